@@ -1,0 +1,15 @@
+"""Runs the named benchmarks, or all of them. Inputs are made once and kept in the temporary folder."""
+
+import argparse
+
+import footprint
+import marching
+
+BENCHMARKS = {job.__name__: job for job in (marching.files, marching.kernel, footprint.memory)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=list(BENCHMARKS), help=", ".join(BENCHMARKS))
+    for name in parser.parse_args().names:
+        print(f"\n{name}: {BENCHMARKS[name].__doc__}", flush=True)
+        BENCHMARKS[name]()

@@ -1,0 +1,87 @@
+//! The library's entry points.
+
+use glam::{DAffine3, DMat4};
+use ndarray::ArrayView3;
+
+use crate::error::Error;
+use crate::grid::{Element, Grid, Inside, Level};
+use crate::march::{Border, Extraction, Settings};
+use crate::mesh::Mesh;
+
+/// Which surface to extract, and where it lies.
+///
+/// ```
+/// let mut options = isomarch::Options::above(300.0).with_spacing([0.5, 0.5, 2.0]);
+/// options.border = isomarch::Border::Sample;
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Options {
+    /// The value at which the surface passes. Default: 0.
+    pub level: f64,
+    /// The side of the level that is the object. NaN samples are always outside.
+    pub inside: Inside,
+    /// What the surface does at the edge of the grid.
+    pub border: Border,
+    /// The top three rows of the matrix that takes `[i, j, k, 1]` to the position of
+    /// `samples[[i, j, k]]`. Default: the identity.
+    pub affine: [[f64; 4]; 3],
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let affine = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0]];
+        Self { level: 0.0, inside: Inside::Above, border: Border::Voxel, affine }
+    }
+}
+
+impl Options {
+    /// The object is where samples are at or above the level, as in a scan or a mask.
+    pub fn above(level: f64) -> Self {
+        Self { level, ..Self::default() }
+    }
+
+    /// The object is where samples are below the level, as in a signed distance field.
+    pub fn below(level: f64) -> Self {
+        Self { level, inside: Inside::Below, ..Self::default() }
+    }
+
+    /// Lays the array's axes along x, y and z with these steps.
+    #[must_use]
+    pub fn with_spacing(mut self, spacing: [f64; 3]) -> Self {
+        for (axis, row) in self.affine.iter_mut().enumerate() {
+            row[..3].fill(0.0);
+            row[axis] = spacing[axis];
+        }
+        self
+    }
+
+    /// Puts the first sample at this position.
+    #[must_use]
+    pub fn with_origin(mut self, origin: [f64; 3]) -> Self {
+        self.affine.iter_mut().zip(origin).for_each(|(row, coordinate)| row[3] = coordinate);
+        self
+    }
+
+    fn placement(&self) -> DAffine3 {
+        let [x, y, z] = self.affine;
+        DAffine3::from_mat4(DMat4::from_cols_array_2d(&[x, y, z, [0.0, 0.0, 0.0, 1.0]]).transpose())
+    }
+}
+
+/// Runs marching cubes over an array of any layout. A level that meets no sample gives an empty mesh.
+///
+/// # Errors
+///
+/// If the array is empty, the level is not finite, the affine is singular, or `f32` cannot tell the
+/// vertices apart where the affine puts them.
+pub fn mesh<T: Element>(samples: ArrayView3<T>, options: &Options) -> Result<Mesh, Error> {
+    mesh_grid(&Grid::from_view(samples.view(), options.placement())?, options)
+}
+
+/// Not generic, so that the kernel is compiled with this crate and not with its caller.
+fn mesh_grid(grid: &Grid, options: &Options) -> Result<Mesh, Error> {
+    let level = Level { value: options.level, inside: options.inside };
+    let settings = Settings { level, border: options.border, transform: DAffine3::IDENTITY };
+    Ok(Extraction::new(grid, settings)?.collect(&|_| {})?.0)
+}

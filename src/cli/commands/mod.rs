@@ -1,0 +1,24 @@
+//! A file for each command.
+
+mod info;
+mod mesh;
+
+use clap::Subcommand;
+
+use super::console::Console;
+use crate::error::Result;
+
+#[derive(Subcommand)]
+pub enum Command {
+    Mesh(mesh::Mesh),
+    Info(info::Info),
+}
+
+impl Command {
+    pub fn run(self, console: &Console) -> Result<()> {
+        match self {
+            Self::Mesh(command) => command.run(console),
+            Self::Info(command) => command.run(console),
+        }
+    }
+}

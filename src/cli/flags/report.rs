@@ -1,0 +1,25 @@
+//! How results are printed.
+
+use clap::Args;
+
+use crate::cli::console::Console;
+use crate::cli::report::{Layout, Report};
+
+#[derive(Args)]
+#[command(next_help_heading = "Results")]
+pub struct ReportFlags {
+    /// Print JSON, one object a line
+    #[arg(long)]
+    json: bool,
+}
+
+impl ReportFlags {
+    pub fn report(&self, console: &Console, stdout_is_taken: bool) -> Report {
+        let layout = match (self.json, console.quiet) {
+            (true, _) => Layout::Json,
+            (_, true) => Layout::Silent,
+            _ => Layout::Text,
+        };
+        Report::new(layout, stdout_is_taken)
+    }
+}

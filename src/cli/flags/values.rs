@@ -1,0 +1,58 @@
+//! Parsers for the values of flags.
+
+use glam::DVec3;
+
+pub type Parsed<T> = Result<T, String>;
+
+pub fn finite(text: &str) -> Parsed<f64> {
+    let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
+    number.ok_or_else(|| format!("'{text}' is not a finite number"))
+}
+
+pub fn list<T>(text: &str, item: impl Fn(&str) -> Parsed<T>) -> Parsed<Vec<T>> {
+    text.split(',').map(item).collect()
+}
+
+/// `X,Y,Z`, or `X,Y` with z at 0.
+pub fn point(text: &str) -> Parsed<DVec3> {
+    match list(text, finite)?[..] {
+        [x, y] => Ok(DVec3::new(x, y, 0.0)),
+        [x, y, z] => Ok(DVec3::new(x, y, z)),
+        _ => Err("give X,Y,Z".into()),
+    }
+}
+
+/// One value for every axis, or one for each; `X,Y` is for a flat grid.
+#[derive(Debug, Clone)]
+pub struct PerAxis<T>(Vec<T>);
+
+impl<T: Copy> PerAxis<T> {
+    fn parse(text: &str, item: impl Fn(&str) -> Parsed<T>) -> Parsed<Self> {
+        Some(list(text, item)?)
+            .filter(|items| items.len() <= 3)
+            .map(Self)
+            .ok_or("give one value, or one for each axis".into())
+    }
+
+    /// The values for x, y and z, with `flat` for a z that was left out.
+    pub fn or_flat(&self, flat: Option<T>) -> Option<[T; 3]> {
+        match self.0[..] {
+            [all] => Some([all; 3]),
+            [x, y] => flat.map(|z| [x, y, z]),
+            _ => self.0[..].try_into().ok(),
+        }
+    }
+}
+
+pub fn factors(text: &str) -> Parsed<PerAxis<f64>> {
+    PerAxis::parse(text, |item| Some(finite(item)?).filter(|&factor| factor != 0.0).ok_or("it cannot be zero".into()))
+}
+
+pub fn spans(text: &str) -> Parsed<PerAxis<[f64; 2]>> {
+    PerAxis::parse(text, |item| {
+        let (first, last) = item.split_once(':').ok_or("give LO:HI, or X0:X1,Y0:Y1,Z0:Z1")?;
+        Some([finite(first)?, finite(last)?])
+            .filter(|[first, last]| first != last)
+            .ok_or("the two ends must differ".into())
+    })
+}

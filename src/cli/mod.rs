@@ -1,0 +1,59 @@
+//! The command line: the only code that prints. Not part of the library's interface.
+
+mod commands;
+mod console;
+mod flags;
+mod metrics;
+mod report;
+mod volume;
+
+use std::num::NonZeroU16;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::commands::Command;
+use self::console::Console;
+use crate::error::{Error, Kind, Result};
+
+/// Turns voxel and SDF grids into solid meshes, and measures them.
+#[derive(Parser)]
+#[command(name = "isomarch", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// How many threads to use. It never changes the output [default: all]
+    #[arg(long, global = true, value_name = "N", help_heading = "General")]
+    threads: Option<NonZeroU16>,
+
+    /// Print only errors, and JSON or CSV if asked for
+    #[arg(short, long, global = true, help_heading = "General")]
+    quiet: bool,
+}
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let console = Console::new(cli.quiet);
+    let Err(error) = run(cli, &console) else { return ExitCode::SUCCESS };
+    let code = match error.kind() {
+        Kind::ClosedPipe => return ExitCode::SUCCESS,
+        Kind::Failed => 1,
+        Kind::Usage => 2,
+    };
+    console.error(&error);
+    ExitCode::from(code)
+}
+
+fn run(cli: Cli, console: &Console) -> Result<()> {
+    // With this thread in the pool, `--threads 1` starts no other, and nothing is handed over.
+    let threads = cli.threads.map_or(0, |threads| usize::from(threads.get()).min(1024));
+    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global().map_err(Error::new)?;
+    cli.command.run(console)
+}
+
+#[test]
+fn the_flags_are_consistent() {
+    <Cli as clap::CommandFactory>::command().debug_assert();
+}

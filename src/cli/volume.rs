@@ -1,0 +1,108 @@
+//! A grid with its level chosen, and what the user is told about that.
+
+use std::sync::{Arc, Mutex};
+
+use glam::DAffine3;
+
+use super::console::Console;
+use super::flags::LevelFlags;
+use super::report::{exact, number};
+use crate::error::{Result, bail};
+use crate::formats::{Input, grid::rereadable};
+use crate::grid::{Access, Choice, Grid, Level, Survey, halfway};
+use crate::march::{Extraction, Settings, Tally};
+use crate::parallel::lock;
+
+/// Past this share of a step, keeping vertices apart moves them visibly.
+const NOTABLE_CLEARANCE: f64 = 0.01;
+
+pub struct Volume<'a> {
+    pub grid: Grid<'static>,
+    pub level: Level,
+    flags: &'a LevelFlags,
+    console: &'a Console,
+    /// What is known of the samples without another pass.
+    seen: Option<Arc<Mutex<Survey>>>,
+}
+
+impl<'a> Volume<'a> {
+    /// Guesses what the flags leave open, and says so.
+    pub fn new(mut grid: Grid<'static>, input: &Input, flags: &'a LevelFlags, console: &'a Console) -> Result<Self> {
+        let (level, inside) = flags.given();
+        let mut survey = None;
+        if Choice::needs_survey(&grid.header, level, inside) {
+            grid = rereadable(grid, input)?;
+            survey = Some(grid.survey(&console.progress("reading"))?);
+        }
+        let choice = Choice::new(&grid.header, &survey.clone().unwrap_or_default(), level, inside);
+        let (value, side) = (exact(choice.level.value), choice.level.inside.name());
+        match (level, inside) {
+            (None, None) => console.note(format!(
+                "guessed level {value} with the inside {side} it ({}); set them with --level and --inside",
+                choice.reason
+            )),
+            (None, _) => console.note(format!("guessed level {value} ({}); set it with --level", choice.reason)),
+            (_, None) => console.note(format!("guessed that the inside is {side} the level; set it with --inside")),
+            _ => {}
+        }
+
+        let mut seen = survey.map(|survey| Arc::new(Mutex::new(survey)));
+        if choice.of_nonzero_mask {
+            grid = grid.nonzero_mask();
+        } else if grid.source.access() == Access::Once {
+            let (watched, survey) = grid.watched();
+            (grid, seen) = (watched, Some(survey));
+        }
+        Ok(Self { grid, level: choice.level, flags, console, seen })
+    }
+
+    pub fn extraction(&self, transform: DAffine3) -> Result<Extraction<'_>> {
+        let extraction =
+            Extraction::new(&self.grid, Settings { level: self.level, border: self.flags.border(), transform })?;
+        if extraction.clearance() > NOTABLE_CLEARANCE {
+            self.console.warn(format!(
+                "the grid is far from the origin for 32-bit floats, so vertices move by up to {:.0}% of a step; \
+                 --center avoids that",
+                100.0 * extraction.clearance()
+            ));
+        }
+        Ok(extraction)
+    }
+
+    /// Remarks on a level that turned out not to suit the samples, and refuses one that gave nothing.
+    pub fn review(&self, tally: Tally, is_empty: bool) -> Result<()> {
+        match tally.missing {
+            0 => {}
+            1 => self.console.note("1 sample is missing (NaN or no-data) and counts as outside"),
+            count => self.console.note(format!("{count} samples are missing (NaN or no-data) and count as outside")),
+        }
+        let is_refused = is_empty && !self.flags.allow_empty;
+        // Only a suspicious result is worth another pass over the samples.
+        if !is_refused && (tally.crosses_between_samples || self.console.quiet) {
+            return Ok(());
+        }
+        let survey = match &self.seen {
+            Some(seen) => lock(seen).clone(),
+            None => self.grid.survey(&self.console.progress("reading"))?,
+        };
+        let level = exact(self.level.value);
+        if let Some(values) = survey.two_values().filter(|values| values.contains(&self.level.value)) {
+            self.console.warn(format!(
+                "level {level} is one of the mask's two values, which puts the surface on the samples; \
+                 --level {} lies halfway",
+                exact(halfway(values))
+            ));
+        }
+        let range = match survey.range() {
+            Some([min, max]) => format!("the samples run from {} to {}", number(min), number(max)),
+            None => "every sample is missing".into(),
+        };
+        if is_refused {
+            bail!("level {level} gives no surface: {range}; choose another --level, or pass --allow-empty");
+        }
+        if survey.range().is_some_and(|ends| ends.into_iter().all(|end| self.level.holds(end))) {
+            self.console.warn(format!("every sample is inside at level {level}: {range}"));
+        }
+        Ok(())
+    }
+}

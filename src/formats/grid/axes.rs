@@ -1,0 +1,93 @@
+//! Which axis of a bare array is which.
+
+use std::str::FromStr;
+
+use glam::DAffine3;
+
+use super::Request;
+use super::payload::Frames;
+use crate::error::{Result, bail};
+use crate::grid::{Header, Meaning, Placement, SampleType};
+
+/// The names of an array's axes, first to last: x, y and z, and t or c for frames.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Axes(String);
+
+impl FromStr for Axes {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let letters: String = text.to_lowercase().chars().filter(|letter| !", ".contains(*letter)).collect();
+        let is_valid = |letter| "xyztc".contains(letter) && letters.matches(letter).count() == 1;
+        match letters.chars().all(is_valid) && letters.contains('x') && letters.contains('y') {
+            true => Ok(Self(letters)),
+            false => Err("name each axis once, as in zyx: x, y and z, and t or c for time or channels"),
+        }
+    }
+}
+
+/// An array as a format declares it.
+pub struct Array<'a> {
+    pub shape: &'a [usize],
+    pub first_is_fastest: bool,
+    pub sample_type: SampleType,
+}
+
+impl Array<'_> {
+    /// The header of the requested frame, with `default` as the order of three unnamed axes.
+    pub fn header(&self, request: &Request, default: &str) -> Result<(Header, Frames)> {
+        let mut axes = self.named(request, default)?;
+        if !self.first_is_fastest {
+            axes.reverse();
+        }
+        let (mut spatial, mut frames) = (Vec::new(), Frames::ONE);
+        for (name, size) in axes {
+            if let Some(axis) = "xyz".find(name) {
+                spatial.push((axis, size));
+            } else if size != 1 {
+                if frames.count != 1 && frames.after_axes != spatial.len() {
+                    bail!("time and channel axes that lie apart are not read; save one channel on its own");
+                }
+                frames = Frames { count: frames.count.saturating_mul(size), after_axes: spatial.len(), index: 0 };
+            }
+        }
+        frames.index = request.frame_of(frames.count)?;
+        let absent: Vec<_> = (0..3).filter(|axis| spatial.iter().all(|(named, _)| named != axis)).collect();
+        spatial.extend(absent.into_iter().map(|axis| (axis, 1)));
+        // An axis of one sample may stand anywhere. Last, it makes a flat grid one plane.
+        frames.after_axes = spatial[..frames.after_axes].iter().filter(|&&(_, size)| size != 1).count();
+        spatial.sort_by_key(|&(_, size)| size == 1);
+
+        let mut named_axes = [0; 3];
+        (0..3).for_each(|stored| named_axes[spatial[stored].0] = stored);
+        let header = Header {
+            placement: Placement::new(DAffine3::IDENTITY, named_axes),
+            meaning: Meaning::Bare,
+            frames: frames.count,
+            ..Header::new([0, 1, 2].map(|stored| spatial[stored].1), self.sample_type)?
+        };
+        Ok((header, frames))
+    }
+
+    fn named(&self, request: &Request, default: &str) -> Result<Vec<(char, usize)>> {
+        let mut shape = self.shape.to_vec();
+        let wanted = request.axes.as_ref().map_or(3, |axes| axes.0.len());
+        // Batches and channels of one, as machine learning code leaves them.
+        while let Some(single) = shape.iter().position(|&size| size == 1).filter(|_| shape.len() > wanted) {
+            shape.remove(single);
+        }
+        let names = match (&request.axes, shape.len()) {
+            (_, 0 | 1) => bail!("an array of shape {shape:?} is not a grid; save it with two or three axes"),
+            (Some(Axes(names)), count) if names.len() == count => names.clone(),
+            (Some(Axes(names)), _) => bail!("--axes {names} does not fit an array of shape {:?}", self.shape),
+            (None, 2) => default.replace('z', ""),
+            (None, 3) => default.into(),
+            (None, _) => bail!(
+                "the array has shape {:?}; name its axes with --axes, such as {default}t or t{default}, \
+                 and choose along t with --frame",
+                self.shape
+            ),
+        };
+        Ok(names.chars().zip(shape).collect())
+    }
+}

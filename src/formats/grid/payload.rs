@@ -1,0 +1,218 @@
+//! Samples that follow one another in a file, which is how most formats store them.
+
+use std::io::{Read, Write};
+use std::ops::Range;
+use std::sync::Mutex;
+
+use memmap2::{Mmap, MmapOptions};
+
+use crate::error::{InFile, Result, bail};
+use crate::formats::input::{self, Input, Stream};
+use crate::formats::spool;
+use crate::grid::{Access, Converted, Grid, Header, Planes, SampleType, Source};
+use crate::parallel::lock;
+
+/// A compressed grid up to this size is decoded once and kept, when it is needed twice.
+const KEPT_BYTES: u64 = 64 << 20;
+
+/// One frame among several.
+#[derive(Debug, Clone, Copy)]
+pub struct Frames {
+    pub count: usize,
+    pub index: usize,
+    /// How many of the grid's axes run faster than the frames do.
+    pub after_axes: usize,
+}
+
+impl Frames {
+    pub const ONE: Self = Self::whole(1, 0);
+
+    /// Frames that are stored one whole grid after another.
+    pub const fn whole(count: usize, index: usize) -> Self {
+        Self { count, index, after_axes: 3 }
+    }
+}
+
+/// The samples at the start of an input.
+pub struct Payload {
+    pub input: Input,
+    pub big_endian: bool,
+    pub frames: Frames,
+    /// Bytes past the samples are a fault, because they show that the sizes are wrong.
+    pub is_exact: bool,
+}
+
+impl Payload {
+    pub fn new(input: Input, big_endian: bool, frames: Frames) -> Self {
+        Self { input, big_endian, frames, is_exact: false }
+    }
+
+    pub fn open(self, header: Header) -> Result<Grid<'static>> {
+        let Self { input, big_endian, frames, is_exact } = self;
+        let (needed, held) = (header.bytes().saturating_mul(frames.count as u64), input.size_limit());
+        if needed > held || needed == u64::MAX {
+            let [nx, ny, nz] = header.dims;
+            let held =
+                if input.plain_file().is_some() { format!("holds {held}") } else { "cannot hold so many".into() };
+            let cause = format!("{nx} × {ny} × {nz} samples need {needed} bytes, but the file {held}");
+            return Err(crate::Error::new(cause + "; it is truncated, or the sizes are wrong")).in_file(&input.name);
+        }
+
+        let is_interleaved = frames.after_axes < 3;
+        let (before, plane_bytes) = match is_interleaved {
+            true => (0, header.plane_bytes() * frames.count),
+            false => (header.bytes() * frames.index as u64, header.plane_bytes()),
+        };
+        let layout = Layout {
+            input: input.skip(before),
+            plane_bytes,
+            swapped: (big_endian != cfg!(target_endian = "big")).then_some(header.sample_type),
+            alignment: header.sample_type.size() as u64,
+        };
+        let source: Box<dyn Source> = match layout.input.plain_file() {
+            Some(_) => Box::new(Mapped(layout)),
+            None => {
+                let after = needed - before - plane_bytes as u64 * header.dims[2] as u64;
+                Box::new(Streamed { layout, depth: header.dims[2], after, is_exact, reader: Mutex::new(None) })
+            }
+        };
+        if !is_interleaved {
+            return Ok(Grid { header, source });
+        }
+        let run = header.dims[..frames.after_axes].iter().product::<usize>() * header.sample_type.size();
+        let convert = move |all: &[u8], into: &mut Planes| {
+            for (slot, runs) in into.fill(all.len() / frames.count).chunks_mut(run).zip(all.chunks(run * frames.count))
+            {
+                slot.copy_from_slice(&runs[run * frames.index..][..run]);
+            }
+        };
+        Ok(Grid::new(header, Converted { source, convert }))
+    }
+}
+
+/// A grid for more than one pass. A pipe is spooled, and a small compressed file is decoded just once.
+pub fn rereadable(grid: Grid<'static>, input: &Input) -> Result<Grid<'static>> {
+    match grid.source.access() {
+        Access::Forward | Access::Once if grid.header.bytes() <= KEPT_BYTES => grid.load(),
+        Access::Once => {
+            let mut file = spool::anonymous(None)?;
+            grid.copy_samples(|bytes| file.write_all(bytes).in_file("the temporary copy of the input"))?;
+            Payload::new(input.replaced_by(file)?, cfg!(target_endian = "big"), Frames::ONE).open(grid.header)
+        }
+        _ => Ok(grid),
+    }
+}
+
+struct Layout {
+    input: Input,
+    plane_bytes: usize,
+    swapped: Option<SampleType>,
+    alignment: u64,
+}
+
+impl Layout {
+    fn fix_byte_order(&self, bytes: &mut [u8]) {
+        self.swapped.inspect(|sample_type| sample_type.swap_bytes(bytes));
+    }
+}
+
+/// A plain file, mapped a slab at a time: that reads three times as fast as a copy does.
+struct Mapped(Layout);
+
+impl Source for Mapped {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
+        let Self(layout) = self;
+        let (file, start) = layout.input.plain_file().expect("only plain files are mapped");
+        let file = lock(file).try_clone()?;
+        let offset = start + planes.start as u64 * layout.plane_bytes as u64;
+        let map = map(&file, offset, planes.len() * layout.plane_bytes).in_file(&layout.input.name)?;
+        if layout.swapped.is_none() && offset.is_multiple_of(layout.alignment) {
+            into.lend(map);
+        } else {
+            let bytes = into.fill(map.len());
+            bytes.copy_from_slice(&map);
+            layout.fix_byte_order(bytes);
+        }
+        Ok(())
+    }
+}
+
+#[allow(unsafe_code)]
+fn map(file: &std::fs::File, offset: u64, bytes: usize) -> std::io::Result<Mmap> {
+    if file.metadata()?.len() < offset + bytes as u64 {
+        return Err(std::io::ErrorKind::UnexpectedEof.into());
+    }
+    // SAFETY: the range is within the file, and is only read as numbers, for which any bits will do.
+    // Nothing can keep another program from changing the file meanwhile; the docs state that limit.
+    unsafe { MmapOptions::new().offset(offset).len(bytes).populate().map(file) }
+}
+
+/// A pipe or a compressed file.
+struct Streamed {
+    layout: Layout,
+    depth: usize,
+    /// The bytes of later frames.
+    after: u64,
+    is_exact: bool,
+    reader: Mutex<Option<Reader>>,
+}
+
+struct Reader {
+    stream: Stream,
+    next_plane: usize,
+    /// Slabs overlap by a plane.
+    last_plane: Vec<u8>,
+}
+
+impl Streamed {
+    fn read_planes(&self, planes: Range<usize>, into: &mut Planes) -> Result<()> {
+        let (layout, slot) = (&self.layout, &mut *lock(&self.reader));
+        let reader = match slot {
+            Some(reader) if planes.start + 1 >= reader.next_plane => reader,
+            Some(_) if layout.input.is_pipe() => bail!("a pipe cannot be read twice; save it to a file first"),
+            _ => slot.insert(Reader { stream: layout.input.stream()?, next_plane: 0, last_plane: vec![] }),
+        };
+        let mut filled = 0;
+        match planes.start.checked_sub(reader.next_plane) {
+            Some(gap) => input::skip(&mut reader.stream, gap as u64 * layout.plane_bytes as u64)?,
+            None => {
+                filled = layout.plane_bytes;
+                into.fill(filled).copy_from_slice(&reader.last_plane);
+            }
+        }
+        // The buffer grows as bytes arrive, since nothing has vouched for the sizes in a pipe's header.
+        let total = planes.len() * layout.plane_bytes;
+        while filled < total {
+            let end = total.min(filled + (4 << 20));
+            let bytes = &mut into.fill(end)[filled..];
+            reader.stream.read_exact(bytes)?;
+            layout.fix_byte_order(bytes);
+            filled = end;
+        }
+        reader.last_plane.clear();
+        reader.last_plane.extend_from_slice(&into.bytes()[total - layout.plane_bytes..]);
+        if std::mem::replace(&mut reader.next_plane, planes.end) < self.depth && planes.end == self.depth {
+            self.finish(&mut reader.stream)?;
+        }
+        Ok(())
+    }
+
+    /// Reads to the declared end and a byte more, which makes a decoder verify its checksum.
+    fn finish(&self, stream: &mut Stream) -> Result<()> {
+        input::skip(stream, self.after)?;
+        if stream.read(&mut [0])? > 0 && self.is_exact {
+            bail!("there are more bytes than the samples need; check --shape, --dtype and --offset");
+        }
+        Ok(())
+    }
+}
+
+impl Source for Streamed {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
+        self.read_planes(planes, into).in_file(&self.layout.input.name)
+    }
+
+    fn access(&self) -> Access {
+        if self.layout.input.is_pipe() { Access::Once } else { Access::Forward }
+    }
+}

@@ -1,0 +1,39 @@
+//! Samples without a header, described on the command line.
+
+use super::Request;
+use super::axes::Array;
+use super::payload::Payload;
+use crate::error::{Result, bail};
+use crate::formats::Input;
+use crate::grid::{Grid, SampleType};
+
+#[derive(Debug, Clone)]
+pub struct Raw {
+    /// Fastest axis first.
+    pub shape: Vec<usize>,
+    pub sample_type: SampleType,
+    pub big_endian: bool,
+    pub offset: Option<u64>,
+}
+
+impl Raw {
+    pub(super) fn open(&self, input: &Input, request: &Request) -> Result<Grid<'static>> {
+        let array = Array { shape: &self.shape, first_is_fastest: true, sample_type: self.sample_type };
+        let (header, frames) = array.header(request, "xyz")?;
+        let (offset, needed) = (self.offset.unwrap_or(0), header.bytes().saturating_mul(frames.count as u64));
+
+        // Samples can start like gzip by chance; a size that fits exactly tells.
+        let stored = input.clone().undecoded().skip(offset);
+        let input = if stored.size_limit() == needed { stored } else { input.clone().skip(offset) };
+        // Whoever gives an offset knows the layout, and may mean to leave a trailer unread.
+        let (is_exact, held) = (self.offset.is_none(), input.size_limit());
+        if is_exact && input.plain_file().is_some() && held > needed {
+            bail!(
+                "the samples need {needed} bytes, but the file holds {held}; check --shape and --dtype, \
+                 or skip a header with --offset {}",
+                held - needed
+            );
+        }
+        Payload { is_exact, ..Payload::new(input, self.big_endian, frames) }.open(header)
+    }
+}

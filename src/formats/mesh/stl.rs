@@ -1,0 +1,103 @@
+//! STL, binary and ASCII.
+
+use std::fs::File;
+use std::io::{Seek, SeekFrom, Write};
+
+use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+
+use super::{Encoder, Format, Stream, Style, push_line};
+use crate::error::{Result, bail};
+use crate::formats::Output;
+use crate::mesh::{LANES, Patch, corners};
+
+pub(super) const FORMAT: Format = Format { name: "stl", stream };
+
+const TITLE_BYTES: usize = 80;
+const FACET_BYTES: usize = 50;
+
+struct Writer<'a> {
+    file: &'a File,
+    ascii: bool,
+    title: String,
+    triangles: u64,
+}
+
+fn stream(output: &Output, style: Style) -> Result<Box<dyn Stream + '_>> {
+    let title = [vec!["isomarch".into()], style.tags.words()].concat().join(" ");
+    let start = if style.ascii { format!("solid {title}\n") } else { format!("{title:TITLE_BYTES$}\0\0\0\0") };
+    output.file().write_all(start.as_bytes())?;
+    Ok(Box::new(Writer { file: output.file(), ascii: style.ascii, title, triangles: 0 }))
+}
+
+impl Stream for Writer<'_> {
+    fn encoder(&self) -> Encoder {
+        match self.ascii {
+            true => |patch, text| encode_text(&patch.vertices, &patch.triangles, text),
+            false => |patch, bytes| encode_binary(&patch.vertices, &patch.triangles, bytes),
+        }
+    }
+
+    fn write(&mut self, patch: &Patch, encoded: &[u8]) -> Result<()> {
+        self.triangles += patch.triangles.len() as u64;
+        if !self.ascii && self.triangles > u32::MAX.into() {
+            bail!("binary STL holds at most 2^32 − 1 triangles, and the mesh has more; mesh the grid in pieces");
+        }
+        Ok(self.file.write_all(encoded)?)
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        if self.ascii {
+            return Ok(writeln!(self.file, "endsolid {}", self.title)?);
+        }
+        self.file.seek(SeekFrom::Start(TITLE_BYTES as u64))?;
+        Ok(self.file.write_all(&(self.triangles as u32).to_le_bytes())?)
+    }
+}
+
+/// The x, y and z of up to eight unit normals; zero for a triangle without area.
+#[inline(always)]
+fn normals<S: Simd>(simd: S, vertices: &[[f32; 3]], triangles: &[[u32; 3]]) -> [[f32; LANES]; 3] {
+    let [a, b, c] = corners(simd, vertices, triangles);
+    let normal = (b - a).cross(c - a);
+    let unit = normal * (f64x8::splat(simd, 1.0) / normal.dot(normal).sqrt().max(f64::MIN_POSITIVE));
+    let mut parts = [[0.0; LANES]; 3];
+    for (narrow, wide) in parts.iter_mut().zip(unit.0) {
+        for lane in 0..LANES {
+            narrow[lane] = wide[lane] as f32;
+        }
+    }
+    parts
+}
+
+fn encode_binary(vertices: &[[f32; 3]], triangles: &[[u32; 3]], bytes: &mut Vec<u8>) {
+    bytes.resize(triangles.len() * FACET_BYTES, 0);
+    dispatch!(Level::new(), simd => fill_facets(simd, vertices, triangles, bytes.as_chunks_mut().0));
+}
+
+#[inline(always)]
+fn fill_facets<S: Simd>(simd: S, vertices: &[[f32; 3]], triangles: &[[u32; 3]], facets: &mut [[u8; FACET_BYTES]]) {
+    for (run, facets) in triangles.chunks(LANES).zip(facets.chunks_mut(LANES)) {
+        let [x, y, z] = normals(simd, vertices, run);
+        for (lane, (&[a, b, c], facet)) in (0..LANES).zip(run.iter().zip(facets)) {
+            let vectors =
+                [[x[lane], y[lane], z[lane]], vertices[a as usize], vertices[b as usize], vertices[c as usize]];
+            for (slot, number) in facet.as_chunks_mut().0.iter_mut().zip(vectors.as_flattened()) {
+                *slot = number.to_le_bytes();
+            }
+            facet[48..].fill(0);
+        }
+    }
+}
+
+fn encode_text(vertices: &[[f32; 3]], triangles: &[[u32; 3]], text: &mut Vec<u8>) {
+    text.clear();
+    for run in triangles.chunks(LANES) {
+        let normals = dispatch!(Level::new(), simd => normals(simd, vertices, run));
+        for (lane, triangle) in run.iter().enumerate() {
+            push_line(text, "facet normal ", normals.map(|part| part[lane]));
+            text.extend_from_slice(b" outer loop\n");
+            triangle.iter().for_each(|&vertex| push_line(text, "  vertex ", vertices[vertex as usize]));
+            text.extend_from_slice(b" endloop\nendfacet\n");
+        }
+    }
+}

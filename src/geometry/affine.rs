@@ -1,0 +1,68 @@
+//! What the rest of the crate asks of a linear map.
+
+use glam::{DAffine3, DMat3, DMat4};
+
+/// The 4×4 matrix, by rows.
+pub fn rows(affine: DAffine3) -> [[f64; 4]; 4] {
+    // Adding zero turns −0 into 0.
+    DMat4::from(affine).transpose().to_cols_array_2d().map(|row| row.map(|entry| entry + 0.0))
+}
+
+/// The smallest singular value: no unit vector comes out shorter. Zero for a singular map.
+pub fn smallest_stretch(matrix: DMat3) -> f64 {
+    // One-sided Jacobi: turn pairs of columns until all are orthogonal; their lengths then are
+    // the singular values. Unlike the eigenvalues of MᵀM, this keeps the small ones accurate.
+    let mut columns = [matrix.x_axis, matrix.y_axis, matrix.z_axis];
+    for (i, j) in [(0, 1), (0, 2), (1, 2)].into_iter().cycle().take(24) {
+        let (a, b) = (columns[i], columns[j]);
+        if a.dot(b) != 0.0 {
+            let (sin, cos) = (0.5 * (2.0 * a.dot(b)).atan2(a.length_squared() - b.length_squared())).sin_cos();
+            (columns[i], columns[j]) = (cos * a + sin * b, cos * b - sin * a);
+        }
+    }
+    columns.into_iter().map(|column| column.length()).fold(f64::INFINITY, f64::min)
+}
+
+/// The gap between neighbouring `f32` values of this magnitude.
+pub fn f32_spacing(magnitude: f64) -> f64 {
+    let value = magnitude.abs() as f32;
+    f64::from(value.next_up() - value)
+}
+
+/// The world axis nearest to each column of a matrix, and whether the column runs against it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct AxisOrder {
+    pub axes: [usize; 3],
+    pub reversed: [bool; 3],
+}
+
+impl AxisOrder {
+    pub fn nearest(matrix: DMat3) -> Self {
+        let direction = |column| matrix.col(column).normalize_or_zero();
+        let fit = |axes: &[usize; 3]| (0..3).map(|column| direction(column)[axes[column]].abs()).sum::<f64>();
+        let orders = [[0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
+        let axes = orders.into_iter().fold([0, 1, 2], |best, axes| if fit(&axes) > fit(&best) { axes } else { best });
+        Self { axes, reversed: std::array::from_fn(|column| direction(column)[axes[column]] < 0.0) }
+    }
+
+    pub fn is_mirrored(self) -> bool {
+        let is_odd = (self.axes[0] + 1) % 3 != self.axes[1];
+        self.reversed.into_iter().fold(is_odd, |mirrored, reversed| mirrored != reversed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::DVec3;
+
+    use super::*;
+
+    #[test]
+    fn smallest_stretch_is_the_smallest_scale_between_two_rotations() {
+        let (before, after) = (DMat3::from_rotation_x(0.7) * DMat3::from_rotation_z(2.0), DMat3::from_rotation_y(1.1));
+        for least in [1.0, 0.3, 1e-7] {
+            let stretch = smallest_stretch(after * DMat3::from_diagonal(DVec3::new(5.0, -least, 2.0)) * before);
+            assert!((stretch / least - 1.0).abs() < 1e-6, "{stretch} for {least}");
+        }
+    }
+}

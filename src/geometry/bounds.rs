@@ -1,0 +1,44 @@
+//! Boxes along the axes.
+
+use glam::DVec3;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Bounds {
+    pub min: DVec3,
+    pub max: DVec3,
+}
+
+impl Default for Bounds {
+    /// The box that holds nothing.
+    fn default() -> Self {
+        Self { min: DVec3::INFINITY, max: DVec3::NEG_INFINITY }
+    }
+}
+
+impl Bounds {
+    pub fn of(points: impl IntoIterator<Item = DVec3>) -> Self {
+        points.into_iter().fold(Self::default(), |bounds, point| bounds.union(Self { min: point, max: point }))
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.min.x > self.max.x
+    }
+
+    pub fn middle(self) -> DVec3 {
+        if self.is_empty() { DVec3::ZERO } else { self.min.midpoint(self.max) }
+    }
+
+    /// The largest coordinate in the box, whatever its sign.
+    pub fn reach(self) -> f64 {
+        self.min.abs().max(self.max.abs()).max_element()
+    }
+
+    pub fn corners(self) -> [DVec3; 8] {
+        let ends = [self.min, self.max];
+        std::array::from_fn(|corner| DVec3::new(ends[corner & 1].x, ends[corner >> 1 & 1].y, ends[corner >> 2].z))
+    }
+}

@@ -1,0 +1,9 @@
+//! Points, boxes, affines and units. Knows nothing of grids or meshes.
+
+mod affine;
+mod bounds;
+mod tags;
+
+pub use affine::{AxisOrder, f32_spacing, rows, smallest_stretch};
+pub use bounds::Bounds;
+pub use tags::{Space, Tags, Unit};

@@ -1,0 +1,63 @@
+//! An `ndarray` view as a grid.
+
+use std::ops::Range;
+
+use glam::DAffine3;
+use ndarray::{ArrayView3, Axis, s};
+
+use super::{Grid, Header, Meaning, Placement, Planes, SampleType, Source};
+use crate::error::Result;
+
+/// The element types that an array may have: `bool`, the integers of 8 to 64 bits, `half::f16`,
+/// `f32` and `f64`.
+pub trait Element: sealed::Element {}
+
+mod sealed {
+    pub trait Element: bytemuck::NoUninit + Send + Sync {
+        const TYPE: super::SampleType;
+    }
+}
+
+macro_rules! elements {
+    ($($type:ty => $variant:ident),*) => {$(
+        impl Element for $type {}
+        impl sealed::Element for $type {
+            const TYPE: SampleType = SampleType::$variant;
+        }
+    )*};
+}
+elements!(bool => Bool, u8 => U8, i8 => I8, u16 => U16, i16 => I16, u32 => U32, i32 => I32, u64 => U64, i64 => I64);
+elements!(half::f16 => F16, f32 => F32, f64 => F64);
+
+impl<'a> Grid<'a> {
+    /// The grid whose sample `view[[i, j, k]]` lies at `affine * (i, j, k)`, whatever the view's layout.
+    pub fn from_view<T: Element>(view: ArrayView3<'a, T>, affine: DAffine3) -> Result<Self> {
+        // Axes of one sample have arbitrary strides. They go first, so that a 2D array is one plane.
+        let mut slowest_first = [0, 1, 2];
+        slowest_first.sort_by_key(|&axis| (view.len_of(Axis(axis)) > 1, -view.stride_of(Axis(axis)).abs()));
+        let mut named_axes = [0; 3];
+        (0..3).for_each(|place| named_axes[slowest_first[place]] = 2 - place);
+
+        let view = view.permuted_axes(slowest_first);
+        let (nz, ny, nx) = view.dim();
+        let placement = Placement::new(affine, named_axes);
+        let header = Header { placement, meaning: Meaning::Bare, ..Header::new([nx, ny, nz], T::TYPE)? };
+        Ok(Self::new(header, view))
+    }
+}
+
+impl<T: Element> Source for ArrayView3<'_, T> {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
+        let slab = self.slice(s![planes, .., ..]);
+        match slab.to_slice() {
+            Some(samples) => into.lend(bytemuck::cast_slice::<T, u8>(samples)),
+            None => {
+                let mut slots = into.fill(slab.len() * size_of::<T>()).chunks_exact_mut(size_of::<T>());
+                for (sample, slot) in slab.rows().into_iter().flatten().zip(&mut slots) {
+                    slot.copy_from_slice(bytemuck::bytes_of(sample));
+                }
+            }
+        }
+        Ok(())
+    }
+}

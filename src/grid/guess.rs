@@ -1,0 +1,78 @@
+//! The level and the side, where the user gives none.
+
+use super::{Header, Inside, Level, Meaning, Survey};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Choice {
+    pub level: Level,
+    /// The level is meant for the mask of the non-zero samples, and not for the samples.
+    pub of_nonzero_mask: bool,
+    /// Why the guesses fell as they did.
+    pub reason: &'static str,
+}
+
+impl Choice {
+    pub fn needs_survey(header: &Header, level: Option<f64>, inside: Option<Inside>) -> bool {
+        level.is_none() || (inside.is_none() && is_bare_float(header))
+    }
+
+    /// Fills in what is not given. The survey may be empty unless `needs_survey` says otherwise.
+    pub fn new(header: &Header, survey: &Survey, level: Option<f64>, inside: Option<Inside>) -> Self {
+        let guess = Self::guess(header, survey);
+        Self {
+            level: Level { value: level.unwrap_or(guess.level.value), inside: inside.unwrap_or(guess.level.inside) },
+            of_nonzero_mask: guess.of_nonzero_mask && level.is_none(),
+            ..guess
+        }
+    }
+
+    fn guess(header: &Header, survey: &Survey) -> Self {
+        let choose = |value, inside, reason| Self { level: Level { value, inside }, of_nonzero_mask: false, reason };
+        let [min, max] = survey.range().unwrap_or_default();
+        if is_bare_float(header) && min < 0.0 && max > 0.0 {
+            return match survey.first() >= Some(0.0) {
+                true => choose(0.0, Inside::Below, "floats of both signs, and the first is not negative"),
+                false => choose(0.0, Inside::Above, "floats of both signs, and the first is negative"),
+            };
+        }
+        if let Some(values) = survey.two_values() {
+            return choose(halfway(values), Inside::Above, "halfway between the two values of a mask");
+        }
+        if header.meaning == Meaning::Labels {
+            return Self { of_nonzero_mask: true, ..choose(0.5, Inside::Above, "every non-zero label") };
+        }
+        match survey.histogram.otsu() {
+            Some((border, bin)) => {
+                // Whole numbers start on their bin's lower border; half a unit below it, none is on the level.
+                let stored = if header.sample_type.is_float() { border } else { border - 0.5 };
+                let slack = header.rescale.slope.abs() * if header.sample_type.is_float() { bin / 2.0 } else { 0.25 };
+                choose(roundest(header.rescale.apply(stored), slack), Inside::Above, "Otsu's threshold")
+            }
+            None => {
+                // As for a mask that is all set, or all clear.
+                let [_, value] = survey.finite_range().unwrap_or_default();
+                choose(if value > 0.0 { value / 2.0 } else { 0.5 }, Inside::Above, "the samples are all alike")
+            }
+        }
+    }
+}
+
+fn is_bare_float(header: &Header) -> bool {
+    header.meaning == Meaning::Bare && header.sample_type.is_float()
+}
+
+/// A finite level between two values: the middle, unless one is infinite.
+pub fn halfway([low, high]: [f64; 2]) -> f64 {
+    match (low.is_finite(), high.is_finite()) {
+        (true, true) => low.midpoint(high),
+        (true, false) => low + low.abs().max(1.0),
+        (false, true) => high - high.abs().max(1.0),
+        (false, false) => 0.0,
+    }
+}
+
+/// The number with the fewest digits within `slack` of the value, so that a guess is easy to type.
+fn roundest(value: f64, slack: f64) -> f64 {
+    let mut rounded = (0..16).filter_map(|digits| format!("{value:.digits$e}").parse::<f64>().ok());
+    rounded.find(|rounded| (rounded - value).abs() <= slack).unwrap_or(value)
+}

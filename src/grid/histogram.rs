@@ -1,0 +1,88 @@
+//! A histogram that is built in one pass, and Otsu's threshold from it.
+
+use super::Sample;
+
+const MAX_BINS: f64 = 8192.0;
+
+/// Bins are a power of two wide and start at a multiple of their width. So the histograms of two
+/// slabs merge exactly, and nobody needs the range of the whole grid beforehand.
+#[derive(Debug, Clone, Default)]
+pub struct Histogram {
+    width: f64,
+    /// The first bin starts at `first * width`.
+    first: f64,
+    counts: Vec<u64>,
+}
+
+impl Histogram {
+    /// Empty bins, at least `width` wide, for the values from `min` to `max`.
+    fn spanning(min: f64, max: f64, width: f64) -> Self {
+        // Bin numbers must stay whole numbers that an `f64` holds.
+        let least = (max / MAX_BINS - min / MAX_BINS).max(min.abs().max(max.abs()) / (1u64 << 50) as f64);
+        let width = least.max(width).max(f64::MIN_POSITIVE).log2().ceil().exp2();
+        let first = (min / width).floor();
+        Self { width, first, counts: vec![0; ((max / width).floor() - first) as usize + 1] }
+    }
+
+    /// Counts the finite samples, whose range is given.
+    #[inline(always)]
+    pub fn of<T: Sample>(samples: &[T], min: f64, max: f64) -> Self {
+        let mut histogram = Self::spanning(min, max, if T::IS_FLOAT { 0.0 } else { 1.0 });
+        let (scale, first, bins) = (histogram.width.recip(), histogram.first, histogram.counts.len());
+        // Four tables in turn, so that a run of equal samples does not wait on one counter.
+        let mut tables = vec![[0u32; 4]; bins + 1];
+        let mut found = [0; 256];
+        for run in samples.chunks(found.len()) {
+            for (bin, sample) in found.iter_mut().zip(run) {
+                let place = (sample.to_f64() * scale).floor() - first;
+                // Adding 2^52 leaves a whole number in the low bits, and unlike `as` it vectorises.
+                let place = if place >= 0.0 && place < bins as f64 { place } else { bins as f64 };
+                *bin = (place + (1u64 << 52) as f64).to_bits() as u32;
+            }
+            for (turn, &bin) in found[..run.len()].iter().enumerate() {
+                tables[bin as usize][turn % 4] += 1;
+            }
+        }
+        for (count, table) in histogram.counts.iter_mut().zip(tables) {
+            *count = table.into_iter().map(u64::from).sum();
+        }
+        histogram
+    }
+
+    fn start(&self, bin: usize) -> f64 {
+        (self.first + bin as f64) * self.width
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        let parts = || [&*self, other].into_iter().filter(|part| !part.counts.is_empty());
+        let Some(width) = parts().map(|part| part.width).reduce(f64::max) else { return };
+        let min = parts().map(|part| part.start(0).max(f64::MIN)).fold(f64::INFINITY, f64::min);
+        let max = parts().map(|part| part.start(part.counts.len() - 1)).fold(min, f64::max);
+        let mut sum = Self::spanning(min, max, width);
+        for part in parts() {
+            for (bin, count) in part.counts.iter().enumerate() {
+                sum.counts[((part.start(bin) / sum.width).floor() - sum.first) as usize] += count;
+            }
+        }
+        *self = sum;
+    }
+
+    /// The border between bins that gives the two classes the greatest variance between them
+    /// (Otsu, 1979), and the width of a bin. Empty bins between the classes are shared evenly.
+    pub fn otsu(&self) -> Option<(f64, f64)> {
+        let filled = || self.counts.iter().enumerate().filter(|&(_, &count)| count > 0);
+        let add =
+            |(count, moment), (bin, &more): (usize, &u64)| (count + more as f64, moment + bin as f64 * more as f64);
+        let total = filled().fold((0.0, 0.0), add);
+        let (mut below, mut best) = ((0.0, 0.0), None);
+        for (last, (next, _)) in filled().zip(filled().skip(1)) {
+            below = add(below, last);
+            let above = (total.0 - below.0, total.1 - below.1);
+            let variance = below.0 * above.0 * (below.1 / below.0 - above.1 / above.0).powi(2);
+            if best.is_none_or(|(greatest, _)| variance > greatest) {
+                best = Some((variance, self.start(last.0 + 1).midpoint(self.start(next))));
+            }
+        }
+        best.map(|(_, border)| (border, self.width))
+    }
+}

@@ -1,0 +1,176 @@
+//! Grids of typed samples: where they lie, how their planes are read, and which level suits them.
+//!
+//! Sizes and indices are in storage order, fastest axis first. A plane is every sample with the
+//! same last index; a slab is a run of planes.
+
+mod array;
+mod guess;
+mod histogram;
+mod level;
+mod placement;
+mod sample;
+mod source;
+mod survey;
+
+use std::ops::Range;
+
+pub use array::Element;
+pub use guess::{Choice, halfway};
+pub use level::{Inside, Level, Rescale};
+pub use placement::Placement;
+pub(crate) use sample::with_sample_type;
+pub use sample::{Sample, SampleType};
+pub use source::{Access, Converted, Planes, Source};
+pub use survey::Survey;
+
+use crate::error::{Result, bail};
+use crate::parallel;
+
+/// Keeps the vertices of one layer within 32-bit indices.
+const MAX_PLANE_SAMPLES: usize = 1 << 30;
+const MAX_SIDE: usize = 1 << 28;
+
+/// Told the share of a pass that is done, from 0 to 1.
+pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
+
+pub struct Grid<'a> {
+    pub header: Header,
+    pub source: Box<dyn Source + 'a>,
+}
+
+/// All that is known of a grid without reading its samples.
+#[derive(Debug, Clone)]
+pub struct Header {
+    pub dims: [usize; 3],
+    pub sample_type: SampleType,
+    pub rescale: Rescale,
+    pub placement: Placement,
+    pub meaning: Meaning,
+    /// How many time points or channels the file has. The grid is one of them.
+    pub frames: usize,
+    /// What the user should know about how the file was read.
+    pub remarks: Vec<String>,
+}
+
+/// What a file says its samples are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Meaning {
+    /// An array from a format that has no field of use.
+    Bare,
+    Intensities,
+    Labels,
+}
+
+impl Header {
+    /// A header with the identity placement. Refuses sizes past the limits, so that no product of
+    /// them overflows later.
+    pub fn new(dims: [usize; 3], sample_type: SampleType) -> Result<Self> {
+        let [nx, ny, nz] = dims;
+        if dims.contains(&0) {
+            bail!("the grid is {nx} × {ny} × {nz}, so it has no samples");
+        }
+        if dims.iter().any(|&side| side > MAX_SIDE) || nx.saturating_mul(ny) > MAX_PLANE_SAMPLES {
+            bail!(
+                "a grid of {nx} × {ny} × {nz} is past the limit of 2^28 samples a side and 2^30 a plane; \
+                 check the header, or cut the grid into tiles"
+            );
+        }
+        let (rescale, placement) = Default::default();
+        Ok(Self { dims, sample_type, rescale, placement, meaning: Meaning::Intensities, frames: 1, remarks: vec![] })
+    }
+
+    pub fn plane_samples(&self) -> usize {
+        self.dims[0] * self.dims[1]
+    }
+
+    pub fn plane_bytes(&self) -> usize {
+        self.plane_samples() * self.sample_type.size()
+    }
+
+    pub fn samples(&self) -> u64 {
+        self.plane_samples() as u64 * self.dims[2] as u64
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.samples() * self.sample_type.size() as u64
+    }
+
+    /// The sizes in the order in which the user names the axes.
+    pub fn named_dims(&self) -> [usize; 3] {
+        self.placement.named_axes.map(|axis| self.dims[axis])
+    }
+}
+
+impl<'a> Grid<'a> {
+    pub fn new(header: Header, source: impl Source + 'a) -> Self {
+        Self { header, source: Box::new(source) }
+    }
+
+    /// Reads the slabs that `plan` names, runs `work` on their bytes in parallel, and `commit`s the
+    /// results in order. A slab starts no earlier than the last plane of the one before.
+    pub fn for_each_slab<T: Default + Send>(
+        &self,
+        mut plan: impl FnMut(&mut T) -> Option<Range<usize>> + Send,
+        work: impl Fn(&[u8], &mut T) -> Result<()> + Sync,
+        mut commit: impl FnMut(&mut T) -> Result<()> + Send,
+    ) -> Result<()> {
+        let reads_in_parallel = self.source.access() == Access::Random;
+        parallel::in_order(
+            |(range, planes, item): &mut (Range<usize>, Planes, T)| {
+                let Some(planned) = plan(item) else { return Ok(false) };
+                *range = planned;
+                if !reads_in_parallel {
+                    self.source.read(range.clone(), planes)?;
+                }
+                Ok(true)
+            },
+            |(range, planes, item)| {
+                if reads_in_parallel {
+                    self.source.read(range.clone(), planes)?;
+                }
+                let outcome = work(planes.bytes(), item);
+                planes.release();
+                outcome
+            },
+            |(_, _, item)| commit(item),
+        )
+    }
+
+    /// Slabs of a few megabytes that cover the grid once.
+    pub fn slabs(&self) -> impl Iterator<Item = Range<usize>> + Send + use<> {
+        let (depth, planes) = (self.header.dims[2], ((2 << 20) / self.header.plane_bytes()).max(1));
+        (0..depth).step_by(planes).map(move |first| first..depth.min(first + planes))
+    }
+
+    /// Hands every sample's bytes to `take`, in storage order.
+    pub fn copy_samples(&self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let mut planes = Planes::default();
+        self.slabs().try_for_each(|slab| {
+            self.source.read(slab, &mut planes)?;
+            take(planes.bytes())
+        })
+    }
+
+    /// The same grid, read once and held in memory.
+    pub fn load(&self) -> Result<Grid<'static>> {
+        let mut samples = Planes::default();
+        self.source.read(0..self.header.dims[2], &mut samples)?;
+        let source = source::Memory { samples: samples.into_owned(), plane_bytes: self.header.plane_bytes() };
+        Ok(Grid::new(self.header.clone(), source))
+    }
+
+    /// 1 where a sample is a number other than zero, and 0 elsewhere.
+    pub fn nonzero_mask(self) -> Self {
+        let Header { sample_type, rescale, .. } = self.header;
+        let header = Header { sample_type: SampleType::U8, rescale: Rescale::default(), ..self.header };
+        let convert = move |from: &[u8], into: &mut Planes| {
+            with_sample_type!(sample_type, T => {
+                let samples: &[T] = bytemuck::cast_slice(from);
+                for (bit, sample) in into.fill(samples.len()).iter_mut().zip(samples) {
+                    *bit = u8::from(rescale.apply(sample.to_f64()).abs() > 0.0);
+                }
+            });
+        };
+        Self::new(header, Converted { source: self.source, convert })
+    }
+}

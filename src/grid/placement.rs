@@ -1,0 +1,106 @@
+//! Where a grid's samples lie in the world.
+
+use glam::{DAffine3, DMat3, DVec3};
+
+use crate::error::{Result, bail};
+use crate::geometry::{AxisOrder, Bounds, Tags, smallest_stretch};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Placement {
+    /// From indices in storage order to the world.
+    pub affine: DAffine3,
+    /// The storage axes that the user calls x, y and z.
+    pub named_axes: [usize; 3],
+    pub tags: Tags,
+}
+
+impl Default for Placement {
+    fn default() -> Self {
+        Self::new(DAffine3::IDENTITY, [0, 1, 2])
+    }
+}
+
+impl Placement {
+    /// `affine` takes indices in the order x, y, z, and these are stored along `named_axes`.
+    pub fn new(affine: DAffine3, named_axes: [usize; 3]) -> Self {
+        let mut placement = Self { affine, named_axes, tags: Tags::default() };
+        placement.set_named_affine(affine);
+        placement
+    }
+
+    /// The affine for indices in the order x, y, z.
+    pub fn named_affine(&self) -> DAffine3 {
+        let [x, y, z] = self.named_axes.map(|axis| self.affine.matrix3.col(axis));
+        DAffine3::from_cols(x, y, z, self.affine.translation)
+    }
+
+    fn set_named_affine(&mut self, named: DAffine3) {
+        self.affine.translation = named.translation;
+        for (name, axis) in self.named_axes.into_iter().enumerate() {
+            *self.affine.matrix3.col_mut(axis) = named.matrix3.col(name);
+        }
+    }
+
+    /// The lengths of the steps along x, y and z.
+    pub fn spacing(&self) -> DVec3 {
+        self.named_axes.map(|axis| self.affine.matrix3.col(axis).length()).into()
+    }
+
+    /// Replaces the lengths of the steps, and keeps their directions where they have any.
+    pub fn set_spacing(&mut self, spacing: DVec3) {
+        for (name, axis) in self.named_axes.into_iter().enumerate() {
+            let step = self.affine.matrix3.col_mut(axis);
+            *step = step.normalize_or(DVec3::AXES[name]) * spacing[name];
+        }
+    }
+
+    pub fn set_origin(&mut self, origin: DVec3) {
+        self.affine.translation = origin;
+    }
+
+    /// Lays the grid along the world's axes, from `first` to `last`. An axis of one sample takes the
+    /// step of the finest other one.
+    pub fn set_span(&mut self, dims: [usize; 3], first: DVec3, last: DVec3) {
+        let steps = (last - first) / DVec3::from(self.named_axes.map(|axis| (dims[axis] - 1) as f64));
+        let finest = steps.abs().to_array().into_iter().filter(|step| step.is_finite()).reduce(f64::min);
+        let steps = DVec3::select(steps.is_finite_mask(), steps, DVec3::splat(finest.unwrap_or(1.0)));
+        self.set_named_affine(DAffine3::from_mat3_translation(DMat3::from_diagonal(steps), first));
+    }
+
+    /// The position of a plane's first sample. Planes −1 and `dims[2]` belong to the outside ring.
+    pub fn plane_origin(&self, plane: isize) -> DVec3 {
+        self.affine.translation + self.affine.matrix3.z_axis * plane as f64
+    }
+
+    /// The box around the samples, and around `margin` steps more on each side.
+    pub fn bounds(&self, dims: [usize; 3], margin: f64) -> Bounds {
+        let last = DVec3::from(dims.map(|side| (side - 1) as f64));
+        let indices = Bounds { min: DVec3::splat(-margin), max: last + margin };
+        Bounds::of(indices.corners().map(|corner| self.affine.transform_point3(corner)))
+    }
+
+    /// The least distance in the world between two positions that are one index apart.
+    pub fn finest_step(&self) -> f64 {
+        smallest_stretch(self.affine.matrix3)
+    }
+
+    /// How the storage axes lie in the world.
+    pub fn axis_order(&self) -> AxisOrder {
+        AxisOrder::nearest(self.affine.matrix3)
+    }
+
+    pub fn transformed(&self, transform: DAffine3) -> Self {
+        Self { affine: transform * self.affine, ..self.clone() }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let [x, y, z] = [0, 1, 2].map(|axis| self.affine.matrix3.col(axis).normalize_or_zero());
+        if !self.affine.is_finite() {
+            bail!("the grid's affine holds a number that is not finite; give --bounds, or mend the header");
+        }
+        if x.cross(y).dot(z).abs() < 1e-6 {
+            bail!("the grid's affine is singular, so it has no volume; give --spacing or --bounds, or mend the header");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! Where planes of samples come from.
+
+use std::ops::Range;
+
+use crate::error::Result;
+
+pub trait Source: Send + Sync {
+    /// Provides these planes: aligned, in the machine's byte order, and in the header's sample type.
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()>;
+
+    fn access(&self) -> Access {
+        Access::Random
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// Any planes, from any number of threads.
+    Random,
+    /// Cheap only when each read starts at or after the last plane of the one before.
+    Forward,
+    /// Like `Forward`, but there is no going back: a pipe.
+    Once,
+}
+
+/// The bytes of some planes: lent by their source, or copied into a buffer that is used again.
+#[derive(Default)]
+pub struct Planes<'a> {
+    lent: Option<Box<dyn AsRef<[u8]> + Send + Sync + 'a>>,
+    /// Words, so that any sample type is aligned.
+    buffer: Vec<u64>,
+    filled: usize,
+}
+
+impl<'a> Planes<'a> {
+    pub fn bytes(&self) -> &[u8] {
+        match &self.lent {
+            Some(lent) => (**lent).as_ref(),
+            None => &bytemuck::cast_slice(&self.buffer)[..self.filled],
+        }
+    }
+
+    pub fn lend(&mut self, bytes: impl AsRef<[u8]> + Send + Sync + 'a) {
+        self.lent = Some(Box::new(bytes));
+    }
+
+    /// Makes the buffer this long, keeping what it held, and hands it out to be written.
+    pub fn fill(&mut self, bytes: usize) -> &mut [u8] {
+        (self.lent, self.filled) = (None, bytes);
+        if self.buffer.len() < bytes.div_ceil(8) {
+            self.buffer.resize(bytes.div_ceil(8), 0);
+        }
+        &mut bytemuck::cast_slice_mut(&mut self.buffer)[..bytes]
+    }
+
+    /// Gives back what was lent, since mapped pages count as the process's memory.
+    pub fn release(&mut self) {
+        (self.lent, self.filled) = (None, 0);
+    }
+
+    pub fn into_owned(mut self) -> Planes<'static> {
+        if let Some(lent) = self.lent.take() {
+            let bytes = (*lent).as_ref();
+            self.fill(bytes.len()).copy_from_slice(bytes);
+        }
+        Planes { lent: None, buffer: self.buffer, filled: self.filled }
+    }
+}
+
+/// Samples that are all in memory.
+pub struct Memory<'a> {
+    pub samples: Planes<'a>,
+    pub plane_bytes: usize,
+}
+
+impl Source for Memory<'_> {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
+        into.lend(&self.samples.bytes()[planes.start * self.plane_bytes..planes.end * self.plane_bytes]);
+        Ok(())
+    }
+}
+
+/// Another source's planes, passed through a function.
+pub struct Converted<'a, F> {
+    pub source: Box<dyn Source + 'a>,
+    pub convert: F,
+}
+
+impl<F: Fn(&[u8], &mut Planes) + Send + Sync> Source for Converted<'_, F> {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
+        let mut original = Planes::default();
+        self.source.read(planes, &mut original)?;
+        (self.convert)(original.bytes(), into);
+        Ok(())
+    }
+
+    fn access(&self) -> Access {
+        self.source.access()
+    }
+}

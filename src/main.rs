@@ -1,0 +1,5 @@
+//! The `isomarch` command.
+
+fn main() -> std::process::ExitCode {
+    isomarch::cli::main()
+}

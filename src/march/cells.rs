@@ -1,0 +1,173 @@
+//! From the sign bits of two planes to the triangles between them, with no look at the samples.
+//!
+//! Vertices are numbered in the order of their edges' bits, and cells are visited in that order too.
+//! So each of a cell's twelve edges needs only a counter: it names the edge's vertex, and goes up
+//! by one after every cell in which that edge is crossed.
+
+use fearless_simd::{mask8x64, prelude::*, u8x64, u32x16};
+
+use super::cube::{EDGES, edge_between, is_crossed, is_inside};
+use super::signs::{Lattice, shifted};
+use super::tables::CUBES;
+use crate::geometry::AxisOrder;
+
+/// Up to 64 cells of a row, of which some are cut by the surface.
+#[derive(Debug, Clone, Copy)]
+pub struct Run {
+    /// The word of the cells' first corners.
+    pub word: u32,
+    /// The lattice position of that word's first bit.
+    pub x: u32,
+    pub y: u32,
+}
+
+/// For each corner of a cube, its bits in 64 cells.
+#[inline(always)]
+fn corner_bits(planes: [&[u64]; 2], row_words: usize, word: usize) -> [u64; 8] {
+    let ([a, b], above) = (planes, word + row_words);
+    [
+        a[word],
+        shifted(a[word], a[word + 1]),
+        a[above],
+        shifted(a[above], a[above + 1]),
+        b[word],
+        shifted(b[word], b[word + 1]),
+        b[above],
+        shifted(b[above], b[above + 1]),
+    ]
+}
+
+/// The cells whose corners are not all on one side.
+#[inline(always)]
+fn cut_cells([a, b, c, d, e, f, g, h]: [u64; 8]) -> u64 {
+    (a | b | c | d | e | f | g | h) & !(a & b & c & d & e & f & g & h)
+}
+
+/// The cut cells of a layer.
+#[derive(Default)]
+pub struct Cells {
+    /// Every crossed edge of the layer starts in the word of one of these, in one of the two planes.
+    pub runs: Vec<Run>,
+    pub cases: Vec<u8>,
+    cut: Vec<u64>,
+}
+
+impl Cells {
+    #[inline(always)]
+    pub fn find<S: Simd>(&mut self, simd: S, lattice: Lattice, planes: [&[u64]; 2]) {
+        let row_words = lattice.row_words;
+        let words = row_words * (lattice.height + 1);
+        self.cut.resize(words, 0);
+        // Slices of one length let the compiler drop the bounds checks and vectorise the loop.
+        let [[a, a_next, b, b_next], [c, c_next, d, d_next]] =
+            planes.map(|plane| [0, 1, row_words, row_words + 1].map(|start| &plane[start..][..words]));
+        for (i, cut) in self.cut[..words].iter_mut().enumerate() {
+            let [e, f] = [shifted(a[i], a_next[i]), shifted(b[i], b_next[i])];
+            let [g, h] = [shifted(c[i], c_next[i]), shifted(d[i], d_next[i])];
+            *cut = cut_cells([a[i], b[i], c[i], d[i], e, f, g, h]);
+        }
+
+        self.runs.clear();
+        let (mut cells, mut y, mut row_start) = (0, 0, 0);
+        for (block, cuts) in self.cut.chunks(64).enumerate() {
+            let mut busy = 0;
+            for (bit, &cut) in cuts.iter().enumerate() {
+                busy |= u64::from(cut != 0) << bit;
+                cells += cut.count_ones() as usize;
+            }
+            for word in Ones(busy).map(|bit| 64 * block + bit) {
+                while word >= row_start + row_words {
+                    (y, row_start) = (y + 1, row_start + row_words);
+                }
+                self.runs.push(Run { word: word as u32, x: 64 * (word - row_start) as u32, y });
+            }
+        }
+
+        // Each run stores a whole vector, of which only the cut cells count.
+        self.cases.resize(cells + 64, 0);
+        let mut filled = 0;
+        for run in &self.runs {
+            let mut cases = u8x64::splat(simd, 0);
+            for (corner, bits) in corner_bits(planes, row_words, run.word as usize).into_iter().enumerate() {
+                cases = mask8x64::from_bitmask(simd, bits).select(cases | (1u8 << corner), cases);
+            }
+            let cut = self.cut[run.word as usize];
+            cases.compress(mask8x64::from_bitmask(simd, cut)).store_slice(&mut self.cases[filled..][..64]);
+            filled += cut.count_ones() as usize;
+        }
+        self.cases.truncate(cells);
+    }
+}
+
+/// The positions of a word's set bits, rising.
+pub struct Ones(pub u64);
+
+impl Iterator for Ones {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let bit = (self.0 != 0).then(|| self.0.trailing_zeros() as usize);
+        self.0 &= self.0.wrapping_sub(1);
+        bit
+    }
+}
+
+/// The case table, laid out for vector instructions and turned to suit one grid.
+pub struct Cases {
+    entries: Box<[Entry; 256]>,
+    triangle_counts: [u8; 256],
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Entry {
+    /// The bytes of the counters that make up the triangles' indices.
+    picks: [u8; 64],
+    /// 1 for each crossed edge.
+    steps: [u32; 16],
+}
+
+impl Cases {
+    /// The table is looked up along the world's axes, not the file's. So a volume is cut into the
+    /// same triangles in whichever order it is stored, and has the same area and volume.
+    pub fn new(order: AxisOrder, is_mirrored: bool) -> Self {
+        let in_world = |corner: u8| -> u8 {
+            (0..3).map(|axis| (corner >> axis & 1 ^ u8::from(order.reversed[axis])) << order.axes[axis]).sum()
+        };
+        let mut stored_edge = [0; 12];
+        for (edge, [a, b]) in (0..).zip(EDGES) {
+            stored_edge[usize::from(edge_between(in_world(a), in_world(b)))] = edge;
+        }
+        let mut table =
+            Self { entries: Box::new([Entry { picks: [0; 64], steps: [0; 16] }; 256]), triangle_counts: [0; 256] };
+        for (case, entry) in (0..=255).zip(table.entries.iter_mut()) {
+            let world_case: usize = (0..8).map(|corner| usize::from(is_inside(case, corner)) << in_world(corner)).sum();
+            let flip = |&[a, b, c]: &[u8; 3]| if is_mirrored == order.is_mirrored() { [a, b, c] } else { [a, c, b] };
+            for (picks, edge) in entry.picks.as_chunks_mut().0.iter_mut().zip(CUBES[world_case].iter().flat_map(flip)) {
+                *picks = [0, 1, 2, 3].map(|byte| 4 * stored_edge[usize::from(edge)] + byte);
+            }
+            (0..12).for_each(|edge| entry.steps[edge] = u32::from(is_crossed(case, edge)));
+            table.triangle_counts[usize::from(case)] = CUBES[world_case].len() as u8;
+        }
+        table
+    }
+
+    /// Appends the triangles of a layer. `first` is the first vertex on each of a cell's edges.
+    #[inline(always)]
+    pub fn triangulate<S: Simd>(&self, simd: S, cases: &[u8], first: [u32; 16], triangles: &mut Vec<[u32; 3]>) {
+        let count = |case: u8| usize::from(self.triangle_counts[usize::from(case)]);
+        let mut end = triangles.len();
+        // Each cell stores a whole vector, and the next cell overwrites what is too much.
+        triangles.resize(end + cases.iter().map(|&case| count(case)).sum::<usize>() + 6, [0; 3]);
+        let indices = triangles.as_flattened_mut();
+        let mut counters: u32x16<S> = first.simd_into(simd);
+        for &case in cases {
+            let entry = &self.entries[usize::from(case)];
+            counters.swizzle_dyn(entry.picks).store_slice(&mut indices[3 * end..][..16]);
+            counters += u32x16::from_slice(simd, &entry.steps);
+            end += count(case);
+        }
+        triangles.truncate(end);
+    }
+}

@@ -1,0 +1,179 @@
+//! Streams a whole grid through the kernel.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use glam::{DAffine3, DVec3};
+
+use super::cells::Cases;
+use super::crossings::Interpolation;
+use super::signs::{Classify, Lattice};
+use super::slab::{Kernel, Scratch};
+use super::{Border, precision};
+use crate::error::{Result, bail};
+use crate::grid::{Grid, Level, Progress, with_sample_type};
+use crate::mesh::{Mesh, Patch};
+
+/// A patch of this size stays in the cache on its way to a file.
+const PATCH_TRIANGLES: usize = 1 << 16;
+/// Bounds a patch when a dense region follows an empty one.
+const SLAB_SAMPLES: usize = 1 << 22;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Settings {
+    pub level: Level,
+    pub border: Border,
+    /// Applied after the grid's own affine, before the one rounding to `f32`.
+    pub transform: DAffine3,
+}
+
+/// What marching noticed about the samples.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Tally {
+    pub missing: u64,
+    /// False if the level misses the data, or only ever lies on samples.
+    pub crosses_between_samples: bool,
+}
+
+pub struct Extraction<'a> {
+    grid: &'a Grid<'a>,
+    level: Level,
+    kernel: Kernel,
+    /// Layers to a slab; by default as many as suit the density of the surface.
+    slab_layers: Option<usize>,
+}
+
+#[derive(Default)]
+struct Slab<T> {
+    layers: Range<usize>,
+    scratch: Scratch,
+    patch: Patch,
+    tally: Tally,
+    prepared: T,
+}
+
+impl<'a> Extraction<'a> {
+    pub fn new(grid: &'a Grid<'a>, Settings { level, border, transform }: Settings) -> Result<Self> {
+        let header = &grid.header;
+        if !level.value.is_finite() {
+            bail!("the level must be a finite number");
+        }
+        let placement = header.placement.transformed(transform);
+        placement.check()?;
+        let clearance = precision::clearance(&placement, header.dims)?;
+        let kernel = Kernel {
+            vectors: fearless_simd::Level::new(),
+            lattice: Lattice::new(header.dims[0], header.dims[1]),
+            depth: header.dims[2],
+            interpolation: Interpolation { level: header.rescale.undo(level.value), clearance, border },
+            cases: Cases::new(header.placement.axis_order(), placement.affine.matrix3.determinant() < 0.0),
+            placement,
+        };
+        Ok(Self { grid, level, kernel, slab_layers: None })
+    }
+
+    /// The share of a step by which a vertex may be moved off a sample.
+    pub fn clearance(&self) -> f64 {
+        self.kernel.interpolation.clearance
+    }
+
+    /// The middle of the grid, in the output's coordinates.
+    pub fn middle(&self) -> DVec3 {
+        self.kernel.placement.bounds(self.grid.header.dims, 0.0).middle()
+    }
+
+    /// Marches the grid. `prepare` sees each patch on the thread that made it, and `accept` then
+    /// gets the patches in order.
+    pub fn run<P: Default + Send>(
+        &self,
+        prepare: impl Fn(&Patch, &mut P) + Sync,
+        mut accept: impl FnMut(&Patch, &mut P) -> Result<()> + Send,
+        progress: Progress,
+    ) -> Result<Tally> {
+        let header = &self.grid.header;
+        let all_layers = header.dims[2] + 1;
+        // An open surface needs a cell whose corners are all samples.
+        let is_flat = self.kernel.interpolation.border == Border::Open && header.dims.contains(&1);
+        let (mut next_layer, mut total) = (if is_flat { all_layers } else { 0 }, Tally::default());
+        let most_layers = (SLAB_SAMPLES / header.plane_samples()).max(4);
+        let suitable_layers = AtomicUsize::new(4);
+        self.grid.for_each_slab(
+            |slab: &mut Slab<P>| {
+                let layers = self.slab_layers.unwrap_or(suitable_layers.load(Relaxed));
+                slab.layers = next_layer..all_layers.min(next_layer + layers);
+                next_layer = slab.layers.end;
+                (!slab.layers.is_empty()).then(|| self.kernel.planes_of(&slab.layers))
+            },
+            |bytes, slab| {
+                slab.tally = with_sample_type!(header.sample_type, T => self.march::<T>(bytes, slab.layers.clone(), &mut slab.scratch, &mut slab.patch));
+                let layers = PATCH_TRIANGLES * slab.layers.len() / slab.patch.triangles.len().max(1);
+                suitable_layers.store(layers.min(2 * slab.layers.len()).clamp(2, most_layers), Relaxed);
+                prepare(&slab.patch, &mut slab.prepared);
+                Ok(())
+            },
+            |slab| {
+                total.missing += slab.tally.missing;
+                total.crosses_between_samples |= slab.tally.crosses_between_samples;
+                progress(slab.layers.end as f64 / all_layers as f64);
+                accept(&slab.patch, &mut slab.prepared)
+            },
+        )?;
+        Ok(total)
+    }
+
+    fn march<T: Classify>(
+        &self,
+        bytes: &[u8],
+        layers: Range<usize>,
+        scratch: &mut Scratch,
+        patch: &mut Patch,
+    ) -> Tally {
+        let range = self.level.stored_range::<T>(self.grid.header.rescale);
+        self.kernel.march(bytemuck::cast_slice(bytes), range, layers, scratch, patch)
+    }
+
+    pub fn collect(&self, progress: Progress) -> Result<(Mesh, Tally)> {
+        let mut mesh = Mesh::default();
+        let tally = self.run(|_, ()| {}, |patch, ()| mesh.append(patch), progress)?;
+        Ok((mesh, tally))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array3;
+
+    use super::super::signs::tests::vector_levels;
+    use super::*;
+    use crate::grid::Inside;
+    use crate::mesh::Measures;
+
+    fn mesh_and_measures(extraction: &Extraction) -> (Mesh, Measures) {
+        let (mut mesh, mut measures) = (Mesh::default(), Measures::default());
+        let prepare = |patch: &Patch, part: &mut Measures| *part = Measures::of_patch(patch, extraction.middle());
+        let accept = |patch: &Patch, part: &mut Measures| {
+            measures.add(part);
+            mesh.append(patch)
+        };
+        extraction.run(prepare, accept, &|_| {}).unwrap();
+        (mesh, measures)
+    }
+
+    #[test]
+    fn neither_slab_size_nor_vector_width_changes_a_bit() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let samples = Array3::from_shape_simple_fn((13, 7, 131), || random.f32());
+        let grid = Grid::from_view(samples.view(), DAffine3::from_rotation_x(0.4)).unwrap();
+        for border in [Border::Voxel, Border::Sample, Border::Open] {
+            let settings =
+                Settings { level: Level { value: 0.5, inside: Inside::Above }, border, transform: DAffine3::IDENTITY };
+            let mut extraction = Extraction::new(&grid, settings).unwrap();
+            let expected = mesh_and_measures(&extraction);
+            assert!(expected.1.triangles > 10_000);
+            for (layers, vectors) in (1..=15).zip(vector_levels().into_iter().cycle()) {
+                (extraction.slab_layers, extraction.kernel.vectors) = (Some(layers), vectors);
+                assert!(mesh_and_measures(&extraction) == expected, "{border:?}, {layers} layers, {vectors:?}");
+            }
+        }
+    }
+}

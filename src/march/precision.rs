@@ -1,0 +1,24 @@
+//! Keeps vertices apart after they are rounded to `f32`.
+//!
+//! A slicer welds an STL's corners by position, so two vertices on one spot would make a clean mesh
+//! non-manifold. That is what a sample equal to the level asks for, on each of its edges.
+
+use crate::error::{Result, bail};
+use crate::geometry::f32_spacing;
+use crate::grid::Placement;
+
+/// The share of an edge that a vertex keeps clear at each end: four `f32` steps in the world.
+pub fn clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
+    let (reach, step) = (placement.bounds(dims, 0.5).reach(), placement.finest_step());
+    if reach >= f64::from(f32::MAX) || step < f64::from(f32::MIN_POSITIVE) {
+        bail!("coordinates up to {reach:.1e} in steps of {step:.1e} do not fit 32-bit floats; change --spacing");
+    }
+    let clearance = 4.0 * f32_spacing(reach) / step;
+    if clearance > 0.5 {
+        bail!(
+            "32-bit floats cannot keep vertices apart at coordinates up to {reach:.1e} in steps of {step:.1e}; \
+             move the grid to the origin with --center"
+        );
+    }
+    Ok(clearance)
+}

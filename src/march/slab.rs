@@ -1,0 +1,128 @@
+//! Marches one slab into a patch. The patch depends on nothing but the slab's samples.
+
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch};
+
+use super::Border;
+use super::cells::{Cases, Cells, Run};
+use super::crossings::{Interpolation, Placer, Plane};
+use super::extraction::Tally;
+use super::signs::{Classify, Lattice, classify_rows};
+use crate::grid::Placement;
+use crate::mesh::Patch;
+
+/// What all slabs of a grid share.
+pub struct Kernel {
+    pub vectors: Level,
+    pub lattice: Lattice,
+    pub depth: usize,
+    pub placement: Placement,
+    pub interpolation: Interpolation,
+    pub cases: Cases,
+}
+
+/// Buffers that one slab leaves to the next.
+#[derive(Default)]
+pub struct Scratch {
+    bits: [Vec<u64>; 2],
+    cells: Cells,
+    on_ring: Vec<u32>,
+}
+
+/// The first vertex on a plane's edges along x, and the first on those along y.
+type PlaneStarts = [u32; 2];
+
+impl Kernel {
+    /// The planes whose samples these layers need.
+    pub fn planes_of(&self, layers: &Range<usize>) -> Range<usize> {
+        layers.start.saturating_sub(1)..layers.end.min(self.depth)
+    }
+
+    /// `range` holds the samples that are inside.
+    pub fn march<T: Classify>(
+        &self,
+        samples: &[T],
+        range: [T; 2],
+        layers: Range<usize>,
+        scratch: &mut Scratch,
+        patch: &mut Patch,
+    ) -> Tally {
+        let (lattice, plane_samples) = (self.lattice, self.lattice.width * self.lattice.height);
+        let first_plane = self.planes_of(&layers).start as isize;
+        let samples_of = |plane: isize| {
+            let start = usize::try_from(plane - first_plane).ok().map(|index| index * plane_samples);
+            start.and_then(|start| samples.get(start..start + plane_samples)).unwrap_or_default()
+        };
+        let classify = |plane: isize, bits: &mut Vec<u64>| {
+            if samples_of(plane).is_empty() {
+                bits.clear();
+            }
+            bits.resize(lattice.words(), 0);
+            dispatch!(self.vectors, simd => classify_rows(simd, samples_of(plane), range, lattice, &mut bits[lattice.row_words..]))
+        };
+
+        let Scratch { bits: [lower_bits, upper_bits], cells, on_ring } = scratch;
+        patch.clear();
+        on_ring.clear();
+        let axes = self.placement.affine.matrix3;
+        let mut placer = Placer {
+            lattice,
+            interpolation: self.interpolation,
+            steps: [axes.x_axis, axes.y_axis],
+            vertices: &mut patch.vertices,
+            on_ring,
+            crosses_between_samples: false,
+        };
+        let (mut missing, mut lower_starts) = (0, None);
+        classify(layers.start as isize - 1, upper_bits);
+        for layer in layers.map(|layer| layer as isize) {
+            std::mem::swap(lower_bits, upper_bits);
+            missing += classify(layer, upper_bits);
+            let plane =
+                |plane, bits| Plane { samples: samples_of(plane), bits, origin: self.placement.plane_origin(plane) };
+            let (lower, upper) = (plane(layer - 1, &lower_bits[..]), plane(layer, &upper_bits[..]));
+            self.find_cells(cells, [lower.bits, upper.bits]);
+
+            let lower_start = *lower_starts.get_or_insert_with(|| {
+                let starts = self.place_in_plane(&mut placer, &cells.runs, lower);
+                patch.repeated = placer.vertices.len();
+                starts
+            });
+            let between_start = placer.vertices.len() as u32;
+            dispatch!(self.vectors, _ => placer.place::<2, T>(&cells.runs, lower, upper));
+            let upper_start = *lower_starts.insert(self.place_in_plane(&mut placer, &cells.runs, upper));
+            self.triangulate(cells, [lower_start, upper_start], between_start, &mut patch.triangles);
+            patch.layer_ends.push(patch.triangles.len());
+        }
+        let tally = Tally { missing, crosses_between_samples: placer.crosses_between_samples };
+        if self.interpolation.border == Border::Open {
+            patch.cut_away(on_ring);
+        }
+        tally
+    }
+
+    fn find_cells(&self, cells: &mut Cells, planes: [&[u64]; 2]) {
+        dispatch!(self.vectors, simd => cells.find(simd, self.lattice, planes));
+    }
+
+    fn place_in_plane<T: Classify>(&self, placer: &mut Placer, runs: &[Run], plane: Plane<T>) -> PlaneStarts {
+        let along_x = placer.vertices.len() as u32;
+        dispatch!(self.vectors, _ => placer.place::<0, T>(runs, plane, plane));
+        let along_y = placer.vertices.len() as u32;
+        dispatch!(self.vectors, _ => placer.place::<1, T>(runs, plane, plane));
+        [along_x, along_y]
+    }
+
+    fn triangulate(
+        &self,
+        cells: &Cells,
+        [[x0, y0], [x1, y1]]: [PlaneStarts; 2],
+        z: u32,
+        triangles: &mut Vec<[u32; 3]>,
+    ) {
+        // No edge within the ring is crossed, so parallel edges of a cell start at the same vertex.
+        let first = [x0, x0, x1, x1, y0, y0, y1, y1, z, z, z, z, 0, 0, 0, 0];
+        dispatch!(self.vectors, simd => self.cases.triangulate(simd, &cells.cases, first, triangles));
+    }
+}

@@ -1,0 +1,72 @@
+//! Derives the case tables: squares from one sentence, and cubes from squares.
+
+use glam::DVec3;
+
+use crate::march::cube::{EDGES, edge_between, is_inside};
+
+/// A square's corners are numbered counter-clockwise from the bottom left. This is the edge that
+/// follows each of them on that way round: bottom, right, top, left.
+const EDGE_AFTER_CORNER: [u8; 4] = [2, 1, 0, 3];
+
+/// Each face's corners, counter-clockwise as seen from outside the cube.
+pub const FACES: [[u8; 4]; 6] = [[0, 4, 6, 2], [1, 3, 7, 5], [0, 1, 5, 4], [2, 6, 7, 3], [0, 2, 3, 1], [4, 5, 7, 6]];
+
+/// Each run of inside corners is cut off by one segment, which has the run on its left.
+pub fn square(case: u8) -> Vec<[u8; 2]> {
+    let inside = |corner: usize| is_inside(case, corner as u8 % 4);
+    let ends_of_runs = (0..4).filter(|&corner| inside(corner) && !inside(corner + 1));
+    let before_run = |end: usize| (end + 1..end + 4).rev().find(|&corner| !inside(corner)).unwrap() % 4;
+    ends_of_runs.map(|end| [EDGE_AFTER_CORNER[end], EDGE_AFTER_CORNER[before_run(end)]]).collect()
+}
+
+pub fn cube(case: u8) -> Vec<[u8; 3]> {
+    loops(case).iter().flat_map(|edges| triangulate(edges).expect("every loop can be filled").1).collect()
+}
+
+/// The closed chains of the six faces' segments, counter-clockwise as seen from outside the solid.
+fn loops(case: u8) -> Vec<Vec<u8>> {
+    let mut next = [None; 12];
+    for corners in FACES {
+        let face_case = (0..4).map(|place| u8::from(is_inside(case, corners[place])) << place).sum();
+        let cube_edge = |edge| {
+            let place = EDGE_AFTER_CORNER.iter().position(|&after| after == edge).unwrap();
+            edge_between(corners[place], corners[(place + 1) % 4])
+        };
+        // Seen from outside the cube, a segment has the solid on its left; the surface runs against it.
+        for [from, to] in square(face_case) {
+            next[usize::from(cube_edge(to))] = Some(cube_edge(from));
+        }
+    }
+    let chain =
+        |first: u8| std::iter::successors(Some(first), |&edge| next[usize::from(edge)].take()).skip(1).collect();
+    (0..12).map(chain).filter(|edges: &Vec<u8>| !edges.is_empty()).collect()
+}
+
+pub fn midpoint(edge: u8) -> DVec3 {
+    let position = |corner: u8| DVec3::from([0, 1, 2].map(|axis| f64::from(corner >> axis & 1)));
+    EDGES[usize::from(edge)].map(position).into_iter().sum::<DVec3>() / 2.0
+}
+
+pub fn share_a_face(a: u8, b: u8) -> bool {
+    let holds = |face: &[u8; 4], edge: u8| EDGES[usize::from(edge)].iter().all(|corner| face.contains(corner));
+    FACES.iter().any(|face| holds(face, a) && holds(face, b))
+}
+
+/// The least area, and its triangles, that fills a loop with no diagonal in a face of the cube: the
+/// neighbouring cell could draw the same diagonal, and four triangles would meet there.
+fn triangulate(edges: &[u8]) -> Option<(f64, Vec<[u8; 3]>)> {
+    let last = edges.len() - 1;
+    if last < 2 {
+        return Some((0.0, vec![]));
+    }
+    let is_allowed = |from: usize, to: usize| to == from + 1 || !share_a_face(edges[from], edges[to]);
+    let with_apex = |apex: usize| {
+        let (before, after) = (triangulate(&edges[..=apex])?, triangulate(&edges[apex..])?);
+        let triangle = [edges[0], edges[apex], edges[last]];
+        let [a, b, c] = triangle.map(midpoint);
+        Some((before.0 + after.0 + (b - a).cross(c - a).length() / 2.0, [before.1, vec![triangle], after.1].concat()))
+    };
+    let choices = (1..last).filter(|&apex| is_allowed(0, apex) && is_allowed(apex, last)).filter_map(with_apex);
+    // The first of equal areas wins, whatever the rounding.
+    choices.reduce(|best, choice| if choice.0 < best.0 - 1e-9 { choice } else { best })
+}

@@ -1,0 +1,111 @@
+use std::collections::HashMap;
+use std::fmt::Debug;
+
+use super::{CUBES, SQUARES, rule};
+use crate::march::cube::{EDGES, is_crossed, is_inside};
+
+const SQUARES_LEGEND: &str = "\
+// Marching squares: the segments of each case, as [from edge, to edge], with the inside on their left.
+//
+//   8 --0-- 4    A case is the sum of its inside corners.
+//   |       |    Cases 5 and 10 keep their inside corners apart.
+//   3       1
+//   |       |
+//   1 --2-- 2
+";
+
+const CUBES_LEGEND: &str = "\
+// Marching cubes: the triangles of each case, as three edges each, counter-clockwise from outside.
+//
+// A corner is x + 2y + 4z, and bit c of a case is set when corner c is inside.
+//
+//   edge      0    1    2    3    4    5    6    7    8    9   10   11
+//   corners  0-1  2-3  4-5  6-7  0-2  1-3  4-6  5-7  0-4  1-5  2-6  3-7
+";
+
+/// Compares a committed table with its rule, or writes it anew when `REGENERATE_TABLES` is set.
+fn check_file(name: &str, legend: &str, entries: impl Iterator<Item = (String, impl Debug)>) {
+    let rows: String = entries.map(|(label, entry)| format!("    /* {label} */ &{entry:?},\n")).collect();
+    let origin = "// Generated from src/march/tables/rule.rs by `REGENERATE_TABLES=1 cargo test --lib tables`.";
+    let text = format!("{legend}//\n{origin}\n[\n{rows}]\n");
+    let path = format!("{}/tables/{name}", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var_os("REGENERATE_TABLES").is_some() {
+        std::fs::write(&path, &text).unwrap();
+    }
+    assert_eq!(std::fs::read_to_string(path).unwrap(), text);
+}
+
+#[test]
+fn the_committed_tables_follow_from_the_rule() {
+    check_file("squares.rs", SQUARES_LEGEND, (0..16).map(|case| (format!("{case:2} {case:04b}"), rule::square(case))));
+    check_file("cubes.rs", CUBES_LEGEND, (0..=255).map(|case| (format!("{case:3} {case:08b}"), rule::cube(case))));
+}
+
+#[test]
+fn segments_have_the_inside_on_their_left() {
+    let corners = [[0, 0], [2, 0], [2, 2], [0, 2]];
+    let edges = [([1, 2], [2, 3]), ([2, 1], [1, 2]), ([1, 0], [0, 1]), ([0, 1], [3, 0])];
+    for (case, segments) in SQUARES.into_iter().enumerate() {
+        for [(a, a_ends), (b, b_ends)] in segments.iter().map(|segment| segment.map(|edge| edges[usize::from(edge)])) {
+            for corner in a_ends.into_iter().chain(b_ends) {
+                let point: [i32; 2] = corners[corner];
+                let is_left = (b[0] - a[0]) * (point[1] - a[1]) > (b[1] - a[1]) * (point[0] - a[0]);
+                assert_eq!(is_left, case >> corner & 1 == 1, "case {case}");
+            }
+        }
+    }
+    assert_eq!(SQUARES.map(<[_]>::len), [0, 1, 1, 1, 1, 2, 1, 1, 1, 1, 2, 1, 1, 1, 1, 0]);
+}
+
+#[test]
+fn cubes_use_every_crossed_edge_and_no_other() {
+    for (case, triangles) in (0..=255).zip(CUBES) {
+        for edge in 0..12 {
+            assert_eq!(triangles.as_flattened().contains(&(edge as u8)), is_crossed(case, edge), "case {case}");
+        }
+    }
+    assert_eq!(CUBES.map(<[_]>::len).iter().sum::<usize>(), 820);
+    assert_eq!(CUBES.map(<[_]>::len).iter().max(), Some(&5));
+}
+
+/// Whether two cells, the second one step along the axis, make an oriented manifold whose only
+/// open sides lie on the outer faces of the pair.
+fn is_manifold_pair(axis: usize, cells: [&[[u8; 3]]; 2]) -> bool {
+    let mut sides: HashMap<[[i64; 3]; 2], u32> = HashMap::new();
+    for (shift, triangles) in cells.into_iter().enumerate() {
+        let place = |edge: u8| {
+            let mut doubled = (rule::midpoint(edge) * 2.0).to_array().map(|value| value as i64);
+            doubled[axis] += 2 * shift as i64;
+            doubled
+        };
+        for [a, b, c] in triangles.iter().map(|triangle| triangle.map(place)) {
+            [[a, b], [b, c], [c, a]].into_iter().for_each(|side| *sides.entry(side).or_default() += 1);
+        }
+    }
+    sides.iter().all(|(&[a, b], &uses)| {
+        let is_outer = (0..3).any(|i| a[i] == b[i] && (a[i] == 0 || a[i] == if i == axis { 4 } else { 2 }));
+        uses == 1 && sides.contains_key(&[b, a]) != is_outer
+    })
+}
+
+fn faulty_pairs(table: &[Vec<[u8; 3]>]) -> (usize, usize) {
+    let (mut pairs, mut faulty) = (0, 0);
+    for (axis, first, second) in
+        (0..3).flat_map(|axis| (0..=u16::MAX).map(move |two| (axis, two as u8, (two >> 8) as u8)))
+    {
+        if EDGES[4 * axis..][..4].iter().all(|&[low, high]| is_inside(first, high) == is_inside(second, low)) {
+            pairs += 1;
+            faulty += usize::from(!is_manifold_pair(axis, [first, second].map(|case| &table[usize::from(case)][..])));
+        }
+    }
+    (pairs, faulty)
+}
+
+#[test]
+fn every_pair_of_adjacent_cells_is_manifold() {
+    let mut table = CUBES.map(<[_]>::to_vec);
+    assert_eq!(faulty_pairs(&table), (12_288, 0));
+
+    table[1][0].reverse();
+    assert_ne!(faulty_pairs(&table).1, 0, "the check must notice a flipped triangle");
+}

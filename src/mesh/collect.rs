@@ -1,0 +1,23 @@
+//! Joins patches into a mesh in memory.
+
+use super::{Mesh, Patch};
+use crate::error::{Result, bail};
+
+impl Mesh {
+    pub(crate) fn append(&mut self, patch: &Patch) -> Result<()> {
+        let first = self.vertices.len() - patch.repeated;
+        if u32::try_from(first + patch.vertices.len()).is_err() {
+            bail!("the mesh has over 2^32 vertices, more than a mesh in memory can index; mesh the grid in pieces");
+        }
+        reserve(&mut self.vertices, patch.new_vertices().len());
+        reserve(&mut self.triangles, patch.triangles.len());
+        self.vertices.extend_from_slice(patch.new_vertices());
+        self.triangles.extend(patch.triangles.iter().map(|triangle| triangle.map(|index| index + first as u32)));
+        self.is_open |= patch.is_open;
+        Ok(())
+    }
+}
+
+fn reserve<T>(items: &mut Vec<T>, more: usize) {
+    items.reserve(more);
+}

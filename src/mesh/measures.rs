@@ -1,0 +1,130 @@
+//! Area from cross products; volume and centroid from signed tetrahedra.
+
+use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+use glam::DVec3;
+use rayon::prelude::*;
+
+use super::{LANES, Patch, Vectors, corners};
+use crate::geometry::Bounds;
+
+/// Sums over some triangles, and over the tetrahedra that join them to an apex.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Sums {
+    area: f64,
+    volume: f64,
+    /// Volume times centroid, relative to the apex.
+    moment: DVec3,
+}
+
+impl Sums {
+    pub fn of<C: Copy + Into<f64>>(points: &[[C; 3]], triangles: &[[u32; 3]], apex: DVec3) -> Self {
+        dispatch!(Level::new(), simd => Self::in_lanes(simd, points, triangles, apex))
+    }
+
+    #[inline(always)]
+    fn in_lanes<S: Simd, C: Copy + Into<f64>>(simd: S, points: &[[C; 3]], triangles: &[[u32; 3]], apex: DVec3) -> Self {
+        let (apex, mut moment) = (Vectors::splat(simd, apex), Vectors::splat(simd, DVec3::ZERO));
+        let (mut area, mut volume) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
+        for run in triangles.chunks(LANES) {
+            let [a, b, c] = corners(simd, points, run);
+            let normal = (b - a).cross(c - a);
+            let (a, b, c) = (a - apex, b - apex, c - apex);
+            let six_volumes = a.dot(normal);
+            area += normal.dot(normal).sqrt();
+            volume += six_volumes;
+            moment = moment + (a + b + c) * six_volumes;
+        }
+        let total = |lanes: f64x8<S>| lanes.as_slice().iter().sum::<f64>();
+        Self { area: total(area) / 2.0, volume: total(volume) / 6.0, moment: DVec3::from(moment.0.map(total)) / 24.0 }
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.area += other.area;
+        self.volume += other.volume;
+        self.moment += other.moment;
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Measures {
+    pub vertices: u64,
+    pub triangles: u64,
+    pub bounds: Bounds,
+    pub is_open: bool,
+    /// The tetrahedra's common corner. Near the mesh, so that their volumes do not cancel to noise.
+    pub apex: DVec3,
+    /// In a fixed order and of fixed runs of triangles, so that threads and slabs change no digit.
+    pub sums: Vec<Sums>,
+}
+
+impl Measures {
+    pub fn of<C: Copy + Into<f64> + Sync>(points: &[[C; 3]], triangles: &[[u32; 3]]) -> Self {
+        const RUN: usize = 1 << 14;
+        let bounds = points.par_chunks(RUN).map(bounds_of).reduce(Bounds::default, Bounds::union);
+        let apex = bounds.middle();
+        let sums = triangles.par_chunks(RUN).map(|run| Sums::of(points, run, apex)).collect();
+        Self { vertices: points.len() as u64, triangles: triangles.len() as u64, bounds, is_open: false, apex, sums }
+    }
+
+    pub fn of_patch(patch: &Patch, apex: DVec3) -> Self {
+        Self {
+            vertices: patch.new_vertices().len() as u64,
+            triangles: patch.triangles.len() as u64,
+            bounds: bounds_of(patch.new_vertices()),
+            is_open: patch.is_open,
+            apex,
+            sums: patch.layers().map(|layer| Sums::of(&patch.vertices, layer, apex)).collect(),
+        }
+    }
+
+    /// Adds the next patch, which was measured about the same apex as those before.
+    pub fn add(&mut self, patch: &Self) {
+        self.vertices += patch.vertices;
+        self.triangles += patch.triangles;
+        self.bounds = self.bounds.union(patch.bounds);
+        self.is_open |= patch.is_open;
+        self.apex = patch.apex;
+        self.sums.extend(&patch.sums);
+        self.sums = vec![self.total()];
+    }
+
+    fn total(&self) -> Sums {
+        let mut total = Sums::default();
+        self.sums.iter().for_each(|sums| total.add(sums));
+        total
+    }
+
+    pub fn area(&self) -> f64 {
+        self.total().area
+    }
+
+    /// Negative for a mesh that is wound inwards.
+    pub fn volume(&self) -> Option<f64> {
+        (!self.is_open).then(|| self.total().volume)
+    }
+
+    pub fn centroid(&self) -> Option<DVec3> {
+        self.volume().filter(|&volume| volume != 0.0).map(|volume| self.apex + self.total().moment / volume)
+    }
+}
+
+fn bounds_of<C: Copy + Into<f64>>(points: &[[C; 3]]) -> Bounds {
+    dispatch!(Level::new(), _ => bounds_in_lanes(points))
+}
+
+#[inline(always)]
+fn bounds_in_lanes<C: Copy + Into<f64>>(points: &[[C; 3]]) -> Bounds {
+    let (mut min, mut max) = ([[f64::INFINITY; 3]; LANES], [[f64::NEG_INFINITY; 3]; LANES]);
+    let (runs, rest) = points.as_chunks::<LANES>();
+    for run in runs {
+        for ((min, max), &value) in
+            min.as_flattened_mut().iter_mut().zip(max.as_flattened_mut()).zip(run.as_flattened())
+        {
+            let value = value.into();
+            *min = if value < *min { value } else { *min };
+            *max = if value > *max { value } else { *max };
+        }
+    }
+    let lanes = min.into_iter().zip(max).map(|(min, max)| Bounds { min: min.into(), max: max.into() });
+    lanes.fold(Bounds::of(rest.iter().map(|point| point.map(Into::into).into())), Bounds::union)
+}

@@ -1,0 +1,56 @@
+//! Triangle meshes, whole or in patches, and their measures.
+//!
+//! Triangles wind counter-clockwise as seen from outside.
+
+mod collect;
+mod lanes;
+mod measures;
+mod patch;
+
+pub use lanes::{LANES, Vectors, corners};
+pub use measures::Measures;
+pub use patch::Patch;
+
+/// A triangle mesh with shared vertices.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Mesh {
+    pub(crate) vertices: Vec<[f32; 3]>,
+    pub(crate) triangles: Vec<[u32; 3]>,
+    pub(crate) is_open: bool,
+}
+
+impl Mesh {
+    /// The position of each vertex.
+    pub fn vertices(&self) -> &[[f32; 3]] {
+        &self.vertices
+    }
+
+    /// Indices into [`vertices`](Self::vertices), counter-clockwise as seen from outside.
+    pub fn triangles(&self) -> &[[u32; 3]] {
+        &self.triangles
+    }
+
+    /// The vertices and the triangles, without a copy.
+    pub fn into_parts(self) -> (Vec<[f32; 3]>, Vec<[u32; 3]>) {
+        (self.vertices, self.triangles)
+    }
+
+    /// The sum of the triangles' areas.
+    pub fn area(&self) -> f64 {
+        self.measures().area()
+    }
+
+    /// The enclosed volume, or `None` if the surface is open.
+    pub fn volume(&self) -> Option<f64> {
+        self.measures().volume()
+    }
+
+    /// The centre of mass of the enclosed solid, or `None` if the surface is open or empty.
+    pub fn centroid(&self) -> Option<[f64; 3]> {
+        self.measures().centroid().map(Into::into)
+    }
+
+    pub(crate) fn measures(&self) -> Measures {
+        Measures { is_open: self.is_open, ..Measures::of(&self.vertices, &self.triangles) }
+    }
+}

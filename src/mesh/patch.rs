@@ -1,0 +1,65 @@
+//! A mesh on its way from the kernel, a slab at a time.
+
+/// The part of a mesh that lies in one slab, with indices of its own.
+///
+/// Its first `repeated` vertices are the last ones of the patch before.
+#[derive(Debug, Default)]
+pub struct Patch {
+    pub vertices: Vec<[f32; 3]>,
+    pub triangles: Vec<[u32; 3]>,
+    pub repeated: usize,
+    /// How many triangles there are up to the end of each layer of cells.
+    pub layer_ends: Vec<usize>,
+    /// The surface ends at the border of the grid.
+    pub is_open: bool,
+}
+
+impl Patch {
+    pub fn new_vertices(&self) -> &[[f32; 3]] {
+        &self.vertices[self.repeated..]
+    }
+
+    pub fn layers(&self) -> impl Iterator<Item = &[[u32; 3]]> {
+        let starts = std::iter::once(&0).chain(&self.layer_ends);
+        starts.zip(&self.layer_ends).map(|(&start, &end)| &self.triangles[start..end])
+    }
+
+    pub fn clear(&mut self) {
+        self.vertices.clear();
+        self.triangles.clear();
+        self.layer_ends.clear();
+        (self.repeated, self.is_open) = (0, false);
+    }
+
+    /// Removes these vertices, and every triangle that has one of them.
+    pub fn cut_away(&mut self, vertices: &[u32]) {
+        const GONE: u32 = u32::MAX;
+        if vertices.is_empty() {
+            return;
+        }
+        let mut new_index = vec![0; self.vertices.len()];
+        vertices.iter().for_each(|&vertex| new_index[vertex as usize] = GONE);
+        self.repeated = new_index[..self.repeated].iter().filter(|&&index| index != GONE).count();
+        let mut kept = 0;
+        for (old, index) in new_index.iter_mut().enumerate().filter(|(_, index)| **index != GONE) {
+            (self.vertices[kept], *index) = (self.vertices[old], kept as u32);
+            kept += 1;
+        }
+        self.vertices.truncate(kept);
+
+        let (mut kept, mut start) = (0, 0);
+        for end in &mut self.layer_ends {
+            for old in start..*end {
+                let triangle = self.triangles[old].map(|vertex| new_index[vertex as usize]);
+                if triangle.contains(&GONE) {
+                    self.is_open |= triangle != [GONE; 3];
+                } else {
+                    self.triangles[kept] = triangle;
+                    kept += 1;
+                }
+            }
+            (start, *end) = (*end, kept);
+        }
+        self.triangles.truncate(kept);
+    }
+}

@@ -1,0 +1,149 @@
+//! A pipeline whose middle stage runs on every core and whose ends run in order.
+
+use std::collections::BTreeMap;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use crate::error::Result;
+
+/// Fills items with `next` until it returns `false`, runs `work` on several at once, and hands them
+/// to `commit` in their first order. Items are recycled, so their buffers are too.
+///
+/// Every thread takes every role, so reading and writing overlap with the work and no core waits
+/// for a stage of its own. The first error in item order ends the run. The stages must not start
+/// rayon jobs: a thread that waits for those could pick up another turn of this loop and block.
+pub fn in_order<T: Default + Send>(
+    next: impl FnMut(&mut T) -> Result<bool> + Send,
+    work: impl Fn(&mut T) -> Result<()> + Sync,
+    commit: impl FnMut(&mut T) -> Result<()> + Send,
+) -> Result<()> {
+    let threads = rayon::current_num_threads();
+    // Spare items let a thread go on while an earlier item is still in other hands.
+    let spare = (0..2 * threads).map(|_| T::default()).collect();
+    let line = Line {
+        state: Mutex::new(State { spare, ready: BTreeMap::new(), due: 0, closed: false, outcome: Ok(()) }),
+        changed: Condvar::new(),
+    };
+    let (next, commit) = (Mutex::new((next, Some(0))), Mutex::new(commit));
+    let take_turns = || {
+        let _close = CloseOnExit(&line);
+        while let Some(mut item) = line.take_spare() {
+            let (ticket, filled) = {
+                let (next, tickets) = &mut *lock(&next);
+                let Some(ticket) = *tickets else { return };
+                let filled = next(&mut item);
+                *tickets = matches!(filled, Ok(true)).then_some(ticket + 1);
+                (ticket, filled)
+            };
+            if let Ok(false) = filled {
+                return;
+            }
+            let outcome = filled.and_then(|_| work(&mut item));
+            line.deliver(ticket, item, outcome, |item| lock(&commit)(item));
+        }
+    };
+    rayon::scope(|scope| {
+        (1..threads).for_each(|_| scope.spawn(|_| take_turns()));
+        take_turns();
+    });
+    lock(&line.state).outcome.clone()
+}
+
+/// Locks without regard to poison: the panic behind it reaches the caller through rayon.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Line<T> {
+    state: Mutex<State<T>>,
+    changed: Condvar,
+}
+
+struct State<T> {
+    spare: Vec<T>,
+    ready: BTreeMap<usize, (T, Result<()>)>,
+    /// The ticket whose turn it is to be committed.
+    due: usize,
+    /// No further item is to be started.
+    closed: bool,
+    outcome: Result<()>,
+}
+
+impl<T> Line<T> {
+    fn take_spare(&self) -> Option<T> {
+        let waiting = self.changed.wait_while(lock(&self.state), |state| state.spare.is_empty() && !state.closed);
+        let mut state = waiting.unwrap_or_else(PoisonError::into_inner);
+        if state.closed { None } else { state.spare.pop() }
+    }
+
+    /// Queues a finished item, then commits whatever is due, unless another thread is doing so.
+    fn deliver(&self, ticket: usize, item: T, outcome: Result<()>, commit: impl Fn(&mut T) -> Result<()>) {
+        let mut guard = lock(&self.state);
+        guard.ready.insert(ticket, (item, outcome));
+        loop {
+            let state = &mut *guard;
+            let Some((mut item, outcome)) = state.ready.remove(&state.due) else { return };
+            drop(guard);
+            let outcome = outcome.and_then(|()| commit(&mut item));
+            guard = lock(&self.state);
+            self.changed.notify_all();
+            if outcome.is_err() {
+                (guard.closed, guard.outcome) = (true, outcome);
+                return;
+            }
+            guard.due += 1;
+            guard.spare.push(item);
+        }
+    }
+}
+
+/// A thread leaves when the items have run out, or on a panic; either way the others must not wait.
+struct CloseOnExit<'a, T>(&'a Line<T>);
+
+impl<T> Drop for CloseOnExit<'_, T> {
+    fn drop(&mut self) {
+        lock(&self.0.state).closed = true;
+        self.0.changed.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Error;
+
+    fn run(fails: impl Fn(usize) -> bool + Sync + Send) -> (Vec<usize>, Result<()>) {
+        let (mut numbers, mut seen) = (0..500, Vec::new());
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(5).build().unwrap();
+        let outcome = pool.install(|| {
+            in_order(
+                |item| Ok(numbers.next().map(|number| *item = number).is_some()),
+                |&mut item| {
+                    std::thread::sleep(std::time::Duration::from_micros(item as u64 * 37 % 100));
+                    if fails(item) { Err(Error::new(item)) } else { Ok(()) }
+                },
+                |&mut item| {
+                    seen.push(item);
+                    Ok(())
+                },
+            )
+        });
+        (seen, outcome)
+    }
+
+    #[test]
+    fn items_arrive_in_order() {
+        assert_eq!(run(|_| false).0, Vec::from_iter(0..500));
+    }
+
+    #[test]
+    fn the_earliest_error_ends_the_run() {
+        let (seen, outcome) = run(|item| item >= 123);
+        assert_eq!((seen, outcome.unwrap_err().to_string()), (Vec::from_iter(0..123), "123".into()));
+    }
+
+    #[test]
+    #[should_panic(expected = "boom")]
+    fn a_panic_does_not_hang() {
+        let _ = run(|item| if item == 7 { panic!("boom") } else { false });
+    }
+}
