@@ -22,7 +22,8 @@ def vtk_image(samples: np.ndarray) -> vtk.vtkImageData:
 
 
 def flying_edges(image: vtk.vtkImageData, level: float) -> vtk.vtkPolyData:
-    edges = vtk.vtkFlyingEdges3D(input_data=image, value=(0, level), compute_normals=False, compute_scalars=False)
+    edges = vtk.vtkFlyingEdges3D(input_data=image, compute_normals=False, compute_scalars=False)
+    edges.SetValue(0, level)
     edges.Update()
     return edges.GetOutput()
 

@@ -1,0 +1,54 @@
+//! Builds inputs, runs the executable, and judges what it wrote, with no code of the product's.
+
+mod files;
+mod judge;
+mod sandbox;
+
+pub use files::{Nifti, Number, gzip, npy, npy_with_header};
+pub use judge::{Judgement, Triangle, judge, read_stl};
+use ndarray::{Array3, s};
+pub use sandbox::Sandbox;
+use serde_json::Value;
+
+/// Within 1e-4, relative, for numbers and for nested lists of them.
+#[track_caller]
+pub fn assert_near(actual: &Value, expected: impl Into<Value>) {
+    fn is_near(actual: &Value, expected: &Value) -> bool {
+        match (actual, expected) {
+            (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_near(a, b)),
+            _ => actual
+                .as_f64()
+                .zip(expected.as_f64())
+                .is_some_and(|(a, b)| (a - b).abs() <= 1e-4 * if b == 0.0 { 0.1 } else { b.abs() }),
+        }
+    }
+    let expected = expected.into();
+    assert!(is_near(actual, &expected), "{actual} is not near {expected}");
+}
+
+pub fn one_voxel(shape: [usize; 3], at: [usize; 3]) -> Array3<u8> {
+    Array3::from_shape_fn(shape, |index| u8::from(<[usize; 3]>::from(index) == at))
+}
+
+/// A cube of one value, in a shell of another that is one sample thick.
+pub fn block<T: Copy>(side: usize, inner: T, outer: T) -> Array3<T> {
+    let mut samples = Array3::from_elem([side + 2; 3], outer);
+    samples.slice_mut(s![1..=side, 1..=side, 1..=side]).fill(inner);
+    samples
+}
+
+/// A function on `linspace(-1, 1, side)` along each axis.
+pub fn field(side: usize, function: impl Fn([f64; 3]) -> f64) -> Array3<f32> {
+    let position = |index: usize| (2 * index) as f64 / (side - 1) as f64 - 1.0;
+    Array3::from_shape_fn([side; 3], |(i, j, k)| function([i, j, k].map(position)) as f32)
+}
+
+/// The signed distance to a sphere of radius 0.5.
+pub fn sphere(side: usize) -> Array3<f32> {
+    field(side, |[x, y, z]| (x * x + y * y + z * z).sqrt() - 0.5)
+}
+
+pub fn noise(shape: [usize; 3], seed: u64) -> Array3<f32> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    Array3::from_shape_simple_fn(shape, || 2.0 * random.f32() - 1.0)
+}
