@@ -49,4 +49,6 @@ def race(*jobs: Callable[[], object], output: Path | None = None, rounds: int = 
 
 
 def show(work: str, ours: float, peer: str, theirs: float, more: str = "") -> None:
-    print(f"{work:28} {1e3 * ours:7.1f} ms   {peer} {1e3 * theirs:7.1f} ms   {theirs / ours:5.2f}x   {more}", flush=True)
+    print(
+        f"{work:28} {1e3 * ours:7.1f} ms   {peer} {1e3 * theirs:7.1f} ms   {theirs / ours:5.2f}x   {more}", flush=True
+    )

@@ -12,7 +12,9 @@ from scipy import ndimage
 def radius(*sizes: int) -> np.ndarray:
     """The distance from the middle, which is 1 at the middle of each face."""
     squared = np.zeros(sizes, np.float32)
-    for axis in np.meshgrid(*(np.linspace(-1, 1, size, dtype=np.float32) for size in sizes), indexing="ij", sparse=True):
+    for axis in np.meshgrid(
+        *(np.linspace(-1, 1, size, dtype=np.float32) for size in sizes), indexing="ij", sparse=True
+    ):
         squared += axis**2
     return np.sqrt(squared)
 

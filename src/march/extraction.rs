@@ -135,6 +135,7 @@ impl<'a> Extraction<'a> {
     pub fn collect(&self, progress: Progress) -> Result<(Mesh, Tally)> {
         let mut mesh = Mesh::default();
         let tally = self.run(|_, ()| {}, |patch, ()| mesh.append(patch), progress)?;
+        mesh.shrink();
         Ok((mesh, tally))
     }
 }

@@ -47,3 +47,9 @@ fn text_holds_the_same_numbers() {
     assert!(stl.is_ascii() && ply.is_ascii());
     assert!(read_stl(&stl) == read_stl(&binary) && read_ply(&ply).1 == read_stl(&binary));
 }
+
+#[test]
+fn a_layer_of_very_many_triangles_is_written_whole() {
+    let sandbox = Sandbox::with("a.npy", npy(&ndarray::Array3::<u8>::ones([2, 260, 260])));
+    assert!(sandbox.solid("mesh a.npy --level 0.5").0["triangles"].as_u64() > Some(1 << 18));
+}

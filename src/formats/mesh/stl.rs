@@ -14,26 +14,35 @@ pub(super) const FORMAT: Format = Format { name: "stl", stream };
 
 const TITLE_BYTES: usize = 80;
 const FACET_BYTES: usize = 50;
+/// One layer can have millions of triangles, as the cap on a wide grid does. No more than these are
+/// encoded ahead; the rest are encoded as they are written.
+const ENCODED_AHEAD: usize = 1 << 17;
+const BLOCK: usize = 1 << 14;
+
+fn split(patch: &Patch) -> (&[[u32; 3]], &[[u32; 3]]) {
+    patch.triangles.split_at(patch.triangles.len().min(ENCODED_AHEAD))
+}
 
 struct Writer<'a> {
     file: &'a File,
     ascii: bool,
     title: String,
     triangles: u64,
+    block: Vec<u8>,
 }
 
 fn stream(output: &Output, style: Style) -> Result<Box<dyn Stream + '_>> {
     let title = [vec!["isomarch".into()], style.tags.words()].concat().join(" ");
     let start = if style.ascii { format!("solid {title}\n") } else { format!("{title:TITLE_BYTES$}\0\0\0\0") };
     output.file().write_all(start.as_bytes())?;
-    Ok(Box::new(Writer { file: output.file(), ascii: style.ascii, title, triangles: 0 }))
+    Ok(Box::new(Writer { file: output.file(), ascii: style.ascii, title, triangles: 0, block: vec![] }))
 }
 
 impl Stream for Writer<'_> {
     fn encoder(&self) -> Encoder {
         match self.ascii {
-            true => |patch, text| encode_text(&patch.vertices, &patch.triangles, text),
-            false => |patch, bytes| encode_binary(&patch.vertices, &patch.triangles, bytes),
+            true => |patch, text| encode_text(&patch.vertices, split(patch).0, text),
+            false => |patch, bytes| encode_binary(&patch.vertices, split(patch).0, bytes),
         }
     }
 
@@ -42,7 +51,13 @@ impl Stream for Writer<'_> {
         if !self.ascii && self.triangles > u32::MAX.into() {
             bail!("binary STL holds at most 2^32 − 1 triangles, and the mesh has more; mesh the grid in pieces");
         }
-        Ok(self.file.write_all(encoded)?)
+        self.file.write_all(encoded)?;
+        let encode = if self.ascii { encode_text } else { encode_binary };
+        for triangles in split(patch).1.chunks(BLOCK) {
+            encode(&patch.vertices, triangles, &mut self.block);
+            self.file.write_all(&self.block)?;
+        }
+        Ok(())
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
