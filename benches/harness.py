@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 ROOT = Path(__file__).resolve().parents[1]
 CACHE = Path(tempfile.gettempdir(), "isomarch-bench")
 CORES = len(os.sched_getaffinity(0))
@@ -46,6 +48,19 @@ def race(*jobs: Callable[[], object], output: Path | None = None, rounds: int = 
     if output:
         output.unlink(missing_ok=True)
     return best
+
+
+def race_in_memory(
+    raw: Path, samples: np.ndarray, level: float, peer: Callable[[], object]
+) -> tuple[float, float, int]:
+    """The least seconds of the library and of a peer, and the size of the library's result."""
+    command = [build("--bench", "kernel"), *map(str, (raw, samples.dtype, *samples.shape, level))]
+    ours, theirs = [], []
+    for _ in range(3):
+        seconds, count = subprocess.check_output(command).split()
+        ours.append(float(seconds))
+        theirs += race(peer, rounds=3)
+    return min(ours), min(theirs), int(count)
 
 
 def show(work: str, ours: float, peer: str, theirs: float, more: str = "") -> None:

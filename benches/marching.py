@@ -1,13 +1,12 @@
 """Marching cubes beside VTK's Flying Edges, in memory and from file to file."""
 
-import subprocess
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import vtk
 import workloads
-from harness import CACHE, CORES, build, isomarch, race, show
+from harness import CACHE, CORES, isomarch, race, race_in_memory, show
 from vtk.util.numpy_support import numpy_to_vtk
 
 # The wheel runs on one thread unless told otherwise.
@@ -44,15 +43,9 @@ def kernel() -> None:
     """An array in memory to a mesh in memory."""
     for name in workloads.VOLUMES:
         samples, level = workloads.array(name)
-        raw = workloads.cached(f"{name}.raw", samples.tofile)
-        command = [build("--bench", "kernel"), *map(str, (raw, samples.dtype, *samples.shape, level))]
-        peer, ours, theirs = partial(flying_edges, vtk_image(samples), level), [], []
-        for _ in range(3):
-            seconds, triangles = subprocess.check_output(command).split()
-            ours.append(float(seconds))
-            theirs += race(peer)
-        counts = f"{int(triangles):,} and {peer().GetNumberOfCells():,} triangles"
-        show(name, min(ours), "Flying Edges", min(theirs), counts)
+        peer = partial(flying_edges, vtk_image(samples), level)
+        ours, theirs, triangles = race_in_memory(workloads.cached(f"{name}.raw", samples.tofile), samples, level, peer)
+        show(name, ours, "Flying Edges", theirs, f"{triangles:,} and {peer().GetNumberOfCells():,} triangles")
 
 
 def files() -> None:

@@ -4,8 +4,9 @@ import argparse
 
 import footprint
 import marching
+import outlines
 
-BENCHMARKS = {job.__name__: job for job in (marching.files, marching.kernel, footprint.memory)}
+BENCHMARKS = {job.__name__: job for job in (marching.files, marching.kernel, footprint.memory, outlines.contours)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,11 +1,13 @@
 //! The library's entry points.
 
 use glam::{DAffine3, DMat4};
-use ndarray::ArrayView3;
+use ndarray::{ArrayView2, ArrayView3, Axis};
 
+use crate::contour::Contour;
 use crate::error::Error;
-use crate::grid::{Element, Grid, Inside, Level};
-use crate::march::{Border, Extraction, Settings};
+use crate::geometry::Plane;
+use crate::grid::{Cutter, Element, Grid, Inside, Level};
+use crate::march::{Border, Extraction, Outline, Region, Settings, Topology, flat_clearance};
 use crate::mesh::Mesh;
 
 /// Which surface to extract, and where it lies.
@@ -84,4 +86,35 @@ fn mesh_grid(grid: &Grid, options: &Options) -> Result<Mesh, Error> {
     let level = Level { value: options.level, inside: options.inside };
     let settings = Settings { level, border: options.border, transform: DAffine3::IDENTITY };
     Ok(Extraction::new(grid, settings)?.collect(&|_| {})?.0)
+}
+
+/// Runs marching squares over a flat array of any layout, and nests the rings into polygons.
+/// Of the affine, only what takes `[i, j]` to x and y counts.
+///
+/// ```
+/// let mut mask = ndarray::Array2::<u8>::ones((5, 5));
+/// mask[[2, 2]] = 0;
+/// let contour = isomarch::contour(mask.view(), &isomarch::Options::above(0.5))?;
+/// assert_eq!(contour.area(), Some(24.0));
+/// assert_eq!(contour.polygons().map(|polygon| polygon.holes().count()).sum::<usize>(), 1);
+/// # Ok::<(), isomarch::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If the array is empty, the level is not finite, or the affine is singular.
+pub fn contour<T: Element>(samples: ArrayView2<T>, options: &Options) -> Result<Contour, Error> {
+    let DAffine3 { matrix3, translation } = options.placement();
+    let [x, y, origin] = [matrix3.x_axis, matrix3.y_axis, translation].map(|column| column.with_z(0.0));
+    let affine = DAffine3::from_cols(x, y, glam::DVec3::Z * x.length(), origin);
+    contour_grid(&Grid::from_view(samples.view().insert_axis(Axis(2)), affine)?, options)
+}
+
+fn contour_grid(grid: &Grid, options: &Options) -> Result<Contour, Error> {
+    let (header, plane) = (&grid.header, Plane::across(2, 0.0));
+    let region = Region::Inside(Level { value: options.level, inside: options.inside }.checked()?);
+    header.placement.check()?;
+    let clearance = flat_clearance(&header.placement, header.dims)?;
+    let outline = Outline { border: options.border, topology: Topology::Classic, clearance };
+    Ok(outline.trace(&Cutter::new(grid, &[plane], 0.0)?.section(plane)?, region).0)
 }

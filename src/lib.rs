@@ -1,4 +1,4 @@
-//! Turns voxel and signed distance grids into solid triangle meshes.
+//! Turns voxel and signed distance grids into solid triangle meshes, and flat grids into polygons.
 //!
 //! ```
 //! use ndarray::Array3;
@@ -26,6 +26,7 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod error;
+mod memory;
 mod parallel;
 
 mod geometry;
@@ -33,6 +34,8 @@ mod geometry;
 mod grid;
 
 mod mesh;
+
+mod contour;
 
 mod march;
 
@@ -45,7 +48,8 @@ mod formats;
 #[doc(hidden)]
 pub mod cli;
 
-pub use api::{Options, mesh};
+pub use api::{Options, contour, mesh};
+pub use contour::{Contour, Polygon};
 pub use error::Error;
 pub use grid::{Element, Inside};
 pub use march::Border;

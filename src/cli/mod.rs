@@ -4,6 +4,7 @@ mod commands;
 mod console;
 mod flags;
 mod metrics;
+mod record;
 mod report;
 mod volume;
 

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use glam::DAffine3;
 
 use super::console::Console;
-use super::flags::LevelFlags;
-use super::report::{exact, number};
+use super::flags::{Given, LevelFlags};
+use super::record::{exact, number};
 use crate::error::{Result, bail};
 use crate::formats::{Input, grid::rereadable};
 use crate::grid::{Access, Choice, Grid, Level, Survey, halfway};
@@ -27,8 +27,13 @@ pub struct Volume<'a> {
 
 impl<'a> Volume<'a> {
     /// Guesses what the flags leave open, and says so.
-    pub fn new(mut grid: Grid<'static>, input: &Input, flags: &'a LevelFlags, console: &'a Console) -> Result<Self> {
-        let (level, inside) = flags.given();
+    pub fn new(
+        mut grid: Grid<'static>,
+        input: &Input,
+        (level, inside): Given,
+        flags: &'a LevelFlags,
+        console: &'a Console,
+    ) -> Result<Self> {
         let mut survey = None;
         if Choice::needs_survey(&grid.header, level, inside) {
             grid = rereadable(grid, input)?;
@@ -69,22 +74,28 @@ impl<'a> Volume<'a> {
         Ok(extraction)
     }
 
+    /// For a pipe, this covers only what has been read so far.
+    pub fn survey(&self) -> Result<Survey> {
+        match &self.seen {
+            Some(seen) => Ok(lock(seen).clone()),
+            None => self.grid.survey(&self.console.progress("reading")),
+        }
+    }
+
     /// Remarks on a level that turned out not to suit the samples, and refuses one that gave nothing.
-    pub fn review(&self, tally: Tally, is_empty: bool) -> Result<()> {
+    /// `lacking` names what there is none of.
+    pub fn review(&self, tally: Tally, lacking: Option<&str>) -> Result<()> {
         match tally.missing {
             0 => {}
             1 => self.console.note("1 sample is missing (NaN or no-data) and counts as outside"),
             count => self.console.note(format!("{count} samples are missing (NaN or no-data) and count as outside")),
         }
-        let is_refused = is_empty && !self.flags.allow_empty;
+        let is_refused = lacking.is_some() && !self.flags.allow_empty;
         // Only a suspicious result is worth another pass over the samples.
         if !is_refused && (tally.crosses_between_samples || self.console.quiet) {
             return Ok(());
         }
-        let survey = match &self.seen {
-            Some(seen) => lock(seen).clone(),
-            None => self.grid.survey(&self.console.progress("reading"))?,
-        };
+        let survey = self.survey()?;
         let level = exact(self.level.value);
         if let Some(values) = survey.two_values().filter(|values| values.contains(&self.level.value)) {
             self.console.warn(format!(
@@ -98,7 +109,8 @@ impl<'a> Volume<'a> {
             None => "every sample is missing".into(),
         };
         if is_refused {
-            bail!("level {level} gives no surface: {range}; choose another --level, or pass --allow-empty");
+            let lacking = lacking.unwrap_or_default();
+            bail!("level {level} gives no {lacking}: {range}; choose another --level, or pass --allow-empty");
         }
         if survey.range().is_some_and(|ends| ends.into_iter().all(|end| self.level.holds(end))) {
             self.console.warn(format!("every sample is inside at level {level}: {range}"));

@@ -11,8 +11,9 @@ use crate::error::{Error, InFile, Result, bail};
 use crate::parallel::lock;
 
 /// Deflate cannot shrink anything by more than this factor.
-const MAX_DEFLATE_RATIO: u64 = 1032;
+pub const MAX_DEFLATE_RATIO: u64 = 1032;
 const HEAD_BYTES: u64 = 4096;
+const MAX_TEXT_BYTES: u64 = 2 << 30;
 
 pub type Stream = Box<dyn BufRead + Send>;
 
@@ -160,6 +161,31 @@ impl Input {
         Ok(stream)
     }
 
+    /// The whole input as text.
+    pub fn text(&self) -> Result<String> {
+        let mut bytes = Vec::new();
+        self.stream()?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MAX_TEXT_BYTES {
+            bail!("text is read up to 2 GiB; save the data in a binary format");
+        }
+        Ok(super::text::decode(&bytes).into_owned())
+    }
+
+    /// The same bytes in a plain file, spooled if need be, for formats that point back and forth.
+    pub fn spooled(&self) -> Result<Self> {
+        if self.plain_file().is_some_and(|(_, offset)| offset == 0) {
+            return Ok(self.clone());
+        }
+        let mut file = super::spool::anonymous(None)?;
+        io::copy(&mut self.stream()?, &mut file)?;
+        self.replaced_by(file)
+    }
+
+    /// Reads anywhere in an input that is `spooled`.
+    pub fn seekable(&self) -> impl Read + Seek + Send + use<> {
+        Cursor { origin: self.origin.clone(), position: 0, remembers: false }
+    }
+
     /// A temporary file that stands in for this input.
     pub fn replaced_by(&self, file: File) -> Result<Self> {
         Ok(Self { origin: Origin::of_file(file)?, steps: vec![], ..self.clone() })
@@ -231,5 +257,18 @@ impl Read for Cursor {
         };
         self.position += count as u64;
         Ok(count)
+    }
+}
+
+impl Seek for Cursor {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let Origin::File { size, .. } = self.origin else { return Err(io::ErrorKind::NotSeekable.into()) };
+        self.position = match to {
+            SeekFrom::Start(position) => position,
+            SeekFrom::Current(step) => self.position.saturating_add_signed(step),
+            SeekFrom::End(step) => size.saturating_add_signed(step),
+        }
+        .min(size);
+        Ok(self.position)
     }
 }

@@ -2,8 +2,11 @@
 
 mod affine;
 mod bounds;
+mod plane;
+pub mod polygon;
 mod tags;
 
 pub use affine::{AxisOrder, f32_spacing, rows, smallest_stretch};
 pub use bounds::Bounds;
-pub use tags::{Space, Tags, Unit};
+pub use plane::Plane;
+pub use tags::{Space, Tags, Unit, tidy};

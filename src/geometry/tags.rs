@@ -4,6 +4,8 @@
 pub struct Tags {
     pub units: Option<Unit>,
     pub space: Option<Space>,
+    /// The EPSG code of a map's coordinate system.
+    pub epsg: Option<u16>,
 }
 
 impl Tags {
@@ -30,17 +32,54 @@ impl Space {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Unit {
+    Kilometre,
     Metre,
+    Centimetre,
     Millimetre,
     Micrometre,
+    Nanometre,
+    Angstrom,
+    Bohr,
+    Inch,
+    Foot,
 }
 
+/// Each unit with its length in metres and its spellings, of which the first is ours.
+const UNITS: [(Unit, f64, &[&str]); 10] = [
+    (Unit::Kilometre, 1e3, &["km", "kilometer", "kilometre"]),
+    (Unit::Metre, 1.0, &["m", "meter", "metre"]),
+    (Unit::Centimetre, 1e-2, &["cm", "centimeter", "centimetre"]),
+    (Unit::Millimetre, 1e-3, &["mm", "millimeter", "millimetre"]),
+    (Unit::Micrometre, 1e-6, &["um", "µm", "μm", "micron", "micrometer", "micrometre"]),
+    (Unit::Nanometre, 1e-9, &["nm", "nanometer", "nanometre"]),
+    (Unit::Angstrom, 1e-10, &["angstrom", "å", "ångström"]),
+    (Unit::Bohr, 5.291_772_105e-11, &["bohr"]),
+    (Unit::Inch, 0.0254, &["in", "inch", "inches"]),
+    (Unit::Foot, 0.3048, &["ft", "foot", "feet"]),
+];
+
 impl Unit {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Metre => "m",
-            Self::Millimetre => "mm",
-            Self::Micrometre => "um",
-        }
+    pub fn all() -> impl Iterator<Item = Self> {
+        UNITS.into_iter().map(|(unit, ..)| unit)
     }
+
+    pub fn named(name: &str) -> Option<Self> {
+        let name = name.trim().to_lowercase();
+        let singular = name.strip_suffix('s').filter(|stem| stem.len() > 3).unwrap_or(&name);
+        Self::all().find(|&unit| UNITS[unit as usize].2.iter().any(|known| *known == name || *known == singular))
+    }
+
+    pub fn name(self) -> &'static str {
+        UNITS[self as usize].2[0]
+    }
+
+    /// How many of the other unit make one of this.
+    pub fn in_terms_of(self, other: Self) -> f64 {
+        tidy(UNITS[self as usize].1 / UNITS[other as usize].1)
+    }
+}
+
+/// The decimal that a product or a quotient of decimals was meant to be: 0.3 for 3 × 0.1.
+pub fn tidy(value: f64) -> f64 {
+    format!("{value:.14e}").parse().unwrap_or(value)
 }

@@ -1,6 +1,7 @@
 //! Which samples are inside.
 
 use super::Sample;
+use crate::error::{Result, bail};
 
 /// The side of the level on which the object lies.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -53,6 +54,13 @@ impl Rescale {
 }
 
 impl Level {
+    pub fn checked(self) -> Result<Self> {
+        if !self.value.is_finite() {
+            bail!("the level must be a finite number");
+        }
+        Ok(self)
+    }
+
     pub fn holds(self, value: f64) -> bool {
         if self.inside == Inside::Above { value >= self.value } else { value < self.value }
     }

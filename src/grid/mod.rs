@@ -4,11 +4,13 @@
 //! same last index; a slab is a run of planes.
 
 mod array;
+mod derived;
 mod guess;
 mod histogram;
 mod level;
 mod placement;
 mod sample;
+mod section;
 mod source;
 mod survey;
 
@@ -20,6 +22,7 @@ pub use level::{Inside, Level, Rescale};
 pub use placement::Placement;
 pub(crate) use sample::with_sample_type;
 pub use sample::{Sample, SampleType};
+pub use section::{Cutter, Section};
 pub use source::{Access, Converted, Planes, Source};
 pub use survey::Survey;
 
@@ -43,9 +46,13 @@ pub struct Grid<'a> {
 pub struct Header {
     pub dims: [usize; 3],
     pub sample_type: SampleType,
+    /// The type in the file, which differs where no-data has become NaN.
+    pub file_type: SampleType,
     pub rescale: Rescale,
     pub placement: Placement,
     pub meaning: Meaning,
+    /// The first row is the top of a picture that has no placement of its own.
+    pub is_picture: bool,
     /// How many time points or channels the file has. The grid is one of them.
     pub frames: usize,
     /// What the user should know about how the file was read.
@@ -76,7 +83,17 @@ impl Header {
             );
         }
         let (rescale, placement) = Default::default();
-        Ok(Self { dims, sample_type, rescale, placement, meaning: Meaning::Intensities, frames: 1, remarks: vec![] })
+        Ok(Self {
+            dims,
+            sample_type,
+            file_type: sample_type,
+            is_picture: false,
+            rescale,
+            placement,
+            meaning: Meaning::Intensities,
+            frames: 1,
+            remarks: vec![],
+        })
     }
 
     pub fn plane_samples(&self) -> usize {
@@ -104,6 +121,12 @@ impl Header {
 impl<'a> Grid<'a> {
     pub fn new(header: Header, source: impl Source + 'a) -> Self {
         Self { header, source: Box::new(source) }
+    }
+
+    /// A grid of samples that are in memory, and of the header's type.
+    pub fn from_samples<T: Sample>(header: Header, samples: Vec<T>) -> Self {
+        let plane_bytes = header.plane_bytes();
+        Self::new(header, source::Memory { samples: Planes::of(samples), plane_bytes })
     }
 
     /// Reads the slabs that `plan` names, runs `work` on their bytes in parallel, and `commit`s the
@@ -157,20 +180,5 @@ impl<'a> Grid<'a> {
         self.source.read(0..self.header.dims[2], &mut samples)?;
         let source = source::Memory { samples: samples.into_owned(), plane_bytes: self.header.plane_bytes() };
         Ok(Grid::new(self.header.clone(), source))
-    }
-
-    /// 1 where a sample is a number other than zero, and 0 elsewhere.
-    pub fn nonzero_mask(self) -> Self {
-        let Header { sample_type, rescale, .. } = self.header;
-        let header = Header { sample_type: SampleType::U8, rescale: Rescale::default(), ..self.header };
-        let convert = move |from: &[u8], into: &mut Planes| {
-            with_sample_type!(sample_type, T => {
-                let samples: &[T] = bytemuck::cast_slice(from);
-                for (bit, sample) in into.fill(samples.len()).iter_mut().zip(samples) {
-                    *bit = u8::from(rescale.apply(sample.to_f64()).abs() > 0.0);
-                }
-            });
-        };
-        Self::new(header, Converted { source: self.source, convert })
     }
 }

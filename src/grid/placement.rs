@@ -56,6 +56,7 @@ impl Placement {
 
     pub fn set_origin(&mut self, origin: DVec3) {
         self.affine.translation = origin;
+        self.tags.epsg = None;
     }
 
     /// Lays the grid along the world's axes, from `first` to `last`. An axis of one sample takes the
@@ -65,6 +66,13 @@ impl Placement {
         let finest = steps.abs().to_array().into_iter().filter(|step| step.is_finite()).reduce(f64::min);
         let steps = DVec3::select(steps.is_finite_mask(), steps, DVec3::splat(finest.unwrap_or(1.0)));
         self.set_named_affine(DAffine3::from_mat3_translation(DMat3::from_diagonal(steps), first));
+        self.tags.epsg = None;
+    }
+
+    /// Counts the rows from the bottom, so that a picture stands upright where y points up.
+    pub fn turn_upright(&mut self, rows: usize) {
+        self.affine.translation += self.affine.matrix3.y_axis * (rows - 1) as f64;
+        self.affine.matrix3.y_axis *= -1.0;
     }
 
     /// The position of a plane's first sample. Planes −1 and `dims[2]` belong to the outside ring.
@@ -72,11 +80,15 @@ impl Placement {
         self.affine.translation + self.affine.matrix3.z_axis * plane as f64
     }
 
-    /// The box around the samples, and around `margin` steps more on each side.
-    pub fn bounds(&self, dims: [usize; 3], margin: f64) -> Bounds {
+    /// The corners of the grid with `margin` steps more on each side.
+    pub fn corners(&self, dims: [usize; 3], margin: f64) -> [DVec3; 8] {
         let last = DVec3::from(dims.map(|side| (side - 1) as f64));
         let indices = Bounds { min: DVec3::splat(-margin), max: last + margin };
-        Bounds::of(indices.corners().map(|corner| self.affine.transform_point3(corner)))
+        indices.corners().map(|corner| self.affine.transform_point3(corner))
+    }
+
+    pub fn bounds(&self, dims: [usize; 3], margin: f64) -> Bounds {
+        Bounds::of(self.corners(dims, margin))
     }
 
     /// The least distance in the world between two positions that are one index apart.

@@ -100,6 +100,8 @@ pub trait Sample: Pod + PartialOrd + Send + Sync {
 
     fn from_rank(rank: i128) -> Self;
     fn to_f64(self) -> f64;
+    /// The nearest value.
+    fn from_f64(value: f64) -> Self;
 }
 
 macro_rules! integer_samples {
@@ -116,13 +118,17 @@ macro_rules! integer_samples {
             fn to_f64(self) -> f64 {
                 self as f64
             }
+
+            fn from_f64(value: f64) -> Self {
+                value.round() as Self
+            }
         }
     )*};
 }
 integer_samples!(u8, i8, u16, i16, u32, i32, u64, i64);
 
 macro_rules! float_samples {
-    ($($type:ty),*) => {$(
+    ($($type:ty => $narrow:expr),*) => {$(
         impl Sample for $type {
             const IS_FLOAT: bool = true;
             const RANKS: (i128, i128) = (!(<$type>::INFINITY.to_bits() as i128), <$type>::INFINITY.to_bits() as i128);
@@ -135,7 +141,11 @@ macro_rules! float_samples {
             fn to_f64(self) -> f64 {
                 self.into()
             }
+
+            fn from_f64(value: f64) -> Self {
+                $narrow(value)
+            }
         }
     )*};
 }
-float_samples!(f16, f32, f64);
+float_samples!(f16 => f16::from_f64, f32 => |value| value as f32, f64 => f64::from);

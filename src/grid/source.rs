@@ -33,6 +33,16 @@ pub struct Planes<'a> {
 }
 
 impl<'a> Planes<'a> {
+    pub fn of<T: bytemuck::Pod + Send + Sync>(samples: Vec<T>) -> Self {
+        struct Bytes<T>(Vec<T>);
+        impl<T: bytemuck::Pod> AsRef<[u8]> for Bytes<T> {
+            fn as_ref(&self) -> &[u8] {
+                bytemuck::cast_slice(&self.0)
+            }
+        }
+        Self { lent: Some(Box::new(Bytes(samples))), ..Self::default() }
+    }
+
     pub fn bytes(&self) -> &[u8] {
         match &self.lent {
             Some(lent) => (**lent).as_ref(),

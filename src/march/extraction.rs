@@ -10,7 +10,7 @@ use super::crossings::Interpolation;
 use super::signs::{Classify, Lattice};
 use super::slab::{Kernel, Scratch};
 use super::{Border, precision};
-use crate::error::{Result, bail};
+use crate::error::Result;
 use crate::grid::{Grid, Level, Progress, with_sample_type};
 use crate::mesh::{Mesh, Patch};
 
@@ -55,9 +55,7 @@ struct Slab<T> {
 impl<'a> Extraction<'a> {
     pub fn new(grid: &'a Grid<'a>, Settings { level, border, transform }: Settings) -> Result<Self> {
         let header = &grid.header;
-        if !level.value.is_finite() {
-            bail!("the level must be a finite number");
-        }
+        let level = level.checked()?;
         let placement = header.placement.transformed(transform);
         placement.check()?;
         let clearance = precision::clearance(&placement, header.dims)?;

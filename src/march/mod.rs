@@ -1,4 +1,4 @@
-//! Marching cubes: from planes of samples to patches of a mesh.
+//! Marching cubes and marching squares: from samples to patches of a mesh, or to rings.
 //!
 //! The grid is wrapped in a ring of positions that count as outside. A layer is the cells between
 //! two planes: layer `l` lies between planes `l − 1` and `l`, so `n` planes make `n + 1` layers.
@@ -7,12 +7,16 @@ mod cells;
 mod crossings;
 mod cube;
 mod extraction;
+mod outline;
 mod precision;
 mod signs;
 mod slab;
+mod squares;
 mod tables;
 
 pub use extraction::{Extraction, Settings, Tally};
+pub use outline::{Outline, Region};
+pub use precision::{clearance, flat_clearance};
 
 /// What the surface does at the edge of the grid.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -25,4 +29,15 @@ pub enum Border {
     Sample,
     /// Left open.
     Open,
+}
+
+/// How a cell is cut where its corners alone leave that open.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Topology {
+    /// Inside corners that lie diagonally across a square are kept apart.
+    #[default]
+    Classic,
+    /// As the bilinear or trilinear interpolant of the samples does.
+    Trilinear,
 }

@@ -22,3 +22,13 @@ pub fn clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
     }
     Ok(clearance)
 }
+
+/// The same for contours, whose points are `f64`.
+pub fn flat_clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
+    let (reach, step) = (placement.bounds(dims, 0.5).reach(), placement.finest_step());
+    let clearance = (64.0 * f64::EPSILON * reach / step).max(1e-9);
+    if clearance > 0.01 {
+        bail!("coordinates up to {reach:.1e} are too coarse for steps of {step:.1e}; move the grid with --center");
+    }
+    Ok(clearance)
+}

@@ -2,6 +2,8 @@
 
 mod accuracy;
 mod bad_input;
+mod contours;
+mod flat_files;
 mod levels;
 mod mesh_files;
 mod nifti;

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::cli::console::Console;
 use crate::cli::flags::{GridFlags, ReportFlags};
-use crate::cli::report::Record;
+use crate::cli::record::Record;
 use crate::error::{InFile, Result};
 use crate::formats::Input;
 use crate::geometry::{Space, rows};
@@ -36,7 +36,7 @@ impl Info {
         let record = Record::default()
             .with("format", format)
             .with("dims", header.named_dims())
-            .with("dtype", header.sample_type.name())
+            .with("dtype", header.file_type.name())
             .with("frames", header.frames)
             .measure("spacing", placement.spacing().to_array(), 1)
             .with("affine", json!(rows(placement.named_affine())))

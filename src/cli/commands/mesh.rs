@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::cli::console::Console;
-use crate::cli::flags::{GridFlags, LevelFlags, MeshOutputFlags, ReportFlags, TransformFlags};
-use crate::cli::report::Record;
+use crate::cli::flags::{GridFlags, LevelFlags, OutputFlags, ReportFlags, TransformFlags};
+use crate::cli::record::Record;
 use crate::cli::volume::Volume;
 use crate::error::{InFile, Result};
 use crate::formats::mesh::{Format, Style};
@@ -16,13 +16,14 @@ use crate::mesh::Measures;
 
 /// Turn a volume into a solid mesh, and print its area and volume
 #[derive(Args)]
+#[command(mut_arg("output", |output| output.required(true)))]
 pub struct Mesh {
     /// The volume, or - for standard input
     #[arg(value_name = "VOLUME")]
     path: PathBuf,
 
     #[command(flatten)]
-    output: MeshOutputFlags,
+    output: OutputFlags,
 
     #[command(flatten)]
     level: LevelFlags,
@@ -39,7 +40,7 @@ pub struct Mesh {
 
 impl Mesh {
     pub fn run(&self, console: &Console) -> Result<()> {
-        let targets = self.output.targets()?;
+        let targets = self.output.mesh_targets()?;
         let input = Input::open(&self.path)?;
         let record = self.write(&input, targets, console).in_file(&input.name)?;
         self.report.report(console, self.output.takes_stdout()).print(&record)
@@ -51,13 +52,17 @@ impl Mesh {
         let (targets, formats): (Vec<_>, Vec<_>) = targets.into_iter().unzip();
         let outputs = targets.into_iter().map(Output::create).collect::<Result<Vec<_>>>()?;
 
-        let volume = Volume::new(grid, input, &self.level, console)?;
+        let volume = Volume::new(grid, input, self.level.only()?, &self.level, console)?;
+        if volume.grid.header.dims.contains(&1) {
+            console
+                .note("the grid is flat, so the mesh is a slab one sample thick; `isomarch contour` gives its outline");
+        }
         let header = &volume.grid.header;
         let extraction =
             volume.extraction(self.transform.matrix(header.placement.bounds(header.dims, 0.0).middle()))?;
         let style = Style { ascii: self.output.ascii, tags: header.placement.tags };
         let (measures, tally) = stream(&extraction, &outputs, &formats, style, console)?;
-        volume.review(tally, measures.triangles == 0)?;
+        volume.review(tally, (measures.triangles == 0).then_some("surface"))?;
         Output::commit_all(outputs)?;
         Ok(Record::default().measures(&measures, style.tags.units).level(volume.level))
     }

@@ -1,5 +1,6 @@
 //! A file for each command.
 
+mod contour;
 mod info;
 mod mesh;
 
@@ -11,6 +12,7 @@ use crate::error::Result;
 #[derive(Subcommand)]
 pub enum Command {
     Mesh(mesh::Mesh),
+    Contour(contour::Contour),
     Info(info::Info),
 }
 
@@ -18,6 +20,7 @@ impl Command {
     pub fn run(self, console: &Console) -> Result<()> {
         match self {
             Self::Mesh(command) => command.run(console),
+            Self::Contour(command) => command.run(console),
             Self::Info(command) => command.run(console),
         }
     }

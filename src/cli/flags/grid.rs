@@ -8,6 +8,7 @@ use crate::cli::console::Console;
 use crate::error::{Error, Result};
 use crate::formats::Input;
 use crate::formats::grid::{self, Axes, Raw, Request};
+use crate::geometry::Unit;
 use crate::grid::{Grid, Header, Meaning, SampleType};
 
 #[derive(Args)]
@@ -25,6 +26,10 @@ pub struct GridFlags {
     #[arg(long, value_name = "LO:HI", value_parser = values::spans, allow_hyphen_values = true)]
     #[arg(conflicts_with_all = ["spacing", "origin"])]
     bounds: Option<PerAxis<[f64; 2]>>,
+
+    /// The unit of the input's coordinates, such as mm or um, in place of the file's
+    #[arg(long, value_name = "U", value_parser = values::unit)]
+    units: Option<Unit>,
 
     /// The names of a bare array's axes, first to last, such as zyx; t or c names the frames' axis
     #[arg(long, value_name = "ORDER")]
@@ -101,6 +106,7 @@ impl GridFlags {
         let is_flat = header.named_dims()[2] == 1;
         let needs_z = |flag| Error::usage(format!("the grid has three axes, so {flag} needs one value or three"));
         let placement = &mut header.placement;
+        placement.tags.units = self.units.or(placement.tags.units);
         if let Some(spacing) = &self.spacing {
             let spacing =
                 spacing.or_flat(is_flat.then(|| placement.spacing().z)).ok_or_else(|| needs_z("--spacing"))?;

@@ -4,15 +4,16 @@ use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
 
 use super::values;
+use crate::error::{Error, Result};
 use crate::grid::Inside;
-use crate::march::Border;
+use crate::march::{Border, Topology};
 
 #[derive(Args)]
 #[command(next_help_heading = "The surface")]
 pub struct LevelFlags {
-    /// The value at which the surface passes [default: guessed]
-    #[arg(long, visible_alias = "iso", value_name = "L", value_parser = values::finite, allow_hyphen_values = true)]
-    level: Option<f64>,
+    /// The value at which the surface passes; `contour` takes several [default: guessed]
+    #[arg(id = "level", long, visible_alias = "iso", value_name = "L", value_parser = values::finite, allow_hyphen_values = true)]
+    pub levels: Vec<f64>,
 
     /// The side of the level that is the object: above is sample >= L [default: guessed]
     #[arg(long, value_name = "SIDE", ignore_case = true)]
@@ -33,7 +34,7 @@ pub struct LevelFlags {
 
 /// Keeps clap's traits out of the library's public types.
 #[derive(Clone, Copy)]
-struct Named<T>(T, &'static str);
+pub struct Named<T>(pub T, &'static str);
 
 macro_rules! named {
     ($type:ident: $($variant:ident $name:literal),*) => {
@@ -50,12 +51,25 @@ macro_rules! named {
 }
 named!(Inside: Above "above", Below "below");
 named!(Border: Voxel "voxel", Sample "sample", Open "open");
+named!(Topology: Classic "classic", Trilinear "trilinear");
+
+/// A level and a side, as far as the user has given them.
+pub type Given = (Option<f64>, Option<Inside>);
 
 impl LevelFlags {
-    pub fn given(&self) -> (Option<f64>, Option<Inside>) {
+    /// The first level, and the side.
+    pub fn given(&self) -> Given {
+        let level = self.levels.first().copied();
         match self.sdf {
-            true => (self.level.or(Some(0.0)), Some(Inside::Below)),
-            false => (self.level, self.inside.map(|inside| inside.0)),
+            true => (level.or(Some(0.0)), Some(Inside::Below)),
+            false => (level, self.inside.map(|inside| inside.0)),
+        }
+    }
+
+    pub fn only(&self) -> Result<Given> {
+        match self.levels.len() {
+            0 | 1 => Ok(self.given()),
+            _ => Err(Error::usage("a mesh has one --level; only `contour` takes several")),
         }
     }
 

@@ -1,14 +1,16 @@
 //! Groups of flags that several commands share, so that a flag means the same in each.
 
+mod cut;
 mod grid;
 mod level;
 mod output;
 mod report;
 mod transform;
-mod values;
+pub mod values;
 
+pub use cut::CutFlags;
 pub use grid::GridFlags;
-pub use level::LevelFlags;
-pub use output::MeshOutputFlags;
+pub use level::{Given, LevelFlags, Named};
+pub use output::OutputFlags;
 pub use report::ReportFlags;
 pub use transform::TransformFlags;

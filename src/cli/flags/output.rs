@@ -1,4 +1,4 @@
-//! Where a mesh is written, and in which format.
+//! Where results are written, and in which format.
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -6,14 +6,13 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::error::{Error, InFile, Result};
-use crate::formats::Target;
-use crate::formats::mesh::{FORMATS, Format};
+use crate::formats::{Encoding, Kind, Target, mesh};
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
-pub struct MeshOutputFlags {
+pub struct OutputFlags {
     /// Where to write, or - for standard output; the extension picks the format. May be repeated
-    #[arg(short, long, value_name = "FILE", required = true)]
+    #[arg(short, long, value_name = "FILE")]
     output: Vec<PathBuf>,
 
     /// The format of standard output, or of a file whose extension names none [default: ply]
@@ -25,33 +24,49 @@ pub struct MeshOutputFlags {
     pub ascii: bool,
 }
 
-impl MeshOutputFlags {
+impl OutputFlags {
     pub fn takes_stdout(&self) -> bool {
         self.output.iter().any(|path| Target::new(path) == Target::Stdout)
     }
 
-    pub fn targets(&self) -> Result<Vec<(Target, &'static Format)>> {
-        let known = || FORMATS.iter().map(|format| format.name).collect::<Vec<_>>().join(", ");
-        let named = |name: &str| FORMATS.iter().find(|format| format.name.eq_ignore_ascii_case(name));
-        let asked = match &self.format {
-            Some(name) => {
-                Some(named(name).ok_or_else(|| Error::usage(format!("--format {name} is none of {}", known())))?)
+    /// Each output with the index of its format. The first format is the default for pipes and devices.
+    pub fn targets(&self, kinds: &[Kind]) -> Result<Vec<(Target, usize)>> {
+        self.output
+            .iter()
+            .map(|path| Target::new(path))
+            .map(|target| Ok((target.clone(), self.format_of(&target, kinds)?)))
+            .collect()
+    }
+
+    /// The outputs of a command that writes a mesh.
+    pub fn mesh_targets(&self) -> Result<Vec<(Target, &'static mesh::Format)>> {
+        let kinds: Vec<_> = mesh::FORMATS.iter().map(|format| format.kind).collect();
+        Ok(self.targets(&kinds)?.into_iter().map(|(target, index)| (target, &mesh::FORMATS[index])).collect())
+    }
+
+    fn format_of(&self, target: &Target, kinds: &[Kind]) -> Result<usize> {
+        let known = std::collections::BTreeSet::from_iter(kinds.iter().map(|kind| kind.name));
+        let known = Vec::from_iter(known).join(", ");
+        let by_extension = kinds.iter().position(|kind| target.lowercase_name().ends_with(&format!(".{}", kind.name)));
+        let index = match (by_extension, &self.format) {
+            (Some(index), _) => index,
+            (None, Some(name)) => {
+                let named = kinds.iter().position(|kind| kind.name.eq_ignore_ascii_case(name));
+                named.ok_or_else(|| Error::usage(format!("--format {name} is none of {known}")))?
             }
-            None => None,
-        };
-        let with_format = |target: Target| {
-            let by_extension = target.lowercase_name().rsplit_once('.').and_then(|(_, extension)| named(extension));
-            let Some(format) = by_extension.or(asked).or(target.is_stream().then_some(&FORMATS[0])) else {
-                return Err(Error::usage(format!("the extension is none of {}; change it, or give --format", known())))
+            (None, None) if target.is_stream() => 0,
+            (None, None) => {
+                return Err(Error::usage(format!("the extension is none of {known}; change it, or give --format")))
                     .in_file(target);
-            };
-            if target == Target::Stdout && !self.ascii && std::io::stdout().is_terminal() {
-                return Err(Error::usage(
-                    "binary data is not written to a terminal; pipe it, name a file, or give --ascii",
-                ));
             }
-            Ok((target, format))
         };
-        self.output.iter().map(|path| with_format(Target::new(path))).collect()
+        let is_text =
+            kinds[index].encoding == Encoding::Text || (self.ascii && kinds[index].encoding == Encoding::Either);
+        if *target == Target::Stdout && !is_text && std::io::stdout().is_terminal() {
+            return Err(Error::usage(
+                "binary data is not written to a terminal; pipe it, name a file, or give --ascii",
+            ));
+        }
+        Ok(index)
     }
 }

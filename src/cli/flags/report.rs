@@ -11,12 +11,17 @@ pub struct ReportFlags {
     /// Print JSON, one object a line
     #[arg(long)]
     json: bool,
+
+    /// Print a CSV table
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
 }
 
 impl ReportFlags {
     pub fn report(&self, console: &Console, stdout_is_taken: bool) -> Report {
         let layout = match (self.json, console.quiet) {
             (true, _) => Layout::Json,
+            _ if self.csv => Layout::Csv,
             (_, true) => Layout::Silent,
             _ => Layout::Text,
         };

@@ -2,11 +2,35 @@
 
 use glam::DVec3;
 
+use crate::geometry::Unit;
+
 pub type Parsed<T> = Result<T, String>;
 
 pub fn finite(text: &str) -> Parsed<f64> {
     let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
     number.ok_or_else(|| format!("'{text}' is not a finite number"))
+}
+
+pub fn positive(text: &str) -> Parsed<f64> {
+    Some(finite(text)?).filter(|&number| number > 0.0).ok_or("it must be above zero".into())
+}
+
+pub fn not_negative(text: &str) -> Parsed<f64> {
+    Some(finite(text)?).filter(|&number| number >= 0.0).ok_or("it cannot be negative".into())
+}
+
+pub fn unit(text: &str) -> Parsed<Unit> {
+    Unit::named(text).ok_or_else(|| format!("the units are {}", Vec::from_iter(Unit::all().map(Unit::name)).join(", ")))
+}
+
+pub fn vector(text: &str) -> Parsed<DVec3> {
+    <[f64; 3]>::try_from(list(text, finite)?).map(DVec3::from).map_err(|_| "give X,Y,Z".into())
+}
+
+/// Of unit length.
+pub fn direction(text: &str) -> Parsed<DVec3> {
+    let vector = vector(text)?;
+    (vector / vector.abs().max_element()).try_normalize().ok_or("a zero vector has no direction".into())
 }
 
 pub fn list<T>(text: &str, item: impl Fn(&str) -> Parsed<T>) -> Parsed<Vec<T>> {

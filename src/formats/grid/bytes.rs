@@ -17,5 +17,5 @@ macro_rules! getters {
 }
 
 impl Fields<'_> {
-    getters!(i16, i32, i64, f32, f64);
+    getters!(u16, i16, u32, i32, u64, i64, f32, f64);
 }

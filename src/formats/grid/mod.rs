@@ -2,10 +2,15 @@
 
 mod axes;
 mod bytes;
+mod esri;
 mod nifti;
 mod npy;
 mod payload;
+mod pixels;
+mod png;
 mod raw;
+mod table;
+mod tiff;
 
 pub use axes::Axes;
 pub use payload::rereadable;
@@ -23,7 +28,7 @@ struct Format {
     open: fn(&Input, &Request) -> Result<Grid<'static>>,
 }
 
-const FORMATS: &[Format] = &[npy::FORMAT, nifti::FORMAT];
+const FORMATS: &[Format] = &[npy::FORMAT, nifti::FORMAT, png::FORMAT, tiff::FORMAT, esri::FORMAT, table::FORMAT];
 
 /// Which grid of a file the user wants, and what the file cannot say about it.
 #[derive(Debug, Clone, Default)]
@@ -52,9 +57,14 @@ pub fn open(input: &Input, request: &Request) -> Result<(&'static str, Grid<'sta
         let head = input.head()?;
         let by_content = FORMATS.iter().find(|format| (format.recognises)(&head));
         let by_name = || FORMATS.iter().find(|format| format.extensions.iter().any(|end| input.has_extension(end)));
-        match by_content.or_else(by_name) {
+        // A table has no signature, so it is the last resort.
+        match by_content.or_else(by_name).or_else(|| table::is_likely(&head).then_some(&table::FORMAT)) {
             _ if head.is_empty() => bail!("the file is empty"),
-            Some(format) => Ok((format.name, (format.open)(input, request)?)),
+            Some(format) => {
+                let grid = (format.open)(input, request)?;
+                request.frame_of(grid.header.frames)?;
+                Ok((format.name, grid))
+            }
             None => {
                 let known: Vec<_> = FORMATS.iter().map(|format| format.name).collect();
                 bail!(

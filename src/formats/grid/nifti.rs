@@ -196,7 +196,7 @@ impl<'a> Nifti<'a> {
         };
         header.placement = Placement {
             affine: oriented.unwrap_or(DAffine3::from_scale(steps)),
-            tags: Tags { units, space: oriented.map(|_| Space::Ras) },
+            tags: Tags { units, space: oriented.map(|_| Space::Ras), epsg: None },
             ..Placement::default()
         };
         Ok(header)

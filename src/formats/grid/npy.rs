@@ -21,8 +21,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     }
     let fields = Fields { bytes: &head, big_endian: false };
     let (start, length) = match head[6] {
-        1 => (10, usize::from(fields.i16(8) as u16)),
-        2 | 3 => (12, fields.i32(8) as u32 as usize),
+        1 => (10, usize::from(fields.u16(8))),
+        2 | 3 => (12, fields.u32(8) as usize),
         version => bail!("version {version} of the NumPy format is not read; write it with numpy.save"),
     };
     let bytes = input.first_bytes((start + length.min(MAX_HEADER_BYTES)) as u64)?;

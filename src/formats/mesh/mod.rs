@@ -3,14 +3,13 @@
 mod ply;
 mod stl;
 
-use super::Output;
+use super::{Kind, Output};
 use crate::error::Result;
 use crate::geometry::Tags;
-use crate::mesh::Patch;
+use crate::mesh::{Mesh, Patch};
 
 pub struct Format {
-    /// Also its extension.
-    pub name: &'static str,
+    pub kind: Kind,
     pub stream: for<'a> fn(&'a Output, Style) -> Result<Box<dyn Stream + 'a>>,
 }
 
@@ -32,6 +31,16 @@ pub trait Stream: Send {
     fn encoder(&self) -> Encoder;
     fn write(&mut self, patch: &Patch, encoded: &[u8]) -> Result<()>;
     fn finish(self: Box<Self>) -> Result<()>;
+}
+
+impl Format {
+    pub fn write(&self, output: &Output, style: Style, mesh: Mesh) -> Result<()> {
+        let patch = Patch { vertices: mesh.vertices, triangles: mesh.triangles, ..Patch::default() };
+        let (mut stream, mut encoded) = ((self.stream)(output, style)?, Vec::new());
+        stream.encoder()(&patch, &mut encoded);
+        stream.write(&patch, &encoded)?;
+        stream.finish()
+    }
 }
 
 /// Appends a line of a prefix and three numbers, each with the fewest digits that read back the same.

@@ -3,14 +3,15 @@
 use std::fs::File;
 use std::io::{Seek, Write};
 
-use ply_rs::ply::{Addable, DefaultElement, ElementDef, Encoding, Header, PropertyDef, PropertyType, ScalarType};
+use ply_rs::ply::{Addable, PropertyDef, PropertyType, ScalarType};
 
 use super::{Encoder, Format, Stream, Style, push_line};
 use crate::error::{Result, bail};
-use crate::formats::Output;
+use crate::formats::ply_header::{self, element};
+use crate::formats::{Encoding, Kind, Output};
 use crate::mesh::Patch;
 
-pub(super) const FORMAT: Format = Format { name: "ply", stream };
+pub(super) const FORMAT: Format = Format { kind: Kind { name: "ply", encoding: Encoding::Either }, stream };
 
 /// Indices are of type `int`, the one that every reader knows.
 const MAX_VERTICES: u64 = i32::MAX as u64;
@@ -39,23 +40,12 @@ fn stream(output: &Output, style: Style) -> Result<Box<dyn Stream + '_>> {
 
 /// A comment pads the header to one length whatever the counts, so that they can be filled in last.
 fn header(style: Style, vertices: u64, triangles: u64) -> Result<Vec<u8>> {
-    let mut vertex = ElementDef { count: vertices as usize, ..ElementDef::new("vertex".into()) };
-    for axis in ["x", "y", "z"] {
-        vertex.properties.add(PropertyDef::new(axis.into(), PropertyType::Scalar(ScalarType::Float)));
-    }
-    let mut face = ElementDef { count: triangles as usize, ..ElementDef::new("face".into()) };
+    let vertex = element("vertex", vertices, &[(ScalarType::Float, &["x", "y", "z"])]);
+    let mut face = element("face", triangles, &[]);
     face.properties
         .add(PropertyDef::new("vertex_indices".into(), PropertyType::List(ScalarType::UChar, ScalarType::Int)));
-
     let padding = 24 - format!("{vertices}{triangles}").len();
-    let mut header = Header::new();
-    header.encoding = if style.ascii { Encoding::Ascii } else { Encoding::BinaryLittleEndian };
-    header.comments = [vec![format!("isomarch{:padding$}", "")], style.tags.words()].concat();
-    header.elements.add(vertex);
-    header.elements.add(face);
-    let mut bytes = Vec::new();
-    ply_rs::writer::Writer::<DefaultElement>::new().write_header(&mut bytes, &header)?;
-    Ok(bytes)
+    Ok(ply_header::bytes(style, format!("isomarch{:padding$}", ""), [vertex, face])?)
 }
 
 impl Stream for Writer<'_> {

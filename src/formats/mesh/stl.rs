@@ -7,10 +7,10 @@ use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
 use super::{Encoder, Format, Stream, Style, push_line};
 use crate::error::{Result, bail};
-use crate::formats::Output;
+use crate::formats::{Encoding, Kind, Output};
 use crate::mesh::{LANES, Patch, corners};
 
-pub(super) const FORMAT: Format = Format { name: "stl", stream };
+pub(super) const FORMAT: Format = Format { kind: Kind { name: "stl", encoding: Encoding::Either }, stream };
 
 const TITLE_BYTES: usize = 80;
 const FACET_BYTES: usize = 50;

@@ -6,7 +6,6 @@ mod rule;
 mod tests;
 
 /// For each case of a square, its segments from edge to edge.
-#[cfg(test)]
 pub const SQUARES: [&[[u8; 2]]; 16] = include!("../../../tables/squares.rs");
 
 /// For each case of a cube, its triangles as three edges each.

@@ -79,6 +79,15 @@ impl Sandbox {
         self.run(&format!("{arguments} --json")).json()
     }
 
+    #[track_caller]
+    pub fn json_lines(&self, arguments: &str) -> Vec<Value> {
+        self.run(&format!("{arguments} --json"))
+            .text()
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
+    }
+
     /// Runs a command to `out.stl`, which must be a solid with the printed area and volume.
     #[track_caller]
     pub fn solid(&self, arguments: &str) -> (Value, Judgement) {

@@ -1,0 +1,40 @@
+"""Marching squares beside contourpy."""
+
+from functools import partial
+
+import contourpy
+import numpy as np
+import workloads
+from harness import CORES, race_in_memory, show
+from scipy import ndimage
+
+SIDE = 4096
+
+
+def fields() -> dict[str, np.ndarray]:
+    x, y = np.ogrid[0:40:4096j, 0:40:4096j]
+    noise = np.random.default_rng(0).standard_normal((SIDE, SIDE))
+    rings = np.ones((SIDE, SIDE))
+    rings[6::12, 6::12] = -1
+    return {
+        "smooth": np.sin(x) * np.cos(y) + 0.3 * np.sin(x * y / 20),
+        "blurred": ndimage.gaussian_filter(noise, 4),
+        "holes": rings,
+    }
+
+
+def with_contourpy(samples: np.ndarray) -> object:
+    """Polygons with their holes. Threads need chunks, so these are not even joined across the chunks."""
+    generator = contourpy.contour_generator(
+        z=samples, name="threaded", thread_count=CORES, total_chunk_count=CORES, fill_type="ChunkCombinedOffsetOffset"
+    )
+    return generator.filled(0, 1e30)
+
+
+def contours() -> None:
+    """A 4096² array to joined and nested polygons, in memory."""
+    for name, field in fields().items():
+        samples = field.astype(np.float32)
+        raw = workloads.cached(f"{name}.raw", samples.tofile)
+        ours, theirs, polygons = race_in_memory(raw, samples[None], 0, partial(with_contourpy, field))
+        show(name, ours, "contourpy", theirs, f"{polygons:,} polygons")

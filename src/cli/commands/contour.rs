@@ -1,0 +1,285 @@
+//! `isomarch contour`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use rayon::prelude::*;
+
+use crate::cli::console::Console;
+use crate::cli::flags::{CutFlags, GridFlags, LevelFlags, Named, OutputFlags, ReportFlags, values};
+use crate::cli::record::{Record, number};
+use crate::cli::volume::Volume;
+use crate::contour::{extrude, simplify};
+use crate::error::{Error, InFile, Result, bail};
+use crate::formats::contour::{Drawing, Figure};
+use crate::formats::mesh::Style;
+use crate::formats::{self, Input, Output, Target};
+use crate::geometry::{Bounds, Plane, f32_spacing, tidy};
+use crate::grid::{Cutter, Header, Level};
+use crate::march::{Border, Outline, Region, Tally, Topology, clearance, flat_clearance};
+use crate::mesh::Mesh;
+
+const MAX_LEVELS: f64 = 10_000.0;
+const MAX_FIGURES: usize = 1_000_000;
+
+/// Outline a flat grid, or planes through a volume, and print area and perimeter
+#[derive(Args)]
+pub struct Contour {
+    /// The grid, or - for standard input
+    #[arg(value_name = "GRID")]
+    path: PathBuf,
+
+    /// Take as levels the multiples of STEP within the data's range
+    #[arg(long, value_name = "STEP", value_parser = values::positive, allow_hyphen_values = true, conflicts_with = "level")]
+    every: Option<f64>,
+
+    /// Outline the regions between consecutive levels
+    #[arg(long, conflicts_with_all = ["inside", "sdf"])]
+    bands: bool,
+
+    /// At a saddle: keep the inside corners apart, or follow the bilinear interpolant
+    #[arg(long, ignore_case = true, default_value = "classic")]
+    topology: Named<Topology>,
+
+    /// Drop points that lie within D of the outline. Rings never come to cross
+    #[arg(long, value_name = "D", value_parser = values::not_negative, allow_hyphen_values = true)]
+    tolerance: Option<f64>,
+
+    /// Write a solid of this height to the mesh formats
+    #[arg(long, value_name = "H", value_parser = values::positive, allow_hyphen_values = true)]
+    extrude: Option<f64>,
+
+    /// Move the middle of the grid to the origin
+    #[arg(long)]
+    center: bool,
+
+    /// Print a row for each polygon
+    #[arg(long)]
+    per_polygon: bool,
+
+    #[command(flatten)]
+    output: OutputFlags,
+
+    #[command(flatten)]
+    level: LevelFlags,
+
+    #[command(flatten)]
+    cut: CutFlags,
+
+    #[command(flatten)]
+    grid: GridFlags,
+
+    #[command(flatten)]
+    report: ReportFlags,
+}
+
+/// The outputs for drawings, and those for solids.
+type Targets = (Vec<(Target, &'static formats::contour::Format)>, Vec<(Target, &'static formats::mesh::Format)>);
+
+impl Contour {
+    pub fn run(&self, console: &Console) -> Result<()> {
+        if self.level.border() == Border::Open && (self.bands || self.extrude.is_some()) {
+            return Err(Error::usage("--bands and --extrude need closed regions; choose --border voxel or sample"));
+        }
+        let targets = self.targets()?;
+        let input = Input::open(&self.path)?;
+        let drawing = self.draw(&input, console).in_file(&input.name)?;
+        self.write(&drawing, targets, &input)?;
+        self.report.report(console, self.output.takes_stdout()).print_table(&self.records(&drawing))
+    }
+
+    fn targets(&self) -> Result<Targets> {
+        let (flat, solid) = (formats::contour::FORMATS, formats::mesh::FORMATS);
+        let kinds: Vec<_> =
+            flat.iter().map(|format| format.kind).chain(solid.iter().map(|format| format.kind)).collect();
+        let mut targets = Targets::default();
+        for (target, index) in self.output.targets(&kinds)? {
+            match (flat.get(index), solid.iter().find(|format| format.kind.name == kinds[index].name)) {
+                (_, Some(format)) if self.extrude.is_some() => targets.1.push((target, format)),
+                (Some(format), _) => targets.0.push((target, format)),
+                _ => {
+                    return Err(Error::usage("this format holds solids; give their height with --extrude"))
+                        .in_file(target);
+                }
+            }
+        }
+        Ok(targets)
+    }
+
+    fn draw(&self, input: &Input, console: &Console) -> Result<Drawing> {
+        let (_, mut grid) = self.grid.open(input, console)?;
+        let margin = if self.level.border() == Border::Voxel { 0.5 } else { 0.0 };
+        let header = &mut grid.header;
+        if header.is_picture {
+            header.placement.turn_upright(header.dims[1]);
+        }
+        let mut planes = self.cut.planes(header, margin)?;
+        if self.center {
+            let middle = header.placement.bounds(header.dims, 0.0).middle();
+            header.placement.set_origin(header.placement.affine.translation - middle);
+            planes.iter_mut().for_each(|plane| plane.offset -= plane.normal.dot(middle));
+        }
+        let outline =
+            Outline { border: self.level.border(), topology: self.topology.0, clearance: self.clearance(header)? };
+
+        let (volume, regions) = self.regions(grid, input, console)?;
+        if planes.len() * regions.len() > MAX_FIGURES {
+            bail!("{} levels on {} layers are past the limit of {MAX_FIGURES} contours", regions.len(), planes.len());
+        }
+        let cutter = Cutter::new(&volume.grid, &planes, margin)?;
+        let on_plane = |(layer, &plane): (usize, &Plane)| {
+            let section = cutter.section(plane)?;
+            let (mut contours, missing): (Vec<_>, Vec<_>) =
+                regions.par_iter().map(|&region| outline.trace(&section, region)).unzip();
+            self.tolerance.inspect(|&tolerance| simplify(&mut contours, tolerance));
+            let layer = self.cut.layers.map(|_| layer);
+            let figures =
+                contours.into_iter().zip(&regions).map(|(contour, &region)| Figure { contour, region, plane, layer });
+            Ok((Vec::from_iter(figures), Bounds::of(section.corners().map(|corner| corner.extend(0.0))), missing[0]))
+        };
+        let mut drawing = Drawing {
+            figures: vec![],
+            page: Bounds::default(),
+            tags: volume.grid.header.placement.tags,
+            ascii: self.output.ascii,
+        };
+        let mut tally = Tally::default();
+        for (figures, page, missing) in planes.par_iter().enumerate().map(on_plane).collect::<Result<Vec<_>>>()? {
+            drawing.figures.extend(figures);
+            drawing.page = drawing.page.union(page);
+            // Where an oblique plane leaves the volume, samples are missing that the file does not miss.
+            tally.missing += if self.cut.is_given() { 0 } else { missing };
+        }
+        // A flat grid is cheap to check for an unlucky level; of several levels, some are bound to be.
+        tally.crosses_between_samples = self.cut.is_given() || regions.len() > 1 || self.bands;
+        volume.review(tally, drawing.figures.iter().all(|figure| figure.contour.is_empty()).then_some("contour"))?;
+        Ok(drawing)
+    }
+
+    fn clearance(&self, header: &Header) -> Result<f64> {
+        match self.extrude {
+            // Bands come within half a clearance of themselves.
+            Some(_) => clearance(&header.placement, header.dims).map(|clearance| (2.0 * clearance).min(0.25)),
+            None => flat_clearance(&header.placement, header.dims),
+        }
+    }
+
+    fn regions<'a>(
+        &'a self,
+        grid: crate::grid::Grid<'static>,
+        input: &Input,
+        console: &'a Console,
+    ) -> Result<(Volume<'a>, Vec<Region>)> {
+        let (level, inside) = self.level.given();
+        let inside = inside.or(self.bands.then_some(Default::default()));
+        let mut levels = self.level.levels.clone();
+        if self.bands && self.every.is_none() && levels.len() < 2 {
+            return Err(Error::usage("--bands needs two levels; repeat --level, or give --every"));
+        }
+        let grid = if self.every.is_some() { formats::grid::rereadable(grid, input)? } else { grid };
+        // With --every the levels come from the range, and none is to be guessed.
+        let mut volume = Volume::new(grid, input, (level.or(self.every), inside), &self.level, console)?;
+        match self.every {
+            Some(step) => levels = multiples(step, volume.survey()?.finite_range().unwrap_or([f64::NAN; 2]))?,
+            None if levels.is_empty() => levels.push(volume.level.value),
+            None => {}
+        }
+        levels.sort_by(f64::total_cmp);
+        levels.dedup();
+        volume.level.value = levels[0];
+        let regions: Vec<_> = match self.bands {
+            true => levels.windows(2).map(|pair| Region::Band([pair[0], pair[1]])).collect(),
+            false => levels.iter().map(|&value| Region::Inside(Level { value, ..volume.level })).collect(),
+        };
+        if regions.is_empty() {
+            bail!("a band needs two different levels, and there is only {}", number(levels[0]));
+        }
+        Ok((volume, regions))
+    }
+
+    fn write(&self, drawing: &Drawing, (flat, solid): Targets, input: &Input) -> Result<()> {
+        let all = flat.iter().map(|(target, _)| target).chain(solid.iter().map(|(target, _)| target));
+        Target::check_distinct(all, &input.opened_files())?;
+        let mut outputs = Vec::new();
+        if let Some(height) = self.extrude.filter(|_| !solid.is_empty()) {
+            let mesh = self.solids(drawing, height).in_file(&input.name)?;
+            for (target, format) in solid {
+                let output = Output::create(target)?;
+                format
+                    .write(&output, Style { ascii: drawing.ascii, tags: drawing.tags }, mesh.clone())
+                    .in_file(&output.target)?;
+                outputs.push(output);
+            }
+        }
+        for (target, format) in flat {
+            let output = Output::create(target)?;
+            format.write(drawing, &output)?;
+            outputs.push(output);
+        }
+        Output::commit_all(outputs)
+    }
+
+    /// Layers stand on their planes, and the levels of one plane on one another, the widest lowest.
+    fn solids(&self, drawing: &Drawing, height: f64) -> Result<Mesh> {
+        let mut mesh = Mesh::default();
+        for figures in drawing.figures.chunk_by(|a, b| a.layer == b.layer) {
+            let total = height * figures.len() as f64;
+            if self.cut.layers.is_some_and(|step| total > step * (1.0 + 1e-9)) {
+                return Err(Error::usage(
+                    "the layers would overlap; --extrude, times the number of levels, must not exceed --layers",
+                ));
+            }
+            for (index, figure) in figures.iter().enumerate() {
+                let storey = if figure.is_below_its_level() { figures.len() - 1 - index } else { index };
+                let plane = Plane { offset: figure.plane.offset + height * storey as f64, ..figure.plane };
+                // Solids that shared a face would weld into something that is none.
+                let across = if plane.normal.abs().max_element() == 1.0 { 0.0 } else { drawing.page.reach() };
+                let gap = 4.0 * f32_spacing(figure.plane.offset.abs() + total + across);
+                if height < 4.0 * gap || gap.is_nan() {
+                    bail!(
+                        "32-bit floats cannot hold a height of {height:?} at these coordinates; change it, or try --center"
+                    );
+                }
+                extrude(
+                    &figure.contour,
+                    plane,
+                    if drawing.figures.len() > 1 { height - gap } else { height },
+                    &mut mesh,
+                )?;
+            }
+        }
+        Ok(mesh)
+    }
+
+    fn records(&self, drawing: &Drawing) -> Vec<Record> {
+        let (units, mut records) = (drawing.tags.units, Vec::new());
+        for figure in &drawing.figures {
+            let plane = Some(figure.plane).filter(|plane| self.cut.is_given() || plane.normal != glam::DVec3::Z);
+            let start = Record::default().figure(figure, plane);
+            match self.per_polygon {
+                false => records.push(start.outline(&figure.contour.measures(), plane, units)),
+                true => records.extend(figure.contour.polygons().enumerate().map(|(index, polygon)| {
+                    start.clone().with("polygon", index).outline(&polygon.measures(), plane, units)
+                })),
+            }
+        }
+        records
+    }
+}
+
+fn multiples(step: f64, [min, max]: [f64; 2]) -> Result<Vec<f64>> {
+    let (first, last) = (tidy(min / step).ceil(), tidy(max / step).floor());
+    match last - first + 1.0 {
+        count @ 1.0..=MAX_LEVELS => {
+            Ok((0..count as u32).map(|index| tidy((first + f64::from(index)) * step) + 0.0).collect())
+        }
+        count if count > MAX_LEVELS => {
+            bail!(
+                "--every {step:?} makes {count:.0} levels, past the limit of {MAX_LEVELS}; the samples run from {} to {}",
+                number(min),
+                number(max)
+            )
+        }
+        _ => bail!("no multiple of {step:?} lies among the samples, which run from {} to {}", number(min), number(max)),
+    }
+}

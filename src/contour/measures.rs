@@ -1,0 +1,76 @@
+//! Area, perimeter and centroid.
+
+use glam::DVec2;
+use rayon::prelude::*;
+
+use super::{Contour, Polygon};
+use crate::geometry::Bounds;
+use crate::geometry::polygon::{Point, area_and_moment, length, perimeter};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Measures {
+    pub polygons: usize,
+    pub holes: usize,
+    pub open_lines: usize,
+    pub perimeter: f64,
+    pub bounds: Bounds,
+    pub(super) area: f64,
+    /// Area times centroid, relative to `about`.
+    moment: DVec2,
+    about: DVec2,
+}
+
+impl Measures {
+    pub fn area(&self) -> Option<f64> {
+        (self.open_lines == 0).then_some(self.area)
+    }
+
+    pub fn centroid(&self) -> Option<DVec2> {
+        self.area().filter(|&area| area != 0.0).map(|area| self.about + self.moment / area)
+    }
+
+    fn cover(&mut self, points: &[Point]) {
+        self.bounds = self.bounds.union(Bounds::of(points.iter().map(|&point| DVec2::from(point).extend(0.0))));
+    }
+}
+
+impl Polygon<'_> {
+    pub(crate) fn measures(self) -> Measures {
+        let mut total =
+            Measures { polygons: 1, holes: self.rings.len() - 1, about: self.outer()[0].into(), ..Measures::default() };
+        total.cover(self.outer());
+        for ring in self.rings() {
+            let (area, moment) = area_and_moment(ring, total.about);
+            total.area += area;
+            total.moment += moment;
+            total.perimeter += perimeter(ring);
+        }
+        total
+    }
+}
+
+impl Contour {
+    pub(crate) fn measures(&self) -> Measures {
+        let parts: Vec<_> =
+            self.polygons.par_iter().map(|rings| Polygon { points: &self.points, rings }.measures()).collect();
+        let about = parts.first().map_or(DVec2::ZERO, |part| part.about);
+        let mut total = Measures { polygons: parts.len(), about, ..Measures::default() };
+        for part in parts {
+            total.holes += part.holes;
+            total.perimeter += part.perimeter;
+            total.bounds = total.bounds.union(part.bounds);
+            total.area += part.area;
+            total.moment += part.moment + (part.about - about) * part.area;
+        }
+        for line in self.lines() {
+            if line.first() == line.last() {
+                total.holes += 1
+            } else {
+                total.open_lines += 1
+            }
+            total.perimeter += length(line);
+            total.cover(line);
+        }
+        total
+    }
+}

@@ -1,0 +1,173 @@
+//! Drops points that lie close to the outline, without ever making lines cross or swap sides.
+//!
+//! This is Douglas and Peucker's method, in which a shortcut must also meet no other segment and pass
+//! over no other point (Saalfeld, 1999). It works on arcs between junctions, so that bands which
+//! share a border still do afterwards.
+
+use std::collections::HashMap;
+
+use glam::DVec2;
+use rstar::primitives::{GeomWithData, Line};
+use rstar::{AABB, RTree};
+
+use super::Contour;
+use crate::geometry::polygon::{Point, distance_to_segment};
+
+/// A segment with the nodes at its ends.
+type Segment = GeomWithData<Line<Point>, [usize; 2]>;
+
+/// Contours on one plane are simplified together.
+pub fn simplify(contours: &mut [Contour], tolerance: f64) {
+    let (mut nodes, mut points) = (HashMap::new(), Vec::new());
+    let key = |point: &Point| point.map(|coordinate| (coordinate + 0.0).to_bits());
+    let mut paths: Vec<Vec<usize>> = Vec::new();
+    for (path, is_ring) in contours.iter().flat_map(Contour::paths) {
+        let node = |point: &Point| {
+            *nodes.entry(key(point)).or_insert_with(|| {
+                points.push(DVec2::from(*point));
+                points.len() - 1
+            })
+        };
+        paths.push(path.iter().chain(is_ring.then_some(&path[0])).map(node).collect());
+    }
+
+    let arcs = arcs(paths, points.len());
+    let segments =
+        arcs.iter().flat_map(|arc| arc.windows(2)).map(|ends| segment(&points, [ends[0], ends[1]])).collect();
+    let mut drawing = Drawing {
+        original: RTree::bulk_load(segments),
+        shortcuts: RTree::new(),
+        is_dropped: vec![false; points.len()],
+        points,
+        tolerance,
+    };
+    arcs.iter().for_each(|arc| drawing.simplify(arc));
+
+    for contour in contours {
+        let old = std::mem::take(&mut contour.points);
+        for path in contour.polygons.iter_mut().flatten().chain(&mut contour.lines) {
+            let start = contour.points.len();
+            contour.points.extend(old[path.clone()].iter().filter(|point| !drawing.is_dropped[nodes[&key(point)]]));
+            *path = start..contour.points.len();
+        }
+    }
+}
+
+/// Cuts paths at their ends and wherever they part from another, and keeps each piece once.
+fn arcs(paths: Vec<Vec<usize>>, nodes: usize) -> Vec<Vec<usize>> {
+    let (mut neighbours, mut is_junction) = (vec![None; nodes], vec![false; nodes]);
+    for path in &paths {
+        (is_junction[path[0]], is_junction[path[path.len() - 1]]) = (true, true);
+        for &[before, node, after] in path.windows(3).filter_map(|three| three.first_chunk()) {
+            let pair = [before.min(after), before.max(after)];
+            is_junction[node] |= *neighbours[node].get_or_insert(pair) != pair;
+        }
+    }
+    let (mut arcs, mut seen) = (Vec::new(), std::collections::HashSet::new());
+    for path in &paths {
+        let junctions: Vec<_> = (0..path.len()).filter(|&place| is_junction[path[place]]).collect();
+        for arc in junctions.windows(2).map(|ends| &path[ends[0]..=ends[1]]) {
+            if seen.insert([arc[0], arc[1]].min([arc[arc.len() - 1], arc[arc.len() - 2]])) {
+                arcs.push(arc.to_vec());
+            }
+        }
+    }
+    arcs
+}
+
+fn segment(points: &[DVec2], ends: [usize; 2]) -> Segment {
+    Segment::new(Line::new(points[ends[0]].into(), points[ends[1]].into()), ends)
+}
+
+struct Drawing {
+    points: Vec<DVec2>,
+    /// Of these, a segment with a dropped end is gone.
+    original: RTree<Segment>,
+    shortcuts: RTree<Segment>,
+    is_dropped: Vec<bool>,
+    tolerance: f64,
+}
+
+impl Drawing {
+    fn simplify(&mut self, arc: &[usize]) {
+        let mut chains = vec![arc];
+        while let Some(chain) = chains.pop() {
+            let &[first, ref inner @ .., last] = chain else { continue };
+            let distance =
+                |node: usize| distance_to_segment(self.points[node], [self.points[first], self.points[last]]);
+            let farthest = inner.iter().map(|&node| distance(node)).zip(1..).max_by(|a, b| a.0.total_cmp(&b.0));
+            let Some((stray, farthest)) = farthest else { continue };
+            if stray <= self.tolerance && first != last {
+                inner.iter().for_each(|&node| self.is_dropped[node] = true);
+                if self.is_clear(chain, stray) {
+                    self.shortcuts.insert(segment(&self.points, [first, last]));
+                    continue;
+                }
+                inner.iter().for_each(|&node| self.is_dropped[node] = false);
+            }
+            // Splitting near an end, again and again, would take quadratic time on a long zigzag.
+            let margin = if chain.len() > 1024 { chain.len() / 16 } else { 1 };
+            let split = farthest.clamp(margin, chain.len() - 1 - margin);
+            chains.extend([&chain[split..], &chain[..=split]]);
+        }
+    }
+
+    /// Whether a chain, which strays this far from the shortcut between its ends, can give way to it.
+    fn is_clear(&self, chain: &[usize], stray: f64) -> bool {
+        let ends = [chain[0], chain[chain.len() - 1]];
+        let shortcut @ [from, to] = ends.map(|node| self.points[node]);
+        let near = AABB::from_corners((from.min(to) - stray).into(), (from.max(to) + stray).into());
+        let others = self
+            .original
+            .locate_in_envelope_intersecting(&near)
+            .chain(self.shortcuts.locate_in_envelope_intersecting(&near));
+        others.map(|other| other.data).filter(|other| other.iter().all(|&node| !self.is_dropped[node])).all(|other| {
+            let is_passed = |point| {
+                lies_on(point, shortcut)
+                    || (distance_to_segment(point, shortcut) <= stray && self.surrounds(chain, point))
+            };
+            // A band that would pinch runs a hair from its neighbour, and must stay with it.
+            let shadows = |[end, next]: [usize; 2]| {
+                let hair = 0.01 * self.points[end].distance(self.points[next]);
+                other.contains(&end) && other.iter().any(|&node| self.points[node].distance(self.points[next]) < hair)
+            };
+            let mut free_ends = other.into_iter().filter(|node| !ends.contains(node)).peekable();
+            free_ends.peek().is_some()
+                && !shadows([ends[0], chain[1]])
+                && !shadows([ends[1], chain[chain.len() - 2]])
+                && !cross(shortcut, other.map(|node| self.points[node]))
+                && !free_ends.any(|node| is_passed(self.points[node]))
+        })
+    }
+
+    /// Whether the loop of a chain and its shortcut winds around a point.
+    fn surrounds(&self, chain: &[usize], point: DVec2) -> bool {
+        let sides =
+            chain.iter().zip(chain[1..].iter().chain(&chain[..1])).map(|(&a, &b)| [self.points[a], self.points[b]]);
+        let turn = |side @ [a, b]: [DVec2; 2]| match (a.y <= point.y, b.y <= point.y) {
+            (true, false) => i32::from(side_of(side, point) > 0.0),
+            (false, true) => -i32::from(side_of(side, point) < 0.0),
+            _ => 0,
+        };
+        sides.map(turn).sum::<i32>() != 0
+    }
+}
+
+/// Positive to the left, with an exact sign.
+fn side_of([from, to]: [DVec2; 2], point: DVec2) -> f64 {
+    let [a, b, c] = [from, to, point].map(|DVec2 { x, y }| robust::Coord { x, y });
+    robust::orient2d(a, b, c)
+}
+
+fn lies_on(point: DVec2, segment @ [from, to]: [DVec2; 2]) -> bool {
+    point == point.clamp(from.min(to), from.max(to)) && side_of(segment, point) == 0.0
+}
+
+/// Whether two segments cross at a point that is an end of neither.
+fn cross(a: [DVec2; 2], b: [DVec2; 2]) -> bool {
+    let parts = |line, ends: [DVec2; 2]| {
+        let [p, q] = ends.map(|end| side_of(line, end));
+        p.min(q) < 0.0 && p.max(q) > 0.0
+    };
+    parts(a, b) && parts(b, a)
+}

@@ -1,0 +1,71 @@
+//! GeoJSON: for each figure a feature of its polygons, and one of its lines.
+
+use std::io::{self, Write};
+
+use serde_json::json;
+
+use super::{Drawing, Figure, Format, write_pair};
+use crate::formats::{Encoding, Kind};
+use crate::geometry::polygon::Point;
+
+pub(super) const FORMAT: Format = Format { kind: Kind { name: "geojson", encoding: Encoding::Text }, write };
+
+/// Longitude and latitude on WGS 84, which GeoJSON takes for granted.
+const DEFAULT_EPSG: u16 = 4326;
+
+fn write_list<T>(
+    out: &mut dyn Write,
+    items: impl Iterator<Item = T>,
+    write: impl Fn(&mut dyn Write, T) -> io::Result<()>,
+) -> io::Result<()> {
+    out.write_all(b"[")?;
+    for (index, item) in items.enumerate() {
+        out.write_all(if index == 0 { b"" } else { b"," })?;
+        write(out, item)?;
+    }
+    out.write_all(b"]")
+}
+
+fn write_points<'a>(out: &mut dyn Write, points: impl Iterator<Item = &'a Point>) -> io::Result<()> {
+    write_list(out, points, |out, &point| write_pair(out, point, ["[", ",", "]"]))
+}
+
+fn write_feature(out: &mut dyn Write, (figure, of_lines): (&Figure, bool)) -> io::Result<()> {
+    let ((level, upper), contour) = (figure.levels(), &figure.contour);
+    let mut properties = json!({ "level": level });
+    upper.inspect(|&upper| properties["upper"] = upper.into());
+    figure
+        .layer
+        .inspect(|&layer| (properties["layer"], properties["offset"]) = (layer.into(), figure.plane.offset.into()));
+    let kind = if of_lines { "MultiLineString" } else { "MultiPolygon" };
+    write!(
+        out,
+        "\n{{\"type\":\"Feature\",\"properties\":{properties},\"geometry\":{{\"type\":\"{kind}\",\"coordinates\":"
+    )?;
+    match of_lines {
+        true => write_list(out, contour.lines(), |out, line| write_points(out, line.iter()))?,
+        false => write_list(out, contour.polygons(), |out, polygon| {
+            write_list(out, polygon.rings(), |out, ring| write_points(out, ring.iter().chain(&ring[..1])))
+        })?,
+    }
+    out.write_all(b"}}")
+}
+
+fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(br#"{"type":"FeatureCollection","#)?;
+    if let Some(code) = drawing.tags.epsg.filter(|&code| code != DEFAULT_EPSG) {
+        // The standard has dropped this member, but GDAL and QGIS still place a map by it.
+        write!(
+            out,
+            r#""crs":{},"#,
+            json!({ "type": "name", "properties": { "name": format!("urn:ogc:def:crs:EPSG::{code}") } })
+        )?;
+    }
+    out.write_all(br#""features":"#)?;
+    let features = drawing.figures.iter().flat_map(|figure| {
+        let parts = [(false, figure.contour.polygons().len()), (true, figure.contour.lines().len())];
+        parts.into_iter().filter(|&(_, count)| count > 0).map(move |(of_lines, _)| (figure, of_lines))
+    });
+    write_list(out, features, write_feature)?;
+    out.write_all(b"}\n")
+}

@@ -1,0 +1,70 @@
+//! SVG, with y up, a group for each figure, and at true size where the unit is known.
+
+use std::io::{self, Write};
+
+use glam::DVec3;
+
+use super::{Drawing, Format, write_pair};
+use crate::formats::{Encoding, Kind};
+use crate::geometry::Unit;
+use crate::geometry::polygon::Point;
+
+pub(super) const FORMAT: Format = Format { kind: Kind { name: "svg", encoding: Encoding::Text }, write };
+
+/// The longer side of a drawing that has no unit.
+const PIXELS: f64 = 1000.0;
+
+/// From pale sand for the first figure to deep blue for the last.
+fn colour(share: f64) -> String {
+    let stops = [[244.0, 236.0, 194.0], [104.0, 184.0, 172.0], [38.0, 70.0, 132.0]].map(DVec3::from);
+    let [red, green, blue] =
+        stops[1].lerp(stops[if share < 0.5 { 0 } else { 2 }], (2.0 * share - 1.0).abs()).to_array();
+    format!("#{:02x}{:02x}{:02x}", red as u8, green as u8, blue as u8)
+}
+
+fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
+    let (page, size) = (drawing.page, drawing.page.max - drawing.page.min);
+    let (scale, unit) =
+        drawing.tags.units.map_or((PIXELS / size.max_element(), ""), |unit| (unit.in_terms_of(Unit::Millimetre), "mm"));
+    let ([width, height, _], [true_width, true_height, _]) =
+        (size.as_vec3().to_array(), (size * scale).as_vec3().to_array());
+    writeln!(
+        out,
+        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{true_width}{unit}" height="{true_height}{unit}" viewBox="0 0 {width} {height}" fill-rule="evenodd" stroke-linejoin="round" stroke-width="{}">"#,
+        (size.max_element() / PIXELS) as f32
+    )?;
+
+    // Viewers compute in `f32`, so map coordinates are taken from the corner of the page.
+    let write_path = |out: &mut dyn Write, points: &[Point]| {
+        points.iter().enumerate().try_for_each(|(place, [x, y])| {
+            write_pair(
+                out,
+                [(x - page.min.x) as f32, (page.max.y - y) as f32],
+                [if place == 0 { "M" } else { "L" }, " ", ""],
+            )
+        })
+    };
+    let (mut figures, count) = (Vec::from_iter(drawing.figures.iter().enumerate()), drawing.figures.len());
+    // Smaller regions are painted over the larger ones that hold them.
+    if figures.iter().all(|(_, figure)| figure.is_below_its_level() && figure.layer.is_none()) {
+        figures.reverse();
+    }
+    for (index, figure) in figures {
+        let colour = colour(if count == 1 { 0.5 } else { index as f64 / (count - 1) as f64 });
+        // Layers lie on one another, so only their outlines can all be seen.
+        let (fill, stroke) = if figure.layer.is_some() { ("none", &colour[..]) } else { (&colour[..], "#1c2833") };
+        writeln!(out, r#"<g id="{}" fill="{fill}" stroke="{stroke}">"#, figure.name())?;
+        for polygon in figure.contour.polygons() {
+            write!(out, r#"<path d=""#)?;
+            polygon.rings().try_for_each(|ring| write_path(out, ring).and_then(|()| write!(out, "Z")))?;
+            writeln!(out, r#""/>"#)?;
+        }
+        for line in figure.contour.lines() {
+            write!(out, r#"<path fill="none" d=""#)?;
+            write_path(out, line)?;
+            writeln!(out, r#""/>"#)?;
+        }
+        writeln!(out, "</g>")?;
+    }
+    writeln!(out, "</svg>")
+}

@@ -1,0 +1,28 @@
+//! PLY headers, written by ply-rs.
+
+use std::io;
+
+use ply_rs::ply::{Addable, DefaultElement, ElementDef, Encoding, Header, PropertyDef, PropertyType, ScalarType};
+
+use super::mesh::Style;
+
+/// An element with runs of scalar properties.
+pub fn element(name: &str, count: u64, runs: &[(ScalarType, &[&str])]) -> ElementDef {
+    let mut element = ElementDef { count: count as usize, ..ElementDef::new(name.into()) };
+    for (scalar, names) in runs {
+        names.iter().for_each(|&name| {
+            element.properties.add(PropertyDef::new(name.into(), PropertyType::Scalar(scalar.clone())))
+        });
+    }
+    element
+}
+
+pub fn bytes(style: Style, comment: String, elements: [ElementDef; 2]) -> io::Result<Vec<u8>> {
+    let mut header = Header::new();
+    header.encoding = if style.ascii { Encoding::Ascii } else { Encoding::BinaryLittleEndian };
+    header.comments = [vec![comment], style.tags.words()].concat();
+    elements.into_iter().for_each(|element| header.elements.add(element));
+    let mut bytes = Vec::new();
+    ply_rs::writer::Writer::<DefaultElement>::new().write_header(&mut bytes, &header)?;
+    Ok(bytes)
+}

@@ -1,0 +1,44 @@
+//! A plane in space, with coordinates of its own.
+
+use glam::{DQuat, DVec2, DVec3};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Plane {
+    /// The directions of the plane's x and y. They and the normal are of unit length and at right angles.
+    pub axes: [DVec3; 2],
+    pub normal: DVec3,
+    /// The distance from the world's origin, along the normal.
+    pub offset: f64,
+}
+
+impl Plane {
+    /// The plane on which one coordinate is constant. It keeps the other two, in their order.
+    pub fn across(axis: usize, offset: f64) -> Self {
+        Self { axes: [[1, 2], [0, 2], [0, 1]][axis].map(|other| DVec3::AXES[other]), normal: DVec3::AXES[axis], offset }
+    }
+
+    /// The xy plane, turned the shortest way onto a unit normal and moved to a point.
+    pub fn through(point: DVec3, normal: DVec3) -> Self {
+        match DVec3::AXES.iter().position(|&axis| axis == normal) {
+            Some(axis) => Self::across(axis, point[axis]),
+            None => {
+                let turn = DQuat::from_rotation_arc(DVec3::Z, normal);
+                let x = (turn * DVec3::X).reject_from_normalized(normal).normalize();
+                Self { axes: [x, normal.cross(x)], normal, offset: point.dot(normal) }
+            }
+        }
+    }
+
+    /// The coordinates of a point's foot on the plane, or of a direction's shadow.
+    pub fn project(&self, vector: DVec3) -> DVec2 {
+        self.axes.map(|axis| axis.dot(vector)).into()
+    }
+
+    pub fn to_world(self, point: DVec2) -> DVec3 {
+        self.axes[0] * point.x + self.axes[1] * point.y + self.normal * self.offset
+    }
+
+    pub fn is_mirrored(&self) -> bool {
+        self.axes[0].cross(self.axes[1]).dot(self.normal) < 0.0
+    }
+}

@@ -1,0 +1,40 @@
+//! Grids that are made from another as it is read.
+
+use super::{Converted, Grid, Header, Planes, Rescale, Sample, SampleType, with_sample_type};
+
+impl Grid<'_> {
+    /// 1 where a sample is a number other than zero, and 0 elsewhere.
+    pub fn nonzero_mask(self) -> Self {
+        let rescale = self.header.rescale;
+        let mut mask = self.map(SampleType::U8, move |stored| u8::from(rescale.apply(stored).abs() > 0.0));
+        mask.header.rescale = Rescale::default();
+        mask
+    }
+
+    /// NaN in place of a no-data value, which is first rounded as the samples were.
+    pub fn with_no_data(self, no_data: f64) -> Self {
+        let sample_type = self.header.sample_type;
+        let rounded = with_sample_type!(sample_type, T => <T as Sample>::from_f64(no_data).to_f64());
+        if no_data.is_nan() || (!sample_type.is_float() && rounded != no_data) {
+            return self;
+        }
+        let mark = move |stored| if stored == rounded { f64::NAN } else { stored };
+        match sample_type.size() <= 2 || sample_type == SampleType::F32 {
+            true => self.map(SampleType::F32, move |stored| mark(stored) as f32),
+            false => self.map(SampleType::F64, mark),
+        }
+    }
+
+    /// `sample_type` names `U`.
+    fn map<U: Sample>(self, sample_type: SampleType, map: impl Fn(f64) -> U + Send + Sync + 'static) -> Self {
+        let original = self.header.sample_type;
+        let convert = move |from: &[u8], into: &mut Planes| {
+            with_sample_type!(original, T => {
+                let samples: &[T] = bytemuck::cast_slice(from);
+                let slots: &mut [U] = bytemuck::cast_slice_mut(into.fill(samples.len() * size_of::<U>()));
+                slots.iter_mut().zip(samples).for_each(|(slot, sample)| *slot = map(sample.to_f64()));
+            });
+        };
+        Self::new(Header { sample_type, ..self.header }, Converted { source: self.source, convert })
+    }
+}

@@ -1,0 +1,171 @@
+//! The samples on a plane through a grid.
+
+use glam::{DAffine2, DVec2, DVec3};
+use rayon::prelude::*;
+
+use super::{Grid, Header, Planes, Rescale, Sample, SampleType, with_sample_type};
+use crate::error::{Result, bail};
+use crate::geometry::{Bounds, Plane};
+
+const MAX_OBLIQUE_SAMPLES: f64 = (1 << 28) as f64;
+/// A share of a step that is rounding, and no distance.
+const SLACK: f64 = 1e-9;
+
+/// A flat grid in a plane's own coordinates.
+pub struct Section<'a> {
+    pub samples: Planes<'a>,
+    pub sample_type: SampleType,
+    pub rescale: Rescale,
+    pub dims: [usize; 2],
+    pub affine: DAffine2,
+}
+
+impl Section<'_> {
+    /// The corners of the area within half a step of the samples.
+    pub fn corners(&self) -> [DVec2; 4] {
+        let [right, top] = self.dims.map(|size| size as f64 - 0.5);
+        [[-0.5, -0.5], [right, -0.5], [right, top], [-0.5, top]]
+            .map(|corner| self.affine.transform_point2(corner.into()))
+    }
+}
+
+/// Holds the part of a grid that some planes pass through.
+pub struct Cutter<'a> {
+    header: &'a Header,
+    samples: Planes<'a>,
+    first_plane: usize,
+    /// How many steps the grid reaches past its last samples.
+    margin: f64,
+}
+
+impl Header {
+    /// The plane of a grid that is only one sample thick.
+    pub fn own_plane(&self) -> Option<Plane> {
+        let flat_axis = self.placement.named_axes.into_iter().rev().find(|&axis| self.dims[axis] == 1)?;
+        let [a, b] = other_axes(flat_axis).map(|axis| self.placement.affine.matrix3.col(axis));
+        let normal = a.cross(b).normalize();
+        let largest = normal.abs().max_position();
+        let normal =
+            if normal[largest].abs() > 1.0 - 1e-15 { DVec3::AXES[largest] } else { normal * normal[largest].signum() };
+        Some(Plane::through(self.placement.affine.translation, normal))
+    }
+
+    /// The least and the greatest offset at which a plane with this normal meets the grid.
+    pub fn extent_along(&self, normal: DVec3, margin: f64) -> [f64; 2] {
+        let offsets = self.placement.corners(self.dims, margin).map(|corner| corner.dot(normal));
+        [offsets.into_iter().fold(f64::INFINITY, f64::min), offsets.into_iter().fold(f64::NEG_INFINITY, f64::max)]
+    }
+
+    /// The axis whose index is constant on a plane, if there is one, and that index.
+    fn index_on(&self, plane: Plane) -> Option<(usize, f64)> {
+        let affine = self.placement.affine;
+        let rises = affine.matrix3.transpose() * plane.normal;
+        let axis = rises.abs().max_position();
+        // Directions that were stored as `f32` are a little off.
+        let is_level = |other: usize| rises[other].abs() * self.dims[other] as f64 <= 1e-4 * rises[axis].abs();
+        let index = (plane.offset - affine.translation.dot(plane.normal)) / rises[axis];
+        other_axes(axis).into_iter().all(is_level).then_some((axis, index.clamp(0.0, (self.dims[axis] - 1) as f64)))
+    }
+}
+
+fn other_axes(axis: usize) -> [usize; 2] {
+    [[1, 2], [0, 2], [0, 1]][axis]
+}
+
+impl<'a> Cutter<'a> {
+    pub fn new(grid: &'a Grid, planes: &[Plane], margin: f64) -> Result<Self> {
+        let header = &grid.header;
+        let needed = planes.iter().map(|&plane| match header.index_on(plane) {
+            Some((2, index)) => index.floor() as usize..index.ceil() as usize + 1,
+            _ => 0..header.dims[2],
+        });
+        let needed = needed.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..1);
+        let mut samples = Planes::default();
+        grid.source.read(needed.clone(), &mut samples)?;
+        Ok(Self { header, samples, first_plane: needed.start, margin })
+    }
+
+    /// A plane along the grid keeps the grid's own lattice; any other gets a square one.
+    pub fn section(&self, plane: Plane) -> Result<Section<'_>> {
+        let (header, affine) = (self.header, self.header.placement.affine);
+        let Some((axis, index)) = header.index_on(plane) else { return self.oblique(plane) };
+        let (others, start) = (other_axes(axis), DVec3::AXES[axis] * index);
+        let [x, y] = others.map(|other| plane.project(affine.matrix3.col(other)));
+        let (dims, affine) = (
+            others.map(|other| header.dims[other]),
+            DAffine2::from_cols(x, y, plane.project(affine.transform_point3(start))),
+        );
+        if axis != 2 || index.fract() != 0.0 {
+            return Ok(
+                self.resample(dims, affine, |at| start + DVec3::AXES[others[0]] * at.x + DVec3::AXES[others[1]] * at.y)
+            );
+        }
+        let mut samples = Planes::default();
+        samples.lend(
+            &self.samples.bytes()[(index as usize - self.first_plane) * header.plane_bytes()..][..header.plane_bytes()],
+        );
+        Ok(Section { samples, sample_type: header.sample_type, rescale: header.rescale, dims, affine })
+    }
+
+    fn oblique(&self, plane: Plane) -> Result<Section<'_>> {
+        let placement = &self.header.placement;
+        let step = placement.spacing().min_element();
+        let shadow = Bounds::of(
+            placement.corners(self.header.dims, self.margin).map(|corner| plane.project(corner).extend(0.0)),
+        );
+        let sizes = ((shadow.max - shadow.min).truncate() / step).floor() + 1.0;
+        if sizes.element_product() > MAX_OBLIQUE_SAMPLES {
+            bail!(
+                "an oblique plane would need {} × {} samples, past the limit of 2^28; cut along the grid",
+                sizes.x,
+                sizes.y
+            );
+        }
+        let first = shadow.middle().truncate() - (sizes - 1.0) * step / 2.0;
+        let affine = DAffine2::from_scale_angle_translation(DVec2::splat(step), 0.0, first);
+        let to_indices = placement.affine.inverse();
+        let dims = sizes.to_array().map(|size| size as usize);
+        Ok(self.resample(dims, affine, |at| to_indices.transform_point3(plane.to_world(affine.transform_point2(at)))))
+    }
+
+    fn resample(&self, dims: [usize; 2], affine: DAffine2, indices: impl Fn(DVec2) -> DVec3 + Sync) -> Section<'_> {
+        let interpolate: fn(&Self, DVec3) -> f64 =
+            with_sample_type!(self.header.sample_type, T => Self::interpolate::<T>);
+        let mut values = vec![0.0; dims[0] * dims[1]];
+        values.par_chunks_mut(dims[0]).enumerate().for_each(|(y, row)| {
+            for (x, value) in row.iter_mut().enumerate() {
+                *value = interpolate(self, indices(DVec2::new(x as f64, y as f64)));
+            }
+        });
+        Section {
+            samples: Planes::of(values),
+            sample_type: SampleType::F64,
+            rescale: self.header.rescale,
+            dims,
+            affine,
+        }
+    }
+
+    /// Trilinear within the grid, constant across its margin, and missing beyond.
+    fn interpolate<T: Sample>(&self, indices: DVec3) -> f64 {
+        let [nx, ny, _] = self.header.dims;
+        let within = indices.clamp(DVec3::ZERO, self.header.dims.map(|size| (size - 1) as f64).into());
+        if (indices - within).abs().max_element() > self.margin + SLACK {
+            return f64::NAN;
+        }
+        let samples: &[T] = bytemuck::cast_slice(self.samples.bytes());
+        let sample = |x: usize, y: usize, z: usize| samples[x + nx * (y + ny * (z - self.first_plane))].to_f64();
+        along(within.z, |z| along(within.y, |y| along(within.x, |x| sample(x, y, z))))
+    }
+}
+
+/// Linear interpolation that leaves a sample without weight unread, since it may be missing.
+fn along(index: f64, value: impl Fn(usize) -> f64) -> f64 {
+    let (low, share) = (index as usize, index - (index as usize) as f64);
+    if !(SLACK..1.0 - SLACK).contains(&share) {
+        return value(low + usize::from(share > 0.5));
+    }
+    let (a, b) = (value(low), value(low + 1));
+    // Equal samples must give just their value, which may be the level.
+    if a == b { a } else { a * (1.0 - share) + b * share }
+}

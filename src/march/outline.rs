@@ -1,0 +1,167 @@
+//! From the samples of a section to the contour of a level, or of a band.
+
+use fearless_simd::dispatch;
+use rayon::prelude::*;
+
+use super::crossings::Interpolation;
+use super::signs::{Classify, Lattice, classify_rows};
+use super::{Border, Topology, squares};
+use crate::contour::{Contour, Rings, band};
+use crate::geometry::polygon::Point;
+use crate::grid::{Inside, Level, Section, with_sample_type};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Region {
+    Inside(Level),
+    /// At or above the first level, and below the second.
+    Band([f64; 2]),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Outline {
+    pub border: Border,
+    pub topology: Topology,
+    /// The share of an edge that stays clear at each end, so that rings do not touch.
+    pub clearance: f64,
+}
+
+impl Outline {
+    /// The contour in the coordinates of the section's plane, and the number of missing samples.
+    pub fn trace(self, section: &Section, region: Region) -> (Contour, u64) {
+        let (mut contour, missing) = with_sample_type!(section.sample_type, T => {
+            Tracer::<T> { outline: self, section, samples: bytemuck::cast_slice(section.samples.bytes()) }.contour(region)
+        });
+        contour.transform(section.affine);
+        (contour, missing)
+    }
+}
+
+struct Tracer<'a, T> {
+    outline: Outline,
+    section: &'a Section<'a>,
+    samples: &'a [T],
+}
+
+/// The edge of the grid that a point lies on.
+struct Edge {
+    start: Point,
+    axis: usize,
+    /// The stored samples at its ends; `None` on the ring.
+    values: [Option<f64>; 2],
+}
+
+impl Edge {
+    fn at(&self, share: f64) -> Point {
+        [0, 1].map(|axis| self.start[axis] + if axis == self.axis { share } else { 0.0 })
+    }
+
+    /// The end that is on the ring or missing, if one is.
+    fn gap(&self) -> Option<usize> {
+        self.values.iter().position(|value| value.is_none_or(f64::is_nan))
+    }
+}
+
+impl<T: Classify> Tracer<'_, T> {
+    fn contour(&self, region: Region) -> (Contour, u64) {
+        let (rings, missing) = match region {
+            Region::Inside(level) => self.rings(level, None),
+            Region::Band(levels) => {
+                let rings =
+                    |own: usize| self.rings(Level { value: levels[own], inside: Inside::Above }, Some(levels[1 - own]));
+                let ((lower, missing), (upper, _)) = rayon::join(|| rings(0), || rings(1));
+                (band(&lower, &upper, |point| self.inwards(point)), missing)
+            }
+        };
+        let mut contour = rings.nest();
+        if self.outline.border == Border::Open {
+            contour.open_at(|point| self.edge(point).gap().is_some());
+        }
+        (contour, missing)
+    }
+
+    /// `other` is the level on the far side of a band.
+    fn rings(&self, level: Level, other: Option<f64>) -> (Rings, u64) {
+        const ROWS: usize = 64;
+        let (lattice, rescale) = (Lattice::new(self.section.dims[0], self.section.dims[1]), self.section.rescale);
+        let (range, mut bits) = (level.stored_range::<T>(rescale), vec![0; lattice.words()]);
+        let blocks = self
+            .samples
+            .par_chunks(ROWS * lattice.width)
+            .zip(bits[lattice.row_words..].par_chunks_mut(ROWS * lattice.row_words));
+        let missing = blocks.map(|(rows, bits)| dispatch!(fearless_simd::Level::new(), simd => classify_rows(simd, rows, range, lattice, bits))).sum();
+
+        let joins = |corner| self.joins(corner, level);
+        let mut rings =
+            squares::trace(lattice, &bits, (self.outline.topology == Topology::Trilinear).then_some(&joins));
+        let Outline { border, clearance, .. } = self.outline;
+        let at_level = |value| Interpolation { level: rescale.undo(value), clearance, border };
+        let (own, other) = (at_level(level.value), other.map(|other| (at_level(other), other, other > level.value)));
+        let place = |point: &mut Point| {
+            let edge = self.edge(*point);
+            let [Some(from), Some(to)] = edge.values else {
+                return *point = edge.at(own.to_ring(edge.values[0].is_none()));
+            };
+            let mut share = own.between(from, to).0;
+            if let Some((other, value, is_higher)) = other.filter(|_| edge.gap().is_none()) {
+                // Where both sides of a band cross one edge, they must not meet on it.
+                let [starts_above, ends_above] = [from, to].map(|stored| rescale.apply(stored) >= value);
+                let other_share = other.between(from, to).0;
+                if starts_above != ends_above && (share - other_share).abs() < clearance {
+                    let middle = share.midpoint(other_share).clamp(1.5 * clearance, 1.0 - 1.5 * clearance);
+                    share = middle + clearance * if ends_above == is_higher { -0.5 } else { 0.5 };
+                }
+            }
+            *point = edge.at(share);
+        };
+        rings.points.par_chunks_mut(128).with_min_len(32).for_each(|points| {
+            self.prefetch(points);
+            points.iter_mut().for_each(place);
+        });
+        (rings, missing)
+    }
+
+    /// Rings wander across rows. In a loop this short, their cache misses overlap.
+    fn prefetch(&self, points: &[Point]) {
+        let width = self.section.dims[0];
+        for &[x, y] in points {
+            let index = (y as u32 as usize + 1) * width + x as u32 as usize;
+            std::hint::black_box([self.samples.get(index - width).copied(), self.samples.get(index).copied()]);
+        }
+    }
+
+    fn sample(&self, x: usize, y: usize) -> Option<f64> {
+        let [width, height] = self.section.dims;
+        (x < width && y < height).then(|| self.samples[y * width + x].to_f64())
+    }
+
+    #[inline(always)]
+    fn edge(&self, point: Point) -> Edge {
+        // No point lies before −1, so this rounds down. As an index, −1 is past the end.
+        let [x, y] = point.map(|coordinate| (coordinate + 1.0) as isize - 1);
+        let axis = usize::from(point[0] == x as f64);
+        let values = [
+            self.sample(x as usize, y as usize),
+            self.sample((x + 1 - axis as isize) as usize, (y + axis as isize) as usize),
+        ];
+        Edge { start: [x as f64, y as f64], axis, values }
+    }
+
+    /// For a point next to the ring or to a missing sample, one that is a hair further from it.
+    fn inwards(&self, mut point: Point) -> Option<Point> {
+        let edge = self.edge(point);
+        point[edge.axis] += self.outline.clearance * [0.5, -0.5][edge.gap()?];
+        Some(point)
+    }
+
+    /// Whether the bilinear interpolant is inside at its saddle point.
+    fn joins(&self, [x, y]: [usize; 2], level: Level) -> bool {
+        let height =
+            |(right, up)| self.section.rescale.apply(self.sample(x + right, y + up).unwrap_or(f64::NAN)) - level.value;
+        let heights = [(0, 0), (1, 1), (1, 0), (0, 1)].map(height);
+        // A power of two keeps the products in range, and ties exact.
+        let scale = (-heights.iter().fold(0.0, |most, height| height.abs().max(most)).log2().round()).exp2();
+        let [a, b, c, d] = heights.map(|height| height * scale);
+        let saddle = (a * b - c * d) / (a + b - c - d);
+        Level { value: 0.0, ..level }.holds(saddle)
+    }
+}
