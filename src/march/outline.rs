@@ -5,7 +5,8 @@ use rayon::prelude::*;
 
 use super::crossings::Interpolation;
 use super::signs::{Classify, Lattice, classify_rows};
-use super::{Border, Topology, squares};
+use super::squares::Squares;
+use super::{Border, Topology};
 use crate::contour::{Contour, Rings, band};
 use crate::geometry::polygon::Point;
 use crate::grid::{Inside, Level, Section, with_sample_type};
@@ -44,17 +45,12 @@ struct Tracer<'a, T> {
 
 /// The edge of the grid that a point lies on.
 struct Edge {
-    start: Point,
     axis: usize,
     /// The stored samples at its ends; `None` on the ring.
     values: [Option<f64>; 2],
 }
 
 impl Edge {
-    fn at(&self, share: f64) -> Point {
-        [0, 1].map(|axis| self.start[axis] + if axis == self.axis { share } else { 0.0 })
-    }
-
     /// The end that is on the ring or missing, if one is.
     fn gap(&self) -> Option<usize> {
         self.values.iter().position(|value| value.is_none_or(f64::is_nan))
@@ -91,41 +87,38 @@ impl<T: Classify> Tracer<'_, T> {
         let missing = blocks.map(|(rows, bits)| dispatch!(fearless_simd::Level::new(), simd => classify_rows(simd, rows, range, lattice, bits))).sum();
 
         let joins = |corner| self.joins(corner, level);
-        let mut rings =
-            squares::trace(lattice, &bits, (self.outline.topology == Topology::Trilinear).then_some(&joins));
-        let Outline { border, clearance, .. } = self.outline;
-        let at_level = |value| Interpolation { level: rescale.undo(value), clearance, border };
-        let (own, other) = (at_level(level.value), other.map(|other| (at_level(other), other, other > level.value)));
-        let place = |point: &mut Point| {
-            let edge = self.edge(*point);
-            let [Some(from), Some(to)] = edge.values else {
-                return *point = edge.at(own.to_ring(edge.values[0].is_none()));
-            };
-            let mut share = own.between(from, to).0;
-            if let Some((other, value, is_higher)) = other.filter(|_| edge.gap().is_none()) {
-                // Where both sides of a band cross one edge, they must not meet on it.
-                let [starts_above, ends_above] = [from, to].map(|stored| rescale.apply(stored) >= value);
-                let other_share = other.between(from, to).0;
-                if starts_above != ends_above && (share - other_share).abs() < clearance {
-                    let middle = share.midpoint(other_share).clamp(1.5 * clearance, 1.0 - 1.5 * clearance);
-                    share = middle + clearance * if ends_above == is_higher { -0.5 } else { 0.5 };
-                }
-            }
-            *point = edge.at(share);
+        let share = self.share(level.value, other);
+        let place = |mut point: Point| {
+            let edge = self.edge(point);
+            let axis = edge.axis;
+            point[axis] = point[axis] - 0.5 + share(edge);
+            point
         };
-        rings.points.par_chunks_mut(128).with_min_len(32).for_each(|points| {
-            self.prefetch(points);
-            points.iter_mut().for_each(place);
-        });
-        (rings, missing)
+        let joins = (self.outline.topology == Topology::Trilinear).then_some(&joins as _);
+        (
+            Squares { lattice, bits: &bits, joins }
+                .rings(&|points| points.iter_mut().for_each(|point| *point = place(*point))),
+            missing,
+        )
     }
 
-    /// Rings wander across rows. In a loop this short, their cache misses overlap.
-    fn prefetch(&self, points: &[Point]) {
-        let width = self.section.dims[0];
-        for &[x, y] in points {
-            let index = (y as u32 as usize + 1) * width + x as u32 as usize;
-            std::hint::black_box([self.samples.get(index - width).copied(), self.samples.get(index).copied()]);
+    /// How far along its edge a point lies.
+    fn share(&self, level: f64, other: Option<f64>) -> impl Fn(Edge) -> f64 + use<T> {
+        let (Outline { border, clearance, .. }, rescale) = (self.outline, self.section.rescale);
+        let at_level = |value| Interpolation { level: rescale.undo(value), clearance, border };
+        let (own, other) = (at_level(level), other.map(|other| (at_level(other), other)));
+        move |edge| {
+            let [Some(from), Some(to)] = edge.values else { return own.to_ring(edge.values[0].is_none()) };
+            let share = own.between(from, to).0;
+            let Some((other, other_level)) = other.filter(|_| edge.gap().is_none()) else { return share };
+            // Where both sides of a band cross one edge, they must not meet on it.
+            let [starts_above, ends_above] = [from, to].map(|stored| rescale.apply(stored) >= other_level);
+            let other_share = other.between(from, to).0;
+            if starts_above == ends_above || (share - other_share).abs() >= clearance {
+                return share;
+            }
+            let middle = share.midpoint(other_share).clamp(1.5 * clearance, 1.0 - 1.5 * clearance);
+            middle + clearance * if ends_above == (other_level > level) { -0.5 } else { 0.5 }
         }
     }
 
@@ -137,13 +130,13 @@ impl<T: Classify> Tracer<'_, T> {
     #[inline(always)]
     fn edge(&self, point: Point) -> Edge {
         // No point lies before −1, so this rounds down. As an index, −1 is past the end.
-        let [x, y] = point.map(|coordinate| (coordinate + 1.0) as isize - 1);
+        let [x, y] = point.map(|coordinate| (coordinate + 1.0) as i32 as isize - 1);
         let axis = usize::from(point[0] == x as f64);
         let values = [
             self.sample(x as usize, y as usize),
             self.sample((x + 1 - axis as isize) as usize, (y + axis as isize) as usize),
         ];
-        Edge { start: [x as f64, y as f64], axis, values }
+        Edge { axis, values }
     }
 
     /// For a point next to the ring or to a missing sample, one that is a hair further from it.

@@ -72,7 +72,10 @@ def test_simplified_bands_stay_close_and_still_tile(isomarch, tolerance):
     by_geos = shapely.simplify(shapes("full.geojson"), min(tolerance, 1))  # beyond that, GEOS lets bands overlap
     assert shapely.get_num_coordinates(shapes()).sum() < 1.25 * shapely.get_num_coordinates(by_geos).sum()
     # Bands overlap by a hair where one would otherwise pinch at the border, and simplifying adds nothing to that.
-    overlaps = [sum(a.intersection(b).area for a, b in combinations(shapes(path), 2)) for path in ("full.geojson", "out.geojson")]
+    overlaps = [
+        sum(a.intersection(b).area for a, b in combinations(shapes(path), 2))
+        for path in ("full.geojson", "out.geojson")
+    ]
     assert overlaps[1] == approx(overlaps[0], abs=1e-12) and overlaps[0] < 1e-7
     holes = [
         sum(len(part.interiors) for part in shapely.get_parts(shapely.union_all(shapes(path))))

@@ -68,7 +68,9 @@ fn every_hole_lies_in_its_own_polygon_and_no_point_is_used_twice() {
             .sum()
     };
     for seed in 0..40 {
-        let samples = noise([1, 20, 70], seed).remove_axis(Axis(0)).mapv(|value| (2.5 * (value + 1.0)) as u8);
+        let samples = noise([[1, 8, 70], [1, 135, 6]][seed as usize / 20], seed)
+            .remove_axis(Axis(0))
+            .mapv(|value| (2.5 * (value + 1.0)) as u8);
         let (level, mirror) = (1 + seed as u8 % 2, if seed % 4 < 2 { 1.0 } else { -1.0 });
         let contour =
             isomarch::contour(samples.view(), &Options::above(level.into()).with_spacing([mirror, 1.0, 1.0])).unwrap();
