@@ -4,9 +4,13 @@ import argparse
 
 import footprint
 import marching
+import meshes
 import outlines
 
-BENCHMARKS = {job.__name__: job for job in (marching.files, marching.kernel, footprint.memory, outlines.contours)}
+BENCHMARKS = {
+    job.__name__: job
+    for job in (marching.files, marching.kernel, footprint.memory, outlines.contours, meshes.stats, meshes.blender)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

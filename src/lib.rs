@@ -45,6 +45,9 @@ mod api;
 mod formats;
 
 #[cfg(feature = "cli")]
+mod blender;
+
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 

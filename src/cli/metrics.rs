@@ -7,7 +7,7 @@ use crate::contour;
 use crate::formats::contour::Figure;
 use crate::geometry::{Bounds, Plane, Unit};
 use crate::grid::Level;
-use crate::mesh::Measures;
+use crate::mesh::{Closure, Inspection, Measures};
 
 const XYZ: &[&str] = &["x", "y", "z"];
 
@@ -56,11 +56,27 @@ impl Record {
             .measure("volume", measures.volume(), 3)
             .compound("centroid", measures.centroid().map(|centroid| centroid.to_array()), 1, XYZ)
             .compound("bounds", ends(measures.bounds, 3), 1, &["min_x", "min_y", "min_z", "max_x", "max_y", "max_z"])
-            .with("closed", !measures.is_open)
+            .with("closed", measures.closure != Closure::Open)
             .units(units)
     }
 
-    pub fn level(self, level: Level) -> Self {
+    pub fn inspection(self, inspection: &Inspection) -> Self {
+        let tensor = &["xx", "xy", "xz", "yx", "yy", "yz", "zx", "zy", "zz"];
+        let record = self
+            .with("components", inspection.components)
+            .with("euler", inspection.euler)
+            .with("genus", inspection.genus)
+            .with("sphericity", inspection.sphericity())
+            .compound("inertia", json!(inspection.inertia), 5, tensor);
+        inspection
+            .defects
+            .iter()
+            .fold(record, |record, defect| record.with(defect.key, defect.count))
+            .with("solid", inspection.is_solid())
+    }
+
+    pub fn level(self, level: Option<Level>) -> Self {
+        let Some(level) = level else { return self };
         self.with("level", level.value).with("inside", level.inside.name())
     }
 }

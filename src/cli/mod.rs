@@ -2,8 +2,10 @@
 
 mod commands;
 mod console;
+mod destination;
 mod flags;
 mod metrics;
+mod model;
 mod record;
 mod report;
 mod volume;
@@ -33,11 +35,24 @@ struct Cli {
     quiet: bool,
 }
 
+/// How a command ended that has said all there is to say, from best to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Verdict {
+    Done,
+    NotSolid,
+    Failed,
+}
+
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let console = Console::new(cli.quiet);
-    let Err(error) = run(cli, &console) else { return ExitCode::SUCCESS };
+    let error = match run(cli, &console) {
+        Ok(Verdict::Done) => return ExitCode::SUCCESS,
+        Ok(Verdict::NotSolid) => return ExitCode::from(3),
+        Ok(Verdict::Failed) => return ExitCode::FAILURE,
+        Err(error) => error,
+    };
     let code = match error.kind() {
         Kind::ClosedPipe => return ExitCode::SUCCESS,
         Kind::Failed => 1,
@@ -47,7 +62,7 @@ pub fn main() -> ExitCode {
     ExitCode::from(code)
 }
 
-fn run(cli: Cli, console: &Console) -> Result<()> {
+fn run(cli: Cli, console: &Console) -> Result<Verdict> {
     // With this thread in the pool, `--threads 1` starts no other, and nothing is handed over.
     let threads = cli.threads.map_or(0, |threads| usize::from(threads.get()).min(1024));
     rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global().map_err(Error::new)?;

@@ -82,7 +82,7 @@ impl Record {
             let text = match (*key, value) {
                 ("bounds", Value::Array(ends)) => ends.iter().map(words).collect::<Vec<_>>().join(" to "),
                 ("dims", Value::Array(sizes)) => sizes.iter().map(words).collect::<Vec<_>>().join(" × "),
-                ("affine", Value::Array(rows)) => matrix(rows).join(&format!("\n{:width$}", "")),
+                ("affine" | "inertia", Value::Array(rows)) => matrix(rows).join(&format!("\n{:width$}", "")),
                 ("level", Value::Number(level)) => exact(level.as_f64().unwrap_or_default()),
                 _ => words(value),
             };
@@ -103,14 +103,17 @@ fn leaves(value: &Value) -> Vec<&Value> {
 
 /// A line for each record, and a column for each field that is one value.
 pub fn table(records: &[Record]) -> String {
-    let plain = |field: &&Field| field.parts.is_empty() && field.key != "units";
+    // To fit a terminal, columns are left out that say the same dull thing in each row.
+    let varies =
+        |place: usize| records.iter().any(|record| record.fields[place].value != records[0].fields[place].value);
+    let is_dull = |field: &Field| field.value == 0 || matches!(field.key, "units" | "inside" | "components" | "closed");
+    let shown = |&(place, field): &(usize, &Field)| field.parts.is_empty() && (varies(place) || !is_dull(field));
+    let places: Vec<_> = records[0].fields.iter().enumerate().filter(shown).map(|(place, _)| place).collect();
     let title = |field: &Field| {
         field.key.replace('_', " ") + &records[0].unit(field.power).map(|unit| format!(" ({unit})")).unwrap_or_default()
     };
-    let mut rows = vec![Vec::from_iter(records[0].fields.iter().filter(plain).map(title))];
-    rows.extend(
-        records.iter().map(|record| record.fields.iter().filter(plain).map(|field| words(&field.value)).collect()),
-    );
+    let mut rows = vec![Vec::from_iter(places.iter().map(|&place| title(&records[0].fields[place])))];
+    rows.extend(records.iter().map(|record| places.iter().map(|&place| words(&record.fields[place].value)).collect()));
     let widths = Vec::from_iter(
         (0..rows[0].len()).map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)),
     );

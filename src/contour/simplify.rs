@@ -11,7 +11,7 @@ use rstar::primitives::{GeomWithData, Line};
 use rstar::{AABB, RTree};
 
 use super::Contour;
-use crate::geometry::polygon::{Point, distance_to_segment};
+use crate::geometry::polygon::{Point, distance_to_segment, side_of};
 
 /// A segment with the nodes at its ends.
 type Segment = GeomWithData<Line<Point>, [usize; 2]>;
@@ -151,12 +151,6 @@ impl Drawing {
         };
         sides.map(turn).sum::<i32>() != 0
     }
-}
-
-/// Positive to the left, with an exact sign.
-fn side_of([from, to]: [DVec2; 2], point: DVec2) -> f64 {
-    let [a, b, c] = [from, to, point].map(|DVec2 { x, y }| robust::Coord { x, y });
-    robust::orient2d(a, b, c)
 }
 
 fn lies_on(point: DVec2, segment @ [from, to]: [DVec2; 2]) -> bool {

@@ -77,6 +77,14 @@ impl Input {
         self.path.as_deref()
     }
 
+    /// The file's name without its folder and extensions, to call things after.
+    pub fn stem(&self) -> String {
+        let path = self.path.as_deref().unwrap_or(Path::new("isomarch"));
+        let is_gzipped = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz"));
+        let path = if is_gzipped { path.with_extension("") } else { path.into() };
+        path.file_stem().map_or("isomarch".into(), |stem| stem.to_string_lossy().into())
+    }
+
     pub fn opened_files(&self) -> Vec<PathBuf> {
         lock(&self.opened).clone()
     }

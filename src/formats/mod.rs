@@ -5,12 +5,14 @@ pub mod grid;
 mod input;
 pub mod mesh;
 mod output;
+mod overlaid;
 mod ply_header;
 pub mod spool;
 mod text;
 
 pub use input::Input;
 pub use output::{Output, Target};
+use overlaid::Overlaid;
 
 /// What choosing an output format needs to know of it.
 #[derive(Debug, Clone, Copy)]
@@ -23,6 +25,7 @@ pub struct Kind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Encoding {
     Text,
+    Binary,
     /// Binary, unless text is asked for.
     Either,
 }

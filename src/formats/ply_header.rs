@@ -17,10 +17,10 @@ pub fn element(name: &str, count: u64, runs: &[(ScalarType, &[&str])]) -> Elemen
     element
 }
 
-pub fn bytes(style: Style, comment: String, elements: [ElementDef; 2]) -> io::Result<Vec<u8>> {
+pub fn bytes(style: Style, comments: Vec<String>, elements: [ElementDef; 2]) -> io::Result<Vec<u8>> {
     let mut header = Header::new();
     header.encoding = if style.ascii { Encoding::Ascii } else { Encoding::BinaryLittleEndian };
-    header.comments = [vec![comment], style.tags.words()].concat();
+    header.comments = [comments, style.tags.words()].concat();
     elements.into_iter().for_each(|element| header.elements.add(element));
     let mut bytes = Vec::new();
     ply_rs::writer::Writer::<DefaultElement>::new().write_header(&mut bytes, &header)?;

@@ -27,6 +27,17 @@ pub fn number(word: &str) -> Option<f64> {
     })
 }
 
+/// A finite number, with a decimal point or comma.
+pub fn coordinate(line: usize, word: &str) -> Result<f64, Error> {
+    let value = number(word).or_else(|| number(&word.replacen(',', ".", 1))).filter(|value| value.is_finite());
+    value.ok_or_else(|| {
+        Error::new(format!(
+            "line {line}: '{}' is not a finite number; mend it, or export the file again",
+            excerpt(word)
+        ))
+    })
+}
+
 pub fn not_a_number(line: usize, word: &str) -> Error {
     Error::new(format!("line {line}: '{}' is not a number; mend it, or write NaN for a missing value", excerpt(word)))
 }

@@ -1,6 +1,6 @@
 //! What the rest of the crate asks of a linear map.
 
-use glam::{DAffine3, DMat3, DMat4};
+use glam::{DAffine3, DMat3, DMat4, DVec3};
 
 /// The 4×4 matrix, by rows.
 pub fn rows(affine: DAffine3) -> [[f64; 4]; 4] {
@@ -21,6 +21,20 @@ pub fn smallest_stretch(matrix: DMat3) -> f64 {
         }
     }
     columns.into_iter().map(|column| column.length()).fold(f64::INFINITY, f64::min)
+}
+
+/// Whether the columns all but lie in one plane, whatever their lengths.
+pub fn is_singular(matrix: DMat3) -> bool {
+    let [x, y, z] = [0, 1, 2].map(|axis| matrix.col(axis).normalize_or_zero());
+    x.cross(y).dot(z).abs() < 1e-6
+}
+
+/// A turn about a unit axis, counter-clockwise as seen from its tip. Quarter turns are exact.
+pub fn rotation(axis: DVec3, degrees: f64) -> DMat3 {
+    let (sin, cos) = (degrees % 360.0).to_radians().sin_cos();
+    let (sin, cos) = if degrees % 90.0 == 0.0 { (sin.round(), cos.round()) } else { (sin, cos) };
+    let [x, y, z] = DVec3::AXES.map(|unit| unit * cos + axis.cross(unit) * sin + axis * axis.dot(unit) * (1.0 - cos));
+    DMat3::from_cols(x, y, z)
 }
 
 /// The gap between neighbouring `f32` values of this magnitude.
@@ -53,8 +67,6 @@ impl AxisOrder {
 
 #[cfg(test)]
 mod tests {
-    use glam::DVec3;
-
     use super::*;
 
     #[test]

@@ -5,8 +5,12 @@ mod bounds;
 mod plane;
 pub mod polygon;
 mod tags;
+#[cfg(feature = "cli")]
+mod triangulation;
 
-pub use affine::{AxisOrder, f32_spacing, rows, smallest_stretch};
+pub use affine::{AxisOrder, f32_spacing, is_singular, rotation, rows, smallest_stretch};
 pub use bounds::Bounds;
 pub use plane::Plane;
 pub use tags::{Space, Tags, Unit, tidy};
+#[cfg(feature = "cli")]
+pub use triangulation::triangulate;

@@ -31,3 +31,9 @@ pub fn distance_to_segment(point: DVec2, [from, to]: [DVec2; 2]) -> f64 {
     let share = if along == DVec2::ZERO { 0.0 } else { (offset.dot(along) / along.length_squared()).clamp(0.0, 1.0) };
     offset.distance(along * share)
 }
+
+/// Twice the area between a side and a point: positive to the left, with an exact sign.
+pub fn side_of([from, to]: [DVec2; 2], point: DVec2) -> f64 {
+    let [a, b, c] = [from, to, point].map(|DVec2 { x, y }| robust::Coord { x, y });
+    robust::orient2d(a, b, c)
+}

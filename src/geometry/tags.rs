@@ -9,6 +9,14 @@ pub struct Tags {
 }
 
 impl Tags {
+    /// Reads `words` back from a header's text.
+    pub fn find_in(text: &str) -> Self {
+        let text = text.to_lowercase();
+        let value =
+            |key| text.split_once(key).and_then(|(_, rest)| rest.split(|letter: char| !letter.is_alphabetic()).next());
+        Self { units: value("units=").and_then(Unit::named), space: value("space=").and_then(Space::named), epsg: None }
+    }
+
     /// The words for a file header. `SPACE=` is the form that 3D Slicer reads.
     pub fn words(self) -> Vec<String> {
         let space = self.space.map(|space| format!("SPACE={}", space.name()));
@@ -20,12 +28,18 @@ impl Tags {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Space {
     Ras,
+    Lps,
 }
 
 impl Space {
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Ras, Self::Lps].into_iter().find(|space| space.name().eq_ignore_ascii_case(name))
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Ras => "RAS",
+            Self::Lps => "LPS",
         }
     }
 }

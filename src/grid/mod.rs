@@ -13,6 +13,7 @@ mod sample;
 mod section;
 mod source;
 mod survey;
+mod window;
 
 use std::ops::Range;
 

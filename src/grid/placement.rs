@@ -3,7 +3,7 @@
 use glam::{DAffine3, DMat3, DVec3};
 
 use crate::error::{Result, bail};
-use crate::geometry::{AxisOrder, Bounds, Tags, smallest_stretch};
+use crate::geometry::{AxisOrder, Bounds, Space, Tags, is_singular, smallest_stretch};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Placement {
@@ -69,6 +69,12 @@ impl Placement {
         self.tags.epsg = None;
     }
 
+    /// Becomes the placement of the samples that start at `first` and follow at these steps.
+    pub fn select(&mut self, first: [usize; 3], steps: [usize; 3]) {
+        let [first, steps] = [first, steps].map(|indices| DVec3::from(indices.map(|index| index as f64)));
+        self.affine = self.affine * DAffine3::from_translation(first) * DAffine3::from_scale(steps);
+    }
+
     /// Counts the rows from the bottom, so that a picture stands upright where y points up.
     pub fn turn_upright(&mut self, rows: usize) {
         self.affine.translation += self.affine.matrix3.y_axis * (rows - 1) as f64;
@@ -96,9 +102,10 @@ impl Placement {
         smallest_stretch(self.affine.matrix3)
     }
 
-    /// How the storage axes lie in the world.
+    /// How the storage axes lie in the world, or in the patient, whichever frame the file uses.
     pub fn axis_order(&self) -> AxisOrder {
-        AxisOrder::nearest(self.affine.matrix3)
+        let turn = if self.tags.space == Some(Space::Lps) { -1.0 } else { 1.0 };
+        AxisOrder::nearest(DMat3::from_diagonal(DVec3::new(turn, turn, 1.0)) * self.affine.matrix3)
     }
 
     pub fn transformed(&self, transform: DAffine3) -> Self {
@@ -106,11 +113,10 @@ impl Placement {
     }
 
     pub fn check(&self) -> Result<()> {
-        let [x, y, z] = [0, 1, 2].map(|axis| self.affine.matrix3.col(axis).normalize_or_zero());
         if !self.affine.is_finite() {
             bail!("the grid's affine holds a number that is not finite; give --bounds, or mend the header");
         }
-        if x.cross(y).dot(z).abs() < 1e-6 {
+        if is_singular(self.affine.matrix3) {
             bail!("the grid's affine is singular, so it has no volume; give --spacing or --bounds, or mend the header");
         }
         Ok(())

@@ -16,7 +16,7 @@ impl Mesh {
         let start = self.triangles.len();
         self.triangles.extend_from_slice(&patch.triangles);
         self.triangles[start..].as_flattened_mut().iter_mut().for_each(|index| *index += first as u32);
-        self.is_open |= patch.is_open;
+        self.closure = self.closure.max(patch.closure);
         Ok(())
     }
 

@@ -45,12 +45,22 @@ impl Sums {
     }
 }
 
+/// Whether a mesh encloses a definite volume, from best to worst.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Closure {
+    #[default]
+    Closed,
+    /// Without holes, but its triangles do not agree on which side is out.
+    MixedWinding,
+    Open,
+}
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Measures {
     pub vertices: u64,
     pub triangles: u64,
     pub bounds: Bounds,
-    pub is_open: bool,
+    pub closure: Closure,
     /// The tetrahedra's common corner. Near the mesh, so that their volumes do not cancel to noise.
     pub apex: DVec3,
     /// In a fixed order and of fixed runs of triangles, so that threads and slabs change no digit.
@@ -63,7 +73,14 @@ impl Measures {
         let bounds = points.par_chunks(RUN).map(bounds_of).reduce(Bounds::default, Bounds::union);
         let apex = bounds.middle();
         let sums = triangles.par_chunks(RUN).map(|run| Sums::of(points, run, apex)).collect();
-        Self { vertices: points.len() as u64, triangles: triangles.len() as u64, bounds, is_open: false, apex, sums }
+        Self {
+            vertices: points.len() as u64,
+            triangles: triangles.len() as u64,
+            bounds,
+            closure: Closure::Closed,
+            apex,
+            sums,
+        }
     }
 
     pub fn of_patch(patch: &Patch, apex: DVec3) -> Self {
@@ -71,7 +88,7 @@ impl Measures {
             vertices: patch.new_vertices().len() as u64,
             triangles: patch.triangles.len() as u64,
             bounds: bounds_of(patch.new_vertices()),
-            is_open: patch.is_open,
+            closure: patch.closure,
             apex,
             sums: patch.layers().map(|layer| Sums::of(&patch.vertices, layer, apex)).collect(),
         }
@@ -82,7 +99,7 @@ impl Measures {
         self.vertices += patch.vertices;
         self.triangles += patch.triangles;
         self.bounds = self.bounds.union(patch.bounds);
-        self.is_open |= patch.is_open;
+        self.closure = self.closure.max(patch.closure);
         self.apex = patch.apex;
         self.sums.extend(&patch.sums);
         self.sums = vec![self.total()];
@@ -100,7 +117,7 @@ impl Measures {
 
     /// Negative for a mesh that is wound inwards.
     pub fn volume(&self) -> Option<f64> {
-        (!self.is_open).then(|| self.total().volume)
+        (self.closure == Closure::Closed).then(|| self.total().volume)
     }
 
     pub fn centroid(&self) -> Option<DVec3> {

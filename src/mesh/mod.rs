@@ -3,20 +3,36 @@
 //! Triangles wind counter-clockwise as seen from outside.
 
 mod collect;
+mod groups;
+mod inspection;
 mod lanes;
 mod measures;
+mod object;
 mod patch;
+mod sets;
+mod shells;
+mod surface;
+mod topology;
+mod weld;
 
+pub use groups::Groups;
+pub use inspection::{Defect, Inspection};
 pub use lanes::{LANES, Vectors, corners};
-pub use measures::Measures;
+pub use measures::{Closure, Measures};
+pub use object::Object;
 pub use patch::Patch;
+pub use sets::Sets;
+pub use shells::Shells;
+pub use surface::Surface;
+pub use topology::{Faults, Topology};
+pub use weld::Welder;
 
 /// A triangle mesh with shared vertices.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Mesh {
     pub(crate) vertices: Vec<[f32; 3]>,
     pub(crate) triangles: Vec<[u32; 3]>,
-    pub(crate) is_open: bool,
+    pub(crate) closure: Closure,
 }
 
 impl Mesh {
@@ -51,6 +67,6 @@ impl Mesh {
     }
 
     pub(crate) fn measures(&self) -> Measures {
-        Measures { is_open: self.is_open, ..Measures::of(&self.vertices, &self.triangles) }
+        Measures { closure: self.closure, ..Measures::of(&self.vertices, &self.triangles) }
     }
 }

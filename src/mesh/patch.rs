@@ -1,5 +1,7 @@
 //! A mesh on its way from the kernel, a slab at a time.
 
+use super::Closure;
+
 /// The part of a mesh that lies in one slab, with indices of its own.
 ///
 /// Its first `repeated` vertices are the last ones of the patch before.
@@ -10,8 +12,8 @@ pub struct Patch {
     pub repeated: usize,
     /// How many triangles there are up to the end of each layer of cells.
     pub layer_ends: Vec<usize>,
-    /// The surface ends at the border of the grid.
-    pub is_open: bool,
+    /// Open where the surface ends at the border of the grid.
+    pub closure: Closure,
 }
 
 impl Patch {
@@ -28,7 +30,7 @@ impl Patch {
         self.vertices.clear();
         self.triangles.clear();
         self.layer_ends.clear();
-        (self.repeated, self.is_open) = (0, false);
+        (self.repeated, self.closure) = (0, Closure::Closed);
     }
 
     /// Removes these vertices, and every triangle that has one of them.
@@ -52,7 +54,7 @@ impl Patch {
             for old in start..*end {
                 let triangle = self.triangles[old].map(|vertex| new_index[vertex as usize]);
                 if triangle.contains(&GONE) {
-                    self.is_open |= triangle != [GONE; 3];
+                    self.closure = if triangle == [GONE; 3] { self.closure } else { Closure::Open };
                 } else {
                     self.triangles[kept] = triangle;
                     kept += 1;

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -16,7 +17,7 @@ def isomarch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(command, fails_with=None):
-        done = subprocess.run([BINARY, *command.split(), "--json"], capture_output=True, text=True)
+        done = subprocess.run([BINARY, *shlex.split(command), "--json"], capture_output=True, text=True)
         if fails_with:
             assert done.returncode == 1 and fails_with in done.stderr, done.stderr
         else:

@@ -12,10 +12,6 @@ fn contour<T: Number>(samples: &Array2<T>, flags: &str) -> Value {
     Sandbox::with("a.npy", npy(samples)).json(&format!("contour a.npy {flags}"))
 }
 
-fn facts<const N: usize>(printed: &Value, keys: [&str; N]) -> Value {
-    keys.iter().map(|&key| printed[key].clone()).collect()
-}
-
 fn corner_block() -> Array2<u8> {
     Array2::from_shape_fn((6, 6), |(i, j)| u8::from(i < 3 && j < 3))
 }

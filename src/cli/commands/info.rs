@@ -46,7 +46,7 @@ impl Info {
             .with("max", survey.finite_range().map(|[_, max]| max))
             .with("mean", survey.mean())
             .with("missing", survey.missing)
-            .level(Choice::new(header, &survey, None, None).level);
+            .level(Some(Choice::new(header, &survey, None, None).level));
         self.report.report(console, false).print(&record)
     }
 }

@@ -1,11 +1,15 @@
 //! A file for each command.
 
+mod blender;
 mod contour;
+mod convert;
 mod info;
 mod mesh;
+mod stats;
 
 use clap::Subcommand;
 
+use super::Verdict;
 use super::console::Console;
 use crate::error::Result;
 
@@ -13,15 +17,22 @@ use crate::error::Result;
 pub enum Command {
     Mesh(mesh::Mesh),
     Contour(contour::Contour),
+    Stats(stats::Stats),
     Info(info::Info),
+    Blender(blender::Blender),
+    Convert(convert::Convert),
 }
 
 impl Command {
-    pub fn run(self, console: &Console) -> Result<()> {
+    pub(super) fn run(self, console: &Console) -> Result<Verdict> {
         match self {
-            Self::Mesh(command) => command.run(console),
-            Self::Contour(command) => command.run(console),
-            Self::Info(command) => command.run(console),
+            Self::Mesh(command) => command.run(console)?,
+            Self::Contour(command) => command.run(console)?,
+            Self::Stats(command) => return command.run(console),
+            Self::Info(command) => command.run(console)?,
+            Self::Blender(command) => command.run(console)?,
+            Self::Convert(command) => command.run(console)?,
         }
+        Ok(Verdict::Done)
     }
 }

@@ -24,8 +24,7 @@ pub struct CutFlags {
 
 fn plane(text: &str) -> Parsed<Plane> {
     if let Some((axis, offset)) = text.split_once('=') {
-        let axis = ["x", "y", "z"].iter().position(|name| name.eq_ignore_ascii_case(axis.trim()));
-        return Ok(Plane::across(axis.ok_or("the axis is x, y or z")?, values::finite(offset)?));
+        return Ok(Plane::across(values::axis(axis)?, values::finite(offset)?));
     }
     let (point, normal) = text.split_once(':').ok_or("give z=12.5, or PX,PY,PZ:NX,NY,NZ")?;
     Ok(Plane::through(

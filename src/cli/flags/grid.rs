@@ -1,11 +1,13 @@
 //! Which grid of a file is read, and where it lies.
 
+use std::num::NonZeroU32;
+
 use clap::{Args, ValueEnum};
 use glam::DVec3;
 
 use super::values::{self, Parsed, PerAxis};
 use crate::cli::console::Console;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, bail};
 use crate::formats::Input;
 use crate::formats::grid::{self, Axes, Raw, Request};
 use crate::geometry::Unit;
@@ -29,7 +31,7 @@ pub struct GridFlags {
 
     /// The unit of the input's coordinates, such as mm or um, in place of the file's
     #[arg(long, value_name = "U", value_parser = values::unit)]
-    units: Option<Unit>,
+    pub units: Option<Unit>,
 
     /// The names of a bare array's axes, first to last, such as zyx; t or c names the frames' axis
     #[arg(long, value_name = "ORDER")]
@@ -38,6 +40,14 @@ pub struct GridFlags {
     /// The time point or channel, counted from 0 [default: 0]
     #[arg(long, value_name = "N")]
     frame: Option<usize>,
+
+    /// Keep these ranges of indices, each without its end. Samples stay where they were
+    #[arg(long, value_name = "X0:X1,Y0:Y1,Z0:Z1", value_parser = values::ranges, allow_hyphen_values = true)]
+    crop: Option<PerAxis<[usize; 2]>>,
+
+    /// Keep every Nth sample along each axis
+    #[arg(long, value_name = "N")]
+    step: Option<NonZeroU32>,
 
     /// The sizes of a raw file; x runs fastest
     #[arg(long, value_name = "NX,NY,NZ", value_parser = shape, requires = "dtype", help_heading = "Raw files")]
@@ -80,8 +90,54 @@ fn sample_type(text: &str) -> Parsed<SampleType> {
 }
 
 impl GridFlags {
-    /// The grid, placed as the flags say, and the name of its format.
+    pub fn describes_raw_file(&self) -> bool {
+        self.shape.is_some()
+    }
+
+    /// Whether any flag is given that has no meaning for a mesh.
+    pub fn shapes_a_grid(&self) -> bool {
+        let placing = [self.spacing.is_some(), self.origin.is_some(), self.bounds.is_some(), self.axes.is_some()];
+        placing.contains(&true) || self.frame.is_some() || self.crop.is_some() || self.step.is_some()
+    }
+
+    /// The grid, placed and cropped as the flags say, and the name of its format.
     pub fn open(&self, input: &Input, console: &Console) -> Result<(&'static str, Grid<'static>)> {
+        let (format, grid) = self.open_whole(input, console)?;
+        Ok((format, self.window(grid, console)?))
+    }
+
+    /// The same, but a picture has its first row at the top where y points up.
+    pub fn open_upright(&self, input: &Input, console: &Console) -> Result<Grid<'static>> {
+        let (_, mut grid) = self.open_whole(input, console)?;
+        if grid.header.is_picture {
+            grid.header.placement.turn_upright(grid.header.dims[1]);
+        }
+        self.window(grid, console)
+    }
+
+    fn window(&self, grid: Grid<'static>, console: &Console) -> Result<Grid<'static>> {
+        const ALL: [usize; 2] = [0, usize::MAX];
+        if self.crop.is_none() && self.step.is_none() {
+            return Ok(grid);
+        }
+        let sizes = grid.header.named_dims();
+        let wanted = self.crop.as_ref().map_or(Some([ALL; 3]), |crop| crop.or_flat((sizes[2] == 1).then_some(ALL)));
+        let wanted = wanted.ok_or_else(|| Error::usage("the grid has three axes, so --crop needs three ranges"))?;
+        let mut ranges = [0..0, 0..0, 0..0];
+        for (axis, name) in "xyz".char_indices() {
+            let ([start, end], size) = (wanted[axis], sizes[axis]);
+            if start >= size {
+                bail!("--crop starts at {start} along {name}, where the grid has only {size} samples");
+            }
+            if end > size && end != ALL[1] {
+                console.note(format!("--crop ends at {end} along {name}, where the grid has only {size} samples"));
+            }
+            ranges[grid.header.placement.named_axes[axis]] = start..end.min(size);
+        }
+        Ok(grid.window(ranges, self.step.map_or(1, |step| step.get() as usize)))
+    }
+
+    fn open_whole(&self, input: &Input, console: &Console) -> Result<(&'static str, Grid<'static>)> {
         let raw = self.shape.clone().zip(self.dtype).map(|(Shape(shape), sample_type)| Raw {
             shape,
             sample_type,

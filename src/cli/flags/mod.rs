@@ -11,6 +11,6 @@ pub mod values;
 pub use cut::CutFlags;
 pub use grid::GridFlags;
 pub use level::{Given, LevelFlags, Named};
-pub use output::OutputFlags;
+pub use output::{MeshOutputFlags, OutputFlags};
 pub use report::ReportFlags;
-pub use transform::TransformFlags;
+pub use transform::{Transform, TransformFlags};

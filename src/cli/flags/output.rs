@@ -24,6 +24,17 @@ pub struct OutputFlags {
     pub ascii: bool,
 }
 
+#[derive(Args)]
+#[command(mut_arg("output", |output| output.required(true)))]
+pub struct MeshOutputFlags {
+    #[command(flatten)]
+    pub files: OutputFlags,
+
+    /// Write smooth vertex normals, in PLY, OBJ and GLB
+    #[arg(long, help_heading = "Output")]
+    pub normals: bool,
+}
+
 impl OutputFlags {
     pub fn takes_stdout(&self) -> bool {
         self.output.iter().any(|path| Target::new(path) == Target::Stdout)

@@ -14,7 +14,7 @@ pub struct ReportFlags {
 
     /// Print a CSV table
     #[arg(long, conflicts_with = "json")]
-    csv: bool,
+    pub csv: bool,
 }
 
 impl ReportFlags {

@@ -23,6 +23,10 @@ pub fn unit(text: &str) -> Parsed<Unit> {
     Unit::named(text).ok_or_else(|| format!("the units are {}", Vec::from_iter(Unit::all().map(Unit::name)).join(", ")))
 }
 
+pub fn axis(text: &str) -> Parsed<usize> {
+    ["x", "y", "z"].iter().position(|name| name.eq_ignore_ascii_case(text.trim())).ok_or("the axis is x, y or z".into())
+}
+
 pub fn vector(text: &str) -> Parsed<DVec3> {
     <[f64; 3]>::try_from(list(text, finite)?).map(DVec3::from).map_err(|_| "give X,Y,Z".into())
 }
@@ -78,5 +82,22 @@ pub fn spans(text: &str) -> Parsed<PerAxis<[f64; 2]>> {
         Some([finite(first)?, finite(last)?])
             .filter(|[first, last]| first != last)
             .ok_or("the two ends must differ".into())
+    })
+}
+
+/// Either end of a range may be left out.
+pub fn ranges(text: &str) -> Parsed<PerAxis<[usize; 2]>> {
+    PerAxis::parse(text, |item| {
+        let (start, end) = item.split_once(':').ok_or("give X0:X1,Y0:Y1,Z0:Z1")?;
+        let index = |text: &str, open| {
+            if text.trim().is_empty() {
+                Ok(open)
+            } else {
+                text.trim().parse().map_err(|_| format!("'{text}' is not an index"))
+            }
+        };
+        Some([index(start, 0)?, index(end, usize::MAX)?])
+            .filter(|[start, end]| start < end)
+            .ok_or("a range must end after its start".into())
     })
 }

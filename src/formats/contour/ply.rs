@@ -25,8 +25,8 @@ fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
         element("edge", edges.len() as u64, &[(Int, &["vertex1", "vertex2"])]),
     ];
     out.write_all(&ply_header::bytes(
-        Style { ascii: drawing.ascii, tags: drawing.tags },
-        "isomarch".into(),
+        Style { ascii: drawing.ascii, tags: drawing.tags, normals: false },
+        vec!["isomarch".into()],
         elements,
     )?)?;
     if drawing.ascii {

@@ -48,6 +48,11 @@ impl Request {
     }
 }
 
+/// Whether a file that starts so is plainly a grid.
+pub fn recognises(head: &[u8]) -> bool {
+    FORMATS.iter().any(|format| (format.recognises)(head))
+}
+
 /// Opens a grid, and names its format. The content decides first, and the extension second.
 pub fn open(input: &Input, request: &Request) -> Result<(&'static str, Grid<'static>)> {
     let open = || {

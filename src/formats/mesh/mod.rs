@@ -1,24 +1,48 @@
-//! Writers of meshes. A new format is one file here, and one line in `FORMATS`.
+//! Readers and writers of meshes. A new format is one file here, and one line in `FORMATS`.
 
+mod faces;
+mod glb;
+mod obj;
 mod ply;
 mod stl;
+mod three_mf;
 
-use super::{Kind, Output};
-use crate::error::Result;
+use std::io::{BufWriter, Write};
+
+pub use ply::write_object as write_ply_object;
+
+use super::{Input, Kind, Output};
+use crate::error::{InFile, Result, bail};
 use crate::geometry::Tags;
-use crate::mesh::{Mesh, Patch};
+use crate::mesh::{Object, Patch, Surface};
+
+type Streamer = for<'a> fn(&'a Output, Style) -> Result<Box<dyn Stream + 'a>>;
 
 pub struct Format {
     pub kind: Kind,
-    pub stream: for<'a> fn(&'a Output, Style) -> Result<Box<dyn Stream + 'a>>,
+    reader: Option<Reader>,
+    write: fn(&[Object], Style, &mut BufWriter<&std::fs::File>) -> Result<()>,
+    /// For a format that can be written while the mesh is still being made.
+    pub stream: Option<Streamer>,
+    /// What becomes of numbers without a unit, in a format that must have one.
+    pub without_units: Option<&'static str>,
+    pub has_normals: bool,
 }
 
-pub const FORMATS: &[Format] = &[ply::FORMAT, stl::FORMAT];
+struct Reader {
+    /// Whether a file that starts so is of this format.
+    recognises: fn(&[u8]) -> bool,
+    /// Gives a surface that is welded by position.
+    read: fn(&Input) -> Result<(Surface, Tags)>,
+}
+
+pub const FORMATS: &[Format] = &[ply::FORMAT, stl::FORMAT, obj::FORMAT, glb::FORMAT, three_mf::FORMAT];
 
 /// How a mesh is written.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Style {
     pub ascii: bool,
+    pub normals: bool,
     pub tags: Tags,
 }
 
@@ -34,20 +58,61 @@ pub trait Stream: Send {
 }
 
 impl Format {
-    pub fn write(&self, output: &Output, style: Style, mesh: Mesh) -> Result<()> {
-        let patch = Patch { vertices: mesh.vertices, triangles: mesh.triangles, ..Patch::default() };
-        let (mut stream, mut encoded) = ((self.stream)(output, style)?, Vec::new());
-        stream.encoder()(&patch, &mut encoded);
-        stream.write(&patch, &encoded)?;
-        stream.finish()
+    /// The format of an input that holds a mesh: by content first, and by extension second.
+    pub fn of(input: &Input) -> Result<Option<&'static Self>> {
+        let head = input.head()?;
+        if super::grid::recognises(&head) {
+            return Ok(None);
+        }
+        let by_content =
+            FORMATS.iter().find(|format| format.reader.as_ref().is_some_and(|reader| (reader.recognises)(&head)));
+        let by_name = || FORMATS.iter().find(|format| input.has_extension(format.kind.name));
+        let binary_stl = stl::fits(&head, input).then_some(&stl::FORMAT);
+        Ok(binary_stl.filter(|_| !input.is_pipe()).or(by_content).or_else(by_name).or(binary_stl))
+    }
+
+    pub fn read(&self, input: &Input) -> Result<(Surface, Tags)> {
+        let Some(reader) = &self.reader else {
+            bail!("{} is written but not read; export STL, PLY or OBJ", self.kind.name)
+        };
+        let (surface, tags) = (reader.read)(input)?;
+        match surface.points.iter().find(|point| !point.iter().all(|coordinate| coordinate.abs() <= f32::MAX.into())) {
+            Some(point) => {
+                bail!("the vertex {point:?} is not finite, or too large; mend the mesh in the program that wrote it")
+            }
+            None => Ok((surface, tags)),
+        }
+    }
+
+    pub fn write(&self, objects: &[Object], style: Style, output: &Output) -> Result<()> {
+        let mut file = BufWriter::with_capacity(1 << 18, output.file());
+        (self.write)(objects, style, &mut file).and_then(|()| Ok(file.flush()?)).in_file(&output.target)
     }
 }
 
-/// Appends a line of a prefix and three numbers, each with the fewest digits that read back the same.
-fn push_line(text: &mut Vec<u8>, prefix: &str, numbers: [f32; 3]) {
+/// Appends a line of a prefix and numbers, each with the fewest digits that read back the same.
+fn push_line<const N: usize>(text: &mut Vec<u8>, prefix: &str, numbers: [f32; N]) {
     text.extend_from_slice(prefix.as_bytes());
-    for (number, end) in numbers.into_iter().zip(*b"  \n") {
+    for (place, number) in numbers.into_iter().enumerate() {
         text.extend_from_slice(ryu::Buffer::new().format(number).as_bytes());
-        text.push(end);
+        text.push(if place + 1 == N { b'\n' } else { b' ' });
     }
+}
+
+/// Encodes blocks of items on all cores, and writes them in order.
+fn write_blocks<T: Sync>(
+    out: &mut (impl Write + Send),
+    items: &[T],
+    encode: impl Fn(&[T], &mut Vec<u8>) + Sync,
+) -> Result<()> {
+    let mut runs = items.chunks(1 << 14);
+    crate::parallel::in_order(
+        |(run, _): &mut (&[T], Vec<u8>)| Ok(runs.next().map(|next| *run = next).is_some()),
+        |(run, bytes)| {
+            bytes.clear();
+            encode(run, bytes);
+            Ok(())
+        },
+        |(_, bytes)| Ok(out.write_all(bytes)?),
+    )
 }

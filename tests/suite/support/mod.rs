@@ -52,3 +52,24 @@ pub fn noise(shape: [usize; 3], seed: u64) -> Array3<f32> {
     let mut random = fastrand::Rng::with_seed(seed);
     Array3::from_shape_simple_fn(shape, || 2.0 * random.f32() - 1.0)
 }
+
+pub fn facts<const N: usize>(printed: &Value, keys: [&str; N]) -> Value {
+    keys.iter().map(|&key| printed[key].clone()).collect()
+}
+
+/// A box from the origin, as quads that wind outwards, with indices from 0.
+pub fn cuboid([x, y, z]: [f64; 3]) -> (Vec<[f64; 3]>, [[usize; 4]; 6]) {
+    let corners = (0..8)
+        .map(|corner: u8| [x * f64::from(corner & 1), y * f64::from(corner >> 1 & 1), z * f64::from(corner >> 2)]);
+    (corners.collect(), [[0, 4, 6, 2], [1, 3, 7, 5], [0, 1, 5, 4], [2, 6, 7, 3], [0, 2, 3, 1], [4, 5, 7, 6]])
+}
+
+/// The same as OBJ, moved, and with indices from the end so that several can be joined.
+pub fn cuboid_obj(size: [f64; 3], [dx, dy, dz]: [f64; 3], is_outward: bool) -> String {
+    let (corners, quads) = cuboid(size);
+    let vertices = corners.iter().map(|[x, y, z]| format!("v {} {} {}\n", x + dx, y + dy, z + dz));
+    let face = |[a, b, c, d]: [i64; 4]| {
+        if is_outward { format!("f {a} {b} {c} {d}\n") } else { format!("f {d} {c} {b} {a}\n") }
+    };
+    vertices.chain(quads.map(|quad| face(quad.map(|corner| corner as i64 - 8)))).collect()
+}

@@ -10,9 +10,9 @@ use tiff::tags::Tag;
 use tiff::{ColorType, TiffError};
 
 use crate::error::{Error, Result, bail};
-use crate::formats::Input;
 use crate::formats::grid::bytes::Fields;
 use crate::formats::grid::pixels::luminance;
+use crate::formats::{Input, Overlaid};
 use crate::grid::{Sample, SampleType, with_sample_type};
 
 /// Past what any of TIFF's compressions reach.
@@ -207,28 +207,5 @@ impl Page {
             }
         });
         Ok(())
-    }
-}
-
-struct Overlaid<F> {
-    file: F,
-    overlay: Vec<(u64, Vec<u8>)>,
-}
-
-impl<F: Read + Seek> Read for Overlaid<F> {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let (start, count) = (self.file.stream_position()?, self.file.read(into)?);
-        for (position, &byte) in self.overlay.iter().flat_map(|(offset, bytes)| (*offset..).zip(bytes)) {
-            if (start..start + count as u64).contains(&position) {
-                into[(position - start) as usize] = byte;
-            }
-        }
-        Ok(count)
-    }
-}
-
-impl<F: Seek> Seek for Overlaid<F> {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        self.file.seek(to)
     }
 }

@@ -1,19 +1,16 @@
-//! STL, binary and ASCII.
+//! Writes STL.
 
 use std::fs::File;
-use std::io::{Seek, SeekFrom, Write};
+use std::io::{Seek, Write};
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
-use super::{Encoder, Format, Stream, Style, push_line};
+use super::{FACET_BYTES, TITLE_BYTES};
 use crate::error::{Result, bail};
-use crate::formats::{Encoding, Kind, Output};
-use crate::mesh::{LANES, Patch, corners};
+use crate::formats::Output;
+use crate::formats::mesh::{Encoder, Stream, Style, push_line, write_blocks};
+use crate::mesh::{LANES, Object, Patch, corners};
 
-pub(super) const FORMAT: Format = Format { kind: Kind { name: "stl", encoding: Encoding::Either }, stream };
-
-const TITLE_BYTES: usize = 80;
-const FACET_BYTES: usize = 50;
 /// One layer can have millions of triangles, as the cap on a wide grid does. No more than these are
 /// encoded ahead; the rest are encoded as they are written.
 const ENCODED_AHEAD: usize = 1 << 17;
@@ -25,22 +22,45 @@ fn split(patch: &Patch) -> (&[[u32; 3]], &[[u32; 3]]) {
 
 struct Writer<'a> {
     file: &'a File,
-    ascii: bool,
-    title: String,
+    style: Style,
     triangles: u64,
     block: Vec<u8>,
 }
 
-fn stream(output: &Output, style: Style) -> Result<Box<dyn Stream + '_>> {
-    let title = [vec!["isomarch".into()], style.tags.words()].concat().join(" ");
-    let start = if style.ascii { format!("solid {title}\n") } else { format!("{title:TITLE_BYTES$}\0\0\0\0") };
-    output.file().write_all(start.as_bytes())?;
-    Ok(Box::new(Writer { file: output.file(), ascii: style.ascii, title, triangles: 0, block: vec![] }))
+fn title(style: Style) -> String {
+    [vec!["isomarch".into()], style.tags.words()].concat().join(" ")
+}
+
+fn start(style: Style, triangles: u64) -> Result<Vec<u8>> {
+    match u32::try_from(triangles) {
+        _ if style.ascii => Ok(format!("solid {}\n", title(style)).into()),
+        Ok(count) => Ok([format!("{:TITLE_BYTES$}", title(style)).as_bytes(), &count.to_le_bytes()].concat()),
+        Err(_) => bail!("binary STL holds at most 2^32 − 1 triangles, and the mesh has more; mesh the grid in pieces"),
+    }
+}
+
+fn end(style: Style) -> Vec<u8> {
+    if style.ascii { format!("endsolid {}\n", title(style)).into() } else { vec![] }
+}
+
+pub fn write(objects: &[Object], style: Style, out: &mut std::io::BufWriter<&File>) -> Result<()> {
+    out.write_all(&start(style, objects.iter().map(|object| object.surface.triangles.len() as u64).sum())?)?;
+    let encode = if style.ascii { encode_text } else { encode_binary };
+    for Object { surface, .. } in objects {
+        let vertices = surface.vertices();
+        write_blocks(out, &surface.triangles, |run, bytes| encode(&vertices, run, bytes))?;
+    }
+    Ok(out.write_all(&end(style))?)
+}
+
+pub fn stream(output: &Output, style: Style) -> Result<Box<dyn Stream + '_>> {
+    output.file().write_all(&start(style, 0)?)?;
+    Ok(Box::new(Writer { file: output.file(), style, triangles: 0, block: vec![] }))
 }
 
 impl Stream for Writer<'_> {
     fn encoder(&self) -> Encoder {
-        match self.ascii {
+        match self.style.ascii {
             true => |patch, text| encode_text(&patch.vertices, split(patch).0, text),
             false => |patch, bytes| encode_binary(&patch.vertices, split(patch).0, bytes),
         }
@@ -48,11 +68,10 @@ impl Stream for Writer<'_> {
 
     fn write(&mut self, patch: &Patch, encoded: &[u8]) -> Result<()> {
         self.triangles += patch.triangles.len() as u64;
-        if !self.ascii && self.triangles > u32::MAX.into() {
-            bail!("binary STL holds at most 2^32 − 1 triangles, and the mesh has more; mesh the grid in pieces");
-        }
+        // Refuses a mesh that is too large as soon as it is.
+        start(self.style, self.triangles)?;
         self.file.write_all(encoded)?;
-        let encode = if self.ascii { encode_text } else { encode_binary };
+        let encode = if self.style.ascii { encode_text } else { encode_binary };
         for triangles in split(patch).1.chunks(BLOCK) {
             encode(&patch.vertices, triangles, &mut self.block);
             self.file.write_all(&self.block)?;
@@ -61,11 +80,9 @@ impl Stream for Writer<'_> {
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
-        if self.ascii {
-            return Ok(writeln!(self.file, "endsolid {}", self.title)?);
-        }
-        self.file.seek(SeekFrom::Start(TITLE_BYTES as u64))?;
-        Ok(self.file.write_all(&(self.triangles as u32).to_le_bytes())?)
+        self.file.write_all(&end(self.style))?;
+        self.file.rewind()?;
+        Ok(self.file.write_all(&start(self.style, self.triangles)?)?)
     }
 }
 

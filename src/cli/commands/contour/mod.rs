@@ -1,5 +1,7 @@
 //! `isomarch contour`
 
+mod solids;
+
 use std::path::PathBuf;
 
 use clap::Args;
@@ -9,15 +11,15 @@ use crate::cli::console::Console;
 use crate::cli::flags::{CutFlags, GridFlags, LevelFlags, Named, OutputFlags, ReportFlags, values};
 use crate::cli::record::{Record, number};
 use crate::cli::volume::Volume;
-use crate::contour::{extrude, simplify};
+use crate::contour::simplify;
 use crate::error::{Error, InFile, Result, bail};
 use crate::formats::contour::{Drawing, Figure};
 use crate::formats::mesh::Style;
 use crate::formats::{self, Input, Output, Target};
-use crate::geometry::{Bounds, Plane, f32_spacing, tidy};
+use crate::geometry::{Bounds, Plane, tidy};
 use crate::grid::{Cutter, Header, Level};
 use crate::march::{Border, Outline, Region, Tally, Topology, clearance, flat_clearance};
-use crate::mesh::Mesh;
+use crate::mesh::Object;
 
 const MAX_LEVELS: f64 = 10_000.0;
 const MAX_FIGURES: usize = 1_000_000;
@@ -107,12 +109,9 @@ impl Contour {
     }
 
     fn draw(&self, input: &Input, console: &Console) -> Result<Drawing> {
-        let (_, mut grid) = self.grid.open(input, console)?;
+        let mut grid = self.grid.open_upright(input, console)?;
         let margin = if self.level.border() == Border::Voxel { 0.5 } else { 0.0 };
         let header = &mut grid.header;
-        if header.is_picture {
-            header.placement.turn_upright(header.dims[1]);
-        }
         let mut planes = self.cut.planes(header, margin)?;
         if self.center {
             let middle = header.placement.bounds(header.dims, 0.0).middle();
@@ -202,12 +201,11 @@ impl Contour {
         Target::check_distinct(all, &input.opened_files())?;
         let mut outputs = Vec::new();
         if let Some(height) = self.extrude.filter(|_| !solid.is_empty()) {
-            let mesh = self.solids(drawing, height).in_file(&input.name)?;
+            let objects =
+                [Object::of_mesh(input.stem(), solids::solids(drawing, height, self.cut.layers).in_file(&input.name)?)];
             for (target, format) in solid {
                 let output = Output::create(target)?;
-                format
-                    .write(&output, Style { ascii: drawing.ascii, tags: drawing.tags }, mesh.clone())
-                    .in_file(&output.target)?;
+                format.write(&objects, Style { ascii: drawing.ascii, normals: false, tags: drawing.tags }, &output)?;
                 outputs.push(output);
             }
         }
@@ -217,38 +215,6 @@ impl Contour {
             outputs.push(output);
         }
         Output::commit_all(outputs)
-    }
-
-    /// Layers stand on their planes, and the levels of one plane on one another, the widest lowest.
-    fn solids(&self, drawing: &Drawing, height: f64) -> Result<Mesh> {
-        let mut mesh = Mesh::default();
-        for figures in drawing.figures.chunk_by(|a, b| a.layer == b.layer) {
-            let total = height * figures.len() as f64;
-            if self.cut.layers.is_some_and(|step| total > step * (1.0 + 1e-9)) {
-                return Err(Error::usage(
-                    "the layers would overlap; --extrude, times the number of levels, must not exceed --layers",
-                ));
-            }
-            for (index, figure) in figures.iter().enumerate() {
-                let storey = if figure.is_below_its_level() { figures.len() - 1 - index } else { index };
-                let plane = Plane { offset: figure.plane.offset + height * storey as f64, ..figure.plane };
-                // Solids that shared a face would weld into something that is none.
-                let across = if plane.normal.abs().max_element() == 1.0 { 0.0 } else { drawing.page.reach() };
-                let gap = 4.0 * f32_spacing(figure.plane.offset.abs() + total + across);
-                if height < 4.0 * gap || gap.is_nan() {
-                    bail!(
-                        "32-bit floats cannot hold a height of {height:?} at these coordinates; change it, or try --center"
-                    );
-                }
-                extrude(
-                    &figure.contour,
-                    plane,
-                    if drawing.figures.len() > 1 { height - gap } else { height },
-                    &mut mesh,
-                )?;
-            }
-        }
-        Ok(mesh)
     }
 
     fn records(&self, drawing: &Drawing) -> Vec<Record> {

@@ -1,0 +1,110 @@
+//! Finds Blender, and pipes meshes to the bridge script in it.
+
+use std::fs::File;
+use std::io::{BufWriter, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::json;
+
+use crate::error::{Error, InFile, Result, bail};
+use crate::formats::mesh::{Style, write_ply_object};
+use crate::formats::{Output, spool};
+use crate::geometry::Tags;
+use crate::mesh::Object;
+
+pub const BRIDGE: &str = include_str!("bridge.py");
+
+pub struct Blender(PathBuf);
+
+impl Blender {
+    /// The given program, else `$BLENDER`, else the one on the path or where the installers put it.
+    pub fn find(given: Option<&Path>) -> Result<Self> {
+        let named =
+            given.map(PathBuf::from).or(std::env::var_os("BLENDER").filter(|name| !name.is_empty()).map(PathBuf::from));
+        let found = match &named {
+            Some(name) => {
+                [name.clone(), name.join("Contents/MacOS/Blender")].iter().find_map(|name| which::which(name).ok())
+            }
+            None => which::which("blender").ok().or_else(|| usual_places().into_iter().find(|path| path.is_file())),
+        };
+        let at = named.map(|name| format!(" at {}", name.display())).unwrap_or_default();
+        found.map(Self).ok_or_else(|| {
+            Error::new(format!("Blender was not found{at}; install it, or give its path with --blender or $BLENDER"))
+        })
+    }
+
+    /// Opens a window, and waits until it is closed.
+    pub fn show(&self, objects: &[Object], tags: Tags) -> Result<()> {
+        self.run(Command::new(&self.0).env_remove("ISOMARCH_BLEND"), objects, tags)
+    }
+
+    pub fn save(&self, objects: &[Object], tags: Tags, output: &Output) -> Result<()> {
+        // Blender writes by name, with backups beside the file, so it gets a folder of its own.
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join("scene.blend");
+        self.run(
+            Command::new(&self.0).args(["--background", "--factory-startup"]).env("ISOMARCH_BLEND", &path),
+            objects,
+            tags,
+        )?;
+        let Ok(mut saved) = File::open(path) else {
+            bail!("{} ended without saving a scene; check that it is Blender", self.0.display())
+        };
+        std::io::copy(&mut saved, &mut output.file()).in_file(&output.target).map(drop)
+    }
+
+    fn run(&self, command: &mut Command, objects: &[Object], tags: Tags) -> Result<()> {
+        let mut log = spool::anonymous(None)?;
+        // Without this flag Blender reports success after a script has failed.
+        command.args(["--python-exit-code", "1", "--python-expr", BRIDGE]);
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(log.try_clone()?)
+            .stderr(log.try_clone()?)
+            .spawn()
+            .in_file(self.0.display())?;
+        let sent = send(objects, tags, BufWriter::new(child.stdin.take().expect("standard input is piped")));
+        let status = child.wait()?;
+        if status.success() && sent.is_ok() {
+            return Ok(());
+        }
+        let mut printed = Vec::new();
+        log.rewind()?;
+        log.read_to_end(&mut printed)?;
+        let printed = String::from_utf8_lossy(&printed);
+        let lines: Vec<_> =
+            printed.lines().map(str::trim).filter(|line| !line.is_empty() && *line != "Blender quit").collect();
+        let last = lines[lines.len().saturating_sub(3)..].join(" / ");
+        bail!(
+            "{} failed to load the mesh ({status}){}{last}",
+            self.0.display(),
+            if last.is_empty() { "" } else { ": " }
+        )
+    }
+}
+
+/// A PLY for each object. Names travel in it as JSON, so they are never part of any code.
+fn send(objects: &[Object], tags: Tags, mut pipe: impl Write + Send) -> Result<()> {
+    for object in objects {
+        let about = format!("object {}", json!({ "name": object.name, "colour": object.colour }));
+        write_ply_object(object, Style { tags, ..Style::default() }, about, &mut pipe)?;
+    }
+    Ok(pipe.flush()?)
+}
+
+fn usual_places() -> Vec<PathBuf> {
+    let folders = [Some(PathBuf::from("/")), std::env::home_dir()];
+    let mut places: Vec<_> = folders
+        .into_iter()
+        .flatten()
+        .map(|root| root.join("Applications/Blender.app/Contents/MacOS/Blender"))
+        .collect();
+    for programs in ["ProgramFiles", "ProgramFiles(x86)"].into_iter().filter_map(std::env::var_os).map(PathBuf::from) {
+        let versions = programs.join("Blender Foundation").read_dir().into_iter().flatten().flatten();
+        let mut versions: Vec<_> = versions.map(|version| version.path().join("blender.exe")).collect();
+        versions.sort();
+        places.extend(versions.into_iter().rev().chain([programs.join("Steam/steamapps/common/Blender/blender.exe")]));
+    }
+    places
+}

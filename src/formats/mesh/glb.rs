@@ -1,0 +1,113 @@
+//! Binary glTF 2.0, which is in metres and has y up.
+
+use std::io::Write;
+
+use glam::{DVec3, Vec3};
+use serde_json::{Value, json};
+
+use super::{Format, Style};
+use crate::error::{Result, bail};
+use crate::formats::{Encoding, Kind};
+use crate::geometry::Unit;
+use crate::mesh::Object;
+
+pub(super) const FORMAT: Format = Format {
+    kind: Kind { name: "glb", encoding: Encoding::Binary },
+    reader: None,
+    write: |objects, style, out| write(objects, style, out),
+    stream: None,
+    without_units: Some("go unscaled into GLB, where they count as metres"),
+    has_normals: true,
+};
+
+const FLOAT: u32 = 5126;
+const UNSIGNED_INT: u32 = 5125;
+const VERTICES: u32 = 34962;
+const INDICES: u32 = 34963;
+const GREY: [u8; 3] = [204; 3];
+
+#[derive(Default)]
+struct Buffer {
+    bytes: Vec<u8>,
+    views: Vec<Value>,
+    accessors: Vec<Value>,
+}
+
+impl Buffer {
+    /// Returns the index of the accessor.
+    fn add(&mut self, numbers: impl Iterator<Item = [u8; 4]>, target: u32, mut accessor: Value) -> usize {
+        let start = self.bytes.len();
+        self.bytes.extend(numbers.flatten());
+        accessor["bufferView"] = self.views.len().into();
+        self.views.push(
+            json!({ "buffer": 0, "byteOffset": start, "byteLength": self.bytes.len() - start, "target": target }),
+        );
+        self.accessors.push(accessor);
+        self.accessors.len() - 1
+    }
+
+    fn add_vectors(&mut self, vectors: impl Iterator<Item = DVec3>) -> usize {
+        let vectors: Vec<_> = vectors.map(|DVec3 { x, y, z }| DVec3::new(x, z, -y).as_vec3()).collect();
+        let [min, max] =
+            [Vec3::min, Vec3::max].map(|pick| vectors.iter().copied().reduce(pick).unwrap_or_default().to_array());
+        let accessor =
+            json!({ "componentType": FLOAT, "type": "VEC3", "count": vectors.len(), "min": min, "max": max });
+        self.add(vectors.iter().flat_map(Vec3::to_array).map(f32::to_le_bytes), VERTICES, accessor)
+    }
+}
+
+fn write(objects: &[Object], style: Style, out: &mut impl Write) -> Result<()> {
+    let scale = style.tags.units.map_or(1.0, |unit| unit.in_terms_of(Unit::Metre));
+    let (mut buffer, mut nodes, mut meshes, mut materials) = (Buffer::default(), vec![], vec![], vec![]);
+    for (index, object @ Object { name, surface, .. }) in
+        objects.iter().filter(|object| !object.surface.triangles.is_empty()).enumerate()
+    {
+        let mut attributes =
+            json!({ "POSITION": buffer.add_vectors(surface.points.iter().map(|&point| DVec3::from(point) * scale)) });
+        if style.normals {
+            attributes["NORMAL"] = buffer
+                .add_vectors(surface.vertex_normals().into_iter().map(|normal| normal.map(f64::from).into()))
+                .into();
+        }
+        let corners = surface.triangles.as_flattened();
+        let accessor = json!({ "componentType": UNSIGNED_INT, "type": "SCALAR", "count": corners.len() });
+        let indices = buffer.add(corners.iter().map(|corner| corner.to_le_bytes()), INDICES, accessor);
+        let [red, green, blue] = linear(object.colour.unwrap_or(GREY));
+        let finish =
+            json!({ "baseColorFactor": [red, green, blue, 1.0], "metallicFactor": 0.0, "roughnessFactor": 0.6 });
+        materials.push(json!({ "name": name, "pbrMetallicRoughness": finish }));
+        meshes.push(json!({ "name": name, "primitives": [{ "attributes": attributes, "indices": indices, "material": index }] }));
+        nodes.push(json!({ "name": name, "mesh": index }));
+    }
+
+    let asset = json!({ "version": "2.0", "generator": "isomarch" });
+    // glTF allows no empty lists.
+    let document = match nodes.len() {
+        0 => json!({ "asset": asset, "scene": 0, "scenes": [{}] }),
+        count => json!({
+            "asset": asset, "scene": 0, "scenes": [{ "nodes": Vec::from_iter(0..count) }], "nodes": nodes, "meshes": meshes,
+            "materials": materials, "accessors": buffer.accessors, "bufferViews": buffer.views,
+            "buffers": [{ "byteLength": buffer.bytes.len() }],
+        }),
+    };
+    let mut document = document.to_string().into_bytes();
+    document.resize(document.len().next_multiple_of(4), b' ');
+    let chunks: Vec<_> =
+        [(b"JSON", document), (b"BIN\0", buffer.bytes)].into_iter().filter(|(_, bytes)| !bytes.is_empty()).collect();
+    let Ok(length) = u32::try_from(12 + chunks.iter().map(|(_, bytes)| 8 + bytes.len()).sum::<usize>()) else {
+        bail!("GLB holds at most 4 GiB, and the mesh needs more; write PLY");
+    };
+    out.write_all([*b"glTF", 2u32.to_le_bytes(), length.to_le_bytes()].as_flattened())?;
+    for (kind, bytes) in chunks {
+        out.write_all([(bytes.len() as u32).to_le_bytes(), *kind].as_flattened())?;
+        out.write_all(&bytes)?;
+    }
+    Ok(())
+}
+
+/// Undoes sRGB's curve.
+fn linear(colour: [u8; 3]) -> [f64; 3] {
+    colour
+        .map(|channel| f64::from(channel) / 255.0)
+        .map(|value| if value < 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) })
+}

@@ -1,0 +1,112 @@
+//! Wavefront OBJ. Coordinates are not turned, either way.
+
+use std::io::Write;
+
+use super::faces::Faces;
+use super::{Format, Reader, Style, push_line, write_blocks};
+use crate::error::{Error, Result, bail};
+use crate::formats::{Encoding, Input, Kind, text};
+use crate::geometry::Tags;
+use crate::mesh::{Object, Surface};
+
+pub(super) const FORMAT: Format = Format {
+    kind: Kind { name: "obj", encoding: Encoding::Text },
+    reader: Some(Reader { recognises, read }),
+    write: |objects, style, out| write(objects, style, out),
+    stream: None,
+    without_units: None,
+    has_normals: true,
+};
+
+fn recognises(head: &[u8]) -> bool {
+    let text = text::decode(head);
+    let mut keywords =
+        text::lines(&text).filter_map(|(_, line)| line.split_whitespace().next()).filter(|word| !word.starts_with('#'));
+    keywords.find(|word| !matches!(*word, "o" | "g" | "s" | "mtllib" | "usemtl")) == Some("v")
+}
+
+fn read(input: &Input) -> Result<(Surface, Tags)> {
+    let text = input.text()?;
+    let (mut points, mut faces, mut comments) = (Vec::new(), Faces::default(), String::new());
+    let mut lines = text::lines(&text);
+    while let Some((line, first)) = lines.next() {
+        let (first, comment) = first.split_once('#').unwrap_or((first, ""));
+        if points.is_empty() {
+            comments += &format!("{comment}\n");
+        }
+        let mut statement = std::borrow::Cow::from(first);
+        while statement.ends_with('\\') {
+            statement.to_mut().pop();
+            statement.to_mut().extend([" ", lines.next().unwrap_or_default().1]);
+        }
+        let mut words = statement.split_whitespace();
+        match words.next() {
+            Some("v" | "V") => {
+                let mut coordinate = || text::coordinate(line, words.next().unwrap_or_default());
+                points.push([coordinate()?, coordinate()?, coordinate()?]);
+            }
+            Some("f" | "F") => {
+                for word in words {
+                    let bad_index = || {
+                        Error::new(format!(
+                            "line {line}: '{}' is no index of a vertex; mend the face",
+                            text::excerpt(word)
+                        ))
+                    };
+                    let index: i64 = word.split('/').next().unwrap_or_default().parse().map_err(|_| bad_index())?;
+                    // From 1 upwards, or from −1 back from the latest vertex.
+                    faces.push_corner(if index < 0 { points.len() as i64 + index } else { index - 1 })?;
+                }
+                faces.end_face();
+            }
+            Some("surf") => bail!("line {line}: free-form surfaces are not read; export the model as polygons"),
+            _ => {}
+        }
+    }
+    if points.is_empty() && !comments.contains("isomarch") {
+        bail!("there are no vertices; export the mesh as OBJ again");
+    }
+    Ok((faces.into_surface(points)?, Tags::find_in(&comments)))
+}
+
+fn write(objects: &[Object], style: Style, out: &mut (impl Write + Send)) -> Result<()> {
+    writeln!(out, "# isomarch")?;
+    style.tags.words().iter().try_for_each(|word| writeln!(out, "# {word}"))?;
+    let mut first = 1;
+    for Object { name, colour, surface, .. } in objects {
+        writeln!(
+            out,
+            "o {}",
+            name.replace(|letter: char| letter.is_whitespace() || letter.is_control() || "#\\".contains(letter), "_")
+        )?;
+        // Colours after a vertex need no second file, and Blender and MeshLab read them.
+        let colour = colour.map(|colour| colour.map(|channel| f32::from(channel) / 255.0));
+        write_blocks(out, &surface.vertices(), |run, text| {
+            run.iter().for_each(|&[x, y, z]| match colour {
+                Some([red, green, blue]) => push_line(text, "v ", [x, y, z, red, green, blue]),
+                None => push_line(text, "v ", [x, y, z]),
+            });
+        })?;
+        if style.normals {
+            write_blocks(out, &surface.vertex_normals(), |run, text| {
+                run.iter().for_each(|&normal| push_line(text, "vn ", normal))
+            })?;
+        }
+        write_blocks(out, &surface.triangles, |run, text| {
+            for triangle in run {
+                text.push(b'f');
+                for &vertex in triangle {
+                    let mut digits = itoa::Buffer::new();
+                    let index = digits.format(first + vertex as usize);
+                    let parts = [" ", index, "//", index];
+                    parts[..if style.normals { 4 } else { 2 }]
+                        .iter()
+                        .for_each(|part| text.extend_from_slice(part.as_bytes()));
+                }
+                text.push(b'\n');
+            }
+        })?;
+        first += surface.points.len();
+    }
+    Ok(())
+}

@@ -1,0 +1,206 @@
+//! Reads PLY.
+
+use std::io::{self, BufRead, Read};
+
+use ply_rs::ply::{DefaultElement, ElementDef, Encoding, Header, PropertyType, ScalarType};
+
+use crate::error::{Error, Result, bail};
+use crate::formats::input::Stream;
+use crate::formats::mesh::faces::Faces;
+use crate::formats::{Input, text};
+use crate::geometry::Tags;
+use crate::mesh::Surface;
+
+const MAX_HEADER_BYTES: u64 = 1 << 20;
+
+pub fn recognises(head: &[u8]) -> bool {
+    text::lines(&text::decode(head)).next().is_some_and(|(_, line)| line.eq_ignore_ascii_case("ply"))
+}
+
+pub fn read(input: &Input) -> Result<(Surface, Tags)> {
+    let head = text::decode(&input.head()?).to_lowercase();
+    if text::lines(&head).any(|(_, line)| line.split_whitespace().take(2).eq(["format", "ascii"])) {
+        let text = input.text()?;
+        let mut lines = text::lines(&text);
+        let (header, tags) = header(lines.by_ref().map(|(_, line)| Ok(line.to_owned())))?;
+        return Ok((body(&header, Text { lines, line: 0, words: "".split_whitespace() })?, tags));
+    }
+    let mut stream = input.stream()?;
+    let lines = stream.by_ref().take(MAX_HEADER_BYTES).split(b'\n');
+    let (header, tags) = header(lines.map(|line| Ok(text::decode(&line?).trim().to_owned())))?;
+    if header.encoding == Encoding::Ascii {
+        bail!("the header names its format too late; put 'format' on the second line");
+    }
+    Ok((body(&header, Binary { stream, big_endian: header.encoding == Encoding::BinaryBigEndian })?, tags))
+}
+
+/// ply-rs takes only a tidy header: in lower case, and with no blank lines or odd comments.
+fn header(lines: impl Iterator<Item = Result<String>>) -> Result<(Header, Tags)> {
+    let (mut tidy, mut comments) = (String::new(), String::new());
+    for line in lines {
+        let line = line?;
+        let words: Vec<_> = line.split_whitespace().map(str::to_lowercase).collect();
+        match words.first().map(String::as_str) {
+            None | Some("comment" | "obj_info") => comments += &format!("{line}\n"),
+            Some(_) => tidy += &format!("{}\n", words.join(" ")),
+        }
+        if words == ["end_header"] {
+            let header = ply_rs::parser::Parser::<DefaultElement>::new().read_ply_header(&mut tidy.as_bytes());
+            let corrupt = |error| {
+                Error::new(format!(
+                    "the header cannot be read ({}); export the mesh again",
+                    format!("{error}").replace(['\n', '\t'], " ")
+                ))
+            };
+            return Ok((header.map_err(corrupt)?, Tags::find_in(&comments)));
+        }
+    }
+    bail!("there is no 'end_header'; the file is truncated, or no PLY")
+}
+
+trait Values {
+    fn start_record(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn next(&mut self, scalar: &ScalarType) -> Result<f64>;
+
+    /// Whether anything but white space is left.
+    fn has_more(&mut self) -> Result<bool>;
+}
+
+fn body(header: &Header, mut values: impl Values) -> Result<Surface> {
+    let (mut points, mut faces) = (Vec::new(), Faces::default());
+    for element in header.elements.values().filter(|element| !element.properties.is_empty()) {
+        read_element(element, &mut values, &mut points, &mut faces).map_err(|error| {
+            Error::new(format!(
+                "among the {} records of '{}' that the header counts: {error}",
+                element.count, element.name
+            ))
+        })?;
+    }
+    if values.has_more()? {
+        bail!("there is more data than the header counts; the file is corrupt");
+    }
+    faces.into_surface(points)
+}
+
+fn read_element(
+    element: &ElementDef,
+    values: &mut impl Values,
+    points: &mut Vec<[f64; 3]>,
+    faces: &mut Faces,
+) -> Result<()> {
+    let (is_vertex, is_face) = (element.name == "vertex", element.name == "face");
+    let axis = |name: &str| ["x", "y", "z"].iter().position(|&axis| is_vertex && axis == name);
+    let holds_corners = |name: &str| is_face && matches!(name, "vertex_indices" | "vertex_index");
+    let properties: Vec<_> = element
+        .properties
+        .values()
+        .map(|each| (&each.data_type, axis(&each.name), holds_corners(&each.name)))
+        .collect();
+    if is_vertex
+        && properties.iter().filter(|(kind, axis, _)| axis.is_some() && matches!(kind, PropertyType::Scalar(_))).count()
+            < 3
+    {
+        bail!("vertices need an x, a y and a z");
+    }
+    if element.name == "tristrips" && element.count > 0 {
+        bail!("triangle strips are not read; export the mesh with faces");
+    }
+    let whole = |value: f64| if value.fract() == 0.0 { value as i64 } else { -1 };
+    for _ in 0..element.count {
+        let mut point = [0.0; 3];
+        values.start_record()?;
+        for &(kind, axis, holds_corners) in &properties {
+            match kind {
+                PropertyType::Scalar(scalar) => {
+                    let value = values.next(scalar)?;
+                    axis.inspect(|&axis| point[axis] = value);
+                }
+                PropertyType::List(length, item) => {
+                    let length @ 0.. = whole(values.next(length)?) else { bail!("a list's length is not a count") };
+                    for _ in 0..length {
+                        let value = values.next(item)?;
+                        if holds_corners {
+                            faces.push_corner(whole(value))?;
+                        }
+                    }
+                }
+            }
+        }
+        points.extend(is_vertex.then_some(point));
+        if is_face {
+            faces.end_face();
+        }
+    }
+    Ok(())
+}
+
+struct Binary {
+    stream: Stream,
+    big_endian: bool,
+}
+
+impl Binary {
+    fn bytes<const N: usize>(&mut self) -> io::Result<[u8; N]> {
+        let mut bytes = [0; N];
+        self.stream.read_exact(&mut bytes)?;
+        if self.big_endian {
+            bytes.reverse();
+        }
+        Ok(bytes)
+    }
+}
+
+impl Values for Binary {
+    fn next(&mut self, scalar: &ScalarType) -> Result<f64> {
+        Ok(match scalar {
+            ScalarType::Char => i8::from_le_bytes(self.bytes()?).into(),
+            ScalarType::UChar => u8::from_le_bytes(self.bytes()?).into(),
+            ScalarType::Short => i16::from_le_bytes(self.bytes()?).into(),
+            ScalarType::UShort => u16::from_le_bytes(self.bytes()?).into(),
+            ScalarType::Int => i32::from_le_bytes(self.bytes()?).into(),
+            ScalarType::UInt => u32::from_le_bytes(self.bytes()?).into(),
+            ScalarType::Float => f32::from_le_bytes(self.bytes()?).into(),
+            ScalarType::Double => f64::from_le_bytes(self.bytes()?),
+        })
+    }
+
+    fn has_more(&mut self) -> Result<bool> {
+        Ok(self.stream.fill_buf()?.iter().any(|byte| !byte.is_ascii_whitespace() && *byte != 0))
+    }
+}
+
+/// A record starts on a line of its own, and may run on over the next.
+struct Text<'a, L> {
+    lines: L,
+    line: usize,
+    words: std::str::SplitWhitespace<'a>,
+}
+
+impl<'a, L: Iterator<Item = (usize, &'a str)>> Values for Text<'a, L> {
+    fn start_record(&mut self) -> Result<()> {
+        match self.words.next() {
+            Some(word) => {
+                bail!("line {}: '{}' is one value too many; the file is corrupt", self.line, text::excerpt(word))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn next(&mut self, scalar: &ScalarType) -> Result<f64> {
+        loop {
+            if let Some(word) = self.words.next() {
+                let value = text::number(word).map_or_else(|| text::coordinate(self.line, word), Ok)?;
+                return Ok(if *scalar == ScalarType::Float { f64::from(value as f32) } else { value });
+            }
+            let (line, words) = self.lines.next().ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?;
+            (self.line, self.words) = (line, words.split_whitespace());
+        }
+    }
+
+    fn has_more(&mut self) -> Result<bool> {
+        Ok(self.lines.next().is_some())
+    }
+}

@@ -1,0 +1,22 @@
+//! STL, binary and ASCII.
+
+mod read;
+mod write;
+
+pub(super) use read::fits;
+
+use super::{Format, Reader};
+use crate::formats::{Encoding, Kind};
+
+pub(super) const FORMAT: Format = Format {
+    kind: Kind { name: "stl", encoding: Encoding::Either },
+    reader: Some(Reader { recognises: read::starts_with_solid, read: read::read }),
+    write: write::write,
+    stream: Some(write::stream),
+    without_units: None,
+    has_normals: false,
+};
+
+const TITLE_BYTES: usize = 80;
+const HEADER_BYTES: usize = 84;
+const FACET_BYTES: usize = 50;

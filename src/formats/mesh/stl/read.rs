@@ -1,0 +1,104 @@
+//! Reads STL. stl_io decodes the binary form; its text reader drops every solid but the first.
+
+use std::io::{self, Read, Seek, SeekFrom};
+
+use super::{FACET_BYTES, HEADER_BYTES, TITLE_BYTES};
+use crate::error::{Result, bail};
+use crate::formats::{Input, Overlaid, text};
+use crate::geometry::Tags;
+use crate::mesh::{Surface, Welder};
+
+pub fn starts_with_solid(head: &[u8]) -> bool {
+    text::decode(head).trim_start().get(..5).is_some_and(|word| word.eq_ignore_ascii_case("solid"))
+}
+
+fn is_binary(head: &[u8]) -> bool {
+    text::decode(head).chars().any(|letter| letter.is_control() && !letter.is_whitespace() && letter != '\x1a')
+}
+
+/// The number of triangles that a binary header gives, and the size of file that they make.
+fn declared(head: &[u8]) -> Option<(u64, u64)> {
+    let count = u64::from(u32::from_le_bytes(*head.get(TITLE_BYTES..)?.first_chunk()?));
+    Some((count, HEADER_BYTES as u64 + count * FACET_BYTES as u64))
+}
+
+/// Binary STL has no signature but its size, and a pipe does not show even that.
+pub fn fits(head: &[u8], input: &Input) -> bool {
+    declared(head).is_some_and(|(_, size)| size == input.size_limit() || (input.is_pipe() && is_binary(head)))
+}
+
+pub fn read(input: &Input) -> Result<(Surface, Tags)> {
+    let input = input.spooled()?;
+    let head = input.head()?;
+    // Many binary files start with "solid" too.
+    if !fits(&head, &input) && !is_binary(&head) {
+        return read_text(&input.text()?);
+    }
+    let Some((count, size)) = declared(&head) else { return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()) };
+    let held = (input.size_limit() - HEADER_BYTES as u64) / FACET_BYTES as u64;
+    if held != count {
+        let fault = if size > input.size_limit() { "truncated, or no STL" } else { "corrupt" };
+        bail!("the header counts {count} triangles, but there is room for {held}; the file is {fault}");
+    }
+    // With a title that is no text, stl_io cannot take the file for the text form.
+    let mut file = Overlaid {
+        file: input.seekable(),
+        overlay: vec![(0, vec![0xff; TITLE_BYTES - 1]), (TITLE_BYTES as u64 - 1, vec![b'\n'])],
+    };
+    file.seek(SeekFrom::Start(0))?;
+    Ok((read_binary(&mut file, count as usize)?, Tags::find_in(&String::from_utf8_lossy(&head[..TITLE_BYTES]))))
+}
+
+fn read_binary(file: &mut (impl Read + Seek), count: usize) -> Result<Surface> {
+    let (mut welder, mut triangles) = (Welder::with_capacity(count / 2), Vec::with_capacity(count));
+    let (mut facets, mut run) = (stl_io::create_stl_reader(file)?, Vec::new());
+    // In a loop of their own, the look-ups' cache misses overlap.
+    while triangles.len() < count {
+        run.clear();
+        for facet in facets.by_ref().take(1024) {
+            run.push(facet?.vertices);
+        }
+        if run.is_empty() {
+            return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
+        }
+        triangles.extend(run.iter().map(|corners| corners.map(|corner| welder.index(corner.0.map(f64::from)))));
+    }
+    Ok(Surface { points: welder.points, triangles })
+}
+
+fn read_text(text: &str) -> Result<(Surface, Tags)> {
+    let (mut welder, mut faces, mut tags) = (Welder::default(), super::super::faces::Faces::default(), None);
+    let (mut is_in_solid, mut is_in_facet) = (false, false);
+    let mut words = text::lines(text)
+        .flat_map(|(line, rest)| rest.split_whitespace().map(move |word| (line, word, rest)))
+        .peekable();
+    while let Some((line, word, whole_line)) = words.next() {
+        let is = |keyword: &str| word.eq_ignore_ascii_case(keyword);
+        if is_in_facet && is("vertex") {
+            let mut coordinate = || {
+                let (line, word, _) = words.next().ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?;
+                text::coordinate(line, word)
+            };
+            faces.push_corner(welder.index([coordinate()?, coordinate()?, coordinate()?]).into())?;
+        } else if is("facet") && words.peek().is_some_and(|(_, next, _)| next.eq_ignore_ascii_case("normal")) {
+            if std::mem::replace(&mut is_in_facet, true) {
+                bail!("line {line}: a facet starts within another; the file is corrupt");
+            }
+        } else if is_in_facet && is("endfacet") {
+            faces.end_face();
+            is_in_facet = false;
+        } else if is("solid") && whole_line.starts_with(word) {
+            is_in_solid = true;
+            tags.get_or_insert_with(|| Tags::find_in(whole_line));
+        } else if is("endsolid") || (is("end") && !is_in_facet) {
+            is_in_solid = false;
+        } else if (is("vertex") || is("endfacet")) && whole_line.starts_with(word) {
+            bail!("line {line}: '{word}' stands outside a facet; the file is corrupt");
+        }
+    }
+    match tags {
+        None => bail!("this is text, but has no 'solid'; export the mesh as STL again"),
+        Some(_) if is_in_solid || is_in_facet => bail!("there is no 'endsolid' at the end; the file is truncated"),
+        Some(tags) => Ok((faces.into_surface(welder.points)?, tags)),
+    }
+}

@@ -1,0 +1,110 @@
+//! 3MF: XML in a zip archive, with a unit.
+
+use std::io::{self, Seek, Write};
+
+use zip::write::SimpleFileOptions;
+
+use super::{Format, Style, write_blocks};
+use crate::error::Result;
+use crate::formats::{Encoding, Kind};
+use crate::geometry::Unit;
+use crate::mesh::Object;
+
+pub(super) const FORMAT: Format = Format {
+    kind: Kind { name: "3mf", encoding: Encoding::Binary },
+    reader: None,
+    write: |objects, style, out| write(objects, style, out),
+    stream: None,
+    without_units: Some("count as millimetres in 3MF"),
+    has_normals: false,
+};
+
+const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
+const CONTENT_TYPES: &str = concat!(
+    r#"<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types">"#,
+    r#"<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>"#,
+    r#"<Default Extension="model" ContentType="application/vnd.ms-package.3dmanufacturing-3dmodel+xml"/></Types>"#,
+);
+const RELATIONSHIPS: &str = concat!(
+    r#"<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">"#,
+    r#"<Relationship Target="/3D/3dmodel.model" Id="rel0" "#,
+    r#"Type="http://schemas.microsoft.com/3dmanufacturing/2013/01/3dmodel"/></Relationships>"#,
+);
+const NAMESPACE: &str = "http://schemas.microsoft.com/3dmanufacturing/core/2015/02";
+
+/// The nearest of the units that 3MF has, and its name there.
+fn nearest_unit(unit: Unit) -> (Unit, &'static str) {
+    match unit {
+        Unit::Kilometre | Unit::Metre => (Unit::Metre, "meter"),
+        Unit::Centimetre => (unit, "centimeter"),
+        Unit::Millimetre => (unit, "millimeter"),
+        Unit::Micrometre | Unit::Nanometre | Unit::Angstrom | Unit::Bohr => (Unit::Micrometre, "micron"),
+        Unit::Inch => (unit, "inch"),
+        Unit::Foot => (unit, "foot"),
+    }
+}
+
+fn write(objects: &[Object], style: Style, out: &mut (impl Write + Seek + Send)) -> Result<()> {
+    let objects: Vec<_> = objects.iter().filter(|object| !object.surface.triangles.is_empty()).collect();
+    // Some slicers cannot read the 64-bit form of zip, so it is kept for models that may need it.
+    let most_bytes: u64 =
+        objects.iter().map(|object| 80 * (object.surface.points.len() + object.surface.triangles.len()) as u64).sum();
+    let options = SimpleFileOptions::default().compression_level(Some(2));
+    let mut archive = zip::ZipWriter::new(out);
+    for (name, text) in [("[Content_Types].xml", CONTENT_TYPES), ("_rels/.rels", RELATIONSHIPS)] {
+        archive.start_file(name, options).map_err(io::Error::from)?;
+        write!(archive, "{DECLARATION}\n{text}")?;
+    }
+    archive
+        .start_file("3D/3dmodel.model", options.large_file(most_bytes > u32::MAX.into()))
+        .map_err(io::Error::from)?;
+    write_model(&objects, style.tags.units.unwrap_or(Unit::Millimetre), &mut archive)?;
+    archive.finish().map_err(io::Error::from)?;
+    Ok(())
+}
+
+fn write_model(objects: &[&Object], unit: Unit, out: &mut (impl Write + Send)) -> Result<()> {
+    let (nearest, unit_name) = nearest_unit(unit);
+    let scale = unit.in_terms_of(nearest);
+    writeln!(out, "{DECLARATION}\n<model unit=\"{unit_name}\" xmlns=\"{NAMESPACE}\">\n<resources>")?;
+    for (id, Object { name, colour, surface, .. }) in (1..).zip(objects) {
+        // XML cannot hold these characters, not even escaped.
+        let name = quick_xml::escape::escape(
+            name.replace(|letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}'), " "),
+        );
+        let mut material = String::new();
+        if let Some([red, green, blue]) = colour {
+            let base = format!(r##"<base name="{name}" displaycolor="#{red:02X}{green:02X}{blue:02X}"/>"##);
+            writeln!(out, r#"<basematerials id="{}">{base}</basematerials>"#, objects.len() + id)?;
+            material = format!(r#" pid="{}" pindex="0""#, objects.len() + id);
+        }
+        writeln!(out, r#"<object id="{id}" type="model" name="{name}"{material}><mesh><vertices>"#)?;
+        write_blocks(out, &surface.points, |run, text| {
+            for point in run {
+                let mut digits = [ryu::Buffer::new(); 3];
+                let [x, y, z] = digits.each_mut();
+                let [a, b, c] = point.map(|coordinate| (coordinate * scale) as f32);
+                push(text, ["<vertex x=\"", x.format(a), "\" y=\"", y.format(b), "\" z=\"", z.format(c), "\"/>\n"]);
+            }
+        })?;
+        writeln!(out, "</vertices><triangles>")?;
+        write_blocks(out, &surface.triangles, |run, text| {
+            for &[a, b, c] in run {
+                let mut digits = [itoa::Buffer::new(); 3];
+                let [x, y, z] = digits.each_mut();
+                push(
+                    text,
+                    ["<triangle v1=\"", x.format(a), "\" v2=\"", y.format(b), "\" v3=\"", z.format(c), "\"/>\n"],
+                );
+            }
+        })?;
+        writeln!(out, "</triangles></mesh></object>")?;
+    }
+    writeln!(out, "</resources>\n<build>")?;
+    (1..=objects.len()).try_for_each(|id| writeln!(out, r#"<item objectid="{id}"/>"#))?;
+    Ok(writeln!(out, "</build>\n</model>")?)
+}
+
+fn push(text: &mut Vec<u8>, parts: [&str; 7]) {
+    parts.iter().for_each(|part| text.extend_from_slice(part.as_bytes()));
+}

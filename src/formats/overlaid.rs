@@ -1,0 +1,27 @@
+//! Shows a decoder a few other bytes than a file has, to steer it past a habit of its own.
+
+use std::io::{self, Read, Seek, SeekFrom};
+
+pub struct Overlaid<F> {
+    pub file: F,
+    /// Offsets, each with the bytes that stand there.
+    pub overlay: Vec<(u64, Vec<u8>)>,
+}
+
+impl<F: Read + Seek> Read for Overlaid<F> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let (start, count) = (self.file.stream_position()?, self.file.read(into)?);
+        for (position, &byte) in self.overlay.iter().flat_map(|(offset, bytes)| (*offset..).zip(bytes)) {
+            if (start..start + count as u64).contains(&position) {
+                into[(position - start) as usize] = byte;
+            }
+        }
+        Ok(count)
+    }
+}
+
+impl<F: Seek> Seek for Overlaid<F> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.file.seek(to)
+    }
+}

@@ -1,0 +1,52 @@
+//! A part of a grid, or every so many of its samples.
+
+use std::ops::Range;
+
+use super::{Access, Grid, Planes, Source};
+use crate::error::Result;
+
+struct Window<'a> {
+    grid: Grid<'a>,
+    ranges: [Range<usize>; 3],
+    step: usize,
+}
+
+impl Grid<'_> {
+    /// The ranges are in storage order, within the grid and not empty. Each sample stays where it was.
+    pub fn window(self, ranges: [Range<usize>; 3], step: usize) -> Self {
+        let mut header = self.header.clone();
+        header.dims = ranges.clone().map(|range| range.len().div_ceil(step));
+        // A flat grid keeps its thickness.
+        let steps = ranges.clone().map(|range| if range.len() == 1 { 1 } else { step });
+        header.placement.select(ranges.clone().map(|range| range.start), steps);
+        Self::new(header, Window { grid: self, ranges, step })
+    }
+}
+
+impl Source for Window<'_> {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
+        let (header, [columns, rows, depths]) = (&self.grid.header, &self.ranges);
+        let size = header.sample_type.size();
+        let row_bytes = columns.len().div_ceil(self.step) * size;
+        let (plane_bytes, mut whole) = (row_bytes * rows.len().div_ceil(self.step), Planes::default());
+        for (index, plane) in planes.map(|plane| depths.start + plane * self.step).enumerate() {
+            self.grid.source.read(plane..plane + 1, &mut whole)?;
+            let slots = into.fill((index + 1) * plane_bytes)[index * plane_bytes..].chunks_mut(row_bytes);
+            for (slot, y) in slots.zip(rows.clone().step_by(self.step)) {
+                let row = &whole.bytes()[(y * header.dims[0] + columns.start) * size..][..columns.len() * size];
+                match self.step {
+                    1 => slot.copy_from_slice(row),
+                    step => slot
+                        .chunks_mut(size)
+                        .zip(row.chunks(size).step_by(step))
+                        .for_each(|(to, from)| to.copy_from_slice(from)),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn access(&self) -> Access {
+        self.grid.source.access()
+    }
+}

@@ -1,0 +1,133 @@
+//! The connected surfaces of a mesh, and which of them lies within which.
+
+use glam::{DVec2, DVec3, Vec3Swizzles};
+
+use super::{Groups, Sets, Surface};
+use crate::geometry::Bounds;
+use crate::geometry::polygon::side_of;
+
+pub struct Shells {
+    /// Shells are numbered in the order of their first vertices.
+    pub of_vertex: Vec<u32>,
+    /// Signed: a cavity's is negative. It means little for an open shell.
+    pub volumes: Vec<f64>,
+    /// Each shell's vertex of greatest x.
+    tips: Vec<DVec3>,
+}
+
+/// What a ray along x from a shell's tip meets of the other shells.
+#[derive(Debug, Clone, Copy, Default)]
+struct Sight {
+    /// How many solids the tip is in.
+    depth: i32,
+    /// The x and the shell of the first hit, and whether that is from behind.
+    first: Option<(f64, usize, bool)>,
+}
+
+impl Shells {
+    pub fn of(surface: &Surface) -> Self {
+        let mut sets = Sets::new(surface.points.len());
+        for &[a, b, c] in &surface.triangles {
+            sets.join(a, b);
+            sets.join(a, c);
+        }
+        let (mut of_vertex, mut tips) = (Vec::<u32>::with_capacity(surface.points.len()), Vec::<DVec3>::new());
+        for vertex in 0..surface.points.len() as u32 {
+            let point = surface.point(vertex);
+            let shell = of_vertex.get(sets.find(vertex) as usize).copied().unwrap_or(tips.len() as u32);
+            of_vertex.push(shell);
+            match tips.get_mut(shell as usize) {
+                Some(tip) if point.x > tip.x => *tip = point,
+                Some(_) => {}
+                None => tips.push(point),
+            }
+        }
+        let mut volumes = vec![0.0; tips.len()];
+        for &triangle in &surface.triangles {
+            let shell = of_vertex[triangle[0] as usize] as usize;
+            volumes[shell] += (surface.point(triangle[0]) - tips[shell]).dot(surface.normal(triangle)) / 6.0;
+        }
+        Self { of_vertex, volumes, tips }
+    }
+
+    pub fn count(&self) -> usize {
+        self.volumes.len()
+    }
+
+    pub fn of_triangle(&self, triangle: [u32; 3]) -> usize {
+        self.of_vertex[triangle[0] as usize] as usize
+    }
+
+    pub fn split(&self, surface: &Surface) -> Vec<Surface> {
+        let (mut parts, mut index) = (vec![Surface::default(); self.count()], Vec::new());
+        for (&shell, &point) in self.of_vertex.iter().zip(&surface.points) {
+            index.push(parts[shell as usize].points.len() as u32);
+            parts[shell as usize].points.push(point);
+        }
+        for &triangle in &surface.triangles {
+            parts[self.of_triangle(triangle)].triangles.push(triangle.map(|vertex| index[vertex as usize]));
+        }
+        parts
+    }
+
+    /// A point on each shell that is wound inwards and yet is no cavity, since no solid is around it.
+    pub fn inside_out(&self, surface: &Surface) -> Vec<DVec3> {
+        let inward: Vec<_> = (0..self.count()).filter(|&shell| self.volumes[shell] < 0.0).collect();
+        let sights = self.look(surface, &inward);
+        inward
+            .into_iter()
+            .zip(sights)
+            .filter(|(_, sight)| sight.depth <= 0)
+            .map(|(shell, _)| self.tips[shell])
+            .collect()
+    }
+
+    /// One pass over the triangles serves all rays, which are binned by their y and z.
+    fn look(&self, surface: &Surface, shells: &[usize]) -> Vec<Sight> {
+        let mut sights = vec![Sight::default(); shells.len()];
+        if shells.is_empty() {
+            return sights;
+        }
+        let side = (surface.triangles.len().isqrt() / 2).min(4 * shells.len().isqrt()).max(1);
+        let Bounds { min, max } = surface.bounds();
+        let scale = side as f64 / (max - min).yz();
+        let bin = |point: DVec2| ((point - min.yz()) * scale).to_array().map(|index| (index as usize).min(side - 1));
+        let rays = shells.iter().enumerate().map(|(ray, &shell)| (bin(self.tips[shell].yz()), ray));
+        let bins = Groups::new(side * side, rays.map(|([y, z], ray)| ((y + side * z) as u32, ray)));
+        for &triangle in &surface.triangles {
+            let (corners, shell) = (surface.corners(triangle), self.of_triangle(triangle));
+            let [a, b, c] = corners.map(|corner| corner.yz());
+            let (least, most) = (a.min(b).min(c), a.max(b).max(c));
+            let (low, high) = (bin(least), bin(most));
+            for &ray in (low[1]..=high[1])
+                .flat_map(|z| (low[0]..=high[0]).map(move |y| y + side * z))
+                .flat_map(|bin| bins.get(bin))
+            {
+                let tip = self.tips[shells[ray]];
+                let is_near = shell != shells[ray] && tip.yz() == tip.yz().clamp(least, most);
+                if let Some((x, from_behind)) =
+                    is_near.then(|| pierce(corners, tip.yz())).flatten().filter(|&(x, _)| x >= tip.x)
+                {
+                    let sight = &mut sights[ray];
+                    sight.depth += if from_behind { 1 } else { -1 };
+                    sight.first = sight.first.filter(|first| first.0 <= x).or(Some((x, shell, from_behind)));
+                }
+            }
+        }
+        sights
+    }
+}
+
+/// The x at which a line along x passes through a triangle, and whether it comes from behind. A line
+/// through a side or a corner counts as moved by a hair, so that it meets just one of the triangles there.
+fn pierce(corners: [DVec3; 3], at: DVec2) -> Option<(f64, bool)> {
+    let sides = [[1, 2], [2, 0], [0, 1]].map(|ends| ends.map(|end| corners[end].yz()));
+    let weights = sides.map(|side| side_of(side, at));
+    let is_left = |side: usize| {
+        let [from, to] = sides[side];
+        [weights[side], from.y - to.y, to.x - from.x].into_iter().find(|&lean| lean != 0.0).map(|lean| lean > 0.0)
+    };
+    let from_behind = is_left(0).filter(|&left| is_left(1) == Some(left) && is_left(2) == Some(left))?;
+    let weights = DVec3::from(weights);
+    Some((weights.dot(corners.map(|corner| corner.x).into()) / weights.element_sum(), from_behind))
+}

@@ -1,0 +1,122 @@
+//! How a mesh's triangles hang together, found from the triangles around each vertex.
+
+use rayon::prelude::*;
+
+use super::{Closure, Groups, Sets};
+
+/// How often a fault occurs, and the vertices at the ends of its first instance.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Faults {
+    pub count: u64,
+    pub first: Option<[u32; 2]>,
+}
+
+impl Faults {
+    fn note(&mut self, ends: [u32; 2]) {
+        self.add(Self { count: 1, first: Some(ends) });
+    }
+
+    fn add(&mut self, later: Self) {
+        (self.count, self.first) = (self.count + later.count, self.first.or(later.first));
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Topology {
+    /// Edges of one triangle.
+    pub boundary_edges: Faults,
+    /// Edges of three or more.
+    pub nonmanifold_edges: Faults,
+    /// Edges along which two triangles run the same way.
+    pub flipped_edges: Faults,
+    /// Vertices whose triangles make more than one fan.
+    pub nonmanifold_vertices: Faults,
+    /// The vertices on boundary edges.
+    pub rim: Vec<u32>,
+    pub closure: Closure,
+    /// Six times vertices minus edges plus triangles, so that each vertex has a whole share.
+    six_eulers: i64,
+}
+
+impl Topology {
+    pub fn of(vertices: usize, triangles: &[[u32; 3]]) -> Self {
+        const RUN: usize = 1 << 14;
+        let rims = Groups::rims(vertices, triangles);
+        let of_run = |run: usize| {
+            let (mut topology, mut scratch) = (Self::default(), Default::default());
+            (run * RUN..vertices.min((run + 1) * RUN))
+                .for_each(|vertex| topology.visit(vertex as u32, rims.get(vertex), &mut scratch));
+            topology
+        };
+        (0..vertices.div_ceil(RUN)).into_par_iter().map(of_run).reduce(Self::default, Self::then)
+    }
+
+    pub fn euler(&self) -> i64 {
+        self.six_eulers / 6
+    }
+
+    pub fn is_closed_manifold(&self) -> bool {
+        let faults = [self.boundary_edges, self.nonmanifold_edges, self.flipped_edges, self.nonmanifold_vertices];
+        faults.iter().all(|faults| faults.count == 0)
+    }
+
+    fn then(mut self, later: Self) -> Self {
+        self.boundary_edges.add(later.boundary_edges);
+        self.nonmanifold_edges.add(later.nonmanifold_edges);
+        self.flipped_edges.add(later.flipped_edges);
+        self.nonmanifold_vertices.add(later.nonmanifold_vertices);
+        self.rim.extend(later.rim);
+        Self { closure: self.closure.max(later.closure), six_eulers: self.six_eulers + later.six_eulers, ..self }
+    }
+
+    /// An edge's faults are noted at its lower end.
+    fn visit(&mut self, vertex: u32, rim: &[[u32; 2]], (sides, fans): &mut (Vec<(u32, u32)>, Sets)) {
+        if is_one_loop(rim) {
+            self.six_eulers += 6 - rim.len() as i64;
+            return;
+        }
+        // Each neighbour, with the number of the side that leads to it: even going out, odd coming in.
+        sides.clear();
+        sides.extend(rim.as_flattened().iter().copied().zip(0..));
+        sides.sort_unstable();
+        fans.reset(rim.len());
+        let (mut fan_count, mut edges) = (rim.len(), 0);
+        for uses in sides.chunk_by(|a, b| a.0 == b.0) {
+            let (ends, incoming) = ([vertex, uses[0].0], uses.iter().filter(|(_, side)| side % 2 == 1).count());
+            edges += 1;
+            match uses {
+                [_] if self.rim.last() != Some(&vertex) => self.rim.push(vertex),
+                [(_, a), (_, b)] => fan_count -= usize::from(fans.join(a / 2, b / 2)),
+                _ => {}
+            }
+            if 2 * incoming != uses.len() {
+                self.closure =
+                    self.closure.max(if uses.len() % 2 == 1 { Closure::Open } else { Closure::MixedWinding });
+            }
+            match uses.len() {
+                _ if ends[1] < vertex => {}
+                1 => self.boundary_edges.note(ends),
+                2 if incoming == 1 => {}
+                2 => self.flipped_edges.note(ends),
+                _ => self.nonmanifold_edges.note(ends),
+            }
+        }
+        if fan_count > 1 {
+            self.nonmanifold_vertices.note([vertex; 2]);
+        }
+        self.six_eulers += 6 * i64::from(!rim.is_empty()) - 3 * edges + 2 * rim.len() as i64;
+    }
+}
+
+/// The quick test for the usual vertex, with a few triangles that close around it.
+fn is_one_loop(rim: &[[u32; 2]]) -> bool {
+    let Some(&[start, mut at]) = rim.first().filter(|_| rim.len() <= 16) else { return false };
+    for _ in 1..rim.len() {
+        let next = rim.iter().fold(None, |found, &[from, to]| if from == at { Some(to) } else { found });
+        match next {
+            Some(next) if at != start => at = next,
+            _ => return false,
+        }
+    }
+    at == start
+}

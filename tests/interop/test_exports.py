@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+import trimesh
+from pytest import approx
+
+
+def ball(isomarch, flags):
+    np.save("a.npy", np.linalg.norm(np.indices((20, 20, 20)).T - 9.5, axis=-1) - 8)
+    return isomarch(f"mesh a.npy --spacing 1,2,-3 {flags}")[0]
+
+
+@pytest.mark.parametrize("name", ["a.stl", "a.ply", "a.obj", "a.glb", "a.3mf"])
+@pytest.mark.parametrize("flags", ["", "--ascii", "--normals", "--normals --ascii"])
+def test_trimesh_reads_the_same_solid(isomarch, name, flags):
+    printed = ball(isomarch, f"-o {name} {flags}")
+    mesh = trimesh.load_mesh(name)
+    assert mesh.is_volume and len(mesh.faces) == printed["triangles"]
+    assert [mesh.volume, mesh.area] == approx([printed["volume"], printed["area"]], rel=1e-6)
+
+
+@pytest.mark.parametrize("name", ["a.ply", "a.obj", "a.glb"])
+def test_normals_point_out_of_the_ball(isomarch, name):
+    ball(isomarch, f"--scale 6,3,2 --center --normals -o {name}")
+    with open(name, "rb") as file:
+        loaded = trimesh.exchange.load.mesh_loaders[name[2:]](file, file_type=name[2:], resolver=None)
+    [raw] = loaded["geometry"].values() if "geometry" in loaded else [loaded]
+    assert np.einsum("ij,ij->i", raw["vertex_normals"], trimesh.unitize(raw["vertices"])).min() > 0.99
+
+
+def test_a_box_keeps_its_size_and_its_top(isomarch):
+    trimesh.creation.box(bounds=[[0, 0, 0], [10, 20, 30]]).export("a.stl")
+    isomarch("convert a.stl --units mm -o b.stl")
+    isomarch("convert b.stl -o a.glb -o a.3mf")
+    assert trimesh.load_mesh("b.stl").extents == approx([10, 20, 30])
+    assert trimesh.load_mesh("a.glb").bounds == approx(np.array([[0, 0, -0.02], [0.01, 0.03, 0]]))
+    scene = trimesh.load("a.3mf")
+    assert scene.units == "millimeter" and scene.extents == approx([10, 20, 30])
+
+
+@pytest.mark.parametrize("name", ["a.stl", "a.ply", "a.obj"])
+def test_trimesh_agrees_on_the_metrics(isomarch, name):
+    torus = trimesh.creation.torus(
+        5, 2, transform=trimesh.transformations.compose_matrix(angles=[1, 2, 3], translate=[9, 8, 7])
+    )
+    torus.export(name)
+    [row] = isomarch(f"stats {name} --check")
+    assert (row["genus"], row["euler"]) == (1, torus.euler_number)
+    assert row["centroid"] == approx(torus.center_mass)
+    assert np.array(row["inertia"]) == approx(torus.moment_inertia, rel=1e-5)
