@@ -6,10 +6,19 @@ import footprint
 import marching
 import meshes
 import outlines
+import series
 
 BENCHMARKS = {
     job.__name__: job
-    for job in (marching.files, marching.kernel, footprint.memory, outlines.contours, meshes.stats, meshes.blender)
+    for job in (
+        marching.files,
+        marching.kernel,
+        footprint.memory,
+        outlines.contours,
+        meshes.stats,
+        meshes.blender,
+        series.dicom,
+    )
 }
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::record::Record;
 use crate::contour;
 use crate::formats::contour::Figure;
-use crate::geometry::{Bounds, Plane, Unit};
-use crate::grid::Level;
+use crate::geometry::{Bounds, Plane, Space, Unit, rows};
+use crate::grid::{Header, Level};
 use crate::mesh::{Closure, Inspection, Measures};
 
 const XYZ: &[&str] = &["x", "y", "z"];
@@ -16,6 +16,17 @@ fn ends(bounds: Bounds, axes: usize) -> Option<Value> {
 }
 
 impl Record {
+    pub fn grid(self, header: &Header) -> Self {
+        let placement = &header.placement;
+        self.with("dims", header.named_dims())
+            .with("dtype", header.file_type.name())
+            .with("frames", header.frames)
+            .measure("spacing", placement.spacing().to_array(), 1)
+            .with("affine", json!(rows(placement.named_affine())))
+            .units(placement.tags.units)
+            .with("space", placement.tags.space.map(Space::name))
+    }
+
     /// Which contour this is. `plane` is given where it is worth a mention.
     pub fn figure(mut self, figure: &Figure, plane: Option<Plane>) -> Self {
         if let Some(layer) = figure.layer {

@@ -11,13 +11,18 @@ mod report;
 mod volume;
 
 use std::num::NonZeroU16;
+use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
+use std::sync::Mutex;
 
 use clap::Parser;
 
 use self::commands::Command;
 use self::console::Console;
 use crate::error::{Error, Kind, Result};
+use crate::parallel::lock;
+
+static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
 /// Turns voxel and SDF grids into solid meshes, and measures them.
 #[derive(Parser)]
@@ -47,7 +52,14 @@ enum Verdict {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let console = Console::new(cli.quiet);
-    let error = match run(cli, &console) {
+    // A panic that is caught, as in a decoder, must print nothing; any other is told below.
+    std::panic::set_hook(Box::new(|panic| *lock(&LAST_PANIC) = panic.to_string()));
+    let outcome = std::panic::catch_unwind(AssertUnwindSafe(|| run(cli, &console)));
+    let Ok(outcome) = outcome else {
+        console.error(format!("this is a bug in isomarch, which {}", lock(&LAST_PANIC).replace('\n', " ")));
+        return ExitCode::from(101);
+    };
+    let error = match outcome {
         Ok(Verdict::Done) => return ExitCode::SUCCESS,
         Ok(Verdict::NotSolid) => return ExitCode::from(3),
         Ok(Verdict::Failed) => return ExitCode::FAILURE,

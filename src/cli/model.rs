@@ -33,17 +33,12 @@ pub struct Model {
 }
 
 impl ModelFlags {
-    /// The format of an input that holds a mesh.
-    pub fn mesh_format(&self, input: &Input) -> Result<Option<&'static Format>> {
-        if self.grid.describes_raw_file() { Ok(None) } else { Format::of(input) }
-    }
-
     pub fn load(&self, input: &Input, console: &Console) -> Result<Model> {
-        let Some(format) = self.mesh_format(input)? else { return self.march(input, console) };
-        if self.grid.shapes_a_grid() || self.level.given() != (None, None) {
-            console.warn(format!("{}: this is a mesh, so the flags for grids and levels do nothing", input.name));
+        let Some(format) = self.grid.mesh_format(input)? else { return self.march(input, console) };
+        if self.level.given() != (None, None) {
+            console.warn(format!("{}: this is a mesh, so a level does nothing", input.name));
         }
-        read_mesh(format, input, self.grid.units, &self.transform, console)
+        read_mesh(format, input, &self.grid, &self.transform, console)
     }
 
     /// Opens a volume, and settles its level and the place of its surface.
@@ -75,10 +70,13 @@ impl ModelFlags {
 pub fn read_mesh(
     format: &Format,
     input: &Input,
-    units: Option<crate::geometry::Unit>,
+    grid: &GridFlags,
     flags: &TransformFlags,
     console: &Console,
 ) -> Result<Model> {
+    if grid.shapes_a_grid() {
+        console.warn(format!("{}: this is a mesh, so the flags for grids do nothing", input.name));
+    }
     let (mut surface, tags) = format.read(input)?;
     let topology_of = |surface: &Surface| Topology::of(surface.points.len(), &surface.triangles);
     let mut topology = topology_of(&surface);
@@ -89,7 +87,7 @@ pub fn read_mesh(
         ));
         topology = topology_of(&surface);
     }
-    let transform = flags.resolve(surface.bounds().middle(), Tags { units: units.or(tags.units), ..tags })?;
+    let transform = flags.resolve(surface.bounds().middle(), Tags { units: grid.units.or(tags.units), ..tags })?;
     surface.transform(transform.whole());
     if !surface.points.as_flattened().iter().all(|coordinate| coordinate.abs() <= f32::MAX.into()) {
         bail!("the mesh would reach past what 32-bit floats hold; choose a smaller scale or shift");

@@ -1,19 +1,18 @@
 //! The bytes of an input, whether it is a file or a pipe, plain or compressed.
 
+use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use flate2::bufread::MultiGzDecoder;
-
-use crate::error::{Error, InFile, Result, bail};
+pub use super::codec::Codec;
+use super::origin::{Cursor, Origin};
+use crate::error::{InFile, Result, bail};
 use crate::parallel::lock;
 
-/// Deflate cannot shrink anything by more than this factor.
-pub const MAX_DEFLATE_RATIO: u64 = 1032;
 const HEAD_BYTES: u64 = 4096;
-const MAX_TEXT_BYTES: u64 = 2 << 30;
+const MAX_WHOLE_BYTES: u64 = 2 << 30;
 
 pub type Stream = Box<dyn BufRead + Send>;
 
@@ -26,25 +25,13 @@ pub struct Input {
     /// From the origin's bytes to this input's.
     steps: Vec<Step>,
     /// Every file opened from here, which no output may replace.
-    opened: Arc<Mutex<Vec<PathBuf>>>,
-}
-
-#[derive(Clone)]
-enum Origin {
-    File { file: Arc<Mutex<File>>, size: u64 },
-    Pipe(Arc<Mutex<Pipe>>),
+    opened: Arc<Mutex<BTreeSet<PathBuf>>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Step {
     Skip(u64),
-    Gunzip,
-}
-
-/// Remembers its first bytes, so that a header can be read more than once.
-struct Pipe {
-    remembered: Vec<u8>,
-    rest: Box<dyn Read + Send>,
+    Decode(Codec),
 }
 
 impl Input {
@@ -54,21 +41,42 @@ impl Input {
     }
 
     /// Opens a file that this one refers to, by a path relative to this one's folder.
-    pub fn companion(&self, path: impl AsRef<Path>) -> Result<Self> {
-        let Some(folder) = self.path.as_ref().and_then(|own| own.parent()) else {
-            bail!("the samples are in another file, which a pipe cannot lead to; give the header's path");
-        };
-        Self::open_among(&folder.join(".").join(path).components().collect::<PathBuf>(), Arc::clone(&self.opened))
+    pub fn companion(&self, name: impl AsRef<Path>) -> Result<Self> {
+        self.note_companion(name.as_ref())?;
+        Self::open_among(&self.companion_path(name.as_ref())?, Arc::clone(&self.opened))
     }
 
-    fn open_among(path: &Path, opened: Arc<Mutex<Vec<PathBuf>>>) -> Result<Self> {
+    /// Checks that a companion is there, and a file: a header must not lead to a device or a pipe.
+    pub fn note_companion(&self, name: &Path) -> Result<()> {
+        let path = self.companion_path(name)?;
+        if !path.is_file() {
+            bail!("{} is missing, or is no file; put it where the header says", path.display());
+        }
+        lock(&self.opened).insert(path);
+        Ok(())
+    }
+
+    fn companion_path(&self, name: &Path) -> Result<PathBuf> {
+        match self.folder().or(self.path.as_deref().and_then(Path::parent)) {
+            // A bare `-` would mean standard input.
+            Some(folder) if name == Path::new("-") => Ok(folder.join("./-")),
+            Some(folder) => Ok(folder.join(name)),
+            None => bail!("the samples are in another file, which a pipe cannot lead to; give the header's path"),
+        }
+    }
+
+    pub fn folder(&self) -> Option<&Path> {
+        self.path.as_deref().filter(|_| matches!(self.origin, Origin::Folder))
+    }
+
+    fn open_among(path: &Path, opened: Arc<Mutex<BTreeSet<PathBuf>>>) -> Result<Self> {
         let is_stdin = path == Path::new("-");
         let name = if is_stdin { "standard input".into() } else { path.display().to_string() };
-        lock(&opened).push(if is_stdin { "/dev/stdin".into() } else { path.into() });
+        lock(&opened).insert(if is_stdin { "/dev/stdin".into() } else { path.into() });
         let origin = Origin::open(path).in_file(&name)?;
         let mut input = Self { name, path: (!is_stdin).then(|| path.into()), origin, steps: vec![], opened };
         if input.first_bytes(3).in_file(&input.name)? == [0x1f, 0x8b, 8] {
-            input.steps.push(Step::Gunzip);
+            input.steps.push(Step::Decode(Codec::Gzip));
         }
         Ok(input)
     }
@@ -86,7 +94,7 @@ impl Input {
     }
 
     pub fn opened_files(&self) -> Vec<PathBuf> {
-        lock(&self.opened).clone()
+        lock(&self.opened).iter().cloned().collect()
     }
 
     /// Whether the name ends so, in any letter case and with or without `.gz`.
@@ -108,6 +116,16 @@ impl Input {
         self
     }
 
+    pub fn decoded(mut self, codec: Codec) -> Self {
+        self.steps.push(Step::Decode(codec));
+        self
+    }
+
+    /// Bytes in memory that stand in for this input.
+    pub fn holding(&self, bytes: Vec<u8>) -> Self {
+        Self { origin: Origin::Memory(Arc::new(bytes)), steps: vec![], ..self.clone() }
+    }
+
     /// The bytes as they are stored, for data that only happens to start like gzip.
     pub fn undecoded(self) -> Self {
         Self { steps: vec![], ..self }
@@ -124,10 +142,10 @@ impl Input {
 
     /// The most bytes that the input can hold: exactly as many as it does, for a plain file.
     pub fn size_limit(&self) -> u64 {
-        let Origin::File { size, .. } = self.origin else { return u64::MAX };
+        let Some(size) = self.origin.size() else { return u64::MAX };
         self.steps.iter().fold(size, |size, step| match step {
             Step::Skip(bytes) => size.saturating_sub(*bytes),
-            Step::Gunzip => size.saturating_mul(MAX_DEFLATE_RATIO),
+            Step::Decode(codec) => codec.most_from(size),
         })
     }
 
@@ -163,20 +181,24 @@ impl Input {
         for step in steps {
             match *step {
                 Step::Skip(bytes) => skip(&mut stream, bytes)?,
-                Step::Gunzip => stream = Box::new(BufReader::with_capacity(buffer, MultiGzDecoder::new(stream))),
+                Step::Decode(codec) => stream = Box::new(BufReader::with_capacity(buffer, codec.decoder(stream))),
             }
         }
         Ok(stream)
     }
 
-    /// The whole input as text.
-    pub fn text(&self) -> Result<String> {
+    /// The whole input, for a format that cannot be read bit by bit.
+    pub fn bytes(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.stream()?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 > MAX_TEXT_BYTES {
-            bail!("text is read up to 2 GiB; save the data in a binary format");
+        self.stream()?.take(MAX_WHOLE_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MAX_WHOLE_BYTES {
+            bail!("this format is read up to 2 GiB; save the data in a plain binary one, such as NRRD or PLY");
         }
-        Ok(super::text::decode(&bytes).into_owned())
+        Ok(bytes)
+    }
+
+    pub fn text(&self) -> Result<String> {
+        Ok(super::text::decode(&self.bytes()?).into_owned())
     }
 
     /// The same bytes in a plain file, spooled if need be, for formats that point back and forth.
@@ -200,83 +222,37 @@ impl Input {
     }
 }
 
+/// A file that is read later. One of thousands in a folder must not be kept open till then.
+#[derive(Clone)]
+pub enum Reopened {
+    Kept(Input),
+    Companion(Arc<(Input, PathBuf)>),
+}
+
+impl Reopened {
+    pub fn companion(of: &Input, name: &Path) -> Self {
+        Self::Companion(Arc::new((of.clone(), name.into())))
+    }
+
+    pub fn open(&self) -> Result<Input> {
+        match self {
+            Self::Kept(input) => Ok(input.clone()),
+            Self::Companion(named) => named.0.companion(&named.1)?.spooled(),
+        }
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Self::Kept(input) => input.name.clone(),
+            Self::Companion(named) => named.0.companion_path(&named.1).unwrap_or_default().display().to_string(),
+        }
+    }
+}
+
 /// Reads past bytes that must be there.
 pub fn skip(stream: &mut Stream, bytes: u64) -> io::Result<()> {
     match io::copy(&mut stream.take(bytes), &mut io::sink())? == bytes {
         true => Ok(()),
         false => Err(io::ErrorKind::UnexpectedEof.into()),
-    }
-}
-
-impl Origin {
-    fn open(path: &Path) -> Result<Self> {
-        if path != Path::new("-") {
-            let file = File::open(path).map_err(|error| Error::new(format!("cannot open it: {error}")))?;
-            return Self::of_file(file);
-        }
-        if io::IsTerminal::is_terminal(&io::stdin()) {
-            return Err(Error::usage("this is a terminal; pipe a file in, or name one"));
-        }
-        Ok(Self::of_pipe(io::stdin()))
-    }
-
-    fn of_file(file: File) -> Result<Self> {
-        let metadata = file.metadata()?;
-        if metadata.is_dir() {
-            bail!("this is a folder; name a file in it");
-        }
-        Ok(match metadata.is_file() {
-            true => Self::File { file: Arc::new(Mutex::new(file)), size: metadata.len() },
-            false => Self::of_pipe(file),
-        })
-    }
-
-    fn of_pipe(pipe: impl Read + Send + 'static) -> Self {
-        Self::Pipe(Arc::new(Mutex::new(Pipe { remembered: vec![], rest: Box::new(pipe) })))
-    }
-}
-
-/// One reader's place in an origin that others may be reading too.
-struct Cursor {
-    origin: Origin,
-    position: u64,
-    remembers: bool,
-}
-
-impl Read for Cursor {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let count = match &self.origin {
-            Origin::File { file, .. } => {
-                let mut file = lock(file);
-                file.seek(SeekFrom::Start(self.position))?;
-                file.read(into)?
-            }
-            Origin::Pipe(pipe) => {
-                let pipe = &mut *lock(pipe);
-                match pipe.remembered.get(self.position as usize..) {
-                    Some(mut known @ [_, ..]) => known.read(into)?,
-                    _ => {
-                        let count = pipe.rest.read(into)?;
-                        pipe.remembered.extend(if self.remembers { &into[..count] } else { &[] });
-                        count
-                    }
-                }
-            }
-        };
-        self.position += count as u64;
-        Ok(count)
-    }
-}
-
-impl Seek for Cursor {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let Origin::File { size, .. } = self.origin else { return Err(io::ErrorKind::NotSeekable.into()) };
-        self.position = match to {
-            SeekFrom::Start(position) => position,
-            SeekFrom::Current(step) => self.position.saturating_add_signed(step),
-            SeekFrom::End(step) => size.saturating_add_signed(step),
-        }
-        .min(size);
-        Ok(self.position)
     }
 }

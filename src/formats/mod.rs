@@ -1,9 +1,11 @@
 //! File formats: a file for each, and a registry for each kind.
 
+mod codec;
 pub mod contour;
 pub mod grid;
 mod input;
 pub mod mesh;
+mod origin;
 mod output;
 mod overlaid;
 mod ply_header;
@@ -28,4 +30,10 @@ pub enum Encoding {
     Binary,
     /// Binary, unless text is asked for.
     Either,
+}
+
+/// Runs another crate's decoder, some of which panic on damaged files.
+fn guarded<T>(decode: impl FnOnce() -> crate::error::Result<T>) -> crate::error::Result<T> {
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode));
+    outcome.unwrap_or_else(|_| Err(crate::Error::new("the file is corrupt, and its decoder gave up; export it again")))
 }

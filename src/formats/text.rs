@@ -9,6 +9,11 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// Whether a file starts with a word, in any letter case and after any white space.
+pub fn starts_with(head: &[u8], word: &str) -> bool {
+    decode(head).trim_start().get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
+}
+
 /// The lines that are not blank, trimmed, with their numbers. They may end in LF, CRLF or CR.
 pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
     let lines = text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r'));

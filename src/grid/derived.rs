@@ -11,6 +11,16 @@ impl Grid<'_> {
         mask
     }
 
+    /// The values that the samples stand for, in a type that holds them.
+    pub fn rescaled(mut self) -> Self {
+        let (rescale, is_narrow) = (std::mem::take(&mut self.header.rescale), self.header.sample_type.size() <= 2);
+        match rescale {
+            _ if rescale == Rescale::default() => self,
+            _ if is_narrow => self.map(SampleType::F32, move |stored| rescale.apply(stored) as f32),
+            _ => self.map(SampleType::F64, move |stored| rescale.apply(stored)),
+        }
+    }
+
     /// NaN in place of a no-data value, which is first rounded as the samples were.
     pub fn with_no_data(self, no_data: f64) -> Self {
         let sample_type = self.header.sample_type;
@@ -26,7 +36,7 @@ impl Grid<'_> {
     }
 
     /// `sample_type` names `U`.
-    fn map<U: Sample>(self, sample_type: SampleType, map: impl Fn(f64) -> U + Send + Sync + 'static) -> Self {
+    pub fn map<U: Sample>(self, sample_type: SampleType, map: impl Fn(f64) -> U + Send + Sync + 'static) -> Self {
         let original = self.header.sample_type;
         let convert = move |from: &[u8], into: &mut Planes| {
             with_sample_type!(original, T => {

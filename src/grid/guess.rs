@@ -13,7 +13,7 @@ pub struct Choice {
 
 impl Choice {
     pub fn needs_survey(header: &Header, level: Option<f64>, inside: Option<Inside>) -> bool {
-        level.is_none() || (inside.is_none() && is_bare_float(header))
+        (level.is_none() && header.meaning != Meaning::Distances) || (inside.is_none() && is_bare_float(header))
     }
 
     /// Fills in what is not given. The survey may be empty unless `needs_survey` says otherwise.
@@ -28,6 +28,9 @@ impl Choice {
 
     fn guess(header: &Header, survey: &Survey) -> Self {
         let choose = |value, inside, reason| Self { level: Level { value, inside }, of_nonzero_mask: false, reason };
+        if header.meaning == Meaning::Distances {
+            return choose(0.0, Inside::Below, "the file holds signed distances");
+        }
         let [min, max] = survey.range().unwrap_or_default();
         if is_bare_float(header) && min < 0.0 && max > 0.0 {
             return match survey.first() >= Some(0.0) {

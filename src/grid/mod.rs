@@ -56,6 +56,8 @@ pub struct Header {
     pub is_picture: bool,
     /// How many time points or channels the file has. The grid is one of them.
     pub frames: usize,
+    pub frame: usize,
+    pub labels: Vec<Label>,
     /// What the user should know about how the file was read.
     pub remarks: Vec<String>,
 }
@@ -67,6 +69,19 @@ pub enum Meaning {
     Bare,
     Intensities,
     Labels,
+    /// Signed, and negative inside.
+    Distances,
+}
+
+/// What is known of one value of a label map.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Label {
+    pub value: i128,
+    /// The frame that has it, where labels overlap.
+    pub layer: usize,
+    pub name: Option<String>,
+    /// In sRGB.
+    pub colour: Option<[u8; 3]>,
 }
 
 impl Header {
@@ -93,6 +108,8 @@ impl Header {
             placement,
             meaning: Meaning::Intensities,
             frames: 1,
+            frame: 0,
+            labels: vec![],
             remarks: vec![],
         })
     }

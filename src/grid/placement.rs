@@ -12,6 +12,8 @@ pub struct Placement {
     /// The storage axes that the user calls x, y and z.
     pub named_axes: [usize; 3],
     pub tags: Tags,
+    /// The true position of each plane, where they are unevenly spaced. The affine then has the mean step.
+    pub plane_origins: Option<Vec<DVec3>>,
 }
 
 impl Default for Placement {
@@ -23,7 +25,7 @@ impl Default for Placement {
 impl Placement {
     /// `affine` takes indices in the order x, y, z, and these are stored along `named_axes`.
     pub fn new(affine: DAffine3, named_axes: [usize; 3]) -> Self {
-        let mut placement = Self { affine, named_axes, tags: Tags::default() };
+        let mut placement = Self { affine, named_axes, tags: Tags::default(), plane_origins: None };
         placement.set_named_affine(affine);
         placement
     }
@@ -35,7 +37,7 @@ impl Placement {
     }
 
     fn set_named_affine(&mut self, named: DAffine3) {
-        self.affine.translation = named.translation;
+        (self.affine.translation, self.plane_origins) = (named.translation, None);
         for (name, axis) in self.named_axes.into_iter().enumerate() {
             *self.affine.matrix3.col_mut(axis) = named.matrix3.col(name);
         }
@@ -48,6 +50,7 @@ impl Placement {
 
     /// Replaces the lengths of the steps, and keeps their directions where they have any.
     pub fn set_spacing(&mut self, spacing: DVec3) {
+        self.plane_origins = None;
         for (name, axis) in self.named_axes.into_iter().enumerate() {
             let step = self.affine.matrix3.col_mut(axis);
             *step = step.normalize_or(DVec3::AXES[name]) * spacing[name];
@@ -55,6 +58,7 @@ impl Placement {
     }
 
     pub fn set_origin(&mut self, origin: DVec3) {
+        self.plane_origins.iter_mut().flatten().for_each(|plane| *plane += origin - self.affine.translation);
         self.affine.translation = origin;
         self.tags.epsg = None;
     }
@@ -70,9 +74,29 @@ impl Placement {
     }
 
     /// Becomes the placement of the samples that start at `first` and follow at these steps.
-    pub fn select(&mut self, first: [usize; 3], steps: [usize; 3]) {
+    pub fn select(&mut self, first: [usize; 3], steps: [usize; 3], planes: usize) {
+        let origins = self
+            .plane_origins
+            .take()
+            .map(|origins| Vec::from_iter(origins.into_iter().skip(first[2]).step_by(steps[2]).take(planes)));
         let [first, steps] = [first, steps].map(|indices| DVec3::from(indices.map(|index| index as f64)));
+        let shift = self.affine.matrix3 * first.with_z(0.0);
         self.affine = self.affine * DAffine3::from_translation(first) * DAffine3::from_scale(steps);
+        origins.inspect(|origins| self.set_plane_origins(origins.iter().map(|origin| origin + shift).collect()));
+    }
+
+    /// Gives the affine the mean step, and keeps the positions if that does not do them justice.
+    pub fn set_plane_origins(&mut self, origins: Vec<DVec3>) {
+        // The share of a step by which a plane may miss its place; positions are written with few digits.
+        const EVEN: f64 = 0.01;
+        (self.affine.translation, self.plane_origins) = (origins[0], None);
+        if let [start, .., end] = origins[..] {
+            self.affine.matrix3.z_axis = (end - start) / (origins.len() - 1) as f64;
+        }
+        let misses = |(plane, origin): (isize, &DVec3)| {
+            origin.distance(self.plane_origin(plane)) > EVEN * self.affine.matrix3.z_axis.length()
+        };
+        self.plane_origins = (0..).zip(&origins).any(misses).then_some(origins);
     }
 
     /// Counts the rows from the bottom, so that a picture stands upright where y points up.
@@ -83,14 +107,41 @@ impl Placement {
 
     /// The position of a plane's first sample. Planes −1 and `dims[2]` belong to the outside ring.
     pub fn plane_origin(&self, plane: isize) -> DVec3 {
-        self.affine.translation + self.affine.matrix3.z_axis * plane as f64
+        self.between_planes(plane as f64)
+    }
+
+    /// The same for a fraction of a plane. Beyond the last planes, their gap goes on.
+    fn between_planes(&self, index: f64) -> DVec3 {
+        let Some(origins) = &self.plane_origins else {
+            return self.affine.translation + self.affine.matrix3.z_axis * index;
+        };
+        let low = (index as usize).min(origins.len() - 2);
+        origins[low].lerp(origins[low + 1], index - low as f64)
+    }
+
+    pub fn position(&self, indices: DVec3) -> DVec3 {
+        self.between_planes(indices.z) + self.affine.matrix3 * indices.with_z(0.0)
+    }
+
+    /// The inverse of `position`.
+    pub fn indices(&self) -> impl Fn(DVec3) -> DVec3 + Sync + use<> {
+        let inverse = self.affine.inverse();
+        let planes: Vec<_> =
+            self.plane_origins.iter().flatten().map(|&origin| inverse.transform_point3(origin)).collect();
+        move |position| {
+            let even = inverse.transform_point3(position);
+            let Some(last) = planes.len().checked_sub(2) else { return even };
+            let low = planes[1..=last].partition_point(|plane| plane.z <= even.z);
+            let share = (even.z - planes[low].z) / (planes[low + 1].z - planes[low].z);
+            (even - planes[low].lerp(planes[low + 1], share)).with_z(low as f64 + share)
+        }
     }
 
     /// The corners of the grid with `margin` steps more on each side.
     pub fn corners(&self, dims: [usize; 3], margin: f64) -> [DVec3; 8] {
         let last = DVec3::from(dims.map(|side| (side - 1) as f64));
         let indices = Bounds { min: DVec3::splat(-margin), max: last + margin };
-        indices.corners().map(|corner| self.affine.transform_point3(corner))
+        indices.corners().map(|corner| self.position(corner))
     }
 
     pub fn bounds(&self, dims: [usize; 3], margin: f64) -> Bounds {
@@ -99,7 +150,13 @@ impl Placement {
 
     /// The least distance in the world between two positions that are one index apart.
     pub fn finest_step(&self) -> f64 {
-        smallest_stretch(self.affine.matrix3)
+        let matrix = self.affine.matrix3;
+        let gaps = self
+            .plane_origins
+            .iter()
+            .flat_map(|origins| origins.windows(2))
+            .map(|pair| DMat3 { z_axis: pair[1] - pair[0], ..matrix });
+        gaps.chain([matrix]).map(smallest_stretch).fold(f64::INFINITY, f64::min)
     }
 
     /// How the storage axes lie in the world, or in the patient, whichever frame the file uses.
@@ -109,7 +166,11 @@ impl Placement {
     }
 
     pub fn transformed(&self, transform: DAffine3) -> Self {
-        Self { affine: transform * self.affine, ..self.clone() }
+        let plane_origins = self
+            .plane_origins
+            .as_ref()
+            .map(|origins| origins.iter().map(|&origin| transform.transform_point3(origin)).collect());
+        Self { affine: transform * self.affine, plane_origins, ..self.clone() }
     }
 
     pub fn check(&self) -> Result<()> {

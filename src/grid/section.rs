@@ -64,6 +64,11 @@ impl Header {
         // Directions that were stored as `f32` are a little off.
         let is_level = |other: usize| rises[other].abs() * self.dims[other] as f64 <= 1e-4 * rises[axis].abs();
         let index = (plane.offset - affine.translation.dot(plane.normal)) / rises[axis];
+        let index = match self.placement.plane_origins {
+            Some(_) if axis != 2 => return None,
+            Some(_) => self.placement.indices()(affine.transform_point3(DVec3::Z * index)).z,
+            None => index,
+        };
         other_axes(axis).into_iter().all(is_level).then_some((axis, index.clamp(0.0, (self.dims[axis] - 1) as f64)))
     }
 }
@@ -93,7 +98,7 @@ impl<'a> Cutter<'a> {
         let [x, y] = others.map(|other| plane.project(affine.matrix3.col(other)));
         let (dims, affine) = (
             others.map(|other| header.dims[other]),
-            DAffine2::from_cols(x, y, plane.project(affine.transform_point3(start))),
+            DAffine2::from_cols(x, y, plane.project(header.placement.position(start))),
         );
         if axis != 2 || index.fract() != 0.0 {
             return Ok(
@@ -113,7 +118,10 @@ impl<'a> Cutter<'a> {
         let shadow = Bounds::of(
             placement.corners(self.header.dims, self.margin).map(|corner| plane.project(corner).extend(0.0)),
         );
-        let sizes = ((shadow.max - shadow.min).truncate() / step).floor() + 1.0;
+        // The lattice passes through the first sample, so that a plane along the grid meets samples.
+        let anchor = plane.project(placement.affine.translation);
+        let first = anchor + ((shadow.min.truncate() - anchor) / step - SLACK).ceil() * step;
+        let sizes = ((shadow.max.truncate() - first) / step + SLACK).floor().max(DVec2::ZERO) + 1.0;
         if sizes.element_product() > MAX_OBLIQUE_SAMPLES {
             bail!(
                 "an oblique plane would need {} × {} samples, past the limit of 2^28; cut along the grid",
@@ -121,11 +129,10 @@ impl<'a> Cutter<'a> {
                 sizes.y
             );
         }
-        let first = shadow.middle().truncate() - (sizes - 1.0) * step / 2.0;
         let affine = DAffine2::from_scale_angle_translation(DVec2::splat(step), 0.0, first);
-        let to_indices = placement.affine.inverse();
+        let to_indices = placement.indices();
         let dims = sizes.to_array().map(|size| size as usize);
-        Ok(self.resample(dims, affine, |at| to_indices.transform_point3(plane.to_world(affine.transform_point2(at)))))
+        Ok(self.resample(dims, affine, |at| to_indices(plane.to_world(affine.transform_point2(at)))))
     }
 
     fn resample(&self, dims: [usize; 2], affine: DAffine2, indices: impl Fn(DVec2) -> DVec3 + Sync) -> Section<'_> {

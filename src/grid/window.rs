@@ -18,7 +18,7 @@ impl Grid<'_> {
         header.dims = ranges.clone().map(|range| range.len().div_ceil(step));
         // A flat grid keeps its thickness.
         let steps = ranges.clone().map(|range| if range.len() == 1 { 1 } else { step });
-        header.placement.select(ranges.clone().map(|range| range.start), steps);
+        header.placement.select(ranges.clone().map(|range| range.start), steps, header.dims[2]);
         Self::new(header, Window { grid: self, ranges, step })
     }
 }

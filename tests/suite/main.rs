@@ -15,3 +15,4 @@ mod stats;
 mod streams;
 mod support;
 mod transforms;
+mod volume_files;

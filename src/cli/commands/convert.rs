@@ -3,29 +3,32 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use glam::{DAffine3, DMat3, DVec3};
 
 use crate::cli::console::Console;
 use crate::cli::destination::Destination;
-use crate::cli::flags::{MeshOutputFlags, ReportFlags, TransformFlags, values};
-use crate::cli::model::{Model, read_mesh};
-use crate::error::{InFile, Result, bail};
-use crate::formats::Input;
+use crate::cli::flags::{GridFlags, MeshOutputFlags, ReportFlags, TransformFlags};
+use crate::cli::model::read_mesh;
+use crate::cli::record::{Record, exact};
+use crate::error::{Error, InFile, Result};
+use crate::formats::grid::writers::{WRITERS, array_axes};
 use crate::formats::mesh::Format;
-use crate::geometry::Unit;
+use crate::formats::{Input, Output, Target};
+use crate::geometry::rows;
+use crate::grid::Header;
 
-/// Write a mesh in another format, or in another place
+/// Write a mesh or a grid in another format, or in another place
 #[derive(Args)]
 pub struct Convert {
-    /// The mesh, or - for standard input
+    /// A mesh or a grid, or - for standard input
     #[arg(value_name = "IN")]
     path: PathBuf,
 
-    /// The unit of the input's coordinates, such as mm or um, in place of the file's
-    #[arg(long, value_name = "U", value_parser = values::unit)]
-    units: Option<Unit>,
-
     #[command(flatten)]
     output: MeshOutputFlags,
+
+    #[command(flatten)]
+    grid: GridFlags,
 
     #[command(flatten)]
     transform: TransformFlags,
@@ -37,19 +40,61 @@ pub struct Convert {
 impl Convert {
     pub fn run(&self, console: &Console) -> Result<()> {
         let input = Input::open(&self.path)?;
-        let model = self.convert_mesh(&input, console).in_file(&input.name)?;
-        self.report.report(console, self.output.files.takes_stdout()).print_table(&model.records())
+        let convert = || match self.grid.mesh_format(&input)? {
+            Some(format) => self.convert_mesh(format, &input, console),
+            None => self.convert_grid(&input, console),
+        };
+        let records = convert().in_file(&input.name)?;
+        self.report.report(console, self.output.files.takes_stdout()).print_table(&records)
     }
 
-    fn convert_mesh(&self, input: &Input, console: &Console) -> Result<Model> {
-        let Some(format) = Format::of(input)? else {
-            bail!("this is no STL, PLY or OBJ; `isomarch mesh` turns a volume into one")
-        };
+    fn convert_mesh(&self, format: &Format, input: &Input, console: &Console) -> Result<Vec<Record>> {
         let destination = Destination::new(&self.output, console)?;
         destination.check(input)?;
-        let mut model = read_mesh(format, input, self.units, &self.transform, console)?;
+        let mut model = read_mesh(format, input, &self.grid, &self.transform, console)?;
         model.round(console);
         destination.write(&model.objects, model.tags)?;
-        Ok(model)
+        Ok(model.records())
     }
+
+    fn convert_grid(&self, input: &Input, console: &Console) -> Result<Vec<Record>> {
+        let targets = match self.output.files.targets(&Vec::from_iter(WRITERS.iter().map(|writer| writer.kind))) {
+            Err(_) if self.output.files.mesh_targets().is_ok() => {
+                return Err(Error::usage("this is no mesh; `isomarch mesh` turns a grid into one"));
+            }
+            targets => targets?,
+        };
+        // Each output reads the grid anew.
+        let input = &if targets.len() > 1 && input.is_pipe() { input.spooled()? } else { input.clone() };
+        let (mut outputs, mut records, silent) = (Vec::new(), Vec::new(), Console::new(true));
+        for (target, index) in &targets {
+            let (_, mut grid) = self.grid.open(input, if outputs.is_empty() { console } else { &silent })?;
+            Target::check_distinct(targets.iter().map(|(target, _)| target), &input.opened_files())?;
+            let placement = &mut grid.header.placement;
+            let transform = self.transform.resolve(placement.bounds(grid.header.dims, 0.0).middle(), placement.tags)?;
+            *placement = placement.transformed(transform.whole());
+            placement.tags = transform.tags;
+            if !WRITERS[*index].keeps_placement {
+                placement_flags(&grid.header)
+                    .inspect(|flags| console.note(format!("{target} holds no placement; read it with {flags}")));
+            }
+            records = vec![Record::default().grid(&grid.header)];
+            outputs.push(Output::create(target.clone())?);
+            WRITERS[*index].write(grid, &outputs[outputs.len() - 1])?;
+        }
+        Output::commit_all(outputs)?;
+        Ok(records)
+    }
+}
+
+/// The flags that put a bare array where the grid is, if it needs any.
+fn placement_flags(header: &Header) -> Option<String> {
+    let [x, y, z] = array_axes(header).map(|axis| header.placement.affine.matrix3.col(axis));
+    let (affine, steps) =
+        (DAffine3::from_cols(x, y, z, header.placement.affine.translation), DVec3::new(x.x, y.y, z.z));
+    let list = |numbers: &[f64]| Vec::from_iter(numbers.iter().copied().map(exact)).join(",");
+    (affine != DAffine3::IDENTITY).then(|| match affine.matrix3 == DMat3::from_diagonal(steps) {
+        true => format!("--spacing {} --origin {}", list(&steps.to_array()), list(&affine.translation.to_array())),
+        false => format!("--matrix {}", list(rows(affine)[..3].as_flattened())),
+    })
 }

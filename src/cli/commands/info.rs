@@ -3,14 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::json;
 
 use crate::cli::console::Console;
 use crate::cli::flags::{GridFlags, ReportFlags};
 use crate::cli::record::Record;
 use crate::error::{InFile, Result};
 use crate::formats::Input;
-use crate::geometry::{Space, rows};
 use crate::grid::Choice;
 
 /// Print a grid's format, size, placement and range, and suggest a level
@@ -32,16 +30,10 @@ impl Info {
         let input = Input::open(&self.path)?;
         let (format, grid) = self.grid.open(&input, console).in_file(&input.name)?;
         let survey = grid.survey(&console.progress("reading")).in_file(&input.name)?;
-        let (header, placement) = (&grid.header, &grid.header.placement);
+        let header = &grid.header;
         let record = Record::default()
             .with("format", format)
-            .with("dims", header.named_dims())
-            .with("dtype", header.file_type.name())
-            .with("frames", header.frames)
-            .measure("spacing", placement.spacing().to_array(), 1)
-            .with("affine", json!(rows(placement.named_affine())))
-            .units(placement.tags.units)
-            .with("space", placement.tags.space.map(Space::name))
+            .grid(header)
             .with("min", survey.finite_range().map(|[min, _]| min))
             .with("max", survey.finite_range().map(|[_, max]| max))
             .with("mean", survey.mean())

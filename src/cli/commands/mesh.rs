@@ -39,7 +39,7 @@ impl Mesh {
 
     fn write(&self, input: &Input, destination: &Destination, console: &Console) -> Result<Vec<Record>> {
         destination.check(input)?;
-        if !input.is_pipe() && self.model.mesh_format(input)?.is_some() {
+        if !input.is_pipe() && self.model.grid.mesh_format(input)?.is_some() {
             bail!("this is a mesh already; `isomarch convert` changes its format, and `isomarch stats` measures it");
         }
         if !destination.streams() {

@@ -8,8 +8,8 @@ use glam::DVec3;
 use super::values::{self, Parsed, PerAxis};
 use crate::cli::console::Console;
 use crate::error::{Error, Result, bail};
-use crate::formats::Input;
 use crate::formats::grid::{self, Axes, Raw, Request};
+use crate::formats::{Input, mesh};
 use crate::geometry::Unit;
 use crate::grid::{Grid, Header, Meaning, SampleType};
 
@@ -40,6 +40,10 @@ pub struct GridFlags {
     /// The time point or channel, counted from 0 [default: 0]
     #[arg(long, value_name = "N")]
     frame: Option<usize>,
+
+    /// The array within a file, or the series within a folder
+    #[arg(long, value_name = "NAME")]
+    dataset: Option<String>,
 
     /// Keep these ranges of indices, each without its end. Samples stay where they were
     #[arg(long, value_name = "X0:X1,Y0:Y1,Z0:Z1", value_parser = values::ranges, allow_hyphen_values = true)]
@@ -90,8 +94,9 @@ fn sample_type(text: &str) -> Parsed<SampleType> {
 }
 
 impl GridFlags {
-    pub fn describes_raw_file(&self) -> bool {
-        self.shape.is_some()
+    /// The format of an input that holds a mesh.
+    pub fn mesh_format(&self, input: &Input) -> Result<Option<&'static mesh::Format>> {
+        if self.shape.is_some() { Ok(None) } else { mesh::Format::of(input) }
     }
 
     /// Whether any flag is given that has no meaning for a mesh.
@@ -144,7 +149,10 @@ impl GridFlags {
             big_endian: self.endian == Some(Endian::Big),
             offset: self.offset,
         });
-        let (format, mut grid) = grid::open(input, &Request { frame: self.frame, axes: self.axes.clone(), raw })?;
+        let (format, mut grid) = grid::open(
+            input,
+            &Request { frame: self.frame, axes: self.axes.clone(), dataset: self.dataset.clone(), labels: false, raw },
+        )?;
         let header = &mut grid.header;
         if self.axes.is_some() && header.meaning != Meaning::Bare {
             return Err(Error::usage(format!("--axes is for bare arrays; a {format} file names its own axes")));

@@ -36,7 +36,15 @@ pub struct Array<'a> {
 impl Array<'_> {
     /// The header of the requested frame, with `default` as the order of three unnamed axes.
     pub fn header(&self, request: &Request, default: &str) -> Result<(Header, Frames)> {
-        let mut axes = self.named(request, default)?;
+        self.header_of(self.named(request, default)?, request)
+    }
+
+    /// The same for a format that names the axes itself.
+    pub fn header_as(&self, names: &str, request: &Request) -> Result<(Header, Frames)> {
+        self.header_of(names.chars().zip(self.shape.iter().copied()).collect(), request)
+    }
+
+    fn header_of(&self, mut axes: Vec<(char, usize)>, request: &Request) -> Result<(Header, Frames)> {
         if !self.first_is_fastest {
             axes.reverse();
         }
@@ -56,6 +64,9 @@ impl Array<'_> {
         spatial.extend(absent.into_iter().map(|axis| (axis, 1)));
         // An axis of one sample may stand anywhere. Last, it makes a flat grid one plane.
         frames.after_axes = spatial[..frames.after_axes].iter().filter(|&&(_, size)| size != 1).count();
+        if frames.after_axes == spatial.iter().filter(|&&(_, size)| size != 1).count() {
+            frames.after_axes = 3;
+        }
         spatial.sort_by_key(|&(_, size)| size == 1);
 
         let mut named_axes = [0; 3];

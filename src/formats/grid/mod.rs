@@ -1,16 +1,36 @@
 //! Readers of grids. A new format is one file here, and one line in `FORMATS`.
 
 mod axes;
+mod binvox;
 mod bytes;
+mod cube;
+#[cfg(feature = "dicom")]
+mod dicom;
+mod dx;
+mod entries;
 mod esri;
+mod folder;
+mod metaimage;
+mod mgh;
+mod mrc;
 mod nifti;
 mod npy;
+mod npz;
+mod nrrd;
 mod payload;
 mod pixels;
 mod png;
 mod raw;
+mod scanner;
+mod sdfgen;
+mod stack;
 mod table;
 mod tiff;
+mod vox;
+mod vti;
+mod vtk;
+pub mod writers;
+mod written;
 
 pub use axes::Axes;
 pub use payload::rereadable;
@@ -28,13 +48,44 @@ struct Format {
     open: fn(&Input, &Request) -> Result<Grid<'static>>,
 }
 
-const FORMATS: &[Format] = &[npy::FORMAT, nifti::FORMAT, png::FORMAT, tiff::FORMAT, esri::FORMAT, table::FORMAT];
+const FORMATS: &[Format] = &[
+    npy::FORMAT,
+    npz::FORMAT,
+    nifti::FORMAT,
+    #[cfg(feature = "dicom")]
+    dicom::FORMAT,
+    nrrd::FORMAT,
+    metaimage::FORMAT,
+    png::FORMAT,
+    tiff::FORMAT,
+    vox::FORMAT,
+    binvox::FORMAT,
+    vtk::FORMAT,
+    vti::FORMAT,
+    mrc::FORMAT,
+    mgh::FORMAT,
+    esri::FORMAT,
+    dx::FORMAT,
+    sdfgen::FORMAT,
+    cube::FORMAT,
+    table::FORMAT,
+];
+
+/// Formats that are known but not read: a signature at an offset, and what to do instead.
+const REFUSED: [(&[u8], usize, &str); 3] = [
+    (b" BDV\0\0\0\0", 0, "OpenVDB is not read; copy the grid to a dense array, and save that as .npy"),
+    (b"\x89HDF", 0, "HDF5 is not read; save the dataset as .npy"),
+    (b"DICM", 128, "this build does not read DICOM; install it with the feature 'dicom'"),
+];
 
 /// Which grid of a file the user wants, and what the file cannot say about it.
 #[derive(Debug, Clone, Default)]
 pub struct Request {
     pub frame: Option<usize>,
     pub axes: Option<Axes>,
+    pub dataset: Option<String>,
+    /// Labels are to be told apart, where a format could also give them as one mask.
+    pub labels: bool,
     pub raw: Option<Raw>,
 }
 
@@ -46,6 +97,37 @@ impl Request {
             frame => bail!("there is no frame {frame}: the file has {frames}, and --frame counts from 0"),
         }
     }
+
+    /// The same for the components of a vector, of which none is a fair default.
+    fn component_of(&self, components: usize) -> Result<usize> {
+        match components {
+            1 => Ok(0),
+            _ if self.frame.is_some() => self.frame_of(components),
+            _ => bail!(
+                "a vector field of {components} components has no level; choose one with --frame, or save the magnitude"
+            ),
+        }
+    }
+
+    /// The chosen one of a file's arrays, and a remark if it was taken by default from several.
+    fn dataset_of(&self, names: &[String], default: Option<usize>) -> Result<(usize, Option<String>)> {
+        let list = names.join("', '");
+        match (&self.dataset, default) {
+            _ if names.is_empty() => bail!("the file holds no array; it is truncated, or was saved without data"),
+            (Some(wanted), _) => {
+                let by_place = || wanted.parse().ok().filter(|&index: &usize| index < names.len());
+                match names.iter().position(|name| name == wanted).or_else(by_place) {
+                    Some(index) => Ok((index, None)),
+                    None => bail!("there is no array '{wanted}'; --dataset takes one of '{list}'"),
+                }
+            }
+            (None, _) if names.len() == 1 => Ok((0, None)),
+            (None, Some(index)) => {
+                Ok((index, Some(format!("using '{}' of '{list}'; choose another with --dataset", names[index]))))
+            }
+            (None, None) => bail!("there are several arrays; choose one of '{list}' with --dataset"),
+        }
+    }
 }
 
 /// Whether a file that starts so is plainly a grid.
@@ -55,29 +137,32 @@ pub fn recognises(head: &[u8]) -> bool {
 
 /// Opens a grid, and names its format. The content decides first, and the extension second.
 pub fn open(input: &Input, request: &Request) -> Result<(&'static str, Grid<'static>)> {
-    let open = || {
-        if let Some(raw) = &request.raw {
-            return Ok(("raw", raw.open(input, request)?));
+    let (format, mut grid) = open_any(input, request).in_file(&input.name)?;
+    grid.header.frame = request.frame_of(grid.header.frames).in_file(&input.name)?;
+    Ok((format, grid))
+}
+
+fn open_any(input: &Input, request: &Request) -> Result<(&'static str, Grid<'static>)> {
+    if let Some(root) = input.folder() {
+        return folder::open(input, root, request);
+    }
+    if let Some(raw) = &request.raw {
+        return Ok(("raw", raw.open(input, request)?));
+    }
+    let head = input.head()?;
+    let by_content = FORMATS.iter().find(|format| (format.recognises)(&head));
+    let by_name = || FORMATS.iter().find(|format| format.extensions.iter().any(|end| input.has_extension(end)));
+    let refusal = REFUSED
+        .iter()
+        .find(|(signature, offset, _)| head.get(*offset..).is_some_and(|rest| rest.starts_with(signature)));
+    // A table has no signature, so it is the last resort.
+    match (by_content.or_else(by_name).or_else(|| table::is_likely(&head).then_some(&table::FORMAT)), refusal) {
+        _ if head.is_empty() => bail!("the file is empty"),
+        (_, Some((.., advice))) if by_content.is_none() => bail!("{advice}"),
+        (Some(format), _) => Ok((format.name, (format.open)(input, request)?)),
+        (None, _) => {
+            let known = Vec::from_iter(FORMATS.iter().map(|format| format.name)).join(", ");
+            bail!("not a grid in a known format ({known}); describe a raw file with --shape NX,NY,NZ --dtype TYPE")
         }
-        let head = input.head()?;
-        let by_content = FORMATS.iter().find(|format| (format.recognises)(&head));
-        let by_name = || FORMATS.iter().find(|format| format.extensions.iter().any(|end| input.has_extension(end)));
-        // A table has no signature, so it is the last resort.
-        match by_content.or_else(by_name).or_else(|| table::is_likely(&head).then_some(&table::FORMAT)) {
-            _ if head.is_empty() => bail!("the file is empty"),
-            Some(format) => {
-                let grid = (format.open)(input, request)?;
-                request.frame_of(grid.header.frames)?;
-                Ok((format.name, grid))
-            }
-            None => {
-                let known: Vec<_> = FORMATS.iter().map(|format| format.name).collect();
-                bail!(
-                    "not a grid in a known format ({}); describe a raw file with --shape NX,NY,NZ --dtype TYPE",
-                    known.join(", ")
-                )
-            }
-        }
-    };
-    open().in_file(&input.name)
+    }
 }

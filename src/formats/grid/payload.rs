@@ -58,7 +58,7 @@ impl Payload {
             return Err(crate::Error::new(cause + "; it is truncated, or the sizes are wrong")).in_file(&input.name);
         }
 
-        let is_interleaved = frames.after_axes < 3;
+        let is_interleaved = frames.after_axes < 3 && frames.count > 1;
         let (before, plane_bytes) = match is_interleaved {
             true => (0, header.plane_bytes() * frames.count),
             false => (header.bytes() * frames.index as u64, header.plane_bytes()),
@@ -201,7 +201,7 @@ impl Streamed {
     fn finish(&self, stream: &mut Stream) -> Result<()> {
         input::skip(stream, self.after)?;
         if stream.read(&mut [0])? > 0 && self.is_exact {
-            bail!("there are more bytes than the samples need; check --shape, --dtype and --offset");
+            bail!("there are more bytes than the samples need; the sizes, the type or the offset are wrong");
         }
         Ok(())
     }

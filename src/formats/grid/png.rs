@@ -8,7 +8,7 @@ use super::pixels::luminance;
 use super::{Format, Request};
 use crate::error::{Error, Result, bail};
 use crate::formats::Input;
-use crate::formats::input::MAX_DEFLATE_RATIO;
+use crate::formats::codec::MAX_DEFLATE_RATIO;
 use crate::grid::{Grid, Header, SampleType};
 
 pub(super) const FORMAT: Format =

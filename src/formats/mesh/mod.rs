@@ -61,7 +61,7 @@ impl Format {
     /// The format of an input that holds a mesh: by content first, and by extension second.
     pub fn of(input: &Input) -> Result<Option<&'static Self>> {
         let head = input.head()?;
-        if super::grid::recognises(&head) {
+        if input.folder().is_some() || super::grid::recognises(&head) {
             return Ok(None);
         }
         let by_content =

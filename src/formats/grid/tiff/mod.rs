@@ -1,15 +1,18 @@
 //! TIFF and BigTIFF: a picture, a map, or a stack with a page for each plane.
 
 mod geo;
+mod imagej;
+mod ome;
 mod page;
 
-use std::ops::Range;
+use tiff::tags::Tag;
 
-use self::page::{Layout, Page};
-use super::{Format, Request};
-use crate::error::{InFile, Result};
+use self::page::Page;
+use super::payload::{Frames, Payload};
+use super::{Format, Request, stack};
+use crate::error::{InFile, Result, bail};
 use crate::formats::Input;
-use crate::grid::{Grid, Header, Planes, Source};
+use crate::grid::{Grid, Header, Placement, Rescale};
 
 pub(super) const FORMAT: Format = Format {
     name: "tiff",
@@ -18,35 +21,119 @@ pub(super) const FORMAT: Format = Format {
     open,
 };
 
-struct Stack {
+/// What a file's description says of its pages.
+#[derive(Default)]
+struct Series {
     pages: Vec<Page>,
-    layout: Layout,
-    band: usize,
+    /// The pages run along z, and before and after z along frames.
+    order: Order,
+    placement: Option<Placement>,
+    rescale: Rescale,
+    remark: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+struct Order {
+    before: usize,
+    depth: usize,
+    after: usize,
+}
+
+impl Default for Order {
+    fn default() -> Self {
+        Self { before: 1, depth: 1, after: 1 }
+    }
+}
+
+impl Order {
+    /// From axes and their sizes, the fastest first.
+    fn new(axes: impl IntoIterator<Item = (char, usize)>) -> Self {
+        let (mut order, mut is_past_z) = (Self::default(), false);
+        for (axis, size) in axes {
+            let slot = if axis == 'Z' {
+                &mut order.depth
+            } else if is_past_z {
+                &mut order.after
+            } else {
+                &mut order.before
+            };
+            *slot = slot.saturating_mul(size);
+            is_past_z |= axis == 'Z';
+        }
+        order
+    }
+
+    fn frames(self) -> usize {
+        self.before.saturating_mul(self.after)
+    }
+
+    fn page(self, frame: usize, plane: usize) -> usize {
+        frame % self.before + self.before * (plane + self.depth * (frame / self.before))
+    }
 }
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let pages = page::pages(input)?;
-    let (layout, mut decoder) = (pages[0].layout()?, pages[0].decoder()?);
-    let mut header = Header::new([layout.dims[0], layout.dims[1], pages.len()], layout.sample_type)?;
-    header.frames = layout.bands();
+    let (mut decoder, description) = (pages[0].decoder()?, pages[0].description()?);
+    let Series { pages, order, placement, rescale, remark } = match description {
+        text if text.contains("<OME") || text.contains(":OME") => ome::series(&text, pages, request)?,
+        text if text.starts_with("ImageJ=") => imagej::series(&text, pages)?,
+        text => Series { order: plain_order(&text, &pages)?, pages, ..Series::default() },
+    };
+    let layout = pages[0].layout()?;
+    let mut header =
+        Header { rescale, ..Header::new([layout.dims[0], layout.dims[1], order.depth], layout.sample_type)? };
+    header.frames = layout.bands().saturating_mul(order.frames());
+    header.remarks.extend(remark);
+    let (band, frame) =
+        request.frame_of(header.frames).map(|frame| (frame % layout.bands(), frame / layout.bands()))?;
     match geo::placement(&mut decoder, &mut header.remarks)? {
         Some(placement) => header.placement = placement,
-        None => header.is_picture = pages.len() == 1,
+        None => (header.placement, header.is_picture) = (placement.unwrap_or_default(), order.depth == 1),
     }
-    let grid = Grid::new(header, Stack { pages, layout, band: request.frame_of(layout.bands())? });
+
+    let grid = match (pages.len(), order.frames().saturating_mul(order.depth)) {
+        (held, wanted) if held >= wanted => stack::of_planes(header, move |plane, samples| {
+            let page = &pages[order.page(frame, plane)];
+            page.read(layout, band, samples).in_file(page.file.name())
+        }),
+        // Past 4 GiB, ImageJ lists only the first page, and the others follow it.
+        (1, _) if layout.is_plain && decoder.find_tag(Tag::TileOffsets)?.is_none() => {
+            let start = decoder.get_tag_u64_vec(Tag::StripOffsets)?.first().copied().unwrap_or_default();
+            let skipped = header.bytes().saturating_mul((order.before * (frame / order.before)) as u64);
+            let frames = Frames {
+                count: order.before,
+                index: frame % order.before,
+                after_axes: if order.before > 1 { 2 } else { 3 },
+            };
+            let big_endian = decoder.byte_order() == tiff::tags::ByteOrder::BigEndian;
+            Payload::new(pages[0].file.open()?.skip(start).skip(skipped), big_endian, frames).open(header)?
+        }
+        (held, wanted) => bail!("the description counts {wanted} pages, but there are {held}; the file is truncated"),
+    };
     Ok(match geo::no_data(&mut decoder)? {
         Some(value) => grid.with_no_data(value),
         None => grid,
     })
 }
 
-impl Source for Stack {
-    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
-        let plane_bytes = self.layout.dims[0] * self.layout.dims[1] * self.layout.sample_type.size();
-        for (index, page) in self.pages[planes].iter().enumerate() {
-            let plane = &mut into.fill((index + 1) * plane_bytes)[index * plane_bytes..];
-            page.read(self.layout, self.band, plane).in_file(&page.input.name)?;
-        }
-        Ok(())
+/// A page for each plane, unless tifffile has noted that the array had more axes.
+fn plain_order(description: &str, pages: &[Page]) -> Result<Order> {
+    let note: serde_json::Value = serde_json::from_str(description).unwrap_or_default();
+    let shape: Vec<usize> = serde_json::from_value(note["shape"].clone()).unwrap_or_default();
+    if let Some(axes) = note["axes"].as_str().filter(|axes| axes.len() == shape.len() && axes.contains('Z')) {
+        return Ok(Order::new(
+            axes.chars().rev().zip(shape.into_iter().rev()).filter(|(axis, _)| !"XYS".contains(*axis)),
+        ));
     }
+    if shape
+        .iter()
+        .find(|&&size| size > 1)
+        .is_some_and(|&size| pages.len() > size && shape.iter().filter(|&&size| size > 1).count() > 3)
+    {
+        bail!(
+            "the pages make an array of shape {shape:?} whose axes have no names; save one volume, or name them in its metadata"
+        );
+    }
+    Ok(Order { depth: pages.len(), ..Order::default() })
 }

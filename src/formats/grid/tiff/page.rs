@@ -12,7 +12,8 @@ use tiff::{ColorType, TiffError};
 use crate::error::{Error, Result, bail};
 use crate::formats::grid::bytes::Fields;
 use crate::formats::grid::pixels::luminance;
-use crate::formats::{Input, Overlaid};
+use crate::formats::input::Reopened;
+use crate::formats::{Input, Overlaid, guarded};
 use crate::grid::{Sample, SampleType, with_sample_type};
 
 /// Past what any of TIFF's compressions reach.
@@ -32,7 +33,7 @@ impl From<TiffError> for Error {
 
 #[derive(Clone)]
 pub struct Page {
-    pub input: Input,
+    pub file: Reopened,
     /// Bytes that the decoder sees in place of the file's, with their offsets.
     overlay: Vec<(u64, Vec<u8>)>,
 }
@@ -45,6 +46,8 @@ pub struct Layout {
     bits: usize,
     channels: usize,
     is_colour: bool,
+    /// One uncompressed channel of whole bytes.
+    pub is_plain: bool,
 }
 
 impl Layout {
@@ -56,7 +59,15 @@ impl Layout {
 
 /// The pages of a file that are images in their own right: no thumbnails, overviews or masks.
 pub fn pages(input: &Input) -> Result<Vec<Page>> {
-    let input = input.spooled()?;
+    pages_of(Reopened::Kept(input.spooled()?))
+}
+
+pub fn pages_of_companion(input: &Input, name: &str) -> Result<Vec<Page>> {
+    pages_of(Reopened::companion(input, name.as_ref()))
+}
+
+fn pages_of(source: Reopened) -> Result<Vec<Page>> {
+    let input = source.open()?;
     let mut file = input.seekable();
     let mut read = |offset: u64, length: u64| -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
@@ -105,7 +116,7 @@ pub fn pages(input: &Input) -> Result<Vec<Page>> {
                 _ => {}
             }
         }
-        pages.extend((is_image || pages.is_empty()).then(|| Page { input: input.clone(), overlay }));
+        pages.extend((is_image || pages.is_empty()).then(|| Page { file: source.clone(), overlay }));
         end_of_walk = rest;
     }
     if pages.is_empty() {
@@ -116,12 +127,23 @@ pub fn pages(input: &Input) -> Result<Vec<Page>> {
 
 impl Page {
     pub fn decoder(&self) -> Result<Decoder<impl Read + Seek + use<>>> {
-        let file = BufReader::new(Overlaid { file: self.input.seekable(), overlay: self.overlay.clone() });
+        let input = self.file.open()?;
+        let file = BufReader::new(Overlaid { file: input.seekable(), overlay: self.overlay.clone() });
         let mut limits = Limits::default();
         limits.decoding_buffer_size =
-            usize::try_from(self.input.size_limit().saturating_mul(MAX_RATIO)).unwrap_or(usize::MAX);
+            usize::try_from(input.size_limit().saturating_mul(MAX_RATIO)).unwrap_or(usize::MAX);
+        limits.ifd_value_size = input.size_limit() as usize;
         limits.intermediate_buffer_size = usize::MAX;
-        Ok(Decoder::new(file)?.with_limits(limits))
+        guarded(|| Ok(Decoder::new(file)?.with_limits(limits)))
+    }
+
+    /// Descriptions are not always the ASCII that the standard asks for.
+    pub fn description(&self) -> Result<String> {
+        let mut decoder = self.decoder()?;
+        let length = decoder.image_ifd().find_entry(Tag::ImageDescription).map_or(0, |entry| entry.count());
+        let mut bytes = vec![0; length.min(self.file.open()?.size_limit()) as usize];
+        decoder.image_ifd().find_tag_bytes(Tag::ImageDescription, &mut bytes, 0)?;
+        Ok(String::from_utf8_lossy(&bytes).trim_end_matches('\0').into())
     }
 
     pub fn layout(&self) -> Result<Layout> {
@@ -153,7 +175,7 @@ impl Page {
         let (width, height) = decoder.dimensions()?;
         let bytes = (u64::from(width) * u64::from(height)).saturating_mul(u64::from(bits) * u64::from(channels)) / 8;
         let ratio = if decoder.find_tag_unsigned::<u16>(Tag::Compression)?.unwrap_or(1) == 1 { 1 } else { MAX_RATIO };
-        if bytes > self.input.size_limit().saturating_mul(ratio) {
+        if bytes > self.file.open()?.size_limit().saturating_mul(ratio) {
             bail!("the file cannot hold {width} × {height} pixels; it is truncated or corrupt");
         }
         Ok(Layout {
@@ -162,14 +184,19 @@ impl Page {
             bits: bits.into(),
             channels: channels.into(),
             is_colour,
+            is_plain: ratio == 1 && channels == 1 && bits >= 8,
         })
     }
 
     /// Decodes one band, or the luminance of a colour image.
     pub fn read(&self, layout: Layout, band: usize, plane: &mut [u8]) -> Result<()> {
+        guarded(|| self.decode(layout, band, plane))
+    }
+
+    fn decode(&self, layout: Layout, band: usize, plane: &mut [u8]) -> Result<()> {
         let mut decoder = self.decoder()?;
         let own = self.layout_from(&mut decoder)?;
-        if own != layout {
+        if own != (Layout { is_plain: own.is_plain, ..layout }) {
             let describe = |Layout { dims: [width, height], sample_type, channels, .. }| {
                 format!("{width} × {height} × {channels} {}", sample_type.name())
             };

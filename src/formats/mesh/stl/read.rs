@@ -9,7 +9,7 @@ use crate::geometry::Tags;
 use crate::mesh::{Surface, Welder};
 
 pub fn starts_with_solid(head: &[u8]) -> bool {
-    text::decode(head).trim_start().get(..5).is_some_and(|word| word.eq_ignore_ascii_case("solid"))
+    text::starts_with(head, "solid")
 }
 
 fn is_binary(head: &[u8]) -> bool {

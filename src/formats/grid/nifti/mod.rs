@@ -1,5 +1,7 @@
 //! NIfTI-1 and NIfTI-2, as one file or as a pair, and the Analyze 7.5 header that they grew from.
 
+pub mod write;
+
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use super::bytes::Fields;
@@ -36,6 +38,7 @@ const HEADER_BYTES: Field = [348, 540];
 const MAGIC: Field = [344, 4];
 const DIM: Field = [40, 16];
 const INTENT_CODE: Field = [68, 504];
+const INTENT_NAME: Field = [328, 508];
 const DATATYPE: Field = [70, 12];
 const PIXDIM: Field = [76, 104];
 const VOX_OFFSET: Field = [108, 168];
@@ -45,6 +48,10 @@ const QFORM_CODE: Field = [252, 344];
 const SFORM_CODE: Field = [254, 348];
 const QUATERN: Field = [256, 352];
 const SROW: Field = [280, 400];
+
+/// The intent code of a label map, and the intent name with which distances are written.
+const LABELS: i32 = 1002;
+const DISTANCES: &[u8] = b"signed distance";
 
 #[derive(PartialEq)]
 enum Kind {
@@ -68,6 +75,10 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         bail!("there is no whole NIfTI header; the file is truncated, corrupt or of another format");
     };
     let header = nifti.header()?;
+    // Matrices, displacements and vectors.
+    if let 1004..=1007 = nifti.code(INTENT_CODE) {
+        request.component_of(header.frames)?;
+    }
     let frames = Frames::whole(header.frames, request.frame_of(header.frames)?);
     let samples = match nifti.kind() {
         Kind::Pair | Kind::Analyze if !is_image => other_half(input, "img")?,
@@ -171,9 +182,11 @@ impl<'a> Nifti<'a> {
         let [nx, ny, nz, others @ ..] = self.sizes()?;
         let mut header = Header::new([nx, ny, nz], self.sample_type()?)?;
         header.frames = others.into_iter().fold(1, usize::saturating_mul);
-        if let 1002 | 1003 = self.code(INTENT_CODE) {
-            header.meaning = Meaning::Labels;
-        }
+        header.meaning = match self.code(INTENT_CODE) {
+            LABELS | 1003 => Meaning::Labels,
+            _ if self.fields.bytes[self.at(INTENT_NAME)..].starts_with(DISTANCES) => Meaning::Distances,
+            _ => Meaning::Intensities,
+        };
         let [slope, intercept] = self.reals(SCL_SLOPE);
         if slope != 0.0 && slope.is_finite() {
             header.rescale = Rescale { slope, intercept: if intercept.is_finite() { intercept } else { 0.0 } };

@@ -1,5 +1,7 @@
 //! NumPy's `.npy`, versions 1 to 3: a Python dictionary, then the samples.
 
+pub mod write;
+
 use super::axes::Array;
 use super::bytes::Fields;
 use super::payload::Payload;

@@ -1,0 +1,85 @@
+//! The keys and values of a text header.
+
+use std::collections::HashMap;
+
+use glam::DVec3;
+
+use crate::error::{Error, Result, bail};
+use crate::formats::text;
+
+/// Keys match in any letter case, and with or without spaces.
+#[derive(Default)]
+pub struct Entries(HashMap<String, String>);
+
+fn plain(key: &str) -> String {
+    key.to_lowercase().replace(char::is_whitespace, "")
+}
+
+impl Entries {
+    pub fn insert(&mut self, key: &str, value: &str) {
+        self.0.insert(plain(key), value.trim().to_owned());
+    }
+
+    /// The value of the first key that is there; several are separated by `|`.
+    pub fn get(&self, keys: &str) -> Option<&str> {
+        keys.split('|').find_map(|key| self.0.get(&plain(key))).map(String::as_str)
+    }
+
+    pub fn lowercase(&self, keys: &str) -> String {
+        self.get(keys).unwrap_or_default().to_lowercase()
+    }
+
+    pub fn required(&self, keys: &str) -> Result<&str> {
+        self.get(keys)
+            .ok_or_else(|| Error::new(format!("the header has no '{}'; it is truncated or corrupt", name(keys))))
+    }
+
+    /// At least `count` numbers, if the key is there.
+    pub fn numbers(&self, keys: &str, count: usize) -> Result<Option<Vec<f64>>> {
+        let Some(value) = self.get(keys) else { return Ok(None) };
+        match numbers(value) {
+            Some(numbers) if numbers.len() >= count => Ok(Some(numbers)),
+            _ => {
+                bail!("'{}' should be {count} numbers, but is '{}'; mend the header", name(keys), text::excerpt(value))
+            }
+        }
+    }
+
+    pub fn number(&self, keys: &str) -> Result<Option<f64>> {
+        Ok(self.numbers(keys, 1)?.map(|numbers| numbers[0]))
+    }
+
+    pub fn vector(&self, keys: &str) -> Result<Option<DVec3>> {
+        Ok(self.numbers(keys, 3)?.map(|numbers| DVec3::from_slice(&numbers)))
+    }
+
+    pub fn sizes(&self, keys: &str) -> Result<Vec<usize>> {
+        let value = self.required(keys)?;
+        let sizes = numbers(value).and_then(|numbers| numbers.into_iter().map(size).collect::<Option<Vec<_>>>());
+        sizes.filter(|sizes| !sizes.is_empty()).ok_or_else(|| {
+            Error::new(format!("'{}' is '{}', which are no sizes; mend the header", name(keys), text::excerpt(value)))
+        })
+    }
+}
+
+fn name(keys: &str) -> &str {
+    keys.split('|').next().unwrap_or(keys)
+}
+
+/// Numbers between white space, commas or brackets.
+pub fn numbers(text: &str) -> Option<Vec<f64>> {
+    text.split(|letter: char| letter.is_whitespace() || "(),".contains(letter))
+        .filter(|word| !word.is_empty())
+        .map(text::number)
+        .collect()
+}
+
+/// A whole number above zero.
+pub fn size(number: f64) -> Option<usize> {
+    (number >= 1.0 && number.fract() == 0.0).then_some(number as usize)
+}
+
+/// The first three numbers, with `fill` for those that a flat grid lacks.
+pub fn padded(numbers: &[f64], fill: f64) -> DVec3 {
+    [0, 1, 2].map(|axis| numbers.get(axis).copied().unwrap_or(fill)).into()
+}

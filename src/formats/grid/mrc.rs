@@ -1,0 +1,92 @@
+//! MRC2014 and CCP4 maps. Positions are ångströms, with the cell's a along x and b in the xy plane.
+
+use glam::{DAffine3, DMat3, DVec3};
+
+use super::bytes::Fields;
+use super::payload::{Frames, Payload};
+use super::{Format, Request};
+use crate::error::{Result, bail};
+use crate::formats::Input;
+use crate::geometry::Unit;
+use crate::grid::{Grid, Header, Placement, SampleType};
+
+pub(super) const FORMAT: Format = Format {
+    name: "mrc",
+    extensions: &["mrc", "map", "ccp4", "mrcs", "rec", "st"],
+    recognises: |head| head.get(208..211) == Some(b"MAP") && fields(head).is_some(),
+    open,
+};
+
+const HEADER_BYTES: usize = 1024;
+const IMOD_STAMP: i32 = 1_146_047_817;
+
+/// The byte order in which the header makes sense. Old files have no machine stamp, or a wrong one.
+fn fields(head: &[u8]) -> Option<Fields<'_>> {
+    let bytes = head.get(..HEADER_BYTES)?;
+    let is_sound = |fields: &Fields| {
+        let is_small = |offset, limit: u32| fields.u32(offset) < limit;
+        [0, 4, 8].into_iter().all(|offset| is_small(offset, 1 << 24)) && is_small(12, 256) && is_small(64, 4)
+    };
+    [bytes[212] == 0x11, bytes[212] != 0x11].map(|big_endian| Fields { bytes, big_endian }).into_iter().find(is_sound)
+}
+
+fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
+    let head = input.head()?;
+    let Some(fields) = fields(&head) else {
+        bail!("there is no whole MRC header; the file is truncated, corrupt or of another format")
+    };
+    let sample_type = match fields.i32(12) {
+        // IMOD says whether its bytes are signed, as the standard has them.
+        0 if fields.i32(152) == IMOD_STAMP && fields.i32(156) & 1 == 0 => SampleType::U8,
+        0 => SampleType::I8,
+        1 => SampleType::I16,
+        2 => SampleType::F32,
+        6 => SampleType::U16,
+        12 => SampleType::F16,
+        3 | 4 => bail!("complex samples have no level; transform the map back to real space"),
+        mode => bail!("MRC mode {mode} is not read; convert the map to mode 2"),
+    };
+    let three = |offset: usize| [0, 4, 8].map(|step| fields.i32(offset + step));
+    let ([nx, ny, mut nz], sampling) = (three(0).map(|size| size as usize), three(28));
+    let mut frames = 1;
+    if (401..=630).contains(&fields.i32(88)) && sampling[2] > 0 && nz.is_multiple_of(sampling[2] as usize) {
+        (frames, nz) = (nz / sampling[2] as usize, sampling[2] as usize);
+    }
+    let mut header = Header { frames, ..Header::new([nx, ny, nz], sample_type)? };
+
+    // Which of the cell's axes the columns, rows and sections run along.
+    let order = if three(64) == [0; 3] { [1, 2, 3] } else { three(64) };
+    let [Some(x), Some(y), Some(z)] = [1, 2, 3].map(|axis| order.iter().position(|&each| each == axis)) else {
+        bail!("MAPC, MAPR and MAPS are {order:?}, which is no order of 1, 2 and 3; mend the header");
+    };
+    let named_axes = [x, y, z];
+    let sampled =
+        |axis: usize| if sampling[axis] > 0 { sampling[axis].into() } else { header.dims[named_axes[axis]] as f64 };
+    let steps = fields.vector(40) / DVec3::from([0, 1, 2].map(sampled));
+    let has_size = steps.x > 0.0 && steps.y > 0.0;
+    let steps = if has_size { steps.with_z(if steps.z > 0.0 { steps.z } else { steps.x }) } else { DVec3::ONE };
+    let matrix = cell_directions(fields.vector(52)) * DMat3::from_diagonal(steps);
+
+    let (starts, origin) = (DVec3::from(named_axes.map(|axis| f64::from(three(16)[axis]))), fields.vector(196));
+    // As in ChimeraX, ORIGIN wins where it is set.
+    let has_origin = origin != DVec3::ZERO && origin.is_finite() && head[208..211] == *b"MAP";
+    if has_origin && starts != DVec3::ZERO && !origin.abs_diff_eq(matrix * starts, 0.01 * steps.x) {
+        header.remarks.push("ORIGIN and the start indices disagree; ORIGIN is used, and --origin overrides it".into());
+    }
+    header.placement = Placement::new(
+        DAffine3::from_mat3_translation(matrix, if has_origin { origin } else { matrix * starts }),
+        named_axes,
+    );
+    header.placement.tags.units = has_size.then_some(Unit::Angstrom);
+    let samples = input.clone().skip(HEADER_BYTES as u64 + u64::from(fields.u32(92)));
+    Payload::new(samples, fields.big_endian, Frames::whole(frames, request.frame_of(frames)?)).open(header)
+}
+
+/// Unit vectors along a, b and c, from the angles between them. An angle of zero was never set.
+fn cell_directions(degrees: DVec3) -> DMat3 {
+    let [alpha, beta, gamma] =
+        degrees.to_array().map(|angle| if angle == 0.0 || angle == 90.0 { 0.0 } else { angle.to_radians().cos() });
+    let b = DVec3::new(gamma, (1.0 - gamma * gamma).sqrt(), 0.0);
+    let lean = (alpha - beta * gamma) / b.y;
+    DMat3::from_cols(DVec3::X, b, DVec3::new(beta, lean, (1.0 - beta * beta - lean * lean).sqrt()))
+}

@@ -1,0 +1,90 @@
+//! Writes NIfTI-1, or NIfTI-2 where a size or a position needs it.
+
+use std::io::Write;
+
+use glam::{DAffine3, DMat3, DQuat, DVec3};
+
+use super::*;
+use crate::formats::grid::writers::in_common_type;
+use crate::geometry::{f32_spacing, rows};
+
+const BITPIX: Field = [72, 14];
+const SCANNER_FRAME: i32 = 1;
+
+struct Draft {
+    bytes: Vec<u8>,
+    version: usize,
+}
+
+impl Draft {
+    fn put(&mut self, field: Field, bytes: &[u8]) {
+        self.bytes[field[self.version]..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    fn reals(&mut self, field: Field, values: &[f64]) {
+        let narrow: Vec<f32> = values.iter().map(|&value| value as f32).collect();
+        self.put(field, [bytemuck::cast_slice(&narrow), bytemuck::cast_slice(values)][self.version]);
+    }
+
+    fn code(&mut self, field: Field, code: i32) {
+        self.put(field, [&(code as i16).to_ne_bytes()[..], &code.to_ne_bytes()][self.version]);
+    }
+}
+
+pub fn write(grid: Grid, out: &mut dyn Write) -> Result<()> {
+    let grid = in_common_type(grid);
+    let (header, tags) = (&grid.header, grid.header.placement.tags);
+    // NIfTI is RAS, and has three units.
+    let (unit_code, unit) = match tags.units {
+        None => (0, None),
+        Some(Unit::Metre | Unit::Kilometre) => (1, Some(Unit::Metre)),
+        Some(Unit::Millimetre | Unit::Centimetre | Unit::Inch | Unit::Foot) => (2, Some(Unit::Millimetre)),
+        Some(_) => (3, Some(Unit::Micrometre)),
+    };
+    let turn = if tags.space == Some(Space::Lps) { -1.0 } else { 1.0 };
+    let scale = tags.units.zip(unit).map_or(1.0, |(from, to)| from.in_terms_of(to));
+    let placement = header.placement.transformed(DAffine3::from_scale(DVec3::new(turn, turn, 1.0) * scale));
+    let (affine, is_coarse) =
+        (placement.affine, f32_spacing(placement.affine.translation.length()) > 0.01 * placement.finest_step());
+    let version = usize::from(is_coarse || header.dims.iter().any(|&size| size > i16::MAX as usize));
+
+    let start = HEADER_BYTES[version] + 4;
+    let mut draft = Draft { bytes: vec![0; start], version };
+    let sizes = [3, header.dims[0], header.dims[1], header.dims[2], 1, 1, 1, 1];
+    draft.put([0, 0], &(HEADER_BYTES[version] as i32).to_ne_bytes());
+    draft.put(MAGIC, [&b"n+1\0"[..], b"n+2\0\r\n\x1a\n"][version]);
+    draft.put(
+        DIM,
+        [bytemuck::cast_slice(&sizes.map(|size| size as i16)), bytemuck::cast_slice(&sizes.map(|size| size as i64))]
+            [version],
+    );
+    draft.put(
+        DATATYPE,
+        &TYPES.iter().find(|(_, each)| *each == header.sample_type).map_or(2, |(code, _)| *code).to_ne_bytes(),
+    );
+    draft.put(BITPIX, &(8 * header.sample_type.size() as i16).to_ne_bytes());
+    draft.put(VOX_OFFSET, [&(start as f32).to_ne_bytes()[..], &(start as i64).to_ne_bytes()][version]);
+    draft.put(XYZT_UNITS, [&[unit_code][..], &i32::from(unit_code).to_ne_bytes()][version]);
+    draft.reals(SCL_SLOPE, &[header.rescale.slope, header.rescale.intercept]);
+    match header.meaning {
+        Meaning::Labels => draft.code(INTENT_CODE, LABELS),
+        Meaning::Distances => draft.put(INTENT_NAME, DISTANCES),
+        Meaning::Bare | Meaning::Intensities => {}
+    }
+
+    draft.code(SFORM_CODE, SCANNER_FRAME);
+    draft.reals(SROW, rows(affine)[..3].as_flattened());
+    let steps = DVec3::from([0, 1, 2].map(|axis| affine.matrix3.col(axis).length()));
+    let handedness = affine.matrix3.determinant().signum();
+    draft.reals(PIXDIM, &[handedness, steps.x, steps.y, steps.z, 1.0, 1.0, 1.0, 1.0]);
+    let turn = affine.matrix3 * DMat3::from_diagonal(DVec3::new(1.0, 1.0, handedness) / steps);
+    // A qform cannot hold a shear.
+    if (turn.transpose() * turn).abs_diff_eq(DMat3::IDENTITY, 1e-5) {
+        let (turn, origin) = (DQuat::from_mat3(&turn).normalize(), affine.translation);
+        let turn = turn * turn.w.signum();
+        draft.code(QFORM_CODE, SCANNER_FRAME);
+        draft.reals(QUATERN, &[turn.x, turn.y, turn.z, origin.x, origin.y, origin.z]);
+    }
+    out.write_all(&draft.bytes)?;
+    grid.copy_samples(|bytes| Ok(out.write_all(bytes)?))
+}

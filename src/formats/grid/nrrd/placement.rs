@@ -1,0 +1,111 @@
+//! Which axes of a NRRD lie in space, and where.
+
+use glam::{DAffine3, DVec3};
+
+use crate::error::{Result, bail};
+use crate::formats::grid::Request;
+use crate::formats::grid::entries::{Entries, numbers, padded};
+use crate::geometry::{Space, Tags, Unit};
+
+pub struct Axes<'a> {
+    fields: &'a Entries,
+    sizes: &'a [usize],
+    /// The axes that are x, y and z.
+    spatial: Vec<usize>,
+    directions: Option<Vec<DVec3>>,
+}
+
+impl<'a> Axes<'a> {
+    pub fn new(fields: &'a Entries, sizes: &'a [usize], request: &Request) -> Result<Self> {
+        let kinds = fields.lowercase("kinds");
+        let kind = |axis: usize| kinds.split_whitespace().nth(axis).unwrap_or("none");
+        let directions = fields.get("space directions").map(|text| directions(text, sizes.len())).transpose()?;
+        let is_spatial = |&axis: &usize| match &directions {
+            Some(directions) => directions[axis].is_some() && kind(axis) != "time",
+            None => matches!(kind(axis), "domain" | "space" | "none" | "???"),
+        };
+        let mut spatial: Vec<_> = (0..sizes.len()).filter(is_spatial).collect();
+        // Of four axes that are not told apart, the one without a spacing is the odd one; else the last.
+        if let (None, Some(spacings), 4..) = (&directions, fields.numbers("spacings", sizes.len())?, spatial.len()) {
+            spatial.retain(|&axis| !spacings[axis].is_nan());
+        }
+        spatial.truncate(3);
+        if spatial.len() < 2 {
+            bail!("the file has fewer than two axes in space, so it is no grid");
+        }
+        let is_vector = |axis| {
+            ["vector", "matrix", "gradient", "normal", "complex", "quaternion", "color"]
+                .iter()
+                .any(|word| kind(axis).contains(word))
+        };
+        if let Some(axis) = (0..sizes.len()).find(|&axis| is_vector(axis)) {
+            request.component_of(sizes[axis])?;
+        }
+        let directions = directions.map(|all| spatial.iter().filter_map(|&axis| all[axis]).collect());
+        Ok(Self { fields, sizes, spatial, directions })
+    }
+
+    /// As `--axes` would name them.
+    pub fn names(&self) -> String {
+        (0..self.sizes.len())
+            .map(|axis| self.spatial.iter().position(|&each| each == axis).map_or('t', |name| b"xyz"[name].into()))
+            .collect()
+    }
+
+    pub fn placement(&self, remarks: &mut Vec<String>) -> Result<(DAffine3, Tags)> {
+        let mut affine = match &self.directions {
+            Some(steps) => {
+                let third = steps.get(2).copied().unwrap_or(steps[0].cross(steps[1]).normalize_or_zero());
+                DAffine3::from_cols(steps[0], steps[1], third, DVec3::ZERO)
+            }
+            None => self.along_axes()?,
+        };
+        if let Some(origin) = self.fields.numbers("space origin", 2)?.filter(|origin| !origin[0].is_nan()) {
+            affine.translation = padded(&origin, 0.0);
+        }
+        let space = match self.fields.lowercase("space").trim_end_matches("-time") {
+            "right-anterior-superior" | "ras" | "rast" => Some(Space::Ras),
+            "left-posterior-superior" | "lps" | "lpst" => Some(Space::Lps),
+            "left-anterior-superior" | "las" | "last" => {
+                remarks.push("the frame is LAS, which mirrors the anatomy, so it is turned into RAS".into());
+                affine = DAffine3::from_scale(DVec3::new(-1.0, 1.0, 1.0)) * affine;
+                Some(Space::Ras)
+            }
+            _ => None,
+        };
+        let units = self.fields.get("space units|units").unwrap_or_default().split(['"', ' ']).find_map(Unit::named);
+        Ok((affine, Tags { units, space, epsg: None }))
+    }
+
+    /// The older way to place a grid: by a spacing, or by the ends, of each axis.
+    fn along_axes(&self) -> Result<DAffine3> {
+        let per_axis = |key| {
+            Ok::<_, crate::Error>(
+                self.fields.numbers(key, self.sizes.len())?.unwrap_or(vec![f64::NAN; self.sizes.len()]),
+            )
+        };
+        let (spacings, mins, maxs) = (per_axis("spacings")?, per_axis("axis mins")?, per_axis("axis maxs")?);
+        let (centres, mut steps, mut origin) = (self.fields.lowercase("centers|centerings"), DVec3::ONE, DVec3::ZERO);
+        for (name, &axis) in self.spatial.iter().enumerate() {
+            let is_cell = centres.split_whitespace().nth(axis) != Some("node");
+            let spanned = (maxs[axis] - mins[axis]) / (self.sizes[axis] - usize::from(!is_cell)) as f64;
+            steps[name] = [spacings[axis], spanned].into_iter().find(|step| step.is_finite()).unwrap_or(1.0);
+            if mins[axis].is_finite() {
+                origin[name] = mins[axis] + if is_cell { steps[name] / 2.0 } else { 0.0 };
+            }
+        }
+        Ok(DAffine3::from_translation(origin) * DAffine3::from_scale(steps))
+    }
+}
+
+/// Vectors in brackets, and `none` for an axis that is not in space.
+fn directions(text: &str, count: usize) -> Result<Vec<Option<DVec3>>> {
+    let text = text.to_lowercase().replace("none", "(nan)");
+    let vectors: Option<Vec<_>> = text.split_terminator(')').map(numbers).collect();
+    match vectors.filter(|vectors| vectors.len() == count) {
+        Some(vectors) => {
+            Ok(vectors.iter().map(|vector| Some(padded(vector, 0.0)).filter(|vector| !vector.is_nan())).collect())
+        }
+        None => bail!("'space directions' should be {count} vectors; mend the header"),
+    }
+}

@@ -1,0 +1,54 @@
+//! Writes NRRD, gzipped.
+
+use std::fmt::Write as _;
+use std::io::Write;
+
+use super::{MEANING, TYPES};
+use crate::error::Result;
+use crate::formats::grid::writers::{gzipped, in_common_type};
+use crate::geometry::Space;
+use crate::grid::{Grid, Meaning};
+
+pub fn write(grid: Grid, out: &mut dyn Write) -> Result<()> {
+    let grid = in_common_type(grid.rescaled());
+    let (header, placement) = (&grid.header, &grid.header.placement);
+    let [nx, ny, nz] = header.dims;
+    let type_name = TYPES.iter().find(|(each, _)| *each == header.sample_type).map_or("uint8", |(_, names)| names[0]);
+    let space = match placement.tags.space {
+        Some(Space::Ras) => "space: right-anterior-superior",
+        Some(Space::Lps) => "space: left-posterior-superior",
+        None => "space dimension: 3",
+    };
+    let [x, y, z, origin] = placement.affine.to_cols_array_2d().map(|[x, y, z]| format!("({x:?},{y:?},{z:?})"));
+    let endian = if cfg!(target_endian = "big") { "big" } else { "little" };
+    let mut text = format!(
+        "NRRD0004\ntype: {type_name}\ndimension: 3\n{space}\nsizes: {nx} {ny} {nz}\nspace directions: {x} {y} {z}\n\
+         kinds: domain domain domain\nendian: {endian}\nencoding: gzip\nspace origin: {origin}\n"
+    );
+    let mut line = |line: String| writeln!(text, "{line}").expect("a string takes any text");
+    if let Some(unit) = placement.tags.units {
+        line(format!("space units: \"{0}\" \"{0}\" \"{0}\"", unit.name()));
+    }
+    match header.meaning {
+        Meaning::Distances => line(format!("{MEANING}:=distances")),
+        Meaning::Labels => line(format!("{MEANING}:=labels")),
+        Meaning::Bare | Meaning::Intensities => {}
+    }
+    for (index, label) in header.labels.iter().filter(|label| label.layer == header.frame).enumerate() {
+        line(format!(
+            "Segment{index}_ID:=Segment_{index}\nSegment{index}_LabelValue:={}\nSegment{index}_Layer:=0",
+            label.value
+        ));
+        if let Some(name) = &label.name {
+            line(format!(
+                "Segment{index}_Name:={}",
+                name.replace('\\', "\\\\").replace('\n', "\\n").replace(char::is_control, " ")
+            ));
+        }
+        if let Some([red, green, blue]) = label.colour.map(|colour| colour.map(|channel| f32::from(channel) / 255.0)) {
+            line(format!("Segment{index}_Color:={red} {green} {blue}"));
+        }
+    }
+    writeln!(out, "{text}")?;
+    gzipped(out, |out| grid.copy_samples(|bytes| Ok(out.write_all(bytes)?)))
+}

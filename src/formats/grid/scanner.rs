@@ -1,0 +1,77 @@
+//! Reads a text header that binary data may follow, and keeps count of the bytes.
+
+use std::io::{BufRead, Read};
+
+use crate::error::{Error, Result, bail};
+use crate::formats::input::{self, Stream};
+use crate::formats::{Input, text};
+
+const MAX_HEADER_BYTES: u64 = 16 << 20;
+
+pub struct Scanner {
+    input: Input,
+    stream: Stream,
+    position: u64,
+    /// The bytes that lines may still take.
+    allowance: u64,
+    pub line: usize,
+}
+
+impl Scanner {
+    pub fn new(input: &Input) -> Result<Self> {
+        Ok(Self {
+            input: input.clone(),
+            stream: input.header_stream()?,
+            position: 0,
+            allowance: MAX_HEADER_BYTES,
+            line: 0,
+        })
+    }
+
+    /// The next line, trimmed.
+    pub fn next_line(&mut self) -> Result<Option<String>> {
+        let mut bytes = Vec::new();
+        let count = self.stream.by_ref().take(self.allowance).read_until(b'\n', &mut bytes)? as u64;
+        (self.position, self.allowance, self.line) = (self.position + count, self.allowance - count, self.line + 1);
+        if self.allowance == 0 {
+            bail!("the header does not end within 16 MiB; the file is corrupt");
+        }
+        Ok((count > 0).then(|| text::decode(&bytes).trim().to_owned()))
+    }
+
+    /// The next line that is not blank. The file must have one.
+    pub fn filled_line(&mut self) -> Result<String> {
+        self.next_filled()?.ok_or_else(|| Error::new("the file ends within its header; it is truncated"))
+    }
+
+    pub fn next_filled(&mut self) -> Result<Option<String>> {
+        loop {
+            match self.next_line()? {
+                Some(line) if line.is_empty() => {}
+                other => return Ok(other),
+            }
+        }
+    }
+
+    pub fn skip_bytes(&mut self, count: u64) -> Result<()> {
+        input::skip(&mut self.stream, count)?;
+        self.position += count;
+        Ok(())
+    }
+
+    /// Skips whole lines, until they have held this many words.
+    pub fn skip_words(&mut self, mut count: u64) -> Result<()> {
+        while count > 0 {
+            self.allowance = u64::MAX;
+            let line = self.next_line()?.ok_or(std::io::Error::from(std::io::ErrorKind::UnexpectedEof))?;
+            count = count.saturating_sub(line.split_whitespace().count() as u64);
+        }
+        self.allowance = MAX_HEADER_BYTES;
+        Ok(())
+    }
+
+    /// What has not been read yet.
+    pub fn rest(&self) -> Input {
+        self.input.clone().skip(self.position)
+    }
+}

@@ -1,0 +1,125 @@
+//! MagicaVoxel: the visible models of a scene, assembled. z is up, and a voxel is 1 wide.
+
+use dot_vox::{Dict, DotVoxData, SceneNode};
+use glam::{DAffine3, DMat3, DVec3};
+
+use super::entries::numbers;
+use super::{Format, Request, stack};
+use crate::error::{Error, Result, bail};
+use crate::formats::{Input, guarded};
+use crate::geometry::Bounds;
+use crate::grid::{Grid, Header, Label, Meaning, SampleType};
+use crate::mesh::Groups;
+
+pub(super) const FORMAT: Format =
+    Format { name: "vox", extensions: &["vox"], recognises: |head| head.starts_with(b"VOX "), open };
+
+/// Nodes can be shared, so a small file could otherwise describe any number of voxels.
+const MAX_NODES: usize = 1 << 20;
+const MAX_VOXELS: usize = 1 << 27;
+const MAX_SIDE: f64 = 4096.0;
+
+fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
+    let bytes = input.bytes()?;
+    let corrupt = || Error::new("this is no whole MagicaVoxel file; it is truncated or corrupt");
+    // The length of the main chunk's children, which the crate does not check.
+    bytes
+        .get(16..)
+        .and_then(<[u8]>::first_chunk)
+        .filter(|&&length| u32::from_le_bytes(length) as usize + 20 <= bytes.len())
+        .ok_or_else(corrupt)?;
+    let file = guarded(|| dot_vox::load_bytes(&bytes).map_err(|_| corrupt()))?;
+    let instances = instances(&file)?;
+    if instances.iter().map(|(model, _)| model.voxels.len()).sum::<usize>() > MAX_VOXELS {
+        bail!("the scene has more than 2^27 voxels, which is the limit; export a part of it");
+    }
+    // A model turns about the middle of its box, rounded down.
+    let voxels = instances.iter().flat_map(|&(model, affine)| {
+        let pivot = DVec3::from([model.size.x, model.size.y, model.size.z].map(|size| f64::from(size / 2)));
+        let centre = move |voxel: &dot_vox::Voxel| {
+            affine.transform_point3(DVec3::from([voxel.x, voxel.y, voxel.z].map(f64::from)) + 0.5 - pivot)
+        };
+        model.voxels.iter().map(move |voxel| (centre(voxel), voxel.i.saturating_add(1)))
+    });
+    let Bounds { min, max } = Bounds::of(voxels.clone().map(|(centre, _)| centre));
+    if !(0.0..MAX_SIDE).contains(&(max - min).max_element()) {
+        bail!("the scene has no visible voxels, or is more than {MAX_SIDE} wide");
+    }
+
+    let mut header = Header {
+        meaning: Meaning::Labels,
+        ..Header::new((max - min + 1.0).to_array().map(|size| size as usize), SampleType::U8)?
+    };
+    header.placement.affine.translation = min;
+    let (width, by_colour) = (header.dims[0] as f64, request.labels);
+    if by_colour {
+        let label = |(value, colour): (i128, &dot_vox::Color)| Label {
+            value,
+            layer: 0,
+            name: None,
+            colour: Some([colour.r, colour.g, colour.b]),
+        };
+        header.labels = (1..).zip(&file.palette).map(label).collect();
+    }
+    let in_plane = |(centre, colour): (DVec3, u8)| {
+        ((centre - min).z as u32, ((centre - min).dot(DVec3::new(1.0, width, 0.0)) as u32, colour))
+    };
+    let planes = Groups::new(header.dims[2], voxels.map(in_plane));
+    Ok(stack::of_planes(header, move |plane, samples| {
+        samples.fill(0);
+        planes
+            .get(plane)
+            .iter()
+            .for_each(|&(index, colour)| samples[index as usize] = if by_colour { colour } else { 1 });
+        Ok(())
+    }))
+}
+
+/// Each visible model with its place, as in the first frame of an animation.
+fn instances(file: &DotVoxData) -> Result<Vec<(&dot_vox::Model, DAffine3)>> {
+    if file.scenes.is_empty() {
+        return Ok(Vec::from_iter(file.models.first().map(|model| (model, DAffine3::IDENTITY))));
+    }
+    let is_hidden = |attributes: &Dict| attributes.get("_hidden").is_some_and(|value| value == "1");
+    let broken = || Error::new("the scene graph is corrupt; save the file again");
+    let (mut open, mut instances) = (vec![(0, DAffine3::IDENTITY)], Vec::new());
+    for _ in 0..MAX_NODES {
+        let Some((node, affine)) = open.pop() else { return Ok(instances) };
+        match file.scenes.get(node as usize).ok_or_else(broken)? {
+            SceneNode::Transform { attributes, frames, child, layer_id } => {
+                if !is_hidden(attributes)
+                    && !file.layers.get(*layer_id as usize).is_some_and(|layer| is_hidden(&layer.attributes))
+                {
+                    let own = frames.first().map_or(Some(DAffine3::IDENTITY), |frame| transform(&frame.attributes));
+                    open.push((*child, affine * own.ok_or_else(broken)?));
+                }
+            }
+            SceneNode::Group { children, .. } if open.len() < MAX_NODES => {
+                open.extend(children.iter().rev().map(|&child| (child, affine)))
+            }
+            SceneNode::Group { .. } => break,
+            SceneNode::Shape { models, .. } => {
+                instances.push((
+                    models.first().and_then(|shape| file.models.get(shape.model_id as usize)).ok_or_else(broken)?,
+                    affine,
+                ));
+            }
+        }
+    }
+    bail!("the scene graph runs in a circle, or has more than 2^20 nodes")
+}
+
+/// `_r` packs a rotation by rows: two bits each for the columns of the first two, then three signs.
+fn transform(frame: &Dict) -> Option<DAffine3> {
+    let packed = frame.get("_r").map_or(Ok(0b100), |text| text.parse::<u8>()).ok().map(usize::from)?;
+    let (first, second) = (packed & 3, packed >> 2 & 3);
+    let columns = (first != second && first.max(second) < 3).then(|| [first, second, 3 - first - second])?;
+    let [x, y, z] =
+        [0, 1, 2].map(|row| DVec3::AXES[columns[row]] * if packed >> (4 + row) & 1 == 1 { -1.0 } else { 1.0 });
+    let shift = frame
+        .get("_t")
+        .map_or(Some([0.0; 3]), |text| numbers(text)?.try_into().ok())
+        .map(DVec3::from)
+        .filter(|shift| shift.is_finite())?;
+    Some(DAffine3::from_mat3_translation(DMat3::from_cols(x, y, z).transpose(), shift.round()))
+}

@@ -1,0 +1,171 @@
+//! VTK's XML image data.
+
+use std::io::Read;
+
+use base64::Engine;
+use glam::{DAffine3, DMat3, DVec3};
+use roxmltree::Node;
+
+use super::bytes::Fields;
+use super::entries::Entries;
+use super::payload::Payload;
+use super::vtk::Attribute;
+use super::{Format, Request, written};
+use crate::error::{Error, Result, bail};
+use crate::formats::{Input, text};
+use crate::grid::{Grid, SampleType};
+
+pub(super) const FORMAT: Format =
+    Format { name: "vti", extensions: &["vti"], recognises: |head| text::decode(head).contains("<VTKFile"), open };
+
+fn corrupt(cause: impl std::fmt::Display) -> Error {
+    Error::new(format!("the file is truncated or corrupt ({cause}); export it again"))
+}
+
+fn attributes(node: Node) -> Entries {
+    let mut entries = Entries::default();
+    node.attributes().for_each(|attribute| entries.insert(attribute.name(), attribute.value()));
+    entries
+}
+
+fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
+    let bytes = input.bytes()?;
+    // What follows the underscore of appended data is no XML.
+    let appended =
+        memchr::memmem::find(&bytes, b"<AppendedData").and_then(|tag| Some(tag + memchr::memchr(b'_', &bytes[tag..])?));
+    let xml = match appended {
+        Some(mark) => text::decode(&bytes[..mark]) + "</AppendedData></VTKFile>",
+        None => text::decode(&bytes),
+    };
+    let document = roxmltree::Document::parse(xml.trim_start()).map_err(corrupt)?;
+    let (file, named) = (attributes(document.root_element()), |name| {
+        document.descendants().filter(move |node| node.has_tag_name(name))
+    });
+    let (Some(image), [piece]) = (named("ImageData").next(), &Vec::from_iter(named("Piece"))[..]) else {
+        bail!(
+            "a VTK {} in {} pieces is not read; save it as image data in one piece",
+            file.get("type").unwrap_or("file"),
+            named("Piece").count()
+        );
+    };
+    let (points, affine) = geometry(&attributes(image), &attributes(*piece))?;
+
+    let is_data = |node: &Node| {
+        node.parent().is_some_and(|parent| parent.has_tag_name("PointData") || parent.has_tag_name("CellData"))
+    };
+    let arrays: Vec<_> = named("DataArray").filter(is_data).collect();
+    let names: Vec<_> = arrays.iter().map(|array| array.attribute("Name").unwrap_or_default().to_owned()).collect();
+    let active = arrays
+        .iter()
+        .position(|array| array.parent().and_then(|parent| parent.attribute("Scalars")) == array.attribute("Name"));
+    let (chosen, remark) = request.dataset_of(&names, active)?;
+    let (node, array) = (arrays[chosen], attributes(arrays[chosen]));
+    let type_name = array.lowercase("type");
+    let Some(sample_type) = SampleType::all().find(|each| each.name() == type_name) else {
+        bail!("arrays of type '{type_name}' are not read; save numbers")
+    };
+    let components = array.number("NumberOfComponents")?.unwrap_or(1.0).max(1.0) as usize;
+    let is_in_cells = node.parent().is_some_and(|parent| parent.has_tag_name("CellData"));
+    let (mut header, frames) =
+        Attribute { name: String::new(), sample_type, components, is_in_cells }.header(points, affine, request)?;
+    header.remarks.extend(remark);
+
+    let inline: String = node.children().filter(Node::is_text).filter_map(|child| child.text()).collect();
+    let stored = match (&*array.lowercase("format"), appended) {
+        ("ascii", _) => {
+            let before = document.text_pos_at(node.range().start).row as usize - 1;
+            return written::open(
+                input,
+                text::lines(&inline).map(|(line, text)| (before + line, text)),
+                header,
+                frames,
+                true,
+            );
+        }
+        ("binary", _) => from_base64(inline.as_bytes())?.into(),
+        ("appended", Some(mark)) => {
+            let offset = array.number("offset")?.unwrap_or(0.0) as usize;
+            let rest = bytes[mark + 1..].get(offset..).ok_or_else(|| corrupt("an offset is past its end"))?;
+            match named("AppendedData").next().and_then(|node| node.attribute("encoding")) {
+                Some("raw") => std::borrow::Cow::from(rest),
+                _ => from_base64(&rest[..memchr::memchr(b'<', rest).unwrap_or(rest.len())])?.into(),
+            }
+        }
+        _ => return Err(corrupt("an array has no data")),
+    };
+    let big_endian = file.lowercase("byte_order") == "bigendian";
+    let samples = unpack(&stored, &file, big_endian, header.bytes().saturating_mul(components as u64))?;
+    Payload::new(input.holding(samples), big_endian, frames).open(header)
+}
+
+/// The numbers of points, and their placement.
+fn geometry(image: &Entries, piece: &Entries) -> Result<([usize; 3], DAffine3)> {
+    let extent = piece.numbers("Extent", 6)?.ok_or_else(|| corrupt("the piece has no extent"))?;
+    let [first, last] = [0, 1].map(|end| DVec3::new(extent[end], extent[2 + end], extent[4 + end]));
+    let turn = image.numbers("Direction", 9)?.map_or(DMat3::IDENTITY, |rows| DMat3::from_cols_slice(&rows).transpose());
+    let matrix = turn * DMat3::from_diagonal(image.vector("Spacing")?.unwrap_or(DVec3::ONE));
+    let affine = DAffine3::from_mat3_translation(matrix, image.vector("Origin")?.unwrap_or_default() + matrix * first);
+    Ok(((last - first + 1.0).to_array().map(|count| count as usize), affine))
+}
+
+/// A table of blocks is encoded apart from its blocks, so padding may stand in the middle.
+fn from_base64(text: &[u8]) -> Result<Vec<u8>> {
+    let (letters, mut bytes) =
+        (Vec::from_iter(text.iter().copied().filter(|letter| !letter.is_ascii_whitespace())), Vec::new());
+    for run in letters.split(|&letter| letter == b'=') {
+        base64::engine::general_purpose::STANDARD_NO_PAD.decode_vec(run, &mut bytes).map_err(corrupt)?;
+    }
+    Ok(bytes)
+}
+
+/// Stored samples start with their length or, if compressed, with a table of blocks.
+fn unpack(stored: &[u8], file: &Entries, big_endian: bool, needed: u64) -> Result<Vec<u8>> {
+    let word = if file.lowercase("header_type") == "uint64" { 8 } else { 4 };
+    let part = |start: u64, length: u64| {
+        stored
+            .get(start as usize..)
+            .and_then(|rest| rest.get(..length as usize))
+            .ok_or_else(|| corrupt("an array ends early"))
+    };
+    let number = |index: u64| {
+        part(index.saturating_mul(word), word)
+            .map(|bytes| Fields { bytes, big_endian })
+            .map(|fields| if word == 8 { fields.u64(0) } else { fields.u32(0).into() })
+    };
+    let check = |length: u64| {
+        if length == needed {
+            Ok(())
+        } else {
+            Err(corrupt(format!("an array has {length} bytes, and its extent needs {needed}")))
+        }
+    };
+    let compressor = file.get("compressor").unwrap_or_default();
+    if compressor.is_empty() {
+        check(number(0)?)?;
+        return Ok(part(word, needed)?.to_vec());
+    }
+    let (blocks, block_bytes) = (number(0)?, number(1)?);
+    let last_bytes = Some(number(2)?).filter(|&bytes| bytes > 0).unwrap_or(block_bytes);
+    check(blocks.saturating_sub(1).saturating_mul(block_bytes).saturating_add(last_bytes))?;
+    let (mut start, mut samples) = (blocks.saturating_add(3).saturating_mul(word), Vec::new());
+    for block in 0..blocks {
+        let (packed, length) =
+            (part(start, number(3 + block)?)?, if block + 1 == blocks { last_bytes } else { block_bytes });
+        let count = match compressor {
+            "vtkZLibDataCompressor" => {
+                flate2::bufread::ZlibDecoder::new(packed).take(length).read_to_end(&mut samples)?
+            }
+            "vtkLZ4DataCompressor" => {
+                let bytes = lz4_flex::decompress(packed, (length as usize).min(256 * packed.len())).map_err(corrupt)?;
+                samples.extend(&bytes);
+                bytes.len()
+            }
+            other => bail!("{other} is not read; save the file with zlib or LZ4"),
+        };
+        if count as u64 != length {
+            return Err(corrupt("a block ends early"));
+        }
+        start += packed.len() as u64;
+    }
+    Ok(samples)
+}

@@ -1,0 +1,56 @@
+//! The formats in which a grid is written.
+
+use std::io::{BufWriter, Write};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+pub use super::npy::write::array_axes;
+use super::{nifti, npy, nrrd};
+use crate::error::{InFile, Result, bail};
+use crate::formats::{Encoding, Kind, Output};
+use crate::grid::{Grid, SampleType};
+
+pub struct Writer {
+    pub kind: Kind,
+    pub keeps_placement: bool,
+    write: fn(Grid, &mut dyn Write) -> Result<()>,
+}
+
+const fn binary(name: &'static str) -> Kind {
+    Kind { name, encoding: Encoding::Binary }
+}
+
+pub const WRITERS: &[Writer] = &[
+    Writer { kind: binary("nrrd"), keeps_placement: true, write: nrrd::write::write },
+    Writer { kind: binary("nii"), keeps_placement: true, write: nifti::write::write },
+    Writer {
+        kind: binary("nii.gz"),
+        keeps_placement: true,
+        write: |grid, out| gzipped(out, |out| nifti::write::write(grid, out)),
+    },
+    Writer { kind: binary("npy"), keeps_placement: false, write: npy::write::write },
+];
+
+impl Writer {
+    pub fn write(&self, grid: Grid, output: &Output) -> Result<()> {
+        if self.keeps_placement && grid.header.placement.plane_origins.is_some() {
+            bail!(
+                "the slices are unevenly spaced, which no affine can hold; --crop to an even run, or force one step with --spacing"
+            );
+        }
+        let mut file = BufWriter::new(output.file());
+        (self.write)(grid, &mut file).and_then(|()| Ok(file.flush()?)).in_file(&output.target)
+    }
+}
+
+pub(super) fn gzipped(out: &mut dyn Write, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut encoder = GzEncoder::new(out, Compression::new(2));
+    write(&mut encoder)?;
+    Ok(encoder.try_finish()?)
+}
+
+/// Only NumPy has half floats.
+pub(super) fn in_common_type(grid: Grid) -> Grid {
+    if grid.header.sample_type == SampleType::F16 { grid.map(SampleType::F32, |value| value as f32) } else { grid }
+}

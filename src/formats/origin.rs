@@ -1,0 +1,110 @@
+//! Where an input's bytes come from.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use crate::error::{Error, Result};
+use crate::parallel::lock;
+
+#[derive(Clone)]
+pub enum Origin {
+    File {
+        file: Arc<Mutex<File>>,
+        size: u64,
+    },
+    Pipe(Arc<Mutex<Pipe>>),
+    Memory(Arc<Vec<u8>>),
+    /// It has no bytes, only companions.
+    Folder,
+}
+
+/// Remembers its first bytes, so that a header can be read more than once.
+pub struct Pipe {
+    remembered: Vec<u8>,
+    rest: Box<dyn Read + Send>,
+}
+
+impl Origin {
+    pub fn size(&self) -> Option<u64> {
+        match self {
+            Self::File { size, .. } => Some(*size),
+            Self::Memory(bytes) => Some(bytes.len() as u64),
+            Self::Pipe(_) | Self::Folder => None,
+        }
+    }
+
+    pub fn open(path: &Path) -> Result<Self> {
+        if path.is_dir() && path != Path::new("-") {
+            return Ok(Self::Folder);
+        }
+        if path != Path::new("-") {
+            let file = File::open(path).map_err(|error| Error::new(format!("cannot open it: {error}")))?;
+            return Self::of_file(file);
+        }
+        if io::IsTerminal::is_terminal(&io::stdin()) {
+            return Err(Error::usage("this is a terminal; pipe a file in, or name one"));
+        }
+        Ok(Self::of_pipe(io::stdin()))
+    }
+
+    pub fn of_file(file: File) -> Result<Self> {
+        let metadata = file.metadata()?;
+        Ok(match metadata.is_file() {
+            true => Self::File { file: Arc::new(Mutex::new(file)), size: metadata.len() },
+            false => Self::of_pipe(file),
+        })
+    }
+
+    fn of_pipe(pipe: impl Read + Send + 'static) -> Self {
+        Self::Pipe(Arc::new(Mutex::new(Pipe { remembered: vec![], rest: Box::new(pipe) })))
+    }
+}
+
+/// One reader's place in an origin that others may be reading too.
+pub struct Cursor {
+    pub origin: Origin,
+    pub position: u64,
+    pub remembers: bool,
+}
+
+impl Read for Cursor {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let count = match &self.origin {
+            Origin::File { file, .. } => {
+                let mut file = lock(file);
+                file.seek(SeekFrom::Start(self.position))?;
+                file.read(into)?
+            }
+            Origin::Memory(bytes) => bytes.get(self.position as usize..).unwrap_or_default().read(into)?,
+            Origin::Folder => 0,
+            Origin::Pipe(pipe) => {
+                let pipe = &mut *lock(pipe);
+                match pipe.remembered.get(self.position as usize..) {
+                    Some(mut known @ [_, ..]) => known.read(into)?,
+                    _ => {
+                        let count = pipe.rest.read(into)?;
+                        pipe.remembered.extend(if self.remembers { &into[..count] } else { &[] });
+                        count
+                    }
+                }
+            }
+        };
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+impl Seek for Cursor {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let Origin::File { size, .. } = self.origin else { return Err(io::ErrorKind::NotSeekable.into()) };
+        self.position = match to {
+            SeekFrom::Start(position) => position,
+            SeekFrom::Current(step) => self.position.saturating_add_signed(step),
+            SeekFrom::End(step) => size.saturating_add_signed(step),
+        }
+        .min(size);
+        Ok(self.position)
+    }
+}
