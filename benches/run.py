@@ -6,6 +6,7 @@ import footprint
 import marching
 import meshes
 import outlines
+import refining
 import series
 
 BENCHMARKS = {
@@ -18,6 +19,8 @@ BENCHMARKS = {
         meshes.stats,
         meshes.blender,
         series.dicom,
+        refining.labels,
+        refining.refine,
     )
 }
 

@@ -39,6 +39,9 @@ mod contour;
 
 mod march;
 
+#[cfg(feature = "cli")]
+mod refine;
+
 mod api;
 
 #[cfg(feature = "cli")]

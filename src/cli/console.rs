@@ -1,27 +1,37 @@
 //! Remarks and progress, on standard error.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::parallel::lock;
 
 const PROGRESS_DELAY: Duration = Duration::from_millis(500);
 
 pub struct Console {
     pub quiet: bool,
     started: Instant,
+    said: Mutex<BTreeSet<&'static str>>,
 }
 
 impl Console {
     pub fn new(quiet: bool) -> Self {
-        Self { quiet, started: Instant::now() }
+        Self { quiet, started: Instant::now(), said: Mutex::default() }
     }
 
     pub fn note(&self, text: impl Display) {
         if !self.quiet {
             say("note", text);
+        }
+    }
+
+    pub fn note_once(&self, text: &'static str) {
+        if lock(&self.said).insert(text) {
+            self.note(text);
         }
     }
 

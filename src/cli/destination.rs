@@ -2,7 +2,8 @@
 
 use super::console::Console;
 use super::flags::MeshOutputFlags;
-use crate::error::{InFile, Result};
+use super::pattern;
+use crate::error::{Error, InFile, Result};
 use crate::formats::mesh::{Format, Style};
 use crate::formats::{Input, Output, Target};
 use crate::geometry::Tags;
@@ -21,7 +22,10 @@ impl<'a> Destination<'a> {
     }
 
     /// Refuses to replace an input, and finds out early whether the folders can be written in.
-    pub fn check(&self, input: &Input) -> Result<()> {
+    pub fn check(&self, input: &Input, has_labels: bool) -> Result<()> {
+        if let Some((target, _)) = self.targets.iter().find(|(target, _)| pattern::is_pattern(target) && !has_labels) {
+            return Err(Error::usage("this name is a pattern for labels; give --labels too")).in_file(target);
+        }
         Target::check_distinct(self.targets.iter().map(|(target, _)| target), &input.opened_files())?;
         self.create().map(drop)
     }
@@ -49,10 +53,37 @@ impl<'a> Destination<'a> {
         Style { ascii: self.flags.files.ascii, normals: self.flags.normals, tags }
     }
 
-    pub fn write(&self, objects: &[Object], tags: Tags) -> Result<()> {
-        let (outputs, style) = (self.create()?, self.style(tags));
-        outputs.iter().zip(&self.targets).try_for_each(|(output, (_, format))| format.write(objects, style, output))?;
-        Output::commit_all(outputs)
+    pub fn write(&self, objects: &[Object], tags: Tags, input: &Input) -> Result<()> {
+        let mut files = Vec::new();
+        for (target, format) in &self.targets {
+            match pattern::is_pattern(target) {
+                true => files.extend(objects.chunks(1).map(|one| (pattern::fill(target, &one[0]), format, one))),
+                false if objects.len() > 1 && !format.has_objects => {
+                    let advice = "labels that touch would weld into no solid here; write a file for each with {label} in its name, or GLB or 3MF";
+                    return Err(Error::usage(advice)).in_file(target);
+                }
+                false => files.push((target.clone(), format, objects)),
+            }
+        }
+        // Some file systems do not tell letter cases apart.
+        let mut seen = std::collections::HashSet::new();
+        if let Some((target, ..)) = files.iter().find(|(target, _, objects)| {
+            objects.len() == 1 && objects[0].label.is_some() && !seen.insert(target.to_string().to_lowercase())
+        }) {
+            return Err(Error::usage("two labels would collide here; put {label} in the name, and {layer} for layers"))
+                .in_file(target);
+        }
+        Target::check_distinct(files.iter().map(|(target, ..)| target), &input.opened_files())?;
+
+        let (style, has_many) = (self.style(tags), files.len() > self.targets.len());
+        let (mut open, mut closed) = (Vec::new(), Vec::new());
+        for (target, format, objects) in files {
+            let output = Output::create(target)?;
+            format.write(objects, style, &output)?;
+            if has_many && !output.target.is_stream() { closed.push(output.set_aside()?) } else { open.push(output) }
+        }
+        Output::commit_all(open)?;
+        closed.into_iter().try_for_each(|commit| commit())
     }
 
     /// Marches, measures and writes in one pass. The outputs are yet to be committed.

@@ -7,7 +7,7 @@ use crate::contour;
 use crate::formats::contour::Figure;
 use crate::geometry::{Bounds, Plane, Space, Unit, rows};
 use crate::grid::{Header, Level};
-use crate::mesh::{Closure, Inspection, Measures};
+use crate::mesh::{Closure, Inspection, Measures, Object};
 
 const XYZ: &[&str] = &["x", "y", "z"];
 
@@ -58,6 +58,14 @@ impl Record {
         record
             .compound("world_centroid", measures.centroid().map(|centroid| plane.to_world(centroid).to_array()), 1, XYZ)
             .compound("plane", json!({ "point": point, "normal": normal, "x_axis": x, "y_axis": y }), 0, parts)
+    }
+
+    /// Nothing for an object that is no label.
+    pub fn label(self, object: &Object) -> Self {
+        let Some(label) = &object.label else { return self };
+        let record = self.with("label", json!(label.value));
+        let record = if let Some(layer) = label.layer { record.with("layer", layer) } else { record };
+        record.with("name", label.is_named.then_some(&*object.name)).with("voxels", label.voxels)
     }
 
     pub fn measures(self, measures: &Measures, units: Option<Unit>) -> Self {

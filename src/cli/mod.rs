@@ -6,6 +6,7 @@ mod destination;
 mod flags;
 mod metrics;
 mod model;
+mod pattern;
 mod record;
 mod report;
 mod volume;

@@ -1,17 +1,23 @@
 //! From a volume or a mesh file to whole meshes, where the flags put them.
 
+use std::collections::BTreeSet;
+
 use clap::Args;
+use rayon::prelude::*;
 
 use super::console::Console;
-use super::flags::{GridFlags, LevelFlags, Transform, TransformFlags};
+use super::flags::{GridFlags, LabelFlags, LevelFlags, RefineFlags, Transform, TransformFlags};
 use super::record::Record;
 use super::volume::Volume;
 use crate::error::{Result, bail};
 use crate::formats::Input;
+use crate::formats::grid::rereadable;
 use crate::formats::mesh::Format;
 use crate::geometry::Tags;
-use crate::grid::Level;
-use crate::mesh::{Object, Surface, Topology};
+use crate::grid::{Header, Inside, Label, Level, Meaning};
+use crate::march::Extraction;
+use crate::mesh::{LabelInfo, Object, Surface, Topology};
+use crate::refine::Rails;
 
 #[derive(Args)]
 pub struct ModelFlags {
@@ -20,6 +26,12 @@ pub struct ModelFlags {
 
     #[command(flatten)]
     pub grid: GridFlags,
+
+    #[command(flatten)]
+    pub labels: LabelFlags,
+
+    #[command(flatten)]
+    pub refine: RefineFlags,
 
     #[command(flatten)]
     transform: TransformFlags,
@@ -35,10 +47,13 @@ pub struct Model {
 impl ModelFlags {
     pub fn load(&self, input: &Input, console: &Console) -> Result<Model> {
         let Some(format) = self.grid.mesh_format(input)? else { return self.march(input, console) };
+        if self.labels.is_on() {
+            bail!("this is a mesh, and --labels needs a label map");
+        }
         if self.level.given() != (None, None) {
             console.warn(format!("{}: this is a mesh, so a level does nothing", input.name));
         }
-        read_mesh(format, input, &self.grid, &self.transform, console)
+        read_mesh(format, input, &self.grid, &self.refine, &self.transform, console)
     }
 
     /// Opens a volume, and settles its level and the place of its surface.
@@ -52,25 +67,107 @@ impl ModelFlags {
             console
                 .note("the grid is flat, so the mesh is a slab one sample thick; `isomarch contour` gives its outline");
         }
-        Ok((Volume::new(grid, input, given, &self.level, console)?, transform))
+        let volume = Volume::new(grid, input, given, &self.level, console)?;
+        self.remark_on_mask(volume.is_mask, console);
+        Ok((volume, transform))
     }
 
     pub fn march(&self, input: &Input, console: &Console) -> Result<Model> {
-        let (volume, transform) = self.volume(input, console)?;
-        let (mesh, tally) = volume.extraction(transform.whole())?.collect(&console.progress("meshing"))?;
+        let (mut model, transform, rails) =
+            if self.labels.is_on() { self.march_labels(input, console)? } else { self.march_level(input, console)? };
+        self.refine.apply(&mut model.objects, transform.placing, rails.as_ref(), console)?;
+        if self.refine.is_on() && !self.level.allow_empty {
+            model.drop_emptied(console)?;
+        }
+        Ok(model)
+    }
+
+    fn march_level(&self, input: &Input, console: &Console) -> Result<(Model, Transform, Option<Rails>)> {
+        let (mut volume, transform) = self.volume(input, console)?;
+        if self.refine.smooths() {
+            volume = volume.centre_on_mask(input)?;
+        }
+        let extraction = volume.extraction(transform.whole())?;
+        let (mesh, tally) = extraction.collect(&console.progress("meshing"))?;
         volume.review(tally, mesh.triangles.is_empty().then_some("surface"))?;
-        Ok(Model {
+        let model = Model {
             objects: vec![Object::of_mesh(input.stem(), mesh)],
             tags: transform.tags,
             level: Some(volume.level),
-        })
+        };
+        Ok((model, transform, rails(&volume, &extraction, &transform)))
     }
+
+    fn march_labels(&self, input: &Input, console: &Console) -> Result<(Model, Transform, Option<Rails>)> {
+        // Each layer reads the input anew.
+        let input = &if input.is_pipe() { input.spooled()? } else { input.clone() };
+        let layers = self.grid.open_layers(input, console)?;
+        let header = layers[0].header.clone();
+        let transform =
+            self.transform.resolve(header.placement.bounds(header.dims, 0.0).middle(), header.placement.tags)?;
+        let layer_of = |header: &Header| if header.has_layers() { header.frame } else { 0 };
+        let catalogue =
+            self.labels.catalogue(&header.labels, &Vec::from_iter(layers.iter().map(|grid| layer_of(&grid.header))))?;
+        let (mut objects, mut found, mut last_rails) = (Vec::new(), BTreeSet::new(), None);
+        for grid in layers {
+            let (layer, mut grid) = (layer_of(&grid.header), grid.rescaled());
+            if header.meaning != Meaning::Labels && catalogue.wants_all() {
+                grid = rereadable(grid, input)?;
+                if grid.looks_continuous()? {
+                    bail!(
+                        "the samples are continuous, like a scan's, and no labels; use --level, or name the values with --label"
+                    );
+                }
+            }
+            let volume = Volume::of_labels(grid, &self.level, console);
+            let extraction = volume.extraction(transform.whole())?;
+            for mesh in extraction.labels(|value| catalogue.wants((layer, value)), &console.progress("meshing"))? {
+                let (Label { value, name, colour, .. }, layer) =
+                    (catalogue.label((layer, mesh.value)), header.has_layers().then_some(layer));
+                found.insert((layer.unwrap_or(0), value));
+                objects.push(Object {
+                    label: Some(LabelInfo { value, layer, is_named: name.is_some(), voxels: mesh.voxels }),
+                    colour: Some(colour.unwrap_or(distinct_colour(value))),
+                    closure: mesh.closure,
+                    ..Object::new(name.unwrap_or(format!("label-{value}")), mesh.surface)
+                });
+            }
+            last_rails = rails(&volume, &extraction, &transform);
+        }
+        catalogue.check_found(&found)?;
+        if objects.is_empty() && !self.level.allow_empty {
+            bail!("there are no labels: every sample is 0; pass --allow-empty to accept that");
+        }
+        self.remark_on_mask(true, console);
+        let level = Level { value: 0.5, inside: Inside::Above };
+        Ok((Model { objects, tags: transform.tags, level: Some(level) }, transform, last_rails))
+    }
+
+    fn remark_on_mask(&self, is_mask: bool, console: &Console) {
+        if is_mask && !self.refine.smooths() {
+            console.note_once("a mask's surface is stepped, so its area reads about 8% high; --smooth corrects that");
+        }
+    }
+}
+
+fn rails(volume: &Volume, extraction: &Extraction, transform: &Transform) -> Option<Rails> {
+    volume.is_mask.then(|| Rails {
+        placement: volume.grid.header.placement.transformed(transform.conversion),
+        clearance: extraction.clearance(),
+    })
+}
+
+/// Hues a golden angle apart, so that neighbouring numbers differ clearly.
+fn distinct_colour(value: i128) -> [u8; 3] {
+    let hue = (value % 100_000) as f64 * 2.399_963;
+    [0.0, 2.094, 4.189].map(|phase: f64| (165.0 + 70.0 * (hue - phase).cos()) as u8)
 }
 
 pub fn read_mesh(
     format: &Format,
     input: &Input,
     grid: &GridFlags,
+    refine: &RefineFlags,
     flags: &TransformFlags,
     console: &Console,
 ) -> Result<Model> {
@@ -93,10 +190,26 @@ pub fn read_mesh(
         bail!("the mesh would reach past what 32-bit floats hold; choose a smaller scale or shift");
     }
     let object = Object { closure: topology.closure, topology: Some(topology), ..Object::new(input.stem(), surface) };
-    Ok(Model { objects: vec![object], tags: transform.tags, level: None })
+    let mut model = Model { objects: vec![object], tags: transform.tags, level: None };
+    if refine.is_on() {
+        refine.apply(&mut model.objects, transform.placing, None, console)?;
+        model.drop_emptied(console)?;
+    }
+    Ok(model)
 }
 
 impl Model {
+    fn drop_emptied(&mut self, console: &Console) -> Result<()> {
+        let before = self.objects.len();
+        self.objects.retain(|object| !object.surface.triangles.is_empty());
+        match before - self.objects.len() {
+            _ if self.objects.is_empty() => bail!("nothing is left of the mesh; choose a smaller --min-volume"),
+            0 => {}
+            count => console.note(format!("nothing is left of {count} labels, which are left out")),
+        }
+        Ok(())
+    }
+
     /// Rounds the positions to what files hold, and warns if that harms the mesh.
     pub fn round(&mut self, console: &Console) {
         for Object { name, surface, .. } in &mut self.objects {
@@ -114,8 +227,9 @@ impl Model {
 
     /// The metrics that `mesh` prints.
     pub fn records(&self) -> Vec<Record> {
-        let record =
-            |object: &Object| Record::default().measures(&object.measures(), self.tags.units).level(self.level);
-        self.objects.iter().map(record).collect()
+        let record = |object: &Object| {
+            Record::default().label(object).measures(&object.measures(), self.tags.units).level(self.level)
+        };
+        self.objects.par_iter().map(record).collect()
     }
 }

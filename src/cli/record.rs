@@ -106,7 +106,9 @@ pub fn table(records: &[Record]) -> String {
     // To fit a terminal, columns are left out that say the same dull thing in each row.
     let varies =
         |place: usize| records.iter().any(|record| record.fields[place].value != records[0].fields[place].value);
-    let is_dull = |field: &Field| field.value == 0 || matches!(field.key, "units" | "inside" | "components" | "closed");
+    let is_dull = |field: &Field| {
+        field.value == 0 || field.value.is_null() || matches!(field.key, "units" | "inside" | "components" | "closed")
+    };
     let shown = |&(place, field): &(usize, &Field)| field.parts.is_empty() && (varies(place) || !is_dull(field));
     let places: Vec<_> = records[0].fields.iter().enumerate().filter(shown).map(|(place, _)| place).collect();
     let title = |field: &Field| {

@@ -19,11 +19,13 @@ pub struct Report {
     /// Standard output is taken by a mesh.
     to_stderr: bool,
     has_printed: bool,
+    /// The first record sets those of a CSV table.
+    columns: Vec<String>,
 }
 
 impl Report {
     pub fn new(layout: Layout, to_stderr: bool) -> Self {
-        Self { layout, to_stderr, has_printed: false }
+        Self { layout, to_stderr, has_printed: false, columns: vec![] }
     }
 
     pub fn print(&mut self, record: &Record) -> Result<()> {
@@ -47,9 +49,17 @@ impl Report {
             Layout::Json => record.json(),
             Layout::Text => format!("{}{}", if is_first { "" } else { "\n" }, record.text()),
             Layout::Csv => {
-                let (names, cells): (Vec<_>, Vec<_>) = record.cells().into_iter().unzip();
+                let cells = record.cells();
+                if is_first {
+                    self.columns = cells.iter().map(|(name, _)| name.clone()).collect();
+                }
+                let cell = |column| {
+                    cells.iter().find(|(name, _)| name == column).map(|(_, text)| text.clone()).unwrap_or_default()
+                };
                 let mut writer = csv::Writer::from_writer(Vec::new());
-                for row in is_first.then_some(names).into_iter().chain([cells]) {
+                for row in
+                    is_first.then(|| self.columns.clone()).into_iter().chain([self.columns.iter().map(cell).collect()])
+                {
                     writer.write_record(row).expect("memory takes any row");
                 }
                 String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()

@@ -9,7 +9,7 @@ use super::flags::{Given, LevelFlags};
 use super::record::{exact, number};
 use crate::error::{Result, bail};
 use crate::formats::{Input, grid::rereadable};
-use crate::grid::{Access, Choice, Grid, Level, Survey, halfway};
+use crate::grid::{Access, Choice, Grid, Inside, Level, Survey, halfway};
 use crate::march::{Extraction, Settings, Tally};
 use crate::parallel::lock;
 
@@ -19,6 +19,8 @@ const NOTABLE_CLEARANCE: f64 = 0.01;
 pub struct Volume<'a> {
     pub grid: Grid<'static>,
     pub level: Level,
+    /// The grid is known to have just two values.
+    pub is_mask: bool,
     flags: &'a LevelFlags,
     console: &'a Console,
     /// What is known of the samples without another pass.
@@ -51,6 +53,7 @@ impl<'a> Volume<'a> {
             _ => {}
         }
 
+        let is_mask = choice.of_nonzero_mask || survey.as_ref().is_some_and(|survey| survey.two_values().is_some());
         let mut seen = survey.map(|survey| Arc::new(Mutex::new(survey)));
         if choice.of_nonzero_mask {
             grid = grid.nonzero_mask();
@@ -58,7 +61,27 @@ impl<'a> Volume<'a> {
             let (watched, survey) = grid.watched();
             (grid, seen) = (watched, Some(survey));
         }
-        Ok(Self { grid, level: choice.level, flags, console, seen })
+        Ok(Self { grid, level: choice.level, is_mask, flags, console, seen })
+    }
+
+    /// Labels are cut halfway between their samples, as their masks would be.
+    pub fn of_labels(grid: Grid<'static>, flags: &'a LevelFlags, console: &'a Console) -> Self {
+        Self { grid, level: Level { value: 0.5, inside: Inside::Above }, is_mask: true, flags, console, seen: None }
+    }
+
+    /// Finds out whether the grid is a mask, and if so moves the level halfway, from where smoothing starts.
+    pub fn centre_on_mask(mut self, input: &Input) -> Result<Self> {
+        if self.grid.source.access() == Access::Once {
+            (self.grid, self.seen) = (rereadable(self.grid, input)?, None);
+        }
+        let survey = self.survey()?;
+        // A mask that is all set has one value.
+        self.is_mask |= survey.range().is_some_and(|[min, max]| min == max);
+        if let Some(values) = survey.two_values().filter(|&[low, high]| self.level.holds(low) != self.level.holds(high))
+        {
+            (self.level.value, self.is_mask) = (halfway(values), true);
+        }
+        Ok(self)
     }
 
     pub fn extraction(&self, transform: DAffine3) -> Result<Extraction<'_>> {

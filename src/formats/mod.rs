@@ -5,6 +5,7 @@ pub mod contour;
 pub mod grid;
 mod input;
 pub mod mesh;
+pub mod names;
 mod origin;
 mod output;
 mod overlaid;

@@ -128,6 +128,21 @@ impl Output {
         })
     }
 
+    /// Closes a finished file, since a process may not have thousands open. Returns what commits it.
+    pub fn set_aside(self) -> Result<Box<dyn FnOnce() -> Result<()>>> {
+        let Body::Draft { draft, folder, destination } = self.body else {
+            return Ok(Box::new(|| Self::commit_all(vec![self])));
+        };
+        let (target, name) = (self.target.clone(), draft.close(&folder).in_file(&self.target)?);
+        Ok(Box::new(move || {
+            destination
+                .parent()
+                .map_or(Ok(()), fs::create_dir_all)
+                .and_then(|()| Ok(name.persist(destination)?))
+                .in_file(target)
+        }))
+    }
+
     /// Streams go first: they can still fail, and then no file has been touched.
     pub fn commit_all(mut outputs: Vec<Self>) -> Result<()> {
         outputs.sort_by_key(|output| matches!(output.body, Body::Draft { .. }));

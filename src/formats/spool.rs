@@ -41,18 +41,13 @@ impl Draft {
     }
 
     fn named(folder: &Path) -> io::Result<Self> {
-        static HANDLER: Once = Once::new();
-        HANDLER.call_once(|| {
-            // This fails when the caller has told the process to ignore Ctrl-C, which is as it should be.
-            let _ = ctrlc::try_set_handler(|| {
-                lock(&NAMED).iter().for_each(|path| drop(std::fs::remove_file(path)));
-                std::process::exit(130);
-            });
-        });
-        let mut named = lock(&NAMED);
         let (file, name) = hidden_names().make_in(folder, |path| File::create_new(path))?.into_parts();
-        named.push(name.to_path_buf());
-        Ok(Self { file, name: Some(name) })
+        Ok(Self { file, name: Some(watched(name)) })
+    }
+
+    /// Closes the file, which then waits under a hidden name.
+    pub fn close(self, folder: &Path) -> io::Result<TempPath> {
+        self.name.map_or_else(|| link(&self.file, folder).map(watched), Ok)
     }
 
     /// Puts the file at `path` in one step, in place of whatever is there.
@@ -63,6 +58,20 @@ impl Draft {
         };
         name.persist(path).map_err(|failure| failure.error)
     }
+}
+
+/// Has Ctrl-C remove a file.
+fn watched(name: TempPath) -> TempPath {
+    static HANDLER: Once = Once::new();
+    HANDLER.call_once(|| {
+        // This fails when the caller has told the process to ignore Ctrl-C, which is as it should be.
+        let _ = ctrlc::try_set_handler(|| {
+            lock(&NAMED).iter().for_each(|path| drop(std::fs::remove_file(path)));
+            std::process::exit(130);
+        });
+    });
+    lock(&NAMED).push(name.to_path_buf());
+    name
 }
 
 fn hidden_names() -> tempfile::Builder<'static, 'static> {

@@ -7,6 +7,7 @@ mod array;
 mod derived;
 mod guess;
 mod histogram;
+mod labels;
 mod level;
 mod placement;
 mod sample;
@@ -19,6 +20,7 @@ use std::ops::Range;
 
 pub use array::Element;
 pub use guess::{Choice, halfway};
+pub use labels::Label;
 pub use level::{Inside, Level, Rescale};
 pub use placement::Placement;
 pub(crate) use sample::with_sample_type;
@@ -73,17 +75,6 @@ pub enum Meaning {
     Distances,
 }
 
-/// What is known of one value of a label map.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Label {
-    pub value: i128,
-    /// The frame that has it, where labels overlap.
-    pub layer: usize,
-    pub name: Option<String>,
-    /// In sRGB.
-    pub colour: Option<[u8; 3]>,
-}
-
 impl Header {
     /// A header with the identity placement. Refuses sizes past the limits, so that no product of
     /// them overflows later.
@@ -112,6 +103,11 @@ impl Header {
             labels: vec![],
             remarks: vec![],
         })
+    }
+
+    /// Whether the frames are layers of labels that overlap.
+    pub fn has_layers(&self) -> bool {
+        self.labels.iter().any(|label| label.layer > 0)
     }
 
     pub fn plane_samples(&self) -> usize {

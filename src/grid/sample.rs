@@ -100,6 +100,8 @@ pub trait Sample: Pod + PartialOrd + Send + Sync {
 
     fn from_rank(rank: i128) -> Self;
     fn to_f64(self) -> f64;
+    /// As a whole number; 0 for NaN. The upper half of `u64` wraps around.
+    fn to_label(self) -> i64;
     /// The nearest value.
     fn from_f64(value: f64) -> Self;
 }
@@ -117,6 +119,11 @@ macro_rules! integer_samples {
             #[inline(always)]
             fn to_f64(self) -> f64 {
                 self as f64
+            }
+
+            #[inline(always)]
+            fn to_label(self) -> i64 {
+                self as i64
             }
 
             fn from_f64(value: f64) -> Self {
@@ -140,6 +147,11 @@ macro_rules! float_samples {
             #[inline(always)]
             fn to_f64(self) -> f64 {
                 self.into()
+            }
+
+            #[inline(always)]
+            fn to_label(self) -> i64 {
+                Sample::to_f64(self) as i64
             }
 
             fn from_f64(value: f64) -> Self {

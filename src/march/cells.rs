@@ -117,6 +117,7 @@ impl Iterator for Ones {
 pub struct Cases {
     entries: Box<[Entry; 256]>,
     triangle_counts: [u8; 256],
+    triangles: Box<[[[u8; 3]; 5]; 256]>,
 }
 
 #[derive(Clone, Copy)]
@@ -139,18 +140,30 @@ impl Cases {
         for (edge, [a, b]) in (0..).zip(EDGES) {
             stored_edge[usize::from(edge_between(in_world(a), in_world(b)))] = edge;
         }
-        let mut table =
-            Self { entries: Box::new([Entry { picks: [0; 64], steps: [0; 16] }; 256]), triangle_counts: [0; 256] };
+        let mut table = Self {
+            entries: Box::new([Entry { picks: [0; 64], steps: [0; 16] }; 256]),
+            triangle_counts: [0; 256],
+            triangles: Box::new([[[0; 3]; 5]; 256]),
+        };
         for (case, entry) in (0..=255).zip(table.entries.iter_mut()) {
             let world_case: usize = (0..8).map(|corner| usize::from(is_inside(case, corner)) << in_world(corner)).sum();
             let flip = |&[a, b, c]: &[u8; 3]| if is_mirrored == order.is_mirrored() { [a, b, c] } else { [a, c, b] };
-            for (picks, edge) in entry.picks.as_chunks_mut().0.iter_mut().zip(CUBES[world_case].iter().flat_map(flip)) {
-                *picks = [0, 1, 2, 3].map(|byte| 4 * stored_edge[usize::from(edge)] + byte);
+            let edges = table.triangles[usize::from(case)].as_flattened_mut();
+            edges
+                .iter_mut()
+                .zip(CUBES[world_case].iter().flat_map(flip))
+                .for_each(|(slot, edge)| *slot = stored_edge[usize::from(edge)]);
+            for (picks, edge) in entry.picks.as_chunks_mut().0.iter_mut().zip(edges) {
+                *picks = [0, 1, 2, 3].map(|byte| 4 * *edge + byte);
             }
             (0..12).for_each(|edge| entry.steps[edge] = u32::from(is_crossed(case, edge)));
             table.triangle_counts[usize::from(case)] = CUBES[world_case].len() as u8;
         }
         table
+    }
+
+    pub fn triangles(&self, case: u8) -> &[[u8; 3]] {
+        &self.triangles[usize::from(case)][..self.triangle_counts[usize::from(case)].into()]
     }
 
     /// Appends the triangles of a layer. `first` is the first vertex on each of a cell's edges.

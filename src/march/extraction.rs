@@ -36,9 +36,9 @@ pub struct Tally {
 }
 
 pub struct Extraction<'a> {
-    grid: &'a Grid<'a>,
+    pub(super) grid: &'a Grid<'a>,
     level: Level,
-    kernel: Kernel,
+    pub(super) kernel: Kernel,
     /// Layers to a slab; by default as many as suit the density of the surface.
     slab_layers: Option<usize>,
 }

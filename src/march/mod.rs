@@ -7,6 +7,7 @@ mod cells;
 mod crossings;
 mod cube;
 mod extraction;
+mod labels;
 mod outline;
 mod precision;
 mod signs;

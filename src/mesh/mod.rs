@@ -19,12 +19,12 @@ pub use groups::Groups;
 pub use inspection::{Defect, Inspection};
 pub use lanes::{LANES, Vectors, corners};
 pub use measures::{Closure, Measures};
-pub use object::Object;
+pub use object::{LabelInfo, Object};
 pub use patch::Patch;
 pub use sets::Sets;
 pub use shells::Shells;
 pub use surface::Surface;
-pub use topology::{Faults, Topology};
+pub use topology::{Faults, Topology, is_one_loop};
 pub use weld::Welder;
 
 /// A triangle mesh with shared vertices.

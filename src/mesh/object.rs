@@ -1,16 +1,29 @@
 //! A surface with a name, as a scene or a report has it.
 
 use super::{Closure, Inspection, Measures, Mesh, Surface, Topology};
+use crate::error::Result;
 
 #[derive(Debug, Clone, Default)]
 pub struct Object {
     pub name: String,
     /// In sRGB.
     pub colour: Option<[u8; 3]>,
+    pub label: Option<LabelInfo>,
     pub surface: Surface,
     pub closure: Closure,
     /// Where it has been worked out already.
     pub topology: Option<Topology>,
+}
+
+/// Which label of a label map an object is.
+#[derive(Debug, Clone)]
+pub struct LabelInfo {
+    pub value: i128,
+    /// Where the file has several.
+    pub layer: Option<usize>,
+    /// The object's name is the label's own, and not made up.
+    pub is_named: bool,
+    pub voxels: u64,
 }
 
 impl Object {
@@ -21,6 +34,15 @@ impl Object {
 
     pub fn of_mesh(name: String, mesh: Mesh) -> Self {
         Self { closure: mesh.closure, ..Self::new(name, mesh.into()) }
+    }
+
+    /// Lets a function drop shells. What is left of an open mesh may be closed.
+    pub fn clean(&mut self, drop_shells: impl FnOnce(&mut Surface, Closure) -> Result<()>) -> Result<()> {
+        drop_shells(&mut self.surface, self.closure)?;
+        if self.closure != Closure::Closed {
+            self.closure = Topology::of(self.surface.points.len(), &self.surface.triangles).closure;
+        }
+        Ok(())
     }
 
     pub fn measures(&self) -> Measures {

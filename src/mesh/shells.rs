@@ -82,6 +82,23 @@ impl Shells {
             .collect()
     }
 
+    /// Each shell with the one just around it, in an order in which that one comes first.
+    pub fn nesting(&self, surface: &Surface) -> Vec<(usize, Option<usize>)> {
+        let mut order = Vec::from_iter(0..self.count());
+        order.sort_by(|&a, &b| self.tips[b].x.total_cmp(&self.tips[a].x));
+        let mut parents = vec![None; self.count()];
+        // The first shell that a ray meets reaches further along x, and is either around its start or beside it.
+        for (&shell, sight) in order.iter().zip(self.look(surface, &order)) {
+            parents[shell] =
+                sight.first.and_then(
+                    |(_, met, from_behind)| {
+                        if from_behind == (self.volumes[met] > 0.0) { Some(met) } else { parents[met] }
+                    },
+                );
+        }
+        order.into_iter().map(|shell| (shell, parents[shell])).collect()
+    }
+
     /// One pass over the triangles serves all rays, which are binned by their y and z.
     fn look(&self, surface: &Surface, shells: &[usize]) -> Vec<Sight> {
         let mut sights = vec![Sight::default(); shells.len()];

@@ -108,9 +108,9 @@ impl Topology {
     }
 }
 
-/// The quick test for the usual vertex, with a few triangles that close around it.
-fn is_one_loop(rim: &[[u32; 2]]) -> bool {
-    let Some(&[start, mut at]) = rim.first().filter(|_| rim.len() <= 16) else { return false };
+/// Whether triangles close around a vertex in one fan. The search is quadratic, so a vertex of very many is passed over.
+pub fn is_one_loop(rim: &[[u32; 2]]) -> bool {
+    let Some(&[start, mut at]) = rim.first().filter(|_| rim.len() <= 64) else { return false };
     for _ in 1..rim.len() {
         let next = rim.iter().fold(None, |found, &[from, to]| if from == at { Some(to) } else { found });
         match next {

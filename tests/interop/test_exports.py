@@ -1,4 +1,7 @@
+from pathlib import Path
+
 import numpy as np
+import plyfile
 import pytest
 import trimesh
 from pytest import approx
@@ -47,3 +50,16 @@ def test_trimesh_agrees_on_the_metrics(isomarch, name):
     assert (row["genus"], row["euler"]) == (1, torus.euler_number)
     assert row["centroid"] == approx(torus.center_mass)
     assert np.array(row["inertia"]) == approx(torus.moment_inertia, rel=1e-5)
+
+
+@pytest.mark.parametrize("flags", ["", "--ascii"])
+def test_labels_stay_apart_with_their_names(isomarch, flags):
+    np.save("a.npy", np.uint8([[[1, 1, 5]]]))
+    Path("names.csv").write_text('1,"a <&> ""b""",255,0,0\n5,é\n')
+    rows = isomarch(f"mesh a.npy --names names.csv -o a.glb -o a.3mf -o a.ply {flags}")
+    for name in ("a.glb", "a.3mf"):
+        volumes = {key: mesh.volume for key, mesh in trimesh.load(name).geometry.items()}
+        assert volumes == approx({'a <&> "b"': rows[0]["volume"], "é": rows[1]["volume"]})
+    ply = plyfile.PlyData.read("a.ply")
+    assert ply["face"]["label"].tolist() == [1] * 16 + [5] * 8
+    assert ply["vertex"][0].tolist()[3:] == (255, 0, 0, 1)

@@ -7,7 +7,7 @@ use glam::{DAffine3, DMat3, DVec3};
 
 use crate::cli::console::Console;
 use crate::cli::destination::Destination;
-use crate::cli::flags::{GridFlags, MeshOutputFlags, ReportFlags, TransformFlags};
+use crate::cli::flags::{GridFlags, MeshOutputFlags, RefineFlags, ReportFlags, TransformFlags};
 use crate::cli::model::read_mesh;
 use crate::cli::record::{Record, exact};
 use crate::error::{Error, InFile, Result};
@@ -31,6 +31,9 @@ pub struct Convert {
     grid: GridFlags,
 
     #[command(flatten)]
+    refine: RefineFlags,
+
+    #[command(flatten)]
     transform: TransformFlags,
 
     #[command(flatten)]
@@ -50,14 +53,19 @@ impl Convert {
 
     fn convert_mesh(&self, format: &Format, input: &Input, console: &Console) -> Result<Vec<Record>> {
         let destination = Destination::new(&self.output, console)?;
-        destination.check(input)?;
-        let mut model = read_mesh(format, input, &self.grid, &self.transform, console)?;
+        destination.check(input, false)?;
+        let mut model = read_mesh(format, input, &self.grid, &self.refine, &self.transform, console)?;
         model.round(console);
-        destination.write(&model.objects, model.tags)?;
+        destination.write(&model.objects, model.tags, input)?;
         Ok(model.records())
     }
 
     fn convert_grid(&self, input: &Input, console: &Console) -> Result<Vec<Record>> {
+        if self.refine.is_on() {
+            return Err(Error::usage(
+                "only a mesh can be cleaned up, smoothed or simplified; `isomarch mesh` makes one",
+            ));
+        }
         let targets = match self.output.files.targets(&Vec::from_iter(WRITERS.iter().map(|writer| writer.kind))) {
             Err(_) if self.output.files.mesh_targets().is_ok() => {
                 return Err(Error::usage("this is no mesh; `isomarch mesh` turns a grid into one"));

@@ -38,14 +38,14 @@ impl Mesh {
     }
 
     fn write(&self, input: &Input, destination: &Destination, console: &Console) -> Result<Vec<Record>> {
-        destination.check(input)?;
+        destination.check(input, self.model.labels.is_on())?;
         if !input.is_pipe() && self.model.grid.mesh_format(input)?.is_some() {
             bail!("this is a mesh already; `isomarch convert` changes its format, and `isomarch stats` measures it");
         }
-        if !destination.streams() {
+        if !destination.streams() || self.model.labels.is_on() || self.model.refine.is_on() {
             let mut model = self.model.march(input, console)?;
             model.round(console);
-            destination.write(&model.objects, model.tags)?;
+            destination.write(&model.objects, model.tags, input)?;
             return Ok(model.records());
         }
         let (volume, transform) = self.model.volume(input, console)?;

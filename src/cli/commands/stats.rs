@@ -57,8 +57,11 @@ impl Stats {
                 .zip(&inspections)
                 .flat_map(|(object, whole)| self.records(path, &model, object, whole));
             report.print_table(&Vec::from_iter(records))?;
-            for inspection in inspections.iter().filter(|inspection| self.check && !inspection.is_solid()) {
-                console.error(format!("{}: not a solid: {}", path.display(), faults(inspection)));
+            for (object, inspection) in
+                model.objects.iter().zip(&inspections).filter(|(_, inspection)| self.check && !inspection.is_solid())
+            {
+                let label = object.label.as_ref().map(|label| format!(", label {}", label.value)).unwrap_or_default();
+                console.error(format!("{}{label}: not a solid: {}", path.display(), faults(inspection)));
                 verdict = verdict.max(Verdict::NotSolid);
             }
         }
@@ -66,7 +69,7 @@ impl Stats {
     }
 
     fn records(&self, path: &Path, model: &Model, object: &Object, whole: &Inspection) -> Vec<Record> {
-        let start = Record::default().with("path", path.to_string_lossy());
+        let start = Record::default().with("path", path.to_string_lossy()).label(object);
         let finish = |record: Record, inspection: &Inspection| {
             let record = record.measures(&inspection.measures, model.tags.units).inspection(inspection);
             // A table has the same columns for meshes as for volumes.

@@ -107,17 +107,31 @@ impl GridFlags {
 
     /// The grid, placed and cropped as the flags say, and the name of its format.
     pub fn open(&self, input: &Input, console: &Console) -> Result<(&'static str, Grid<'static>)> {
-        let (format, grid) = self.open_whole(input, console)?;
+        let (format, grid) = self.open_whole(input, None, console)?;
         Ok((format, self.window(grid, console)?))
     }
 
     /// The same, but a picture has its first row at the top where y points up.
     pub fn open_upright(&self, input: &Input, console: &Console) -> Result<Grid<'static>> {
-        let (_, mut grid) = self.open_whole(input, console)?;
+        let (_, mut grid) = self.open_whole(input, None, console)?;
         if grid.header.is_picture {
             grid.header.placement.turn_upright(grid.header.dims[1]);
         }
         self.window(grid, console)
+    }
+
+    /// The layers of a label map, with their numbers: all of a segmentation's, unless a frame is chosen.
+    pub fn open_layers(&self, input: &Input, console: &Console) -> Result<Vec<Grid<'static>>> {
+        let silent = Console::new(true);
+        let open = |frame, console| {
+            self.open_whole(input, Some(frame), console).and_then(|(_, grid)| self.window(grid, console))
+        };
+        let first = open(self.frame, console)?;
+        let others = (1..first.header.frames)
+            .filter(|_| self.frame.is_none() && first.header.has_layers())
+            .map(|layer| open(Some(layer), &silent));
+        let others = others.collect::<Result<Vec<_>>>()?;
+        Ok([first].into_iter().chain(others).collect())
     }
 
     fn window(&self, grid: Grid<'static>, console: &Console) -> Result<Grid<'static>> {
@@ -142,7 +156,13 @@ impl GridFlags {
         Ok(grid.window(ranges, self.step.map_or(1, |step| step.get() as usize)))
     }
 
-    fn open_whole(&self, input: &Input, console: &Console) -> Result<(&'static str, Grid<'static>)> {
+    /// `layer` is given for a label map, with the frame that is wanted of it.
+    fn open_whole(
+        &self,
+        input: &Input,
+        layer: Option<Option<usize>>,
+        console: &Console,
+    ) -> Result<(&'static str, Grid<'static>)> {
         let raw = self.shape.clone().zip(self.dtype).map(|(Shape(shape), sample_type)| Raw {
             shape,
             sample_type,
@@ -151,14 +171,20 @@ impl GridFlags {
         });
         let (format, mut grid) = grid::open(
             input,
-            &Request { frame: self.frame, axes: self.axes.clone(), dataset: self.dataset.clone(), labels: false, raw },
+            &Request {
+                frame: layer.unwrap_or(self.frame),
+                axes: self.axes.clone(),
+                dataset: self.dataset.clone(),
+                labels: layer.is_some(),
+                raw,
+            },
         )?;
         let header = &mut grid.header;
         if self.axes.is_some() && header.meaning != Meaning::Bare {
             return Err(Error::usage(format!("--axes is for bare arrays; a {format} file names its own axes")));
         }
         header.remarks.iter().for_each(|remark| console.note(format!("{}: {remark}", input.name)));
-        if header.frames > 1 && self.frame.is_none() {
+        if header.frames > 1 && self.frame.is_none() && !(layer.is_some() && header.has_layers()) {
             console.note(format!("{}: using frame 0 of {}; choose another with --frame", input.name, header.frames));
         }
         self.place(header)?;

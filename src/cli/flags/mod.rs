@@ -2,15 +2,19 @@
 
 mod cut;
 mod grid;
+mod labels;
 mod level;
 mod output;
+mod refine;
 mod report;
 mod transform;
 pub mod values;
 
 pub use cut::CutFlags;
 pub use grid::GridFlags;
+pub use labels::LabelFlags;
 pub use level::{Given, LevelFlags, Named};
 pub use output::{MeshOutputFlags, OutputFlags};
+pub use refine::RefineFlags;
 pub use report::ReportFlags;
 pub use transform::{Transform, TransformFlags};

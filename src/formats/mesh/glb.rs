@@ -18,6 +18,7 @@ pub(super) const FORMAT: Format = Format {
     stream: None,
     without_units: Some("go unscaled into GLB, where they count as metres"),
     has_normals: true,
+    has_objects: true,
 };
 
 const FLOAT: u32 = 5126;

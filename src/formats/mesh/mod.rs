@@ -27,6 +27,8 @@ pub struct Format {
     /// What becomes of numbers without a unit, in a format that must have one.
     pub without_units: Option<&'static str>,
     pub has_normals: bool,
+    /// Whether several objects stay apart in one file.
+    pub has_objects: bool,
 }
 
 struct Reader {

@@ -16,6 +16,7 @@ pub(super) const FORMAT: Format = Format {
     stream: None,
     without_units: None,
     has_normals: true,
+    has_objects: true,
 };
 
 fn recognises(head: &[u8]) -> bool {

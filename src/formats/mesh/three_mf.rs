@@ -17,6 +17,7 @@ pub(super) const FORMAT: Format = Format {
     stream: None,
     without_units: Some("count as millimetres in 3MF"),
     has_normals: false,
+    has_objects: true,
 };
 
 const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;

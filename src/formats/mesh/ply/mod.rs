@@ -15,4 +15,5 @@ pub(super) const FORMAT: Format = Format {
     stream: Some(write::stream),
     without_units: None,
     has_normals: true,
+    has_objects: true,
 };

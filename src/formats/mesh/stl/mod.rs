@@ -15,6 +15,7 @@ pub(super) const FORMAT: Format = Format {
     stream: Some(write::stream),
     without_units: None,
     has_normals: false,
+    has_objects: false,
 };
 
 const TITLE_BYTES: usize = 80;

@@ -1,0 +1,72 @@
+"""Labels, smoothing and simplification. isomarch is timed as a whole process, and its peers in memory."""
+
+from functools import partial
+from pathlib import Path
+
+import fast_simplification
+import marching
+import numpy as np
+import vtk
+import workloads
+import zmesh
+from harness import CACHE, isomarch, race, show
+from scipy import ndimage, spatial
+from vtk.util.numpy_support import vtk_to_numpy
+
+
+def write_cells(path: Path) -> None:
+    """200 Voronoi cells that fill 256³."""
+    seeds = np.random.default_rng(0).uniform(0, 256, (200, 3))
+    nearest = spatial.KDTree(seeds).query(np.indices((256,) * 3, np.float32).reshape(3, -1).T, workers=-1)[1]
+    np.save(path, (nearest + 1).astype(np.uint8).reshape((256,) * 3))
+
+
+def with_zmesh(samples: np.ndarray) -> object:
+    mesher = zmesh.Mesher((1, 1, 1))
+    mesher.mesh(samples, close=True)
+    return [mesher.get(label) for label in mesher.ids()]
+
+
+def with_surface_nets(image: vtk.vtkImageData) -> None:
+    nets = vtk.vtkSurfaceNets3D(input_data=image, smoothing=False)
+    nets.GenerateLabels(200, 1, 200)
+    nets.Update()
+
+
+def labels() -> None:
+    """200 labels in 256³. isomarch also reads the file, measures each label and writes a PLY."""
+    source, target = workloads.cached("cells.npy", write_cells), CACHE / "out.ply"
+    samples, job = np.load(source), partial(isomarch, "mesh", source, "--labels", "-o", target)
+    ours, *theirs = race(
+        job, partial(with_zmesh, samples), partial(with_surface_nets, marching.vtk_image(samples)), output=target
+    )
+    for peer, seconds in zip(("zmesh", "vtkSurfaceNets3D"), theirs, strict=True):
+        show("cells", ours, peer, seconds)
+
+
+def write_blobs(path: Path) -> None:
+    """A mask whose surface has about a million triangles."""
+    field = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal((180,) * 3), 5.5)
+    np.save(path, np.pad(field > 0, 1).astype(np.uint8))
+
+
+def refine() -> None:
+    """A mask with a million triangles. isomarch also reads, marches, measures and writes."""
+    source, target = workloads.cached("blobs.npy", write_blobs), CACHE / "out.ply"
+    surface, job = (
+        marching.flying_edges(marching.vtk_image(np.load(source)), 0.5),
+        partial(isomarch, "mesh", source, "-o", target),
+    )
+    count = f"{surface.GetNumberOfCells():,} triangles"
+
+    def sinc() -> None:
+        vtk.vtkWindowedSincPolyDataFilter(
+            input_data=surface, number_of_iterations=20, normalize_coordinates=True
+        ).Update()
+
+    ours, theirs = race(partial(job, "--smooth"), sinc, output=target)
+    show("--smooth", ours, "windowed sinc", theirs, count)
+    points, faces = vtk_to_numpy(surface.GetPoints().GetData()), vtk_to_numpy(surface.GetPolys().GetConnectivityArray())
+    peer = partial(fast_simplification.simplify, points, faces.reshape(-1, 3), 0.9)
+    ours, theirs = race(partial(job, "--simplify", "10%"), peer, output=target, rounds=3)
+    show("--simplify 10%", ours, "fast-simplification", theirs, count)

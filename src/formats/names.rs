@@ -1,0 +1,120 @@
+//! Tables of labels' names and colours: those of 3D Slicer, FreeSurfer and ITK-SNAP, and CSV.
+
+use super::{Input, text};
+use crate::error::{Error, Result, bail};
+use crate::grid::Label;
+
+/// The columns of the value and the name, and the first of the colour.
+#[derive(Clone, Copy)]
+struct Columns {
+    value: usize,
+    name: usize,
+    colour: Option<usize>,
+}
+
+pub fn read(input: &Input) -> Result<Vec<Label>> {
+    let rows = rows(&input.text()?);
+    let (mut columns, mut labels) = (None, Vec::<Label>::new());
+    for (line, cells) in &rows {
+        let is_number = |column: usize| cells.get(column).is_some_and(|cell| text::number(cell).is_some());
+        let guess = match cells.len() {
+            8.. if (0..7).all(is_number) => Columns { value: 0, name: 7, colour: Some(1) },
+            2.. if !is_number(0) && is_number(1) => Columns { value: 1, name: 0, colour: Some(2) },
+            _ => Columns { value: 0, name: 1, colour: Some(2) },
+        };
+        let Columns { value, name, colour } = columns.unwrap_or(guess);
+        match cells.get(value).and_then(|cell| cell.parse().ok().or_else(|| whole(cell))) {
+            Some(value) => {
+                let colour = colour.map_or(Ok(None), |first| colour_of(cells.get(first..).unwrap_or_default()));
+                let colour = colour.map_err(|()| {
+                    Error::new(format!("line {line}: a colour is #RRGGBB, or three numbers from 0 to 255"))
+                })?;
+                labels.push(Label {
+                    value,
+                    layer: 0,
+                    name: cells.get(name).filter(|name| !name.is_empty()).cloned(),
+                    colour,
+                });
+            }
+            None if labels.is_empty() => columns = header(cells).or(columns),
+            None => bail!("line {line}: there is no whole number for the label; mend the row"),
+        }
+    }
+    labels.sort_by_key(|label| label.value);
+    labels.dedup();
+    match labels.windows(2).find(|pair| pair[0].value == pair[1].value) {
+        Some(pair) => bail!("label {} is listed twice; keep one row", pair[0].value),
+        None if labels.is_empty() => {
+            bail!("there are no labels in it; give rows of a number, a name and perhaps a colour")
+        }
+        None => Ok(labels),
+    }
+}
+
+fn whole(cell: &str) -> Option<i128> {
+    text::number(cell).filter(|number| number.fract() == 0.0).map(|number| number as i128)
+}
+
+fn rows(text: &str) -> Vec<(usize, Vec<String>)> {
+    let lines = text::lines(text).filter(|(_, line)| !line.starts_with('#'));
+    let is_separator = |&mark: &u8| {
+        2 * lines.clone().filter(|(_, line)| line.contains(char::from(mark))).count() > lines.clone().count()
+    };
+    // Colour tables are aligned with any mix of tabs and spaces, and end in numbers.
+    let is_aligned = lines.clone().all(|(_, line)| {
+        line.split_whitespace().count() == 6
+            && !line.contains(';')
+            && line.ends_with(|last: char| last.is_ascii_digit())
+    });
+    let mark = b";,\t".iter().copied().find(is_separator).filter(|&mark| mark != b'\t' || !is_aligned);
+    let cells = |line: &str| {
+        let line = if mark.is_some() { line.to_owned() } else { Vec::from_iter(line.split_whitespace()).join(" ") };
+        let mut reader = csv::ReaderBuilder::new()
+            .delimiter(mark.unwrap_or(b' '))
+            .has_headers(false)
+            .trim(csv::Trim::All)
+            .from_reader(line.as_bytes());
+        let mut cells: Vec<String> = reader
+            .records()
+            .flatten()
+            .next()
+            .map(|record| record.iter().map(str::to_owned).collect())
+            .unwrap_or_default();
+        // Without a separator, a name of several words runs up to the colour.
+        let words =
+            cells.iter().skip(1).take_while(|cell| text::number(cell).is_none() && !cell.starts_with('#')).count();
+        if mark.is_none() && words > 1 && whole(&cells[0]).is_some() {
+            let name = cells[1..=words].join(" ");
+            cells.splice(1..=words, [name]);
+        }
+        cells
+    };
+    lines
+        .clone()
+        .map(|(line, text)| (line, cells(text)))
+        .filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty()))
+        .collect()
+}
+
+fn header(cells: &[String]) -> Option<Columns> {
+    let plain: Vec<_> = cells.iter().map(|cell| cell.to_lowercase().replace([' ', '_'], "")).collect();
+    let find = |names: &[&str]| names.iter().find_map(|name| plain.iter().position(|cell| cell == name));
+    let value = find(&["labelvalue", "value", "id", "index", "number", "label"])?;
+    let name = find(&["name", "labelname", "structure", "region", "label"]).filter(|&name| name != value)?;
+    Some(Columns { value, name, colour: find(&["color", "colour", "hex", "colorr", "red", "r"]) })
+}
+
+fn colour_of(cells: &[String]) -> Result<Option<[u8; 3]>, ()> {
+    match cells {
+        [hex, ..] if hex.starts_with('#') => {
+            hex::decode(&hex[1..]).ok().and_then(|bytes| bytes.first_chunk().copied()).map(Some).ok_or(())
+        }
+        [red, green, blue, ..] if text::number(red).is_some() => {
+            match [red, green, blue].map(|cell| whole(cell).and_then(|number| number.try_into().ok())) {
+                [Some(red), Some(green), Some(blue)] => Ok(Some([red, green, blue])),
+                _ => Err(()),
+            }
+        }
+        _ => Ok(None),
+    }
+}

@@ -1,0 +1,219 @@
+//! Simplifies a mesh by collapsing edges, the cheapest first.
+//!
+//! A collapse must keep the mesh a manifold of the same topology and turn no triangle over. The new
+//! vertex goes where the quadric error is least among the places that keep the volume (Lindstrom and
+//! Turk, 1998). Costs are found for all edges at once, on all cores, and the cheapest share is then
+//! collapsed in the order of the mesh, so that the result does not depend on the threads.
+
+mod bound;
+mod links;
+mod quadric;
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use self::links::{Links, NONE, next};
+use self::quadric::Quadric;
+use crate::mesh::Surface;
+
+/// The share of the edges that a round tries.
+const ROUND: f64 = 0.2;
+/// The cosine by which a triangle may turn, and that between neighbours which counts as a fold.
+const MAX_TURN: f64 = 0.3;
+const FOLD: f64 = -0.7;
+/// Twice the area over the sum of the squared sides; 0.29 for an equilateral triangle.
+const SLIVER: f64 = 0.01;
+const MAX_VALENCE: usize = 24;
+
+/// Collapsing ends when either is reached.
+#[derive(Debug, Clone, Copy)]
+pub struct Goal {
+    pub triangles: usize,
+    pub max_error: Option<f64>,
+}
+
+pub fn simplify(surface: &mut Surface, goal: Goal) {
+    let mut left = surface.triangles.len();
+    if left <= goal.triangles {
+        return;
+    }
+    let (bounds, links) = (surface.bounds(), Links::new(surface.points.len(), &surface.triangles));
+    let (centre, size) = (bounds.middle(), bounds.min.distance(bounds.max));
+    let points: Vec<_> = surface.points.iter().map(|&point| (DVec3::from(point) - centre) / size).collect();
+    let mut quadrics = vec![Quadric::default(); points.len()];
+    for triangle in &surface.triangles {
+        let quadric = Quadric::of_triangle(triangle.map(|vertex| points[vertex as usize]));
+        triangle.iter().for_each(|&vertex| quadrics[vertex as usize] = quadrics[vertex as usize] + quadric);
+    }
+    let limit = goal.max_error.map(|error| (error / size, vec![0.0; left]));
+    let mut mesh = Collapser {
+        changed: vec![0; points.len()],
+        refused: vec![0; 3 * left],
+        round: 0,
+        links,
+        points,
+        quadrics,
+        limit,
+        star: Star::default(),
+    };
+
+    let mut sides: Vec<u32> = (0..3 * left as u32).collect();
+    while left > goal.triangles {
+        mesh.round += 1;
+        sides.retain(|&side| mesh.links.start(side) != NONE);
+        let mut costs: Vec<_> = sides.par_iter().filter_map(|&side| Some((mesh.cost(side)?, side))).collect();
+        if costs.is_empty() {
+            break;
+        }
+        let tried = ((ROUND * costs.len() as f64) as usize)
+            .min(left - goal.triangles)
+            .clamp(costs.len().div_ceil(50), costs.len());
+        costs.select_nth_unstable(tried - 1);
+        costs[..tried].par_sort_unstable_by_key(|&(_, side)| side);
+        for &(_, side) in &costs[..tried] {
+            if left > goal.triangles && mesh.try_collapse(side) {
+                left -= 2;
+            }
+        }
+    }
+
+    for ((old, new), _) in surface.points.iter_mut().zip(mesh.points).zip(mesh.changed).filter(|(_, round)| *round > 0)
+    {
+        *old = (new * size + centre).into();
+    }
+    surface.triangles =
+        mesh.links.starts.as_chunks().0.iter().copied().filter(|triangle| triangle[0] != NONE).collect();
+    surface.drop_unused_points();
+}
+
+struct Collapser {
+    links: Links,
+    points: Vec<DVec3>,
+    quadrics: Vec<Quadric>,
+    /// The greatest error, and a bound on each triangle's so far.
+    limit: Option<(f64, Vec<f64>)>,
+    round: u32,
+    /// The round in which each vertex last moved, and in which each side was last refused.
+    changed: Vec<u32>,
+    refused: Vec<u32>,
+    star: Star,
+}
+
+/// The triangles that remain around an edge.
+#[derive(Default)]
+struct Star {
+    /// The side of each that leaves the edge, in turn.
+    sides: Vec<u32>,
+    before: Vec<[DVec3; 3]>,
+    after: Vec<[DVec3; 3]>,
+}
+
+impl Collapser {
+    /// For one side of each edge that is worth a try. The bits of a positive float sort as it does.
+    fn cost(&self, side: u32) -> Option<u32> {
+        let (a, b) = (self.links.start(side) as usize, self.links.end(side) as usize);
+        // A refusal stands until one of the ends moves.
+        let is_refused = || self.refused[side as usize] > self.changed[a].max(self.changed[b]);
+        if a > b || !self.links.is_free[a] || !self.links.is_free[b] || is_refused() {
+            return None;
+        }
+        let (quadric, from, to) = (self.quadrics[a] + self.quadrics[b], self.points[a], self.points[b]);
+        // Where the surface is flat, short edges go first, so that triangles stay even.
+        let cost =
+            quadric.error(quadric.least(from.midpoint(to)).0) + 1e-6 * quadric.weight() * from.distance_squared(to);
+        Some((cost as f32).to_bits())
+    }
+
+    fn try_collapse(&mut self, side: u32) -> bool {
+        if self.links.start(side) == NONE {
+            return false;
+        }
+        let (a, b) = (self.links.start(side) as usize, self.links.end(side) as usize);
+        // The cost of an edge whose end has just moved is out of date.
+        if self.changed[a].max(self.changed[b]) == self.round {
+            return false;
+        }
+        let quadric = self.quadrics[a] + self.quadrics[b];
+        let Some(point) = self.gather(side).and_then(|()| self.place(side, &quadric)) else {
+            self.refused[side as usize] = self.round;
+            return false;
+        };
+        self.links.collapse(side, &self.star.sides);
+        (self.points[a], self.quadrics[a], self.changed[a]) = (point, quadric, self.round);
+        true
+    }
+
+    /// Finds the star, if its rim is a simple loop: only then does the collapse keep the topology.
+    fn gather(&mut self, side: u32) -> Option<()> {
+        let (links, sides) = (&self.links, &mut self.star.sides);
+        sides.clear();
+        for first in [side, links.twins[side as usize]] {
+            // The first and the last triangle around an end are the two on the edge.
+            sides.extend(links.around(first).skip(1).take(MAX_VALENCE + 2));
+            sides.pop();
+        }
+        let is_new = |place: usize| sides[..place].iter().all(|&other| links.end(other) != links.end(sides[place]));
+        ((3..=MAX_VALENCE).contains(&sides.len()) && (1..sides.len()).all(is_new)).then_some(())
+    }
+
+    fn corners(&self, side: u32) -> [DVec3; 3] {
+        [side, next(side), next(next(side))].map(|each| self.points[self.links.start(each) as usize])
+    }
+
+    /// Where the merged vertex goes, unless that would spoil the star. Records the new bounds.
+    fn place(&mut self, side: u32, quadric: &Quadric) -> Option<DVec3> {
+        let on_edge = [side, self.links.twins[side as usize]];
+        let (mut before, lost) = (std::mem::take(&mut self.star.before), on_edge.map(|side| self.corners(side)));
+        before.clear();
+        before.extend(self.star.sides.iter().map(|&side| self.corners(side)));
+        self.star.before = before;
+        let Star { sides, before, after } = &mut self.star;
+
+        let middle = lost[0][0].midpoint(lost[0][1]);
+        let volume: f64 = before.iter().chain(&lost).map(|triangle| (triangle[0] - middle).dot(normal(triangle))).sum();
+        let up: DVec3 = before.iter().map(|&[_, b, c]| normal(&[middle, b, c])).sum();
+        let (least, ease) = quadric.least(middle);
+        let point = least + ease * up * ((volume - up.dot(least - middle)) / up.dot(ease * up));
+        let radius = before.iter().map(|triangle| triangle[1].distance_squared(middle)).fold(0.0, f64::max);
+        after.clear();
+        after.extend(before.iter().map(|&[_, b, c]| [point, b, c]));
+        if !point.is_finite() || point.distance_squared(middle) > radius || !is_sound(before, after, up) {
+            return None;
+        }
+        if let Some((most, bounds)) = &mut self.limit {
+            let old = before
+                .iter()
+                .chain(&lost)
+                .zip(sides.iter().chain(&on_edge))
+                .map(|(&triangle, side)| (triangle, bounds[*side as usize / 3]));
+            let new = bound::carry(&Vec::from_iter(old), after, up.normalize())
+                .filter(|new| new.iter().all(|bound| bound <= most))?;
+            sides.iter().zip(new).for_each(|(side, bound)| bounds[*side as usize / 3] = bound);
+        }
+        Some(point)
+    }
+}
+
+fn normal(&[a, b, c]: &[DVec3; 3]) -> DVec3 {
+    (b - a).cross(c - a)
+}
+
+/// Whether no triangle turns over, folds onto the next or becomes a sliver, unless the star had that fault already.
+fn is_sound(before: &[[DVec3; 3]], after: &[[DVec3; 3]], up: DVec3) -> bool {
+    let shape = |triangle @ &[a, b, c]: &[DVec3; 3]| {
+        let (normal, size) = normal(triangle).normalize_and_length();
+        (normal, size / (a.distance_squared(b) + b.distance_squared(c) + c.distance_squared(a)))
+    };
+    let (mut last_old, mut last_new) = (shape(&before[before.len() - 1]).0, shape(&after[after.len() - 1]).0);
+    let (mut worst_old, mut worst_new) = (SLIVER, SLIVER);
+    for ((old, old_quality), (new, new_quality)) in before.iter().map(shape).zip(after.iter().map(shape)) {
+        // A sliver's own normal says little, so the star's stands in for it.
+        let keeps_side = (old_quality < SLIVER || new.dot(old) > MAX_TURN)
+            && (new.dot(up) > 0.0 || (old.dot(up) < 0.0 && old_quality >= SLIVER));
+        if !keeps_side || new.dot(last_new) < FOLD.min(old.dot(last_old)) {
+            return false;
+        }
+        (last_old, last_new, worst_old, worst_new) = (old, new, worst_old.min(old_quality), worst_new.min(new_quality));
+    }
+    worst_new >= worst_old && worst_new > 0.0
+}
