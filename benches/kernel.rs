@@ -1,6 +1,7 @@
 //! Times the library on an array in memory, for the scripts beside this file to set against a peer.
 //!
 //! Arguments: a file of raw samples in C order, `float32` or `int16`, the shape, and the level.
+//! `TRILINEAR` in the environment chooses that topology.
 //! Prints the least seconds of several runs, and the number of triangles, or of polygons for one plane.
 
 use std::time::Instant;
@@ -12,7 +13,10 @@ fn time<T: isomarch::Element + bytemuck::Pod>(bytes: &[u8], shape: [usize; 3], l
     let view = ArrayView3::from_shape(shape, &samples).expect("the shape fits the file");
     let run = |_| {
         let start = Instant::now();
-        let options = isomarch::Options::above(level);
+        let mut options = isomarch::Options::above(level);
+        if std::env::var_os("TRILINEAR").is_some() {
+            options.topology = isomarch::Topology::Trilinear;
+        }
         if shape[0] == 1 {
             let contour = isomarch::contour(view.index_axis(Axis(0), 0), &options).expect("the grid has a contour");
             return (start.elapsed(), contour.polygons().len());

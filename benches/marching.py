@@ -1,12 +1,13 @@
 """Marching cubes beside VTK's Flying Edges, in memory and from file to file."""
 
+import subprocess
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import vtk
 import workloads
-from harness import CACHE, CORES, isomarch, race, race_in_memory, show
+from harness import CACHE, CORES, build, isomarch, race, race_in_memory, show
 from vtk.util.numpy_support import numpy_to_vtk
 
 # The wheel runs on one thread unless told otherwise.
@@ -56,3 +57,19 @@ def files() -> None:
         job = partial(isomarch, "mesh", source, "--level", level, "--inside", "above", "-o", target)
         ours, theirs = race(job, partial(vtk_nifti_to_stl, source, level, target), output=target)
         show(source.name, ours, "VTK", theirs)
+
+
+def trilinear() -> None:
+    """The cost of trilinear topology over classic, in memory and from file to STL."""
+    for name in workloads.VOLUMES:
+        (samples, level), (source, _) = workloads.array(name), workloads.nifti(name)
+        raw = workloads.cached(f"{name}.raw", samples.tofile)
+        command = [build("--bench", "kernel"), *map(str, (raw, samples.dtype, *samples.shape, level))]
+        runs = [
+            [float(subprocess.check_output(command, env=env).split()[0]) for env in ({}, {"TRILINEAR": "1"})]
+            for _ in range(4)
+        ]
+        classic, ours = np.min(runs, axis=0)
+        job = partial(isomarch, "mesh", source, "--level", level, "-o", CACHE / "out.stl", "--topology")
+        to_file = race(partial(job, "classic"), partial(job, "trilinear"), output=CACHE / "out.stl")
+        print(f"{name:8} {ours / classic:.2f}x in memory, {to_file[1] / to_file[0]:.2f}x to STL", flush=True)

@@ -14,6 +14,7 @@ BENCHMARKS = {
     for job in (
         marching.files,
         marching.kernel,
+        marching.trilinear,
         footprint.memory,
         outlines.contours,
         meshes.stats,

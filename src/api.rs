@@ -25,6 +25,8 @@ pub struct Options {
     pub inside: Inside,
     /// What the surface does at the edge of the grid.
     pub border: Border,
+    /// How ambiguous cells are cut.
+    pub topology: Topology,
     /// The top three rows of the matrix that takes `[i, j, k, 1]` to the position of
     /// `samples[[i, j, k]]`. Default: the identity.
     pub affine: [[f64; 4]; 3],
@@ -33,7 +35,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let affine = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0]];
-        Self { level: 0.0, inside: Inside::Above, border: Border::Voxel, affine }
+        Self { level: 0.0, inside: Inside::Above, border: Border::Voxel, topology: Topology::Classic, affine }
     }
 }
 
@@ -84,7 +86,8 @@ pub fn mesh<T: Element>(samples: ArrayView3<T>, options: &Options) -> Result<Mes
 /// Not generic, so that the kernel is compiled with this crate and not with its caller.
 fn mesh_grid(grid: &Grid, options: &Options) -> Result<Mesh, Error> {
     let level = Level { value: options.level, inside: options.inside };
-    let settings = Settings { level, border: options.border, transform: DAffine3::IDENTITY };
+    let settings =
+        Settings { level, border: options.border, topology: options.topology, transform: DAffine3::IDENTITY };
     Ok(Extraction::new(grid, settings)?.collect(&|_| {})?.0)
 }
 
@@ -115,6 +118,6 @@ fn contour_grid(grid: &Grid, options: &Options) -> Result<Contour, Error> {
     let region = Region::Inside(Level { value: options.level, inside: options.inside }.checked()?);
     header.placement.check()?;
     let clearance = flat_clearance(&header.placement, header.dims)?;
-    let outline = Outline { border: options.border, topology: Topology::Classic, clearance };
+    let outline = Outline { border: options.border, topology: options.topology, clearance };
     Ok(outline.trace(&Cutter::new(grid, &[plane], 0.0)?.section(plane)?, region).0)
 }

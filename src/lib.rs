@@ -58,5 +58,5 @@ pub use api::{Options, contour, mesh};
 pub use contour::{Contour, Polygon};
 pub use error::Error;
 pub use grid::{Element, Inside};
-pub use march::Border;
+pub use march::{Border, Topology};
 pub use mesh::Mesh;

@@ -99,6 +99,11 @@ impl ModelFlags {
     }
 
     fn march_labels(&self, input: &Input, console: &Console) -> Result<(Model, Transform, Option<Rails>)> {
+        if self.level.topology() != crate::march::Topology::Classic {
+            return Err(crate::Error::usage(
+                "--labels keeps --topology classic, since two labels cannot both join across one face",
+            ));
+        }
         // Each layer reads the input anew.
         let input = &if input.is_pipe() { input.spooled()? } else { input.clone() };
         let layers = self.grid.open_layers(input, console)?;
@@ -121,9 +126,11 @@ impl ModelFlags {
             }
             let volume = Volume::of_labels(grid, &self.level, console);
             let extraction = volume.extraction(transform.whole())?;
-            for mesh in extraction.labels(|value| catalogue.wants((layer, value)), &console.progress("meshing"))? {
+            for (value, mesh) in
+                extraction.labels(|value| catalogue.wants((layer, value)), &console.progress("meshing"))?
+            {
                 let (Label { value, name, colour, .. }, layer) =
-                    (catalogue.label((layer, mesh.value)), header.has_layers().then_some(layer));
+                    (catalogue.label((layer, value)), header.has_layers().then_some(layer));
                 found.insert((layer.unwrap_or(0), value));
                 objects.push(Object {
                     label: Some(LabelInfo { value, layer, is_named: name.is_some(), voxels: mesh.voxels }),
@@ -212,16 +219,14 @@ impl Model {
 
     /// Rounds the positions to what files hold, and warns if that harms the mesh.
     pub fn round(&mut self, console: &Console) {
-        for Object { name, surface, .. } in &mut self.objects {
-            if surface.round() {
-                let mut welded = surface.clone();
-                welded.weld();
-                if let lost @ 1.. = surface.points.len() - welded.points.len() {
-                    console.warn(format!(
-                        "{name}: {lost} vertices fall on others in 32-bit floats; --center may avoid that"
-                    ));
-                }
-            }
+        let lose = |surface: &mut Surface| {
+            let mut welded = if surface.round() { surface.clone() } else { return 0 };
+            welded.weld();
+            surface.points.len() - welded.points.len()
+        };
+        let losses: Vec<_> = self.objects.par_iter_mut().map(|object| lose(&mut object.surface)).collect();
+        for (Object { name, .. }, lost) in self.objects.iter().zip(losses).filter(|(_, lost)| *lost > 0) {
+            console.warn(format!("{name}: {lost} vertices fall on others in 32-bit floats; --center may avoid that"));
         }
     }
 

@@ -85,8 +85,10 @@ impl<'a> Volume<'a> {
     }
 
     pub fn extraction(&self, transform: DAffine3) -> Result<Extraction<'_>> {
-        let extraction =
-            Extraction::new(&self.grid, Settings { level: self.level, border: self.flags.border(), transform })?;
+        let extraction = Extraction::new(
+            &self.grid,
+            Settings { level: self.level, border: self.flags.border(), topology: self.flags.topology(), transform },
+        )?;
         if extraction.clearance() > NOTABLE_CLEARANCE {
             self.console.warn(format!(
                 "the grid is far from the origin for 32-bit floats, so vertices move by up to {:.0}% of a step; \

@@ -6,10 +6,9 @@
 
 use fearless_simd::{mask8x64, prelude::*, u8x64, u32x16};
 
-use super::cube::{EDGES, edge_between, is_crossed, is_inside};
+use super::cube::{Orientation, is_crossed};
 use super::signs::{Lattice, shifted};
 use super::tables::CUBES;
-use crate::geometry::AxisOrder;
 
 /// Up to 64 cells of a row, of which some are cut by the surface.
 #[derive(Debug, Clone, Copy)]
@@ -23,7 +22,7 @@ pub struct Run {
 
 /// For each corner of a cube, its bits in 64 cells.
 #[inline(always)]
-fn corner_bits(planes: [&[u64]; 2], row_words: usize, word: usize) -> [u64; 8] {
+pub fn corner_bits(planes: [&[u64]; 2], row_words: usize, word: usize) -> [u64; 8] {
     let ([a, b], above) = (planes, word + row_words);
     [
         a[word],
@@ -49,7 +48,8 @@ pub struct Cells {
     /// Every crossed edge of the layer starts in the word of one of these, in one of the two planes.
     pub runs: Vec<Run>,
     pub cases: Vec<u8>,
-    cut: Vec<u64>,
+    /// For each word, its cut cells.
+    pub cut: Vec<u64>,
 }
 
 impl Cells {
@@ -130,36 +130,24 @@ struct Entry {
 }
 
 impl Cases {
-    /// The table is looked up along the world's axes, not the file's. So a volume is cut into the
-    /// same triangles in whichever order it is stored, and has the same area and volume.
-    pub fn new(order: AxisOrder, is_mirrored: bool) -> Self {
-        let in_world = |corner: u8| -> u8 {
-            (0..3).map(|axis| (corner >> axis & 1 ^ u8::from(order.reversed[axis])) << order.axes[axis]).sum()
-        };
-        let mut stored_edge = [0; 12];
-        for (edge, [a, b]) in (0..).zip(EDGES) {
-            stored_edge[usize::from(edge_between(in_world(a), in_world(b)))] = edge;
-        }
-        let mut table = Self {
-            entries: Box::new([Entry { picks: [0; 64], steps: [0; 16] }; 256]),
-            triangle_counts: [0; 256],
-            triangles: Box::new([[[0; 3]; 5]; 256]),
-        };
-        for (case, entry) in (0..=255).zip(table.entries.iter_mut()) {
-            let world_case: usize = (0..8).map(|corner| usize::from(is_inside(case, corner)) << in_world(corner)).sum();
-            let flip = |&[a, b, c]: &[u8; 3]| if is_mirrored == order.is_mirrored() { [a, b, c] } else { [a, c, b] };
-            let edges = table.triangles[usize::from(case)].as_flattened_mut();
-            edges
-                .iter_mut()
-                .zip(CUBES[world_case].iter().flat_map(flip))
-                .for_each(|(slot, edge)| *slot = stored_edge[usize::from(edge)]);
-            for (picks, edge) in entry.picks.as_chunks_mut().0.iter_mut().zip(edges) {
-                *picks = [0, 1, 2, 3].map(|byte| 4 * *edge + byte);
+    pub fn new(orientation: Orientation) -> Self {
+        let entries = Box::new([Entry { picks: [0; 64], steps: [0; 16] }; 256]);
+        let mut table = Self { entries, triangle_counts: [0; 256], triangles: Box::new([[[0; 3]; 5]; 256]) };
+        for (case, triangles) in (0..=255).map(|case| orientation.case(case)).zip(CUBES) {
+            let (entry, slots) = (&mut table.entries[usize::from(case)], &mut table.triangles[usize::from(case)]);
+            slots.iter_mut().zip(orientation.triangles(triangles)).for_each(|(slot, triangle)| *slot = triangle);
+            for (picks, edge) in entry.picks.as_chunks_mut().0.iter_mut().zip(slots.as_flattened()) {
+                *picks = [0, 1, 2, 3].map(|byte| 4 * edge + byte);
             }
             (0..12).for_each(|edge| entry.steps[edge] = u32::from(is_crossed(case, edge)));
-            table.triangle_counts[usize::from(case)] = CUBES[world_case].len() as u8;
+            table.triangle_counts[usize::from(case)] = triangles.len() as u8;
         }
         table
+    }
+
+    /// 1 for each crossed edge.
+    pub fn steps(&self, case: u8) -> &[u32; 16] {
+        &self.entries[usize::from(case)].steps
     }
 
     pub fn triangles(&self, case: u8) -> &[[u8; 3]] {

@@ -7,11 +7,13 @@ use glam::{DAffine3, DVec3};
 
 use super::cells::Cases;
 use super::crossings::Interpolation;
+use super::cube::Orientation;
 use super::signs::{Classify, Lattice};
 use super::slab::{Kernel, Scratch};
-use super::{Border, precision};
+use super::trilinear::Trilinear;
+use super::{Border, Topology, precision};
 use crate::error::Result;
-use crate::grid::{Grid, Level, Progress, with_sample_type};
+use crate::grid::{Grid, Inside, Level, Progress, with_sample_type};
 use crate::mesh::{Mesh, Patch};
 
 /// A patch of this size stays in the cache on its way to a file.
@@ -23,6 +25,7 @@ const SLAB_SAMPLES: usize = 1 << 22;
 pub struct Settings {
     pub level: Level,
     pub border: Border,
+    pub topology: Topology,
     /// Applied after the grid's own affine, before the one rounding to `f32`.
     pub transform: DAffine3,
 }
@@ -53,18 +56,22 @@ struct Slab<T> {
 }
 
 impl<'a> Extraction<'a> {
-    pub fn new(grid: &'a Grid<'a>, Settings { level, border, transform }: Settings) -> Result<Self> {
+    pub fn new(grid: &'a Grid<'a>, Settings { level, border, topology, transform }: Settings) -> Result<Self> {
         let header = &grid.header;
         let level = level.checked()?;
         let placement = header.placement.transformed(transform);
         placement.check()?;
         let clearance = precision::clearance(&placement, header.dims)?;
+        let orientation = Orientation::new(header.placement.axis_order(), placement.affine.matrix3.determinant() < 0.0);
+        let stored_level = header.rescale.undo(level.value);
         let kernel = Kernel {
             vectors: fearless_simd::Level::new(),
             lattice: Lattice::new(header.dims[0], header.dims[1]),
             depth: header.dims[2],
-            interpolation: Interpolation { level: header.rescale.undo(level.value), clearance, border },
-            cases: Cases::new(header.placement.axis_order(), placement.affine.matrix3.determinant() < 0.0),
+            interpolation: Interpolation { level: stored_level, clearance, border },
+            cases: Cases::new(orientation),
+            trilinear: (topology == Topology::Trilinear)
+                .then(|| Trilinear::new(orientation, stored_level, level.inside == Inside::Above)),
             placement,
         };
         Ok(Self { grid, level, kernel, slab_layers: None })
@@ -144,7 +151,6 @@ mod tests {
 
     use super::super::signs::tests::vector_levels;
     use super::*;
-    use crate::grid::Inside;
     use crate::mesh::Measures;
 
     fn mesh_and_measures(extraction: &Extraction) -> (Mesh, Measures) {
@@ -163,9 +169,16 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(2);
         let samples = Array3::from_shape_simple_fn((13, 7, 131), || random.f32());
         let grid = Grid::from_view(samples.view(), DAffine3::from_rotation_x(0.4)).unwrap();
-        for border in [Border::Voxel, Border::Sample, Border::Open] {
-            let settings =
-                Settings { level: Level { value: 0.5, inside: Inside::Above }, border, transform: DAffine3::IDENTITY };
+        for (border, topology) in [Border::Voxel, Border::Sample, Border::Open]
+            .into_iter()
+            .flat_map(|border| [(border, Topology::Classic), (border, Topology::Trilinear)])
+        {
+            let settings = Settings {
+                level: Level { value: 0.5, inside: Inside::Above },
+                border,
+                topology,
+                transform: DAffine3::IDENTITY,
+            };
             let mut extraction = Extraction::new(&grid, settings).unwrap();
             let expected = mesh_and_measures(&extraction);
             assert!(expected.1.triangles > 10_000);

@@ -14,6 +14,7 @@ mod signs;
 mod slab;
 mod squares;
 mod tables;
+mod trilinear;
 
 pub use extraction::{Extraction, Settings, Tally};
 pub use outline::{Outline, Region};

@@ -9,6 +9,7 @@ use super::cells::{Cases, Cells, Run};
 use super::crossings::{Interpolation, Placer, Plane};
 use super::extraction::Tally;
 use super::signs::{Classify, Lattice, classify_rows};
+use super::trilinear::{Decisions, Trilinear};
 use crate::grid::Placement;
 use crate::mesh::Patch;
 
@@ -20,6 +21,7 @@ pub struct Kernel {
     pub placement: Placement,
     pub interpolation: Interpolation,
     pub cases: Cases,
+    pub trilinear: Option<Trilinear>,
 }
 
 /// Buffers that one slab leaves to the next.
@@ -27,6 +29,7 @@ pub struct Kernel {
 pub struct Scratch {
     bits: [Vec<u64>; 2],
     cells: Cells,
+    decisions: Decisions,
     on_ring: Vec<u32>,
 }
 
@@ -62,7 +65,7 @@ impl Kernel {
             dispatch!(self.vectors, simd => classify_rows(simd, samples_of(plane), range, lattice, &mut bits[lattice.row_words..]))
         };
 
-        let Scratch { bits: [lower_bits, upper_bits], cells, on_ring } = scratch;
+        let Scratch { bits: [lower_bits, upper_bits], cells, decisions, on_ring } = scratch;
         patch.clear();
         on_ring.clear();
         let axes = self.placement.affine.matrix3;
@@ -89,10 +92,23 @@ impl Kernel {
                 patch.repeated = placer.vertices.len();
                 starts
             });
-            let between_start = placer.vertices.len() as u32;
+            let z = placer.vertices.len() as u32;
             dispatch!(self.vectors, _ => placer.place::<2, T>(&cells.runs, lower, upper));
-            let upper_start = *lower_starts.insert(self.place_in_plane(&mut placer, &cells.runs, upper));
-            self.triangulate(cells, [lower_start, upper_start], between_start, &mut patch.triangles);
+            let inner_start = placer.vertices.len();
+            if let Some(trilinear) = &self.trilinear {
+                dispatch!(self.vectors, _ => trilinear.decide(lattice, cells, [lower, upper], decisions));
+                placer.vertices.resize(inner_start + decisions.inner_vertices, [0.0; 3]);
+            }
+            let ([x0, y0], [x1, y1]) =
+                (lower_start, *lower_starts.insert(self.place_in_plane(&mut placer, &cells.runs, upper)));
+            // No edge within the ring is crossed, so parallel edges of a cell start at the same vertex.
+            let first = [x0, x0, x1, x1, y0, y0, y1, y1, z, z, z, z, inner_start as u32, 0, 0, 0];
+            self.triangulate(cells, decisions, first, &mut patch.triangles);
+            if let Some(trilinear) = self.trilinear.as_ref().filter(|_| decisions.inner_vertices > 0) {
+                let position =
+                    |indices: glam::DVec3| self.placement.position(indices.with_z(indices.z + (layer - 1) as f64));
+                trilinear.complete(decisions, inner_start, position, placer.vertices, &mut patch.triangles);
+            }
             patch.layer_ends.push(patch.triangles.len());
         }
         let tally = Tally { missing, crosses_between_samples: placer.crosses_between_samples };
@@ -114,15 +130,12 @@ impl Kernel {
         [along_x, along_y]
     }
 
-    fn triangulate(
-        &self,
-        cells: &Cells,
-        [[x0, y0], [x1, y1]]: [PlaneStarts; 2],
-        z: u32,
-        triangles: &mut Vec<[u32; 3]>,
-    ) {
-        // No edge within the ring is crossed, so parallel edges of a cell start at the same vertex.
-        let first = [x0, x0, x1, x1, y0, y0, y1, y1, z, z, z, z, 0, 0, 0, 0];
-        dispatch!(self.vectors, simd => self.cases.triangulate(simd, &cells.cases, first, triangles));
+    fn triangulate(&self, cells: &Cells, decisions: &mut Decisions, first: [u32; 16], triangles: &mut Vec<[u32; 3]>) {
+        match self.trilinear.as_ref().filter(|_| !decisions.are_classic()) {
+            Some(trilinear) => {
+                dispatch!(self.vectors, simd => trilinear.triangulate(simd, decisions, first, triangles))
+            }
+            None => dispatch!(self.vectors, simd => self.cases.triangulate(simd, &cells.cases, first, triangles)),
+        }
     }
 }

@@ -21,6 +21,18 @@ impl Sets {
         member
     }
 
+    /// For each member the number of its set, in the order of their least members; and how many there are.
+    pub fn into_numbers(mut self) -> (Vec<u32>, usize) {
+        let mut count = 0;
+        for member in 0..self.0.len() {
+            // A member points to a lesser one, which has its number by now.
+            let lesser = self.0[member] as usize;
+            self.0[member] = if lesser == member { count } else { self.0[lesser] };
+            count += u32::from(lesser == member);
+        }
+        (self.0, count as usize)
+    }
+
     /// Tells whether the two were apart.
     pub fn join(&mut self, a: u32, b: u32) -> bool {
         let (a, b) = (self.find(a), self.find(b));

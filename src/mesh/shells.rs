@@ -25,21 +25,22 @@ struct Sight {
 }
 
 impl Shells {
-    pub fn of(surface: &Surface) -> Self {
+    /// The shell of each vertex, and how many shells there are.
+    pub fn numbers(surface: &Surface) -> (Vec<u32>, usize) {
         let mut sets = Sets::new(surface.points.len());
         for &[a, b, c] in &surface.triangles {
             sets.join(a, b);
             sets.join(a, c);
         }
-        let (mut of_vertex, mut tips) = (Vec::<u32>::with_capacity(surface.points.len()), Vec::<DVec3>::new());
-        for vertex in 0..surface.points.len() as u32 {
-            let point = surface.point(vertex);
-            let shell = of_vertex.get(sets.find(vertex) as usize).copied().unwrap_or(tips.len() as u32);
-            of_vertex.push(shell);
-            match tips.get_mut(shell as usize) {
-                Some(tip) if point.x > tip.x => *tip = point,
-                Some(_) => {}
-                None => tips.push(point),
+        sets.into_numbers()
+    }
+
+    pub fn of(surface: &Surface) -> Self {
+        let (of_vertex, count) = Self::numbers(surface);
+        let mut tips = vec![DVec3::NEG_INFINITY; count];
+        for (&shell, &point) in of_vertex.iter().zip(&surface.points) {
+            if point[0] > tips[shell as usize].x {
+                tips[shell as usize] = point.into();
             }
         }
         let mut volumes = vec![0.0; tips.len()];

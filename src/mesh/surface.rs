@@ -40,6 +40,12 @@ impl Surface {
         Bounds::of(self.points.iter().map(|&point| point.into()))
     }
 
+    pub fn append(&mut self, other: &Self) {
+        let first = self.points.len() as u32;
+        self.triangles.extend(other.triangles.iter().map(|triangle| triangle.map(|vertex| vertex + first)));
+        self.points.extend(&other.points);
+    }
+
     /// As if the surface were closed.
     pub fn measures(&self) -> Measures {
         Measures::of(&self.points, &self.triangles)
@@ -63,7 +69,8 @@ impl Surface {
     /// Rounds the positions to what a file will hold, and tells whether any moved.
     pub fn round(&mut self) -> bool {
         let round = |coordinate: &mut f64| std::mem::replace(coordinate, f64::from(*coordinate as f32)) != *coordinate;
-        self.points.as_flattened_mut().iter_mut().map(round).fold(false, std::ops::BitOr::bitor)
+        let round_run = |run: &mut [f64]| run.iter_mut().map(round).fold(false, std::ops::BitOr::bitor);
+        self.points.as_flattened_mut().par_chunks_mut(1 << 16).map(round_run).reduce(|| false, std::ops::BitOr::bitor)
     }
 
     /// Unit normals, in which each triangle counts by its area.

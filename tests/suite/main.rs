@@ -17,4 +17,5 @@ mod stats;
 mod streams;
 mod support;
 mod transforms;
+mod trilinear;
 mod volume_files;

@@ -1,14 +1,10 @@
 //! With a closed border every mesh is a solid, also once it is welded by position.
 
 use glam::{DMat3, DVec3};
-use isomarch::{Border, Inside, Mesh, Options};
+use isomarch::{Border, Inside, Options};
 use ndarray::{Array3, Axis, ShapeBuilder, s};
 
 use crate::support::*;
-
-fn soup(mesh: &Mesh) -> Vec<Triangle> {
-    mesh.triangles().iter().map(|triangle| triangle.map(|vertex| mesh.vertices()[vertex as usize])).collect()
-}
 
 #[test]
 fn every_case_of_one_cell() {

@@ -27,6 +27,10 @@ pub struct LevelFlags {
     #[arg(long, ignore_case = true, default_value = "voxel")]
     border: Named<Border>,
 
+    /// In ambiguous cells: keep inside corners apart, or follow the interpolant of the samples
+    #[arg(long, ignore_case = true, default_value = "classic")]
+    topology: Named<Topology>,
+
     /// Accept a level that gives nothing
     #[arg(long)]
     pub allow_empty: bool,
@@ -34,7 +38,7 @@ pub struct LevelFlags {
 
 /// Keeps clap's traits out of the library's public types.
 #[derive(Clone, Copy)]
-pub struct Named<T>(pub T, &'static str);
+struct Named<T>(T, &'static str);
 
 macro_rules! named {
     ($type:ident: $($variant:ident $name:literal),*) => {
@@ -71,6 +75,10 @@ impl LevelFlags {
             0 | 1 => Ok(self.given()),
             _ => Err(Error::usage("a mesh has one --level; only `contour` takes several")),
         }
+    }
+
+    pub fn topology(&self) -> Topology {
+        self.topology.0
     }
 
     pub fn border(&self) -> Border {

@@ -13,7 +13,7 @@ pub mod values;
 pub use cut::CutFlags;
 pub use grid::GridFlags;
 pub use labels::LabelFlags;
-pub use level::{Given, LevelFlags, Named};
+pub use level::{Given, LevelFlags};
 pub use output::{MeshOutputFlags, OutputFlags};
 pub use refine::RefineFlags;
 pub use report::ReportFlags;

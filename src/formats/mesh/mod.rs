@@ -101,20 +101,34 @@ fn push_line<const N: usize>(text: &mut Vec<u8>, prefix: &str, numbers: [f32; N]
     }
 }
 
-/// Encodes blocks of items on all cores, and writes them in order.
+/// The number of an object, and some of its vertices or triangles.
+type Block = (usize, std::ops::Range<usize>);
+
+/// Encodes the items of objects that have so many each on all cores, and writes them in order.
+fn write_ranges(
+    out: &mut (impl Write + Send),
+    counts: impl Iterator<Item = usize> + Send,
+    encode: impl Fn(Block, &mut Vec<u8>) + Sync,
+) -> Result<()> {
+    const ITEMS: usize = 1 << 14;
+    let cut = |(object, count)| (0..count).step_by(ITEMS).map(move |start| (object, start..(start + ITEMS).min(count)));
+    let mut blocks = counts.enumerate().flat_map(cut);
+    crate::parallel::in_order(
+        |(block, _): &mut (Block, Vec<u8>)| Ok(blocks.next().map(|next| *block = next).is_some()),
+        |(block, bytes)| {
+            bytes.clear();
+            encode(block.clone(), bytes);
+            Ok(())
+        },
+        |(_, bytes)| Ok(out.write_all(bytes)?),
+    )
+}
+
+/// The same for the items of one object.
 fn write_blocks<T: Sync>(
     out: &mut (impl Write + Send),
     items: &[T],
     encode: impl Fn(&[T], &mut Vec<u8>) + Sync,
 ) -> Result<()> {
-    let mut runs = items.chunks(1 << 14);
-    crate::parallel::in_order(
-        |(run, _): &mut (&[T], Vec<u8>)| Ok(runs.next().map(|next| *run = next).is_some()),
-        |(run, bytes)| {
-            bytes.clear();
-            encode(run, bytes);
-            Ok(())
-        },
-        |(_, bytes)| Ok(out.write_all(bytes)?),
-    )
+    write_ranges(out, [items.len()].into_iter(), |(_, range), bytes| encode(&items[range], bytes))
 }

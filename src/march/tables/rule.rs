@@ -2,14 +2,12 @@
 
 use glam::DVec3;
 
-use crate::march::cube::{EDGES, edge_between, is_inside};
+use super::CENTRE;
+use crate::march::cube::{EDGES, FACES, edge_between, is_ambiguous, is_inside};
 
 /// A square's corners are numbered counter-clockwise from the bottom left. This is the edge that
 /// follows each of them on that way round: bottom, right, top, left.
 const EDGE_AFTER_CORNER: [u8; 4] = [2, 1, 0, 3];
-
-/// Each face's corners, counter-clockwise as seen from outside the cube.
-pub const FACES: [[u8; 4]; 6] = [[0, 4, 6, 2], [1, 3, 7, 5], [0, 1, 5, 4], [2, 6, 7, 3], [0, 2, 3, 1], [4, 5, 7, 6]];
 
 /// Each run of inside corners is cut off by one segment, which has the run on its left.
 pub fn square(case: u8) -> Vec<[u8; 2]> {
@@ -20,20 +18,40 @@ pub fn square(case: u8) -> Vec<[u8; 2]> {
 }
 
 pub fn cube(case: u8) -> Vec<[u8; 3]> {
-    loops(case).iter().flat_map(|edges| triangulate(edges).expect("every loop can be filled").1).collect()
+    loops(case, 0).iter().flat_map(|edges| triangulate(edges).expect("every loop can be filled").1).collect()
+}
+
+/// A loop's edges, and the triangles that fill it.
+pub type Filled = (Vec<u8>, Vec<[u8; 3]>);
+
+/// Each case, with each choice of the ambiguous faces on which the inside corners are joined.
+pub fn trilinear() -> impl Iterator<Item = (u8, u8, Vec<Filled>)> {
+    let fan =
+        |edges: &[u8]| (0..edges.len()).map(|place| [edges[place], edges[(place + 1) % edges.len()], CENTRE]).collect();
+    let fill = move |edges: Vec<u8>| {
+        (edges.clone(), triangulate(&edges).map_or_else(|| fan(&edges), |(_, triangles)| triangles))
+    };
+    let all = (0..=255).flat_map(|case| (0..64).map(move |joined| (case, joined)));
+    let possible = all.filter(|&(case, joined)| (0..6).all(|face| joined >> face & 1 == 0 || is_ambiguous(case, face)));
+    possible.map(move |(case, joined)| (case, joined, loops(case, joined).into_iter().map(fill).collect()))
 }
 
 /// The closed chains of the six faces' segments, counter-clockwise as seen from outside the solid.
-fn loops(case: u8) -> Vec<Vec<u8>> {
+fn loops(case: u8, joined: u8) -> Vec<Vec<u8>> {
     let mut next = [None; 12];
-    for corners in FACES {
+    for (face, corners) in FACES.into_iter().enumerate() {
         let face_case = (0..4).map(|place| u8::from(is_inside(case, corners[place])) << place).sum();
         let cube_edge = |edge| {
             let place = EDGE_AFTER_CORNER.iter().position(|&after| after == edge).unwrap();
             edge_between(corners[place], corners[(place + 1) % 4])
         };
+        // Keeping the outside corners apart joins the inside ones.
+        let segments = match joined >> face & 1 {
+            0 => square(face_case),
+            _ => square(15 - face_case).into_iter().map(|[from, to]| [to, from]).collect(),
+        };
         // Seen from outside the cube, a segment has the solid on its left; the surface runs against it.
-        for [from, to] in square(face_case) {
+        for [from, to] in segments {
             next[usize::from(cube_edge(to))] = Some(cube_edge(from));
         }
     }
@@ -43,6 +61,9 @@ fn loops(case: u8) -> Vec<Vec<u8>> {
 }
 
 pub fn midpoint(edge: u8) -> DVec3 {
+    if edge == CENTRE {
+        return DVec3::splat(0.5);
+    }
     let position = |corner: u8| DVec3::from([0, 1, 2].map(|axis| f64::from(corner >> axis & 1)));
     EDGES[usize::from(edge)].map(position).into_iter().sum::<DVec3>() / 2.0
 }

@@ -1,7 +1,6 @@
 use std::collections::HashMap;
-use std::fmt::Debug;
 
-use super::{CUBES, SQUARES, rule};
+use super::{CENTRE, CUBES, SQUARES, TRILINEAR, rule};
 use crate::march::cube::{EDGES, is_crossed, is_inside};
 
 const SQUARES_LEGEND: &str = "\
@@ -23,9 +22,17 @@ const CUBES_LEGEND: &str = "\
 //   corners  0-1  2-3  4-5  6-7  0-2  1-3  4-6  5-7  0-4  1-5  2-6  3-7
 ";
 
+const TRILINEAR_LEGEND: &str = "\
+// Trilinear topology: (case, joined faces, loops), each loop as (its edges, the triangles that fill it).
+//
+// Corners and edges are as in cubes.rs, and 12 is a vertex in the middle of the loop. From the lowest
+// bit up, the faces are x = 0, x = 1, y = 0, y = 1, z = 0 and z = 1. On a joined face, the inside
+// corners are linked across it.
+";
+
 /// Compares a committed table with its rule, or writes it anew when `REGENERATE_TABLES` is set.
-fn check_file(name: &str, legend: &str, entries: impl Iterator<Item = (String, impl Debug)>) {
-    let rows: String = entries.map(|(label, entry)| format!("    /* {label} */ &{entry:?},\n")).collect();
+fn check_file(name: &str, legend: &str, entries: impl Iterator<Item = (String, String)>) {
+    let rows: String = entries.map(|(label, entry)| format!("    /* {label} */ {entry},\n")).collect();
     let origin = "// Generated from src/march/tables/rule.rs by `REGENERATE_TABLES=1 cargo test --lib tables`.";
     let text = format!("{legend}//\n{origin}\n[\n{rows}]\n");
     let path = format!("{}/tables/{name}", env!("CARGO_MANIFEST_DIR"));
@@ -37,8 +44,21 @@ fn check_file(name: &str, legend: &str, entries: impl Iterator<Item = (String, i
 
 #[test]
 fn the_committed_tables_follow_from_the_rule() {
-    check_file("squares.rs", SQUARES_LEGEND, (0..16).map(|case| (format!("{case:2} {case:04b}"), rule::square(case))));
-    check_file("cubes.rs", CUBES_LEGEND, (0..=255).map(|case| (format!("{case:3} {case:08b}"), rule::cube(case))));
+    check_file(
+        "squares.rs",
+        SQUARES_LEGEND,
+        (0..16).map(|case| (format!("{case:2} {case:04b}"), format!("&{:?}", rule::square(case)))),
+    );
+    check_file(
+        "cubes.rs",
+        CUBES_LEGEND,
+        (0..=255).map(|case| (format!("{case:3} {case:08b}"), format!("&{:?}", rule::cube(case)))),
+    );
+    let row = |(case, joined, loops): (u8, u8, Vec<rule::Filled>)| {
+        let loops = Vec::from_iter(loops.iter().map(|(edges, triangles)| format!("(&{edges:?}, &{triangles:?})")));
+        (format!("{case:08b}"), format!("({case:3}, {joined:#08b}, &[{}])", loops.join(", ")))
+    };
+    check_file("trilinear.rs", TRILINEAR_LEGEND, rule::trilinear().map(row));
 }
 
 #[test]
@@ -108,4 +128,23 @@ fn every_pair_of_adjacent_cells_is_manifold() {
 
     table[1][0].reverse();
     assert_ne!(faulty_pairs(&table).1, 0, "the check must notice a flipped triangle");
+}
+
+#[test]
+fn every_pair_of_adjacent_trilinear_entries_is_manifold() {
+    let triangles =
+        |loops: &[super::Loop]| Vec::from_iter(loops.iter().flat_map(|(_, triangles)| triangles.iter().copied()));
+    let mut pairs = 0;
+    for (axis, (first, first_joined, a)) in (0..3).flat_map(|axis| TRILINEAR.iter().map(move |entry| (axis, entry))) {
+        for (second, second_joined, b) in TRILINEAR {
+            let shares_corners =
+                EDGES[4 * axis..][..4].iter().all(|&[low, high]| is_inside(*first, high) == is_inside(*second, low));
+            if shares_corners && first_joined >> (2 * axis + 1) & 1 == second_joined >> (2 * axis) & 1 {
+                assert!(is_manifold_pair(axis, [&triangles(a), &triangles(b)]), "{first} and {second} along {axis}");
+                pairs += 1;
+            }
+        }
+    }
+    let centres = TRILINEAR.iter().filter(|(.., loops)| triangles(loops).as_flattened().contains(&CENTRE)).count();
+    assert_eq!((TRILINEAR.len(), centres, pairs), (656, 116, 84_252));
 }

@@ -73,3 +73,7 @@ pub fn cuboid_obj(size: [f64; 3], [dx, dy, dz]: [f64; 3], is_outward: bool) -> S
     };
     vertices.chain(quads.map(|quad| face(quad.map(|corner| corner as i64 - 8)))).collect()
 }
+
+pub fn soup(mesh: &isomarch::Mesh) -> Vec<Triangle> {
+    mesh.triangles().iter().map(|triangle| triangle.map(|vertex| mesh.vertices()[vertex as usize])).collect()
+}

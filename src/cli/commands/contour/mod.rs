@@ -8,7 +8,7 @@ use clap::Args;
 use rayon::prelude::*;
 
 use crate::cli::console::Console;
-use crate::cli::flags::{CutFlags, GridFlags, LevelFlags, Named, OutputFlags, ReportFlags, values};
+use crate::cli::flags::{CutFlags, GridFlags, LevelFlags, OutputFlags, ReportFlags, values};
 use crate::cli::record::{Record, number};
 use crate::cli::volume::Volume;
 use crate::contour::simplify;
@@ -18,7 +18,7 @@ use crate::formats::mesh::Style;
 use crate::formats::{self, Input, Output, Target};
 use crate::geometry::{Bounds, Plane, tidy};
 use crate::grid::{Cutter, Header, Level};
-use crate::march::{Border, Outline, Region, Tally, Topology, clearance, flat_clearance};
+use crate::march::{Border, Outline, Region, Tally, clearance, flat_clearance};
 use crate::mesh::Object;
 
 const MAX_LEVELS: f64 = 10_000.0;
@@ -38,10 +38,6 @@ pub struct Contour {
     /// Outline the regions between consecutive levels
     #[arg(long, conflicts_with_all = ["inside", "sdf"])]
     bands: bool,
-
-    /// At a saddle: keep the inside corners apart, or follow the bilinear interpolant
-    #[arg(long, ignore_case = true, default_value = "classic")]
-    topology: Named<Topology>,
 
     /// Drop points that lie within D of the outline. Rings never come to cross
     #[arg(long, value_name = "D", value_parser = values::not_negative, allow_hyphen_values = true)]
@@ -118,8 +114,11 @@ impl Contour {
             header.placement.set_origin(header.placement.affine.translation - middle);
             planes.iter_mut().for_each(|plane| plane.offset -= plane.normal.dot(middle));
         }
-        let outline =
-            Outline { border: self.level.border(), topology: self.topology.0, clearance: self.clearance(header)? };
+        let outline = Outline {
+            border: self.level.border(),
+            topology: self.level.topology(),
+            clearance: self.clearance(header)?,
+        };
 
         let (volume, regions) = self.regions(grid, input, console)?;
         if planes.len() * regions.len() > MAX_FIGURES {

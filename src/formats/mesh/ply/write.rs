@@ -7,7 +7,7 @@ use ply_rs::ply::{Addable, PropertyDef, PropertyType, ScalarType};
 
 use crate::error::{Result, bail};
 use crate::formats::Output;
-use crate::formats::mesh::{Encoder, Stream, Style, push_line, write_blocks};
+use crate::formats::mesh::{Encoder, Stream, Style, push_line, write_ranges};
 use crate::formats::ply_header::{self, element};
 use crate::mesh::{Object, Patch};
 
@@ -91,23 +91,33 @@ pub fn write(objects: &[Object], style: Style, comments: &[String], out: &mut (i
         Some(ScalarType::Int) => [colour, &(value(object) as i32).to_le_bytes()].concat(),
         Some(_) => [colour, &(value(object) as f64).to_le_bytes()].concat(),
     };
-    for object @ Object { surface, .. } in objects {
-        let tail = tail(object, &object.colour.unwrap_or([204; 3]));
-        if style.normals {
-            let pairs = surface.vertices().into_iter().zip(surface.vertex_normals());
-            let records: Vec<_> = pairs.map(|([x, y, z], [nx, ny, nz])| [x, y, z, nx, ny, nz]).collect();
-            write_blocks(out, &records, |run, bytes| encode_vertices(run, &tail, style.ascii, bytes))?;
-        } else {
-            write_blocks(out, &surface.vertices(), |run, bytes| encode_vertices(run, &tail, style.ascii, bytes))?;
+    let normals =
+        Vec::from_iter(objects.iter().filter(|_| style.normals).map(|object| object.surface.vertex_normals()));
+    write_ranges(out, objects.iter().map(|object| object.surface.points.len()), |(index, range), bytes| {
+        let (object, narrow) = (&objects[index], |&[x, y, z]: &[f64; 3]| [x as f32, y as f32, z as f32]);
+        let (tail, vertices) =
+            (tail(object, &object.colour.unwrap_or([204; 3])), object.surface.points[range.clone()].iter().map(narrow));
+        match normals.get(index) {
+            Some(normals) => {
+                let records = vertices.zip(&normals[range]).map(|([x, y, z], &[nx, ny, nz])| [x, y, z, nx, ny, nz]);
+                encode_vertices(&Vec::from_iter(records), &tail, style.ascii, bytes);
+            }
+            None => encode_vertices(&Vec::from_iter(vertices), &tail, style.ascii, bytes),
         }
-    }
-    let mut first = 0;
-    for object @ Object { surface, .. } in objects {
-        let tail = tail(object, &[]);
-        write_blocks(out, &surface.triangles, |run, bytes| encode_faces(run, first, &tail, style.ascii, bytes))?;
-        first += surface.points.len() as u32;
-    }
-    Ok(())
+    })?;
+    let firsts = objects
+        .iter()
+        .scan(0, |next, object| Some(std::mem::replace(next, *next + object.surface.points.len() as u32)));
+    let firsts = Vec::from_iter(firsts);
+    write_ranges(out, objects.iter().map(|object| object.surface.triangles.len()), |(index, range), bytes| {
+        encode_faces(
+            &objects[index].surface.triangles[range],
+            firsts[index],
+            &tail(&objects[index], &[]),
+            style.ascii,
+            bytes,
+        )
+    })
 }
 
 /// One object's geometry, with a comment of the caller's.
@@ -144,7 +154,7 @@ impl Stream for Writer<'_> {
 fn encode_vertices<const N: usize>(records: &[[f32; N]], tail: &[u8], ascii: bool, bytes: &mut Vec<u8>) {
     if !ascii {
         return fill(bytes, records, 4 * N, tail, |record, slot| {
-            slot.copy_from_slice(record.map(f32::to_le_bytes).as_flattened())
+            slot.as_chunks_mut().0.iter_mut().zip(record).for_each(|(slot, number)| *slot = number.to_le_bytes())
         });
     }
     bytes.clear();
@@ -156,9 +166,11 @@ fn encode_vertices<const N: usize>(records: &[[f32; N]], tail: &[u8], ascii: boo
 
 fn encode_faces(triangles: &[[u32; 3]], first: u32, tail: &[u8], ascii: bool, bytes: &mut Vec<u8>) {
     if !ascii {
-        return fill(bytes, triangles, 13, tail, |triangle, slot| {
+        return fill(bytes, triangles, 13, tail, |&[a, b, c], slot| {
             slot[0] = 3;
-            slot[1..].copy_from_slice(triangle.map(|index| (first + index).to_le_bytes()).as_flattened());
+            slot[1..].copy_from_slice(
+                [(first + a).to_le_bytes(), (first + b).to_le_bytes(), (first + c).to_le_bytes()].as_flattened(),
+            );
         });
     }
     bytes.clear();
@@ -180,10 +192,12 @@ fn end_line(text: &mut Vec<u8>, tail: &[u8]) {
 }
 
 /// A binary record for each item: so many bytes from `encode`, then the tail.
+#[inline(always)]
 fn fill<T>(bytes: &mut Vec<u8>, items: &[T], size: usize, tail: &[u8], encode: impl Fn(&T, &mut [u8])) {
-    bytes.resize((size + tail.len()) * items.len(), 0);
-    for (record, item) in bytes.chunks_exact_mut(size + tail.len()).zip(items) {
-        encode(item, &mut record[..size]);
-        record[size..].iter_mut().zip(tail).for_each(|(slot, byte)| *slot = *byte);
+    if tail.is_empty() {
+        bytes.resize(size * items.len(), 0);
+    } else {
+        *bytes = [&vec![0; size], tail].concat().repeat(items.len());
     }
+    bytes.chunks_exact_mut(size + tail.len()).zip(items).for_each(|(record, item)| encode(item, &mut record[..size]));
 }

@@ -1,0 +1,78 @@
+//! What the interpolant does on a cell's faces and within it.
+//!
+//! Both tests get each corner's distance from the level, and take its side from the case. They divide
+//! by nothing, so that small integers are judged exactly.
+
+use glam::DVec3;
+
+use crate::march::cube::{FACES, is_inside};
+
+/// Products that differ by no more than this share are equal. Scaling the data then breaks no tie.
+const TIE: f64 = 1e-12;
+
+/// A bit for each face on which the inside diagonal wins: the asymptotic decider (Nielson and Hamann,
+/// 1991). It counts only on ambiguous faces. With a missing or infinite corner, the inside stays apart.
+#[inline(always)]
+pub fn joined_faces(case: u8, distances: [f64; 8], joins_ties: bool) -> u8 {
+    let is_tame = |distance: f64| (distance < 1e150) & ((distance > 1e-150) | (distance == 0.0));
+    let all_tame = distances.iter().fold(true, |all, &distance| all & is_tame(distance));
+    let mut joined = 0;
+    for (face, corners) in FACES.into_iter().enumerate() {
+        let [a, b, c, d] = corners.map(|corner| distances[usize::from(corner)]);
+        let mut products = [b * d, a * c];
+        if !all_tame && ![a, b, c, d].into_iter().all(is_tame) {
+            products =
+                if (a + b + c + d).is_finite() { [b.sqrt() * d.sqrt(), a.sqrt() * c.sqrt()] } else { [f64::NAN; 2] };
+        }
+        let own = usize::from(is_inside(case, corners[0]));
+        let (inside, outside) = (products[own], products[1 - own]);
+        joined |=
+            u8::from(if joins_ties { inside >= outside * (1.0 - TIE) } else { inside > outside * (1.0 + TIE) }) << face;
+    }
+    joined
+}
+
+#[derive(Clone, Copy)]
+pub struct Tunnel {
+    /// Two corners on one side of the level that are linked through the cell.
+    pub corners: [u8; 2],
+    /// A point in the link, within the unit cube.
+    pub saddle: DVec3,
+}
+
+/// Sweeps a slice along z. With A, B, C and D around it, AC − BD is a quadratic in z, and if a diagonal
+/// is linked anywhere but on a face, it is at the quadratic's extremum (Chernyaev, 1995).
+#[inline(always)]
+pub fn tunnel(case: u8, distances: [f64; 8], joins_ties: bool) -> Option<Tunnel> {
+    const AROUND: [u8; 4] = [0, 1, 3, 2];
+    // A power of two, so that it costs no precision.
+    let scale = f64::from_bits((2046u64.checked_sub(distances.iter().sum::<f64>().to_bits() >> 52 & 0x7ff)?) << 52);
+    let value = |corner: u8| distances[usize::from(corner)] * if is_inside(case, corner) { scale } else { -scale };
+    let (low, rise) = (AROUND.map(value), AROUND.map(|corner| value(corner + 4) - value(corner)));
+    let a = rise[0] * rise[2] - rise[1] * rise[3];
+    let b = low[0] * rise[2] + low[2] * rise[0] - low[1] * rise[3] - low[3] * rise[1];
+    let c = low[0] * low[2] - low[1] * low[3];
+
+    // The extremum is at `height / whole`.
+    let (height, whole, excess) = (-b * a.signum(), 2.0 * a.abs(), b * b - 4.0 * a * c);
+    if !((height > TIE * whole) & (height < (1.0 - TIE) * whole) & (whole > TIE) & (excess >= -TIE * b * b)) {
+        return None;
+    }
+    let slice: [f64; 4] = std::array::from_fn(|edge| low[edge] * whole + rise[edge] * height);
+    let sides = slice.map(|value| if value.abs() <= TIE * whole { joins_ties } else { value > 0.0 });
+    let linked = usize::from(a > 0.0);
+    if sides[0] == sides[1]
+        || sides[0] != sides[2]
+        || sides[1] != sides[3]
+        || (excess <= TIE * b * b && sides[linked] != joins_ties)
+    {
+        return None;
+    }
+    let end_of = |edge: usize| AROUND[edge] + if is_inside(case, AROUND[edge]) == sides[edge] { 0 } else { 4 };
+    let twist = slice[0] + slice[2] - slice[1] - slice[3];
+    let saddle = DVec3::new((slice[0] - slice[3]) / twist, (slice[0] - slice[1]) / twist, height / whole);
+    Some(Tunnel {
+        corners: [end_of(linked), end_of(linked + 2)],
+        saddle: saddle.max(DVec3::splat(0.2)).min(DVec3::splat(0.8)),
+    })
+}

@@ -1,0 +1,238 @@
+//! The passes that move the vertices.
+
+use glam::{DVec3, Vec3A};
+use rayon::prelude::*;
+
+use super::Seat;
+use super::rings::{BLOCK, Block, Rings, Run};
+
+/// The share of a vertex's excess curvature that one pass takes out, and of its last move that it repeats.
+const RATE: f32 = 0.5;
+const MOMENTUM: f32 = 0.7;
+/// Passes at the end that only steer the volume.
+const SETTLING: usize = 2;
+/// Normals and volumes change slowly once the steps are gone, and cost most of a pass.
+fn measures_in(pass: usize) -> bool {
+    pass < 2 || pass % 6 == 3
+}
+
+#[derive(Clone, Copy, Default)]
+struct Slider {
+    /// How far to slide for a unit of curvature, and for a unit of distance along the normal.
+    per_curvature: f32,
+    per_distance: f32,
+    /// The share of its edge from the middle, and its last move.
+    share: f32,
+    last: f32,
+}
+
+/// All that is kept for each vertex is in the order of their places.
+pub struct Flow<'a> {
+    rings: &'a Rings,
+    points: Vec<Vec3A>,
+    /// Zero for a vertex that does not slide.
+    edges: Vec<Vec3A>,
+    /// The normal over the sum of the squared spokes: it takes the sum of the spokes to a curvature.
+    gauges: Vec<Vec3A>,
+    curvatures: Vec<f32>,
+    sliders: Vec<Slider>,
+    /// Empty for a single label.
+    twins: Vec<u32>,
+    wishes: Vec<f32>,
+    reach: f32,
+    /// The vertices within cells, with their neighbours.
+    followers: Vec<(usize, &'a [u32])>,
+    /// For each shell, a point on it and the volume that it should have.
+    anchors: Vec<Vec3A>,
+    targets: Vec<f64>,
+}
+
+/// Each place with its shell and its ring.
+fn each_place<'a>(rings: &'a Rings, mut visit: impl FnMut(usize, usize, &'a [u32])) {
+    for (first, block) in (0..).step_by(BLOCK).zip(&rings.blocks) {
+        block
+            .runs()
+            .for_each(|run| run.places.zip(run.rings).for_each(|(own, ring)| visit(first + own, run.shell, ring)));
+    }
+}
+
+impl<'a> Flow<'a> {
+    pub fn new(
+        rings: &'a Rings,
+        seats: &[Seat],
+        points: Vec<Vec3A>,
+        edges: Vec<Vec3A>,
+        twins: Vec<u32>,
+        reach: f32,
+    ) -> Self {
+        let (count, mut anchors, mut followers) = (points.len(), vec![Vec3A::ZERO; rings.shells], Vec::new());
+        each_place(rings, |place, shell, ring| {
+            anchors[shell] = points[place];
+            followers.extend((seats[place] == Seat::Cell).then_some((place, ring)));
+        });
+        let (gauges, sliders) = rayon::join(|| vec![Vec3A::ZERO; count], || vec![Slider::default(); count]);
+        let (curvatures, wishes, targets) = (vec![0.0; count], vec![0.0; count], vec![0.0; rings.shells]);
+        Self { rings, points, edges, gauges, curvatures, sliders, twins, wishes, reach, followers, anchors, targets }
+    }
+
+    pub fn share(&self, place: usize) -> f32 {
+        self.sliders[place].share
+    }
+
+    pub fn point(&self, place: usize) -> Vec3A {
+        self.points[place]
+    }
+
+    /// The voxels in a shell make columns, each from one vertex on an edge along z to another.
+    /// `footprint` is a column's cross-section. A shell that the border cuts keeps the volume that it has.
+    pub fn aim_at_voxels(&mut self, seats: &[Seat], footprint: DVec3) {
+        let sums = self.measure();
+        let mut is_cut = vec![false; sums.len()];
+        each_place(self.rings, |place, shell, _| match seats[place] {
+            Seat::Edge(_, 2) => {
+                let height = (self.points[place] - self.anchors[shell]).as_dvec3().dot(footprint);
+                let outwards = self.edges[place] * self.sliders[place].per_distance.signum();
+                self.targets[shell] += height * outwards.as_dvec3().dot(footprint).signum();
+            }
+            seat => is_cut[shell] |= seat == Seat::Fixed,
+        });
+        (0..sums.len()).filter(|&shell| is_cut[shell]).for_each(|shell| self.targets[shell] = sums[shell][0]);
+    }
+
+    pub fn run(&mut self, passes: usize) {
+        for pass in 0..passes + SETTLING {
+            let mut offsets = vec![0.0; self.targets.len()];
+            if pass >= passes || measures_in(pass) {
+                for ((offset, [volume, gain]), target) in offsets.iter_mut().zip(self.measure()).zip(&self.targets) {
+                    *offset = (((target - volume) / gain.max(1e-9)) as f32).clamp(-0.2, 0.2);
+                }
+            } else {
+                self.update_curvatures();
+            }
+            self.slide(&offsets, pass < passes);
+            for &(place, ring) in &self.followers {
+                self.points[place] = sum_over(ring, &self.points) / ring.len() as f32;
+            }
+        }
+    }
+
+    /// Updates normals and curvatures, and returns each shell's volume and how much a unit's offset would add to it.
+    fn measure(&mut self) -> Vec<[f64; 2]> {
+        let Self { rings, points, edges, anchors, gauges, curvatures, sliders, .. } = self;
+        let (points, edges) = (&points[..], &edges[..]);
+        let blocks = (
+            &rings.blocks,
+            gauges.par_chunks_mut(BLOCK),
+            curvatures.par_chunks_mut(BLOCK),
+            sliders.par_chunks_mut(BLOCK),
+        );
+        let of_block = |(index, (block, gauges, curvatures, sliders)): (
+            usize,
+            (&Block, &mut [Vec3A], &mut [f32], &mut [Slider]),
+        )| {
+            let of_run = |Run { shell, places, rings }: Run| {
+                let (mut volume, mut gain) = (Vec3A::ZERO, 0.0);
+                let (own_points, size) =
+                    (&points[index * BLOCK..][places.clone()], rings.clone().next().map_or(1, <[u32]>::len));
+                let (gauges, curvatures, sliders) =
+                    (&mut gauges[places.clone()], &mut curvatures[places.clone()], &mut sliders[places.clone()]);
+                // Two short loops overlap their steps better than a long one does.
+                for (((ring, &point), gauge), (curvature, slider)) in
+                    rings.zip(own_points).zip(&mut *gauges).zip(curvatures.iter_mut().zip(&mut *sliders))
+                {
+                    let (mut gradient, mut pull, mut squares) = (Vec3A::ZERO, Vec3A::ZERO, Vec3A::ZERO);
+                    let mut last = points[ring[size - 1] as usize] - point;
+                    for &next in ring {
+                        let spoke = points[next as usize] - point;
+                        (gradient, pull, squares, last) =
+                            (gradient + last.cross(spoke), pull + spoke, squares + spoke * spoke, spoke);
+                    }
+                    (*gauge, *curvature, slider.per_curvature) =
+                        (gradient, gradient.dot(pull), squares.element_sum() + 1e-12);
+                    volume += gradient * (point - anchors[shell]);
+                }
+                for ((gauge, edge), (curvature, slider)) in
+                    gauges.iter_mut().zip(&edges[index * BLOCK..][places]).zip(curvatures.iter_mut().zip(sliders))
+                {
+                    let (squared, lean, spread) =
+                        (gauge.length_squared() + 1e-20, gauge.dot(*edge), slider.per_curvature);
+                    // An edge that grazes the surface would need an endless slide.
+                    let (length, least) = (squared.sqrt(), 0.1 * squared * edge.length_squared() + 1e-30);
+                    slider.per_distance = length * (lean / if lean * lean > least { lean * lean } else { least });
+                    slider.per_curvature = slider.per_distance * spread * (size as f32).recip();
+                    let scale = (length * spread).recip();
+                    (*gauge, *curvature, gain) =
+                        (*gauge * scale, *curvature * scale, gain + lean * slider.per_distance);
+                }
+                let (volume, gain) = (volume.as_dvec3().element_sum(), f64::from(gain));
+                (shell, [volume / 18.0, gain / 6.0])
+            };
+            Vec::from_iter(block.runs().map(of_run))
+        };
+        let mut sums = vec![[0.0; 2]; anchors.len()];
+        for (shell, [volume, gain]) in
+            blocks.into_par_iter().enumerate().map(of_block).collect::<Vec<_>>().into_iter().flatten()
+        {
+            sums[shell] = [sums[shell][0] + volume, sums[shell][1] + gain];
+        }
+        sums
+    }
+
+    fn update_curvatures(&mut self) {
+        let Self { rings, points, gauges, curvatures, .. } = self;
+        let blocks =
+            (&rings.blocks, points.par_chunks(BLOCK), gauges.par_chunks(BLOCK), curvatures.par_chunks_mut(BLOCK));
+        blocks.into_par_iter().for_each(|(block, own_points, gauges, curvatures)| {
+            for run in block.runs() {
+                for (own, ring) in run.places.zip(run.rings) {
+                    let pull = ring.iter().map(|&next| points[next as usize] - own_points[own]).sum();
+                    curvatures[own] = gauges[own].dot(pull);
+                }
+            }
+        });
+    }
+
+    /// `offsets` are each shell's way along its normals.
+    fn slide(&mut self, offsets: &[f32], smooths: bool) {
+        let Self { rings, points, edges, curvatures, sliders, twins, wishes, reach, .. } = self;
+        let (rate, momentum, reach) = if smooths { (RATE, MOMENTUM, *reach) } else { (0.0, 0.0, *reach) };
+        let wish = |(index, block): (usize, &Block), sliders: &[Slider], wishes: &mut [f32]| {
+            for run in block.runs() {
+                let (offset, each) =
+                    (offsets[run.shell], run.rings.clone().next().map_or(0.0, |ring| 1.0 / ring.len() as f32));
+                for (own, ring) in run.places.zip(run.rings) {
+                    let excess = curvatures[index * BLOCK + own] - each * sum_over(ring, curvatures);
+                    wishes[own] = sliders[own].per_distance * offset + rate * sliders[own].per_curvature * excess;
+                }
+            }
+        };
+        let advance = |slider: &mut Slider, point: &mut Vec3A, edge: Vec3A, wish: f32| {
+            let moved = slider.share + momentum * slider.last + wish;
+            let moved = if moved.abs() < reach { moved } else { reach.copysign(moved) };
+            (slider.share, slider.last) = (moved, moved - slider.share);
+            *point += edge * slider.last;
+        };
+        let blocks = (rings.blocks.par_iter().enumerate(), sliders.par_chunks_mut(BLOCK), wishes.par_chunks_mut(BLOCK));
+        if twins.is_empty() {
+            return (blocks, points.par_chunks_mut(BLOCK), edges.par_chunks(BLOCK)).into_par_iter().for_each(
+                |((block, sliders, wishes), points, edges)| {
+                    wish(block, sliders, wishes);
+                    for ((slider, point), (&edge, &wish)) in
+                        sliders.iter_mut().zip(points).zip(edges.iter().zip(&*wishes))
+                    {
+                        advance(slider, point, edge, wish);
+                    }
+                },
+            );
+        }
+        blocks.into_par_iter().for_each(|(block, sliders, wishes)| wish(block, sliders, wishes));
+        (sliders, points, &*edges, &*wishes, &*twins).into_par_iter().with_min_len(BLOCK).for_each(
+            |(slider, point, &edge, wish, &twin)| advance(slider, point, edge, (wish + wishes[twin as usize]) / 2.0),
+        );
+    }
+}
+
+#[inline(always)]
+fn sum_over<T: Copy + std::iter::Sum>(ring: &[u32], values: &[T]) -> T {
+    ring.iter().map(|&next| values[next as usize]).sum()
+}

@@ -1,0 +1,101 @@
+//! The neighbours of each vertex, in an order that is quick to go through many times.
+//!
+//! A loop over five neighbours, then seven, then six, is mispredicted at each vertex, which costs more
+//! than its work. So each block of vertices is sorted into runs of one shell and one number of neighbours.
+//! A vertex's number in that order is its place.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::mesh::{Groups, Shells, Surface};
+
+pub const BLOCK: usize = 1 << 12;
+
+pub struct Rings {
+    /// The vertex at each place. It lies in the place's own block.
+    pub vertices: Vec<u32>,
+    /// Whether the triangles at a place close around it.
+    pub is_closed: Vec<bool>,
+    pub blocks: Vec<Block>,
+    pub shells: usize,
+}
+
+#[derive(Default)]
+pub struct Block {
+    runs: Vec<(u32, usize, Range<usize>)>,
+    neighbours: Vec<u32>,
+}
+
+pub struct Run<'a> {
+    pub shell: usize,
+    /// Counted from the start of the block.
+    pub places: Range<usize>,
+    /// The places around each vertex, counter-clockwise. A gap is bridged by the vertex itself.
+    pub rings: std::slice::ChunksExact<'a, u32>,
+}
+
+impl Block {
+    pub fn runs(&self) -> impl Iterator<Item = Run<'_>> {
+        self.runs.iter().scan(&self.neighbours[..], |rest, &(shell, size, ref places)| {
+            let rings = rest.split_off(..size * places.len())?.chunks_exact(size);
+            Some(Run { shell: shell as usize, places: places.clone(), rings })
+        })
+    }
+}
+
+impl Rings {
+    pub fn of(surface: &Surface) -> Self {
+        let count = surface.points.len();
+        let (rims, (shell_of, shells)) =
+            rayon::join(|| Groups::rims(count, &surface.triangles), || Shells::numbers(surface));
+        let (mut vertices, mut is_closed, mut place_of) = (vec![0; count], vec![false; count], vec![0; count]);
+        let slots = (vertices.par_chunks_mut(BLOCK), is_closed.par_chunks_mut(BLOCK), place_of.par_chunks_mut(BLOCK));
+        let sort = |(block, (vertices, is_closed, place_of)): (usize, (&mut [u32], &mut [bool], &mut [u32]))| {
+            let (first, mut chains, mut block) = (block * BLOCK, Vec::with_capacity(7 * BLOCK), Block::default());
+            let mut starts = vec![0];
+            for vertex in first..first + vertices.len() {
+                chain(vertex as u32, rims.get(vertex), &mut chains);
+                starts.push(chains.len());
+            }
+            let key = |own: usize| {
+                u64::from(shell_of[first + own]) << 32 | ((starts[own + 1] - starts[own]) * BLOCK + own) as u64
+            };
+            let mut keys = Vec::from_iter((0..vertices.len()).map(key));
+            keys.sort_unstable();
+            block.neighbours.reserve(chains.len());
+            for (place, key) in keys.into_iter().enumerate() {
+                let own = key as usize % BLOCK;
+                let (vertex, shell, ring) =
+                    ((first + own) as u32, shell_of[first + own], &chains[starts[own]..starts[own + 1]]);
+                (vertices[place], is_closed[place], place_of[own]) =
+                    (vertex, !ring.contains(&vertex), (first + place) as u32);
+                block.neighbours.extend_from_slice(ring);
+                match block.runs.last_mut() {
+                    Some(run) if (run.0, run.1) == (shell, ring.len()) => run.2.end += 1,
+                    _ => block.runs.push((shell, ring.len(), place..place + 1)),
+                }
+            }
+            block
+        };
+        let mut blocks: Vec<_> = slots.into_par_iter().enumerate().map(sort).collect();
+        blocks
+            .par_iter_mut()
+            .for_each(|block| block.neighbours.iter_mut().for_each(|each| *each = place_of[*each as usize]));
+        Self { vertices, is_closed, blocks, shells }
+    }
+}
+
+/// Appends a vertex's neighbours in their order around it.
+fn chain(vertex: u32, rim: &[[u32; 2]], ring: &mut Vec<u32>) {
+    let (start, mut at) = (ring.len(), rim.first().map_or(vertex, |side| side[0]));
+    for _ in rim {
+        ring.push(at);
+        at = rim.iter().fold(vertex, |found, &[from, to]| if from == at { to } else { found });
+    }
+    if at == vertex {
+        ring.truncate(start);
+        ring.push(vertex);
+        ring.extend(rim.iter().flat_map(|&[from, to]| [from, to, vertex]));
+    }
+}
