@@ -1,12 +1,15 @@
 """Peak memory on large volumes, by GNU time."""
 
 import gzip
+import os
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+import h5py
 import numpy as np
 import workloads
+import zarr
 from harness import CACHE, binary
 
 
@@ -27,6 +30,22 @@ def lattice(size: int, extension: str) -> Path:
     return workloads.cached(f"lattice{size}.{extension}", write)
 
 
+def chunked(size: int, extension: str) -> Path:
+    """In chunks of 64³: Zarr with Zstandard, or HDF5 with deflate."""
+    samples = np.memmap(lattice(size, "raw"), np.uint8, "r", shape=(size,) * 3)
+
+    def write(path: Path) -> None:
+        layout = {"shape": samples.shape, "dtype": "u1", "chunks": (64,) * 3}
+        if extension == "zarr":
+            array = zarr.create_array(path, **layout)
+        else:
+            array = h5py.File(path, "w").create_dataset("a", compression=1, **layout)
+        for start in range(0, size, 64):
+            array[start : start + 64] = samples[start : start + 64]
+
+    return workloads.cached(f"lattice{size}.{extension}", write)
+
+
 def peak(*arguments: object) -> tuple[float, float]:
     """The peak resident memory of a run in MiB, and its seconds."""
     command = ["time", "--format=%M %e", binary(), "--quiet", *map(str, arguments)]
@@ -42,3 +61,35 @@ def memory() -> None:
             size = target.stat().st_size / 2**20
             print(f"{source.name:20} to {size:5.0f} MiB of {target.suffix}: {mebibytes:4.0f} MiB, {seconds} s")
             target.unlink()
+
+
+def large() -> None:
+    """1024³ and 2048³ bytes. The work is in proportion to the samples. Needs 40 GiB of disk."""
+    level, target = ("--level", 127.5, "--inside", "above"), CACHE / "out.stl"
+    for size in (1024, 2048):
+        raw = (lattice(size, "raw"), "--shape", f"{size},{size},{size}", "--dtype", "uint8")
+        parts = [CACHE / f"part{index}.ply" for index in range(4)]
+        jobs: dict[str, list[tuple[object, ...]]] = {
+            "raw to STL": [("mesh", *raw, *level, "-o", target)],
+            "Zarr to STL": [("mesh", chunked(size, "zarr"), *level, "-o", target)],
+            "HDF5 to STL": [("mesh", chunked(size, "h5"), *level, "-o", target)],
+            "stats of raw": [("stats", *raw, *level)],
+            "Zarr to four parts": [
+                ("mesh", chunked(size, "zarr"), *level, "--part", f"{index}/4", "-o", part)
+                for index, part in enumerate(parts)
+            ],
+            "merge to STL": [("merge", *parts, "-o", target)],
+        }
+        for name, commands in jobs.items():
+            rounds = []
+            for _ in range(2):
+                os.sync()
+                rounds.append([peak(*command) for command in commands])
+                target.unlink(missing_ok=True)
+            mebibytes, seconds = np.max(rounds, axis=(0, 1))[0], np.sum(rounds, axis=1)[:, 1].min()
+            print(
+                f"{size}³ {name:20} {mebibytes:4.0f} MiB {seconds:6.2f} s {1e9 * seconds / size**3:5.2f} ns a sample",
+                flush=True,
+            )
+        for part in parts:
+            part.unlink()

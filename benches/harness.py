@@ -20,7 +20,7 @@ ROUNDS = 5
 @functools.cache
 def build(*target: str) -> str:
     """The path of an optimised executable."""
-    command = ["cargo", "build", "--release", "--quiet", "--message-format=json", *target]
+    command = ["cargo", "build", "--release", "--all-features", "--quiet", "--message-format=json", *target]
     messages = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout.splitlines()
     built = [json.loads(line) for line in messages]
     return str(next(m["executable"] for m in built if m.get("executable") and m["target"]["name"] == target[1]))

@@ -16,6 +16,7 @@ BENCHMARKS = {
         marching.kernel,
         marching.trilinear,
         footprint.memory,
+        footprint.large,
         outlines.contours,
         meshes.stats,
         meshes.blender,

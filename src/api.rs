@@ -88,7 +88,7 @@ fn mesh_grid(grid: &Grid, options: &Options) -> Result<Mesh, Error> {
     let level = Level { value: options.level, inside: options.inside };
     let settings =
         Settings { level, border: options.border, topology: options.topology, transform: DAffine3::IDENTITY };
-    Ok(Extraction::new(grid, settings)?.collect(&|_| {})?.0)
+    Ok(Mesh::collect(&Extraction::new(grid, settings)?, &|_| {})?.0)
 }
 
 /// Runs marching squares over a flat array of any layout, and nests the rings into polygons.

@@ -48,6 +48,17 @@ pub fn in_order<T: Default + Send>(
     lock(&line.state).outcome.clone()
 }
 
+/// Lets a stage of `in_order` run rayon jobs after all, on as many threads of another pool.
+#[cfg(any(feature = "zarr", feature = "hdf5"))]
+pub fn aside<T: Send>(job: impl FnOnce() -> T + Send) -> T {
+    static POOL: std::sync::OnceLock<rayon::ThreadPool> = std::sync::OnceLock::new();
+    let builder = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());
+    let pool = POOL.get_or_init(|| builder.build().expect("threads can be started"));
+    // A thread of no pool waits without picking up other work.
+    let outcome = std::thread::scope(|scope| scope.spawn(|| pool.install(job)).join());
+    outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
 /// Locks without regard to poison: the panic behind it reaches the caller through rayon.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

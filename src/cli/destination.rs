@@ -1,14 +1,15 @@
 //! The mesh files that a command writes.
 
+use std::path::PathBuf;
+
 use super::console::Console;
 use super::flags::MeshOutputFlags;
 use super::pattern;
 use crate::error::{Error, InFile, Result};
-use crate::formats::mesh::{Format, Style};
-use crate::formats::{Input, Output, Target};
+use crate::formats::mesh::{Format, Style, pour};
+use crate::formats::{Output, Target};
 use crate::geometry::Tags;
-use crate::march::{Extraction, Tally};
-use crate::mesh::{Measures, Object};
+use crate::mesh::{Measures, Object, Patches};
 
 pub struct Destination<'a> {
     targets: Vec<(Target, &'static Format)>,
@@ -22,11 +23,11 @@ impl<'a> Destination<'a> {
     }
 
     /// Refuses to replace an input, and finds out early whether the folders can be written in.
-    pub fn check(&self, input: &Input, has_labels: bool) -> Result<()> {
+    pub fn check(&self, inputs: &[PathBuf], has_labels: bool) -> Result<()> {
         if let Some((target, _)) = self.targets.iter().find(|(target, _)| pattern::is_pattern(target) && !has_labels) {
             return Err(Error::usage("this name is a pattern for labels; give --labels too")).in_file(target);
         }
-        Target::check_distinct(self.targets.iter().map(|(target, _)| target), &input.opened_files())?;
+        Target::check_distinct(self.targets.iter().map(|(target, _)| target), inputs)?;
         self.create().map(drop)
     }
 
@@ -53,7 +54,7 @@ impl<'a> Destination<'a> {
         Style { ascii: self.flags.files.ascii, normals: self.flags.normals, tags }
     }
 
-    pub fn write(&self, objects: &[Object], tags: Tags, input: &Input) -> Result<()> {
+    pub fn write(&self, objects: &[Object], tags: Tags, inputs: &[PathBuf]) -> Result<()> {
         let mut files = Vec::new();
         for (target, format) in &self.targets {
             match pattern::is_pattern(target) {
@@ -73,7 +74,7 @@ impl<'a> Destination<'a> {
             return Err(Error::usage("two labels would collide here; put {label} in the name, and {layer} for layers"))
                 .in_file(target);
         }
-        Target::check_distinct(files.iter().map(|(target, ..)| target), &input.opened_files())?;
+        Target::check_distinct(files.iter().map(|(target, ..)| target), inputs)?;
 
         let (style, has_many) = (self.style(tags), files.len() > self.targets.len());
         let (mut open, mut closed) = (Vec::new(), Vec::new());
@@ -86,28 +87,30 @@ impl<'a> Destination<'a> {
         closed.into_iter().try_for_each(|commit| commit())
     }
 
-    /// Marches, measures and writes in one pass. The outputs are yet to be committed.
-    pub fn stream(&self, extraction: &Extraction, tags: Tags) -> Result<(Vec<Output>, Measures, Tally)> {
+    /// Makes, measures and writes a mesh in one pass. The outputs are yet to be committed.
+    pub fn stream<P: Patches>(&self, patches: &P, tags: Tags) -> Result<(Vec<Output>, Measures, P::Findings)> {
         let (outputs, style) = (self.create()?, self.style(tags));
         let starts = self.targets.iter().filter_map(|(_, format)| format.stream);
         let streams = outputs.iter().zip(starts).map(|(output, start)| start(output, style).in_file(&output.target));
         let mut streams = streams.collect::<Result<Vec<_>>>()?;
-        let encoders: Vec<_> = streams.iter().map(|stream| stream.encoder()).collect();
-        let (apex, mut total) = (extraction.middle(), Measures::default());
-        let tally = extraction.run(
-            |patch, (measures, blocks): &mut (Measures, Vec<Vec<u8>>)| {
-                *measures = Measures::of_patch(patch, apex);
-                blocks.resize(encoders.len(), vec![]);
-                encoders.iter().zip(blocks).for_each(|(encode, block)| encode(patch, block));
-            },
-            |patch, (measures, blocks)| {
-                total.add(measures);
-                let mut writes = streams.iter_mut().zip(blocks).zip(&outputs);
-                writes.try_for_each(|((stream, block), output)| stream.write(patch, block).in_file(&output.target))
-            },
-            &self.console.progress("meshing"),
-        )?;
-        streams.into_iter().zip(&outputs).try_for_each(|(stream, output)| stream.finish().in_file(&output.target))?;
-        Ok((outputs, total, tally))
+        let open = streams.iter_mut().map(|stream| &mut **stream as _).zip(&outputs).collect();
+        let (measures, findings) = pour(patches, open, &self.console.progress("meshing"))?;
+        streams
+            .into_iter()
+            .zip(&outputs)
+            .try_for_each(|(mut stream, output)| stream.finish().in_file(&output.target))?;
+        Ok((outputs, measures, findings))
+    }
+
+    /// The one output of a part.
+    pub fn for_part(&self) -> Result<Output> {
+        match &self.targets[..] {
+            [(target, format)] if format.kind.name == "ply" && !self.flags.files.ascii && !self.flags.normals => {
+                Output::create(target.clone())
+            }
+            _ => Err(Error::usage(
+                "a part is one binary PLY file without normals; choose the format in `isomarch merge`",
+            )),
+        }
     }
 }

@@ -21,6 +21,7 @@ use clap::Parser;
 use self::commands::Command;
 use self::console::Console;
 use crate::error::{Error, Kind, Result};
+use crate::formats::spool;
 use crate::parallel::lock;
 
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
@@ -36,6 +37,9 @@ struct Cli {
     #[arg(long, global = true, value_name = "N", help_heading = "General")]
     threads: Option<NonZeroU16>,
 
+    /// Where to keep what waits to be written or read again [default: beside the output, else the system's]
+    #[arg(long, global = true, value_name = "FOLDER", help_heading = "General")]
+    temp_dir: Option<std::path::PathBuf>,
     /// Print only errors, and JSON or CSV if asked for
     #[arg(short, long, global = true, help_heading = "General")]
     quiet: bool,
@@ -79,6 +83,10 @@ fn run(cli: Cli, console: &Console) -> Result<Verdict> {
     // With this thread in the pool, `--threads 1` starts no other, and nothing is handed over.
     let threads = cli.threads.map_or(0, |threads| usize::from(threads.get()).min(1024));
     rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global().map_err(Error::new)?;
+    if let Some(folder) = cli.temp_dir {
+        spool::FOLDER.get_or_init(|| folder);
+        spool::anonymous(None)?;
+    }
     cli.command.run(console)
 }
 

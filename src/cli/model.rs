@@ -16,13 +16,13 @@ use crate::formats::mesh::Format;
 use crate::geometry::Tags;
 use crate::grid::{Header, Inside, Label, Level, Meaning};
 use crate::march::Extraction;
-use crate::mesh::{LabelInfo, Object, Surface, Topology};
+use crate::mesh::{LabelInfo, Mesh, Object, Surface, Topology};
 use crate::refine::Rails;
 
 #[derive(Args)]
 pub struct ModelFlags {
     #[command(flatten)]
-    level: LevelFlags,
+    pub level: LevelFlags,
 
     #[command(flatten)]
     pub grid: GridFlags,
@@ -45,6 +45,11 @@ pub struct Model {
 }
 
 impl ModelFlags {
+    /// Whether there are steps that cannot work on a patch at a time.
+    pub fn needs_whole_mesh(&self) -> bool {
+        self.labels.is_on() || self.refine.is_on()
+    }
+
     pub fn load(&self, input: &Input, console: &Console) -> Result<Model> {
         let Some(format) = self.grid.mesh_format(input)? else { return self.march(input, console) };
         if self.labels.is_on() {
@@ -88,7 +93,7 @@ impl ModelFlags {
             volume = volume.centre_on_mask(input)?;
         }
         let extraction = volume.extraction(transform.whole())?;
-        let (mesh, tally) = extraction.collect(&console.progress("meshing"))?;
+        let (mesh, tally) = Mesh::collect(&extraction, &console.progress("meshing"))?;
         volume.review(tally, mesh.triangles.is_empty().then_some("surface"))?;
         let model = Model {
             objects: vec![Object::of_mesh(input.stem(), mesh)],

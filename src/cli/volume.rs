@@ -84,11 +84,12 @@ impl<'a> Volume<'a> {
         Ok(self)
     }
 
+    pub fn settings(&self, transform: DAffine3) -> Settings {
+        Settings { level: self.level, border: self.flags.border(), topology: self.flags.topology(), transform }
+    }
+
     pub fn extraction(&self, transform: DAffine3) -> Result<Extraction<'_>> {
-        let extraction = Extraction::new(
-            &self.grid,
-            Settings { level: self.level, border: self.flags.border(), topology: self.flags.topology(), transform },
-        )?;
+        let extraction = Extraction::new(&self.grid, self.settings(transform))?;
         if extraction.clearance() > NOTABLE_CLEARANCE {
             self.console.warn(format!(
                 "the grid is far from the origin for 32-bit floats, so vertices move by up to {:.0}% of a step; \
@@ -107,14 +108,18 @@ impl<'a> Volume<'a> {
         }
     }
 
-    /// Remarks on a level that turned out not to suit the samples, and refuses one that gave nothing.
-    /// `lacking` names what there is none of.
-    pub fn review(&self, tally: Tally, lacking: Option<&str>) -> Result<()> {
+    pub fn remark_on_missing(&self, tally: Tally) {
         match tally.missing {
             0 => {}
             1 => self.console.note("1 sample is missing (NaN or no-data) and counts as outside"),
             count => self.console.note(format!("{count} samples are missing (NaN or no-data) and count as outside")),
         }
+    }
+
+    /// Remarks on a level that turned out not to suit the samples, and refuses one that gave nothing.
+    /// `lacking` names what there is none of.
+    pub fn review(&self, tally: Tally, lacking: Option<&str>) -> Result<()> {
+        self.remark_on_missing(tally);
         let is_refused = lacking.is_some() && !self.flags.allow_empty;
         // Only a suspicious result is worth another pass over the samples.
         if !is_refused && (tally.crosses_between_samples || self.console.quiet) {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, Once};
+use std::sync::{Mutex, Once, OnceLock};
 
 use tempfile::TempPath;
 
@@ -13,11 +13,18 @@ use crate::parallel::lock;
 /// Temporary files with names, which Ctrl-C has to remove.
 static NAMED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-/// A file without a name, in `folder` or else in the system's temporary one.
-pub fn anonymous(folder: Option<&Path>) -> Result<File> {
-    let folder = folder.map_or_else(std::env::temp_dir, Path::to_owned);
-    tempfile::tempfile_in(&folder)
-        .map_err(|error| Error::new(format!("cannot make a temporary file in {}: {error}", folder.display())))
+/// The user's choice of folder for files without a name.
+pub static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+
+/// A file without a name: in the user's folder, else in `beside`, else in the system's temporary folder.
+pub fn anonymous(beside: Option<&Path>) -> Result<File> {
+    let folder = FOLDER.get().map(PathBuf::as_path).or(beside).map_or_else(std::env::temp_dir, Path::to_owned);
+    tempfile::tempfile_in(&folder).map_err(|error| {
+        Error::new(format!(
+            "cannot make a temporary file in {}: {error}; choose a folder with --temp-dir",
+            folder.display()
+        ))
+    })
 }
 
 /// A file that gets its name only when it is complete.

@@ -79,16 +79,7 @@ impl Header {
     /// A header with the identity placement. Refuses sizes past the limits, so that no product of
     /// them overflows later.
     pub fn new(dims: [usize; 3], sample_type: SampleType) -> Result<Self> {
-        let [nx, ny, nz] = dims;
-        if dims.contains(&0) {
-            bail!("the grid is {nx} × {ny} × {nz}, so it has no samples");
-        }
-        if dims.iter().any(|&side| side > MAX_SIDE) || nx.saturating_mul(ny) > MAX_PLANE_SAMPLES {
-            bail!(
-                "a grid of {nx} × {ny} × {nz} is past the limit of 2^28 samples a side and 2^30 a plane; \
-                 check the header, or cut the grid into tiles"
-            );
-        }
+        check_size(dims)?;
         let (rescale, placement) = Default::default();
         Ok(Self {
             dims,
@@ -130,6 +121,20 @@ impl Header {
     pub fn named_dims(&self) -> [usize; 3] {
         self.placement.named_axes.map(|axis| self.dims[axis])
     }
+}
+
+/// A source that can be narrowed may be past these limits until it is.
+pub fn check_size(dims @ [nx, ny, nz]: [usize; 3]) -> Result<()> {
+    if dims.contains(&0) {
+        bail!("the grid is {nx} × {ny} × {nz}, so it has no samples");
+    }
+    if dims.iter().any(|&side| side > MAX_SIDE) || nx.saturating_mul(ny) > MAX_PLANE_SAMPLES {
+        bail!(
+            "a grid of {nx} × {ny} × {nz} is past the limit of 2^28 samples a side and 2^30 a plane; \
+             check the header, or keep it as Zarr or HDF5 and read it in tiles with --crop"
+        );
+    }
+    Ok(())
 }
 
 impl<'a> Grid<'a> {

@@ -11,6 +11,11 @@ pub trait Source: Send + Sync {
     fn access(&self) -> Access {
         Access::Random
     }
+
+    /// Becomes the source of just these samples, if that saves reading the others.
+    fn narrow(&mut self, _ranges: &[Range<usize>; 3]) -> bool {
+        false
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -13,13 +13,21 @@ struct Window<'a> {
 
 impl Grid<'_> {
     /// The ranges are in storage order, within the grid and not empty. Each sample stays where it was.
-    pub fn window(self, ranges: [Range<usize>; 3], step: usize) -> Self {
+    pub fn window(mut self, mut ranges: [Range<usize>; 3], step: usize) -> Result<Self> {
         let mut header = self.header.clone();
         header.dims = ranges.clone().map(|range| range.len().div_ceil(step));
         // A flat grid keeps its thickness.
         let steps = ranges.clone().map(|range| if range.len() == 1 { 1 } else { step });
         header.placement.select(ranges.clone().map(|range| range.start), steps, header.dims[2]);
-        Self::new(header, Window { grid: self, ranges, step })
+        if self.source.narrow(&ranges) {
+            self.header.dims = ranges.map(|range| range.len());
+            ranges = self.header.dims.map(|size| 0..size);
+        }
+        super::check_size(self.header.dims)?;
+        Ok(match header.dims == self.header.dims {
+            true => Self { header, source: self.source },
+            false => Self::new(header, Window { grid: self, ranges, step }),
+        })
     }
 }
 

@@ -14,7 +14,7 @@ use super::trilinear::Trilinear;
 use super::{Border, Topology, precision};
 use crate::error::Result;
 use crate::grid::{Grid, Inside, Level, Progress, with_sample_type};
-use crate::mesh::{Mesh, Patch};
+use crate::mesh::{Patch, Patches};
 
 /// A patch of this size stays in the cache on its way to a file.
 const PATCH_TRIANGLES: usize = 1 << 16;
@@ -36,6 +36,15 @@ pub struct Tally {
     pub missing: u64,
     /// False if the level misses the data, or only ever lies on samples.
     pub crosses_between_samples: bool,
+    /// Where the first and the last layer of a share meet those of its neighbours.
+    pub seams: [Seam; 2],
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Seam {
+    pub vertices: usize,
+    /// Of the samples in the plane.
+    pub checksum: u32,
 }
 
 pub struct Extraction<'a> {
@@ -44,6 +53,7 @@ pub struct Extraction<'a> {
     pub(super) kernel: Kernel,
     /// Layers to a slab; by default as many as suit the density of the surface.
     slab_layers: Option<usize>,
+    layers: Range<usize>,
 }
 
 #[derive(Default)]
@@ -74,56 +84,25 @@ impl<'a> Extraction<'a> {
                 .then(|| Trilinear::new(orientation, stored_level, level.inside == Inside::Above)),
             placement,
         };
-        Ok(Self { grid, level, kernel, slab_layers: None })
+        // An open surface needs a cell whose corners are all samples.
+        let is_flat = border == Border::Open && header.dims.contains(&1);
+        Ok(Self { grid, level, kernel, slab_layers: None, layers: 0..if is_flat { 0 } else { header.dims[2] + 1 } })
+    }
+
+    /// Keeps one of so many even shares of the layers. Its mesh starts with the vertices of its lower seam.
+    pub fn share(self, index: u32, count: u32) -> Self {
+        let [start, end] =
+            [index, index + 1].map(|index| (self.layers.len() as u64 * u64::from(index) / u64::from(count)) as usize);
+        Self { layers: start..end, ..self }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.layers.is_empty()
     }
 
     /// The share of a step by which a vertex may be moved off a sample.
     pub fn clearance(&self) -> f64 {
         self.kernel.interpolation.clearance
-    }
-
-    /// The middle of the grid, in the output's coordinates.
-    pub fn middle(&self) -> DVec3 {
-        self.kernel.placement.bounds(self.grid.header.dims, 0.0).middle()
-    }
-
-    /// Marches the grid. `prepare` sees each patch on the thread that made it, and `accept` then
-    /// gets the patches in order.
-    pub fn run<P: Default + Send>(
-        &self,
-        prepare: impl Fn(&Patch, &mut P) + Sync,
-        mut accept: impl FnMut(&Patch, &mut P) -> Result<()> + Send,
-        progress: Progress,
-    ) -> Result<Tally> {
-        let header = &self.grid.header;
-        let all_layers = header.dims[2] + 1;
-        // An open surface needs a cell whose corners are all samples.
-        let is_flat = self.kernel.interpolation.border == Border::Open && header.dims.contains(&1);
-        let (mut next_layer, mut total) = (if is_flat { all_layers } else { 0 }, Tally::default());
-        let most_layers = (SLAB_SAMPLES / header.plane_samples()).max(4);
-        let suitable_layers = AtomicUsize::new(4);
-        self.grid.for_each_slab(
-            |slab: &mut Slab<P>| {
-                let layers = self.slab_layers.unwrap_or(suitable_layers.load(Relaxed));
-                slab.layers = next_layer..all_layers.min(next_layer + layers);
-                next_layer = slab.layers.end;
-                (!slab.layers.is_empty()).then(|| self.kernel.planes_of(&slab.layers))
-            },
-            |bytes, slab| {
-                slab.tally = with_sample_type!(header.sample_type, T => self.march::<T>(bytes, slab.layers.clone(), &mut slab.scratch, &mut slab.patch));
-                let layers = PATCH_TRIANGLES * slab.layers.len() / slab.patch.triangles.len().max(1);
-                suitable_layers.store(layers.min(2 * slab.layers.len()).clamp(2, most_layers), Relaxed);
-                prepare(&slab.patch, &mut slab.prepared);
-                Ok(())
-            },
-            |slab| {
-                total.missing += slab.tally.missing;
-                total.crosses_between_samples |= slab.tally.crosses_between_samples;
-                progress(slab.layers.end as f64 / all_layers as f64);
-                accept(&slab.patch, &mut slab.prepared)
-            },
-        )?;
-        Ok(total)
     }
 
     fn march<T: Classify>(
@@ -137,11 +116,66 @@ impl<'a> Extraction<'a> {
         self.kernel.march(bytemuck::cast_slice(bytes), range, layers, scratch, patch)
     }
 
-    pub fn collect(&self, progress: Progress) -> Result<(Mesh, Tally)> {
-        let mut mesh = Mesh::default();
-        let tally = self.run(|_, ()| {}, |patch, ()| mesh.append(patch), progress)?;
-        mesh.shrink();
-        Ok((mesh, tally))
+    /// Notes the seams that a share has in a slab.
+    fn mark_seams<P>(&self, bytes: &[u8], slab: &mut Slab<P>) {
+        let plane_bytes = self.grid.header.plane_bytes();
+        if slab.layers.start == self.layers.start && self.layers.start > 0 {
+            let vertices = std::mem::take(&mut slab.patch.repeated);
+            slab.tally.seams[0] = Seam { vertices, checksum: crc32fast::hash(&bytes[..plane_bytes]) };
+        }
+        if slab.layers.end == self.layers.end && self.layers.end <= self.grid.header.dims[2] {
+            let checksum = crc32fast::hash(&bytes[bytes.len() - plane_bytes..]);
+            slab.tally.seams[1] = Seam { vertices: slab.patch.continued, checksum };
+        }
+    }
+}
+
+impl Patches for Extraction<'_> {
+    type Findings = Tally;
+
+    /// The middle of the grid, in the output's coordinates.
+    fn middle(&self) -> DVec3 {
+        self.kernel.placement.bounds(self.grid.header.dims, 0.0).middle()
+    }
+
+    fn run<P: Default + Send>(
+        &self,
+        prepare: impl Fn(&Patch, &mut P) + Sync,
+        mut accept: impl FnMut(&Patch, &mut P) -> Result<()> + Send,
+        progress: Progress,
+    ) -> Result<Tally> {
+        let header = &self.grid.header;
+        let (mut next_layer, mut total) = (self.layers.start, Tally::default());
+        let most_layers = (SLAB_SAMPLES / header.plane_samples()).max(4);
+        let suitable_layers = AtomicUsize::new(4);
+        self.grid.for_each_slab(
+            |slab: &mut Slab<P>| {
+                let layers = self.slab_layers.unwrap_or(suitable_layers.load(Relaxed));
+                slab.layers = next_layer..self.layers.end.min(next_layer + layers);
+                next_layer = slab.layers.end;
+                (!slab.layers.is_empty()).then(|| self.kernel.planes_of(&slab.layers))
+            },
+            |bytes, slab| {
+                slab.tally = with_sample_type!(header.sample_type,
+                    T => self.march::<T>(bytes, slab.layers.clone(), &mut slab.scratch, &mut slab.patch));
+                self.mark_seams(bytes, slab);
+                let layers = PATCH_TRIANGLES * slab.layers.len() / slab.patch.triangles.len().max(1);
+                suitable_layers.store(layers.min(2 * slab.layers.len()).clamp(2, most_layers), Relaxed);
+                prepare(&slab.patch, &mut slab.prepared);
+                Ok(())
+            },
+            |slab| {
+                total.missing += slab.tally.missing;
+                total.crosses_between_samples |= slab.tally.crosses_between_samples;
+                if slab.layers.start == self.layers.start {
+                    total.seams[0] = slab.tally.seams[0];
+                }
+                total.seams[1] = slab.tally.seams[1];
+                progress((slab.layers.end - self.layers.start) as f64 / self.layers.len() as f64);
+                accept(&slab.patch, &mut slab.prepared)
+            },
+        )?;
+        Ok(total)
     }
 }
 
@@ -151,7 +185,7 @@ mod tests {
 
     use super::super::signs::tests::vector_levels;
     use super::*;
-    use crate::mesh::Measures;
+    use crate::mesh::{Measures, Mesh};
 
     fn mesh_and_measures(extraction: &Extraction) -> (Mesh, Measures) {
         let (mut mesh, mut measures) = (Mesh::default(), Measures::default());

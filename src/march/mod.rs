@@ -16,7 +16,7 @@ mod squares;
 mod tables;
 mod trilinear;
 
-pub use extraction::{Extraction, Settings, Tally};
+pub use extraction::{Extraction, Seam, Settings, Tally};
 pub use outline::{Outline, Region};
 pub use precision::{clearance, flat_clearance};
 

@@ -111,7 +111,8 @@ impl Kernel {
             }
             patch.layer_ends.push(patch.triangles.len());
         }
-        let tally = Tally { missing, crosses_between_samples: placer.crosses_between_samples };
+        let tally = Tally { missing, crosses_between_samples: placer.crosses_between_samples, ..Tally::default() };
+        patch.continued = lower_starts.map_or(0, |[first, _]| patch.vertices.len() - first as usize);
         if self.interpolation.border == Border::Open {
             patch.cut_away(on_ring);
         }

@@ -3,7 +3,7 @@
 use glam::DVec3;
 use rayon::prelude::*;
 
-use super::{Closure, Measures, Shells, Surface, Topology};
+use super::{Closure, Measures, Shells, Surface, Topology, inertia};
 
 /// What keeps a mesh from being a solid.
 #[derive(Debug, Clone, Copy)]
@@ -16,12 +16,23 @@ pub struct Defect {
 
 pub struct Inspection {
     pub measures: Measures,
-    pub components: usize,
+    pub components: u64,
     pub euler: i64,
     /// The handles of all components together.
     pub genus: Option<i64>,
     pub inertia: Option<[[f64; 3]; 3]>,
-    pub defects: [Defect; 6],
+    pub defects: Vec<Defect>,
+}
+
+/// What an inspection needs beside the measures and the topology.
+pub(super) struct Counts {
+    pub components: u64,
+    pub moments: glam::DMat3,
+    /// The first of each of the topology's faults.
+    pub places: [Option<DVec3>; 4],
+    /// How many there are, and where the first is.
+    pub flat: (u64, Option<DVec3>),
+    pub inside_out: (u64, Option<DVec3>),
 }
 
 impl Inspection {
@@ -41,32 +52,36 @@ impl Inspection {
             measures.closure = Closure::MixedWinding;
         }
 
-        let along = |key, faults: super::Faults| Defect {
-            key,
-            count: faults.count,
-            place: faults.first.map(|[a, b]| surface.point(a).midpoint(surface.point(b))),
-        };
+        let place = |[a, b]: [u32; 2]| surface.point(a).midpoint(surface.point(b));
         let first_flat = if flat_count > 0 { flat().find_first(|_| true) } else { None };
+        let counts = Counts {
+            components: shells.count() as u64,
+            moments: inertia::moments_of_surface(surface, measures.apex),
+            places: topology.faults().map(|faults| faults.first.map(place)),
+            flat: (flat_count as u64, first_flat.map(|&[a, ..]| surface.point(a))),
+            inside_out: (inside_out.len() as u64, inside_out.first().copied()),
+        };
+        Self::new(measures, topology, counts)
+    }
+
+    pub(super) fn new(measures: Measures, topology: &Topology, counts: Counts) -> Self {
+        const KEYS: [&str; 4] = ["boundary_edges", "nonmanifold_edges", "nonmanifold_vertices", "flipped_edges"];
+        let Counts { components, moments, places, flat, inside_out } = counts;
+        let defect = |key, (count, place)| Defect { key, count, place };
+        let faults = topology.faults();
+        let [a, b, c, d] = [0, 1, 2, 3].map(|kind| defect(KEYS[kind], (faults[kind].count, places[kind])));
         Self {
-            components: shells.count(),
+            components,
             euler: topology.euler(),
-            genus: topology.is_closed_manifold().then(|| shells.count() as i64 - topology.euler() / 2),
-            inertia: measures.centroid().map(|centroid| surface.inertia(centroid)),
-            defects: [
-                along("boundary_edges", topology.boundary_edges),
-                along("nonmanifold_edges", topology.nonmanifold_edges),
-                along("nonmanifold_vertices", topology.nonmanifold_vertices),
-                along("flipped_edges", topology.flipped_edges),
-                Defect {
-                    key: "degenerate_triangles",
-                    count: flat_count as u64,
-                    place: first_flat.map(|&[a, ..]| surface.point(a)),
-                },
-                Defect {
-                    key: "inside_out_components",
-                    count: inside_out.len() as u64,
-                    place: inside_out.first().copied(),
-                },
+            genus: topology.is_closed_manifold().then(|| components as i64 - topology.euler() / 2),
+            inertia: inertia::tensor(moments, &measures),
+            defects: vec![
+                a,
+                b,
+                c,
+                d,
+                defect("degenerate_triangles", flat),
+                defect("inside_out_components", inside_out),
             ],
             measures,
         }

@@ -2,8 +2,10 @@
 //!
 //! Triangles wind counter-clockwise as seen from outside.
 
+mod census;
 mod collect;
 mod groups;
+mod inertia;
 mod inspection;
 mod lanes;
 mod measures;
@@ -20,11 +22,11 @@ pub use inspection::{Defect, Inspection};
 pub use lanes::{LANES, Vectors, corners};
 pub use measures::{Closure, Measures};
 pub use object::{LabelInfo, Object};
-pub use patch::Patch;
+pub use patch::{Patch, Patches};
 pub use sets::Sets;
 pub use shells::Shells;
 pub use surface::Surface;
-pub use topology::{Faults, Topology, is_one_loop};
+pub use topology::{Topology, is_one_loop};
 pub use weld::Welder;
 
 /// A triangle mesh with shared vertices.

@@ -1,6 +1,27 @@
 //! A mesh on its way from the kernel, a slab at a time.
 
+use glam::DVec3;
+
 use super::Closure;
+use crate::error::Result;
+use crate::grid::Progress;
+
+/// Whatever gives a mesh patch by patch.
+pub trait Patches {
+    /// What was noticed on the way.
+    type Findings;
+
+    /// A point near the mesh.
+    fn middle(&self) -> DVec3;
+
+    /// `prepare` sees each patch on the thread that made it, and `accept` then gets the patches in order.
+    fn run<P: Default + Send>(
+        &self,
+        prepare: impl Fn(&Patch, &mut P) + Sync,
+        accept: impl FnMut(&Patch, &mut P) -> Result<()> + Send,
+        progress: Progress,
+    ) -> Result<Self::Findings>;
+}
 
 /// The part of a mesh that lies in one slab, with indices of its own.
 ///
@@ -10,6 +31,8 @@ pub struct Patch {
     pub vertices: Vec<[f32; 3]>,
     pub triangles: Vec<[u32; 3]>,
     pub repeated: usize,
+    /// How many of its last vertices the next slab repeats.
+    pub continued: usize,
     /// How many triangles there are up to the end of each layer of cells.
     pub layer_ends: Vec<usize>,
     /// Open where the surface ends at the border of the grid.
@@ -30,7 +53,7 @@ impl Patch {
         self.vertices.clear();
         self.triangles.clear();
         self.layer_ends.clear();
-        (self.repeated, self.closure) = (0, Closure::Closed);
+        (self.repeated, self.continued, self.closure) = (0, 0, Closure::Closed);
     }
 
     /// Removes these vertices, and every triangle that has one of them.
@@ -41,7 +64,9 @@ impl Patch {
         }
         let mut new_index = vec![0; self.vertices.len()];
         vertices.iter().for_each(|&vertex| new_index[vertex as usize] = GONE);
-        self.repeated = new_index[..self.repeated].iter().filter(|&&index| index != GONE).count();
+        let left = |indices: &[u32]| indices.iter().filter(|&&index| index != GONE).count();
+        self.repeated = left(&new_index[..self.repeated]);
+        self.continued = left(&new_index[new_index.len() - self.continued..]);
         let mut kept = 0;
         for (old, index) in new_index.iter_mut().enumerate().filter(|(_, index)| **index != GONE) {
             (self.vertices[kept], *index) = (self.vertices[old], kept as u32);

@@ -26,9 +26,9 @@ struct Sight {
 
 impl Shells {
     /// The shell of each vertex, and how many shells there are.
-    pub fn numbers(surface: &Surface) -> (Vec<u32>, usize) {
-        let mut sets = Sets::new(surface.points.len());
-        for &[a, b, c] in &surface.triangles {
+    pub fn numbers(vertices: usize, triangles: &[[u32; 3]]) -> (Vec<u32>, usize) {
+        let mut sets = Sets::new(vertices);
+        for &[a, b, c] in triangles {
             sets.join(a, b);
             sets.join(a, c);
         }
@@ -36,7 +36,7 @@ impl Shells {
     }
 
     pub fn of(surface: &Surface) -> Self {
-        let (of_vertex, count) = Self::numbers(surface);
+        let (of_vertex, count) = Self::numbers(surface.points.len(), &surface.triangles);
         let mut tips = vec![DVec3::NEG_INFINITY; count];
         for (&shell, &point) in of_vertex.iter().zip(&surface.points) {
             if point[0] > tips[shell as usize].x {

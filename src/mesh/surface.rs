@@ -95,18 +95,4 @@ impl Surface {
         self.points.truncate(kept);
         self.triangles.as_flattened_mut().iter_mut().for_each(|vertex| *vertex = index[*vertex as usize]);
     }
-
-    /// The inertia tensor about a point, for a closed surface of density 1.
-    pub fn inertia(&self, about: DVec3) -> [[f64; 3]; 3] {
-        let outer = |vector: DVec3| glam::DMat3::from_cols(vector * vector.x, vector * vector.y, vector * vector.z);
-        let of_tetrahedron = |&triangle: &[u32; 3]| {
-            let [a, b, c] = self.corners(triangle).map(|corner| corner - about);
-            (outer(a) + outer(b) + outer(c) + outer(a + b + c)) * (a.dot(b.cross(c)) / 120.0)
-        };
-        let runs: Vec<glam::DMat3> =
-            self.triangles.par_chunks(1 << 14).map(|run| run.iter().map(of_tetrahedron).sum()).collect();
-        let moments: glam::DMat3 = runs.into_iter().sum();
-        let trace = moments.x_axis.x + moments.y_axis.y + moments.z_axis.z;
-        (glam::DMat3::IDENTITY * trace - moments).to_cols_array_2d()
-    }
 }

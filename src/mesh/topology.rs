@@ -42,13 +42,19 @@ impl Topology {
     pub fn of(vertices: usize, triangles: &[[u32; 3]]) -> Self {
         const RUN: usize = 1 << 14;
         let rims = Groups::rims(vertices, triangles);
-        let of_run = |run: usize| {
-            let (mut topology, mut scratch) = (Self::default(), Default::default());
-            (run * RUN..vertices.min((run + 1) * RUN))
-                .for_each(|vertex| topology.visit(vertex as u32, rims.get(vertex), &mut scratch));
-            topology
-        };
+        let of_run = |run: usize| Self::around(run * RUN..vertices.min((run + 1) * RUN), &rims);
         (0..vertices.div_ceil(RUN)).into_par_iter().map(of_run).reduce(Self::default, Self::then)
+    }
+
+    /// The share of some vertices, of which all triangles are known.
+    pub(super) fn around(vertices: std::ops::Range<usize>, rims: &Groups<[u32; 2]>) -> Self {
+        let (mut topology, mut scratch) = (Self::default(), Default::default());
+        vertices.for_each(|vertex| topology.visit(vertex as u32, rims.get(vertex), &mut scratch));
+        topology
+    }
+
+    pub(super) fn faults(&self) -> [Faults; 4] {
+        [self.boundary_edges, self.nonmanifold_edges, self.nonmanifold_vertices, self.flipped_edges]
     }
 
     pub fn euler(&self) -> i64 {
@@ -56,11 +62,10 @@ impl Topology {
     }
 
     pub fn is_closed_manifold(&self) -> bool {
-        let faults = [self.boundary_edges, self.nonmanifold_edges, self.flipped_edges, self.nonmanifold_vertices];
-        faults.iter().all(|faults| faults.count == 0)
+        self.faults().iter().all(|faults| faults.count == 0)
     }
 
-    fn then(mut self, later: Self) -> Self {
+    pub(super) fn then(mut self, later: Self) -> Self {
         self.boundary_edges.add(later.boundary_edges);
         self.nonmanifold_edges.add(later.nonmanifold_edges);
         self.flipped_edges.add(later.flipped_edges);
@@ -94,7 +99,8 @@ impl Topology {
                     self.closure.max(if uses.len() % 2 == 1 { Closure::Open } else { Closure::MixedWinding });
             }
             match uses.len() {
-                _ if ends[1] < vertex => {}
+                // Signed, since the numbers before a seam wrap around.
+                _ if (ends[1].wrapping_sub(vertex) as i32) < 0 => {}
                 1 => self.boundary_edges.note(ends),
                 2 if incoming == 1 => {}
                 2 => self.flipped_edges.note(ends),

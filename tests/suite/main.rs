@@ -10,6 +10,7 @@ mod mesh_files;
 mod mesh_reading;
 mod nifti;
 mod npy;
+mod parts;
 mod placement;
 mod refinement;
 mod solid;

@@ -53,10 +53,10 @@ impl Convert {
 
     fn convert_mesh(&self, format: &Format, input: &Input, console: &Console) -> Result<Vec<Record>> {
         let destination = Destination::new(&self.output, console)?;
-        destination.check(input, false)?;
+        destination.check(&input.opened_files(), false)?;
         let mut model = read_mesh(format, input, &self.grid, &self.refine, &self.transform, console)?;
         model.round(console);
-        destination.write(&model.objects, model.tags, input)?;
+        destination.write(&model.objects, model.tags, &input.opened_files())?;
         Ok(model.records())
     }
 

@@ -9,7 +9,8 @@ use crate::cli::destination::Destination;
 use crate::cli::flags::{MeshOutputFlags, ReportFlags};
 use crate::cli::model::ModelFlags;
 use crate::cli::record::Record;
-use crate::error::{InFile, Result, bail};
+use crate::error::{Error, InFile, Result, bail};
+use crate::formats::mesh::part::{Job, Share};
 use crate::formats::{Input, Output};
 
 /// Turn a volume into a solid mesh, and print its area and volume
@@ -19,6 +20,9 @@ pub struct Mesh {
     #[arg(value_name = "VOLUME")]
     path: PathBuf,
 
+    /// Mesh only share K of N, counted from 0, into a PLY file for `isomarch merge`
+    #[arg(long, value_name = "K/N", allow_hyphen_values = true, help_heading = "Output")]
+    part: Option<Share>,
     #[command(flatten)]
     output: MeshOutputFlags,
 
@@ -38,20 +42,49 @@ impl Mesh {
     }
 
     fn write(&self, input: &Input, destination: &Destination, console: &Console) -> Result<Vec<Record>> {
-        destination.check(input, self.model.labels.is_on())?;
+        destination.check(&input.opened_files(), self.model.labels.is_on())?;
         if !input.is_pipe() && self.model.grid.mesh_format(input)?.is_some() {
             bail!("this is a mesh already; `isomarch convert` changes its format, and `isomarch stats` measures it");
         }
-        if !destination.streams() || self.model.labels.is_on() || self.model.refine.is_on() {
+        if let Some(share) = self.part {
+            return self.write_part(share, input, destination, console);
+        }
+        if !destination.streams() || self.model.needs_whole_mesh() {
             let mut model = self.model.march(input, console)?;
             model.round(console);
-            destination.write(&model.objects, model.tags, input)?;
+            destination.write(&model.objects, model.tags, &input.opened_files())?;
             return Ok(model.records());
         }
         let (volume, transform) = self.model.volume(input, console)?;
         let (outputs, measures, tally) = destination.stream(&volume.extraction(transform.whole())?, transform.tags)?;
         volume.review(tally, (measures.triangles == 0).then_some("surface"))?;
         Output::commit_all(outputs)?;
+        Ok(vec![Record::default().measures(&measures, transform.tags.units).level(Some(volume.level))])
+    }
+
+    fn write_part(
+        &self,
+        share: Share,
+        input: &Input,
+        destination: &Destination,
+        console: &Console,
+    ) -> Result<Vec<Record>> {
+        if self.model.needs_whole_mesh() {
+            return Err(Error::usage(
+                "labels and refining need the whole mesh, so not --part; merge the parts, then use `isomarch convert`",
+            ));
+        }
+        if !matches!(self.model.level.given(), (Some(_), Some(_))) {
+            return Err(Error::usage("parts must not guess differently; give --level and --inside, or --sdf"));
+        }
+        let output = destination.for_part()?;
+        let (volume, transform) = self.model.volume(input, console)?;
+        let job =
+            Job { header: &volume.grid.header, settings: volume.settings(transform.whole()), tags: transform.tags };
+        let (measures, tally) =
+            job.write(volume.extraction(transform.whole())?, share, &output, &console.progress("meshing"))?;
+        volume.remark_on_missing(tally);
+        Output::commit_all(vec![output])?;
         Ok(vec![Record::default().measures(&measures, transform.tags.units).level(Some(volume.level))])
     }
 }

@@ -4,6 +4,7 @@ mod blender;
 mod contour;
 mod convert;
 mod info;
+mod merge;
 mod mesh;
 mod stats;
 
@@ -21,6 +22,7 @@ pub enum Command {
     Info(info::Info),
     Blender(blender::Blender),
     Convert(convert::Convert),
+    Merge(merge::Merge),
 }
 
 impl Command {
@@ -32,6 +34,7 @@ impl Command {
             Self::Info(command) => command.run(console)?,
             Self::Blender(command) => command.run(console)?,
             Self::Convert(command) => command.run(console)?,
+            Self::Merge(command) => command.run(console)?,
         }
         Ok(Verdict::Done)
     }

@@ -12,7 +12,9 @@ use crate::cli::model::{Model, ModelFlags};
 use crate::cli::record::{Record, number};
 use crate::error::{InFile, Kind, Result};
 use crate::formats::Input;
-use crate::mesh::{Defect, Inspection, Object, Shells, Surface, Topology};
+use crate::geometry::Tags;
+use crate::grid::Level;
+use crate::mesh::{Defect, Inspection, Shells, Surface, Topology};
 
 /// Measure mesh files, or the surfaces of volumes, and check that they are solids
 #[derive(Args)]
@@ -36,31 +38,30 @@ pub struct Stats {
     report: ReportFlags,
 }
 
+/// What was found in one file.
+struct Findings {
+    records: Vec<Record>,
+    /// Each mesh, with the number of its label.
+    wholes: Vec<(Option<i128>, Inspection)>,
+}
+
 impl Stats {
     pub fn run(&self, console: &Console) -> Result<Verdict> {
         let (mut report, mut verdict) = (self.report.report(console, false), Verdict::Done);
         for path in &self.paths {
-            let model = match Input::open(path).and_then(|input| self.model.load(&input, console).in_file(&input.name))
-            {
-                Ok(model) => model,
-                Err(error) if error.kind() == Kind::Usage => return Err(error),
-                Err(error) => {
-                    console.error(error);
-                    verdict = Verdict::Failed;
-                    continue;
-                }
-            };
-            let inspections: Vec<_> = model.objects.par_iter().map(Object::inspect).collect();
-            let records = model
-                .objects
-                .iter()
-                .zip(&inspections)
-                .flat_map(|(object, whole)| self.records(path, &model, object, whole));
-            report.print_table(&Vec::from_iter(records))?;
-            for (object, inspection) in
-                model.objects.iter().zip(&inspections).filter(|(_, inspection)| self.check && !inspection.is_solid())
-            {
-                let label = object.label.as_ref().map(|label| format!(", label {}", label.value)).unwrap_or_default();
+            let Findings { records, wholes } =
+                match Input::open(path).and_then(|input| self.inspect(path, &input, console).in_file(&input.name)) {
+                    Ok(findings) => findings,
+                    Err(error) if error.kind() == Kind::Usage => return Err(error),
+                    Err(error) => {
+                        console.error(error);
+                        verdict = Verdict::Failed;
+                        continue;
+                    }
+                };
+            report.print_table(&records)?;
+            for (label, inspection) in wholes.iter().filter(|(_, inspection)| self.check && !inspection.is_solid()) {
+                let label = label.map(|label| format!(", label {label}")).unwrap_or_default();
                 console.error(format!("{}{label}: not a solid: {}", path.display(), faults(inspection)));
                 verdict = verdict.max(Verdict::NotSolid);
             }
@@ -68,25 +69,54 @@ impl Stats {
         Ok(verdict)
     }
 
-    fn records(&self, path: &Path, model: &Model, object: &Object, whole: &Inspection) -> Vec<Record> {
-        let start = Record::default().with("path", path.to_string_lossy()).label(object);
-        let finish = |record: Record, inspection: &Inspection| {
-            let record = record.measures(&inspection.measures, model.tags.units).inspection(inspection);
-            // A table has the same columns for meshes as for volumes.
-            match model.level {
-                None if self.report.csv => record.with("level", ()).with("inside", ()),
-                level => record.level(level),
-            }
-        };
-        if !self.per_component {
-            return vec![finish(start, whole)];
+    fn inspect(&self, path: &Path, input: &Input, console: &Console) -> Result<Findings> {
+        let start = Record::default().with("path", path.to_string_lossy());
+        if !self.per_component && !self.model.needs_whole_mesh() && self.model.grid.mesh_format(input)?.is_none() {
+            let (volume, transform) = self.model.volume(input, console)?;
+            let (whole, tally) =
+                Inspection::of_patches(&volume.extraction(transform.whole())?, &console.progress("meshing"))?;
+            volume.review(tally, (whole.measures.triangles == 0).then_some("surface"))?;
+            return Ok(Findings {
+                records: vec![self.record(start, &whole, transform.tags, Some(volume.level))],
+                wholes: vec![(None, whole)],
+            });
         }
+        let Model { objects, tags, level } = self.model.load(input, console)?;
+        let wholes: Vec<_> = objects
+            .par_iter()
+            .map(|object| (object.label.as_ref().map(|label| label.value), object.inspect()))
+            .collect();
+        let mut records = Vec::new();
+        for (object, (_, whole)) in objects.iter().zip(&wholes) {
+            let start = start.clone().label(object);
+            if !self.per_component {
+                records.push(self.record(start, whole, tags, level));
+                continue;
+            }
+            let shells = self.shells(&object.surface).into_iter().enumerate();
+            records.extend(
+                shells.map(|(index, shell)| self.record(start.clone().with("component", index), &shell, tags, level)),
+            );
+        }
+        Ok(Findings { records, wholes })
+    }
+
+    /// The largest first.
+    fn shells(&self, surface: &Surface) -> Vec<Inspection> {
         let inspect =
             |shell: Surface| Inspection::of(&shell, &Topology::of(shell.points.len(), &shell.triangles), false);
-        let mut shells: Vec<_> =
-            Shells::of(&object.surface).split(&object.surface).into_par_iter().map(inspect).collect();
+        let mut shells: Vec<_> = Shells::of(surface).split(surface).into_par_iter().map(inspect).collect();
         shells.sort_by(|a, b| b.measures.area().total_cmp(&a.measures.area()));
-        shells.iter().enumerate().map(|(index, shell)| finish(start.clone().with("component", index), shell)).collect()
+        shells
+    }
+
+    fn record(&self, start: Record, inspection: &Inspection, tags: Tags, level: Option<Level>) -> Record {
+        let record = start.measures(&inspection.measures, tags.units).inspection(inspection);
+        // A table has the same columns for meshes as for volumes.
+        match level {
+            None if self.report.csv => record.with("level", ()).with("inside", ()),
+            level => record.level(level),
+        }
     }
 }
 

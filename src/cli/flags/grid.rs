@@ -137,7 +137,7 @@ impl GridFlags {
     fn window(&self, grid: Grid<'static>, console: &Console) -> Result<Grid<'static>> {
         const ALL: [usize; 2] = [0, usize::MAX];
         if self.crop.is_none() && self.step.is_none() {
-            return Ok(grid);
+            return crate::grid::check_size(grid.header.dims).map(|()| grid);
         }
         let sizes = grid.header.named_dims();
         let wanted = self.crop.as_ref().map_or(Some([ALL; 3]), |crop| crop.or_flat((sizes[2] == 1).then_some(ALL)));
@@ -153,7 +153,7 @@ impl GridFlags {
             }
             ranges[grid.header.placement.named_axes[axis]] = start..end.min(size);
         }
-        Ok(grid.window(ranges, self.step.map_or(1, |step| step.get() as usize)))
+        grid.window(ranges, self.step.map_or(1, |step| step.get() as usize))
     }
 
     /// `layer` is given for a label map, with the frame that is wanted of it.

@@ -80,7 +80,8 @@ impl Array<'_> {
         Ok((header, frames))
     }
 
-    fn named(&self, request: &Request, default: &str) -> Result<Vec<(char, usize)>> {
+    /// The name and the size of each axis, but for some of one sample.
+    pub fn named(&self, request: &Request, default: &str) -> Result<Vec<(char, usize)>> {
         let mut shape = self.shape.to_vec();
         let wanted = request.axes.as_ref().map_or(3, |axes| axes.0.len());
         // Batches and channels of one, as machine learning code leaves them.

@@ -8,6 +8,7 @@ use crate::formats::Input;
 use crate::grid::{Grid, Header};
 
 const MAX_DEPTH: usize = 6;
+pub const ZARR_NAMES: [&str; 3] = [".zarray", ".zgroup", "zarr.json"];
 
 /// The files' paths within the folder, in natural order: 2 before 10. Hidden files are left out.
 fn files(root: &Path, depth: usize) -> Result<Vec<PathBuf>> {
@@ -23,8 +24,11 @@ fn files(root: &Path, depth: usize) -> Result<Vec<PathBuf>> {
 }
 
 pub fn open(folder: &Input, root: &Path, request: &Request) -> Result<(&'static str, Grid<'static>)> {
-    if [".zarray", ".zgroup", "zarr.json"].iter().any(|name| root.join(name).exists()) {
-        bail!("Zarr is not read; save the array as .npy or NRRD");
+    if ZARR_NAMES.iter().any(|name| root.join(name).exists()) {
+        #[cfg(feature = "zarr")]
+        return Ok(("zarr", super::zarr::open(root, request)?));
+        #[cfg(not(feature = "zarr"))]
+        bail!("this build does not read Zarr; install it with `--features zarr`");
     }
     let is_picture = |name: &PathBuf| {
         name.extension().is_some_and(|end| ["png", "tif", "tiff"].iter().any(|known| end.eq_ignore_ascii_case(known)))

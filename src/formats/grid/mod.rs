@@ -3,6 +3,8 @@
 mod axes;
 mod binvox;
 mod bytes;
+#[cfg(any(feature = "zarr", feature = "hdf5"))]
+mod chunks;
 mod cube;
 #[cfg(feature = "dicom")]
 mod dicom;
@@ -10,6 +12,8 @@ mod dx;
 mod entries;
 mod esri;
 mod folder;
+#[cfg(feature = "hdf5")]
+mod hdf5;
 mod metaimage;
 mod mgh;
 mod mrc;
@@ -31,6 +35,8 @@ mod vti;
 mod vtk;
 pub mod writers;
 mod written;
+#[cfg(feature = "zarr")]
+mod zarr;
 
 pub use axes::Axes;
 pub use payload::rereadable;
@@ -54,6 +60,8 @@ const FORMATS: &[Format] = &[
     nifti::FORMAT,
     #[cfg(feature = "dicom")]
     dicom::FORMAT,
+    #[cfg(feature = "hdf5")]
+    hdf5::FORMAT,
     nrrd::FORMAT,
     metaimage::FORMAT,
     png::FORMAT,
@@ -74,8 +82,8 @@ const FORMATS: &[Format] = &[
 /// Formats that are known but not read: a signature at an offset, and what to do instead.
 const REFUSED: [(&[u8], usize, &str); 3] = [
     (b" BDV\0\0\0\0", 0, "OpenVDB is not read; copy the grid to a dense array, and save that as .npy"),
-    (b"\x89HDF", 0, "HDF5 is not read; save the dataset as .npy"),
-    (b"DICM", 128, "this build does not read DICOM; install it with the feature 'dicom'"),
+    (b"\x89HDF", 0, "this build does not read HDF5; install it with `--features hdf5`"),
+    (b"DICM", 128, "this build does not read DICOM; install it with `--features dicom`"),
 ];
 
 /// Which grid of a file the user wants, and what the file cannot say about it.
@@ -111,12 +119,13 @@ impl Request {
 
     /// The chosen one of a file's arrays, and a remark if it was taken by default from several.
     fn dataset_of(&self, names: &[String], default: Option<usize>) -> Result<(usize, Option<String>)> {
-        let list = names.join("', '");
+        let list = names[..names.len().min(50)].join("', '") + if names.len() > 50 { "', '…" } else { "" };
         match (&self.dataset, default) {
             _ if names.is_empty() => bail!("the file holds no array; it is truncated, or was saved without data"),
             (Some(wanted), _) => {
                 let by_place = || wanted.parse().ok().filter(|&index: &usize| index < names.len());
-                match names.iter().position(|name| name == wanted).or_else(by_place) {
+                match names.iter().position(|name| name.trim_matches('/') == wanted.trim_matches('/')).or_else(by_place)
+                {
                     Some(index) => Ok((index, None)),
                     None => bail!("there is no array '{wanted}'; --dataset takes one of '{list}'"),
                 }
@@ -143,6 +152,9 @@ pub fn open(input: &Input, request: &Request) -> Result<(&'static str, Grid<'sta
 }
 
 fn open_any(input: &Input, request: &Request) -> Result<(&'static str, Grid<'static>)> {
+    if folder::ZARR_NAMES.iter().any(|name| input.path().is_some_and(|path| path.ends_with(name))) {
+        bail!("this is a Zarr's metadata; name the folder that it is in");
+    }
     if let Some(root) = input.folder() {
         return folder::open(input, root, request);
     }

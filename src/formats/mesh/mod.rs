@@ -3,18 +3,21 @@
 mod faces;
 mod glb;
 mod obj;
+pub mod part;
 mod ply;
 mod stl;
+mod stream;
 mod three_mf;
 
 use std::io::{BufWriter, Write};
 
 pub use ply::write_object as write_ply_object;
+pub use stream::{Encoder, Stream, pour};
 
 use super::{Input, Kind, Output};
 use crate::error::{InFile, Result, bail};
 use crate::geometry::Tags;
-use crate::mesh::{Object, Patch, Surface};
+use crate::mesh::{Object, Surface};
 
 type Streamer = for<'a> fn(&'a Output, Style) -> Result<Box<dyn Stream + 'a>>;
 
@@ -46,17 +49,6 @@ pub struct Style {
     pub ascii: bool,
     pub normals: bool,
     pub tags: Tags,
-}
-
-/// Replaces the bytes by the records of a patch.
-pub type Encoder = fn(&Patch, &mut Vec<u8>);
-
-/// Writes a mesh patch by patch, without knowing its size beforehand.
-pub trait Stream: Send {
-    /// The share of the work that any thread can do, in any order.
-    fn encoder(&self) -> Encoder;
-    fn write(&mut self, patch: &Patch, encoded: &[u8]) -> Result<()>;
-    fn finish(self: Box<Self>) -> Result<()>;
 }
 
 impl Format {

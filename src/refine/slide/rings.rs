@@ -47,8 +47,10 @@ impl Block {
 impl Rings {
     pub fn of(surface: &Surface) -> Self {
         let count = surface.points.len();
-        let (rims, (shell_of, shells)) =
-            rayon::join(|| Groups::rims(count, &surface.triangles), || Shells::numbers(surface));
+        let (rims, (shell_of, shells)) = rayon::join(
+            || Groups::rims(count, &surface.triangles),
+            || Shells::numbers(surface.points.len(), &surface.triangles),
+        );
         let (mut vertices, mut is_closed, mut place_of) = (vec![0; count], vec![false; count], vec![0; count]);
         let slots = (vertices.par_chunks_mut(BLOCK), is_closed.par_chunks_mut(BLOCK), place_of.par_chunks_mut(BLOCK));
         let sort = |(block, (vertices, is_closed, place_of)): (usize, (&mut [u32], &mut [bool], &mut [u32]))| {

@@ -62,7 +62,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
 }
 
 /// A type string such as `<f4`, and whether it is big-endian.
-fn parse_type(text: &str) -> Result<(SampleType, bool)> {
+pub fn parse_type(text: &str) -> Result<(SampleType, bool)> {
     let big_endian = text.starts_with('>') || (!text.starts_with('<') && cfg!(target_endian = "big"));
     let mut letters = text.trim_start_matches(['<', '>', '=', '|']).chars();
     let kind = letters.next().unwrap_or_default();

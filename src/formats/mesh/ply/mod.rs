@@ -3,7 +3,7 @@
 mod read;
 mod write;
 
-pub use write::write_object;
+pub use write::{Writer, write_object};
 
 use super::{Format, Reader};
 use crate::formats::{Encoding, Kind};
@@ -12,7 +12,7 @@ pub(super) const FORMAT: Format = Format {
     kind: Kind { name: "ply", encoding: Encoding::Either },
     reader: Some(Reader { recognises: read::recognises, read: read::read }),
     write: |objects, style, out| write::write(objects, style, &[], out),
-    stream: Some(write::stream),
+    stream: Some(|output, style| Ok(Box::new(Writer::start(output, style, vec![])?))),
     without_units: None,
     has_normals: true,
     has_objects: true,

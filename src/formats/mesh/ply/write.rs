@@ -15,7 +15,9 @@ use crate::mesh::{Object, Patch};
 const MAX_VERTICES: u64 = i32::MAX as u64;
 
 /// All vertices must come before the first face, so the faces wait in a spool.
-struct Writer<'a> {
+pub struct Writer<'a> {
+    /// They may change until the end, but not in length.
+    pub comments: Vec<String>,
     file: &'a File,
     faces: File,
     style: Style,
@@ -24,17 +26,20 @@ struct Writer<'a> {
     block: Vec<u8>,
 }
 
-pub fn stream(output: &Output, style: Style) -> Result<Box<dyn Stream + '_>> {
-    let style = Style { normals: false, ..style };
-    output.file().write_all(&header(style, &[], None, 0, 0)?)?;
-    Ok(Box::new(Writer {
-        file: output.file(),
-        faces: output.spool()?,
-        style,
-        vertices: 0,
-        triangles: 0,
-        block: vec![],
-    }))
+impl<'a> Writer<'a> {
+    pub fn start(output: &'a Output, style: Style, comments: Vec<String>) -> Result<Self> {
+        let style = Style { normals: false, ..style };
+        output.file().write_all(&header(style, &comments, None, 0, 0)?)?;
+        Ok(Self {
+            comments,
+            file: output.file(),
+            faces: output.spool()?,
+            style,
+            vertices: 0,
+            triangles: 0,
+            block: vec![],
+        })
+    }
 }
 
 /// A comment pads the header to one length whatever the counts, so that they can be filled in last.
@@ -67,7 +72,9 @@ fn header(
 
 fn check_size(vertices: u64) -> Result<()> {
     if vertices > MAX_VERTICES {
-        bail!("PLY holds at most 2^31 − 1 vertices, and the mesh has more; mesh the grid in pieces");
+        bail!(
+            "PLY holds at most 2^31 − 1 vertices, and the mesh has more; keep it in several files, or in more, with --part"
+        );
     }
     Ok(())
 }
@@ -143,11 +150,11 @@ impl Stream for Writer<'_> {
         Ok(self.faces.write_all(&self.block)?)
     }
 
-    fn finish(mut self: Box<Self>) -> Result<()> {
+    fn finish(&mut self) -> Result<()> {
         self.faces.rewind()?;
         std::io::copy(&mut self.faces, &mut self.file)?;
         self.file.rewind()?;
-        Ok(self.file.write_all(&header(self.style, &[], None, self.vertices, self.triangles)?)?)
+        Ok(self.file.write_all(&header(self.style, &self.comments, None, self.vertices, self.triangles)?)?)
     }
 }
 

@@ -35,7 +35,9 @@ fn start(style: Style, triangles: u64) -> Result<Vec<u8>> {
     match u32::try_from(triangles) {
         _ if style.ascii => Ok(format!("solid {}\n", title(style)).into()),
         Ok(count) => Ok([format!("{:TITLE_BYTES$}", title(style)).as_bytes(), &count.to_le_bytes()].concat()),
-        Err(_) => bail!("binary STL holds at most 2^32 − 1 triangles, and the mesh has more; mesh the grid in pieces"),
+        Err(_) => bail!(
+            "binary STL holds at most 2^32 − 1 triangles, and the mesh has more; keep it in several files with --part"
+        ),
     }
 }
 
@@ -79,7 +81,7 @@ impl Stream for Writer<'_> {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>) -> Result<()> {
+    fn finish(&mut self) -> Result<()> {
         self.file.write_all(&end(self.style))?;
         self.file.rewind()?;
         Ok(self.file.write_all(&start(self.style, self.triangles)?)?)

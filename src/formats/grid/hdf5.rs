@@ -1,0 +1,110 @@
+//! Datasets of HDF5 files, through rust-hdf5.
+
+use std::ops::Range;
+
+use glam::DVec3;
+use rust_hdf5::{DatatypeMessage, H5Dataset, H5File, H5Type, Hdf5Error};
+
+use super::chunks::Chunked;
+use super::{Format, Request};
+use crate::error::{Error, Result, bail};
+use crate::formats::{Input, guarded};
+use crate::geometry::Unit;
+use crate::grid::{Grid, SampleType};
+
+pub(super) const FORMAT: Format = Format {
+    name: "hdf5",
+    extensions: &["h5", "hdf5", "hdf", "nxs"],
+    // Some programs put a block of their own first.
+    recognises: |head| {
+        [0, 512, 1024, 2048].iter().any(|&at| head.get(at..).is_some_and(|rest| rest.starts_with(b"\x89HDF\r\n")))
+    },
+    open: |input, request| guarded(|| open(input, request)),
+};
+
+fn corrupt(error: Hdf5Error) -> Error {
+    Error::new(format!("the file is truncated, corrupt or of a kind that is not read ({error}); save it again"))
+}
+
+fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
+    let Some(path) = input.path().filter(|_| input.plain_file().is_some()) else {
+        bail!("HDF5 is read from a plain file, not from a pipe or through gzip; save or unpack it first")
+    };
+    // Locks fail on many cluster file systems, and nothing is written.
+    let file = H5File::options().no_locking().open(path).map_err(corrupt)?;
+    let mut names = file.dataset_names().map_err(corrupt)?;
+    names.sort_by(|a, b| natord::compare(a, b));
+    // Beside a grid there are often a few numbers, such as its spacing.
+    let is_grid =
+        |shape: Vec<u64>| shape.len() > 1 && shape.iter().fold(1u64, |all, &size| all.saturating_mul(size)) > 16;
+    let grids =
+        (0..names.len()).filter(|&index| file.dataset(&names[index]).and_then(|set| set.shape()).is_ok_and(is_grid));
+    let (chosen, remark) =
+        request.dataset_of(&names, if let [only] = Vec::from_iter(grids)[..] { Some(only) } else { None })?;
+
+    let name = names.swap_remove(chosen);
+    let dataset = file.dataset(&name).map_err(corrupt)?;
+    let sample_type = sample_type(&dataset.datatype().map_err(corrupt)?)?;
+    let sizes = |sizes: Vec<u64>| Vec::from_iter(sizes.into_iter().map(|size| size as usize));
+    let shape = sizes(dataset.shape().map_err(corrupt)?);
+    let chunk = dataset.chunk_dims().map_or_else(|| runs(&shape), sizes);
+    let steps = dataset.attr("element_size_um").and_then(|steps| steps.read_numeric_as::<f64>()).ok();
+    let decode = move |ranges: &[Range<usize>]| {
+        let read = match sample_type.size() {
+            1 => read::<u8>,
+            2 => read::<u16>,
+            4 => read::<u32>,
+            _ => read::<u64>,
+        };
+        read(&dataset, ranges).map_err(|error| {
+            let start = Vec::from_iter(ranges.iter().map(|range| range.start));
+            Error::new(format!("the chunk at {start:?} of '{name}' cannot be decoded ({error}); copy or save it again"))
+        })
+    };
+    let mut grid = Chunked { shape, chunk, sample_type, decode }.open(None, request)?;
+    grid.header.remarks.extend(remark);
+    // The convention of Fiji's HDF5 plug-in and of ilastik.
+    if let Some(&[z, y, x]) =
+        steps.as_deref().filter(|steps| request.axes.is_none() && steps.iter().all(|&step| step > 0.0))
+    {
+        grid.header.placement.set_spacing(DVec3::new(x, y, z));
+        grid.header.placement.tags.units = Some(Unit::Micrometre);
+    }
+    Ok(grid)
+}
+
+/// A dataset that is stored in one piece is read as if in chunks of about a million samples.
+fn runs(shape: &[usize]) -> Vec<usize> {
+    let (mut chunk, mut room) = (shape.to_vec(), 1 << 20);
+    for side in chunk.iter_mut().rev() {
+        *side = (*side).clamp(1, room);
+        room /= *side;
+    }
+    chunk
+}
+
+fn read<T: H5Type + bytemuck::Pod>(dataset: &H5Dataset, ranges: &[Range<usize>]) -> Result<Vec<u8>, Hdf5Error> {
+    let (starts, counts): (Vec<_>, Vec<_>) =
+        ranges.iter().map(|range| (range.start as u64, range.len() as u64)).unzip();
+    let samples = dataset.read_slice::<T>(&starts, &counts)?;
+    Ok(bytemuck::try_cast_vec(samples).unwrap_or_else(|(_, samples)| bytemuck::cast_slice(&samples).to_vec()))
+}
+
+fn sample_type(datatype: &DatatypeMessage) -> Result<SampleType> {
+    let found = match *datatype {
+        // h5py writes booleans so.
+        DatatypeMessage::Enum { ref base, .. } => return sample_type(base),
+        DatatypeMessage::FixedPoint { size, signed, bit_offset: 0, bit_precision, .. }
+            if !signed || u32::from(bit_precision) == 8 * size =>
+        {
+            SampleType::of_kind(if signed { 'i' } else { 'u' }, size as usize)
+        }
+        DatatypeMessage::FloatingPoint { size, mantissa_size, .. }
+            if matches!((size, mantissa_size), (2, 10) | (4, 23) | (8, 52)) =>
+        {
+            SampleType::of_kind('f', size as usize)
+        }
+        _ => None,
+    };
+    found.ok_or_else(|| Error::new("the dataset holds no plain integers or floats; save it as one of those"))
+}

@@ -1,0 +1,106 @@
+//! Zarr 2 and 3 in a folder, bare or as OME-Zarr. zarrs decodes the chunks.
+
+mod nodes;
+mod ome;
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::Value;
+use zarrs::array::{
+    Array, ArrayBytes, ArrayShardedExt, ArrayShardedReadableExt, ArrayShardedReadableExtCache, CodecOptions,
+};
+use zarrs::filesystem::FilesystemStore;
+
+use self::nodes::Node;
+use self::ome::Level;
+use super::chunks::Chunked;
+use super::{Request, npy};
+use crate::error::{Error, Result, bail};
+use crate::formats::guarded;
+use crate::grid::{Grid, SampleType};
+
+pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
+    let (node, remark) = nodes::choose(root, request)?;
+    let (level, sample_type) = (Level::find(&node.folder)?, sample_type(&node.metadata)?);
+    if node.metadata["chunk_grid"]["name"].as_str().is_some_and(|name| name != "regular") {
+        bail!("chunks of varying size are not read; save the array with regular chunks");
+    }
+    let unread = |error: &dyn std::fmt::Display| {
+        Error::new(format!("the array is of a kind that is not read ({error}); save it with Blosc, Zstandard or gzip"))
+    };
+    let store = Arc::new(FilesystemStore::new(&node.folder).map_err(|error| unread(&error))?);
+    let array = guarded(|| Array::open(store, "/").map_err(|error| unread(&error)))?;
+    let shape = Vec::from_iter(array.shape().iter().map(|&size| size as usize));
+    let whole = array.chunk_shape(&vec![0; shape.len()]).unwrap_or_default();
+    let [stored, chunk] = [whole.clone(), array.effective_subchunk_shape().unwrap_or(whole)]
+        .map(|sides| Vec::from_iter(sides.iter().map(|side| side.get() as usize)));
+
+    let (shards, sides, name) = (ArrayShardedReadableExtCache::new(&array), chunk.clone(), node.name.clone());
+    let decode = move |ranges: &[Range<usize>]| {
+        let indices =
+            |sides: &[usize]| Vec::from_iter(ranges.iter().zip(sides).map(|(range, side)| (range.start / side) as u64));
+        let corrupt = |error: &dyn std::fmt::Display| {
+            let key = Path::new(&name).join(array.chunk_key(&indices(&stored)).as_str());
+            Error::new(format!("the chunk {} cannot be decoded ({error}); copy or save it again", key.display()))
+        };
+        // The indices of shards that are done with must not pile up.
+        if shards.len() > 1024 {
+            shards.clear();
+        }
+        let options = CodecOptions::default().with_concurrent_target(1);
+        let decoded = guarded(|| {
+            let bytes: ArrayBytes =
+                array.retrieve_subchunk_opt(&shards, &indices(&sides), &options).map_err(Error::new)?;
+            Ok(bytes.into_fixed().map_err(Error::new)?.into_owned())
+        });
+        let bytes = decoded.map_err(|error| corrupt(&error))?;
+        if bytes.len() != sides.iter().product::<usize>() * sample_type.size() {
+            return Err(corrupt(&"it has the wrong size"));
+        }
+        if ranges.iter().zip(&sides).all(|(range, &side)| range.len() == side) {
+            return Ok(bytes);
+        }
+        let mut part = Vec::new();
+        cut(&bytes, &sides, ranges, &mut part);
+        Ok(part)
+    };
+    let names = level.as_ref().map(|level| level.axis_names(shape.len())).transpose()?;
+    let mut grid = Chunked { shape, chunk, sample_type, decode }.open(names.as_deref(), request)?;
+    grid.header.remarks.extend(remark);
+    match level.zip(names) {
+        Some((level, names)) => level.describe(&names, &mut grid.header)?,
+        None => grid.header.remarks.extend(other_order(&node).filter(|_| request.axes.is_none())),
+    }
+    Ok(grid)
+}
+
+fn sample_type(metadata: &Value) -> Result<SampleType> {
+    if let Some(dtype) = metadata["dtype"].as_str() {
+        return Ok(npy::parse_type(dtype)?.0);
+    }
+    SampleType::all()
+        .find(|each| metadata["data_type"] == each.name())
+        .ok_or_else(|| Error::new("the array holds no plain integers or floats; save it as one of those"))
+}
+
+/// A remark on an array that has names for its axes, in another order than a bare one is read in.
+fn other_order(node: &Node) -> Option<String> {
+    let names = node.metadata["dimension_names"].as_array().or(node.attributes["_ARRAY_DIMENSIONS"].as_array())?;
+    let names = String::from_iter(names.iter().filter_map(Value::as_str)).to_lowercase();
+    let is_other = names.parse::<super::Axes>().is_ok() && !["zyx", "yx"].contains(&&*names.replace(['t', 'c'], ""));
+    is_other.then(|| {
+        format!("a bare array is read as zyx, though this one calls its axes {names}; --axes {names} follows that")
+    })
+}
+
+/// Appends a box of a chunk. The ranges count from the start of the array.
+fn cut(bytes: &[u8], sides: &[usize], ranges: &[Range<usize>], into: &mut Vec<u8>) {
+    let stride = bytes.len() / sides[0];
+    let slices = &bytes[ranges[0].start % sides[0] * stride..][..ranges[0].len() * stride];
+    match sides.len() {
+        1 => into.extend_from_slice(slices),
+        _ => slices.chunks(stride).for_each(|slice| cut(slice, &sides[1..], &ranges[1..], into)),
+    }
+}

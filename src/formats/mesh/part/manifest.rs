@@ -1,0 +1,84 @@
+//! The comment in a part's header. Users keep parts, so every version of it must stay readable.
+
+use std::str::FromStr;
+
+use crate::error::{Error, Result, bail};
+use crate::grid::{Inside, Level};
+use crate::march::Seam;
+
+const MARK: &str = "isomarch-part";
+const VERSION: &str = "1";
+const MAX_PARTS: u32 = 1_000_000;
+
+/// One of so many shares of a job, counted from 0.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Share {
+    pub index: u32,
+    pub count: u32,
+}
+
+impl FromStr for Share {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers =
+            text.split_once('/').and_then(|(index, count)| index.trim().parse().ok().zip(count.trim().parse().ok()));
+        match numbers {
+            Some((index, count)) if index < count && count <= MAX_PARTS => Ok(Self { index, count }),
+            _ => Err(format!("give K/N, with K from 0 to N − 1 and N up to {MAX_PARTS}")),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Manifest {
+    pub share: Share,
+    pub job: u32,
+    pub level: Level,
+    /// A job may have more parts than layers.
+    pub has_layers: bool,
+    /// The surface ends at the border of the grid.
+    pub is_cut_open: bool,
+    pub seams: [Seam; 2],
+}
+
+impl Manifest {
+    /// What is only known at the end has a fixed width.
+    pub fn comment(&self) -> String {
+        let Self { share: Share { index, count }, job, level, has_layers, is_cut_open, seams } = *self;
+        let [below, above] = seams.map(|Seam { vertices, checksum }| format!("{vertices:010}:{checksum:08x}"));
+        let (value, inside, [layers, open]) =
+            (level.value, level.inside.name(), [has_layers, is_cut_open].map(u8::from));
+        format!(
+            "{MARK} version={VERSION} part={index}/{count} job={job:08x} level={value:e} inside={inside} \
+             layers={layers} open={open} below={below} above={above}"
+        )
+    }
+
+    pub fn find_in(comments: &[String]) -> Result<Self> {
+        let Some(text) = comments.iter().find_map(|comment| comment.strip_prefix(MARK)) else {
+            bail!("this is no part of a job; `isomarch mesh --part K/N` writes those")
+        };
+        let value = |key: &str| text.split_whitespace().find_map(|word| word.strip_prefix(key)?.strip_prefix('='));
+        if value("version").is_some_and(|version| version != VERSION) {
+            bail!("a later isomarch wrote this part; merge with that one");
+        }
+        let seam = |key| {
+            let (vertices, checksum) = value(key)?.split_once(':')?;
+            Some(Seam { vertices: vertices.parse().ok()?, checksum: u32::from_str_radix(checksum, 16).ok()? })
+        };
+        let read = || {
+            let inside =
+                [Inside::Above, Inside::Below].into_iter().find(|side| Some(side.name()) == value("inside"))?;
+            Some(Self {
+                share: value("part")?.parse().ok()?,
+                job: u32::from_str_radix(value("job")?, 16).ok()?,
+                level: Level { value: value("level")?.parse().ok()?, inside },
+                has_layers: value("layers")? == "1",
+                is_cut_open: value("open")? == "1",
+                seams: [seam("below")?, seam("above")?],
+            })
+        };
+        read().ok_or_else(|| Error::new("the part's header is corrupt; make the part again"))
+    }
+}

@@ -1,0 +1,230 @@
+//! Reads the parts of a job back as the patches of one mesh.
+
+use std::fs::File;
+use std::io::{BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use glam::DVec3;
+use ply_rs::ply::{DefaultElement, Encoding};
+
+use super::manifest::Manifest;
+use crate::error::{Error, InFile, Result, bail};
+use crate::geometry::Tags;
+use crate::grid::{Level, Progress};
+use crate::mesh::{Closure, Patch, Patches};
+use crate::parallel;
+
+const VERTEX_BYTES: usize = 12;
+const FACE_BYTES: usize = 13;
+const MAX_HEADER_BYTES: u64 = 4096;
+const PATCH_TRIANGLES: usize = 1 << 16;
+
+struct Part {
+    path: PathBuf,
+    manifest: Manifest,
+    tags: Tags,
+    header_bytes: u64,
+    vertices: usize,
+    triangles: usize,
+}
+
+/// All the parts of one job, in order.
+pub struct Parts {
+    parts: Vec<Part>,
+    first_vertex: DVec3,
+}
+
+fn corrupt() -> Error {
+    Error::new("the part is truncated, or has been changed; make it again")
+}
+
+impl Part {
+    fn open(path: &Path) -> Result<Self> {
+        let file = File::open(path)?;
+        if !file.metadata()?.is_file() {
+            bail!("a part is read from a file; name each one");
+        }
+        let mut head = ply_rs::parser::Reader::new(BufReader::new((&file).take(MAX_HEADER_BYTES)));
+        let header = ply_rs::parser::Parser::<DefaultElement>::new().read_header(&mut head).map_err(|_| {
+            Error::new("this is no part of a job, or a truncated one; `isomarch mesh --part K/N` writes those")
+        })?;
+        let manifest = Manifest::find_in(&header.comments)?;
+        let header_bytes = MAX_HEADER_BYTES - head.get_ref().get_ref().limit() - head.get_ref().buffer().len() as u64;
+        let [vertices, triangles] =
+            ["vertex", "face"].map(|name| header.elements.get(name).map_or(0, |element| element.count));
+        let size =
+            u128::from(header_bytes) + vertices as u128 * VERTEX_BYTES as u128 + triangles as u128 * FACE_BYTES as u128;
+        let has_its_seams = manifest.seams.iter().all(|seam| seam.vertices <= vertices);
+        if size != file.metadata()?.len().into() || header.encoding != Encoding::BinaryLittleEndian || !has_its_seams {
+            return Err(corrupt());
+        }
+        Ok(Self {
+            path: path.into(),
+            manifest,
+            tags: Tags::find_in(&header.comments.join(" ")),
+            header_bytes,
+            vertices,
+            triangles,
+        })
+    }
+
+    fn bytes(&self, start: usize, count: usize) -> Result<Vec<u8>> {
+        let (mut file, mut bytes) = (File::open(&self.path)?, vec![0; count]);
+        file.seek(SeekFrom::Start(self.header_bytes + start as u64))?;
+        file.read_exact(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    fn read_vertices(&self, range: Range<usize>) -> Result<Vec<[f32; 3]>> {
+        let bytes = self.bytes(range.start * VERTEX_BYTES, range.len() * VERTEX_BYTES)?;
+        let vertices = Vec::from_iter(
+            bytes.as_chunks().0.as_chunks().0.iter().map(|vertex: &[_; 3]| vertex.map(f32::from_le_bytes)),
+        );
+        Some(vertices)
+            .filter(|vertices| vertices.as_flattened().iter().all(|number| number.is_finite()))
+            .ok_or_else(corrupt)
+    }
+
+    /// Fills a patch with some triangles and the run of vertices that they span. `known` vertices have been in earlier patches.
+    fn read_patch(&self, triangles: Range<usize>, known: &mut usize, patch: &mut Patch) -> Result<()> {
+        patch.clear();
+        let bytes =
+            self.bytes(self.vertices * VERTEX_BYTES + triangles.start * FACE_BYTES, triangles.len() * FACE_BYTES)?;
+        let faces = bytes.as_chunks::<FACE_BYTES>().0;
+        let index = |face: &[u8], at: usize| u32::from_le_bytes([face[at], face[at + 1], face[at + 2], face[at + 3]]);
+        patch.triangles.extend(faces.iter().map(|face| [index(face, 1), index(face, 5), index(face, 9)]));
+        let indices = patch.triangles.as_flattened_mut();
+        let (least, most) =
+            indices.iter().fold((u32::MAX, 0), |(least, most), &index| (least.min(index), most.max(index)));
+        if most as usize >= self.vertices || faces.iter().any(|face| face[0] != 3) {
+            return Err(corrupt());
+        }
+        let (start, end) = ((least as usize).min(*known), (most as usize + 1).max(*known));
+        let end = if triangles.end == self.triangles { self.vertices } else { end };
+        indices.iter_mut().for_each(|index| *index -= start as u32);
+        patch.vertices = self.read_vertices(start..end)?;
+        patch.layer_ends.push(triangles.len());
+        patch.closure = if self.manifest.is_cut_open { Closure::Open } else { Closure::Closed };
+        (patch.repeated, *known) = (*known - start, end);
+        Ok(())
+    }
+
+    fn check_follows(&self, before: &Self) -> Result<()> {
+        let seam = self.manifest.seams[0];
+        if seam != before.manifest.seams[1]
+            || self.read_vertices(0..seam.vertices)?
+                != before.read_vertices(before.vertices - seam.vertices..before.vertices)?
+        {
+            bail!(
+                "this part does not meet {}, so one is from another job, with other samples; make them again",
+                before.path.display()
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Parts {
+    pub fn open(paths: &[PathBuf]) -> Result<Self> {
+        let mut parts =
+            paths.iter().map(|path| Part::open(path).in_file(path.display())).collect::<Result<Vec<_>>>()?;
+        parts.sort_by_key(|part| part.manifest.share.index);
+        let job = |part: &Part| (part.manifest.job, part.manifest.level, part.manifest.share.count);
+        let index = |part: &Part| part.manifest.share.index;
+        let refuse = |part: &Part, cause: String| Err(Error::new(cause)).in_file(part.path.display());
+        if let Some(part) = parts.iter().find(|part| job(part) != job(&parts[0])) {
+            let first = parts[0].path.display();
+            return refuse(
+                part,
+                format!("this part is from another job than {first}: the grid, the flags or N differ; leave it out"),
+            );
+        }
+        if let Some(pair) = parts.windows(2).find(|pair| index(&pair[0]) == index(&pair[1])) {
+            return refuse(
+                &pair[1],
+                format!(
+                    "part {} is repeated: {} is that one too; give it once",
+                    index(&pair[1]),
+                    pair[0].path.display()
+                ),
+            );
+        }
+        let count = parts[0].manifest.share.count;
+        let missing = Vec::from_iter((0..count).filter(|wanted| parts.binary_search_by_key(wanted, index).is_err()));
+        if !missing.is_empty() {
+            let shown = Vec::from_iter(missing.iter().take(20).map(|index| format!("{index}/{count}"))).join(", ");
+            bail!(
+                "{} of {count} parts are missing, starting with {shown}; make them with `isomarch mesh --part`",
+                missing.len()
+            );
+        }
+        for pair in Vec::from_iter(parts.iter().filter(|part| part.manifest.has_layers)).windows(2) {
+            pair[1].check_follows(pair[0]).in_file(pair[1].path.display())?;
+        }
+        let mut first_vertex = DVec3::ZERO;
+        if let Some(part) = parts.iter().find(|part| part.vertices > 0) {
+            if part.manifest.seams[0].vertices > 0 {
+                return Err(corrupt()).in_file(part.path.display());
+            }
+            first_vertex = part.read_vertices(0..1).in_file(part.path.display())?[0].map(f64::from).into();
+        }
+        match parts.iter().find(|part| (part.vertices == 0) != (part.triangles == 0)) {
+            Some(part) => Err(corrupt()).in_file(part.path.display()),
+            None => Ok(Self { parts, first_vertex }),
+        }
+    }
+
+    pub fn tags(&self) -> Tags {
+        self.parts[0].tags
+    }
+
+    pub fn level(&self) -> Level {
+        self.parts[0].manifest.level
+    }
+
+    pub fn triangles(&self) -> u64 {
+        self.parts.iter().map(|part| part.triangles as u64).sum()
+    }
+}
+
+impl Patches for Parts {
+    type Findings = ();
+
+    fn middle(&self) -> DVec3 {
+        self.first_vertex
+    }
+
+    fn run<P: Default + Send>(
+        &self,
+        prepare: impl Fn(&Patch, &mut P) + Sync,
+        mut accept: impl FnMut(&Patch, &mut P) -> Result<()> + Send,
+        progress: Progress,
+    ) -> Result<()> {
+        let mut parts = self.parts.iter().filter(|part| part.triangles > 0).peekable();
+        let (mut start, mut known, mut repeated, mut done, total) = (0, 0, 0, 0, self.triangles());
+        parallel::in_order(
+            |(patch, _): &mut (Patch, P)| {
+                let Some(part) = parts.peek() else { return Ok(false) };
+                if start == 0 {
+                    known = part.manifest.seams[0].vertices;
+                }
+                // In a wide grid, patches grow until reading their repeated vertices is a small part of the work.
+                let end = part.triangles.min(start + PATCH_TRIANGLES.max(repeated));
+                part.read_patch(start..end, &mut known, patch).in_file(part.path.display())?;
+                (start, repeated) = (end % part.triangles, patch.repeated);
+                parts.next_if(|_| start == 0);
+                Ok(true)
+            },
+            |(patch, prepared)| {
+                prepare(patch, prepared);
+                Ok(())
+            },
+            |(patch, prepared)| {
+                done += patch.triangles.len() as u64;
+                progress(done as f64 / total as f64);
+                accept(patch, prepared)
+            },
+        )
+    }
+}

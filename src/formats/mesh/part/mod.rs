@@ -1,0 +1,73 @@
+//! The parts of a split job: binary PLY files that say in a comment which share of which job they are.
+//!
+//! A part is a mesh of its own. Its first vertices are those of its lower seam, and so the last ones of
+//! the part before.
+
+mod manifest;
+mod merge;
+
+use glam::DAffine3;
+pub use manifest::Share;
+pub use merge::Parts;
+
+use self::manifest::Manifest;
+use super::{Stream, Style, ply, pour};
+use crate::error::{InFile, Result};
+use crate::formats::Output;
+use crate::geometry::Tags;
+use crate::grid::{Header, Progress};
+use crate::march::{Border, Extraction, Settings, Tally, Topology};
+use crate::mesh::{Closure, Measures};
+
+/// All that the parts of one job have in common.
+pub struct Job<'a> {
+    pub header: &'a Header,
+    pub settings: Settings,
+    pub tags: Tags,
+}
+
+impl Job<'_> {
+    /// Stored parts hold this, so it must come out the same in every release.
+    fn fingerprint(&self) -> u32 {
+        let Self { header, settings: Settings { border, topology, transform, .. }, tags } = self;
+        let affines =
+            [header.placement.affine, *transform].into_iter().flat_map(|affine| DAffine3::to_cols_array(&affine));
+        let origins = header.placement.plane_origins.iter().flatten().flat_map(|origin| origin.to_array());
+        let choices = [*border == Border::Sample, *border == Border::Open, *topology == Topology::Trilinear];
+        let counts =
+            header.dims.into_iter().chain([header.frame]).chain(choices.map(usize::from)).map(|count| count as f64);
+        let numbers = affines.chain(origins).chain(counts).chain([header.rescale.slope, header.rescale.intercept]);
+        let mut bytes = Vec::from_iter(numbers.flat_map(|number| (number + 0.0).to_le_bytes()));
+        bytes.extend(format!("{} {}", header.sample_type.name(), tags.words().join(" ")).bytes());
+        crc32fast::hash(&bytes)
+    }
+
+    /// `extraction` is that of the whole job. The output is yet to be committed.
+    pub fn write(
+        &self,
+        extraction: Extraction,
+        share: Share,
+        output: &Output,
+        progress: Progress,
+    ) -> Result<(Measures, Tally)> {
+        let extraction = extraction.share(share.index, share.count);
+        let mut manifest = Manifest {
+            share,
+            job: self.fingerprint(),
+            level: self.settings.level,
+            has_layers: !extraction.is_empty(),
+            is_cut_open: false,
+            seams: Default::default(),
+        };
+        let style = Style { tags: self.tags, ..Style::default() };
+        let mut writer = ply::Writer::start(output, style, vec![manifest.comment()]).in_file(&output.target)?;
+        let (mut measures, tally) = pour(&extraction, vec![(&mut writer, output)], progress)?;
+        (manifest.is_cut_open, manifest.seams) = (measures.closure == Closure::Open, tally.seams);
+        writer.comments = vec![manifest.comment()];
+        writer.finish().in_file(&output.target)?;
+        if tally.seams.iter().any(|seam| seam.vertices > 0) {
+            measures.closure = Closure::Open;
+        }
+        Ok((measures, tally))
+    }
+}

@@ -1,0 +1,41 @@
+//! Writing a mesh while it is still being made.
+
+use crate::error::{InFile, Result};
+use crate::formats::Output;
+use crate::grid::Progress;
+use crate::mesh::{Measures, Patch, Patches};
+
+/// Replaces the bytes by the records of a patch.
+pub type Encoder = fn(&Patch, &mut Vec<u8>);
+
+/// Writes a mesh patch by patch, without knowing its size beforehand.
+pub trait Stream: Send {
+    /// The share of the work that any thread can do, in any order.
+    fn encoder(&self) -> Encoder;
+    fn write(&mut self, patch: &Patch, encoded: &[u8]) -> Result<()>;
+    fn finish(&mut self) -> Result<()>;
+}
+
+/// Measures the patches and writes them to the stream of each output, which is yet to be finished.
+pub fn pour<P: Patches>(
+    patches: &P,
+    mut streams: Vec<(&mut dyn Stream, &Output)>,
+    progress: Progress,
+) -> Result<(Measures, P::Findings)> {
+    let encoders = Vec::from_iter(streams.iter().map(|(stream, _)| stream.encoder()));
+    let (apex, mut total) = (patches.middle(), Measures::default());
+    let findings = patches.run(
+        |patch, (measures, blocks): &mut (Measures, Vec<Vec<u8>>)| {
+            *measures = Measures::of_patch(patch, apex);
+            blocks.resize(encoders.len(), vec![]);
+            encoders.iter().zip(blocks).for_each(|(encode, block)| encode(patch, block));
+        },
+        |patch, (measures, blocks)| {
+            total.add(measures);
+            let mut writes = streams.iter_mut().zip(blocks);
+            writes.try_for_each(|((stream, output), block)| stream.write(patch, block).in_file(&output.target))
+        },
+        progress,
+    )?;
+    Ok((total, findings))
+}
