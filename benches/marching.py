@@ -59,6 +59,35 @@ def files() -> None:
         show(source.name, ours, "VTK", theirs)
 
 
+def copy_floor(source: Path, size: int, target: Path) -> None:
+    """Reads a file and writes so many bytes, with no work between."""
+    block = bytearray(1 << 20)
+    with source.open("rb", buffering=0) as file:
+        while file.readinto(block):
+            pass
+    with target.open("wb", buffering=0) as file:
+        for _ in range(size >> 20):
+            file.write(block)
+
+
+def limits() -> None:
+    """From file to STL beside the machine's limits: plain I/O, inflating, one thread, and starting up."""
+    target = CACHE / "out.stl"
+    for name in ("sphere", "gyroid", "scan"):
+        source, level = workloads.nifti(name)
+        job = partial(isomarch, "mesh", source, "--level", level, "--inside", "above", "-o", target)
+        job()
+        floor = partial(copy_floor, source, target.stat().st_size, target)
+        ours, one, plain = race(job, partial(job, "--threads", 1), floor, output=target, rounds=9)
+        print(f"{name:8} {ours / plain:.2f}x the time of plain I/O; {one / ours:.2f}x as fast as one thread", flush=True)
+    source, level = workloads.nifti("scan", "nii.gz")
+    inflate = partial(subprocess.run, [build("--bench", "inflate"), source], check=True)
+    ours, alone = race(partial(isomarch, "mesh", source, "--level", level, "-o", target), inflate, output=target)
+    print(f"scan.gz  {ours / alone:.2f}x the time of inflating alone")
+    small = workloads.cached("small.npy", lambda path: np.save(path, workloads.radius(32, 32, 32) - 0.8))
+    print(f"32³      {1e3 * race(partial(isomarch, 'mesh', small, '-o', target), output=target, rounds=50)[0]:.1f} ms")
+
+
 def trilinear() -> None:
     """The cost of trilinear topology over classic, in memory and from file to STL."""
     for name in workloads.VOLUMES:

@@ -2,6 +2,7 @@
 
 import argparse
 
+import distances
 import footprint
 import marching
 import meshes
@@ -14,6 +15,7 @@ BENCHMARKS = {
     for job in (
         marching.files,
         marching.kernel,
+        marching.limits,
         marching.trilinear,
         footprint.memory,
         footprint.large,
@@ -23,6 +25,8 @@ BENCHMARKS = {
         series.dicom,
         refining.labels,
         refining.refine,
+        distances.sdf,
+        distances.render,
     )
 }
 

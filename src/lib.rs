@@ -40,7 +40,13 @@ mod contour;
 mod march;
 
 #[cfg(feature = "cli")]
+mod distance;
+
+#[cfg(feature = "cli")]
 mod refine;
+
+#[cfg(feature = "cli")]
+mod render;
 
 mod api;
 
@@ -60,3 +66,7 @@ pub use error::Error;
 pub use grid::{Element, Inside};
 pub use march::{Border, Topology};
 pub use mesh::Mesh;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

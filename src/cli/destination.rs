@@ -1,6 +1,6 @@
 //! The mesh files that a command writes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::console::Console;
 use super::flags::MeshOutputFlags;
@@ -100,6 +100,16 @@ impl<'a> Destination<'a> {
             .zip(&outputs)
             .try_for_each(|(mut stream, output)| stream.finish().in_file(&output.target))?;
         Ok((outputs, measures, findings))
+    }
+
+    /// An output for a picture beside the meshes.
+    pub fn for_picture(&self, path: &Path, inputs: &[PathBuf]) -> Result<Output> {
+        let target = Target::new(path);
+        if !target.lowercase_name().ends_with(".png") {
+            return Err(Error::usage("a preview's name ends in .png")).in_file(target);
+        }
+        Target::check_distinct(self.targets.iter().map(|(target, _)| target).chain([&target]), inputs)?;
+        Output::create(target)
     }
 
     /// The one output of a part.

@@ -4,6 +4,8 @@ mod commands;
 mod console;
 mod destination;
 mod flags;
+mod grid_file;
+mod manual;
 mod metrics;
 mod model;
 mod pattern;
@@ -16,7 +18,7 @@ use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
 use std::sync::Mutex;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::commands::Command;
 use self::console::Console;
@@ -29,9 +31,13 @@ static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 /// Turns voxel and SDF grids into solid meshes, and measures them.
 #[derive(Parser)]
 #[command(name = "isomarch", version, max_term_width = 110)]
+#[command(after_help = "Examples:
+  isomarch mesh scan.nii.gz -o head.stl
+  isomarch mesh sdf.npy --bounds -1:1 -o - | isomarch blender -
+  isomarch stats part.stl --check")]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Job,
 
     /// How many threads to use. It never changes the output [default: all]
     #[arg(long, global = true, value_name = "N", help_heading = "General")]
@@ -43,6 +49,24 @@ struct Cli {
     /// Print only errors, and JSON or CSV if asked for
     #[arg(short, long, global = true, help_heading = "General")]
     quiet: bool,
+}
+
+#[derive(Subcommand)]
+enum Job {
+    #[command(flatten)]
+    Work(Box<Command>),
+    /// Print completions for a shell
+    #[command(
+        after_help = "Examples:\n  isomarch completions bash > ~/.local/share/bash-completion/completions/isomarch"
+    )]
+    Completions {
+        /// The shell that is to read them
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page
+    #[command(after_help = "Examples:\n  isomarch man | man -l -")]
+    Man,
 }
 
 /// How a command ended that has said all there is to say, from best to worst.
@@ -87,10 +111,26 @@ fn run(cli: Cli, console: &Console) -> Result<Verdict> {
         spool::FOLDER.get_or_init(|| folder);
         spool::anonymous(None)?;
     }
-    cli.command.run(console)
+    match cli.command {
+        Job::Work(command) => return command.run(console),
+        Job::Completions { shell } => manual::print_completions(shell, Cli::command())?,
+        Job::Man => manual::print_page(Cli::command())?,
+    }
+    Ok(Verdict::Done)
 }
 
 #[test]
 fn the_flags_are_consistent() {
-    <Cli as clap::CommandFactory>::command().debug_assert();
+    Cli::command().debug_assert();
+}
+
+#[test]
+fn the_examples_in_the_help_parse() {
+    let whole = Cli::command();
+    for command in whole.get_subcommands().chain([&whole]) {
+        let help = command.get_after_help().expect("each command has examples").to_string();
+        for example in help.split(['\n', '|', '>']).map(str::trim).filter(|line| line.starts_with("isomarch")) {
+            assert!(Cli::try_parse_from(example.split_whitespace()).is_ok(), "{example}");
+        }
+    }
 }

@@ -40,6 +40,21 @@ impl Input {
         Self::open_among(path, Arc::default())
     }
 
+    /// Stands where a file would, for a grid that is computed.
+    pub fn formula() -> Self {
+        Self {
+            name: "formula".into(),
+            path: None,
+            origin: Origin::Memory(Arc::default()),
+            steps: vec![],
+            opened: Arc::default(),
+        }
+    }
+
+    pub fn is_formula(&self) -> bool {
+        self.path.is_none() && self.name == Self::formula().name
+    }
+
     /// Opens a file that this one refers to, by a path relative to this one's folder.
     pub fn companion(&self, name: impl AsRef<Path>) -> Result<Self> {
         self.note_companion(name.as_ref())?;

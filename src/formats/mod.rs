@@ -9,6 +9,7 @@ pub mod names;
 mod origin;
 mod output;
 mod overlaid;
+pub mod picture;
 mod ply_header;
 pub mod spool;
 mod text;

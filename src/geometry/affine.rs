@@ -37,6 +37,11 @@ pub fn rotation(axis: DVec3, degrees: f64) -> DMat3 {
     DMat3::from_cols(x, y, z)
 }
 
+/// Turns by these degrees about z, then x, then y.
+pub fn euler_rotation(degrees: DVec3) -> DMat3 {
+    rotation(DVec3::Y, degrees.y) * rotation(DVec3::X, degrees.x) * rotation(DVec3::Z, degrees.z)
+}
+
 /// The gap between neighbouring `f32` values of this magnitude.
 pub fn f32_spacing(magnitude: f64) -> f64 {
     let value = magnitude.abs() as f32;

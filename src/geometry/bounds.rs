@@ -24,6 +24,10 @@ impl Bounds {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
 
+    pub fn diagonal(self) -> f64 {
+        self.min.distance(self.max)
+    }
+
     pub fn is_empty(self) -> bool {
         self.min.x > self.max.x
     }

@@ -5,10 +5,11 @@ mod bounds;
 mod plane;
 pub mod polygon;
 mod tags;
+pub mod triangle;
 #[cfg(feature = "cli")]
 mod triangulation;
 
-pub use affine::{AxisOrder, f32_spacing, is_singular, rotation, rows, smallest_stretch};
+pub use affine::{AxisOrder, euler_rotation, f32_spacing, is_singular, rotation, rows, smallest_stretch};
 pub use bounds::Bounds;
 pub use plane::Plane;
 pub use tags::{Space, Tags, Unit, tidy};

@@ -1,5 +1,7 @@
 //! What coordinates mean: their unit, and their anatomical frame.
 
+use glam::{DAffine3, DVec3};
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Tags {
     pub units: Option<Unit>,
@@ -15,6 +17,13 @@ impl Tags {
         let value =
             |key| text.split_once(key).and_then(|(_, rest)| rest.split(|letter: char| !letter.is_alphabetic()).next());
         Self { units: value("units=").and_then(Unit::named), space: value("space=").and_then(Space::named), epsg: None }
+    }
+
+    /// To another unit and frame, as far as both are known.
+    pub fn conversion_to(self, other: Self) -> DAffine3 {
+        let factor = self.units.zip(other.units).map_or(1.0, |(from, to)| from.in_terms_of(to));
+        let turn = if self.space.zip(other.space).is_some_and(|(from, to)| from != to) { -1.0 } else { 1.0 };
+        DAffine3::from_scale(DVec3::new(turn, turn, 1.0) * factor)
     }
 
     /// The words for a file header. `SPACE=` is the form that 3D Slicer reads.

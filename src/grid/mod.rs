@@ -178,19 +178,20 @@ impl<'a> Grid<'a> {
         )
     }
 
-    /// Slabs of a few megabytes that cover the grid once.
-    pub fn slabs(&self) -> impl Iterator<Item = Range<usize>> + Send + use<> {
-        let (depth, planes) = (self.header.dims[2], ((2 << 20) / self.header.plane_bytes()).max(1));
+    /// Slabs of about so many bytes that cover the grid once.
+    pub fn slabs(&self, bytes: usize) -> impl Iterator<Item = Range<usize>> + Send + use<> {
+        let (depth, planes) = (self.header.dims[2], (bytes / self.header.plane_bytes()).max(1));
         (0..depth).step_by(planes).map(move |first| first..depth.min(first + planes))
     }
 
-    /// Hands every sample's bytes to `take`, in storage order.
-    pub fn copy_samples(&self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let mut planes = Planes::default();
-        self.slabs().try_for_each(|slab| {
-            self.source.read(slab, &mut planes)?;
-            take(planes.bytes())
-        })
+    /// Hands every sample's bytes to `take`, in storage order. They are read or computed on all cores.
+    pub fn copy_samples(&self, mut take: impl FnMut(&[u8]) -> Result<()> + Send) -> Result<()> {
+        let mut slabs = self.slabs(1 << 17);
+        let keep = |bytes: &[u8], copy: &mut Vec<u8>| {
+            bytes.clone_into(copy);
+            Ok(())
+        };
+        self.for_each_slab(|_| slabs.next(), keep, |bytes| take(bytes))
     }
 
     /// The same grid, read once and held in memory.

@@ -148,7 +148,7 @@ fn first_different<T: Sample>(samples: &[T]) -> Vec<f64> {
 
 impl<'a> Grid<'a> {
     pub fn survey(&self, progress: Progress) -> Result<Survey> {
-        let (mut slabs, mut total) = (self.slabs(), Survey::default());
+        let (mut slabs, mut total) = (self.slabs(2 << 20), Survey::default());
         self.for_each_slab(
             |(end, _): &mut (usize, Survey)| slabs.next().inspect(|slab| *end = slab.end),
             |bytes, (_, survey)| {

@@ -1,5 +1,7 @@
 //! A surface with a name, as a scene or a report has it.
 
+use std::borrow::Cow;
+
 use super::{Closure, Inspection, Measures, Mesh, Surface, Topology};
 use crate::error::Result;
 
@@ -34,6 +36,16 @@ impl Object {
 
     pub fn of_mesh(name: String, mesh: Mesh) -> Self {
         Self { closure: mesh.closure, ..Self::new(name, mesh.into()) }
+    }
+
+    /// The surfaces of several objects as one, in their order.
+    pub fn joined(objects: &[Self]) -> Cow<'_, Surface> {
+        if let [only] = objects {
+            return Cow::Borrowed(&only.surface);
+        }
+        let mut all = Surface::default();
+        objects.iter().for_each(|object| all.append(&object.surface));
+        Cow::Owned(all)
     }
 
     /// Lets a function drop shells. What is left of an open mesh may be closed.

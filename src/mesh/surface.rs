@@ -32,8 +32,7 @@ impl Surface {
 
     /// As long as twice the triangle's area.
     pub fn normal(&self, triangle: [u32; 3]) -> DVec3 {
-        let [a, b, c] = self.corners(triangle);
-        (b - a).cross(c - a)
+        crate::geometry::triangle::normal(self.corners(triangle))
     }
 
     pub fn bounds(&self) -> Bounds {

@@ -50,7 +50,7 @@ impl Surface {
             return 0;
         }
         let bounds = self.bounds();
-        let reach = SEAM * bounds.min.distance(bounds.max);
+        let reach = SEAM * bounds.diagonal();
         // A cell is twice the reach, so what is near a point lies in the cells of eight corners around it.
         let cell = |point: DVec3| ((point - bounds.min) / (2.0 * reach)).floor().to_array().map(|index| index as i64);
         let (mut cells, mut sets, mut joined) = (HashMap::<_, Vec<u32>>::new(), Sets::new(self.points.len()), 0);

@@ -3,20 +3,27 @@
 mod accuracy;
 mod bad_input;
 mod contours;
+mod distances;
 mod flat_files;
+mod formulas;
 mod labels;
 mod levels;
+mod manual;
 mod mesh_files;
 mod mesh_reading;
+mod mutations;
 mod nifti;
 mod npy;
 mod parts;
+mod pictures;
 mod placement;
 mod refinement;
 mod solid;
 mod stats;
 mod streams;
 mod support;
+#[cfg(unix)]
+mod surroundings;
 mod transforms;
 mod trilinear;
 mod volume_files;

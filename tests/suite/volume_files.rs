@@ -19,6 +19,7 @@ fn lies_at(name: &str, bytes: impl AsRef<[u8]>, centroid: [f64; 3]) {
     let sandbox = Sandbox::with(name, &bytes);
     assert_near(&sandbox.solid(&format!("mesh {name}")).0["centroid"], centroid);
     assert_near(&sandbox.pipe(&gzip(bytes.as_ref()), "stats - --json").json()["centroid"], centroid);
+    survives_mutation(&sandbox, name, &format!("stats {name}"));
     sandbox.write(name, &bytes.as_ref()[..bytes.as_ref().len() * 9 / 10]);
     sandbox.run(&format!("info {name}")).fails(1, &[name]);
 }

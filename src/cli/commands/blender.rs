@@ -10,13 +10,16 @@ use crate::cli::console::Console;
 use crate::cli::flags::ReportFlags;
 use crate::cli::model::ModelFlags;
 use crate::error::{Error, InFile, Result};
-use crate::formats::{Input, Output, Target};
+use crate::formats::{Output, Target};
 
 /// Open a mesh or a volume's surface in Blender, or save it as a scene
 #[derive(Args)]
+#[command(after_help = "Examples:
+  isomarch blender scan.nii.gz --level 300
+  isomarch blender seg.nrrd --labels --smooth -o organs.blend")]
 pub struct Blender {
     /// A volume or a mesh, or - for standard input
-    #[arg(value_name = "FILE", required_unless_present = "script")]
+    #[arg(value_name = "FILE", required_unless_present_any = ["script", "expr"])]
     path: Option<PathBuf>,
 
     /// Save the scene without opening a window
@@ -40,12 +43,12 @@ pub struct Blender {
 
 impl Blender {
     pub fn run(&self, console: &Console) -> Result<()> {
-        let Some(path) = &self.path else {
+        if self.script {
             return std::io::stdout().write_all(BRIDGE.as_bytes()).in_file("standard output");
-        };
-        let output = self.output.as_deref().map(|output| scene_file(output, path)).transpose()?;
+        }
+        let output = self.output.as_deref().map(|output| scene_file(output, self.path.as_slice())).transpose()?;
         let blender = blender::Blender::find(self.blender.as_deref())?;
-        let input = Input::open(path)?;
+        let input = self.model.grid.input(self.path.as_deref())?;
         let mut model = self.model.load(&input, console).in_file(&input.name)?;
         model.round(console);
         if model.tags.units.is_none() {
@@ -63,12 +66,12 @@ impl Blender {
     }
 }
 
-fn scene_file(path: &Path, input: &Path) -> Result<Output> {
+fn scene_file(path: &Path, inputs: &[PathBuf]) -> Result<Output> {
     let target = Target::new(path);
     if !target.lowercase_name().ends_with(".blend") {
         return Err(Error::usage("a scene's name ends in .blend; `isomarch mesh` and `convert` write mesh files"))
             .in_file(target);
     }
-    Target::check_distinct([&target], &[input.into()])?;
+    Target::check_distinct([&target], inputs)?;
     Output::create(target)
 }

@@ -3,26 +3,27 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use glam::{DAffine3, DMat3, DVec3};
 
 use crate::cli::console::Console;
 use crate::cli::destination::Destination;
 use crate::cli::flags::{GridFlags, MeshOutputFlags, RefineFlags, ReportFlags, TransformFlags};
+use crate::cli::grid_file::write_grid;
 use crate::cli::model::read_mesh;
-use crate::cli::record::{Record, exact};
+use crate::cli::record::Record;
 use crate::error::{Error, InFile, Result};
-use crate::formats::grid::writers::{WRITERS, array_axes};
+use crate::formats::grid::writers::{WRITERS, Writer};
 use crate::formats::mesh::Format;
 use crate::formats::{Input, Output, Target};
-use crate::geometry::rows;
-use crate::grid::Header;
 
 /// Write a mesh or a grid in another format, or in another place
 #[derive(Args)]
+#[command(after_help = "Examples:
+  isomarch convert ct/ -o ct.nii.gz
+  isomarch convert part.obj --units in --to-units mm --simplify 25% -o part.3mf")]
 pub struct Convert {
     /// A mesh or a grid, or - for standard input
-    #[arg(value_name = "IN")]
-    path: PathBuf,
+    #[arg(value_name = "IN", required_unless_present = "expr")]
+    path: Option<PathBuf>,
 
     #[command(flatten)]
     output: MeshOutputFlags,
@@ -42,7 +43,7 @@ pub struct Convert {
 
 impl Convert {
     pub fn run(&self, console: &Console) -> Result<()> {
-        let input = Input::open(&self.path)?;
+        let input = self.grid.input(self.path.as_deref())?;
         let convert = || match self.grid.mesh_format(&input)? {
             Some(format) => self.convert_mesh(format, &input, console),
             None => self.convert_grid(&input, console),
@@ -66,7 +67,7 @@ impl Convert {
                 "only a mesh can be cleaned up, smoothed or simplified; `isomarch mesh` makes one",
             ));
         }
-        let targets = match self.output.files.targets(&Vec::from_iter(WRITERS.iter().map(|writer| writer.kind))) {
+        let targets = match self.output.files.targets(&Writer::kinds()) {
             Err(_) if self.output.files.mesh_targets().is_ok() => {
                 return Err(Error::usage("this is no mesh; `isomarch mesh` turns a grid into one"));
             }
@@ -82,27 +83,10 @@ impl Convert {
             let transform = self.transform.resolve(placement.bounds(grid.header.dims, 0.0).middle(), placement.tags)?;
             *placement = placement.transformed(transform.whole());
             placement.tags = transform.tags;
-            if !WRITERS[*index].keeps_placement {
-                placement_flags(&grid.header)
-                    .inspect(|flags| console.note(format!("{target} holds no placement; read it with {flags}")));
-            }
             records = vec![Record::default().grid(&grid.header)];
-            outputs.push(Output::create(target.clone())?);
-            WRITERS[*index].write(grid, &outputs[outputs.len() - 1])?;
+            outputs.push(write_grid(grid, &WRITERS[*index], target, console)?);
         }
         Output::commit_all(outputs)?;
         Ok(records)
     }
-}
-
-/// The flags that put a bare array where the grid is, if it needs any.
-fn placement_flags(header: &Header) -> Option<String> {
-    let [x, y, z] = array_axes(header).map(|axis| header.placement.affine.matrix3.col(axis));
-    let (affine, steps) =
-        (DAffine3::from_cols(x, y, z, header.placement.affine.translation), DVec3::new(x.x, y.y, z.z));
-    let list = |numbers: &[f64]| Vec::from_iter(numbers.iter().copied().map(exact)).join(",");
-    (affine != DAffine3::IDENTITY).then(|| match affine.matrix3 == DMat3::from_diagonal(steps) {
-        true => format!("--spacing {} --origin {}", list(&steps.to_array()), list(&affine.translation.to_array())),
-        false => format!("--matrix {}", list(rows(affine)[..3].as_flattened())),
-    })
 }

@@ -8,15 +8,17 @@ use crate::cli::console::Console;
 use crate::cli::flags::{GridFlags, ReportFlags};
 use crate::cli::record::Record;
 use crate::error::{InFile, Result};
-use crate::formats::Input;
 use crate::grid::Choice;
 
 /// Print a grid's format, size, placement and range, and suggest a level
 #[derive(Args)]
+#[command(after_help = "Examples:
+  isomarch info scan.nii.gz
+  isomarch info ct.raw --shape 512,512,300 --dtype int16 --json")]
 pub struct Info {
     /// The grid, or - for standard input
-    #[arg(value_name = "GRID")]
-    path: PathBuf,
+    #[arg(value_name = "GRID", required_unless_present = "expr")]
+    path: Option<PathBuf>,
 
     #[command(flatten)]
     grid: GridFlags,
@@ -27,7 +29,7 @@ pub struct Info {
 
 impl Info {
     pub fn run(&self, console: &Console) -> Result<()> {
-        let input = Input::open(&self.path)?;
+        let input = self.grid.input(self.path.as_deref())?;
         let (format, grid) = self.grid.open(&input, console).in_file(&input.name)?;
         let survey = grid.survey(&console.progress("reading")).in_file(&input.name)?;
         let header = &grid.header;

@@ -16,6 +16,9 @@ use crate::mesh::{Mesh, Object};
 /// Join the parts of a split job into the mesh of a single run. Without an output, only measure it
 #[derive(Args)]
 #[command(mut_arg("output", |output| output.required(false)))]
+#[command(after_help = "Examples:
+  isomarch mesh scan.zarr --level 300 --inside above --part 0/64 -o parts/0.ply
+  isomarch merge parts/*.ply -o whole.stl")]
 pub struct Merge {
     /// The files from `isomarch mesh --part`, in any order
     #[arg(value_name = "PART", required = true)]

@@ -11,18 +11,27 @@ use crate::cli::model::ModelFlags;
 use crate::cli::record::Record;
 use crate::error::{Error, InFile, Result, bail};
 use crate::formats::mesh::part::{Job, Share};
-use crate::formats::{Input, Output};
+use crate::formats::{Input, Output, picture};
+use crate::render::Shot;
 
 /// Turn a volume into a solid mesh, and print its area and volume
 #[derive(Args)]
+#[command(after_help = "Examples:
+  isomarch mesh scan.nii.gz -o head.stl --preview head.png
+  isomarch mesh ct/ --level 300 --largest --simplify 10% -o bone.3mf
+  isomarch mesh seg.nrrd --labels --smooth -o 'out/{label}-{name}.ply'
+  isomarch mesh --expr 'shell(gyroid(10),1)' --bounds 0:40 --border sample -o lattice.stl")]
 pub struct Mesh {
     /// The volume, or - for standard input
-    #[arg(value_name = "VOLUME")]
-    path: PathBuf,
+    #[arg(value_name = "VOLUME", required_unless_present = "expr")]
+    path: Option<PathBuf>,
 
     /// Mesh only share K of N, counted from 0, into a PLY file for `isomarch merge`
     #[arg(long, value_name = "K/N", allow_hyphen_values = true, help_heading = "Output")]
     part: Option<Share>,
+    /// Also draw the mesh, as `isomarch render` would. That holds it in memory
+    #[arg(long, value_name = "OUT.png", conflicts_with = "part", help_heading = "Output")]
+    preview: Option<PathBuf>,
     #[command(flatten)]
     output: MeshOutputFlags,
 
@@ -36,7 +45,7 @@ pub struct Mesh {
 impl Mesh {
     pub fn run(&self, console: &Console) -> Result<()> {
         let destination = Destination::new(&self.output, console)?;
-        let input = Input::open(&self.path)?;
+        let input = self.model.grid.input(self.path.as_deref())?;
         let records = self.write(&input, &destination, console).in_file(&input.name)?;
         self.report.report(console, self.output.files.takes_stdout()).print_table(&records)
     }
@@ -49,10 +58,19 @@ impl Mesh {
         if let Some(share) = self.part {
             return self.write_part(share, input, destination, console);
         }
-        if !destination.streams() || self.model.needs_whole_mesh() {
+        let preview =
+            self.preview.as_deref().map(|path| destination.for_picture(path, &input.opened_files())).transpose()?;
+        if preview.is_some() || !destination.streams() || self.model.needs_whole_mesh() {
             let mut model = self.model.march(input, console)?;
             model.round(console);
+            if let Some(output) = &preview {
+                picture::write(
+                    &Shot::default().take(&model.objects, model.tags, &console.progress("drawing"))?,
+                    output,
+                )?;
+            }
             destination.write(&model.objects, model.tags, &input.opened_files())?;
+            Output::commit_all(Vec::from_iter(preview))?;
             return Ok(model.records());
         }
         let (volume, transform) = self.model.volume(input, console)?;

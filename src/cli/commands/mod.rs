@@ -1,11 +1,14 @@
 //! A file for each command.
 
 mod blender;
+mod compare;
 mod contour;
 mod convert;
 mod info;
 mod merge;
 mod mesh;
+mod render;
+mod sdf;
 mod stats;
 
 use clap::Subcommand;
@@ -23,6 +26,9 @@ pub enum Command {
     Blender(blender::Blender),
     Convert(convert::Convert),
     Merge(merge::Merge),
+    Render(render::Render),
+    Sdf(sdf::Sdf),
+    Compare(compare::Compare),
 }
 
 impl Command {
@@ -35,6 +41,9 @@ impl Command {
             Self::Blender(command) => command.run(console)?,
             Self::Convert(command) => command.run(console)?,
             Self::Merge(command) => command.run(console)?,
+            Self::Render(command) => command.run(console)?,
+            Self::Sdf(command) => command.run(console)?,
+            Self::Compare(command) => command.run(console)?,
         }
         Ok(Verdict::Done)
     }

@@ -10,6 +10,7 @@ use crate::cli::console::Console;
 use crate::cli::flags::ReportFlags;
 use crate::cli::model::{Model, ModelFlags};
 use crate::cli::record::{Record, number};
+use crate::distance::self_intersections;
 use crate::error::{InFile, Kind, Result};
 use crate::formats::Input;
 use crate::geometry::Tags;
@@ -18,15 +19,21 @@ use crate::mesh::{Defect, Inspection, Shells, Surface, Topology};
 
 /// Measure mesh files, or the surfaces of volumes, and check that they are solids
 #[derive(Args)]
+#[command(after_help = "Examples:
+  isomarch stats part.stl --check --intersections
+  isomarch stats cells.tif --labels --smooth --csv")]
 pub struct Stats {
     /// STL, PLY or OBJ files or volumes, or - for standard input
-    #[arg(value_name = "FILE", required = true)]
+    #[arg(id = "path", value_name = "FILE", required_unless_present = "expr")]
     paths: Vec<PathBuf>,
 
     /// Exit with 3 unless every mesh is a solid, and say what is wrong and where
     #[arg(long)]
     check: bool,
 
+    /// Also count the triangles that cut or touch others, and have --check cover them
+    #[arg(long)]
+    intersections: bool,
     /// Print a row for each connected surface
     #[arg(long)]
     per_component: bool,
@@ -48,17 +55,22 @@ struct Findings {
 impl Stats {
     pub fn run(&self, console: &Console) -> Result<Verdict> {
         let (mut report, mut verdict) = (self.report.report(console, false), Verdict::Done);
-        for path in &self.paths {
-            let Findings { records, wholes } =
-                match Input::open(path).and_then(|input| self.inspect(path, &input, console).in_file(&input.name)) {
-                    Ok(findings) => findings,
-                    Err(error) if error.kind() == Kind::Usage => return Err(error),
-                    Err(error) => {
-                        console.error(error);
-                        verdict = Verdict::Failed;
-                        continue;
-                    }
-                };
+        for file in self.paths.iter().map(|path| Some(&**path)).chain(self.paths.is_empty().then_some(None)) {
+            let path = file.unwrap_or(Path::new("formula"));
+            let Findings { records, wholes } = match self
+                .model
+                .grid
+                .input(file)
+                .and_then(|input| self.inspect(path, &input, console).in_file(&input.name))
+            {
+                Ok(findings) => findings,
+                Err(error) if error.kind() == Kind::Usage => return Err(error),
+                Err(error) => {
+                    console.error(error);
+                    verdict = Verdict::Failed;
+                    continue;
+                }
+            };
             report.print_table(&records)?;
             for (label, inspection) in wholes.iter().filter(|(_, inspection)| self.check && !inspection.is_solid()) {
                 let label = label.map(|label| format!(", label {label}")).unwrap_or_default();
@@ -71,7 +83,8 @@ impl Stats {
 
     fn inspect(&self, path: &Path, input: &Input, console: &Console) -> Result<Findings> {
         let start = Record::default().with("path", path.to_string_lossy());
-        if !self.per_component && !self.model.needs_whole_mesh() && self.model.grid.mesh_format(input)?.is_none() {
+        let streams = !self.per_component && !self.intersections && !self.model.needs_whole_mesh();
+        if streams && self.model.grid.mesh_format(input)?.is_none() {
             let (volume, transform) = self.model.volume(input, console)?;
             let (whole, tally) =
                 Inspection::of_patches(&volume.extraction(transform.whole())?, &console.progress("meshing"))?;
@@ -84,7 +97,9 @@ impl Stats {
         let Model { objects, tags, level } = self.model.load(input, console)?;
         let wholes: Vec<_> = objects
             .par_iter()
-            .map(|object| (object.label.as_ref().map(|label| label.value), object.inspect()))
+            .map(|object| {
+                (object.label.as_ref().map(|label| label.value), self.completed(object.inspect(), &object.surface))
+            })
             .collect();
         let mut records = Vec::new();
         for (object, (_, whole)) in objects.iter().zip(&wholes) {
@@ -101,10 +116,16 @@ impl Stats {
         Ok(Findings { records, wholes })
     }
 
+    fn completed(&self, mut inspection: Inspection, surface: &Surface) -> Inspection {
+        inspection.defects.extend(self.intersections.then(|| self_intersections(surface)));
+        inspection
+    }
+
     /// The largest first.
     fn shells(&self, surface: &Surface) -> Vec<Inspection> {
-        let inspect =
-            |shell: Surface| Inspection::of(&shell, &Topology::of(shell.points.len(), &shell.triangles), false);
+        let inspect = |shell: Surface| {
+            self.completed(Inspection::of(&shell, &Topology::of(shell.points.len(), &shell.triangles), false), &shell)
+        };
         let mut shells: Vec<_> = Shells::of(surface).split(surface).into_par_iter().map(inspect).collect();
         shells.sort_by(|a, b| b.measures.area().total_cmp(&a.measures.area()));
         shells

@@ -1,17 +1,20 @@
 //! Which grid of a file is read, and where it lies.
 
 use std::num::NonZeroU32;
+use std::path::Path;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use glam::DVec3;
 
-use super::values::{self, Parsed, PerAxis};
+use super::formula::FormulaFlags;
+use super::raw::RawFlags;
+use super::values::{self, PerAxis};
 use crate::cli::console::Console;
 use crate::error::{Error, Result, bail};
-use crate::formats::grid::{self, Axes, Raw, Request};
+use crate::formats::grid::{self, Axes, Request};
 use crate::formats::{Input, mesh};
 use crate::geometry::Unit;
-use crate::grid::{Grid, Header, Meaning, SampleType};
+use crate::grid::{Grid, Header, Meaning};
 
 #[derive(Args)]
 #[command(next_help_heading = "The grid")]
@@ -26,7 +29,7 @@ pub struct GridFlags {
 
     /// The positions of the first and the last sample, as in linspace: LO:HI or X0:X1,Y0:Y1,Z0:Z1
     #[arg(long, value_name = "LO:HI", value_parser = values::spans, allow_hyphen_values = true)]
-    #[arg(conflicts_with_all = ["spacing", "origin"])]
+    #[arg(conflicts_with = "origin")]
     bounds: Option<PerAxis<[f64; 2]>>,
 
     /// The unit of the input's coordinates, such as mm or um, in place of the file's
@@ -53,50 +56,30 @@ pub struct GridFlags {
     #[arg(long, value_name = "N")]
     step: Option<NonZeroU32>,
 
-    /// The sizes of a raw file; x runs fastest
-    #[arg(long, value_name = "NX,NY,NZ", value_parser = shape, requires = "dtype", help_heading = "Raw files")]
-    shape: Option<Shape>,
-
-    /// The sample type of a raw file, such as uint8, int16 or float32
-    #[arg(long, value_name = "TYPE", value_parser = sample_type, requires = "shape", help_heading = "Raw files")]
-    dtype: Option<SampleType>,
-
-    /// The byte order of a raw file [default: little]
-    #[arg(long, ignore_case = true, requires = "shape", help_heading = "Raw files")]
-    endian: Option<Endian>,
-
-    /// How many bytes come before the samples of a raw file
-    #[arg(long, value_name = "BYTES", requires = "shape", help_heading = "Raw files")]
-    offset: Option<u64>,
-}
-
-#[derive(Clone)]
-struct Shape(Vec<usize>);
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Endian {
-    Little,
-    Big,
-}
-
-fn shape(text: &str) -> Parsed<Shape> {
-    let sizes: Option<Vec<usize>> =
-        text.split([',', 'x']).map(|size| size.trim().parse().ok().filter(|&size| size > 0)).collect();
-    sizes.filter(|sizes| (2..=4).contains(&sizes.len())).map(Shape).ok_or("give the sizes as NX,NY,NZ".into())
-}
-
-/// NumPy's names, and Rust's. `u8` and `i8` are Rust's: one byte.
-fn sample_type(text: &str) -> Parsed<SampleType> {
-    let names = |each: SampleType| [each.name().into(), format!("{}{}", each.kind(), 8 * each.size())];
-    SampleType::all().find(|&each| names(each).contains(&text.to_lowercase())).ok_or_else(|| {
-        format!("the types are {}", SampleType::all().map(SampleType::name).collect::<Vec<_>>().join(", "))
-    })
+    #[command(flatten)]
+    formula: FormulaFlags,
+    #[command(flatten)]
+    raw: RawFlags,
 }
 
 impl GridFlags {
+    /// The file, or else the formula.
+    pub fn input(&self, path: Option<&Path>) -> Result<Input> {
+        if self.formula.expr.is_none() && self.formula.resolution.is_some() {
+            return Err(Error::usage("--resolution is for --expr and `isomarch sdf`; --step thins a file's samples"));
+        }
+        if self.formula.expr.is_none() && self.bounds.is_some() && self.spacing.is_some() {
+            return Err(Error::usage("--bounds sets the spacing of a file, so it cannot be used with --spacing"));
+        }
+        if self.formula.expr.is_some() && self.origin.is_some() {
+            return Err(Error::usage("--origin cannot be used with --expr; give --bounds"));
+        }
+        path.map_or_else(|| Ok(Input::formula()), Input::open)
+    }
+
     /// The format of an input that holds a mesh.
     pub fn mesh_format(&self, input: &Input) -> Result<Option<&'static mesh::Format>> {
-        if self.shape.is_some() { Ok(None) } else { mesh::Format::of(input) }
+        if self.raw.given().is_some() || input.is_formula() { Ok(None) } else { mesh::Format::of(input) }
     }
 
     /// Whether any flag is given that has no meaning for a mesh.
@@ -163,12 +146,11 @@ impl GridFlags {
         layer: Option<Option<usize>>,
         console: &Console,
     ) -> Result<(&'static str, Grid<'static>)> {
-        let raw = self.shape.clone().zip(self.dtype).map(|(Shape(shape), sample_type)| Raw {
-            shape,
-            sample_type,
-            big_endian: self.endian == Some(Endian::Big),
-            offset: self.offset,
-        });
+        if input.is_formula() {
+            let mut grid = self.formula.grid((self.spacing.as_ref(), self.bounds.as_ref()), [0, 1, 2], console)?;
+            grid.header.placement.tags.units = self.units;
+            return Ok(("formula", grid));
+        }
         let (format, mut grid) = grid::open(
             input,
             &Request {
@@ -176,7 +158,7 @@ impl GridFlags {
                 axes: self.axes.clone(),
                 dataset: self.dataset.clone(),
                 labels: layer.is_some(),
-                raw,
+                raw: self.raw.given(),
             },
         )?;
         let header = &mut grid.header;

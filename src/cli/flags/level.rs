@@ -1,8 +1,8 @@
 //! What is inside.
 
-use clap::builder::PossibleValue;
-use clap::{Args, ValueEnum};
+use clap::Args;
 
+use super::named::Named;
 use super::values;
 use crate::error::{Error, Result};
 use crate::grid::Inside;
@@ -35,27 +35,6 @@ pub struct LevelFlags {
     #[arg(long)]
     pub allow_empty: bool,
 }
-
-/// Keeps clap's traits out of the library's public types.
-#[derive(Clone, Copy)]
-struct Named<T>(T, &'static str);
-
-macro_rules! named {
-    ($type:ident: $($variant:ident $name:literal),*) => {
-        impl ValueEnum for Named<$type> {
-            fn value_variants<'a>() -> &'a [Self] {
-                &[$(Self($type::$variant, $name)),*]
-            }
-
-            fn to_possible_value(&self) -> Option<PossibleValue> {
-                Some(self.1.into())
-            }
-        }
-    };
-}
-named!(Inside: Above "above", Below "below");
-named!(Border: Voxel "voxel", Sample "sample", Open "open");
-named!(Topology: Classic "classic", Trilinear "trilinear");
 
 /// A level and a side, as far as the user has given them.
 pub type Given = (Option<f64>, Option<Inside>);

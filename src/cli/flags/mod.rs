@@ -1,20 +1,26 @@
 //! Groups of flags that several commands share, so that a flag means the same in each.
 
+mod camera;
 mod cut;
+mod formula;
 mod grid;
 mod labels;
 mod level;
+mod named;
 mod output;
+mod raw;
 mod refine;
 mod report;
 mod transform;
 pub mod values;
 
+pub use camera::CameraFlags;
 pub use cut::CutFlags;
+pub use formula::FormulaFlags;
 pub use grid::GridFlags;
 pub use labels::LabelFlags;
 pub use level::{Given, LevelFlags};
-pub use output::{MeshOutputFlags, OutputFlags};
+pub use output::{BinaryOutputFlags, MeshOutputFlags, OutputFlags};
 pub use refine::RefineFlags;
 pub use report::ReportFlags;
 pub use transform::{Transform, TransformFlags};

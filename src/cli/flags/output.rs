@@ -15,7 +15,7 @@ pub struct OutputFlags {
     #[arg(short, long, value_name = "FILE")]
     output: Vec<PathBuf>,
 
-    /// The format of standard output, or of a file whose extension names none [default: ply]
+    /// The format of standard output, or of a file whose extension names none [default for meshes: ply]
     #[arg(long)]
     format: Option<String>,
 
@@ -33,6 +33,14 @@ pub struct MeshOutputFlags {
     /// Write smooth vertex normals, in PLY, OBJ and GLB
     #[arg(long, help_heading = "Output")]
     pub normals: bool,
+}
+
+/// For a command that writes one binary kind of file.
+#[derive(Args)]
+#[command(mut_arg("output", |output| output.required(true)), mut_arg("ascii", |ascii| ascii.hide(true)))]
+pub struct BinaryOutputFlags {
+    #[command(flatten)]
+    pub files: OutputFlags,
 }
 
 impl OutputFlags {

@@ -5,7 +5,7 @@ use glam::{DAffine3, DMat3, DVec3};
 
 use super::values::{self, Parsed, PerAxis};
 use crate::error::{Error, Result, bail};
-use crate::geometry::{Space, Tags, Unit, is_singular, rotation};
+use crate::geometry::{Space, Tags, Unit, euler_rotation, is_singular, rotation};
 
 /// Whatever their order on the command line, these apply in the order below.
 #[derive(Args)]
@@ -85,35 +85,22 @@ impl Transform {
 impl TransformFlags {
     /// For an input with this middle and these tags.
     pub fn resolve(&self, middle: DVec3, tags: Tags) -> Result<Transform> {
-        let factor = match (tags.units, self.to_units) {
-            (_, None) => 1.0,
-            (Some(from), Some(to)) => from.in_terms_of(to),
-            (None, _) => {
-                bail!("--to-units needs the input's unit, which the file does not give; state it with --units")
-            }
-        };
-        let turn = match (tags.space, self.space) {
-            (None, Some(_)) => bail!(
-                "--space needs the input's frame, which the file does not give; --rotate 0,0,180 swaps RAS and LPS"
-            ),
-            (from, Some(to)) if from != Some(to) => -1.0,
-            _ => 1.0,
-        };
-        let conversion = DAffine3::from_scale(DVec3::new(turn, turn, 1.0) * factor);
-
+        if self.to_units.is_some() && tags.units.is_none() {
+            bail!("--to-units needs the input's unit, which the file does not give; state it with --units");
+        }
+        if self.space.is_some() && tags.space.is_none() {
+            bail!("--space needs the input's frame, which the file does not give; --rotate 0,0,180 swaps RAS and LPS");
+        }
+        let wanted = Tags { units: self.to_units.or(tags.units), space: self.space.or(tags.space), epsg: None };
+        let conversion = tags.conversion_to(wanted);
         let scale = self.scale.as_ref().map_or(Some([1.0; 3]), |scale| scale.or_flat(None));
         let mut scale = DVec3::from(scale.ok_or_else(|| Error::usage("--scale needs one value or three"))?);
         self.mirror.iter().for_each(|&axis| scale[axis] *= -1.0);
-        let degrees = self.rotate.unwrap_or_default();
-        let euler = rotation(DVec3::Y, degrees.y) * rotation(DVec3::X, degrees.x) * rotation(DVec3::Z, degrees.z);
+        let euler = euler_rotation(self.rotate.unwrap_or_default());
         let placing = DAffine3::from_translation(self.translate.unwrap_or_default())
             * self.matrix.unwrap_or_default()
             * DAffine3::from_mat3(self.rotate_axis.unwrap_or_default() * euler * DMat3::from_diagonal(scale))
             * DAffine3::from_translation(if self.center { -conversion.transform_point3(middle) } else { DVec3::ZERO });
-        Ok(Transform {
-            conversion,
-            placing,
-            tags: Tags { units: self.to_units.or(tags.units), space: self.space.or(tags.space), epsg: None },
-        })
+        Ok(Transform { conversion, placing, tags: wanted })
     }
 }

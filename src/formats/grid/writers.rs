@@ -14,7 +14,7 @@ use crate::grid::{Grid, SampleType};
 pub struct Writer {
     pub kind: Kind,
     pub keeps_placement: bool,
-    write: fn(Grid, &mut dyn Write) -> Result<()>,
+    write: fn(Grid, &mut (dyn Write + Send)) -> Result<()>,
 }
 
 const fn binary(name: &'static str) -> Kind {
@@ -33,6 +33,10 @@ pub const WRITERS: &[Writer] = &[
 ];
 
 impl Writer {
+    pub fn kinds() -> Vec<Kind> {
+        WRITERS.iter().map(|writer| writer.kind).collect()
+    }
+
     pub fn write(&self, grid: Grid, output: &Output) -> Result<()> {
         if self.keeps_placement && grid.header.placement.plane_origins.is_some() {
             bail!(
@@ -44,7 +48,10 @@ impl Writer {
     }
 }
 
-pub(super) fn gzipped(out: &mut dyn Write, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+pub(super) fn gzipped(
+    out: &mut (dyn Write + Send),
+    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
+) -> Result<()> {
     let mut encoder = GzEncoder::new(out, Compression::new(2));
     write(&mut encoder)?;
     Ok(encoder.try_finish()?)

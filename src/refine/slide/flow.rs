@@ -47,6 +47,9 @@ pub struct Flow<'a> {
     targets: Vec<f64>,
 }
 
+/// A block with its gauges, curvatures and sliders.
+type Share<'a> = (&'a Block, &'a mut [Vec3A], &'a mut [f32], &'a mut [Slider]);
+
 /// Each place with its shell and its ring.
 fn each_place<'a>(rings: &'a Rings, mut visit: impl FnMut(usize, usize, &'a [u32])) {
     for (first, block) in (0..).step_by(BLOCK).zip(&rings.blocks) {
@@ -126,10 +129,7 @@ impl<'a> Flow<'a> {
             curvatures.par_chunks_mut(BLOCK),
             sliders.par_chunks_mut(BLOCK),
         );
-        let of_block = |(index, (block, gauges, curvatures, sliders)): (
-            usize,
-            (&Block, &mut [Vec3A], &mut [f32], &mut [Slider]),
-        )| {
+        let of_block = |(index, (block, gauges, curvatures, sliders)): (usize, Share)| {
             let of_run = |Run { shell, places, rings }: Run| {
                 let (mut volume, mut gain) = (Vec3A::ZERO, 0.0);
                 let (own_points, size) =

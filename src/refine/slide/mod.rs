@@ -92,8 +92,8 @@ impl Rails {
         let nearest = |halves: f64| (halves + 0.5f64.copysign(halves)) as i32;
         let halves = (2.0 * indices).to_array().map(nearest);
         let is_near = [0, 1, 2].map(|axis| (2.0 * indices[axis] - f64::from(halves[axis])).abs() < slack);
-        let between = (0..3).filter(|&axis| !is_near[axis] || halves[axis] & 1 == 1);
-        match (between.clone().count(), between.last()) {
+        let mut between = (0..3).filter(|&axis| !is_near[axis] || halves[axis] & 1 == 1);
+        match (between.clone().count(), between.next()) {
             (1, Some(axis)) if is_near[axis] => Seat::Edge(halves.map(|half| half >> 1), axis as u8),
             (0 | 1, _) => Seat::Fixed,
             _ => Seat::Cell,

@@ -53,9 +53,9 @@ impl Rings {
         );
         let (mut vertices, mut is_closed, mut place_of) = (vec![0; count], vec![false; count], vec![0; count]);
         let slots = (vertices.par_chunks_mut(BLOCK), is_closed.par_chunks_mut(BLOCK), place_of.par_chunks_mut(BLOCK));
-        let sort = |(block, (vertices, is_closed, place_of)): (usize, (&mut [u32], &mut [bool], &mut [u32]))| {
+        let sort = |(block, (vertices, is_closed, place_of)): (usize, (&mut [u32], &mut [bool], _))| {
             let (first, mut chains, mut block) = (block * BLOCK, Vec::with_capacity(7 * BLOCK), Block::default());
-            let mut starts = vec![0];
+            let (mut starts, place_of): (_, &mut [u32]) = (vec![0], place_of);
             for vertex in first..first + vertices.len() {
                 chain(vertex as u32, rims.get(vertex), &mut chains);
                 starts.push(chains.len());

@@ -42,6 +42,17 @@ pub fn npy_with_header(descr: &str, fortran: bool, shape: &[usize], samples: &[u
 }
 
 /// Little-endian, in C order.
+/// The samples of a float32 `.npy` file in C order.
+pub fn read_npy(bytes: &[u8]) -> ndarray::ArrayD<f32> {
+    let (header, samples) = bytes.split_at(10 + usize::from(bytes[8]));
+    let header = String::from_utf8_lossy(header);
+    assert!(header.contains("'<f4'") && header.contains("False"), "{header}");
+    let shape =
+        Vec::from_iter(header.split(['(', ')']).nth(1).unwrap().split(", ").map(|size| size.parse::<usize>().unwrap()));
+    Array::from_shape_vec(shape, samples.as_chunks().0.iter().map(|&sample| f32::from_le_bytes(sample)).collect())
+        .unwrap()
+}
+
 pub fn npy<T: Number, D: Dimension>(array: &Array<T, D>) -> Vec<u8> {
     let samples: Vec<u8> = array.iter().flat_map(|sample| sample.bytes(false)).collect();
     npy_with_header(&format!("'<{}'", T::NUMPY), false, array.shape(), &samples)

@@ -55,6 +55,18 @@ impl Sandbox {
         command
     }
 
+    /// Runs a line of shell, in which `isomarch` is the executable.
+    #[cfg(unix)]
+    pub fn shell(&self, line: &str) -> Run {
+        let folder = std::path::Path::new(env!("CARGO_BIN_EXE_isomarch")).parent().unwrap();
+        let mut command = Command::new("sh");
+        command
+            .args(["-c", line])
+            .current_dir(self.0.path())
+            .env("PATH", format!("{}:{}", folder.display(), env!("PATH")));
+        command.output().unwrap().into()
+    }
+
     pub fn pipe(&self, input: &[u8], arguments: &str) -> Run {
         let mut child = self.command(arguments).spawn().unwrap();
         let mut stdin = child.stdin.take().unwrap();
@@ -63,11 +75,7 @@ impl Sandbox {
             scope.spawn(move || drop(stdin.write_all(input)));
             child.wait_with_output().unwrap()
         });
-        Run {
-            code: output.status.code().unwrap(),
-            stdout: output.stdout,
-            stderr: String::from_utf8(output.stderr).unwrap(),
-        }
+        output.into()
     }
 
     pub fn run(&self, arguments: &str) -> Run {
@@ -97,6 +105,16 @@ impl Sandbox {
         super::assert_near(&printed["area"], judgement.area);
         super::assert_near(&printed["volume"], judgement.volume);
         (printed, judgement)
+    }
+}
+
+impl From<std::process::Output> for Run {
+    fn from(output: std::process::Output) -> Self {
+        Self {
+            code: output.status.code().unwrap(),
+            stdout: output.stdout,
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
     }
 }
 

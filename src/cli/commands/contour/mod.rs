@@ -26,10 +26,13 @@ const MAX_FIGURES: usize = 1_000_000;
 
 /// Outline a flat grid, or planes through a volume, and print area and perimeter
 #[derive(Args)]
+#[command(after_help = "Examples:
+  isomarch contour dem.asc --every 10 -o map.geojson
+  isomarch contour scan.nii.gz --level 300 --plane z=12.5 -o cut.svg")]
 pub struct Contour {
     /// The grid, or - for standard input
-    #[arg(value_name = "GRID")]
-    path: PathBuf,
+    #[arg(value_name = "GRID", required_unless_present = "expr")]
+    path: Option<PathBuf>,
 
     /// Take as levels the multiples of STEP within the data's range
     #[arg(long, value_name = "STEP", value_parser = values::positive, allow_hyphen_values = true, conflicts_with = "level")]
@@ -80,7 +83,7 @@ impl Contour {
             return Err(Error::usage("--bands and --extrude need closed regions; choose --border voxel or sample"));
         }
         let targets = self.targets()?;
-        let input = Input::open(&self.path)?;
+        let input = self.grid.input(self.path.as_deref())?;
         let drawing = self.draw(&input, console).in_file(&input.name)?;
         self.write(&drawing, targets, &input)?;
         self.report.report(console, self.output.takes_stdout()).print_table(&self.records(&drawing))

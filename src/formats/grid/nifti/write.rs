@@ -31,7 +31,7 @@ impl Draft {
     }
 }
 
-pub fn write(grid: Grid, out: &mut dyn Write) -> Result<()> {
+pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
     let grid = in_common_type(grid);
     let (header, tags) = (&grid.header, grid.header.placement.tags);
     // NIfTI is RAS, and has three units.

@@ -13,7 +13,7 @@ pub fn array_axes(header: &Header) -> [usize; 3] {
     if long_axes.clone().is_sorted() || long_axes.rev().is_sorted() { named } else { [0, 1, 2] }
 }
 
-pub fn write(grid: Grid, out: &mut dyn Write) -> Result<()> {
+pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
     let grid = grid.rescaled();
     let (header, axes) = (&grid.header, array_axes(&grid.header));
     let order = if axes.into_iter().filter(|&axis| header.dims[axis] > 1).is_sorted() { "True" } else { "False" };

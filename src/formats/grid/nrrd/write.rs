@@ -9,7 +9,7 @@ use crate::formats::grid::writers::{gzipped, in_common_type};
 use crate::geometry::Space;
 use crate::grid::{Grid, Meaning};
 
-pub fn write(grid: Grid, out: &mut dyn Write) -> Result<()> {
+pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
     let grid = in_common_type(grid.rescaled());
     let (header, placement) = (&grid.header, &grid.header.placement);
     let [nx, ny, nz] = header.dims;

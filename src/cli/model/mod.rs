@@ -1,8 +1,10 @@
 //! From a volume or a mesh file to whole meshes, where the flags put them.
 
-use std::collections::BTreeSet;
+mod file;
+mod labels;
 
 use clap::Args;
+pub use file::{read_mesh, read_object};
 use rayon::prelude::*;
 
 use super::console::Console;
@@ -11,12 +13,10 @@ use super::record::Record;
 use super::volume::Volume;
 use crate::error::{Result, bail};
 use crate::formats::Input;
-use crate::formats::grid::rereadable;
-use crate::formats::mesh::Format;
 use crate::geometry::Tags;
-use crate::grid::{Header, Inside, Label, Level, Meaning};
+use crate::grid::Level;
 use crate::march::Extraction;
-use crate::mesh::{LabelInfo, Mesh, Object, Surface, Topology};
+use crate::mesh::{Mesh, Object, Surface};
 use crate::refine::Rails;
 
 #[derive(Args)]
@@ -103,58 +103,6 @@ impl ModelFlags {
         Ok((model, transform, rails(&volume, &extraction, &transform)))
     }
 
-    fn march_labels(&self, input: &Input, console: &Console) -> Result<(Model, Transform, Option<Rails>)> {
-        if self.level.topology() != crate::march::Topology::Classic {
-            return Err(crate::Error::usage(
-                "--labels keeps --topology classic, since two labels cannot both join across one face",
-            ));
-        }
-        // Each layer reads the input anew.
-        let input = &if input.is_pipe() { input.spooled()? } else { input.clone() };
-        let layers = self.grid.open_layers(input, console)?;
-        let header = layers[0].header.clone();
-        let transform =
-            self.transform.resolve(header.placement.bounds(header.dims, 0.0).middle(), header.placement.tags)?;
-        let layer_of = |header: &Header| if header.has_layers() { header.frame } else { 0 };
-        let catalogue =
-            self.labels.catalogue(&header.labels, &Vec::from_iter(layers.iter().map(|grid| layer_of(&grid.header))))?;
-        let (mut objects, mut found, mut last_rails) = (Vec::new(), BTreeSet::new(), None);
-        for grid in layers {
-            let (layer, mut grid) = (layer_of(&grid.header), grid.rescaled());
-            if header.meaning != Meaning::Labels && catalogue.wants_all() {
-                grid = rereadable(grid, input)?;
-                if grid.looks_continuous()? {
-                    bail!(
-                        "the samples are continuous, like a scan's, and no labels; use --level, or name the values with --label"
-                    );
-                }
-            }
-            let volume = Volume::of_labels(grid, &self.level, console);
-            let extraction = volume.extraction(transform.whole())?;
-            for (value, mesh) in
-                extraction.labels(|value| catalogue.wants((layer, value)), &console.progress("meshing"))?
-            {
-                let (Label { value, name, colour, .. }, layer) =
-                    (catalogue.label((layer, value)), header.has_layers().then_some(layer));
-                found.insert((layer.unwrap_or(0), value));
-                objects.push(Object {
-                    label: Some(LabelInfo { value, layer, is_named: name.is_some(), voxels: mesh.voxels }),
-                    colour: Some(colour.unwrap_or(distinct_colour(value))),
-                    closure: mesh.closure,
-                    ..Object::new(name.unwrap_or(format!("label-{value}")), mesh.surface)
-                });
-            }
-            last_rails = rails(&volume, &extraction, &transform);
-        }
-        catalogue.check_found(&found)?;
-        if objects.is_empty() && !self.level.allow_empty {
-            bail!("there are no labels: every sample is 0; pass --allow-empty to accept that");
-        }
-        self.remark_on_mask(true, console);
-        let level = Level { value: 0.5, inside: Inside::Above };
-        Ok((Model { objects, tags: transform.tags, level: Some(level) }, transform, last_rails))
-    }
-
     fn remark_on_mask(&self, is_mask: bool, console: &Console) {
         if is_mask && !self.refine.smooths() {
             console.note_once("a mask's surface is stepped, so its area reads about 8% high; --smooth corrects that");
@@ -167,47 +115,6 @@ fn rails(volume: &Volume, extraction: &Extraction, transform: &Transform) -> Opt
         placement: volume.grid.header.placement.transformed(transform.conversion),
         clearance: extraction.clearance(),
     })
-}
-
-/// Hues a golden angle apart, so that neighbouring numbers differ clearly.
-fn distinct_colour(value: i128) -> [u8; 3] {
-    let hue = (value % 100_000) as f64 * 2.399_963;
-    [0.0, 2.094, 4.189].map(|phase: f64| (165.0 + 70.0 * (hue - phase).cos()) as u8)
-}
-
-pub fn read_mesh(
-    format: &Format,
-    input: &Input,
-    grid: &GridFlags,
-    refine: &RefineFlags,
-    flags: &TransformFlags,
-    console: &Console,
-) -> Result<Model> {
-    if grid.shapes_a_grid() {
-        console.warn(format!("{}: this is a mesh, so the flags for grids do nothing", input.name));
-    }
-    let (mut surface, tags) = format.read(input)?;
-    let topology_of = |surface: &Surface| Topology::of(surface.points.len(), &surface.triangles);
-    let mut topology = topology_of(&surface);
-    if let joined @ 1.. = surface.close_seams(&topology) {
-        console.note(format!(
-            "{}: joined {joined} vertices across seams narrower than a billionth of the mesh",
-            input.name
-        ));
-        topology = topology_of(&surface);
-    }
-    let transform = flags.resolve(surface.bounds().middle(), Tags { units: grid.units.or(tags.units), ..tags })?;
-    surface.transform(transform.whole());
-    if !surface.points.as_flattened().iter().all(|coordinate| coordinate.abs() <= f32::MAX.into()) {
-        bail!("the mesh would reach past what 32-bit floats hold; choose a smaller scale or shift");
-    }
-    let object = Object { closure: topology.closure, topology: Some(topology), ..Object::new(input.stem(), surface) };
-    let mut model = Model { objects: vec![object], tags: transform.tags, level: None };
-    if refine.is_on() {
-        refine.apply(&mut model.objects, transform.placing, None, console)?;
-        model.drop_emptied(console)?;
-    }
-    Ok(model)
 }
 
 impl Model {

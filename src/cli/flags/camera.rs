@@ -1,0 +1,64 @@
+//! How a picture is taken.
+
+use clap::Args;
+use glam::DVec3;
+
+use super::named::Named;
+use super::values::{self, Parsed};
+use crate::error::Result;
+use crate::render::{Aim, Lens, MAX_SIDE, Shot, Style, View};
+
+#[derive(Args)]
+#[command(next_help_heading = "The picture")]
+pub struct CameraFlags {
+    /// Where the object is seen from, with z up; sheet shows four views [default: iso]
+    #[arg(long, value_name = "NAME", ignore_case = true, conflicts_with = "eye")]
+    view: Option<Named<View>>,
+    /// The position of the camera [default: one that frames the object]
+    #[arg(long, value_name = "X,Y,Z", value_parser = values::vector, allow_hyphen_values = true)]
+    eye: Option<DVec3>,
+    /// The point in the middle of the picture [default: the middle of the object]
+    #[arg(long, value_name = "X,Y,Z", value_parser = values::vector, allow_hyphen_values = true)]
+    target: Option<DVec3>,
+    /// The direction that is up in the picture [default: z, or y when looking along z]
+    #[arg(long, value_name = "X,Y,Z", value_parser = values::direction, allow_hyphen_values = true)]
+    up: Option<DVec3>,
+    /// The vertical field of view [default: 30]
+    #[arg(long, value_name = "DEGREES", value_parser = field_of_view, allow_hyphen_values = true)]
+    fov: Option<f64>,
+    /// Project in parallel, at the scale that frames the object
+    #[arg(long, conflicts_with = "fov")]
+    ortho: bool,
+    /// In pixels
+    #[arg(long, value_name = "WxH", value_parser = size, default_value = "1024x1024", allow_hyphen_values = true)]
+    size: [usize; 2],
+    /// How the surface is drawn; traced adds shadows, and takes longer
+    #[arg(long, ignore_case = true, default_value = "smooth")]
+    style: Named<Style>,
+    /// Leave out the axis marker and the scale bar
+    #[arg(long)]
+    no_marks: bool,
+}
+
+fn field_of_view(text: &str) -> Parsed<f64> {
+    Some(values::finite(text)?)
+        .filter(|degrees| (0.01..180.0).contains(degrees))
+        .ok_or("it is from 0.01 to under 180 degrees".into())
+}
+
+fn size(text: &str) -> Parsed<[usize; 2]> {
+    let (width, height) = text.split_once(['x', 'X', '×', ',']).unwrap_or((text, text));
+    let side = |text: &str| text.trim().parse().ok().filter(|side| (1..=MAX_SIDE).contains(side));
+    side(width).zip(side(height)).map(Into::into).ok_or(format!("give WxH, each from 1 to the limit of {MAX_SIDE}"))
+}
+
+impl CameraFlags {
+    pub fn shot(&self) -> Result<Shot> {
+        let usual = Shot::default();
+        let lens = if self.ortho { Lens::Orthographic } else { self.fov.map_or(usual.aim.lens, Lens::Perspective) };
+        let aim = Aim { eye: self.eye, target: self.target, up: self.up, lens };
+        aim.check()?;
+        let view = self.view.map_or(usual.view, |view| view.0);
+        Ok(Shot { view, aim, style: self.style.0, size: self.size, has_marks: !self.no_marks })
+    }
+}

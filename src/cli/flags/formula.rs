@@ -1,0 +1,52 @@
+//! A formula in place of a file, and how finely a field is sampled.
+
+use clap::Args;
+use glam::DVec3;
+
+use super::values::PerAxis;
+use crate::cli::console::Console;
+use crate::distance::{Fineness, Formula, Sampling};
+use crate::error::{Error, Result};
+use crate::geometry::Bounds;
+use crate::grid::Grid;
+
+#[derive(Args)]
+#[command(next_help_heading = "Formulas")]
+pub struct FormulaFlags {
+    /// A formula in x, y and z that is negative inside, in place of a file, such as 'union(sphere(0.5), torus(0.7, 0.1))'
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "path")]
+    pub expr: Option<String>,
+    /// How many samples to compute along the longest side [default: 128]
+    #[arg(long, value_name = "N", conflicts_with = "spacing", allow_hyphen_values = true, value_parser = clap::value_parser!(u32).range(2..))]
+    pub resolution: Option<u32>,
+}
+
+/// The flags `--spacing` and `--bounds`.
+pub type Extent<'a> = (Option<&'a PerAxis<f64>>, Option<&'a PerAxis<[f64; 2]>>);
+
+impl FormulaFlags {
+    /// Without bounds, a box is sampled with a margin, and a formula from −1 to 1.
+    pub fn sampling(&self, (spacing, bounds): Extent, object: Option<Bounds>, console: &Console) -> Result<Sampling> {
+        let fineness = match spacing {
+            Some(steps) => Fineness::Spacing(
+                steps.or_flat(None).ok_or_else(|| Error::usage("--spacing needs one value or three"))?.into(),
+            ),
+            None => Fineness::Resolution(self.resolution.unwrap_or(128)),
+        };
+        Ok(match (bounds.and_then(|bounds| bounds.or_flat(Some([0.0; 2]))), object) {
+            (Some(spans), _) => {
+                Sampling::between(spans.map(|span| span[0]).into(), spans.map(|span| span[1]).into(), fineness)
+            }
+            (None, Some(object)) => Sampling::around(object, fineness),
+            (None, None) => {
+                console.note_once("the formula is sampled from -1 to 1; set that with --bounds");
+                Sampling::between(DVec3::NEG_ONE, DVec3::ONE, fineness)
+            }
+        })
+    }
+
+    pub fn grid(&self, extent: Extent, named_axes: [usize; 3], console: &Console) -> Result<Grid<'static>> {
+        let formula: Formula = self.expr.as_deref().unwrap_or_default().parse()?;
+        self.sampling(extent, None, console)?.grid(formula, named_axes)
+    }
+}

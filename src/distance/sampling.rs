@@ -1,0 +1,110 @@
+//! Grids whose samples are computed as they are read.
+
+use std::ops::Range;
+
+use glam::{DAffine3, DMat3, DVec3};
+
+use crate::error::{Error, Result};
+use crate::geometry::Bounds;
+use crate::grid::{Grid, Header, Meaning, Placement, Planes, SampleType, Source};
+
+const MAX_SAMPLES: f64 = (1u64 << 33) as f64;
+/// The steps between a mesh and the last samples. With a half, the faces of a box lie between samples.
+const MARGIN: f64 = 2.5;
+
+/// A function of the position.
+pub trait Field: Send + Sync {
+    fn fill(&self, row: Row, values: &mut [f32]);
+}
+
+#[derive(Clone, Copy)]
+pub struct Row {
+    start: DVec3,
+    pub step: DVec3,
+}
+
+impl Row {
+    pub fn at(self, index: usize) -> DVec3 {
+        self.start + self.step * index as f64
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Fineness {
+    /// Samples along the longest side.
+    Resolution(u32),
+    Spacing(DVec3),
+}
+
+/// Where a field is sampled.
+#[derive(Debug, Clone, Copy)]
+pub struct Sampling {
+    first: DVec3,
+    steps: DVec3,
+    counts: DVec3,
+}
+
+impl Sampling {
+    /// A resolution ends on `last`; a spacing ends there or within a step past it.
+    pub fn between(first: DVec3, last: DVec3, fineness: Fineness) -> Self {
+        let lengths = last - first;
+        let (gaps, steps) = match fineness {
+            Fineness::Resolution(count) => {
+                let gaps = (lengths.abs() / lengths.abs().max_element() * f64::from(count - 1)).round().max(DVec3::ONE);
+                let step = lengths.abs().max_element() / f64::from(count - 1);
+                let is_flat = lengths.cmpeq(DVec3::ZERO);
+                (DVec3::select(is_flat, DVec3::ZERO, gaps), DVec3::select(is_flat, DVec3::splat(step), lengths / gaps))
+            }
+            Fineness::Spacing(steps) => (((lengths / steps).abs() - 1e-9).ceil(), steps.copysign(lengths)),
+        };
+        Self { first, steps, counts: gaps + 1.0 }
+    }
+
+    /// In even steps, centred on a box and with a margin around it.
+    pub fn around(bounds: Bounds, fineness: Fineness) -> Self {
+        let lengths = bounds.max - bounds.min;
+        let (steps, margin) = match fineness {
+            Fineness::Resolution(count) => {
+                let margin = MARGIN.min(f64::from(count - 1) / 4.0);
+                (DVec3::splat(lengths.max_element() / (f64::from(count - 1) - 2.0 * margin)), margin)
+            }
+            Fineness::Spacing(steps) => (steps.abs(), MARGIN),
+        };
+        let gaps = (lengths / steps + 2.0 * margin - 1e-9).ceil();
+        Self { first: bounds.middle() - steps * gaps / 2.0, steps, counts: gaps + 1.0 }
+    }
+
+    /// `named_axes` are the storage axes of x, y and z.
+    pub fn grid<'a>(self, field: impl Field + 'a, named_axes: [usize; 3]) -> Result<Grid<'a>> {
+        if !(1.0..=MAX_SAMPLES).contains(&self.counts.element_product()) {
+            let [x, y, z] = self.counts.to_array();
+            return Err(Error::usage(format!(
+                "a grid of {x} × {y} × {z} is past the limit of 2^33 samples; choose a lower --resolution or a wider --spacing"
+            )));
+        }
+        let mut dims = [0; 3];
+        (0..3).for_each(|axis| dims[named_axes[axis]] = self.counts[axis] as usize);
+        let placement =
+            Placement::new(DAffine3::from_mat3_translation(DMat3::from_diagonal(self.steps), self.first), named_axes);
+        let source = Computed { field, dims, affine: placement.affine };
+        Ok(Grid::new(Header { placement, meaning: Meaning::Distances, ..Header::new(dims, SampleType::F32)? }, source))
+    }
+}
+
+struct Computed<F> {
+    field: F,
+    dims: [usize; 3],
+    affine: DAffine3,
+}
+
+impl<F: Field> Source for Computed<F> {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
+        let [width, height, _] = self.dims;
+        let values: &mut [f32] = bytemuck::cast_slice_mut(into.fill(4 * width * height * planes.len()));
+        for (row, values) in (planes.start * height..).zip(values.chunks_mut(width)) {
+            let start = self.affine.transform_point3(DVec3::new(0.0, (row % height) as f64, (row / height) as f64));
+            self.field.fill(Row { start, step: self.affine.matrix3.x_axis }, values);
+        }
+        Ok(())
+    }
+}

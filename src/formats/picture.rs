@@ -1,0 +1,18 @@
+//! Writes pictures as PNG.
+
+use std::io::Write;
+
+use super::{Encoding, Kind, Output};
+use crate::error::{InFile, Result};
+use crate::render::Picture;
+
+pub const PNG: Kind = Kind { name: "png", encoding: Encoding::Binary };
+
+pub fn write(picture: &Picture, output: &Output) -> Result<()> {
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, picture.size[0] as u32, picture.size[1] as u32);
+    encoder.set_color(png::ColorType::Rgb);
+    encoder.set_deflate_compression(png::DeflateCompression::Level(3));
+    let encoded = encoder.write_header().and_then(|mut writer| writer.write_image_data(picture.pixels.as_flattened()));
+    encoded.map_err(std::io::Error::from).and_then(|()| output.file().write_all(&bytes)).in_file(&output.target)
+}

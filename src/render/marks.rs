@@ -1,0 +1,104 @@
+//! The axis marker, the scale bar and the title of a picture.
+
+use glam::{DVec2, DVec3};
+use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster, get_raster_width};
+
+use super::Picture;
+use super::camera::Camera;
+use crate::geometry::polygon::distance_to_segment;
+use crate::geometry::{Space, Tags};
+
+/// A smaller picture has no room for marks.
+const LEAST_SIDE: usize = 160;
+const GREY: [u8; 3] = [60, 64, 72];
+const AXIS_COLOURS: [[u8; 3]; 3] = [[204, 52, 52], [36, 140, 64], [44, 92, 208]];
+
+struct Pen<'a> {
+    picture: &'a mut Picture,
+    font: RasterHeight,
+}
+
+pub fn add(picture: &mut Picture, camera: &Camera, tags: Tags, title: Option<&str>) {
+    let font = match picture.size[0].min(picture.size[1]) {
+        ..LEAST_SIDE => return,
+        LEAST_SIDE..700 => RasterHeight::Size16,
+        700..1400 => RasterHeight::Size20,
+        _ => RasterHeight::Size32,
+    };
+    let ([width, height], em) = (picture.size.map(|side| side as f64), font.val() as f64);
+    let mut pen = Pen { picture, font };
+    if let Some(title) = title {
+        pen.write(title, DVec2::new(width / 2.0, 0.8 * em), GREY);
+    }
+
+    let names = tags.space.map_or("xyz", Space::name);
+    let mut axes = [0, 1, 2].map(|axis| (axis, camera.axes.transpose() * DVec3::AXES[axis]));
+    axes.sort_by(|a, b| b.1.z.total_cmp(&a.1.z));
+    let hub = DVec2::new(3.0 * em, height - 3.0 * em);
+    for (axis, direction) in axes.map(|(axis, direction)| (axis, DVec2::new(direction.x, -direction.y))) {
+        if direction.length() > 0.15 {
+            let tip = hub + direction * 1.7 * em;
+            pen.line([hub, tip], AXIS_COLOURS[axis]);
+            pen.write(&names[axis..=axis], tip + direction.normalize() * 0.6 * em, AXIS_COLOURS[axis]);
+        }
+    }
+
+    // In perspective, the bar is true at the depth of the target.
+    let pixel = camera.pixel_at(camera.target_depth);
+    let exponent = (pixel * width / 5.0).log10().floor();
+    let lengths = [5, 2, 1].map(|digit| format!("{digit}e{exponent}").parse().unwrap_or(f64::NAN));
+    if let Some(length) = lengths.into_iter().find(|length| length / pixel <= width / 5.0) {
+        let right = DVec2::new(width - 1.5 * em, height - 1.2 * em);
+        let (left, tick) = (right - DVec2::X * length / pixel, DVec2::Y * 0.2 * em);
+        [[left, right], [left - tick, left + tick], [right - tick, right + tick]]
+            .into_iter()
+            .for_each(|ends| pen.line(ends, GREY));
+        let number = if exponent.abs() < 6.0 { format!("{length}") } else { format!("{length:e}") };
+        let text = tags.units.map_or(number.clone(), |unit| format!("{number} {}", unit.name()));
+        let middle = left.midpoint(right).x.min(width - (text.len() + 1) as f64 * pen.advance() / 2.0);
+        pen.write(&text, DVec2::new(middle, right.y - 0.8 * em), GREY);
+    }
+}
+
+impl Pen<'_> {
+    fn advance(&self) -> f64 {
+        get_raster_width(FontWeight::Regular, self.font) as f64
+    }
+
+    fn blend(&mut self, at: DVec2, colour: [u8; 3], cover: f64) {
+        let ([width, height], [x, y]) = (self.picture.size, [at.x as usize, at.y as usize]);
+        if at.min_element() >= 0.0 && x < width && y < height {
+            for (old, new) in self.picture.pixels[y * width + x].iter_mut().zip(colour) {
+                *old = (f64::from(*old) + (f64::from(new) - f64::from(*old)) * cover).round() as u8;
+            }
+        }
+    }
+
+    fn line(&mut self, ends @ [from, to]: [DVec2; 2], colour: [u8; 3]) {
+        let radius = self.font.val() as f64 / 18.0;
+        let (least, most) = (from.min(to) - radius - 1.0, from.max(to) + radius + 1.0);
+        for y in least.y as usize..=most.y as usize {
+            for middle in (least.x as usize..=most.x as usize).map(|x| DVec2::new(x as f64, y as f64) + 0.5) {
+                self.blend(middle, colour, (radius + 0.5 - distance_to_segment(middle, ends)).clamp(0.0, 1.0));
+            }
+        }
+    }
+
+    fn write(&mut self, text: &str, middle: DVec2, colour: [u8; 3]) {
+        let (font, advance) = (self.font, self.advance());
+        let corner = middle - DVec2::new(text.len() as f64 * advance, font.val() as f64) / 2.0;
+        for (place, glyph) in
+            text.chars().filter_map(|letter| get_raster(letter, FontWeight::Regular, font)).enumerate()
+        {
+            for (y, row) in glyph.rows().enumerate() {
+                for (x, &cover) in row.iter().enumerate() {
+                    self.blend(
+                        corner + DVec2::new(place as f64 * advance + x as f64, y as f64),
+                        colour,
+                        f64::from(cover) / 255.0,
+                    );
+                }
+            }
+        }
+    }
+}

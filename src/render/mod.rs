@@ -1,0 +1,131 @@
+//! Pictures of meshes, without a GPU.
+//!
+//! A picture is made in bands, on all cores: a depth buffer finds the triangle at each of a pixel's nine
+//! samples, and only then are these shaded.
+
+mod camera;
+mod marks;
+mod raster;
+mod shading;
+mod view;
+
+use glam::Vec3;
+use rayon::prelude::*;
+
+use self::camera::Camera;
+pub use self::camera::{Aim, Lens};
+use self::raster::{BAND, Raster, SAMPLES};
+use self::shading::{Scene, Shader};
+pub use self::view::View;
+use crate::error::{Result, bail};
+use crate::geometry::Tags;
+use crate::grid::Progress;
+use crate::mesh::Object;
+
+pub const MAX_SIDE: usize = 8192;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Style {
+    Wire,
+    HiddenLine,
+    Flat,
+    #[default]
+    Smooth,
+    /// Smooth, with shadows and ambient occlusion.
+    Traced,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Shot {
+    pub view: View,
+    pub aim: Aim,
+    pub style: Style,
+    pub size: [usize; 2],
+    /// The axis marker and the scale bar.
+    pub has_marks: bool,
+}
+
+impl Default for Shot {
+    fn default() -> Self {
+        Self { view: View::Iso, aim: Aim::default(), style: Style::default(), size: [1024; 2], has_marks: true }
+    }
+}
+
+/// Rows of sRGB pixels, from the top.
+pub struct Picture {
+    pub size: [usize; 2],
+    pub pixels: Vec<[u8; 3]>,
+    /// No triangle is in view.
+    pub is_blank: bool,
+}
+
+impl Picture {
+    fn white(size: [usize; 2]) -> Self {
+        Self { size, pixels: vec![[255; 3]; size[0] * size[1]], is_blank: true }
+    }
+
+    fn paste(&mut self, other: &Self, [left, top]: [usize; 2]) {
+        for (row, from) in self.pixels.chunks_mut(self.size[0]).skip(top).zip(other.pixels.chunks(other.size[0])) {
+            row[left..][..from.len()].copy_from_slice(from);
+        }
+        self.is_blank &= other.is_blank;
+    }
+}
+
+impl Shot {
+    pub fn take(&self, objects: &[Object], tags: Tags, progress: Progress) -> Result<Picture> {
+        let surface = Object::joined(objects);
+        if surface.measures().area() == 0.0 {
+            bail!("the mesh is empty, so there is nothing to show");
+        }
+        let scene = Scene::new(&surface, objects, self.style);
+        let panel = |view: View, size, progress: Progress| {
+            let camera = Camera::new(self.aim, view.direction(tags.space)?, size, &surface)?;
+            let mut picture = draw(&scene, &camera, progress);
+            if self.has_marks {
+                marks::add(&mut picture, &camera, tags, (self.view == View::Sheet).then(|| view.title(tags.space)));
+            }
+            Ok(picture)
+        };
+        if self.view != View::Sheet {
+            return panel(self.view, self.size, progress);
+        }
+        let (mut sheet, half) = (Picture::white(self.size), self.size.map(|side| side / 2));
+        if half.contains(&0) {
+            bail!("a sheet of four needs a larger --size");
+        }
+        for (index, view) in [View::Front, View::Left, View::Top, View::Iso].into_iter().enumerate() {
+            let picture = panel(view, half, &|share| progress((index as f64 + share) / 4.0))?;
+            sheet.paste(&picture, [index % 2 * half[0], index / 2 * half[1]]);
+        }
+        Ok(sheet)
+    }
+}
+
+fn draw(scene: &Scene, camera: &Camera, progress: Progress) -> Picture {
+    let (raster, mut picture) =
+        (Raster::new(scene.surface, camera, |triangle| scene.is_culled(triangle)), Picture::white(camera.size));
+    let ([width, height], done) = (camera.size, std::sync::atomic::AtomicUsize::new(0));
+    let draw_band = |(band, pixels): (usize, &mut [[u8; 3]])| {
+        let (seen, mut shader) = (raster.band(band, scene.style == Style::Wire), Shader::new(scene, camera));
+        for (index, pixel) in pixels.iter_mut().enumerate() {
+            let (x, y) = (index % width * SAMPLES, index / width * SAMPLES);
+            let triangles: [_; SAMPLES * SAMPLES] =
+                std::array::from_fn(|sample| seen.at(x + sample % SAMPLES, y + sample / SAMPLES));
+            if triangles.iter().any(Option::is_some) {
+                let light = shader.pixel([index % width, band * BAND + index / width], triangles);
+                *pixel = light.min(Vec3::ONE).to_array().map(shading::to_srgb);
+            }
+        }
+        progress((done.fetch_add(BAND, std::sync::atomic::Ordering::Relaxed) + BAND) as f64 / height as f64);
+        seen.is_blank()
+    };
+    picture.is_blank = picture
+        .pixels
+        .par_chunks_mut(BAND * width)
+        .enumerate()
+        .with_max_len(1)
+        .map(draw_band)
+        .reduce(|| true, |a, b| a & b);
+    picture
+}

@@ -1,0 +1,140 @@
+//! Finds the nearest triangle at each sample, with a depth buffer.
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use super::camera::Camera;
+use crate::mesh::{Groups, Surface};
+
+/// Samples along each side of a pixel.
+pub const SAMPLES: usize = 3;
+/// Rows of pixels that are drawn together.
+pub const BAND: usize = 16;
+const NONE: u32 = u32::MAX;
+
+/// What is left of a triangle beyond the near plane, in samples and nearness. A triangle repeats its last corner.
+type Outline = [DVec3; 4];
+
+pub struct Raster<'a> {
+    surface: &'a Surface,
+    camera: &'a Camera,
+    /// In the camera's frame.
+    points: Vec<DVec3>,
+    bands: Groups<u32>,
+}
+
+/// The samples of one band.
+pub struct Seen {
+    width: usize,
+    rows: std::ops::Range<usize>,
+    nearness: Vec<f64>,
+    triangles: Vec<u32>,
+}
+
+/// The samples whose middles lie from `low` to just before `high`, as far as they are within a range.
+fn covered(low: f64, high: f64, within: &std::ops::Range<usize>) -> std::ops::Range<usize> {
+    ((low - 0.5).ceil() as usize).max(within.start)..((high - 0.5).ceil() as usize).min(within.end)
+}
+
+impl<'a> Raster<'a> {
+    /// Sorts the triangles into bands, but for those outside the frustum, and those that face away and may be culled.
+    pub fn new(surface: &'a Surface, camera: &'a Camera, may_cull: impl Fn(u32) -> bool + Sync) -> Self {
+        let points = surface.points.par_iter().map(|&point| camera.in_own_frame(point.into())).collect();
+        let mut raster = Self { surface, camera, points, bands: Groups::new(0, std::iter::empty()) };
+        let [width, height] = camera.size.map(|side| side * SAMPLES);
+        let bands_of = |triangle: u32| {
+            let outline @ [a, b, c, d] = raster.outline(triangle)?;
+            let faces_away = (c - a).truncate().perp_dot((d - b).truncate()) > 0.0;
+            // The margin is for the width of a wire.
+            let (least, most) = outline
+                .into_iter()
+                .fold((a, a), |(least, most), point| (least.min(point - 2.0), most.max(point + 2.0)));
+            let rows = covered(least.y, most.y, &(0..height));
+            let is_out = rows.is_empty()
+                || covered(least.x, most.x, &(0..width)).is_empty()
+                || (faces_away && may_cull(triangle));
+            (!is_out)
+                .then(|| (triangle, (rows.start / (BAND * SAMPLES)) as u32..rows.end.div_ceil(BAND * SAMPLES) as u32))
+        };
+        let spans: Vec<_> = (0..surface.triangles.len() as u32).into_par_iter().filter_map(bands_of).collect();
+        let entries = spans.iter().flat_map(|(triangle, bands)| bands.clone().map(|band| (band, *triangle)));
+        raster.bands = Groups::new(camera.size[1].div_ceil(BAND), entries);
+        raster
+    }
+
+    fn outline(&self, triangle: u32) -> Option<Outline> {
+        let (corners, near) =
+            (self.surface.triangles[triangle as usize].map(|vertex| self.points[vertex as usize]), self.camera.near);
+        let (mut outline, mut count) = ([DVec3::ZERO; 4], 0);
+        let mut add = |point| {
+            outline[count..].fill(self.camera.project(point) * DVec3::new(SAMPLES as f64, SAMPLES as f64, 1.0));
+            count += 1;
+        };
+        for (from, to) in [0, 1, 2].map(|side| (corners[side], corners[(side + 1) % 3])) {
+            if from.z >= near {
+                add(from);
+            }
+            if (from.z >= near) != (to.z >= near) {
+                let (far, close) = if from.z >= near { (from, to) } else { (to, from) };
+                add(far.lerp(close, (near - far.z) / (close.z - far.z)).with_z(near));
+            }
+        }
+        (count > 0).then_some(outline)
+    }
+
+    pub fn band(&self, band: usize, as_wires: bool) -> Seen {
+        let [width, height] = self.camera.size.map(|side| side * SAMPLES);
+        let rows = band * BAND * SAMPLES..height.min((band + 1) * BAND * SAMPLES);
+        let count = if self.bands.get(band).is_empty() { 0 } else { width * rows.len() };
+        let mut seen = Seen { width, rows, nearness: vec![f64::NEG_INFINITY; count], triangles: vec![NONE; count] };
+        for (triangle, outline) in
+            self.bands.get(band).iter().filter_map(|&triangle| Some((triangle, self.outline(triangle)?)))
+        {
+            if !as_wires {
+                seen.fill(outline, triangle);
+                continue;
+            }
+            for (from, to) in [0, 1, 2, 3].map(|side| (outline[side], outline[(side + 1) % 4])) {
+                let aside = ((to - from).truncate().perp().normalize_or_zero() * SAMPLES as f64 / 2.0).extend(0.0);
+                seen.fill([from - aside, to - aside, to + aside, from + aside], triangle);
+            }
+        }
+        seen
+    }
+}
+
+impl Seen {
+    /// Each side is followed from its upper end, so two triangles agree on it to the bit and leave no crack.
+    fn fill(&mut self, outline: Outline, triangle: u32) {
+        let (top, bottom) = outline
+            .iter()
+            .fold((f64::INFINITY, f64::NEG_INFINITY), |(top, bottom), point| (top.min(point.y), bottom.max(point.y)));
+        for row in covered(top, bottom, &self.rows) {
+            let (y, mut left, mut right) = (row as f64 + 0.5, DVec3::INFINITY, DVec3::NEG_INFINITY);
+            for (from, to) in [0, 1, 2, 3].map(|side| (outline[side], outline[(side + 1) % 4])) {
+                let (upper, lower) = if from.y < to.y { (from, to) } else { (to, from) };
+                if upper.y <= y && y < lower.y {
+                    let point = upper + (lower - upper) * ((y - upper.y) / (lower.y - upper.y));
+                    (left, right) =
+                        (if point.x < left.x { point } else { left }, if point.x > right.x { point } else { right });
+                }
+            }
+            let (start, slope) = ((row - self.rows.start) * self.width, (right.z - left.z) / (right.x - left.x));
+            for column in covered(left.x, right.x, &(0..self.width)) {
+                let nearness = left.z + slope * (column as f64 + 0.5 - left.x);
+                if nearness > self.nearness[start + column] {
+                    (self.nearness[start + column], self.triangles[start + column]) = (nearness, triangle);
+                }
+            }
+        }
+    }
+
+    /// The row counts from the top of the band.
+    pub fn at(&self, column: usize, row: usize) -> Option<u32> {
+        self.triangles.get(row * self.width + column).copied().filter(|&triangle| triangle != NONE)
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.triangles.iter().all(|&triangle| triangle == NONE)
+    }
+}

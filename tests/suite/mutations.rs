@@ -1,0 +1,66 @@
+//! No damage to an input ends in a panic, a hang or a runaway allocation. `volume_files` covers its own formats.
+
+use crate::support::{Sandbox, cuboid_obj, gzip, mutants, npy, sphere, survives_mutation};
+
+#[test]
+fn files_that_isomarch_writes() {
+    let sandbox = Sandbox::with("a.npy", npy(&sphere(4)));
+    sandbox.write("a.nii.gz", gzip(&sandbox.run("convert a.npy -o - --format nii").ok().stdout));
+    sandbox.run("convert a.npy -o a.nii -o a.nrrd").ok();
+    sandbox.run("mesh a.npy --level 1 -o a.stl -o a.ply -o a.obj").ok();
+    sandbox.run("mesh a.npy --level 1 --ascii -o b.stl -o b.ply").ok();
+    for name in sandbox.names() {
+        survives_mutation(&sandbox, &name, &format!("stats {name} --intersections"));
+    }
+    (0..2)
+        .for_each(|part| drop(sandbox.run(&format!("mesh a.npy --sdf --level 1 --part {part}/2 -o p{part}.ply")).ok()));
+    survives_mutation(&sandbox, "p1.ply", "merge p0.ply p1.ply -o out.stl");
+}
+
+#[test]
+fn meshes_on_their_way_to_pictures_and_distances() {
+    let sandbox = Sandbox::with("a.obj", cuboid_obj([1.0, 2.0, 3.0], [4.0, 5.0, 6.0], true));
+    for command in [
+        "render a.obj --size 24x16 --style traced -o a.png",
+        "sdf a.obj --resolution 6 -o a.npy",
+        "convert a.obj --largest --smooth=2 --simplify 50% -o a.ply",
+    ] {
+        survives_mutation(&sandbox, "a.obj", command);
+    }
+}
+
+#[test]
+fn files_that_people_type() {
+    let sandbox = Sandbox::with("a.npy", npy(&crate::support::block(2, 1u8, 0)));
+    let metaimage = "NDims = 3\nDimSize = 2 1 2\nElementSpacing = 1 2 3\nTransformMatrix = 1 0 0 0 1 0 0 0 1\nElementType = MET_UCHAR\nElementDataFile = LOCAL\n0110";
+    let vti = r#"<VTKFile type="ImageData"><ImageData WholeExtent="0 1 0 1 0 0" Origin="0 0 0" Spacing="1 1 1"><Piece Extent="0 1 0 1 0 0">
+        <PointData><DataArray type="UInt8" Name="a" format="binary">BAAAAAABAQA=</DataArray></PointData></Piece></ImageData></VTKFile>"#;
+    let files = [
+        (
+            "a.asc",
+            "ncols 2\nnrows 2\nxllcorner 5\nyllcorner 5\ncellsize 2\nNODATA_value -9\n0 1\n-9 4\n",
+            "contour a.asc -o a.svg",
+        ),
+        ("a.csv", "title\na;b;c\n0,5;1;2\n3;;5\n", "contour a.csv --every 1 --bands"),
+        ("a.mha", metaimage, "stats a.mha"),
+        ("a.vti", vti, "stats a.vti"),
+        ("names.txt", "# table\n0 none 0 0 0 0\n1 liver 200 80 60 255\n", "stats a.npy --names names.txt"),
+    ];
+    for (name, text, command) in files {
+        sandbox.write(name, text);
+        sandbox.run(command).ok();
+        survives_mutation(&sandbox, name, command);
+    }
+}
+
+#[test]
+fn formulas() {
+    let (sandbox, text) =
+        (Sandbox::new(), "smooth_union(rotate(box(1, 0.5, 1e-1), 10, 20, z*30), scale(gyroid(2), 3), 0.1) - -x^2 % 4");
+    for mutant in mutants(text.as_bytes()) {
+        sandbox.survives(
+            &["stats", "--resolution", "5", "--expr", &String::from_utf8_lossy(&mutant).replace('\0', "")],
+            &mutant,
+        );
+    }
+}

@@ -1,0 +1,57 @@
+//! Full disks, folders that cannot be written in, signals and odd paths.
+
+use crate::support::{Sandbox, noise, npy, sphere};
+
+const COMMANDS: [&str; 5] = [
+    "mesh a.npy -o x.stl",
+    "mesh a.npy -o x.glb",
+    "convert a.npy -o x.nii",
+    "render a.npy --size 200 -o x.png",
+    "sdf --expr x --resolution 20 -o x.npy",
+];
+
+#[test]
+fn a_disk_that_fills_up_leaves_the_older_file() {
+    for command in COMMANDS {
+        let (sandbox, name) = (Sandbox::with("a.npy", npy(&noise([12; 3], 1))), command.rsplit(' ').next().unwrap());
+        sandbox.write(name, "older");
+        // A limit on the size of files fails a write halfway, as a full disk does.
+        sandbox.shell(&format!("trap '' XFSZ; ulimit -f 2; isomarch {command}")).fails(1, &[name]);
+        assert_eq!((sandbox.read(name), sandbox.names().len()), (b"older".into(), 2));
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_device_and_a_read_only_folder_are_errors() {
+    let sandbox = Sandbox::with("a.npy", npy(&sphere(8)));
+    sandbox.shell("isomarch mesh a.npy -o - > /dev/full").fails(1, &["standard output", "No space"]);
+    sandbox.shell("isomarch info a.npy > /dev/full").fails(1, &["standard output", "No space"]);
+    for command in COMMANDS {
+        sandbox.run(&command.replace("x.", "/sys/x.")).fails(1, &["cannot write in /sys"]);
+    }
+}
+
+#[test]
+fn an_interrupted_run_leaves_nothing() {
+    for signal in ["INT", "TERM"] {
+        let sandbox = Sandbox::new();
+        let mut child = sandbox.command("mesh - --shape 64,64,9999 --dtype u8 --level 1 -o out/x.ply").spawn().unwrap();
+        // More than a pipe holds, so the run is under way.
+        std::io::Write::write_all(child.stdin.as_mut().unwrap(), &[0, 2].repeat(1 << 17)).unwrap();
+        sandbox.shell(&format!("kill -{signal} {}", child.id())).ok();
+        assert!(!child.wait().unwrap().success());
+        assert!(sandbox.names().is_empty());
+    }
+}
+
+#[test]
+fn any_path_will_do() {
+    let sandbox = Sandbox::with("a.npy", npy(&sphere(8)));
+    // Only Linux allows names that are no UTF-8.
+    let name = if cfg!(target_os = "linux") { r"-é 50%% \377\376" } else { "-é 50%%" };
+    let script = r#"mkdir "$n" && cp a.npy "$n/$n.npy" && isomarch mesh "$n/$n.npy" -o "$n/$n.stl" -o "$n/$n.3mf" --preview "$n/$n.png" -q &&
+        isomarch mesh "$n/$n.npy" --sdf --part 0/1 -o "$n/$n.ply" -q && isomarch merge "$n/$n.ply" -o "$n/$n.obj" -q &&
+        test -s "$n/$n.png" && isomarch stats "$n/$n.stl" --check --json"#;
+    assert_eq!(sandbox.shell(&format!("n=$(printf -- './{name}'); {script}")).json()["solid"], true);
+}
