@@ -1,5 +1,7 @@
 //! `isomarch contour`
 
+mod levels;
+mod outputs;
 mod solids;
 
 use std::path::PathBuf;
@@ -9,19 +11,15 @@ use rayon::prelude::*;
 
 use crate::cli::console::Console;
 use crate::cli::flags::{CutFlags, GridFlags, LevelFlags, OutputFlags, ReportFlags, values};
-use crate::cli::record::{Record, number};
-use crate::cli::volume::Volume;
+use crate::cli::record::Record;
 use crate::contour::simplify;
 use crate::error::{Error, InFile, Result, bail};
+use crate::formats::Input;
 use crate::formats::contour::{Drawing, Figure};
-use crate::formats::mesh::Style;
-use crate::formats::{self, Input, Output, Target};
-use crate::geometry::{Bounds, Plane, tidy};
-use crate::grid::{Cutter, Header, Level};
-use crate::march::{Border, Outline, Region, Tally, clearance, flat_clearance};
-use crate::mesh::Object;
+use crate::geometry::{Bounds, Plane};
+use crate::grid::{Cutter, Header};
+use crate::march::{Border, Outline, Tally, clearance, flat_clearance};
 
-const MAX_LEVELS: f64 = 10_000.0;
 const MAX_FIGURES: usize = 1_000_000;
 
 /// Outline a flat grid, or planes through a volume, and print area and perimeter
@@ -74,9 +72,6 @@ pub struct Contour {
     report: ReportFlags,
 }
 
-/// The outputs for drawings, and those for solids.
-type Targets = (Vec<(Target, &'static formats::contour::Format)>, Vec<(Target, &'static formats::mesh::Format)>);
-
 impl Contour {
     pub fn run(&self, console: &Console) -> Result<()> {
         if self.level.border() == Border::Open && (self.bands || self.extrude.is_some()) {
@@ -87,24 +82,6 @@ impl Contour {
         let drawing = self.draw(&input, console).in_file(&input.name)?;
         self.write(&drawing, targets, &input)?;
         self.report.report(console, self.output.takes_stdout()).print_table(&self.records(&drawing))
-    }
-
-    fn targets(&self) -> Result<Targets> {
-        let (flat, solid) = (formats::contour::FORMATS, formats::mesh::FORMATS);
-        let kinds: Vec<_> =
-            flat.iter().map(|format| format.kind).chain(solid.iter().map(|format| format.kind)).collect();
-        let mut targets = Targets::default();
-        for (target, index) in self.output.targets(&kinds)? {
-            match (flat.get(index), solid.iter().find(|format| format.kind.name == kinds[index].name)) {
-                (_, Some(format)) if self.extrude.is_some() => targets.1.push((target, format)),
-                (Some(format), _) => targets.0.push((target, format)),
-                _ => {
-                    return Err(Error::usage("this format holds solids; give their height with --extrude"))
-                        .in_file(target);
-                }
-            }
-        }
-        Ok(targets)
     }
 
     fn draw(&self, input: &Input, console: &Console) -> Result<Drawing> {
@@ -165,60 +142,6 @@ impl Contour {
         }
     }
 
-    fn regions<'a>(
-        &'a self,
-        grid: crate::grid::Grid<'static>,
-        input: &Input,
-        console: &'a Console,
-    ) -> Result<(Volume<'a>, Vec<Region>)> {
-        let (level, inside) = self.level.given();
-        let inside = inside.or(self.bands.then_some(Default::default()));
-        let mut levels = self.level.levels.clone();
-        if self.bands && self.every.is_none() && levels.len() < 2 {
-            return Err(Error::usage("--bands needs two levels; repeat --level, or give --every"));
-        }
-        let grid = if self.every.is_some() { formats::grid::rereadable(grid, input)? } else { grid };
-        // With --every the levels come from the range, and none is to be guessed.
-        let mut volume = Volume::new(grid, input, (level.or(self.every), inside), &self.level, console)?;
-        match self.every {
-            Some(step) => levels = multiples(step, volume.survey()?.finite_range().unwrap_or([f64::NAN; 2]))?,
-            None if levels.is_empty() => levels.push(volume.level.value),
-            None => {}
-        }
-        levels.sort_by(f64::total_cmp);
-        levels.dedup();
-        volume.level.value = levels[0];
-        let regions: Vec<_> = match self.bands {
-            true => levels.windows(2).map(|pair| Region::Band([pair[0], pair[1]])).collect(),
-            false => levels.iter().map(|&value| Region::Inside(Level { value, ..volume.level })).collect(),
-        };
-        if regions.is_empty() {
-            bail!("a band needs two different levels, and there is only {}", number(levels[0]));
-        }
-        Ok((volume, regions))
-    }
-
-    fn write(&self, drawing: &Drawing, (flat, solid): Targets, input: &Input) -> Result<()> {
-        let all = flat.iter().map(|(target, _)| target).chain(solid.iter().map(|(target, _)| target));
-        Target::check_distinct(all, &input.opened_files())?;
-        let mut outputs = Vec::new();
-        if let Some(height) = self.extrude.filter(|_| !solid.is_empty()) {
-            let objects =
-                [Object::of_mesh(input.stem(), solids::solids(drawing, height, self.cut.layers).in_file(&input.name)?)];
-            for (target, format) in solid {
-                let output = Output::create(target)?;
-                format.write(&objects, Style { ascii: drawing.ascii, normals: false, tags: drawing.tags }, &output)?;
-                outputs.push(output);
-            }
-        }
-        for (target, format) in flat {
-            let output = Output::create(target)?;
-            format.write(drawing, &output)?;
-            outputs.push(output);
-        }
-        Output::commit_all(outputs)
-    }
-
     fn records(&self, drawing: &Drawing) -> Vec<Record> {
         let (units, mut records) = (drawing.tags.units, Vec::new());
         for figure in &drawing.figures {
@@ -232,22 +155,5 @@ impl Contour {
             }
         }
         records
-    }
-}
-
-fn multiples(step: f64, [min, max]: [f64; 2]) -> Result<Vec<f64>> {
-    let (first, last) = (tidy(min / step).ceil(), tidy(max / step).floor());
-    match last - first + 1.0 {
-        count @ 1.0..=MAX_LEVELS => {
-            Ok((0..count as u32).map(|index| tidy((first + f64::from(index)) * step) + 0.0).collect())
-        }
-        count if count > MAX_LEVELS => {
-            bail!(
-                "--every {step:?} makes {count:.0} levels, past the limit of {MAX_LEVELS}; the samples run from {} to {}",
-                number(min),
-                number(max)
-            )
-        }
-        _ => bail!("no multiple of {step:?} lies among the samples, which run from {} to {}", number(min), number(max)),
     }
 }

@@ -1,9 +1,11 @@
 //! NIfTI-1 and NIfTI-2, as one file or as a pair, and the Analyze 7.5 header that they grew from.
 
+mod layout;
 pub mod write;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
+use self::layout::*;
 use super::bytes::Fields;
 use super::payload::{Frames, Payload};
 use super::{Format, Request};
@@ -18,40 +20,6 @@ pub(super) const FORMAT: Format = Format {
     recognises: |head| Nifti::new(head).is_some_and(|nifti| nifti.kind() != Kind::Analyze),
     open,
 };
-
-const TYPES: [(i16, SampleType); 10] = [
-    (2, SampleType::U8),
-    (4, SampleType::I16),
-    (8, SampleType::I32),
-    (16, SampleType::F32),
-    (64, SampleType::F64),
-    (256, SampleType::I8),
-    (512, SampleType::U16),
-    (768, SampleType::U32),
-    (1024, SampleType::I64),
-    (1280, SampleType::U64),
-];
-
-/// A field's offset in the headers of version 1 and of version 2.
-type Field = [usize; 2];
-const HEADER_BYTES: Field = [348, 540];
-const MAGIC: Field = [344, 4];
-const DIM: Field = [40, 16];
-const INTENT_CODE: Field = [68, 504];
-const INTENT_NAME: Field = [328, 508];
-const DATATYPE: Field = [70, 12];
-const PIXDIM: Field = [76, 104];
-const VOX_OFFSET: Field = [108, 168];
-const SCL_SLOPE: Field = [112, 176];
-const XYZT_UNITS: Field = [123, 500];
-const QFORM_CODE: Field = [252, 344];
-const SFORM_CODE: Field = [254, 348];
-const QUATERN: Field = [256, 352];
-const SROW: Field = [280, 400];
-
-/// The intent code of a label map, and the intent name with which distances are written.
-const LABELS: i32 = 1002;
-const DISTANCES: &[u8] = b"signed distance";
 
 #[derive(PartialEq)]
 enum Kind {

@@ -4,11 +4,12 @@ use std::io::Write;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
-use super::*;
+use super::layout::*;
+use crate::error::Result;
 use crate::formats::grid::writers::in_common_type;
-use crate::geometry::{f32_spacing, rows};
+use crate::geometry::{Space, Unit, f32_spacing, rows};
+use crate::grid::{Grid, Meaning};
 
-const BITPIX: Field = [72, 14];
 const SCANNER_FRAME: i32 = 1;
 
 struct Draft {
