@@ -25,12 +25,18 @@ def sdf() -> None:
     values = np.array(image.dataobj)
     some = values[::4, ::4, ::4]
     points = nibabel.affines.apply_affine(image.affine, 4 * np.indices(some.shape).reshape(3, -1).T)
-    reader, peer, found = vtk.vtkPLYReader(file_name=str(source)), vtk.vtkImplicitPolyDataDistance(), vtk.vtkDoubleArray()
+    reader, peer, found = (
+        vtk.vtkPLYReader(file_name=str(source)),
+        vtk.vtkImplicitPolyDataDistance(),
+        vtk.vtkDoubleArray(),
+    )
     reader.Update()
     peer.SetInput(reader.GetOutput())
     ours, theirs = race(job, partial(peer.FunctionValue, numpy_to_vtk(points, deep=True), found), rounds=3)
     gap = np.abs(np.abs(vtk_to_numpy(found)) - np.abs(some.ravel())).max() / image.affine[0, 0]
-    show(source.name, ours, "VTK, scaled up", theirs * values.size / some.size, f"{values.shape}, within {gap:.0e} steps")
+    show(
+        source.name, ours, "VTK, scaled up", theirs * values.size / some.size, f"{values.shape}, within {gap:.0e} steps"
+    )
 
 
 def render() -> None:

@@ -79,7 +79,9 @@ def limits() -> None:
         job()
         floor = partial(copy_floor, source, target.stat().st_size, target)
         ours, one, plain = race(job, partial(job, "--threads", 1), floor, output=target, rounds=9)
-        print(f"{name:8} {ours / plain:.2f}x the time of plain I/O; {one / ours:.2f}x as fast as one thread", flush=True)
+        print(
+            f"{name:8} {ours / plain:.2f}x the time of plain I/O; {one / ours:.2f}x as fast as one thread", flush=True
+        )
     source, level = workloads.nifti("scan", "nii.gz")
     inflate = partial(subprocess.run, [build("--bench", "inflate"), source], check=True)
     ours, alone = race(partial(isomarch, "mesh", source, "--level", level, "-o", target), inflate, output=target)

@@ -7,7 +7,7 @@ use super::flags::MeshOutputFlags;
 use super::pattern;
 use crate::error::{Error, InFile, Result};
 use crate::formats::mesh::{Format, Style, pour};
-use crate::formats::{Output, Target};
+use crate::formats::{Encoding, Output, Target};
 use crate::geometry::Tags;
 use crate::mesh::{Measures, Object, Patches};
 
@@ -27,8 +27,13 @@ impl<'a> Destination<'a> {
         if let Some((target, _)) = self.targets.iter().find(|(target, _)| pattern::is_pattern(target) && !has_labels) {
             return Err(Error::usage("this name is a pattern for labels; give --labels too")).in_file(target);
         }
-        Target::check_distinct(self.targets.iter().map(|(target, _)| target), inputs)?;
+        self.spare(inputs)?;
         self.create().map(drop)
+    }
+
+    /// Refuses to replace an input. Opening a grid can lead to more files, so that calls for this again.
+    pub fn spare(&self, inputs: &[PathBuf]) -> Result<()> {
+        Target::check_distinct(self.targets.iter().map(|(target, _)| target), inputs)
     }
 
     /// Whether the mesh can be written while it is being made.
@@ -45,6 +50,9 @@ impl<'a> Destination<'a> {
         for (_, format) in &self.targets {
             if let Some(fate) = format.without_units.filter(|_| tags.units.is_none()) {
                 self.console.note(format!("the unit is not known, so numbers {fate}; state it with --units"));
+            }
+            if self.flags.files.ascii && format.kind.encoding == Encoding::Binary {
+                self.console.note(format!("{} has no text form, so --ascii does nothing for it", format.kind.name));
             }
             if self.flags.normals && !format.has_normals {
                 self.console
@@ -103,13 +111,17 @@ impl<'a> Destination<'a> {
     }
 
     /// An output for a picture beside the meshes.
-    pub fn for_picture(&self, path: &Path, inputs: &[PathBuf]) -> Result<Output> {
+    pub fn for_picture(path: &Path) -> Result<Output> {
         let target = Target::new(path);
         if !target.lowercase_name().ends_with(".png") {
             return Err(Error::usage("a preview's name ends in .png")).in_file(target);
         }
-        Target::check_distinct(self.targets.iter().map(|(target, _)| target).chain([&target]), inputs)?;
         Output::create(target)
+    }
+
+    /// Refuses a further output that is one of the inputs or the meshes.
+    pub fn spare_beside(&self, target: &Target, inputs: &[PathBuf]) -> Result<()> {
+        Target::check_distinct(self.targets.iter().map(|(target, _)| target).chain([target]), inputs)
     }
 
     /// The one output of a part.

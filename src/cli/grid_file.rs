@@ -7,7 +7,7 @@ use super::record::exact;
 use crate::error::Result;
 use crate::formats::grid::writers::{Writer, array_axes};
 use crate::formats::{Output, Target};
-use crate::geometry::rows;
+use crate::geometry::{Space, rows};
 use crate::grid::{Grid, Header, Meaning};
 
 /// The output is yet to be committed.
@@ -15,6 +15,16 @@ pub fn write_grid(grid: Grid, writer: &Writer, target: &Target, console: &Consol
     if let Some(flags) = placement_flags(&grid.header).filter(|_| !writer.keeps_placement) {
         let sdf = if grid.header.meaning == Meaning::Distances { " --sdf" } else { "" };
         console.note(format!("{target} holds no placement; read it with {flags}{sdf}"));
+    }
+    if writer.kind.name.starts_with("nii") {
+        match grid.header.placement.tags.space {
+            Some(Space::Ras) => {}
+            Some(Space::Lps) => console.note(format!("{target} is converted to RAS, which is NIfTI's only frame")),
+            None => console.note(format!("{target} counts as RAS, as all NIfTI does; NRRD needs no anatomical frame")),
+        }
+    }
+    if writer.keeps_placement && grid.header.meaning == Meaning::Bare && grid.header.file_type.kind() == 'f' {
+        console.note(format!("{target} is not marked as signed distances; if it holds those, mesh it with --sdf"));
     }
     let output = Output::create(target.clone())?;
     writer.write(grid, &output)?;

@@ -13,7 +13,6 @@ mod record;
 mod report;
 mod volume;
 
-use std::num::NonZeroU16;
 use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
 use std::sync::Mutex;
@@ -40,8 +39,8 @@ struct Cli {
     command: Job,
 
     /// How many threads to use. It never changes the output [default: all]
-    #[arg(long, global = true, value_name = "N", help_heading = "General")]
-    threads: Option<NonZeroU16>,
+    #[arg(long, global = true, value_name = "N", help_heading = "General", value_parser = clap::value_parser!(u16).range(1..))]
+    threads: Option<u16>,
 
     /// Where to keep what waits to be written or read again [default: beside the output, else the system's]
     #[arg(long, global = true, value_name = "FOLDER", help_heading = "General")]
@@ -105,7 +104,7 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli, console: &Console) -> Result<Verdict> {
     // With this thread in the pool, `--threads 1` starts no other, and nothing is handed over.
-    let threads = cli.threads.map_or(0, |threads| usize::from(threads.get()).min(1024));
+    let threads = cli.threads.map_or(0, |threads| usize::from(threads).min(1024));
     rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global().map_err(Error::new)?;
     if let Some(folder) = cli.temp_dir {
         spool::FOLDER.get_or_init(|| folder);

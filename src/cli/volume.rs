@@ -79,6 +79,9 @@ impl<'a> Volume<'a> {
         self.is_mask |= survey.range().is_some_and(|[min, max]| min == max);
         if let Some(values) = survey.two_values().filter(|&[low, high]| self.level.holds(low) != self.level.holds(high))
         {
+            if self.level.value != halfway(values) {
+                self.console.note(format!("a mask is smoothed from its halfway level, {}", exact(halfway(values))));
+            }
             (self.level.value, self.is_mask) = (halfway(values), true);
         }
         Ok(self)

@@ -74,6 +74,11 @@ impl Sampling {
         Self { first: bounds.middle() - steps * gaps / 2.0, steps, counts: gaps + 1.0 }
     }
 
+    /// Whether the last sample lies past this point.
+    pub fn passes(self, point: DVec3) -> bool {
+        (self.counts - 1.0 - (point - self.first) / self.steps).max_element() > 1e-6
+    }
+
     /// `named_axes` are the storage axes of x, y and z.
     pub fn grid<'a>(self, field: impl Field + 'a, named_axes: [usize; 3]) -> Result<Grid<'a>> {
         if !(1.0..=MAX_SAMPLES).contains(&self.counts.element_product()) {

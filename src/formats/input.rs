@@ -40,6 +40,11 @@ impl Input {
         Self::open_among(path, Arc::default())
     }
 
+    /// Opens another file that the user has named for the same job.
+    pub fn open_also(&self, path: &Path) -> Result<Self> {
+        Self::open_among(path, Arc::clone(&self.opened))
+    }
+
     /// Stands where a file would, for a grid that is computed.
     pub fn formula() -> Self {
         Self {

@@ -36,7 +36,9 @@ pub fn normal([a, b, c]: Triangle) -> DVec3 {
 /// To the nearest point of a triangle, which may have no area.
 pub fn squared_distance(triangle: Triangle, point: DVec3) -> f64 {
     let ([a, b, c], normal) = (triangle, normal(triangle));
-    let (mut least, is_flat) = (f64::INFINITY, normal.length_squared() == 0.0);
+    // With corners this nearly in line, the normal is mostly rounding error.
+    let is_flat = normal.length_squared() <= 1e-16 * a.distance_squared(b) * a.distance_squared(c);
+    let mut least = f64::INFINITY;
     for (from, to) in [(a, b), (b, c), (c, a)] {
         let (side, offset) = (to - from, point - from);
         if is_flat || side.cross(offset).dot(normal) < 0.0 {
@@ -88,5 +90,16 @@ pub fn touches(triangle @ [a, b, c]: Triangle, [from, to]: [DVec3; 2]) -> bool {
             let turns = sides.map(|[first, second]| height_sign([from, to, first], second));
             !(turns.contains(&1) && turns.contains(&-1))
         }
+    }
+}
+
+#[test]
+fn corners_that_are_in_line_but_for_rounding_make_a_segment() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut point = || DVec3::from([(); 3].map(|()| random.f64() - 0.5));
+    for _ in 0..1000 {
+        let (start, along) = (point(), point().normalize());
+        let at = |way| start + along * way;
+        assert!((squared_distance([at(0.0), at(0.3), at(1.0)], at(3.0)) - 4.0).abs() < 1e-9);
     }
 }

@@ -29,7 +29,7 @@ impl Choice {
     fn guess(header: &Header, survey: &Survey) -> Self {
         let choose = |value, inside, reason| Self { level: Level { value, inside }, of_nonzero_mask: false, reason };
         if header.meaning == Meaning::Distances {
-            return choose(0.0, Inside::Below, "the file holds signed distances");
+            return choose(0.0, Inside::Below, "the grid holds signed distances");
         }
         let [min, max] = survey.range().unwrap_or_default();
         if is_bare_float(header) && min < 0.0 && max > 0.0 {

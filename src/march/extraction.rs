@@ -9,7 +9,7 @@ use super::cells::Cases;
 use super::crossings::Interpolation;
 use super::cube::Orientation;
 use super::signs::{Classify, Lattice};
-use super::slab::{Kernel, Scratch};
+use super::slab::{Kernel, Scratch, Seam, Tally};
 use super::trilinear::Trilinear;
 use super::{Border, Topology, precision};
 use crate::error::Result;
@@ -28,23 +28,6 @@ pub struct Settings {
     pub topology: Topology,
     /// Applied after the grid's own affine, before the one rounding to `f32`.
     pub transform: DAffine3,
-}
-
-/// What marching noticed about the samples.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Tally {
-    pub missing: u64,
-    /// False if the level misses the data, or only ever lies on samples.
-    pub crosses_between_samples: bool,
-    /// Where the first and the last layer of a share meet those of its neighbours.
-    pub seams: [Seam; 2],
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Seam {
-    pub vertices: usize,
-    /// Of the samples in the plane.
-    pub checksum: u32,
 }
 
 pub struct Extraction<'a> {

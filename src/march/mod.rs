@@ -16,9 +16,10 @@ mod squares;
 mod tables;
 mod trilinear;
 
-pub use extraction::{Extraction, Seam, Settings, Tally};
+pub use extraction::{Extraction, Settings};
 pub use outline::{Outline, Region};
 pub use precision::{clearance, flat_clearance};
+pub use slab::{Seam, Tally};
 
 /// What the surface does at the edge of the grid.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

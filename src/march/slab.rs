@@ -7,11 +7,27 @@ use fearless_simd::{Level, dispatch};
 use super::Border;
 use super::cells::{Cases, Cells, Run};
 use super::crossings::{Interpolation, Placer, Plane};
-use super::extraction::Tally;
 use super::signs::{Classify, Lattice, classify_rows};
 use super::trilinear::{Decisions, Trilinear};
 use crate::grid::Placement;
 use crate::mesh::Patch;
+
+/// What marching noticed about the samples.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Tally {
+    pub missing: u64,
+    /// False if the level misses the data, or only ever lies on samples.
+    pub crosses_between_samples: bool,
+    /// Where the first and the last layer of a share meet those of its neighbours.
+    pub seams: [Seam; 2],
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Seam {
+    pub vertices: usize,
+    /// Of the samples in the plane.
+    pub checksum: u32,
+}
 
 /// What all slabs of a grid share.
 pub struct Kernel {

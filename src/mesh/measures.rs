@@ -4,7 +4,7 @@ use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use glam::DVec3;
 use rayon::prelude::*;
 
-use super::{LANES, Patch, Vectors, corners};
+use super::{Closure, LANES, Patch, Vectors, corners};
 use crate::geometry::Bounds;
 
 /// Sums over some triangles, and over the tetrahedra that join them to an apex.
@@ -43,16 +43,6 @@ impl Sums {
         self.volume += other.volume;
         self.moment += other.moment;
     }
-}
-
-/// Whether a mesh encloses a definite volume, from best to worst.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Closure {
-    #[default]
-    Closed,
-    /// Without holes, but its triangles do not agree on which side is out.
-    MixedWinding,
-    Open,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -2,9 +2,18 @@
 
 use glam::DVec3;
 
-use super::Closure;
 use crate::error::Result;
 use crate::grid::Progress;
+
+/// Whether a mesh encloses a definite volume, from best to worst.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Closure {
+    #[default]
+    Closed,
+    /// Without holes, but its triangles do not agree on which side is out.
+    MixedWinding,
+    Open,
+}
 
 /// Whatever gives a mesh patch by patch.
 pub trait Patches {

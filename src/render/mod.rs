@@ -60,7 +60,7 @@ pub struct Picture {
 }
 
 impl Picture {
-    fn white(size: [usize; 2]) -> Self {
+    pub fn white(size: [usize; 2]) -> Self {
         Self { size, pixels: vec![[255; 3]; size[0] * size[1]], is_blank: true }
     }
 
@@ -80,7 +80,10 @@ impl Shot {
         }
         let scene = Scene::new(&surface, objects, self.style);
         let panel = |view: View, size, progress: Progress| {
-            let camera = Camera::new(self.aim, view.direction(tags.space)?, size, &surface)?;
+            let direction @ [back, _] = view.direction(tags.space)?;
+            // One of a sheet's views looks along each axis, and keeps its own up.
+            let up = self.aim.up.filter(|up| self.view != View::Sheet || up.cross(back).length() > 1e-9);
+            let camera = Camera::new(Aim { up, ..self.aim }, direction, size, &surface)?;
             let mut picture = draw(&scene, &camera, progress);
             if self.has_marks {
                 marks::add(&mut picture, &camera, tags, (self.view == View::Sheet).then(|| view.title(tags.space)));

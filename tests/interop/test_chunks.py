@@ -12,8 +12,8 @@ SAMPLES = np.random.default_rng(0).integers(0, 100, (13, 10, 11))
 
 
 def assert_same(isomarch, arguments, samples, flags=""):
-    np.save("plain.npy", samples)
-    isomarch(f"mesh plain.npy --axes zyx --level 0.5 --inside above {flags} -o expected.ply")
+    np.save("a.npy", samples)
+    isomarch(f"mesh a.npy --axes zyx --level 0.5 --inside above {flags} -o expected.ply")
     isomarch(f"mesh {arguments} --level 0.5 --inside above {flags} -o found.ply")
     assert Path("found.ply").read_bytes() == Path("expected.ply").read_bytes()
 
@@ -129,3 +129,19 @@ def test_fiji_gives_hdf5_a_spacing(isomarch):
         file.create_dataset("a", data=SAMPLES).attrs["element_size_um"] = [3.0, 2, 1]
     [row] = isomarch("info a.h5")
     assert (row["dims"], row["spacing"], row["units"]) == ([11, 10, 13], [1, 2, 3], "um")
+    assert isomarch("info a.h5 --axes xyz")[0]["spacing"] == [3, 2, 1]
+
+
+def test_hdf5_links_are_followed(isomarch):
+    with h5py.File("a.h5", "w") as file:
+        file["deep/a"] = of_type("u1")
+        file["soft"], file["hard"] = h5py.SoftLink("/deep/a"), file["deep/a"]
+    for name in ("soft", "hard", "deep/a"):
+        assert_same(isomarch, f"a.h5 --dataset {name}", of_type("u1"))
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_attributes_may_be_infinite(isomarch, version):
+    group = zarr.create_group("a.zarr", zarr_format=version, attributes={"window": [0, np.inf]})
+    group.create_array("a", data=of_type("u1"), attributes={"range": [-np.inf, np.nan]})
+    assert_same(isomarch, "a.zarr", of_type("u1"))

@@ -109,6 +109,13 @@ def test_tifffile_ome(isomarch, axes):
     isomarch("info c.tif", fails_with="no names")
 
 
+def test_stacks_that_list_one_page(isomarch):
+    tifffile.imwrite("a.tif", SAMPLES.T, truncate=True)
+    check(isomarch, "a.tif", VOXEL)
+    tifffile.imwrite("b.tif", SAMPLES.T, volumetric=True)
+    isomarch("info b.tif", fails_with="ImageDepth")
+
+
 @pytest.mark.parametrize("extension", ["png", "TIF"])
 def test_a_folder_of_slices_in_natural_order(isomarch, extension):
     Path("slices").mkdir()
@@ -144,7 +151,11 @@ def vtk_image(in_cells):
 @pytest.mark.parametrize("file_type", [vtk.VTK_ASCII, vtk.VTK_BINARY])
 @pytest.mark.parametrize("in_cells", [0, 1])
 def test_legacy_vtk(isomarch, file_type, in_cells):
-    vtk.vtkStructuredPointsWriter(input_data=vtk_image(in_cells), file_name="a.vtk", file_type=file_type).Write()
+    image, notes = vtk_image(in_cells), vtk.vtkStringArray(name="notes")
+    for note in ("two words", "", "long" * 50):
+        notes.InsertNextValue(note)
+    image.GetFieldData().AddArray(notes)
+    vtk.vtkStructuredPointsWriter(input_data=image, file_name="a.vtk", file_type=file_type).Write()
     check(isomarch, "a.vtk", STRAIGHT)
     assert isomarch("info a.vtk --dataset other")[0]["max"] == 0
 

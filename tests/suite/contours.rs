@@ -30,6 +30,13 @@ fn the_three_borders() {
 }
 
 #[test]
+fn units_are_converted() {
+    let [before, after] = ["", "--to-units mm"].map(|flags| contour(&corner_block(), &format!("--units cm {flags}")));
+    assert_near(&after["area"], 100.0 * before["area"].as_f64().unwrap());
+    assert_eq!(after["units"], "mm");
+}
+
+#[test]
 fn a_hole() {
     let samples = Array2::from_shape_fn((5, 5), |at| u8::from(at != (2, 2)));
     assert_near(&facts(&contour(&samples, ""), ["polygons", "holes", "area"]), [1, 1, 24]);

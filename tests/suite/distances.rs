@@ -119,6 +119,8 @@ fn units_are_brought_into_line() {
     sandbox.run("mesh a.npy --units mm -o a.ply").ok();
     sandbox.run("mesh a.npy --units mm --to-units m -o b.ply").ok();
     assert!(sandbox.json("compare a.ply b.ply")["hausdorff"].as_f64() < Some(1e-5));
+    sandbox.run("compare a.ply b.ply --translate 1,0,0").fails(2, &["--to-units"]);
+    assert!(sandbox.json("compare a.ply b.ply --translate 1,0,0 --to-units mm")["hausdorff"].as_f64() < Some(1e-5));
 }
 
 #[test]

@@ -102,6 +102,10 @@ fn overlapping_layers() {
     );
     sandbox.run("mesh a.seg.nrrd --labels -o out/{label}.stl").fails(2, &["collide", "{layer}"]);
     assert_eq!(sandbox.names(), ["0-1.stl", "1-1.stl", "a.seg.nrrd"]);
+    sandbox.write("plain.npy", npy(&patches(1)));
+    assert!(
+        sandbox.run("stats plain.npy a.seg.nrrd --labels --csv").text().lines().next().unwrap().contains(",layer,")
+    );
 }
 
 #[test]

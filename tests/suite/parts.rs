@@ -19,6 +19,8 @@ fn merged_parts_are_the_single_run() {
         ("noise.npy --sdf --border open --crop 1:9,0:60,5:70", 4),
         ("ball.npy --sdf --bounds -1:1", 6),
         ("ball.npy --sdf --step 2", 11),
+        ("--expr x-0.1 --resolution 8 --sdf --border open", 6),
+        ("--expr x-0.1 --resolution 8 --sdf --border open", 9),
     ];
     for (flags, count) in jobs {
         let whole = sandbox.json(&format!("mesh {flags} -o a.stl -o a.ply"));
@@ -58,22 +60,29 @@ fn a_part_reads_only_its_own_planes() {
     let mut samples = noise([12, 5, 5], 3);
     let sandbox = Sandbox::with("a.npy", npy(&samples));
     samples.slice_mut(ndarray::s![4.., .., ..]).fill(f32::NAN);
-    sandbox.write("b.npy", npy(&samples));
+    sandbox.write("other/a.npy", npy(&samples));
     assert_eq!(
         sandbox.run("mesh a.npy --sdf --part 0/3 -o -").ok().stdout,
-        sandbox.run("mesh b.npy --sdf --part 0/3 -o -").ok().stdout
+        sandbox.run("mesh other/a.npy --sdf --part 0/3 -o -").ok().stdout
     );
 }
 
 #[test]
 fn parts_that_make_no_whole_are_refused() {
     let sandbox = Sandbox::with("a.npy", npy(&noise([8, 8, 8], 4)));
-    sandbox.write("b.npy", npy(&noise([8, 8, 8], 5)));
+    sandbox.write("other/a.npy", npy(&noise([8, 8, 8], 5)));
+    sandbox.write("b.npy", sandbox.read("a.npy"));
     make_parts(&sandbox, "a.npy --sdf", 3);
     let refused = |parts: &str, words| drop(sandbox.run(&format!("merge {parts} -o out.stl")).fails(1, words));
     refused("p0.ply p2.ply", &["missing", "1/3"]);
     refused("p0.ply p1.ply p1.ply p2.ply", &["repeated", "p1.ply"]);
-    for other in ["a.npy --sdf --level 0.1", "a.npy --sdf --spacing 2", "a.npy --sdf --border open", "b.npy --sdf"] {
+    for other in [
+        "a.npy --sdf --level 0.1",
+        "a.npy --sdf --spacing 2",
+        "a.npy --sdf --border open",
+        "other/a.npy --sdf",
+        "b.npy --sdf",
+    ] {
         sandbox.run(&format!("mesh {other} --part 1/3 -o x.ply")).ok();
         refused("p0.ply x.ply p2.ply", &["another job", "x.ply"]);
     }

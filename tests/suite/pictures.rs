@@ -104,6 +104,18 @@ fn a_preview_is_the_default_picture_on_any_number_of_threads() {
 }
 
 #[test]
+fn a_sheet_takes_any_up_and_an_accepted_empty_mesh_has_a_blank_preview() {
+    let sandbox = Sandbox::new();
+    assert!(
+        render(&sandbox, "--expr box(1,1.5,0.5) --resolution 9 --view sheet --size 64 --up 0,0,1")
+            .iter()
+            .any(|&pixel| pixel != [255; 3])
+    );
+    sandbox.run("mesh --expr 1 --resolution 2 --allow-empty -o a.stl --preview a.png").ok();
+    assert_eq!(sandbox.json("info a.png")["min"], 255.0);
+}
+
+#[test]
 fn impossible_pictures_are_refused() {
     let sandbox = Sandbox::with("a.obj", cuboid_obj([2.0; 3], [0.0; 3], true));
     let cases = [

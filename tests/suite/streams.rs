@@ -55,6 +55,44 @@ fn missing_folders_are_made_but_only_on_success() {
 }
 
 #[test]
+fn no_output_replaces_a_file_that_the_input_leads_to() {
+    let sandbox = Sandbox::with(
+        "a.nhdr",
+        "NRRD0004\ntype: uint8\ndimension: 3\nsizes: 1 1 2\nencoding: raw\ndata file: samples.ply\n",
+    );
+    sandbox.write("samples.ply", [0, 1]);
+    sandbox.write("names.ply", "1,liver");
+    for flags in ["", "--sdf --part 0/2", "--smooth"] {
+        sandbox.run(&format!("mesh a.nhdr {flags} -o samples.ply")).fails(2, &["also an input"]);
+    }
+    sandbox.run("mesh a.nhdr --names names.ply -o names.ply").fails(2, &["also an input"]);
+    assert_eq!([sandbox.read("samples.ply"), sandbox.read("names.ply")].concat(), b"\x00\x011,liver");
+}
+
+#[test]
+fn what_would_surprise_is_remarked_on() {
+    let sandbox = sandbox();
+    sandbox.write("mask.npy", npy(&ndarray::array![[[0u8, 1]]]));
+    sandbox.write("labels.npy", npy(&ndarray::array![[[1u8, 2]]]));
+    sandbox.write("picture.csv", "0,1\n0,0");
+    for (command, words) in [
+        ("mesh a.npy --ascii -o a.glb -o a.stl", "no text form"),
+        ("convert a.npy -o a.nii", "counts as RAS"),
+        ("convert a.npy -o a.nrrd", "--sdf"),
+        ("convert a.stl --translate 1e5,0,0 -o b.stl", "32-bit floats"),
+        ("stats mask.npy --level 0.9 --smooth", "halfway level, 0.5"),
+        ("stats picture.csv", "upright"),
+        ("stats --expr sphere(0.5) --spacing 0.3", "does not divide"),
+        ("mesh labels.npy --labels -o labels.ply", "stepped"),
+        ("stats labels.ply", "labels are welded"),
+    ] {
+        sandbox.run(command).ok().remarks(&[words]);
+    }
+    sandbox.run("info a.stl").fails(1, &["is a mesh"]);
+    sandbox.run("blender labels.npy --labels -o {label}.blend").fails(2, &["one scene"]);
+}
+
+#[test]
 fn bad_usage_exits_with_2() {
     let sandbox = sandbox();
     sandbox.write("b.stl", sandbox.read("a.npy"));

@@ -9,6 +9,7 @@ use crate::blender::{self, BRIDGE};
 use crate::cli::console::Console;
 use crate::cli::flags::ReportFlags;
 use crate::cli::model::ModelFlags;
+use crate::cli::pattern;
 use crate::error::{Error, InFile, Result};
 use crate::formats::{Output, Target};
 
@@ -71,6 +72,9 @@ fn scene_file(path: &Path, inputs: &[PathBuf]) -> Result<Output> {
     if !target.lowercase_name().ends_with(".blend") {
         return Err(Error::usage("a scene's name ends in .blend; `isomarch mesh` and `convert` write mesh files"))
             .in_file(target);
+    }
+    if pattern::is_pattern(&target) {
+        return Err(Error::usage("one scene holds all the labels; name it without a pattern")).in_file(target);
     }
     Target::check_distinct([&target], inputs)?;
     Output::create(target)

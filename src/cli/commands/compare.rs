@@ -46,8 +46,11 @@ impl Compare {
             };
             load().in_file(&input.name)
         };
+        if self.model.transform.center {
+            console.note("--center moves each by its own middle: that of a volume's grid, or of a mesh's bounds");
+        }
         let (a, mut b) = (load(a?)?, load(b?)?);
-        bring_into_line(&mut b, &a, console);
+        self.bring_into_line(&mut b, &a, console)?;
 
         let key = |object: &Object| object.label.as_ref().map(|label| (label.layer, label.value));
         let twin = |object, of: &'_ Model| of.objects.iter().position(|other| key(other) == key(object));
@@ -75,17 +78,21 @@ impl Compare {
         }
         self.report.report(console, false).print_table(&records)
     }
-}
 
-/// Converts a model to another's unit and anatomical frame, where both are known.
-fn bring_into_line(model: &mut Model, with: &Model, console: &Console) {
-    let conversion = model.tags.conversion_to(with.tags);
-    if conversion != DAffine3::IDENTITY {
-        console.note(format!(
-            "B is converted from {} to A's {}",
-            model.tags.words().join(" "),
-            with.tags.words().join(" ")
-        ));
+    /// Converts a model to another's unit and anatomical frame, where both are known.
+    fn bring_into_line(&self, model: &mut Model, with: &Model, console: &Console) -> Result<()> {
+        let conversion = model.tags.conversion_to(with.tags);
+        if conversion == DAffine3::IDENTITY {
+            return Ok(());
+        }
+        let [from, to] = [model.tags, with.tags].map(|tags| tags.words().join(" "));
+        if self.model.transform.places() {
+            return Err(Error::usage(format!(
+                "A is in {to} and B in {from}, so they would be placed differently; give --to-units or --space too"
+            )));
+        }
+        console.note(format!("B is converted from {from} to A's {to}"));
         model.objects.iter_mut().for_each(|object| object.surface.transform(conversion));
+        Ok(())
     }
 }

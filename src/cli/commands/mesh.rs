@@ -9,10 +9,10 @@ use crate::cli::destination::Destination;
 use crate::cli::flags::{MeshOutputFlags, ReportFlags};
 use crate::cli::model::ModelFlags;
 use crate::cli::record::Record;
-use crate::error::{Error, InFile, Result, bail};
+use crate::error::{Error, InFile, Result};
 use crate::formats::mesh::part::{Job, Share};
 use crate::formats::{Input, Output, picture};
-use crate::render::Shot;
+use crate::render::{Picture, Shot};
 
 /// Turn a volume into a solid mesh, and print its area and volume
 #[derive(Args)]
@@ -52,32 +52,36 @@ impl Mesh {
 
     fn write(&self, input: &Input, destination: &Destination, console: &Console) -> Result<Vec<Record>> {
         destination.check(&input.opened_files(), self.model.labels.is_on())?;
-        if !input.is_pipe() && self.model.grid.mesh_format(input)?.is_some() {
-            bail!("this is a mesh already; `isomarch convert` changes its format, and `isomarch stats` measures it");
-        }
         if let Some(share) = self.part {
             return self.write_part(share, input, destination, console);
         }
-        let preview =
-            self.preview.as_deref().map(|path| destination.for_picture(path, &input.opened_files())).transpose()?;
-        if preview.is_some() || !destination.streams() || self.model.needs_whole_mesh() {
-            let mut model = self.model.march(input, console)?;
-            model.round(console);
-            if let Some(output) = &preview {
-                picture::write(
-                    &Shot::default().take(&model.objects, model.tags, &console.progress("drawing"))?,
-                    output,
-                )?;
-            }
-            destination.write(&model.objects, model.tags, &input.opened_files())?;
-            Output::commit_all(Vec::from_iter(preview))?;
-            return Ok(model.records());
+        if self.preview.is_some() || !destination.streams() || self.model.needs_whole_mesh() {
+            return self.write_whole(input, destination, console);
         }
         let (volume, transform) = self.model.volume(input, console)?;
+        destination.spare(&input.opened_files())?;
         let (outputs, measures, tally) = destination.stream(&volume.extraction(transform.whole())?, transform.tags)?;
         volume.review(tally, (measures.triangles == 0).then_some("surface"))?;
         Output::commit_all(outputs)?;
         Ok(vec![Record::default().measures(&measures, transform.tags.units).level(Some(volume.level))])
+    }
+
+    fn write_whole(&self, input: &Input, destination: &Destination, console: &Console) -> Result<Vec<Record>> {
+        let preview = self.preview.as_deref().map(Destination::for_picture).transpose()?;
+        let mut model = self.model.march(input, console)?;
+        model.round(console);
+        if let Some(output) = &preview {
+            destination.spare_beside(&output.target, &input.opened_files())?;
+            let shot = Shot::default();
+            let picture = match model.objects.iter().all(|object| object.surface.triangles.is_empty()) {
+                true => Picture::white(shot.size),
+                false => shot.take(&model.objects, model.tags, &console.progress("drawing"))?,
+            };
+            picture::write(&picture, output)?;
+        }
+        destination.write(&model.objects, model.tags, &input.opened_files())?;
+        Output::commit_all(Vec::from_iter(preview))?;
+        Ok(model.records())
     }
 
     fn write_part(
@@ -97,8 +101,13 @@ impl Mesh {
         }
         let output = destination.for_part()?;
         let (volume, transform) = self.model.volume(input, console)?;
-        let job =
-            Job { header: &volume.grid.header, settings: volume.settings(transform.whole()), tags: transform.tags };
+        destination.spare(&input.opened_files())?;
+        let job = Job {
+            source: self.model.grid.source_name(input),
+            header: &volume.grid.header,
+            settings: volume.settings(transform.whole()),
+            tags: transform.tags,
+        };
         let (measures, tally) =
             job.write(volume.extraction(transform.whole())?, share, &output, &console.progress("meshing"))?;
         volume.remark_on_missing(tally);

@@ -103,7 +103,14 @@ impl Stats {
             .collect();
         let mut records = Vec::new();
         for (object, (_, whole)) in objects.iter().zip(&wholes) {
-            let start = start.clone().label(object);
+            let mut start = start.clone().label(object);
+            // The first row sets the columns, and a later file may have layers.
+            if self.report.csv
+                && self.paths.len() > 1
+                && object.label.as_ref().is_some_and(|label| label.layer.is_none())
+            {
+                start = start.with("layer", ());
+            }
             if !self.per_component {
                 records.push(self.record(start, whole, tags, level));
                 continue;

@@ -33,14 +33,20 @@ impl FormulaFlags {
             ),
             None => Fineness::Resolution(self.resolution.unwrap_or(128)),
         };
-        Ok(match (bounds.and_then(|bounds| bounds.or_flat(Some([0.0; 2]))), object) {
-            (Some(spans), _) => {
-                Sampling::between(spans.map(|span| span[0]).into(), spans.map(|span| span[1]).into(), fineness)
+        let between = |first, last| {
+            let sampling = Sampling::between(first, last, fineness);
+            if sampling.passes(last) {
+                console
+                    .note_once("--spacing does not divide the bounds, so the last samples lie within a step past them");
             }
+            sampling
+        };
+        Ok(match (bounds.and_then(|bounds| bounds.or_flat(Some([0.0; 2]))), object) {
+            (Some(spans), _) => between(spans.map(|span| span[0]).into(), spans.map(|span| span[1]).into()),
             (None, Some(object)) => Sampling::around(object, fineness),
             (None, None) => {
                 console.note_once("the formula is sampled from -1 to 1; set that with --bounds");
-                Sampling::between(DVec3::NEG_ONE, DVec3::ONE, fineness)
+                between(DVec3::NEG_ONE, DVec3::ONE)
             }
         })
     }

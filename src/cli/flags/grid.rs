@@ -77,6 +77,12 @@ impl GridFlags {
         path.map_or_else(|| Ok(Input::formula()), Input::open)
     }
 
+    /// What tells these samples from others of the same size. Folders are left out, since machines mount them differently.
+    pub fn source_name(&self, input: &Input) -> String {
+        let name = self.formula.expr.clone().unwrap_or_else(|| input.stem());
+        format!("{name}/{}", self.dataset.as_deref().unwrap_or_default().trim_matches('/'))
+    }
+
     /// The format of an input that holds a mesh.
     pub fn mesh_format(&self, input: &Input) -> Result<Option<&'static mesh::Format>> {
         if self.raw.given().is_some() || input.is_formula() { Ok(None) } else { mesh::Format::of(input) }
@@ -85,7 +91,8 @@ impl GridFlags {
     /// Whether any flag is given that has no meaning for a mesh.
     pub fn shapes_a_grid(&self) -> bool {
         let placing = [self.spacing.is_some(), self.origin.is_some(), self.bounds.is_some(), self.axes.is_some()];
-        placing.contains(&true) || self.frame.is_some() || self.crop.is_some() || self.step.is_some()
+        let choosing = [self.frame.is_some(), self.crop.is_some(), self.step.is_some()];
+        self.formula.expr.is_none() && (placing.contains(&true) || choosing.contains(&true))
     }
 
     /// The grid, placed and cropped as the flags say, and the name of its format.
@@ -150,6 +157,11 @@ impl GridFlags {
             let mut grid = self.formula.grid((self.spacing.as_ref(), self.bounds.as_ref()), [0, 1, 2], console)?;
             grid.header.placement.tags.units = self.units;
             return Ok(("formula", grid));
+        }
+        if !input.is_pipe() && self.mesh_format(input)?.is_some() {
+            bail!(
+                "this is a mesh, and no grid; `isomarch stats` measures it, `convert` changes its format, and `sdf` samples it"
+            );
         }
         let (format, mut grid) = grid::open(
             input,

@@ -41,11 +41,11 @@ impl LabelFlags {
     }
 
     /// A table of names adds to what the file says, and wins over it.
-    pub fn catalogue(&self, of_file: &[Label], layers: &[usize]) -> Result<Catalogue> {
+    pub fn catalogue(&self, input: &Input, of_file: &[Label], layers: &[usize]) -> Result<Catalogue> {
         let mut known: HashMap<_, _> =
             of_file.iter().map(|label| ((label.layer, label.value), label.clone())).collect();
         if let Some(path) = &self.names {
-            for row in Input::open(path).and_then(|input| names::read(&input).in_file(&input.name))? {
+            for row in input.open_also(path).and_then(|table| names::read(&table).in_file(&table.name))? {
                 for &layer in layers {
                     let label = known.entry((layer, row.value)).or_insert(Label { layer, ..row.clone() });
                     (label.name, label.colour) = (row.name.clone().or(label.name.take()), row.colour.or(label.colour));

@@ -1,6 +1,7 @@
 //! Groups of flags that several commands share, so that a flag means the same in each.
 
 mod camera;
+mod conversion;
 mod cut;
 mod formula;
 mod grid;
@@ -15,6 +16,7 @@ mod transform;
 pub mod values;
 
 pub use camera::CameraFlags;
+pub use conversion::ConversionFlags;
 pub use cut::CutFlags;
 pub use formula::FormulaFlags;
 pub use grid::GridFlags;

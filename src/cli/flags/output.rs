@@ -15,7 +15,7 @@ pub struct OutputFlags {
     #[arg(short, long, value_name = "FILE")]
     output: Vec<PathBuf>,
 
-    /// The format of standard output, or of a file whose extension names none [default for meshes: ply]
+    /// The format of standard output, or of a file whose extension names none [default: ply; nrrd for a grid, png for a picture]
     #[arg(long)]
     format: Option<String>,
 

@@ -167,7 +167,7 @@ fn step(
     if let Some((before, after)) = before.filter(|&before| before != 0.0).zip(volume(objects)) {
         console.note(format!(
             "{name} changed the volume by {:+.3}%, from {} to {}",
-            100.0 * (after / before - 1.0),
+            (1e5 * (after / before - 1.0)).round() / 1e3 + 0.0,
             number(before),
             number(after)
         ));

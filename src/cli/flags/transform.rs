@@ -3,25 +3,21 @@
 use clap::Args;
 use glam::{DAffine3, DMat3, DVec3};
 
+use super::conversion::ConversionFlags;
 use super::values::{self, Parsed, PerAxis};
-use crate::error::{Error, Result, bail};
-use crate::geometry::{Space, Tags, Unit, euler_rotation, is_singular, rotation};
+use crate::error::{Error, Result};
+use crate::geometry::{Tags, euler_rotation, is_singular, rotation};
 
 /// Whatever their order on the command line, these apply in the order below.
 #[derive(Args)]
 #[command(next_help_heading = "Placing the result, in this order")]
 pub struct TransformFlags {
-    /// Convert to this unit, such as mm
-    #[arg(long, value_name = "U", value_parser = values::unit)]
-    to_units: Option<Unit>,
-
-    /// Convert to this anatomical frame
-    #[arg(long, value_name = "ras|lps", value_parser = |name: &str| Space::named(name).ok_or("the frames are ras and lps"))]
-    space: Option<Space>,
+    #[command(flatten)]
+    conversion: ConversionFlags,
 
     /// Move the middle of the grid, or of a mesh file's bounds, to the origin
     #[arg(long)]
-    center: bool,
+    pub center: bool,
 
     /// Scale about the origin
     #[arg(long, value_name = "S|X,Y,Z", value_parser = values::factors, allow_hyphen_values = true)]
@@ -83,15 +79,15 @@ impl Transform {
 }
 
 impl TransformFlags {
+    /// Whether anything is scaled, turned or shifted, but for conversion and centring.
+    pub fn places(&self) -> bool {
+        let turns = self.rotate.is_some() || self.rotate_axis.is_some() || !self.mirror.is_empty();
+        turns || self.scale.is_some() || self.matrix.is_some() || self.translate.is_some()
+    }
+
     /// For an input with this middle and these tags.
     pub fn resolve(&self, middle: DVec3, tags: Tags) -> Result<Transform> {
-        if self.to_units.is_some() && tags.units.is_none() {
-            bail!("--to-units needs the input's unit, which the file does not give; state it with --units");
-        }
-        if self.space.is_some() && tags.space.is_none() {
-            bail!("--space needs the input's frame, which the file does not give; --rotate 0,0,180 swaps RAS and LPS");
-        }
-        let wanted = Tags { units: self.to_units.or(tags.units), space: self.space.or(tags.space), epsg: None };
+        let wanted = Tags { epsg: None, ..self.conversion.applied_to(tags)? };
         let conversion = tags.conversion_to(wanted);
         let scale = self.scale.as_ref().map_or(Some([1.0; 3]), |scale| scale.or_flat(None));
         let mut scale = DVec3::from(scale.ok_or_else(|| Error::usage("--scale needs one value or three"))?);

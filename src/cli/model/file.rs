@@ -5,12 +5,18 @@ use crate::cli::console::Console;
 use crate::cli::flags::{GridFlags, RefineFlags, TransformFlags};
 use crate::error::{Result, bail};
 use crate::formats::Input;
-use crate::formats::mesh::Format;
+use crate::formats::mesh::{self, Format};
 use crate::geometry::Tags;
 use crate::mesh::{Object, Surface, Topology};
 
 /// As it is in the file, with its seams closed.
 pub fn read_object(format: &Format, input: &Input, console: &Console) -> Result<(Object, Tags)> {
+    if mesh::ply_has_labels(&input.head()?) {
+        console.warn(format!(
+            "{}: its labels are welded into one mesh; give the label map itself, with --labels, to keep them apart",
+            input.name
+        ));
+    }
     let (mut surface, tags) = format.read(input)?;
     let topology_of = |surface: &Surface| Topology::of(surface.points.len(), &surface.triangles);
     let mut topology = topology_of(&surface);

@@ -27,8 +27,11 @@ impl ModelFlags {
         let transform =
             self.transform.resolve(header.placement.bounds(header.dims, 0.0).middle(), header.placement.tags)?;
         let layer_of = |header: &Header| if header.has_layers() { header.frame } else { 0 };
-        let catalogue =
-            self.labels.catalogue(&header.labels, &Vec::from_iter(layers.iter().map(|grid| layer_of(&grid.header))))?;
+        let catalogue = self.labels.catalogue(
+            input,
+            &header.labels,
+            &Vec::from_iter(layers.iter().map(|grid| layer_of(&grid.header))),
+        )?;
         let (mut objects, mut found, mut last_rails) = (Vec::new(), BTreeSet::new(), None);
         for grid in layers {
             let (layer, mut grid) = (layer_of(&grid.header), grid.rescaled());

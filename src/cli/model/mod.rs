@@ -9,14 +9,14 @@ use rayon::prelude::*;
 
 use super::console::Console;
 use super::flags::{GridFlags, LabelFlags, LevelFlags, RefineFlags, Transform, TransformFlags};
-use super::record::Record;
+use super::record::{Record, number};
 use super::volume::Volume;
 use crate::error::{Result, bail};
 use crate::formats::Input;
-use crate::geometry::Tags;
+use crate::geometry::{Tags, f32_spacing};
 use crate::grid::Level;
 use crate::march::Extraction;
-use crate::mesh::{Mesh, Object, Surface};
+use crate::mesh::{Mesh, Object};
 use crate::refine::Rails;
 
 #[derive(Args)]
@@ -34,7 +34,7 @@ pub struct ModelFlags {
     pub refine: RefineFlags,
 
     #[command(flatten)]
-    transform: TransformFlags,
+    pub transform: TransformFlags,
 }
 
 pub struct Model {
@@ -71,6 +71,9 @@ impl ModelFlags {
         if header.dims.contains(&1) {
             console
                 .note("the grid is flat, so the mesh is a slab one sample thick; `isomarch contour` gives its outline");
+        }
+        if header.is_picture {
+            console.note("y runs down a picture's rows, so it is mirrored from above; `isomarch contour --extrude` turns it upright");
         }
         let volume = Volume::new(grid, input, given, &self.level, console)?;
         self.remark_on_mask(volume.is_mask, console);
@@ -131,15 +134,11 @@ impl Model {
 
     /// Rounds the positions to what files hold, and warns if that harms the mesh.
     pub fn round(&mut self, console: &Console) {
-        let lose = |surface: &mut Surface| {
-            let mut welded = if surface.round() { surface.clone() } else { return 0 };
-            welded.weld();
-            surface.points.len() - welded.points.len()
-        };
-        let losses: Vec<_> = self.objects.par_iter_mut().map(|object| lose(&mut object.surface)).collect();
-        for (Object { name, .. }, lost) in self.objects.iter().zip(losses).filter(|(_, lost)| *lost > 0) {
-            console.warn(format!("{name}: {lost} vertices fall on others in 32-bit floats; --center may avoid that"));
-        }
+        let warnings: Vec<_> = self.objects.par_iter_mut().map(round).collect();
+        warnings
+            .into_iter()
+            .flatten()
+            .for_each(|harm| console.warn(format!("{harm} in 32-bit floats; --center may avoid that")));
     }
 
     /// The metrics that `mesh` prints.
@@ -148,5 +147,21 @@ impl Model {
             Record::default().label(object).measures(&object.measures(), self.tags.units).level(self.level)
         };
         self.objects.par_iter().map(record).collect()
+    }
+}
+
+/// Rounds one object, and tells the harm.
+fn round(Object { name, surface, .. }: &mut Object) -> Option<String> {
+    /// As a share of the mesh's size.
+    const NOTABLE_SHIFT: f64 = 1e-4;
+    let mut welded = surface.round().then(|| surface.clone())?;
+    welded.weld();
+    let (lost, bounds) = (surface.points.len() - welded.points.len(), surface.bounds());
+    match f32_spacing(bounds.reach()) / 2.0 {
+        _ if lost > 0 => Some(format!("{name}: {lost} vertices fall on others")),
+        shift if shift > NOTABLE_SHIFT * bounds.diagonal() => {
+            Some(format!("{name}: vertices move by up to {}", number(shift)))
+        }
+        _ => None,
     }
 }

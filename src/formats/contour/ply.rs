@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use ply_rs::ply::ScalarType::{Double, Int};
 
 use super::{Drawing, Format};
-use crate::formats::mesh::Style;
 use crate::formats::ply_header::{self, element};
 use crate::formats::{Encoding, Kind};
 
@@ -24,11 +23,7 @@ fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
         element("vertex", vertices.len() as u64, &[(Double, &["x", "y", "z"])]),
         element("edge", edges.len() as u64, &[(Int, &["vertex1", "vertex2"])]),
     ];
-    out.write_all(&ply_header::bytes(
-        Style { ascii: drawing.ascii, tags: drawing.tags, normals: false },
-        vec!["isomarch".into()],
-        elements,
-    )?)?;
+    out.write_all(&ply_header::bytes(drawing.ascii, drawing.tags, vec!["isomarch".into()], elements)?)?;
     if drawing.ascii {
         vertices.iter().try_for_each(|[x, y, z]| writeln!(out, "{x} {y} {z}"))?;
         return edges.iter().try_for_each(|[from, to]| writeln!(out, "{from} {to}"));

@@ -1,30 +1,11 @@
 //! Which axis of a bare array is which.
 
-use std::str::FromStr;
-
 use glam::DAffine3;
 
-use super::Request;
 use super::payload::Frames;
+use super::request::{Axes, Request};
 use crate::error::{Result, bail};
 use crate::grid::{Header, Meaning, Placement, SampleType};
-
-/// The names of an array's axes, first to last: x, y and z, and t or c for frames.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Axes(String);
-
-impl FromStr for Axes {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let letters: String = text.to_lowercase().chars().filter(|letter| !", ".contains(*letter)).collect();
-        let is_valid = |letter| "xyztc".contains(letter) && letters.matches(letter).count() == 1;
-        match letters.chars().all(is_valid) && letters.contains('x') && letters.contains('y') {
-            true => Ok(Self(letters)),
-            false => Err("name each axis once, as in zyx: x, y and z, and t or c for time or channels"),
-        }
-    }
-}
 
 /// An array as a format declares it.
 pub struct Array<'a> {

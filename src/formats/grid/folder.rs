@@ -23,7 +23,10 @@ fn files(root: &Path, depth: usize) -> Result<Vec<PathBuf>> {
     Ok(names)
 }
 
-pub fn open(folder: &Input, root: &Path, request: &Request) -> Result<(&'static str, Grid<'static>)> {
+/// A grid, and the name of its format.
+type Opened = Result<(&'static str, Grid<'static>)>;
+
+pub fn open(folder: &Input, root: &Path, request: &Request, open_file: fn(&Input, &Request) -> Opened) -> Opened {
     if ZARR_NAMES.iter().any(|name| root.join(name).exists()) {
         #[cfg(feature = "zarr")]
         return Ok(("zarr", super::zarr::open(root, request)?));
@@ -47,7 +50,7 @@ pub fn open(folder: &Input, root: &Path, request: &Request) -> Result<(&'static 
             if cfg!(feature = "dicom") { "DICOM, " } else { "" }
         );
     };
-    let (format, grid) = super::open(&folder.companion(first)?, request)?;
+    let (format, grid) = open_file(&folder.companion(first)?, request)?;
     match grid.header.dims {
         // One file of an OME-TIFF leads to all the others.
         [.., depth] if pictures.len() == 1 || (depth > 1 && folder.opened_files().len() > pictures.len()) => {
@@ -61,7 +64,7 @@ pub fn open(folder: &Input, root: &Path, request: &Request) -> Result<(&'static 
                 first.display()
             ));
             let request = request.clone();
-            Ok((format, stack::of_files(folder, header, pictures, move |file, _| Ok(super::open(file, &request)?.1))?))
+            Ok((format, stack::of_files(folder, header, pictures, move |file, _| Ok(open_file(file, &request)?.1))?))
         }
         _ => bail!("{} is a stack of its own; name one file, or a folder of single slices", first.display()),
     }

@@ -6,7 +6,7 @@ use glam::DVec3;
 use rust_hdf5::{DatatypeMessage, H5Dataset, H5File, H5Type, Hdf5Error};
 
 use super::chunks::Chunked;
-use super::{Format, Request};
+use super::{Axes, Format, Request};
 use crate::error::{Error, Result, bail};
 use crate::formats::{Input, guarded};
 use crate::geometry::Unit;
@@ -34,6 +34,9 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let file = H5File::options().no_locking().open(path).map_err(corrupt)?;
     let mut names = file.dataset_names().map_err(corrupt)?;
     names.sort_by(|a, b| natord::compare(a, b));
+    // The list leaves out links.
+    let is_link = |name: &String| !names.contains(name) && file.dataset(name).is_ok();
+    names.extend(request.dataset.clone().filter(is_link));
     // Beside a grid there are often a few numbers, such as its spacing.
     let is_grid =
         |shape: Vec<u64>| shape.len() > 1 && shape.iter().fold(1u64, |all, &size| all.saturating_mul(size)) > 16;
@@ -64,10 +67,11 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let mut grid = Chunked { shape, chunk, sample_type, decode }.open(None, request)?;
     grid.header.remarks.extend(remark);
     // The convention of Fiji's HDF5 plug-in and of ilastik.
-    if let Some(&[z, y, x]) =
-        steps.as_deref().filter(|steps| request.axes.is_none() && steps.iter().all(|&step| step > 0.0))
-    {
-        grid.header.placement.set_spacing(DVec3::new(x, y, z));
+    let order = request.axes.as_ref().map_or(vec![2, 1, 0], Axes::spatial);
+    if let Some(steps) = steps.filter(|steps| steps.len() == order.len() && steps.iter().all(|&step| step > 0.0)) {
+        let mut spacing = DVec3::ONE;
+        order.into_iter().zip(steps).for_each(|(axis, step)| spacing[axis] = step);
+        grid.header.placement.set_spacing(spacing);
         grid.header.placement.tags.units = Some(Unit::Micrometre);
     }
     Ok(grid)

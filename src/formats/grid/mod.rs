@@ -25,6 +25,7 @@ mod payload;
 mod pixels;
 mod png;
 mod raw;
+mod request;
 mod scanner;
 mod sdfgen;
 mod stack;
@@ -34,25 +35,18 @@ mod vox;
 mod vti;
 mod vtk;
 pub mod writers;
+mod writing;
 mod written;
 #[cfg(feature = "zarr")]
 mod zarr;
 
-pub use axes::Axes;
 pub use payload::rereadable;
-pub use raw::Raw;
+use request::Format;
+pub use request::{Axes, Raw, Request};
 
 use super::Input;
 use crate::error::{InFile, Result, bail};
 use crate::grid::Grid;
-
-struct Format {
-    name: &'static str,
-    extensions: &'static [&'static str],
-    /// Whether a file that starts so is of this format.
-    recognises: fn(&[u8]) -> bool,
-    open: fn(&Input, &Request) -> Result<Grid<'static>>,
-}
 
 const FORMATS: &[Format] = &[
     npy::FORMAT,
@@ -86,59 +80,6 @@ const REFUSED: [(&[u8], usize, &str); 3] = [
     (b"DICM", 128, "this build does not read DICOM; install it with `--features dicom`"),
 ];
 
-/// Which grid of a file the user wants, and what the file cannot say about it.
-#[derive(Debug, Clone, Default)]
-pub struct Request {
-    pub frame: Option<usize>,
-    pub axes: Option<Axes>,
-    pub dataset: Option<String>,
-    /// Labels are to be told apart, where a format could also give them as one mask.
-    pub labels: bool,
-    pub raw: Option<Raw>,
-}
-
-impl Request {
-    /// The chosen one of a file's frames.
-    fn frame_of(&self, frames: usize) -> Result<usize> {
-        match self.frame.unwrap_or(0) {
-            frame if frame < frames => Ok(frame),
-            frame => bail!("there is no frame {frame}: the file has {frames}, and --frame counts from 0"),
-        }
-    }
-
-    /// The same for the components of a vector, of which none is a fair default.
-    fn component_of(&self, components: usize) -> Result<usize> {
-        match components {
-            1 => Ok(0),
-            _ if self.frame.is_some() => self.frame_of(components),
-            _ => bail!(
-                "a vector field of {components} components has no level; choose one with --frame, or save the magnitude"
-            ),
-        }
-    }
-
-    /// The chosen one of a file's arrays, and a remark if it was taken by default from several.
-    fn dataset_of(&self, names: &[String], default: Option<usize>) -> Result<(usize, Option<String>)> {
-        let list = names[..names.len().min(50)].join("', '") + if names.len() > 50 { "', '…" } else { "" };
-        match (&self.dataset, default) {
-            _ if names.is_empty() => bail!("the file holds no array; it is truncated, or was saved without data"),
-            (Some(wanted), _) => {
-                let by_place = || wanted.parse().ok().filter(|&index: &usize| index < names.len());
-                match names.iter().position(|name| name.trim_matches('/') == wanted.trim_matches('/')).or_else(by_place)
-                {
-                    Some(index) => Ok((index, None)),
-                    None => bail!("there is no array '{wanted}'; --dataset takes one of '{list}'"),
-                }
-            }
-            (None, _) if names.len() == 1 => Ok((0, None)),
-            (None, Some(index)) => {
-                Ok((index, Some(format!("using '{}' of '{list}'; choose another with --dataset", names[index]))))
-            }
-            (None, None) => bail!("there are several arrays; choose one of '{list}' with --dataset"),
-        }
-    }
-}
-
 /// Whether a file that starts so is plainly a grid.
 pub fn recognises(head: &[u8]) -> bool {
     FORMATS.iter().any(|format| (format.recognises)(head))
@@ -156,7 +97,7 @@ fn open_any(input: &Input, request: &Request) -> Result<(&'static str, Grid<'sta
         bail!("this is a Zarr's metadata; name the folder that it is in");
     }
     if let Some(root) = input.folder() {
-        return folder::open(input, root, request);
+        return folder::open(input, root, request, open);
     }
     if let Some(raw) = &request.raw {
         return Ok(("raw", raw.open(input, request)?));

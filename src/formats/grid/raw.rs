@@ -1,20 +1,11 @@
 //! Samples without a header, described on the command line.
 
-use super::Request;
 use super::axes::Array;
 use super::payload::Payload;
+use super::request::{Raw, Request};
 use crate::error::{Result, bail};
 use crate::formats::Input;
-use crate::grid::{Grid, SampleType};
-
-#[derive(Debug, Clone)]
-pub struct Raw {
-    /// Fastest axis first.
-    pub shape: Vec<usize>,
-    pub sample_type: SampleType,
-    pub big_endian: bool,
-    pub offset: Option<u64>,
-}
+use crate::grid::Grid;
 
 impl Raw {
     pub(super) fn open(&self, input: &Input, request: &Request) -> Result<Grid<'static>> {

@@ -144,7 +144,12 @@ fn walk(scanner: &mut Scanner, is_binary: bool) -> Result<(Entries, Vec<Found>)>
                 continue;
             }
         };
-        let (sample_type, values) = (sample_type(type_name)?, (tuples as u64).saturating_mul(components as u64));
+        let values = (tuples as u64).saturating_mul(components as u64);
+        if type_name.to_lowercase().ends_with("string") {
+            (0..values).try_for_each(|_| skip_string(scanner, is_binary))?;
+            continue;
+        }
+        let sample_type = sample_type(type_name)?;
         if let Some((is_in_cells, _)) = section.filter(|&(_, expected)| tuples == expected && !name.is_empty()) {
             found.push((
                 Attribute { name: name.replace("%20", " "), sample_type, components, is_in_cells },
@@ -159,4 +164,17 @@ fn walk(scanner: &mut Scanner, is_binary: bool) -> Result<(Entries, Vec<Found>)>
         }
     }
     Ok((fields, found))
+}
+
+/// As text, a string is a line. In binary, the first two bits of its length tell how wide that is.
+fn skip_string(scanner: &mut Scanner, is_binary: bool) -> Result<()> {
+    let truncated = || Error::from(std::io::Error::from(std::io::ErrorKind::UnexpectedEof));
+    if !is_binary {
+        return scanner.next_line()?.map(drop).ok_or_else(truncated);
+    }
+    let head = scanner.rest().first_bytes(8)?;
+    let (&first, rest) = head.split_first().ok_or_else(truncated)?;
+    let width = 8 >> (first >> 6);
+    let length = rest.iter().take(width - 1).fold(u64::from(first & 63), |length, &byte| length << 8 | u64::from(byte));
+    scanner.skip_bytes(width as u64 + length)
 }

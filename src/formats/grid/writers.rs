@@ -2,14 +2,12 @@
 
 use std::io::{BufWriter, Write};
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
-
 pub use super::npy::write::array_axes;
+use super::writing::gzipped;
 use super::{nifti, npy, nrrd};
 use crate::error::{InFile, Result, bail};
 use crate::formats::{Encoding, Kind, Output};
-use crate::grid::{Grid, SampleType};
+use crate::grid::Grid;
 
 pub struct Writer {
     pub kind: Kind,
@@ -46,18 +44,4 @@ impl Writer {
         let mut file = BufWriter::new(output.file());
         (self.write)(grid, &mut file).and_then(|()| Ok(file.flush()?)).in_file(&output.target)
     }
-}
-
-pub(super) fn gzipped(
-    out: &mut (dyn Write + Send),
-    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
-) -> Result<()> {
-    let mut encoder = GzEncoder::new(out, Compression::new(2));
-    write(&mut encoder)?;
-    Ok(encoder.try_finish()?)
-}
-
-/// Only NumPy has half floats.
-pub(super) fn in_common_type(grid: Grid) -> Grid {
-    if grid.header.sample_type == SampleType::F16 { grid.map(SampleType::F32, |value| value as f32) } else { grid }
 }

@@ -5,13 +5,14 @@ mod glb;
 mod obj;
 pub mod part;
 mod ply;
+mod records;
 mod stl;
 mod stream;
 mod three_mf;
 
 use std::io::{BufWriter, Write};
 
-pub use ply::write_object as write_ply_object;
+pub use ply::{has_labels as ply_has_labels, write_object as write_ply_object};
 pub use stream::{Encoder, Stream, pour};
 
 use super::{Input, Kind, Output};
@@ -82,45 +83,4 @@ impl Format {
         let mut file = BufWriter::with_capacity(1 << 18, output.file());
         (self.write)(objects, style, &mut file).and_then(|()| Ok(file.flush()?)).in_file(&output.target)
     }
-}
-
-/// Appends a line of a prefix and numbers, each with the fewest digits that read back the same.
-fn push_line<const N: usize>(text: &mut Vec<u8>, prefix: &str, numbers: [f32; N]) {
-    text.extend_from_slice(prefix.as_bytes());
-    for (place, number) in numbers.into_iter().enumerate() {
-        text.extend_from_slice(ryu::Buffer::new().format(number).as_bytes());
-        text.push(if place + 1 == N { b'\n' } else { b' ' });
-    }
-}
-
-/// The number of an object, and some of its vertices or triangles.
-type Block = (usize, std::ops::Range<usize>);
-
-/// Encodes the items of objects that have so many each on all cores, and writes them in order.
-fn write_ranges(
-    out: &mut (impl Write + Send),
-    counts: impl Iterator<Item = usize> + Send,
-    encode: impl Fn(Block, &mut Vec<u8>) + Sync,
-) -> Result<()> {
-    const ITEMS: usize = 1 << 14;
-    let cut = |(object, count)| (0..count).step_by(ITEMS).map(move |start| (object, start..(start + ITEMS).min(count)));
-    let mut blocks = counts.enumerate().flat_map(cut);
-    crate::parallel::in_order(
-        |(block, _): &mut (Block, Vec<u8>)| Ok(blocks.next().map(|next| *block = next).is_some()),
-        |(block, bytes)| {
-            bytes.clear();
-            encode(block.clone(), bytes);
-            Ok(())
-        },
-        |(_, bytes)| Ok(out.write_all(bytes)?),
-    )
-}
-
-/// The same for the items of one object.
-fn write_blocks<T: Sync>(
-    out: &mut (impl Write + Send),
-    items: &[T],
-    encode: impl Fn(&[T], &mut Vec<u8>) + Sync,
-) -> Result<()> {
-    write_ranges(out, [items.len()].into_iter(), |(_, range), bytes| encode(&items[range], bytes))
 }

@@ -3,7 +3,8 @@
 use std::io::Write;
 
 use super::faces::Faces;
-use super::{Format, Reader, Style, push_line, write_blocks};
+use super::records::{push_line, write_blocks};
+use super::{Format, Reader, Style};
 use crate::error::{Error, Result, bail};
 use crate::formats::{Encoding, Input, Kind, text};
 use crate::geometry::Tags;

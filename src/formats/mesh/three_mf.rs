@@ -4,7 +4,8 @@ use std::io::{self, Seek, Write};
 
 use zip::write::SimpleFileOptions;
 
-use super::{Format, Style, write_blocks};
+use super::records::write_blocks;
+use super::{Format, Style};
 use crate::error::Result;
 use crate::formats::{Encoding, Kind};
 use crate::geometry::Unit;

@@ -68,7 +68,7 @@ pub fn midpoint(edge: u8) -> DVec3 {
     EDGES[usize::from(edge)].map(position).into_iter().sum::<DVec3>() / 2.0
 }
 
-pub fn share_a_face(a: u8, b: u8) -> bool {
+fn share_a_face(a: u8, b: u8) -> bool {
     let holds = |face: &[u8; 4], edge: u8| EDGES[usize::from(edge)].iter().all(|corner| face.contains(corner));
     FACES.iter().any(|face| holds(face, a) && holds(face, b))
 }

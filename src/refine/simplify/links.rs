@@ -19,7 +19,7 @@ pub fn next(side: u32) -> u32 {
     if side % 3 == 2 { side - 2 } else { side + 1 }
 }
 
-pub fn previous(side: u32) -> u32 {
+fn previous(side: u32) -> u32 {
     next(next(side))
 }
 

@@ -41,7 +41,6 @@ pub fn npy_with_header(descr: &str, fortran: bool, shape: &[usize], samples: &[u
     [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), samples].concat()
 }
 
-/// Little-endian, in C order.
 /// The samples of a float32 `.npy` file in C order.
 pub fn read_npy(bytes: &[u8]) -> ndarray::ArrayD<f32> {
     let (header, samples) = bytes.split_at(10 + usize::from(bytes[8]));
@@ -53,6 +52,7 @@ pub fn read_npy(bytes: &[u8]) -> ndarray::ArrayD<f32> {
         .unwrap()
 }
 
+/// Little-endian, in C order.
 pub fn npy<T: Number, D: Dimension>(array: &Array<T, D>) -> Vec<u8> {
     let samples: Vec<u8> = array.iter().flat_map(|sample| sample.bytes(false)).collect();
     npy_with_header(&format!("'<{}'", T::NUMPY), false, array.shape(), &samples)

@@ -10,7 +10,7 @@ use clap::Args;
 use rayon::prelude::*;
 
 use crate::cli::console::Console;
-use crate::cli::flags::{CutFlags, GridFlags, LevelFlags, OutputFlags, ReportFlags, values};
+use crate::cli::flags::{ConversionFlags, CutFlags, GridFlags, LevelFlags, OutputFlags, ReportFlags, values};
 use crate::cli::record::Record;
 use crate::contour::simplify;
 use crate::error::{Error, InFile, Result, bail};
@@ -48,10 +48,6 @@ pub struct Contour {
     #[arg(long, value_name = "H", value_parser = values::positive, allow_hyphen_values = true)]
     extrude: Option<f64>,
 
-    /// Move the middle of the grid to the origin
-    #[arg(long)]
-    center: bool,
-
     /// Print a row for each polygon
     #[arg(long)]
     per_polygon: bool,
@@ -67,6 +63,13 @@ pub struct Contour {
 
     #[command(flatten)]
     grid: GridFlags,
+
+    #[command(flatten)]
+    conversion: ConversionFlags,
+
+    /// Move the middle of the grid to the origin
+    #[arg(long, help_heading = "Placing the result, in this order")]
+    center: bool,
 
     #[command(flatten)]
     report: ReportFlags,
@@ -88,6 +91,9 @@ impl Contour {
         let mut grid = self.grid.open_upright(input, console)?;
         let margin = if self.level.border() == Border::Voxel { 0.5 } else { 0.0 };
         let header = &mut grid.header;
+        let tags = self.conversion.applied_to(header.placement.tags)?;
+        header.placement = header.placement.transformed(header.placement.tags.conversion_to(tags));
+        header.placement.tags = tags;
         let mut planes = self.cut.planes(header, margin)?;
         if self.center {
             let middle = header.placement.bounds(header.dims, 0.0).middle();

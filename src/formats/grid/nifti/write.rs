@@ -6,7 +6,7 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use super::layout::*;
 use crate::error::Result;
-use crate::formats::grid::writers::in_common_type;
+use crate::formats::grid::writing::in_common_type;
 use crate::geometry::{Space, Unit, f32_spacing, rows};
 use crate::grid::{Grid, Meaning};
 

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use super::{MEANING, TYPES};
 use crate::error::Result;
-use crate::formats::grid::writers::{gzipped, in_common_type};
+use crate::formats::grid::writing::{gzipped, in_common_type};
 use crate::geometry::Space;
 use crate::grid::{Grid, Meaning};
 

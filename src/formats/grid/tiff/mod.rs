@@ -85,6 +85,12 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         Header { rescale, ..Header::new([layout.dims[0], layout.dims[1], order.depth], layout.sample_type)? };
     header.frames = layout.bands().saturating_mul(order.frames());
     header.remarks.extend(remark);
+    if layout.is_colour && decoder.find_tag_unsigned::<u16>(Tag::PlanarConfiguration)? == Some(2) {
+        header.remarks.push(
+            "its planes are marked as colours, so their luminance is read; if they are slices, save them as grey"
+                .into(),
+        );
+    }
     let (band, frame) =
         request.frame_of(header.frames).map(|frame| (frame % layout.bands(), frame / layout.bands()))?;
     match geo::placement(&mut decoder, &mut header.remarks)? {
@@ -126,14 +132,19 @@ fn plain_order(description: &str, pages: &[Page]) -> Result<Order> {
             axes.chars().rev().zip(shape.into_iter().rev()).filter(|(axis, _)| !"XYS".contains(*axis)),
         ));
     }
+    // Like ImageJ, tifffile may list only the first page.
+    let depth = match note["truncated"] == true {
+        true => shape.iter().rev().skip(2).fold(1usize, |all, &size| all.saturating_mul(size)),
+        false => pages.len(),
+    };
     if shape
         .iter()
         .find(|&&size| size > 1)
-        .is_some_and(|&size| pages.len() > size && shape.iter().filter(|&&size| size > 1).count() > 3)
+        .is_some_and(|&size| depth > size && shape.iter().filter(|&&size| size > 1).count() > 3)
     {
         bail!(
             "the pages make an array of shape {shape:?} whose axes have no names; save one volume, or name them in its metadata"
         );
     }
-    Ok(Order { depth: pages.len(), ..Order::default() })
+    Ok(Order { depth, ..Order::default() })
 }

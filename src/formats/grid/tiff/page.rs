@@ -18,6 +18,8 @@ use crate::grid::{Sample, SampleType, with_sample_type};
 
 /// Past what any of TIFF's compressions reach.
 const MAX_RATIO: u64 = 8192;
+/// SGI's tag for a whole volume in one page.
+const IMAGE_DEPTH: Tag = Tag::Unknown(32997);
 
 impl From<TiffError> for Error {
     fn from(error: TiffError) -> Self {
@@ -45,7 +47,7 @@ pub struct Layout {
     pub sample_type: SampleType,
     bits: usize,
     channels: usize,
-    is_colour: bool,
+    pub is_colour: bool,
     /// One uncompressed channel of whole bytes.
     pub is_plain: bool,
 }
@@ -108,6 +110,9 @@ fn pages_of(source: Reopened) -> Result<Vec<Page>> {
             let value = &entry[4 + word..][..if number(&entry[2..4]) == 3 { 2 } else { 4 }];
             match (Tag::from_u16_exhaustive(number(&entry[..2]) as u16), number(value)) {
                 (Tag::NewSubfileType, kind) => is_image = kind & 0b101 == 0,
+                (IMAGE_DEPTH, 2..) => {
+                    bail!("volumetric pages (ImageDepth) are not read; save the stack with a page for each plane")
+                }
                 (Tag::PhotometricInterpretation, 0 | 3) => {
                     let mut one = vec![0; value.len()];
                     one[if big_endian { value.len() - 1 } else { 0 }] = 1;

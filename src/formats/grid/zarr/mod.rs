@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use zarrs::array::{
-    Array, ArrayBytes, ArrayShardedExt, ArrayShardedReadableExt, ArrayShardedReadableExtCache, CodecOptions,
+    Array, ArrayBytes, ArrayMetadata, ArrayShardedExt, ArrayShardedReadableExt, ArrayShardedReadableExtCache,
+    CodecOptions,
 };
 use zarrs::filesystem::FilesystemStore;
 
@@ -31,7 +32,14 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
         Error::new(format!("the array is of a kind that is not read ({error}); save it with Blosc, Zstandard or gzip"))
     };
     let store = Arc::new(FilesystemStore::new(&node.folder).map_err(|error| unread(&error))?);
-    let array = guarded(|| Array::open(store, "/").map_err(|error| unread(&error)))?;
+    // From the node's reading of the metadata, since zarrs would stop at a NaN among the attributes.
+    let metadata: ArrayMetadata = serde_json::from_str(&node.metadata.to_string()).map_err(|error| unread(&error))?;
+    if let ArrayMetadata::V3(metadata) = &metadata
+        && let Some((name, _)) = metadata.additional_fields.iter().find(|(_, field)| field.must_understand())
+    {
+        return Err(unread(&format!("it needs the extension '{name}'")));
+    }
+    let array = guarded(|| Array::new_with_metadata(store, "/", metadata).map_err(|error| unread(&error)))?;
     let shape = Vec::from_iter(array.shape().iter().map(|&size| size as usize));
     let whole = array.chunk_shape(&vec![0; shape.len()]).unwrap_or_default();
     let [stored, chunk] = [whole.clone(), array.effective_subchunk_shape().unwrap_or(whole)]

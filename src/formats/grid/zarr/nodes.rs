@@ -74,7 +74,9 @@ impl Node {
 
 /// Python writes NaN and Infinity bare, which JSON does not allow.
 fn without_constants(text: String) -> String {
-    ["NaN", "Infinity", "-Infinity"].iter().fold(text, |text, word| text.replace(&format!(": {word}"), ": null"))
+    let cases =
+        ["NaN", "Infinity", "-Infinity"].into_iter().flat_map(|word| [' ', ':', ',', '['].map(|lead| (lead, word)));
+    cases.fold(text, |text, (lead, word)| text.replace(&format!("{lead}{word}"), &format!("{lead}null")))
 }
 
 fn joined(parent: &str, child: &str) -> String {

@@ -137,7 +137,9 @@ impl Parts {
             let first = parts[0].path.display();
             return refuse(
                 part,
-                format!("this part is from another job than {first}: the grid, the flags or N differ; leave it out"),
+                format!(
+                    "this part is from another job than {first}: the file's name, its grid, the flags or N differ; leave it out"
+                ),
             );
         }
         if let Some(pair) = parts.windows(2).find(|pair| index(&pair[0]) == index(&pair[1])) {
@@ -169,10 +171,7 @@ impl Parts {
             }
             first_vertex = part.read_vertices(0..1).in_file(part.path.display())?[0].map(f64::from).into();
         }
-        match parts.iter().find(|part| (part.vertices == 0) != (part.triangles == 0)) {
-            Some(part) => Err(corrupt()).in_file(part.path.display()),
-            None => Ok(Self { parts, first_vertex }),
-        }
+        Ok(Self { parts, first_vertex })
     }
 
     pub fn tags(&self) -> Tags {
@@ -201,7 +200,8 @@ impl Patches for Parts {
         mut accept: impl FnMut(&Patch, &mut P) -> Result<()> + Send,
         progress: Progress,
     ) -> Result<()> {
-        let mut parts = self.parts.iter().filter(|part| part.triangles > 0).peekable();
+        // With an open border, a part may have the vertices of its upper seam and no triangle.
+        let mut parts = self.parts.iter().filter(|part| part.vertices + part.triangles > 0).peekable();
         let (mut start, mut known, mut repeated, mut done, total) = (0, 0, 0, 0, self.triangles());
         parallel::in_order(
             |(patch, _): &mut (Patch, P)| {
@@ -212,7 +212,7 @@ impl Patches for Parts {
                 // In a wide grid, patches grow until reading their repeated vertices is a small part of the work.
                 let end = part.triangles.min(start + PATCH_TRIANGLES.max(repeated));
                 part.read_patch(start..end, &mut known, patch).in_file(part.path.display())?;
-                (start, repeated) = (end % part.triangles, patch.repeated);
+                (start, repeated) = (end % part.triangles.max(1), patch.repeated);
                 parts.next_if(|_| start == 0);
                 Ok(true)
             },

@@ -21,6 +21,8 @@ use crate::mesh::{Closure, Measures};
 
 /// All that the parts of one job have in common.
 pub struct Job<'a> {
+    /// The name of the samples. Seams alone cannot tell two masks apart that are empty there.
+    pub source: String,
     pub header: &'a Header,
     pub settings: Settings,
     pub tags: Tags,
@@ -29,7 +31,7 @@ pub struct Job<'a> {
 impl Job<'_> {
     /// Stored parts hold this, so it must come out the same in every release.
     fn fingerprint(&self) -> u32 {
-        let Self { header, settings: Settings { border, topology, transform, .. }, tags } = self;
+        let Self { source, header, settings: Settings { border, topology, transform, .. }, tags } = self;
         let affines =
             [header.placement.affine, *transform].into_iter().flat_map(|affine| DAffine3::to_cols_array(&affine));
         let origins = header.placement.plane_origins.iter().flatten().flat_map(|origin| origin.to_array());
@@ -38,7 +40,7 @@ impl Job<'_> {
             header.dims.into_iter().chain([header.frame]).chain(choices.map(usize::from)).map(|count| count as f64);
         let numbers = affines.chain(origins).chain(counts).chain([header.rescale.slope, header.rescale.intercept]);
         let mut bytes = Vec::from_iter(numbers.flat_map(|number| (number + 0.0).to_le_bytes()));
-        bytes.extend(format!("{} {}", header.sample_type.name(), tags.words().join(" ")).bytes());
+        bytes.extend(format!("{source} {} {}", header.sample_type.name(), tags.words().join(" ")).bytes());
         crc32fast::hash(&bytes)
     }
 

@@ -3,6 +3,7 @@
 mod read;
 mod write;
 
+pub use read::has_labels;
 pub use write::{Writer, write_object};
 
 use super::{Format, Reader};

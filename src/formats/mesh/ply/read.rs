@@ -17,6 +17,13 @@ pub fn recognises(head: &[u8]) -> bool {
     text::lines(&text::decode(head)).next().is_some_and(|(_, line)| line.eq_ignore_ascii_case("ply"))
 }
 
+/// Whether a file that starts so is one of isomarch's own with several labels.
+pub fn has_labels(head: &[u8]) -> bool {
+    let head = text::decode(head);
+    let header = head.split("end_header").next().unwrap_or_default();
+    header.starts_with("ply") && header.contains("\ncomment isomarch") && header.contains(" label\n")
+}
+
 pub fn read(input: &Input) -> Result<(Surface, Tags)> {
     let head = text::decode(&input.head()?).to_lowercase();
     if text::lines(&head).any(|(_, line)| line.split_whitespace().take(2).eq(["format", "ascii"])) {

@@ -7,7 +7,8 @@ use ply_rs::ply::{Addable, PropertyDef, PropertyType, ScalarType};
 
 use crate::error::{Result, bail};
 use crate::formats::Output;
-use crate::formats::mesh::{Encoder, Stream, Style, push_line, write_ranges};
+use crate::formats::mesh::records::{push_line, write_ranges};
+use crate::formats::mesh::{Encoder, Stream, Style};
 use crate::formats::ply_header::{self, element};
 use crate::mesh::{Object, Patch};
 
@@ -67,7 +68,12 @@ fn header(
         .into_iter()
         .for_each(|label| face.properties.add(PropertyDef::new("label".into(), label)));
     let padding = 24 - format!("{vertices}{triangles}").len();
-    Ok(ply_header::bytes(style, [&[format!("isomarch{:padding$}", "")], comments].concat(), [vertex, face])?)
+    Ok(ply_header::bytes(
+        style.ascii,
+        style.tags,
+        [&[format!("isomarch{:padding$}", "")], comments].concat(),
+        [vertex, face],
+    )?)
 }
 
 fn check_size(vertices: u64) -> Result<()> {

@@ -8,7 +8,8 @@ use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use super::{FACET_BYTES, TITLE_BYTES};
 use crate::error::{Result, bail};
 use crate::formats::Output;
-use crate::formats::mesh::{Encoder, Stream, Style, push_line, write_blocks};
+use crate::formats::mesh::records::{push_line, write_blocks};
+use crate::formats::mesh::{Encoder, Stream, Style};
 use crate::mesh::{LANES, Object, Patch, corners};
 
 /// One layer can have millions of triangles, as the cap on a wide grid does. No more than these are

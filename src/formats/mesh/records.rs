@@ -1,0 +1,46 @@
+//! Encodes vertices and faces, on all cores.
+
+use std::io::Write;
+
+use crate::error::Result;
+
+/// Appends a line of a prefix and numbers, each with the fewest digits that read back the same.
+pub fn push_line<const N: usize>(text: &mut Vec<u8>, prefix: &str, numbers: [f32; N]) {
+    text.extend_from_slice(prefix.as_bytes());
+    for (place, number) in numbers.into_iter().enumerate() {
+        text.extend_from_slice(ryu::Buffer::new().format(number).as_bytes());
+        text.push(if place + 1 == N { b'\n' } else { b' ' });
+    }
+}
+
+/// The number of an object, and some of its vertices or triangles.
+type Block = (usize, std::ops::Range<usize>);
+
+/// Encodes the items of objects that have so many each on all cores, and writes them in order.
+pub fn write_ranges(
+    out: &mut (impl Write + Send),
+    counts: impl Iterator<Item = usize> + Send,
+    encode: impl Fn(Block, &mut Vec<u8>) + Sync,
+) -> Result<()> {
+    const ITEMS: usize = 1 << 14;
+    let cut = |(object, count)| (0..count).step_by(ITEMS).map(move |start| (object, start..(start + ITEMS).min(count)));
+    let mut blocks = counts.enumerate().flat_map(cut);
+    crate::parallel::in_order(
+        |(block, _): &mut (Block, Vec<u8>)| Ok(blocks.next().map(|next| *block = next).is_some()),
+        |(block, bytes)| {
+            bytes.clear();
+            encode(block.clone(), bytes);
+            Ok(())
+        },
+        |(_, bytes)| Ok(out.write_all(bytes)?),
+    )
+}
+
+/// The same for the items of one object.
+pub fn write_blocks<T: Sync>(
+    out: &mut (impl Write + Send),
+    items: &[T],
+    encode: impl Fn(&[T], &mut Vec<u8>) + Sync,
+) -> Result<()> {
+    write_ranges(out, [items.len()].into_iter(), |(_, range), bytes| encode(&items[range], bytes))
+}
