@@ -1,5 +1,8 @@
 //! The `isomarch` command.
 
+#[global_allocator]
+static ALLOCATOR: isomarch::cli::Allocator = isomarch::cli::Allocator;
+
 fn main() -> std::process::ExitCode {
     isomarch::cli::main()
 }

@@ -1,5 +1,6 @@
 //! The command line: the only code that prints. Not part of the library's interface.
 
+mod allocator;
 mod commands;
 mod console;
 mod destination;
@@ -19,6 +20,7 @@ use std::sync::Mutex;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+pub use self::allocator::Allocator;
 use self::commands::Command;
 use self::console::Console;
 use crate::error::{Error, Kind, Result};

@@ -31,12 +31,23 @@ fn gather<S: Simd, C: Copy + Into<f64>>(
     triangles: &[[u32; 3]; LANES],
     corner: usize,
 ) -> Vectors<S> {
-    let (mut x, mut y, mut z) = ([0.0; LANES], [0.0; LANES], [0.0; LANES]);
+    // With x and y loaded as a pair, the compiler emits no gather instructions, which take twice as long.
+    let (mut pairs, mut z) = ([[points[0][0]; 2]; LANES], [points[0][0]; LANES]);
     for lane in 0..LANES {
         let point = points[triangles[lane][corner] as usize];
-        (x[lane], y[lane], z[lane]) = (point[0].into(), point[1].into(), point[2].into());
+        (pairs[lane], z[lane]) = ([point[0], point[1]], point[2]);
     }
-    Vectors([x.simd_into(simd), y.simd_into(simd), z.simd_into(simd)])
+    let (first, second) = (widen(simd, &pairs.as_flattened()[..LANES]), widen(simd, &pairs.as_flattened()[LANES..]));
+    Vectors([first.unzip_low(second), first.unzip_high(second), widen(simd, &z)])
+}
+
+#[inline(always)]
+fn widen<S: Simd, C: Copy + Into<f64>>(simd: S, numbers: &[C]) -> f64x8<S> {
+    let mut wide = [0.0; LANES];
+    for lane in 0..LANES {
+        wide[lane] = numbers[lane].into();
+    }
+    wide.simd_into(simd)
 }
 
 impl<S: Simd> Vectors<S> {

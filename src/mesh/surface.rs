@@ -31,6 +31,7 @@ impl Surface {
     }
 
     /// As long as twice the triangle's area.
+    #[inline]
     pub fn normal(&self, triangle: [u32; 3]) -> DVec3 {
         crate::geometry::triangle::normal(self.corners(triangle))
     }

@@ -33,7 +33,16 @@ pub struct Seen {
 
 /// The samples whose middles lie from `low` to just before `high`, as far as they are within a range.
 fn covered(low: f64, high: f64, within: &std::ops::Range<usize>) -> std::ops::Range<usize> {
-    ((low - 0.5).ceil() as usize).max(within.start)..((high - 0.5).ceil() as usize).min(within.end)
+    // `f64::ceil` is a call where the processor is not known to have it.
+    let ceil = |value: f64| {
+        (value as u32) as usize + usize::from(value > f64::from(value as u32) && value < f64::from(u32::MAX))
+    };
+    ceil(low - 0.5).max(within.start)..ceil(high - 0.5).min(within.end)
+}
+
+#[inline(always)]
+fn sides([a, b, c, d]: Outline) -> [(DVec3, DVec3); 4] {
+    [(a, b), (b, c), (c, d), (d, a)]
 }
 
 impl<'a> Raster<'a> {
@@ -63,14 +72,18 @@ impl<'a> Raster<'a> {
     }
 
     fn outline(&self, triangle: u32) -> Option<Outline> {
-        let (corners, near) =
-            (self.surface.triangles[triangle as usize].map(|vertex| self.points[vertex as usize]), self.camera.near);
+        let ([a, b, c], near) = (self.surface.triangles[triangle as usize], self.camera.near);
+        let corners @ [a, b, c] = [self.points[a as usize], self.points[b as usize], self.points[c as usize]];
+        let project = |point| self.camera.project(point) * DVec3::new(SAMPLES as f64, SAMPLES as f64, 1.0);
+        if corners.iter().all(|corner| corner.z >= near) {
+            return Some([project(a), project(b), project(c), project(c)]);
+        }
         let (mut outline, mut count) = ([DVec3::ZERO; 4], 0);
         let mut add = |point| {
-            outline[count..].fill(self.camera.project(point) * DVec3::new(SAMPLES as f64, SAMPLES as f64, 1.0));
+            outline[count..].fill(project(point));
             count += 1;
         };
-        for (from, to) in [0, 1, 2].map(|side| (corners[side], corners[(side + 1) % 3])) {
+        for (from, to) in [(a, b), (b, c), (c, a)] {
             if from.z >= near {
                 add(from);
             }
@@ -94,7 +107,7 @@ impl<'a> Raster<'a> {
                 seen.fill(outline, triangle);
                 continue;
             }
-            for (from, to) in [0, 1, 2, 3].map(|side| (outline[side], outline[(side + 1) % 4])) {
+            for (from, to) in sides(outline) {
                 let aside = ((to - from).truncate().perp().normalize_or_zero() * SAMPLES as f64 / 2.0).extend(0.0);
                 seen.fill([from - aside, to - aside, to + aside, from + aside], triangle);
             }
@@ -111,7 +124,7 @@ impl Seen {
             .fold((f64::INFINITY, f64::NEG_INFINITY), |(top, bottom), point| (top.min(point.y), bottom.max(point.y)));
         for row in covered(top, bottom, &self.rows) {
             let (y, mut left, mut right) = (row as f64 + 0.5, DVec3::INFINITY, DVec3::NEG_INFINITY);
-            for (from, to) in [0, 1, 2, 3].map(|side| (outline[side], outline[(side + 1) % 4])) {
+            for (from, to) in sides(outline) {
                 let (upper, lower) = if from.y < to.y { (from, to) } else { (to, from) };
                 if upper.y <= y && y < lower.y {
                     let point = upper + (lower - upper) * ((y - upper.y) / (lower.y - upper.y));

@@ -87,7 +87,10 @@ impl<'a> Scene<'a> {
                 .iter()
                 .take(if around.len() > 64 { 0 } else { 64 })
                 .map(|&[b, c]| self.surface.normal([vertex, b, c]));
-            around.filter(|normal| normal.dot(own) > CREASE_COSINE * normal.length()).sum::<DVec3>().normalize_or(own)
+            let is_near = |normal: &DVec3| {
+                normal.dot(own) * normal.dot(own).abs() > CREASE_COSINE.powi(2) * normal.length_squared()
+            };
+            around.filter(is_near).sum::<DVec3>().normalize_or(own)
         })
     }
 }
@@ -115,21 +118,29 @@ impl<'a> Shader<'a> {
 
     /// The mean over a pixel's samples, which are in rows, on white.
     pub fn pixel(&mut self, [x, y]: [usize; 2], triangles: [Option<u32>; SAMPLES * SAMPLES]) -> Vec3 {
-        // Within one triangle, shading varies too little to need every sample.
-        let is_even = matches!(self.scene.style, Style::Flat | Style::Smooth)
-            && triangles.iter().all(|&each| each == triangles[0]);
-        let samples = if is_even { triangles.len() / 2..triangles.len() / 2 + 1 } else { 0..triangles.len() };
         // Each pixel turns the pattern of its rays by another amount, which leaves an even grain.
         let turn = (DVec2::new(0.754_877_666, 0.569_840_291).dot(DVec2::new(x as f64, y as f64))).fract();
-        let light = |sample: usize| {
+        let is_even = matches!(self.scene.style, Style::Flat | Style::Smooth);
+        let (mut sum, mut done) = (Vec3::ZERO, 0u16);
+        for sample in (0..triangles.len()).map(|step| (triangles.len() / 2 + step) % triangles.len()) {
+            if done >> sample & 1 == 1 {
+                continue;
+            }
+            // Within one triangle, plain shading varies too little to need each of its samples.
+            let is_alike = |other: usize| triangles[other] == triangles[sample];
+            let alike = match is_even {
+                true => (0..triangles.len()).fold(0, |bits, other| bits | u16::from(is_alike(other)) << other),
+                false => 1 << sample,
+            };
             let within = (DVec2::new((sample % SAMPLES) as f64, (sample / SAMPLES) as f64) + 0.5) / SAMPLES as f64;
             let ray = self.camera.ray(DVec2::new(x as f64, y as f64) + within);
-            triangles[sample].map_or(Vec3::ONE, |triangle| {
+            let light = triangles[sample].map_or(Vec3::ONE, |triangle| {
                 let facet = self.facet(triangle);
                 self.light(&facet, ray, sample, turn)
-            })
-        };
-        samples.clone().map(light).sum::<Vec3>() / samples.len() as f32
+            });
+            (sum, done) = (sum + light * alike.count_ones() as f32, done | alike);
+        }
+        sum / triangles.len() as f32
     }
 
     fn facet(&mut self, triangle: u32) -> Facet {
@@ -174,8 +185,9 @@ impl<'a> Shader<'a> {
         }
         let ambient =
             0.17 + 0.07 * normal.dot(self.camera.axes.y_axis) + 0.17 * normal.dot(self.camera.axes * FILL).max(0.0);
-        let ambient = ambient + 0.12 * normal.dot(-ray.direction.normalize()).max(0.0);
-        let highlight = normal.dot((key - ray.direction.normalize()).normalize()).max(0.0).powi(48);
+        let to_eye = -ray.direction.normalize();
+        let ambient = ambient + 0.12 * normal.dot(to_eye).max(0.0);
+        let highlight = normal.dot((key + to_eye).normalize()).max(0.0).powi(48);
         let ambient = if self.scene.tree.is_some() { 0.02 + 1.25 * ambient * sky } else { ambient };
         colour * (ambient + 0.72 * sun * normal.dot(key)) as f32 + (0.16 * sun * highlight) as f32
     }

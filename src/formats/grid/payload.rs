@@ -144,7 +144,7 @@ fn map(file: &std::fs::File, offset: u64, bytes: usize) -> std::io::Result<Mmap>
     }
     // SAFETY: the range is within the file, and is only read as numbers, for which any bits will do.
     // Nothing can keep another program from changing the file meanwhile; the docs state that limit.
-    unsafe { MmapOptions::new().offset(offset).len(bytes).populate().map(file) }
+    unsafe { MmapOptions::new().offset(offset).len(bytes).map(file) }
 }
 
 /// A pipe or a compressed file.

@@ -53,9 +53,11 @@ type Share<'a> = (&'a Block, &'a mut [Vec3A], &'a mut [f32], &'a mut [Slider]);
 /// Each place with its shell and its ring.
 fn each_place<'a>(rings: &'a Rings, mut visit: impl FnMut(usize, usize, &'a [u32])) {
     for (first, block) in (0..).step_by(BLOCK).zip(&rings.blocks) {
-        block
-            .runs()
-            .for_each(|run| run.places.zip(run.rings).for_each(|(own, ring)| visit(first + own, run.shell, ring)));
+        for run in block.runs() {
+            run.with_rings(|rings, _| {
+                run.places.clone().zip(rings).for_each(|(own, ring)| visit(first + own, run.shell, ring))
+            });
+        }
     }
 }
 
@@ -130,42 +132,53 @@ impl<'a> Flow<'a> {
             sliders.par_chunks_mut(BLOCK),
         );
         let of_block = |(index, (block, gauges, curvatures, sliders)): (usize, Share)| {
-            let of_run = |Run { shell, places, rings }: Run| {
-                let (mut volume, mut gain) = (Vec3A::ZERO, 0.0);
-                let (own_points, size) =
-                    (&points[index * BLOCK..][places.clone()], rings.clone().next().map_or(1, <[u32]>::len));
-                let (gauges, curvatures, sliders) =
-                    (&mut gauges[places.clone()], &mut curvatures[places.clone()], &mut sliders[places.clone()]);
-                // Two short loops overlap their steps better than a long one does.
-                for (((ring, &point), gauge), (curvature, slider)) in
-                    rings.zip(own_points).zip(&mut *gauges).zip(curvatures.iter_mut().zip(&mut *sliders))
-                {
-                    let (mut gradient, mut pull, mut squares) = (Vec3A::ZERO, Vec3A::ZERO, Vec3A::ZERO);
-                    let mut last = points[ring[size - 1] as usize] - point;
-                    for &next in ring {
-                        let spoke = points[next as usize] - point;
-                        (gradient, pull, squares, last) =
-                            (gradient + last.cross(spoke), pull + spoke, squares + spoke * spoke, spoke);
-                    }
-                    (*gauge, *curvature, slider.per_curvature) =
-                        (gradient, gradient.dot(pull), squares.element_sum() + 1e-12);
-                    volume += gradient * (point - anchors[shell]);
-                }
-                for ((gauge, edge), (curvature, slider)) in
-                    gauges.iter_mut().zip(&edges[index * BLOCK..][places]).zip(curvatures.iter_mut().zip(sliders))
-                {
-                    let (squared, lean, spread) =
-                        (gauge.length_squared() + 1e-20, gauge.dot(*edge), slider.per_curvature);
-                    // An edge that grazes the surface would need an endless slide.
-                    let (length, least) = (squared.sqrt(), 0.1 * squared * edge.length_squared() + 1e-30);
-                    slider.per_distance = length * (lean / if lean * lean > least { lean * lean } else { least });
-                    slider.per_curvature = slider.per_distance * spread * (size as f32).recip();
-                    let scale = (length * spread).recip();
-                    (*gauge, *curvature, gain) =
-                        (*gauge * scale, *curvature * scale, gain + lean * slider.per_distance);
-                }
-                let (volume, gain) = (volume.as_dvec3().element_sum(), f64::from(gain));
-                (shell, [volume / 18.0, gain / 6.0])
+            let of_run = |run: Run| {
+                run.with_rings(
+                    #[inline(always)]
+                    |rings, size| {
+                        let (shell, places) = (run.shell, run.places.clone());
+                        let (mut volume, mut gain) = (Vec3A::ZERO, 0.0);
+                        let own_points = &points[index * BLOCK..][places.clone()];
+                        let (gauges, curvatures, sliders) = (
+                            &mut gauges[places.clone()],
+                            &mut curvatures[places.clone()],
+                            &mut sliders[places.clone()],
+                        );
+                        // Two short loops overlap their steps better than a long one does.
+                        for (((ring, &point), gauge), (curvature, slider)) in
+                            rings.zip(own_points).zip(&mut *gauges).zip(curvatures.iter_mut().zip(&mut *sliders))
+                        {
+                            let (mut gradient, mut pull, mut squares) = (Vec3A::ZERO, Vec3A::ZERO, Vec3A::ZERO);
+                            let mut last = points[ring[size - 1] as usize] - point;
+                            for &next in ring {
+                                let spoke = points[next as usize] - point;
+                                (gradient, pull, squares, last) =
+                                    (gradient + last.cross(spoke), pull + spoke, squares + spoke * spoke, spoke);
+                            }
+                            (*gauge, *curvature, slider.per_curvature) =
+                                (gradient, gradient.dot(pull), squares.element_sum() + 1e-12);
+                            volume += gradient * (point - anchors[shell]);
+                        }
+                        for ((gauge, edge), (curvature, slider)) in gauges
+                            .iter_mut()
+                            .zip(&edges[index * BLOCK..][places])
+                            .zip(curvatures.iter_mut().zip(sliders))
+                        {
+                            let (squared, lean, spread) =
+                                (gauge.length_squared() + 1e-20, gauge.dot(*edge), slider.per_curvature);
+                            // An edge that grazes the surface would need an endless slide.
+                            let (length, least) = (squared.sqrt(), 0.1 * squared * edge.length_squared() + 1e-30);
+                            slider.per_distance =
+                                length * (lean / if lean * lean > least { lean * lean } else { least });
+                            slider.per_curvature = slider.per_distance * spread * (size as f32).recip();
+                            let scale = (length * spread).recip();
+                            (*gauge, *curvature, gain) =
+                                (*gauge * scale, *curvature * scale, gain + lean * slider.per_distance);
+                        }
+                        let (volume, gain) = (volume.as_dvec3().element_sum(), f64::from(gain));
+                        (shell, [volume / 18.0, gain / 6.0])
+                    },
+                )
             };
             Vec::from_iter(block.runs().map(of_run))
         };
@@ -180,14 +193,22 @@ impl<'a> Flow<'a> {
 
     fn update_curvatures(&mut self) {
         let Self { rings, points, gauges, curvatures, .. } = self;
+        let points = &points[..];
         let blocks =
             (&rings.blocks, points.par_chunks(BLOCK), gauges.par_chunks(BLOCK), curvatures.par_chunks_mut(BLOCK));
         blocks.into_par_iter().for_each(|(block, own_points, gauges, curvatures)| {
             for run in block.runs() {
-                for (own, ring) in run.places.zip(run.rings) {
-                    let pull = ring.iter().map(|&next| points[next as usize] - own_points[own]).sum();
-                    curvatures[own] = gauges[own].dot(pull);
-                }
+                let places = || run.places.clone();
+                run.with_rings(
+                    #[inline(always)]
+                    |rings, _| {
+                        let own = own_points[places()].iter().zip(&gauges[places()]);
+                        for ((curvature, ring), (&point, gauge)) in curvatures[places()].iter_mut().zip(rings).zip(own)
+                        {
+                            *curvature = gauge.dot(ring.iter().map(|&next| points[next as usize] - point).sum());
+                        }
+                    },
+                );
             }
         });
     }
@@ -196,14 +217,20 @@ impl<'a> Flow<'a> {
     fn slide(&mut self, offsets: &[f32], smooths: bool) {
         let Self { rings, points, edges, curvatures, sliders, twins, wishes, reach, .. } = self;
         let (rate, momentum, reach) = if smooths { (RATE, MOMENTUM, *reach) } else { (0.0, 0.0, *reach) };
+        let curvatures = &curvatures[..];
         let wish = |(index, block): (usize, &Block), sliders: &[Slider], wishes: &mut [f32]| {
             for run in block.runs() {
-                let (offset, each) =
-                    (offsets[run.shell], run.rings.clone().next().map_or(0.0, |ring| 1.0 / ring.len() as f32));
-                for (own, ring) in run.places.zip(run.rings) {
-                    let excess = curvatures[index * BLOCK + own] - each * sum_over(ring, curvatures);
-                    wishes[own] = sliders[own].per_distance * offset + rate * sliders[own].per_curvature * excess;
-                }
+                let (offset, places) = (offsets[run.shell], || run.places.clone());
+                run.with_rings(
+                    #[inline(always)]
+                    |rings, size| {
+                        let own = sliders[places()].iter().zip(&curvatures[index * BLOCK..][places()]);
+                        for ((wish, ring), (slider, curvature)) in wishes[places()].iter_mut().zip(rings).zip(own) {
+                            let excess = curvature - (size as f32).recip() * sum_over(ring, curvatures);
+                            *wish = slider.per_distance * offset + rate * slider.per_curvature * excess;
+                        }
+                    },
+                );
             }
         };
         let advance = |slider: &mut Slider, point: &mut Vec3A, edge: Vec3A, wish: f32| {

@@ -5,6 +5,7 @@
 //! A vertex's number in that order is its place.
 
 use std::ops::Range;
+use std::slice::ChunksExact;
 
 use rayon::prelude::*;
 
@@ -32,14 +33,30 @@ pub struct Run<'a> {
     /// Counted from the start of the block.
     pub places: Range<usize>,
     /// The places around each vertex, counter-clockwise. A gap is bridged by the vertex itself.
-    pub rings: std::slice::ChunksExact<'a, u32>,
+    neighbours: &'a [u32],
+    size: usize,
+}
+
+impl<'a> Run<'a> {
+    /// Hands over the rings and their size, which for the usual sizes is a constant that unrolls loops.
+    #[inline(always)]
+    pub fn with_rings<T>(&self, mut work: impl FnMut(ChunksExact<'a, u32>, usize) -> T) -> T {
+        match self.size {
+            4 => work(self.neighbours.chunks_exact(4), 4),
+            5 => work(self.neighbours.chunks_exact(5), 5),
+            6 => work(self.neighbours.chunks_exact(6), 6),
+            7 => work(self.neighbours.chunks_exact(7), 7),
+            8 => work(self.neighbours.chunks_exact(8), 8),
+            size => work(self.neighbours.chunks_exact(size), size),
+        }
+    }
 }
 
 impl Block {
     pub fn runs(&self) -> impl Iterator<Item = Run<'_>> {
         self.runs.iter().scan(&self.neighbours[..], |rest, &(shell, size, ref places)| {
-            let rings = rest.split_off(..size * places.len())?.chunks_exact(size);
-            Some(Run { shell: shell as usize, places: places.clone(), rings })
+            let neighbours = rest.split_off(..size * places.len())?;
+            Some(Run { shell: shell as usize, places: places.clone(), neighbours, size })
         })
     }
 }

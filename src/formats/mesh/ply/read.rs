@@ -115,7 +115,7 @@ fn read_element(
     if element.name == "tristrips" && element.count > 0 {
         bail!("triangle strips are not read; export the mesh with faces");
     }
-    let whole = |value: f64| if value.fract() == 0.0 { value as i64 } else { -1 };
+    let whole = |value: f64| if (value as i64) as f64 == value { value as i64 } else { -1 };
     for _ in 0..element.count {
         let mut point = [0.0; 3];
         values.start_record()?;
