@@ -36,7 +36,7 @@ pub fn read(input: &Input) -> Result<Vec<Label>> {
                     colour,
                 });
             }
-            None if labels.is_empty() => columns = header(cells).or(columns),
+            None if labels.is_empty() && (columns.is_none() || header(cells).is_some()) => columns = header(cells),
             None => bail!("line {line}: there is no whole number for the label; mend the row"),
         }
     }
@@ -56,7 +56,10 @@ fn whole(cell: &str) -> Option<i128> {
 }
 
 fn rows(text: &str) -> Vec<(usize, Vec<String>)> {
-    let lines = text::lines(text).filter(|(_, line)| !line.starts_with('#'));
+    let starts_with_colour = |line: &str| {
+        line.split_once([',', ';', '\t']).is_some_and(|(cell, _)| cell.len() == 7 && hex::decode(&cell[1..]).is_ok())
+    };
+    let lines = text::lines(text).filter(|(_, line)| !line.starts_with('#') || starts_with_colour(line));
     let is_separator = |&mark: &u8| {
         2 * lines.clone().filter(|(_, line)| line.contains(char::from(mark))).count() > lines.clone().count()
     };

@@ -145,3 +145,8 @@ def test_attributes_may_be_infinite(isomarch, version):
     group = zarr.create_group("a.zarr", zarr_format=version, attributes={"window": [0, np.inf]})
     group.create_array("a", data=of_type("u1"), attributes={"range": [-np.inf, np.nan]})
     assert_same(isomarch, "a.zarr", of_type("u1"))
+
+
+def test_an_absurd_shard_is_refused(isomarch):
+    zarr.create_array("a.zarr", shape=(4, 4, 4), dtype="u1", chunks=(2, 2, 2), shards=(2**32, 4, 4))
+    isomarch("info a.zarr", fails_with="2^24 chunks")

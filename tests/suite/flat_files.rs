@@ -53,6 +53,7 @@ fn a_doubtful_table_is_refused_with_its_line() {
         ("1,2,3\n4,5,6\n7,8\n", ["line 3", "2 cells"]),
         ("1,2,3\n4,5x,6\n", ["line 2", "5x"]),
         ("l,2,3\n4,5,6\n7,8,9\n", ["line 1", "'l'"]),
+        ("1,2\n#DIV/0!,3\n4,5\n", ["line 2", "#DIV/0!"]),
         ("1,2\n,\n3,4\n", ["line 2", "empty"]),
         ("1,234\t5\n6\t7\n", ["line 1", "thousands"]),
         ("1.234;5\n6,5;7\n", ["1.234", "6,5"]),

@@ -73,12 +73,15 @@ fn names_come_from_any_kind_of_table() {
         "LabelValue,Name,Color_R,Color_G,Color_B\n2,\"left_lung\",255,0,128\n",
         "2\t\tleft_lung  255 0\t128 0\n",
         "2 255 0 128 1 1 1 \"left_lung\"\n",
+        "color,name,label\n#ff0080,left_lung,2\n",
     ] {
         sandbox.write("names.txt", table);
         let row = sandbox.json("mesh a.npy --names names.txt --label LEFT_LUNG -o a.obj");
         assert_eq!(facts(&row, ["label", "name"]), json!([2, "left_lung"]), "{table}");
         assert!(String::from_utf8(sandbox.read("a.obj")).unwrap().contains(" 1.0 0.0 0.5019608\n"), "{table}");
     }
+    sandbox.write("names.txt", "label,name\nabout 1,liver\n2,lung");
+    sandbox.run("stats a.npy --names names.txt").fails(1, &["line 2"]);
 }
 
 #[test]

@@ -147,6 +147,8 @@ fn what_is_not_read_is_named() {
     sandbox.run("info a.bin").fails(1, &["nifti", "nrrd", "mrc", "--shape"]);
     sandbox.write("a.vtk", "# vtk DataFile Version 3.0\nx\nASCII\nDATASET POLYDATA\n");
     sandbox.run("info a.vtk").fails(1, &["POLYDATA"]);
+    sandbox.write("a.nrrd", "NRRD0004\rtype: uint8\r");
+    sandbox.run("info a.nrrd").fails(1, &["CR alone"]);
 }
 
 #[test]

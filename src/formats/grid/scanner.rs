@@ -36,6 +36,9 @@ impl Scanner {
         if self.allowance == 0 {
             bail!("the header does not end within 16 MiB; the file is corrupt");
         }
+        if self.line == 1 && bytes.trim_ascii().contains(&b'\r') {
+            bail!("the header's lines end in CR alone, which the format does not allow; save it with LF or CRLF");
+        }
         Ok((count > 0).then(|| text::decode(&bytes).trim().to_owned()))
     }
 

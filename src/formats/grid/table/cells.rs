@@ -4,6 +4,7 @@ use crate::error::{Result, bail};
 use crate::formats::text;
 
 const MISSING: [&str; 7] = ["", "na", "n/a", "#n/a", "null", "none", "nodata"];
+const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"];
 
 pub struct Row {
     pub line: usize,
@@ -47,7 +48,8 @@ fn separator(text: &str) -> Option<u8> {
 
 pub fn rows(text: &str) -> Result<Vec<Row>> {
     let mut marks = Marks::default();
-    let is_comment = |line: &str| line.starts_with('#') && !line.starts_with("#N/A");
+    let is_comment =
+        |line: &str| line.starts_with('#') && !SPREADSHEET_ERRORS.iter().any(|error| line.starts_with(error));
     let separator = separator(text);
     let rows = match separator {
         None => text::lines(text)

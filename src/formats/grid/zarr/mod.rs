@@ -22,6 +22,8 @@ use crate::error::{Error, Result, bail};
 use crate::formats::guarded;
 use crate::grid::{Grid, SampleType};
 
+const MAX_SHARD_CHUNKS: f64 = (1 << 24) as f64;
+
 pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
     let (node, remark) = nodes::choose(root, request)?;
     let (level, sample_type) = (Level::find(&node.folder)?, sample_type(&node.metadata)?);
@@ -44,6 +46,11 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
     let whole = array.chunk_shape(&vec![0; shape.len()]).unwrap_or_default();
     let [stored, chunk] = [whole.clone(), array.effective_subchunk_shape().unwrap_or(whole)]
         .map(|sides| Vec::from_iter(sides.iter().map(|side| side.get() as usize)));
+    // A shard's index is held whole.
+    if stored.iter().zip(&chunk).map(|(&shard, &side)| shard.div_ceil(side) as f64).product::<f64>() > MAX_SHARD_CHUNKS
+    {
+        bail!("shards of {stored:?} are past the limit of 2^24 chunks; save the array with smaller ones");
+    }
 
     let (shards, sides, name) = (ArrayShardedReadableExtCache::new(&array), chunk.clone(), node.name.clone());
     let decode = move |ranges: &[Range<usize>]| {
