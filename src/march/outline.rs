@@ -1,5 +1,7 @@
 //! From the samples of a section to the contour of a level, or of a band.
 
+use std::ops::Range;
+
 use fearless_simd::dispatch;
 use rayon::prelude::*;
 
@@ -95,11 +97,20 @@ impl<T: Classify> Tracer<'_, T> {
             point
         };
         let joins = (self.outline.topology == Topology::Trilinear).then_some(&joins as _);
-        (
-            Squares { lattice, bits: &bits, joins }
-                .rings(&|points| points.iter_mut().for_each(|point| *point = place(*point))),
-            missing,
-        )
+        let place_strip = |rows, points: &mut [Point]| {
+            self.warm(rows, points.len());
+            points.iter_mut().for_each(|point| *point = place(*point));
+        };
+        (Squares { lattice, bits: &bits, joins }.rings(&place_strip), missing)
+    }
+
+    /// Rings wander, so that each of their points would wait for memory. Many points are worth reading their rows ahead.
+    fn warm(&self, rows: Range<usize>, points: usize) {
+        let [start, end] = [rows.start, rows.end].map(|row| self.samples.len().min(row * self.section.dims[0]));
+        let cache_lines = self.samples[start..end].iter().step_by(64 / size_of::<T>());
+        if 4 * points > cache_lines.len() {
+            std::hint::black_box(cache_lines.map(|sample| sample.to_f64().to_bits()).fold(0, |all, bits| all ^ bits));
+        }
     }
 
     /// How far along its edge a point lies.

@@ -52,13 +52,14 @@ struct Piece {
 }
 
 impl Squares<'_> {
-    /// The rings around the set bits, in the samples' indices. `place` gets points in the middles of
-    /// their edges, and moves them to where they belong.
-    pub fn rings(&self, place: &(dyn Fn(&mut [Point]) + Sync)) -> Rings {
+    /// The rings around the set bits, in the samples' indices. `place` gets the rows of a strip
+    /// with its points in the middles of their edges, and moves them to where they belong.
+    pub fn rings(&self, place: &(dyn Fn(Range<usize>, &mut [Point]) + Sync)) -> Rings {
         let rows = self.lattice.height + 1;
         let strip = |strip: usize| {
-            let (mut points, pieces) = self.strip(strip, strip * STRIP_ROWS..rows.min((strip + 1) * STRIP_ROWS));
-            place(&mut points);
+            let rows = strip * STRIP_ROWS..rows.min((strip + 1) * STRIP_ROWS);
+            let (mut points, pieces) = self.strip(strip, rows.clone());
+            place(rows, &mut points);
             (points, pieces)
         };
         let (points, pieces): (Vec<_>, Vec<_>) = (0..rows.div_ceil(STRIP_ROWS)).into_par_iter().map(strip).unzip();
