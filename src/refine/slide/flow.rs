@@ -1,5 +1,7 @@
 //! The passes that move the vertices.
 
+use std::slice::ChunksExact;
+
 use glam::{DVec3, Vec3A};
 use rayon::prelude::*;
 
@@ -49,6 +51,60 @@ pub struct Flow<'a> {
 
 /// A block with its gauges, curvatures and sliders.
 type Share<'a> = (&'a Block, &'a mut [Vec3A], &'a mut [f32], &'a mut [Slider]);
+
+/// What is gauged of the vertices of one run.
+struct Gauged<'a> {
+    gauges: &'a mut [Vec3A],
+    curvatures: &'a mut [f32],
+    sliders: &'a mut [Slider],
+}
+
+impl Gauged<'_> {
+    /// Leaves the sums over each ring for `scale`. Returns the terms of the run's volume about the anchor.
+    #[inline(always)]
+    fn sum_rings(
+        &mut self,
+        rings: ChunksExact<u32>,
+        size: usize,
+        points: &[Vec3A],
+        own: &[Vec3A],
+        anchor: Vec3A,
+    ) -> Vec3A {
+        let mut volume = Vec3A::ZERO;
+        for (((ring, &point), gauge), (curvature, slider)) in
+            rings.zip(own).zip(&mut *self.gauges).zip(self.curvatures.iter_mut().zip(&mut *self.sliders))
+        {
+            let (mut gradient, mut pull, mut squares) = (Vec3A::ZERO, Vec3A::ZERO, Vec3A::ZERO);
+            let mut last = points[ring[size - 1] as usize] - point;
+            for &next in ring {
+                let spoke = points[next as usize] - point;
+                (gradient, pull, squares, last) =
+                    (gradient + last.cross(spoke), pull + spoke, squares + spoke * spoke, spoke);
+            }
+            (*gauge, *curvature, slider.per_curvature) = (gradient, gradient.dot(pull), squares.element_sum() + 1e-12);
+            volume += gradient * (point - anchor);
+        }
+        volume
+    }
+
+    /// Turns the sums into rates of sliding along the edges. Returns the run's gain.
+    #[inline(always)]
+    fn scale(&mut self, edges: &[Vec3A], size: usize) -> f32 {
+        let mut gain = 0.0;
+        for ((gauge, edge), (curvature, slider)) in
+            self.gauges.iter_mut().zip(edges).zip(self.curvatures.iter_mut().zip(&mut *self.sliders))
+        {
+            let (squared, lean, spread) = (gauge.length_squared() + 1e-20, gauge.dot(*edge), slider.per_curvature);
+            // An edge that grazes the surface would need an endless slide.
+            let (length, least) = (squared.sqrt(), 0.1 * squared * edge.length_squared() + 1e-30);
+            slider.per_distance = length * (lean / if lean * lean > least { lean * lean } else { least });
+            slider.per_curvature = slider.per_distance * spread * (size as f32).recip();
+            let scale = (length * spread).recip();
+            (*gauge, *curvature, gain) = (*gauge * scale, *curvature * scale, gain + lean * slider.per_distance);
+        }
+        gain
+    }
+}
 
 /// Each place with its shell and its ring.
 fn each_place<'a>(rings: &'a Rings, mut visit: impl FnMut(usize, usize, &'a [u32])) {
@@ -133,52 +189,22 @@ impl<'a> Flow<'a> {
         );
         let of_block = |(index, (block, gauges, curvatures, sliders)): (usize, Share)| {
             let of_run = |run: Run| {
-                run.with_rings(
+                let (shell, places) = (run.shell, run.places.clone());
+                let (own_points, own_edges) =
+                    (&points[index * BLOCK..][places.clone()], &edges[index * BLOCK..][places.clone()]);
+                let mut own = Gauged {
+                    gauges: &mut gauges[places.clone()],
+                    curvatures: &mut curvatures[places.clone()],
+                    sliders: &mut sliders[places],
+                };
+                // Two short loops overlap their steps better than a long one does.
+                let (volume, gain) = run.with_rings(
                     #[inline(always)]
                     |rings, size| {
-                        let (shell, places) = (run.shell, run.places.clone());
-                        let (mut volume, mut gain) = (Vec3A::ZERO, 0.0);
-                        let own_points = &points[index * BLOCK..][places.clone()];
-                        let (gauges, curvatures, sliders) = (
-                            &mut gauges[places.clone()],
-                            &mut curvatures[places.clone()],
-                            &mut sliders[places.clone()],
-                        );
-                        // Two short loops overlap their steps better than a long one does.
-                        for (((ring, &point), gauge), (curvature, slider)) in
-                            rings.zip(own_points).zip(&mut *gauges).zip(curvatures.iter_mut().zip(&mut *sliders))
-                        {
-                            let (mut gradient, mut pull, mut squares) = (Vec3A::ZERO, Vec3A::ZERO, Vec3A::ZERO);
-                            let mut last = points[ring[size - 1] as usize] - point;
-                            for &next in ring {
-                                let spoke = points[next as usize] - point;
-                                (gradient, pull, squares, last) =
-                                    (gradient + last.cross(spoke), pull + spoke, squares + spoke * spoke, spoke);
-                            }
-                            (*gauge, *curvature, slider.per_curvature) =
-                                (gradient, gradient.dot(pull), squares.element_sum() + 1e-12);
-                            volume += gradient * (point - anchors[shell]);
-                        }
-                        for ((gauge, edge), (curvature, slider)) in gauges
-                            .iter_mut()
-                            .zip(&edges[index * BLOCK..][places])
-                            .zip(curvatures.iter_mut().zip(sliders))
-                        {
-                            let (squared, lean, spread) =
-                                (gauge.length_squared() + 1e-20, gauge.dot(*edge), slider.per_curvature);
-                            // An edge that grazes the surface would need an endless slide.
-                            let (length, least) = (squared.sqrt(), 0.1 * squared * edge.length_squared() + 1e-30);
-                            slider.per_distance =
-                                length * (lean / if lean * lean > least { lean * lean } else { least });
-                            slider.per_curvature = slider.per_distance * spread * (size as f32).recip();
-                            let scale = (length * spread).recip();
-                            (*gauge, *curvature, gain) =
-                                (*gauge * scale, *curvature * scale, gain + lean * slider.per_distance);
-                        }
-                        let (volume, gain) = (volume.as_dvec3().element_sum(), f64::from(gain));
-                        (shell, [volume / 18.0, gain / 6.0])
+                        (own.sum_rings(rings, size, points, own_points, anchors[shell]), own.scale(own_edges, size))
                     },
-                )
+                );
+                (shell, [volume.as_dvec3().element_sum() / 18.0, f64::from(gain) / 6.0])
             };
             Vec::from_iter(block.runs().map(of_run))
         };
