@@ -6,7 +6,7 @@ use ndarray::{ArrayView2, ArrayView3, Axis};
 use crate::contour::Contour;
 use crate::error::Error;
 use crate::geometry::Plane;
-use crate::grid::{Cutter, Element, Grid, Inside, Level};
+use crate::grid::{Element, Grid, Inside, Level, Slicer};
 use crate::march::{Border, Extraction, Outline, Region, Settings, Topology, flat_clearance};
 use crate::mesh::Mesh;
 
@@ -119,5 +119,5 @@ fn contour_grid(grid: &Grid, options: &Options) -> Result<Contour, Error> {
     header.placement.check()?;
     let clearance = flat_clearance(&header.placement, header.dims)?;
     let outline = Outline { border: options.border, topology: options.topology, clearance };
-    Ok(outline.trace(&Cutter::new(grid, &[plane], 0.0)?.section(plane)?, region).0)
+    Ok(outline.trace(&Slicer::new(grid, &[plane], 0.0)?.section(plane)?, region).0)
 }

@@ -50,7 +50,7 @@ pub fn in_order<T: Default + Send>(
 
 /// Lets a stage of `in_order` run rayon jobs after all, on as many threads of another pool.
 #[cfg(any(feature = "zarr", feature = "hdf5"))]
-pub fn aside<T: Send>(job: impl FnOnce() -> T + Send) -> T {
+pub fn on_separate_pool<T: Send>(job: impl FnOnce() -> T + Send) -> T {
     static POOL: std::sync::OnceLock<rayon::ThreadPool> = std::sync::OnceLock::new();
     let builder = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());
     let pool = POOL.get_or_init(|| builder.build().expect("threads can be started"));

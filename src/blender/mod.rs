@@ -8,9 +8,9 @@ use std::process::{Command, Stdio};
 use serde_json::json;
 
 use crate::error::{Error, InFile, Result, bail};
-use crate::formats::mesh::{Style, write_ply_object};
+use crate::formats::mesh::{WriteSettings, write_ply_object};
 use crate::formats::{Output, spool};
-use crate::geometry::Tags;
+use crate::geometry::CoordinateSystem;
 use crate::mesh::Object;
 
 pub const BRIDGE: &str = include_str!("bridge.py");
@@ -35,18 +35,18 @@ impl Blender {
     }
 
     /// Opens a window, and waits until it is closed.
-    pub fn show(&self, objects: &[Object], tags: Tags) -> Result<()> {
-        self.run(Command::new(&self.0).env_remove("ISOMARCH_BLEND"), objects, tags)
+    pub fn show(&self, objects: &[Object], system: CoordinateSystem) -> Result<()> {
+        self.run(Command::new(&self.0).env_remove("ISOMARCH_BLEND"), objects, system)
     }
 
-    pub fn save(&self, objects: &[Object], tags: Tags, output: &Output) -> Result<()> {
+    pub fn save(&self, objects: &[Object], system: CoordinateSystem, output: &Output) -> Result<()> {
         // Blender writes by name, with backups beside the file, so it gets a folder of its own.
         let folder = tempfile::tempdir()?;
         let path = folder.path().join("scene.blend");
         self.run(
             Command::new(&self.0).args(["--background", "--factory-startup"]).env("ISOMARCH_BLEND", &path),
             objects,
-            tags,
+            system,
         )?;
         let Ok(mut saved) = File::open(path) else {
             bail!("{} ended without saving a scene; check that it is Blender", self.0.display())
@@ -54,7 +54,7 @@ impl Blender {
         std::io::copy(&mut saved, &mut output.file()).in_file(&output.target).map(drop)
     }
 
-    fn run(&self, command: &mut Command, objects: &[Object], tags: Tags) -> Result<()> {
+    fn run(&self, command: &mut Command, objects: &[Object], system: CoordinateSystem) -> Result<()> {
         let mut log = spool::anonymous(None)?;
         // Without this flag Blender reports success after a script has failed.
         command.args(["--python-exit-code", "1", "--python-expr", BRIDGE]);
@@ -64,7 +64,7 @@ impl Blender {
             .stderr(log.try_clone()?)
             .spawn()
             .in_file(self.0.display())?;
-        let sent = send(objects, tags, BufWriter::new(child.stdin.take().expect("standard input is piped")));
+        let sent = send(objects, system, BufWriter::new(child.stdin.take().expect("standard input is piped")));
         let status = child.wait()?;
         if status.success() && sent.is_ok() {
             return Ok(());
@@ -85,10 +85,10 @@ impl Blender {
 }
 
 /// A PLY for each object. Names travel in it as JSON, so they are never part of any code.
-fn send(objects: &[Object], tags: Tags, mut pipe: impl Write + Send) -> Result<()> {
+fn send(objects: &[Object], system: CoordinateSystem, mut pipe: impl Write + Send) -> Result<()> {
     for object in objects {
         let about = format!("object {}", json!({ "name": object.name, "colour": object.colour }));
-        write_ply_object(object, Style { tags, ..Style::default() }, about, &mut pipe)?;
+        write_ply_object(object, WriteSettings { system, ..WriteSettings::default() }, about, &mut pipe)?;
     }
     Ok(pipe.flush()?)
 }

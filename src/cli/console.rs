@@ -54,9 +54,9 @@ impl Console {
             let style = ProgressStyle::with_template("{prefix} {bar:40} {percent}%").expect("the template is valid");
             ProgressBar::new(STEPS as u64).with_style(style).with_prefix(task).with_finish(ProgressFinish::AndClear)
         };
-        move |share| {
+        move |fraction| {
             if is_wanted && started.elapsed() > PROGRESS_DELAY {
-                bar.get_or_init(new_bar).set_position((share * STEPS) as u64);
+                bar.get_or_init(new_bar).set_position((fraction * STEPS) as u64);
             }
         }
     }

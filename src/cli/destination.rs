@@ -6,9 +6,9 @@ use super::console::Console;
 use super::flags::MeshOutputFlags;
 use super::pattern;
 use crate::error::{Error, InFile, Result};
-use crate::formats::mesh::{Format, Style, pour};
+use crate::formats::mesh::{Format, WriteSettings, write_patches};
 use crate::formats::{Encoding, Output, Target};
-use crate::geometry::Tags;
+use crate::geometry::CoordinateSystem;
 use crate::mesh::{Measures, Object, Patches};
 
 pub struct Destination<'a> {
@@ -46,9 +46,9 @@ impl<'a> Destination<'a> {
     }
 
     /// Also says what the formats cannot do as asked.
-    fn style(&self, tags: Tags) -> Style {
+    fn settings(&self, system: CoordinateSystem) -> WriteSettings {
         for (_, format) in &self.targets {
-            if let Some(fate) = format.without_units.filter(|_| tags.units.is_none()) {
+            if let Some(fate) = format.without_units.filter(|_| system.units.is_none()) {
                 self.console.note(format!("the unit is not known, so numbers {fate}; state it with --units"));
             }
             if self.flags.files.ascii && format.kind.encoding == Encoding::Binary {
@@ -59,10 +59,10 @@ impl<'a> Destination<'a> {
                     .note(format!("{} has no vertex normals, so --normals does nothing for it", format.kind.name));
             }
         }
-        Style { ascii: self.flags.files.ascii, normals: self.flags.normals, tags }
+        WriteSettings { ascii: self.flags.files.ascii, normals: self.flags.normals, system }
     }
 
-    pub fn write(&self, objects: &[Object], tags: Tags, inputs: &[PathBuf]) -> Result<()> {
+    pub fn write(&self, objects: &[Object], system: CoordinateSystem, inputs: &[PathBuf]) -> Result<()> {
         let mut files = Vec::new();
         for (target, format) in &self.targets {
             match pattern::is_pattern(target) {
@@ -84,11 +84,11 @@ impl<'a> Destination<'a> {
         }
         Target::check_distinct(files.iter().map(|(target, ..)| target), inputs)?;
 
-        let (style, has_many) = (self.style(tags), files.len() > self.targets.len());
+        let (settings, has_many) = (self.settings(system), files.len() > self.targets.len());
         let (mut open, mut closed) = (Vec::new(), Vec::new());
         for (target, format, objects) in files {
             let output = Output::create(target)?;
-            format.write(objects, style, &output)?;
+            format.write(objects, settings, &output)?;
             if has_many && !output.target.is_stream() { closed.push(output.set_aside()?) } else { open.push(output) }
         }
         Output::commit_all(open)?;
@@ -96,13 +96,17 @@ impl<'a> Destination<'a> {
     }
 
     /// Makes, measures and writes a mesh in one pass. The outputs are yet to be committed.
-    pub fn stream<P: Patches>(&self, patches: &P, tags: Tags) -> Result<(Vec<Output>, Measures, P::Findings)> {
-        let (outputs, style) = (self.create()?, self.style(tags));
+    pub fn stream<P: Patches>(
+        &self,
+        patches: &P,
+        system: CoordinateSystem,
+    ) -> Result<(Vec<Output>, Measures, P::Findings)> {
+        let (outputs, settings) = (self.create()?, self.settings(system));
         let starts = self.targets.iter().filter_map(|(_, format)| format.stream);
-        let streams = outputs.iter().zip(starts).map(|(output, start)| start(output, style).in_file(&output.target));
+        let streams = outputs.iter().zip(starts).map(|(output, start)| start(output, settings).in_file(&output.target));
         let mut streams = streams.collect::<Result<Vec<_>>>()?;
         let open = streams.iter_mut().map(|stream| &mut **stream as _).zip(&outputs).collect();
-        let (measures, findings) = pour(patches, open, &self.console.progress("meshing"))?;
+        let (measures, findings) = write_patches(patches, open, &self.console.progress("meshing"))?;
         streams
             .into_iter()
             .zip(&outputs)

@@ -23,8 +23,8 @@ impl Record {
             .with("frames", header.frames)
             .measure("spacing", placement.spacing().to_array(), 1)
             .with("affine", json!(rows(placement.named_affine())))
-            .units(placement.tags.units)
-            .with("space", placement.tags.space.map(Space::name))
+            .units(placement.system.units)
+            .with("space", placement.system.space.map(Space::name))
     }
 
     /// Which contour this is. `plane` is given where it is worth a mention.

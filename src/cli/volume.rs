@@ -9,8 +9,8 @@ use super::flags::{Given, LevelFlags};
 use super::record::{exact, number};
 use crate::error::{Result, bail};
 use crate::formats::{Input, grid::rereadable};
-use crate::grid::{Access, Choice, Grid, Inside, Level, Survey, halfway};
-use crate::march::{Extraction, Settings, Tally};
+use crate::grid::{Access, Grid, Inside, Level, LevelChoice, SampleStats, halfway};
+use crate::march::{Extraction, Settings, SlabTotals};
 use crate::parallel::lock;
 
 /// Past this share of a step, keeping vertices apart moves them visibly.
@@ -24,7 +24,7 @@ pub struct Volume<'a> {
     flags: &'a LevelFlags,
     console: &'a Console,
     /// What is known of the samples without another pass.
-    seen: Option<Arc<Mutex<Survey>>>,
+    seen: Option<Arc<Mutex<SampleStats>>>,
 }
 
 impl<'a> Volume<'a> {
@@ -36,12 +36,12 @@ impl<'a> Volume<'a> {
         flags: &'a LevelFlags,
         console: &'a Console,
     ) -> Result<Self> {
-        let mut survey = None;
-        if Choice::needs_survey(&grid.header, level, inside) {
+        let mut stats = None;
+        if LevelChoice::needs_stats(&grid.header, level, inside) {
             grid = rereadable(grid, input)?;
-            survey = Some(grid.survey(&console.progress("reading"))?);
+            stats = Some(grid.stats(&console.progress("reading"))?);
         }
-        let choice = Choice::new(&grid.header, &survey.clone().unwrap_or_default(), level, inside);
+        let choice = LevelChoice::new(&grid.header, &stats.clone().unwrap_or_default(), level, inside);
         let (value, side) = (exact(choice.level.value), choice.level.inside.name());
         match (level, inside) {
             (None, None) => console.note(format!(
@@ -53,13 +53,13 @@ impl<'a> Volume<'a> {
             _ => {}
         }
 
-        let is_mask = choice.of_nonzero_mask || survey.as_ref().is_some_and(|survey| survey.two_values().is_some());
-        let mut seen = survey.map(|survey| Arc::new(Mutex::new(survey)));
+        let is_mask = choice.of_nonzero_mask || stats.as_ref().is_some_and(|stats| stats.two_values().is_some());
+        let mut seen = stats.map(|stats| Arc::new(Mutex::new(stats)));
         if choice.of_nonzero_mask {
             grid = grid.nonzero_mask();
         } else if grid.source.access() == Access::Once {
-            let (watched, survey) = grid.watched();
-            (grid, seen) = (watched, Some(survey));
+            let (watched, stats) = grid.watched();
+            (grid, seen) = (watched, Some(stats));
         }
         Ok(Self { grid, level: choice.level, is_mask, flags, console, seen })
     }
@@ -74,10 +74,10 @@ impl<'a> Volume<'a> {
         if self.grid.source.access() == Access::Once {
             (self.grid, self.seen) = (rereadable(self.grid, input)?, None);
         }
-        let survey = self.survey()?;
+        let stats = self.stats()?;
         // A mask that is all set has one value.
-        self.is_mask |= survey.range().is_some_and(|[min, max]| min == max);
-        if let Some(values) = survey.two_values().filter(|&[low, high]| self.level.holds(low) != self.level.holds(high))
+        self.is_mask |= stats.range().is_some_and(|[min, max]| min == max);
+        if let Some(values) = stats.two_values().filter(|&[low, high]| self.level.holds(low) != self.level.holds(high))
         {
             if self.level.value != halfway(values) {
                 self.console.note(format!("a mask is smoothed from its halfway level, {}", exact(halfway(values))));
@@ -104,15 +104,15 @@ impl<'a> Volume<'a> {
     }
 
     /// For a pipe, this covers only what has been read so far.
-    pub fn survey(&self) -> Result<Survey> {
+    pub fn stats(&self) -> Result<SampleStats> {
         match &self.seen {
             Some(seen) => Ok(lock(seen).clone()),
-            None => self.grid.survey(&self.console.progress("reading")),
+            None => self.grid.stats(&self.console.progress("reading")),
         }
     }
 
-    pub fn remark_on_missing(&self, tally: Tally) {
-        match tally.missing {
+    pub fn remark_on_missing(&self, totals: SlabTotals) {
+        match totals.missing {
             0 => {}
             1 => self.console.note("1 sample is missing (NaN or no-data) and counts as outside"),
             count => self.console.note(format!("{count} samples are missing (NaN or no-data) and count as outside")),
@@ -121,23 +121,23 @@ impl<'a> Volume<'a> {
 
     /// Remarks on a level that turned out not to suit the samples, and refuses one that gave nothing.
     /// `lacking` names what there is none of.
-    pub fn review(&self, tally: Tally, lacking: Option<&str>) -> Result<()> {
-        self.remark_on_missing(tally);
+    pub fn review(&self, totals: SlabTotals, lacking: Option<&str>) -> Result<()> {
+        self.remark_on_missing(totals);
         let is_refused = lacking.is_some() && !self.flags.allow_empty;
         // Only a suspicious result is worth another pass over the samples.
-        if !is_refused && (tally.crosses_between_samples || self.console.quiet) {
+        if !is_refused && (totals.crosses_between_samples || self.console.quiet) {
             return Ok(());
         }
-        let survey = self.survey()?;
+        let stats = self.stats()?;
         let level = exact(self.level.value);
-        if let Some(values) = survey.two_values().filter(|values| values.contains(&self.level.value)) {
+        if let Some(values) = stats.two_values().filter(|values| values.contains(&self.level.value)) {
             self.console.warn(format!(
                 "level {level} is one of the mask's two values, which puts the surface on the samples; \
                  --level {} lies halfway",
                 exact(halfway(values))
             ));
         }
-        let range = match survey.range() {
+        let range = match stats.range() {
             Some([min, max]) => format!("the samples run from {} to {}", number(min), number(max)),
             None => "every sample is missing".into(),
         };
@@ -145,7 +145,7 @@ impl<'a> Volume<'a> {
             let lacking = lacking.unwrap_or_default();
             bail!("level {level} gives no {lacking}: {range}; choose another --level, or pass --allow-empty");
         }
-        if survey.range().is_some_and(|ends| ends.into_iter().all(|end| self.level.holds(end))) {
+        if stats.range().is_some_and(|ends| ends.into_iter().all(|end| self.level.holds(end))) {
             self.console.warn(format!("every sample is inside at level {level}: {range}"));
         }
         Ok(())

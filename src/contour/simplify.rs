@@ -34,20 +34,20 @@ pub fn simplify(contours: &mut [Contour], tolerance: f64) {
     let arcs = arcs(paths, points.len());
     let segments =
         arcs.iter().flat_map(|arc| arc.windows(2)).map(|ends| segment(&points, [ends[0], ends[1]])).collect();
-    let mut drawing = Drawing {
+    let mut simplifier = Simplifier {
         original: RTree::bulk_load(segments),
         shortcuts: RTree::new(),
         is_dropped: vec![false; points.len()],
         points,
         tolerance,
     };
-    arcs.iter().for_each(|arc| drawing.simplify(arc));
+    arcs.iter().for_each(|arc| simplifier.simplify(arc));
 
     for contour in contours {
         let old = std::mem::take(&mut contour.points);
         for path in contour.polygons.iter_mut().flatten().chain(&mut contour.lines) {
             let start = contour.points.len();
-            contour.points.extend(old[path.clone()].iter().filter(|point| !drawing.is_dropped[nodes[&key(point)]]));
+            contour.points.extend(old[path.clone()].iter().filter(|point| !simplifier.is_dropped[nodes[&key(point)]]));
             *path = start..contour.points.len();
         }
     }
@@ -79,7 +79,7 @@ fn segment(points: &[DVec2], ends: [usize; 2]) -> Segment {
     Segment::new(Line::new(points[ends[0]].into(), points[ends[1]].into()), ends)
 }
 
-struct Drawing {
+struct Simplifier {
     points: Vec<DVec2>,
     /// Of these, a segment with a dropped end is gone.
     original: RTree<Segment>,
@@ -88,7 +88,7 @@ struct Drawing {
     tolerance: f64,
 }
 
-impl Drawing {
+impl Simplifier {
     fn simplify(&mut self, arc: &[usize]) {
         let mut chains = vec![arc];
         while let Some(chain) = chains.pop() {
@@ -128,8 +128,9 @@ impl Drawing {
             };
             // A band that would pinch runs a hair from its neighbour, and must stay with it.
             let shadows = |[end, next]: [usize; 2]| {
-                let hair = 0.01 * self.points[end].distance(self.points[next]);
-                other.contains(&end) && other.iter().any(|&node| self.points[node].distance(self.points[next]) < hair)
+                let epsilon = 0.01 * self.points[end].distance(self.points[next]);
+                other.contains(&end)
+                    && other.iter().any(|&node| self.points[node].distance(self.points[next]) < epsilon)
             };
             let mut free_ends = other.into_iter().filter(|node| !ends.contains(node)).peekable();
             free_ends.peek().is_some()

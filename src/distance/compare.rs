@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use glam::{DVec2, DVec3};
 use rayon::prelude::*;
 
-use super::tree::{Nearest, Tree};
+use super::bvh::{Bvh, Nearest};
 use crate::geometry::triangle::{Triangle, normal, squared_distance};
 use crate::mesh::Surface;
 
@@ -29,8 +29,8 @@ impl Comparison {
     /// Both must have some area.
     pub fn of(a: &Surface, b: &Surface) -> Self {
         let one_way = |from: &Surface, to: &Surface| {
-            let tree = Tree::new(to);
-            let mut samples = samples(from, &tree);
+            let bvh = Bvh::new(to);
+            let mut samples = samples(from, &bvh);
             samples.par_sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
             let sum = |power| samples.iter().map(|[distance, area]| distance.powi(power) * area).sum::<f64>();
             let (sums, most) = (DVec3::from([0, 1, 2].map(sum)), samples[samples.len() - 1][0]);
@@ -39,7 +39,7 @@ impl Comparison {
                 left -= area;
                 left <= 0.0
             });
-            (DVec2::new(farthest(from, &tree, most), within.map_or(most, |sample| sample[0])), sums)
+            (DVec2::new(farthest(from, &bvh, most), within.map_or(most, |sample| sample[0])), sums)
         };
         let (there, back) = rayon::join(|| one_way(a, b), || one_way(b, a));
         let ([hausdorff, hausdorff95], sums) = (there.0.max(back.0).into(), there.1 + back.1);
@@ -49,7 +49,7 @@ impl Comparison {
 
 /// Distances at evenly spread points, each with the area that it stands for. Corners or centroids
 /// alone would be biased, since meshes differ least and most just there.
-fn samples(from: &Surface, to: &Tree) -> Vec<[f64; 2]> {
+fn samples(from: &Surface, to: &Bvh) -> Vec<[f64; 2]> {
     // The inverse powers of the plastic number, whose multiples fill a square evenly.
     const STRIDE: DVec2 = DVec2::new(0.754_877_666_246_692_7, 0.569_840_290_998_053_2);
     let density = SAMPLES / from.measures().area();
@@ -60,8 +60,8 @@ fn samples(from: &Surface, to: &Tree) -> Vec<[f64; 2]> {
             let count = (area * density).ceil();
             for _ in 0..count as usize {
                 let square = (STRIDE * (run + found.len() + 1) as f64).fract();
-                let share = if square.element_sum() > 1.0 { 1.0 - square } else { square };
-                last = to.nearest(a + (b - a) * share.x + (c - a) * share.y, last.triangle);
+                let fraction = if square.element_sum() > 1.0 { 1.0 - square } else { square };
+                last = to.nearest(a + (b - a) * fraction.x + (c - a) * fraction.y, last.triangle);
                 found.push([last.distance, area / count]);
             }
         }
@@ -72,7 +72,7 @@ fn samples(from: &Surface, to: &Tree) -> Vec<[f64; 2]> {
 
 /// The distance to one triangle is convex, so over a piece it is greatest at a corner. That bounds the
 /// distance to the whole surface, and the pieces with the highest bounds are split.
-fn farthest(from: &Surface, to: &Tree, mut most: f64) -> f64 {
+fn farthest(from: &Surface, to: &Bvh, mut most: f64) -> f64 {
     let bound = |corners: Triangle, nearest: [Nearest; 3]| {
         let over = |near: Nearest| {
             corners.into_iter().map(|corner| squared_distance(to.corners(near.triangle), corner)).fold(0.0, f64::max)

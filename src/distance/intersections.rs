@@ -3,15 +3,15 @@
 use glam::DVec3;
 use rayon::prelude::*;
 
-use super::Tree;
+use super::Bvh;
 use crate::geometry::triangle::{height_sign, side_within, touches};
 use crate::mesh::{Defect, Surface};
 
 /// The tests are exact. Triangles without area are passed over, since they are a defect of their own.
 pub fn self_intersections(surface: &Surface) -> Defect {
-    let (tree, has_area) = (Tree::new(surface), |triangle: [u32; 3]| surface.normal(triangle) != DVec3::ZERO);
+    let (bvh, has_area) = (Bvh::new(surface), |triangle: [u32; 3]| surface.normal(triangle) != DVec3::ZERO);
     let is_cut = |&(index, &own): &(usize, &[u32; 3])| {
-        let others = tree.around(surface.corners(own)).filter(|&other| other as usize != index);
+        let others = bvh.around(surface.corners(own)).filter(|&other| other as usize != index);
         has_area(own)
             && others
                 .map(|other| surface.triangles[other as usize])

@@ -1,16 +1,16 @@
 //! Distances to meshes and formulas, as grids or as a comparison of two surfaces.
 
+mod bvh;
 mod compare;
 mod formula;
 mod intersections;
 mod sampling;
 mod signed;
-mod tree;
 mod winding;
 
+pub use bvh::Bvh;
 pub use compare::Comparison;
 pub use formula::Formula;
 pub use intersections::self_intersections;
-pub use sampling::{Fineness, Sampling};
+pub use sampling::{Density, Sampling};
 pub use signed::SignedDistance;
-pub use tree::Tree;

@@ -6,7 +6,7 @@ use glam::{DAffine3, DMat3, DVec3};
 
 use crate::error::{Error, Result};
 use crate::geometry::Bounds;
-use crate::grid::{Grid, Header, Meaning, Placement, Planes, SampleType, Source};
+use crate::grid::{Content, Grid, Header, Placement, PlaneBuffer, PlaneSource, SampleType};
 
 const MAX_SAMPLES: f64 = (1u64 << 33) as f64;
 /// The steps between a mesh and the last samples. With a half, the faces of a box lie between samples.
@@ -30,7 +30,7 @@ impl Row {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Fineness {
+pub enum Density {
     /// Samples along the longest side.
     Resolution(u32),
     Spacing(DVec3),
@@ -46,29 +46,29 @@ pub struct Sampling {
 
 impl Sampling {
     /// A resolution ends on `last`; a spacing ends there or within a step past it.
-    pub fn between(first: DVec3, last: DVec3, fineness: Fineness) -> Self {
+    pub fn between(first: DVec3, last: DVec3, density: Density) -> Self {
         let lengths = last - first;
-        let (gaps, steps) = match fineness {
-            Fineness::Resolution(count) => {
+        let (gaps, steps) = match density {
+            Density::Resolution(count) => {
                 let gaps = (lengths.abs() / lengths.abs().max_element() * f64::from(count - 1)).round().max(DVec3::ONE);
                 let step = lengths.abs().max_element() / f64::from(count - 1);
                 let is_flat = lengths.cmpeq(DVec3::ZERO);
                 (DVec3::select(is_flat, DVec3::ZERO, gaps), DVec3::select(is_flat, DVec3::splat(step), lengths / gaps))
             }
-            Fineness::Spacing(steps) => (((lengths / steps).abs() - 1e-9).ceil(), steps.copysign(lengths)),
+            Density::Spacing(steps) => (((lengths / steps).abs() - 1e-9).ceil(), steps.copysign(lengths)),
         };
         Self { first, steps, counts: gaps + 1.0 }
     }
 
     /// In even steps, centred on a box and with a margin around it.
-    pub fn around(bounds: Bounds, fineness: Fineness) -> Self {
+    pub fn around(bounds: Bounds, density: Density) -> Self {
         let lengths = bounds.max - bounds.min;
-        let (steps, margin) = match fineness {
-            Fineness::Resolution(count) => {
+        let (steps, margin) = match density {
+            Density::Resolution(count) => {
                 let margin = MARGIN.min(f64::from(count - 1) / 4.0);
                 (DVec3::splat(lengths.max_element() / (f64::from(count - 1) - 2.0 * margin)), margin)
             }
-            Fineness::Spacing(steps) => (steps.abs(), MARGIN),
+            Density::Spacing(steps) => (steps.abs(), MARGIN),
         };
         let gaps = (lengths / steps + 2.0 * margin - 1e-9).ceil();
         Self { first: bounds.middle() - steps * gaps / 2.0, steps, counts: gaps + 1.0 }
@@ -91,19 +91,19 @@ impl Sampling {
         (0..3).for_each(|axis| dims[named_axes[axis]] = self.counts[axis] as usize);
         let placement =
             Placement::new(DAffine3::from_mat3_translation(DMat3::from_diagonal(self.steps), self.first), named_axes);
-        let source = Computed { field, dims, affine: placement.affine };
-        Ok(Grid::new(Header { placement, meaning: Meaning::Distances, ..Header::new(dims, SampleType::F32)? }, source))
+        let source = SampledField { field, dims, affine: placement.affine };
+        Ok(Grid::new(Header { placement, content: Content::Distances, ..Header::new(dims, SampleType::F32)? }, source))
     }
 }
 
-struct Computed<F> {
+struct SampledField<F> {
     field: F,
     dims: [usize; 3],
     affine: DAffine3,
 }
 
-impl<F: Field> Source for Computed<F> {
-    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
+impl<F: Field> PlaneSource for SampledField<F> {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
         let [width, height, _] = self.dims;
         let values: &mut [f32] = bytemuck::cast_slice_mut(into.fill(4 * width * height * planes.len()));
         for (row, values) in (planes.start * height..).zip(values.chunks_mut(width)) {

@@ -2,25 +2,25 @@
 
 use glam::DVec3;
 
+use super::bvh::{Bvh, Nearest};
 use super::sampling::{Field, Row};
-use super::tree::{Nearest, Tree};
 use super::winding::Winding;
 use crate::mesh::{Closure, Object};
 
 pub struct SignedDistance<'a> {
-    tree: Tree<'a>,
+    bvh: Bvh<'a>,
     winding: Winding,
     is_closed: bool,
     /// A point this near counts as on the surface.
-    hair: f64,
+    epsilon: f64,
 }
 
 impl<'a> SignedDistance<'a> {
     /// The object must have a triangle.
     pub fn new(object: &'a Object) -> Self {
-        let (tree, bounds) = (Tree::new(&object.surface), object.surface.bounds());
-        let hair = 1e-9 * bounds.diagonal() + 1e-14 * bounds.reach();
-        Self { winding: Winding::new(&tree), tree, is_closed: object.closure == Closure::Closed, hair }
+        let (bvh, bounds) = (Bvh::new(&object.surface), object.surface.bounds());
+        let epsilon = 1e-9 * bounds.diagonal() + 1e-14 * bounds.max_abs_coordinate();
+        Self { winding: Winding::new(&bvh), bvh, is_closed: object.closure == Closure::Closed, epsilon }
     }
 }
 
@@ -29,12 +29,13 @@ impl Field for &SignedDistance<'_> {
         let (mut last, mut is_inside, step) = (Nearest::default(), false, row.step.length());
         for (index, value) in values.iter_mut().enumerate() {
             let (point, clear) = (row.at(index), last.distance);
-            last = self.tree.nearest(point, last.triangle);
+            last = self.bvh.nearest(point, last.triangle);
             // A closed surface cannot pass between two samples whose empty balls overlap.
-            if !self.is_closed || index == 0 || clear + last.distance <= step + 4.0 * self.hair {
+            if !self.is_closed || index == 0 || clear + last.distance <= step + 4.0 * self.epsilon {
                 // On a wall between two shells, a point a little off it tells the side.
-                let nudge = if last.distance < self.hair { DVec3::new(3.1, 2.3, 4.7) * self.hair } else { DVec3::ZERO };
-                is_inside = self.winding.is_inside(&self.tree, point + nudge);
+                let nudge =
+                    if last.distance < self.epsilon { DVec3::new(3.1, 2.3, 4.7) * self.epsilon } else { DVec3::ZERO };
+                is_inside = self.winding.is_inside(&self.bvh, point + nudge);
             }
             *value = if is_inside { -(last.distance as f32).max(f32::MIN_POSITIVE) } else { last.distance as f32 };
         }

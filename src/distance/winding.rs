@@ -7,7 +7,7 @@ use std::f64::consts::PI;
 
 use glam::DVec3;
 
-use super::tree::{Branch, Tree};
+use super::bvh::{Branch, Bvh};
 use crate::geometry::triangle::{normal, solid_angle};
 
 /// The tree's branches, each before those below it.
@@ -25,26 +25,26 @@ struct Dipole {
 }
 
 impl Winding {
-    pub fn new(tree: &Tree) -> Self {
-        let mut winding = Self(Vec::with_capacity(2 * tree.surface.triangles.len()));
-        for branch in tree.branches(None) {
-            winding.add(tree, branch);
+    pub fn new(bvh: &Bvh) -> Self {
+        let mut winding = Self(Vec::with_capacity(2 * bvh.surface.triangles.len()));
+        for branch in bvh.branches(None) {
+            winding.add(bvh, branch);
         }
         winding
     }
 
     /// Returns the branch's dipole and its area.
-    fn add(&mut self, tree: &Tree, branch: Branch) -> (Dipole, f64) {
+    fn add(&mut self, bvh: &Bvh, branch: Branch) -> (Dipole, f64) {
         let (place, middle) = (self.0.len(), branch.bounds.middle());
         self.0.push(Dipole::default());
         let (mut moment, mut area, mut lever) = (DVec3::ZERO, 0.0, DVec3::ZERO);
-        if let Some(corners) = branch.triangle.map(|triangle| tree.corners(triangle)) {
+        if let Some(corners) = branch.triangle.map(|triangle| bvh.corners(triangle)) {
             moment = normal(corners) / 2.0;
             area = moment.length();
             lever = (corners.iter().sum::<DVec3>() / 3.0 - middle) * area;
         }
-        for below in tree.branches(Some(branch)) {
-            let (dipole, its_area) = self.add(tree, below);
+        for below in bvh.branches(Some(branch)) {
+            let (dipole, its_area) = self.add(bvh, below);
             (moment, area, lever) =
                 (moment + dipole.moment, area + its_area, lever + (dipole.centre - middle) * its_area);
         }
@@ -55,13 +55,13 @@ impl Winding {
     }
 
     /// Either way round, so that a mesh that is inside out still has an inside.
-    pub fn is_inside(&self, tree: &Tree, point: DVec3) -> bool {
-        let rough = self.at(tree, point, 2.0).abs();
-        (if (rough - 0.5).abs() > 0.2 { rough } else { self.at(tree, point, 6.0).abs() }) > 0.5
+    pub fn is_inside(&self, bvh: &Bvh, point: DVec3) -> bool {
+        let rough = self.at(bvh, point, 2.0).abs();
+        (if (rough - 0.5).abs() > 0.2 { rough } else { self.at(bvh, point, 6.0).abs() }) > 0.5
     }
 
     /// A branch is a dipole from so many of its radii away.
-    fn at(&self, tree: &Tree, point: DVec3, radii: f64) -> f64 {
+    fn at(&self, bvh: &Bvh, point: DVec3, radii: f64) -> f64 {
         let (mut place, mut angle) = (0, 0.0);
         while let Some(dipole) = self.0.get(place) {
             let squared = dipole.centre.distance_squared(point);
@@ -69,7 +69,7 @@ impl Winding {
                 angle += (dipole.centre - point).dot(dipole.moment) / (squared * squared.sqrt());
                 place = dipole.next as usize;
             } else {
-                angle += dipole.triangle.map_or(0.0, |triangle| solid_angle(tree.corners(triangle), point));
+                angle += dipole.triangle.map_or(0.0, |triangle| solid_angle(bvh.corners(triangle), point));
                 place += 1;
             }
         }

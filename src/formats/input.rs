@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 pub use super::codec::Codec;
-use super::origin::{Cursor, Origin};
+use super::storage::{Cursor, Storage};
 use crate::error::{InFile, Result, bail};
 use crate::parallel::lock;
 
@@ -21,7 +21,7 @@ pub struct Input {
     /// For messages.
     pub name: String,
     path: Option<PathBuf>,
-    origin: Origin,
+    storage: Storage,
     /// From the origin's bytes to this input's.
     steps: Vec<Step>,
     /// Every file opened from here, which no output may replace.
@@ -50,7 +50,7 @@ impl Input {
         Self {
             name: "formula".into(),
             path: None,
-            origin: Origin::Memory(Arc::default()),
+            storage: Storage::Memory(Arc::default()),
             steps: vec![],
             opened: Arc::default(),
         }
@@ -86,15 +86,15 @@ impl Input {
     }
 
     pub fn folder(&self) -> Option<&Path> {
-        self.path.as_deref().filter(|_| matches!(self.origin, Origin::Folder))
+        self.path.as_deref().filter(|_| matches!(self.storage, Storage::Folder))
     }
 
     fn open_among(path: &Path, opened: Arc<Mutex<BTreeSet<PathBuf>>>) -> Result<Self> {
         let is_stdin = path == Path::new("-");
         let name = if is_stdin { "standard input".into() } else { path.display().to_string() };
         lock(&opened).insert(if is_stdin { "/dev/stdin".into() } else { path.into() });
-        let origin = Origin::open(path).in_file(&name)?;
-        let mut input = Self { name, path: (!is_stdin).then(|| path.into()), origin, steps: vec![], opened };
+        let storage = Storage::open(path).in_file(&name)?;
+        let mut input = Self { name, path: (!is_stdin).then(|| path.into()), storage, steps: vec![], opened };
         if input.first_bytes(3).in_file(&input.name)? == [0x1f, 0x8b, 8] {
             input.steps.push(Step::Decode(Codec::Gzip));
         }
@@ -124,7 +124,7 @@ impl Input {
     }
 
     pub fn is_pipe(&self) -> bool {
-        matches!(self.origin, Origin::Pipe(_))
+        matches!(self.storage, Storage::Pipe(_))
     }
 
     /// The input without its first bytes.
@@ -143,7 +143,7 @@ impl Input {
 
     /// Bytes in memory that stand in for this input.
     pub fn holding(&self, bytes: Vec<u8>) -> Self {
-        Self { origin: Origin::Memory(Arc::new(bytes)), steps: vec![], ..self.clone() }
+        Self { storage: Storage::Memory(Arc::new(bytes)), steps: vec![], ..self.clone() }
     }
 
     /// The bytes as they are stored, for data that only happens to start like gzip.
@@ -153,16 +153,16 @@ impl Input {
 
     /// The file and the offset in it, if the bytes lie there as they are.
     pub fn plain_file(&self) -> Option<(&Mutex<File>, u64)> {
-        match (&self.origin, &self.steps[..]) {
-            (Origin::File { file, .. }, []) => Some((file, 0)),
-            (Origin::File { file, .. }, &[Step::Skip(offset)]) => Some((file, offset)),
+        match (&self.storage, &self.steps[..]) {
+            (Storage::File { file, .. }, []) => Some((file, 0)),
+            (Storage::File { file, .. }, &[Step::Skip(offset)]) => Some((file, offset)),
             _ => None,
         }
     }
 
     /// The most bytes that the input can hold: exactly as many as it does, for a plain file.
     pub fn size_limit(&self) -> u64 {
-        let Some(size) = self.origin.size() else { return u64::MAX };
+        let Some(size) = self.storage.size() else { return u64::MAX };
         self.steps.iter().fold(size, |size, step| match step {
             Step::Skip(bytes) => size.saturating_sub(*bytes),
             Step::Decode(codec) => codec.most_from(size),
@@ -192,11 +192,11 @@ impl Input {
     }
 
     fn open_stream(&self, remembers: bool, buffer: usize) -> Result<Stream> {
-        let (position, steps) = match (&self.origin, &self.steps[..]) {
-            (Origin::File { size, .. }, [Step::Skip(offset), steps @ ..]) => (*offset.min(size), steps),
+        let (position, steps) = match (&self.storage, &self.steps[..]) {
+            (Storage::File { size, .. }, [Step::Skip(offset), steps @ ..]) => (*offset.min(size), steps),
             (_, steps) => (0, steps),
         };
-        let cursor = Cursor { origin: self.origin.clone(), position, remembers };
+        let cursor = Cursor { storage: self.storage.clone(), position, remembers };
         let mut stream: Stream = Box::new(BufReader::with_capacity(buffer, cursor));
         for step in steps {
             match *step {
@@ -233,23 +233,23 @@ impl Input {
 
     /// Reads anywhere in an input that is `spooled`.
     pub fn seekable(&self) -> impl Read + Seek + Send + use<> {
-        Cursor { origin: self.origin.clone(), position: 0, remembers: false }
+        Cursor { storage: self.storage.clone(), position: 0, remembers: false }
     }
 
     /// A temporary file that stands in for this input.
     pub fn replaced_by(&self, file: File) -> Result<Self> {
-        Ok(Self { origin: Origin::of_file(file)?, steps: vec![], ..self.clone() })
+        Ok(Self { storage: Storage::of_file(file)?, steps: vec![], ..self.clone() })
     }
 }
 
 /// A file that is read later. One of thousands in a folder must not be kept open till then.
 #[derive(Clone)]
-pub enum Reopened {
+pub enum LazyInput {
     Kept(Input),
     Companion(Arc<(Input, PathBuf)>),
 }
 
-impl Reopened {
+impl LazyInput {
     pub fn companion(of: &Input, name: &Path) -> Self {
         Self::Companion(Arc::new((of.clone(), name.into())))
     }

@@ -6,12 +6,12 @@ pub mod grid;
 mod input;
 pub mod mesh;
 pub mod names;
-mod origin;
 mod output;
 mod overlaid;
 pub mod picture;
 mod ply_header;
 pub mod spool;
+mod storage;
 mod text;
 
 pub use input::Input;
@@ -20,7 +20,7 @@ use overlaid::Overlaid;
 
 /// What choosing an output format needs to know of it.
 #[derive(Debug, Clone, Copy)]
-pub struct Kind {
+pub struct FileType {
     /// Also its extension.
     pub name: &'static str,
     pub encoding: Encoding,
@@ -35,7 +35,7 @@ pub enum Encoding {
 }
 
 /// Runs another crate's decoder, some of which panic on damaged files.
-fn guarded<T>(decode: impl FnOnce() -> crate::error::Result<T>) -> crate::error::Result<T> {
+fn catch_panic<T>(decode: impl FnOnce() -> crate::error::Result<T>) -> crate::error::Result<T> {
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode));
     outcome.unwrap_or_else(|_| Err(crate::Error::new("the file is corrupt, and its decoder gave up; export it again")))
 }

@@ -2,11 +2,11 @@
 
 use std::io::Write;
 
-use super::{Encoding, Kind, Output};
+use super::{Encoding, FileType, Output};
 use crate::error::{InFile, Result};
 use crate::render::Picture;
 
-pub const PNG: Kind = Kind { name: "png", encoding: Encoding::Binary };
+pub const PNG: FileType = FileType { name: "png", encoding: Encoding::Binary };
 
 pub fn write(picture: &Picture, output: &Output) -> Result<()> {
     let mut bytes = Vec::new();

@@ -4,7 +4,7 @@ use std::io;
 
 use ply_rs::ply::{Addable, DefaultElement, ElementDef, Encoding, Header, PropertyDef, PropertyType, ScalarType};
 
-use crate::geometry::Tags;
+use crate::geometry::CoordinateSystem;
 
 /// An element with runs of scalar properties.
 pub fn element(name: &str, count: u64, runs: &[(ScalarType, &[&str])]) -> ElementDef {
@@ -17,10 +17,15 @@ pub fn element(name: &str, count: u64, runs: &[(ScalarType, &[&str])]) -> Elemen
     element
 }
 
-pub fn bytes(ascii: bool, tags: Tags, comments: Vec<String>, elements: [ElementDef; 2]) -> io::Result<Vec<u8>> {
+pub fn bytes(
+    ascii: bool,
+    system: CoordinateSystem,
+    comments: Vec<String>,
+    elements: [ElementDef; 2],
+) -> io::Result<Vec<u8>> {
     let mut header = Header::new();
     header.encoding = if ascii { Encoding::Ascii } else { Encoding::BinaryLittleEndian };
-    header.comments = [comments, tags.words()].concat();
+    header.comments = [comments, system.words()].concat();
     elements.into_iter().for_each(|element| header.elements.add(element));
     let mut bytes = Vec::new();
     ply_rs::writer::Writer::<DefaultElement>::new().write_header(&mut bytes, &header)?;

@@ -9,7 +9,7 @@ pub fn rows(affine: DAffine3) -> [[f64; 4]; 4] {
 }
 
 /// The smallest singular value: no unit vector comes out shorter. Zero for a singular map.
-pub fn smallest_stretch(matrix: DMat3) -> f64 {
+pub fn min_singular_value(matrix: DMat3) -> f64 {
     // One-sided Jacobi: turn pairs of columns until all are orthogonal; their lengths then are
     // the singular values. Unlike the eigenvalues of MᵀM, this keeps the small ones accurate.
     let mut columns = [matrix.x_axis, matrix.y_axis, matrix.z_axis];
@@ -78,7 +78,7 @@ mod tests {
     fn smallest_stretch_is_the_smallest_scale_between_two_rotations() {
         let (before, after) = (DMat3::from_rotation_x(0.7) * DMat3::from_rotation_z(2.0), DMat3::from_rotation_y(1.1));
         for least in [1.0, 0.3, 1e-7] {
-            let stretch = smallest_stretch(after * DMat3::from_diagonal(DVec3::new(5.0, -least, 2.0)) * before);
+            let stretch = min_singular_value(after * DMat3::from_diagonal(DVec3::new(5.0, -least, 2.0)) * before);
             assert!((stretch / least - 1.0).abs() < 1e-6, "{stretch} for {least}");
         }
     }

@@ -37,7 +37,7 @@ impl Bounds {
     }
 
     /// The largest coordinate in the box, whatever its sign.
-    pub fn reach(self) -> f64 {
+    pub fn max_abs_coordinate(self) -> f64 {
         self.min.abs().max(self.max.abs()).max_element()
     }
 

@@ -2,16 +2,16 @@
 
 mod affine;
 mod bounds;
+mod coordinates;
 mod plane;
 pub mod polygon;
-mod tags;
 pub mod triangle;
 #[cfg(feature = "cli")]
 mod triangulation;
 
-pub use affine::{AxisOrder, euler_rotation, f32_spacing, is_singular, rotation, rows, smallest_stretch};
+pub use affine::{AxisOrder, euler_rotation, f32_spacing, is_singular, min_singular_value, rotation, rows};
 pub use bounds::Bounds;
+pub use coordinates::{CoordinateSystem, Space, Unit, round_decimal};
 pub use plane::Plane;
-pub use tags::{Space, Tags, Unit, tidy};
 #[cfg(feature = "cli")]
 pub use triangulation::triangulate;

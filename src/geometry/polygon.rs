@@ -28,8 +28,9 @@ pub fn perimeter(ring: &[Point]) -> f64 {
 
 pub fn distance_to_segment(point: DVec2, [from, to]: [DVec2; 2]) -> f64 {
     let (along, offset) = (to - from, point - from);
-    let share = if along == DVec2::ZERO { 0.0 } else { (offset.dot(along) / along.length_squared()).clamp(0.0, 1.0) };
-    offset.distance(along * share)
+    let fraction =
+        if along == DVec2::ZERO { 0.0 } else { (offset.dot(along) / along.length_squared()).clamp(0.0, 1.0) };
+    offset.distance(along * fraction)
 }
 
 /// Twice the area between a side and a point: positive to the left, with an exact sign.

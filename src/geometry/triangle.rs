@@ -42,8 +42,8 @@ pub fn squared_distance(triangle: Triangle, point: DVec3) -> f64 {
     for (from, to) in [(a, b), (b, c), (c, a)] {
         let (side, offset) = (to - from, point - from);
         if is_flat || side.cross(offset).dot(normal) < 0.0 {
-            let share = (offset.dot(side) / side.length_squared().max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
-            least = least.min(offset.distance_squared(side * share));
+            let fraction = (offset.dot(side) / side.length_squared().max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
+            least = least.min(offset.distance_squared(side * fraction));
         }
     }
     if least.is_finite() { least } else { (point - a).dot(normal).powi(2) / normal.length_squared() }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use glam::DAffine3;
 use ndarray::{ArrayView3, Axis, s};
 
-use super::{Grid, Header, Meaning, Placement, Planes, SampleType, Source};
+use super::{Content, Grid, Header, Placement, PlaneBuffer, PlaneSource, SampleType};
 use crate::error::Result;
 
 /// The element types that an array may have: `bool`, the integers of 8 to 64 bits, `half::f16`,
@@ -41,13 +41,13 @@ impl<'a> Grid<'a> {
         let view = view.permuted_axes(slowest_first);
         let (nz, ny, nx) = view.dim();
         let placement = Placement::new(affine, named_axes);
-        let header = Header { placement, meaning: Meaning::Bare, ..Header::new([nx, ny, nz], T::TYPE)? };
+        let header = Header { placement, content: Content::Bare, ..Header::new([nx, ny, nz], T::TYPE)? };
         Ok(Self::new(header, view))
     }
 }
 
-impl<T: Element> Source for ArrayView3<'_, T> {
-    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
+impl<T: Element> PlaneSource for ArrayView3<'_, T> {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
         let slab = self.slice(s![planes, .., ..]);
         match slab.to_slice() {
             Some(samples) => into.lend(bytemuck::cast_slice::<T, u8>(samples)),

@@ -1,6 +1,6 @@
 //! Grids that are made from another as it is read.
 
-use super::{Converted, Grid, Header, Planes, Rescale, Sample, SampleType, with_sample_type};
+use super::{Converted, Grid, Header, PlaneBuffer, Rescale, Sample, SampleType, with_sample_type};
 
 impl Grid<'_> {
     /// 1 where a sample is a number other than zero, and 0 elsewhere.
@@ -38,7 +38,7 @@ impl Grid<'_> {
     /// `sample_type` names `U`.
     pub fn map<U: Sample>(self, sample_type: SampleType, map: impl Fn(f64) -> U + Send + Sync + 'static) -> Self {
         let original = self.header.sample_type;
-        let convert = move |from: &[u8], into: &mut Planes| {
+        let convert = move |from: &[u8], into: &mut PlaneBuffer| {
             with_sample_type!(original, T => {
                 let samples: &[T] = bytemuck::cast_slice(from);
                 let slots: &mut [U] = bytemuck::cast_slice_mut(into.fill(samples.len() * size_of::<U>()));

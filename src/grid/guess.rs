@@ -1,9 +1,9 @@
 //! The level and the side, where the user gives none.
 
-use super::{Header, Inside, Level, Meaning, Survey};
+use super::{Content, Header, Inside, Level, SampleStats};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Choice {
+pub struct LevelChoice {
     pub level: Level,
     /// The level is meant for the mask of the non-zero samples, and not for the samples.
     pub of_nonzero_mask: bool,
@@ -11,14 +11,14 @@ pub struct Choice {
     pub reason: &'static str,
 }
 
-impl Choice {
-    pub fn needs_survey(header: &Header, level: Option<f64>, inside: Option<Inside>) -> bool {
-        (level.is_none() && header.meaning != Meaning::Distances) || (inside.is_none() && is_bare_float(header))
+impl LevelChoice {
+    pub fn needs_stats(header: &Header, level: Option<f64>, inside: Option<Inside>) -> bool {
+        (level.is_none() && header.content != Content::Distances) || (inside.is_none() && is_bare_float(header))
     }
 
-    /// Fills in what is not given. The survey may be empty unless `needs_survey` says otherwise.
-    pub fn new(header: &Header, survey: &Survey, level: Option<f64>, inside: Option<Inside>) -> Self {
-        let guess = Self::guess(header, survey);
+    /// Fills in what is not given. The survey may be empty unless `needs_stats` says otherwise.
+    pub fn new(header: &Header, stats: &SampleStats, level: Option<f64>, inside: Option<Inside>) -> Self {
+        let guess = Self::guess(header, stats);
         Self {
             level: Level { value: level.unwrap_or(guess.level.value), inside: inside.unwrap_or(guess.level.inside) },
             of_nonzero_mask: guess.of_nonzero_mask && level.is_none(),
@@ -26,25 +26,25 @@ impl Choice {
         }
     }
 
-    fn guess(header: &Header, survey: &Survey) -> Self {
+    fn guess(header: &Header, stats: &SampleStats) -> Self {
         let choose = |value, inside, reason| Self { level: Level { value, inside }, of_nonzero_mask: false, reason };
-        if header.meaning == Meaning::Distances {
+        if header.content == Content::Distances {
             return choose(0.0, Inside::Below, "the grid holds signed distances");
         }
-        let [min, max] = survey.range().unwrap_or_default();
+        let [min, max] = stats.range().unwrap_or_default();
         if is_bare_float(header) && min < 0.0 && max > 0.0 {
-            return match survey.first() >= Some(0.0) {
+            return match stats.first() >= Some(0.0) {
                 true => choose(0.0, Inside::Below, "floats of both signs, and the first is not negative"),
                 false => choose(0.0, Inside::Above, "floats of both signs, and the first is negative"),
             };
         }
-        if let Some(values) = survey.two_values() {
+        if let Some(values) = stats.two_values() {
             return choose(halfway(values), Inside::Above, "halfway between the two values of a mask");
         }
-        if header.meaning == Meaning::Labels {
+        if header.content == Content::Labels {
             return Self { of_nonzero_mask: true, ..choose(0.5, Inside::Above, "every non-zero label") };
         }
-        match survey.histogram.otsu() {
+        match stats.histogram.otsu() {
             Some((border, bin)) => {
                 // Whole numbers start on their bin's lower border; half a unit below it, none is on the level.
                 let stored = if header.sample_type.is_float() { border } else { border - 0.5 };
@@ -53,7 +53,7 @@ impl Choice {
             }
             None => {
                 // As for a mask that is all set, or all clear.
-                let [_, value] = survey.finite_range().unwrap_or_default();
+                let [_, value] = stats.finite_range().unwrap_or_default();
                 choose(if value > 0.0 { value / 2.0 } else { 0.5 }, Inside::Above, "the samples are all alike")
             }
         }
@@ -61,7 +61,7 @@ impl Choice {
 }
 
 fn is_bare_float(header: &Header) -> bool {
-    header.meaning == Meaning::Bare && header.sample_type.is_float()
+    header.content == Content::Bare && header.sample_type.is_float()
 }
 
 /// A finite level between two values: the middle, unless one is infinite.

@@ -1,6 +1,6 @@
 //! What a label map says of its values, and how it differs from a scan.
 
-use super::{Grid, Planes, Sample, with_sample_type};
+use super::{Grid, PlaneBuffer, Sample, with_sample_type};
 use crate::error::Result;
 
 /// What is known of one value of a label map.
@@ -18,7 +18,7 @@ impl Grid<'_> {
     /// Whether whole numbers behave like intensities on a few planes: there are many, neighbours mostly
     /// differ, and they differ by little. Labels come in patches, and jump by any amount.
     pub fn looks_continuous(&self) -> Result<bool> {
-        let ([width, _, depth], mut planes) = (self.header.dims, Planes::default());
+        let ([width, _, depth], mut planes) = (self.header.dims, PlaneBuffer::default());
         let (mut values, mut pairs, mut changes, mut jumps) = (foldhash::HashSet::default(), 0.0, 0.0, 0.0);
         for plane in (1..4).map(|quarter| depth * quarter / 4) {
             self.source.read(plane..plane + 1, &mut planes)?;

@@ -13,21 +13,21 @@ mod placement;
 mod sample;
 mod section;
 mod source;
-mod survey;
+mod stats;
 mod window;
 
 use std::ops::Range;
 
 pub use array::Element;
-pub use guess::{Choice, halfway};
+pub use guess::{LevelChoice, halfway};
 pub use labels::Label;
 pub use level::{Inside, Level, Rescale};
 pub use placement::Placement;
 pub(crate) use sample::with_sample_type;
 pub use sample::{Sample, SampleType};
-pub use section::{Cutter, Section};
-pub use source::{Access, Converted, Planes, Source};
-pub use survey::Survey;
+pub use section::{Section, Slicer};
+pub use source::{Access, Converted, PlaneBuffer, PlaneSource};
+pub use stats::SampleStats;
 
 use crate::error::{Result, bail};
 use crate::parallel;
@@ -41,7 +41,7 @@ pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
 
 pub struct Grid<'a> {
     pub header: Header,
-    pub source: Box<dyn Source + 'a>,
+    pub source: Box<dyn PlaneSource + 'a>,
 }
 
 /// All that is known of a grid without reading its samples.
@@ -53,7 +53,7 @@ pub struct Header {
     pub file_type: SampleType,
     pub rescale: Rescale,
     pub placement: Placement,
-    pub meaning: Meaning,
+    pub content: Content,
     /// The first row is the top of a picture that has no placement of its own.
     pub is_picture: bool,
     /// How many time points or channels the file has. The grid is one of them.
@@ -61,12 +61,12 @@ pub struct Header {
     pub frame: usize,
     pub labels: Vec<Label>,
     /// What the user should know about how the file was read.
-    pub remarks: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 /// What a file says its samples are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Meaning {
+pub enum Content {
     /// An array from a format that has no field of use.
     Bare,
     Intensities,
@@ -88,11 +88,11 @@ impl Header {
             is_picture: false,
             rescale,
             placement,
-            meaning: Meaning::Intensities,
+            content: Content::Intensities,
             frames: 1,
             frame: 0,
             labels: vec![],
-            remarks: vec![],
+            notes: vec![],
         })
     }
 
@@ -138,14 +138,14 @@ pub fn check_size(dims @ [nx, ny, nz]: [usize; 3]) -> Result<()> {
 }
 
 impl<'a> Grid<'a> {
-    pub fn new(header: Header, source: impl Source + 'a) -> Self {
+    pub fn new(header: Header, source: impl PlaneSource + 'a) -> Self {
         Self { header, source: Box::new(source) }
     }
 
     /// A grid of samples that are in memory, and of the header's type.
     pub fn from_samples<T: Sample>(header: Header, samples: Vec<T>) -> Self {
         let plane_bytes = header.plane_bytes();
-        Self::new(header, source::Memory { samples: Planes::of(samples), plane_bytes })
+        Self::new(header, source::Memory { samples: PlaneBuffer::of(samples), plane_bytes })
     }
 
     /// Reads the slabs that `plan` names, runs `work` on their bytes in parallel, and `commit`s the
@@ -158,7 +158,7 @@ impl<'a> Grid<'a> {
     ) -> Result<()> {
         let reads_in_parallel = self.source.access() == Access::Random;
         parallel::in_order(
-            |(range, planes, item): &mut (Range<usize>, Planes, T)| {
+            |(range, planes, item): &mut (Range<usize>, PlaneBuffer, T)| {
                 let Some(planned) = plan(item) else { return Ok(false) };
                 *range = planned;
                 if !reads_in_parallel {
@@ -196,7 +196,7 @@ impl<'a> Grid<'a> {
 
     /// The same grid, read once and held in memory.
     pub fn load(&self) -> Result<Grid<'static>> {
-        let mut samples = Planes::default();
+        let mut samples = PlaneBuffer::default();
         self.source.read(0..self.header.dims[2], &mut samples)?;
         let source = source::Memory { samples: samples.into_owned(), plane_bytes: self.header.plane_bytes() };
         Ok(Grid::new(self.header.clone(), source))

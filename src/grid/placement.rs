@@ -3,7 +3,7 @@
 use glam::{DAffine3, DMat3, DVec3};
 
 use crate::error::{Result, bail};
-use crate::geometry::{AxisOrder, Bounds, Space, Tags, is_singular, smallest_stretch};
+use crate::geometry::{AxisOrder, Bounds, CoordinateSystem, Space, is_singular, min_singular_value};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Placement {
@@ -11,7 +11,7 @@ pub struct Placement {
     pub affine: DAffine3,
     /// The storage axes that the user calls x, y and z.
     pub named_axes: [usize; 3],
-    pub tags: Tags,
+    pub system: CoordinateSystem,
     /// The true position of each plane, where they are unevenly spaced. The affine then has the mean step.
     pub plane_origins: Option<Vec<DVec3>>,
 }
@@ -25,7 +25,7 @@ impl Default for Placement {
 impl Placement {
     /// `affine` takes indices in the order x, y, z, and these are stored along `named_axes`.
     pub fn new(affine: DAffine3, named_axes: [usize; 3]) -> Self {
-        let mut placement = Self { affine, named_axes, tags: Tags::default(), plane_origins: None };
+        let mut placement = Self { affine, named_axes, system: CoordinateSystem::default(), plane_origins: None };
         placement.set_named_affine(affine);
         placement
     }
@@ -60,7 +60,7 @@ impl Placement {
     pub fn set_origin(&mut self, origin: DVec3) {
         self.plane_origins.iter_mut().flatten().for_each(|plane| *plane += origin - self.affine.translation);
         self.affine.translation = origin;
-        self.tags.epsg = None;
+        self.system.epsg = None;
     }
 
     /// Lays the grid along the world's axes, from `first` to `last`. An axis of one sample takes the
@@ -70,7 +70,7 @@ impl Placement {
         let finest = steps.abs().to_array().into_iter().filter(|step| step.is_finite()).reduce(f64::min);
         let steps = DVec3::select(steps.is_finite_mask(), steps, DVec3::splat(finest.unwrap_or(1.0)));
         self.set_named_affine(DAffine3::from_mat3_translation(DMat3::from_diagonal(steps), first));
-        self.tags.epsg = None;
+        self.system.epsg = None;
     }
 
     /// Becomes the placement of the samples that start at `first` and follow at these steps.
@@ -132,8 +132,8 @@ impl Placement {
             let even = inverse.transform_point3(position);
             let Some(last) = planes.len().checked_sub(2) else { return even };
             let low = planes[1..=last].partition_point(|plane| plane.z <= even.z);
-            let share = (even.z - planes[low].z) / (planes[low + 1].z - planes[low].z);
-            (even - planes[low].lerp(planes[low + 1], share)).with_z(low as f64 + share)
+            let fraction = (even.z - planes[low].z) / (planes[low + 1].z - planes[low].z);
+            (even - planes[low].lerp(planes[low + 1], fraction)).with_z(low as f64 + fraction)
         }
     }
 
@@ -156,12 +156,12 @@ impl Placement {
             .iter()
             .flat_map(|origins| origins.windows(2))
             .map(|pair| DMat3 { z_axis: pair[1] - pair[0], ..matrix });
-        gaps.chain([matrix]).map(smallest_stretch).fold(f64::INFINITY, f64::min)
+        gaps.chain([matrix]).map(min_singular_value).fold(f64::INFINITY, f64::min)
     }
 
     /// How the storage axes lie in the world, or in the patient, whichever frame the file uses.
     pub fn axis_order(&self) -> AxisOrder {
-        let turn = if self.tags.space == Some(Space::Lps) { -1.0 } else { 1.0 };
+        let turn = if self.system.space == Some(Space::Lps) { -1.0 } else { 1.0 };
         AxisOrder::nearest(DMat3::from_diagonal(DVec3::new(turn, turn, 1.0)) * self.affine.matrix3)
     }
 

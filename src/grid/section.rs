@@ -3,7 +3,7 @@
 use glam::{DAffine2, DVec2, DVec3};
 use rayon::prelude::*;
 
-use super::{Grid, Header, Planes, Rescale, Sample, SampleType, with_sample_type};
+use super::{Grid, Header, PlaneBuffer, Rescale, Sample, SampleType, with_sample_type};
 use crate::error::{Result, bail};
 use crate::geometry::{Bounds, Plane};
 
@@ -13,7 +13,7 @@ const SLACK: f64 = 1e-9;
 
 /// A flat grid in a plane's own coordinates.
 pub struct Section<'a> {
-    pub samples: Planes<'a>,
+    pub samples: PlaneBuffer<'a>,
     pub sample_type: SampleType,
     pub rescale: Rescale,
     pub dims: [usize; 2],
@@ -30,9 +30,9 @@ impl Section<'_> {
 }
 
 /// Holds the part of a grid that some planes pass through.
-pub struct Cutter<'a> {
+pub struct Slicer<'a> {
     header: &'a Header,
-    samples: Planes<'a>,
+    samples: PlaneBuffer<'a>,
     first_plane: usize,
     /// How many steps the grid reaches past its last samples.
     margin: f64,
@@ -77,7 +77,7 @@ fn other_axes(axis: usize) -> [usize; 2] {
     [[1, 2], [0, 2], [0, 1]][axis]
 }
 
-impl<'a> Cutter<'a> {
+impl<'a> Slicer<'a> {
     pub fn new(grid: &'a Grid, planes: &[Plane], margin: f64) -> Result<Self> {
         let header = &grid.header;
         let needed = planes.iter().map(|&plane| match header.index_on(plane) {
@@ -85,7 +85,7 @@ impl<'a> Cutter<'a> {
             _ => 0..header.dims[2],
         });
         let needed = needed.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..1);
-        let mut samples = Planes::default();
+        let mut samples = PlaneBuffer::default();
         grid.source.read(needed.clone(), &mut samples)?;
         Ok(Self { header, samples, first_plane: needed.start, margin })
     }
@@ -105,7 +105,7 @@ impl<'a> Cutter<'a> {
                 self.resample(dims, affine, |at| start + DVec3::AXES[others[0]] * at.x + DVec3::AXES[others[1]] * at.y)
             );
         }
-        let mut samples = Planes::default();
+        let mut samples = PlaneBuffer::default();
         samples.lend(
             &self.samples.bytes()[(index as usize - self.first_plane) * header.plane_bytes()..][..header.plane_bytes()],
         );
@@ -145,7 +145,7 @@ impl<'a> Cutter<'a> {
             }
         });
         Section {
-            samples: Planes::of(values),
+            samples: PlaneBuffer::of(values),
             sample_type: SampleType::F64,
             rescale: self.header.rescale,
             dims,
@@ -168,11 +168,11 @@ impl<'a> Cutter<'a> {
 
 /// Linear interpolation that leaves a sample without weight unread, since it may be missing.
 fn along(index: f64, value: impl Fn(usize) -> f64) -> f64 {
-    let (low, share) = (index as usize, index - (index as usize) as f64);
-    if !(SLACK..1.0 - SLACK).contains(&share) {
-        return value(low + usize::from(share > 0.5));
+    let (low, fraction) = (index as usize, index - (index as usize) as f64);
+    if !(SLACK..1.0 - SLACK).contains(&fraction) {
+        return value(low + usize::from(fraction > 0.5));
     }
     let (a, b) = (value(low), value(low + 1));
     // Equal samples must give just their value, which may be the level.
-    if a == b { a } else { a * (1.0 - share) + b * share }
+    if a == b { a } else { a * (1.0 - fraction) + b * fraction }
 }

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use crate::error::Result;
 
-pub trait Source: Send + Sync {
+pub trait PlaneSource: Send + Sync {
     /// Provides these planes: aligned, in the machine's byte order, and in the header's sample type.
-    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()>;
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()>;
 
     fn access(&self) -> Access {
         Access::Random
@@ -30,14 +30,14 @@ pub enum Access {
 
 /// The bytes of some planes: lent by their source, or copied into a buffer that is used again.
 #[derive(Default)]
-pub struct Planes<'a> {
+pub struct PlaneBuffer<'a> {
     lent: Option<Box<dyn AsRef<[u8]> + Send + Sync + 'a>>,
     /// Words, so that any sample type is aligned.
     buffer: Vec<u64>,
     filled: usize,
 }
 
-impl<'a> Planes<'a> {
+impl<'a> PlaneBuffer<'a> {
     pub fn of<T: bytemuck::Pod + Send + Sync>(samples: Vec<T>) -> Self {
         struct Bytes<T>(Vec<T>);
         impl<T: bytemuck::Pod> AsRef<[u8]> for Bytes<T> {
@@ -73,23 +73,23 @@ impl<'a> Planes<'a> {
         (self.lent, self.filled) = (None, 0);
     }
 
-    pub fn into_owned(mut self) -> Planes<'static> {
+    pub fn into_owned(mut self) -> PlaneBuffer<'static> {
         if let Some(lent) = self.lent.take() {
             let bytes = (*lent).as_ref();
             self.fill(bytes.len()).copy_from_slice(bytes);
         }
-        Planes { lent: None, buffer: self.buffer, filled: self.filled }
+        PlaneBuffer { lent: None, buffer: self.buffer, filled: self.filled }
     }
 }
 
 /// Samples that are all in memory.
 pub struct Memory<'a> {
-    pub samples: Planes<'a>,
+    pub samples: PlaneBuffer<'a>,
     pub plane_bytes: usize,
 }
 
-impl Source for Memory<'_> {
-    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
+impl PlaneSource for Memory<'_> {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
         into.lend(&self.samples.bytes()[planes.start * self.plane_bytes..planes.end * self.plane_bytes]);
         Ok(())
     }
@@ -97,13 +97,13 @@ impl Source for Memory<'_> {
 
 /// Another source's planes, passed through a function.
 pub struct Converted<'a, F> {
-    pub source: Box<dyn Source + 'a>,
+    pub source: Box<dyn PlaneSource + 'a>,
     pub convert: F,
 }
 
-impl<F: Fn(&[u8], &mut Planes) + Send + Sync> Source for Converted<'_, F> {
-    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
-        let mut original = Planes::default();
+impl<F: Fn(&[u8], &mut PlaneBuffer) + Send + Sync> PlaneSource for Converted<'_, F> {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
+        let mut original = PlaneBuffer::default();
         self.source.read(planes, &mut original)?;
         (self.convert)(original.bytes(), into);
         Ok(())

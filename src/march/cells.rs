@@ -75,7 +75,7 @@ impl Cells {
                 busy |= u64::from(cut != 0) << bit;
                 cells += cut.count_ones() as usize;
             }
-            for word in Ones(busy).map(|bit| 64 * block + bit) {
+            for word in SetBits(busy).map(|bit| 64 * block + bit) {
                 while word >= row_start + row_words {
                     (y, row_start) = (y + 1, row_start + row_words);
                 }
@@ -100,9 +100,9 @@ impl Cells {
 }
 
 /// The positions of a word's set bits, rising.
-pub struct Ones(pub u64);
+pub struct SetBits(pub u64);
 
-impl Iterator for Ones {
+impl Iterator for SetBits {
     type Item = usize;
 
     #[inline(always)]

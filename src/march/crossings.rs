@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::Border;
-use super::cells::{Ones, Run};
+use super::cells::{Run, SetBits};
 use super::signs::{Lattice, shifted};
 use crate::grid::Sample;
 
@@ -21,9 +21,9 @@ impl Interpolation {
     /// The share of the way from a sample to the next, and whether the level passes clear of both.
     #[inline(always)]
     pub fn between(self, from: f64, to: f64) -> (f64, bool) {
-        let share = (self.level - from) / (to - from);
-        if share > self.clearance && share < 1.0 - self.clearance {
-            (share, true)
+        let fraction = (self.level - from) / (to - from);
+        if fraction > self.clearance && fraction < 1.0 - self.clearance {
+            (fraction, true)
         } else {
             (self.near_an_end(from, to), false)
         }
@@ -31,14 +31,14 @@ impl Interpolation {
 
     fn near_an_end(self, from: f64, to: f64) -> f64 {
         // Halves, since the difference of two finite values may not be finite.
-        let share = (0.5 * self.level - 0.5 * from) / (0.5 * to - 0.5 * from);
-        if share.is_nan() || to.is_infinite() { 0.5 } else { share.clamp(self.clearance, 1.0 - self.clearance) }
+        let fraction = (0.5 * self.level - 0.5 * from) / (0.5 * to - 0.5 * from);
+        if fraction.is_nan() || to.is_infinite() { 0.5 } else { fraction.clamp(self.clearance, 1.0 - self.clearance) }
     }
 
     /// The share of the way along an edge between a sample and the ring.
     #[inline(always)]
-    pub fn to_ring(self, starts_on_ring: bool) -> f64 {
-        match (self.border, starts_on_ring) {
+    pub fn to_padding(self, starts_on_padding: bool) -> f64 {
+        match (self.border, starts_on_padding) {
             (Border::Sample, true) => 1.0 - self.clearance,
             (Border::Sample, false) => self.clearance,
             _ => 0.5,
@@ -48,7 +48,7 @@ impl Interpolation {
 
 /// A plane of the lattice.
 #[derive(Clone, Copy)]
-pub struct Plane<'a, T> {
+pub struct SamplePlane<'a, T> {
     /// Empty for a plane of the ring.
     pub samples: &'a [T],
     pub bits: &'a [u64],
@@ -69,46 +69,47 @@ pub fn crossed<const AXIS: usize>(lattice: Lattice, from: &[u64], to: &[u64], ru
 }
 
 /// Places the vertices of one slab.
-pub struct Placer<'a> {
+pub struct VertexPlacer<'a> {
     pub lattice: Lattice,
     pub interpolation: Interpolation,
     /// The steps along x and y.
     pub steps: [DVec3; 2],
     pub vertices: &'a mut Vec<[f32; 3]>,
     /// The vertices that lie on edges to the ring.
-    pub on_ring: &'a mut Vec<u32>,
+    pub on_padding: &'a mut Vec<u32>,
     pub crosses_between_samples: bool,
 }
 
-impl Placer<'_> {
+impl VertexPlacer<'_> {
     /// Appends the vertices on the edges along `AXIS` from `from` to `to`, which differ only for z.
     #[inline(always)]
-    pub fn place<const AXIS: usize, T: Sample>(&mut self, runs: &[Run], from: Plane<T>, to: Plane<T>) {
+    pub fn place<const AXIS: usize, T: Sample>(&mut self, runs: &[Run], from: SamplePlane<T>, to: SamplePlane<T>) {
         let Self { lattice, interpolation, steps: [x_step, y_step], .. } = *self;
         let edge = [x_step, y_step, to.origin - from.origin][AXIS];
         let (dx, dy) = (usize::from(AXIS == 0), usize::from(AXIS == 1));
         // The ring's −1 wraps around, so one comparison rules out both sides of the grid.
-        let is_on_grid =
-            |x: usize, y: usize, plane: &Plane<T>| x < lattice.width && y < lattice.height && !plane.samples.is_empty();
+        let is_on_grid = |x: usize, y: usize, plane: &SamplePlane<T>| {
+            x < lattice.width && y < lattice.height && !plane.samples.is_empty()
+        };
         let mut is_clear = false;
         for run in runs {
             let y = (run.y as usize).wrapping_sub(1);
             let row_origin = from.origin + y_step * y as isize as f64;
-            for x in Ones(crossed::<AXIS>(lattice, from.bits, to.bits, run))
+            for x in SetBits(crossed::<AXIS>(lattice, from.bits, to.bits, run))
                 .map(|bit| (run.x as usize + bit).wrapping_sub(1))
             {
                 let starts_on_grid = is_on_grid(x, y, &from);
-                let share = if starts_on_grid && is_on_grid(x + dx, y + dy, &to) {
+                let fraction = if starts_on_grid && is_on_grid(x + dx, y + dy, &to) {
                     let (start, end) =
                         (from.samples[y * lattice.width + x], to.samples[(y + dy) * lattice.width + x + dx]);
-                    let (share, clear) = interpolation.between(start.to_f64(), end.to_f64());
+                    let (fraction, clear) = interpolation.between(start.to_f64(), end.to_f64());
                     is_clear |= clear;
-                    share
+                    fraction
                 } else {
-                    self.on_ring.push(self.vertices.len() as u32);
-                    interpolation.to_ring(!starts_on_grid)
+                    self.on_padding.push(self.vertices.len() as u32);
+                    interpolation.to_padding(!starts_on_grid)
                 };
-                let position = row_origin + x_step * x as isize as f64 + edge * share;
+                let position = row_origin + x_step * x as isize as f64 + edge * fraction;
                 self.vertices.push(position.as_vec3().to_array());
             }
         }

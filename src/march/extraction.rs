@@ -9,7 +9,7 @@ use super::cells::Cases;
 use super::crossings::Interpolation;
 use super::cube::Orientation;
 use super::signs::{Classify, Lattice};
-use super::slab::{Kernel, Scratch, Seam, Tally};
+use super::slab::{Kernel, Scratch, Seam, SlabTotals};
 use super::trilinear::Trilinear;
 use super::{Border, Topology, precision};
 use crate::error::Result;
@@ -44,7 +44,7 @@ struct Slab<T> {
     layers: Range<usize>,
     scratch: Scratch,
     patch: Patch,
-    tally: Tally,
+    totals: SlabTotals,
     prepared: T,
 }
 
@@ -73,7 +73,7 @@ impl<'a> Extraction<'a> {
     }
 
     /// Keeps one of so many even shares of the layers. Its mesh starts with the vertices of its lower seam.
-    pub fn share(self, index: u32, count: u32) -> Self {
+    pub fn part(self, index: u32, count: u32) -> Self {
         let [start, end] =
             [index, index + 1].map(|index| (self.layers.len() as u64 * u64::from(index) / u64::from(count)) as usize);
         Self { layers: start..end, ..self }
@@ -94,7 +94,7 @@ impl<'a> Extraction<'a> {
         layers: Range<usize>,
         scratch: &mut Scratch,
         patch: &mut Patch,
-    ) -> Tally {
+    ) -> SlabTotals {
         let range = self.level.stored_range::<T>(self.grid.header.rescale);
         self.kernel.march(bytemuck::cast_slice(bytes), range, layers, scratch, patch)
     }
@@ -104,17 +104,17 @@ impl<'a> Extraction<'a> {
         let plane_bytes = self.grid.header.plane_bytes();
         if slab.layers.start == self.layers.start && self.layers.start > 0 {
             let vertices = std::mem::take(&mut slab.patch.repeated);
-            slab.tally.seams[0] = Seam { vertices, checksum: crc32fast::hash(&bytes[..plane_bytes]) };
+            slab.totals.seams[0] = Seam { vertices, checksum: crc32fast::hash(&bytes[..plane_bytes]) };
         }
         if slab.layers.end == self.layers.end && self.layers.end <= self.grid.header.dims[2] {
             let checksum = crc32fast::hash(&bytes[bytes.len() - plane_bytes..]);
-            slab.tally.seams[1] = Seam { vertices: slab.patch.continued, checksum };
+            slab.totals.seams[1] = Seam { vertices: slab.patch.continued, checksum };
         }
     }
 }
 
 impl Patches for Extraction<'_> {
-    type Findings = Tally;
+    type Findings = SlabTotals;
 
     /// The middle of the grid, in the output's coordinates.
     fn middle(&self) -> DVec3 {
@@ -126,9 +126,9 @@ impl Patches for Extraction<'_> {
         prepare: impl Fn(&Patch, &mut P) + Sync,
         mut accept: impl FnMut(&Patch, &mut P) -> Result<()> + Send,
         progress: Progress,
-    ) -> Result<Tally> {
+    ) -> Result<SlabTotals> {
         let header = &self.grid.header;
-        let (mut next_layer, mut total) = (self.layers.start, Tally::default());
+        let (mut next_layer, mut total) = (self.layers.start, SlabTotals::default());
         let most_layers = (SLAB_SAMPLES / header.plane_samples()).max(4);
         let suitable_layers = AtomicUsize::new(4);
         self.grid.for_each_slab(
@@ -139,7 +139,7 @@ impl Patches for Extraction<'_> {
                 (!slab.layers.is_empty()).then(|| self.kernel.planes_of(&slab.layers))
             },
             |bytes, slab| {
-                slab.tally = with_sample_type!(header.sample_type,
+                slab.totals = with_sample_type!(header.sample_type,
                     T => self.march::<T>(bytes, slab.layers.clone(), &mut slab.scratch, &mut slab.patch));
                 self.mark_seams(bytes, slab);
                 let layers = PATCH_TRIANGLES * slab.layers.len() / slab.patch.triangles.len().max(1);
@@ -148,12 +148,12 @@ impl Patches for Extraction<'_> {
                 Ok(())
             },
             |slab| {
-                total.missing += slab.tally.missing;
-                total.crosses_between_samples |= slab.tally.crosses_between_samples;
+                total.missing += slab.totals.missing;
+                total.crosses_between_samples |= slab.totals.crosses_between_samples;
                 if slab.layers.start == self.layers.start {
-                    total.seams[0] = slab.tally.seams[0];
+                    total.seams[0] = slab.totals.seams[0];
                 }
-                total.seams[1] = slab.tally.seams[1];
+                total.seams[1] = slab.totals.seams[1];
                 progress((slab.layers.end - self.layers.start) as f64 / self.layers.len() as f64);
                 accept(&slab.patch, &mut slab.prepared)
             },

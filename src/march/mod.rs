@@ -19,7 +19,7 @@ mod trilinear;
 pub use extraction::{Extraction, Settings};
 pub use outline::{Outline, Region};
 pub use precision::{clearance, flat_clearance};
-pub use slab::{Seam, Tally};
+pub use slab::{Seam, SlabTotals};
 
 /// What the surface does at the edge of the grid.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -89,11 +89,11 @@ impl<T: Classify> Tracer<'_, T> {
         let missing = blocks.map(|(rows, bits)| dispatch!(fearless_simd::Level::new(), simd => classify_rows(simd, rows, range, lattice, bits))).sum();
 
         let joins = |corner| self.joins(corner, level);
-        let share = self.share(level.value, other);
+        let fraction = self.fraction(level.value, other);
         let place = |mut point: Point| {
             let edge = self.edge(point);
             let axis = edge.axis;
-            point[axis] = point[axis] - 0.5 + share(edge);
+            point[axis] = point[axis] - 0.5 + fraction(edge);
             point
         };
         let joins = (self.outline.topology == Topology::Trilinear).then_some(&joins as _);
@@ -114,21 +114,21 @@ impl<T: Classify> Tracer<'_, T> {
     }
 
     /// How far along its edge a point lies.
-    fn share(&self, level: f64, other: Option<f64>) -> impl Fn(Edge) -> f64 + use<T> {
+    fn fraction(&self, level: f64, other: Option<f64>) -> impl Fn(Edge) -> f64 + use<T> {
         let (Outline { border, clearance, .. }, rescale) = (self.outline, self.section.rescale);
         let at_level = |value| Interpolation { level: rescale.undo(value), clearance, border };
         let (own, other) = (at_level(level), other.map(|other| (at_level(other), other)));
         move |edge| {
-            let [Some(from), Some(to)] = edge.values else { return own.to_ring(edge.values[0].is_none()) };
-            let share = own.between(from, to).0;
-            let Some((other, other_level)) = other.filter(|_| edge.gap().is_none()) else { return share };
+            let [Some(from), Some(to)] = edge.values else { return own.to_padding(edge.values[0].is_none()) };
+            let fraction = own.between(from, to).0;
+            let Some((other, other_level)) = other.filter(|_| edge.gap().is_none()) else { return fraction };
             // Where both sides of a band cross one edge, they must not meet on it.
             let [starts_above, ends_above] = [from, to].map(|stored| rescale.apply(stored) >= other_level);
-            let other_share = other.between(from, to).0;
-            if starts_above == ends_above || (share - other_share).abs() >= clearance {
-                return share;
+            let other_fraction = other.between(from, to).0;
+            if starts_above == ends_above || (fraction - other_fraction).abs() >= clearance {
+                return fraction;
             }
-            let middle = share.midpoint(other_share).clamp(1.5 * clearance, 1.0 - 1.5 * clearance);
+            let middle = fraction.midpoint(other_fraction).clamp(1.5 * clearance, 1.0 - 1.5 * clearance);
             middle + clearance * if ends_above == (other_level > level) { -0.5 } else { 0.5 }
         }
     }

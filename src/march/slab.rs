@@ -6,7 +6,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::Border;
 use super::cells::{Cases, Cells, Run};
-use super::crossings::{Interpolation, Placer, Plane};
+use super::crossings::{Interpolation, SamplePlane, VertexPlacer};
 use super::signs::{Classify, Lattice, classify_rows};
 use super::trilinear::{Decisions, Trilinear};
 use crate::grid::Placement;
@@ -14,7 +14,7 @@ use crate::mesh::Patch;
 
 /// What marching noticed about the samples.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Tally {
+pub struct SlabTotals {
     pub missing: u64,
     /// False if the level misses the data, or only ever lies on samples.
     pub crosses_between_samples: bool,
@@ -46,7 +46,7 @@ pub struct Scratch {
     bits: [Vec<u64>; 2],
     cells: Cells,
     decisions: Decisions,
-    on_ring: Vec<u32>,
+    on_padding: Vec<u32>,
 }
 
 /// The first vertex on a plane's edges along x, and the first on those along y.
@@ -66,7 +66,7 @@ impl Kernel {
         layers: Range<usize>,
         scratch: &mut Scratch,
         patch: &mut Patch,
-    ) -> Tally {
+    ) -> SlabTotals {
         let (lattice, plane_samples) = (self.lattice, self.lattice.width * self.lattice.height);
         let first_plane = self.planes_of(&layers).start as isize;
         let samples_of = |plane: isize| {
@@ -81,16 +81,16 @@ impl Kernel {
             dispatch!(self.vectors, simd => classify_rows(simd, samples_of(plane), range, lattice, &mut bits[lattice.row_words..]))
         };
 
-        let Scratch { bits: [lower_bits, upper_bits], cells, decisions, on_ring } = scratch;
+        let Scratch { bits: [lower_bits, upper_bits], cells, decisions, on_padding } = scratch;
         patch.clear();
-        on_ring.clear();
+        on_padding.clear();
         let axes = self.placement.affine.matrix3;
-        let mut placer = Placer {
+        let mut placer = VertexPlacer {
             lattice,
             interpolation: self.interpolation,
             steps: [axes.x_axis, axes.y_axis],
             vertices: &mut patch.vertices,
-            on_ring,
+            on_padding,
             crosses_between_samples: false,
         };
         let (mut missing, mut lower_starts) = (0, None);
@@ -98,8 +98,11 @@ impl Kernel {
         for layer in layers.map(|layer| layer as isize) {
             std::mem::swap(lower_bits, upper_bits);
             missing += classify(layer, upper_bits);
-            let plane =
-                |plane, bits| Plane { samples: samples_of(plane), bits, origin: self.placement.plane_origin(plane) };
+            let plane = |plane, bits| SamplePlane {
+                samples: samples_of(plane),
+                bits,
+                origin: self.placement.plane_origin(plane),
+            };
             let (lower, upper) = (plane(layer - 1, &lower_bits[..]), plane(layer, &upper_bits[..]));
             self.find_cells(cells, [lower.bits, upper.bits]);
 
@@ -127,19 +130,25 @@ impl Kernel {
             }
             patch.layer_ends.push(patch.triangles.len());
         }
-        let tally = Tally { missing, crosses_between_samples: placer.crosses_between_samples, ..Tally::default() };
+        let totals =
+            SlabTotals { missing, crosses_between_samples: placer.crosses_between_samples, ..SlabTotals::default() };
         patch.continued = lower_starts.map_or(0, |[first, _]| patch.vertices.len() - first as usize);
         if self.interpolation.border == Border::Open {
-            patch.cut_away(on_ring);
+            patch.cut_away(on_padding);
         }
-        tally
+        totals
     }
 
     fn find_cells(&self, cells: &mut Cells, planes: [&[u64]; 2]) {
         dispatch!(self.vectors, simd => cells.find(simd, self.lattice, planes));
     }
 
-    fn place_in_plane<T: Classify>(&self, placer: &mut Placer, runs: &[Run], plane: Plane<T>) -> PlaneStarts {
+    fn place_in_plane<T: Classify>(
+        &self,
+        placer: &mut VertexPlacer,
+        runs: &[Run],
+        plane: SamplePlane<T>,
+    ) -> PlaneStarts {
         let along_x = placer.vertices.len() as u32;
         dispatch!(self.vectors, _ => placer.place::<0, T>(runs, plane, plane));
         let along_y = placer.vertices.len() as u32;

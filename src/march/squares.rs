@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::cells::Ones;
+use super::cells::SetBits;
 use super::signs::{Lattice, shifted};
 use super::tables::SQUARES;
 use crate::contour::Rings;
@@ -102,7 +102,7 @@ impl Squares<'_> {
         // Pieces that enter the strip come first, so that whatever is left after them is a whole ring.
         let last_row = untraced.len() - row_words;
         for word in (last_row..untraced.len()).chain(0..last_row) {
-            for bit in Ones(untraced[word]) {
+            for bit in SetBits(untraced[word]) {
                 let first = 64 * (first_word + word) + bit;
                 // With the inside on its left, a ring runs up where the edge starts inside.
                 let (mut cell, mut entry) =

@@ -3,7 +3,7 @@
 use glam::DVec3;
 use rayon::prelude::*;
 
-use super::{Closure, Measures, Shells, Surface, Topology, inertia};
+use super::{Closure, Connectivity, Measures, Shells, Surface, inertia};
 
 /// What keeps a mesh from being a solid.
 #[derive(Debug, Clone, Copy)]
@@ -37,13 +37,13 @@ pub(super) struct Counts {
 
 impl Inspection {
     /// `is_alone` is false for one shell of a mesh, which may well be wound inwards.
-    pub fn of(surface: &Surface, topology: &Topology, is_alone: bool) -> Self {
+    pub fn of(surface: &Surface, connectivity: &Connectivity, is_alone: bool) -> Self {
         let flat = || surface.triangles.par_iter().filter(|&&triangle| surface.normal(triangle) == DVec3::ZERO);
         let (shells, (mut measures, flat_count)) =
             rayon::join(|| Shells::of(surface), || (surface.measures(), flat().count()));
-        measures.closure = topology.closure;
+        measures.closure = connectivity.closure;
         let inside_out =
-            if is_alone && topology.closure == Closure::Closed { shells.inside_out(surface) } else { vec![] };
+            if is_alone && connectivity.closure == Closure::Closed { shells.inside_out(surface) } else { vec![] };
         // A mesh that is inside out as a whole has a volume, with a minus sign.
         let turned =
             || Surface { triangles: surface.triangles.iter().map(|&[a, b, c]| [a, c, b]).collect(), ..surface.clone() };
@@ -57,23 +57,23 @@ impl Inspection {
         let counts = Counts {
             components: shells.count() as u64,
             moments: inertia::moments_of_surface(surface, measures.apex),
-            places: topology.faults().map(|faults| faults.first.map(place)),
+            places: connectivity.faults().map(|faults| faults.first.map(place)),
             flat: (flat_count as u64, first_flat.map(|&[a, ..]| surface.point(a))),
             inside_out: (inside_out.len() as u64, inside_out.first().copied()),
         };
-        Self::new(measures, topology, counts)
+        Self::new(measures, connectivity, counts)
     }
 
-    pub(super) fn new(measures: Measures, topology: &Topology, counts: Counts) -> Self {
+    pub(super) fn new(measures: Measures, connectivity: &Connectivity, counts: Counts) -> Self {
         const KEYS: [&str; 4] = ["boundary_edges", "nonmanifold_edges", "nonmanifold_vertices", "flipped_edges"];
         let Counts { components, moments, places, flat, inside_out } = counts;
         let defect = |key, (count, place)| Defect { key, count, place };
-        let faults = topology.faults();
+        let faults = connectivity.faults();
         let [a, b, c, d] = [0, 1, 2, 3].map(|kind| defect(KEYS[kind], (faults[kind].count, places[kind])));
         Self {
             components,
-            euler: topology.euler(),
-            genus: topology.is_closed_manifold().then(|| components as i64 - topology.euler() / 2),
+            euler: connectivity.euler(),
+            genus: connectivity.is_closed_manifold().then(|| components as i64 - connectivity.euler() / 2),
             inertia: inertia::tensor(moments, &measures),
             defects: vec![
                 a,

@@ -2,31 +2,31 @@
 //!
 //! Triangles wind counter-clockwise as seen from outside.
 
-mod census;
 mod collect;
-mod groups;
+mod connectivity;
+mod csr;
 mod inertia;
 mod inspection;
 mod lanes;
 mod measures;
 mod object;
 mod patch;
-mod sets;
 mod shells;
+mod streaming;
 mod surface;
-mod topology;
+mod union_find;
 mod weld;
 
-pub use groups::Groups;
+pub use connectivity::{Connectivity, is_closed_fan};
+pub use csr::Csr;
 pub use inspection::{Defect, Inspection};
 pub use lanes::{LANES, Vectors, corners};
 pub use measures::Measures;
 pub use object::{LabelInfo, Object};
 pub use patch::{Closure, Patch, Patches};
-pub use sets::Sets;
 pub use shells::Shells;
 pub use surface::Surface;
-pub use topology::{Topology, is_one_loop};
+pub use union_find::UnionFind;
 pub use weld::Welder;
 
 /// A triangle mesh with shared vertices.

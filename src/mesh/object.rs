@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Closure, Inspection, Measures, Mesh, Surface, Topology};
+use super::{Closure, Connectivity, Inspection, Measures, Mesh, Surface};
 use crate::error::Result;
 
 #[derive(Debug, Clone, Default)]
@@ -14,7 +14,7 @@ pub struct Object {
     pub surface: Surface,
     pub closure: Closure,
     /// Where it has been worked out already.
-    pub topology: Option<Topology>,
+    pub connectivity: Option<Connectivity>,
 }
 
 /// Which label of a label map an object is.
@@ -52,7 +52,7 @@ impl Object {
     pub fn clean(&mut self, drop_shells: impl FnOnce(&mut Surface, Closure) -> Result<()>) -> Result<()> {
         drop_shells(&mut self.surface, self.closure)?;
         if self.closure != Closure::Closed {
-            self.closure = Topology::of(self.surface.points.len(), &self.surface.triangles).closure;
+            self.closure = Connectivity::of(self.surface.points.len(), &self.surface.triangles).closure;
         }
         Ok(())
     }
@@ -62,11 +62,13 @@ impl Object {
     }
 
     pub fn inspect(&self) -> Inspection {
-        match &self.topology {
-            Some(topology) => Inspection::of(&self.surface, topology, true),
-            None => {
-                Inspection::of(&self.surface, &Topology::of(self.surface.points.len(), &self.surface.triangles), true)
-            }
+        match &self.connectivity {
+            Some(connectivity) => Inspection::of(&self.surface, connectivity, true),
+            None => Inspection::of(
+                &self.surface,
+                &Connectivity::of(self.surface.points.len(), &self.surface.triangles),
+                true,
+            ),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
-use super::{Groups, Sets, Surface};
+use super::{Csr, Surface, UnionFind};
 use crate::geometry::Bounds;
 use crate::geometry::polygon::side_of;
 
@@ -12,12 +12,12 @@ pub struct Shells {
     /// Signed: a cavity's is negative. It means little for an open shell.
     pub volumes: Vec<f64>,
     /// Each shell's vertex of greatest x.
-    tips: Vec<DVec3>,
+    rightmost: Vec<DVec3>,
 }
 
 /// What a ray along x from a shell's tip meets of the other shells.
 #[derive(Debug, Clone, Copy, Default)]
-struct Sight {
+struct RayHits {
     /// How many solids the tip is in.
     depth: i32,
     /// The x and the shell of the first hit, and whether that is from behind.
@@ -27,28 +27,28 @@ struct Sight {
 impl Shells {
     /// The shell of each vertex, and how many shells there are.
     pub fn numbers(vertices: usize, triangles: &[[u32; 3]]) -> (Vec<u32>, usize) {
-        let mut sets = Sets::new(vertices);
+        let mut sets = UnionFind::new(vertices);
         for &[a, b, c] in triangles {
-            sets.join(a, b);
-            sets.join(a, c);
+            sets.union(a, b);
+            sets.union(a, c);
         }
-        sets.into_numbers()
+        sets.into_components()
     }
 
     pub fn of(surface: &Surface) -> Self {
         let (of_vertex, count) = Self::numbers(surface.points.len(), &surface.triangles);
-        let mut tips = vec![DVec3::NEG_INFINITY; count];
+        let mut rightmost = vec![DVec3::NEG_INFINITY; count];
         for (&shell, &point) in of_vertex.iter().zip(&surface.points) {
-            if point[0] > tips[shell as usize].x {
-                tips[shell as usize] = point.into();
+            if point[0] > rightmost[shell as usize].x {
+                rightmost[shell as usize] = point.into();
             }
         }
-        let mut volumes = vec![0.0; tips.len()];
+        let mut volumes = vec![0.0; rightmost.len()];
         for &triangle in &surface.triangles {
             let shell = of_vertex[triangle[0] as usize] as usize;
-            volumes[shell] += (surface.point(triangle[0]) - tips[shell]).dot(surface.normal(triangle)) / 6.0;
+            volumes[shell] += (surface.point(triangle[0]) - rightmost[shell]).dot(surface.normal(triangle)) / 6.0;
         }
-        Self { of_vertex, volumes, tips }
+        Self { of_vertex, volumes, rightmost }
     }
 
     pub fn count(&self) -> usize {
@@ -74,24 +74,24 @@ impl Shells {
     /// A point on each shell that is wound inwards and yet is no cavity, since no solid is around it.
     pub fn inside_out(&self, surface: &Surface) -> Vec<DVec3> {
         let inward: Vec<_> = (0..self.count()).filter(|&shell| self.volumes[shell] < 0.0).collect();
-        let sights = self.look(surface, &inward);
+        let all_hits = self.cast_rays(surface, &inward);
         inward
             .into_iter()
-            .zip(sights)
-            .filter(|(_, sight)| sight.depth <= 0)
-            .map(|(shell, _)| self.tips[shell])
+            .zip(all_hits)
+            .filter(|(_, hits)| hits.depth <= 0)
+            .map(|(shell, _)| self.rightmost[shell])
             .collect()
     }
 
     /// Each shell with the one just around it, in an order in which that one comes first.
     pub fn nesting(&self, surface: &Surface) -> Vec<(usize, Option<usize>)> {
         let mut order = Vec::from_iter(0..self.count());
-        order.sort_by(|&a, &b| self.tips[b].x.total_cmp(&self.tips[a].x));
+        order.sort_by(|&a, &b| self.rightmost[b].x.total_cmp(&self.rightmost[a].x));
         let mut parents = vec![None; self.count()];
         // The first shell that a ray meets reaches further along x, and is either around its start or beside it.
-        for (&shell, sight) in order.iter().zip(self.look(surface, &order)) {
+        for (&shell, hits) in order.iter().zip(self.cast_rays(surface, &order)) {
             parents[shell] =
-                sight.first.and_then(
+                hits.first.and_then(
                     |(_, met, from_behind)| {
                         if from_behind == (self.volumes[met] > 0.0) { Some(met) } else { parents[met] }
                     },
@@ -101,17 +101,17 @@ impl Shells {
     }
 
     /// One pass over the triangles serves all rays, which are binned by their y and z.
-    fn look(&self, surface: &Surface, shells: &[usize]) -> Vec<Sight> {
-        let mut sights = vec![Sight::default(); shells.len()];
+    fn cast_rays(&self, surface: &Surface, shells: &[usize]) -> Vec<RayHits> {
+        let mut all_hits = vec![RayHits::default(); shells.len()];
         if shells.is_empty() {
-            return sights;
+            return all_hits;
         }
         let side = (surface.triangles.len().isqrt() / 2).min(4 * shells.len().isqrt()).max(1);
         let Bounds { min, max } = surface.bounds();
         let scale = side as f64 / (max - min).yz();
         let bin = |point: DVec2| ((point - min.yz()) * scale).to_array().map(|index| (index as usize).min(side - 1));
-        let rays = shells.iter().enumerate().map(|(ray, &shell)| (bin(self.tips[shell].yz()), ray));
-        let bins = Groups::new(side * side, rays.map(|([y, z], ray)| ((y + side * z) as u32, ray)));
+        let rays = shells.iter().enumerate().map(|(ray, &shell)| (bin(self.rightmost[shell].yz()), ray));
+        let bins = Csr::new(side * side, rays.map(|([y, z], ray)| ((y + side * z) as u32, ray)));
         for &triangle in &surface.triangles {
             let (corners, shell) = (surface.corners(triangle), self.of_triangle(triangle));
             let [a, b, c] = corners.map(|corner| corner.yz());
@@ -121,18 +121,18 @@ impl Shells {
                 .flat_map(|z| (low[0]..=high[0]).map(move |y| y + side * z))
                 .flat_map(|bin| bins.get(bin))
             {
-                let tip = self.tips[shells[ray]];
-                let is_near = shell != shells[ray] && tip.yz() == tip.yz().clamp(least, most);
+                let origin = self.rightmost[shells[ray]];
+                let is_near = shell != shells[ray] && origin.yz() == origin.yz().clamp(least, most);
                 if let Some((x, from_behind)) =
-                    is_near.then(|| pierce(corners, tip.yz())).flatten().filter(|&(x, _)| x >= tip.x)
+                    is_near.then(|| pierce(corners, origin.yz())).flatten().filter(|&(x, _)| x >= origin.x)
                 {
-                    let sight = &mut sights[ray];
-                    sight.depth += if from_behind { 1 } else { -1 };
-                    sight.first = sight.first.filter(|first| first.0 <= x).or(Some((x, shell, from_behind)));
+                    let hits = &mut all_hits[ray];
+                    hits.depth += if from_behind { 1 } else { -1 };
+                    hits.first = hits.first.filter(|first| first.0 <= x).or(Some((x, shell, from_behind)));
                 }
             }
         }
-        sights
+        all_hits
     }
 }
 

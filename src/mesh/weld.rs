@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use foldhash::{HashMap, HashMapExt};
 use glam::DVec3;
 
-use super::{Sets, Surface, Topology};
+use super::{Connectivity, Surface, UnionFind};
 
 /// The width of a seam that is closed, as a share of the mesh's size.
 const SEAM: f64 = 1e-9;
@@ -45,16 +45,16 @@ impl Surface {
     }
 
     /// Joins vertices on open edges that all but coincide, as CAD exports leave them, and counts them.
-    pub fn close_seams(&mut self, topology: &Topology) -> usize {
-        if topology.rim.is_empty() {
+    pub fn close_seams(&mut self, connectivity: &Connectivity) -> usize {
+        if connectivity.boundary_vertices.is_empty() {
             return 0;
         }
         let bounds = self.bounds();
         let reach = SEAM * bounds.diagonal();
         // A cell is twice the reach, so what is near a point lies in the cells of eight corners around it.
         let cell = |point: DVec3| ((point - bounds.min) / (2.0 * reach)).floor().to_array().map(|index| index as i64);
-        let (mut cells, mut sets, mut joined) = (HashMap::<_, Vec<u32>>::new(), Sets::new(self.points.len()), 0);
-        for &vertex in &topology.rim {
+        let (mut cells, mut sets, mut joined) = (HashMap::<_, Vec<u32>>::new(), UnionFind::new(self.points.len()), 0);
+        for &vertex in &connectivity.boundary_vertices {
             let point = self.point(vertex);
             let around = crate::geometry::Bounds { min: point - reach, max: point + reach }.corners().map(cell);
             match around
@@ -63,7 +63,7 @@ impl Surface {
                 .flatten()
                 .find(|&&other| self.point(other).distance(point) <= reach)
             {
-                Some(&twin) => joined += usize::from(sets.join(twin, vertex)),
+                Some(&twin) => joined += usize::from(sets.union(twin, vertex)),
                 None => cells.entry(cell(point)).or_default().push(vertex),
             }
         }

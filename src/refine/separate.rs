@@ -19,7 +19,7 @@ pub fn round_apart(surface: &mut Surface) {
         if faulty.is_empty() {
             return;
         }
-        let step = f32_spacing(surface.bounds().reach());
+        let step = f32_spacing(surface.bounds().max_abs_coordinate());
         for (turn, vertex) in faulty.into_iter().enumerate() {
             surface.points[vertex as usize][(round + turn) % 3] += step;
         }

@@ -6,19 +6,19 @@
 use glam::DVec3;
 use rayon::prelude::*;
 
-use crate::mesh::{Groups, Shells, Surface, is_one_loop};
+use crate::mesh::{Csr, Shells, Surface, is_closed_fan};
 
 const SHRINK: f64 = 0.5;
 const INFLATE: f64 = -0.53;
 
 pub fn smooth(surface: &mut Surface, passes: usize) {
-    let (rims, shells) = (Groups::rims(surface.points.len(), &surface.triangles), Shells::of(surface));
+    let (links, shells) = (Csr::vertex_links(surface.points.len(), &surface.triangles), Shells::of(surface));
     // Open borders, and places that are no manifold, stay where they are.
     let is_free: Vec<_> =
-        (0..surface.points.len()).into_par_iter().map(|vertex| is_one_loop(rims.get(vertex))).collect();
+        (0..surface.points.len()).into_par_iter().map(|vertex| is_closed_fan(links.get(vertex))).collect();
     let mut anchors = vec![DVec3::ZERO; shells.count()];
     shells.of_vertex.iter().zip(&surface.points).for_each(|(&shell, &point)| anchors[shell as usize] = point.into());
-    let smoother = Smoother { rims, is_free, shell_of: &shells.of_vertex, anchors };
+    let smoother = Smoother { links, is_free, shell_of: &shells.of_vertex, anchors };
 
     let mut points: Vec<_> = surface.points.iter().map(|&point| DVec3::from(point)).collect();
     let (mut spare, targets) = (points.clone(), smoother.measure(&points, &mut Vec::new()));
@@ -40,7 +40,7 @@ pub fn smooth(surface: &mut Surface, passes: usize) {
 }
 
 struct Smoother<'a> {
-    rims: Groups<[u32; 2]>,
+    links: Csr<[u32; 2]>,
     is_free: Vec<bool>,
     shell_of: &'a [u32],
     anchors: Vec<DVec3>,
@@ -49,8 +49,8 @@ struct Smoother<'a> {
 impl Smoother<'_> {
     fn relax(&self, from: &[DVec3], factor: f64, into: &mut [DVec3]) {
         into.par_iter_mut().enumerate().with_min_len(1024).for_each(|(vertex, into)| {
-            let rim = self.rims.get(vertex);
-            let mean = || rim.iter().map(|&[next, _]| from[next as usize]).sum::<DVec3>() / rim.len() as f64;
+            let link = self.links.get(vertex);
+            let mean = || link.iter().map(|&[next, _]| from[next as usize]).sum::<DVec3>() / link.len() as f64;
             *into = if self.is_free[vertex] { from[vertex] + (mean() - from[vertex]) * factor } else { from[vertex] };
         });
     }
@@ -59,7 +59,7 @@ impl Smoother<'_> {
     fn measure(&self, points: &[DVec3], gradients: &mut Vec<DVec3>) -> Vec<[f64; 2]> {
         let gradient = |vertex: usize| {
             let spoke = |other: u32| points[other as usize] - points[vertex];
-            self.rims.get(vertex).iter().map(|&[a, b]| spoke(a).cross(spoke(b))).sum::<DVec3>() / 6.0
+            self.links.get(vertex).iter().map(|&[a, b]| spoke(a).cross(spoke(b))).sum::<DVec3>() / 6.0
         };
         (0..points.len()).into_par_iter().with_min_len(1024).map(gradient).collect_into_vec(gradients);
         let mut sums = vec![[0.0; 2]; self.anchors.len()];

@@ -10,7 +10,7 @@ use crate::mesh::Surface;
 const FILL: f64 = 0.86;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Lens {
+pub enum Projection {
     /// With this vertical field of view, in degrees.
     Perspective(f64),
     Orthographic,
@@ -18,20 +18,20 @@ pub enum Lens {
 
 /// What the user has said of the camera.
 #[derive(Debug, Clone, Copy)]
-pub struct Aim {
+pub struct CameraOptions {
     pub eye: Option<DVec3>,
     pub target: Option<DVec3>,
     pub up: Option<DVec3>,
-    pub lens: Lens,
+    pub projection: Projection,
 }
 
-impl Default for Aim {
+impl Default for CameraOptions {
     fn default() -> Self {
-        Self { eye: None, target: None, up: None, lens: Lens::Perspective(30.0) }
+        Self { eye: None, target: None, up: None, projection: Projection::Perspective(30.0) }
     }
 }
 
-impl Aim {
+impl CameraOptions {
     /// The camera's axes, for an eye in this direction from the target.
     fn axes(&self, back: DVec3, usual_up: DVec3) -> Result<DMat3> {
         let back = (back / back.abs().max_element()).try_normalize();
@@ -66,15 +66,15 @@ pub struct Camera {
 
 impl Camera {
     /// What the aim leaves open comes from the view's direction and up, and frames the surface.
-    pub fn new(aim: Aim, [back, up]: [DVec3; 2], size: [usize; 2], surface: &Surface) -> Result<Self> {
+    pub fn new(camera: CameraOptions, [back, up]: [DVec3; 2], size: [usize; 2], surface: &Surface) -> Result<Self> {
         let (bounds, half) = (surface.bounds(), DVec2::from(size.map(|side| side as f64 / 2.0)));
-        let target = aim.target.unwrap_or(bounds.middle());
-        let axes = aim.axes(aim.eye.map_or(back, |eye| eye - target), up)?;
+        let target = camera.target.unwrap_or(bounds.middle());
+        let axes = camera.axes(camera.eye.map_or(back, |eye| eye - target), up)?;
         let points = || surface.points.iter().map(|&point| axes.transpose() * (DVec3::from(point) - target));
         // The length that a point needs for a pixel, to be in the picture.
         let need = |point: DVec3| (point.truncate().abs() / (FILL * half)).max_element();
-        let (scale, framing_depth) = match aim.lens {
-            Lens::Perspective(degrees) => {
+        let (scale, framing_depth) = match camera.projection {
+            Projection::Perspective(degrees) => {
                 let scale = half.y / (degrees / 2.0).to_radians().tan();
                 (
                     scale,
@@ -83,14 +83,22 @@ impl Camera {
                         .fold(0.0, f64::max),
                 )
             }
-            Lens::Orthographic => {
+            Projection::Orthographic => {
                 let length = points().map(need).fold(1e-9 * bounds.diagonal(), f64::max);
                 (length.recip(), bounds.diagonal() + target.distance(bounds.middle()))
             }
         };
-        let eye = aim.eye.unwrap_or(target - axes.z_axis * framing_depth);
+        let eye = camera.eye.unwrap_or(target - axes.z_axis * framing_depth);
         let (target_depth, near) = (eye.distance(target), 1e-6 * bounds.diagonal());
-        Ok(Self { size, eye, axes, is_perspective: aim.lens != Lens::Orthographic, scale, target_depth, near })
+        Ok(Self {
+            size,
+            eye,
+            axes,
+            is_perspective: camera.projection != Projection::Orthographic,
+            scale,
+            target_depth,
+            near,
+        })
     }
 
     pub fn in_own_frame(&self, point: DVec3) -> DVec3 {

@@ -3,8 +3,8 @@
 //! A picture is made in bands, on all cores: a depth buffer finds the triangle at each of a pixel's nine
 //! samples, and only then are these shaded.
 
+mod annotations;
 mod camera;
-mod marks;
 mod raster;
 mod shading;
 mod view;
@@ -13,12 +13,12 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 use self::camera::Camera;
-pub use self::camera::{Aim, Lens};
+pub use self::camera::{CameraOptions, Projection};
 use self::raster::{BAND, Raster, SAMPLES};
 use self::shading::{Scene, Shader};
 pub use self::view::View;
 use crate::error::{Result, bail};
-use crate::geometry::Tags;
+use crate::geometry::CoordinateSystem;
 use crate::grid::Progress;
 use crate::mesh::Object;
 
@@ -36,18 +36,24 @@ pub enum Style {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Shot {
+pub struct RenderOptions {
     pub view: View,
-    pub aim: Aim,
+    pub camera: CameraOptions,
     pub style: Style,
     pub size: [usize; 2],
     /// The axis marker and the scale bar.
-    pub has_marks: bool,
+    pub has_annotations: bool,
 }
 
-impl Default for Shot {
+impl Default for RenderOptions {
     fn default() -> Self {
-        Self { view: View::Iso, aim: Aim::default(), style: Style::default(), size: [1024; 2], has_marks: true }
+        Self {
+            view: View::Iso,
+            camera: CameraOptions::default(),
+            style: Style::default(),
+            size: [1024; 2],
+            has_annotations: true,
+        }
     }
 }
 
@@ -72,21 +78,26 @@ impl Picture {
     }
 }
 
-impl Shot {
-    pub fn take(&self, objects: &[Object], tags: Tags, progress: Progress) -> Result<Picture> {
+impl RenderOptions {
+    pub fn take(&self, objects: &[Object], system: CoordinateSystem, progress: Progress) -> Result<Picture> {
         let surface = Object::joined(objects);
         if surface.measures().area() == 0.0 {
             bail!("the mesh is empty, so there is nothing to show");
         }
         let scene = Scene::new(&surface, objects, self.style);
         let panel = |view: View, size, progress: Progress| {
-            let direction @ [back, _] = view.direction(tags.space)?;
+            let direction @ [back, _] = view.direction(system.space)?;
             // One of a sheet's views looks along each axis, and keeps its own up.
-            let up = self.aim.up.filter(|up| self.view != View::Sheet || up.cross(back).length() > 1e-9);
-            let camera = Camera::new(Aim { up, ..self.aim }, direction, size, &surface)?;
+            let up = self.camera.up.filter(|up| self.view != View::Sheet || up.cross(back).length() > 1e-9);
+            let camera = Camera::new(CameraOptions { up, ..self.camera }, direction, size, &surface)?;
             let mut picture = draw(&scene, &camera, progress);
-            if self.has_marks {
-                marks::add(&mut picture, &camera, tags, (self.view == View::Sheet).then(|| view.title(tags.space)));
+            if self.has_annotations {
+                annotations::add(
+                    &mut picture,
+                    &camera,
+                    system,
+                    (self.view == View::Sheet).then(|| view.title(system.space)),
+                );
             }
             Ok(picture)
         };
@@ -98,7 +109,7 @@ impl Shot {
             bail!("a sheet of four needs a larger --size");
         }
         for (index, view) in [View::Front, View::Left, View::Top, View::Iso].into_iter().enumerate() {
-            let picture = panel(view, half, &|share| progress((index as f64 + share) / 4.0))?;
+            let picture = panel(view, half, &|fraction| progress((index as f64 + fraction) / 4.0))?;
             sheet.paste(&picture, [index % 2 * half[0], index / 2 * half[1]]);
         }
         Ok(sheet)

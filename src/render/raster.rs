@@ -4,7 +4,7 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use super::camera::Camera;
-use crate::mesh::{Groups, Surface};
+use crate::mesh::{Csr, Surface};
 
 /// Samples along each side of a pixel.
 pub const SAMPLES: usize = 3;
@@ -13,18 +13,18 @@ pub const BAND: usize = 16;
 const NONE: u32 = u32::MAX;
 
 /// What is left of a triangle beyond the near plane, in samples and nearness. A triangle repeats its last corner.
-type Outline = [DVec3; 4];
+type ScreenPolygon = [DVec3; 4];
 
 pub struct Raster<'a> {
     surface: &'a Surface,
     camera: &'a Camera,
     /// In the camera's frame.
     points: Vec<DVec3>,
-    bands: Groups<u32>,
+    bands: Csr<u32>,
 }
 
 /// The samples of one band.
-pub struct Seen {
+pub struct DepthBuffer {
     width: usize,
     rows: std::ops::Range<usize>,
     nearness: Vec<f64>,
@@ -41,7 +41,7 @@ fn covered(low: f64, high: f64, within: &std::ops::Range<usize>) -> std::ops::Ra
 }
 
 #[inline(always)]
-fn sides([a, b, c, d]: Outline) -> [(DVec3, DVec3); 4] {
+fn sides([a, b, c, d]: ScreenPolygon) -> [(DVec3, DVec3); 4] {
     [(a, b), (b, c), (c, d), (d, a)]
 }
 
@@ -49,7 +49,7 @@ impl<'a> Raster<'a> {
     /// Sorts the triangles into bands, but for those outside the frustum, and those that face away and may be culled.
     pub fn new(surface: &'a Surface, camera: &'a Camera, may_cull: impl Fn(u32) -> bool + Sync) -> Self {
         let points = surface.points.par_iter().map(|&point| camera.in_own_frame(point.into())).collect();
-        let mut raster = Self { surface, camera, points, bands: Groups::new(0, std::iter::empty()) };
+        let mut raster = Self { surface, camera, points, bands: Csr::new(0, std::iter::empty()) };
         let [width, height] = camera.size.map(|side| side * SAMPLES);
         let bands_of = |triangle: u32| {
             let outline @ [a, b, c, d] = raster.outline(triangle)?;
@@ -67,11 +67,11 @@ impl<'a> Raster<'a> {
         };
         let spans: Vec<_> = (0..surface.triangles.len() as u32).into_par_iter().filter_map(bands_of).collect();
         let entries = spans.iter().flat_map(|(triangle, bands)| bands.clone().map(|band| (band, *triangle)));
-        raster.bands = Groups::new(camera.size[1].div_ceil(BAND), entries);
+        raster.bands = Csr::new(camera.size[1].div_ceil(BAND), entries);
         raster
     }
 
-    fn outline(&self, triangle: u32) -> Option<Outline> {
+    fn outline(&self, triangle: u32) -> Option<ScreenPolygon> {
         let ([a, b, c], near) = (self.surface.triangles[triangle as usize], self.camera.near);
         let corners @ [a, b, c] = [self.points[a as usize], self.points[b as usize], self.points[c as usize]];
         let project = |point| self.camera.project(point) * DVec3::new(SAMPLES as f64, SAMPLES as f64, 1.0);
@@ -95,11 +95,12 @@ impl<'a> Raster<'a> {
         (count > 0).then_some(outline)
     }
 
-    pub fn band(&self, band: usize, as_wires: bool) -> Seen {
+    pub fn band(&self, band: usize, as_wires: bool) -> DepthBuffer {
         let [width, height] = self.camera.size.map(|side| side * SAMPLES);
         let rows = band * BAND * SAMPLES..height.min((band + 1) * BAND * SAMPLES);
         let count = if self.bands.get(band).is_empty() { 0 } else { width * rows.len() };
-        let mut seen = Seen { width, rows, nearness: vec![f64::NEG_INFINITY; count], triangles: vec![NONE; count] };
+        let mut seen =
+            DepthBuffer { width, rows, nearness: vec![f64::NEG_INFINITY; count], triangles: vec![NONE; count] };
         for (triangle, outline) in
             self.bands.get(band).iter().filter_map(|&triangle| Some((triangle, self.outline(triangle)?)))
         {
@@ -116,9 +117,9 @@ impl<'a> Raster<'a> {
     }
 }
 
-impl Seen {
+impl DepthBuffer {
     /// Each side is followed from its upper end, so two triangles agree on it to the bit and leave no crack.
-    fn fill(&mut self, outline: Outline, triangle: u32) {
+    fn fill(&mut self, outline: ScreenPolygon, triangle: u32) {
         let (top, bottom) = outline
             .iter()
             .fold((f64::INFINITY, f64::NEG_INFINITY), |(top, bottom), point| (top.min(point.y), bottom.max(point.y)));

@@ -7,9 +7,9 @@ use glam::{DVec2, DVec3, Vec3};
 use super::Style;
 use super::camera::Camera;
 use super::raster::SAMPLES;
-use crate::distance::Tree;
+use crate::distance::Bvh;
 use crate::geometry::triangle::{Ray, Triangle};
-use crate::mesh::{Groups, Object, Surface};
+use crate::mesh::{Csr, Object, Surface};
 
 const PLAIN_COLOUR: [u8; 3] = [226, 206, 174];
 /// The back of a triangle, which shows only where a mesh is open or inside out.
@@ -36,8 +36,8 @@ pub struct Scene<'a> {
     pub surface: &'a Surface,
     pub style: Style,
     materials: Vec<Material>,
-    rims: Option<Groups<[u32; 2]>>,
-    tree: Option<Tree<'a>>,
+    links: Option<Csr<[u32; 2]>>,
+    bvh: Option<Bvh<'a>>,
     size: f64,
 }
 
@@ -57,15 +57,15 @@ impl<'a> Scene<'a> {
             let is_solid = object.measures().volume() > Some(0.0);
             Some(Material { end: *end, colour: from_srgb(object.colour.unwrap_or(PLAIN_COLOUR)), is_solid })
         };
-        let (rims, tree) = rayon::join(
+        let (links, bvh) = rayon::join(
             || {
                 matches!(style, Style::Smooth | Style::Traced)
-                    .then(|| Groups::rims(surface.points.len(), &surface.triangles))
+                    .then(|| Csr::vertex_links(surface.points.len(), &surface.triangles))
             },
-            || (style == Style::Traced).then(|| Tree::new(surface)),
+            || (style == Style::Traced).then(|| Bvh::new(surface)),
         );
         let materials = objects.iter().scan(0, material).collect();
-        Self { surface, style, materials, rims, tree, size: surface.bounds().diagonal() }
+        Self { surface, style, materials, links, bvh, size: surface.bounds().diagonal() }
     }
 
     fn material(&self, triangle: u32) -> &Material {
@@ -79,9 +79,9 @@ impl<'a> Scene<'a> {
 
     /// The normal at each corner, from the triangles there that lie on this side of any crease.
     fn normals(&self, triangle: [u32; 3], own: DVec3) -> [DVec3; 3] {
-        let Some(rims) = &self.rims else { return [own; 3] };
+        let Some(links) = &self.links else { return [own; 3] };
         triangle.map(|vertex| {
-            let around = rims.get(vertex as usize);
+            let around = links.get(vertex as usize);
             // The middle of a large fan would make the work quadratic.
             let around = around
                 .iter()
@@ -171,10 +171,10 @@ impl<'a> Shader<'a> {
             return if self.is_on_a_line(facet.corners, ray, depth) { INK } else { paper };
         }
         let (mut sky, mut sun) = (1.0, f64::from(normal.dot(key) > 0.0));
-        if let Some(tree) = &self.scene.tree {
+        if let Some(bvh) = &self.scene.bvh {
             // Lifted by a pixel, since a smooth normal lets rays start below the facets around.
             let origin = ray.at(depth) + facet.normal * (side * self.camera.pixel_at(depth));
-            let is_clear = |direction, reach| f64::from(!tree.blocks(Ray { origin, direction }, reach));
+            let is_clear = |direction, reach| f64::from(!bvh.blocks(Ray { origin, direction }, reach));
             let to_sky =
                 |index| spread(normal, sample + index * SAMPLES * SAMPLES, SKY_RAYS * SAMPLES * SAMPLES, turn, 1.0);
             sky = (0..SKY_RAYS).map(|index| is_clear(to_sky(index), SKY_REACH * self.scene.size)).sum::<f64>()
@@ -188,7 +188,7 @@ impl<'a> Shader<'a> {
         let to_eye = -ray.direction.normalize();
         let ambient = ambient + 0.12 * normal.dot(to_eye).max(0.0);
         let highlight = normal.dot((key + to_eye).normalize()).max(0.0).powi(48);
-        let ambient = if self.scene.tree.is_some() { 0.02 + 1.25 * ambient * sky } else { ambient };
+        let ambient = if self.scene.bvh.is_some() { 0.02 + 1.25 * ambient * sky } else { ambient };
         colour * (ambient + 0.72 * sun * normal.dot(key)) as f32 + (0.16 * sun * highlight) as f32
     }
 

@@ -52,17 +52,17 @@ impl Blender {
         let input = self.model.grid.input(self.path.as_deref())?;
         let mut model = self.model.load(&input, console).in_file(&input.name)?;
         model.round(console);
-        if model.tags.units.is_none() {
+        if model.system.units.is_none() {
             console.note("the unit is not known, so numbers go unscaled into Blender, where they count as metres; state it with --units");
         }
         let mut report = self.report.report(console, false);
         match output {
             Some(output) => {
-                blender.save(&model.objects, model.tags, &output)?;
+                blender.save(&model.objects, model.system, &output)?;
                 Output::commit_all(vec![output])?;
                 report.print_table(&model.records())
             }
-            None => report.print_table(&model.records()).and(blender.show(&model.objects, model.tags)),
+            None => report.print_table(&model.records()).and(blender.show(&model.objects, model.system)),
         }
     }
 }

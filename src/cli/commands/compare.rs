@@ -68,7 +68,7 @@ impl Compare {
             record
                 .measure("volume_a", first.measures().volume(), 3)
                 .measure("volume_b", second.measures().volume(), 3)
-                .units(a.tags.units.or(b.tags.units))
+                .units(a.system.units.or(b.system.units))
         };
         let pairs = a.objects.iter().filter_map(|object| Some((object, &b.objects[twin(object, &b)?])));
         let records =
@@ -81,11 +81,11 @@ impl Compare {
 
     /// Converts a model to another's unit and anatomical frame, where both are known.
     fn bring_into_line(&self, model: &mut Model, with: &Model, console: &Console) -> Result<()> {
-        let conversion = model.tags.conversion_to(with.tags);
+        let conversion = model.system.conversion_to(with.system);
         if conversion == DAffine3::IDENTITY {
             return Ok(());
         }
-        let [from, to] = [model.tags, with.tags].map(|tags| tags.words().join(" "));
+        let [from, to] = [model.system, with.system].map(|system| system.words().join(" "));
         if self.model.transform.places() {
             return Err(Error::usage(format!(
                 "A is in {to} and B in {from}, so they would be placed differently; give --to-units or --space too"

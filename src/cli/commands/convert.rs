@@ -11,7 +11,7 @@ use crate::cli::grid_file::write_grid;
 use crate::cli::model::read_mesh;
 use crate::cli::record::Record;
 use crate::error::{Error, InFile, Result};
-use crate::formats::grid::writers::{WRITERS, Writer};
+use crate::formats::grid::write::{WRITERS, Writer};
 use crate::formats::mesh::Format;
 use crate::formats::{Input, Output, Target};
 
@@ -57,7 +57,7 @@ impl Convert {
         destination.check(&input.opened_files(), false)?;
         let mut model = read_mesh(format, input, &self.grid, &self.refine, &self.transform, console)?;
         model.round(console);
-        destination.write(&model.objects, model.tags, &input.opened_files())?;
+        destination.write(&model.objects, model.system, &input.opened_files())?;
         Ok(model.records())
     }
 
@@ -80,9 +80,10 @@ impl Convert {
             let (_, mut grid) = self.grid.open(input, if outputs.is_empty() { console } else { &silent })?;
             Target::check_distinct(targets.iter().map(|(target, _)| target), &input.opened_files())?;
             let placement = &mut grid.header.placement;
-            let transform = self.transform.resolve(placement.bounds(grid.header.dims, 0.0).middle(), placement.tags)?;
+            let transform =
+                self.transform.resolve(placement.bounds(grid.header.dims, 0.0).middle(), placement.system)?;
             *placement = placement.transformed(transform.whole());
-            placement.tags = transform.tags;
+            placement.system = transform.system;
             records = vec![Record::default().grid(&grid.header)];
             outputs.push(write_grid(grid, &WRITERS[*index], target, console)?);
         }

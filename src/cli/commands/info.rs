@@ -8,7 +8,7 @@ use crate::cli::console::Console;
 use crate::cli::flags::{GridFlags, ReportFlags};
 use crate::cli::record::Record;
 use crate::error::{InFile, Result};
-use crate::grid::Choice;
+use crate::grid::LevelChoice;
 
 /// Print a grid's format, size, placement and range, and suggest a level
 #[derive(Args)]
@@ -31,16 +31,16 @@ impl Info {
     pub fn run(&self, console: &Console) -> Result<()> {
         let input = self.grid.input(self.path.as_deref())?;
         let (format, grid) = self.grid.open(&input, console).in_file(&input.name)?;
-        let survey = grid.survey(&console.progress("reading")).in_file(&input.name)?;
+        let stats = grid.stats(&console.progress("reading")).in_file(&input.name)?;
         let header = &grid.header;
         let record = Record::default()
             .with("format", format)
             .grid(header)
-            .with("min", survey.finite_range().map(|[min, _]| min))
-            .with("max", survey.finite_range().map(|[_, max]| max))
-            .with("mean", survey.mean())
-            .with("missing", survey.missing)
-            .level(Some(Choice::new(header, &survey, None, None).level));
+            .with("min", stats.finite_range().map(|[min, _]| min))
+            .with("max", stats.finite_range().map(|[_, max]| max))
+            .with("mean", stats.mean())
+            .with("missing", stats.missing)
+            .level(Some(LevelChoice::new(header, &stats, None, None).level));
         self.report.report(console, false).print(&record)
     }
 }

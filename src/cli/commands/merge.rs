@@ -44,15 +44,15 @@ impl Merge {
             );
         }
         let measures = if destination.streams() {
-            let (outputs, measures, ()) = destination.stream(&parts, parts.tags())?;
+            let (outputs, measures, ()) = destination.stream(&parts, parts.system())?;
             Output::commit_all(outputs)?;
             measures
         } else {
             let object = Object::of_mesh("merged".into(), Mesh::collect(&parts, &console.progress("reading"))?.0);
-            destination.write(std::slice::from_ref(&object), parts.tags(), &self.paths)?;
+            destination.write(std::slice::from_ref(&object), parts.system(), &self.paths)?;
             object.measures()
         };
-        let record = Record::default().measures(&measures, parts.tags().units).level(Some(parts.level()));
+        let record = Record::default().measures(&measures, parts.system().units).level(Some(parts.level()));
         self.report.report(console, self.output.files.takes_stdout()).print(&record)
     }
 }

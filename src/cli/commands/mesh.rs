@@ -10,9 +10,9 @@ use crate::cli::flags::{MeshOutputFlags, ReportFlags};
 use crate::cli::model::ModelFlags;
 use crate::cli::record::Record;
 use crate::error::{Error, InFile, Result};
-use crate::formats::mesh::part::{Job, Share};
+use crate::formats::mesh::part::{Job, PartId};
 use crate::formats::{Input, Output, picture};
-use crate::render::{Picture, Shot};
+use crate::render::{Picture, RenderOptions};
 
 /// Turn a volume into a solid mesh, and print its area and volume
 #[derive(Args)]
@@ -28,7 +28,7 @@ pub struct Mesh {
 
     /// Mesh only share K of N, counted from 0, into a PLY file for `isomarch merge`
     #[arg(long, value_name = "K/N", allow_hyphen_values = true, help_heading = "Output")]
-    part: Option<Share>,
+    part: Option<PartId>,
     /// Also draw the mesh, as `isomarch render` would. That holds it in memory
     #[arg(long, value_name = "OUT.png", conflicts_with = "part", help_heading = "Output")]
     preview: Option<PathBuf>,
@@ -52,18 +52,19 @@ impl Mesh {
 
     fn write(&self, input: &Input, destination: &Destination, console: &Console) -> Result<Vec<Record>> {
         destination.check(&input.opened_files(), self.model.labels.is_on())?;
-        if let Some(share) = self.part {
-            return self.write_part(share, input, destination, console);
+        if let Some(id) = self.part {
+            return self.write_part(id, input, destination, console);
         }
         if self.preview.is_some() || !destination.streams() || self.model.needs_whole_mesh() {
             return self.write_whole(input, destination, console);
         }
         let (volume, transform) = self.model.volume(input, console)?;
         destination.spare(&input.opened_files())?;
-        let (outputs, measures, tally) = destination.stream(&volume.extraction(transform.whole())?, transform.tags)?;
-        volume.review(tally, (measures.triangles == 0).then_some("surface"))?;
+        let (outputs, measures, totals) =
+            destination.stream(&volume.extraction(transform.whole())?, transform.system)?;
+        volume.review(totals, (measures.triangles == 0).then_some("surface"))?;
         Output::commit_all(outputs)?;
-        Ok(vec![Record::default().measures(&measures, transform.tags.units).level(Some(volume.level))])
+        Ok(vec![Record::default().measures(&measures, transform.system.units).level(Some(volume.level))])
     }
 
     fn write_whole(&self, input: &Input, destination: &Destination, console: &Console) -> Result<Vec<Record>> {
@@ -72,21 +73,21 @@ impl Mesh {
         model.round(console);
         if let Some(output) = &preview {
             destination.spare_beside(&output.target, &input.opened_files())?;
-            let shot = Shot::default();
+            let shot = RenderOptions::default();
             let picture = match model.objects.iter().all(|object| object.surface.triangles.is_empty()) {
                 true => Picture::white(shot.size),
-                false => shot.take(&model.objects, model.tags, &console.progress("drawing"))?,
+                false => shot.take(&model.objects, model.system, &console.progress("drawing"))?,
             };
             picture::write(&picture, output)?;
         }
-        destination.write(&model.objects, model.tags, &input.opened_files())?;
+        destination.write(&model.objects, model.system, &input.opened_files())?;
         Output::commit_all(Vec::from_iter(preview))?;
         Ok(model.records())
     }
 
     fn write_part(
         &self,
-        share: Share,
+        id: PartId,
         input: &Input,
         destination: &Destination,
         console: &Console,
@@ -106,12 +107,12 @@ impl Mesh {
             source: self.model.grid.source_name(input),
             header: &volume.grid.header,
             settings: volume.settings(transform.whole()),
-            tags: transform.tags,
+            system: transform.system,
         };
-        let (measures, tally) =
-            job.write(volume.extraction(transform.whole())?, share, &output, &console.progress("meshing"))?;
-        volume.remark_on_missing(tally);
+        let (measures, totals) =
+            job.write(volume.extraction(transform.whole())?, id, &output, &console.progress("meshing"))?;
+        volume.remark_on_missing(totals);
         Output::commit_all(vec![output])?;
-        Ok(vec![Record::default().measures(&measures, transform.tags.units).level(Some(volume.level))])
+        Ok(vec![Record::default().measures(&measures, transform.system.units).level(Some(volume.level))])
     }
 }

@@ -34,7 +34,7 @@ impl Render {
         let outputs = targets.into_iter().map(|(target, _)| Output::create(target)).collect::<Result<Vec<_>>>()?;
         let model = self.model.load(&input, console).in_file(&input.name)?;
         Target::check_distinct(outputs.iter().map(|output| &output.target), &input.opened_files())?;
-        let picture = shot.take(&model.objects, model.tags, &console.progress("drawing")).in_file(&input.name)?;
+        let picture = shot.take(&model.objects, model.system, &console.progress("drawing")).in_file(&input.name)?;
         if picture.is_blank {
             console.warn("nothing is in view: the camera looks past the mesh, or is within it; move --eye or --target");
         }

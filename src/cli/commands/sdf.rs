@@ -12,10 +12,10 @@ use crate::cli::model::read_object;
 use crate::cli::record::Record;
 use crate::distance::SignedDistance;
 use crate::error::{InFile, Result, bail};
-use crate::formats::grid::writers::{WRITERS, Writer};
+use crate::formats::grid::write::{WRITERS, Writer};
 use crate::formats::mesh::Format;
 use crate::formats::{Input, Output, Target};
-use crate::geometry::{Bounds, Tags, Unit};
+use crate::geometry::{Bounds, CoordinateSystem, Unit};
 use crate::mesh::{Closure, Object};
 
 /// Sample the signed distance to a mesh, or a formula, into a grid: NRRD, NIfTI or .npy
@@ -54,7 +54,7 @@ impl Sdf {
         let input = self.path.as_deref().map(Input::open).transpose()?;
         let mesh = input.map(|input| read(&input, console).in_file(&input.name)).transpose()?;
         let field = mesh.as_ref().map(|(object, _)| (SignedDistance::new(object), object.surface.bounds()));
-        let tags = mesh.as_ref().map_or(Tags::default(), |(_, tags)| *tags);
+        let system = mesh.as_ref().map_or(CoordinateSystem::default(), |(_, system)| *system);
 
         let (extent, padding) = ((self.spacing.as_ref(), self.bounds.as_ref()), self.padding.unwrap_or(0.0));
         let (mut outputs, mut record) = (Vec::new(), Record::default());
@@ -68,7 +68,7 @@ impl Sdf {
                     .grid(field, axes)?,
                 None => self.formula.grid(extent, axes, console)?,
             };
-            grid.header.placement.tags = Tags { units: self.units.or(tags.units), ..tags };
+            grid.header.placement.system = CoordinateSystem { units: self.units.or(system.units), ..system };
             record = Record::default().grid(&grid.header);
             outputs.push(write_grid(grid, writer, target, console)?);
         }
@@ -77,11 +77,11 @@ impl Sdf {
     }
 }
 
-fn read(input: &Input, console: &Console) -> Result<(Object, Tags)> {
+fn read(input: &Input, console: &Console) -> Result<(Object, CoordinateSystem)> {
     let Some(format) = Format::of(input)? else {
         bail!("this is no STL, PLY or OBJ file; `isomarch mesh` makes one of a volume")
     };
-    let (object, tags) = read_object(format, input, console)?;
+    let (object, system) = read_object(format, input, console)?;
     if object.measures().area() == 0.0 {
         bail!("the mesh is empty, so there is nothing to measure a distance to");
     }
@@ -91,5 +91,5 @@ fn read(input: &Input, console: &Console) -> Result<(Object, Tags)> {
         Closure::MixedWinding => console
             .warn(format!("{}: some triangles face the wrong way, and the sign may be wrong near them", input.name)),
     }
-    Ok((object, tags))
+    Ok((object, system))
 }

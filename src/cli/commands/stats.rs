@@ -13,9 +13,9 @@ use crate::cli::record::{Record, number};
 use crate::distance::self_intersections;
 use crate::error::{InFile, Kind, Result};
 use crate::formats::Input;
-use crate::geometry::Tags;
+use crate::geometry::CoordinateSystem;
 use crate::grid::Level;
-use crate::mesh::{Defect, Inspection, Shells, Surface, Topology};
+use crate::mesh::{Connectivity, Defect, Inspection, Shells, Surface};
 
 /// Measure mesh files, or the surfaces of volumes, and check that they are solids
 #[derive(Args)]
@@ -86,15 +86,15 @@ impl Stats {
         let streams = !self.per_component && !self.intersections && !self.model.needs_whole_mesh();
         if streams && self.model.grid.mesh_format(input)?.is_none() {
             let (volume, transform) = self.model.volume(input, console)?;
-            let (whole, tally) =
+            let (whole, totals) =
                 Inspection::of_patches(&volume.extraction(transform.whole())?, &console.progress("meshing"))?;
-            volume.review(tally, (whole.measures.triangles == 0).then_some("surface"))?;
+            volume.review(totals, (whole.measures.triangles == 0).then_some("surface"))?;
             return Ok(Findings {
-                records: vec![self.record(start, &whole, transform.tags, Some(volume.level))],
+                records: vec![self.record(start, &whole, transform.system, Some(volume.level))],
                 wholes: vec![(None, whole)],
             });
         }
-        let Model { objects, tags, level } = self.model.load(input, console)?;
+        let Model { objects, system, level } = self.model.load(input, console)?;
         let wholes: Vec<_> = objects
             .par_iter()
             .map(|object| {
@@ -112,12 +112,12 @@ impl Stats {
                 start = start.with("layer", ());
             }
             if !self.per_component {
-                records.push(self.record(start, whole, tags, level));
+                records.push(self.record(start, whole, system, level));
                 continue;
             }
             let shells = self.shells(&object.surface).into_iter().enumerate();
             records.extend(
-                shells.map(|(index, shell)| self.record(start.clone().with("component", index), &shell, tags, level)),
+                shells.map(|(index, shell)| self.record(start.clone().with("component", index), &shell, system, level)),
             );
         }
         Ok(Findings { records, wholes })
@@ -131,15 +131,18 @@ impl Stats {
     /// The largest first.
     fn shells(&self, surface: &Surface) -> Vec<Inspection> {
         let inspect = |shell: Surface| {
-            self.completed(Inspection::of(&shell, &Topology::of(shell.points.len(), &shell.triangles), false), &shell)
+            self.completed(
+                Inspection::of(&shell, &Connectivity::of(shell.points.len(), &shell.triangles), false),
+                &shell,
+            )
         };
         let mut shells: Vec<_> = Shells::of(surface).split(surface).into_par_iter().map(inspect).collect();
         shells.sort_by(|a, b| b.measures.area().total_cmp(&a.measures.area()));
         shells
     }
 
-    fn record(&self, start: Record, inspection: &Inspection, tags: Tags, level: Option<Level>) -> Record {
-        let record = start.measures(&inspection.measures, tags.units).inspection(inspection);
+    fn record(&self, start: Record, inspection: &Inspection, system: CoordinateSystem, level: Option<Level>) -> Record {
+        let record = start.measures(&inspection.measures, system.units).inspection(inspection);
         // A table has the same columns for meshes as for volumes.
         match level {
             None if self.report.csv => record.with("level", ()).with("inside", ()),

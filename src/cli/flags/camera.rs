@@ -6,7 +6,7 @@ use glam::DVec3;
 use super::named::Named;
 use super::values::{self, Parsed};
 use crate::error::Result;
-use crate::render::{Aim, Lens, MAX_SIDE, Shot, Style, View};
+use crate::render::{CameraOptions, MAX_SIDE, Projection, RenderOptions, Style, View};
 
 #[derive(Args)]
 #[command(next_help_heading = "The picture")]
@@ -53,12 +53,16 @@ fn size(text: &str) -> Parsed<[usize; 2]> {
 }
 
 impl CameraFlags {
-    pub fn shot(&self) -> Result<Shot> {
-        let usual = Shot::default();
-        let lens = if self.ortho { Lens::Orthographic } else { self.fov.map_or(usual.aim.lens, Lens::Perspective) };
-        let aim = Aim { eye: self.eye, target: self.target, up: self.up, lens };
-        aim.check()?;
+    pub fn shot(&self) -> Result<RenderOptions> {
+        let usual = RenderOptions::default();
+        let projection = if self.ortho {
+            Projection::Orthographic
+        } else {
+            self.fov.map_or(usual.camera.projection, Projection::Perspective)
+        };
+        let camera = CameraOptions { eye: self.eye, target: self.target, up: self.up, projection };
+        camera.check()?;
         let view = self.view.map_or(usual.view, |view| view.0);
-        Ok(Shot { view, aim, style: self.style.0, size: self.size, has_marks: !self.no_marks })
+        Ok(RenderOptions { view, camera, style: self.style.0, size: self.size, has_annotations: !self.no_marks })
     }
 }

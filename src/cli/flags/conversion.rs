@@ -4,7 +4,7 @@ use clap::Args;
 
 use super::values;
 use crate::error::{Result, bail};
-use crate::geometry::{Space, Tags, Unit};
+use crate::geometry::{CoordinateSystem, Space, Unit};
 
 #[derive(Args)]
 #[command(next_help_heading = "Placing the result, in this order")]
@@ -20,15 +20,15 @@ pub struct ConversionFlags {
 
 impl ConversionFlags {
     /// The tags of the result, for an input with these.
-    pub fn applied_to(&self, tags: Tags) -> Result<Tags> {
-        if self.to_units.is_some() && tags.units.is_none() {
+    pub fn applied_to(&self, system: CoordinateSystem) -> Result<CoordinateSystem> {
+        if self.to_units.is_some() && system.units.is_none() {
             bail!("--to-units needs the input's unit, which the file does not give; state it with --units");
         }
-        if self.space.is_some() && tags.space.is_none() {
+        if self.space.is_some() && system.space.is_none() {
             bail!("--space needs the input's frame, which the file does not give; --rotate 0,0,180 swaps RAS and LPS");
         }
-        let (units, space) = (self.to_units.or(tags.units), self.space.or(tags.space));
+        let (units, space) = (self.to_units.or(system.units), self.space.or(system.space));
         // A map's coordinate system has a unit of its own.
-        Ok(Tags { units, space, epsg: tags.epsg.filter(|_| units == tags.units) })
+        Ok(CoordinateSystem { units, space, epsg: system.epsg.filter(|_| units == system.units) })
     }
 }

@@ -5,7 +5,7 @@ use clap::Args;
 use super::values::{self, Parsed};
 use crate::cli::record::number;
 use crate::error::{Error, Result, bail};
-use crate::geometry::{Plane, tidy};
+use crate::geometry::{Plane, round_decimal};
 use crate::grid::Header;
 
 const MAX_LAYERS: f64 = 100_000.0;
@@ -60,7 +60,7 @@ impl CutFlags {
         match last - first + 1.0 {
             ..1.0 => bail!("no layer meets the volume; choose a smaller step, or a --plane within it"),
             count @ ..=MAX_LAYERS => Ok((0..count as u32)
-                .map(|index| Plane { offset: tidy(anchor + (first + f64::from(index)) * step), ..plane })
+                .map(|index| Plane { offset: round_decimal(anchor + (first + f64::from(index)) * step), ..plane })
                 .collect()),
             count => {
                 bail!("--layers {step:?} makes {count:.0} layers, past the limit of {MAX_LAYERS}; choose a larger step")

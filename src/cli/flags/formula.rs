@@ -5,7 +5,7 @@ use glam::DVec3;
 
 use super::values::PerAxis;
 use crate::cli::console::Console;
-use crate::distance::{Fineness, Formula, Sampling};
+use crate::distance::{Density, Formula, Sampling};
 use crate::error::{Error, Result};
 use crate::geometry::Bounds;
 use crate::grid::Grid;
@@ -27,14 +27,14 @@ pub type Extent<'a> = (Option<&'a PerAxis<f64>>, Option<&'a PerAxis<[f64; 2]>>);
 impl FormulaFlags {
     /// Without bounds, a box is sampled with a margin, and a formula from −1 to 1.
     pub fn sampling(&self, (spacing, bounds): Extent, object: Option<Bounds>, console: &Console) -> Result<Sampling> {
-        let fineness = match spacing {
-            Some(steps) => Fineness::Spacing(
+        let density = match spacing {
+            Some(steps) => Density::Spacing(
                 steps.or_flat(None).ok_or_else(|| Error::usage("--spacing needs one value or three"))?.into(),
             ),
-            None => Fineness::Resolution(self.resolution.unwrap_or(128)),
+            None => Density::Resolution(self.resolution.unwrap_or(128)),
         };
         let between = |first, last| {
-            let sampling = Sampling::between(first, last, fineness);
+            let sampling = Sampling::between(first, last, density);
             if sampling.passes(last) {
                 console
                     .note_once("--spacing does not divide the bounds, so the last samples lie within a step past them");
@@ -43,7 +43,7 @@ impl FormulaFlags {
         };
         Ok(match (bounds.and_then(|bounds| bounds.or_flat(Some([0.0; 2]))), object) {
             (Some(spans), _) => between(spans.map(|span| span[0]).into(), spans.map(|span| span[1]).into()),
-            (None, Some(object)) => Sampling::around(object, fineness),
+            (None, Some(object)) => Sampling::around(object, density),
             (None, None) => {
                 console.note_once("the formula is sampled from -1 to 1; set that with --bounds");
                 between(DVec3::NEG_ONE, DVec3::ONE)

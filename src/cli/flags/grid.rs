@@ -14,7 +14,7 @@ use crate::error::{Error, Result, bail};
 use crate::formats::grid::{self, Axes, Request};
 use crate::formats::{Input, mesh};
 use crate::geometry::Unit;
-use crate::grid::{Grid, Header, Meaning};
+use crate::grid::{Content, Grid, Header};
 
 #[derive(Args)]
 #[command(next_help_heading = "The grid")]
@@ -155,7 +155,7 @@ impl GridFlags {
     ) -> Result<(&'static str, Grid<'static>)> {
         if input.is_formula() {
             let mut grid = self.formula.grid((self.spacing.as_ref(), self.bounds.as_ref()), [0, 1, 2], console)?;
-            grid.header.placement.tags.units = self.units;
+            grid.header.placement.system.units = self.units;
             return Ok(("formula", grid));
         }
         if !input.is_pipe() && self.mesh_format(input)?.is_some() {
@@ -174,10 +174,10 @@ impl GridFlags {
             },
         )?;
         let header = &mut grid.header;
-        if self.axes.is_some() && header.meaning != Meaning::Bare {
+        if self.axes.is_some() && header.content != Content::Bare {
             return Err(Error::usage(format!("--axes is for bare arrays; a {format} file names its own axes")));
         }
-        header.remarks.iter().for_each(|remark| console.note(format!("{}: {remark}", input.name)));
+        header.notes.iter().for_each(|note| console.note(format!("{}: {note}", input.name)));
         if header.frames > 1 && self.frame.is_none() && !(layer.is_some() && header.has_layers()) {
             console.note(format!("{}: using frame 0 of {}; choose another with --frame", input.name, header.frames));
         }
@@ -190,7 +190,7 @@ impl GridFlags {
         let is_flat = header.named_dims()[2] == 1;
         let needs_z = |flag| Error::usage(format!("the grid has three axes, so {flag} needs one value or three"));
         let placement = &mut header.placement;
-        placement.tags.units = self.units.or(placement.tags.units);
+        placement.system.units = self.units.or(placement.system.units);
         if let Some(spacing) = &self.spacing {
             let spacing =
                 spacing.or_flat(is_flat.then(|| placement.spacing().z)).ok_or_else(|| needs_z("--spacing"))?;

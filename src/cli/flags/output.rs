@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::error::{Error, InFile, Result};
-use crate::formats::{Encoding, Kind, Target, mesh};
+use crate::formats::{Encoding, FileType, Target, mesh};
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -49,7 +49,7 @@ impl OutputFlags {
     }
 
     /// Each output with the index of its format. The first format is the default for pipes and devices.
-    pub fn targets(&self, kinds: &[Kind]) -> Result<Vec<(Target, usize)>> {
+    pub fn targets(&self, kinds: &[FileType]) -> Result<Vec<(Target, usize)>> {
         self.output
             .iter()
             .map(|path| Target::new(path))
@@ -63,7 +63,7 @@ impl OutputFlags {
         Ok(self.targets(&kinds)?.into_iter().map(|(target, index)| (target, &mesh::FORMATS[index])).collect())
     }
 
-    fn format_of(&self, target: &Target, kinds: &[Kind]) -> Result<usize> {
+    fn format_of(&self, target: &Target, kinds: &[FileType]) -> Result<usize> {
         let known = std::collections::BTreeSet::from_iter(kinds.iter().map(|kind| kind.name));
         let known = Vec::from_iter(known).join(", ");
         let by_extension = kinds.iter().position(|kind| target.lowercase_name().ends_with(&format!(".{}", kind.name)));

@@ -10,9 +10,9 @@ use super::values::{self, Parsed};
 use crate::cli::console::Console;
 use crate::cli::record::number;
 use crate::error::Result;
-use crate::geometry::{f32_spacing, smallest_stretch};
+use crate::geometry::{f32_spacing, min_singular_value};
 use crate::mesh::Object;
-use crate::refine::{CleanUp, Goal, Rails, round_apart, simplify, smooth, smooth_masks};
+use crate::refine::{CleanUp, Goal, MaskGrid, round_apart, simplify, smooth, smooth_masks};
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Refining the mesh, in this order")]
@@ -67,12 +67,12 @@ impl RefineFlags {
     }
 
     /// The objects are in their final place, so that they are rounded for it, and `placing` put them there.
-    /// `rails` is the grid of a mask, before the placing.
+    /// `mask_grid` is the grid of a mask, before the placing.
     pub fn apply(
         &self,
         objects: &mut [Object],
         placing: DAffine3,
-        rails: Option<&Rails>,
+        mask_grid: Option<&MaskGrid>,
         console: &Console,
     ) -> Result<()> {
         if !self.is_on() {
@@ -81,11 +81,11 @@ impl RefineFlags {
         let reach = objects
             .iter()
             .filter(|object| !object.surface.points.is_empty())
-            .map(|object| object.surface.bounds().reach());
-        let rounding = 4.0 * f32_spacing(reach.fold(0.0, f64::max)) / smallest_stretch(placing.matrix3);
+            .map(|object| object.surface.bounds().max_abs_coordinate());
+        let rounding = 4.0 * f32_spacing(reach.fold(0.0, f64::max)) / min_singular_value(placing.matrix3);
         for object in objects.iter_mut() {
             object.surface.transform(placing.inverse());
-            object.topology = None;
+            object.connectivity = None;
         }
 
         let clean_up = CleanUp {
@@ -102,10 +102,10 @@ impl RefineFlags {
         }
         if let Some(passes) = self.smooth.filter(|_| self.smooths()).map(usize::from) {
             step("smoothing", objects, console, |objects| {
-                match rails {
-                    Some(rails) => smooth_masks(
+                match mask_grid {
+                    Some(mask_grid) => smooth_masks(
                         &mut Vec::from_iter(objects.iter_mut().map(|object| &mut object.surface)),
-                        rails,
+                        mask_grid,
                         passes,
                     ),
                     None => objects.iter_mut().for_each(|object| smooth(&mut object.surface, passes)),
@@ -123,9 +123,9 @@ impl RefineFlags {
 
         objects.par_iter_mut().for_each(|Object { surface, .. }| {
             surface.transform(placing);
-            if simplifies || (self.smooths() && rails.is_none()) {
+            if simplifies || (self.smooths() && mask_grid.is_none()) {
                 round_apart(surface);
-            } else if rails.is_some() {
+            } else if mask_grid.is_some() {
                 surface.round();
             }
         });

@@ -6,7 +6,7 @@ use glam::{DAffine3, DMat3, DVec3};
 use super::conversion::ConversionFlags;
 use super::values::{self, Parsed, PerAxis};
 use crate::error::{Error, Result};
-use crate::geometry::{Tags, euler_rotation, is_singular, rotation};
+use crate::geometry::{CoordinateSystem, euler_rotation, is_singular, rotation};
 
 /// Whatever their order on the command line, these apply in the order below.
 #[derive(Args)]
@@ -69,7 +69,7 @@ pub struct Transform {
     pub conversion: DAffine3,
     /// What follows the conversion.
     pub placing: DAffine3,
-    pub tags: Tags,
+    pub system: CoordinateSystem,
 }
 
 impl Transform {
@@ -86,9 +86,9 @@ impl TransformFlags {
     }
 
     /// For an input with this middle and these tags.
-    pub fn resolve(&self, middle: DVec3, tags: Tags) -> Result<Transform> {
-        let wanted = Tags { epsg: None, ..self.conversion.applied_to(tags)? };
-        let conversion = tags.conversion_to(wanted);
+    pub fn resolve(&self, middle: DVec3, system: CoordinateSystem) -> Result<Transform> {
+        let wanted = CoordinateSystem { epsg: None, ..self.conversion.applied_to(system)? };
+        let conversion = system.conversion_to(wanted);
         let scale = self.scale.as_ref().map_or(Some([1.0; 3]), |scale| scale.or_flat(None));
         let mut scale = DVec3::from(scale.ok_or_else(|| Error::usage("--scale needs one value or three"))?);
         self.mirror.iter().for_each(|&axis| scale[axis] *= -1.0);
@@ -97,6 +97,6 @@ impl TransformFlags {
             * self.matrix.unwrap_or_default()
             * DAffine3::from_mat3(self.rotate_axis.unwrap_or_default() * euler * DMat3::from_diagonal(scale))
             * DAffine3::from_translation(if self.center { -conversion.transform_point3(middle) } else { DVec3::ZERO });
-        Ok(Transform { conversion, placing, tags: wanted })
+        Ok(Transform { conversion, placing, system: wanted })
     }
 }

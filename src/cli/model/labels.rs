@@ -2,19 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use super::{Model, ModelFlags, rails};
+use super::{Model, ModelFlags, mask_grid};
 use crate::cli::console::Console;
 use crate::cli::flags::Transform;
 use crate::cli::volume::Volume;
 use crate::error::{Result, bail};
 use crate::formats::Input;
 use crate::formats::grid::rereadable;
-use crate::grid::{Header, Inside, Label, Level, Meaning};
+use crate::grid::{Content, Header, Inside, Label, Level};
 use crate::mesh::{LabelInfo, Object};
-use crate::refine::Rails;
+use crate::refine::MaskGrid;
 
 impl ModelFlags {
-    pub(super) fn march_labels(&self, input: &Input, console: &Console) -> Result<(Model, Transform, Option<Rails>)> {
+    pub(super) fn march_labels(
+        &self,
+        input: &Input,
+        console: &Console,
+    ) -> Result<(Model, Transform, Option<MaskGrid>)> {
         if self.level.topology() != crate::march::Topology::Classic {
             return Err(crate::Error::usage(
                 "--labels keeps --topology classic, since two labels cannot both join across one face",
@@ -25,7 +29,7 @@ impl ModelFlags {
         let layers = self.grid.open_layers(input, console)?;
         let header = layers[0].header.clone();
         let transform =
-            self.transform.resolve(header.placement.bounds(header.dims, 0.0).middle(), header.placement.tags)?;
+            self.transform.resolve(header.placement.bounds(header.dims, 0.0).middle(), header.placement.system)?;
         let layer_of = |header: &Header| if header.has_layers() { header.frame } else { 0 };
         let catalogue = self.labels.catalogue(
             input,
@@ -35,7 +39,7 @@ impl ModelFlags {
         let (mut objects, mut found, mut last_rails) = (Vec::new(), BTreeSet::new(), None);
         for grid in layers {
             let (layer, mut grid) = (layer_of(&grid.header), grid.rescaled());
-            if header.meaning != Meaning::Labels && catalogue.wants_all() {
+            if header.content != Content::Labels && catalogue.wants_all() {
                 grid = rereadable(grid, input)?;
                 if grid.looks_continuous()? {
                     bail!(
@@ -58,7 +62,7 @@ impl ModelFlags {
                     ..Object::new(name.unwrap_or(format!("label-{value}")), mesh.surface)
                 });
             }
-            last_rails = rails(&volume, &extraction, &transform);
+            last_rails = mask_grid(&volume, &extraction, &transform);
         }
         catalogue.check_found(&found)?;
         if objects.is_empty() && !self.level.allow_empty {
@@ -66,7 +70,7 @@ impl ModelFlags {
         }
         self.remark_on_mask(true, console);
         let level = Level { value: 0.5, inside: Inside::Above };
-        Ok((Model { objects, tags: transform.tags, level: Some(level) }, transform, last_rails))
+        Ok((Model { objects, system: transform.system, level: Some(level) }, transform, last_rails))
     }
 }
 

@@ -13,11 +13,11 @@ use super::record::{Record, number};
 use super::volume::Volume;
 use crate::error::{Result, bail};
 use crate::formats::Input;
-use crate::geometry::{Tags, f32_spacing};
+use crate::geometry::{CoordinateSystem, f32_spacing};
 use crate::grid::Level;
 use crate::march::Extraction;
 use crate::mesh::{Mesh, Object};
-use crate::refine::Rails;
+use crate::refine::MaskGrid;
 
 #[derive(Args)]
 pub struct ModelFlags {
@@ -39,7 +39,7 @@ pub struct ModelFlags {
 
 pub struct Model {
     pub objects: Vec<Object>,
-    pub tags: Tags,
+    pub system: CoordinateSystem,
     /// For the surface of a volume.
     pub level: Option<Level>,
 }
@@ -67,7 +67,7 @@ impl ModelFlags {
         let (_, grid) = self.grid.open(input, console)?;
         let header = &grid.header;
         let transform =
-            self.transform.resolve(header.placement.bounds(header.dims, 0.0).middle(), header.placement.tags)?;
+            self.transform.resolve(header.placement.bounds(header.dims, 0.0).middle(), header.placement.system)?;
         if header.dims.contains(&1) {
             console
                 .note("the grid is flat, so the mesh is a slab one sample thick; `isomarch contour` gives its outline");
@@ -81,29 +81,29 @@ impl ModelFlags {
     }
 
     pub fn march(&self, input: &Input, console: &Console) -> Result<Model> {
-        let (mut model, transform, rails) =
+        let (mut model, transform, mask_grid) =
             if self.labels.is_on() { self.march_labels(input, console)? } else { self.march_level(input, console)? };
-        self.refine.apply(&mut model.objects, transform.placing, rails.as_ref(), console)?;
+        self.refine.apply(&mut model.objects, transform.placing, mask_grid.as_ref(), console)?;
         if self.refine.is_on() && !self.level.allow_empty {
             model.drop_emptied(console)?;
         }
         Ok(model)
     }
 
-    fn march_level(&self, input: &Input, console: &Console) -> Result<(Model, Transform, Option<Rails>)> {
+    fn march_level(&self, input: &Input, console: &Console) -> Result<(Model, Transform, Option<MaskGrid>)> {
         let (mut volume, transform) = self.volume(input, console)?;
         if self.refine.smooths() {
             volume = volume.centre_on_mask(input)?;
         }
         let extraction = volume.extraction(transform.whole())?;
-        let (mesh, tally) = Mesh::collect(&extraction, &console.progress("meshing"))?;
-        volume.review(tally, mesh.triangles.is_empty().then_some("surface"))?;
+        let (mesh, totals) = Mesh::collect(&extraction, &console.progress("meshing"))?;
+        volume.review(totals, mesh.triangles.is_empty().then_some("surface"))?;
         let model = Model {
             objects: vec![Object::of_mesh(input.stem(), mesh)],
-            tags: transform.tags,
+            system: transform.system,
             level: Some(volume.level),
         };
-        Ok((model, transform, rails(&volume, &extraction, &transform)))
+        Ok((model, transform, mask_grid(&volume, &extraction, &transform)))
     }
 
     fn remark_on_mask(&self, is_mask: bool, console: &Console) {
@@ -113,8 +113,8 @@ impl ModelFlags {
     }
 }
 
-fn rails(volume: &Volume, extraction: &Extraction, transform: &Transform) -> Option<Rails> {
-    volume.is_mask.then(|| Rails {
+fn mask_grid(volume: &Volume, extraction: &Extraction, transform: &Transform) -> Option<MaskGrid> {
+    volume.is_mask.then(|| MaskGrid {
         placement: volume.grid.header.placement.transformed(transform.conversion),
         clearance: extraction.clearance(),
     })
@@ -144,7 +144,7 @@ impl Model {
     /// The metrics that `mesh` prints.
     pub fn records(&self) -> Vec<Record> {
         let record = |object: &Object| {
-            Record::default().label(object).measures(&object.measures(), self.tags.units).level(self.level)
+            Record::default().label(object).measures(&object.measures(), self.system.units).level(self.level)
         };
         self.objects.par_iter().map(record).collect()
     }
@@ -157,7 +157,7 @@ fn round(Object { name, surface, .. }: &mut Object) -> Option<String> {
     let mut welded = surface.round().then(|| surface.clone())?;
     welded.weld();
     let (lost, bounds) = (surface.points.len() - welded.points.len(), surface.bounds());
-    match f32_spacing(bounds.reach()) / 2.0 {
+    match f32_spacing(bounds.max_abs_coordinate()) / 2.0 {
         _ if lost > 0 => Some(format!("{name}: {lost} vertices fall on others")),
         shift if shift > NOTABLE_SHIFT * bounds.diagonal() => {
             Some(format!("{name}: vertices move by up to {}", number(shift)))

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use super::{Drawing, Figure, Format, write_pair};
-use crate::formats::{Encoding, Kind};
+use crate::formats::{Encoding, FileType};
 use crate::geometry::Unit;
 
-pub(super) const FORMAT: Format = Format { kind: Kind { name: "dxf", encoding: Encoding::Text }, write };
+pub(super) const FORMAT: Format = Format { kind: FileType { name: "dxf", encoding: Encoding::Text }, write };
 
 /// The value of `$INSUNITS`.
 fn unit_code(units: Option<Unit>) -> u8 {
@@ -33,7 +33,7 @@ fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
     write!(
         out,
         "0\nSECTION\n2\nHEADER\n9\n$ACADVER\n1\nAC1009\n9\n$INSUNITS\n70\n{}\n0\nENDSEC\n",
-        unit_code(drawing.tags.units)
+        unit_code(drawing.system.units)
     )?;
     write!(out, "0\nSECTION\n2\nTABLES\n0\nTABLE\n2\nLAYER\n70\n{}\n", drawing.figures.len().min(i16::MAX as usize))?;
     for (figure, colour) in drawing.figures.iter().zip((1..=7).cycle()) {

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use serde_json::json;
 
 use super::{Drawing, Figure, Format, write_pair};
-use crate::formats::{Encoding, Kind};
+use crate::formats::{Encoding, FileType};
 use crate::geometry::polygon::Point;
 
-pub(super) const FORMAT: Format = Format { kind: Kind { name: "geojson", encoding: Encoding::Text }, write };
+pub(super) const FORMAT: Format = Format { kind: FileType { name: "geojson", encoding: Encoding::Text }, write };
 
 /// Longitude and latitude on WGS 84, which GeoJSON takes for granted.
 const DEFAULT_EPSG: u16 = 4326;
@@ -53,7 +53,7 @@ fn write_feature(out: &mut dyn Write, (figure, of_lines): (&Figure, bool)) -> io
 
 fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(br#"{"type":"FeatureCollection","#)?;
-    if let Some(code) = drawing.tags.epsg.filter(|&code| code != DEFAULT_EPSG) {
+    if let Some(code) = drawing.system.epsg.filter(|&code| code != DEFAULT_EPSG) {
         // The standard has dropped this member, but GDAL and QGIS still place a map by it.
         write!(
             out,

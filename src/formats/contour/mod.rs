@@ -7,15 +7,15 @@ mod svg;
 
 use std::io::{self, BufWriter, Write};
 
-use super::{Kind, Output};
+use super::{FileType, Output};
 use crate::contour::Contour;
 use crate::error::{InFile, Result};
-use crate::geometry::{Bounds, Plane, Tags};
+use crate::geometry::{Bounds, CoordinateSystem, Plane};
 use crate::grid::Inside;
 use crate::march::Region;
 
 pub struct Format {
-    pub kind: Kind,
+    pub kind: FileType,
     write: fn(&Drawing, &mut dyn Write) -> io::Result<()>,
 }
 
@@ -33,7 +33,7 @@ pub struct Drawing {
     pub figures: Vec<Figure>,
     /// The extent of the grid in the planes' coordinates.
     pub page: Bounds,
-    pub tags: Tags,
+    pub system: CoordinateSystem,
     pub ascii: bool,
 }
 

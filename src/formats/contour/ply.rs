@@ -6,9 +6,9 @@ use ply_rs::ply::ScalarType::{Double, Int};
 
 use super::{Drawing, Format};
 use crate::formats::ply_header::{self, element};
-use crate::formats::{Encoding, Kind};
+use crate::formats::{Encoding, FileType};
 
-pub(super) const FORMAT: Format = Format { kind: Kind { name: "ply", encoding: Encoding::Either }, write };
+pub(super) const FORMAT: Format = Format { kind: FileType { name: "ply", encoding: Encoding::Either }, write };
 
 fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
     let (mut vertices, mut edges) = (Vec::new(), Vec::new());
@@ -23,7 +23,7 @@ fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
         element("vertex", vertices.len() as u64, &[(Double, &["x", "y", "z"])]),
         element("edge", edges.len() as u64, &[(Int, &["vertex1", "vertex2"])]),
     ];
-    out.write_all(&ply_header::bytes(drawing.ascii, drawing.tags, vec!["isomarch".into()], elements)?)?;
+    out.write_all(&ply_header::bytes(drawing.ascii, drawing.system, vec!["isomarch".into()], elements)?)?;
     if drawing.ascii {
         vertices.iter().try_for_each(|[x, y, z]| writeln!(out, "{x} {y} {z}"))?;
         return edges.iter().try_for_each(|[from, to]| writeln!(out, "{from} {to}"));

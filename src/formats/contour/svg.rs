@@ -5,27 +5,29 @@ use std::io::{self, Write};
 use glam::DVec3;
 
 use super::{Drawing, Format, write_pair};
-use crate::formats::{Encoding, Kind};
+use crate::formats::{Encoding, FileType};
 use crate::geometry::Unit;
 use crate::geometry::polygon::Point;
 
-pub(super) const FORMAT: Format = Format { kind: Kind { name: "svg", encoding: Encoding::Text }, write };
+pub(super) const FORMAT: Format = Format { kind: FileType { name: "svg", encoding: Encoding::Text }, write };
 
 /// The longer side of a drawing that has no unit.
 const PIXELS: f64 = 1000.0;
 
 /// From pale sand for the first figure to deep blue for the last.
-fn colour(share: f64) -> String {
+fn colour(fraction: f64) -> String {
     let stops = [[244.0, 236.0, 194.0], [104.0, 184.0, 172.0], [38.0, 70.0, 132.0]].map(DVec3::from);
     let [red, green, blue] =
-        stops[1].lerp(stops[if share < 0.5 { 0 } else { 2 }], (2.0 * share - 1.0).abs()).to_array();
+        stops[1].lerp(stops[if fraction < 0.5 { 0 } else { 2 }], (2.0 * fraction - 1.0).abs()).to_array();
     format!("#{:02x}{:02x}{:02x}", red as u8, green as u8, blue as u8)
 }
 
 fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
     let (page, size) = (drawing.page, drawing.page.max - drawing.page.min);
-    let (scale, unit) =
-        drawing.tags.units.map_or((PIXELS / size.max_element(), ""), |unit| (unit.in_terms_of(Unit::Millimetre), "mm"));
+    let (scale, unit) = drawing
+        .system
+        .units
+        .map_or((PIXELS / size.max_element(), ""), |unit| (unit.in_terms_of(Unit::Millimetre), "mm"));
     let ([width, height, _], [true_width, true_height, _]) =
         (size.as_vec3().to_array(), (size * scale).as_vec3().to_array());
     writeln!(

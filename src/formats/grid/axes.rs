@@ -5,7 +5,7 @@ use glam::DAffine3;
 use super::payload::Frames;
 use super::request::{Axes, Request};
 use crate::error::{Result, bail};
-use crate::grid::{Header, Meaning, Placement, SampleType};
+use crate::grid::{Content, Header, Placement, SampleType};
 
 /// An array as a format declares it.
 pub struct Array<'a> {
@@ -54,7 +54,7 @@ impl Array<'_> {
         (0..3).for_each(|stored| named_axes[spatial[stored].0] = stored);
         let header = Header {
             placement: Placement::new(DAffine3::IDENTITY, named_axes),
-            meaning: Meaning::Bare,
+            content: Content::Bare,
             frames: frames.count,
             ..Header::new([0, 1, 2].map(|stored| spatial[stored].1), self.sample_type)?
         };

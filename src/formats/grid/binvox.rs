@@ -9,7 +9,7 @@ use super::{Format, Request};
 use crate::error::{Result, bail};
 use crate::formats::input::Codec;
 use crate::formats::{Input, text};
-use crate::grid::{Grid, Header, Meaning, Placement, SampleType};
+use crate::grid::{Content, Grid, Header, Placement, SampleType};
 
 pub(super) const FORMAT: Format =
     Format { name: "binvox", extensions: &["binvox"], recognises: |head| text::starts_with(head, "#binvox"), open };
@@ -29,7 +29,7 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
         * DAffine3::from_scale(DVec3::splat(step));
     let header = Header {
         placement: Placement::new(affine, [2, 0, 1]),
-        meaning: Meaning::Labels,
+        content: Content::Labels,
         ..Header::new([ny, nz, nx], SampleType::U8)?
     };
     Payload { is_exact: true, ..Payload::new(scanner.rest().decoded(Codec::Runs), false, Frames::ONE) }.open(header)

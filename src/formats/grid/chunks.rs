@@ -9,9 +9,9 @@ use rayon::prelude::*;
 use super::Request;
 use super::axes::Array;
 use crate::error::{Result, bail};
-use crate::formats::guarded;
-use crate::grid::{Access, Grid, Planes, SampleType, Source};
-use crate::parallel::{aside, lock};
+use crate::formats::catch_panic;
+use crate::grid::{Access, Grid, PlaneBuffer, PlaneSource, SampleType};
+use crate::parallel::{lock, on_separate_pool};
 
 const MAX_CHUNK_BYTES: usize = 2 << 30;
 const MAX_ROW_BYTES: u64 = 32 << 30;
@@ -107,11 +107,11 @@ impl<F: Fn(&[Range<usize>]) -> Result<Vec<u8>> + Send + Sync> Rows<F> {
             Row { planes, tiles }
         };
         let rows = Vec::from_iter(self.cuts(2, from).take(count));
-        Ok(aside(|| rows.into_par_iter().map(decode_row).collect()))
+        Ok(on_separate_pool(|| rows.into_par_iter().map(decode_row).collect()))
     }
 
     fn decode_tile(&self, ranges: [&Range<usize>; 3]) -> Result<Vec<u8>> {
-        let bytes = guarded(|| (self.array.decode)(&self.within(ranges)))?;
+        let bytes = catch_panic(|| (self.array.decode)(&self.within(ranges)))?;
         if bytes.len() != ranges.iter().map(|range| range.len()).product::<usize>() * self.array.sample_type.size() {
             bail!("a chunk does not have the size that the array declares; save it again");
         }
@@ -128,8 +128,8 @@ impl<F: Fn(&[Range<usize>]) -> Result<Vec<u8>> + Send + Sync> Rows<F> {
     }
 }
 
-impl<F: Fn(&[Range<usize>]) -> Result<Vec<u8>> + Send + Sync> Source for Rows<F> {
-    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
+impl<F: Fn(&[Range<usize>]) -> Result<Vec<u8>> + Send + Sync> PlaneSource for Rows<F> {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
         let (size, mut held) = (self.array.sample_type.size(), lock(&self.held));
         let (line_bytes, height) = (self.span(0).1 * size, self.span(1).1);
         for (index, plane) in planes.enumerate() {

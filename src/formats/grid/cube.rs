@@ -4,7 +4,7 @@ use glam::{DAffine3, DVec3};
 
 use super::entries::{numbers, size};
 use super::payload::Frames;
-use super::{Format, Request, written};
+use super::{Format, Request, ascii};
 use crate::error::{Error, Result, bail};
 use crate::formats::{Input, text};
 use crate::geometry::Unit;
@@ -70,6 +70,6 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let [x, y, z, origin] = [&axes[0], &axes[1], &axes[2], &start].map(|numbers| DVec3::from_slice(&numbers[1..]));
     let mut header = Header { frames: count, ..Header::new([nz, ny, nx], SampleType::F64)? };
     header.placement = Placement::new(DAffine3::from_cols(x, y, z, origin), [2, 1, 0]);
-    header.placement.tags.units = Some(if axes[0][0] < 0.0 { Unit::Angstrom } else { Unit::Bohr });
-    written::open(input, lines, header, Frames { count, index: request.frame_of(count)?, after_axes: 0 }, true)
+    header.placement.system.units = Some(if axes[0][0] < 0.0 { Unit::Angstrom } else { Unit::Bohr });
+    ascii::open(input, lines, header, Frames { count, index: request.frame_of(count)?, after_axes: 0 }, true)
 }

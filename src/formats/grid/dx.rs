@@ -4,7 +4,7 @@ use glam::{DAffine3, DVec3};
 
 use super::entries::{numbers, size};
 use super::payload::Frames;
-use super::{Format, Request, written};
+use super::{Format, Request, ascii};
 use crate::error::{Result, bail};
 use crate::formats::{Input, text};
 use crate::grid::{Grid, Header, Placement, SampleType};
@@ -51,5 +51,5 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
         bail!("the header needs three counts, an origin and three deltas; only regular grids in 3D are read");
     };
     let placement = Placement::new(DAffine3::from_cols(x, y, z, origin), [2, 1, 0]);
-    written::open(input, lines, Header { placement, ..Header::new([nz, ny, nx], SampleType::F64)? }, Frames::ONE, true)
+    ascii::open(input, lines, Header { placement, ..Header::new([nz, ny, nx], SampleType::F64)? }, Frames::ONE, true)
 }

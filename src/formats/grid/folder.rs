@@ -58,7 +58,7 @@ pub fn open(folder: &Input, root: &Path, request: &Request, open_file: fn(&Input
         }
         [nx, ny, 1] => {
             let mut header = Header { dims: [nx, ny, pictures.len()], is_picture: false, ..grid.header };
-            header.remarks.push(format!(
+            header.notes.push(format!(
                 "{} slices from {} on; --spacing gives the distance between them",
                 pictures.len(),
                 first.display()

@@ -8,7 +8,7 @@ use rust_hdf5::{DatatypeMessage, H5Dataset, H5File, H5Type, Hdf5Error};
 use super::chunks::Chunked;
 use super::{Axes, Format, Request};
 use crate::error::{Error, Result, bail};
-use crate::formats::{Input, guarded};
+use crate::formats::{Input, catch_panic};
 use crate::geometry::Unit;
 use crate::grid::{Grid, SampleType};
 
@@ -19,7 +19,7 @@ pub(super) const FORMAT: Format = Format {
     recognises: |head| {
         [0, 512, 1024, 2048].iter().any(|&at| head.get(at..).is_some_and(|rest| rest.starts_with(b"\x89HDF\r\n")))
     },
-    open: |input, request| guarded(|| open(input, request)),
+    open: |input, request| catch_panic(|| open(input, request)),
 };
 
 fn corrupt(error: Hdf5Error) -> Error {
@@ -42,7 +42,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         |shape: Vec<u64>| shape.len() > 1 && shape.iter().fold(1u64, |all, &size| all.saturating_mul(size)) > 16;
     let grids =
         (0..names.len()).filter(|&index| file.dataset(&names[index]).and_then(|set| set.shape()).is_ok_and(is_grid));
-    let (chosen, remark) =
+    let (chosen, note) =
         request.dataset_of(&names, if let [only] = Vec::from_iter(grids)[..] { Some(only) } else { None })?;
 
     let name = names.swap_remove(chosen);
@@ -65,14 +65,14 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         })
     };
     let mut grid = Chunked { shape, chunk, sample_type, decode }.open(None, request)?;
-    grid.header.remarks.extend(remark);
+    grid.header.notes.extend(note);
     // The convention of Fiji's HDF5 plug-in and of ilastik.
     let order = request.axes.as_ref().map_or(vec![2, 1, 0], Axes::spatial);
     if let Some(steps) = steps.filter(|steps| steps.len() == order.len() && steps.iter().all(|&step| step > 0.0)) {
         let mut spacing = DVec3::ONE;
         order.into_iter().zip(steps).for_each(|(axis, step)| spacing[axis] = step);
         grid.header.placement.set_spacing(spacing);
-        grid.header.placement.tags.units = Some(Unit::Micrometre);
+        grid.header.placement.system.units = Some(Unit::Micrometre);
     }
     Ok(grid)
 }

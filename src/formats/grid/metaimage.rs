@@ -8,12 +8,12 @@ use super::axes::Array;
 use super::entries::{Entries, padded};
 use super::payload::{Frames, Payload};
 use super::scanner::Scanner;
-use super::{Format, Request, stack, written};
+use super::{Format, Request, ascii, stack};
 use crate::error::{InFile, Result, bail};
 use crate::formats::input::Codec;
 use crate::formats::{Input, text};
-use crate::geometry::{Space, Tags};
-use crate::grid::{Grid, Header, Meaning, Placement, SampleType};
+use crate::geometry::{CoordinateSystem, Space};
+use crate::grid::{Content, Grid, Header, Placement, SampleType};
 
 pub(super) const FORMAT: Format = Format { name: "metaimage", extensions: &["mha", "mhd"], recognises, open };
 
@@ -35,7 +35,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let samples = move |bytes: Input, header: Header, frames: Frames| {
         let needed = header.bytes().saturating_mul(frames.count as u64);
         let bytes = match (skip < 0.0, is_compressed == Some(true)) {
-            _ if is_text => return written::open_rest(&bytes, lines, header, frames),
+            _ if is_text => return ascii::open_rest(&bytes, lines, header, frames),
             // The stream knows its own end; `CompressedDataSize` is sometimes wrong.
             (_, true) => bytes.skip(skip as u64).decoded(Codec::Zlib),
             (false, _) => bytes.skip(skip as u64),
@@ -108,12 +108,12 @@ fn header(fields: &Entries, request: &Request) -> Result<(Header, Frames)> {
             .map_or(DVec3::AXES[axis], |matrix| padded(&matrix[axis * rank..][..rank], 0.0))
     };
     let [x, y, z] = [0, 1, 2].map(|axis| direction(axis) * steps[axis]);
-    let tags = Tags {
+    let system = CoordinateSystem {
         space: Some(Space::Lps),
         units: fields.get("DistanceUnits").and_then(crate::geometry::Unit::named),
         epsg: None,
     };
     let placement =
-        Placement { tags, ..Placement::new(DAffine3::from_cols(x, y, z, origin), header.placement.named_axes) };
-    Ok((Header { placement, meaning: Meaning::Intensities, ..header }, frames))
+        Placement { system, ..Placement::new(DAffine3::from_cols(x, y, z, origin), header.placement.named_axes) };
+    Ok((Header { placement, content: Content::Intensities, ..header }, frames))
 }

@@ -7,7 +7,7 @@ use super::payload::{Frames, Payload};
 use super::{Format, Request};
 use crate::error::{Result, bail};
 use crate::formats::Input;
-use crate::geometry::{Space, Tags, Unit};
+use crate::geometry::{CoordinateSystem, Space, Unit};
 use crate::grid::{Grid, Header, SampleType};
 
 pub(super) const FORMAT: Format =
@@ -38,14 +38,14 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let [steps, x, y, z, centre] = match fields.u16(28) {
         1 => [30, 42, 54, 66, 78].map(|offset| fields.vector(offset)),
         _ => {
-            header.remarks.push("the header gives no orientation, so FreeSurfer's coronal default is used".into());
+            header.notes.push("the header gives no orientation, so FreeSurfer's coronal default is used".into());
             [DVec3::ONE, DVec3::NEG_X, DVec3::NEG_Z, DVec3::Y, DVec3::ZERO]
         }
     };
     let matrix = DMat3::from_cols(x, y, z) * DMat3::from_diagonal(steps);
     header.placement.affine =
         DAffine3::from_mat3_translation(matrix, centre - matrix * DVec3::new(nx as f64, ny as f64, nz as f64) / 2.0);
-    header.placement.tags = Tags { units: Some(Unit::Millimetre), space: Some(Space::Ras), epsg: None };
+    header.placement.system = CoordinateSystem { units: Some(Unit::Millimetre), space: Some(Space::Ras), epsg: None };
     Payload::new(input.clone().skip(HEADER_BYTES as u64), true, Frames::whole(frames, request.frame_of(frames)?))
         .open(header)
 }

@@ -1,5 +1,6 @@
 //! Readers of grids. A new format is one file here, and one line in `FORMATS`.
 
+mod ascii;
 mod axes;
 mod binvox;
 mod bytes;
@@ -9,6 +10,7 @@ mod cube;
 #[cfg(feature = "dicom")]
 mod dicom;
 mod dx;
+mod encode;
 mod entries;
 mod esri;
 mod folder;
@@ -34,9 +36,7 @@ mod tiff;
 mod vox;
 mod vti;
 mod vtk;
-pub mod writers;
-mod writing;
-mod written;
+pub mod write;
 #[cfg(feature = "zarr")]
 mod zarr;
 

@@ -71,13 +71,13 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     // As in ChimeraX, ORIGIN wins where it is set.
     let has_origin = origin != DVec3::ZERO && origin.is_finite() && head[208..211] == *b"MAP";
     if has_origin && starts != DVec3::ZERO && !origin.abs_diff_eq(matrix * starts, 0.01 * steps.x) {
-        header.remarks.push("ORIGIN and the start indices disagree; ORIGIN is used, and --origin overrides it".into());
+        header.notes.push("ORIGIN and the start indices disagree; ORIGIN is used, and --origin overrides it".into());
     }
     header.placement = Placement::new(
         DAffine3::from_mat3_translation(matrix, if has_origin { origin } else { matrix * starts }),
         named_axes,
     );
-    header.placement.tags.units = has_size.then_some(Unit::Angstrom);
+    header.placement.system.units = has_size.then_some(Unit::Angstrom);
     let samples = input.clone().skip(HEADER_BYTES as u64 + u64::from(fields.u32(92)));
     Payload::new(samples, fields.big_endian, Frames::whole(frames, request.frame_of(frames)?)).open(header)
 }

@@ -40,8 +40,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
             .is_ok_and(|grid| grid.header.samples() > 16)
     };
     let grids: Vec<_> = (0..members.len()).filter(is_grid).collect();
-    let (chosen, remark) = request.dataset_of(&names, if let [only] = grids[..] { Some(only) } else { None })?;
+    let (chosen, note) = request.dataset_of(&names, if let [only] = grids[..] { Some(only) } else { None })?;
     let mut grid = (npy::FORMAT.open)(&members[chosen], request)?;
-    grid.header.remarks.extend(remark);
+    grid.header.notes.extend(note);
     Ok(grid)
 }

@@ -9,7 +9,7 @@ use memmap2::{Mmap, MmapOptions};
 use crate::error::{InFile, Result, bail};
 use crate::formats::input::{self, Input, Stream};
 use crate::formats::spool;
-use crate::grid::{Access, Converted, Grid, Header, Planes, SampleType, Source};
+use crate::grid::{Access, Converted, Grid, Header, PlaneBuffer, PlaneSource, SampleType};
 use crate::parallel::lock;
 
 /// A compressed grid up to this size is decoded once and kept, when it is needed twice.
@@ -69,7 +69,7 @@ impl Payload {
             swapped: (big_endian != cfg!(target_endian = "big")).then_some(header.sample_type),
             alignment: header.sample_type.size() as u64,
         };
-        let source: Box<dyn Source> = match layout.input.plain_file() {
+        let source: Box<dyn PlaneSource> = match layout.input.plain_file() {
             Some(_) => Box::new(Mapped(layout)),
             None => {
                 let after = needed - before - plane_bytes as u64 * header.dims[2] as u64;
@@ -80,7 +80,7 @@ impl Payload {
             return Ok(Grid { header, source });
         }
         let run = header.dims[..frames.after_axes].iter().product::<usize>() * header.sample_type.size();
-        let convert = move |all: &[u8], into: &mut Planes| {
+        let convert = move |all: &[u8], into: &mut PlaneBuffer| {
             for (slot, runs) in into.fill(all.len() / frames.count).chunks_mut(run).zip(all.chunks(run * frames.count))
             {
                 slot.copy_from_slice(&runs[run * frames.index..][..run]);
@@ -119,8 +119,8 @@ impl Layout {
 /// A plain file, mapped a slab at a time: that reads three times as fast as a copy does.
 struct Mapped(Layout);
 
-impl Source for Mapped {
-    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
+impl PlaneSource for Mapped {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
         let Self(layout) = self;
         let (file, start) = layout.input.plain_file().expect("only plain files are mapped");
         let file = lock(file).try_clone()?;
@@ -165,7 +165,7 @@ struct Reader {
 }
 
 impl Streamed {
-    fn read_planes(&self, planes: Range<usize>, into: &mut Planes) -> Result<()> {
+    fn read_planes(&self, planes: Range<usize>, into: &mut PlaneBuffer) -> Result<()> {
         let (layout, slot) = (&self.layout, &mut *lock(&self.reader));
         let reader = match slot {
             Some(reader) if planes.start + 1 >= reader.next_plane => reader,
@@ -207,8 +207,8 @@ impl Streamed {
     }
 }
 
-impl Source for Streamed {
-    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
+impl PlaneSource for Streamed {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
         self.read_planes(planes, into).in_file(&self.layout.input.name)
     }
 

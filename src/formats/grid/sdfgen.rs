@@ -4,10 +4,10 @@ use glam::{DAffine3, DVec3};
 
 use super::entries::{numbers, size};
 use super::payload::Frames;
-use super::{Format, Request, written};
+use super::{Format, Request, ascii};
 use crate::error::{Result, bail};
 use crate::formats::{Input, text};
-use crate::grid::{Grid, Header, Meaning, SampleType};
+use crate::grid::{Content, Grid, Header, SampleType};
 
 pub(super) const FORMAT: Format =
     Format { name: "sdfgen", extensions: &["sdf"], recognises: |head| layout(&text::decode(head)).is_some(), open };
@@ -32,7 +32,7 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
             "SDFGen's text starts with lines of three sizes, an origin and a spacing; this file is truncated, or another kind of .sdf"
         );
     };
-    let mut header = Header { meaning: Meaning::Distances, ..Header::new(dims, SampleType::F64)? };
+    let mut header = Header { content: Content::Distances, ..Header::new(dims, SampleType::F64)? };
     header.placement.affine = affine;
-    written::open(input, text::lines(&text).skip(3), header, Frames::ONE, true)
+    ascii::open(input, text::lines(&text).skip(3), header, Frames::ONE, true)
 }

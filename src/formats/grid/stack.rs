@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::entries::numbers;
 use crate::error::{Error, InFile, Result, bail};
 use crate::formats::Input;
-use crate::grid::{Grid, Header, Planes, Source};
+use crate::grid::{Grid, Header, PlaneBuffer, PlaneSource};
 
 struct Stack<F> {
     plane_bytes: usize,
@@ -22,8 +22,8 @@ pub fn of_planes(
     Grid::new(header, Stack { plane_bytes, decode })
 }
 
-impl<F: Fn(usize, &mut [u8]) -> Result<()> + Send + Sync> Source for Stack<F> {
-    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
+impl<F: Fn(usize, &mut [u8]) -> Result<()> + Send + Sync> PlaneSource for Stack<F> {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
         planes.enumerate().try_for_each(|(index, plane)| {
             (self.decode)(plane, &mut into.fill((index + 1) * self.plane_bytes)[index * self.plane_bytes..])
         })
@@ -60,7 +60,7 @@ pub fn of_files(
     let planes_each = open(0)?.1;
     Ok(of_planes(header, move |plane, bytes| {
         let (grid, _) = open(plane / planes_each)?;
-        let mut planes = Planes::default();
+        let mut planes = PlaneBuffer::default();
         grid.source.read(plane % planes_each..plane % planes_each + 1, &mut planes)?;
         bytes.copy_from_slice(planes.bytes());
         Ok(())

@@ -6,10 +6,10 @@ use glam::{DAffine3, DMat3, DVec3};
 use super::entries::numbers;
 use super::{Format, Request, stack};
 use crate::error::{Error, Result, bail};
-use crate::formats::{Input, guarded};
+use crate::formats::{Input, catch_panic};
 use crate::geometry::Bounds;
-use crate::grid::{Grid, Header, Label, Meaning, SampleType};
-use crate::mesh::Groups;
+use crate::grid::{Content, Grid, Header, Label, SampleType};
+use crate::mesh::Csr;
 
 pub(super) const FORMAT: Format =
     Format { name: "vox", extensions: &["vox"], recognises: |head| head.starts_with(b"VOX "), open };
@@ -28,7 +28,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         .and_then(<[u8]>::first_chunk)
         .filter(|&&length| u32::from_le_bytes(length) as usize + 20 <= bytes.len())
         .ok_or_else(corrupt)?;
-    let file = guarded(|| dot_vox::load_bytes(&bytes).map_err(|_| corrupt()))?;
+    let file = catch_panic(|| dot_vox::load_bytes(&bytes).map_err(|_| corrupt()))?;
     let instances = instances(&file)?;
     if instances.iter().map(|(model, _)| model.voxels.len()).sum::<usize>() > MAX_VOXELS {
         bail!("the scene has more than 2^27 voxels, which is the limit; export a part of it");
@@ -47,7 +47,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     }
 
     let mut header = Header {
-        meaning: Meaning::Labels,
+        content: Content::Labels,
         ..Header::new((max - min + 1.0).to_array().map(|size| size as usize), SampleType::U8)?
     };
     header.placement.affine.translation = min;
@@ -64,7 +64,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let in_plane = |(centre, colour): (DVec3, u8)| {
         ((centre - min).z as u32, ((centre - min).dot(DVec3::new(1.0, width, 0.0)) as u32, colour))
     };
-    let planes = Groups::new(header.dims[2], voxels.map(in_plane));
+    let planes = Csr::new(header.dims[2], voxels.map(in_plane));
     Ok(stack::of_planes(header, move |plane, samples| {
         samples.fill(0);
         planes

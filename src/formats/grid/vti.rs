@@ -10,7 +10,7 @@ use super::bytes::Fields;
 use super::entries::Entries;
 use super::payload::Payload;
 use super::vtk::Attribute;
-use super::{Format, Request, written};
+use super::{Format, Request, ascii};
 use crate::error::{Error, Result, bail};
 use crate::formats::{Input, text};
 use crate::grid::{Grid, SampleType};
@@ -58,7 +58,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let active = arrays
         .iter()
         .position(|array| array.parent().and_then(|parent| parent.attribute("Scalars")) == array.attribute("Name"));
-    let (chosen, remark) = request.dataset_of(&names, active)?;
+    let (chosen, note) = request.dataset_of(&names, active)?;
     let (node, array) = (arrays[chosen], attributes(arrays[chosen]));
     let type_name = array.lowercase("type");
     let Some(sample_type) = SampleType::all().find(|each| each.name() == type_name) else {
@@ -68,13 +68,13 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let is_in_cells = node.parent().is_some_and(|parent| parent.has_tag_name("CellData"));
     let (mut header, frames) =
         Attribute { name: String::new(), sample_type, components, is_in_cells }.header(points, affine, request)?;
-    header.remarks.extend(remark);
+    header.notes.extend(note);
 
     let inline: String = node.children().filter(Node::is_text).filter_map(|child| child.text()).collect();
     let stored = match (&*array.lowercase("format"), appended) {
         ("ascii", _) => {
             let before = document.text_pos_at(node.range().start).row as usize - 1;
-            return written::open(
+            return ascii::open(
                 input,
                 text::lines(&inline).map(|(line, text)| (before + line, text)),
                 header,

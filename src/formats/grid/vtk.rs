@@ -5,7 +5,7 @@ use glam::{DAffine3, DVec3};
 use super::entries::{Entries, size};
 use super::payload::{Frames, Payload};
 use super::scanner::Scanner;
-use super::{Format, Request, written};
+use super::{Format, Request, ascii};
 use crate::error::{Error, Result, bail};
 use crate::formats::{Input, text};
 use crate::grid::{Grid, Header, SampleType};
@@ -80,18 +80,18 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let steps = steps.with_z(if nz == 1 && steps.z == 0.0 { 1.0 } else { steps.z });
 
     let names: Vec<_> = found.iter().map(|(attribute, ..)| attribute.name.clone()).collect();
-    let (chosen, remark) =
+    let (chosen, note) =
         request.dataset_of(&names, found.iter().position(|(attribute, ..)| attribute.components == 1))?;
     let (attribute, bytes, line) = &found[chosen];
     let (mut header, frames) =
         attribute.header([nx, ny, nz], DAffine3::from_translation(origin) * DAffine3::from_scale(steps), request)?;
-    header.remarks.extend(remark);
+    header.notes.extend(note);
     if fields.number(if attribute.is_in_cells { "cell_data" } else { "point_data" })? != Some(header.samples() as f64) {
         bail!("the number of values does not fit DIMENSIONS; mend the header");
     }
     match &*format {
         "binary" => Payload::new(bytes.clone(), true, frames).open(header),
-        _ => written::open_rest(bytes, *line, header, frames),
+        _ => ascii::open_rest(bytes, *line, header, frames),
     }
 }
 

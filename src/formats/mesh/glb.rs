@@ -5,16 +5,16 @@ use std::io::Write;
 use glam::{DVec3, Vec3};
 use serde_json::{Value, json};
 
-use super::{Format, Style};
+use super::{Format, WriteSettings};
 use crate::error::{Result, bail};
-use crate::formats::{Encoding, Kind};
+use crate::formats::{Encoding, FileType};
 use crate::geometry::Unit;
 use crate::mesh::Object;
 
 pub(super) const FORMAT: Format = Format {
-    kind: Kind { name: "glb", encoding: Encoding::Binary },
+    kind: FileType { name: "glb", encoding: Encoding::Binary },
     reader: None,
-    write: |objects, style, out| write(objects, style, out),
+    write: |objects, settings, out| write(objects, settings, out),
     stream: None,
     without_units: Some("go unscaled into GLB, where they count as metres"),
     has_normals: true,
@@ -57,15 +57,15 @@ impl Buffer {
     }
 }
 
-fn write(objects: &[Object], style: Style, out: &mut impl Write) -> Result<()> {
-    let scale = style.tags.units.map_or(1.0, |unit| unit.in_terms_of(Unit::Metre));
+fn write(objects: &[Object], settings: WriteSettings, out: &mut impl Write) -> Result<()> {
+    let scale = settings.system.units.map_or(1.0, |unit| unit.in_terms_of(Unit::Metre));
     let (mut buffer, mut nodes, mut meshes, mut materials) = (Buffer::default(), vec![], vec![], vec![]);
     for (index, object @ Object { name, surface, .. }) in
         objects.iter().filter(|object| !object.surface.triangles.is_empty()).enumerate()
     {
         let mut attributes =
             json!({ "POSITION": buffer.add_vectors(surface.points.iter().map(|&point| DVec3::from(point) * scale)) });
-        if style.normals {
+        if settings.normals {
             attributes["NORMAL"] = buffer
                 .add_vectors(surface.vertex_normals().into_iter().map(|normal| normal.map(f64::from).into()))
                 .into();

@@ -4,16 +4,16 @@ use std::io::Write;
 
 use super::faces::Faces;
 use super::records::{push_line, write_blocks};
-use super::{Format, Reader, Style};
+use super::{Format, Reader, WriteSettings};
 use crate::error::{Error, Result, bail};
-use crate::formats::{Encoding, Input, Kind, text};
-use crate::geometry::Tags;
+use crate::formats::{Encoding, FileType, Input, text};
+use crate::geometry::CoordinateSystem;
 use crate::mesh::{Object, Surface};
 
 pub(super) const FORMAT: Format = Format {
-    kind: Kind { name: "obj", encoding: Encoding::Text },
+    kind: FileType { name: "obj", encoding: Encoding::Text },
     reader: Some(Reader { recognises, read }),
-    write: |objects, style, out| write(objects, style, out),
+    write: |objects, settings, out| write(objects, settings, out),
     stream: None,
     without_units: None,
     has_normals: true,
@@ -27,7 +27,7 @@ fn recognises(head: &[u8]) -> bool {
     keywords.find(|word| !matches!(*word, "o" | "g" | "s" | "mtllib" | "usemtl")) == Some("v")
 }
 
-fn read(input: &Input) -> Result<(Surface, Tags)> {
+fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
     let text = input.text()?;
     let (mut points, mut faces, mut comments) = (Vec::new(), Faces::default(), String::new());
     let mut lines = text::lines(&text);
@@ -68,12 +68,12 @@ fn read(input: &Input) -> Result<(Surface, Tags)> {
     if points.is_empty() && !comments.contains("isomarch") {
         bail!("there are no vertices; export the mesh as OBJ again");
     }
-    Ok((faces.into_surface(points)?, Tags::find_in(&comments)))
+    Ok((faces.into_surface(points)?, CoordinateSystem::find_in(&comments)))
 }
 
-fn write(objects: &[Object], style: Style, out: &mut (impl Write + Send)) -> Result<()> {
+fn write(objects: &[Object], settings: WriteSettings, out: &mut (impl Write + Send)) -> Result<()> {
     writeln!(out, "# isomarch")?;
-    style.tags.words().iter().try_for_each(|word| writeln!(out, "# {word}"))?;
+    settings.system.words().iter().try_for_each(|word| writeln!(out, "# {word}"))?;
     let mut first = 1;
     for Object { name, colour, surface, .. } in objects {
         writeln!(
@@ -89,7 +89,7 @@ fn write(objects: &[Object], style: Style, out: &mut (impl Write + Send)) -> Res
                 None => push_line(text, "v ", [x, y, z]),
             });
         })?;
-        if style.normals {
+        if settings.normals {
             write_blocks(out, &surface.vertex_normals(), |run, text| {
                 run.iter().for_each(|&normal| push_line(text, "vn ", normal))
             })?;
@@ -101,7 +101,7 @@ fn write(objects: &[Object], style: Style, out: &mut (impl Write + Send)) -> Res
                     let mut digits = itoa::Buffer::new();
                     let index = digits.format(first + vertex as usize);
                     let parts = [" ", index, "//", index];
-                    parts[..if style.normals { 4 } else { 2 }]
+                    parts[..if settings.normals { 4 } else { 2 }]
                         .iter()
                         .for_each(|part| text.extend_from_slice(part.as_bytes()));
                 }

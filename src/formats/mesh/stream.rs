@@ -9,7 +9,7 @@ use crate::mesh::{Measures, Patch, Patches};
 pub type Encoder = fn(&Patch, &mut Vec<u8>);
 
 /// Writes a mesh patch by patch, without knowing its size beforehand.
-pub trait Stream: Send {
+pub trait PatchWriter: Send {
     /// The share of the work that any thread can do, in any order.
     fn encoder(&self) -> Encoder;
     fn write(&mut self, patch: &Patch, encoded: &[u8]) -> Result<()>;
@@ -17,9 +17,9 @@ pub trait Stream: Send {
 }
 
 /// Measures the patches and writes them to the stream of each output, which is yet to be finished.
-pub fn pour<P: Patches>(
+pub fn write_patches<P: Patches>(
     patches: &P,
-    mut streams: Vec<(&mut dyn Stream, &Output)>,
+    mut streams: Vec<(&mut dyn PatchWriter, &Output)>,
     progress: Progress,
 ) -> Result<(Measures, P::Findings)> {
     let encoders = Vec::from_iter(streams.iter().map(|(stream, _)| stream.encoder()));

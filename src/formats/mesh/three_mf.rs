@@ -5,16 +5,16 @@ use std::io::{self, Seek, Write};
 use zip::write::SimpleFileOptions;
 
 use super::records::write_blocks;
-use super::{Format, Style};
+use super::{Format, WriteSettings};
 use crate::error::Result;
-use crate::formats::{Encoding, Kind};
+use crate::formats::{Encoding, FileType};
 use crate::geometry::Unit;
 use crate::mesh::Object;
 
 pub(super) const FORMAT: Format = Format {
-    kind: Kind { name: "3mf", encoding: Encoding::Binary },
+    kind: FileType { name: "3mf", encoding: Encoding::Binary },
     reader: None,
-    write: |objects, style, out| write(objects, style, out),
+    write: |objects, settings, out| write(objects, settings, out),
     stream: None,
     without_units: Some("count as millimetres in 3MF"),
     has_normals: false,
@@ -46,7 +46,7 @@ fn nearest_unit(unit: Unit) -> (Unit, &'static str) {
     }
 }
 
-fn write(objects: &[Object], style: Style, out: &mut (impl Write + Seek + Send)) -> Result<()> {
+fn write(objects: &[Object], settings: WriteSettings, out: &mut (impl Write + Seek + Send)) -> Result<()> {
     let objects: Vec<_> = objects.iter().filter(|object| !object.surface.triangles.is_empty()).collect();
     // Some slicers cannot read the 64-bit form of zip, so it is kept for models that may need it.
     let most_bytes: u64 =
@@ -60,7 +60,7 @@ fn write(objects: &[Object], style: Style, out: &mut (impl Write + Seek + Send))
     archive
         .start_file("3D/3dmodel.model", options.large_file(most_bytes > u32::MAX.into()))
         .map_err(io::Error::from)?;
-    write_model(&objects, style.tags.units.unwrap_or(Unit::Millimetre), &mut archive)?;
+    write_model(&objects, settings.system.units.unwrap_or(Unit::Millimetre), &mut archive)?;
     archive.finish().map_err(io::Error::from)?;
     Ok(())
 }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use crate::error::{Result, bail};
 use crate::grid::{Header, Sample, with_sample_type};
 use crate::march::Border;
-use crate::march::cells::Ones;
+use crate::march::cells::SetBits;
 use crate::march::cube::EDGES;
 use crate::march::slab::Kernel;
 use crate::mesh::Patch;
@@ -22,12 +22,12 @@ pub struct Piece {
     pub label: i64,
     pub patch: Patch,
     pub voxels: i64,
-    on_ring: Vec<u32>,
+    on_padding: Vec<u32>,
 }
 
 /// A plane of the lattice.
 #[derive(Default)]
-struct Plane {
+struct LabelPlane {
     labels: Vec<i64>,
     /// The edges along x and along y whose ends differ.
     crossed: [Vec<u64>; 2],
@@ -37,7 +37,7 @@ struct Plane {
 #[derive(Default)]
 pub struct Slab {
     pub layers: Range<usize>,
-    planes: [Plane; 2],
+    planes: [LabelPlane; 2],
     between: Vec<u64>,
     pieces: Pieces,
 }
@@ -67,7 +67,7 @@ impl Slab {
             with_sample_type!(header.sample_type, T => dispatch!(kernel.vectors, _ => widen::<T>(kernel, samples.map(bytemuck::cast_slice), labels)))
         };
         let differences = |from: &[i64], to: &[i64], bits: &mut Vec<u64>| dispatch!(kernel.vectors, _ => find_differences(from, to, bits));
-        let place_in = |plane: &mut Plane, z: isize, pieces: &mut Pieces| {
+        let place_in = |plane: &mut LabelPlane, z: isize, pieces: &mut Pieces| {
             for (axis, step) in [1, row].into_iter().enumerate() {
                 differences(&plane.labels, &plane.labels[step..], &mut plane.crossed[axis]);
                 plane.first_edges[axis] = pieces.edges();
@@ -98,9 +98,9 @@ impl Slab {
             place_in(upper, layer as isize, pieces);
             dispatch!(kernel.vectors, _ => pieces.connect(kernel, [lower, upper], between, z));
         }
-        for Piece { patch, on_ring, .. } in &mut pieces.all[..pieces.used] {
+        for Piece { patch, on_padding, .. } in &mut pieces.all[..pieces.used] {
             patch.layer_ends.push(patch.triangles.len());
-            patch.cut_away(if kernel.interpolation.border == Border::Open { on_ring } else { &[] });
+            patch.cut_away(if kernel.interpolation.border == Border::Open { on_padding } else { &[] });
         }
         Ok(())
     }
@@ -148,7 +148,7 @@ impl Pieces {
             self.all.resize_with(self.all.len().max(self.used), Piece::default);
             let piece = &mut self.all[self.used - 1];
             piece.patch.clear();
-            piece.on_ring.clear();
+            piece.on_padding.clear();
             (piece.label, piece.voxels) = (label, 0);
             self.used as u32 - 1
         })
@@ -171,11 +171,11 @@ impl Pieces {
         for (y, words) in (-1..).zip(crossed.chunks(lattice.row_words)) {
             let (row_origin, row_start) = (origin + steps.y_axis * y as f64, 64 * lattice.row_words * (y + 1) as usize);
             for (word, &bits) in words.iter().enumerate() {
-                for column in Ones(bits).map(|bit| 64 * word + bit) {
+                for column in SetBits(bits).map(|bit| 64 * word + bit) {
                     let along = [column as isize - 1, y, z][axis];
-                    let is_on_ring = along < 0 || along == last;
-                    let share = if is_on_ring { kernel.interpolation.to_ring(along < 0) } else { 0.5 };
-                    let position = row_origin + steps.x_axis * (column as isize - 1) as f64 + edge * share;
+                    let is_on_padding = along < 0 || along == last;
+                    let fraction = if is_on_padding { kernel.interpolation.to_padding(along < 0) } else { 0.5 };
+                    let position = row_origin + steps.x_axis * (column as isize - 1) as f64 + edge * fraction;
                     for (labels, sign, recent) in [(labels[0], 1, &mut near), (labels[1], -1, &mut far)] {
                         let label = labels[row_start + column];
                         if recent.0 != label {
@@ -187,8 +187,8 @@ impl Pieces {
                             piece.patch.vertices.push(position.as_vec3().into());
                             // A run of a label along x is as long as its end lies past its start.
                             piece.voxels += if axis == 0 { sign * column as i64 } else { 0 };
-                            if is_on_ring {
-                                piece.on_ring.push(vertex);
+                            if is_on_padding {
+                                piece.on_padding.push(vertex);
                             }
                         }
                         self.ends.push([index, vertex]);
@@ -200,15 +200,16 @@ impl Pieces {
 
     /// As in the plain kernel, a counter for each edge of a cell names its vertices.
     #[inline(always)]
-    fn connect(&mut self, kernel: &Kernel, [lower, upper]: [&Plane; 2], between: &[u64], z: u32) {
+    fn connect(&mut self, kernel: &Kernel, [lower, upper]: [&LabelPlane; 2], between: &[u64], z: u32) {
         let (row_words, row) = (kernel.lattice.row_words, 64 * kernel.lattice.row_words);
         let ([x0, y0], [x1, y1]) = (lower.first_edges, upper.first_edges);
         let mut counters = [x0, x0, x1, x1, y0, y0, y1, y1, z, z, z, z, 0, 0, 0, 0];
         for (word, &rising) in between[..row_words * (kernel.lattice.height + 1)].iter().enumerate() {
             // These seven edges join all eight corners.
-            let in_plane =
-                |plane: &Plane| plane.crossed[0][word] | plane.crossed[0][word + row_words] | plane.crossed[1][word];
-            for at in Ones(in_plane(lower) | in_plane(upper) | rising).map(|bit| 64 * word + bit) {
+            let in_plane = |plane: &LabelPlane| {
+                plane.crossed[0][word] | plane.crossed[0][word + row_words] | plane.crossed[1][word]
+            };
+            for at in SetBits(in_plane(lower) | in_plane(upper) | rising).map(|bit| 64 * word + bit) {
                 let (below, above) = (&lower.labels[at..at + row + 2], &upper.labels[at..at + row + 2]);
                 let corners =
                     [below[0], below[1], below[row], below[row + 1], above[0], above[1], above[row], above[row + 1]];

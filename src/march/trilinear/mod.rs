@@ -12,8 +12,8 @@ use glam::DVec3;
 
 use self::decide::Tunnel;
 use self::table::{CENTRE, Table};
-use super::cells::{Cells, Ones, corner_bits};
-use super::crossings::Plane;
+use super::cells::{Cells, SetBits, corner_bits};
+use super::crossings::SamplePlane;
 use super::cube::{FACES, Orientation};
 use super::signs::Lattice;
 use crate::grid::Sample;
@@ -60,7 +60,13 @@ impl Trilinear {
     }
 
     #[inline(always)]
-    pub fn decide<T: Sample>(&self, lattice: Lattice, cells: &Cells, planes: [Plane<T>; 2], decisions: &mut Decisions) {
+    pub fn decide<T: Sample>(
+        &self,
+        lattice: Lattice,
+        cells: &Cells,
+        planes: [SamplePlane<T>; 2],
+        decisions: &mut Decisions,
+    ) {
         decisions.entries.clear();
         decisions.tunnels.clear();
         decisions.inner_vertices = 0;
@@ -68,7 +74,7 @@ impl Trilinear {
         for run in &cells.runs {
             let (cut, y) = (cells.cut[run.word as usize], (run.y as usize).wrapping_sub(1));
             for bit in
-                Ones(ambiguous(corner_bits([planes[0].bits, planes[1].bits], lattice.row_words, run.word as usize)))
+                SetBits(ambiguous(corner_bits([planes[0].bits, planes[1].bits], lattice.row_words, run.word as usize)))
             {
                 let (place, x) =
                     (before + (cut & ((1 << bit) - 1)).count_ones() as usize, (run.x as usize + bit).wrapping_sub(1));
@@ -96,7 +102,7 @@ impl Trilinear {
 
     /// How far each corner is from the level; NaN on the ring.
     #[inline(always)]
-    fn distances<T: Sample>(&self, lattice: Lattice, planes: &[Plane<T>; 2], x: usize, y: usize) -> [f64; 8] {
+    fn distances<T: Sample>(&self, lattice: Lattice, planes: &[SamplePlane<T>; 2], x: usize, y: usize) -> [f64; 8] {
         let mut distances = [f64::NAN; 8];
         for (corner, distance) in distances.iter_mut().enumerate() {
             let (x, y) = (x.wrapping_add(corner & 1), y.wrapping_add(corner >> 1 & 1));

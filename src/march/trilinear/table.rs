@@ -3,7 +3,7 @@
 use crate::march::cube::{EDGES, FACES, Orientation, is_ambiguous, is_crossed, is_inside};
 pub use crate::march::tables::CENTRE;
 use crate::march::tables::TRILINEAR;
-use crate::mesh::Sets;
+use crate::mesh::UnionFind;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -94,13 +94,13 @@ impl Table {
 
 impl Entry {
     fn new(case: u8, joined: u8, loops: &[Loop]) -> Self {
-        let mut sets = Sets::new(8);
+        let mut sets = UnionFind::new(8);
         for (_, [a, b]) in EDGES.into_iter().enumerate().filter(|&(edge, _)| !is_crossed(case, edge)) {
-            sets.join(a.into(), b.into());
+            sets.union(a.into(), b.into());
         }
         for (face, corners) in FACES.into_iter().enumerate().filter(|&(face, _)| is_ambiguous(case, face)) {
             let first = usize::from(is_inside(case, corners[0]) != (joined >> face & 1 == 1));
-            sets.join(corners[first].into(), corners[first + 2].into());
+            sets.union(corners[first].into(), corners[first + 2].into());
         }
         let (corners, mut picks) = (loops.iter().flat_map(|each| each.triangles.as_flattened()), [[0; 64]; 3]);
         for (picks, edge) in picks.as_flattened_mut().as_chunks_mut().0.iter_mut().zip(corners.clone()) {

@@ -30,8 +30,8 @@ pub fn carry(old: &[([DVec3; 3], f64)], new: &[[DVec3; 3]], normal: DVec3) -> Op
         for &((before, up_before), bound) in &old {
             overlap.clear();
             overlap.extend(before);
-            (0..3).for_each(|side| {
-                clip(&mut overlap, &mut spare, corners[side].truncate(), corners[(side + 1) % 3].truncate())
+            (0..3).for_each(|half_edge| {
+                clip(&mut overlap, &mut spare, corners[half_edge].truncate(), corners[(half_edge + 1) % 3].truncate())
             });
             let area: f64 = overlap.windows(2).map(|pair| (pair[0] - overlap[0]).cross(pair[1] - overlap[0]).z).sum();
             if area > 1e-10 * up.z.min(up_before.z) {

@@ -6,13 +6,13 @@
 //! collapsed in the order of the mesh, so that the result does not depend on the threads.
 
 mod bound;
-mod links;
+mod half_edges;
 mod quadric;
 
 use glam::DVec3;
 use rayon::prelude::*;
 
-use self::links::{Links, NONE, next};
+use self::half_edges::{HalfEdges, NONE, next};
 use self::quadric::Quadric;
 use crate::mesh::Surface;
 
@@ -37,7 +37,7 @@ pub fn simplify(surface: &mut Surface, goal: Goal) {
     if left <= goal.triangles {
         return;
     }
-    let (bounds, links) = (surface.bounds(), Links::new(surface.points.len(), &surface.triangles));
+    let (bounds, half_edges) = (surface.bounds(), HalfEdges::new(surface.points.len(), &surface.triangles));
     let (centre, size) = (bounds.middle(), bounds.min.distance(bounds.max));
     let points: Vec<_> = surface.points.iter().map(|&point| (DVec3::from(point) - centre) / size).collect();
     let mut quadrics = vec![Quadric::default(); points.len()];
@@ -50,18 +50,19 @@ pub fn simplify(surface: &mut Surface, goal: Goal) {
         changed: vec![0; points.len()],
         refused: vec![0; 3 * left],
         round: 0,
-        links,
+        half_edges,
         points,
         quadrics,
         limit,
         star: Star::default(),
     };
 
-    let mut sides: Vec<u32> = (0..3 * left as u32).collect();
+    let mut candidates: Vec<u32> = (0..3 * left as u32).collect();
     while left > goal.triangles {
         mesh.round += 1;
-        sides.retain(|&side| mesh.links.start(side) != NONE);
-        let mut costs: Vec<_> = sides.par_iter().filter_map(|&side| Some((mesh.cost(side)?, side))).collect();
+        candidates.retain(|&half_edge| mesh.half_edges.start(half_edge) != NONE);
+        let mut costs: Vec<_> =
+            candidates.par_iter().filter_map(|&half_edge| Some((mesh.cost(half_edge)?, half_edge))).collect();
         if costs.is_empty() {
             break;
         }
@@ -69,9 +70,9 @@ pub fn simplify(surface: &mut Surface, goal: Goal) {
             .min(left - goal.triangles)
             .clamp(costs.len().div_ceil(50), costs.len());
         costs.select_nth_unstable(tried - 1);
-        costs[..tried].par_sort_unstable_by_key(|&(_, side)| side);
-        for &(_, side) in &costs[..tried] {
-            if left > goal.triangles && mesh.try_collapse(side) {
+        costs[..tried].par_sort_unstable_by_key(|&(_, half_edge)| half_edge);
+        for &(_, half_edge) in &costs[..tried] {
+            if left > goal.triangles && mesh.try_collapse(half_edge) {
                 left -= 2;
             }
         }
@@ -82,12 +83,12 @@ pub fn simplify(surface: &mut Surface, goal: Goal) {
         *old = (new * size + centre).into();
     }
     surface.triangles =
-        mesh.links.starts.as_chunks().0.iter().copied().filter(|triangle| triangle[0] != NONE).collect();
+        mesh.half_edges.starts.as_chunks().0.iter().copied().filter(|triangle| triangle[0] != NONE).collect();
     surface.drop_unused_points();
 }
 
 struct Collapser {
-    links: Links,
+    half_edges: HalfEdges,
     points: Vec<DVec3>,
     quadrics: Vec<Quadric>,
     /// The greatest error, and a bound on each triangle's so far.
@@ -103,18 +104,18 @@ struct Collapser {
 #[derive(Default)]
 struct Star {
     /// The side of each that leaves the edge, in turn.
-    sides: Vec<u32>,
+    candidates: Vec<u32>,
     before: Vec<[DVec3; 3]>,
     after: Vec<[DVec3; 3]>,
 }
 
 impl Collapser {
     /// For one side of each edge that is worth a try. The bits of a positive float sort as it does.
-    fn cost(&self, side: u32) -> Option<u32> {
-        let (a, b) = (self.links.start(side) as usize, self.links.end(side) as usize);
+    fn cost(&self, half_edge: u32) -> Option<u32> {
+        let (a, b) = (self.half_edges.start(half_edge) as usize, self.half_edges.end(half_edge) as usize);
         // A refusal stands until one of the ends moves.
-        let is_refused = || self.refused[side as usize] > self.changed[a].max(self.changed[b]);
-        if a > b || !self.links.is_free[a] || !self.links.is_free[b] || is_refused() {
+        let is_refused = || self.refused[half_edge as usize] > self.changed[a].max(self.changed[b]);
+        if a > b || !self.half_edges.is_free[a] || !self.half_edges.is_free[b] || is_refused() {
             return None;
         }
         let (quadric, from, to) = (self.quadrics[a] + self.quadrics[b], self.points[a], self.points[b]);
@@ -124,50 +125,54 @@ impl Collapser {
         Some((cost as f32).to_bits())
     }
 
-    fn try_collapse(&mut self, side: u32) -> bool {
-        if self.links.start(side) == NONE {
+    fn try_collapse(&mut self, half_edge: u32) -> bool {
+        if self.half_edges.start(half_edge) == NONE {
             return false;
         }
-        let (a, b) = (self.links.start(side) as usize, self.links.end(side) as usize);
+        let (a, b) = (self.half_edges.start(half_edge) as usize, self.half_edges.end(half_edge) as usize);
         // The cost of an edge whose end has just moved is out of date.
         if self.changed[a].max(self.changed[b]) == self.round {
             return false;
         }
         let quadric = self.quadrics[a] + self.quadrics[b];
-        let Some(point) = self.gather(side).and_then(|()| self.place(side, &quadric)) else {
-            self.refused[side as usize] = self.round;
+        let Some(point) = self.gather(half_edge).and_then(|()| self.place(half_edge, &quadric)) else {
+            self.refused[half_edge as usize] = self.round;
             return false;
         };
-        self.links.collapse(side, &self.star.sides);
+        self.half_edges.collapse(half_edge, &self.star.candidates);
         (self.points[a], self.quadrics[a], self.changed[a]) = (point, quadric, self.round);
         true
     }
 
     /// Finds the star, if its rim is a simple loop: only then does the collapse keep the topology.
-    fn gather(&mut self, side: u32) -> Option<()> {
-        let (links, sides) = (&self.links, &mut self.star.sides);
-        sides.clear();
-        for first in [side, links.twins[side as usize]] {
+    fn gather(&mut self, half_edge: u32) -> Option<()> {
+        let (half_edges, candidates) = (&self.half_edges, &mut self.star.candidates);
+        candidates.clear();
+        for first in [half_edge, half_edges.twins[half_edge as usize]] {
             // The first and the last triangle around an end are the two on the edge.
-            sides.extend(links.around(first).skip(1).take(MAX_VALENCE + 2));
-            sides.pop();
+            candidates.extend(half_edges.around(first).skip(1).take(MAX_VALENCE + 2));
+            candidates.pop();
         }
-        let is_new = |place: usize| sides[..place].iter().all(|&other| links.end(other) != links.end(sides[place]));
-        ((3..=MAX_VALENCE).contains(&sides.len()) && (1..sides.len()).all(is_new)).then_some(())
+        let is_new = |place: usize| {
+            candidates[..place].iter().all(|&other| half_edges.end(other) != half_edges.end(candidates[place]))
+        };
+        ((3..=MAX_VALENCE).contains(&candidates.len()) && (1..candidates.len()).all(is_new)).then_some(())
     }
 
-    fn corners(&self, side: u32) -> [DVec3; 3] {
-        [side, next(side), next(next(side))].map(|each| self.points[self.links.start(each) as usize])
+    fn corners(&self, half_edge: u32) -> [DVec3; 3] {
+        [half_edge, next(half_edge), next(next(half_edge))]
+            .map(|each| self.points[self.half_edges.start(each) as usize])
     }
 
     /// Where the merged vertex goes, unless that would spoil the star. Records the new bounds.
-    fn place(&mut self, side: u32, quadric: &Quadric) -> Option<DVec3> {
-        let on_edge = [side, self.links.twins[side as usize]];
-        let (mut before, lost) = (std::mem::take(&mut self.star.before), on_edge.map(|side| self.corners(side)));
+    fn place(&mut self, half_edge: u32, quadric: &Quadric) -> Option<DVec3> {
+        let on_edge = [half_edge, self.half_edges.twins[half_edge as usize]];
+        let (mut before, lost) =
+            (std::mem::take(&mut self.star.before), on_edge.map(|half_edge| self.corners(half_edge)));
         before.clear();
-        before.extend(self.star.sides.iter().map(|&side| self.corners(side)));
+        before.extend(self.star.candidates.iter().map(|&half_edge| self.corners(half_edge)));
         self.star.before = before;
-        let Star { sides, before, after } = &mut self.star;
+        let Star { candidates, before, after } = &mut self.star;
 
         let middle = lost[0][0].midpoint(lost[0][1]);
         let volume: f64 = before.iter().chain(&lost).map(|triangle| (triangle[0] - middle).dot(normal(triangle))).sum();
@@ -184,11 +189,11 @@ impl Collapser {
             let old = before
                 .iter()
                 .chain(&lost)
-                .zip(sides.iter().chain(&on_edge))
-                .map(|(&triangle, side)| (triangle, bounds[*side as usize / 3]));
+                .zip(candidates.iter().chain(&on_edge))
+                .map(|(&triangle, half_edge)| (triangle, bounds[*half_edge as usize / 3]));
             let new = bound::carry(&Vec::from_iter(old), after, up.normalize())
                 .filter(|new| new.iter().all(|bound| bound <= most))?;
-            sides.iter().zip(new).for_each(|(side, bound)| bounds[*side as usize / 3] = bound);
+            candidates.iter().zip(new).for_each(|(half_edge, bound)| bounds[*half_edge as usize / 3] = bound);
         }
         Some(point)
     }

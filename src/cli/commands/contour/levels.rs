@@ -6,7 +6,7 @@ use crate::cli::record::number;
 use crate::cli::volume::Volume;
 use crate::error::{Error, Result, bail};
 use crate::formats::{self, Input};
-use crate::geometry::tidy;
+use crate::geometry::round_decimal;
 use crate::grid::{Grid, Level};
 use crate::march::Region;
 
@@ -29,7 +29,7 @@ impl Contour {
         // With --every the levels come from the range, and none is to be guessed.
         let mut volume = Volume::new(grid, input, (level.or(self.every), inside), &self.level, console)?;
         match self.every {
-            Some(step) => levels = multiples(step, volume.survey()?.finite_range().unwrap_or([f64::NAN; 2]))?,
+            Some(step) => levels = multiples(step, volume.stats()?.finite_range().unwrap_or([f64::NAN; 2]))?,
             None if levels.is_empty() => levels.push(volume.level.value),
             None => {}
         }
@@ -48,10 +48,10 @@ impl Contour {
 }
 
 fn multiples(step: f64, [min, max]: [f64; 2]) -> Result<Vec<f64>> {
-    let (first, last) = (tidy(min / step).ceil(), tidy(max / step).floor());
+    let (first, last) = (round_decimal(min / step).ceil(), round_decimal(max / step).floor());
     match last - first + 1.0 {
         count @ 1.0..=MAX_LEVELS => {
-            Ok((0..count as u32).map(|index| tidy((first + f64::from(index)) * step) + 0.0).collect())
+            Ok((0..count as u32).map(|index| round_decimal((first + f64::from(index)) * step) + 0.0).collect())
         }
         count if count > MAX_LEVELS => {
             bail!(

@@ -17,8 +17,8 @@ use crate::error::{Error, InFile, Result, bail};
 use crate::formats::Input;
 use crate::formats::contour::{Drawing, Figure};
 use crate::geometry::{Bounds, Plane};
-use crate::grid::{Cutter, Header};
-use crate::march::{Border, Outline, Tally, clearance, flat_clearance};
+use crate::grid::{Header, Slicer};
+use crate::march::{Border, Outline, SlabTotals, clearance, flat_clearance};
 
 const MAX_FIGURES: usize = 1_000_000;
 
@@ -91,9 +91,9 @@ impl Contour {
         let mut grid = self.grid.open_upright(input, console)?;
         let margin = if self.level.border() == Border::Voxel { 0.5 } else { 0.0 };
         let header = &mut grid.header;
-        let tags = self.conversion.applied_to(header.placement.tags)?;
-        header.placement = header.placement.transformed(header.placement.tags.conversion_to(tags));
-        header.placement.tags = tags;
+        let system = self.conversion.applied_to(header.placement.system)?;
+        header.placement = header.placement.transformed(header.placement.system.conversion_to(system));
+        header.placement.system = system;
         let mut planes = self.cut.planes(header, margin)?;
         if self.center {
             let middle = header.placement.bounds(header.dims, 0.0).middle();
@@ -110,9 +110,9 @@ impl Contour {
         if planes.len() * regions.len() > MAX_FIGURES {
             bail!("{} levels on {} layers are past the limit of {MAX_FIGURES} contours", regions.len(), planes.len());
         }
-        let cutter = Cutter::new(&volume.grid, &planes, margin)?;
+        let slicer = Slicer::new(&volume.grid, &planes, margin)?;
         let on_plane = |(layer, &plane): (usize, &Plane)| {
-            let section = cutter.section(plane)?;
+            let section = slicer.section(plane)?;
             let (mut contours, missing): (Vec<_>, Vec<_>) =
                 regions.par_iter().map(|&region| outline.trace(&section, region)).unzip();
             self.tolerance.inspect(|&tolerance| simplify(&mut contours, tolerance));
@@ -124,19 +124,19 @@ impl Contour {
         let mut drawing = Drawing {
             figures: vec![],
             page: Bounds::default(),
-            tags: volume.grid.header.placement.tags,
+            system: volume.grid.header.placement.system,
             ascii: self.output.ascii,
         };
-        let mut tally = Tally::default();
+        let mut totals = SlabTotals::default();
         for (figures, page, missing) in planes.par_iter().enumerate().map(on_plane).collect::<Result<Vec<_>>>()? {
             drawing.figures.extend(figures);
             drawing.page = drawing.page.union(page);
             // Where an oblique plane leaves the volume, samples are missing that the file does not miss.
-            tally.missing += if self.cut.is_given() { 0 } else { missing };
+            totals.missing += if self.cut.is_given() { 0 } else { missing };
         }
         // A flat grid is cheap to check for an unlucky level; of several levels, some are bound to be.
-        tally.crosses_between_samples = self.cut.is_given() || regions.len() > 1 || self.bands;
-        volume.review(tally, drawing.figures.iter().all(|figure| figure.contour.is_empty()).then_some("contour"))?;
+        totals.crosses_between_samples = self.cut.is_given() || regions.len() > 1 || self.bands;
+        volume.review(totals, drawing.figures.iter().all(|figure| figure.contour.is_empty()).then_some("contour"))?;
         Ok(drawing)
     }
 
@@ -149,7 +149,7 @@ impl Contour {
     }
 
     fn records(&self, drawing: &Drawing) -> Vec<Record> {
-        let (units, mut records) = (drawing.tags.units, Vec::new());
+        let (units, mut records) = (drawing.system.units, Vec::new());
         for figure in &drawing.figures {
             let plane = Some(figure.plane).filter(|plane| self.cut.is_given() || plane.normal != glam::DVec3::Z);
             let start = Record::default().figure(figure, plane);

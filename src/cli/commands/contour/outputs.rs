@@ -3,7 +3,7 @@
 use super::{Contour, solids};
 use crate::error::{Error, InFile, Result};
 use crate::formats::contour::Drawing;
-use crate::formats::mesh::Style;
+use crate::formats::mesh::WriteSettings;
 use crate::formats::{self, Input, Output, Target};
 use crate::mesh::Object;
 
@@ -38,7 +38,11 @@ impl Contour {
                 [Object::of_mesh(input.stem(), solids::solids(drawing, height, self.cut.layers).in_file(&input.name)?)];
             for (target, format) in solid {
                 let output = Output::create(target)?;
-                format.write(&objects, Style { ascii: drawing.ascii, normals: false, tags: drawing.tags }, &output)?;
+                format.write(
+                    &objects,
+                    WriteSettings { ascii: drawing.ascii, normals: false, system: drawing.system },
+                    &output,
+                )?;
                 outputs.push(output);
             }
         }

@@ -20,7 +20,7 @@ pub fn solids(drawing: &Drawing, height: f64, layer_step: Option<f64>) -> Result
             let storey = if figure.is_below_its_level() { figures.len() - 1 - index } else { index };
             let plane = Plane { offset: figure.plane.offset + height * storey as f64, ..figure.plane };
             // Solids that shared a face would weld into something that is none.
-            let across = if plane.normal.abs().max_element() == 1.0 { 0.0 } else { drawing.page.reach() };
+            let across = if plane.normal.abs().max_element() == 1.0 { 0.0 } else { drawing.page.max_abs_coordinate() };
             let gap = 4.0 * f32_spacing(figure.plane.offset.abs() + total + across);
             if height < 4.0 * gap || gap.is_nan() {
                 bail!(

@@ -10,8 +10,8 @@ use dicom_transfer_syntax_registry::TransferSyntaxRegistry;
 use glam::DVec3;
 
 use crate::error::{Error, InFile, Result, bail};
-use crate::formats::guarded;
-use crate::formats::input::Reopened;
+use crate::formats::catch_panic;
+use crate::formats::input::LazyInput;
 use crate::grid::{Rescale, SampleType};
 
 pub type Object = InMemDicomObject;
@@ -39,12 +39,12 @@ fn corrupt(error: &dyn std::error::Error) -> Error {
 }
 
 /// Reads a file, or with `header_only` all that comes before its samples.
-pub fn parse(file: &Reopened, header_only: bool) -> Result<DefaultDicomObject> {
+pub fn parse(file: &LazyInput, header_only: bool) -> Result<DefaultDicomObject> {
     let options =
         if header_only { OpenFileOptions::new().read_until(tags::FLOAT_PIXEL_DATA) } else { OpenFileOptions::new() };
     let input = file.open()?;
     super::lengths::check(&input)?;
-    guarded(|| options.from_reader(input.skip(128).stream()?).map_err(|error| corrupt(&error)))
+    catch_panic(|| options.from_reader(input.skip(128).stream()?).map_err(|error| corrupt(&error)))
 }
 
 /// How samples are stored; the same for all slices of a series.
@@ -116,7 +116,7 @@ impl Pixels {
 /// One frame of a file.
 #[derive(Clone)]
 pub struct Slice {
-    pub file: Reopened,
+    pub file: LazyInput,
     /// A file of several frames is parsed once, and kept.
     whole: Option<Arc<OnceLock<Result<DefaultDicomObject>>>>,
     frame: usize,
@@ -134,7 +134,7 @@ pub struct Slice {
 }
 
 impl Slice {
-    pub fn all_of(file: &Reopened, object: &Object) -> Result<Vec<Self>> {
+    pub fn all_of(file: &LazyInput, object: &Object) -> Result<Vec<Self>> {
         let (pixels, count) =
             (Pixels::of(object)?, number(object, tags::NUMBER_OF_FRAMES).unwrap_or(1.0).max(1.0) as usize);
         // No codec packs a frame into fewer bytes than these.
@@ -249,7 +249,7 @@ impl Slice {
             (Some(plain), _) => (plain.to_bytes(), self.frame),
             (None, Some(codec)) => {
                 let mut decoded = Vec::new();
-                guarded(|| {
+                catch_panic(|| {
                     codec.decode_frame(object, self.frame as u32, &mut decoded).map_err(|error| corrupt(&error))
                 })?;
                 (decoded.into(), 0)

@@ -9,7 +9,7 @@ use dicom_parser::dataset::lazy_read::LazyDataSetReader;
 use dicom_transfer_syntax_registry::TransferSyntaxRegistry;
 
 use crate::error::{Result, bail};
-use crate::formats::{Input, guarded};
+use crate::formats::{Input, catch_panic};
 
 /// Parsers recurse into sequences, so there must be a limit.
 const MAX_NESTING: usize = 64;
@@ -18,7 +18,7 @@ const MAX_NESTING: usize = 64;
 pub fn check(input: &Input) -> Result<()> {
     let mut file = BufReader::new(input.seekable());
     file.read_exact(&mut [0; 128])?;
-    guarded(|| {
+    catch_panic(|| {
         let Some(syntax) = FileMetaTable::from_reader(&mut file)
             .ok()
             .and_then(|meta| TransferSyntaxRegistry.get(meta.transfer_syntax()))

@@ -15,7 +15,7 @@ use self::series::Series;
 use super::{Format, Request};
 use crate::error::{Error, InFile, Result, bail};
 use crate::formats::Input;
-use crate::formats::input::Reopened;
+use crate::formats::input::LazyInput;
 use crate::grid::Grid;
 
 pub(super) const FORMAT: Format = Format { name: "dicom", extensions: &["dcm", "ima"], recognises, open };
@@ -25,14 +25,14 @@ fn recognises(head: &[u8]) -> bool {
 }
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
-    match describe(Reopened::Kept(input.spooled()?))? {
+    match describe(LazyInput::Kept(input.spooled()?))? {
         (_, Some(series)) => series.open(request),
         _ => bail!("this DICOM file has no image; name the folder of a series"),
     }
 }
 
 /// A file's kind, and its frames if it is an image.
-fn describe(file: Reopened) -> Result<(String, Option<Series>)> {
+fn describe(file: LazyInput) -> Result<(String, Option<Series>)> {
     if !recognises(&file.open()?.first_bytes(132)?) {
         bail!("there is no DICOM preamble; the file is truncated, or needs one added, as dcmconv does");
     }
@@ -57,9 +57,9 @@ pub(super) fn open_folder(folder: &Input, names: &[PathBuf], request: &Request) 
             return Ok(None);
         }
         let file = if input.plain_file().is_some() {
-            Reopened::companion(folder, name)
+            LazyInput::companion(folder, name)
         } else {
-            Reopened::Kept(input.spooled()?)
+            LazyInput::Kept(input.spooled()?)
         };
         Ok(Some((input.name.clone(), describe(file).in_file(&input.name)?)))
     };

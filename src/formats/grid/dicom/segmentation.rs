@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::image::{Object, Slice, items, number, text};
 use crate::error::{Result, bail};
 use crate::formats::grid::{Request, stack};
-use crate::grid::{Grid, Header, Label, Meaning, SampleType};
+use crate::grid::{Content, Grid, Header, Label, SampleType};
 
 pub struct Segments {
     labels: Vec<Label>,
@@ -46,8 +46,8 @@ impl Segments {
         }
         let frames = if is_layered { self.labels.len() } else { 1 };
         let only = Some(self.labels[request.frame_of(frames)?].value as usize).filter(|_| is_layered);
-        let meaning = if self.is_fractional { Meaning::Intensities } else { Meaning::Labels };
-        let header = Header { sample_type: SampleType::U16, frames, meaning, labels: self.labels, ..header };
+        let content = if self.is_fractional { Content::Intensities } else { Content::Labels };
+        let header = Header { sample_type: SampleType::U16, frames, content, labels: self.labels, ..header };
         Ok(stack::of_planes(header, move |plane, bytes| {
             let slices = planes[plane].iter().filter(|slice| only.is_none_or(|segment| slice.segment == segment));
             paint(slices, bytemuck::cast_slice_mut(bytes), self.is_fractional).map(drop)

@@ -6,8 +6,8 @@ use super::image::Slice;
 use super::segmentation::Segments;
 use crate::error::{Error, InFile, Result, bail};
 use crate::formats::grid::{Request, stack};
-use crate::geometry::{Space, Tags, Unit};
-use crate::grid::{Grid, Header, Planes, Sample, SampleType, with_sample_type};
+use crate::geometry::{CoordinateSystem, Space, Unit};
+use crate::grid::{Grid, Header, PlaneBuffer, Sample, SampleType, with_sample_type};
 
 /// Positions are written with few digits. Slices nearer than this, in millimetres, are at one place.
 const SAME_PLACE: f64 = 1e-4;
@@ -45,14 +45,14 @@ impl Series {
             );
             return Err(Error::new(cause)).in_file(odd.file.name());
         }
-        let (normal, mut remarks) = (first.steps[0].cross(first.steps[1]).normalize_or_zero(), Vec::new());
-        let mut planes = by_position(self.slices, normal, &mut remarks)?;
+        let (normal, mut notes) = (first.steps[0].cross(first.steps[1]).normalize_or_zero(), Vec::new());
+        let mut planes = by_position(self.slices, normal, &mut notes)?;
         if self.segments.is_some() {
             planes = with_empty_planes(planes, normal, first.nominal_gap)?;
         }
 
         let mut header = Header {
-            remarks,
+            notes,
             ..Header::new([first.pixels.dims[0], first.pixels.dims[1], planes.len()], first.pixels.sample_type)?
         };
         place(&mut header, &first, normal, planes.iter().map(|(origin, _)| *origin).collect());
@@ -74,11 +74,11 @@ impl Series {
 }
 
 /// Each position along the normal, with the slices that lie there.
-fn by_position(mut slices: Vec<Slice>, normal: DVec3, remarks: &mut Vec<String>) -> Result<Vec<(DVec3, Vec<Slice>)>> {
+fn by_position(mut slices: Vec<Slice>, normal: DVec3, notes: &mut Vec<String>) -> Result<Vec<(DVec3, Vec<Slice>)>> {
     slices.sort_by_key(|slice| slice.rank);
     let placed = slices.iter().filter(|slice| slice.position.is_some()).count();
     if placed == 0 {
-        remarks.push("the slices have no positions, so they are stacked in the order of their numbers".into());
+        notes.push("the slices have no positions, so they are stacked in the order of their numbers".into());
         let step = normal * slices[0].nominal_gap.unwrap_or(1.0).abs();
         return Ok((0..).zip(slices).map(|(index, slice)| (step * f64::from(index), vec![slice])).collect());
     }
@@ -126,13 +126,13 @@ fn place(header: &mut Header, first: &Slice, normal: DVec3, origins: Vec<DVec3>)
         DVec3::ZERO,
     );
     header.placement.set_plane_origins(origins);
-    header.placement.tags = Tags { units: Some(Unit::Millimetre), space: Some(Space::Lps), epsg: None };
+    header.placement.system = CoordinateSystem { units: Some(Unit::Millimetre), space: Some(Space::Lps), epsg: None };
     if !first.has_spacing {
-        header.remarks.push("the pixels' spacing is not given, so it is 1 mm; set it with --spacing".into());
+        header.notes.push("the pixels' spacing is not given, so it is 1 mm; set it with --spacing".into());
     }
     if let Some(origins) = &header.placement.plane_origins {
         let gaps = || origins.windows(2).map(|pair| pair[0].distance(pair[1]));
-        header.remarks.push(format!(
+        header.notes.push(format!(
             "the gaps between slices are uneven, from {:.3} to {:.3} mm; each slice is at its true position, and the affine has the mean step",
             gaps().fold(f64::INFINITY, f64::min),
             gaps().fold(0.0, f64::max)
@@ -149,7 +149,7 @@ fn rescaled(header: Header, slices: Vec<Slice>) -> Grid<'static> {
     }
     let (stored_type, stored_bytes) = (header.sample_type, header.plane_bytes());
     stack::of_planes(Header { sample_type: SampleType::F32, ..header }, move |plane, values| {
-        let (slice, mut stored) = (&slices[plane], Planes::default());
+        let (slice, mut stored) = (&slices[plane], PlaneBuffer::default());
         slice.read(stored.fill(stored_bytes))?;
         with_sample_type!(stored_type, T => {
             let pairs = bytemuck::cast_slice_mut::<u8, f32>(values).iter_mut().zip(bytemuck::cast_slice::<u8, T>(stored.bytes()));

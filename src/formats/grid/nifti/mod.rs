@@ -11,8 +11,8 @@ use super::payload::{Frames, Payload};
 use super::{Format, Request};
 use crate::error::{Result, bail};
 use crate::formats::Input;
-use crate::geometry::{Space, Tags, Unit};
-use crate::grid::{Grid, Header, Meaning, Placement, Rescale, SampleType};
+use crate::geometry::{CoordinateSystem, Space, Unit};
+use crate::grid::{Content, Grid, Header, Placement, Rescale, SampleType};
 
 pub(super) const FORMAT: Format = Format {
     name: "nifti",
@@ -150,10 +150,10 @@ impl<'a> Nifti<'a> {
         let [nx, ny, nz, others @ ..] = self.sizes()?;
         let mut header = Header::new([nx, ny, nz], self.sample_type()?)?;
         header.frames = others.into_iter().fold(1, usize::saturating_mul);
-        header.meaning = match self.code(INTENT_CODE) {
-            LABELS | 1003 => Meaning::Labels,
-            _ if self.fields.bytes[self.at(INTENT_NAME)..].starts_with(DISTANCES) => Meaning::Distances,
-            _ => Meaning::Intensities,
+        header.content = match self.code(INTENT_CODE) {
+            LABELS | 1003 => Content::Labels,
+            _ if self.fields.bytes[self.at(INTENT_NAME)..].starts_with(DISTANCES) => Content::Distances,
+            _ => Content::Intensities,
         };
         let [slope, intercept] = self.reals(SCL_SLOPE);
         if slope != 0.0 && slope.is_finite() {
@@ -167,7 +167,7 @@ impl<'a> Nifti<'a> {
         );
         let oriented = self.sform(header.dims).or_else(|| self.qform(steps));
         if oriented.is_none() {
-            header.remarks.push("the header gives no orientation, so left and right may be swapped".into());
+            header.notes.push("the header gives no orientation, so left and right may be swapped".into());
         }
         let units = match self.code(XYZT_UNITS) & 7 {
             1 => Some(Unit::Metre),
@@ -177,7 +177,7 @@ impl<'a> Nifti<'a> {
         };
         header.placement = Placement {
             affine: oriented.unwrap_or(DAffine3::from_scale(steps)),
-            tags: Tags { units, space: oriented.map(|_| Space::Ras), epsg: None },
+            system: CoordinateSystem { units, space: oriented.map(|_| Space::Ras), epsg: None },
             ..Placement::default()
         };
         Ok(header)

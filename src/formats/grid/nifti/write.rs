@@ -6,9 +6,9 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use super::layout::*;
 use crate::error::Result;
-use crate::formats::grid::writing::in_common_type;
+use crate::formats::grid::encode::in_common_type;
 use crate::geometry::{Space, Unit, f32_spacing, rows};
-use crate::grid::{Grid, Meaning};
+use crate::grid::{Content, Grid};
 
 const SCANNER_FRAME: i32 = 1;
 
@@ -34,16 +34,16 @@ impl Draft {
 
 pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
     let grid = in_common_type(grid);
-    let (header, tags) = (&grid.header, grid.header.placement.tags);
+    let (header, system) = (&grid.header, grid.header.placement.system);
     // NIfTI is RAS, and has three units.
-    let (unit_code, unit) = match tags.units {
+    let (unit_code, unit) = match system.units {
         None => (0, None),
         Some(Unit::Metre | Unit::Kilometre) => (1, Some(Unit::Metre)),
         Some(Unit::Millimetre | Unit::Centimetre | Unit::Inch | Unit::Foot) => (2, Some(Unit::Millimetre)),
         Some(_) => (3, Some(Unit::Micrometre)),
     };
-    let turn = if tags.space == Some(Space::Lps) { -1.0 } else { 1.0 };
-    let scale = tags.units.zip(unit).map_or(1.0, |(from, to)| from.in_terms_of(to));
+    let turn = if system.space == Some(Space::Lps) { -1.0 } else { 1.0 };
+    let scale = system.units.zip(unit).map_or(1.0, |(from, to)| from.in_terms_of(to));
     let placement = header.placement.transformed(DAffine3::from_scale(DVec3::new(turn, turn, 1.0) * scale));
     let (affine, is_coarse) =
         (placement.affine, f32_spacing(placement.affine.translation.length()) > 0.01 * placement.finest_step());
@@ -67,10 +67,10 @@ pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
     draft.put(VOX_OFFSET, [&(start as f32).to_ne_bytes()[..], &(start as i64).to_ne_bytes()][version]);
     draft.put(XYZT_UNITS, [&[unit_code][..], &i32::from(unit_code).to_ne_bytes()][version]);
     draft.reals(SCL_SLOPE, &[header.rescale.slope, header.rescale.intercept]);
-    match header.meaning {
-        Meaning::Labels => draft.code(INTENT_CODE, LABELS),
-        Meaning::Distances => draft.put(INTENT_NAME, DISTANCES),
-        Meaning::Bare | Meaning::Intensities => {}
+    match header.content {
+        Content::Labels => draft.code(INTENT_CODE, LABELS),
+        Content::Distances => draft.put(INTENT_NAME, DISTANCES),
+        Content::Bare | Content::Intensities => {}
     }
 
     draft.code(SFORM_CODE, SCANNER_FRAME);

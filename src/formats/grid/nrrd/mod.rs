@@ -10,11 +10,11 @@ use super::axes::Array;
 use super::entries::Entries;
 use super::payload::{Frames, Payload};
 use super::scanner::Scanner;
-use super::{Format, Request, stack, written};
+use super::{Format, Request, ascii, stack};
 use crate::error::{Error, InFile, Result, bail};
 use crate::formats::input::Codec;
 use crate::formats::{Input, text};
-use crate::grid::{Grid, Header, Label, Meaning, Placement, SampleType};
+use crate::grid::{Content, Grid, Header, Label, Placement, SampleType};
 
 pub(super) const FORMAT: Format =
     Format { name: "nrrd", extensions: &["nrrd", "nhdr"], recognises: |head| text::starts_with(head, "NRRD0"), open };
@@ -75,10 +75,10 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
 
     let (mut header, frames) = header(&fields, request)?;
     header.labels = segments(&pairs)?;
-    header.meaning = match pairs.get(MEANING) {
-        Some("distances") => Meaning::Distances,
-        meaning if meaning == Some("labels") || !header.labels.is_empty() => Meaning::Labels,
-        _ => Meaning::Intensities,
+    header.content = match pairs.get(MEANING) {
+        Some("distances") => Content::Distances,
+        content if content == Some("labels") || !header.labels.is_empty() => Content::Labels,
+        _ => Content::Intensities,
     };
     let storage = Storage::new(&fields, header.sample_type)?;
     let Some(file) = fields.get("data file") else { return storage.open(scanner.rest(), scanner.line, header, frames) };
@@ -110,8 +110,8 @@ fn header(fields: &Entries, request: &Request) -> Result<(Header, Frames)> {
     let axes = placement::Axes::new(fields, &sizes, request)?;
     let (mut header, frames) =
         Array { shape: &sizes, first_is_fastest: true, sample_type }.header_as(&axes.names(), request)?;
-    let (affine, tags) = axes.placement(&mut header.remarks)?;
-    header.placement = Placement { tags, ..Placement::new(affine, header.placement.named_axes) };
+    let (affine, system) = axes.placement(&mut header.notes)?;
+    header.placement = Placement { system, ..Placement::new(affine, header.placement.named_axes) };
     Ok((header, frames))
 }
 
@@ -161,7 +161,7 @@ impl Storage {
             "gz" | "gzip" => rest.decoded(Codec::Gzip),
             "bz2" | "bzip2" => rest.decoded(Codec::Bzip2),
             "ascii" | "text" | "txt" => {
-                return written::open_rest(
+                return ascii::open_rest(
                     &rest.skip(self.byte_skip.unwrap_or(0)),
                     header_lines + self.line_skip,
                     header,

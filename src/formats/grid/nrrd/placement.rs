@@ -5,7 +5,7 @@ use glam::{DAffine3, DVec3};
 use crate::error::{Result, bail};
 use crate::formats::grid::Request;
 use crate::formats::grid::entries::{Entries, numbers, padded};
-use crate::geometry::{Space, Tags, Unit};
+use crate::geometry::{CoordinateSystem, Space, Unit};
 
 pub struct Axes<'a> {
     fields: &'a Entries,
@@ -52,7 +52,7 @@ impl<'a> Axes<'a> {
             .collect()
     }
 
-    pub fn placement(&self, remarks: &mut Vec<String>) -> Result<(DAffine3, Tags)> {
+    pub fn placement(&self, notes: &mut Vec<String>) -> Result<(DAffine3, CoordinateSystem)> {
         let mut affine = match &self.directions {
             Some(steps) => {
                 let third = steps.get(2).copied().unwrap_or(steps[0].cross(steps[1]).normalize_or_zero());
@@ -67,14 +67,14 @@ impl<'a> Axes<'a> {
             "right-anterior-superior" | "ras" | "rast" => Some(Space::Ras),
             "left-posterior-superior" | "lps" | "lpst" => Some(Space::Lps),
             "left-anterior-superior" | "las" | "last" => {
-                remarks.push("the frame is LAS, which mirrors the anatomy, so it is turned into RAS".into());
+                notes.push("the frame is LAS, which mirrors the anatomy, so it is turned into RAS".into());
                 affine = DAffine3::from_scale(DVec3::new(-1.0, 1.0, 1.0)) * affine;
                 Some(Space::Ras)
             }
             _ => None,
         };
         let units = self.fields.get("space units|units").unwrap_or_default().split(['"', ' ']).find_map(Unit::named);
-        Ok((affine, Tags { units, space, epsg: None }))
+        Ok((affine, CoordinateSystem { units, space, epsg: None }))
     }
 
     /// The older way to place a grid: by a spacing, or by the ends, of each axis.

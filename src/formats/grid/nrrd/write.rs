@@ -5,16 +5,16 @@ use std::io::Write;
 
 use super::{MEANING, TYPES};
 use crate::error::Result;
-use crate::formats::grid::writing::{gzipped, in_common_type};
+use crate::formats::grid::encode::{gzipped, in_common_type};
 use crate::geometry::Space;
-use crate::grid::{Grid, Meaning};
+use crate::grid::{Content, Grid};
 
 pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
     let grid = in_common_type(grid.rescaled());
     let (header, placement) = (&grid.header, &grid.header.placement);
     let [nx, ny, nz] = header.dims;
     let type_name = TYPES.iter().find(|(each, _)| *each == header.sample_type).map_or("uint8", |(_, names)| names[0]);
-    let space = match placement.tags.space {
+    let space = match placement.system.space {
         Some(Space::Ras) => "space: right-anterior-superior",
         Some(Space::Lps) => "space: left-posterior-superior",
         None => "space dimension: 3",
@@ -26,13 +26,13 @@ pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
          kinds: domain domain domain\nendian: {endian}\nencoding: gzip\nspace origin: {origin}\n"
     );
     let mut line = |line: String| writeln!(text, "{line}").expect("a string takes any text");
-    if let Some(unit) = placement.tags.units {
+    if let Some(unit) = placement.system.units {
         line(format!("space units: \"{0}\" \"{0}\" \"{0}\"", unit.name()));
     }
-    match header.meaning {
-        Meaning::Distances => line(format!("{MEANING}:=distances")),
-        Meaning::Labels => line(format!("{MEANING}:=labels")),
-        Meaning::Bare | Meaning::Intensities => {}
+    match header.content {
+        Content::Distances => line(format!("{MEANING}:=distances")),
+        Content::Labels => line(format!("{MEANING}:=labels")),
+        Content::Bare | Content::Intensities => {}
     }
     for (index, label) in header.labels.iter().filter(|label| label.layer == header.frame).enumerate() {
         line(format!(

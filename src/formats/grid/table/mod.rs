@@ -22,7 +22,7 @@ pub(super) fn is_likely(head: &[u8]) -> bool {
 
 fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     let mut rows = cells::rows(&input.text()?)?;
-    let mut remarks = Vec::new();
+    let mut notes = Vec::new();
     while rows.pop_if(|row| row.filled.is_empty()).is_some() {}
     if !rows.iter().any(Row::has_numbers) {
         bail!("there is no table of numbers in the file");
@@ -44,7 +44,7 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
         bail!("line {}: the row has words among its numbers", rows[titles - 1].line)
     };
     if titles > 0 {
-        remarks.push(format!("the numbers start on line {}; what is above is left out", first.line));
+        notes.push(format!("the numbers start on line {}; what is above is left out", first.line));
     }
     check_shape(body)?;
 
@@ -62,18 +62,18 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     let is_labelled_by_number = first.values[columns.start].is_nan() && numbers_columns(1) && numbers_rows(&body[1..]);
     if is_labelled_by_number {
         body = &body[1..];
-        remarks.push(format!("line {} numbers the columns, and is left out", first.line));
+        notes.push(format!("line {} numbers the columns, and is left out", first.line));
     } else if heading.is_none() && columns.len() > 2 && numbers_columns(0) {
-        remarks.push(format!(
+        notes.push(format!(
             "line {} counts up like a header, but is read as samples; delete it if it is one",
             first.line
         ));
     }
     if is_labelled_by_number || has_named_rows || heading.is_some_and(|row| row.filled.start == columns.start + 1) {
         columns.start += 1;
-        remarks.push("the first column names the rows, and is left out".into());
+        notes.push("the first column names the rows, and is left out".into());
     } else if heading.is_some() && body.len() > 2 && numbers_rows(body) {
-        remarks.push("the first column counts up like an index, but is read as samples; delete it if it is one".into());
+        notes.push("the first column counts up like an index, but is read as samples; delete it if it is one".into());
     }
 
     let mut samples = Vec::with_capacity(columns.len() * body.len());
@@ -83,7 +83,7 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
         }
         samples.extend(&row.values[columns.clone()]);
     }
-    let header = Header { is_picture: true, remarks, ..Header::new([columns.len(), body.len(), 1], SampleType::F64)? };
+    let header = Header { is_picture: true, notes, ..Header::new([columns.len(), body.len(), 1], SampleType::F64)? };
     Ok(Grid::from_samples::<f64>(header, samples))
 }
 

@@ -8,7 +8,7 @@ use tiff::tags::Tag;
 
 use crate::error::{Result, bail};
 use crate::formats::text;
-use crate::geometry::{Tags, Unit};
+use crate::geometry::{CoordinateSystem, Unit};
 use crate::grid::Placement;
 
 const MODEL_TYPE: u16 = 1024;
@@ -20,7 +20,7 @@ const GEOGRAPHIC: u16 = 2;
 const PIXEL_IS_POINT: u16 = 2;
 const USER_DEFINED: u16 = 32767;
 
-pub fn placement(decoder: &mut Decoder<impl Read + Seek>, remarks: &mut Vec<String>) -> Result<Option<Placement>> {
+pub fn placement(decoder: &mut Decoder<impl Read + Seek>, notes: &mut Vec<String>) -> Result<Option<Placement>> {
     let mut reals = |tag| decoder.find_tag(tag)?.map_or(Ok(vec![]), |value| value.into_f64_vec());
     let (matrix, scale, ties) =
         (reals(Tag::ModelTransformationTag)?, reals(Tag::ModelPixelScaleTag)?, reals(Tag::ModelTiepointTag)?);
@@ -39,7 +39,7 @@ pub fn placement(decoder: &mut Decoder<impl Read + Seek>, remarks: &mut Vec<Stri
     let first = if key(RASTER_TYPE) == Some(PIXEL_IS_POINT) { origin } else { origin + (x + y) / 2.0 };
     let is_geographic = key(MODEL_TYPE) == Some(GEOGRAPHIC);
     if is_geographic {
-        remarks.push("the coordinates are degrees, so lengths and areas are in degrees too".into());
+        notes.push("the coordinates are degrees, so lengths and areas are in degrees too".into());
     }
     let units = match key(LINEAR_UNITS).filter(|_| !is_geographic) {
         Some(9001) => Some(Unit::Metre),
@@ -49,8 +49,8 @@ pub fn placement(decoder: &mut Decoder<impl Read + Seek>, remarks: &mut Vec<Stri
     };
     let epsg = key(if is_geographic { GEOGRAPHIC_SYSTEM } else { PROJECTED_SYSTEM })
         .filter(|code| (1..USER_DEFINED).contains(code));
-    let tags = Tags { units, epsg, space: None };
-    Ok(Some(Placement { affine: DAffine3::from_cols(x, y, DVec3::Z, first), tags, ..Placement::default() }))
+    let system = CoordinateSystem { units, epsg, space: None };
+    Ok(Some(Placement { affine: DAffine3::from_cols(x, y, DVec3::Z, first), system, ..Placement::default() }))
 }
 
 pub fn no_data(decoder: &mut Decoder<impl Read + Seek>) -> Result<Option<f64>> {

@@ -39,7 +39,7 @@ pub fn series(description: &str, pages: Vec<Page>) -> Result<Series> {
     let [x, y, z] = ["xorigin", "yorigin", "zorigin"].map(|key| fields.number(key).map(Option::unwrap_or_default));
     let mut placement =
         Placement::new(DAffine3::from_scale(steps) * DAffine3::from_translation(-DVec3::new(x?, y?, z?)), [0, 1, 2]);
-    placement.tags.units = units;
+    placement.system.units = units;
 
     // Calibration function 0 is a straight line, which is how ImageJ stores signed integers.
     let rescale = match (fields.number("cf")?, fields.number("c0")?, fields.number("c1")?) {
@@ -48,13 +48,13 @@ pub fn series(description: &str, pages: Vec<Page>) -> Result<Series> {
         }
         _ => Rescale::default(),
     };
-    let remark = (units.is_some() && spacing.is_none() && depth > 1)
+    let note = (units.is_some() && spacing.is_none() && depth > 1)
         .then(|| "the slices' spacing is not given, so it is 1; set it with --spacing".into());
     Ok(Series {
         pages,
         order: Order { before: channels, depth, after: frames },
         placement: Some(placement),
         rescale,
-        remark,
+        note,
     })
 }

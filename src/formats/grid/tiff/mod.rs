@@ -29,7 +29,7 @@ struct Series {
     order: Order,
     placement: Option<Placement>,
     rescale: Rescale,
-    remark: Option<String>,
+    note: Option<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -75,7 +75,7 @@ impl Order {
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let pages = page::pages(input)?;
     let (mut decoder, description) = (pages[0].decoder()?, pages[0].description()?);
-    let Series { pages, order, placement, rescale, remark } = match description {
+    let Series { pages, order, placement, rescale, note } = match description {
         text if text.contains("<OME") || text.contains(":OME") => ome::series(&text, pages, request)?,
         text if text.starts_with("ImageJ=") => imagej::series(&text, pages)?,
         text => Series { order: plain_order(&text, &pages)?, pages, ..Series::default() },
@@ -84,16 +84,16 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let mut header =
         Header { rescale, ..Header::new([layout.dims[0], layout.dims[1], order.depth], layout.sample_type)? };
     header.frames = layout.bands().saturating_mul(order.frames());
-    header.remarks.extend(remark);
+    header.notes.extend(note);
     if layout.is_colour && decoder.find_tag_unsigned::<u16>(Tag::PlanarConfiguration)? == Some(2) {
-        header.remarks.push(
+        header.notes.push(
             "its planes are marked as colours, so their luminance is read; if they are slices, save them as grey"
                 .into(),
         );
     }
     let (band, frame) =
         request.frame_of(header.frames).map(|frame| (frame % layout.bands(), frame / layout.bands()))?;
-    match geo::placement(&mut decoder, &mut header.remarks)? {
+    match geo::placement(&mut decoder, &mut header.notes)? {
         Some(placement) => header.placement = placement,
         None => (header.placement, header.is_picture) = (placement.unwrap_or_default(), order.depth == 1),
     }

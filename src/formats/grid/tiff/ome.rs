@@ -41,7 +41,7 @@ pub fn series(xml: &str, own: Vec<Page>, request: &Request) -> Result<Series> {
     let name = |(index, pixels): (usize, &Node)| {
         pixels.parent().and_then(|image| image.attribute("Name")).map_or(index.to_string(), str::to_owned)
     };
-    let (chosen, mut remark) = request.dataset_of(&Vec::from_iter(images.iter().enumerate().map(name)), Some(0))?;
+    let (chosen, mut note) = request.dataset_of(&Vec::from_iter(images.iter().enumerate().map(name)), Some(0))?;
     let pixels = images[chosen];
 
     // Channels that share a page are counted in SizeC too.
@@ -90,9 +90,9 @@ pub fn series(xml: &str, own: Vec<Page>, request: &Request) -> Result<Series> {
         step(axis).map_or(1.0, |(step, unit)| step * unit.zip(units).map_or(1.0, |(own, units)| own.in_terms_of(units)))
     };
     if units.is_some() && step('Z').is_none() && order.depth > 1 {
-        remark = Some("the slices' spacing is not given, so it is 1; set it with --spacing".into());
+        note = Some("the slices' spacing is not given, so it is 1; set it with --spacing".into());
     }
     let mut placement = Placement::new(DAffine3::from_scale(DVec3::from(['X', 'Y', 'Z'].map(in_units))), [0, 1, 2]);
-    placement.tags.units = units;
-    Ok(Series { pages, order, placement: Some(placement), remark, ..Series::default() })
+    placement.system.units = units;
+    Ok(Series { pages, order, placement: Some(placement), note, ..Series::default() })
 }

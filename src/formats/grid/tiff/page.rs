@@ -12,8 +12,8 @@ use tiff::{ColorType, TiffError};
 use crate::error::{Error, Result, bail};
 use crate::formats::grid::bytes::Fields;
 use crate::formats::grid::pixels::luminance;
-use crate::formats::input::Reopened;
-use crate::formats::{Input, Overlaid, guarded};
+use crate::formats::input::LazyInput;
+use crate::formats::{Input, Overlaid, catch_panic};
 use crate::grid::{Sample, SampleType, with_sample_type};
 
 /// Past what any of TIFF's compressions reach.
@@ -35,7 +35,7 @@ impl From<TiffError> for Error {
 
 #[derive(Clone)]
 pub struct Page {
-    pub file: Reopened,
+    pub file: LazyInput,
     /// Bytes that the decoder sees in place of the file's, with their offsets.
     overlay: Vec<(u64, Vec<u8>)>,
 }
@@ -61,14 +61,14 @@ impl Layout {
 
 /// The pages of a file that are images in their own right: no thumbnails, overviews or masks.
 pub fn pages(input: &Input) -> Result<Vec<Page>> {
-    pages_of(Reopened::Kept(input.spooled()?))
+    pages_of(LazyInput::Kept(input.spooled()?))
 }
 
 pub fn pages_of_companion(input: &Input, name: &str) -> Result<Vec<Page>> {
-    pages_of(Reopened::companion(input, name.as_ref()))
+    pages_of(LazyInput::companion(input, name.as_ref()))
 }
 
-fn pages_of(source: Reopened) -> Result<Vec<Page>> {
+fn pages_of(source: LazyInput) -> Result<Vec<Page>> {
     let input = source.open()?;
     let mut file = input.seekable();
     let mut read = |offset: u64, length: u64| -> Result<Vec<u8>> {
@@ -139,7 +139,7 @@ impl Page {
             usize::try_from(input.size_limit().saturating_mul(MAX_RATIO)).unwrap_or(usize::MAX);
         limits.ifd_value_size = input.size_limit() as usize;
         limits.intermediate_buffer_size = usize::MAX;
-        guarded(|| Ok(Decoder::new(file)?.with_limits(limits)))
+        catch_panic(|| Ok(Decoder::new(file)?.with_limits(limits)))
     }
 
     /// Descriptions are not always the ASCII that the standard asks for.
@@ -195,7 +195,7 @@ impl Page {
 
     /// Decodes one band, or the luminance of a colour image.
     pub fn read(&self, layout: Layout, band: usize, plane: &mut [u8]) -> Result<()> {
-        guarded(|| self.decode(layout, band, plane))
+        catch_panic(|| self.decode(layout, band, plane))
     }
 
     fn decode(&self, layout: Layout, band: usize, plane: &mut [u8]) -> Result<()> {

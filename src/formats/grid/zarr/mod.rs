@@ -15,18 +15,18 @@ use zarrs::array::{
 use zarrs::filesystem::FilesystemStore;
 
 use self::nodes::Node;
-use self::ome::Level;
+use self::ome::Resolution;
 use super::chunks::Chunked;
 use super::{Request, npy};
 use crate::error::{Error, Result, bail};
-use crate::formats::guarded;
+use crate::formats::catch_panic;
 use crate::grid::{Grid, SampleType};
 
 const MAX_SHARD_CHUNKS: f64 = (1 << 24) as f64;
 
 pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
-    let (node, remark) = nodes::choose(root, request)?;
-    let (level, sample_type) = (Level::find(&node.folder)?, sample_type(&node.metadata)?);
+    let (node, note) = nodes::choose(root, request)?;
+    let (level, sample_type) = (Resolution::find(&node.folder)?, sample_type(&node.metadata)?);
     if node.metadata["chunk_grid"]["name"].as_str().is_some_and(|name| name != "regular") {
         bail!("chunks of varying size are not read; save the array with regular chunks");
     }
@@ -41,7 +41,7 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
     {
         return Err(unread(&format!("it needs the extension '{name}'")));
     }
-    let array = guarded(|| Array::new_with_metadata(store, "/", metadata).map_err(|error| unread(&error)))?;
+    let array = catch_panic(|| Array::new_with_metadata(store, "/", metadata).map_err(|error| unread(&error)))?;
     let shape = Vec::from_iter(array.shape().iter().map(|&size| size as usize));
     let whole = array.chunk_shape(&vec![0; shape.len()]).unwrap_or_default();
     let [stored, chunk] = [whole.clone(), array.effective_subchunk_shape().unwrap_or(whole)]
@@ -65,7 +65,7 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
             shards.clear();
         }
         let options = CodecOptions::default().with_concurrent_target(1);
-        let decoded = guarded(|| {
+        let decoded = catch_panic(|| {
             let bytes: ArrayBytes =
                 array.retrieve_subchunk_opt(&shards, &indices(&sides), &options).map_err(Error::new)?;
             Ok(bytes.into_fixed().map_err(Error::new)?.into_owned())
@@ -83,10 +83,10 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
     };
     let names = level.as_ref().map(|level| level.axis_names(shape.len())).transpose()?;
     let mut grid = Chunked { shape, chunk, sample_type, decode }.open(names.as_deref(), request)?;
-    grid.header.remarks.extend(remark);
+    grid.header.notes.extend(note);
     match level.zip(names) {
         Some((level, names)) => level.describe(&names, &mut grid.header)?,
-        None => grid.header.remarks.extend(other_order(&node).filter(|_| request.axes.is_none())),
+        None => grid.header.notes.extend(other_order(&node).filter(|_| request.axes.is_none())),
     }
     Ok(grid)
 }

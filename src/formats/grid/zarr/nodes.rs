@@ -102,6 +102,6 @@ pub fn choose(root: &Path, request: &Request) -> Result<(Node, Option<String>)> 
         |wanted: &str| groups.iter().find(|group| group.name == wanted.trim_matches('/'))?.levels().into_iter().next();
     let dataset = request.dataset.as_deref().map(|wanted| finest_of(wanted).unwrap_or(wanted.into()));
     let default = levels.first().filter(|&finest| names.first() == Some(finest)).map(|_| 0);
-    let (chosen, remark) = Request { dataset, ..request.clone() }.dataset_of(&names, default)?;
-    Ok((arrays.swap_remove(chosen), remark))
+    let (chosen, note) = Request { dataset, ..request.clone() }.dataset_of(&names, default)?;
+    Ok((arrays.swap_remove(chosen), note))
 }

@@ -8,10 +8,10 @@ use serde_json::Value;
 use super::nodes::Node;
 use crate::error::{Result, bail};
 use crate::geometry::Unit;
-use crate::grid::{Header, Label, Meaning, Placement};
+use crate::grid::{Content, Header, Label, Placement};
 
 /// One resolution of an image.
-pub struct Level {
+pub struct Resolution {
     image: Value,
     dataset: Value,
     labels: Value,
@@ -21,7 +21,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-impl Level {
+impl Resolution {
     /// Looks above the array too, so that a level lies in the same place when it is named by its path.
     pub fn find(array: &Path) -> Result<Option<Self>> {
         let array = array.canonicalize()?;
@@ -85,14 +85,14 @@ impl Level {
         let unit_names = axes.map(|axis| self.image["axes"][axis?]["unit"].as_str());
         let units = unit_names.map(|name| name.and_then(Unit::named));
         if let Some(name) = unit_names.iter().flatten().find(|name| Unit::named(name).is_none()) {
-            header.remarks.push(format!("the unit '{name}' is not known, so the numbers are taken as they are"));
+            header.notes.push(format!("the unit '{name}' is not known, so the numbers are taken as they are"));
         }
         let factors =
             DVec3::from(units.map(|unit| unit.zip(units[0]).map_or(1.0, |(own, common)| own.in_terms_of(common))));
         let affine = DAffine3::from_mat3_translation(DMat3::from_diagonal(scale * factors), shift * factors);
         header.placement = Placement::new(affine, header.placement.named_axes);
-        header.placement.tags.units = units[0];
-        header.meaning = if self.labels.is_null() { Meaning::Intensities } else { Meaning::Labels };
+        header.placement.system.units = units[0];
+        header.content = if self.labels.is_null() { Content::Intensities } else { Content::Labels };
         header.labels = self.labels();
         Ok(())
     }

@@ -12,12 +12,12 @@ const MAX_PARTS: u32 = 1_000_000;
 
 /// One of so many shares of a job, counted from 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Share {
+pub struct PartId {
     pub index: u32,
     pub count: u32,
 }
 
-impl FromStr for Share {
+impl FromStr for PartId {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -32,7 +32,7 @@ impl FromStr for Share {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Manifest {
-    pub share: Share,
+    pub id: PartId,
     pub job: u32,
     pub level: Level,
     /// A job may have more parts than layers.
@@ -45,7 +45,7 @@ pub struct Manifest {
 impl Manifest {
     /// What is only known at the end has a fixed width.
     pub fn comment(&self) -> String {
-        let Self { share: Share { index, count }, job, level, has_layers, is_cut_open, seams } = *self;
+        let Self { id: PartId { index, count }, job, level, has_layers, is_cut_open, seams } = *self;
         let [below, above] = seams.map(|Seam { vertices, checksum }| format!("{vertices:010}:{checksum:08x}"));
         let (value, inside, [layers, open]) =
             (level.value, level.inside.name(), [has_layers, is_cut_open].map(u8::from));
@@ -71,7 +71,7 @@ impl Manifest {
             let inside =
                 [Inside::Above, Inside::Below].into_iter().find(|side| Some(side.name()) == value("inside"))?;
             Some(Self {
-                share: value("part")?.parse().ok()?,
+                id: value("part")?.parse().ok()?,
                 job: u32::from_str_radix(value("job")?, 16).ok()?,
                 level: Level { value: value("level")?.parse().ok()?, inside },
                 has_layers: value("layers")? == "1",

@@ -10,7 +10,7 @@ use ply_rs::ply::{DefaultElement, Encoding};
 
 use super::manifest::Manifest;
 use crate::error::{Error, InFile, Result, bail};
-use crate::geometry::Tags;
+use crate::geometry::CoordinateSystem;
 use crate::grid::{Level, Progress};
 use crate::mesh::{Closure, Patch, Patches};
 use crate::parallel;
@@ -23,7 +23,7 @@ const PATCH_TRIANGLES: usize = 1 << 16;
 struct Part {
     path: PathBuf,
     manifest: Manifest,
-    tags: Tags,
+    system: CoordinateSystem,
     header_bytes: u64,
     vertices: usize,
     triangles: usize,
@@ -62,7 +62,7 @@ impl Part {
         Ok(Self {
             path: path.into(),
             manifest,
-            tags: Tags::find_in(&header.comments.join(" ")),
+            system: CoordinateSystem::find_in(&header.comments.join(" ")),
             header_bytes,
             vertices,
             triangles,
@@ -129,9 +129,9 @@ impl Parts {
     pub fn open(paths: &[PathBuf]) -> Result<Self> {
         let mut parts =
             paths.iter().map(|path| Part::open(path).in_file(path.display())).collect::<Result<Vec<_>>>()?;
-        parts.sort_by_key(|part| part.manifest.share.index);
-        let job = |part: &Part| (part.manifest.job, part.manifest.level, part.manifest.share.count);
-        let index = |part: &Part| part.manifest.share.index;
+        parts.sort_by_key(|part| part.manifest.id.index);
+        let job = |part: &Part| (part.manifest.job, part.manifest.level, part.manifest.id.count);
+        let index = |part: &Part| part.manifest.id.index;
         let refuse = |part: &Part, cause: String| Err(Error::new(cause)).in_file(part.path.display());
         if let Some(part) = parts.iter().find(|part| job(part) != job(&parts[0])) {
             let first = parts[0].path.display();
@@ -152,7 +152,7 @@ impl Parts {
                 ),
             );
         }
-        let count = parts[0].manifest.share.count;
+        let count = parts[0].manifest.id.count;
         let missing = Vec::from_iter((0..count).filter(|wanted| parts.binary_search_by_key(wanted, index).is_err()));
         if !missing.is_empty() {
             let shown = Vec::from_iter(missing.iter().take(20).map(|index| format!("{index}/{count}"))).join(", ");
@@ -174,8 +174,8 @@ impl Parts {
         Ok(Self { parts, first_vertex })
     }
 
-    pub fn tags(&self) -> Tags {
-        self.parts[0].tags
+    pub fn system(&self) -> CoordinateSystem {
+        self.parts[0].system
     }
 
     pub fn level(&self) -> Level {

@@ -7,16 +7,16 @@ mod manifest;
 mod merge;
 
 use glam::DAffine3;
-pub use manifest::Share;
+pub use manifest::PartId;
 pub use merge::Parts;
 
 use self::manifest::Manifest;
-use super::{Stream, Style, ply, pour};
+use super::{PatchWriter, WriteSettings, ply, write_patches};
 use crate::error::{InFile, Result};
 use crate::formats::Output;
-use crate::geometry::Tags;
+use crate::geometry::CoordinateSystem;
 use crate::grid::{Header, Progress};
-use crate::march::{Border, Extraction, Settings, Tally, Topology};
+use crate::march::{Border, Extraction, Settings, SlabTotals, Topology};
 use crate::mesh::{Closure, Measures};
 
 /// All that the parts of one job have in common.
@@ -25,13 +25,13 @@ pub struct Job<'a> {
     pub source: String,
     pub header: &'a Header,
     pub settings: Settings,
-    pub tags: Tags,
+    pub system: CoordinateSystem,
 }
 
 impl Job<'_> {
     /// Stored parts hold this, so it must come out the same in every release.
     fn fingerprint(&self) -> u32 {
-        let Self { source, header, settings: Settings { border, topology, transform, .. }, tags } = self;
+        let Self { source, header, settings: Settings { border, topology, transform, .. }, system } = self;
         let affines =
             [header.placement.affine, *transform].into_iter().flat_map(|affine| DAffine3::to_cols_array(&affine));
         let origins = header.placement.plane_origins.iter().flatten().flat_map(|origin| origin.to_array());
@@ -40,7 +40,7 @@ impl Job<'_> {
             header.dims.into_iter().chain([header.frame]).chain(choices.map(usize::from)).map(|count| count as f64);
         let numbers = affines.chain(origins).chain(counts).chain([header.rescale.slope, header.rescale.intercept]);
         let mut bytes = Vec::from_iter(numbers.flat_map(|number| (number + 0.0).to_le_bytes()));
-        bytes.extend(format!("{source} {} {}", header.sample_type.name(), tags.words().join(" ")).bytes());
+        bytes.extend(format!("{source} {} {}", header.sample_type.name(), system.words().join(" ")).bytes());
         crc32fast::hash(&bytes)
     }
 
@@ -48,28 +48,28 @@ impl Job<'_> {
     pub fn write(
         &self,
         extraction: Extraction,
-        share: Share,
+        id: PartId,
         output: &Output,
         progress: Progress,
-    ) -> Result<(Measures, Tally)> {
-        let extraction = extraction.share(share.index, share.count);
+    ) -> Result<(Measures, SlabTotals)> {
+        let extraction = extraction.part(id.index, id.count);
         let mut manifest = Manifest {
-            share,
+            id,
             job: self.fingerprint(),
             level: self.settings.level,
             has_layers: !extraction.is_empty(),
             is_cut_open: false,
             seams: Default::default(),
         };
-        let style = Style { tags: self.tags, ..Style::default() };
-        let mut writer = ply::Writer::start(output, style, vec![manifest.comment()]).in_file(&output.target)?;
-        let (mut measures, tally) = pour(&extraction, vec![(&mut writer, output)], progress)?;
-        (manifest.is_cut_open, manifest.seams) = (measures.closure == Closure::Open, tally.seams);
+        let settings = WriteSettings { system: self.system, ..WriteSettings::default() };
+        let mut writer = ply::Writer::start(output, settings, vec![manifest.comment()]).in_file(&output.target)?;
+        let (mut measures, totals) = write_patches(&extraction, vec![(&mut writer, output)], progress)?;
+        (manifest.is_cut_open, manifest.seams) = (measures.closure == Closure::Open, totals.seams);
         writer.comments = vec![manifest.comment()];
         writer.finish().in_file(&output.target)?;
-        if tally.seams.iter().any(|seam| seam.vertices > 0) {
+        if totals.seams.iter().any(|seam| seam.vertices > 0) {
             measures.closure = Closure::Open;
         }
-        Ok((measures, tally))
+        Ok((measures, totals))
     }
 }

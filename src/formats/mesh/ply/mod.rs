@@ -7,13 +7,13 @@ pub use read::has_labels;
 pub use write::{Writer, write_object};
 
 use super::{Format, Reader};
-use crate::formats::{Encoding, Kind};
+use crate::formats::{Encoding, FileType};
 
 pub(super) const FORMAT: Format = Format {
-    kind: Kind { name: "ply", encoding: Encoding::Either },
+    kind: FileType { name: "ply", encoding: Encoding::Either },
     reader: Some(Reader { recognises: read::recognises, read: read::read }),
-    write: |objects, style, out| write::write(objects, style, &[], out),
-    stream: Some(|output, style| Ok(Box::new(Writer::start(output, style, vec![])?))),
+    write: |objects, settings, out| write::write(objects, settings, &[], out),
+    stream: Some(|output, settings| Ok(Box::new(Writer::start(output, settings, vec![])?))),
     without_units: None,
     has_normals: true,
     has_objects: true,

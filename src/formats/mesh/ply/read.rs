@@ -8,7 +8,7 @@ use crate::error::{Error, Result, bail};
 use crate::formats::input::Stream;
 use crate::formats::mesh::faces::Faces;
 use crate::formats::{Input, text};
-use crate::geometry::Tags;
+use crate::geometry::CoordinateSystem;
 use crate::mesh::Surface;
 
 const MAX_HEADER_BYTES: u64 = 1 << 20;
@@ -24,25 +24,25 @@ pub fn has_labels(head: &[u8]) -> bool {
     header.starts_with("ply") && header.contains("\ncomment isomarch") && header.contains(" label\n")
 }
 
-pub fn read(input: &Input) -> Result<(Surface, Tags)> {
+pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
     let head = text::decode(&input.head()?).to_lowercase();
     if text::lines(&head).any(|(_, line)| line.split_whitespace().take(2).eq(["format", "ascii"])) {
         let text = input.text()?;
         let mut lines = text::lines(&text);
-        let (header, tags) = header(lines.by_ref().map(|(_, line)| Ok(line.to_owned())))?;
-        return Ok((body(&header, Text { lines, line: 0, words: "".split_whitespace() })?, tags));
+        let (header, system) = header(lines.by_ref().map(|(_, line)| Ok(line.to_owned())))?;
+        return Ok((body(&header, Text { lines, line: 0, words: "".split_whitespace() })?, system));
     }
     let mut stream = input.stream()?;
     let lines = stream.by_ref().take(MAX_HEADER_BYTES).split(b'\n');
-    let (header, tags) = header(lines.map(|line| Ok(text::decode(&line?).trim().to_owned())))?;
+    let (header, system) = header(lines.map(|line| Ok(text::decode(&line?).trim().to_owned())))?;
     if header.encoding == Encoding::Ascii {
         bail!("the header names its format too late; put 'format' on the second line");
     }
-    Ok((body(&header, Binary { stream, big_endian: header.encoding == Encoding::BinaryBigEndian })?, tags))
+    Ok((body(&header, Binary { stream, big_endian: header.encoding == Encoding::BinaryBigEndian })?, system))
 }
 
 /// ply-rs takes only a tidy header: in lower case, and with no blank lines or odd comments.
-fn header(lines: impl Iterator<Item = Result<String>>) -> Result<(Header, Tags)> {
+fn header(lines: impl Iterator<Item = Result<String>>) -> Result<(Header, CoordinateSystem)> {
     let (mut tidy, mut comments) = (String::new(), String::new());
     for line in lines {
         let line = line?;
@@ -59,7 +59,7 @@ fn header(lines: impl Iterator<Item = Result<String>>) -> Result<(Header, Tags)>
                     format!("{error}").replace(['\n', '\t'], " ")
                 ))
             };
-            return Ok((header.map_err(corrupt)?, Tags::find_in(&comments)));
+            return Ok((header.map_err(corrupt)?, CoordinateSystem::find_in(&comments)));
         }
     }
     bail!("there is no 'end_header'; the file is truncated, or no PLY")

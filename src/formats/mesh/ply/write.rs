@@ -8,7 +8,7 @@ use ply_rs::ply::{Addable, PropertyDef, PropertyType, ScalarType};
 use crate::error::{Result, bail};
 use crate::formats::Output;
 use crate::formats::mesh::records::{push_line, write_ranges};
-use crate::formats::mesh::{Encoder, Stream, Style};
+use crate::formats::mesh::{Encoder, PatchWriter, WriteSettings};
 use crate::formats::ply_header::{self, element};
 use crate::mesh::{Object, Patch};
 
@@ -21,21 +21,21 @@ pub struct Writer<'a> {
     pub comments: Vec<String>,
     file: &'a File,
     faces: File,
-    style: Style,
+    settings: WriteSettings,
     vertices: u64,
     triangles: u64,
     block: Vec<u8>,
 }
 
 impl<'a> Writer<'a> {
-    pub fn start(output: &'a Output, style: Style, comments: Vec<String>) -> Result<Self> {
-        let style = Style { normals: false, ..style };
-        output.file().write_all(&header(style, &comments, None, 0, 0)?)?;
+    pub fn start(output: &'a Output, settings: WriteSettings, comments: Vec<String>) -> Result<Self> {
+        let settings = WriteSettings { normals: false, ..settings };
+        output.file().write_all(&header(settings, &comments, None, 0, 0)?)?;
         Ok(Self {
             comments,
             file: output.file(),
             faces: output.spool()?,
-            style,
+            settings,
             vertices: 0,
             triangles: 0,
             block: vec![],
@@ -45,14 +45,14 @@ impl<'a> Writer<'a> {
 
 /// A comment pads the header to one length whatever the counts, so that they can be filled in last.
 fn header(
-    style: Style,
+    settings: WriteSettings,
     comments: &[String],
     label: Option<ScalarType>,
     vertices: u64,
     triangles: u64,
 ) -> Result<Vec<u8>> {
     check_size(vertices)?;
-    let names = &["x", "y", "z", "nx", "ny", "nz"][..if style.normals { 6 } else { 3 }];
+    let names = &["x", "y", "z", "nx", "ny", "nz"][..if settings.normals { 6 } else { 3 }];
     let mut runs = vec![(ScalarType::Float, names)];
     runs.extend(
         label
@@ -69,8 +69,8 @@ fn header(
         .for_each(|label| face.properties.add(PropertyDef::new("label".into(), label)));
     let padding = 24 - format!("{vertices}{triangles}").len();
     Ok(ply_header::bytes(
-        style.ascii,
-        style.tags,
+        settings.ascii,
+        settings.system,
         [&[format!("isomarch{:padding$}", "")], comments].concat(),
         [vertex, face],
     )?)
@@ -86,18 +86,23 @@ fn check_size(vertices: u64) -> Result<()> {
 }
 
 /// Several labels are told apart by a property of each vertex and face.
-pub fn write(objects: &[Object], style: Style, comments: &[String], out: &mut (impl Write + Send)) -> Result<()> {
+pub fn write(
+    objects: &[Object],
+    settings: WriteSettings,
+    comments: &[String],
+    out: &mut (impl Write + Send),
+) -> Result<()> {
     let total = |count: fn(&Object) -> usize| objects.iter().map(count).sum::<usize>() as u64;
     let value = |object: &Object| object.label.as_ref().map_or(0, |label| label.value);
     let fits = objects.iter().all(|object| i32::try_from(value(object)).is_ok());
     let label = (objects.len() > 1).then_some(if fits { ScalarType::Int } else { ScalarType::Double });
     let (vertices, triangles) = (total(|each| each.surface.points.len()), total(|each| each.surface.triangles.len()));
-    out.write_all(&header(style, comments, label.clone(), vertices, triangles)?)?;
+    out.write_all(&header(settings, comments, label.clone(), vertices, triangles)?)?;
 
     // What follows the geometry in each record of an object.
     let tail = |object: &Object, colour: &[u8]| match label {
         None => vec![],
-        Some(_) if style.ascii => {
+        Some(_) if settings.ascii => {
             format!("{} {}", String::from_iter(colour.iter().map(|channel| format!(" {channel}"))), value(object))
                 .into()
         }
@@ -105,7 +110,7 @@ pub fn write(objects: &[Object], style: Style, comments: &[String], out: &mut (i
         Some(_) => [colour, &(value(object) as f64).to_le_bytes()].concat(),
     };
     let normals =
-        Vec::from_iter(objects.iter().filter(|_| style.normals).map(|object| object.surface.vertex_normals()));
+        Vec::from_iter(objects.iter().filter(|_| settings.normals).map(|object| object.surface.vertex_normals()));
     write_ranges(out, objects.iter().map(|object| object.surface.points.len()), |(index, range), bytes| {
         let (object, narrow) = (&objects[index], |&[x, y, z]: &[f64; 3]| [x as f32, y as f32, z as f32]);
         let (tail, vertices) =
@@ -113,9 +118,9 @@ pub fn write(objects: &[Object], style: Style, comments: &[String], out: &mut (i
         match normals.get(index) {
             Some(normals) => {
                 let records = vertices.zip(&normals[range]).map(|([x, y, z], &[nx, ny, nz])| [x, y, z, nx, ny, nz]);
-                encode_vertices(&Vec::from_iter(records), &tail, style.ascii, bytes);
+                encode_vertices(&Vec::from_iter(records), &tail, settings.ascii, bytes);
             }
-            None => encode_vertices(&Vec::from_iter(vertices), &tail, style.ascii, bytes),
+            None => encode_vertices(&Vec::from_iter(vertices), &tail, settings.ascii, bytes),
         }
     })?;
     let firsts = objects
@@ -127,20 +132,25 @@ pub fn write(objects: &[Object], style: Style, comments: &[String], out: &mut (i
             &objects[index].surface.triangles[range],
             firsts[index],
             &tail(&objects[index], &[]),
-            style.ascii,
+            settings.ascii,
             bytes,
         )
     })
 }
 
 /// One object's geometry, with a comment of the caller's.
-pub fn write_object(object: &Object, style: Style, comment: String, out: &mut (impl Write + Send)) -> Result<()> {
-    write(std::slice::from_ref(object), style, &[comment], out)
+pub fn write_object(
+    object: &Object,
+    settings: WriteSettings,
+    comment: String,
+    out: &mut (impl Write + Send),
+) -> Result<()> {
+    write(std::slice::from_ref(object), settings, &[comment], out)
 }
 
-impl Stream for Writer<'_> {
+impl PatchWriter for Writer<'_> {
     fn encoder(&self) -> Encoder {
-        match self.style.ascii {
+        match self.settings.ascii {
             true => |patch, text| encode_vertices(patch.new_vertices(), &[], true, text),
             false => |patch, bytes| encode_vertices(patch.new_vertices(), &[], false, bytes),
         }
@@ -151,7 +161,7 @@ impl Stream for Writer<'_> {
         self.vertices += patch.new_vertices().len() as u64;
         self.triangles += patch.triangles.len() as u64;
         check_size(self.vertices)?;
-        encode_faces(&patch.triangles, first as u32, &[], self.style.ascii, &mut self.block);
+        encode_faces(&patch.triangles, first as u32, &[], self.settings.ascii, &mut self.block);
         self.file.write_all(encoded)?;
         Ok(self.faces.write_all(&self.block)?)
     }
@@ -160,7 +170,7 @@ impl Stream for Writer<'_> {
         self.faces.rewind()?;
         std::io::copy(&mut self.faces, &mut self.file)?;
         self.file.rewind()?;
-        Ok(self.file.write_all(&header(self.style, &self.comments, None, self.vertices, self.triangles)?)?)
+        Ok(self.file.write_all(&header(self.settings, &self.comments, None, self.vertices, self.triangles)?)?)
     }
 }
 

@@ -6,10 +6,10 @@ mod write;
 pub(super) use read::fits;
 
 use super::{Format, Reader};
-use crate::formats::{Encoding, Kind};
+use crate::formats::{Encoding, FileType};
 
 pub(super) const FORMAT: Format = Format {
-    kind: Kind { name: "stl", encoding: Encoding::Either },
+    kind: FileType { name: "stl", encoding: Encoding::Either },
     reader: Some(Reader { recognises: read::starts_with_solid, read: read::read }),
     write: write::write,
     stream: Some(write::stream),

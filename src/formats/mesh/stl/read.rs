@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use super::{FACET_BYTES, HEADER_BYTES, TITLE_BYTES};
 use crate::error::{Result, bail};
 use crate::formats::{Input, Overlaid, text};
-use crate::geometry::Tags;
+use crate::geometry::CoordinateSystem;
 use crate::mesh::{Surface, Welder};
 
 pub fn starts_with_solid(head: &[u8]) -> bool {
@@ -27,7 +27,7 @@ pub fn fits(head: &[u8], input: &Input) -> bool {
     declared(head).is_some_and(|(_, size)| size == input.size_limit() || (input.is_pipe() && is_binary(head)))
 }
 
-pub fn read(input: &Input) -> Result<(Surface, Tags)> {
+pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
     let input = input.spooled()?;
     let head = input.head()?;
     // Many binary files start with "solid" too.
@@ -46,7 +46,10 @@ pub fn read(input: &Input) -> Result<(Surface, Tags)> {
         overlay: vec![(0, vec![0xff; TITLE_BYTES - 1]), (TITLE_BYTES as u64 - 1, vec![b'\n'])],
     };
     file.seek(SeekFrom::Start(0))?;
-    Ok((read_binary(&mut file, count as usize)?, Tags::find_in(&String::from_utf8_lossy(&head[..TITLE_BYTES]))))
+    Ok((
+        read_binary(&mut file, count as usize)?,
+        CoordinateSystem::find_in(&String::from_utf8_lossy(&head[..TITLE_BYTES])),
+    ))
 }
 
 fn read_binary(file: &mut (impl Read + Seek), count: usize) -> Result<Surface> {
@@ -66,8 +69,8 @@ fn read_binary(file: &mut (impl Read + Seek), count: usize) -> Result<Surface> {
     Ok(Surface { points: welder.points, triangles })
 }
 
-fn read_text(text: &str) -> Result<(Surface, Tags)> {
-    let (mut welder, mut faces, mut tags) = (Welder::default(), super::super::faces::Faces::default(), None);
+fn read_text(text: &str) -> Result<(Surface, CoordinateSystem)> {
+    let (mut welder, mut faces, mut system) = (Welder::default(), super::super::faces::Faces::default(), None);
     let (mut is_in_solid, mut is_in_facet) = (false, false);
     let mut words = text::lines(text)
         .flat_map(|(line, rest)| rest.split_whitespace().map(move |word| (line, word, rest)))
@@ -89,16 +92,16 @@ fn read_text(text: &str) -> Result<(Surface, Tags)> {
             is_in_facet = false;
         } else if is("solid") && whole_line.starts_with(word) {
             is_in_solid = true;
-            tags.get_or_insert_with(|| Tags::find_in(whole_line));
+            system.get_or_insert_with(|| CoordinateSystem::find_in(whole_line));
         } else if is("endsolid") || (is("end") && !is_in_facet) {
             is_in_solid = false;
         } else if (is("vertex") || is("endfacet")) && whole_line.starts_with(word) {
             bail!("line {line}: '{word}' stands outside a facet; the file is corrupt");
         }
     }
-    match tags {
+    match system {
         None => bail!("this is text, but has no 'solid'; export the mesh as STL again"),
         Some(_) if is_in_solid || is_in_facet => bail!("there is no 'endsolid' at the end; the file is truncated"),
-        Some(tags) => Ok((faces.into_surface(welder.points)?, tags)),
+        Some(system) => Ok((faces.into_surface(welder.points)?, system)),
     }
 }

@@ -9,7 +9,7 @@ use super::{FACET_BYTES, TITLE_BYTES};
 use crate::error::{Result, bail};
 use crate::formats::Output;
 use crate::formats::mesh::records::{push_line, write_blocks};
-use crate::formats::mesh::{Encoder, Stream, Style};
+use crate::formats::mesh::{Encoder, PatchWriter, WriteSettings};
 use crate::mesh::{LANES, Object, Patch, corners};
 
 /// One layer can have millions of triangles, as the cap on a wide grid does. No more than these are
@@ -23,47 +23,47 @@ fn split(patch: &Patch) -> (&[[u32; 3]], &[[u32; 3]]) {
 
 struct Writer<'a> {
     file: &'a File,
-    style: Style,
+    settings: WriteSettings,
     triangles: u64,
     block: Vec<u8>,
 }
 
-fn title(style: Style) -> String {
-    [vec!["isomarch".into()], style.tags.words()].concat().join(" ")
+fn title(settings: WriteSettings) -> String {
+    [vec!["isomarch".into()], settings.system.words()].concat().join(" ")
 }
 
-fn start(style: Style, triangles: u64) -> Result<Vec<u8>> {
+fn start(settings: WriteSettings, triangles: u64) -> Result<Vec<u8>> {
     match u32::try_from(triangles) {
-        _ if style.ascii => Ok(format!("solid {}\n", title(style)).into()),
-        Ok(count) => Ok([format!("{:TITLE_BYTES$}", title(style)).as_bytes(), &count.to_le_bytes()].concat()),
+        _ if settings.ascii => Ok(format!("solid {}\n", title(settings)).into()),
+        Ok(count) => Ok([format!("{:TITLE_BYTES$}", title(settings)).as_bytes(), &count.to_le_bytes()].concat()),
         Err(_) => bail!(
             "binary STL holds at most 2^32 − 1 triangles, and the mesh has more; keep it in several files with --part"
         ),
     }
 }
 
-fn end(style: Style) -> Vec<u8> {
-    if style.ascii { format!("endsolid {}\n", title(style)).into() } else { vec![] }
+fn end(settings: WriteSettings) -> Vec<u8> {
+    if settings.ascii { format!("endsolid {}\n", title(settings)).into() } else { vec![] }
 }
 
-pub fn write(objects: &[Object], style: Style, out: &mut std::io::BufWriter<&File>) -> Result<()> {
-    out.write_all(&start(style, objects.iter().map(|object| object.surface.triangles.len() as u64).sum())?)?;
-    let encode = if style.ascii { encode_text } else { encode_binary };
+pub fn write(objects: &[Object], settings: WriteSettings, out: &mut std::io::BufWriter<&File>) -> Result<()> {
+    out.write_all(&start(settings, objects.iter().map(|object| object.surface.triangles.len() as u64).sum())?)?;
+    let encode = if settings.ascii { encode_text } else { encode_binary };
     for Object { surface, .. } in objects {
         let vertices = surface.vertices();
         write_blocks(out, &surface.triangles, |run, bytes| encode(&vertices, run, bytes))?;
     }
-    Ok(out.write_all(&end(style))?)
+    Ok(out.write_all(&end(settings))?)
 }
 
-pub fn stream(output: &Output, style: Style) -> Result<Box<dyn Stream + '_>> {
-    output.file().write_all(&start(style, 0)?)?;
-    Ok(Box::new(Writer { file: output.file(), style, triangles: 0, block: vec![] }))
+pub fn stream(output: &Output, settings: WriteSettings) -> Result<Box<dyn PatchWriter + '_>> {
+    output.file().write_all(&start(settings, 0)?)?;
+    Ok(Box::new(Writer { file: output.file(), settings, triangles: 0, block: vec![] }))
 }
 
-impl Stream for Writer<'_> {
+impl PatchWriter for Writer<'_> {
     fn encoder(&self) -> Encoder {
-        match self.style.ascii {
+        match self.settings.ascii {
             true => |patch, text| encode_text(&patch.vertices, split(patch).0, text),
             false => |patch, bytes| encode_binary(&patch.vertices, split(patch).0, bytes),
         }
@@ -72,9 +72,9 @@ impl Stream for Writer<'_> {
     fn write(&mut self, patch: &Patch, encoded: &[u8]) -> Result<()> {
         self.triangles += patch.triangles.len() as u64;
         // Refuses a mesh that is too large as soon as it is.
-        start(self.style, self.triangles)?;
+        start(self.settings, self.triangles)?;
         self.file.write_all(encoded)?;
-        let encode = if self.style.ascii { encode_text } else { encode_binary };
+        let encode = if self.settings.ascii { encode_text } else { encode_binary };
         for triangles in split(patch).1.chunks(BLOCK) {
             encode(&patch.vertices, triangles, &mut self.block);
             self.file.write_all(&self.block)?;
@@ -83,9 +83,9 @@ impl Stream for Writer<'_> {
     }
 
     fn finish(&mut self) -> Result<()> {
-        self.file.write_all(&end(self.style))?;
+        self.file.write_all(&end(self.settings))?;
         self.file.rewind()?;
-        Ok(self.file.write_all(&start(self.style, self.triangles)?)?)
+        Ok(self.file.write_all(&start(self.settings, self.triangles)?)?)
     }
 }
 

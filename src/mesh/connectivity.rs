@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Closure, Groups, Sets};
+use super::{Closure, Csr, UnionFind};
 
 /// How often a fault occurs, and the vertices at the ends of its first instance.
 #[derive(Debug, Clone, Copy, Default)]
@@ -22,7 +22,7 @@ impl Faults {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Topology {
+pub struct Connectivity {
     /// Edges of one triangle.
     pub boundary_edges: Faults,
     /// Edges of three or more.
@@ -32,25 +32,25 @@ pub struct Topology {
     /// Vertices whose triangles make more than one fan.
     pub nonmanifold_vertices: Faults,
     /// The vertices on boundary edges.
-    pub rim: Vec<u32>,
+    pub boundary_vertices: Vec<u32>,
     pub closure: Closure,
     /// Six times vertices minus edges plus triangles, so that each vertex has a whole share.
     six_eulers: i64,
 }
 
-impl Topology {
+impl Connectivity {
     pub fn of(vertices: usize, triangles: &[[u32; 3]]) -> Self {
         const RUN: usize = 1 << 14;
-        let rims = Groups::rims(vertices, triangles);
-        let of_run = |run: usize| Self::around(run * RUN..vertices.min((run + 1) * RUN), &rims);
+        let links = Csr::vertex_links(vertices, triangles);
+        let of_run = |run: usize| Self::around(run * RUN..vertices.min((run + 1) * RUN), &links);
         (0..vertices.div_ceil(RUN)).into_par_iter().map(of_run).reduce(Self::default, Self::then)
     }
 
     /// The share of some vertices, of which all triangles are known.
-    pub(super) fn around(vertices: std::ops::Range<usize>, rims: &Groups<[u32; 2]>) -> Self {
-        let (mut topology, mut scratch) = (Self::default(), Default::default());
-        vertices.for_each(|vertex| topology.visit(vertex as u32, rims.get(vertex), &mut scratch));
-        topology
+    pub(super) fn around(vertices: std::ops::Range<usize>, links: &Csr<[u32; 2]>) -> Self {
+        let (mut connectivity, mut scratch) = (Self::default(), Default::default());
+        vertices.for_each(|vertex| connectivity.visit(vertex as u32, links.get(vertex), &mut scratch));
+        connectivity
     }
 
     pub(super) fn faults(&self) -> [Faults; 4] {
@@ -70,28 +70,28 @@ impl Topology {
         self.nonmanifold_edges.add(later.nonmanifold_edges);
         self.flipped_edges.add(later.flipped_edges);
         self.nonmanifold_vertices.add(later.nonmanifold_vertices);
-        self.rim.extend(later.rim);
+        self.boundary_vertices.extend(later.boundary_vertices);
         Self { closure: self.closure.max(later.closure), six_eulers: self.six_eulers + later.six_eulers, ..self }
     }
 
     /// An edge's faults are noted at its lower end.
-    fn visit(&mut self, vertex: u32, rim: &[[u32; 2]], (sides, fans): &mut (Vec<(u32, u32)>, Sets)) {
-        if is_one_loop(rim) {
-            self.six_eulers += 6 - rim.len() as i64;
+    fn visit(&mut self, vertex: u32, link: &[[u32; 2]], (sides, fans): &mut (Vec<(u32, u32)>, UnionFind)) {
+        if is_closed_fan(link) {
+            self.six_eulers += 6 - link.len() as i64;
             return;
         }
         // Each neighbour, with the number of the side that leads to it: even going out, odd coming in.
         sides.clear();
-        sides.extend(rim.as_flattened().iter().copied().zip(0..));
+        sides.extend(link.as_flattened().iter().copied().zip(0..));
         sides.sort_unstable();
-        fans.reset(rim.len());
-        let (mut fan_count, mut edges) = (rim.len(), 0);
+        fans.reset(link.len());
+        let (mut fan_count, mut edges) = (link.len(), 0);
         for uses in sides.chunk_by(|a, b| a.0 == b.0) {
             let (ends, incoming) = ([vertex, uses[0].0], uses.iter().filter(|(_, side)| side % 2 == 1).count());
             edges += 1;
             match uses {
-                [_] if self.rim.last() != Some(&vertex) => self.rim.push(vertex),
-                [(_, a), (_, b)] => fan_count -= usize::from(fans.join(a / 2, b / 2)),
+                [_] if self.boundary_vertices.last() != Some(&vertex) => self.boundary_vertices.push(vertex),
+                [(_, a), (_, b)] => fan_count -= usize::from(fans.union(a / 2, b / 2)),
                 _ => {}
             }
             if 2 * incoming != uses.len() {
@@ -110,15 +110,15 @@ impl Topology {
         if fan_count > 1 {
             self.nonmanifold_vertices.note([vertex; 2]);
         }
-        self.six_eulers += 6 * i64::from(!rim.is_empty()) - 3 * edges + 2 * rim.len() as i64;
+        self.six_eulers += 6 * i64::from(!link.is_empty()) - 3 * edges + 2 * link.len() as i64;
     }
 }
 
 /// Whether triangles close around a vertex in one fan. The search is quadratic, so a vertex of very many is passed over.
-pub fn is_one_loop(rim: &[[u32; 2]]) -> bool {
-    let Some(&[start, mut at]) = rim.first().filter(|_| rim.len() <= 64) else { return false };
-    for _ in 1..rim.len() {
-        let next = rim.iter().fold(None, |found, &[from, to]| if from == at { Some(to) } else { found });
+pub fn is_closed_fan(link: &[[u32; 2]]) -> bool {
+    let Some(&[start, mut at]) = link.first().filter(|_| link.len() <= 64) else { return false };
+    for _ in 1..link.len() {
+        let next = link.iter().fold(None, |found, &[from, to]| if from == at { Some(to) } else { found });
         match next {
             Some(next) if at != start => at = next,
             _ => return false,

@@ -1,9 +1,9 @@
 //! Disjoint sets of numbers, each named by its least member.
 
 #[derive(Default)]
-pub struct Sets(Vec<u32>);
+pub struct UnionFind(Vec<u32>);
 
-impl Sets {
+impl UnionFind {
     pub fn new(count: usize) -> Self {
         Self((0..count as u32).collect())
     }
@@ -22,7 +22,7 @@ impl Sets {
     }
 
     /// For each member the number of its set, in the order of their least members; and how many there are.
-    pub fn into_numbers(mut self) -> (Vec<u32>, usize) {
+    pub fn into_components(mut self) -> (Vec<u32>, usize) {
         let mut count = 0;
         for member in 0..self.0.len() {
             // A member points to a lesser one, which has its number by now.
@@ -34,7 +34,7 @@ impl Sets {
     }
 
     /// Tells whether the two were apart.
-    pub fn join(&mut self, a: u32, b: u32) -> bool {
+    pub fn union(&mut self, a: u32, b: u32) -> bool {
         let (a, b) = (self.find(a), self.find(b));
         self.0[a.max(b) as usize] = a.min(b);
         a != b

@@ -9,11 +9,11 @@ use std::slice::ChunksExact;
 
 use rayon::prelude::*;
 
-use crate::mesh::{Groups, Shells, Surface};
+use crate::mesh::{Csr, Shells, Surface};
 
 pub const BLOCK: usize = 1 << 12;
 
-pub struct Rings {
+pub struct Neighbours {
     /// The vertex at each place. It lies in the place's own block.
     pub vertices: Vec<u32>,
     /// Whether the triangles at a place close around it.
@@ -61,11 +61,11 @@ impl Block {
     }
 }
 
-impl Rings {
+impl Neighbours {
     pub fn of(surface: &Surface) -> Self {
         let count = surface.points.len();
-        let (rims, (shell_of, shells)) = rayon::join(
-            || Groups::rims(count, &surface.triangles),
+        let (links, (shell_of, shells)) = rayon::join(
+            || Csr::vertex_links(count, &surface.triangles),
             || Shells::numbers(surface.points.len(), &surface.triangles),
         );
         let (mut vertices, mut is_closed, mut place_of) = (vec![0; count], vec![false; count], vec![0; count]);
@@ -74,7 +74,7 @@ impl Rings {
             let (first, mut chains, mut block) = (block * BLOCK, Vec::with_capacity(7 * BLOCK), Block::default());
             let (mut starts, place_of): (_, &mut [u32]) = (vec![0], place_of);
             for vertex in first..first + vertices.len() {
-                chain(vertex as u32, rims.get(vertex), &mut chains);
+                chain(vertex as u32, links.get(vertex), &mut chains);
                 starts.push(chains.len());
             }
             let key = |own: usize| {
@@ -106,15 +106,15 @@ impl Rings {
 }
 
 /// Appends a vertex's neighbours in their order around it.
-fn chain(vertex: u32, rim: &[[u32; 2]], ring: &mut Vec<u32>) {
-    let (start, mut at) = (ring.len(), rim.first().map_or(vertex, |side| side[0]));
-    for _ in rim {
+fn chain(vertex: u32, link: &[[u32; 2]], ring: &mut Vec<u32>) {
+    let (start, mut at) = (ring.len(), link.first().map_or(vertex, |side| side[0]));
+    for _ in link {
         ring.push(at);
-        at = rim.iter().fold(vertex, |found, &[from, to]| if from == at { to } else { found });
+        at = link.iter().fold(vertex, |found, &[from, to]| if from == at { to } else { found });
     }
     if at == vertex {
         ring.truncate(start);
         ring.push(vertex);
-        ring.extend(rim.iter().flat_map(|&[from, to]| [from, to, vertex]));
+        ring.extend(link.iter().flat_map(|&[from, to]| [from, to, vertex]));
     }
 }

@@ -6,7 +6,7 @@ use glam::{DVec3, Vec3A};
 use rayon::prelude::*;
 
 use super::Seat;
-use super::rings::{BLOCK, Block, Rings, Run};
+use super::neighbours::{BLOCK, Block, Neighbours, Run};
 
 /// The share of a vertex's excess curvature that one pass takes out, and of its last move that it repeats.
 const RATE: f32 = 0.5;
@@ -30,17 +30,17 @@ struct Slider {
 
 /// All that is kept for each vertex is in the order of their places.
 pub struct Flow<'a> {
-    rings: &'a Rings,
+    rings: &'a Neighbours,
     points: Vec<Vec3A>,
     /// Zero for a vertex that does not slide.
     edges: Vec<Vec3A>,
     /// The normal over the sum of the squared spokes: it takes the sum of the spokes to a curvature.
-    gauges: Vec<Vec3A>,
+    curvature_weights: Vec<Vec3A>,
     curvatures: Vec<f32>,
     sliders: Vec<Slider>,
     /// Empty for a single label.
     twins: Vec<u32>,
-    wishes: Vec<f32>,
+    proposed_moves: Vec<f32>,
     reach: f32,
     /// The vertices within cells, with their neighbours.
     followers: Vec<(usize, &'a [u32])>,
@@ -53,13 +53,13 @@ pub struct Flow<'a> {
 type Share<'a> = (&'a Block, &'a mut [Vec3A], &'a mut [f32], &'a mut [Slider]);
 
 /// What is gauged of the vertices of one run.
-struct Gauged<'a> {
-    gauges: &'a mut [Vec3A],
+struct RunState<'a> {
+    curvature_weights: &'a mut [Vec3A],
     curvatures: &'a mut [f32],
     sliders: &'a mut [Slider],
 }
 
-impl Gauged<'_> {
+impl RunState<'_> {
     /// Leaves the sums over each ring for `scale`. Returns the terms of the run's volume about the anchor.
     #[inline(always)]
     fn sum_rings(
@@ -71,8 +71,8 @@ impl Gauged<'_> {
         anchor: Vec3A,
     ) -> Vec3A {
         let mut volume = Vec3A::ZERO;
-        for (((ring, &point), gauge), (curvature, slider)) in
-            rings.zip(own).zip(&mut *self.gauges).zip(self.curvatures.iter_mut().zip(&mut *self.sliders))
+        for (((ring, &point), curvature_weight), (curvature, slider)) in
+            rings.zip(own).zip(&mut *self.curvature_weights).zip(self.curvatures.iter_mut().zip(&mut *self.sliders))
         {
             let (mut gradient, mut pull, mut squares) = (Vec3A::ZERO, Vec3A::ZERO, Vec3A::ZERO);
             let mut last = points[ring[size - 1] as usize] - point;
@@ -81,7 +81,8 @@ impl Gauged<'_> {
                 (gradient, pull, squares, last) =
                     (gradient + last.cross(spoke), pull + spoke, squares + spoke * spoke, spoke);
             }
-            (*gauge, *curvature, slider.per_curvature) = (gradient, gradient.dot(pull), squares.element_sum() + 1e-12);
+            (*curvature_weight, *curvature, slider.per_curvature) =
+                (gradient, gradient.dot(pull), squares.element_sum() + 1e-12);
             volume += gradient * (point - anchor);
         }
         volume
@@ -91,23 +92,25 @@ impl Gauged<'_> {
     #[inline(always)]
     fn scale(&mut self, edges: &[Vec3A], size: usize) -> f32 {
         let mut gain = 0.0;
-        for ((gauge, edge), (curvature, slider)) in
-            self.gauges.iter_mut().zip(edges).zip(self.curvatures.iter_mut().zip(&mut *self.sliders))
+        for ((curvature_weight, edge), (curvature, slider)) in
+            self.curvature_weights.iter_mut().zip(edges).zip(self.curvatures.iter_mut().zip(&mut *self.sliders))
         {
-            let (squared, lean, spread) = (gauge.length_squared() + 1e-20, gauge.dot(*edge), slider.per_curvature);
+            let (squared, lean, spread) =
+                (curvature_weight.length_squared() + 1e-20, curvature_weight.dot(*edge), slider.per_curvature);
             // An edge that grazes the surface would need an endless slide.
             let (length, least) = (squared.sqrt(), 0.1 * squared * edge.length_squared() + 1e-30);
             slider.per_distance = length * (lean / if lean * lean > least { lean * lean } else { least });
             slider.per_curvature = slider.per_distance * spread * (size as f32).recip();
             let scale = (length * spread).recip();
-            (*gauge, *curvature, gain) = (*gauge * scale, *curvature * scale, gain + lean * slider.per_distance);
+            (*curvature_weight, *curvature, gain) =
+                (*curvature_weight * scale, *curvature * scale, gain + lean * slider.per_distance);
         }
         gain
     }
 }
 
 /// Each place with its shell and its ring.
-fn each_place<'a>(rings: &'a Rings, mut visit: impl FnMut(usize, usize, &'a [u32])) {
+fn each_place<'a>(rings: &'a Neighbours, mut visit: impl FnMut(usize, usize, &'a [u32])) {
     for (first, block) in (0..).step_by(BLOCK).zip(&rings.blocks) {
         for run in block.runs() {
             run.with_rings(|rings, _| {
@@ -119,7 +122,7 @@ fn each_place<'a>(rings: &'a Rings, mut visit: impl FnMut(usize, usize, &'a [u32
 
 impl<'a> Flow<'a> {
     pub fn new(
-        rings: &'a Rings,
+        rings: &'a Neighbours,
         seats: &[Seat],
         points: Vec<Vec3A>,
         edges: Vec<Vec3A>,
@@ -131,9 +134,22 @@ impl<'a> Flow<'a> {
             anchors[shell] = points[place];
             followers.extend((seats[place] == Seat::Cell).then_some((place, ring)));
         });
-        let (gauges, sliders) = rayon::join(|| vec![Vec3A::ZERO; count], || vec![Slider::default(); count]);
-        let (curvatures, wishes, targets) = (vec![0.0; count], vec![0.0; count], vec![0.0; rings.shells]);
-        Self { rings, points, edges, gauges, curvatures, sliders, twins, wishes, reach, followers, anchors, targets }
+        let (curvature_weights, sliders) = rayon::join(|| vec![Vec3A::ZERO; count], || vec![Slider::default(); count]);
+        let (curvatures, proposed_moves, targets) = (vec![0.0; count], vec![0.0; count], vec![0.0; rings.shells]);
+        Self {
+            rings,
+            points,
+            edges,
+            curvature_weights,
+            curvatures,
+            sliders,
+            twins,
+            proposed_moves,
+            reach,
+            followers,
+            anchors,
+            targets,
+        }
     }
 
     pub fn share(&self, place: usize) -> f32 {
@@ -179,21 +195,21 @@ impl<'a> Flow<'a> {
 
     /// Updates normals and curvatures, and returns each shell's volume and how much a unit's offset would add to it.
     fn measure(&mut self) -> Vec<[f64; 2]> {
-        let Self { rings, points, edges, anchors, gauges, curvatures, sliders, .. } = self;
+        let Self { rings, points, edges, anchors, curvature_weights, curvatures, sliders, .. } = self;
         let (points, edges) = (&points[..], &edges[..]);
         let blocks = (
             &rings.blocks,
-            gauges.par_chunks_mut(BLOCK),
+            curvature_weights.par_chunks_mut(BLOCK),
             curvatures.par_chunks_mut(BLOCK),
             sliders.par_chunks_mut(BLOCK),
         );
-        let of_block = |(index, (block, gauges, curvatures, sliders)): (usize, Share)| {
+        let of_block = |(index, (block, curvature_weights, curvatures, sliders)): (usize, Share)| {
             let of_run = |run: Run| {
                 let (shell, places) = (run.shell, run.places.clone());
                 let (own_points, own_edges) =
                     (&points[index * BLOCK..][places.clone()], &edges[index * BLOCK..][places.clone()]);
-                let mut own = Gauged {
-                    gauges: &mut gauges[places.clone()],
+                let mut own = RunState {
+                    curvature_weights: &mut curvature_weights[places.clone()],
                     curvatures: &mut curvatures[places.clone()],
                     sliders: &mut sliders[places],
                 };
@@ -218,20 +234,26 @@ impl<'a> Flow<'a> {
     }
 
     fn update_curvatures(&mut self) {
-        let Self { rings, points, gauges, curvatures, .. } = self;
+        let Self { rings, points, curvature_weights, curvatures, .. } = self;
         let points = &points[..];
-        let blocks =
-            (&rings.blocks, points.par_chunks(BLOCK), gauges.par_chunks(BLOCK), curvatures.par_chunks_mut(BLOCK));
-        blocks.into_par_iter().for_each(|(block, own_points, gauges, curvatures)| {
+        let blocks = (
+            &rings.blocks,
+            points.par_chunks(BLOCK),
+            curvature_weights.par_chunks(BLOCK),
+            curvatures.par_chunks_mut(BLOCK),
+        );
+        blocks.into_par_iter().for_each(|(block, own_points, curvature_weights, curvatures)| {
             for run in block.runs() {
                 let places = || run.places.clone();
                 run.with_rings(
                     #[inline(always)]
                     |rings, _| {
-                        let own = own_points[places()].iter().zip(&gauges[places()]);
-                        for ((curvature, ring), (&point, gauge)) in curvatures[places()].iter_mut().zip(rings).zip(own)
+                        let own = own_points[places()].iter().zip(&curvature_weights[places()]);
+                        for ((curvature, ring), (&point, curvature_weight)) in
+                            curvatures[places()].iter_mut().zip(rings).zip(own)
                         {
-                            *curvature = gauge.dot(ring.iter().map(|&next| points[next as usize] - point).sum());
+                            *curvature =
+                                curvature_weight.dot(ring.iter().map(|&next| points[next as usize] - point).sum());
                         }
                     },
                 );
@@ -241,17 +263,19 @@ impl<'a> Flow<'a> {
 
     /// `offsets` are each shell's way along its normals.
     fn slide(&mut self, offsets: &[f32], smooths: bool) {
-        let Self { rings, points, edges, curvatures, sliders, twins, wishes, reach, .. } = self;
+        let Self { rings, points, edges, curvatures, sliders, twins, proposed_moves, reach, .. } = self;
         let (rate, momentum, reach) = if smooths { (RATE, MOMENTUM, *reach) } else { (0.0, 0.0, *reach) };
         let curvatures = &curvatures[..];
-        let wish = |(index, block): (usize, &Block), sliders: &[Slider], wishes: &mut [f32]| {
+        let wish = |(index, block): (usize, &Block), sliders: &[Slider], proposed_moves: &mut [f32]| {
             for run in block.runs() {
                 let (offset, places) = (offsets[run.shell], || run.places.clone());
                 run.with_rings(
                     #[inline(always)]
                     |rings, size| {
                         let own = sliders[places()].iter().zip(&curvatures[index * BLOCK..][places()]);
-                        for ((wish, ring), (slider, curvature)) in wishes[places()].iter_mut().zip(rings).zip(own) {
+                        for ((wish, ring), (slider, curvature)) in
+                            proposed_moves[places()].iter_mut().zip(rings).zip(own)
+                        {
                             let excess = curvature - (size as f32).recip() * sum_over(ring, curvatures);
                             *wish = slider.per_distance * offset + rate * slider.per_curvature * excess;
                         }
@@ -265,22 +289,25 @@ impl<'a> Flow<'a> {
             (slider.share, slider.last) = (moved, moved - slider.share);
             *point += edge * slider.last;
         };
-        let blocks = (rings.blocks.par_iter().enumerate(), sliders.par_chunks_mut(BLOCK), wishes.par_chunks_mut(BLOCK));
+        let blocks =
+            (rings.blocks.par_iter().enumerate(), sliders.par_chunks_mut(BLOCK), proposed_moves.par_chunks_mut(BLOCK));
         if twins.is_empty() {
             return (blocks, points.par_chunks_mut(BLOCK), edges.par_chunks(BLOCK)).into_par_iter().for_each(
-                |((block, sliders, wishes), points, edges)| {
-                    wish(block, sliders, wishes);
+                |((block, sliders, proposed_moves), points, edges)| {
+                    wish(block, sliders, proposed_moves);
                     for ((slider, point), (&edge, &wish)) in
-                        sliders.iter_mut().zip(points).zip(edges.iter().zip(&*wishes))
+                        sliders.iter_mut().zip(points).zip(edges.iter().zip(&*proposed_moves))
                     {
                         advance(slider, point, edge, wish);
                     }
                 },
             );
         }
-        blocks.into_par_iter().for_each(|(block, sliders, wishes)| wish(block, sliders, wishes));
-        (sliders, points, &*edges, &*wishes, &*twins).into_par_iter().with_min_len(BLOCK).for_each(
-            |(slider, point, &edge, wish, &twin)| advance(slider, point, edge, (wish + wishes[twin as usize]) / 2.0),
+        blocks.into_par_iter().for_each(|(block, sliders, proposed_moves)| wish(block, sliders, proposed_moves));
+        (sliders, points, &*edges, &*proposed_moves, &*twins).into_par_iter().with_min_len(BLOCK).for_each(
+            |(slider, point, &edge, wish, &twin)| {
+                advance(slider, point, edge, (wish + proposed_moves[twin as usize]) / 2.0)
+            },
         );
     }
 }

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::parallel::lock;
 
 #[derive(Clone)]
-pub enum Origin {
+pub enum Storage {
     File {
         file: Arc<Mutex<File>>,
         size: u64,
@@ -26,7 +26,7 @@ pub struct Pipe {
     rest: Box<dyn Read + Send>,
 }
 
-impl Origin {
+impl Storage {
     pub fn size(&self) -> Option<u64> {
         match self {
             Self::File { size, .. } => Some(*size),
@@ -64,22 +64,22 @@ impl Origin {
 
 /// One reader's place in an origin that others may be reading too.
 pub struct Cursor {
-    pub origin: Origin,
+    pub storage: Storage,
     pub position: u64,
     pub remembers: bool,
 }
 
 impl Read for Cursor {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let count = match &self.origin {
-            Origin::File { file, .. } => {
+        let count = match &self.storage {
+            Storage::File { file, .. } => {
                 let mut file = lock(file);
                 file.seek(SeekFrom::Start(self.position))?;
                 file.read(into)?
             }
-            Origin::Memory(bytes) => bytes.get(self.position as usize..).unwrap_or_default().read(into)?,
-            Origin::Folder => 0,
-            Origin::Pipe(pipe) => {
+            Storage::Memory(bytes) => bytes.get(self.position as usize..).unwrap_or_default().read(into)?,
+            Storage::Folder => 0,
+            Storage::Pipe(pipe) => {
                 let pipe = &mut *lock(pipe);
                 match pipe.remembered.get(self.position as usize..) {
                     Some(mut known @ [_, ..]) => known.read(into)?,
@@ -98,7 +98,7 @@ impl Read for Cursor {
 
 impl Seek for Cursor {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let Origin::File { size, .. } = self.origin else { return Err(io::ErrorKind::NotSeekable.into()) };
+        let Storage::File { size, .. } = self.storage else { return Err(io::ErrorKind::NotSeekable.into()) };
         self.position = match to {
             SeekFrom::Start(position) => position,
             SeekFrom::Current(step) => self.position.saturating_add_signed(step),

@@ -1,11 +1,11 @@
 //! Many short lists in one array.
 
-pub struct Groups<T> {
+pub struct Csr<T> {
     starts: Vec<usize>,
     items: Vec<T>,
 }
 
-impl<T: Copy + Default> Groups<T> {
+impl<T: Copy + Default> Csr<T> {
     /// Sorts items into their groups, and keeps their order within each.
     pub fn new(groups: usize, items: impl Iterator<Item = (u32, T)> + Clone) -> Self {
         let mut starts = vec![0; groups + 2];
@@ -25,10 +25,10 @@ impl<T: Copy + Default> Groups<T> {
     }
 }
 
-impl Groups<[u32; 2]> {
+impl Csr<[u32; 2]> {
     /// For each vertex, the two corners that follow it in each of its triangles. A triangle that has
     /// one vertex twice is left out.
-    pub fn rims(vertices: usize, triangles: &[[u32; 3]]) -> Self {
+    pub fn vertex_links(vertices: usize, triangles: &[[u32; 3]]) -> Self {
         let proper = triangles.iter().filter(|[a, b, c]| a != b && b != c && c != a);
         Self::new(vertices, proper.flat_map(|&[a, b, c]| [(a, [b, c]), (b, [c, a]), (c, [a, b])]))
     }

@@ -3,14 +3,14 @@
 use glam::{DAffine3, DVec3};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Tags {
+pub struct CoordinateSystem {
     pub units: Option<Unit>,
     pub space: Option<Space>,
     /// The EPSG code of a map's coordinate system.
     pub epsg: Option<u16>,
 }
 
-impl Tags {
+impl CoordinateSystem {
     /// Reads `words` back from a header's text.
     pub fn find_in(text: &str) -> Self {
         let text = text.to_lowercase();
@@ -98,11 +98,11 @@ impl Unit {
 
     /// How many of the other unit make one of this.
     pub fn in_terms_of(self, other: Self) -> f64 {
-        tidy(UNITS[self as usize].1 / UNITS[other as usize].1)
+        round_decimal(UNITS[self as usize].1 / UNITS[other as usize].1)
     }
 }
 
 /// The decimal that a product or a quotient of decimals was meant to be: 0.3 for 3 × 0.1.
-pub fn tidy(value: f64) -> f64 {
+pub fn round_decimal(value: f64) -> f64 {
     format!("{value:.14e}").parse().unwrap_or(value)
 }

@@ -2,21 +2,21 @@
 
 use std::io::{BufWriter, Write};
 
+use super::encode::gzipped;
 pub use super::npy::write::array_axes;
-use super::writing::gzipped;
 use super::{nifti, npy, nrrd};
 use crate::error::{InFile, Result, bail};
-use crate::formats::{Encoding, Kind, Output};
+use crate::formats::{Encoding, FileType, Output};
 use crate::grid::Grid;
 
 pub struct Writer {
-    pub kind: Kind,
+    pub kind: FileType,
     pub keeps_placement: bool,
     write: fn(Grid, &mut (dyn Write + Send)) -> Result<()>,
 }
 
-const fn binary(name: &'static str) -> Kind {
-    Kind { name, encoding: Encoding::Binary }
+const fn binary(name: &'static str) -> FileType {
+    FileType { name, encoding: Encoding::Binary }
 }
 
 pub const WRITERS: &[Writer] = &[
@@ -31,7 +31,7 @@ pub const WRITERS: &[Writer] = &[
 ];
 
 impl Writer {
-    pub fn kinds() -> Vec<Kind> {
+    pub fn kinds() -> Vec<FileType> {
         WRITERS.iter().map(|writer| writer.kind).collect()
     }
 

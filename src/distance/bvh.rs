@@ -2,15 +2,15 @@
 
 use glam::DVec3;
 use parry::bounding_volume::Aabb;
-use parry::partitioning::{Bvh, BvhBuildStrategy, BvhNode, BvhNodeIndex, TraversalAction};
+use parry::partitioning::{self, BvhBuildStrategy, BvhNode, BvhNodeIndex, TraversalAction};
 
 use crate::geometry::Bounds;
 use crate::geometry::triangle::{Ray, Triangle, squared_distance};
 use crate::mesh::Surface;
 
-pub struct Tree<'a> {
+pub struct Bvh<'a> {
     pub surface: &'a Surface,
-    boxes: Bvh,
+    boxes: partitioning::Bvh,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -36,10 +36,10 @@ fn box_of([a, b, c]: Triangle) -> Aabb {
     Aabb::new(a.min(b).min(c).to_array().into(), a.max(b).max(c).to_array().into())
 }
 
-impl<'a> Tree<'a> {
+impl<'a> Bvh<'a> {
     pub fn new(surface: &'a Surface) -> Self {
         let leaves = surface.triangles.iter().map(|&triangle| box_of(surface.corners(triangle)));
-        Self { surface, boxes: Bvh::from_iter(BvhBuildStrategy::Binned, leaves.enumerate()) }
+        Self { surface, boxes: partitioning::Bvh::from_iter(BvhBuildStrategy::Binned, leaves.enumerate()) }
     }
 
     pub fn corners(&self, triangle: u32) -> Triangle {

@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 use fearless_simd::dispatch;
 
 use super::histogram::Histogram;
-use super::{Access, Grid, Header, Planes, Progress, Rescale, Sample, Source, with_sample_type};
+use super::{Access, Grid, Header, PlaneBuffer, PlaneSource, Progress, Rescale, Sample, with_sample_type};
 use crate::error::Result;
 use crate::parallel::lock;
 
 /// Its methods give rescaled values; its fields hold stored ones.
 #[derive(Debug, Clone, Default)]
-pub struct Survey {
+pub struct SampleStats {
     rescale: Rescale,
     finite: u64,
     finite_range: Option<[f64; 2]>,
@@ -25,13 +25,13 @@ pub struct Survey {
     pub(super) histogram: Histogram,
 }
 
-impl Survey {
+impl SampleStats {
     fn of_slab(header: &Header, bytes: &[u8], with_histogram: bool) -> Self {
-        let survey = with_sample_type!(header.sample_type, T => {
+        let stats = with_sample_type!(header.sample_type, T => {
             let samples: &[T] = bytemuck::cast_slice(bytes);
             dispatch!(fearless_simd::Level::new(), _ => Self::of(samples, with_histogram))
         });
-        Self { rescale: header.rescale, ..survey }
+        Self { rescale: header.rescale, ..stats }
     }
 
     #[inline(always)]
@@ -55,23 +55,23 @@ impl Survey {
         }
         rest.iter().for_each(|&sample| add(0, sample));
 
-        let mut survey = Self { finite: finite.iter().sum(), sum: sum.iter().sum(), ..Self::default() };
-        if survey.finite > 0 {
+        let mut stats = Self { finite: finite.iter().sum(), sum: sum.iter().sum(), ..Self::default() };
+        if stats.finite > 0 {
             let (min, max) = (min.into_iter().fold(min[0], f64::min), max.into_iter().fold(max[0], f64::max));
-            survey.finite_range = Some([min, max]);
+            stats.finite_range = Some([min, max]);
             if with_histogram {
-                survey.histogram = Histogram::of(samples, min, max);
+                stats.histogram = Histogram::of(samples, min, max);
             }
         }
-        if survey.finite < samples.len() as u64 {
+        if stats.finite < samples.len() as u64 {
             for value in samples.iter().map(|sample| sample.to_f64()) {
-                survey.missing += u64::from(value.is_nan());
-                survey.infinities[0] |= value == f64::NEG_INFINITY;
-                survey.infinities[1] |= value == f64::INFINITY;
+                stats.missing += u64::from(value.is_nan());
+                stats.infinities[0] |= value == f64::NEG_INFINITY;
+                stats.infinities[1] |= value == f64::INFINITY;
             }
         }
-        survey.different = first_different(samples);
-        survey
+        stats.different = first_different(samples);
+        stats
     }
 
     fn add(&mut self, other: &Self) {
@@ -147,16 +147,16 @@ fn first_different<T: Sample>(samples: &[T]) -> Vec<f64> {
 }
 
 impl<'a> Grid<'a> {
-    pub fn survey(&self, progress: Progress) -> Result<Survey> {
-        let (mut slabs, mut total) = (self.slabs(2 << 20), Survey::default());
+    pub fn stats(&self, progress: Progress) -> Result<SampleStats> {
+        let (mut slabs, mut total) = (self.slabs(2 << 20), SampleStats::default());
         self.for_each_slab(
-            |(end, _): &mut (usize, Survey)| slabs.next().inspect(|slab| *end = slab.end),
-            |bytes, (_, survey)| {
-                *survey = Survey::of_slab(&self.header, bytes, true);
+            |(end, _): &mut (usize, SampleStats)| slabs.next().inspect(|slab| *end = slab.end),
+            |bytes, (_, stats)| {
+                *stats = SampleStats::of_slab(&self.header, bytes, true);
                 Ok(())
             },
-            |(end, survey)| {
-                total.add(survey);
+            |(end, stats)| {
+                total.add(stats);
                 progress(*end as f64 / self.header.dims[2] as f64);
                 Ok(())
             },
@@ -166,7 +166,7 @@ impl<'a> Grid<'a> {
 
     /// Notes the range and the different values of whatever is read, for a grid that cannot be
     /// read again when a message needs them.
-    pub fn watched(self) -> (Self, Arc<Mutex<Survey>>) {
+    pub fn watched(self) -> (Self, Arc<Mutex<SampleStats>>) {
         let seen = Arc::default();
         (Self::new(self.header.clone(), Watched { grid: self, seen: Arc::clone(&seen) }), seen)
     }
@@ -174,13 +174,13 @@ impl<'a> Grid<'a> {
 
 struct Watched<'a> {
     grid: Grid<'a>,
-    seen: Arc<Mutex<Survey>>,
+    seen: Arc<Mutex<SampleStats>>,
 }
 
-impl Source for Watched<'_> {
-    fn read<'a>(&'a self, planes: Range<usize>, into: &mut Planes<'a>) -> Result<()> {
+impl PlaneSource for Watched<'_> {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
         self.grid.source.read(planes, into)?;
-        lock(&self.seen).add(&Survey::of_slab(&self.grid.header, into.bytes(), false));
+        lock(&self.seen).add(&SampleStats::of_slab(&self.grid.header, into.bytes(), false));
         Ok(())
     }
 

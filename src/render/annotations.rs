@@ -6,7 +6,7 @@ use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster, get_raster_wid
 use super::Picture;
 use super::camera::Camera;
 use crate::geometry::polygon::distance_to_segment;
-use crate::geometry::{Space, Tags};
+use crate::geometry::{CoordinateSystem, Space};
 
 /// A smaller picture has no room for marks.
 const LEAST_SIDE: usize = 160;
@@ -18,7 +18,7 @@ struct Pen<'a> {
     font: RasterHeight,
 }
 
-pub fn add(picture: &mut Picture, camera: &Camera, tags: Tags, title: Option<&str>) {
+pub fn add(picture: &mut Picture, camera: &Camera, system: CoordinateSystem, title: Option<&str>) {
     let font = match picture.size[0].min(picture.size[1]) {
         ..LEAST_SIDE => return,
         LEAST_SIDE..700 => RasterHeight::Size16,
@@ -31,7 +31,7 @@ pub fn add(picture: &mut Picture, camera: &Camera, tags: Tags, title: Option<&st
         pen.write(title, DVec2::new(width / 2.0, 0.8 * em), GREY);
     }
 
-    let names = tags.space.map_or("xyz", Space::name);
+    let names = system.space.map_or("xyz", Space::name);
     let mut axes = [0, 1, 2].map(|axis| (axis, camera.axes.transpose() * DVec3::AXES[axis]));
     axes.sort_by(|a, b| b.1.z.total_cmp(&a.1.z));
     let hub = DVec2::new(3.0 * em, height - 3.0 * em);
@@ -54,7 +54,7 @@ pub fn add(picture: &mut Picture, camera: &Camera, tags: Tags, title: Option<&st
             .into_iter()
             .for_each(|ends| pen.line(ends, GREY));
         let number = if exponent.abs() < 6.0 { format!("{length}") } else { format!("{length:e}") };
-        let text = tags.units.map_or(number.clone(), |unit| format!("{number} {}", unit.name()));
+        let text = system.units.map_or(number.clone(), |unit| format!("{number} {}", unit.name()));
         let middle = left.midpoint(right).x.min(width - (text.len() + 1) as f64 * pen.advance() / 2.0);
         pen.write(&text, DVec2::new(middle, right.y - 0.8 * em), GREY);
     }

@@ -5,14 +5,14 @@
 //! balls round, and each shell is steered to the volume of its voxels.
 
 mod flow;
-mod rings;
+mod neighbours;
 
 use foldhash::HashMap;
 use glam::{DVec3, Vec3A};
 use rayon::prelude::*;
 
 use self::flow::Flow;
-use self::rings::Rings;
+use self::neighbours::Neighbours;
 use crate::grid::Placement;
 use crate::mesh::Surface;
 
@@ -20,7 +20,7 @@ use crate::mesh::Surface;
 const MARGIN: f64 = 0.03;
 
 /// The grid on whose edges the vertices lie, halfway along.
-pub struct Rails {
+pub struct MaskGrid {
     pub placement: Placement,
     /// The least share of an edge that keeps vertices apart in `f32`.
     pub clearance: f64,
@@ -37,13 +37,13 @@ enum Seat {
     Fixed,
 }
 
-pub fn smooth_masks(surfaces: &mut [&mut Surface], rails: &Rails, passes: usize) {
+pub fn smooth_masks(surfaces: &mut [&mut Surface], mask_grid: &MaskGrid, passes: usize) {
     match surfaces {
-        [only] => smooth(only, rails, passes, false),
+        [only] => smooth(only, mask_grid, passes, false),
         _ => {
             let mut all = Surface::default();
             surfaces.iter().for_each(|surface| all.append(surface));
-            smooth(&mut all, rails, passes, true);
+            smooth(&mut all, mask_grid, passes, true);
             surfaces
                 .iter_mut()
                 .flat_map(|surface| &mut surface.points)
@@ -53,30 +53,30 @@ pub fn smooth_masks(surfaces: &mut [&mut Surface], rails: &Rails, passes: usize)
     }
 }
 
-fn smooth(surface: &mut Surface, rails: &Rails, passes: usize, has_twins: bool) {
-    let (rings, to_indices) = (Rings::of(surface), rails.placement.indices());
+fn smooth(surface: &mut Surface, mask_grid: &MaskGrid, passes: usize, has_twins: bool) {
+    let (rings, to_indices) = (Neighbours::of(surface), mask_grid.placement.indices());
     let seat = |(place, &vertex): (usize, &u32)| {
-        if rings.is_closed[place] { rails.seat(to_indices(surface.point(vertex))) } else { Seat::Fixed }
+        if rings.is_closed[place] { mask_grid.seat(to_indices(surface.point(vertex))) } else { Seat::Fixed }
     };
     let mut seats: Vec<_> = rings.vertices.par_iter().enumerate().map(seat).collect();
     let twins = if has_twins { pair_twins(&rings.vertices, surface, &mut seats) } else { vec![] };
 
     // The flow works in steps of the grid from its middle, where `f32` is enough.
-    let (centre, unit) = (surface.bounds().middle(), rails.placement.finest_step());
+    let (centre, unit) = (surface.bounds().middle(), mask_grid.placement.finest_step());
     let start = |(&vertex, &seat): (&u32, &Seat)| {
-        let (middle, edge) = rails.line(seat).unwrap_or((surface.point(vertex), DVec3::ZERO));
+        let (middle, edge) = mask_grid.line(seat).unwrap_or((surface.point(vertex), DVec3::ZERO));
         (((middle - centre) / unit).as_vec3a(), (edge / unit).as_vec3a())
     };
     let (points, edges): (Vec<Vec3A>, Vec<Vec3A>) = rings.vertices.par_iter().zip(&seats).map(start).unzip();
-    let mut flow = Flow::new(&rings, &seats, points, edges, twins, 0.5 - MARGIN.max(rails.clearance) as f32);
-    let steps = rails.placement.affine.matrix3 / unit;
+    let mut flow = Flow::new(&rings, &seats, points, edges, twins, 0.5 - MARGIN.max(mask_grid.clearance) as f32);
+    let steps = mask_grid.placement.affine.matrix3 / unit;
     flow.aim_at_voxels(&seats, steps.x_axis.cross(steps.y_axis));
     flow.run(passes);
 
-    surface.points.par_chunks_mut(rings::BLOCK).enumerate().for_each(|(block, points)| {
-        for place in (block * rings::BLOCK..).take(points.len()) {
-            let point = &mut points[rings.vertices[place] as usize % rings::BLOCK];
-            match rails.line(seats[place]) {
+    surface.points.par_chunks_mut(neighbours::BLOCK).enumerate().for_each(|(block, points)| {
+        for place in (block * neighbours::BLOCK..).take(points.len()) {
+            let point = &mut points[rings.vertices[place] as usize % neighbours::BLOCK];
+            match mask_grid.line(seats[place]) {
                 Some((middle, edge)) => *point = (middle + edge * f64::from(flow.share(place))).into(),
                 None if seats[place] == Seat::Cell => *point = (flow.point(place).as_dvec3() * unit + centre).into(),
                 None => {}
@@ -85,7 +85,7 @@ fn smooth(surface: &mut Surface, rails: &Rails, passes: usize, has_twins: bool) 
     });
 }
 
-impl Rails {
+impl MaskGrid {
     fn seat(&self, indices: DVec3) -> Seat {
         // How far rounding to `f32` may have moved a vertex, in half steps.
         let slack = 2.0 * self.clearance.clamp(1e-6, 0.2);
