@@ -1,6 +1,8 @@
-//! The one error type: a line that names the file, the cause and the fix.
+//! The one error type: a kind to match, and a line that names the file, the cause and the fix.
 
 use std::{fmt, io};
+
+use crate::hint;
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -8,41 +10,66 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why a job could not be done. Its `Display` form is one line, meant for the user.
 #[derive(Debug, Clone)]
 pub struct Error {
-    kind: Kind,
+    kind: ErrorKind,
     file: Option<String>,
     message: String,
 }
 
+/// What sort of thing went wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
-    /// Bad input or failed I/O.
-    Failed,
-    /// The request is wrong, whatever the files hold.
-    Usage,
-    /// The reader of an output has seen enough.
-    ClosedPipe,
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The operating system refused or failed, as for a missing file or a full disk.
+    Io(io::ErrorKind),
+    /// A file is truncated or corrupt, or breaks the rules of its format.
+    Malformed,
+    /// A file may be valid, but its format or its form is not read.
+    Unsupported,
+    /// The input or the result is past a limit that the docs state.
+    TooLarge,
+    /// An option is out of range or contradicts another, or an output is named wrongly.
+    InvalidOptions,
+    /// The options do not suit this input, or it needs one that is not given.
+    OptionMismatch,
+    /// The result would be empty.
+    Empty,
+    /// The observer asked to stop.
+    Cancelled,
 }
 
 impl Error {
-    pub(crate) fn new(message: impl fmt::Display) -> Self {
-        Self { kind: Kind::Failed, file: None, message: message.to_string() }
+    pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
+        Self { kind, file: None, message }
     }
 
-    pub(crate) fn usage(message: impl fmt::Display) -> Self {
-        Self { kind: Kind::Usage, ..Self::new(message) }
+    /// Names the file, unless one is named already.
+    pub(crate) fn about(mut self, file: impl fmt::Display) -> Self {
+        self.file.get_or_insert_with(|| file.to_string());
+        self
     }
 
-    pub(crate) fn kind(&self) -> Kind {
+    /// What sort of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    /// The message, with each option that it names spelled by `spell`, which gets the field's name.
+    /// `Display` puts the name between backticks.
+    ///
+    /// ```
+    /// let options = isomarch::Options::above(0.5).with_origin([1e9, 0.0, 0.0]);
+    /// let error = isomarch::mesh(ndarray::Array3::<u8>::ones((2, 2, 2)).view(), &options).unwrap_err();
+    /// assert!(error.spelled(|name| format!("{name}=True")).ends_with("with center=True"));
+    /// ```
+    pub fn spelled(&self, spell: impl Fn(&str) -> String) -> String {
+        let message = hint::spelled(&self.message, &spell);
+        self.file.as_ref().map_or(message.clone(), |file| format!("{file}: {message}"))
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.file {
-            Some(file) => write!(f, "{file}: {}", self.message),
-            None => f.write_str(&self.message),
-        }
+        f.write_str(&self.spelled(hint::as_field))
     }
 }
 
@@ -50,14 +77,18 @@ impl std::error::Error for Error {}
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
+        // One of ours, which came through a `Read` or a `Write`.
+        let error = match error.downcast() {
+            Ok(own) => return own,
+            Err(error) => error,
+        };
         match error.kind() {
-            io::ErrorKind::BrokenPipe => Self { kind: Kind::ClosedPipe, ..Self::new(error) },
-            io::ErrorKind::UnexpectedEof => Self::new("the file is truncated; copy or export it again"),
+            io::ErrorKind::UnexpectedEof => error!(Malformed, "the file is truncated; copy or export it again"),
             // Decompressors report damage this way; the operating system's errors carry a code.
             io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData if error.raw_os_error().is_none() => {
-                Self::new(format!("the file is corrupt ({error}); copy or export it again"))
+                error!(Malformed, "the file is corrupt ({error}); copy or export it again")
             }
-            _ => Self::new(error),
+            kind => error!(Io(kind), "{error}"),
         }
     }
 }
@@ -69,16 +100,20 @@ pub(crate) trait InFile<T> {
 
 impl<T, E: Into<Error>> InFile<T> for Result<T, E> {
     fn in_file(self, file: impl fmt::Display) -> Result<T> {
-        self.map_err(|error| {
-            let mut error = error.into();
-            error.file.get_or_insert_with(|| file.to_string());
-            error
-        })
+        self.map_err(|error| error.into().about(file))
     }
 }
 
-/// Returns a formatted error.
+/// An error of the given `ErrorKind`, with a message in the form of `format!`.
+macro_rules! error {
+    ($kind:ident $(($io:expr))?, $($text:tt)*) => {
+        $crate::error::Error::new($crate::error::ErrorKind::$kind $(($io))?, format!($($text)*))
+    };
+}
+pub(crate) use error;
+
+/// Returns such an error.
 macro_rules! bail {
-    ($($text:tt)*) => { return Err($crate::error::Error::new(format!($($text)*))) };
+    ($($arguments:tt)*) => { return Err($crate::error::error!($($arguments)*)) };
 }
 pub(crate) use bail;

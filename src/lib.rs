@@ -11,6 +11,9 @@
 //! # Ok::<(), isomarch::Error>(())
 //! ```
 //!
+//! [`mesh()`] and [`contour()`] take an array and need no feature. With the feature `formats`, which is on by
+//! default, a `Pipeline` does the whole job: it reads any file, meshes, refines, measures and writes.
+//!
 //! # Guarantees
 //!
 //! - Unless the border is [open](Border::Open), the mesh is a solid: closed, manifold, wound outwards
@@ -22,11 +25,17 @@
 //!
 //! Positions are `f32`, so a grid that is very far from the origin for its spacing is refused.
 
-// Much of the core serves only the command line, and is checked for dead code together with it.
+// What serves only the command line is checked for dead code together with it.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
-mod error;
+// Each group imports only from those above it. The blank lines keep rustfmt from sorting them.
+mod hint;
 mod memory;
+mod number;
+
+mod error;
+
+mod observer;
 mod parallel;
 
 mod geometry;
@@ -39,34 +48,47 @@ mod contour;
 
 mod march;
 
-#[cfg(feature = "cli")]
+mod arrays;
+
+#[cfg(feature = "formats")]
 mod distance;
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "formats")]
 mod refine;
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "formats")]
 mod render;
 
-mod api;
-
-#[cfg(feature = "cli")]
+#[cfg(feature = "formats")]
 mod formats;
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "formats")]
 mod blender;
+
+#[cfg(feature = "formats")]
+mod pipeline;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 
-pub use api::{Options, contour, mesh};
+pub use arrays::{Options, contour, mesh};
 pub use contour::{Contour, Polygon};
-pub use error::Error;
+pub use error::{Error, ErrorKind};
 pub use grid::{Element, Inside};
 pub use march::{Border, Topology};
 pub use mesh::Mesh;
+#[cfg(feature = "formats")]
+pub use {
+    geometry::{Space, Unit},
+    mesh::{Defect, Label, Surface},
+    observer::{Notice, Observer, Stage},
+    pipeline::{
+        MeshFormat, Metrics, MetricsOptions, Model, Pipeline, PlaceOptions, ReadOptions, RefineOptions, Simplify,
+        Source, Summary, SurfaceOptions, WriteOptions,
+    },
+};
 
-#[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
+#[cfg(all(doctest, feature = "formats"))]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/library.md"))]
+struct Manual;

@@ -1,12 +1,16 @@
-//! Room for large results.
+//! Memory for large results.
 
-/// Faults on fresh 4 KiB pages take longer than marching does. So room comes in few, large steps,
-/// which cost nothing until they are touched, and in huge pages.
+/// Makes room for so many more items in a vector that grows piece by piece.
+///
+/// Faults on fresh 4 KiB pages take longer than marching does, so a large vector asks for huge pages.
 pub fn reserve<T>(items: &mut Vec<T>, more: usize) {
-    let (needed, item) = (items.len() + more, size_of::<T>());
-    if needed > items.capacity() && needed * item > 1 << 18 {
-        items.reserve_exact(more + needed.max((128 << 20) / item));
-        prefer_huge_pages(items.as_mut_ptr().cast(), items.capacity() * item);
+    const LARGE_BYTES: usize = 2 << 20;
+    if items.len() + more > items.capacity() {
+        items.reserve(more);
+        let bytes = items.capacity() * size_of::<T>();
+        if bytes >= LARGE_BYTES {
+            prefer_huge_pages(items.as_mut_ptr().cast(), bytes);
+        }
     }
 }
 

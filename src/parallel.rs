@@ -48,15 +48,20 @@ pub fn in_order<T: Default + Send>(
     lock(&line.state).outcome.clone()
 }
 
-/// Lets a stage of `in_order` run rayon jobs after all, on as many threads of another pool.
-#[cfg(any(feature = "zarr", feature = "hdf5"))]
-pub fn on_separate_pool<T: Send>(job: impl FnOnce() -> T + Send) -> T {
-    static POOL: std::sync::OnceLock<rayon::ThreadPool> = std::sync::OnceLock::new();
-    let builder = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());
-    let pool = POOL.get_or_init(|| builder.build().expect("threads can be started"));
-    // A thread of no pool waits without picking up other work.
-    let outcome = std::thread::scope(|scope| scope.spawn(|| pool.install(job)).join());
-    outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+/// A second pool of as many threads, on which a stage of `in_order` can run rayon jobs after all.
+#[cfg(any(feature = "formats-zarr", feature = "formats-hdf5"))]
+#[derive(Default)]
+pub struct SeparatePool(std::sync::OnceLock<rayon::ThreadPool>);
+
+#[cfg(any(feature = "formats-zarr", feature = "formats-hdf5"))]
+impl SeparatePool {
+    pub fn run<T: Send>(&self, job: impl FnOnce() -> T + Send) -> T {
+        let builder = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());
+        let pool = self.0.get_or_init(|| builder.build().expect("threads can be started"));
+        // A thread that belongs to no pool waits without picking up other work.
+        let outcome = std::thread::scope(|scope| scope.spawn(|| pool.install(job)).join());
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
 }
 
 /// Locks without regard to poison: the panic behind it reaches the caller through rayon.
@@ -120,7 +125,7 @@ impl<T> Drop for CloseOnExit<'_, T> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::error::Error;
+    use crate::error::error;
 
     fn run(fails: impl Fn(usize) -> bool + Sync + Send) -> (Vec<usize>, Result<()>) {
         let (mut numbers, mut seen) = (0..500, Vec::new());
@@ -130,7 +135,7 @@ mod tests {
                 |item| Ok(numbers.next().map(|number| *item = number).is_some()),
                 |&mut item| {
                     std::thread::sleep(std::time::Duration::from_micros(item as u64 * 37 % 100));
-                    if fails(item) { Err(Error::new(item)) } else { Ok(()) }
+                    if fails(item) { Err(error!(Malformed, "{item}")) } else { Ok(()) }
                 },
                 |&mut item| {
                     seen.push(item);

@@ -1,25 +1,29 @@
 //! Finds Blender, and pipes meshes to the bridge script in it.
 
 use std::fs::File;
-use std::io::{BufWriter, Read, Seek, Write};
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use crate::error::{Error, InFile, Result, bail};
-use crate::formats::mesh::{WriteSettings, write_ply_object};
-use crate::formats::{Output, spool};
+use crate::error::{InFile, Result, bail, error};
+use crate::formats::mesh::{WriteSettings, write_ply_surface};
+use crate::formats::spool;
 use crate::geometry::CoordinateSystem;
-use crate::mesh::Object;
+use crate::hint::BLENDER;
+use crate::mesh::Surface;
 
 pub const BRIDGE: &str = include_str!("bridge.py");
 
-pub struct Blender(PathBuf);
+pub struct Blender {
+    program: PathBuf,
+    temp_dir: Option<PathBuf>,
+}
 
 impl Blender {
     /// The given program, else `$BLENDER`, else the one on the path or where the installers put it.
-    pub fn find(given: Option<&Path>) -> Result<Self> {
+    pub fn find(given: Option<&Path>, temp_dir: Option<&Path>) -> Result<Self> {
         let named =
             given.map(PathBuf::from).or(std::env::var_os("BLENDER").filter(|name| !name.is_empty()).map(PathBuf::from));
         let found = match &named {
@@ -29,33 +33,40 @@ impl Blender {
             None => which::which("blender").ok().or_else(|| usual_places().into_iter().find(|path| path.is_file())),
         };
         let at = named.map(|name| format!(" at {}", name.display())).unwrap_or_default();
-        found.map(Self).ok_or_else(|| {
-            Error::new(format!("Blender was not found{at}; install it, or give its path with --blender or $BLENDER"))
+        found.map(|program| Self { program, temp_dir: temp_dir.map(Path::to_owned) }).ok_or_else(|| {
+            error!(
+                Io(io::ErrorKind::NotFound),
+                "Blender was not found{at}; install it, or give its path with {BLENDER} or $BLENDER"
+            )
         })
     }
 
     /// Opens a window, and waits until it is closed.
-    pub fn show(&self, objects: &[Object], system: CoordinateSystem) -> Result<()> {
-        self.run(Command::new(&self.0).env_remove("ISOMARCH_BLEND"), objects, system)
+    pub fn show(&self, surfaces: &[Surface], system: CoordinateSystem) -> Result<()> {
+        self.run(Command::new(&self.program).env_remove("ISOMARCH_BLEND"), surfaces, system)
     }
 
-    pub fn save(&self, objects: &[Object], system: CoordinateSystem, output: &Output) -> Result<()> {
+    pub fn save(&self, surfaces: &[Surface], system: CoordinateSystem, out: &mut dyn Write) -> Result<()> {
         // Blender writes by name, with backups beside the file, so it gets a folder of its own.
-        let folder = tempfile::tempdir()?;
+        let folder = tempfile::tempdir_in(self.temp_dir.clone().unwrap_or_else(std::env::temp_dir))?;
         let path = folder.path().join("scene.blend");
         self.run(
-            Command::new(&self.0).args(["--background", "--factory-startup"]).env("ISOMARCH_BLEND", &path),
-            objects,
+            Command::new(&self.program).args(["--background", "--factory-startup"]).env("ISOMARCH_BLEND", &path),
+            surfaces,
             system,
         )?;
         let Ok(mut saved) = File::open(path) else {
-            bail!("{} ended without saving a scene; check that it is Blender", self.0.display())
+            bail!(
+                Io(io::ErrorKind::Other),
+                "{} ended without saving a scene; check that it is Blender",
+                self.program.display()
+            )
         };
-        std::io::copy(&mut saved, &mut output.file()).in_file(&output.target).map(drop)
+        Ok(io::copy(&mut saved, out).map(drop)?)
     }
 
-    fn run(&self, command: &mut Command, objects: &[Object], system: CoordinateSystem) -> Result<()> {
-        let mut log = spool::anonymous(None)?;
+    fn run(&self, command: &mut Command, surfaces: &[Surface], system: CoordinateSystem) -> Result<()> {
+        let mut log = spool::file(self.temp_dir.as_deref())?;
         // Without this flag Blender reports success after a script has failed.
         command.args(["--python-exit-code", "1", "--python-expr", BRIDGE]);
         let mut child = command
@@ -63,8 +74,8 @@ impl Blender {
             .stdout(log.try_clone()?)
             .stderr(log.try_clone()?)
             .spawn()
-            .in_file(self.0.display())?;
-        let sent = send(objects, system, BufWriter::new(child.stdin.take().expect("standard input is piped")));
+            .in_file(self.program.display())?;
+        let sent = send(surfaces, system, BufWriter::new(child.stdin.take().expect("standard input is piped")));
         let status = child.wait()?;
         if status.success() && sent.is_ok() {
             return Ok(());
@@ -77,18 +88,19 @@ impl Blender {
             printed.lines().map(str::trim).filter(|line| !line.is_empty() && *line != "Blender quit").collect();
         let last = lines[lines.len().saturating_sub(3)..].join(" / ");
         bail!(
+            Io(io::ErrorKind::Other),
             "{} failed to load the mesh ({status}){}{last}",
-            self.0.display(),
+            self.program.display(),
             if last.is_empty() { "" } else { ": " }
         )
     }
 }
 
 /// A PLY for each object. Names travel in it as JSON, so they are never part of any code.
-fn send(objects: &[Object], system: CoordinateSystem, mut pipe: impl Write + Send) -> Result<()> {
-    for object in objects {
-        let about = format!("object {}", json!({ "name": object.name, "colour": object.colour }));
-        write_ply_object(object, WriteSettings { system, ..WriteSettings::default() }, about, &mut pipe)?;
+fn send(surfaces: &[Surface], system: CoordinateSystem, mut pipe: impl Write + Send) -> Result<()> {
+    for surface in surfaces {
+        let about = format!("object {}", json!({ "name": surface.name, "colour": surface.colour }));
+        write_ply_surface(surface, WriteSettings { system, ..WriteSettings::default() }, about, &mut pipe)?;
     }
     Ok(pipe.flush()?)
 }

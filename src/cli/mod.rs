@@ -1,31 +1,29 @@
-//! The command line: the only code that prints. Not part of the library's interface.
+//! The command line. It turns flags into options, and prints notices and rows. Not part of the library's interface.
 
 mod allocator;
 mod commands;
 mod console;
-mod destination;
 mod flags;
-mod grid_file;
+mod interrupt;
+mod keys;
 mod manual;
-mod metrics;
-mod model;
-mod pattern;
-mod record;
 mod report;
-mod volume;
+mod row;
 
+use std::io;
 use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 pub use self::allocator::Allocator;
 use self::commands::Command;
 use self::console::Console;
-use crate::error::{Error, Kind, Result};
+use crate::error::{ErrorKind, Result, error};
 use crate::formats::spool;
 use crate::parallel::lock;
+use crate::pipeline::Pipeline;
 
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
@@ -70,9 +68,9 @@ enum Job {
     Man,
 }
 
-/// How a command ended that has said all there is to say, from best to worst.
+/// How a command ended that has printed its own errors, from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Verdict {
+enum Outcome {
     Done,
     NotSolid,
     Failed,
@@ -81,43 +79,53 @@ enum Verdict {
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let console = Console::new(cli.quiet);
-    // A panic that is caught, as in a decoder, must print nothing; any other is told below.
+    let console = Arc::new(Console::new(cli.quiet));
+    // A panic that is caught, as in a decoder, must print nothing. Any other is reported below.
     std::panic::set_hook(Box::new(|panic| *lock(&LAST_PANIC) = panic.to_string()));
     let outcome = std::panic::catch_unwind(AssertUnwindSafe(|| run(cli, &console)));
-    let Ok(outcome) = outcome else {
-        console.error(format!("this is a bug in isomarch, which {}", lock(&LAST_PANIC).replace('\n', " ")));
-        return ExitCode::from(101);
-    };
-    let error = match outcome {
-        Ok(Verdict::Done) => return ExitCode::SUCCESS,
-        Ok(Verdict::NotSolid) => return ExitCode::from(3),
-        Ok(Verdict::Failed) => return ExitCode::FAILURE,
-        Err(error) => error,
-    };
-    let code = match error.kind() {
-        Kind::ClosedPipe => return ExitCode::SUCCESS,
-        Kind::Failed => 1,
-        Kind::Usage => 2,
-    };
-    console.error(&error);
-    ExitCode::from(code)
+    console.clear_progress();
+    if interrupt::has_happened() {
+        interrupt::die();
+    }
+    ExitCode::from(match outcome {
+        Ok(Ok(Outcome::Done)) => 0,
+        Ok(Ok(Outcome::Failed)) => 1,
+        Ok(Ok(Outcome::NotSolid)) => 3,
+        Ok(Err(error)) if error.kind() == ErrorKind::Io(io::ErrorKind::BrokenPipe) => 0,
+        Ok(Err(error)) => {
+            console.error(&error);
+            if error.kind() == ErrorKind::InvalidOptions { 2 } else { 1 }
+        }
+        Err(_) => {
+            console.say("error", &format!("this is a bug in isomarch, which {}", lock(&LAST_PANIC).replace('\n', " ")));
+            101
+        }
+    })
 }
 
-fn run(cli: Cli, console: &Console) -> Result<Verdict> {
-    // With this thread in the pool, `--threads 1` starts no other, and nothing is handed over.
+fn run(cli: Cli, console: &Arc<Console>) -> Result<Outcome> {
+    // With this thread in the pool, `--threads 1` starts no other worker.
     let threads = cli.threads.map_or(0, |threads| usize::from(threads).min(1024));
-    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global().map_err(Error::new)?;
-    if let Some(folder) = cli.temp_dir {
-        spool::FOLDER.get_or_init(|| folder);
-        spool::anonymous(None)?;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
+    pool.build_global().map_err(|error| error!(Io(io::ErrorKind::Other), "{error}"))?;
+    if let Some(folder) = &cli.temp_dir {
+        spool::file(Some(folder))?;
     }
+    let pipeline = Pipeline { observer: Some(console.clone()), temp_dir: cli.temp_dir, ..Pipeline::default() };
     match cli.command {
-        Job::Work(command) => return command.run(console),
+        Job::Work(command) => return command.run(pipeline, console),
         Job::Completions { shell } => manual::print_completions(shell, Cli::command())?,
         Job::Man => manual::print_page(Cli::command())?,
     }
-    Ok(Verdict::Done)
+    Ok(Outcome::Done)
+}
+
+#[test]
+fn every_hint_names_a_flag() {
+    let whole = Cli::command();
+    let arguments = whole.get_subcommands().chain([&whole]).flat_map(clap::Command::get_arguments);
+    let flags = Vec::from_iter(arguments.filter_map(|argument| Some(format!("--{}", argument.get_long()?))));
+    crate::hint::NAMES.iter().for_each(|name| assert!(flags.contains(&console::as_flag(name)), "{name}"));
 }
 
 #[test]

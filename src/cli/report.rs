@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::record::{Record, table};
+use super::row::{Row, table};
 use crate::error::{InFile, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -13,13 +13,13 @@ pub enum Layout {
     Csv,
 }
 
-/// Prints records as they come.
+/// Prints rows as they come.
 pub struct Report {
     layout: Layout,
     /// Standard output is taken by a mesh.
     to_stderr: bool,
     has_printed: bool,
-    /// The first record sets those of a CSV table.
+    /// The first row sets the columns of a CSV table.
     columns: Vec<String>,
 }
 
@@ -28,28 +28,23 @@ impl Report {
         Self { layout, to_stderr, has_printed: false, columns: vec![] }
     }
 
-    pub fn print(&mut self, record: &Record) -> Result<()> {
-        let text = self.form(record);
-        self.write(&text)
-    }
-
-    /// Records with the same fields. As text, several make a table.
-    pub fn print_table(&mut self, records: &[Record]) -> Result<()> {
+    /// Rows with the same fields. As text, several make a table.
+    pub fn print(&mut self, rows: &[Row]) -> Result<()> {
         let text = match self.layout {
-            Layout::Text if records.len() > 1 => table(records),
-            _ => records.iter().map(|record| self.form(record)).collect(),
+            Layout::Text if rows.len() > 1 => table(rows),
+            _ => rows.iter().map(|row| self.format(row)).collect(),
         };
         self.write(&text)
     }
 
-    fn form(&mut self, record: &Record) -> String {
+    fn format(&mut self, row: &Row) -> String {
         let is_first = !std::mem::replace(&mut self.has_printed, true);
         match self.layout {
             Layout::Silent => String::new(),
-            Layout::Json => record.json(),
-            Layout::Text => format!("{}{}", if is_first { "" } else { "\n" }, record.text()),
+            Layout::Json => row.json(),
+            Layout::Text => format!("{}{}", if is_first { "" } else { "\n" }, row.text()),
             Layout::Csv => {
-                let cells = record.cells();
+                let cells = row.cells();
                 if is_first {
                     self.columns = cells.iter().map(|(name, _)| name.clone()).collect();
                 }
@@ -57,10 +52,10 @@ impl Report {
                     cells.iter().find(|(name, _)| name == column).map(|(_, text)| text.clone()).unwrap_or_default()
                 };
                 let mut writer = csv::Writer::from_writer(Vec::new());
-                for row in
+                for line in
                     is_first.then(|| self.columns.clone()).into_iter().chain([self.columns.iter().map(cell).collect()])
                 {
-                    writer.write_record(row).expect("memory takes any row");
+                    writer.write_record(line).expect("memory takes any row");
                 }
                 String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
             }

@@ -3,23 +3,26 @@
 use rayon::prelude::*;
 
 use super::{Contour, Polygon};
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::geometry::polygon::Point;
 use crate::geometry::{Plane, triangulate};
-use crate::mesh::Mesh;
+use crate::hint::CENTER;
+use crate::mesh::Surface;
 
 /// Adds a solid for each polygon, from the plane up to this height along its normal.
-pub fn extrude(contour: &Contour, plane: Plane, height: f64, mesh: &mut Mesh) -> Result<()> {
+pub fn extrude(contour: &Contour, plane: Plane, height: f64, surface: &mut Surface) -> Result<()> {
     let polygons: Vec<_> = contour.polygons().collect();
     for Cap { points, sides, triangles } in polygons.into_par_iter().map(Cap::new).collect::<Result<Vec<_>>>()? {
-        let first = mesh.vertices.len() as u32;
+        let first = surface.vertices.len() as u32;
         for point in points.iter().map(|&point| plane.to_world(point.into())) {
-            mesh.vertices.extend([point, point + plane.normal * height].map(|corner| corner.as_vec3().to_array()));
+            surface
+                .vertices
+                .extend([point, point + plane.normal * height].map(|corner| corner.as_vec3().as_dvec3().to_array()));
         }
         let (low, high) = (|point: usize| first + 2 * point as u32, |point: usize| first + 2 * point as u32 + 1);
         let caps = triangles.into_iter().map(|[a, b, c]| [[a, b, c].map(high), [a, c, b].map(low)]);
         let walls = sides.into_iter().map(|[a, b]| [[low(a), low(b), high(b)], [low(a), high(b), high(a)]]);
-        mesh.triangles.extend(
+        surface.triangles.extend(
             caps.chain(walls).flatten().map(|[a, b, c]| if plane.is_mirrored() { [a, c, b] } else { [a, b, c] }),
         );
     }
@@ -41,8 +44,9 @@ impl Cap {
             // The triangles must have an area at the positions that will be written.
             points.extend(ring.iter().map(|point| point.map(|part| f64::from(part as f32))));
         }
-        let triangles = triangulate(&points, &sides)
-            .ok_or_else(|| Error::new("the outline is too fine for the 32-bit positions of a mesh; try --center"))?;
+        let triangles = triangulate(&points, &sides).ok_or_else(|| {
+            error!(OptionMismatch, "the outline is too fine for the 32-bit positions of a mesh; try {CENTER}")
+        })?;
         Ok(Self { points, sides, triangles })
     }
 }

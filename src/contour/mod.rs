@@ -1,22 +1,22 @@
 //! Polygons with holes and open lines in a plane, and what is done with them.
 
 mod band;
-#[cfg(feature = "cli")]
+#[cfg(feature = "formats")]
 mod extrude;
 mod measures;
 mod nest;
-#[cfg(feature = "cli")]
+#[cfg(feature = "formats")]
 mod simplify;
 
 use std::ops::Range;
 
 pub use band::band;
-#[cfg(feature = "cli")]
+#[cfg(feature = "formats")]
 pub use extrude::extrude;
 use glam::DAffine2;
 pub use measures::Measures;
 use rayon::prelude::*;
-#[cfg(feature = "cli")]
+#[cfg(feature = "formats")]
 pub use simplify::simplify;
 
 use crate::geometry::polygon::Point;

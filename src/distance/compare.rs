@@ -86,7 +86,7 @@ fn farthest(from: &Surface, to: &Bvh, mut most: f64) -> f64 {
         };
         Vec::from_iter(points.iter().scan(Nearest::default(), follow))
     };
-    let at_vertices: Vec<_> = from.points.par_chunks(RUN).flat_map_iter(of_run).collect();
+    let at_vertices: Vec<_> = from.vertices.par_chunks(RUN).flat_map_iter(of_run).collect();
     most = at_vertices.iter().fold(most, |most, nearest| most.max(nearest.distance));
 
     let floor = 1e-12 * from.bounds().diagonal();

@@ -18,8 +18,8 @@ pub fn self_intersections(surface: &Surface) -> Defect {
                 .any(|other| has_area(other) && meet(surface, own, other))
     };
     let cut: Vec<_> = surface.triangles.par_iter().enumerate().filter(is_cut).map(|(_, &triangle)| triangle).collect();
-    let place = cut.first().map(|&triangle| surface.corners(triangle).iter().sum::<DVec3>() / 3.0);
-    Defect { key: "self_intersections", count: cut.len() as u64, place }
+    let centroid = cut.first().map(|&triangle| surface.corners(triangle).iter().sum::<DVec3>() / 3.0);
+    Defect { name: "self_intersections", count: cut.len() as u64, position: centroid.map(Into::into) }
 }
 
 fn meet(surface: &Surface, first: [u32; 3], second: [u32; 3]) -> bool {

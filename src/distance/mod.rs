@@ -12,5 +12,5 @@ pub use bvh::Bvh;
 pub use compare::Comparison;
 pub use formula::Formula;
 pub use intersections::self_intersections;
-pub use sampling::{Density, Sampling};
+pub use sampling::{Density, Field, Function, Sampling};
 pub use signed::SignedDistance;

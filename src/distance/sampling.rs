@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use glam::{DAffine3, DMat3, DVec3};
 
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::geometry::Bounds;
 use crate::grid::{Content, Grid, Header, Placement, PlaneBuffer, PlaneSource, SampleType};
+use crate::hint::{RESOLUTION, SPACING};
 
 const MAX_SAMPLES: f64 = (1u64 << 33) as f64;
 /// The steps between a mesh and the last samples. With a half, the faces of a box lie between samples.
@@ -15,6 +16,15 @@ const MARGIN: f64 = 2.5;
 /// A function of the position.
 pub trait Field: Send + Sync {
     fn fill(&self, row: Row, values: &mut [f32]);
+}
+
+/// A caller's function of x, y and z.
+pub struct Function<F>(pub F);
+
+impl<F: Fn([f64; 3]) -> f64 + Send + Sync> Field for Function<F> {
+    fn fill(&self, row: Row, values: &mut [f32]) {
+        values.iter_mut().enumerate().for_each(|(index, value)| *value = self.0(row.at(index).into()) as f32);
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -80,29 +90,33 @@ impl Sampling {
     }
 
     /// `named_axes` are the storage axes of x, y and z.
-    pub fn grid<'a>(self, field: impl Field + 'a, named_axes: [usize; 3]) -> Result<Grid<'a>> {
+    pub fn grid<'a>(self, field: &'a dyn Field, named_axes: [usize; 3]) -> Result<Grid<'a>> {
         if !(1.0..=MAX_SAMPLES).contains(&self.counts.element_product()) {
             let [x, y, z] = self.counts.to_array();
-            return Err(Error::usage(format!(
-                "a grid of {x} × {y} × {z} is past the limit of 2^33 samples; choose a lower --resolution or a wider --spacing"
-            )));
+            return Err(error!(
+                InvalidOptions,
+                "a grid of {x} × {y} × {z} is past the limit of 2^33 samples; choose a lower {RESOLUTION} or a wider {SPACING}"
+            ));
         }
         let mut dims = [0; 3];
         (0..3).for_each(|axis| dims[named_axes[axis]] = self.counts[axis] as usize);
         let placement =
             Placement::new(DAffine3::from_mat3_translation(DMat3::from_diagonal(self.steps), self.first), named_axes);
         let source = SampledField { field, dims, affine: placement.affine };
-        Ok(Grid::new(Header { placement, content: Content::Distances, ..Header::new(dims, SampleType::F32)? }, source))
+        Ok(Grid::new(
+            Header { format: "formula", placement, content: Content::Distances, ..Header::new(dims, SampleType::F32)? },
+            source,
+        ))
     }
 }
 
-struct SampledField<F> {
-    field: F,
+struct SampledField<'a> {
+    field: &'a dyn Field,
     dims: [usize; 3],
     affine: DAffine3,
 }
 
-impl<F: Field> PlaneSource for SampledField<F> {
+impl PlaneSource for SampledField<'_> {
     fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
         let [width, height, _] = self.dims;
         let values: &mut [f32] = bytemuck::cast_slice_mut(into.fill(4 * width * height * planes.len()));

@@ -5,7 +5,7 @@ use glam::DVec3;
 use super::bvh::{Bvh, Nearest};
 use super::sampling::{Field, Row};
 use super::winding::Winding;
-use crate::mesh::{Closure, Object};
+use crate::mesh::{Closure, Surface};
 
 pub struct SignedDistance<'a> {
     bvh: Bvh<'a>,
@@ -17,14 +17,14 @@ pub struct SignedDistance<'a> {
 
 impl<'a> SignedDistance<'a> {
     /// The object must have a triangle.
-    pub fn new(object: &'a Object) -> Self {
-        let (bvh, bounds) = (Bvh::new(&object.surface), object.surface.bounds());
+    pub fn new(surface: &'a Surface) -> Self {
+        let (bvh, bounds) = (Bvh::new(surface), surface.bounds());
         let epsilon = 1e-9 * bounds.diagonal() + 1e-14 * bounds.max_abs_coordinate();
-        Self { winding: Winding::new(&bvh), bvh, is_closed: object.closure == Closure::Closed, epsilon }
+        Self { winding: Winding::new(&bvh), bvh, is_closed: surface.closure == Closure::Closed, epsilon }
     }
 }
 
-impl Field for &SignedDistance<'_> {
+impl Field for SignedDistance<'_> {
     fn fill(&self, row: Row, values: &mut [f32]) {
         let (mut last, mut is_inside, step) = (Nearest::default(), false, row.step.length());
         for (index, value) in values.iter_mut().enumerate() {

@@ -26,6 +26,7 @@ pub struct Input {
     steps: Vec<Step>,
     /// Every file opened from here, which no output may replace.
     opened: Arc<Mutex<BTreeSet<PathBuf>>>,
+    temp_dir: Option<Arc<Path>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,42 +36,57 @@ enum Step {
 }
 
 impl Input {
-    /// Opens a file, or standard input for `-`. Gzip is seen through.
+    /// Opens a file or a folder. Gzip is seen through.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_among(path, Arc::default())
+        let name = path.display().to_string();
+        let storage = Storage::open(path).in_file(&name)?;
+        Self { path: Some(path.into()), ..Self::new(name, storage) }.through_gzip(path)
     }
 
-    /// Opens another file that the user has named for the same job.
-    pub fn open_also(&self, path: &Path) -> Result<Self> {
-        Self::open_among(path, Arc::clone(&self.opened))
+    pub fn stdin() -> Result<Self> {
+        const NAME: &str = "standard input";
+        Self::new(NAME.into(), Storage::stdin().in_file(NAME)?).through_gzip(Path::new("/dev/stdin"))
     }
 
-    /// Stands where a file would, for a grid that is computed.
-    pub fn formula() -> Self {
-        Self {
-            name: "formula".into(),
-            path: None,
-            storage: Storage::Memory(Arc::default()),
-            steps: vec![],
-            opened: Arc::default(),
+    /// Reads a temporary file back.
+    pub fn of_spool(file: File) -> Result<Self> {
+        Ok(Self::new("the temporary copy of the input".into(), Storage::of_file(file)?))
+    }
+
+    fn new(name: String, storage: Storage) -> Self {
+        Self { name, path: None, storage, steps: vec![], opened: Arc::default(), temp_dir: None }
+    }
+
+    /// Also notes the file as opened.
+    fn through_gzip(mut self, path: &Path) -> Result<Self> {
+        lock(&self.opened).insert(path.into());
+        if self.first_bytes(3).in_file(&self.name)? == [0x1f, 0x8b, 8] {
+            self.steps.push(Step::Decode(Codec::Gzip));
         }
+        Ok(self)
     }
 
-    pub fn is_formula(&self) -> bool {
-        self.path.is_none() && self.name == Self::formula().name
+    /// The same input, which spools into this folder.
+    pub fn with_temp_dir(self, folder: Option<&Path>) -> Self {
+        Self { temp_dir: folder.map(Arc::from), ..self }
     }
 
     /// Opens a file that this one refers to, by a path relative to this one's folder.
     pub fn companion(&self, name: impl AsRef<Path>) -> Result<Self> {
         self.note_companion(name.as_ref())?;
-        Self::open_among(&self.companion_path(name.as_ref())?, Arc::clone(&self.opened))
+        let companion = Self::open(&self.companion_path(name.as_ref())?)?;
+        Ok(Self { opened: Arc::clone(&self.opened), temp_dir: self.temp_dir.clone(), ..companion })
     }
 
     /// Checks that a companion is there, and a file: a header must not lead to a device or a pipe.
     pub fn note_companion(&self, name: &Path) -> Result<()> {
         let path = self.companion_path(name)?;
         if !path.is_file() {
-            bail!("{} is missing, or is no file; put it where the header says", path.display());
+            bail!(
+                Io(io::ErrorKind::NotFound),
+                "{} is missing, or is no file; put it where the header says",
+                path.display()
+            );
         }
         lock(&self.opened).insert(path);
         Ok(())
@@ -78,27 +94,16 @@ impl Input {
 
     fn companion_path(&self, name: &Path) -> Result<PathBuf> {
         match self.folder().or(self.path.as_deref().and_then(Path::parent)) {
-            // A bare `-` would mean standard input.
-            Some(folder) if name == Path::new("-") => Ok(folder.join("./-")),
             Some(folder) => Ok(folder.join(name)),
-            None => bail!("the samples are in another file, which a pipe cannot lead to; give the header's path"),
+            None => bail!(
+                Unsupported,
+                "the samples are in another file, which a pipe cannot lead to; give the header's path"
+            ),
         }
     }
 
     pub fn folder(&self) -> Option<&Path> {
         self.path.as_deref().filter(|_| matches!(self.storage, Storage::Folder))
-    }
-
-    fn open_among(path: &Path, opened: Arc<Mutex<BTreeSet<PathBuf>>>) -> Result<Self> {
-        let is_stdin = path == Path::new("-");
-        let name = if is_stdin { "standard input".into() } else { path.display().to_string() };
-        lock(&opened).insert(if is_stdin { "/dev/stdin".into() } else { path.into() });
-        let storage = Storage::open(path).in_file(&name)?;
-        let mut input = Self { name, path: (!is_stdin).then(|| path.into()), storage, steps: vec![], opened };
-        if input.first_bytes(3).in_file(&input.name)? == [0x1f, 0x8b, 8] {
-            input.steps.push(Step::Decode(Codec::Gzip));
-        }
-        Ok(input)
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -212,7 +217,10 @@ impl Input {
         let mut bytes = Vec::new();
         self.stream()?.take(MAX_WHOLE_BYTES + 1).read_to_end(&mut bytes)?;
         if bytes.len() as u64 > MAX_WHOLE_BYTES {
-            bail!("this format is read up to 2 GiB; save the data in a plain binary one, such as NRRD or PLY");
+            bail!(
+                TooLarge,
+                "this format is read up to 2 GiB; save the data in a plain binary one, such as NRRD or PLY"
+            );
         }
         Ok(bytes)
     }
@@ -226,19 +234,14 @@ impl Input {
         if self.plain_file().is_some_and(|(_, offset)| offset == 0) {
             return Ok(self.clone());
         }
-        let mut file = super::spool::anonymous(None)?;
+        let mut file = super::spool::file(self.temp_dir.as_deref())?;
         io::copy(&mut self.stream()?, &mut file)?;
-        self.replaced_by(file)
+        Ok(Self { storage: Storage::of_file(file)?, steps: vec![], ..self.clone() })
     }
 
     /// Reads anywhere in an input that is `spooled`.
     pub fn seekable(&self) -> impl Read + Seek + Send + use<> {
         Cursor { storage: self.storage.clone(), position: 0, remembers: false }
-    }
-
-    /// A temporary file that stands in for this input.
-    pub fn replaced_by(&self, file: File) -> Result<Self> {
-        Ok(Self { storage: Storage::of_file(file)?, steps: vec![], ..self.clone() })
     }
 }
 

@@ -12,11 +12,14 @@ pub mod picture;
 mod ply_header;
 pub mod spool;
 mod storage;
+mod target;
 mod text;
 
+use crate::error::error;
 pub use input::Input;
-pub use output::{Output, Target};
+pub use output::{Output, Sink, Transaction, write_buffered};
 use overlaid::Overlaid;
+pub use target::{Target, Targets};
 
 /// What choosing an output format needs to know of it.
 #[derive(Debug, Clone, Copy)]
@@ -37,5 +40,5 @@ pub enum Encoding {
 /// Runs another crate's decoder, some of which panic on damaged files.
 fn catch_panic<T>(decode: impl FnOnce() -> crate::error::Result<T>) -> crate::error::Result<T> {
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode));
-    outcome.unwrap_or_else(|_| Err(crate::Error::new("the file is corrupt, and its decoder gave up; export it again")))
+    outcome.unwrap_or_else(|_| Err(error!(Malformed, "the file is corrupt, and its decoder gave up; export it again")))
 }

@@ -1,8 +1,8 @@
 //! Tables of labels' names and colours: those of 3D Slicer, FreeSurfer and ITK-SNAP, and CSV.
 
 use super::{Input, text};
-use crate::error::{Error, Result, bail};
-use crate::grid::Label;
+use crate::error::{Result, bail, error};
+use crate::grid::LabelEntry;
 
 /// The columns of the value and the name, and the first of the colour.
 #[derive(Clone, Copy)]
@@ -12,9 +12,9 @@ struct Columns {
     colour: Option<usize>,
 }
 
-pub fn read(input: &Input) -> Result<Vec<Label>> {
+pub fn read(input: &Input) -> Result<Vec<LabelEntry>> {
     let rows = rows(&input.text()?);
-    let (mut columns, mut labels) = (None, Vec::<Label>::new());
+    let (mut columns, mut labels) = (None, Vec::<LabelEntry>::new());
     for (line, cells) in &rows {
         let is_number = |column: usize| cells.get(column).is_some_and(|cell| text::number(cell).is_some());
         let guess = match cells.len() {
@@ -27,9 +27,9 @@ pub fn read(input: &Input) -> Result<Vec<Label>> {
             Some(value) => {
                 let colour = colour.map_or(Ok(None), |first| colour_of(cells.get(first..).unwrap_or_default()));
                 let colour = colour.map_err(|()| {
-                    Error::new(format!("line {line}: a colour is #RRGGBB, or three numbers from 0 to 255"))
+                    error!(Malformed, "line {line}: a colour is #RRGGBB, or three numbers from 0 to 255")
                 })?;
-                labels.push(Label {
+                labels.push(LabelEntry {
                     value,
                     layer: 0,
                     name: cells.get(name).filter(|name| !name.is_empty()).cloned(),
@@ -37,15 +37,15 @@ pub fn read(input: &Input) -> Result<Vec<Label>> {
                 });
             }
             None if labels.is_empty() && (columns.is_none() || header(cells).is_some()) => columns = header(cells),
-            None => bail!("line {line}: there is no whole number for the label; mend the row"),
+            None => bail!(Malformed, "line {line}: there is no whole number for the label; mend the row"),
         }
     }
     labels.sort_by_key(|label| label.value);
     labels.dedup();
     match labels.windows(2).find(|pair| pair[0].value == pair[1].value) {
-        Some(pair) => bail!("label {} is listed twice; keep one row", pair[0].value),
+        Some(pair) => bail!(Malformed, "label {} is listed twice; keep one row", pair[0].value),
         None if labels.is_empty() => {
-            bail!("there are no labels in it; give rows of a number, a name and perhaps a colour")
+            bail!(Malformed, "there are no labels in it; give rows of a number, a name and perhaps a colour")
         }
         None => Ok(labels),
     }

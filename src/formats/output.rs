@@ -1,175 +1,221 @@
 //! Outputs that appear whole or not at all.
+//!
+//! A file is written as a temporary one in its target's folder. Once finished it is closed, since a job may
+//! write thousands, and waits under a hidden name until all are renamed. What goes to a pipe waits in a spool.
 
-use std::fmt;
 use std::fs::{self, File};
-use std::io::{self, Seek, Write};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use super::spool::{self, Draft};
-use crate::error::{Error, InFile, Result, bail};
+use cap_tempfile::cap_std::fs::Dir;
+use cap_tempfile::{TempFile, ambient_authority};
+use tempfile::TempPath;
 
-/// Where an output goes.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Target {
-    Stdout,
-    Path(PathBuf),
-}
+use super::{Target, spool};
+use crate::error::{InFile, Result, bail, error};
 
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Stdout => f.write_str("standard output"),
-            Self::Path(path) => path.display().fmt(f),
-        }
-    }
-}
+/// What the writer of a format writes to.
+pub trait Sink: Write + Seek + Send {}
 
-impl Target {
-    pub fn new(path: &Path) -> Self {
-        if path == Path::new("-") || path == Path::new("/dev/stdout") { Self::Stdout } else { Self::Path(path.into()) }
-    }
+impl<T: Write + Seek + Send> Sink for T {}
 
-    /// The file's name in lower case, for matching its extension.
-    pub fn lowercase_name(&self) -> String {
-        match self {
-            Self::Stdout => String::new(),
-            Self::Path(path) => path.file_name().unwrap_or_default().to_string_lossy().to_lowercase(),
-        }
-    }
-
-    /// A pipe or a device: something to write to, never to replace.
-    pub fn is_stream(&self) -> bool {
-        match self {
-            Self::Stdout => true,
-            Self::Path(path) => path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()),
-        }
-    }
-
-    /// The file that will be replaced, with links followed.
-    fn destination(&self) -> Option<PathBuf> {
-        let Self::Path(path) = self else { return None };
-        let mut path = std::path::absolute(path).ok().filter(|_| !self.is_stream())?;
-        // A link may point to a file that is yet to be made.
-        for _ in 0..40 {
-            let Ok(linked) = path.read_link() else { break };
-            path = path.parent()?.join(linked);
-        }
-        let existing = path.ancestors().find(|ancestor| ancestor.exists())?;
-        let mut destination = existing.canonicalize().ok()?;
-        for part in path.strip_prefix(existing).ok()? {
-            if part == ".." {
-                destination.pop();
-            } else {
-                destination.push(part);
-            }
-        }
-        Some(destination)
-    }
-
-    /// Refuses targets that are one another, or one of the inputs.
-    pub fn check_distinct<'a>(targets: impl IntoIterator<Item = &'a Self>, inputs: &[PathBuf]) -> Result<()> {
-        let inputs: Vec<_> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
-        let mut seen = std::collections::HashSet::new();
-        for target in targets {
-            let destination = target.destination();
-            if destination.as_ref().is_some_and(|path| inputs.contains(path)) {
-                return Err(Error::usage("this output is also an input; choose another name")).in_file(target);
-            }
-            if (destination.is_some() || *target == Self::Stdout) && !seen.insert(destination) {
-                return Err(Error::usage("two outputs would go here; give each its own name")).in_file(target);
-            }
-        }
-        Ok(())
-    }
-}
-
-/// A file to write, of which nothing shows at the target before `commit`.
+/// A file that is being written, of which nothing shows at its target yet.
 pub struct Output {
     pub target: Target,
-    body: Body,
+    pub file: File,
+    /// Where a writer should spool what has to wait.
+    pub temp_dir: Option<PathBuf>,
 }
 
-enum Body {
-    Draft { draft: Draft, folder: PathBuf, destination: PathBuf },
-    Spool(File),
+/// The outputs of one job. Dropped without `commit`, it leaves every target as it was.
+pub struct Transaction<'a> {
+    temp_dir: Option<&'a Path>,
+    streams: Vec<Output>,
+    files: Vec<FinishedFile>,
 }
 
-impl Output {
-    pub fn create(target: Target) -> Result<Self> {
-        let body = Self::body(&target).in_file(&target)?;
-        Ok(Self { target, body })
-    }
+struct FinishedFile {
+    target: Target,
+    hidden: TempPath,
+    destination: PathBuf,
+}
 
-    fn body(target: &Target) -> Result<Body> {
-        let Some(destination) = target.destination() else { return Ok(Body::Spool(spool::anonymous(None)?)) };
+/// The folder in which the temporary file for a destination is made.
+struct Folder {
+    path: PathBuf,
+    handle: Dir,
+    destination: PathBuf,
+}
+
+impl Folder {
+    /// `None` for a pipe or a device.
+    fn open(target: &Target) -> Result<Option<Self>> {
+        let Some(destination) = target.destination() else { return Ok(None) };
         if destination.is_dir() {
-            bail!("this is a folder; name a file in it");
+            bail!(Io(io::ErrorKind::IsADirectory), "this is a folder; name a file in it");
         }
         // Missing folders are made last, so that a failed run leaves none.
-        let folder = destination.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&destination).to_owned();
-        match Draft::new(&folder) {
-            Ok(draft) => Ok(Body::Draft { draft, folder, destination }),
-            Err(error) => bail!("cannot write in {}: {error}", folder.display()),
-        }
+        let path = destination.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&destination).to_owned();
+        let handle = Dir::open_ambient_dir(&path, ambient_authority()).map_err(|error| cannot_write(&path, error))?;
+        Ok(Some(Self { path, handle, destination }))
     }
 
-    pub fn file(&self) -> &File {
-        match &self.body {
-            Body::Draft { draft, .. } => &draft.file,
-            Body::Spool(file) => file,
-        }
+    /// On Linux the file has no name, so that not even a killed process leaves it behind.
+    fn temp_file(&self) -> Result<TempFile<'_>> {
+        TempFile::new(&self.handle).map_err(|error| cannot_write(&self.path, error))
     }
 
-    /// A temporary file on the same disk.
-    pub fn spool(&self) -> Result<File> {
-        spool::anonymous(match &self.body {
-            Body::Draft { folder, .. } => Some(folder),
-            Body::Spool(_) => None,
-        })
-    }
-
-    /// Closes a finished file, since a process may not have thousands open. Returns what commits it.
-    pub fn set_aside(self) -> Result<Box<dyn FnOnce() -> Result<()>>> {
-        let Body::Draft { draft, folder, destination } = self.body else {
-            return Ok(Box::new(|| Self::commit_all(vec![self])));
-        };
-        let (target, name) = (self.target.clone(), draft.close(&folder).in_file(&self.target)?);
-        Ok(Box::new(move || {
-            destination
-                .parent()
-                .map_or(Ok(()), fs::create_dir_all)
-                .and_then(|()| Ok(name.persist(destination)?))
-                .in_file(target)
-        }))
-    }
-
-    /// Streams go first: they can still fail, and then no file has been touched.
-    pub fn commit_all(mut outputs: Vec<Self>) -> Result<()> {
-        outputs.sort_by_key(|output| matches!(output.body, Body::Draft { .. }));
-        outputs.into_iter().try_for_each(|Self { target, body }| match body.commit(&target) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            outcome => outcome.in_file(target),
-        })
+    fn close(&self, file: TempFile) -> io::Result<TempPath> {
+        let mut file = Some(file);
+        let name_it =
+            |path: &Path| file.take().map_or(Ok(()), |file| file.replace(path.file_name().unwrap_or_default()));
+        Ok(tempfile::Builder::new().prefix(".isomarch-").rand_bytes(16).make_in(&self.path, name_it)?.into_temp_path())
     }
 }
 
-impl Body {
-    fn commit(self, target: &Target) -> io::Result<()> {
-        match self {
-            Self::Draft { draft, destination, .. } => {
-                destination.parent().map_or(Ok(()), fs::create_dir_all)?;
-                if let Ok(older) = destination.metadata() {
-                    draft.file.set_permissions(older.permissions())?;
+fn cannot_write(folder: &Path, error: io::Error) -> crate::Error {
+    error!(Io(error.kind()), "cannot write in {}: {error}", folder.display())
+}
+
+impl<'a> Transaction<'a> {
+    pub fn new(temp_dir: Option<&'a Path>) -> Self {
+        Self { temp_dir, streams: vec![], files: vec![] }
+    }
+
+    /// Finds out before the work starts whether a target's folder can be written in.
+    pub fn check(target: &Target) -> Result<()> {
+        Folder::open(target)
+            .and_then(|folder| folder.map_or(Ok(()), |folder| folder.temp_file().map(drop)))
+            .in_file(target)
+    }
+
+    /// Writes one output through a buffer. `poll` is called before each block, and may cancel.
+    pub fn write(
+        &mut self,
+        target: &Target,
+        poll: &(dyn Fn() -> Result<()> + Sync),
+        write: impl FnOnce(&mut dyn Sink) -> Result<()>,
+    ) -> Result<()> {
+        self.write_together(std::slice::from_ref(target), |outputs| write_buffered(&outputs[0].file, poll, write))
+            .in_file(target)
+    }
+
+    /// Writes several outputs at the same time, as a streaming job does.
+    pub fn write_together<T>(&mut self, targets: &[Target], write: impl FnOnce(&[Output]) -> Result<T>) -> Result<T> {
+        let folders = targets.iter().map(|target| Folder::open(target).in_file(target)).collect::<Result<Vec<_>>>()?;
+        let mut temp_files = Vec::new();
+        let mut outputs = Vec::new();
+        for (target, folder) in targets.iter().zip(&folders) {
+            let temp_file = folder.as_ref().map(Folder::temp_file).transpose().in_file(target)?;
+            let file = match &temp_file {
+                Some(temp_file) => temp_file.as_file().try_clone().in_file(target)?.into_std(),
+                None => spool::file(self.temp_dir).in_file(target)?,
+            };
+            let temp_dir = self.temp_dir.or(folder.as_ref().map(|folder| &*folder.path)).map(Path::to_owned);
+            outputs.push(Output { target: target.clone(), file, temp_dir });
+            temp_files.push(folder.as_ref().zip(temp_file));
+        }
+
+        let result = write(&outputs)?;
+        for (output, temp_file) in outputs.into_iter().zip(temp_files) {
+            match temp_file {
+                Some((folder, temp_file)) => {
+                    let hidden = folder.close(temp_file).in_file(&output.target)?;
+                    self.files.push(FinishedFile {
+                        target: output.target,
+                        hidden,
+                        destination: folder.destination.clone(),
+                    });
                 }
-                draft.publish(&destination)
-            }
-            Self::Spool(mut file) => {
-                file.rewind()?;
-                match target {
-                    Target::Stdout => io::copy(&mut file, &mut io::stdout().lock()).and_then(|_| io::stdout().flush()),
-                    Target::Path(path) => io::copy(&mut file, &mut File::options().write(true).open(path)?).map(drop),
-                }
+                None => self.streams.push(output),
             }
         }
+        Ok(result)
     }
+
+    /// Does all that is likely to fail before it replaces the first file.
+    pub fn commit(self) -> Result<()> {
+        for output in self.streams {
+            match send(&output) {
+                // The reader has seen enough.
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+                outcome => outcome.in_file(output.target)?,
+            }
+        }
+        self.files.iter().try_for_each(|file| file.prepare().in_file(&file.target))?;
+        let rename =
+            |file: FinishedFile| file.hidden.persist(file.destination).map_err(io::Error::from).in_file(file.target);
+        self.files.into_iter().try_for_each(rename)
+    }
+}
+
+impl FinishedFile {
+    /// Makes the destination's folder, and takes on the permissions of a file that is there already.
+    fn prepare(&self) -> io::Result<()> {
+        self.destination.parent().map_or(Ok(()), fs::create_dir_all)?;
+        match self.destination.metadata() {
+            Ok(older) => fs::set_permissions(&self.hidden, older.permissions()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// Copies a spool to its pipe or device.
+fn send(Output { target, file, .. }: &Output) -> io::Result<()> {
+    let mut file = file;
+    file.rewind()?;
+    match target {
+        Target::Stdout => io::copy(&mut file, &mut io::stdout().lock()).and_then(|_| io::stdout().flush()),
+        Target::Path(path) => io::copy(&mut file, &mut File::options().write(true).open(path)?).map(drop),
+    }
+}
+
+/// Runs a format's writer through a buffer. `poll` is called before each block, and may cancel.
+pub fn write_buffered(
+    sink: impl Sink,
+    poll: &(dyn Fn() -> Result<()> + Sync),
+    write: impl FnOnce(&mut dyn Sink) -> Result<()>,
+) -> Result<()> {
+    let mut buffer = BufWriter::with_capacity(1 << 18, Polled { sink, poll });
+    write(&mut buffer)?;
+    Ok(buffer.flush()?)
+}
+
+struct Polled<'a, S> {
+    sink: S,
+    poll: &'a (dyn Fn() -> Result<()> + Sync),
+}
+
+impl<S: Write> Write for Polled<'_, S> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        (self.poll)().map_err(io::Error::other)?;
+        self.sink.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.sink.flush()
+    }
+}
+
+impl<S: Seek> Seek for Polled<'_, S> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.sink.seek(to)
+    }
+}
+
+#[test]
+fn a_transaction_leaves_whole_files_or_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a");
+    let written = || {
+        let mut transaction = Transaction::new(None);
+        transaction.write(&Target::Path(path.clone()), &|| Ok(()), |out| Ok(out.write_all(b"whole")?)).unwrap();
+        transaction
+    };
+    drop(written());
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+
+    written().commit().unwrap();
+    assert_eq!((folder.path().read_dir().unwrap().count(), fs::read(&path).unwrap()), (1, b"whole".to_vec()));
 }

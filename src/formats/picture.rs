@@ -2,17 +2,18 @@
 
 use std::io::Write;
 
-use super::{Encoding, FileType, Output};
-use crate::error::{InFile, Result};
+use super::{Encoding, FileType};
+use crate::error::Result;
 use crate::render::Picture;
 
 pub const PNG: FileType = FileType { name: "png", encoding: Encoding::Binary };
 
-pub fn write(picture: &Picture, output: &Output) -> Result<()> {
+pub fn write(picture: &Picture, out: &mut dyn Write) -> Result<()> {
     let mut bytes = Vec::new();
     let mut encoder = png::Encoder::new(&mut bytes, picture.size[0] as u32, picture.size[1] as u32);
     encoder.set_color(png::ColorType::Rgb);
     encoder.set_deflate_compression(png::DeflateCompression::Level(3));
     let encoded = encoder.write_header().and_then(|mut writer| writer.write_image_data(picture.pixels.as_flattened()));
-    encoded.map_err(std::io::Error::from).and_then(|()| output.file().write_all(&bytes)).in_file(&output.target)
+    encoded.map_err(std::io::Error::from)?;
+    Ok(out.write_all(&bytes)?)
 }

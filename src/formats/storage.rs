@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::parallel::lock;
 
 #[derive(Clone)]
@@ -36,15 +36,15 @@ impl Storage {
     }
 
     pub fn open(path: &Path) -> Result<Self> {
-        if path.is_dir() && path != Path::new("-") {
+        if path.is_dir() {
             return Ok(Self::Folder);
         }
-        if path != Path::new("-") {
-            let file = File::open(path).map_err(|error| Error::new(format!("cannot open it: {error}")))?;
-            return Self::of_file(file);
-        }
+        Self::of_file(File::open(path).map_err(|error| error!(Io(error.kind()), "cannot open it: {error}"))?)
+    }
+
+    pub fn stdin() -> Result<Self> {
         if io::IsTerminal::is_terminal(&io::stdin()) {
-            return Err(Error::usage("this is a terminal; pipe a file in, or name one"));
+            return Err(error!(InvalidOptions, "this is a terminal; pipe a file in, or name one"));
         }
         Ok(Self::of_pipe(io::stdin()))
     }

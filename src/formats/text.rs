@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::error::Error;
+use crate::error::{Error, error};
 
 /// UTF-8, unless a byte-order mark says otherwise.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
@@ -36,15 +36,12 @@ pub fn number(word: &str) -> Option<f64> {
 pub fn coordinate(line: usize, word: &str) -> Result<f64, Error> {
     let value = number(word).or_else(|| number(&word.replacen(',', ".", 1))).filter(|value| value.is_finite());
     value.ok_or_else(|| {
-        Error::new(format!(
-            "line {line}: '{}' is not a finite number; mend it, or export the file again",
-            excerpt(word)
-        ))
+        error!(Malformed, "line {line}: '{}' is not a finite number; mend it, or export the file again", excerpt(word))
     })
 }
 
 pub fn not_a_number(line: usize, word: &str) -> Error {
-    Error::new(format!("line {line}: '{}' is not a number; mend it, or write NaN for a missing value", excerpt(word)))
+    error!(Malformed, "line {line}: '{}' is not a number; mend it, or write NaN for a missing value", excerpt(word))
 }
 
 /// Short enough for a message.

@@ -8,6 +8,17 @@ pub fn rows(affine: DAffine3) -> [[f64; 4]; 4] {
     DMat4::from(affine).transpose().to_cols_array_2d().map(|row| row.map(|entry| entry + 0.0))
 }
 
+/// The inverse of `rows`, without the last row.
+pub fn from_rows([x, y, z]: [[f64; 4]; 3]) -> DAffine3 {
+    DAffine3::from_mat4(DMat4::from_cols_array_2d(&[x, y, z, [0.0, 0.0, 0.0, 1.0]]).transpose())
+}
+
+/// The unit vector along one of any size; `None` for a zero vector.
+pub fn direction(vector: [f64; 3]) -> Option<DVec3> {
+    let vector = DVec3::from(vector);
+    (vector / vector.abs().max_element()).try_normalize()
+}
+
 /// The smallest singular value: no unit vector comes out shorter. Zero for a singular map.
 pub fn min_singular_value(matrix: DMat3) -> f64 {
     // One-sided Jacobi: turn pairs of columns until all are orthogonal; their lengths then are

@@ -35,17 +35,20 @@ impl CoordinateSystem {
 
 /// The directions in the patient towards which x, y and z grow.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Space {
+    /// Right, anterior and superior, as in NIfTI.
     Ras,
+    /// Left, posterior and superior, as in DICOM.
     Lps,
 }
 
 impl Space {
-    pub fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         [Self::Ras, Self::Lps].into_iter().find(|space| space.name().eq_ignore_ascii_case(name))
     }
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Ras => "RAS",
             Self::Lps => "LPS",
@@ -53,7 +56,10 @@ impl Space {
     }
 }
 
+/// A unit of length.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the names say it")]
 pub enum Unit {
     Kilometre,
     Metre,
@@ -82,22 +88,24 @@ const UNITS: [(Unit, f64, &[&str]); 10] = [
 ];
 
 impl Unit {
-    pub fn all() -> impl Iterator<Item = Self> {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
         UNITS.into_iter().map(|(unit, ..)| unit)
     }
 
+    /// The unit that is spelled so, such as `mm` or `microns`.
     pub fn named(name: &str) -> Option<Self> {
         let name = name.trim().to_lowercase();
         let singular = name.strip_suffix('s').filter(|stem| stem.len() > 3).unwrap_or(&name);
         Self::all().find(|&unit| UNITS[unit as usize].2.iter().any(|known| *known == name || *known == singular))
     }
 
+    /// The short name, such as `mm`.
     pub fn name(self) -> &'static str {
         UNITS[self as usize].2[0]
     }
 
     /// How many of the other unit make one of this.
-    pub fn in_terms_of(self, other: Self) -> f64 {
+    pub(crate) fn in_terms_of(self, other: Self) -> f64 {
         round_decimal(UNITS[self as usize].1 / UNITS[other as usize].1)
     }
 }

@@ -6,12 +6,14 @@ mod coordinates;
 mod plane;
 pub mod polygon;
 pub mod triangle;
-#[cfg(feature = "cli")]
+#[cfg(feature = "formats")]
 mod triangulation;
 
-pub use affine::{AxisOrder, euler_rotation, f32_spacing, is_singular, min_singular_value, rotation, rows};
+pub use affine::{
+    AxisOrder, direction, euler_rotation, f32_spacing, from_rows, is_singular, min_singular_value, rotation, rows,
+};
 pub use bounds::Bounds;
 pub use coordinates::{CoordinateSystem, Space, Unit, round_decimal};
 pub use plane::Plane;
-#[cfg(feature = "cli")]
+#[cfg(feature = "formats")]
 pub use triangulation::triangulate;

@@ -5,7 +5,7 @@ use crate::error::Result;
 
 /// What is known of one value of a label map.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Label {
+pub struct LabelEntry {
     pub value: i128,
     /// The frame that has it, where labels overlap.
     pub layer: usize,

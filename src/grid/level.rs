@@ -56,7 +56,7 @@ impl Rescale {
 impl Level {
     pub fn checked(self) -> Result<Self> {
         if !self.value.is_finite() {
-            bail!("the level must be a finite number");
+            bail!(OptionMismatch, "the level must be a finite number");
         }
         Ok(self)
     }

@@ -20,7 +20,7 @@ use std::ops::Range;
 
 pub use array::Element;
 pub use guess::{LevelChoice, halfway};
-pub use labels::Label;
+pub use labels::LabelEntry;
 pub use level::{Inside, Level, Rescale};
 pub use placement::Placement;
 pub(crate) use sample::with_sample_type;
@@ -30,14 +30,12 @@ pub use source::{Access, Converted, PlaneBuffer, PlaneSource};
 pub use stats::SampleStats;
 
 use crate::error::{Result, bail};
+use crate::hint::CROP;
 use crate::parallel;
 
 /// Keeps the vertices of one layer within 32-bit indices.
 const MAX_PLANE_SAMPLES: usize = 1 << 30;
 const MAX_SIDE: usize = 1 << 28;
-
-/// Told the share of a pass that is done, from 0 to 1.
-pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
 
 pub struct Grid<'a> {
     pub header: Header,
@@ -47,6 +45,8 @@ pub struct Grid<'a> {
 /// All that is known of a grid without reading its samples.
 #[derive(Debug, Clone)]
 pub struct Header {
+    /// The name of the format that it was read from.
+    pub format: &'static str,
     pub dims: [usize; 3],
     pub sample_type: SampleType,
     /// The type in the file, which differs where no-data has become NaN.
@@ -59,7 +59,7 @@ pub struct Header {
     /// How many time points or channels the file has. The grid is one of them.
     pub frames: usize,
     pub frame: usize,
-    pub labels: Vec<Label>,
+    pub labels: Vec<LabelEntry>,
     /// What the user should know about how the file was read.
     pub notes: Vec<String>,
 }
@@ -82,6 +82,7 @@ impl Header {
         check_size(dims)?;
         let (rescale, placement) = Default::default();
         Ok(Self {
+            format: "array",
             dims,
             sample_type,
             file_type: sample_type,
@@ -126,12 +127,13 @@ impl Header {
 /// A source that can be narrowed may be past these limits until it is.
 pub fn check_size(dims @ [nx, ny, nz]: [usize; 3]) -> Result<()> {
     if dims.contains(&0) {
-        bail!("the grid is {nx} × {ny} × {nz}, so it has no samples");
+        bail!(Malformed, "the grid is {nx} × {ny} × {nz}, so it has no samples");
     }
     if dims.iter().any(|&side| side > MAX_SIDE) || nx.saturating_mul(ny) > MAX_PLANE_SAMPLES {
         bail!(
+            TooLarge,
             "a grid of {nx} × {ny} × {nz} is past the limit of 2^28 samples a side and 2^30 a plane; \
-             check the header, or keep it as Zarr or HDF5 and read it in tiles with --crop"
+             check the header, or keep it as Zarr or HDF5 and read it in tiles with {CROP}"
         );
     }
     Ok(())

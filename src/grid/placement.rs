@@ -4,6 +4,7 @@ use glam::{DAffine3, DMat3, DVec3};
 
 use crate::error::{Result, bail};
 use crate::geometry::{AxisOrder, Bounds, CoordinateSystem, Space, is_singular, min_singular_value};
+use crate::hint::{BOUNDS, SPACING};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Placement {
@@ -175,10 +176,16 @@ impl Placement {
 
     pub fn check(&self) -> Result<()> {
         if !self.affine.is_finite() {
-            bail!("the grid's affine holds a number that is not finite; give --bounds, or mend the header");
+            bail!(
+                OptionMismatch,
+                "the grid's affine holds a number that is not finite; give {BOUNDS}, or mend the header"
+            );
         }
         if is_singular(self.affine.matrix3) {
-            bail!("the grid's affine is singular, so it has no volume; give --spacing or --bounds, or mend the header");
+            bail!(
+                OptionMismatch,
+                "the grid's affine is singular, so it has no volume; give {SPACING} or {BOUNDS}, or mend the header"
+            );
         }
         Ok(())
     }

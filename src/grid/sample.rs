@@ -63,6 +63,13 @@ impl SampleType {
         Self::all().find(|sample_type| sample_type.kind() == kind && sample_type.size() == size)
     }
 
+    /// By NumPy's name, or by Rust's. `u8` and `i8` are Rust's: one byte.
+    pub fn named(name: &str) -> Result<Self, String> {
+        let names = |each: Self| [each.name().into(), format!("{}{}", each.kind(), 8 * each.size())];
+        let found = Self::all().find(|&each| names(each).contains(&name.to_lowercase()));
+        found.ok_or_else(|| format!("the types are {}", Vec::from_iter(Self::all().map(Self::name)).join(", ")))
+    }
+
     pub fn name(self) -> &'static str {
         NAMES[self as usize].1
     }

@@ -124,6 +124,7 @@ impl<'a> Slicer<'a> {
         let sizes = ((shadow.max.truncate() - first) / step + SLACK).floor().max(DVec2::ZERO) + 1.0;
         if sizes.element_product() > MAX_OBLIQUE_SAMPLES {
             bail!(
+                TooLarge,
                 "an oblique plane would need {} × {} samples, past the limit of 2^28; cut along the grid",
                 sizes.x,
                 sizes.y

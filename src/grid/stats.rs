@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex};
 use fearless_simd::dispatch;
 
 use super::histogram::Histogram;
-use super::{Access, Grid, Header, PlaneBuffer, PlaneSource, Progress, Rescale, Sample, with_sample_type};
+use super::{Access, Grid, Header, PlaneBuffer, PlaneSource, Rescale, Sample, with_sample_type};
 use crate::error::Result;
+use crate::observer::Progress;
 use crate::parallel::lock;
 
 /// Its methods give rescaled values; its fields hold stored ones.
@@ -157,7 +158,7 @@ impl<'a> Grid<'a> {
             },
             |(end, stats)| {
                 total.add(stats);
-                progress(*end as f64 / self.header.dims[2] as f64);
+                progress(*end as f64 / self.header.dims[2] as f64)?;
                 Ok(())
             },
         )?;

@@ -6,6 +6,7 @@ use super::Border;
 use super::cells::{Run, SetBits};
 use super::signs::{Lattice, shifted};
 use crate::grid::Sample;
+use crate::mesh::VertexSite;
 
 /// Where on its edge a vertex lies.
 #[derive(Debug, Clone, Copy)]
@@ -66,6 +67,22 @@ pub fn crossed<const AXIS: usize>(lattice: Lattice, from: &[u64], to: &[u64], ru
             1 => to[word + lattice.row_words],
             _ => to[word],
         }
+}
+
+/// Appends the sites of the vertices that `VertexPlacer::place` makes for the same edges, in the same order.
+/// `from` has the bits of plane `z`.
+pub fn push_sites<const AXIS: usize>(
+    lattice: Lattice,
+    runs: &[Run],
+    [from, to]: [&[u64]; 2],
+    z: isize,
+    sites: &mut Vec<VertexSite>,
+) {
+    for run in runs {
+        let start = |bit: usize| [run.x as i32 + bit as i32 - 1, run.y as i32 - 1, z as i32];
+        let bits = SetBits(crossed::<AXIS>(lattice, from, to, run));
+        sites.extend(bits.map(|bit| VertexSite::Edge { start: start(bit), axis: AXIS as u8 }));
+    }
 }
 
 /// Places the vertices of one slab.

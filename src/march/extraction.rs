@@ -13,8 +13,9 @@ use super::slab::{Kernel, Scratch, Seam, SlabTotals};
 use super::trilinear::Trilinear;
 use super::{Border, Topology, precision};
 use crate::error::Result;
-use crate::grid::{Grid, Inside, Level, Progress, with_sample_type};
-use crate::mesh::{Patch, Patches};
+use crate::grid::{Grid, Inside, Level, with_sample_type};
+use crate::mesh::{Patch, PatchSource};
+use crate::observer::Progress;
 
 /// A patch of this size stays in the cache on its way to a file.
 const PATCH_TRIANGLES: usize = 1 << 16;
@@ -66,6 +67,7 @@ impl<'a> Extraction<'a> {
             trilinear: (topology == Topology::Trilinear)
                 .then(|| Trilinear::new(orientation, stored_level, level.inside == Inside::Above)),
             placement,
+            records_sites: false,
         };
         // An open surface needs a cell whose corners are all samples.
         let is_flat = border == Border::Open && header.dims.contains(&1);
@@ -77,6 +79,12 @@ impl<'a> Extraction<'a> {
         let [start, end] =
             [index, index + 1].map(|index| (self.layers.len() as u64 * u64::from(index) / u64::from(count)) as usize);
         Self { layers: start..end, ..self }
+    }
+
+    /// Has each patch say where in the grid its vertices are.
+    pub fn with_sites(mut self) -> Self {
+        self.kernel.records_sites = true;
+        self
     }
 
     pub fn is_empty(&self) -> bool {
@@ -113,7 +121,7 @@ impl<'a> Extraction<'a> {
     }
 }
 
-impl Patches for Extraction<'_> {
+impl PatchSource for Extraction<'_> {
     type Findings = SlabTotals;
 
     /// The middle of the grid, in the output's coordinates.
@@ -154,7 +162,7 @@ impl Patches for Extraction<'_> {
                     total.seams[0] = slab.totals.seams[0];
                 }
                 total.seams[1] = slab.totals.seams[1];
-                progress((slab.layers.end - self.layers.start) as f64 / self.layers.len() as f64);
+                progress((slab.layers.end - self.layers.start) as f64 / self.layers.len() as f64)?;
                 accept(&slab.patch, &mut slab.prepared)
             },
         )?;
@@ -177,7 +185,7 @@ mod tests {
             measures.add(part);
             mesh.append(patch)
         };
-        extraction.run(prepare, accept, &|_| {}).unwrap();
+        extraction.run(prepare, accept, crate::observer::UNOBSERVED).unwrap();
         (mesh, measures)
     }
 

@@ -6,18 +6,23 @@
 use crate::error::{Result, bail};
 use crate::geometry::f32_spacing;
 use crate::grid::Placement;
+use crate::hint::{CENTER, SPACING};
 
 /// The share of an edge that a vertex keeps clear at each end: four `f32` steps in the world.
 pub fn clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
     let (reach, step) = (placement.bounds(dims, 0.5).max_abs_coordinate(), placement.finest_step());
     if reach >= f64::from(f32::MAX) || step < f64::from(f32::MIN_POSITIVE) {
-        bail!("coordinates up to {reach:.1e} in steps of {step:.1e} do not fit 32-bit floats; change --spacing");
+        bail!(
+            OptionMismatch,
+            "coordinates up to {reach:.1e} in steps of {step:.1e} do not fit 32-bit floats; change {SPACING}"
+        );
     }
     let clearance = 4.0 * f32_spacing(reach) / step;
     if clearance > 0.5 {
         bail!(
+            OptionMismatch,
             "32-bit floats cannot keep vertices apart at coordinates up to {reach:.1e} in steps of {step:.1e}; \
-             move the grid to the origin with --center"
+             move the grid to the origin with {CENTER}"
         );
     }
     Ok(clearance)
@@ -28,7 +33,10 @@ pub fn flat_clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
     let (reach, step) = (placement.bounds(dims, 0.5).max_abs_coordinate(), placement.finest_step());
     let clearance = (64.0 * f64::EPSILON * reach / step).max(1e-9);
     if clearance > 0.01 {
-        bail!("coordinates up to {reach:.1e} are too coarse for steps of {step:.1e}; move the grid with --center");
+        bail!(
+            OptionMismatch,
+            "coordinates up to {reach:.1e} are too coarse for steps of {step:.1e}; move the grid with {CENTER}"
+        );
     }
     Ok(clearance)
 }

@@ -6,11 +6,11 @@ use fearless_simd::{Level, dispatch};
 
 use super::Border;
 use super::cells::{Cases, Cells, Run};
-use super::crossings::{Interpolation, SamplePlane, VertexPlacer};
+use super::crossings::{Interpolation, SamplePlane, VertexPlacer, push_sites};
 use super::signs::{Classify, Lattice, classify_rows};
 use super::trilinear::{Decisions, Trilinear};
 use crate::grid::Placement;
-use crate::mesh::Patch;
+use crate::mesh::{Patch, VertexSite};
 
 /// What marching noticed about the samples.
 #[derive(Debug, Clone, Copy, Default)]
@@ -38,6 +38,8 @@ pub struct Kernel {
     pub interpolation: Interpolation,
     pub cases: Cases,
     pub trilinear: Option<Trilinear>,
+    /// Whether patches get the site of each vertex.
+    pub records_sites: bool,
 }
 
 /// Buffers that one slab leaves to the next.
@@ -128,6 +130,9 @@ impl Kernel {
                     |indices: glam::DVec3| self.placement.position(indices.with_z(indices.z + (layer - 1) as f64));
                 trilinear.complete(decisions, inner_start, position, placer.vertices, &mut patch.triangles);
             }
+            if self.records_sites {
+                self.record_sites(&cells.runs, [lower.bits, upper.bits], layer, decisions, &mut patch.sites);
+            }
             patch.layer_ends.push(patch.triangles.len());
         }
         let totals =
@@ -137,6 +142,28 @@ impl Kernel {
             patch.cut_away(on_padding);
         }
         totals
+    }
+
+    /// Appends the sites of a layer's vertices, in the order in which `march` has placed them.
+    fn record_sites(
+        &self,
+        runs: &[Run],
+        [lower, upper]: [&[u64]; 2],
+        layer: isize,
+        decisions: &Decisions,
+        sites: &mut Vec<VertexSite>,
+    ) {
+        let push_plane = |bits, z, sites: &mut _| {
+            push_sites::<0>(self.lattice, runs, [bits; 2], z, sites);
+            push_sites::<1>(self.lattice, runs, [bits; 2], z, sites);
+        };
+        // After a slab's first layer, the lower plane has been recorded as the upper one of the layer before.
+        if sites.is_empty() {
+            push_plane(lower, layer - 1, sites);
+        }
+        push_sites::<2>(self.lattice, runs, [lower, upper], layer - 1, sites);
+        sites.resize(sites.len() + decisions.inner_vertices, VertexSite::Cell);
+        push_plane(upper, layer, sites);
     }
 
     fn find_cells(&self, cells: &mut Cells, planes: [&[u64]; 2]) {

@@ -1,34 +1,66 @@
 //! Joins patches into a mesh in memory.
 
-use super::{Mesh, Patch, Patches};
+use super::{Mesh, Patch, PatchSource, Surface};
 use crate::error::{Result, bail};
-use crate::grid::Progress;
+use crate::hint::{CROP, PART};
 use crate::memory::reserve;
+use crate::observer::{Progress, UNOBSERVED};
+
+/// Appends a patch's triangles to those of a mesh that had so many vertices before the patch.
+fn append_triangles(triangles: &mut Vec<[u32; 3]>, vertices: usize, patch: &Patch) -> Result<()> {
+    let first = vertices - patch.repeated;
+    if u32::try_from(first + patch.vertices.len()).is_err() {
+        bail!(
+            TooLarge,
+            "the mesh has over 2^32 vertices, more than a mesh in memory can index; write STL, or split the job with {PART} or {CROP}"
+        );
+    }
+    let start = triangles.len();
+    reserve(triangles, patch.triangles.len());
+    triangles.extend_from_slice(&patch.triangles);
+    triangles[start..].as_flattened_mut().iter_mut().for_each(|index| *index += first as u32);
+    Ok(())
+}
 
 impl Mesh {
     pub(crate) fn append(&mut self, patch: &Patch) -> Result<()> {
-        let first = self.vertices.len() - patch.repeated;
-        if u32::try_from(first + patch.vertices.len()).is_err() {
-            bail!(
-                "the mesh has over 2^32 vertices, more than a mesh in memory can index; write STL, or split the job with --part"
-            );
-        }
+        append_triangles(&mut self.triangles, self.vertices.len(), patch)?;
         reserve(&mut self.vertices, patch.new_vertices().len());
-        reserve(&mut self.triangles, patch.triangles.len());
         self.vertices.extend_from_slice(patch.new_vertices());
-        let start = self.triangles.len();
-        self.triangles.extend_from_slice(&patch.triangles);
-        self.triangles[start..].as_flattened_mut().iter_mut().for_each(|index| *index += first as u32);
         self.closure = self.closure.max(patch.closure);
         Ok(())
     }
 
-    pub(crate) fn collect<P: Patches>(patches: &P, progress: Progress) -> Result<(Self, P::Findings)> {
+    pub(crate) fn collect(patches: &impl PatchSource) -> Result<Self> {
         let mut mesh = Self::default();
-        let findings = patches.run(|_, ()| {}, |patch, ()| mesh.append(patch), progress)?;
-        // Gives back the room that `append` set aside.
+        patches.run(|_, ()| {}, |patch, ()| mesh.append(patch), UNOBSERVED)?;
         mesh.vertices.shrink_to_fit();
         mesh.triangles.shrink_to_fit();
-        Ok((mesh, findings))
+        Ok(mesh)
+    }
+}
+
+impl Surface {
+    pub(crate) fn append(&mut self, patch: &Patch) -> Result<()> {
+        append_triangles(&mut self.triangles, self.vertices.len(), patch)?;
+        reserve(&mut self.vertices, patch.new_vertices().len());
+        self.vertices.extend(patch.new_vertices().iter().map(|&[x, y, z]| [x.into(), y.into(), f64::from(z)]));
+        self.sites.extend_from_slice(patch.sites.get(patch.repeated..).unwrap_or_default());
+        self.closure = self.closure.max(patch.closure);
+        Ok(())
+    }
+
+    pub(crate) fn collect<P: PatchSource>(patches: &P, progress: Progress) -> Result<(Self, P::Findings)> {
+        let mut surface = Self::default();
+        let findings = patches.run(|_, ()| {}, |patch, ()| surface.append(patch), progress)?;
+        surface.shrink_to_fit();
+        Ok((surface, findings))
+    }
+
+    /// Gives back what `append` reserved for further patches.
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.vertices.shrink_to_fit();
+        self.sites.shrink_to_fit();
+        self.triangles.shrink_to_fit();
     }
 }

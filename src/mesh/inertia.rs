@@ -20,7 +20,7 @@ pub fn moments<C: Copy + Into<f64>>(points: &[[C; 3]], triangles: &[[u32; 3]], a
 }
 
 pub fn moments_of_surface(surface: &Surface, apex: DVec3) -> DMat3 {
-    let runs: Vec<_> = surface.triangles.par_chunks(1 << 14).map(|run| moments(&surface.points, run, apex)).collect();
+    let runs: Vec<_> = surface.triangles.par_chunks(1 << 14).map(|run| moments(&surface.vertices, run, apex)).collect();
     runs.into_iter().sum()
 }
 

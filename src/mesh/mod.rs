@@ -1,6 +1,12 @@
-//! Triangle meshes, whole or in patches, and their measures.
+//! Triangle meshes and their measures. Triangles wind counter-clockwise as seen from outside.
 //!
-//! Triangles wind counter-clockwise as seen from outside.
+//! There are three mesh types:
+//!
+//! | Type | Holds | Positions | Used by |
+//! |---|---|---|---|
+//! | [`Patch`] | One slab of a mesh, in buffers that are used again | `f32` | The kernel, and whatever streams |
+//! | [`Mesh`] | The patches joined, and nothing more | `f32` | The result of [`crate::mesh()`] |
+//! | [`Surface`] | A whole mesh with its name, colour and label | `f64`, since mesh files and refining need it | All other work |
 
 mod collect;
 mod connectivity;
@@ -9,7 +15,6 @@ mod inertia;
 mod inspection;
 mod lanes;
 mod measures;
-mod object;
 mod patch;
 mod shells;
 mod streaming;
@@ -22,10 +27,9 @@ pub use csr::Csr;
 pub use inspection::{Defect, Inspection};
 pub use lanes::{LANES, Vectors, corners};
 pub use measures::Measures;
-pub use object::{LabelInfo, Object};
-pub use patch::{Closure, Patch, Patches};
+pub use patch::{Closure, Patch, PatchSource, VertexSite};
 pub use shells::Shells;
-pub use surface::Surface;
+pub use surface::{Label, Surface};
 pub use union_find::UnionFind;
 pub use weld::Welder;
 

@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use crate::error::Result;
-use crate::grid::Progress;
+use crate::observer::Progress;
 
 /// Whether a mesh encloses a definite volume, from best to worst.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,8 +15,17 @@ pub enum Closure {
     Open,
 }
 
+/// Where in its grid the kernel put a vertex. Indices are in storage order, and −1 is in the padding.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum VertexSite {
+    /// On the edge from the sample at `start` to the next one along `axis`.
+    Edge { start: [i32; 3], axis: u8 },
+    /// Within a cell, as only the trilinear topology has it.
+    Cell,
+}
+
 /// Whatever gives a mesh patch by patch.
-pub trait Patches {
+pub trait PatchSource {
     /// What was noticed on the way.
     type Findings;
 
@@ -38,6 +47,8 @@ pub trait Patches {
 #[derive(Debug, Default)]
 pub struct Patch {
     pub vertices: Vec<[f32; 3]>,
+    /// One for each vertex, or none if the kernel was not asked for them.
+    pub sites: Vec<VertexSite>,
     pub triangles: Vec<[u32; 3]>,
     pub repeated: usize,
     /// How many of its last vertices the next slab repeats.
@@ -60,6 +71,7 @@ impl Patch {
 
     pub fn clear(&mut self) {
         self.vertices.clear();
+        self.sites.clear();
         self.triangles.clear();
         self.layer_ends.clear();
         (self.repeated, self.continued, self.closure) = (0, 0, Closure::Closed);
@@ -67,28 +79,22 @@ impl Patch {
 
     /// Removes these vertices, and every triangle that has one of them.
     pub fn cut_away(&mut self, vertices: &[u32]) {
-        const GONE: u32 = u32::MAX;
         if vertices.is_empty() {
             return;
         }
-        let mut new_index = vec![0; self.vertices.len()];
-        vertices.iter().for_each(|&vertex| new_index[vertex as usize] = GONE);
-        let left = |indices: &[u32]| indices.iter().filter(|&&index| index != GONE).count();
-        self.repeated = left(&new_index[..self.repeated]);
-        self.continued = left(&new_index[new_index.len() - self.continued..]);
-        let mut kept = 0;
-        for (old, index) in new_index.iter_mut().enumerate().filter(|(_, index)| **index != GONE) {
-            (self.vertices[kept], *index) = (self.vertices[old], kept as u32);
-            kept += 1;
-        }
-        self.vertices.truncate(kept);
+        let mut is_kept = vec![true; self.vertices.len()];
+        vertices.iter().for_each(|&vertex| is_kept[vertex as usize] = false);
+        let count_kept = |flags: &[bool]| flags.iter().filter(|&&is_kept| is_kept).count();
+        self.repeated = count_kept(&is_kept[..self.repeated]);
+        self.continued = count_kept(&is_kept[is_kept.len() - self.continued..]);
+        let new_index = compact(&is_kept, &mut self.vertices, &mut self.sites);
 
         let (mut kept, mut start) = (0, 0);
         for end in &mut self.layer_ends {
             for old in start..*end {
                 let triangle = self.triangles[old].map(|vertex| new_index[vertex as usize]);
-                if triangle.contains(&GONE) {
-                    self.closure = if triangle == [GONE; 3] { self.closure } else { Closure::Open };
+                if triangle.contains(&REMOVED) {
+                    self.closure = if triangle == [REMOVED; 3] { self.closure } else { Closure::Open };
                 } else {
                     self.triangles[kept] = triangle;
                     kept += 1;
@@ -98,4 +104,19 @@ impl Patch {
         }
         self.triangles.truncate(kept);
     }
+}
+
+/// The new index of a vertex that is not kept.
+const REMOVED: u32 = u32::MAX;
+
+/// Keeps the marked vertices and their sites, in order. Returns the new index of each old vertex.
+pub(super) fn compact<V>(is_kept: &[bool], vertices: &mut Vec<V>, sites: &mut Vec<VertexSite>) -> Vec<u32> {
+    fn retain<T>(items: &mut Vec<T>, is_kept: &[bool]) {
+        let mut flags = is_kept.iter();
+        items.retain(|_| flags.next() == Some(&true));
+    }
+    retain(vertices, is_kept);
+    retain(sites, is_kept);
+    let mut indices = 0..;
+    is_kept.iter().map(|&is_kept| if is_kept { indices.next().unwrap_or(REMOVED) } else { REMOVED }).collect()
 }

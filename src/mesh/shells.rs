@@ -36,9 +36,9 @@ impl Shells {
     }
 
     pub fn of(surface: &Surface) -> Self {
-        let (of_vertex, count) = Self::numbers(surface.points.len(), &surface.triangles);
+        let (of_vertex, count) = Self::numbers(surface.vertices.len(), &surface.triangles);
         let mut rightmost = vec![DVec3::NEG_INFINITY; count];
-        for (&shell, &point) in of_vertex.iter().zip(&surface.points) {
+        for (&shell, &point) in of_vertex.iter().zip(&surface.vertices) {
             if point[0] > rightmost[shell as usize].x {
                 rightmost[shell as usize] = point.into();
             }
@@ -46,7 +46,7 @@ impl Shells {
         let mut volumes = vec![0.0; rightmost.len()];
         for &triangle in &surface.triangles {
             let shell = of_vertex[triangle[0] as usize] as usize;
-            volumes[shell] += (surface.point(triangle[0]) - rightmost[shell]).dot(surface.normal(triangle)) / 6.0;
+            volumes[shell] += (surface.vertex(triangle[0]) - rightmost[shell]).dot(surface.normal(triangle)) / 6.0;
         }
         Self { of_vertex, volumes, rightmost }
     }
@@ -61,9 +61,9 @@ impl Shells {
 
     pub fn split(&self, surface: &Surface) -> Vec<Surface> {
         let (mut parts, mut index) = (vec![Surface::default(); self.count()], Vec::new());
-        for (&shell, &point) in self.of_vertex.iter().zip(&surface.points) {
-            index.push(parts[shell as usize].points.len() as u32);
-            parts[shell as usize].points.push(point);
+        for (&shell, &point) in self.of_vertex.iter().zip(&surface.vertices) {
+            index.push(parts[shell as usize].vertices.len() as u32);
+            parts[shell as usize].vertices.push(point);
         }
         for &triangle in &surface.triangles {
             parts[self.of_triangle(triangle)].triangles.push(triangle.map(|vertex| index[vertex as usize]));

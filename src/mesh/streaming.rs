@@ -3,9 +3,9 @@
 use glam::{DMat3, DVec3};
 
 use super::inspection::Counts;
-use super::{Connectivity, Csr, Inspection, Measures, Patch, Patches, Shells, UnionFind, inertia};
+use super::{Connectivity, Csr, Inspection, Measures, Patch, PatchSource, Shells, UnionFind, inertia};
 use crate::error::Result;
-use crate::grid::Progress;
+use crate::observer::Progress;
 
 /// What a patch tells on its own.
 #[derive(Default)]
@@ -97,7 +97,7 @@ impl RunningInspection {
 
 impl Inspection {
     /// Shells are not kept, so one that is inside out shows only in the sign of the whole volume.
-    pub fn of_patches<P: Patches>(patches: &P, progress: Progress) -> Result<(Self, P::Findings)> {
+    pub fn of_patches<P: PatchSource>(patches: &P, progress: Progress) -> Result<(Self, P::Findings)> {
         let (apex, none) = (patches.middle(), (0, None));
         let counts = Counts { components: 0, moments: DMat3::ZERO, places: [None; 4], flat: none, inside_out: none };
         let mut running = RunningInspection {

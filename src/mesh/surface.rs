@@ -1,60 +1,125 @@
-//! A whole mesh in full precision, as it is read from a file or worked on.
+//! A whole mesh in full precision, with its name.
+
+use std::borrow::Cow;
 
 use glam::{DAffine3, DVec3};
 use rayon::prelude::*;
 
-use super::{Measures, Mesh};
+use super::patch::compact;
+use super::{Closure, Connectivity, Measures, VertexSite};
 use crate::geometry::Bounds;
 
-#[derive(Debug, Clone, Default, PartialEq)]
+/// One named triangle mesh of a [`Model`](crate::Model).
+#[derive(Debug, Clone, Default)]
 pub struct Surface {
-    pub points: Vec<[f64; 3]>,
-    pub triangles: Vec<[u32; 3]>,
+    pub(crate) name: String,
+    pub(crate) colour: Option<[u8; 3]>,
+    pub(crate) label: Option<Label>,
+    pub(crate) vertices: Vec<[f64; 3]>,
+    /// Where in the grid each vertex is. Empty unless the kernel was asked for it.
+    pub(crate) sites: Vec<VertexSite>,
+    pub(crate) triangles: Vec<[u32; 3]>,
+    pub(crate) closure: Closure,
+    /// Kept from reading a mesh file, so that inspecting it need not compute this again.
+    pub(crate) connectivity: Option<Connectivity>,
 }
 
-impl From<Mesh> for Surface {
-    fn from(mesh: Mesh) -> Self {
-        Self {
-            points: mesh.vertices.into_iter().map(|vertex| vertex.map(f64::from)).collect(),
-            triangles: mesh.triangles,
-        }
-    }
+/// Which label of a label map a surface encloses.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Label {
+    /// The value of its samples.
+    pub value: i128,
+    /// Its layer, in a file that has several because its labels overlap.
+    pub layer: Option<usize>,
+    /// Its name in the file, or in the table of names.
+    pub name: Option<String>,
+    /// How many samples have the value.
+    pub voxels: u64,
 }
 
 impl Surface {
-    pub fn point(&self, vertex: u32) -> DVec3 {
-        self.points[vertex as usize].into()
+    /// The label's name, or else one made from the label's value or the file's name.
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
-    pub fn corners(&self, [a, b, c]: [u32; 3]) -> [DVec3; 3] {
-        [self.point(a), self.point(b), self.point(c)]
+    /// Red, green and blue in sRGB. Only labels have a colour.
+    pub fn colour(&self) -> Option<[u8; 3]> {
+        self.colour
     }
 
-    /// As long as twice the triangle's area.
+    /// The label that this surface encloses, if the grid was meshed by label.
+    pub fn label(&self) -> Option<&Label> {
+        self.label.as_ref()
+    }
+
+    /// The position of each vertex. Each converts to `f32` exactly, and is what a file will hold.
+    pub fn vertices(&self) -> &[[f64; 3]] {
+        &self.vertices
+    }
+
+    /// Indices into [`vertices`](Self::vertices), counter-clockwise as seen from outside.
+    pub fn triangles(&self) -> &[[u32; 3]] {
+        &self.triangles
+    }
+
+    /// The sum of the triangles' areas.
+    pub fn area(&self) -> f64 {
+        self.measures().area()
+    }
+
+    /// The enclosed volume, or `None` if the surface is open or its winding is mixed.
+    pub fn volume(&self) -> Option<f64> {
+        self.measures().volume()
+    }
+
+    /// A surface without a name, which counts as closed.
+    pub(crate) fn new(vertices: Vec<[f64; 3]>, triangles: Vec<[u32; 3]>) -> Self {
+        Self { vertices, triangles, ..Self::default() }
+    }
+
+    /// The geometry of several surfaces as one, in their order.
+    pub(crate) fn joined(surfaces: &[Self]) -> Cow<'_, Self> {
+        if let [only] = surfaces {
+            return Cow::Borrowed(only);
+        }
+        let mut all = Self::default();
+        for surface in surfaces {
+            let first = all.vertices.len() as u32;
+            all.triangles.extend(surface.triangles.iter().map(|triangle| triangle.map(|vertex| vertex + first)));
+            all.vertices.extend(&surface.vertices);
+            all.closure = all.closure.max(surface.closure);
+        }
+        Cow::Owned(all)
+    }
+
+    pub(crate) fn vertex(&self, index: u32) -> DVec3 {
+        self.vertices[index as usize].into()
+    }
+
+    pub(crate) fn corners(&self, [a, b, c]: [u32; 3]) -> [DVec3; 3] {
+        [self.vertex(a), self.vertex(b), self.vertex(c)]
+    }
+
+    /// Its length is twice the triangle's area.
     #[inline]
-    pub fn normal(&self, triangle: [u32; 3]) -> DVec3 {
+    pub(crate) fn normal(&self, triangle: [u32; 3]) -> DVec3 {
         crate::geometry::triangle::normal(self.corners(triangle))
     }
 
-    pub fn bounds(&self) -> Bounds {
-        Bounds::of(self.points.iter().map(|&point| point.into()))
+    pub(crate) fn bounds(&self) -> Bounds {
+        Bounds::of(self.vertices.iter().map(|&vertex| vertex.into()))
     }
 
-    pub fn append(&mut self, other: &Self) {
-        let first = self.points.len() as u32;
-        self.triangles.extend(other.triangles.iter().map(|triangle| triangle.map(|vertex| vertex + first)));
-        self.points.extend(&other.points);
+    pub(crate) fn measures(&self) -> Measures {
+        Measures { closure: self.closure, ..Measures::of(&self.vertices, &self.triangles) }
     }
 
-    /// As if the surface were closed.
-    pub fn measures(&self) -> Measures {
-        Measures::of(&self.points, &self.triangles)
-    }
-
-    /// Keeps the outside out, also under a mirror.
-    pub fn transform(&mut self, affine: DAffine3) {
+    /// A mirroring transform also reverses the triangles, so that they still face outwards.
+    pub(crate) fn transform(&mut self, affine: DAffine3) {
         if affine != DAffine3::IDENTITY {
-            self.points.par_iter_mut().for_each(|point| *point = affine.transform_point3((*point).into()).into());
+            self.vertices.par_iter_mut().for_each(|vertex| *vertex = affine.transform_point3((*vertex).into()).into());
         }
         if affine.matrix3.determinant() < 0.0 {
             self.triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
@@ -62,20 +127,20 @@ impl Surface {
     }
 
     /// The positions as a file will hold them.
-    pub fn vertices(&self) -> Vec<[f32; 3]> {
-        self.points.iter().map(|point| point.map(|coordinate| coordinate as f32)).collect()
+    pub(crate) fn rounded_vertices(&self) -> Vec<[f32; 3]> {
+        self.vertices.iter().map(|vertex| vertex.map(|coordinate| coordinate as f32)).collect()
     }
 
-    /// Rounds the positions to what a file will hold, and tells whether any moved.
-    pub fn round(&mut self) -> bool {
+    /// Rounds the positions to `f32`, and returns whether any moved.
+    pub(crate) fn round(&mut self) -> bool {
         let round = |coordinate: &mut f64| std::mem::replace(coordinate, f64::from(*coordinate as f32)) != *coordinate;
         let round_run = |run: &mut [f64]| run.iter_mut().map(round).fold(false, std::ops::BitOr::bitor);
-        self.points.as_flattened_mut().par_chunks_mut(1 << 16).map(round_run).reduce(|| false, std::ops::BitOr::bitor)
+        self.vertices.as_flattened_mut().par_chunks_mut(1 << 16).map(round_run).reduce(|| false, std::ops::BitOr::bitor)
     }
 
-    /// Unit normals, in which each triangle counts by its area.
-    pub fn vertex_normals(&self) -> Vec<[f32; 3]> {
-        let mut sums = vec![DVec3::ZERO; self.points.len()];
+    /// Unit normals, with each triangle weighted by its area.
+    pub(crate) fn vertex_normals(&self) -> Vec<[f32; 3]> {
+        let mut sums = vec![DVec3::ZERO; self.vertices.len()];
         for &triangle in &self.triangles {
             let normal = self.normal(triangle);
             triangle.into_iter().for_each(|vertex| sums[vertex as usize] += normal);
@@ -83,16 +148,12 @@ impl Surface {
         sums.into_iter().map(|sum| sum.normalize_or(DVec3::Z).as_vec3().into()).collect()
     }
 
-    /// Removes the points that no triangle has, and keeps the order of the rest.
-    pub fn drop_unused_points(&mut self) {
-        let mut index = vec![0; self.points.len()];
-        self.triangles.as_flattened().iter().for_each(|&vertex| index[vertex as usize] = 1);
-        let mut kept = 0;
-        for (old, index) in index.iter_mut().enumerate().filter(|(_, is_used)| **is_used == 1) {
-            (self.points[kept], *index) = (self.points[old], kept as u32);
-            kept += 1;
-        }
-        self.points.truncate(kept);
-        self.triangles.as_flattened_mut().iter_mut().for_each(|vertex| *vertex = index[*vertex as usize]);
+    /// Removes the vertices that no triangle has, and keeps the order of the rest.
+    pub(crate) fn drop_unused_vertices(&mut self) {
+        let mut is_used = vec![false; self.vertices.len()];
+        self.triangles.as_flattened().iter().for_each(|&vertex| is_used[vertex as usize] = true);
+        let new_index = compact(&is_used, &mut self.vertices, &mut self.sites);
+        self.triangles.as_flattened_mut().iter_mut().for_each(|vertex| *vertex = new_index[*vertex as usize]);
+        self.connectivity = None;
     }
 }

@@ -14,12 +14,12 @@ const SEAM: f64 = 1e-9;
 #[derive(Default)]
 pub struct Welder {
     indices: HashMap<[u64; 3], u32>,
-    pub points: Vec<[f64; 3]>,
+    pub vertices: Vec<[f64; 3]>,
 }
 
 impl Welder {
     pub fn with_capacity(points: usize) -> Self {
-        Self { indices: HashMap::with_capacity(points), points: Vec::with_capacity(points) }
+        Self { indices: HashMap::with_capacity(points), vertices: Vec::with_capacity(points) }
     }
 
     pub fn index(&mut self, point: [f64; 3]) -> u32 {
@@ -27,8 +27,8 @@ impl Welder {
         match self.indices.entry(point.map(|coordinate| (coordinate + 0.0).to_bits())) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(new) => {
-                self.points.push(point);
-                *new.insert(self.points.len() as u32 - 1)
+                self.vertices.push(point);
+                *new.insert(self.vertices.len() as u32 - 1)
             }
         }
     }
@@ -36,16 +36,16 @@ impl Welder {
 
 impl Surface {
     /// Welds by exact position.
-    pub fn weld(&mut self) {
-        let mut welder = Welder::with_capacity(self.points.len());
-        let indices: Vec<_> = self.points.iter().map(|&point| welder.index(point)).collect();
+    pub(crate) fn weld(&mut self) {
+        let mut welder = Welder::with_capacity(self.vertices.len());
+        let indices: Vec<_> = self.vertices.iter().map(|&point| welder.index(point)).collect();
         self.triangles.as_flattened_mut().iter_mut().for_each(|vertex| *vertex = indices[*vertex as usize]);
-        self.points = welder.points;
-        self.drop_unused_points();
+        self.vertices = welder.vertices;
+        self.drop_unused_vertices();
     }
 
     /// Joins vertices on open edges that all but coincide, as CAD exports leave them, and counts them.
-    pub fn close_seams(&mut self, connectivity: &Connectivity) -> usize {
+    pub(crate) fn close_seams(&mut self, connectivity: &Connectivity) -> usize {
         if connectivity.boundary_vertices.is_empty() {
             return 0;
         }
@@ -53,15 +53,15 @@ impl Surface {
         let reach = SEAM * bounds.diagonal();
         // A cell is twice the reach, so what is near a point lies in the cells of eight corners around it.
         let cell = |point: DVec3| ((point - bounds.min) / (2.0 * reach)).floor().to_array().map(|index| index as i64);
-        let (mut cells, mut sets, mut joined) = (HashMap::<_, Vec<u32>>::new(), UnionFind::new(self.points.len()), 0);
+        let (mut cells, mut sets, mut joined) = (HashMap::<_, Vec<u32>>::new(), UnionFind::new(self.vertices.len()), 0);
         for &vertex in &connectivity.boundary_vertices {
-            let point = self.point(vertex);
+            let point = self.vertex(vertex);
             let around = crate::geometry::Bounds { min: point - reach, max: point + reach }.corners().map(cell);
             match around
                 .iter()
                 .filter_map(|cell| cells.get(cell))
                 .flatten()
-                .find(|&&other| self.point(other).distance(point) <= reach)
+                .find(|&&other| self.vertex(other).distance(point) <= reach)
             {
                 Some(&twin) => joined += usize::from(sets.union(twin, vertex)),
                 None => cells.entry(cell(point)).or_default().push(vertex),
@@ -69,7 +69,7 @@ impl Surface {
         }
         if joined > 0 {
             self.triangles.as_flattened_mut().iter_mut().for_each(|vertex| *vertex = sets.find(*vertex));
-            self.drop_unused_points();
+            self.drop_unused_vertices();
         }
         joined
     }

@@ -1,7 +1,8 @@
 //! Drops small bodies and fills cavities. A body is an outer shell together with its cavities.
 
 use crate::error::{Result, bail};
-use crate::mesh::{Closure, Shells, Surface};
+use crate::hint::{FILL_CAVITIES, MIN_VOLUME};
+use crate::mesh::{Closure, Connectivity, Shells, Surface};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct CleanUp {
@@ -11,12 +12,12 @@ pub struct CleanUp {
 }
 
 impl CleanUp {
-    pub fn apply(self, surface: &mut Surface, closure: Closure) -> Result<()> {
+    pub fn apply(self, surface: &mut Surface) -> Result<()> {
         let shells = Shells::of(surface);
-        let is_kept = match closure {
+        let is_kept = match surface.closure {
             Closure::Closed => self.kept_of_solid(&shells, surface),
             _ if self.min_volume.is_some() || self.fill_cavities => {
-                bail!("--min-volume and --fill-cavities need a closed, consistently wound mesh")
+                bail!(OptionMismatch, "{MIN_VOLUME} and {FILL_CAVITIES} need a closed, consistently wound mesh")
             }
             // An open shell has no volume to go by.
             _ => {
@@ -29,7 +30,11 @@ impl CleanUp {
             }
         };
         surface.triangles.retain(|&triangle| is_kept[shells.of_triangle(triangle)]);
-        surface.drop_unused_points();
+        surface.drop_unused_vertices();
+        // What is left of an open mesh may be closed.
+        if surface.closure != Closure::Closed {
+            surface.closure = Connectivity::of(surface.vertices.len(), &surface.triangles).closure;
+        }
         Ok(())
     }
 

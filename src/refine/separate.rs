@@ -9,10 +9,10 @@ use crate::mesh::Surface;
 pub fn round_apart(surface: &mut Surface) {
     surface.round();
     for round in 0..32 {
-        let mut seen = foldhash::HashSet::with_capacity_and_hasher(surface.points.len(), Default::default());
+        let mut seen = foldhash::HashSet::with_capacity_and_hasher(surface.vertices.len(), Default::default());
         let mut is_new = |point: [f64; 3]| seen.insert(point.map(|coordinate| (coordinate as f32 + 0.0).to_bits()));
         let mut faulty: Vec<u32> =
-            (0..).zip(&surface.points).filter(|&(_, &point)| !is_new(point)).map(|(vertex, _)| vertex).collect();
+            (0..).zip(&surface.vertices).filter(|&(_, &point)| !is_new(point)).map(|(vertex, _)| vertex).collect();
         let is_flat =
             |&&triangle @ [a, b, c]: &&[u32; 3]| surface.normal(triangle) == DVec3::ZERO && a != b && b != c && c != a;
         faulty.extend(surface.triangles.iter().filter(is_flat).map(|triangle| triangle[round / 3 % 3]));
@@ -21,7 +21,7 @@ pub fn round_apart(surface: &mut Surface) {
         }
         let step = f32_spacing(surface.bounds().max_abs_coordinate());
         for (turn, vertex) in faulty.into_iter().enumerate() {
-            surface.points[vertex as usize][(round + turn) % 3] += step;
+            surface.vertices[vertex as usize][(round + turn) % 3] += step;
         }
         surface.round();
     }

@@ -6,37 +6,41 @@
 use glam::DVec3;
 use rayon::prelude::*;
 
+use crate::error::Result;
 use crate::mesh::{Csr, Shells, Surface, is_closed_fan};
+use crate::observer::Progress;
 
 const SHRINK: f64 = 0.5;
 const INFLATE: f64 = -0.53;
 
-pub fn smooth(surface: &mut Surface, passes: usize) {
-    let (links, shells) = (Csr::vertex_links(surface.points.len(), &surface.triangles), Shells::of(surface));
+pub fn smooth(surface: &mut Surface, passes: usize, progress: Progress) -> Result<()> {
+    let (links, shells) = (Csr::vertex_links(surface.vertices.len(), &surface.triangles), Shells::of(surface));
     // Open borders, and places that are no manifold, stay where they are.
     let is_free: Vec<_> =
-        (0..surface.points.len()).into_par_iter().map(|vertex| is_closed_fan(links.get(vertex))).collect();
+        (0..surface.vertices.len()).into_par_iter().map(|vertex| is_closed_fan(links.get(vertex))).collect();
     let mut anchors = vec![DVec3::ZERO; shells.count()];
-    shells.of_vertex.iter().zip(&surface.points).for_each(|(&shell, &point)| anchors[shell as usize] = point.into());
+    shells.of_vertex.iter().zip(&surface.vertices).for_each(|(&shell, &point)| anchors[shell as usize] = point.into());
     let smoother = Smoother { links, is_free, shell_of: &shells.of_vertex, anchors };
 
-    let mut points: Vec<_> = surface.points.iter().map(|&point| DVec3::from(point)).collect();
+    let mut points: Vec<_> = surface.vertices.iter().map(|&point| DVec3::from(point)).collect();
     let (mut spare, targets) = (points.clone(), smoother.measure(&points, &mut Vec::new()));
-    for _ in 0..passes {
+    for pass in 0..passes {
         smoother.relax(&points, SHRINK, &mut spare);
         smoother.relax(&spare, INFLATE, &mut points);
         smoother.restore(&mut points, &targets, &mut spare);
+        progress((pass + 1) as f64 / passes as f64)?;
     }
     (0..3).for_each(|_| smoother.restore(&mut points, &targets, &mut spare));
 
     // A shell of a few triangles can be beyond saving, and is then left as it was.
     let ends = smoother.measure(&points, &mut spare);
-    for ((old, new), &shell) in surface.points.iter_mut().zip(points).zip(&shells.of_vertex) {
+    for ((old, new), &shell) in surface.vertices.iter_mut().zip(points).zip(&shells.of_vertex) {
         let ([volume, _], [target, area]) = (ends[shell as usize], targets[shell as usize]);
         if (volume - target).abs() <= 1e-3 * target.abs() + 1e-9 * area.powf(1.5) {
             *old = new.into();
         }
     }
+    Ok(())
 }
 
 struct Smoother<'a> {

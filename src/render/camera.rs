@@ -2,8 +2,10 @@
 
 use glam::{DMat3, DVec2, DVec3};
 
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
+use crate::geometry::direction;
 use crate::geometry::triangle::Ray;
+use crate::hint::{EYE, TARGET, UP};
 use crate::mesh::Surface;
 
 /// The share of the picture's width or height that a framed object fills.
@@ -19,9 +21,9 @@ pub enum Projection {
 /// What the user has said of the camera.
 #[derive(Debug, Clone, Copy)]
 pub struct CameraOptions {
-    pub eye: Option<DVec3>,
-    pub target: Option<DVec3>,
-    pub up: Option<DVec3>,
+    pub eye: Option<[f64; 3]>,
+    pub target: Option<[f64; 3]>,
+    pub up: Option<[f64; 3]>,
     pub projection: Projection,
 }
 
@@ -34,20 +36,26 @@ impl Default for CameraOptions {
 impl CameraOptions {
     /// The camera's axes, for an eye in this direction from the target.
     fn axes(&self, back: DVec3, usual_up: DVec3) -> Result<DMat3> {
-        let back = (back / back.abs().max_element()).try_normalize();
-        let back =
-            back.ok_or_else(|| Error::usage("the eye is on the target, so there is no view; move --eye or --target"))?;
-        let mut ups = self.up.map_or(vec![usual_up, DVec3::Y], |up| vec![up]).into_iter();
+        let back = direction(back.into());
+        let back = back.ok_or_else(|| {
+            error!(InvalidOptions, "the eye is on the target, so there is no view; move {EYE} or {TARGET}")
+        })?;
+        let mut ups =
+            self.up.map_or(vec![usual_up, DVec3::Y], |up| vec![direction(up).unwrap_or_default()]).into_iter();
         let right = ups.find_map(|up| Some(up.cross(back)).filter(|right| right.length() > 1e-9));
         let right = right
-            .ok_or_else(|| Error::usage("--up lies along the view, so the picture has no top; choose another"))?
+            .ok_or_else(|| {
+                error!(InvalidOptions, "{UP} lies along the view, so the picture has no top; choose another")
+            })?
             .normalize();
         Ok(DMat3::from_cols(right, back.cross(right), -back))
     }
 
     /// Finds what it can before a mesh is read.
     pub fn check(&self) -> Result<()> {
-        self.eye.zip(self.target).map_or(Ok(()), |(eye, target)| self.axes(eye - target, DVec3::Z).map(drop))
+        self.eye
+            .zip(self.target)
+            .map_or(Ok(()), |(eye, target)| self.axes(DVec3::from(eye) - DVec3::from(target), DVec3::Z).map(drop))
     }
 }
 
@@ -68,9 +76,9 @@ impl Camera {
     /// What the aim leaves open comes from the view's direction and up, and frames the surface.
     pub fn new(camera: CameraOptions, [back, up]: [DVec3; 2], size: [usize; 2], surface: &Surface) -> Result<Self> {
         let (bounds, half) = (surface.bounds(), DVec2::from(size.map(|side| side as f64 / 2.0)));
-        let target = camera.target.unwrap_or(bounds.middle());
-        let axes = camera.axes(camera.eye.map_or(back, |eye| eye - target), up)?;
-        let points = || surface.points.iter().map(|&point| axes.transpose() * (DVec3::from(point) - target));
+        let target = camera.target.map_or(bounds.middle(), DVec3::from);
+        let axes = camera.axes(camera.eye.map_or(back, |eye| DVec3::from(eye) - target), up)?;
+        let points = || surface.vertices.iter().map(|&point| axes.transpose() * (DVec3::from(point) - target));
         // The length that a point needs for a pixel, to be in the picture.
         let need = |point: DVec3| (point.truncate().abs() / (FILL * half)).max_element();
         let (scale, framing_depth) = match camera.projection {
@@ -88,7 +96,7 @@ impl Camera {
                 (length.recip(), bounds.diagonal() + target.distance(bounds.middle()))
             }
         };
-        let eye = camera.eye.unwrap_or(target - axes.z_axis * framing_depth);
+        let eye = camera.eye.map_or(target - axes.z_axis * framing_depth, DVec3::from);
         let (target_depth, near) = (eye.distance(target), 1e-6 * bounds.diagonal());
         Ok(Self {
             size,

@@ -17,10 +17,11 @@ pub use self::camera::{CameraOptions, Projection};
 use self::raster::{BAND, Raster, SAMPLES};
 use self::shading::{Scene, Shader};
 pub use self::view::View;
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
 use crate::geometry::CoordinateSystem;
-use crate::grid::Progress;
-use crate::mesh::Object;
+use crate::hint::SIZE;
+use crate::mesh::Surface;
+use crate::observer::Progress;
 
 pub const MAX_SIDE: usize = 8192;
 
@@ -79,18 +80,18 @@ impl Picture {
 }
 
 impl RenderOptions {
-    pub fn take(&self, objects: &[Object], system: CoordinateSystem, progress: Progress) -> Result<Picture> {
-        let surface = Object::joined(objects);
+    pub fn render(&self, surfaces: &[Surface], system: CoordinateSystem, progress: Progress) -> Result<Picture> {
+        let surface = Surface::joined(surfaces);
         if surface.measures().area() == 0.0 {
-            bail!("the mesh is empty, so there is nothing to show");
+            bail!(Empty, "the mesh is empty, so there is nothing to show");
         }
-        let scene = Scene::new(&surface, objects, self.style);
+        let scene = Scene::new(&surface, surfaces, self.style);
         let panel = |view: View, size, progress: Progress| {
             let direction @ [back, _] = view.direction(system.space)?;
             // One of a sheet's views looks along each axis, and keeps its own up.
-            let up = self.camera.up.filter(|up| self.view != View::Sheet || up.cross(back).length() > 1e-9);
+            let up = self.camera.up.filter(|&up| self.view != View::Sheet || !is_along(up, back));
             let camera = Camera::new(CameraOptions { up, ..self.camera }, direction, size, &surface)?;
-            let mut picture = draw(&scene, &camera, progress);
+            let mut picture = draw(&scene, &camera, progress)?;
             if self.has_annotations {
                 annotations::add(
                     &mut picture,
@@ -99,14 +100,14 @@ impl RenderOptions {
                     (self.view == View::Sheet).then(|| view.title(system.space)),
                 );
             }
-            Ok(picture)
+            Ok::<_, Error>(picture)
         };
         if self.view != View::Sheet {
             return panel(self.view, self.size, progress);
         }
         let (mut sheet, half) = (Picture::white(self.size), self.size.map(|side| side / 2));
         if half.contains(&0) {
-            bail!("a sheet of four needs a larger --size");
+            bail!(OptionMismatch, "a sheet of four needs a larger {SIZE}");
         }
         for (index, view) in [View::Front, View::Left, View::Top, View::Iso].into_iter().enumerate() {
             let picture = panel(view, half, &|fraction| progress((index as f64 + fraction) / 4.0))?;
@@ -116,7 +117,11 @@ impl RenderOptions {
     }
 }
 
-fn draw(scene: &Scene, camera: &Camera, progress: Progress) -> Picture {
+fn is_along(up: [f64; 3], back: glam::DVec3) -> bool {
+    crate::geometry::direction(up).unwrap_or_default().cross(back).length() <= 1e-9
+}
+
+fn draw(scene: &Scene, camera: &Camera, progress: Progress) -> Result<Picture> {
     let (raster, mut picture) =
         (Raster::new(scene.surface, camera, |triangle| scene.is_culled(triangle)), Picture::white(camera.size));
     let ([width, height], done) = (camera.size, std::sync::atomic::AtomicUsize::new(0));
@@ -131,8 +136,10 @@ fn draw(scene: &Scene, camera: &Camera, progress: Progress) -> Picture {
                 *pixel = light.min(Vec3::ONE).to_array().map(shading::to_srgb);
             }
         }
-        progress((done.fetch_add(BAND, std::sync::atomic::Ordering::Relaxed) + BAND) as f64 / height as f64);
-        seen.is_blank()
+        progress(
+            ((done.fetch_add(BAND, std::sync::atomic::Ordering::Relaxed) + BAND) as f64 / height as f64).min(1.0),
+        )?;
+        Ok(seen.is_blank())
     };
     picture.is_blank = picture
         .pixels
@@ -140,6 +147,6 @@ fn draw(scene: &Scene, camera: &Camera, progress: Progress) -> Picture {
         .enumerate()
         .with_max_len(1)
         .map(draw_band)
-        .reduce(|| true, |a, b| a & b);
-    picture
+        .try_reduce(|| true, |a, b| Ok::<_, Error>(a & b))?;
+    Ok(picture)
 }

@@ -48,7 +48,7 @@ fn sides([a, b, c, d]: ScreenPolygon) -> [(DVec3, DVec3); 4] {
 impl<'a> Raster<'a> {
     /// Sorts the triangles into bands, but for those outside the frustum, and those that face away and may be culled.
     pub fn new(surface: &'a Surface, camera: &'a Camera, may_cull: impl Fn(u32) -> bool + Sync) -> Self {
-        let points = surface.points.par_iter().map(|&point| camera.in_own_frame(point.into())).collect();
+        let points = surface.vertices.par_iter().map(|&point| camera.in_own_frame(point.into())).collect();
         let mut raster = Self { surface, camera, points, bands: Csr::new(0, std::iter::empty()) };
         let [width, height] = camera.size.map(|side| side * SAMPLES);
         let bands_of = |triangle: u32| {

@@ -9,7 +9,7 @@ use super::camera::Camera;
 use super::raster::SAMPLES;
 use crate::distance::Bvh;
 use crate::geometry::triangle::{Ray, Triangle};
-use crate::mesh::{Csr, Object, Surface};
+use crate::mesh::{Csr, Surface};
 
 const PLAIN_COLOUR: [u8; 3] = [226, 206, 174];
 /// The back of a triangle, which shows only where a mesh is open or inside out.
@@ -51,20 +51,20 @@ pub fn to_srgb(light: f32) -> u8 {
 
 impl<'a> Scene<'a> {
     /// The surface is that of all the objects.
-    pub fn new(surface: &'a Surface, objects: &[Object], style: Style) -> Self {
-        let material = |end: &mut u32, object: &Object| {
-            *end += object.surface.triangles.len() as u32;
-            let is_solid = object.measures().volume() > Some(0.0);
-            Some(Material { end: *end, colour: from_srgb(object.colour.unwrap_or(PLAIN_COLOUR)), is_solid })
+    pub fn new(surface: &'a Surface, surfaces: &[Surface], style: Style) -> Self {
+        let material = |end: &mut u32, surface: &Surface| {
+            *end += surface.triangles.len() as u32;
+            let is_solid = surface.measures().volume() > Some(0.0);
+            Some(Material { end: *end, colour: from_srgb(surface.colour.unwrap_or(PLAIN_COLOUR)), is_solid })
         };
         let (links, bvh) = rayon::join(
             || {
                 matches!(style, Style::Smooth | Style::Traced)
-                    .then(|| Csr::vertex_links(surface.points.len(), &surface.triangles))
+                    .then(|| Csr::vertex_links(surface.vertices.len(), &surface.triangles))
             },
             || (style == Style::Traced).then(|| Bvh::new(surface)),
         );
-        let materials = objects.iter().scan(0, material).collect();
+        let materials = surfaces.iter().scan(0, material).collect();
         Self { surface, style, materials, links, bvh, size: surface.bounds().diagonal() }
     }
 

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::geometry::Space;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,7 +29,8 @@ impl View {
             Some(Space::Ras) => (DVec3::Y, DVec3::NEG_X),
             Some(Space::Lps) => (DVec3::NEG_Y, DVec3::X),
             None if matches!(self, Self::Anterior | Self::Posterior | Self::Superior | Self::Inferior) => {
-                return Err(Error::new(
+                return Err(error!(
+                    OptionMismatch,
                     "an anatomical view needs the patient's frame, which the file does not give; use front, back, top or bottom",
                 ));
             }

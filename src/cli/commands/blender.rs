@@ -1,17 +1,16 @@
 //! `isomarch blender`
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::blender::{self, BRIDGE};
+use crate::Pipeline;
+use crate::blender::BRIDGE;
 use crate::cli::console::Console;
-use crate::cli::flags::ReportFlags;
-use crate::cli::model::ModelFlags;
-use crate::cli::pattern;
-use crate::error::{Error, InFile, Result};
-use crate::formats::{Output, Target};
+use crate::cli::flags::{ModelFlags, ReportFlags, target};
+use crate::error::{InFile, Result};
+use crate::pipeline::jobs::SceneFile;
 
 /// Open a mesh or a volume's surface in Blender, or save it as a scene
 #[derive(Args)]
@@ -43,39 +42,17 @@ pub struct Blender {
 }
 
 impl Blender {
-    pub fn run(&self, console: &Console) -> Result<()> {
+    pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<()> {
         if self.script {
             return std::io::stdout().write_all(BRIDGE.as_bytes()).in_file("standard output");
         }
-        let output = self.output.as_deref().map(|output| scene_file(output, self.path.as_slice())).transpose()?;
-        let blender = blender::Blender::find(self.blender.as_deref())?;
-        let input = self.model.grid.input(self.path.as_deref())?;
-        let mut model = self.model.load(&input, console).in_file(&input.name)?;
-        model.round(console);
-        if model.system.units.is_none() {
-            console.note("the unit is not known, so numbers go unscaled into Blender, where they count as metres; state it with --units");
-        }
-        let mut report = self.report.report(console, false);
-        match output {
-            Some(output) => {
-                blender.save(&model.objects, model.system, &output)?;
-                Output::commit_all(vec![output])?;
-                report.print_table(&model.records())
-            }
-            None => report.print_table(&model.records()).and(blender.show(&model.objects, model.system)),
+        let pipeline = self.model.added_to(pipeline)?;
+        let scene = self.output.as_deref().map(target).map(SceneFile::new).transpose()?;
+        let source = self.model.source(self.path.as_deref())?;
+        let print = |summaries: &[_]| self.report.print(summaries, console, false);
+        match scene {
+            Some(scene) => print(&pipeline.save_scene(&source, self.blender.as_deref(), &scene)?),
+            None => pipeline.show_scene(&source, self.blender.as_deref(), print),
         }
     }
-}
-
-fn scene_file(path: &Path, inputs: &[PathBuf]) -> Result<Output> {
-    let target = Target::new(path);
-    if !target.lowercase_name().ends_with(".blend") {
-        return Err(Error::usage("a scene's name ends in .blend; `isomarch mesh` and `convert` write mesh files"))
-            .in_file(target);
-    }
-    if pattern::is_pattern(&target) {
-        return Err(Error::usage("one scene holds all the labels; name it without a pattern")).in_file(target);
-    }
-    Target::check_distinct([&target], inputs)?;
-    Output::create(target)
 }

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use crate::Pipeline;
 use crate::cli::console::Console;
 use crate::cli::flags::{GridFlags, ReportFlags};
-use crate::cli::record::Record;
-use crate::error::{InFile, Result};
-use crate::grid::LevelChoice;
+use crate::error::Result;
 
 /// Print a grid's format, size, placement and range, and suggest a level
 #[derive(Args)]
@@ -28,19 +27,8 @@ pub struct Info {
 }
 
 impl Info {
-    pub fn run(&self, console: &Console) -> Result<()> {
-        let input = self.grid.input(self.path.as_deref())?;
-        let (format, grid) = self.grid.open(&input, console).in_file(&input.name)?;
-        let stats = grid.stats(&console.progress("reading")).in_file(&input.name)?;
-        let header = &grid.header;
-        let record = Record::default()
-            .with("format", format)
-            .grid(header)
-            .with("min", stats.finite_range().map(|[min, _]| min))
-            .with("max", stats.finite_range().map(|[_, max]| max))
-            .with("mean", stats.mean())
-            .with("missing", stats.missing)
-            .level(Some(LevelChoice::new(header, &stats, None, None).level));
-        self.report.report(console, false).print(&record)
+    pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<()> {
+        let source = self.grid.formula.source(self.path.as_deref())?;
+        self.report.print(&[Pipeline { read: self.grid.options(), ..pipeline }.info(&source)?], console, false)
     }
 }

@@ -4,14 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use crate::Pipeline;
 use crate::cli::console::Console;
-use crate::cli::destination::Destination;
 use crate::cli::flags::{MeshOutputFlags, ReportFlags};
-use crate::cli::record::{Record, exact};
-use crate::error::{Result, bail};
-use crate::formats::Output;
-use crate::formats::mesh::part::Parts;
-use crate::mesh::{Mesh, Object};
+use crate::error::Result;
 
 /// Join the parts of a split job into the mesh of a single run. Without an output, only measure it
 #[derive(Args)]
@@ -33,26 +29,9 @@ pub struct Merge {
 }
 
 impl Merge {
-    pub fn run(&self, console: &Console) -> Result<()> {
-        let destination = Destination::new(&self.output, console)?;
-        destination.check(&self.paths, false)?;
-        let parts = Parts::open(&self.paths)?;
-        if parts.triangles() == 0 && !self.allow_empty {
-            bail!(
-                "level {} gave no surface in any part; choose another --level, or pass --allow-empty",
-                exact(parts.level().value)
-            );
-        }
-        let measures = if destination.streams() {
-            let (outputs, measures, ()) = destination.stream(&parts, parts.system())?;
-            Output::commit_all(outputs)?;
-            measures
-        } else {
-            let object = Object::of_mesh("merged".into(), Mesh::collect(&parts, &console.progress("reading"))?.0);
-            destination.write(std::slice::from_ref(&object), parts.system(), &self.paths)?;
-            object.measures()
-        };
-        let record = Record::default().measures(&measures, parts.system().units).level(Some(parts.level()));
-        self.report.report(console, self.output.files.takes_stdout()).print(&record)
+    pub fn run(&self, mut pipeline: Pipeline, console: &Console) -> Result<()> {
+        pipeline.surface.allow_empty = self.allow_empty;
+        let summary = pipeline.merge(&self.paths, &self.output.files.targets(), self.output.normals)?;
+        self.report.print(&[summary], console, self.output.files.takes_stdout())
     }
 }

@@ -13,8 +13,10 @@ mod stats;
 
 use clap::Subcommand;
 
-use super::Verdict;
+use super::Outcome;
 use super::console::Console;
+use super::interrupt;
+use crate::Pipeline;
 use crate::error::Result;
 
 #[derive(Subcommand)]
@@ -32,19 +34,22 @@ pub enum Command {
 }
 
 impl Command {
-    pub(super) fn run(self, console: &Console) -> Result<Verdict> {
-        match self {
-            Self::Mesh(command) => command.run(console)?,
-            Self::Contour(command) => command.run(console)?,
-            Self::Stats(command) => return command.run(console),
-            Self::Info(command) => command.run(console)?,
-            Self::Blender(command) => command.run(console)?,
-            Self::Convert(command) => command.run(console)?,
-            Self::Merge(command) => command.run(console)?,
-            Self::Render(command) => command.run(console)?,
-            Self::Sdf(command) => command.run(console)?,
-            Self::Compare(command) => command.run(console)?,
+    pub(super) fn run(self, pipeline: Pipeline, console: &Console) -> Result<Outcome> {
+        if !matches!(self, Self::Stats(_) | Self::Info(_) | Self::Compare(_)) {
+            interrupt::catch();
         }
-        Ok(Verdict::Done)
+        match self {
+            Self::Mesh(command) => command.run(pipeline, console)?,
+            Self::Contour(command) => command.run(pipeline, console)?,
+            Self::Stats(command) => return command.run(pipeline, console),
+            Self::Info(command) => command.run(pipeline, console)?,
+            Self::Blender(command) => command.run(pipeline, console)?,
+            Self::Convert(command) => command.run(pipeline, console)?,
+            Self::Merge(command) => command.run(pipeline, console)?,
+            Self::Render(command) => command.run(pipeline)?,
+            Self::Sdf(command) => command.run(pipeline, console)?,
+            Self::Compare(command) => command.run(pipeline, console)?,
+        }
+        Ok(Outcome::Done)
     }
 }

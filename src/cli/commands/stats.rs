@@ -3,19 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use rayon::prelude::*;
 
-use crate::cli::Verdict;
+use crate::cli::Outcome;
 use crate::cli::console::Console;
-use crate::cli::flags::ReportFlags;
-use crate::cli::model::{Model, ModelFlags};
-use crate::cli::record::{Record, number};
-use crate::distance::self_intersections;
-use crate::error::{InFile, Kind, Result};
-use crate::formats::Input;
-use crate::geometry::CoordinateSystem;
-use crate::grid::Level;
-use crate::mesh::{Connectivity, Defect, Inspection, Shells, Surface};
+use crate::cli::flags::{ModelFlags, ReportFlags};
+use crate::cli::row::Row;
+use crate::error::Result;
+use crate::number::rounded;
+use crate::{Defect, ErrorKind, Metrics, MetricsOptions, Pipeline};
 
 /// Measure mesh files, or the surfaces of volumes, and check that they are solids
 #[derive(Args)]
@@ -45,119 +40,66 @@ pub struct Stats {
     report: ReportFlags,
 }
 
-/// What was found in one file.
-struct Findings {
-    records: Vec<Record>,
-    /// Each mesh, with the number of its label.
-    wholes: Vec<(Option<i128>, Inspection)>,
-}
-
 impl Stats {
-    pub fn run(&self, console: &Console) -> Result<Verdict> {
-        let (mut report, mut verdict) = (self.report.report(console, false), Verdict::Done);
+    pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<Outcome> {
+        let pipeline = self.model.added_to(pipeline)?;
+        let options = MetricsOptions { intersections: self.intersections, per_component: self.per_component };
+        let mut report = self.report.report(console, false);
+        let mut outcome = Outcome::Done;
         for file in self.paths.iter().map(|path| Some(&**path)).chain(self.paths.is_empty().then_some(None)) {
-            let path = file.unwrap_or(Path::new("formula"));
-            let Findings { records, wholes } = match self
-                .model
-                .grid
-                .input(file)
-                .and_then(|input| self.inspect(path, &input, console).in_file(&input.name))
-            {
-                Ok(findings) => findings,
-                Err(error) if error.kind() == Kind::Usage => return Err(error),
+            let name = file.unwrap_or(Path::new("formula")).to_string_lossy();
+            let surfaces = match self.model.source(file).and_then(|source| pipeline.metrics(&source, &options)) {
+                Ok(surfaces) => surfaces,
+                Err(error) if error.kind() == ErrorKind::InvalidOptions => return Err(error),
                 Err(error) => {
-                    console.error(error);
-                    verdict = Verdict::Failed;
+                    console.error(&error);
+                    outcome = Outcome::Failed;
                     continue;
                 }
             };
-            report.print_table(&records)?;
-            for (label, inspection) in wholes.iter().filter(|(_, inspection)| self.check && !inspection.is_solid()) {
-                let label = label.map(|label| format!(", label {label}")).unwrap_or_default();
-                console.error(format!("{}{label}: not a solid: {}", path.display(), faults(inspection)));
-                verdict = verdict.max(Verdict::NotSolid);
+            report.print(&Vec::from_iter(surfaces.iter().flat_map(|metrics| self.rows(&name, metrics))))?;
+            for metrics in surfaces.iter().filter(|metrics| self.check && !metrics.solid) {
+                let label = metrics.summary.label.as_ref().map(|label| format!(", label {}", label.value));
+                console
+                    .say("error", &format!("{name}{}: not a solid: {}", label.unwrap_or_default(), defects(metrics)));
+                outcome = outcome.max(Outcome::NotSolid);
             }
         }
-        Ok(verdict)
+        Ok(outcome)
     }
 
-    fn inspect(&self, path: &Path, input: &Input, console: &Console) -> Result<Findings> {
-        let start = Record::default().with("path", path.to_string_lossy());
-        let streams = !self.per_component && !self.intersections && !self.model.needs_whole_mesh();
-        if streams && self.model.grid.mesh_format(input)?.is_none() {
-            let (volume, transform) = self.model.volume(input, console)?;
-            let (whole, totals) =
-                Inspection::of_patches(&volume.extraction(transform.whole())?, &console.progress("meshing"))?;
-            volume.review(totals, (whole.measures.triangles == 0).then_some("surface"))?;
-            return Ok(Findings {
-                records: vec![self.record(start, &whole, transform.system, Some(volume.level))],
-                wholes: vec![(None, whole)],
-            });
+    /// The row of a surface, or those of its components.
+    fn rows(&self, path: &str, whole: &Metrics) -> Vec<Row> {
+        let summary = &whole.summary;
+        let mut start = Row::default().with("path", path).label(summary.label.as_ref());
+        // The first row sets the columns of a CSV table, and a later file may have layers, or a level.
+        if self.report.csv && self.paths.len() > 1 && summary.label.as_ref().is_some_and(|label| label.layer.is_none())
+        {
+            start = start.with("layer", ());
         }
-        let Model { objects, system, level } = self.model.load(input, console)?;
-        let wholes: Vec<_> = objects
-            .par_iter()
-            .map(|object| {
-                (object.label.as_ref().map(|label| label.value), self.completed(object.inspect(), &object.surface))
-            })
-            .collect();
-        let mut records = Vec::new();
-        for (object, (_, whole)) in objects.iter().zip(&wholes) {
-            let mut start = start.clone().label(object);
-            // The first row sets the columns, and a later file may have layers.
-            if self.report.csv
-                && self.paths.len() > 1
-                && object.label.as_ref().is_some_and(|label| label.layer.is_none())
-            {
-                start = start.with("layer", ());
-            }
-            if !self.per_component {
-                records.push(self.record(start, whole, system, level));
-                continue;
-            }
-            let shells = self.shells(&object.surface).into_iter().enumerate();
-            records.extend(
-                shells.map(|(index, shell)| self.record(start.clone().with("component", index), &shell, system, level)),
-            );
-        }
-        Ok(Findings { records, wholes })
-    }
-
-    fn completed(&self, mut inspection: Inspection, surface: &Surface) -> Inspection {
-        inspection.defects.extend(self.intersections.then(|| self_intersections(surface)));
-        inspection
-    }
-
-    /// The largest first.
-    fn shells(&self, surface: &Surface) -> Vec<Inspection> {
-        let inspect = |shell: Surface| {
-            self.completed(
-                Inspection::of(&shell, &Connectivity::of(shell.points.len(), &shell.triangles), false),
-                &shell,
-            )
+        let row = |start: Row, metrics| match summary.level {
+            None if self.report.csv => start.metrics(metrics).with("level", ()).with("inside", ()),
+            level => start.metrics(metrics).level(level, summary.inside),
         };
-        let mut shells: Vec<_> = Shells::of(surface).split(surface).into_par_iter().map(inspect).collect();
-        shells.sort_by(|a, b| b.measures.area().total_cmp(&a.measures.area()));
-        shells
-    }
-
-    fn record(&self, start: Record, inspection: &Inspection, system: CoordinateSystem, level: Option<Level>) -> Record {
-        let record = start.measures(&inspection.measures, system.units).inspection(inspection);
-        // A table has the same columns for meshes as for volumes.
-        match level {
-            None if self.report.csv => record.with("level", ()).with("inside", ()),
-            level => record.level(level),
+        if !self.per_component {
+            return vec![row(start, whole)];
         }
+        whole
+            .per_component
+            .iter()
+            .enumerate()
+            .map(|(index, metrics)| row(start.clone().with("component", index), metrics))
+            .collect()
     }
 }
 
-fn faults(inspection: &Inspection) -> String {
-    let describe = |Defect { key, count, place }: &Defect| {
-        let [x, y, z] = (*place)?.to_array().map(number);
-        Some(format!("{count} {}, the first at ({x}, {y}, {z})", key.replace('_', " ")))
+fn defects(metrics: &Metrics) -> String {
+    let describe = |Defect { name, count, position }: &Defect| {
+        let [x, y, z] = (*position)?.map(rounded);
+        Some(format!("{count} {}, the first at ({x}, {y}, {z})", name.replace('_', " ")))
     };
-    match Vec::from_iter(inspection.defects.iter().filter_map(describe)) {
-        faults if faults.is_empty() => "it encloses no volume".into(),
-        faults => faults.join("; "),
+    match Vec::from_iter(metrics.defects.iter().filter_map(describe)) {
+        defects if defects.is_empty() => "it encloses no volume".into(),
+        defects => defects.join("; "),
     }
 }

@@ -1,11 +1,9 @@
 //! How a picture is taken.
 
 use clap::Args;
-use glam::DVec3;
 
 use super::named::Named;
 use super::values::{self, Parsed};
-use crate::error::Result;
 use crate::render::{CameraOptions, MAX_SIDE, Projection, RenderOptions, Style, View};
 
 #[derive(Args)]
@@ -16,13 +14,13 @@ pub struct CameraFlags {
     view: Option<Named<View>>,
     /// The position of the camera [default: one that frames the object]
     #[arg(long, value_name = "X,Y,Z", value_parser = values::vector, allow_hyphen_values = true)]
-    eye: Option<DVec3>,
+    eye: Option<[f64; 3]>,
     /// The point in the middle of the picture [default: the middle of the object]
     #[arg(long, value_name = "X,Y,Z", value_parser = values::vector, allow_hyphen_values = true)]
-    target: Option<DVec3>,
+    target: Option<[f64; 3]>,
     /// The direction that is up in the picture [default: z, or y when looking along z]
     #[arg(long, value_name = "X,Y,Z", value_parser = values::direction, allow_hyphen_values = true)]
-    up: Option<DVec3>,
+    up: Option<[f64; 3]>,
     /// The vertical field of view [default: 30]
     #[arg(long, value_name = "DEGREES", value_parser = field_of_view, allow_hyphen_values = true)]
     fov: Option<f64>,
@@ -53,7 +51,7 @@ fn size(text: &str) -> Parsed<[usize; 2]> {
 }
 
 impl CameraFlags {
-    pub fn shot(&self) -> Result<RenderOptions> {
+    pub fn options(&self) -> RenderOptions {
         let usual = RenderOptions::default();
         let projection = if self.ortho {
             Projection::Orthographic
@@ -61,8 +59,7 @@ impl CameraFlags {
             self.fov.map_or(usual.camera.projection, Projection::Perspective)
         };
         let camera = CameraOptions { eye: self.eye, target: self.target, up: self.up, projection };
-        camera.check()?;
         let view = self.view.map_or(usual.view, |view| view.0);
-        Ok(RenderOptions { view, camera, style: self.style.0, size: self.size, has_annotations: !self.no_marks })
+        RenderOptions { view, camera, style: self.style.0, size: self.size, has_annotations: !self.no_marks }
     }
 }

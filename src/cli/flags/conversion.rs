@@ -3,8 +3,7 @@
 use clap::Args;
 
 use super::values;
-use crate::error::{Result, bail};
-use crate::geometry::{CoordinateSystem, Space, Unit};
+use crate::{PlaceOptions, Space, Unit};
 
 #[derive(Args)]
 #[command(next_help_heading = "Placing the result, in this order")]
@@ -19,16 +18,7 @@ pub struct ConversionFlags {
 }
 
 impl ConversionFlags {
-    /// The tags of the result, for an input with these.
-    pub fn applied_to(&self, system: CoordinateSystem) -> Result<CoordinateSystem> {
-        if self.to_units.is_some() && system.units.is_none() {
-            bail!("--to-units needs the input's unit, which the file does not give; state it with --units");
-        }
-        if self.space.is_some() && system.space.is_none() {
-            bail!("--space needs the input's frame, which the file does not give; --rotate 0,0,180 swaps RAS and LPS");
-        }
-        let (units, space) = (self.to_units.or(system.units), self.space.or(system.space));
-        // A map's coordinate system has a unit of its own.
-        Ok(CoordinateSystem { units, space, epsg: system.epsg.filter(|_| units == system.units) })
+    pub fn options(&self, center: bool) -> PlaceOptions {
+        PlaceOptions { to_units: self.to_units, space: self.space, center, ..PlaceOptions::default() }
     }
 }

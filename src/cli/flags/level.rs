@@ -4,9 +4,7 @@ use clap::Args;
 
 use super::named::Named;
 use super::values;
-use crate::error::{Error, Result};
-use crate::grid::Inside;
-use crate::march::{Border, Topology};
+use crate::{Border, Inside, SurfaceOptions, Topology};
 
 #[derive(Args)]
 #[command(next_help_heading = "The surface")]
@@ -33,34 +31,20 @@ pub struct LevelFlags {
 
     /// Accept a level that gives nothing
     #[arg(long)]
-    pub allow_empty: bool,
+    allow_empty: bool,
 }
 
-/// A level and a side, as far as the user has given them.
-pub type Given = (Option<f64>, Option<Inside>);
-
 impl LevelFlags {
-    /// The first level, and the side.
-    pub fn given(&self) -> Given {
-        let level = self.levels.first().copied();
-        match self.sdf {
-            true => (level.or(Some(0.0)), Some(Inside::Below)),
-            false => (level, self.inside.map(|inside| inside.0)),
+    /// With the first of the levels.
+    pub fn options(&self) -> SurfaceOptions {
+        SurfaceOptions {
+            level: self.levels.first().copied(),
+            inside: self.inside.map(|inside| inside.0),
+            sdf: self.sdf,
+            border: self.border.0,
+            topology: self.topology.0,
+            allow_empty: self.allow_empty,
+            ..SurfaceOptions::default()
         }
-    }
-
-    pub fn only(&self) -> Result<Given> {
-        match self.levels.len() {
-            0 | 1 => Ok(self.given()),
-            _ => Err(Error::usage("a mesh has one --level; only `contour` takes several")),
-        }
-    }
-
-    pub fn topology(&self) -> Topology {
-        self.topology.0
-    }
-
-    pub fn border(&self) -> Border {
-        self.border.0
     }
 }

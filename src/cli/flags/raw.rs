@@ -3,7 +3,7 @@
 use clap::{Args, ValueEnum};
 
 use super::values::Parsed;
-use crate::formats::grid::Raw;
+use crate::ReadOptions;
 use crate::grid::SampleType;
 
 #[derive(Args)]
@@ -14,7 +14,7 @@ pub struct RawFlags {
     shape: Option<Shape>,
 
     /// The sample type of a raw file, such as uint8, int16 or float32
-    #[arg(long, value_name = "TYPE", value_parser = sample_type, requires = "shape")]
+    #[arg(long, value_name = "TYPE", value_parser = SampleType::named, requires = "shape")]
     dtype: Option<SampleType>,
 
     /// The byte order of a raw file [default: little]
@@ -41,17 +41,14 @@ fn shape(text: &str) -> Parsed<Shape> {
     sizes.filter(|sizes| (2..=4).contains(&sizes.len())).map(Shape).ok_or("give the sizes as NX,NY,NZ".into())
 }
 
-/// NumPy's names, and Rust's. `u8` and `i8` are Rust's: one byte.
-fn sample_type(text: &str) -> Parsed<SampleType> {
-    let names = |each: SampleType| [each.name().into(), format!("{}{}", each.kind(), 8 * each.size())];
-    SampleType::all().find(|&each| names(each).contains(&text.to_lowercase())).ok_or_else(|| {
-        format!("the types are {}", SampleType::all().map(SampleType::name).collect::<Vec<_>>().join(", "))
-    })
-}
-
 impl RawFlags {
-    pub fn given(&self) -> Option<Raw> {
-        let (Shape(shape), sample_type) = self.shape.clone().zip(self.dtype)?;
-        Some(Raw { shape, sample_type, big_endian: self.endian == Some(Endian::Big), offset: self.offset })
+    pub fn options(&self) -> ReadOptions {
+        ReadOptions {
+            shape: self.shape.clone().map(|Shape(sizes)| sizes).unwrap_or_default(),
+            dtype: self.dtype.map(|sample_type| sample_type.name().into()),
+            big_endian: self.endian == Some(Endian::Big),
+            offset: self.offset,
+            ..ReadOptions::default()
+        }
     }
 }

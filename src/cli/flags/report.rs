@@ -4,6 +4,8 @@ use clap::Args;
 
 use crate::cli::console::Console;
 use crate::cli::report::{Layout, Report};
+use crate::cli::row::Row;
+use crate::error::Result;
 
 #[derive(Args)]
 #[command(next_help_heading = "Results")]
@@ -26,5 +28,13 @@ impl ReportFlags {
             _ => Layout::Text,
         };
         Report::new(layout, stdout_is_taken)
+    }
+
+    /// Prints all the results of a command.
+    pub fn print<T>(&self, results: &[T], console: &Console, stdout_is_taken: bool) -> Result<()>
+    where
+        Row: for<'a> From<&'a T>,
+    {
+        self.report(console, stdout_is_taken).print(&Vec::from_iter(results.iter().map(Row::from)))
     }
 }

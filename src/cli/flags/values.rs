@@ -1,6 +1,6 @@
 //! Parsers for the values of flags.
 
-use glam::DVec3;
+use std::ops::Range;
 
 use crate::geometry::Unit;
 
@@ -27,14 +27,12 @@ pub fn axis(text: &str) -> Parsed<usize> {
     ["x", "y", "z"].iter().position(|name| name.eq_ignore_ascii_case(text.trim())).ok_or("the axis is x, y or z".into())
 }
 
-pub fn vector(text: &str) -> Parsed<DVec3> {
-    <[f64; 3]>::try_from(list(text, finite)?).map(DVec3::from).map_err(|_| "give X,Y,Z".into())
+pub fn vector(text: &str) -> Parsed<[f64; 3]> {
+    <[f64; 3]>::try_from(list(text, finite)?).map_err(|_| "give X,Y,Z".into())
 }
 
-/// Of unit length.
-pub fn direction(text: &str) -> Parsed<DVec3> {
-    let vector = vector(text)?;
-    (vector / vector.abs().max_element()).try_normalize().ok_or("a zero vector has no direction".into())
+pub fn direction(text: &str) -> Parsed<[f64; 3]> {
+    Some(vector(text)?).filter(|&vector| vector != [0.0; 3]).ok_or("a zero vector has no direction".into())
 }
 
 pub fn list<T>(text: &str, item: impl Fn(&str) -> Parsed<T>) -> Parsed<Vec<T>> {
@@ -42,10 +40,10 @@ pub fn list<T>(text: &str, item: impl Fn(&str) -> Parsed<T>) -> Parsed<Vec<T>> {
 }
 
 /// `X,Y,Z`, or `X,Y` with z at 0.
-pub fn point(text: &str) -> Parsed<DVec3> {
+pub fn point(text: &str) -> Parsed<[f64; 3]> {
     match list(text, finite)?[..] {
-        [x, y] => Ok(DVec3::new(x, y, 0.0)),
-        [x, y, z] => Ok(DVec3::new(x, y, z)),
+        [x, y] => Ok([x, y, 0.0]),
+        [x, y, z] => Ok([x, y, z]),
         _ => Err("give X,Y,Z".into()),
     }
 }
@@ -54,7 +52,7 @@ pub fn point(text: &str) -> Parsed<DVec3> {
 #[derive(Debug, Clone)]
 pub struct PerAxis<T>(Vec<T>);
 
-impl<T: Copy> PerAxis<T> {
+impl<T: Clone> PerAxis<T> {
     fn parse(text: &str, item: impl Fn(&str) -> Parsed<T>) -> Parsed<Self> {
         Some(list(text, item)?)
             .filter(|items| items.len() <= 3)
@@ -62,18 +60,18 @@ impl<T: Copy> PerAxis<T> {
             .ok_or("give one value, or one for each axis".into())
     }
 
-    /// The values for x, y and z, with `flat` for a z that was left out.
-    pub fn or_flat(&self, flat: Option<T>) -> Option<[T; 3]> {
-        match self.0[..] {
-            [all] => Some([all; 3]),
-            [x, y] => flat.map(|z| [x, y, z]),
-            _ => self.0[..].try_into().ok(),
-        }
+    /// Empty for a flag that is not given.
+    pub fn list(flag: &Option<Self>) -> Vec<T> {
+        flag.clone().map(|values| values.0).unwrap_or_default()
     }
 }
 
+pub fn factor(text: &str) -> Parsed<f64> {
+    Some(finite(text)?).filter(|&factor| factor != 0.0).ok_or("it cannot be zero".into())
+}
+
 pub fn factors(text: &str) -> Parsed<PerAxis<f64>> {
-    PerAxis::parse(text, |item| Some(finite(item)?).filter(|&factor| factor != 0.0).ok_or("it cannot be zero".into()))
+    PerAxis::parse(text, factor)
 }
 
 pub fn spans(text: &str) -> Parsed<PerAxis<[f64; 2]>> {
@@ -86,7 +84,7 @@ pub fn spans(text: &str) -> Parsed<PerAxis<[f64; 2]>> {
 }
 
 /// Either end of a range may be left out.
-pub fn ranges(text: &str) -> Parsed<PerAxis<[usize; 2]>> {
+pub fn ranges(text: &str) -> Parsed<PerAxis<Range<usize>>> {
     PerAxis::parse(text, |item| {
         let (start, end) = item.split_once(':').ok_or("give X0:X1,Y0:Y1,Z0:Z1")?;
         let index = |text: &str, open| {
@@ -96,8 +94,8 @@ pub fn ranges(text: &str) -> Parsed<PerAxis<[usize; 2]>> {
                 text.trim().parse().map_err(|_| format!("'{text}' is not an index"))
             }
         };
-        Some([index(start, 0)?, index(end, usize::MAX)?])
-            .filter(|[start, end]| start < end)
+        Some(index(start, 0)?..index(end, usize::MAX)?)
+            .filter(|range| !range.is_empty())
             .ok_or("a range must end after its start".into())
     })
 }

@@ -4,7 +4,8 @@ use std::f64::consts::{E, PI, TAU};
 
 use super::Step;
 use super::functions::{self, FUNCTIONS, Function, Kind};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
+use crate::hint::EXPR;
 
 const MAX_DEPTH: usize = 256;
 
@@ -39,7 +40,7 @@ impl Parser {
     fn fault(&self, cause: impl std::fmt::Display) -> Error {
         let rest = String::from_iter(self.letters[self.at..].iter().take(16));
         let place = if rest.is_empty() { "the end".into() } else { format!("'{rest}'") };
-        Error::usage(format!("--expr, column {}, at {place}: {cause}", self.at + 1))
+        error!(InvalidOptions, "{EXPR}, column {}, at {place}: {cause}", self.at + 1)
     }
 
     fn peek(&mut self) -> Option<char> {

@@ -6,7 +6,7 @@ use super::{Drawing, Figure, Format, write_pair};
 use crate::formats::{Encoding, FileType};
 use crate::geometry::Unit;
 
-pub(super) const FORMAT: Format = Format { kind: FileType { name: "dxf", encoding: Encoding::Text }, write };
+pub(super) const FORMAT: Format = Format { file_type: FileType { name: "dxf", encoding: Encoding::Text }, write };
 
 /// The value of `$INSUNITS`.
 fn unit_code(units: Option<Unit>) -> u8 {

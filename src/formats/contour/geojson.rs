@@ -8,7 +8,7 @@ use super::{Drawing, Figure, Format, write_pair};
 use crate::formats::{Encoding, FileType};
 use crate::geometry::polygon::Point;
 
-pub(super) const FORMAT: Format = Format { kind: FileType { name: "geojson", encoding: Encoding::Text }, write };
+pub(super) const FORMAT: Format = Format { file_type: FileType { name: "geojson", encoding: Encoding::Text }, write };
 
 /// Longitude and latitude on WGS 84, which GeoJSON takes for granted.
 const DEFAULT_EPSG: u16 = 4326;

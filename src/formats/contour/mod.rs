@@ -5,26 +5,25 @@ mod geojson;
 mod ply;
 mod svg;
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
-use super::{FileType, Output};
+use super::FileType;
 use crate::contour::Contour;
-use crate::error::{InFile, Result};
+use crate::error::Result;
 use crate::geometry::{Bounds, CoordinateSystem, Plane};
 use crate::grid::Inside;
 use crate::march::Region;
 
 pub struct Format {
-    pub kind: FileType,
+    pub file_type: FileType,
     write: fn(&Drawing, &mut dyn Write) -> io::Result<()>,
 }
 
 pub const FORMATS: &[Format] = &[ply::FORMAT, svg::FORMAT, dxf::FORMAT, geojson::FORMAT];
 
 impl Format {
-    pub fn write(&self, drawing: &Drawing, output: &Output) -> Result<()> {
-        let mut file = BufWriter::with_capacity(1 << 18, output.file());
-        (self.write)(drawing, &mut file).and_then(|()| file.flush()).in_file(&output.target)
+    pub fn write(&self, drawing: &Drawing, out: &mut dyn Write) -> Result<()> {
+        Ok((self.write)(drawing, out)?)
     }
 }
 

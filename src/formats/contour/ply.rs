@@ -8,7 +8,7 @@ use super::{Drawing, Format};
 use crate::formats::ply_header::{self, element};
 use crate::formats::{Encoding, FileType};
 
-pub(super) const FORMAT: Format = Format { kind: FileType { name: "ply", encoding: Encoding::Either }, write };
+pub(super) const FORMAT: Format = Format { file_type: FileType { name: "ply", encoding: Encoding::Either }, write };
 
 fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
     let (mut vertices, mut edges) = (Vec::new(), Vec::new());

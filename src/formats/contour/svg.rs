@@ -9,7 +9,7 @@ use crate::formats::{Encoding, FileType};
 use crate::geometry::Unit;
 use crate::geometry::polygon::Point;
 
-pub(super) const FORMAT: Format = Format { kind: FileType { name: "svg", encoding: Encoding::Text }, write };
+pub(super) const FORMAT: Format = Format { file_type: FileType { name: "svg", encoding: Encoding::Text }, write };
 
 /// The longer side of a drawing that has no unit.
 const PIXELS: f64 = 1000.0;

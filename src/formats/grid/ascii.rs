@@ -18,16 +18,16 @@ pub fn open<'a>(
         lines.flat_map(|(line, text)| text.split(is_gap).filter(|word| !word.is_empty()).map(move |word| (line, word)));
     let (count, mut bytes) = (header.samples().saturating_mul(frames.count as u64), Vec::new());
     with_sample_type!(header.sample_type, T => for read in 0..count {
-        let Some((line, word)) = words.next() else { bail!("there are {read} of {count} samples; the file is truncated") };
+        let Some((line, word)) = words.next() else { bail!(Malformed, "there are {read} of {count} samples; the file is truncated") };
         let value = text::number(word).ok_or_else(|| text::not_a_number(line, word))?;
         let sample = <T as Sample>::from_f64(value);
         if !T::IS_FLOAT && Sample::to_f64(sample) != value {
-            bail!("line {line}: {word} is no {}; mend it, or the header's type", header.sample_type.name());
+            bail!(Malformed, "line {line}: {word} is no {}; mend it, or the header's type", header.sample_type.name());
         }
         bytes.extend_from_slice(bytemuck::bytes_of(&sample));
     });
     if let Some((line, _)) = words.next().filter(|(_, word)| is_all && text::number(word).is_some()) {
-        bail!("line {line}: there are more than the header's {count} samples; mend its sizes");
+        bail!(Malformed, "line {line}: there are more than the header's {count} samples; mend its sizes");
     }
     Payload::new(input.holding(bytes), cfg!(target_endian = "big"), frames).open(header)
 }

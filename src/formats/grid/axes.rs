@@ -6,6 +6,7 @@ use super::payload::Frames;
 use super::request::{Axes, Request};
 use crate::error::{Result, bail};
 use crate::grid::{Content, Header, Placement, SampleType};
+use crate::hint::{AXES, FRAME};
 
 /// An array as a format declares it.
 pub struct Array<'a> {
@@ -35,7 +36,10 @@ impl Array<'_> {
                 spatial.push((axis, size));
             } else if size != 1 {
                 if frames.count != 1 && frames.after_axes != spatial.len() {
-                    bail!("time and channel axes that lie apart are not read; save one channel on its own");
+                    bail!(
+                        Unsupported,
+                        "time and channel axes that lie apart are not read; save one channel on its own"
+                    );
                 }
                 frames = Frames { count: frames.count.saturating_mul(size), after_axes: spatial.len(), index: 0 };
             }
@@ -70,14 +74,19 @@ impl Array<'_> {
             shape.remove(single);
         }
         let names = match (&request.axes, shape.len()) {
-            (_, 0 | 1) => bail!("an array of shape {shape:?} is not a grid; save it with two or three axes"),
+            (_, 0 | 1) => {
+                bail!(Unsupported, "an array of shape {shape:?} is not a grid; save it with two or three axes")
+            }
             (Some(Axes(names)), count) if names.len() == count => names.clone(),
-            (Some(Axes(names)), _) => bail!("--axes {names} does not fit an array of shape {:?}", self.shape),
+            (Some(Axes(names)), _) => {
+                bail!(OptionMismatch, "{AXES} {names} does not fit an array of shape {:?}", self.shape)
+            }
             (None, 2) => default.replace('z', ""),
             (None, 3) => default.into(),
             (None, _) => bail!(
-                "the array has shape {:?}; name its axes with --axes, such as {default}t or t{default}, \
-                 and choose along t with --frame",
+                OptionMismatch,
+                "the array has shape {:?}; name its axes with {AXES}, such as {default}t or t{default}, \
+                 and choose along t with {FRAME}",
                 self.shape
             ),
         };

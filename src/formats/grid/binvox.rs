@@ -22,7 +22,9 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
         let (key, value) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         fields.insert(key, value);
     }
-    let &[nx, nz, ny] = &fields.sizes("dim")?[..] else { bail!("'dim' should be three sizes; mend the header") };
+    let &[nx, nz, ny] = &fields.sizes("dim")?[..] else {
+        bail!(Malformed, "'dim' should be three sizes; mend the header")
+    };
     // The scale is the side of the whole cube, and the translation is its corner.
     let step = fields.number("scale")?.map_or(1.0, |scale| scale / nx.max(ny).max(nz) as f64);
     let affine = DAffine3::from_translation(fields.vector("translate")?.unwrap_or_default() + step / 2.0)

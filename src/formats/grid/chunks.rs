@@ -11,7 +11,8 @@ use super::axes::Array;
 use crate::error::{Result, bail};
 use crate::formats::catch_panic;
 use crate::grid::{Access, Grid, PlaneBuffer, PlaneSource, SampleType};
-use crate::parallel::{lock, on_separate_pool};
+use crate::hint::CROP;
+use crate::parallel::{SeparatePool, lock};
 
 const MAX_CHUNK_BYTES: usize = 2 << 30;
 const MAX_ROW_BYTES: u64 = 32 << 30;
@@ -35,6 +36,7 @@ struct Rows<F> {
     /// What is wanted of each of the array's axes.
     wanted: Vec<Range<usize>>,
     held: Mutex<Vec<Row>>,
+    pool: SeparatePool,
 }
 
 struct Row {
@@ -48,7 +50,11 @@ impl<F: Fn(&[Range<usize>]) -> Result<Vec<u8>> + Send + Sync + 'static> Chunked<
     pub fn open(self, names: Option<&str>, request: &Request) -> Result<Grid<'static>> {
         let bytes = self.chunk.iter().fold(self.sample_type.size(), |bytes, &side| bytes.saturating_mul(side));
         if !(1..=MAX_CHUNK_BYTES).contains(&bytes) || self.chunk.len() != self.shape.len() {
-            bail!("chunks of {:?} are past the limit of 2 GiB, or do not fit the array; save it again", self.chunk);
+            bail!(
+                TooLarge,
+                "chunks of {:?} are past the limit of 2 GiB, or do not fit the array; save it again",
+                self.chunk
+            );
         }
         let array = Array { shape: &self.shape, first_is_fastest: false, sample_type: self.sample_type };
         let named = match names {
@@ -73,7 +79,7 @@ impl<F: Fn(&[Range<usize>]) -> Result<Vec<u8>> + Send + Sync + 'static> Chunked<
             }
         }
         let axes = [0, 1, 2].map(|axis| spatial.get(axis).copied());
-        Ok(Grid::new(header, Rows { array: self, axes, wanted, held: Mutex::default() }))
+        Ok(Grid::new(header, Rows { array: self, axes, wanted, held: Mutex::default(), pool: SeparatePool::default() }))
     }
 }
 
@@ -96,7 +102,10 @@ impl<F: Fn(&[Range<usize>]) -> Result<Vec<u8>> + Send + Sync> Rows<F> {
         let bytes = (width * height * self.array.sample_type.size()) as u64 * chunk_depth.min(depth) as u64;
         let tiles = self.cuts(0, 0).size_hint().0 * self.cuts(1, 0).size_hint().0;
         if bytes > MAX_ROW_BYTES || tiles > MAX_ROW_CHUNKS {
-            bail!("a row of chunks is past the limit of 32 GiB and 2^22 chunks; read the array in tiles with --crop");
+            bail!(
+                TooLarge,
+                "a row of chunks is past the limit of 32 GiB and 2^22 chunks; read the array in tiles with {CROP}"
+            );
         }
         let count = (4 * rayon::current_num_threads()).div_ceil(tiles).min((AHEAD_BYTES / bytes) as usize).max(1);
         let tiles = Vec::from_iter(self.cuts(1, 0).flat_map(|y| self.cuts(0, 0).map(move |x| (x, y.clone()))));
@@ -107,13 +116,13 @@ impl<F: Fn(&[Range<usize>]) -> Result<Vec<u8>> + Send + Sync> Rows<F> {
             Row { planes, tiles }
         };
         let rows = Vec::from_iter(self.cuts(2, from).take(count));
-        Ok(on_separate_pool(|| rows.into_par_iter().map(decode_row).collect()))
+        Ok(self.pool.run(|| rows.into_par_iter().map(decode_row).collect()))
     }
 
     fn decode_tile(&self, ranges: [&Range<usize>; 3]) -> Result<Vec<u8>> {
         let bytes = catch_panic(|| (self.array.decode)(&self.within(ranges)))?;
         if bytes.len() != ranges.iter().map(|range| range.len()).product::<usize>() * self.array.sample_type.size() {
-            bail!("a chunk does not have the size that the array declares; save it again");
+            bail!(Malformed, "a chunk does not have the size that the array declares; save it again");
         }
         Ok(bytes)
     }

@@ -5,7 +5,7 @@ use glam::{DAffine3, DVec3};
 use super::entries::{numbers, size};
 use super::payload::Frames;
 use super::{Format, Request, ascii};
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail, error};
 use crate::formats::{Input, text};
 use crate::geometry::Unit;
 use crate::grid::{Grid, Header, Placement, SampleType};
@@ -44,6 +44,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let text = input.text()?;
     let Some((first_line, [start, axes @ ..])) = layout(&text) else {
         bail!(
+            Malformed,
             "there is no cube header of an origin and three axes; the file is truncated, corrupt or of another format"
         );
     };
@@ -59,9 +60,9 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
                 .next()
                 .and_then(|(_, line)| numbers(line))
                 .filter(|more| more.iter().all(|number| number.fract() == 0.0));
-            listed.extend(
-                more.ok_or_else(|| Error::new("the list of orbitals is missing; the file is truncated or corrupt"))?,
-            );
+            listed.extend(more.ok_or_else(|| {
+                error!(Malformed, "the list of orbitals is missing; the file is truncated or corrupt")
+            })?);
         }
         count = size(listed[0]).unwrap_or(1);
     }

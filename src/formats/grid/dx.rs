@@ -26,15 +26,18 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     let (mut lines, mut words) = (statements(&text), Vec::new());
     while words.last().is_none_or(|word| word != "follows") {
         let Some((_, line)) = lines.next() else {
-            bail!("no samples follow the header; the file is truncated, or keeps them in another, which is not read")
+            bail!(
+                Malformed,
+                "no samples follow the header; the file is truncated, or keeps them in another, which is not read"
+            )
         };
         words.extend(line.split_whitespace().map(str::to_lowercase));
     }
     if words.iter().any(|word| word == "binary" || word == "ieee") {
-        bail!("binary OpenDX is not read; write it as text");
+        bail!(Unsupported, "binary OpenDX is not read; write it as text");
     }
     if words.windows(2).any(|pair| pair[0] == "rank" && pair[1] != "0") {
-        bail!("a vector field has no level; save its magnitude");
+        bail!(Unsupported, "a vector field has no level; save its magnitude");
     }
     let after = |keyword: &'static str| {
         words
@@ -48,7 +51,10 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     let (Some([Some(nx), Some(ny), Some(nz)]), Some(origin), &[x, y, z]) =
         (sizes, after("origin").next(), &Vec::from_iter(after("delta"))[..])
     else {
-        bail!("the header needs three counts, an origin and three deltas; only regular grids in 3D are read");
+        bail!(
+            Unsupported,
+            "the header needs three counts, an origin and three deltas; only regular grids in 3D are read"
+        );
     };
     let placement = Placement::new(DAffine3::from_cols(x, y, z, origin), [2, 1, 0]);
     ascii::open(input, lines, Header { placement, ..Header::new([nz, ny, nx], SampleType::F64)? }, Frames::ONE, true)

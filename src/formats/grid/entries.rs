@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use glam::DVec3;
 
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail, error};
 use crate::formats::text;
 
 /// Keys match in any letter case, and with or without spaces.
@@ -31,7 +31,7 @@ impl Entries {
 
     pub fn required(&self, keys: &str) -> Result<&str> {
         self.get(keys)
-            .ok_or_else(|| Error::new(format!("the header has no '{}'; it is truncated or corrupt", name(keys))))
+            .ok_or_else(|| error!(Malformed, "the header has no '{}'; it is truncated or corrupt", name(keys)))
     }
 
     /// At least `count` numbers, if the key is there.
@@ -40,7 +40,12 @@ impl Entries {
         match numbers(value) {
             Some(numbers) if numbers.len() >= count => Ok(Some(numbers)),
             _ => {
-                bail!("'{}' should be {count} numbers, but is '{}'; mend the header", name(keys), text::excerpt(value))
+                bail!(
+                    Malformed,
+                    "'{}' should be {count} numbers, but is '{}'; mend the header",
+                    name(keys),
+                    text::excerpt(value)
+                )
             }
         }
     }
@@ -57,7 +62,7 @@ impl Entries {
         let value = self.required(keys)?;
         let sizes = numbers(value).and_then(|numbers| numbers.into_iter().map(size).collect::<Option<Vec<_>>>());
         sizes.filter(|sizes| !sizes.is_empty()).ok_or_else(|| {
-            Error::new(format!("'{}' is '{}', which are no sizes; mend the header", name(keys), text::excerpt(value)))
+            error!(Malformed, "'{}' is '{}', which are no sizes; mend the header", name(keys), text::excerpt(value))
         })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use glam::{DAffine3, DVec3};
 
 use super::{Format, Request};
-use crate::error::{Error, Result, bail};
+use crate::error::{Error, Result, bail, error};
 use crate::formats::{Input, text};
 use crate::grid::{Grid, Header, SampleType};
 
@@ -37,14 +37,14 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     while let Some((place, line)) = lines.next_if(|(_, line)| key_of(line).is_some()) {
         let key = key_of(line).unwrap_or_default();
         if fields.insert(key, number(place, line[key.len()..].trim())?).is_some() {
-            bail!("line {place}: {key} is given twice; keep one");
+            bail!(Malformed, "line {place}: {key} is given twice; keep one");
         }
     }
     let field =
-        |key: &str| fields.get(key).copied().ok_or_else(|| Error::new(format!("the header has no {key}; add it")));
+        |key: &str| fields.get(key).copied().ok_or_else(|| error!(Malformed, "the header has no {key}; add it"));
     let count = |key| match field(key)? {
         count if count >= 1.0 && count.fract() == 0.0 => Ok(count as usize),
-        count => bail!("{key} is {count}, which is not a number of cells"),
+        count => bail!(Malformed, "{key} is {count}, which is not a number of cells"),
     };
     let (columns, rows) = (count("ncols")?, count("nrows")?);
     let mut header = Header::new([columns, rows, 1], SampleType::F64)?;
@@ -70,10 +70,11 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     // Rows may be wrapped at will, but one line to each row must mean just that.
     match ragged {
         Some((place, count)) if line_count == rows => {
-            bail!("line {place}: {count} values where ncols is {columns}; mend the row")
+            bail!(Malformed, "line {place}: {count} values where ncols is {columns}; mend the row")
         }
         _ if samples.len() != columns * rows => {
             bail!(
+                Malformed,
                 "{} values where the header asks for {columns} × {rows}; the file is truncated, or the header is wrong",
                 samples.len()
             )

@@ -6,6 +6,7 @@ use super::{Request, stack};
 use crate::error::{Result, bail};
 use crate::formats::Input;
 use crate::grid::{Grid, Header};
+use crate::hint::SPACING;
 
 const MAX_DEPTH: usize = 6;
 pub const ZARR_NAMES: [&str; 3] = [".zarray", ".zgroup", "zarr.json"];
@@ -23,22 +24,27 @@ fn files(root: &Path, depth: usize) -> Result<Vec<PathBuf>> {
     Ok(names)
 }
 
-/// A grid, and the name of its format.
-type Opened = Result<(&'static str, Grid<'static>)>;
+type OpenFile = fn(&Input, &Request) -> Result<Grid<'static>>;
 
-pub fn open(folder: &Input, root: &Path, request: &Request, open_file: fn(&Input, &Request) -> Opened) -> Opened {
+/// Returns the name of the format too.
+pub fn open(
+    folder: &Input,
+    root: &Path,
+    request: &Request,
+    open_file: OpenFile,
+) -> Result<(&'static str, Grid<'static>)> {
     if ZARR_NAMES.iter().any(|name| root.join(name).exists()) {
-        #[cfg(feature = "zarr")]
+        #[cfg(feature = "formats-zarr")]
         return Ok(("zarr", super::zarr::open(root, request)?));
-        #[cfg(not(feature = "zarr"))]
-        bail!("this build does not read Zarr; install it with `--features zarr`");
+        #[cfg(not(feature = "formats-zarr"))]
+        bail!(Unsupported, "this build does not read Zarr; install it with `--features zarr`");
     }
     let is_picture = |name: &PathBuf| {
         name.extension().is_some_and(|end| ["png", "tif", "tiff"].iter().any(|known| end.eq_ignore_ascii_case(known)))
     };
     let (pictures, others): (Vec<_>, Vec<_>) = files(root, 1)?.into_iter().partition(is_picture);
     // Discs and archives keep their series further down.
-    #[cfg(feature = "dicom")]
+    #[cfg(feature = "formats-dicom")]
     if let Some(grid) =
         super::dicom::open_folder(folder, &if pictures.is_empty() { files(root, MAX_DEPTH)? } else { others }, request)?
     {
@@ -46,11 +52,13 @@ pub fn open(folder: &Input, root: &Path, request: &Request, open_file: fn(&Input
     }
     let Some(first) = pictures.first() else {
         bail!(
+            Unsupported,
             "the folder has no slices in {}PNG or TIFF; name a file in it",
-            if cfg!(feature = "dicom") { "DICOM, " } else { "" }
+            if cfg!(feature = "formats-dicom") { "DICOM, " } else { "" }
         );
     };
-    let (format, grid) = open_file(&folder.companion(first)?, request)?;
+    let grid = open_file(&folder.companion(first)?, request)?;
+    let format = grid.header.format;
     match grid.header.dims {
         // One file of an OME-TIFF leads to all the others.
         [.., depth] if pictures.len() == 1 || (depth > 1 && folder.opened_files().len() > pictures.len()) => {
@@ -59,13 +67,15 @@ pub fn open(folder: &Input, root: &Path, request: &Request, open_file: fn(&Input
         [nx, ny, 1] => {
             let mut header = Header { dims: [nx, ny, pictures.len()], is_picture: false, ..grid.header };
             header.notes.push(format!(
-                "{} slices from {} on; --spacing gives the distance between them",
+                "{} slices from {} on; {SPACING} gives the distance between them",
                 pictures.len(),
                 first.display()
             ));
             let request = request.clone();
-            Ok((format, stack::of_files(folder, header, pictures, move |file, _| Ok(open_file(file, &request)?.1))?))
+            Ok((format, stack::of_files(folder, header, pictures, move |file, _| open_file(file, &request))?))
         }
-        _ => bail!("{} is a stack of its own; name one file, or a folder of single slices", first.display()),
+        _ => {
+            bail!(Unsupported, "{} is a stack of its own; name one file, or a folder of single slices", first.display())
+        }
     }
 }

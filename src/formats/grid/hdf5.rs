@@ -7,7 +7,7 @@ use rust_hdf5::{DatatypeMessage, H5Dataset, H5File, H5Type, Hdf5Error};
 
 use super::chunks::Chunked;
 use super::{Axes, Format, Request};
-use crate::error::{Error, Result, bail};
+use crate::error::{Error, Result, bail, error};
 use crate::formats::{Input, catch_panic};
 use crate::geometry::Unit;
 use crate::grid::{Grid, SampleType};
@@ -23,12 +23,12 @@ pub(super) const FORMAT: Format = Format {
 };
 
 fn corrupt(error: Hdf5Error) -> Error {
-    Error::new(format!("the file is truncated, corrupt or of a kind that is not read ({error}); save it again"))
+    error!(Malformed, "the file is truncated, corrupt or of a kind that is not read ({error}); save it again")
 }
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let Some(path) = input.path().filter(|_| input.plain_file().is_some()) else {
-        bail!("HDF5 is read from a plain file, not from a pipe or through gzip; save or unpack it first")
+        bail!(Unsupported, "HDF5 is read from a plain file, not from a pipe or through gzip; save or unpack it first")
     };
     // Locks fail on many cluster file systems, and nothing is written.
     let file = H5File::options().no_locking().open(path).map_err(corrupt)?;
@@ -61,7 +61,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         };
         read(&dataset, ranges).map_err(|error| {
             let start = Vec::from_iter(ranges.iter().map(|range| range.start));
-            Error::new(format!("the chunk at {start:?} of '{name}' cannot be decoded ({error}); copy or save it again"))
+            error!(Malformed, "the chunk at {start:?} of '{name}' cannot be decoded ({error}); copy or save it again")
         })
     };
     let mut grid = Chunked { shape, chunk, sample_type, decode }.open(None, request)?;
@@ -110,5 +110,5 @@ fn sample_type(datatype: &DatatypeMessage) -> Result<SampleType> {
         }
         _ => None,
     };
-    found.ok_or_else(|| Error::new("the dataset holds no plain integers or floats; save it as one of those"))
+    found.ok_or_else(|| error!(Unsupported, "the dataset holds no plain integers or floats; save it as one of those"))
 }

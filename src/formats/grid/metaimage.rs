@@ -59,7 +59,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
             input.companion(file).and_then(|file| samples(file.clone().undecoded(), header, frames).in_file(file.name))
         }
         Some(_) if frames.after_axes == 3 && frames.count > 1 => {
-            bail!("a list of files with several frames is not read; save one frame")
+            bail!(Unsupported, "a list of files with several frames is not read; save one frame")
         }
         Some(names) => {
             stack::of_files(input, header, names, move |file, part| samples(file.clone().undecoded(), part, frames))
@@ -80,11 +80,11 @@ fn header(fields: &Entries, request: &Request) -> Result<(Header, Frames)> {
             "ULONG_LONG" => SampleType::U64,
             "FLOAT" => SampleType::F32,
             "DOUBLE" => SampleType::F64,
-            other => bail!("samples of type MET_{other} are not read; convert the file to MET_FLOAT"),
+            other => bail!(Unsupported, "samples of type MET_{other} are not read; convert the file to MET_FLOAT"),
         };
     let (rank, sizes) = (fields.sizes("NDims")?[0], fields.sizes("DimSize")?);
     if !(2..=4).contains(&rank) || sizes.len() < rank {
-        bail!("'NDims' is {rank} and 'DimSize' has {} sizes; two to four axes are read", sizes.len());
+        bail!(Unsupported, "'NDims' is {rank} and 'DimSize' has {} sizes; two to four axes are read", sizes.len());
     }
     let channels = fields
         .get("ElementNumberOfChannels")

@@ -4,17 +4,17 @@ mod ascii;
 mod axes;
 mod binvox;
 mod bytes;
-#[cfg(any(feature = "zarr", feature = "hdf5"))]
+#[cfg(any(feature = "formats-zarr", feature = "formats-hdf5"))]
 mod chunks;
 mod cube;
-#[cfg(feature = "dicom")]
+#[cfg(feature = "formats-dicom")]
 mod dicom;
 mod dx;
 mod encode;
 mod entries;
 mod esri;
 mod folder;
-#[cfg(feature = "hdf5")]
+#[cfg(feature = "formats-hdf5")]
 mod hdf5;
 mod metaimage;
 mod mgh;
@@ -37,7 +37,7 @@ mod vox;
 mod vti;
 mod vtk;
 pub mod write;
-#[cfg(feature = "zarr")]
+#[cfg(feature = "formats-zarr")]
 mod zarr;
 
 pub use payload::rereadable;
@@ -47,14 +47,15 @@ pub use request::{Axes, Raw, Request};
 use super::Input;
 use crate::error::{InFile, Result, bail};
 use crate::grid::Grid;
+use crate::hint::{DTYPE, SHAPE};
 
 const FORMATS: &[Format] = &[
     npy::FORMAT,
     npz::FORMAT,
     nifti::FORMAT,
-    #[cfg(feature = "dicom")]
+    #[cfg(feature = "formats-dicom")]
     dicom::FORMAT,
-    #[cfg(feature = "hdf5")]
+    #[cfg(feature = "formats-hdf5")]
     hdf5::FORMAT,
     nrrd::FORMAT,
     metaimage::FORMAT,
@@ -85,16 +86,17 @@ pub fn recognises(head: &[u8]) -> bool {
     FORMATS.iter().any(|format| (format.recognises)(head))
 }
 
-/// Opens a grid, and names its format. The content decides first, and the extension second.
-pub fn open(input: &Input, request: &Request) -> Result<(&'static str, Grid<'static>)> {
+/// Opens a grid of any format. The content decides first, and the extension second.
+pub fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let (format, mut grid) = open_any(input, request).in_file(&input.name)?;
     grid.header.frame = request.frame_of(grid.header.frames).in_file(&input.name)?;
-    Ok((format, grid))
+    grid.header.format = format;
+    Ok(grid)
 }
 
 fn open_any(input: &Input, request: &Request) -> Result<(&'static str, Grid<'static>)> {
     if folder::ZARR_NAMES.iter().any(|name| input.path().is_some_and(|path| path.ends_with(name))) {
-        bail!("this is a Zarr's metadata; name the folder that it is in");
+        bail!(Unsupported, "this is a Zarr's metadata; name the folder that it is in");
     }
     if let Some(root) = input.folder() {
         return folder::open(input, root, request, open);
@@ -110,12 +112,15 @@ fn open_any(input: &Input, request: &Request) -> Result<(&'static str, Grid<'sta
         .find(|(signature, offset, _)| head.get(*offset..).is_some_and(|rest| rest.starts_with(signature)));
     // A table has no signature, so it is the last resort.
     match (by_content.or_else(by_name).or_else(|| table::is_likely(&head).then_some(&table::FORMAT)), refusal) {
-        _ if head.is_empty() => bail!("the file is empty"),
-        (_, Some((.., advice))) if by_content.is_none() => bail!("{advice}"),
+        _ if head.is_empty() => bail!(Malformed, "the file is empty"),
+        (_, Some((.., advice))) if by_content.is_none() => bail!(Unsupported, "{advice}"),
         (Some(format), _) => Ok((format.name, (format.open)(input, request)?)),
         (None, _) => {
             let known = Vec::from_iter(FORMATS.iter().map(|format| format.name)).join(", ");
-            bail!("not a grid in a known format ({known}); describe a raw file with --shape NX,NY,NZ --dtype TYPE")
+            bail!(
+                Unsupported,
+                "not a grid in a known format ({known}); describe a raw file with {SHAPE} NX,NY,NZ {DTYPE} TYPE"
+            )
         }
     }
 }

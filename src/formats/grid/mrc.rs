@@ -9,6 +9,7 @@ use crate::error::{Result, bail};
 use crate::formats::Input;
 use crate::geometry::Unit;
 use crate::grid::{Grid, Header, Placement, SampleType};
+use crate::hint::ORIGIN;
 
 pub(super) const FORMAT: Format = Format {
     name: "mrc",
@@ -33,7 +34,7 @@ fn fields(head: &[u8]) -> Option<Fields<'_>> {
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let head = input.head()?;
     let Some(fields) = fields(&head) else {
-        bail!("there is no whole MRC header; the file is truncated, corrupt or of another format")
+        bail!(Malformed, "there is no whole MRC header; the file is truncated, corrupt or of another format")
     };
     let sample_type = match fields.i32(12) {
         // IMOD says whether its bytes are signed, as the standard has them.
@@ -43,8 +44,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         2 => SampleType::F32,
         6 => SampleType::U16,
         12 => SampleType::F16,
-        3 | 4 => bail!("complex samples have no level; transform the map back to real space"),
-        mode => bail!("MRC mode {mode} is not read; convert the map to mode 2"),
+        3 | 4 => bail!(Unsupported, "complex samples have no level; transform the map back to real space"),
+        mode => bail!(Unsupported, "MRC mode {mode} is not read; convert the map to mode 2"),
     };
     let three = |offset: usize| [0, 4, 8].map(|step| fields.i32(offset + step));
     let ([nx, ny, mut nz], sampling) = (three(0).map(|size| size as usize), three(28));
@@ -57,7 +58,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     // Which of the cell's axes the columns, rows and sections run along.
     let order = if three(64) == [0; 3] { [1, 2, 3] } else { three(64) };
     let [Some(x), Some(y), Some(z)] = [1, 2, 3].map(|axis| order.iter().position(|&each| each == axis)) else {
-        bail!("MAPC, MAPR and MAPS are {order:?}, which is no order of 1, 2 and 3; mend the header");
+        bail!(Malformed, "MAPC, MAPR and MAPS are {order:?}, which is no order of 1, 2 and 3; mend the header");
     };
     let named_axes = [x, y, z];
     let sampled =
@@ -71,7 +72,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     // As in ChimeraX, ORIGIN wins where it is set.
     let has_origin = origin != DVec3::ZERO && origin.is_finite() && head[208..211] == *b"MAP";
     if has_origin && starts != DVec3::ZERO && !origin.abs_diff_eq(matrix * starts, 0.01 * steps.x) {
-        header.notes.push("ORIGIN and the start indices disagree; ORIGIN is used, and --origin overrides it".into());
+        header.notes.push(format!("ORIGIN and the start indices disagree; ORIGIN is used, and {ORIGIN} overrides it"));
     }
     header.placement = Placement::new(
         DAffine3::from_mat3_translation(matrix, if has_origin { origin } else { matrix * starts }),

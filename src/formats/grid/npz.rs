@@ -3,7 +3,7 @@
 use zip::{CompressionMethod, ZipArchive};
 
 use super::{Format, Request, npy};
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail, error};
 use crate::formats::Input;
 use crate::formats::input::Codec;
 use crate::grid::Grid;
@@ -17,7 +17,7 @@ pub(super) const FORMAT: Format = Format {
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let input = input.spooled()?;
-    let corrupt = |error| Error::new(format!("the archive is truncated or corrupt ({error}); save it again"));
+    let corrupt = |error| error!(Malformed, "the archive is truncated or corrupt ({error}); save it again");
     let mut archive = ZipArchive::new(input.seekable()).map_err(corrupt)?;
     let (mut names, mut members) = (Vec::new(), Vec::new());
     for index in 0..archive.len() {
@@ -29,7 +29,9 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         let bytes = match member.compression() {
             CompressionMethod::Stored => bytes,
             CompressionMethod::Deflated => bytes.decoded(Codec::Deflate),
-            other => bail!("the compression {other} is not read; write the file with numpy.savez_compressed"),
+            other => {
+                bail!(Unsupported, "the compression {other} is not read; write the file with numpy.savez_compressed")
+            }
         };
         names.push(name);
         members.push(bytes.decoded(Codec::Checked { length: member.size(), crc: member.crc32() }));

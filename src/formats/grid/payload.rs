@@ -2,11 +2,12 @@
 
 use std::io::{Read, Write};
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Mutex;
 
 use memmap2::{Mmap, MmapOptions};
 
-use crate::error::{InFile, Result, bail};
+use crate::error::{InFile, Result, bail, error};
 use crate::formats::input::{self, Input, Stream};
 use crate::formats::spool;
 use crate::grid::{Access, Converted, Grid, Header, PlaneBuffer, PlaneSource, SampleType};
@@ -55,7 +56,7 @@ impl Payload {
             let held =
                 if input.plain_file().is_some() { format!("holds {held}") } else { "cannot hold so many".into() };
             let cause = format!("{nx} × {ny} × {nz} samples need {needed} bytes, but the file {held}");
-            return Err(crate::Error::new(cause + "; it is truncated, or the sizes are wrong")).in_file(&input.name);
+            return Err(error!(Malformed, "{cause}; it is truncated, or the sizes are wrong")).in_file(&input.name);
         }
 
         let is_interleaved = frames.after_axes < 3 && frames.count > 1;
@@ -91,13 +92,13 @@ impl Payload {
 }
 
 /// A grid for more than one pass. A pipe is spooled, and a small compressed file is decoded just once.
-pub fn rereadable(grid: Grid<'static>, input: &Input) -> Result<Grid<'static>> {
+pub fn rereadable<'a>(grid: Grid<'a>, temp_dir: Option<&Path>) -> Result<Grid<'a>> {
     match grid.source.access() {
         Access::Forward | Access::Once if grid.header.bytes() <= KEPT_BYTES => grid.load(),
         Access::Once => {
-            let mut file = spool::anonymous(None)?;
+            let mut file = spool::file(temp_dir)?;
             grid.copy_samples(|bytes| file.write_all(bytes).in_file("the temporary copy of the input"))?;
-            Payload::new(input.replaced_by(file)?, cfg!(target_endian = "big"), Frames::ONE).open(grid.header)
+            Payload::new(Input::of_spool(file)?, cfg!(target_endian = "big"), Frames::ONE).open(grid.header)
         }
         _ => Ok(grid),
     }
@@ -169,7 +170,9 @@ impl Streamed {
         let (layout, slot) = (&self.layout, &mut *lock(&self.reader));
         let reader = match slot {
             Some(reader) if planes.start + 1 >= reader.next_plane => reader,
-            Some(_) if layout.input.is_pipe() => bail!("a pipe cannot be read twice; save it to a file first"),
+            Some(_) if layout.input.is_pipe() => {
+                bail!(Unsupported, "a pipe cannot be read twice; save it to a file first")
+            }
             _ => slot.insert(Reader { stream: layout.input.stream()?, next_plane: 0, last_plane: vec![] }),
         };
         let mut filled = 0;
@@ -201,7 +204,7 @@ impl Streamed {
     fn finish(&self, stream: &mut Stream) -> Result<()> {
         input::skip(stream, self.after)?;
         if stream.read(&mut [0])? > 0 && self.is_exact {
-            bail!("there are more bytes than the samples need; the sizes, the type or the offset are wrong");
+            bail!(Malformed, "there are more bytes than the samples need; the sizes, the type or the offset are wrong");
         }
         Ok(())
     }

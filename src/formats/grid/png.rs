@@ -6,7 +6,7 @@ use png::{BitDepth, Decoder, DecodingError, Limits, Reader, Transformations};
 
 use super::pixels::luminance;
 use super::{Format, Request};
-use crate::error::{Error, Result, bail};
+use crate::error::{Error, Result, bail, error};
 use crate::formats::Input;
 use crate::formats::codec::MAX_DEFLATE_RATIO;
 use crate::grid::{Grid, Header, SampleType};
@@ -18,7 +18,7 @@ impl From<DecodingError> for Error {
     fn from(error: DecodingError) -> Self {
         match error {
             DecodingError::IoError(error) => error.into(),
-            _ => Self::new(format!("the PNG is corrupt or truncated ({error}); export it again")),
+            _ => error!(Malformed, "the PNG is corrupt or truncated ({error}); export it again"),
         }
     }
 }
@@ -32,7 +32,7 @@ fn reader(input: &Input) -> Result<Reader<BufReader<impl Read + Seek + use<>>>> 
     if (reader.info().raw_row_length() as u64).saturating_mul(height.into())
         > input.size_limit().saturating_mul(MAX_DEFLATE_RATIO)
     {
-        bail!("the file cannot hold {width} × {height} pixels; it is truncated or corrupt");
+        bail!(Malformed, "the file cannot hold {width} × {height} pixels; it is truncated or corrupt");
     }
     Ok(reader)
 }

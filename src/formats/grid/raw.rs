@@ -6,6 +6,7 @@ use super::request::{Raw, Request};
 use crate::error::{Result, bail};
 use crate::formats::Input;
 use crate::grid::Grid;
+use crate::hint::{DTYPE, OFFSET, SHAPE};
 
 impl Raw {
     pub(super) fn open(&self, input: &Input, request: &Request) -> Result<Grid<'static>> {
@@ -20,8 +21,9 @@ impl Raw {
         let (is_exact, held) = (self.offset.is_none(), input.size_limit());
         if is_exact && input.plain_file().is_some() && held > needed {
             bail!(
-                "the samples need {needed} bytes, but the file holds {held}; check --shape and --dtype, \
-                 or skip a header with --offset {}",
+                OptionMismatch,
+                "the samples need {needed} bytes, but the file holds {held}; check {SHAPE} and {DTYPE}, \
+                 or skip a header with {OFFSET} {}",
                 held - needed
             );
         }

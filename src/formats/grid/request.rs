@@ -5,6 +5,7 @@ use std::str::FromStr;
 use crate::error::{Result, bail};
 use crate::formats::Input;
 use crate::grid::{Grid, SampleType};
+use crate::hint::{DATASET, FRAME};
 
 pub struct Format {
     pub name: &'static str,
@@ -30,7 +31,9 @@ impl Request {
     pub(super) fn frame_of(&self, frames: usize) -> Result<usize> {
         match self.frame.unwrap_or(0) {
             frame if frame < frames => Ok(frame),
-            frame => bail!("there is no frame {frame}: the file has {frames}, and --frame counts from 0"),
+            frame => {
+                bail!(OptionMismatch, "there is no frame {frame}: the file has {frames}, and {FRAME} counts from 0")
+            }
         }
     }
 
@@ -40,7 +43,8 @@ impl Request {
             1 => Ok(0),
             _ if self.frame.is_some() => self.frame_of(components),
             _ => bail!(
-                "a vector field of {components} components has no level; choose one with --frame, or save the magnitude"
+                OptionMismatch,
+                "a vector field of {components} components has no level; choose one with {FRAME}, or save the magnitude"
             ),
         }
     }
@@ -49,20 +53,22 @@ impl Request {
     pub(super) fn dataset_of(&self, names: &[String], default: Option<usize>) -> Result<(usize, Option<String>)> {
         let list = names[..names.len().min(50)].join("', '") + if names.len() > 50 { "', '…" } else { "" };
         match (&self.dataset, default) {
-            _ if names.is_empty() => bail!("the file holds no array; it is truncated, or was saved without data"),
+            _ if names.is_empty() => {
+                bail!(Malformed, "the file holds no array; it is truncated, or was saved without data")
+            }
             (Some(wanted), _) => {
                 let by_place = || wanted.parse().ok().filter(|&index: &usize| index < names.len());
                 match names.iter().position(|name| name.trim_matches('/') == wanted.trim_matches('/')).or_else(by_place)
                 {
                     Some(index) => Ok((index, None)),
-                    None => bail!("there is no array '{wanted}'; --dataset takes one of '{list}'"),
+                    None => bail!(OptionMismatch, "there is no array '{wanted}'; {DATASET} takes one of '{list}'"),
                 }
             }
             (None, _) if names.len() == 1 => Ok((0, None)),
             (None, Some(index)) => {
-                Ok((index, Some(format!("using '{}' of '{list}'; choose another with --dataset", names[index]))))
+                Ok((index, Some(format!("using '{}' of '{list}'; choose another with {DATASET}", names[index]))))
             }
-            (None, None) => bail!("there are several arrays; choose one of '{list}' with --dataset"),
+            (None, None) => bail!(OptionMismatch, "there are several arrays; choose one of '{list}' with {DATASET}"),
         }
     }
 }
@@ -84,10 +90,13 @@ impl FromStr for Axes {
     }
 }
 
-#[cfg(feature = "hdf5")]
 impl Axes {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     /// 0, 1 and 2 for x, y and z, in the array's order.
-    pub(super) fn spatial(&self) -> Vec<usize> {
+    pub fn spatial(&self) -> Vec<usize> {
         self.0.chars().filter_map(|name| "xyz".find(name)).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, Read};
 
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail, error};
 use crate::formats::input::{self, Stream};
 use crate::formats::{Input, text};
 
@@ -34,17 +34,20 @@ impl Scanner {
         let count = self.stream.by_ref().take(self.allowance).read_until(b'\n', &mut bytes)? as u64;
         (self.position, self.allowance, self.line) = (self.position + count, self.allowance - count, self.line + 1);
         if self.allowance == 0 {
-            bail!("the header does not end within 16 MiB; the file is corrupt");
+            bail!(TooLarge, "the header does not end within 16 MiB; the file is corrupt");
         }
         if self.line == 1 && bytes.trim_ascii().contains(&b'\r') {
-            bail!("the header's lines end in CR alone, which the format does not allow; save it with LF or CRLF");
+            bail!(
+                Malformed,
+                "the header's lines end in CR alone, which the format does not allow; save it with LF or CRLF"
+            );
         }
         Ok((count > 0).then(|| text::decode(&bytes).trim().to_owned()))
     }
 
     /// The next line that is not blank. The file must have one.
     pub fn filled_line(&mut self) -> Result<String> {
-        self.next_filled()?.ok_or_else(|| Error::new("the file ends within its header; it is truncated"))
+        self.next_filled()?.ok_or_else(|| error!(Malformed, "the file ends within its header; it is truncated"))
     }
 
     pub fn next_filled(&mut self) -> Result<Option<String>> {

@@ -29,6 +29,7 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     let text = input.text()?;
     let Some((dims, affine)) = layout(&text) else {
         bail!(
+            Malformed,
             "SDFGen's text starts with lines of three sizes, an origin and a spacing; this file is truncated, or another kind of .sdf"
         );
     };

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use super::entries::numbers;
-use crate::error::{Error, InFile, Result, bail};
+use crate::error::{InFile, Result, bail, error};
 use crate::formats::Input;
 use crate::grid::{Grid, Header, PlaneBuffer, PlaneSource};
 
@@ -39,7 +39,7 @@ pub fn of_files(
 ) -> Result<Grid<'static>> {
     let [nx, ny, nz] = header.dims;
     if names.is_empty() || !nz.is_multiple_of(names.len()) {
-        bail!("{} files cannot share {nz} planes evenly; mend the header", names.len());
+        bail!(Malformed, "{} files cannot share {nz} planes evenly; mend the header", names.len());
     }
     names.iter().try_for_each(|name| input.note_companion(name))?;
     let (input, part) = (input.clone(), Header { dims: [nx, ny, nz / names.len()], ..header.clone() });
@@ -49,9 +49,10 @@ pub fn of_files(
         if (grid.header.dims, grid.header.sample_type) != (wanted.dims, wanted.sample_type) {
             let [own, first] = [&grid.header, wanted]
                 .map(|Header { dims: [x, y, z], sample_type, .. }| format!("{x} × {y} × {z} {}", sample_type.name()));
-            return Err(Error::new(format!(
+            return Err(error!(
+                Malformed,
                 "this is {own}, but slices are {first}; a volume needs slices that are all alike"
-            )))
+            ))
             .in_file(&file.name);
         }
         Ok((grid, wanted.dims[2]))
@@ -76,7 +77,7 @@ pub fn numbered_names(text: &str) -> Result<Option<Vec<PathBuf>>> {
     let Some(&[first, last, step, ..]) = numbers(range).as_deref() else { return Ok(None) };
     let (count, digits) = (((last - first) / step).floor() + 1.0, format!("0{}", width.replace('.', "")).parse::<u8>());
     let (1.0..=MAX_FILES, Ok(digits)) = (count, digits.map(usize::from)) else {
-        bail!("'{text}' does not number between 1 and {MAX_FILES} files; mend the header");
+        bail!(Malformed, "'{text}' does not number between 1 and {MAX_FILES} files; mend the header");
     };
     let name = |index: u32| match (first + f64::from(index) * step) as i64 {
         number if width.starts_with(['0', '.']) => format!("{before}{number:0digits$}{suffix}"),

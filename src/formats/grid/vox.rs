@@ -5,10 +5,10 @@ use glam::{DAffine3, DMat3, DVec3};
 
 use super::entries::numbers;
 use super::{Format, Request, stack};
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail, error};
 use crate::formats::{Input, catch_panic};
 use crate::geometry::Bounds;
-use crate::grid::{Content, Grid, Header, Label, SampleType};
+use crate::grid::{Content, Grid, Header, LabelEntry, SampleType};
 use crate::mesh::Csr;
 
 pub(super) const FORMAT: Format =
@@ -21,7 +21,7 @@ const MAX_SIDE: f64 = 4096.0;
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let bytes = input.bytes()?;
-    let corrupt = || Error::new("this is no whole MagicaVoxel file; it is truncated or corrupt");
+    let corrupt = || error!(Malformed, "this is no whole MagicaVoxel file; it is truncated or corrupt");
     // The length of the main chunk's children, which the crate does not check.
     bytes
         .get(16..)
@@ -31,7 +31,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let file = catch_panic(|| dot_vox::load_bytes(&bytes).map_err(|_| corrupt()))?;
     let instances = instances(&file)?;
     if instances.iter().map(|(model, _)| model.voxels.len()).sum::<usize>() > MAX_VOXELS {
-        bail!("the scene has more than 2^27 voxels, which is the limit; export a part of it");
+        bail!(TooLarge, "the scene has more than 2^27 voxels, which is the limit; export a part of it");
     }
     // A model turns about the middle of its box, rounded down.
     let voxels = instances.iter().flat_map(|&(model, affine)| {
@@ -43,7 +43,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     });
     let Bounds { min, max } = Bounds::of(voxels.clone().map(|(centre, _)| centre));
     if !(0.0..MAX_SIDE).contains(&(max - min).max_element()) {
-        bail!("the scene has no visible voxels, or is more than {MAX_SIDE} wide");
+        bail!(TooLarge, "the scene has no visible voxels, or is more than {MAX_SIDE} wide");
     }
 
     let mut header = Header {
@@ -53,7 +53,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     header.placement.affine.translation = min;
     let (width, by_colour) = (header.dims[0] as f64, request.labels);
     if by_colour {
-        let label = |(value, colour): (i128, &dot_vox::Color)| Label {
+        let label = |(value, colour): (i128, &dot_vox::Color)| LabelEntry {
             value,
             layer: 0,
             name: None,
@@ -81,7 +81,7 @@ fn instances(file: &DotVoxData) -> Result<Vec<(&dot_vox::Model, DAffine3)>> {
         return Ok(Vec::from_iter(file.models.first().map(|model| (model, DAffine3::IDENTITY))));
     }
     let is_hidden = |attributes: &Dict| attributes.get("_hidden").is_some_and(|value| value == "1");
-    let broken = || Error::new("the scene graph is corrupt; save the file again");
+    let broken = || error!(Malformed, "the scene graph is corrupt; save the file again");
     let (mut open, mut instances) = (vec![(0, DAffine3::IDENTITY)], Vec::new());
     for _ in 0..MAX_NODES {
         let Some((node, affine)) = open.pop() else { return Ok(instances) };
@@ -106,7 +106,7 @@ fn instances(file: &DotVoxData) -> Result<Vec<(&dot_vox::Model, DAffine3)>> {
             }
         }
     }
-    bail!("the scene graph runs in a circle, or has more than 2^20 nodes")
+    bail!(TooLarge, "the scene graph runs in a circle, or has more than 2^20 nodes")
 }
 
 /// `_r` packs a rotation by rows: two bits each for the columns of the first two, then three signs.

@@ -11,7 +11,7 @@ use super::entries::Entries;
 use super::payload::Payload;
 use super::vtk::Attribute;
 use super::{Format, Request, ascii};
-use crate::error::{Error, Result, bail};
+use crate::error::{Error, Result, bail, error};
 use crate::formats::{Input, text};
 use crate::grid::{Grid, SampleType};
 
@@ -19,7 +19,7 @@ pub(super) const FORMAT: Format =
     Format { name: "vti", extensions: &["vti"], recognises: |head| text::decode(head).contains("<VTKFile"), open };
 
 fn corrupt(cause: impl std::fmt::Display) -> Error {
-    Error::new(format!("the file is truncated or corrupt ({cause}); export it again"))
+    error!(Malformed, "the file is truncated or corrupt ({cause}); export it again")
 }
 
 fn attributes(node: Node) -> Entries {
@@ -43,6 +43,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     });
     let (Some(image), [piece]) = (named("ImageData").next(), &Vec::from_iter(named("Piece"))[..]) else {
         bail!(
+            Unsupported,
             "a VTK {} in {} pieces is not read; save it as image data in one piece",
             file.get("type").unwrap_or("file"),
             named("Piece").count()
@@ -62,7 +63,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let (node, array) = (arrays[chosen], attributes(arrays[chosen]));
     let type_name = array.lowercase("type");
     let Some(sample_type) = SampleType::all().find(|each| each.name() == type_name) else {
-        bail!("arrays of type '{type_name}' are not read; save numbers")
+        bail!(Unsupported, "arrays of type '{type_name}' are not read; save numbers")
     };
     let components = array.number("NumberOfComponents")?.unwrap_or(1.0).max(1.0) as usize;
     let is_in_cells = node.parent().is_some_and(|parent| parent.has_tag_name("CellData"));
@@ -160,7 +161,7 @@ fn unpack(stored: &[u8], file: &Entries, big_endian: bool, needed: u64) -> Resul
                 samples.extend(&bytes);
                 bytes.len()
             }
-            other => bail!("{other} is not read; save the file with zlib or LZ4"),
+            other => bail!(Unsupported, "{other} is not read; save the file with zlib or LZ4"),
         };
         if count as u64 != length {
             return Err(corrupt("a block ends early"));

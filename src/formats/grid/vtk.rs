@@ -6,7 +6,7 @@ use super::entries::{Entries, size};
 use super::payload::{Frames, Payload};
 use super::scanner::Scanner;
 use super::{Format, Request, ascii};
-use crate::error::{Error, Result, bail};
+use crate::error::{Error, Result, bail, error};
 use crate::formats::{Input, text};
 use crate::grid::{Grid, Header, SampleType};
 
@@ -53,6 +53,7 @@ fn sample_type(name: &str) -> Result<SampleType> {
         "float" => SampleType::F32,
         "double" => SampleType::F64,
         other => bail!(
+            Unsupported,
             "arrays of type '{}' are not read; save the image with numbers alone, or as .vti",
             text::excerpt(other)
         ),
@@ -69,11 +70,11 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let Some(format) =
         formats.find(|line| line.as_ref().map_or(true, |line| line == "ascii" || line == "binary")).transpose()?
     else {
-        bail!("the header says neither ASCII nor BINARY; the file is corrupt or of another format");
+        bail!(Malformed, "the header says neither ASCII nor BINARY; the file is corrupt or of another format");
     };
     let (fields, found) = walk(&mut scanner, format == "binary")?;
     let &[nx, ny, nz] = &fields.sizes("dimensions")?[..] else {
-        bail!("DIMENSIONS should be three sizes; mend the header")
+        bail!(Malformed, "DIMENSIONS should be three sizes; mend the header")
     };
     let (origin, steps) =
         (fields.vector("origin")?.unwrap_or_default(), fields.vector("spacing|aspect_ratio")?.unwrap_or(DVec3::ONE));
@@ -87,7 +88,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         attribute.header([nx, ny, nz], DAffine3::from_translation(origin) * DAffine3::from_scale(steps), request)?;
     header.notes.extend(note);
     if fields.number(if attribute.is_in_cells { "cell_data" } else { "point_data" })? != Some(header.samples() as f64) {
-        bail!("the number of values does not fit DIMENSIONS; mend the header");
+        bail!(Malformed, "the number of values does not fit DIMENSIONS; mend the header");
     }
     match &*format {
         "binary" => Payload::new(bytes.clone(), true, frames).open(header),
@@ -102,7 +103,7 @@ fn walk(scanner: &mut Scanner, is_binary: bool) -> Result<(Entries, Vec<Found>)>
         let words: Vec<_> = line.split_whitespace().collect();
         let (keyword, place) = (words[0].to_lowercase(), scanner.line);
         let unreadable =
-            || Error::new(format!("line {place}: '{}' cannot be read; the file is corrupt", text::excerpt(&line)));
+            || error!(Malformed, "line {place}: '{}' cannot be read; the file is corrupt", text::excerpt(&line));
         let count = |word: &str| text::number(word).and_then(size).ok_or_else(unreadable);
         let colour_type = if is_binary { "unsigned_char" } else { "float" };
         let mut tuples = section.map_or(0, |(_, tuples)| tuples);
@@ -132,7 +133,10 @@ fn walk(scanner: &mut Scanner, is_binary: bool) -> Result<(Entries, Vec<Found>)>
             (_, rest) => {
                 match (&*keyword, rest) {
                     ("dataset", &[kind]) if !kind.eq_ignore_ascii_case("structured_points") => {
-                        bail!("a VTK {kind} is not read; resample it to an image, or export a surface as STL or PLY");
+                        bail!(
+                            Unsupported,
+                            "a VTK {kind} is not read; resample it to an image, or export a surface as STL or PLY"
+                        );
                     }
                     ("field", &[_, arrays]) => field_arrays = count(arrays)?,
                     ("point_data" | "cell_data", &[tuples]) => section = Some((keyword == "cell_data", count(tuples)?)),

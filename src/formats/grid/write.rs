@@ -1,16 +1,17 @@
 //! The formats in which a grid is written.
 
-use std::io::{BufWriter, Write};
+use std::io::Write;
 
 use super::encode::gzipped;
 pub use super::npy::write::array_axes;
 use super::{nifti, npy, nrrd};
-use crate::error::{InFile, Result, bail};
-use crate::formats::{Encoding, FileType, Output};
-use crate::grid::Grid;
+use crate::error::{Result, bail};
+use crate::formats::{Encoding, FileType};
+use crate::grid::{Grid, Header};
+use crate::hint::{CROP, SPACING};
 
 pub struct Writer {
-    pub kind: FileType,
+    pub file_type: FileType,
     pub keeps_placement: bool,
     write: fn(Grid, &mut (dyn Write + Send)) -> Result<()>,
 }
@@ -20,28 +21,33 @@ const fn binary(name: &'static str) -> FileType {
 }
 
 pub const WRITERS: &[Writer] = &[
-    Writer { kind: binary("nrrd"), keeps_placement: true, write: nrrd::write::write },
-    Writer { kind: binary("nii"), keeps_placement: true, write: nifti::write::write },
+    Writer { file_type: binary("nrrd"), keeps_placement: true, write: nrrd::write::write },
+    Writer { file_type: binary("nii"), keeps_placement: true, write: nifti::write::write },
     Writer {
-        kind: binary("nii.gz"),
+        file_type: binary("nii.gz"),
         keeps_placement: true,
         write: |grid, out| gzipped(out, |out| nifti::write::write(grid, out)),
     },
-    Writer { kind: binary("npy"), keeps_placement: false, write: npy::write::write },
+    Writer { file_type: binary("npy"), keeps_placement: false, write: npy::write::write },
 ];
 
 impl Writer {
-    pub fn kinds() -> Vec<FileType> {
-        WRITERS.iter().map(|writer| writer.kind).collect()
+    pub fn file_types() -> Vec<FileType> {
+        WRITERS.iter().map(|writer| writer.file_type).collect()
     }
 
-    pub fn write(&self, grid: Grid, output: &Output) -> Result<()> {
-        if self.keeps_placement && grid.header.placement.plane_origins.is_some() {
+    /// Refuses a grid that the format cannot hold.
+    pub fn check(&self, header: &Header) -> Result<()> {
+        if self.keeps_placement && header.placement.plane_origins.is_some() {
             bail!(
-                "the slices are unevenly spaced, which no affine can hold; --crop to an even run, or force one step with --spacing"
+                Unsupported,
+                "the slices are unevenly spaced, which no affine can hold; {CROP} to an even run, or force one step with {SPACING}"
             );
         }
-        let mut file = BufWriter::new(output.file());
-        (self.write)(grid, &mut file).and_then(|()| Ok(file.flush()?)).in_file(&output.target)
+        Ok(())
+    }
+
+    pub fn write(&self, grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
+        (self.write)(grid, out)
     }
 }

@@ -17,7 +17,7 @@ impl Faces {
     /// Indices count from 0.
     pub fn push_corner(&mut self, index: i64) -> Result<()> {
         let Ok(index) = index.try_into() else {
-            bail!("face {} has an index that is out of range; export the mesh again", self.ends.len() + 1)
+            bail!(Malformed, "face {} has an index that is out of range; export the mesh again", self.ends.len() + 1)
         };
         self.corners.push(index);
         Ok(())
@@ -28,22 +28,25 @@ impl Faces {
     }
 
     pub fn into_surface(self, points: Vec<[f64; 3]>) -> Result<Surface> {
-        let mut surface = Surface { points, triangles: Vec::with_capacity(self.ends.len()) };
+        let mut surface = Surface::new(points, Vec::with_capacity(self.ends.len()));
         let mut start = 0;
         for (number, end) in (1..).zip(self.ends) {
             let corners = &self.corners[std::mem::replace(&mut start, end)..end];
-            if corners.iter().any(|&corner| corner as usize >= surface.points.len()) {
-                let count = surface.points.len();
-                bail!("face {number} has an index that is out of range for {count} vertices; export the mesh again");
+            if corners.iter().any(|&corner| corner as usize >= surface.vertices.len()) {
+                let count = surface.vertices.len();
+                bail!(
+                    Malformed,
+                    "face {number} has an index that is out of range for {count} vertices; export the mesh again"
+                );
             }
             match *corners {
                 [a, b, c] => surface.triangles.push([a, b, c]),
                 [_, _, _, ..] => surface.triangles.extend(split(&surface, corners)),
-                _ => bail!("face {number} has fewer than three corners; export the mesh again"),
+                _ => bail!(Malformed, "face {number} has fewer than three corners; export the mesh again"),
             }
         }
-        if surface.triangles.is_empty() && !surface.points.is_empty() {
-            bail!("there are points but no faces, so this is no surface; export it as a mesh");
+        if surface.triangles.is_empty() && !surface.vertices.is_empty() {
+            bail!(Unsupported, "there are points but no faces, so this is no surface; export it as a mesh");
         }
         surface.weld();
         Ok(surface)
@@ -57,7 +60,7 @@ fn split(surface: &Surface, corners: &[u32]) -> Vec<[u32; 3]> {
     let is_folded = fan.iter().any(|&triangle| surface.normal(triangle).dot(normal) <= 0.0);
     let Some(normal) = normal.try_normalize().filter(|_| is_folded) else { return fan };
     let plane = Plane::through(DVec3::ZERO, normal);
-    let flat = |corner: u32| plane.project(surface.point(corner) - surface.point(corners[0]));
+    let flat = |corner: u32| plane.project(surface.vertex(corner) - surface.vertex(corners[0]));
     let points: Vec<_> = corners
         .iter()
         .map(|&corner| [flat(corner).x, if plane.is_mirrored() { -flat(corner).y } else { flat(corner).y }])

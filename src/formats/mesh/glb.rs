@@ -1,20 +1,18 @@
 //! Binary glTF 2.0, which is in metres and has y up.
 
-use std::io::Write;
-
 use glam::{DVec3, Vec3};
 use serde_json::{Value, json};
 
 use super::{Format, WriteSettings};
 use crate::error::{Result, bail};
-use crate::formats::{Encoding, FileType};
+use crate::formats::{Encoding, FileType, Sink};
 use crate::geometry::Unit;
-use crate::mesh::Object;
+use crate::mesh::Surface;
 
 pub(super) const FORMAT: Format = Format {
-    kind: FileType { name: "glb", encoding: Encoding::Binary },
+    file_type: FileType { name: "glb", encoding: Encoding::Binary },
     reader: None,
-    write: |objects, settings, out| write(objects, settings, out),
+    write,
     stream: None,
     without_units: Some("go unscaled into GLB, where they count as metres"),
     has_normals: true,
@@ -57,14 +55,14 @@ impl Buffer {
     }
 }
 
-fn write(objects: &[Object], settings: WriteSettings, out: &mut impl Write) -> Result<()> {
+fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
     let scale = settings.system.units.map_or(1.0, |unit| unit.in_terms_of(Unit::Metre));
     let (mut buffer, mut nodes, mut meshes, mut materials) = (Buffer::default(), vec![], vec![], vec![]);
-    for (index, object @ Object { name, surface, .. }) in
-        objects.iter().filter(|object| !object.surface.triangles.is_empty()).enumerate()
+    for (index, surface @ Surface { name, .. }) in
+        surfaces.iter().filter(|surface| !surface.triangles.is_empty()).enumerate()
     {
         let mut attributes =
-            json!({ "POSITION": buffer.add_vectors(surface.points.iter().map(|&point| DVec3::from(point) * scale)) });
+            json!({ "POSITION": buffer.add_vectors(surface.vertices.iter().map(|&point| DVec3::from(point) * scale)) });
         if settings.normals {
             attributes["NORMAL"] = buffer
                 .add_vectors(surface.vertex_normals().into_iter().map(|normal| normal.map(f64::from).into()))
@@ -73,7 +71,7 @@ fn write(objects: &[Object], settings: WriteSettings, out: &mut impl Write) -> R
         let corners = surface.triangles.as_flattened();
         let accessor = json!({ "componentType": UNSIGNED_INT, "type": "SCALAR", "count": corners.len() });
         let indices = buffer.add(corners.iter().map(|corner| corner.to_le_bytes()), INDICES, accessor);
-        let [red, green, blue] = linear(object.colour.unwrap_or(GREY));
+        let [red, green, blue] = linear(surface.colour.unwrap_or(GREY));
         let finish =
             json!({ "baseColorFactor": [red, green, blue, 1.0], "metallicFactor": 0.0, "roughnessFactor": 0.6 });
         materials.push(json!({ "name": name, "pbrMetallicRoughness": finish }));
@@ -96,7 +94,7 @@ fn write(objects: &[Object], settings: WriteSettings, out: &mut impl Write) -> R
     let chunks: Vec<_> =
         [(b"JSON", document), (b"BIN\0", buffer.bytes)].into_iter().filter(|(_, bytes)| !bytes.is_empty()).collect();
     let Ok(length) = u32::try_from(12 + chunks.iter().map(|(_, bytes)| 8 + bytes.len()).sum::<usize>()) else {
-        bail!("GLB holds at most 4 GiB, and the mesh needs more; write PLY");
+        bail!(TooLarge, "GLB holds at most 4 GiB, and the mesh needs more; write PLY");
     };
     out.write_all([*b"glTF", 2u32.to_le_bytes(), length.to_le_bytes()].as_flattened())?;
     for (kind, bytes) in chunks {

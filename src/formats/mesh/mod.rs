@@ -10,22 +10,20 @@ mod stl;
 mod stream;
 mod three_mf;
 
-use std::io::{BufWriter, Write};
-
-pub use ply::{has_labels as ply_has_labels, write_object as write_ply_object};
+pub use ply::{has_labels as ply_has_labels, write_surface as write_ply_surface};
 pub use stream::{Encoder, PatchWriter, write_patches};
 
-use super::{FileType, Input, Output};
-use crate::error::{InFile, Result, bail};
+use super::{FileType, Input, Output, Sink};
+use crate::error::{Result, bail};
 use crate::geometry::CoordinateSystem;
-use crate::mesh::{Object, Surface};
+use crate::mesh::Surface;
 
 type Streamer = for<'a> fn(&'a Output, WriteSettings) -> Result<Box<dyn PatchWriter + 'a>>;
 
 pub struct Format {
-    pub kind: FileType,
+    pub file_type: FileType,
     reader: Option<Reader>,
-    write: fn(&[Object], WriteSettings, &mut BufWriter<&std::fs::File>) -> Result<()>,
+    write: fn(&[Surface], WriteSettings, &mut dyn Sink) -> Result<()>,
     /// For a format that can be written while the mesh is still being made.
     pub stream: Option<Streamer>,
     /// What becomes of numbers without a unit, in a format that must have one.
@@ -61,26 +59,29 @@ impl Format {
         }
         let by_content =
             FORMATS.iter().find(|format| format.reader.as_ref().is_some_and(|reader| (reader.recognises)(&head)));
-        let by_name = || FORMATS.iter().find(|format| input.has_extension(format.kind.name));
+        let by_name = || FORMATS.iter().find(|format| input.has_extension(format.file_type.name));
         let binary_stl = stl::fits(&head, input).then_some(&stl::FORMAT);
         Ok(binary_stl.filter(|_| !input.is_pipe()).or(by_content).or_else(by_name).or(binary_stl))
     }
 
     pub fn read(&self, input: &Input) -> Result<(Surface, CoordinateSystem)> {
         let Some(reader) = &self.reader else {
-            bail!("{} is written but not read; export STL, PLY or OBJ", self.kind.name)
+            bail!(Unsupported, "{} is written but not read; export STL, PLY or OBJ", self.file_type.name)
         };
         let (surface, system) = (reader.read)(input)?;
-        match surface.points.iter().find(|point| !point.iter().all(|coordinate| coordinate.abs() <= f32::MAX.into())) {
+        match surface.vertices.iter().find(|point| !point.iter().all(|coordinate| coordinate.abs() <= f32::MAX.into()))
+        {
             Some(point) => {
-                bail!("the vertex {point:?} is not finite, or too large; mend the mesh in the program that wrote it")
+                bail!(
+                    Malformed,
+                    "the vertex {point:?} is not finite, or too large; mend the mesh in the program that wrote it"
+                )
             }
             None => Ok((surface, system)),
         }
     }
 
-    pub fn write(&self, objects: &[Object], settings: WriteSettings, output: &Output) -> Result<()> {
-        let mut file = BufWriter::with_capacity(1 << 18, output.file());
-        (self.write)(objects, settings, &mut file).and_then(|()| Ok(file.flush()?)).in_file(&output.target)
+    pub fn write(&self, surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
+        (self.write)(surfaces, settings, out)
     }
 }

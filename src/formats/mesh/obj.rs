@@ -1,19 +1,17 @@
 //! Wavefront OBJ. Coordinates are not turned, either way.
 
-use std::io::Write;
-
 use super::faces::Faces;
 use super::records::{push_line, write_blocks};
 use super::{Format, Reader, WriteSettings};
-use crate::error::{Error, Result, bail};
-use crate::formats::{Encoding, FileType, Input, text};
+use crate::error::{Result, bail, error};
+use crate::formats::{Encoding, FileType, Input, Sink, text};
 use crate::geometry::CoordinateSystem;
-use crate::mesh::{Object, Surface};
+use crate::mesh::Surface;
 
 pub(super) const FORMAT: Format = Format {
-    kind: FileType { name: "obj", encoding: Encoding::Text },
+    file_type: FileType { name: "obj", encoding: Encoding::Text },
     reader: Some(Reader { recognises, read }),
-    write: |objects, settings, out| write(objects, settings, out),
+    write,
     stream: None,
     without_units: None,
     has_normals: true,
@@ -50,10 +48,11 @@ fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
             Some("f" | "F") => {
                 for word in words {
                     let bad_index = || {
-                        Error::new(format!(
+                        error!(
+                            Malformed,
                             "line {line}: '{}' is no index of a vertex; mend the face",
                             text::excerpt(word)
-                        ))
+                        )
                     };
                     let index: i64 = word.split('/').next().unwrap_or_default().parse().map_err(|_| bad_index())?;
                     // From 1 upwards, or from −1 back from the latest vertex.
@@ -61,21 +60,23 @@ fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
                 }
                 faces.end_face();
             }
-            Some("surf") => bail!("line {line}: free-form surfaces are not read; export the model as polygons"),
+            Some("surf") => {
+                bail!(Unsupported, "line {line}: free-form surfaces are not read; export the model as polygons")
+            }
             _ => {}
         }
     }
     if points.is_empty() && !comments.contains("isomarch") {
-        bail!("there are no vertices; export the mesh as OBJ again");
+        bail!(Malformed, "there are no vertices; export the mesh as OBJ again");
     }
     Ok((faces.into_surface(points)?, CoordinateSystem::find_in(&comments)))
 }
 
-fn write(objects: &[Object], settings: WriteSettings, out: &mut (impl Write + Send)) -> Result<()> {
+fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
     writeln!(out, "# isomarch")?;
     settings.system.words().iter().try_for_each(|word| writeln!(out, "# {word}"))?;
     let mut first = 1;
-    for Object { name, colour, surface, .. } in objects {
+    for surface @ Surface { name, colour, .. } in surfaces {
         writeln!(
             out,
             "o {}",
@@ -83,7 +84,7 @@ fn write(objects: &[Object], settings: WriteSettings, out: &mut (impl Write + Se
         )?;
         // Colours after a vertex need no second file, and Blender and MeshLab read them.
         let colour = colour.map(|colour| colour.map(|channel| f32::from(channel) / 255.0));
-        write_blocks(out, &surface.vertices(), |run, text| {
+        write_blocks(out, &surface.rounded_vertices(), |run, text| {
             run.iter().for_each(|&[x, y, z]| match colour {
                 Some([red, green, blue]) => push_line(text, "v ", [x, y, z, red, green, blue]),
                 None => push_line(text, "v ", [x, y, z]),
@@ -108,7 +109,7 @@ fn write(objects: &[Object], settings: WriteSettings, out: &mut (impl Write + Se
                 text.push(b'\n');
             }
         })?;
-        first += surface.points.len();
+        first += surface.vertices.len();
     }
     Ok(())
 }

@@ -18,12 +18,13 @@ type Block = (usize, std::ops::Range<usize>);
 
 /// Encodes the items of objects that have so many each on all cores, and writes them in order.
 pub fn write_ranges(
-    out: &mut (impl Write + Send),
+    out: &mut (impl Write + Send + ?Sized),
     counts: impl Iterator<Item = usize> + Send,
     encode: impl Fn(Block, &mut Vec<u8>) + Sync,
 ) -> Result<()> {
     const ITEMS: usize = 1 << 14;
-    let cut = |(object, count)| (0..count).step_by(ITEMS).map(move |start| (object, start..(start + ITEMS).min(count)));
+    let cut =
+        |(surface, count)| (0..count).step_by(ITEMS).map(move |start| (surface, start..(start + ITEMS).min(count)));
     let mut blocks = counts.enumerate().flat_map(cut);
     crate::parallel::in_order(
         |(block, _): &mut (Block, Vec<u8>)| Ok(blocks.next().map(|next| *block = next).is_some()),
@@ -38,7 +39,7 @@ pub fn write_ranges(
 
 /// The same for the items of one object.
 pub fn write_blocks<T: Sync>(
-    out: &mut (impl Write + Send),
+    out: &mut (impl Write + Send + ?Sized),
     items: &[T],
     encode: impl Fn(&[T], &mut Vec<u8>) + Sync,
 ) -> Result<()> {

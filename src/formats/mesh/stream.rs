@@ -2,8 +2,8 @@
 
 use crate::error::{InFile, Result};
 use crate::formats::Output;
-use crate::grid::Progress;
-use crate::mesh::{Measures, Patch, Patches};
+use crate::mesh::{Measures, Patch, PatchSource};
+use crate::observer::Progress;
 
 /// Replaces the bytes by the records of a patch.
 pub type Encoder = fn(&Patch, &mut Vec<u8>);
@@ -17,7 +17,7 @@ pub trait PatchWriter: Send {
 }
 
 /// Measures the patches and writes them to the stream of each output, which is yet to be finished.
-pub fn write_patches<P: Patches>(
+pub fn write_patches<P: PatchSource>(
     patches: &P,
     mut streams: Vec<(&mut dyn PatchWriter, &Output)>,
     progress: Progress,

@@ -1,20 +1,21 @@
 //! 3MF: XML in a zip archive, with a unit.
 
-use std::io::{self, Seek, Write};
+use std::io::{self, Write};
+use std::mem::ManuallyDrop;
 
 use zip::write::SimpleFileOptions;
 
 use super::records::write_blocks;
 use super::{Format, WriteSettings};
 use crate::error::Result;
-use crate::formats::{Encoding, FileType};
+use crate::formats::{Encoding, FileType, Sink};
 use crate::geometry::Unit;
-use crate::mesh::Object;
+use crate::mesh::Surface;
 
 pub(super) const FORMAT: Format = Format {
-    kind: FileType { name: "3mf", encoding: Encoding::Binary },
+    file_type: FileType { name: "3mf", encoding: Encoding::Binary },
     reader: None,
-    write: |objects, settings, out| write(objects, settings, out),
+    write,
     stream: None,
     without_units: Some("count as millimetres in 3MF"),
     has_normals: false,
@@ -46,13 +47,14 @@ fn nearest_unit(unit: Unit) -> (Unit, &'static str) {
     }
 }
 
-fn write(objects: &[Object], settings: WriteSettings, out: &mut (impl Write + Seek + Send)) -> Result<()> {
-    let objects: Vec<_> = objects.iter().filter(|object| !object.surface.triangles.is_empty()).collect();
+fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
+    let surfaces: Vec<_> = surfaces.iter().filter(|surface| !surface.triangles.is_empty()).collect();
     // Some slicers cannot read the 64-bit form of zip, so it is kept for models that may need it.
     let most_bytes: u64 =
-        objects.iter().map(|object| 80 * (object.surface.points.len() + object.surface.triangles.len()) as u64).sum();
+        surfaces.iter().map(|surface| 80 * (surface.vertices.len() + surface.triangles.len()) as u64).sum();
     let options = SimpleFileOptions::default().compression_level(Some(2));
-    let mut archive = zip::ZipWriter::new(out);
+    // Dropped after a failed write, the archive would print to standard error.
+    let mut archive = ManuallyDrop::new(zip::ZipWriter::new(out));
     for (name, text) in [("[Content_Types].xml", CONTENT_TYPES), ("_rels/.rels", RELATIONSHIPS)] {
         archive.start_file(name, options).map_err(io::Error::from)?;
         write!(archive, "{DECLARATION}\n{text}")?;
@@ -60,16 +62,16 @@ fn write(objects: &[Object], settings: WriteSettings, out: &mut (impl Write + Se
     archive
         .start_file("3D/3dmodel.model", options.large_file(most_bytes > u32::MAX.into()))
         .map_err(io::Error::from)?;
-    write_model(&objects, settings.system.units.unwrap_or(Unit::Millimetre), &mut archive)?;
-    archive.finish().map_err(io::Error::from)?;
+    write_model(&surfaces, settings.system.units.unwrap_or(Unit::Millimetre), &mut *archive)?;
+    ManuallyDrop::into_inner(archive).finish().map_err(io::Error::from)?;
     Ok(())
 }
 
-fn write_model(objects: &[&Object], unit: Unit, out: &mut (impl Write + Send)) -> Result<()> {
+fn write_model(surfaces: &[&Surface], unit: Unit, out: &mut (impl Write + Send + ?Sized)) -> Result<()> {
     let (nearest, unit_name) = nearest_unit(unit);
     let scale = unit.in_terms_of(nearest);
     writeln!(out, "{DECLARATION}\n<model unit=\"{unit_name}\" xmlns=\"{NAMESPACE}\">\n<resources>")?;
-    for (id, Object { name, colour, surface, .. }) in (1..).zip(objects) {
+    for (id, surface @ Surface { name, colour, .. }) in (1..).zip(surfaces) {
         // XML cannot hold these characters, not even escaped.
         let name = quick_xml::escape::escape(
             name.replace(|letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}'), " "),
@@ -77,11 +79,11 @@ fn write_model(objects: &[&Object], unit: Unit, out: &mut (impl Write + Send)) -
         let mut material = String::new();
         if let Some([red, green, blue]) = colour {
             let base = format!(r##"<base name="{name}" displaycolor="#{red:02X}{green:02X}{blue:02X}"/>"##);
-            writeln!(out, r#"<basematerials id="{}">{base}</basematerials>"#, objects.len() + id)?;
-            material = format!(r#" pid="{}" pindex="0""#, objects.len() + id);
+            writeln!(out, r#"<basematerials id="{}">{base}</basematerials>"#, surfaces.len() + id)?;
+            material = format!(r#" pid="{}" pindex="0""#, surfaces.len() + id);
         }
         writeln!(out, r#"<object id="{id}" type="model" name="{name}"{material}><mesh><vertices>"#)?;
-        write_blocks(out, &surface.points, |run, text| {
+        write_blocks(out, &surface.vertices, |run, text| {
             for point in run {
                 let mut digits = [ryu::Buffer::new(); 3];
                 let [x, y, z] = digits.each_mut();
@@ -103,7 +105,7 @@ fn write_model(objects: &[&Object], unit: Unit, out: &mut (impl Write + Send)) -
         writeln!(out, "</triangles></mesh></object>")?;
     }
     writeln!(out, "</resources>\n<build>")?;
-    (1..=objects.len()).try_for_each(|id| writeln!(out, r#"<item objectid="{id}"/>"#))?;
+    (1..=surfaces.len()).try_for_each(|id| writeln!(out, r#"<item objectid="{id}"/>"#))?;
     Ok(writeln!(out, "</build>\n</model>")?)
 }
 

@@ -7,11 +7,12 @@ use foldhash::HashMap;
 
 use crate::error::{Result, bail};
 use crate::grid::{Header, Sample, with_sample_type};
+use crate::hint::{LABELS, LEVEL};
 use crate::march::Border;
 use crate::march::cells::SetBits;
 use crate::march::cube::EDGES;
 use crate::march::slab::Kernel;
-use crate::mesh::Patch;
+use crate::mesh::{Patch, VertexSite};
 
 /// The piece of a label that is not wanted.
 const NONE: u32 = u32::MAX;
@@ -121,7 +122,7 @@ fn widen<T: Sample>(kernel: &Kernel, samples: Option<&[T]>, labels: &mut Vec<i64
     let is_odd = |sample: &T| T::IS_FLOAT && (sample.to_label() as f64 - sample.to_f64()).abs() > 0.0;
     if samples.iter().fold(false, |any, sample| any | is_odd(sample)) {
         let odd = samples.iter().find(|sample| is_odd(sample)).map_or(0.0, |sample| sample.to_f64());
-        bail!("{odd} is no whole number, so this is no label map; use --level in place of --labels");
+        bail!(OptionMismatch, "{odd} is no whole number, so this is no label map; use {LEVEL} in place of {LABELS}");
     }
     Ok(())
 }
@@ -185,6 +186,10 @@ impl Pieces {
                         if let Some(piece) = self.all.get_mut(index as usize) {
                             vertex = piece.patch.vertices.len() as u32;
                             piece.patch.vertices.push(position.as_vec3().into());
+                            if kernel.records_sites {
+                                let start = [column as i32 - 1, y as i32, z as i32];
+                                piece.patch.sites.push(VertexSite::Edge { start, axis: axis as u8 });
+                            }
                             // A run of a label along x is as long as its end lies past its start.
                             piece.voxels += if axis == 0 { sign * column as i64 } else { 0 };
                             if is_on_padding {

@@ -5,8 +5,10 @@ use std::slice::ChunksExact;
 use glam::{DVec3, Vec3A};
 use rayon::prelude::*;
 
-use super::Seat;
+use super::Constraint;
 use super::neighbours::{BLOCK, Block, Neighbours, Run};
+use crate::error::Result;
+use crate::observer::Progress;
 
 /// The share of a vertex's excess curvature that one pass takes out, and of its last move that it repeats.
 const RATE: f32 = 0.5;
@@ -24,7 +26,7 @@ struct Slider {
     per_curvature: f32,
     per_distance: f32,
     /// The share of its edge from the middle, and its last move.
-    share: f32,
+    offset: f32,
     last: f32,
 }
 
@@ -50,7 +52,7 @@ pub struct Flow<'a> {
 }
 
 /// A block with its gauges, curvatures and sliders.
-type Share<'a> = (&'a Block, &'a mut [Vec3A], &'a mut [f32], &'a mut [Slider]);
+type BlockState<'a> = (&'a Block, &'a mut [Vec3A], &'a mut [f32], &'a mut [Slider]);
 
 /// What is gauged of the vertices of one run.
 struct RunState<'a> {
@@ -110,11 +112,11 @@ impl RunState<'_> {
 }
 
 /// Each place with its shell and its ring.
-fn each_place<'a>(rings: &'a Neighbours, mut visit: impl FnMut(usize, usize, &'a [u32])) {
+fn for_each_slot<'a>(rings: &'a Neighbours, mut visit: impl FnMut(usize, usize, &'a [u32])) {
     for (first, block) in (0..).step_by(BLOCK).zip(&rings.blocks) {
         for run in block.runs() {
             run.with_rings(|rings, _| {
-                run.places.clone().zip(rings).for_each(|(own, ring)| visit(first + own, run.shell, ring))
+                run.slots.clone().zip(rings).for_each(|(own, ring)| visit(first + own, run.shell, ring))
             });
         }
     }
@@ -123,16 +125,16 @@ fn each_place<'a>(rings: &'a Neighbours, mut visit: impl FnMut(usize, usize, &'a
 impl<'a> Flow<'a> {
     pub fn new(
         rings: &'a Neighbours,
-        seats: &[Seat],
+        constraints: &[Constraint],
         points: Vec<Vec3A>,
         edges: Vec<Vec3A>,
         twins: Vec<u32>,
         reach: f32,
     ) -> Self {
         let (count, mut anchors, mut followers) = (points.len(), vec![Vec3A::ZERO; rings.shells], Vec::new());
-        each_place(rings, |place, shell, ring| {
-            anchors[shell] = points[place];
-            followers.extend((seats[place] == Seat::Cell).then_some((place, ring)));
+        for_each_slot(rings, |slot, shell, ring| {
+            anchors[shell] = points[slot];
+            followers.extend((constraints[slot] == Constraint::Cell).then_some((slot, ring)));
         });
         let (curvature_weights, sliders) = rayon::join(|| vec![Vec3A::ZERO; count], || vec![Slider::default(); count]);
         let (curvatures, proposed_moves, targets) = (vec![0.0; count], vec![0.0; count], vec![0.0; rings.shells]);
@@ -152,31 +154,31 @@ impl<'a> Flow<'a> {
         }
     }
 
-    pub fn share(&self, place: usize) -> f32 {
-        self.sliders[place].share
+    pub fn offset(&self, slot: usize) -> f32 {
+        self.sliders[slot].offset
     }
 
-    pub fn point(&self, place: usize) -> Vec3A {
-        self.points[place]
+    pub fn point(&self, slot: usize) -> Vec3A {
+        self.points[slot]
     }
 
     /// The voxels in a shell make columns, each from one vertex on an edge along z to another.
     /// `footprint` is a column's cross-section. A shell that the border cuts keeps the volume that it has.
-    pub fn aim_at_voxels(&mut self, seats: &[Seat], footprint: DVec3) {
+    pub fn aim_at_voxels(&mut self, constraints: &[Constraint], footprint: DVec3) {
         let sums = self.measure();
         let mut is_cut = vec![false; sums.len()];
-        each_place(self.rings, |place, shell, _| match seats[place] {
-            Seat::Edge(_, 2) => {
-                let height = (self.points[place] - self.anchors[shell]).as_dvec3().dot(footprint);
-                let outwards = self.edges[place] * self.sliders[place].per_distance.signum();
+        for_each_slot(self.rings, |slot, shell, _| match constraints[slot] {
+            Constraint::Edge(_, 2) => {
+                let height = (self.points[slot] - self.anchors[shell]).as_dvec3().dot(footprint);
+                let outwards = self.edges[slot] * self.sliders[slot].per_distance.signum();
                 self.targets[shell] += height * outwards.as_dvec3().dot(footprint).signum();
             }
-            seat => is_cut[shell] |= seat == Seat::Fixed,
+            constraint => is_cut[shell] |= constraint == Constraint::Fixed,
         });
         (0..sums.len()).filter(|&shell| is_cut[shell]).for_each(|shell| self.targets[shell] = sums[shell][0]);
     }
 
-    pub fn run(&mut self, passes: usize) {
+    pub fn run(&mut self, passes: usize, progress: Progress) -> Result<()> {
         for pass in 0..passes + SETTLING {
             let mut offsets = vec![0.0; self.targets.len()];
             if pass >= passes || measures_in(pass) {
@@ -187,10 +189,12 @@ impl<'a> Flow<'a> {
                 self.update_curvatures();
             }
             self.slide(&offsets, pass < passes);
-            for &(place, ring) in &self.followers {
-                self.points[place] = sum_over(ring, &self.points) / ring.len() as f32;
+            for &(slot, ring) in &self.followers {
+                self.points[slot] = sum_over(ring, &self.points) / ring.len() as f32;
             }
+            progress((pass + 1) as f64 / (passes + SETTLING) as f64)?;
         }
+        Ok(())
     }
 
     /// Updates normals and curvatures, and returns each shell's volume and how much a unit's offset would add to it.
@@ -203,15 +207,15 @@ impl<'a> Flow<'a> {
             curvatures.par_chunks_mut(BLOCK),
             sliders.par_chunks_mut(BLOCK),
         );
-        let of_block = |(index, (block, curvature_weights, curvatures, sliders)): (usize, Share)| {
+        let of_block = |(index, (block, curvature_weights, curvatures, sliders)): (usize, BlockState)| {
             let of_run = |run: Run| {
-                let (shell, places) = (run.shell, run.places.clone());
+                let (shell, slots) = (run.shell, run.slots.clone());
                 let (own_points, own_edges) =
-                    (&points[index * BLOCK..][places.clone()], &edges[index * BLOCK..][places.clone()]);
+                    (&points[index * BLOCK..][slots.clone()], &edges[index * BLOCK..][slots.clone()]);
                 let mut own = RunState {
-                    curvature_weights: &mut curvature_weights[places.clone()],
-                    curvatures: &mut curvatures[places.clone()],
-                    sliders: &mut sliders[places],
+                    curvature_weights: &mut curvature_weights[slots.clone()],
+                    curvatures: &mut curvatures[slots.clone()],
+                    sliders: &mut sliders[slots],
                 };
                 // Two short loops overlap their steps better than a long one does.
                 let (volume, gain) = run.with_rings(
@@ -244,13 +248,13 @@ impl<'a> Flow<'a> {
         );
         blocks.into_par_iter().for_each(|(block, own_points, curvature_weights, curvatures)| {
             for run in block.runs() {
-                let places = || run.places.clone();
+                let slots = || run.slots.clone();
                 run.with_rings(
                     #[inline(always)]
                     |rings, _| {
-                        let own = own_points[places()].iter().zip(&curvature_weights[places()]);
+                        let own = own_points[slots()].iter().zip(&curvature_weights[slots()]);
                         for ((curvature, ring), (&point, curvature_weight)) in
-                            curvatures[places()].iter_mut().zip(rings).zip(own)
+                            curvatures[slots()].iter_mut().zip(rings).zip(own)
                         {
                             *curvature =
                                 curvature_weight.dot(ring.iter().map(|&next| points[next as usize] - point).sum());
@@ -268,13 +272,13 @@ impl<'a> Flow<'a> {
         let curvatures = &curvatures[..];
         let wish = |(index, block): (usize, &Block), sliders: &[Slider], proposed_moves: &mut [f32]| {
             for run in block.runs() {
-                let (offset, places) = (offsets[run.shell], || run.places.clone());
+                let (offset, slots) = (offsets[run.shell], || run.slots.clone());
                 run.with_rings(
                     #[inline(always)]
                     |rings, size| {
-                        let own = sliders[places()].iter().zip(&curvatures[index * BLOCK..][places()]);
+                        let own = sliders[slots()].iter().zip(&curvatures[index * BLOCK..][slots()]);
                         for ((wish, ring), (slider, curvature)) in
-                            proposed_moves[places()].iter_mut().zip(rings).zip(own)
+                            proposed_moves[slots()].iter_mut().zip(rings).zip(own)
                         {
                             let excess = curvature - (size as f32).recip() * sum_over(ring, curvatures);
                             *wish = slider.per_distance * offset + rate * slider.per_curvature * excess;
@@ -284,9 +288,9 @@ impl<'a> Flow<'a> {
             }
         };
         let advance = |slider: &mut Slider, point: &mut Vec3A, edge: Vec3A, wish: f32| {
-            let moved = slider.share + momentum * slider.last + wish;
+            let moved = slider.offset + momentum * slider.last + wish;
             let moved = if moved.abs() < reach { moved } else { reach.copysign(moved) };
-            (slider.share, slider.last) = (moved, moved - slider.share);
+            (slider.offset, slider.last) = (moved, moved - slider.offset);
             *point += edge * slider.last;
         };
         let blocks =

@@ -31,7 +31,7 @@ pub struct Block {
 pub struct Run<'a> {
     pub shell: usize,
     /// Counted from the start of the block.
-    pub places: Range<usize>,
+    pub slots: Range<usize>,
     /// The places around each vertex, counter-clockwise. A gap is bridged by the vertex itself.
     neighbours: &'a [u32],
     size: usize,
@@ -54,25 +54,25 @@ impl<'a> Run<'a> {
 
 impl Block {
     pub fn runs(&self) -> impl Iterator<Item = Run<'_>> {
-        self.runs.iter().scan(&self.neighbours[..], |rest, &(shell, size, ref places)| {
-            let neighbours = rest.split_off(..size * places.len())?;
-            Some(Run { shell: shell as usize, places: places.clone(), neighbours, size })
+        self.runs.iter().scan(&self.neighbours[..], |rest, &(shell, size, ref slots)| {
+            let neighbours = rest.split_off(..size * slots.len())?;
+            Some(Run { shell: shell as usize, slots: slots.clone(), neighbours, size })
         })
     }
 }
 
 impl Neighbours {
     pub fn of(surface: &Surface) -> Self {
-        let count = surface.points.len();
+        let count = surface.vertices.len();
         let (links, (shell_of, shells)) = rayon::join(
             || Csr::vertex_links(count, &surface.triangles),
-            || Shells::numbers(surface.points.len(), &surface.triangles),
+            || Shells::numbers(surface.vertices.len(), &surface.triangles),
         );
-        let (mut vertices, mut is_closed, mut place_of) = (vec![0; count], vec![false; count], vec![0; count]);
-        let slots = (vertices.par_chunks_mut(BLOCK), is_closed.par_chunks_mut(BLOCK), place_of.par_chunks_mut(BLOCK));
-        let sort = |(block, (vertices, is_closed, place_of)): (usize, (&mut [u32], &mut [bool], _))| {
+        let (mut vertices, mut is_closed, mut slot_of) = (vec![0; count], vec![false; count], vec![0; count]);
+        let slots = (vertices.par_chunks_mut(BLOCK), is_closed.par_chunks_mut(BLOCK), slot_of.par_chunks_mut(BLOCK));
+        let sort = |(block, (vertices, is_closed, slot_of)): (usize, (&mut [u32], &mut [bool], _))| {
             let (first, mut chains, mut block) = (block * BLOCK, Vec::with_capacity(7 * BLOCK), Block::default());
-            let (mut starts, place_of): (_, &mut [u32]) = (vec![0], place_of);
+            let (mut starts, slot_of): (_, &mut [u32]) = (vec![0], slot_of);
             for vertex in first..first + vertices.len() {
                 chain(vertex as u32, links.get(vertex), &mut chains);
                 starts.push(chains.len());
@@ -83,16 +83,16 @@ impl Neighbours {
             let mut keys = Vec::from_iter((0..vertices.len()).map(key));
             keys.sort_unstable();
             block.neighbours.reserve(chains.len());
-            for (place, key) in keys.into_iter().enumerate() {
+            for (slot, key) in keys.into_iter().enumerate() {
                 let own = key as usize % BLOCK;
                 let (vertex, shell, ring) =
                     ((first + own) as u32, shell_of[first + own], &chains[starts[own]..starts[own + 1]]);
-                (vertices[place], is_closed[place], place_of[own]) =
-                    (vertex, !ring.contains(&vertex), (first + place) as u32);
+                (vertices[slot], is_closed[slot], slot_of[own]) =
+                    (vertex, !ring.contains(&vertex), (first + slot) as u32);
                 block.neighbours.extend_from_slice(ring);
                 match block.runs.last_mut() {
                     Some(run) if (run.0, run.1) == (shell, ring.len()) => run.2.end += 1,
-                    _ => block.runs.push((shell, ring.len(), place..place + 1)),
+                    _ => block.runs.push((shell, ring.len(), slot..slot + 1)),
                 }
             }
             block
@@ -100,7 +100,7 @@ impl Neighbours {
         let mut blocks: Vec<_> = slots.into_par_iter().enumerate().map(sort).collect();
         blocks
             .par_iter_mut()
-            .for_each(|block| block.neighbours.iter_mut().for_each(|each| *each = place_of[*each as usize]));
+            .for_each(|block| block.neighbours.iter_mut().for_each(|each| *each = slot_of[*each as usize]));
         Self { vertices, is_closed, blocks, shells }
     }
 }

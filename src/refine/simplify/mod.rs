@@ -14,6 +14,7 @@ use rayon::prelude::*;
 
 use self::half_edges::{HalfEdges, NONE, next};
 use self::quadric::Quadric;
+use crate::error::Result;
 use crate::mesh::Surface;
 
 /// The share of the edges that a round tries.
@@ -32,14 +33,15 @@ pub struct Goal {
     pub max_error: Option<f64>,
 }
 
-pub fn simplify(surface: &mut Surface, goal: Goal) {
+/// `on_round` is told how many triangles each round has removed, and may cancel.
+pub fn simplify(surface: &mut Surface, goal: Goal, on_round: &dyn Fn(usize) -> Result<()>) -> Result<()> {
     let mut left = surface.triangles.len();
     if left <= goal.triangles {
-        return;
+        return Ok(());
     }
-    let (bounds, half_edges) = (surface.bounds(), HalfEdges::new(surface.points.len(), &surface.triangles));
+    let (bounds, half_edges) = (surface.bounds(), HalfEdges::new(surface.vertices.len(), &surface.triangles));
     let (centre, size) = (bounds.middle(), bounds.min.distance(bounds.max));
-    let points: Vec<_> = surface.points.iter().map(|&point| (DVec3::from(point) - centre) / size).collect();
+    let points: Vec<_> = surface.vertices.iter().map(|&point| (DVec3::from(point) - centre) / size).collect();
     let mut quadrics = vec![Quadric::default(); points.len()];
     for triangle in &surface.triangles {
         let quadric = Quadric::of_triangle(triangle.map(|vertex| points[vertex as usize]));
@@ -60,6 +62,7 @@ pub fn simplify(surface: &mut Surface, goal: Goal) {
     let mut candidates: Vec<u32> = (0..3 * left as u32).collect();
     while left > goal.triangles {
         mesh.round += 1;
+        let before = left;
         candidates.retain(|&half_edge| mesh.half_edges.start(half_edge) != NONE);
         let mut costs: Vec<_> =
             candidates.par_iter().filter_map(|&half_edge| Some((mesh.cost(half_edge)?, half_edge))).collect();
@@ -76,15 +79,18 @@ pub fn simplify(surface: &mut Surface, goal: Goal) {
                 left -= 2;
             }
         }
+        on_round(before - left)?;
     }
 
-    for ((old, new), _) in surface.points.iter_mut().zip(mesh.points).zip(mesh.changed).filter(|(_, round)| *round > 0)
+    for ((old, new), _) in
+        surface.vertices.iter_mut().zip(mesh.points).zip(mesh.changed).filter(|(_, round)| *round > 0)
     {
         *old = (new * size + centre).into();
     }
     surface.triangles =
         mesh.half_edges.starts.as_chunks().0.iter().copied().filter(|triangle| triangle[0] != NONE).collect();
-    surface.drop_unused_points();
+    surface.drop_unused_vertices();
+    Ok(())
 }
 
 struct Collapser {

@@ -9,7 +9,7 @@ use dicom_object::{DefaultDicomObject, InMemDicomObject, OpenFileOptions};
 use dicom_transfer_syntax_registry::TransferSyntaxRegistry;
 use glam::DVec3;
 
-use crate::error::{Error, InFile, Result, bail};
+use crate::error::{Error, InFile, Result, bail, error};
 use crate::formats::catch_panic;
 use crate::formats::input::LazyInput;
 use crate::grid::{Rescale, SampleType};
@@ -35,7 +35,7 @@ pub fn items(object: &Object, tag: Tag) -> &[Object] {
 /// An error and all its causes, on one line.
 fn corrupt(error: &dyn std::error::Error) -> Error {
     let causes: Vec<_> = std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string).collect();
-    Error::new(format!("the file is truncated or corrupt ({}); export it again", causes.join(": ")))
+    error!(Malformed, "the file is truncated or corrupt ({}); export it again", causes.join(": "))
 }
 
 /// Reads a file, or with `header_only` all that comes before its samples.
@@ -60,13 +60,13 @@ impl Pixels {
     pub fn of(object: &Object) -> Result<Self> {
         let count = |tag| number(object, tag).map(|number| number as usize);
         if text(object, tags::IMAGE_TYPE).is_some_and(|kind| kind.contains("MOSAIC")) {
-            bail!("a Siemens mosaic is not read; convert it to NIfTI with dcm2niix");
+            bail!(Unsupported, "a Siemens mosaic is not read; convert it to NIfTI with dcm2niix");
         }
         if count(tags::SAMPLES_PER_PIXEL).unwrap_or(1) != 1 {
-            bail!("colour DICOM has no level; export the grey series");
+            bail!(Unsupported, "colour DICOM has no level; export the grey series");
         }
         if !items(object, tags::MODALITY_LUT_SEQUENCE).is_empty() {
-            bail!("a modality look-up table is not read; convert the series to NIfTI with dcm2niix");
+            bail!(Unsupported, "a modality look-up table is not read; convert the series to NIfTI with dcm2niix");
         }
         let bits = count(tags::BITS_ALLOCATED).unwrap_or(0);
         // Only floats have no representation.
@@ -75,12 +75,12 @@ impl Pixels {
         let Some(sample_type) =
             SampleType::of_kind(kind, bits.div_ceil(8)).filter(|_| bits == 1 || bits.is_multiple_of(8))
         else {
-            bail!("samples of {bits} bits are not read; convert the series to NIfTI");
+            bail!(Unsupported, "samples of {bits} bits are not read; convert the series to NIfTI");
         };
         let stored_bits =
             count(tags::BITS_STORED).filter(|stored| kind != 'f' && (1..bits).contains(stored)).unwrap_or(bits);
         if stored_bits < bits && count(tags::HIGH_BIT).is_some_and(|high| high >= stored_bits) {
-            bail!("samples that do not start at the lowest bit are not read; convert the series to NIfTI");
+            bail!(Unsupported, "samples that do not start at the lowest bit are not read; convert the series to NIfTI");
         }
         Ok(Self {
             dims: [tags::COLUMNS, tags::ROWS].map(|tag| count(tag).unwrap_or(0)),
@@ -141,6 +141,7 @@ impl Slice {
         let least = (pixels.dims[0] * pixels.dims[1] * pixels.bits / (8 << 13)).max(1) as u64;
         if least.saturating_mul(count as u64) > file.open()?.size_limit() || count > 1 << 20 {
             bail!(
+                Malformed,
                 "the file cannot hold {count} frames of {} × {}; it is truncated or corrupt",
                 pixels.dims[0],
                 pixels.dims[1]
@@ -229,7 +230,7 @@ impl Slice {
     }
 
     fn decode(&self, object: &DefaultDicomObject, plane: &mut [u8]) -> Result<()> {
-        let short = || Error::new("there are fewer samples than the header counts; the file is truncated");
+        let short = || error!(Malformed, "there are fewer samples than the header counts; the file is truncated");
         let element = [tags::PIXEL_DATA, tags::FLOAT_PIXEL_DATA, tags::DOUBLE_FLOAT_PIXEL_DATA]
             .into_iter()
             .find_map(|tag| object.get(tag))
@@ -242,6 +243,7 @@ impl Slice {
                     && element.vr() == dicom_core::VR::OW =>
             {
                 bail!(
+                    Unsupported,
                     "big-endian samples of {} bits are not read; convert the file to little-endian with dcmconv",
                     self.pixels.bits
                 )
@@ -254,7 +256,9 @@ impl Slice {
                 })?;
                 (decoded.into(), 0)
             }
-            (None, None) => bail!("the codec '{}' is not read; decompress the file with gdcmconv --raw", syntax.name()),
+            (None, None) => {
+                bail!(Unsupported, "the codec '{}' is not read; decompress the file with gdcmconv --raw", syntax.name())
+            }
         };
         if self.pixels.bits == 1 {
             // Frames follow one another with no regard to bytes, and the lowest bit comes first.
@@ -265,7 +269,7 @@ impl Slice {
         }
         let length = plane.len();
         if self.whole.is_none() && bytes.len() >= 2 * length.max(2) {
-            bail!("there are more samples than the header counts; the file is corrupt");
+            bail!(Malformed, "there are more samples than the header counts; the file is corrupt");
         }
         plane.copy_from_slice(bytes.get(frame * length..(frame + 1) * length).ok_or_else(short)?);
         self.pixels.clean(plane);

@@ -39,7 +39,10 @@ pub fn check(input: &Input) -> Result<()> {
             depth += usize::from(matches!(token, LazyDataToken::SequenceStart { .. }));
             depth = depth.saturating_sub(usize::from(matches!(token, LazyDataToken::SequenceEnd)));
             if u64::from(length) > input.size_limit() || depth > MAX_NESTING {
-                bail!("an element is larger than the file, or nested too deeply; the file is truncated or corrupt");
+                bail!(
+                    Malformed,
+                    "an element is larger than the file, or nested too deeply; the file is truncated or corrupt"
+                );
             }
             if is_last || token.skip().is_err() {
                 break;

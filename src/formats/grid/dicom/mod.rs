@@ -13,10 +13,11 @@ use rayon::prelude::*;
 use self::image::{Slice, number, parse, text};
 use self::series::Series;
 use super::{Format, Request};
-use crate::error::{Error, InFile, Result, bail};
+use crate::error::{InFile, Result, bail, error};
 use crate::formats::Input;
 use crate::formats::input::LazyInput;
 use crate::grid::Grid;
+use crate::hint::DATASET;
 
 pub(super) const FORMAT: Format = Format { name: "dicom", extensions: &["dcm", "ima"], recognises, open };
 
@@ -27,14 +28,14 @@ fn recognises(head: &[u8]) -> bool {
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     match describe(LazyInput::Kept(input.spooled()?))? {
         (_, Some(series)) => series.open(request),
-        _ => bail!("this DICOM file has no image; name the folder of a series"),
+        _ => bail!(Unsupported, "this DICOM file has no image; name the folder of a series"),
     }
 }
 
 /// A file's kind, and its frames if it is an image.
 fn describe(file: LazyInput) -> Result<(String, Option<Series>)> {
     if !recognises(&file.open()?.first_bytes(132)?) {
-        bail!("there is no DICOM preamble; the file is truncated, or needs one added, as dcmconv does");
+        bail!(Malformed, "there is no DICOM preamble; the file is truncated, or needs one added, as dcmconv does");
     }
     let object = parse(&file, true)?;
     let kind = object.meta().media_storage_sop_class_uid().to_owned();
@@ -66,7 +67,7 @@ pub(super) fn open_folder(folder: &Input, names: &[PathBuf], request: &Request) 
     let files: Vec<_> = names.par_iter().map(look).collect::<Vec<Result<_>>>().into_iter().collect::<Result<_>>()?;
     let (images, others): (Vec<_>, Vec<_>) = files.into_iter().flatten().partition(|(_, (_, series))| series.is_some());
     if let Some((name, _)) = others.iter().find(|(_, (kind, _))| images.iter().any(|(_, (image, _))| image == kind)) {
-        return Err(Error::new("this is of the same kind as the slices, but has no image; it is truncated"))
+        return Err(error!(Malformed, "this is of the same kind as the slices, but has no image; it is truncated"))
             .in_file(name);
     }
 
@@ -96,7 +97,7 @@ pub(super) fn open_folder(folder: &Input, names: &[PathBuf], request: &Request) 
             .iter()
             .enumerate()
             .map(|(index, series)| format!("{} ('{}', {} slices)", name(index), series.title, series.slices.len()));
-        bail!("choose one series with --dataset: {}", Vec::from_iter(list).join(", "));
+        bail!(OptionMismatch, "choose one series with {DATASET}: {}", Vec::from_iter(list).join(", "));
     };
     all.swap_remove(chosen).open(request).map(Some)
 }

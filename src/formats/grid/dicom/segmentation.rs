@@ -6,10 +6,10 @@ use rayon::prelude::*;
 use super::image::{Object, Slice, items, number, text};
 use crate::error::{Result, bail};
 use crate::formats::grid::{Request, stack};
-use crate::grid::{Content, Grid, Header, Label, SampleType};
+use crate::grid::{Content, Grid, Header, LabelEntry, SampleType};
 
 pub struct Segments {
-    labels: Vec<Label>,
+    labels: Vec<LabelEntry>,
     is_fractional: bool,
 }
 
@@ -18,7 +18,7 @@ impl Segments {
     pub fn of(object: &Object) -> Option<Self> {
         let kind = text(object, tags::SEGMENTATION_TYPE).filter(|kind| kind != "LABELMAP")?;
         let label = |segment: &Object| {
-            Some(Label {
+            Some(LabelEntry {
                 value: number(segment, tags::SEGMENT_NUMBER)? as i128,
                 layer: 0,
                 name: text(segment, tags::SEGMENT_LABEL),
@@ -35,7 +35,7 @@ impl Segments {
     pub fn open(mut self, header: Header, planes: Vec<Vec<Slice>>, request: &Request) -> Result<Grid<'static>> {
         let is_known = |slice: &Slice| self.labels.iter().any(|label| label.value == slice.segment as i128);
         if header.sample_type != SampleType::U8 || !planes.iter().flatten().all(is_known) {
-            bail!("a frame is not of bits or bytes, or belongs to no segment; the file is corrupt");
+            bail!(Malformed, "a frame is not of bits or bytes, or belongs to no segment; the file is corrupt");
         }
         let samples = header.plane_samples();
         let overlaps = |slices: &Vec<Slice>| paint(slices.iter(), &mut vec![0; samples], false);

@@ -4,10 +4,11 @@ use glam::{DAffine3, DVec3};
 
 use super::image::Slice;
 use super::segmentation::Segments;
-use crate::error::{Error, InFile, Result, bail};
+use crate::error::{InFile, Result, bail, error};
 use crate::formats::grid::{Request, stack};
 use crate::geometry::{CoordinateSystem, Space, Unit};
 use crate::grid::{Grid, Header, PlaneBuffer, Sample, SampleType, with_sample_type};
+use crate::hint::SPACING;
 
 /// Positions are written with few digits. Slices nearer than this, in millimetres, are at one place.
 const SAME_PLACE: f64 = 1e-4;
@@ -43,7 +44,7 @@ impl Series {
                 "its size, type, spacing or direction is not that of {}; a volume needs slices that are all alike",
                 first.file.name()
             );
-            return Err(Error::new(cause)).in_file(odd.file.name());
+            return Err(error!(Unsupported, "{cause}")).in_file(odd.file.name());
         }
         let (normal, mut notes) = (first.steps[0].cross(first.steps[1]).normalize_or_zero(), Vec::new());
         let mut planes = by_position(self.slices, normal, &mut notes)?;
@@ -64,6 +65,7 @@ impl Series {
         if let Some(odd) = planes.iter().find(|slices| slices.len() != header.frames) {
             let (count, name) = (odd.len(), odd[0].file.name());
             bail!(
+                Malformed,
                 "{count} slices share the position of {name}, but {} the first; remove the copies, or add what is missing",
                 header.frames
             );
@@ -83,7 +85,8 @@ fn by_position(mut slices: Vec<Slice>, normal: DVec3, notes: &mut Vec<String>) -
         return Ok((0..).zip(slices).map(|(index, slice)| (step * f64::from(index), vec![slice])).collect());
     }
     if let Some(odd) = slices.iter().find(|slice| slice.position.is_none()) {
-        return Err(Error::new("this slice has no position, though others have; remove it")).in_file(odd.file.name());
+        return Err(error!(Malformed, "this slice has no position, though others have; remove it"))
+            .in_file(odd.file.name());
     }
     let height = |slice: &Slice| slice.position.unwrap_or_default().dot(normal);
     slices.sort_by(|a, b| height(a).total_cmp(&height(b)));
@@ -108,7 +111,7 @@ fn with_empty_planes(
         if let Some(&(last, _)) = all.last() {
             let count = ((origin - last).dot(normal) / step).round();
             if all.len() as f64 + count > 1e5 {
-                bail!("the frames lie over 100,000 steps apart; the file is corrupt");
+                bail!(Malformed, "the frames lie over 100,000 steps apart; the file is corrupt");
             }
             all.extend((1..count as u32).map(|index| (last.lerp(origin, f64::from(index) / count), vec![])));
         }
@@ -128,7 +131,7 @@ fn place(header: &mut Header, first: &Slice, normal: DVec3, origins: Vec<DVec3>)
     header.placement.set_plane_origins(origins);
     header.placement.system = CoordinateSystem { units: Some(Unit::Millimetre), space: Some(Space::Lps), epsg: None };
     if !first.has_spacing {
-        header.notes.push("the pixels' spacing is not given, so it is 1 mm; set it with --spacing".into());
+        header.notes.push(format!("the pixels' spacing is not given, so it is 1 mm; set it with {SPACING}"));
     }
     if let Some(origins) = &header.placement.plane_origins {
         let gaps = || origins.windows(2).map(|pair| pair[0].distance(pair[1]));

@@ -40,7 +40,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let is_image = input.has_extension("img") && !is_header;
     let head = if is_image { other_half(input, "hdr")?.head()? } else { input.head()? };
     let Some(nifti) = Nifti::new(&head) else {
-        bail!("there is no whole NIfTI header; the file is truncated, corrupt or of another format");
+        bail!(Malformed, "there is no whole NIfTI header; the file is truncated, corrupt or of another format");
     };
     let header = nifti.header()?;
     // Matrices, displacements and vectors.
@@ -65,7 +65,11 @@ fn other_half(input: &Input, extension: &str) -> Result<Input> {
     let names = ends.iter().flat_map(|end| [end.clone(), end.to_uppercase(), end.to_uppercase().replace("GZ", "gz")]);
     match names.map(|end| stem.with_extension(end)).find(|path| path.exists()) {
         Some(found) => input.companion(found.file_name().unwrap_or_default()),
-        None => bail!("the other half of the pair, {}, is missing", stem.with_extension(extension).display()),
+        None => bail!(
+            Io(std::io::ErrorKind::NotFound),
+            "the other half of the pair, {}, is missing",
+            stem.with_extension(extension).display()
+        ),
     }
 }
 
@@ -115,7 +119,10 @@ impl<'a> Nifti<'a> {
             _ => self.fields.i64(self.at(DIM) + 8 * index),
         });
         if !(1..=7).contains(&rank) || sizes[..rank as usize].iter().any(|&size| size < 1) {
-            bail!("the header gives {rank} axes of sizes {sizes:?}; it is corrupt, so export the file again");
+            bail!(
+                Malformed,
+                "the header gives {rank} axes of sizes {sizes:?}; it is corrupt, so export the file again"
+            );
         }
         Ok(std::array::from_fn(|axis| if axis < rank as usize { sizes[axis] as usize } else { 1 }))
     }
@@ -125,9 +132,9 @@ impl<'a> Nifti<'a> {
         match TYPES.iter().find(|&&(known, _)| known == code) {
             Some(&(_, sample_type)) => Ok(sample_type),
             None => match code {
-                32 | 1792 | 2048 => bail!("complex samples have no level; save their magnitude"),
-                128 | 2304 => bail!("colour samples have no level; save one channel, or convert to grey"),
-                _ => bail!("NIfTI data type {code} is not read; convert the file to float32"),
+                32 | 1792 | 2048 => bail!(Unsupported, "complex samples have no level; save their magnitude"),
+                128 | 2304 => bail!(Unsupported, "colour samples have no level; save one channel, or convert to grey"),
+                _ => bail!(Unsupported, "NIfTI data type {code} is not read; convert the file to float32"),
             },
         }
     }
@@ -139,7 +146,7 @@ impl<'a> Nifti<'a> {
             self.fields.i64(self.at(VOX_OFFSET)) as f64
         };
         if offset < 0.0 || offset.fract() != 0.0 {
-            bail!("the header puts the samples at byte {offset}; it is corrupt, so export the file again");
+            bail!(Malformed, "the header puts the samples at byte {offset}; it is corrupt, so export the file again");
         }
         // The standard reads a smaller offset as the first byte after the header.
         let least = if self.kind() == Kind::Single { self.at(HEADER_BYTES) + 4 } else { 0 };

@@ -6,7 +6,7 @@ use super::axes::Array;
 use super::bytes::Fields;
 use super::payload::Payload;
 use super::{Format, Request};
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail, error};
 use crate::formats::Input;
 use crate::grid::{Grid, SampleType};
 
@@ -19,21 +19,20 @@ const MAX_HEADER_BYTES: usize = 1 << 20;
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let head = input.first_bytes(12)?;
     if !head.starts_with(MAGIC) || head.len() < 12 {
-        bail!("not a NumPy file, or one cut off at its start; write it with numpy.save");
+        bail!(Malformed, "not a NumPy file, or one cut off at its start; write it with numpy.save");
     }
     let fields = Fields { bytes: &head, big_endian: false };
     let (start, length) = match head[6] {
         1 => (10, usize::from(fields.u16(8))),
         2 | 3 => (12, fields.u32(8) as usize),
-        version => bail!("version {version} of the NumPy format is not read; write it with numpy.save"),
+        version => bail!(Unsupported, "version {version} of the NumPy format is not read; write it with numpy.save"),
     };
     let bytes = input.first_bytes((start + length.min(MAX_HEADER_BYTES)) as u64)?;
     if bytes.len() < start + length {
-        bail!("the header claims {length} bytes, which it does not have; the file is truncated or corrupt");
+        bail!(Malformed, "the header claims {length} bytes, which it does not have; the file is truncated or corrupt");
     }
     let text = String::from_utf8_lossy(&bytes[start..]).replace('"', "'");
-    let corrupt =
-        |key| Error::new(format!("the header has no readable '{key}'; the file is corrupt, so save it again"));
+    let corrupt = |key| error!(Malformed, "the header has no readable '{key}'; the file is corrupt, so save it again");
     let value = |key| {
         let after_key = text.split_once(&format!("'{key}'")).and_then(|(_, rest)| rest.trim_start().strip_prefix(':'));
         after_key.map(str::trim_start).ok_or_else(|| corrupt(key))
@@ -44,7 +43,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     };
 
     if value("descr")?.starts_with('[') {
-        bail!("a structured array has no one value a sample; save one of its fields");
+        bail!(Unsupported, "a structured array has no one value a sample; save one of its fields");
     }
     let (sample_type, big_endian) = parse_type(enclosed("descr", '\'', '\'')?)?;
     let first_is_fastest = match value("fortran_order")? {
@@ -68,8 +67,10 @@ pub fn parse_type(text: &str) -> Result<(SampleType, bool)> {
     let kind = letters.next().unwrap_or_default();
     match letters.as_str().parse().ok().and_then(|size| SampleType::of_kind(kind, size)) {
         Some(sample_type) => Ok((sample_type, big_endian)),
-        None if kind == 'c' => bail!("complex samples have no level; save numpy.abs(array) or array.real"),
-        None if kind == 'O' => bail!("an object array holds pickles, not samples; save array.astype('float32')"),
-        None => bail!("samples of type '{text}' are not read; save array.astype('float64')"),
+        None if kind == 'c' => bail!(Unsupported, "complex samples have no level; save numpy.abs(array) or array.real"),
+        None if kind == 'O' => {
+            bail!(Unsupported, "an object array holds pickles, not samples; save array.astype('float32')")
+        }
+        None => bail!(Unsupported, "samples of type '{text}' are not read; save array.astype('float64')"),
     }
 }

@@ -11,10 +11,10 @@ use super::entries::Entries;
 use super::payload::{Frames, Payload};
 use super::scanner::Scanner;
 use super::{Format, Request, ascii, stack};
-use crate::error::{Error, InFile, Result, bail};
+use crate::error::{InFile, Result, bail, error};
 use crate::formats::input::Codec;
 use crate::formats::{Input, text};
-use crate::grid::{Content, Grid, Header, Label, Placement, SampleType};
+use crate::grid::{Content, Grid, Header, LabelEntry, Placement, SampleType};
 
 pub(super) const FORMAT: Format =
     Format { name: "nrrd", extensions: &["nrrd", "nhdr"], recognises: |head| text::starts_with(head, "NRRD0"), open };
@@ -51,7 +51,7 @@ struct Storage {
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let mut scanner = Scanner::new(input)?;
     if !scanner.filled_line()?.to_uppercase().starts_with("NRRD") {
-        bail!("the file does not start with NRRD; it is corrupt or of another format");
+        bail!(Malformed, "the file does not start with NRRD; it is corrupt or of another format");
     }
     let (mut fields, mut pairs, mut listed) = (Entries::default(), Entries::default(), Vec::new());
     while let Some(line) = scanner.next_line()? {
@@ -66,6 +66,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
             Some((key, value)) if value.starts_with('=') => pairs.insert(key, &value[1..]),
             Some((key, value)) => fields.insert(key, value),
             None => bail!(
+                Malformed,
                 "line {}: '{}' is no field; the header is truncated or corrupt",
                 scanner.line,
                 text::excerpt(&line)
@@ -87,7 +88,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         Some(names) if frames.after_axes == 3 => {
             let each = names.len() / frames.count;
             if each * frames.count != names.len() {
-                bail!("{} files cannot share {} frames evenly; mend the header", names.len(), frames.count);
+                bail!(Malformed, "{} files cannot share {} frames evenly; mend the header", names.len(), frames.count);
             }
             let names = names[frames.index * each..][..each].to_vec();
             stack::of_files(input, header, names, move |file, part| storage.open(file.clone(), 0, part, Frames::ONE))
@@ -101,11 +102,11 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
 fn header(fields: &Entries, request: &Request) -> Result<(Header, Frames)> {
     let name = fields.required("type")?.to_lowercase().replace(' ', "").replace("_t", "");
     let Some(&(sample_type, _)) = TYPES.iter().find(|(_, names)| names.contains(&&*name)) else {
-        bail!("samples of type '{name}' are not read; convert the file to float");
+        bail!(Unsupported, "samples of type '{name}' are not read; convert the file to float");
     };
     let sizes = fields.sizes("sizes")?;
     if fields.sizes("dimension")? != [sizes.len()] {
-        bail!("'dimension' does not count the 'sizes'; mend the header");
+        bail!(Malformed, "'dimension' does not count the 'sizes'; mend the header");
     }
     let axes = placement::Axes::new(fields, &sizes, request)?;
     let (mut header, frames) =
@@ -115,13 +116,13 @@ fn header(fields: &Entries, request: &Request) -> Result<(Header, Frames)> {
     Ok((header, frames))
 }
 
-fn segments(pairs: &Entries) -> Result<Vec<Label>> {
+fn segments(pairs: &Entries) -> Result<Vec<LabelEntry>> {
     let is_there = |index: &usize| pairs.get(&format!("Segment{index}_ID|Segment{index}_Name")).is_some();
     let segment = |index: usize| {
         let key = |field| format!("Segment{index}_{field}");
         // Older files have a layer for each segment, in which it is 1.
         let value = pairs.number(&key("LabelValue"))?;
-        Ok(Label {
+        Ok(LabelEntry {
             value: value.unwrap_or(1.0) as i128,
             layer: pairs.number(&key("Layer"))?.map_or(if value.is_some() { 0 } else { index }, |layer| layer as usize),
             name: pairs
@@ -142,7 +143,7 @@ impl Storage {
             "big" => true,
             "little" => false,
             _ if sample_type.size() == 1 || matches!(&*encoding, "ascii" | "text" | "txt") => false,
-            _ => bail!("the header gives no byte order; add 'endian: little' or 'endian: big'"),
+            _ => bail!(Malformed, "the header gives no byte order; add 'endian: little' or 'endian: big'"),
         };
         let byte_skip =
             Some(fields.number("byte skip")?.unwrap_or(0.0)).filter(|&skip| skip >= 0.0).map(|skip| skip as u64);
@@ -153,7 +154,9 @@ impl Storage {
         // A file of its own is as the header says, whatever its first bytes look like.
         let mut scanner = Scanner::new(&if header_lines == 0 { input.undecoded() } else { input })?;
         for _ in 0..self.line_skip {
-            scanner.next_line()?.ok_or_else(|| Error::new("'line skip' goes past the end; the file is truncated"))?;
+            scanner
+                .next_line()?
+                .ok_or_else(|| error!(Malformed, "'line skip' goes past the end; the file is truncated"))?;
         }
         let (rest, needed) = (scanner.rest(), header.bytes().saturating_mul(frames.count as u64));
         let bytes = match &*self.encoding {
@@ -171,10 +174,10 @@ impl Storage {
             "hex" => {
                 let digits = rest.clone().skip(self.byte_skip.unwrap_or(0)).text()?.replace(char::is_whitespace, "");
                 let bytes = hex::decode(digits)
-                    .map_err(|error| Error::new(format!("the samples are truncated or corrupt: {error}")))?;
+                    .map_err(|error| error!(Malformed, "the samples are truncated or corrupt: {error}"))?;
                 return Payload::new(rest.holding(bytes), self.big_endian, frames).open(header);
             }
-            other => bail!("the encoding '{other}' is not read; save the file as raw or gzip"),
+            other => bail!(Unsupported, "the encoding '{other}' is not read; save the file as raw or gzip"),
         };
         let (bytes, skip) = match self.byte_skip {
             Some(skip) => (bytes, skip),
@@ -183,7 +186,7 @@ impl Storage {
                 let most = needed.saturating_add(MAX_UNSTATED_SKIP);
                 match std::io::copy(&mut bytes.header_stream()?.take(most.saturating_add(1)), &mut std::io::sink())? {
                     length if length > most => {
-                        bail!("over 64 MiB come before the samples; state how many with 'byte skip'")
+                        bail!(TooLarge, "over 64 MiB come before the samples; state how many with 'byte skip'")
                     }
                     length => (bytes, length.saturating_sub(needed)),
                 }

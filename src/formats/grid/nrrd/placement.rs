@@ -31,7 +31,7 @@ impl<'a> Axes<'a> {
         }
         spatial.truncate(3);
         if spatial.len() < 2 {
-            bail!("the file has fewer than two axes in space, so it is no grid");
+            bail!(Unsupported, "the file has fewer than two axes in space, so it is no grid");
         }
         let is_vector = |axis| {
             ["vector", "matrix", "gradient", "normal", "complex", "quaternion", "color"]
@@ -106,6 +106,6 @@ fn directions(text: &str, count: usize) -> Result<Vec<Option<DVec3>>> {
         Some(vectors) => {
             Ok(vectors.iter().map(|vector| Some(padded(vector, 0.0)).filter(|vector| !vector.is_nan())).collect())
         }
-        None => bail!("'space directions' should be {count} vectors; mend the header"),
+        None => bail!(Malformed, "'space directions' should be {count} vectors; mend the header"),
     }
 }

@@ -123,9 +123,11 @@ impl Marks {
     fn check(self, has_semicolons: bool) -> Result<()> {
         match (self.point, self.comma.as_ref().or(self.comma_or_thousands.as_ref())) {
             (Some((line, point)), Some((other, comma))) => bail!(
+                Malformed,
                 "line {line} has '{point}' and line {other} has '{comma}'; use one decimal mark, and no thousands separator"
             ),
             (None, Some((line, cell))) if self.comma.is_none() && !has_semicolons => bail!(
+                Malformed,
                 "line {line}: the comma in '{cell}' may mark decimals or thousands; save with decimal points and no thousands separator"
             ),
             _ => Ok(()),

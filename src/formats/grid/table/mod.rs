@@ -25,7 +25,7 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     let mut notes = Vec::new();
     while rows.pop_if(|row| row.filled.is_empty()).is_some() {}
     if !rows.iter().any(Row::has_numbers) {
-        bail!("there is no table of numbers in the file");
+        bail!(Malformed, "there is no table of numbers in the file");
     }
 
     let width = rows[rows.len() - 1].values.len();
@@ -41,7 +41,7 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     let titles = rows.iter().take_while(|row| is_title(row)).count();
     let (above, mut body) = rows.split_at(titles);
     let Some(first) = body.first() else {
-        bail!("line {}: the row has words among its numbers", rows[titles - 1].line)
+        bail!(Malformed, "line {}: the row has words among its numbers", rows[titles - 1].line)
     };
     if titles > 0 {
         notes.push(format!("the numbers start on line {}; what is above is left out", first.line));
@@ -54,7 +54,7 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     if heading.is_some_and(|row| {
         row.words.len() > 2 && row.words.iter().zip(["x", "y"]).all(|((_, word), axis)| word.eq_ignore_ascii_case(axis))
     }) {
-        bail!("this is a list of points, not a grid; pivot it so that each row holds the values of one y");
+        bail!(Unsupported, "this is a list of points, not a grid; pivot it so that each row holds the values of one y");
     }
     let numbers_rows = |rows: &[Row]| counts_up(rows.iter().map(|row| row.values[columns.start]));
     let numbers_columns =
@@ -91,11 +91,19 @@ fn check_shape(rows: &[Row]) -> Result<()> {
     let width = rows[0].values.len();
     for row in rows {
         if row.filled.is_empty() {
-            bail!("line {}: the row is empty; delete it, or write NaN in it if its samples are missing", row.line);
+            bail!(
+                Malformed,
+                "line {}: the row is empty; delete it, or write NaN in it if its samples are missing",
+                row.line
+            );
         }
         if row.values.len() != width {
             let (line, count) = (row.line, row.values.len());
-            bail!("line {line}: {count} cells where line {} has {width}; give every row the same number", rows[0].line);
+            bail!(
+                Malformed,
+                "line {line}: {count} cells where line {} has {width}; give every row the same number",
+                rows[0].line
+            );
         }
     }
     Ok(())

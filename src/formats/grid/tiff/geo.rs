@@ -28,7 +28,10 @@ pub fn placement(decoder: &mut Decoder<impl Read + Seek>, notes: &mut Vec<String
         (&[a, b, _, x, c, d, _, y, ..], ..) => ([[a, c], [b, d]], [x, y]),
         (_, &[dx, dy, ..], &[column, row, _, x, y, ..]) => ([[dx, 0.0], [0.0, -dy]], [x - column * dx, y + row * dy]),
         (_, _, []) => return Ok(None),
-        _ => bail!("the GeoTIFF is placed by control points alone; warp it to a regular grid, as gdalwarp does"),
+        _ => bail!(
+            Unsupported,
+            "the GeoTIFF is placed by control points alone; warp it to a regular grid, as gdalwarp does"
+        ),
     };
     let keys = decoder.find_tag_unsigned_vec::<u16>(Tag::GeoKeyDirectoryTag)?.unwrap_or_default();
     let key =

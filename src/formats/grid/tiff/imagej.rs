@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::formats::grid::entries::{Entries, size};
 use crate::geometry::Unit;
 use crate::grid::{Placement, Rescale};
+use crate::hint::SPACING;
 
 pub fn series(description: &str, pages: Vec<Page>) -> Result<Series> {
     let mut fields = Entries::default();
@@ -49,7 +50,7 @@ pub fn series(description: &str, pages: Vec<Page>) -> Result<Series> {
         _ => Rescale::default(),
     };
     let note = (units.is_some() && spacing.is_none() && depth > 1)
-        .then(|| "the slices' spacing is not given, so it is 1; set it with --spacing".into());
+        .then(|| format!("the slices' spacing is not given, so it is 1; set it with {SPACING}"));
     Ok(Series {
         pages,
         order: Order { before: channels, depth, after: frames },

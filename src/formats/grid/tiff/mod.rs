@@ -115,7 +115,9 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
             let big_endian = decoder.byte_order() == tiff::tags::ByteOrder::BigEndian;
             Payload::new(pages[0].file.open()?.skip(start).skip(skipped), big_endian, frames).open(header)?
         }
-        (held, wanted) => bail!("the description counts {wanted} pages, but there are {held}; the file is truncated"),
+        (held, wanted) => {
+            bail!(Malformed, "the description counts {wanted} pages, but there are {held}; the file is truncated")
+        }
     };
     Ok(match geo::no_data(&mut decoder)? {
         Some(value) => grid.with_no_data(value),
@@ -143,6 +145,7 @@ fn plain_order(description: &str, pages: &[Page]) -> Result<Order> {
         .is_some_and(|&size| depth > size && shape.iter().filter(|&&size| size > 1).count() > 3)
     {
         bail!(
+            Unsupported,
             "the pages make an array of shape {shape:?} whose axes have no names; save one volume, or name them in its metadata"
         );
     }

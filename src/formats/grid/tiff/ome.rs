@@ -6,16 +6,17 @@ use glam::{DAffine3, DVec3};
 use roxmltree::{Document, Node};
 
 use super::{Order, Page, Series, page};
-use crate::error::{Error, InFile, Result, bail};
+use crate::error::{InFile, Result, bail, error};
 use crate::formats::grid::Request;
 use crate::formats::text;
 use crate::geometry::Unit;
 use crate::grid::Placement;
+use crate::hint::SPACING;
 
 const MAX_PLANES: usize = 1 << 22;
 
 fn parse(xml: &str) -> Result<Document<'_>> {
-    Document::parse(xml).map_err(|error| Error::new(format!("the OME-XML is corrupt ({error}); export the file again")))
+    Document::parse(xml).map_err(|error| error!(Malformed, "the OME-XML is corrupt ({error}); export the file again"))
 }
 
 fn within<'a, 'i>(node: Node<'a, 'i>, name: &'static str) -> impl Iterator<Item = Node<'a, 'i>> {
@@ -55,7 +56,7 @@ pub fn series(xml: &str, own: Vec<Page>, request: &Request) -> Result<Series> {
     let order = Order::new(axes.iter().copied());
     let total = order.frames().saturating_mul(order.depth);
     if total > MAX_PLANES {
-        bail!("the OME-XML counts {total} planes, past the limit of 2^22");
+        bail!(TooLarge, "the OME-XML counts {total} planes, past the limit of 2^22");
     }
 
     let own_id =
@@ -78,7 +79,7 @@ pub fn series(xml: &str, own: Vec<Page>, request: &Request) -> Result<Series> {
     let pages = match pages.into_iter().collect() {
         Some(pages) => pages,
         None if within(pixels, "TiffData").next().is_none() => files.remove(&None).unwrap_or_default(),
-        None => bail!("the OME-XML counts {total} planes, and some have no page; the file is truncated"),
+        None => bail!(Malformed, "the OME-XML counts {total} planes, and some have no page; the file is truncated"),
     };
 
     let step = |axis: char| {
@@ -90,7 +91,7 @@ pub fn series(xml: &str, own: Vec<Page>, request: &Request) -> Result<Series> {
         step(axis).map_or(1.0, |(step, unit)| step * unit.zip(units).map_or(1.0, |(own, units)| own.in_terms_of(units)))
     };
     if units.is_some() && step('Z').is_none() && order.depth > 1 {
-        note = Some("the slices' spacing is not given, so it is 1; set it with --spacing".into());
+        note = Some(format!("the slices' spacing is not given, so it is 1; set it with {SPACING}"));
     }
     let mut placement = Placement::new(DAffine3::from_scale(DVec3::from(['X', 'Y', 'Z'].map(in_units))), [0, 1, 2]);
     placement.system.units = units;

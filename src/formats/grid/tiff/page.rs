@@ -9,7 +9,7 @@ use tiff::decoder::{Decoder, DecodingResult, Limits};
 use tiff::tags::Tag;
 use tiff::{ColorType, TiffError};
 
-use crate::error::{Error, Result, bail};
+use crate::error::{Error, Result, bail, error};
 use crate::formats::grid::bytes::Fields;
 use crate::formats::grid::pixels::luminance;
 use crate::formats::input::LazyInput;
@@ -25,10 +25,11 @@ impl From<TiffError> for Error {
     fn from(error: TiffError) -> Self {
         match error {
             TiffError::IoError(error) => error.into(),
-            TiffError::UnsupportedError(error) => Self::new(format!(
+            TiffError::UnsupportedError(error) => error!(
+                Unsupported,
                 "this kind of TIFF is not read ({error}); save it uncompressed, or with deflate or LZW"
-            )),
-            _ => Self::new(format!("the TIFF is corrupt or truncated ({error}); export it again")),
+            ),
+            _ => error!(Malformed, "the TIFF is corrupt or truncated ({error}); export it again"),
         }
     }
 }
@@ -93,7 +94,7 @@ fn pages_of(source: LazyInput) -> Result<Vec<Page>> {
     let (word, count_bytes) = match (&head[..2], number(&head[2..4])) {
         (b"II" | b"MM", 42) => (4, 2),
         (b"II" | b"MM", 43) => (8, 8),
-        _ => bail!("not a TIFF file; export it again"),
+        _ => bail!(Malformed, "not a TIFF file; export it again"),
     };
     let (mut link, mut pages, mut end_of_walk) = (head[word..2 * word].to_vec(), Vec::new(), input.size_limit());
     while let offset @ 1.. = number(&link) {
@@ -101,7 +102,7 @@ fn pages_of(source: LazyInput) -> Result<Vec<Page>> {
         let length = number(&read(offset, count_bytes)?).saturating_mul(entry_bytes as u64).saturating_add(word as u64);
         // Directories cannot together be larger than the file, unless they run in a circle.
         let Some(rest) = end_of_walk.checked_sub(length) else {
-            bail!("the TIFF's list of pages is corrupt or truncated; export it again")
+            bail!(Malformed, "the TIFF's list of pages is corrupt or truncated; export it again")
         };
         let entries = read(offset + count_bytes, length)?;
         let next = entries[entries.len() - word..].to_vec();
@@ -111,7 +112,10 @@ fn pages_of(source: LazyInput) -> Result<Vec<Page>> {
             match (Tag::from_u16_exhaustive(number(&entry[..2]) as u16), number(value)) {
                 (Tag::NewSubfileType, kind) => is_image = kind & 0b101 == 0,
                 (IMAGE_DEPTH, 2..) => {
-                    bail!("volumetric pages (ImageDepth) are not read; save the stack with a page for each plane")
+                    bail!(
+                        Unsupported,
+                        "volumetric pages (ImageDepth) are not read; save the stack with a page for each plane"
+                    )
                 }
                 (Tag::PhotometricInterpretation, 0 | 3) => {
                     let mut one = vec![0; value.len()];
@@ -125,7 +129,7 @@ fn pages_of(source: LazyInput) -> Result<Vec<Page>> {
         end_of_walk = rest;
     }
     if pages.is_empty() {
-        bail!("the TIFF has no image; export it again");
+        bail!(Malformed, "the TIFF has no image; export it again");
     }
     Ok(pages)
 }
@@ -163,25 +167,25 @@ impl Page {
             ColorType::YCbCr(bits) => (bits, 3, false),
             ColorType::RGB(bits) => (bits, 3, true),
             ColorType::RGBA(bits) => (bits, 4, true),
-            other => bail!("{other:?} pixels are not read; save the image as grey or RGB"),
+            other => bail!(Unsupported, "{other:?} pixels are not read; save the image as grey or RGB"),
         };
         let format =
             decoder.find_tag_unsigned_vec::<u16>(Tag::SampleFormat)?.and_then(|formats| formats.first().copied());
         let kind = match format {
             Some(2) => 'i',
             Some(3) => 'f',
-            Some(5 | 6) => bail!("complex samples have no level; save their magnitude"),
+            Some(5 | 6) => bail!(Unsupported, "complex samples have no level; save their magnitude"),
             _ => 'u',
         };
         let is_whole = bits.is_power_of_two() && (bits >= 8 || channels == 1);
         let Some(sample_type) = SampleType::of_kind(kind, usize::from(bits).div_ceil(8)).filter(|_| is_whole) else {
-            bail!("samples of {bits} bits are not read; save the image with 8, 16 or 32");
+            bail!(Unsupported, "samples of {bits} bits are not read; save the image with 8, 16 or 32");
         };
         let (width, height) = decoder.dimensions()?;
         let bytes = (u64::from(width) * u64::from(height)).saturating_mul(u64::from(bits) * u64::from(channels)) / 8;
         let ratio = if decoder.find_tag_unsigned::<u16>(Tag::Compression)?.unwrap_or(1) == 1 { 1 } else { MAX_RATIO };
         if bytes > self.file.open()?.size_limit().saturating_mul(ratio) {
-            bail!("the file cannot hold {width} × {height} pixels; it is truncated or corrupt");
+            bail!(Malformed, "the file cannot hold {width} × {height} pixels; it is truncated or corrupt");
         }
         Ok(Layout {
             dims: [width as usize, height as usize],
@@ -206,6 +210,7 @@ impl Page {
                 format!("{width} × {height} × {channels} {}", sample_type.name())
             };
             bail!(
+                Malformed,
                 "a page is {}, but the first is {}; a volume needs slices that are all alike",
                 describe(own),
                 describe(layout)
@@ -228,7 +233,10 @@ impl Page {
             return Ok(());
         }
         if buffer.byte_len() < plane.len() * layout.channels {
-            bail!("the TIFF's channels are laid out in a way that is not read; save one channel on its own");
+            bail!(
+                Unsupported,
+                "the TIFF's channels are laid out in a way that is not read; save one channel on its own"
+            );
         }
         with_sample_type!(layout.sample_type, T => {
             let samples: &[T] = bytemuck::cast_slice(buffer.as_bytes());

@@ -18,9 +18,10 @@ use self::nodes::Node;
 use self::ome::Resolution;
 use super::chunks::Chunked;
 use super::{Request, npy};
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail, error};
 use crate::formats::catch_panic;
 use crate::grid::{Grid, SampleType};
+use crate::hint::AXES;
 
 const MAX_SHARD_CHUNKS: f64 = (1 << 24) as f64;
 
@@ -28,10 +29,10 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
     let (node, note) = nodes::choose(root, request)?;
     let (level, sample_type) = (Resolution::find(&node.folder)?, sample_type(&node.metadata)?);
     if node.metadata["chunk_grid"]["name"].as_str().is_some_and(|name| name != "regular") {
-        bail!("chunks of varying size are not read; save the array with regular chunks");
+        bail!(Unsupported, "chunks of varying size are not read; save the array with regular chunks");
     }
     let unread = |error: &dyn std::fmt::Display| {
-        Error::new(format!("the array is of a kind that is not read ({error}); save it with Blosc, Zstandard or gzip"))
+        error!(Unsupported, "the array is of a kind that is not read ({error}); save it with Blosc, Zstandard or gzip")
     };
     let store = Arc::new(FilesystemStore::new(&node.folder).map_err(|error| unread(&error))?);
     // From the node's reading of the metadata, since zarrs would stop at a NaN among the attributes.
@@ -49,7 +50,7 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
     // A shard's index is held whole.
     if stored.iter().zip(&chunk).map(|(&shard, &side)| shard.div_ceil(side) as f64).product::<f64>() > MAX_SHARD_CHUNKS
     {
-        bail!("shards of {stored:?} are past the limit of 2^24 chunks; save the array with smaller ones");
+        bail!(TooLarge, "shards of {stored:?} are past the limit of 2^24 chunks; save the array with smaller ones");
     }
 
     let (shards, sides, name) = (ArrayShardedReadableExtCache::new(&array), chunk.clone(), node.name.clone());
@@ -58,7 +59,7 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
             |sides: &[usize]| Vec::from_iter(ranges.iter().zip(sides).map(|(range, side)| (range.start / side) as u64));
         let corrupt = |error: &dyn std::fmt::Display| {
             let key = Path::new(&name).join(array.chunk_key(&indices(&stored)).as_str());
-            Error::new(format!("the chunk {} cannot be decoded ({error}); copy or save it again", key.display()))
+            error!(Malformed, "the chunk {} cannot be decoded ({error}); copy or save it again", key.display())
         };
         // The indices of shards that are done with must not pile up.
         if shards.len() > 1024 {
@@ -66,9 +67,10 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
         }
         let options = CodecOptions::default().with_concurrent_target(1);
         let decoded = catch_panic(|| {
-            let bytes: ArrayBytes =
-                array.retrieve_subchunk_opt(&shards, &indices(&sides), &options).map_err(Error::new)?;
-            Ok(bytes.into_fixed().map_err(Error::new)?.into_owned())
+            let bytes: ArrayBytes = array
+                .retrieve_subchunk_opt(&shards, &indices(&sides), &options)
+                .map_err(|error| error!(Malformed, "{error}"))?;
+            Ok(bytes.into_fixed().map_err(|error| error!(Malformed, "{error}"))?.into_owned())
         });
         let bytes = decoded.map_err(|error| corrupt(&error))?;
         if bytes.len() != sides.iter().product::<usize>() * sample_type.size() {
@@ -97,7 +99,7 @@ fn sample_type(metadata: &Value) -> Result<SampleType> {
     }
     SampleType::all()
         .find(|each| metadata["data_type"] == each.name())
-        .ok_or_else(|| Error::new("the array holds no plain integers or floats; save it as one of those"))
+        .ok_or_else(|| error!(Unsupported, "the array holds no plain integers or floats; save it as one of those"))
 }
 
 /// A remark on an array that has names for its axes, in another order than a bare one is read in.
@@ -106,7 +108,7 @@ fn other_order(node: &Node) -> Option<String> {
     let names = String::from_iter(names.iter().filter_map(Value::as_str)).to_lowercase();
     let is_other = names.parse::<super::Axes>().is_ok() && !["zyx", "yx"].contains(&&*names.replace(['t', 'c'], ""));
     is_other.then(|| {
-        format!("a bare array is read as zyx, though this one calls its axes {names}; --axes {names} follows that")
+        format!("a bare array is read as zyx, though this one calls its axes {names}; {AXES} {names} follows that")
     })
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::error::{Error, InFile, Result};
+use crate::error::{InFile, Result, error};
 use crate::formats::Input;
 use crate::formats::grid::Request;
 
@@ -22,7 +22,7 @@ impl Node {
     pub fn read(folder: &Path, name: String) -> Result<Self> {
         let json = |name: &str| match folder.join(name) {
             path if path.is_file() => serde_json::from_str(&without_constants(Input::open(&path)?.text()?))
-                .map_err(|error| Error::new(format!("this is no JSON ({error}); mend it, or save the array again")))
+                .map_err(|error| error!(Malformed, "this is no JSON ({error}); mend it, or save the array again"))
                 .in_file(path.display()),
             _ => Ok(Value::Null),
         };

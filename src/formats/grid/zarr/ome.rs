@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::nodes::Node;
 use crate::error::{Result, bail};
 use crate::geometry::Unit;
-use crate::grid::{Content, Header, Label, Placement};
+use crate::grid::{Content, Header, LabelEntry, Placement};
 
 /// One resolution of an image.
 pub struct Resolution {
@@ -48,7 +48,7 @@ impl Resolution {
     /// A letter for each axis.
     pub fn axis_names(&self, count: usize) -> Result<String> {
         if self.image.get("coordinateSystems").is_some() {
-            bail!("OME-Zarr is read up to version 0.5; save the image in that version");
+            bail!(Unsupported, "OME-Zarr is read up to version 0.5; save the image in that version");
         }
         let name = |axis: &Value| axis.as_str().or(axis["name"].as_str()).unwrap_or_default().to_lowercase();
         let letter = |axis: &Value| match (&*name(axis), axis["type"].as_str()) {
@@ -61,7 +61,10 @@ impl Resolution {
             None => "tczyx"[5usize.saturating_sub(count)..].to_owned(),
         };
         if names.len() != count || names.replace(['c', 't'], "").parse::<crate::formats::grid::Axes>().is_err() {
-            bail!("the image's axes do not fit its array of {count}, or are not called x, y and z; mend 'multiscales'");
+            bail!(
+                Malformed,
+                "the image's axes do not fit its array of {count}, or are not called x, y and z; mend 'multiscales'"
+            );
         }
         Ok(names)
     }
@@ -78,6 +81,7 @@ impl Resolution {
                 ("scale", true) => (scale, shift) = (scale * spatial(1.0), shift * spatial(1.0)),
                 ("translation", true) => shift += spatial(0.0),
                 _ => bail!(
+                    Unsupported,
                     "the transformation '{kind}' is not read, or lacks a number for each axis; mend 'multiscales'"
                 ),
             }
@@ -97,11 +101,11 @@ impl Resolution {
         Ok(())
     }
 
-    fn labels(&self) -> Vec<Label> {
+    fn labels(&self) -> Vec<LabelEntry> {
         let mut labels = std::collections::BTreeMap::new();
         for entry in items(&self.labels["colors"]).chain(items(&self.labels["properties"])) {
             let Some(value) = entry["label-value"].as_i64().map(i128::from) else { continue };
-            let label = labels.entry(value).or_insert(Label { value, layer: 0, name: None, colour: None });
+            let label = labels.entry(value).or_insert(LabelEntry { value, layer: 0, name: None, colour: None });
             label.name = label.name.take().or(entry["name"].as_str().map(str::to_owned));
             if let [red, green, blue, ..] = Vec::from_iter(items(&entry["rgba"]).filter_map(Value::as_f64))[..] {
                 label.colour = Some([red, green, blue].map(|channel| channel as u8));

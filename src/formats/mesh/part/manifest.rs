@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail, error};
 use crate::grid::{Inside, Level};
 use crate::march::Seam;
 
@@ -57,11 +57,11 @@ impl Manifest {
 
     pub fn find_in(comments: &[String]) -> Result<Self> {
         let Some(text) = comments.iter().find_map(|comment| comment.strip_prefix(MARK)) else {
-            bail!("this is no part of a job; `isomarch mesh --part K/N` writes those")
+            bail!(Unsupported, "this is no part of a job; `isomarch mesh --part K/N` writes those")
         };
         let value = |key: &str| text.split_whitespace().find_map(|word| word.strip_prefix(key)?.strip_prefix('='));
         if value("version").is_some_and(|version| version != VERSION) {
-            bail!("a later isomarch wrote this part; merge with that one");
+            bail!(Unsupported, "a later isomarch wrote this part; merge with that one");
         }
         let seam = |key| {
             let (vertices, checksum) = value(key)?.split_once(':')?;
@@ -79,6 +79,6 @@ impl Manifest {
                 seams: [seam("below")?, seam("above")?],
             })
         };
-        read().ok_or_else(|| Error::new("the part's header is corrupt; make the part again"))
+        read().ok_or_else(|| error!(Malformed, "the part's header is corrupt; make the part again"))
     }
 }

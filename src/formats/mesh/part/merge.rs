@@ -9,10 +9,11 @@ use glam::DVec3;
 use ply_rs::ply::{DefaultElement, Encoding};
 
 use super::manifest::Manifest;
-use crate::error::{Error, InFile, Result, bail};
+use crate::error::{Error, InFile, Result, bail, error};
 use crate::geometry::CoordinateSystem;
-use crate::grid::{Level, Progress};
-use crate::mesh::{Closure, Patch, Patches};
+use crate::grid::Level;
+use crate::mesh::{Closure, Patch, PatchSource};
+use crate::observer::Progress;
 use crate::parallel;
 
 const VERTEX_BYTES: usize = 12;
@@ -36,18 +37,18 @@ pub struct Parts {
 }
 
 fn corrupt() -> Error {
-    Error::new("the part is truncated, or has been changed; make it again")
+    error!(Malformed, "the part is truncated, or has been changed; make it again")
 }
 
 impl Part {
     fn open(path: &Path) -> Result<Self> {
         let file = File::open(path)?;
         if !file.metadata()?.is_file() {
-            bail!("a part is read from a file; name each one");
+            bail!(Unsupported, "a part is read from a file; name each one");
         }
         let mut head = ply_rs::parser::Reader::new(BufReader::new((&file).take(MAX_HEADER_BYTES)));
         let header = ply_rs::parser::Parser::<DefaultElement>::new().read_header(&mut head).map_err(|_| {
-            Error::new("this is no part of a job, or a truncated one; `isomarch mesh --part K/N` writes those")
+            error!(Malformed, "this is no part of a job, or a truncated one; `isomarch mesh --part K/N` writes those")
         })?;
         let manifest = Manifest::find_in(&header.comments)?;
         let header_bytes = MAX_HEADER_BYTES - head.get_ref().get_ref().limit() - head.get_ref().buffer().len() as u64;
@@ -117,6 +118,7 @@ impl Part {
                 != before.read_vertices(before.vertices - seam.vertices..before.vertices)?
         {
             bail!(
+                OptionMismatch,
                 "this part does not meet {}, so one is from another job, with other samples; make them again",
                 before.path.display()
             );
@@ -132,7 +134,7 @@ impl Parts {
         parts.sort_by_key(|part| part.manifest.id.index);
         let job = |part: &Part| (part.manifest.job, part.manifest.level, part.manifest.id.count);
         let index = |part: &Part| part.manifest.id.index;
-        let refuse = |part: &Part, cause: String| Err(Error::new(cause)).in_file(part.path.display());
+        let refuse = |part: &Part, cause: String| Err(error!(OptionMismatch, "{cause}")).in_file(part.path.display());
         if let Some(part) = parts.iter().find(|part| job(part) != job(&parts[0])) {
             let first = parts[0].path.display();
             return refuse(
@@ -157,6 +159,7 @@ impl Parts {
         if !missing.is_empty() {
             let shown = Vec::from_iter(missing.iter().take(20).map(|index| format!("{index}/{count}"))).join(", ");
             bail!(
+                OptionMismatch,
                 "{} of {count} parts are missing, starting with {shown}; make them with `isomarch mesh --part`",
                 missing.len()
             );
@@ -187,7 +190,7 @@ impl Parts {
     }
 }
 
-impl Patches for Parts {
+impl PatchSource for Parts {
     type Findings = ();
 
     fn middle(&self) -> DVec3 {
@@ -222,7 +225,7 @@ impl Patches for Parts {
             },
             |(patch, prepared)| {
                 done += patch.triangles.len() as u64;
-                progress(done as f64 / total as f64);
+                progress(done as f64 / total as f64)?;
                 accept(patch, prepared)
             },
         )

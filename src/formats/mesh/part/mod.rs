@@ -15,9 +15,10 @@ use super::{PatchWriter, WriteSettings, ply, write_patches};
 use crate::error::{InFile, Result};
 use crate::formats::Output;
 use crate::geometry::CoordinateSystem;
-use crate::grid::{Header, Progress};
+use crate::grid::Header;
 use crate::march::{Border, Extraction, Settings, SlabTotals, Topology};
 use crate::mesh::{Closure, Measures};
+use crate::observer::Progress;
 
 /// All that the parts of one job have in common.
 pub struct Job<'a> {

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Read};
 
 use ply_rs::ply::{DefaultElement, ElementDef, Encoding, Header, PropertyType, ScalarType};
 
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail, error};
 use crate::formats::input::Stream;
 use crate::formats::mesh::faces::Faces;
 use crate::formats::{Input, text};
@@ -36,7 +36,7 @@ pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
     let lines = stream.by_ref().take(MAX_HEADER_BYTES).split(b'\n');
     let (header, system) = header(lines.map(|line| Ok(text::decode(&line?).trim().to_owned())))?;
     if header.encoding == Encoding::Ascii {
-        bail!("the header names its format too late; put 'format' on the second line");
+        bail!(Malformed, "the header names its format too late; put 'format' on the second line");
     }
     Ok((body(&header, Binary { stream, big_endian: header.encoding == Encoding::BinaryBigEndian })?, system))
 }
@@ -54,15 +54,16 @@ fn header(lines: impl Iterator<Item = Result<String>>) -> Result<(Header, Coordi
         if words == ["end_header"] {
             let header = ply_rs::parser::Parser::<DefaultElement>::new().read_ply_header(&mut tidy.as_bytes());
             let corrupt = |error| {
-                Error::new(format!(
+                error!(
+                    Malformed,
                     "the header cannot be read ({}); export the mesh again",
                     format!("{error}").replace(['\n', '\t'], " ")
-                ))
+                )
             };
             return Ok((header.map_err(corrupt)?, CoordinateSystem::find_in(&comments)));
         }
     }
-    bail!("there is no 'end_header'; the file is truncated, or no PLY")
+    bail!(Malformed, "there is no 'end_header'; the file is truncated, or no PLY")
 }
 
 trait Values {
@@ -80,14 +81,14 @@ fn body(header: &Header, mut values: impl Values) -> Result<Surface> {
     let (mut points, mut faces) = (Vec::new(), Faces::default());
     for element in header.elements.values().filter(|element| !element.properties.is_empty()) {
         read_element(element, &mut values, &mut points, &mut faces).map_err(|error| {
-            Error::new(format!(
-                "among the {} records of '{}' that the header counts: {error}",
-                element.count, element.name
-            ))
+            error!(
+                Malformed,
+                "among the {} records of '{}' that the header counts: {error}", element.count, element.name
+            )
         })?;
     }
     if values.has_more()? {
-        bail!("there is more data than the header counts; the file is corrupt");
+        bail!(Malformed, "there is more data than the header counts; the file is corrupt");
     }
     faces.into_surface(points)
 }
@@ -110,10 +111,10 @@ fn read_element(
         && properties.iter().filter(|(kind, axis, _)| axis.is_some() && matches!(kind, PropertyType::Scalar(_))).count()
             < 3
     {
-        bail!("vertices need an x, a y and a z");
+        bail!(Malformed, "vertices need an x, a y and a z");
     }
     if element.name == "tristrips" && element.count > 0 {
-        bail!("triangle strips are not read; export the mesh with faces");
+        bail!(Unsupported, "triangle strips are not read; export the mesh with faces");
     }
     let whole = |value: f64| if (value as i64) as f64 == value { value as i64 } else { -1 };
     for _ in 0..element.count {
@@ -126,7 +127,9 @@ fn read_element(
                     axis.inspect(|&axis| point[axis] = value);
                 }
                 PropertyType::List(length, item) => {
-                    let length @ 0.. = whole(values.next(length)?) else { bail!("a list's length is not a count") };
+                    let length @ 0.. = whole(values.next(length)?) else {
+                        bail!(Malformed, "a list's length is not a count")
+                    };
                     for _ in 0..length {
                         let value = values.next(item)?;
                         if holds_corners {
@@ -190,7 +193,12 @@ impl<'a, L: Iterator<Item = (usize, &'a str)>> Values for Text<'a, L> {
     fn start_record(&mut self) -> Result<()> {
         match self.words.next() {
             Some(word) => {
-                bail!("line {}: '{}' is one value too many; the file is corrupt", self.line, text::excerpt(word))
+                bail!(
+                    Malformed,
+                    "line {}: '{}' is one value too many; the file is corrupt",
+                    self.line,
+                    text::excerpt(word)
+                )
             }
             None => Ok(()),
         }

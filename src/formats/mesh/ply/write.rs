@@ -6,11 +6,12 @@ use std::io::{Seek, Write};
 use ply_rs::ply::{Addable, PropertyDef, PropertyType, ScalarType};
 
 use crate::error::{Result, bail};
-use crate::formats::Output;
 use crate::formats::mesh::records::{push_line, write_ranges};
 use crate::formats::mesh::{Encoder, PatchWriter, WriteSettings};
 use crate::formats::ply_header::{self, element};
-use crate::mesh::{Object, Patch};
+use crate::formats::{Output, spool};
+use crate::hint::PART;
+use crate::mesh::{Patch, Surface};
 
 /// Indices are of type `int`, the one that every reader knows.
 const MAX_VERTICES: u64 = i32::MAX as u64;
@@ -30,11 +31,11 @@ pub struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn start(output: &'a Output, settings: WriteSettings, comments: Vec<String>) -> Result<Self> {
         let settings = WriteSettings { normals: false, ..settings };
-        output.file().write_all(&header(settings, &comments, None, 0, 0)?)?;
+        (&output.file).write_all(&header(settings, &comments, None, 0, 0)?)?;
         Ok(Self {
             comments,
-            file: output.file(),
-            faces: output.spool()?,
+            file: &output.file,
+            faces: spool::file(output.temp_dir.as_deref())?,
             settings,
             vertices: 0,
             triangles: 0,
@@ -79,7 +80,8 @@ fn header(
 fn check_size(vertices: u64) -> Result<()> {
     if vertices > MAX_VERTICES {
         bail!(
-            "PLY holds at most 2^31 − 1 vertices, and the mesh has more; keep it in several files, or in more, with --part"
+            TooLarge,
+            "PLY holds at most 2^31 − 1 vertices, and the mesh has more; keep it in several files, or in more, with {PART}"
         );
     }
     Ok(())
@@ -87,34 +89,33 @@ fn check_size(vertices: u64) -> Result<()> {
 
 /// Several labels are told apart by a property of each vertex and face.
 pub fn write(
-    objects: &[Object],
+    surfaces: &[Surface],
     settings: WriteSettings,
     comments: &[String],
-    out: &mut (impl Write + Send),
+    out: &mut (impl Write + Send + ?Sized),
 ) -> Result<()> {
-    let total = |count: fn(&Object) -> usize| objects.iter().map(count).sum::<usize>() as u64;
-    let value = |object: &Object| object.label.as_ref().map_or(0, |label| label.value);
-    let fits = objects.iter().all(|object| i32::try_from(value(object)).is_ok());
-    let label = (objects.len() > 1).then_some(if fits { ScalarType::Int } else { ScalarType::Double });
-    let (vertices, triangles) = (total(|each| each.surface.points.len()), total(|each| each.surface.triangles.len()));
+    let total = |count: fn(&Surface) -> usize| surfaces.iter().map(count).sum::<usize>() as u64;
+    let value = |surface: &Surface| surface.label.as_ref().map_or(0, |label| label.value);
+    let fits = surfaces.iter().all(|surface| i32::try_from(value(surface)).is_ok());
+    let label = (surfaces.len() > 1).then_some(if fits { ScalarType::Int } else { ScalarType::Double });
+    let (vertices, triangles) = (total(|each| each.vertices.len()), total(|each| each.triangles.len()));
     out.write_all(&header(settings, comments, label.clone(), vertices, triangles)?)?;
 
     // What follows the geometry in each record of an object.
-    let tail = |object: &Object, colour: &[u8]| match label {
+    let tail = |surface: &Surface, colour: &[u8]| match label {
         None => vec![],
         Some(_) if settings.ascii => {
-            format!("{} {}", String::from_iter(colour.iter().map(|channel| format!(" {channel}"))), value(object))
+            format!("{} {}", String::from_iter(colour.iter().map(|channel| format!(" {channel}"))), value(surface))
                 .into()
         }
-        Some(ScalarType::Int) => [colour, &(value(object) as i32).to_le_bytes()].concat(),
-        Some(_) => [colour, &(value(object) as f64).to_le_bytes()].concat(),
+        Some(ScalarType::Int) => [colour, &(value(surface) as i32).to_le_bytes()].concat(),
+        Some(_) => [colour, &(value(surface) as f64).to_le_bytes()].concat(),
     };
-    let normals =
-        Vec::from_iter(objects.iter().filter(|_| settings.normals).map(|object| object.surface.vertex_normals()));
-    write_ranges(out, objects.iter().map(|object| object.surface.points.len()), |(index, range), bytes| {
-        let (object, narrow) = (&objects[index], |&[x, y, z]: &[f64; 3]| [x as f32, y as f32, z as f32]);
+    let normals = Vec::from_iter(surfaces.iter().filter(|_| settings.normals).map(|surface| surface.vertex_normals()));
+    write_ranges(out, surfaces.iter().map(|surface| surface.vertices.len()), |(index, range), bytes| {
+        let (surface, narrow) = (&surfaces[index], |&[x, y, z]: &[f64; 3]| [x as f32, y as f32, z as f32]);
         let (tail, vertices) =
-            (tail(object, &object.colour.unwrap_or([204; 3])), object.surface.points[range.clone()].iter().map(narrow));
+            (tail(surface, &surface.colour.unwrap_or([204; 3])), surface.vertices[range.clone()].iter().map(narrow));
         match normals.get(index) {
             Some(normals) => {
                 let records = vertices.zip(&normals[range]).map(|([x, y, z], &[nx, ny, nz])| [x, y, z, nx, ny, nz]);
@@ -123,15 +124,14 @@ pub fn write(
             None => encode_vertices(&Vec::from_iter(vertices), &tail, settings.ascii, bytes),
         }
     })?;
-    let firsts = objects
-        .iter()
-        .scan(0, |next, object| Some(std::mem::replace(next, *next + object.surface.points.len() as u32)));
+    let firsts =
+        surfaces.iter().scan(0, |next, surface| Some(std::mem::replace(next, *next + surface.vertices.len() as u32)));
     let firsts = Vec::from_iter(firsts);
-    write_ranges(out, objects.iter().map(|object| object.surface.triangles.len()), |(index, range), bytes| {
+    write_ranges(out, surfaces.iter().map(|surface| surface.triangles.len()), |(index, range), bytes| {
         encode_faces(
-            &objects[index].surface.triangles[range],
+            &surfaces[index].triangles[range],
             firsts[index],
-            &tail(&objects[index], &[]),
+            &tail(&surfaces[index], &[]),
             settings.ascii,
             bytes,
         )
@@ -139,13 +139,13 @@ pub fn write(
 }
 
 /// One object's geometry, with a comment of the caller's.
-pub fn write_object(
-    object: &Object,
+pub fn write_surface(
+    surface: &Surface,
     settings: WriteSettings,
     comment: String,
-    out: &mut (impl Write + Send),
+    out: &mut (impl Write + Send + ?Sized),
 ) -> Result<()> {
-    write(std::slice::from_ref(object), settings, &[comment], out)
+    write(std::slice::from_ref(surface), settings, &[comment], out)
 }
 
 impl PatchWriter for Writer<'_> {

@@ -9,7 +9,7 @@ use super::{Format, Reader};
 use crate::formats::{Encoding, FileType};
 
 pub(super) const FORMAT: Format = Format {
-    kind: FileType { name: "stl", encoding: Encoding::Either },
+    file_type: FileType { name: "stl", encoding: Encoding::Either },
     reader: Some(Reader { recognises: read::starts_with_solid, read: read::read }),
     write: write::write,
     stream: Some(write::stream),

@@ -38,7 +38,7 @@ pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
     let held = (input.size_limit() - HEADER_BYTES as u64) / FACET_BYTES as u64;
     if held != count {
         let fault = if size > input.size_limit() { "truncated, or no STL" } else { "corrupt" };
-        bail!("the header counts {count} triangles, but there is room for {held}; the file is {fault}");
+        bail!(Malformed, "the header counts {count} triangles, but there is room for {held}; the file is {fault}");
     }
     // With a title that is no text, stl_io cannot take the file for the text form.
     let mut file = Overlaid {
@@ -66,7 +66,7 @@ fn read_binary(file: &mut (impl Read + Seek), count: usize) -> Result<Surface> {
         }
         triangles.extend(run.iter().map(|corners| corners.map(|corner| welder.index(corner.0.map(f64::from)))));
     }
-    Ok(Surface { points: welder.points, triangles })
+    Ok(Surface::new(welder.vertices, triangles))
 }
 
 fn read_text(text: &str) -> Result<(Surface, CoordinateSystem)> {
@@ -85,7 +85,7 @@ fn read_text(text: &str) -> Result<(Surface, CoordinateSystem)> {
             faces.push_corner(welder.index([coordinate()?, coordinate()?, coordinate()?]).into())?;
         } else if is("facet") && words.peek().is_some_and(|(_, next, _)| next.eq_ignore_ascii_case("normal")) {
             if std::mem::replace(&mut is_in_facet, true) {
-                bail!("line {line}: a facet starts within another; the file is corrupt");
+                bail!(Malformed, "line {line}: a facet starts within another; the file is corrupt");
             }
         } else if is_in_facet && is("endfacet") {
             faces.end_face();
@@ -96,12 +96,14 @@ fn read_text(text: &str) -> Result<(Surface, CoordinateSystem)> {
         } else if is("endsolid") || (is("end") && !is_in_facet) {
             is_in_solid = false;
         } else if (is("vertex") || is("endfacet")) && whole_line.starts_with(word) {
-            bail!("line {line}: '{word}' stands outside a facet; the file is corrupt");
+            bail!(Malformed, "line {line}: '{word}' stands outside a facet; the file is corrupt");
         }
     }
     match system {
-        None => bail!("this is text, but has no 'solid'; export the mesh as STL again"),
-        Some(_) if is_in_solid || is_in_facet => bail!("there is no 'endsolid' at the end; the file is truncated"),
-        Some(system) => Ok((faces.into_surface(welder.points)?, system)),
+        None => bail!(Malformed, "this is text, but has no 'solid'; export the mesh as STL again"),
+        Some(_) if is_in_solid || is_in_facet => {
+            bail!(Malformed, "there is no 'endsolid' at the end; the file is truncated")
+        }
+        Some(system) => Ok((faces.into_surface(welder.vertices)?, system)),
     }
 }

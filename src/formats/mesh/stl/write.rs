@@ -7,10 +7,11 @@ use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
 use super::{FACET_BYTES, TITLE_BYTES};
 use crate::error::{Result, bail};
-use crate::formats::Output;
 use crate::formats::mesh::records::{push_line, write_blocks};
 use crate::formats::mesh::{Encoder, PatchWriter, WriteSettings};
-use crate::mesh::{LANES, Object, Patch, corners};
+use crate::formats::{Output, Sink};
+use crate::hint::PART;
+use crate::mesh::{LANES, Patch, Surface, corners};
 
 /// One layer can have millions of triangles, as the cap on a wide grid does. No more than these are
 /// encoded ahead; the rest are encoded as they are written.
@@ -37,7 +38,8 @@ fn start(settings: WriteSettings, triangles: u64) -> Result<Vec<u8>> {
         _ if settings.ascii => Ok(format!("solid {}\n", title(settings)).into()),
         Ok(count) => Ok([format!("{:TITLE_BYTES$}", title(settings)).as_bytes(), &count.to_le_bytes()].concat()),
         Err(_) => bail!(
-            "binary STL holds at most 2^32 − 1 triangles, and the mesh has more; keep it in several files with --part"
+            TooLarge,
+            "binary STL holds at most 2^32 − 1 triangles, and the mesh has more; keep it in several files with {PART}"
         ),
     }
 }
@@ -46,19 +48,19 @@ fn end(settings: WriteSettings) -> Vec<u8> {
     if settings.ascii { format!("endsolid {}\n", title(settings)).into() } else { vec![] }
 }
 
-pub fn write(objects: &[Object], settings: WriteSettings, out: &mut std::io::BufWriter<&File>) -> Result<()> {
-    out.write_all(&start(settings, objects.iter().map(|object| object.surface.triangles.len() as u64).sum())?)?;
+pub fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
+    out.write_all(&start(settings, surfaces.iter().map(|surface| surface.triangles.len() as u64).sum())?)?;
     let encode = if settings.ascii { encode_text } else { encode_binary };
-    for Object { surface, .. } in objects {
-        let vertices = surface.vertices();
+    for surface in surfaces {
+        let vertices = surface.rounded_vertices();
         write_blocks(out, &surface.triangles, |run, bytes| encode(&vertices, run, bytes))?;
     }
     Ok(out.write_all(&end(settings))?)
 }
 
 pub fn stream(output: &Output, settings: WriteSettings) -> Result<Box<dyn PatchWriter + '_>> {
-    output.file().write_all(&start(settings, 0)?)?;
-    Ok(Box::new(Writer { file: output.file(), settings, triangles: 0, block: vec![] }))
+    (&output.file).write_all(&start(settings, 0)?)?;
+    Ok(Box::new(Writer { file: &output.file, settings, triangles: 0, block: vec![] }))
 }
 
 impl PatchWriter for Writer<'_> {

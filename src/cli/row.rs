@@ -4,10 +4,11 @@ use serde_json::{Map, Value};
 
 use super::console::printable;
 use crate::geometry::Unit;
+use crate::number::{exact, rounded};
 
 /// The facts about one thing, in the order in which they are printed.
 #[derive(Debug, Clone, Default)]
-pub struct Record {
+pub struct Row {
     fields: Vec<Field>,
     units: Option<Unit>,
 }
@@ -22,7 +23,7 @@ struct Field {
     parts: &'static [&'static str],
 }
 
-impl Record {
+impl Row {
     pub fn with(self, key: &'static str, value: impl Into<Value>) -> Self {
         self.measure(key, value, 0)
     }
@@ -101,35 +102,33 @@ fn leaves(value: &Value) -> Vec<&Value> {
     }
 }
 
-/// A line for each record, and a column for each field that is one value.
-pub fn table(records: &[Record]) -> String {
-    // To fit a terminal, columns are left out that say the same dull thing in each row.
-    let varies =
-        |place: usize| records.iter().any(|record| record.fields[place].value != records[0].fields[place].value);
-    let is_dull = |field: &Field| {
+/// A line for each row, and a column for each field that is one value.
+pub fn table(rows: &[Row]) -> String {
+    // To fit a terminal, a column is left out if it is the same in every row and of little interest.
+    let varies = |column: usize| rows.iter().any(|row| row.fields[column].value != rows[0].fields[column].value);
+    let is_minor = |field: &Field| {
         field.value == 0 || field.value.is_null() || matches!(field.key, "units" | "inside" | "components" | "closed")
     };
-    let shown = |&(place, field): &(usize, &Field)| field.parts.is_empty() && (varies(place) || !is_dull(field));
-    let places: Vec<_> = records[0].fields.iter().enumerate().filter(shown).map(|(place, _)| place).collect();
+    let is_shown = |&(column, field): &(usize, &Field)| field.parts.is_empty() && (varies(column) || !is_minor(field));
+    let columns: Vec<_> = rows[0].fields.iter().enumerate().filter(is_shown).map(|(column, _)| column).collect();
     let title = |field: &Field| {
-        field.key.replace('_', " ") + &records[0].unit(field.power).map(|unit| format!(" ({unit})")).unwrap_or_default()
+        field.key.replace('_', " ") + &rows[0].unit(field.power).map(|unit| format!(" ({unit})")).unwrap_or_default()
     };
-    let mut rows = vec![Vec::from_iter(places.iter().map(|&place| title(&records[0].fields[place])))];
-    rows.extend(records.iter().map(|record| places.iter().map(|&place| words(&record.fields[place].value)).collect()));
-    let widths = Vec::from_iter(
-        (0..rows[0].len()).map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)),
-    );
-    let line = |row: &Vec<String>| {
-        Vec::from_iter(row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:>width$}"))).join("  ") + "\n"
+    let mut lines = vec![Vec::from_iter(columns.iter().map(|&column| title(&rows[0].fields[column])))];
+    lines.extend(rows.iter().map(|row| columns.iter().map(|&column| words(&row.fields[column].value)).collect()));
+    let width = |column: usize| lines.iter().map(|cells| cells[column].chars().count()).max().unwrap_or(0);
+    let widths = Vec::from_iter((0..columns.len()).map(width));
+    let line = |cells: &Vec<String>| {
+        Vec::from_iter(cells.iter().zip(&widths).map(|(cell, &width)| format!("{cell:>width$}"))).join("  ") + "\n"
     };
-    rows.iter().map(line).collect()
+    lines.iter().map(line).collect()
 }
 
 fn words(value: &Value) -> String {
     match value {
         Value::Null => "-".into(),
         Value::Bool(answer) => if *answer { "yes" } else { "no" }.into(),
-        Value::Number(real) if real.is_f64() => number(real.as_f64().unwrap_or_default()),
+        Value::Number(real) if real.is_f64() => rounded(real.as_f64().unwrap_or_default()),
         Value::String(text) => printable(text),
         Value::Array(items) => {
             // Beside its largest part, what is left of a zero after rounding errors shows as zero.
@@ -152,14 +151,4 @@ fn matrix(rows: &[Value]) -> Vec<String> {
         rows.iter().filter_map(Value::as_array).map(|row| row.iter().map(words).collect()).collect();
     let width = cells.iter().flatten().map(String::len).max().unwrap_or(0);
     cells.iter().map(|row| row.iter().map(|cell| format!("{cell:>width$}")).collect::<Vec<_>>().join("  ")).collect()
-}
-
-/// Seven significant digits, which is what `f32` positions can vouch for.
-pub fn number(value: f64) -> String {
-    exact(format!("{value:.6e}").parse().unwrap_or(value))
-}
-
-/// The fewest digits that read back as the same number.
-pub fn exact(value: f64) -> String {
-    if value == 0.0 || (1e-4..1e12).contains(&value.abs()) { (value + 0.0).to_string() } else { format!("{value:e}") }
 }

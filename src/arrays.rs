@@ -1,11 +1,11 @@
-//! The library's entry points.
+//! The plain functions from an array to a mesh or a contour, which need no feature.
 
-use glam::{DAffine3, DMat4};
+use glam::DAffine3;
 use ndarray::{ArrayView2, ArrayView3, Axis};
 
 use crate::contour::Contour;
 use crate::error::Error;
-use crate::geometry::Plane;
+use crate::geometry::{Plane, from_rows};
 use crate::grid::{Element, Grid, Inside, Level, Slicer};
 use crate::march::{Border, Extraction, Outline, Region, Settings, Topology, flat_clearance};
 use crate::mesh::Mesh;
@@ -66,11 +66,6 @@ impl Options {
         self.affine.iter_mut().zip(origin).for_each(|(row, coordinate)| row[3] = coordinate);
         self
     }
-
-    fn placement(&self) -> DAffine3 {
-        let [x, y, z] = self.affine;
-        DAffine3::from_mat4(DMat4::from_cols_array_2d(&[x, y, z, [0.0, 0.0, 0.0, 1.0]]).transpose())
-    }
 }
 
 /// Runs marching cubes over an array of any layout. A level that meets no sample gives an empty mesh.
@@ -80,7 +75,7 @@ impl Options {
 /// If the array is empty, the level is not finite, the affine is singular, or `f32` cannot tell the
 /// vertices apart where the affine puts them.
 pub fn mesh<T: Element>(samples: ArrayView3<T>, options: &Options) -> Result<Mesh, Error> {
-    mesh_grid(&Grid::from_view(samples.view(), options.placement())?, options)
+    mesh_grid(&Grid::from_view(samples.view(), from_rows(options.affine))?, options)
 }
 
 /// Not generic, so that the kernel is compiled with this crate and not with its caller.
@@ -88,7 +83,7 @@ fn mesh_grid(grid: &Grid, options: &Options) -> Result<Mesh, Error> {
     let level = Level { value: options.level, inside: options.inside };
     let settings =
         Settings { level, border: options.border, topology: options.topology, transform: DAffine3::IDENTITY };
-    Ok(Mesh::collect(&Extraction::new(grid, settings)?, &|_| {})?.0)
+    Mesh::collect(&Extraction::new(grid, settings)?)
 }
 
 /// Runs marching squares over a flat array of any layout, and nests the rings into polygons.
@@ -107,7 +102,7 @@ fn mesh_grid(grid: &Grid, options: &Options) -> Result<Mesh, Error> {
 ///
 /// If the array is empty, the level is not finite, or the affine is singular.
 pub fn contour<T: Element>(samples: ArrayView2<T>, options: &Options) -> Result<Contour, Error> {
-    let DAffine3 { matrix3, translation } = options.placement();
+    let DAffine3 { matrix3, translation } = from_rows(options.affine);
     let [x, y, origin] = [matrix3.x_axis, matrix3.y_axis, translation].map(|column| column.with_z(0.0));
     let affine = DAffine3::from_cols(x, y, glam::DVec3::Z * x.length(), origin);
     contour_grid(&Grid::from_view(samples.view().insert_axis(Axis(2)), affine)?, options)

@@ -1,0 +1,48 @@
+//! The names of options within messages.
+//!
+//! A message holds `{LEVEL}` and not `--level`, so that each front end can spell the option its own way.
+
+/// Encloses a name. Unicode reserves this code point for use within a program, so no real text has it.
+const MARK: char = '\u{fdd0}';
+
+macro_rules! hints {
+    ($($constant:ident $name:literal)*) => {
+        $(pub const $constant: &str = concat!('\u{fdd0}', $name, '\u{fdd0}');)*
+
+        /// Each is a field of the options and, with hyphens for its underscores, a flag.
+        pub const NAMES: &[&str] = &[$($name),*];
+    };
+}
+
+hints! {
+    ALLOW_EMPTY "allow_empty" ASCII "ascii" AXES "axes" BANDS "bands" BLENDER "blender" BORDER "border"
+    BOUNDS "bounds" CENTER "center" CROP "crop" DATASET "dataset" DTYPE "dtype" EVERY "every" EXPR "expr"
+    EXTRUDE "extrude" EYE "eye" FILL_CAVITIES "fill_cavities" FORMAT "format" FRAME "frame" INSIDE "inside"
+    LABEL "label" LABELS "labels" LARGEST "largest" LAYERS "layers" LEVEL "level" MATRIX "matrix"
+    MAX_ERROR "max_error" MIN_VOLUME "min_volume" NAMES_FILE "names" NORMALS "normals" OFFSET "offset"
+    ORIGIN "origin" PART "part" PLANE "plane" RESOLUTION "resolution" ROTATE "rotate" ROTATE_AXIS "rotate_axis"
+    SCALE "scale" SDF "sdf" SHAPE "shape" SIMPLIFY "simplify" SIZE "size" SMOOTH "smooth" SPACE "space"
+    SPACING "spacing" STEP "step" TARGET "target" TEMP_DIR "temp_dir" TO_UNITS "to_units" TOPOLOGY "topology"
+    TRANSLATE "translate" UNITS "units" UP "up"
+}
+
+/// The message with each option's name replaced by what `spell` makes of it.
+pub fn spelled(message: &str, spell: &dyn Fn(&str) -> String) -> String {
+    message.split(MARK).enumerate().fold(String::new(), |text, (index, piece)| {
+        if index % 2 == 1 && NAMES.contains(&piece) { text + &spell(piece) } else { text + piece }
+    })
+}
+
+/// The spelling for Rust programs.
+pub fn as_field(name: &str) -> String {
+    format!("`{name}`")
+}
+
+#[test]
+fn only_hints_are_spelled() {
+    let message = format!("--level.nii: level is too high; lower {LEVEL}, or set {ALLOW_EMPTY}");
+    assert_eq!(
+        spelled(&message, &str::to_uppercase),
+        "--level.nii: level is too high; lower LEVEL, or set ALLOW_EMPTY"
+    );
+}

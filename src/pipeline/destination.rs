@@ -1,0 +1,226 @@
+//! The mesh files that a job writes.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use super::{Context, Model, pattern};
+use crate::error::{InFile, Result, bail};
+use crate::formats::mesh::{FORMATS, Format, WriteSettings, write_patches};
+use crate::formats::{Encoding, Sink, Target, Targets, Transaction, picture, write_buffered};
+use crate::geometry::CoordinateSystem;
+use crate::hint::{ASCII, LABELS, NORMALS, UNITS};
+use crate::mesh::{Measures, PatchSource, Surface};
+use crate::observer::Stage;
+use crate::render::{Picture, RenderOptions};
+
+/// How a mesh is written.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct WriteOptions {
+    /// The format, where there is no extension that names one.
+    pub format: Option<MeshFormat>,
+    /// Writes STL and PLY as text.
+    pub ascii: bool,
+    /// Writes smooth vertex normals, in PLY, OBJ and GLB.
+    pub normals: bool,
+}
+
+/// A format in which meshes are written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MeshFormat {
+    /// STL, which holds one surface.
+    Stl,
+    /// PLY. Several labels are told apart by a property.
+    Ply,
+    /// Wavefront OBJ.
+    Obj,
+    /// Binary glTF, in metres and with y up.
+    Glb,
+    /// 3MF.
+    ThreeMf,
+}
+
+impl MeshFormat {
+    fn extension(self) -> &'static str {
+        match self {
+            Self::Stl => "stl",
+            Self::Ply => "ply",
+            Self::Obj => "obj",
+            Self::Glb => "glb",
+            Self::ThreeMf => "3mf",
+        }
+    }
+}
+
+pub struct Destination {
+    files: Vec<(Target, &'static Format)>,
+    options: WriteOptions,
+    /// A picture of the model, beside its meshes.
+    preview: Option<Target>,
+}
+
+impl Destination {
+    pub fn new(all: Vec<Target>, options: &WriteOptions) -> Result<Self> {
+        let format = options.format.map(|format| format.extension().into());
+        Self::of_targets(&Targets { all, format, ascii: options.ascii }, options.normals)
+    }
+
+    pub fn of_targets(targets: &Targets, normals: bool) -> Result<Self> {
+        let types = Vec::from_iter(FORMATS.iter().map(|format| format.file_type));
+        let files = targets.with_types(&types)?.into_iter().map(|(target, index)| (target, &FORMATS[index])).collect();
+        Ok(Self { files, options: WriteOptions { format: None, ascii: targets.ascii, normals }, preview: None })
+    }
+
+    pub fn with_preview(self, preview: Option<Target>) -> Result<Self> {
+        match preview {
+            Some(target) if !target.has_extension("png") => Err(target.refusal("a preview's name ends in .png")),
+            preview => Ok(Self { preview, ..self }),
+        }
+    }
+
+    fn targets(&self) -> impl Iterator<Item = &Target> {
+        self.files.iter().map(|(target, _)| target).chain(&self.preview)
+    }
+
+    /// Finds what would go wrong with the outputs before the work starts.
+    pub fn check(&self, inputs: &[PathBuf], has_labels: bool) -> Result<()> {
+        if let Some((target, _)) = self.files.iter().find(|(target, _)| pattern::is_pattern(target) && !has_labels) {
+            return Err(target.refusal(format!("this name is a pattern for labels; give {LABELS} too")));
+        }
+        self.check_distinct(inputs)?;
+        self.targets().try_for_each(Transaction::check)
+    }
+
+    /// Refuses to replace an input.
+    pub fn check_distinct(&self, inputs: &[PathBuf]) -> Result<()> {
+        Target::check_distinct(self.targets(), inputs)
+    }
+
+    /// Whether the mesh can be written while it is being made.
+    pub fn can_stream(&self) -> bool {
+        let streams = |format: &Format| format.stream.is_some() && !(self.options.normals && format.has_normals);
+        self.preview.is_none() && self.files.iter().all(|(_, format)| streams(format))
+    }
+
+    /// The one output, if it is binary PLY without normals.
+    pub fn only_plain_ply(&self) -> Option<&Target> {
+        let [(target, format)] = &self.files[..] else { return None };
+        (format.file_type.name == "ply" && !self.options.ascii && !self.options.normals).then_some(target)
+    }
+
+    pub fn write(&self, model: &Model) -> Result<()> {
+        let files = self.files_for(&model.surfaces)?;
+        let targets = Vec::from_iter(files.iter().map(|(target, ..)| target).chain(&self.preview));
+        Target::check_distinct(targets.iter().copied(), &model.inputs)?;
+        let preview = self.preview.as_ref().map(|_| preview_of(model)).transpose()?;
+        let settings =
+            self.options.settings(self.files.iter().map(|&(_, format)| format), model.system, &model.context);
+        model.context.write_files(&targets, |index, out| match files.get(index) {
+            Some((_, format, surfaces)) => format.write(surfaces, settings, out),
+            None => preview.iter().try_for_each(|preview| picture::write(preview, out)),
+        })
+    }
+
+    /// Each file with its surfaces, once the patterns are filled in.
+    fn files_for<'s>(&self, surfaces: &'s [Surface]) -> Result<Vec<(Target, &'static Format, &'s [Surface])>> {
+        let mut files = Vec::new();
+        for &(ref target, format) in &self.files {
+            if pattern::is_pattern(target) {
+                files.extend(surfaces.chunks(1).map(|one| (pattern::fill(target, &one[0]), format, one)));
+            } else {
+                check_holds(format, surfaces).in_file(target)?;
+                files.push((target.clone(), format, surfaces));
+            }
+        }
+        // Some file systems do not tell letter cases apart.
+        let mut names = HashSet::new();
+        for (target, _, surfaces) in &files {
+            if matches!(surfaces, [Surface { label: Some(_), .. }]) && !names.insert(target.to_string().to_lowercase())
+            {
+                return Err(
+                    target.refusal("two labels would collide here; put {label} in the name, and {layer} for layers")
+                );
+            }
+        }
+        Ok(files)
+    }
+
+    /// Makes, measures and writes a mesh in one pass. Nothing shows unless `accept` passes the result.
+    pub fn stream<P: PatchSource>(
+        &self,
+        patches: &P,
+        system: CoordinateSystem,
+        context: &Context,
+        accept: impl FnOnce(&Measures, P::Findings) -> Result<()>,
+    ) -> Result<Measures> {
+        let formats = self.files.iter().map(|&(_, format)| format);
+        let settings = self.options.settings(formats.clone(), system, context);
+        let mut transaction = context.transaction();
+        let measures = transaction.write_together(&Vec::from_iter(self.targets().cloned()), |outputs| {
+            let starts = outputs.iter().zip(formats.filter_map(|format| format.stream));
+            let mut writers = starts
+                .map(|(output, start)| start(output, settings).in_file(&output.target))
+                .collect::<Result<Vec<_>>>()?;
+            let open = writers.iter_mut().map(|writer| &mut **writer as _).zip(outputs).collect();
+            let (measures, findings) = write_patches(patches, open, &context.progress(Stage::Meshing))?;
+            writers.iter_mut().zip(outputs).try_for_each(|(writer, output)| writer.finish().in_file(&output.target))?;
+            accept(&measures, findings)?;
+            Ok(measures)
+        })?;
+        transaction.commit()?;
+        Ok(measures)
+    }
+}
+
+pub fn write_to_sink(model: &Model, format: MeshFormat, options: &WriteOptions, out: &mut dyn Sink) -> Result<()> {
+    let format =
+        FORMATS.iter().find(|each| each.file_type.name == format.extension()).expect("each format has a writer");
+    check_holds(format, &model.surfaces)?;
+    let settings = options.settings([format].into_iter(), model.system, &model.context);
+    let progress = model.context.progress(Stage::Writing);
+    write_buffered(out, &|| progress(0.0), |out| format.write(&model.surfaces, settings, out))?;
+    progress(1.0)
+}
+
+impl WriteOptions {
+    /// Also notes what the formats cannot do as asked.
+    fn settings(
+        &self,
+        formats: impl Iterator<Item = &'static Format>,
+        system: CoordinateSystem,
+        context: &Context,
+    ) -> WriteSettings {
+        for format in formats {
+            let name = format.file_type.name;
+            if let Some(consequence) = format.without_units.filter(|_| system.units.is_none()) {
+                context.note(format!("the unit is not known, so numbers {consequence}; state it with {UNITS}"));
+            }
+            if self.ascii && format.file_type.encoding == Encoding::Binary {
+                context.note(format!("{name} has no text form, so {ASCII} does nothing for it"));
+            }
+            if self.normals && !format.has_normals {
+                context.note(format!("{name} has no vertex normals, so {NORMALS} does nothing for it"));
+            }
+        }
+        WriteSettings { ascii: self.ascii, normals: self.normals, system }
+    }
+}
+
+fn check_holds(format: &Format, surfaces: &[Surface]) -> Result<()> {
+    if surfaces.len() > 1 && !format.has_objects {
+        bail!(
+            InvalidOptions,
+            "labels that touch would weld into no solid here; write a file for each with {{label}} in its name, or GLB or 3MF"
+        );
+    }
+    Ok(())
+}
+
+fn preview_of(model: &Model) -> Result<Picture> {
+    let options = RenderOptions::default();
+    if model.surfaces.iter().all(|surface| surface.triangles.is_empty()) {
+        return Ok(Picture::white(options.size));
+    }
+    options.render(&model.surfaces, model.system, &model.context.progress(Stage::Drawing))
+}

@@ -1,0 +1,176 @@
+//! A grid with its level chosen, and what the user is told about that choice.
+
+use std::sync::{Arc, Mutex};
+
+use glam::DAffine3;
+
+use super::surface::Given;
+use super::{Context, RefineOptions, SurfaceOptions, Transform};
+use crate::error::{Result, bail};
+use crate::grid::{Access, Grid, Inside, Level, LevelChoice, SampleStats, halfway};
+use crate::hint::{ALLOW_EMPTY, CENTER, INSIDE, LEVEL};
+use crate::march::{Border, Extraction, Settings, SlabTotals};
+use crate::number::{exact, rounded};
+use crate::observer::Stage;
+use crate::parallel::lock;
+use crate::refine::MaskGrid;
+
+/// Past this fraction of a step, keeping vertices apart moves them visibly.
+const NOTABLE_CLEARANCE: f64 = 0.01;
+
+/// Labels are cut halfway between their samples, as their masks would be.
+pub const LABEL_LEVEL: Level = Level { value: 0.5, inside: Inside::Above };
+
+/// A surface that is defined but not yet extracted.
+pub struct Isosurface<'a> {
+    pub grid: Grid<'a>,
+    pub level: Level,
+    /// The grid is known to have just two values.
+    pub is_mask: bool,
+    options: &'a SurfaceOptions,
+    context: &'a Context,
+    /// What is known of the samples without another pass.
+    known_stats: Option<Arc<Mutex<SampleStats>>>,
+}
+
+impl<'a> Isosurface<'a> {
+    /// Guesses what is not given, and says so.
+    pub fn new(
+        mut grid: Grid<'a>,
+        (level, inside): Given,
+        options: &'a SurfaceOptions,
+        context: &'a Context,
+    ) -> Result<Self> {
+        let mut stats = None;
+        if LevelChoice::needs_stats(&grid.header, level, inside) {
+            grid = context.rereadable(grid)?;
+            stats = Some(grid.stats(&context.progress(Stage::Reading))?);
+        }
+        let choice = LevelChoice::new(&grid.header, &stats.clone().unwrap_or_default(), level, inside);
+        let value = exact(choice.level.value);
+        let side = choice.level.inside.name();
+        let reason = choice.reason;
+        match (level, inside) {
+            (None, None) => context.note(format!(
+                "guessed level {value} with the inside {side} it ({reason}); set them with {LEVEL} and {INSIDE}"
+            )),
+            (None, _) => context.note(format!("guessed level {value} ({reason}); set it with {LEVEL}")),
+            (_, None) => context.note(format!("guessed that the inside is {side} the level; set it with {INSIDE}")),
+            _ => {}
+        }
+
+        let is_mask = choice.of_nonzero_mask || stats.as_ref().is_some_and(|stats| stats.two_values().is_some());
+        let mut known_stats = stats.map(|stats| Arc::new(Mutex::new(stats)));
+        if choice.of_nonzero_mask {
+            grid = grid.nonzero_mask();
+        } else if grid.source.access() == Access::Once {
+            let (watched, stats) = grid.watched();
+            grid = watched;
+            known_stats = Some(stats);
+        }
+        Ok(Self { grid, level: choice.level, is_mask, options, context, known_stats })
+    }
+
+    pub fn of_labels(grid: Grid<'a>, options: &'a SurfaceOptions, context: &'a Context) -> Self {
+        Self { grid, level: LABEL_LEVEL, is_mask: true, options, context, known_stats: None }
+    }
+
+    /// Finds out whether the grid is a mask, and if so moves the level halfway, from where smoothing starts.
+    pub fn at_halfway_if_mask(mut self) -> Result<Self> {
+        if self.grid.source.access() == Access::Once {
+            self.grid = self.context.rereadable(self.grid)?;
+            self.known_stats = None;
+        }
+        let stats = self.stats()?;
+        // A mask that is all set has one value.
+        self.is_mask |= stats.range().is_some_and(|[min, max]| min == max);
+        if let Some(values) = stats.two_values().filter(|&[low, high]| self.level.holds(low) != self.level.holds(high))
+        {
+            if self.level.value != halfway(values) {
+                self.context.note(format!("a mask is smoothed from its halfway level, {}", exact(halfway(values))));
+            }
+            self.level.value = halfway(values);
+            self.is_mask = true;
+        }
+        Ok(self)
+    }
+
+    pub fn settings(&self, transform: DAffine3) -> Settings {
+        Settings { level: self.level, border: self.options.border, topology: self.options.topology, transform }
+    }
+
+    pub fn extraction(&self, transform: DAffine3) -> Result<Extraction<'_>> {
+        let extraction = Extraction::new(&self.grid, self.settings(transform))?;
+        if extraction.clearance() > NOTABLE_CLEARANCE {
+            self.context.warn(format!(
+                "the grid is far from the origin for 32-bit floats, so vertices move by up to {:.0}% of a step; \
+                 {CENTER} avoids that",
+                100.0 * extraction.clearance()
+            ));
+        }
+        Ok(extraction)
+    }
+
+    /// The same, with what refining needs of a mask: its grid, and for smoothing the site of each vertex.
+    pub fn extraction_to_refine(
+        &self,
+        transform: &Transform,
+        refine: &RefineOptions,
+    ) -> Result<(Extraction<'_>, Option<MaskGrid>)> {
+        let extraction = self.extraction(transform.whole())?;
+        let mask_grid = self.is_mask.then(|| MaskGrid {
+            placement: self.grid.header.placement.transformed(transform.conversion),
+            dims: self.grid.header.dims,
+            has_flat_caps: self.options.border == Border::Sample,
+            clearance: extraction.clearance(),
+        });
+        Ok((if self.is_mask && refine.smooth > 0 { extraction.with_sites() } else { extraction }, mask_grid))
+    }
+
+    /// For a pipe, this covers only what has been read so far.
+    pub fn stats(&self) -> Result<SampleStats> {
+        match &self.known_stats {
+            Some(stats) => Ok(lock(stats).clone()),
+            None => self.grid.stats(&self.context.progress(Stage::Reading)),
+        }
+    }
+
+    pub fn note_missing(&self, totals: SlabTotals) {
+        match totals.missing {
+            0 => {}
+            1 => self.context.note("1 sample is missing (NaN or no-data) and counts as outside"),
+            count => self.context.note(format!("{count} samples are missing (NaN or no-data) and count as outside")),
+        }
+    }
+
+    /// Warns of a level that turned out not to suit the samples, and refuses an empty result.
+    /// `result` is what a message calls it.
+    pub fn check_result(&self, totals: SlabTotals, is_empty: bool, result: &str) -> Result<()> {
+        self.note_missing(totals);
+        let is_refused = is_empty && !self.options.allow_empty;
+        // Only a suspicious result is worth another pass over the samples.
+        if !is_refused && (totals.crosses_between_samples || !self.context.wants_notices()) {
+            return Ok(());
+        }
+        let stats = self.stats()?;
+        let level = exact(self.level.value);
+        if let Some(values) = stats.two_values().filter(|values| values.contains(&self.level.value)) {
+            self.context.warn(format!(
+                "level {level} is one of the mask's two values, which puts the surface on the samples; \
+                 {LEVEL} {} lies halfway",
+                exact(halfway(values))
+            ));
+        }
+        let range = match stats.range() {
+            Some([min, max]) => format!("the samples run from {} to {}", rounded(min), rounded(max)),
+            None => "every sample is missing".into(),
+        };
+        if is_refused {
+            bail!(Empty, "level {level} gives no {result}: {range}; choose another {LEVEL}, or pass {ALLOW_EMPTY}");
+        }
+        if stats.range().is_some_and(|ends| ends.into_iter().all(|end| self.level.holds(end))) {
+            self.context.warn(format!("every sample is inside at level {level}: {range}"));
+        }
+        Ok(())
+    }
+}

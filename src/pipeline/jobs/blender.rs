@@ -1,0 +1,63 @@
+//! A model in Blender: saved as a scene, or shown in a window.
+
+use std::path::Path;
+
+use crate::blender::Blender;
+use crate::error::Result;
+use crate::formats::{Target, Transaction};
+use crate::hint::UNITS;
+use crate::pipeline::{Model, Pipeline, Source, Summary, pattern};
+
+/// A target that a scene can be saved to.
+pub struct SceneFile(Target);
+
+impl SceneFile {
+    pub fn new(target: Target) -> Result<Self> {
+        if !target.has_extension("blend") {
+            return Err(target.refusal("a scene's name ends in .blend; `isomarch mesh` and `convert` write mesh files"));
+        }
+        if pattern::is_pattern(&target) {
+            return Err(target.refusal("one scene holds all the labels; name it without a pattern"));
+        }
+        Transaction::check(&target)?;
+        Ok(Self(target))
+    }
+}
+
+impl Pipeline {
+    /// `program` is the Blender that the user chose.
+    pub(crate) fn save_scene(
+        &self,
+        source: &Source,
+        program: Option<&Path>,
+        SceneFile(target): &SceneFile,
+    ) -> Result<Vec<Summary>> {
+        Target::check_distinct([target], &self.inputs(source))?;
+        let (blender, model) = self.for_blender(source, program)?;
+        Target::check_distinct([target], &model.inputs)?;
+        model.context.write_files(&[target], |_, out| blender.save(&model.surfaces, model.system, out))?;
+        Ok(model.summaries())
+    }
+
+    /// Returns when the window is closed. `report` gets the summaries before it opens.
+    pub(crate) fn show_scene(
+        &self,
+        source: &Source,
+        program: Option<&Path>,
+        report: impl FnOnce(&[Summary]) -> Result<()>,
+    ) -> Result<()> {
+        let (blender, model) = self.for_blender(source, program)?;
+        report(&model.summaries()).and(blender.show(&model.surfaces, model.system))
+    }
+
+    fn for_blender(&self, source: &Source, program: Option<&Path>) -> Result<(Blender, Model)> {
+        let blender = Blender::find(program, self.temp_dir.as_deref())?;
+        let model = self.mesh(source)?;
+        if model.units().is_none() {
+            model.context.note(format!(
+                "the unit is not known, so numbers go unscaled into Blender, where they count as metres; state it with {UNITS}"
+            ));
+        }
+        Ok((blender, model))
+    }
+}

@@ -1,0 +1,88 @@
+//! How far the surfaces of two sources are apart.
+
+use std::collections::HashMap;
+
+use glam::DAffine3;
+
+use crate::distance::Comparison;
+use crate::error::{Result, bail};
+use crate::geometry::Unit;
+use crate::hint::{CENTER, LABELS, SPACE, TO_UNITS};
+use crate::mesh::{Label, Surface};
+use crate::pipeline::{Model, Pipeline, Source};
+
+/// Between one surface of the first source and its counterpart in the second.
+pub struct Distances {
+    pub label: Option<Label>,
+    pub comparison: Comparison,
+    pub volumes: [Option<f64>; 2],
+    pub units: Option<Unit>,
+}
+
+/// What pairs a surface with its counterpart.
+fn key(surface: &Surface) -> Option<(Option<usize>, i128)> {
+    surface.label.as_ref().map(|label| (label.layer, label.value))
+}
+
+impl Pipeline {
+    /// Runs the same steps on both sources.
+    pub(crate) fn compare(&self, first: &Source, second: &Source) -> Result<Vec<Distances>> {
+        let context = self.context();
+        if self.place.center {
+            context
+                .note(format!("{CENTER} moves each by its own middle: that of a volume's grid, or of a mesh's bounds"));
+        }
+        let a = self.model_with_area(first)?;
+        let mut b = self.model_with_area(second)?;
+        self.convert_to_match(&mut b, &a)?;
+
+        let [in_a, in_b] = [&a, &b]
+            .map(|model| HashMap::<_, _>::from_iter(model.surfaces.iter().map(|surface| (key(surface), surface))));
+        for (name, model, others) in [("A", &a, &in_b), ("B", &b, &in_a)] {
+            for lone in model.surfaces.iter().filter(|surface| !others.contains_key(&key(surface))) {
+                context.warn(format!("{} is only in {name}, and is left out", lone.name));
+            }
+        }
+        let distances = |(first, second): (&Surface, &Surface)| Distances {
+            label: first.label.clone(),
+            comparison: Comparison::of(first, second),
+            volumes: [first.volume(), second.volume()],
+            units: a.units().or(b.units()),
+        };
+        let pairs = a.surfaces.iter().filter_map(|surface| Some((surface, *in_b.get(&key(surface))?)));
+        let rows =
+            Vec::from_iter(pairs.filter(|(first, second)| first.area() > 0.0 && second.area() > 0.0).map(distances));
+        if rows.is_empty() {
+            bail!(Empty, "the two have no label in common; leave out {LABELS} to compare their outer surfaces");
+        }
+        Ok(rows)
+    }
+
+    fn model_with_area(&self, source: &Source) -> Result<Model> {
+        self.run(source, |source, context| {
+            let model = self.model(source, context)?;
+            if model.surfaces.iter().all(|surface| surface.area() == 0.0) {
+                bail!(Empty, "the mesh is empty, so it has no distance to another");
+            }
+            Ok(model)
+        })
+    }
+
+    /// Converts a model to another's unit and anatomical frame, where both are known.
+    fn convert_to_match(&self, model: &mut Model, other: &Model) -> Result<()> {
+        let conversion = model.system.conversion_to(other.system);
+        if conversion == DAffine3::IDENTITY {
+            return Ok(());
+        }
+        let [from, to] = [model.system, other.system].map(|system| system.words().join(" "));
+        if self.place.scales_turns_or_shifts() {
+            bail!(
+                InvalidOptions,
+                "A is in {to} and B in {from}, so they would be placed differently; give {TO_UNITS} or {SPACE} too"
+            );
+        }
+        model.context.note(format!("B is converted from {from} to A's {to}"));
+        model.surfaces.iter_mut().for_each(|surface| surface.transform(conversion));
+        Ok(())
+    }
+}

@@ -1,0 +1,47 @@
+//! The files that contours go to, flat or extruded.
+
+use super::{ContourOptions, solids};
+use crate::error::Result;
+use crate::formats::contour::{self, Drawing};
+use crate::formats::mesh::{self, WriteSettings};
+use crate::formats::{Target, Targets};
+use crate::hint::EXTRUDE;
+use crate::mesh::Surface;
+use crate::pipeline::{Context, Source};
+
+enum Format {
+    Flat(&'static contour::Format),
+    Solid(&'static mesh::Format),
+}
+
+pub struct Files(Vec<(Target, Format)>);
+
+impl Files {
+    /// PLY holds either kind, and gets the solid if there is one.
+    pub fn new(targets: &Targets, options: &ContourOptions) -> Result<Self> {
+        let flat_types = contour::FORMATS.iter().map(|format| format.file_type);
+        let types = Vec::from_iter(flat_types.chain(mesh::FORMATS.iter().map(|format| format.file_type)));
+        let with_format = |(target, index): (Target, usize)| {
+            let solid = mesh::FORMATS.iter().find(|format| format.file_type.name == types[index].name);
+            match (contour::FORMATS.get(index), solid) {
+                (_, Some(format)) if options.extrude.is_some() => Ok((target, Format::Solid(format))),
+                (Some(format), _) => Ok((target, Format::Flat(format))),
+                _ => Err(target.refusal(format!("this format holds solids; give their height with {EXTRUDE}"))),
+            }
+        };
+        targets.with_types(&types)?.into_iter().map(with_format).collect::<Result<_>>().map(Self)
+    }
+
+    pub fn write(&self, drawing: &Drawing, options: &ContourOptions, source: &Source, context: &Context) -> Result<()> {
+        let targets = Vec::from_iter(self.0.iter().map(|(target, _)| target));
+        Target::check_distinct(targets.iter().copied(), &source.opened_files())?;
+        let has_solids = self.0.iter().any(|(_, format)| matches!(format, Format::Solid(_)));
+        let solid = options.extrude.filter(|_| has_solids).map(|height| solids::stack(drawing, height, options.layers));
+        let solid = solid.transpose()?.map(|surface| Surface { name: source.stem(), ..surface });
+        let settings = WriteSettings { ascii: drawing.ascii, normals: false, system: drawing.system };
+        context.write_files(&targets, |index, out| match self.0[index].1 {
+            Format::Flat(format) => format.write(drawing, out),
+            Format::Solid(format) => format.write(solid.as_slice(), settings, out),
+        })
+    }
+}

@@ -1,0 +1,65 @@
+//! The levels or bands that are outlined.
+
+use super::ContourOptions;
+use crate::error::{Result, bail};
+use crate::geometry::round_decimal;
+use crate::grid::{Grid, Inside, Level};
+use crate::hint::{BANDS, EVERY, LEVEL};
+use crate::march::Region;
+use crate::number::rounded;
+use crate::pipeline::{Context, Isosurface, SurfaceOptions};
+
+const MAX_LEVELS: f64 = 10_000.0;
+
+impl ContourOptions {
+    pub(super) fn regions<'a>(
+        &self,
+        grid: Grid<'a>,
+        surface: &'a SurfaceOptions,
+        context: &'a Context,
+    ) -> Result<(Isosurface<'a>, Vec<Region>)> {
+        let mut levels = self.levels.clone();
+        if self.bands && self.every.is_none() && levels.len() < 2 {
+            bail!(InvalidOptions, "{BANDS} needs two levels; repeat {LEVEL}, or give {EVERY}");
+        }
+        let (level, inside) = surface.given();
+        // With `every` the levels come from the range, so any number stands in to prevent a guess.
+        let level = levels.first().copied().or(level).or(self.every);
+        let inside = inside.or(self.bands.then_some(Inside::Above));
+        let grid = if self.every.is_some() { context.rereadable(grid)? } else { grid };
+        let mut isosurface = Isosurface::new(grid, (level, inside), surface, context)?;
+        match self.every {
+            Some(step) => levels = multiples(step, isosurface.stats()?.finite_range().unwrap_or([f64::NAN; 2]))?,
+            None if levels.is_empty() => levels.push(isosurface.level.value),
+            None => {}
+        }
+        levels.sort_by(f64::total_cmp);
+        levels.dedup();
+        isosurface.level.value = levels[0];
+        let regions: Vec<_> = match self.bands {
+            true => levels.windows(2).map(|pair| Region::Band([pair[0], pair[1]])).collect(),
+            false => levels.iter().map(|&value| Region::Inside(Level { value, ..isosurface.level })).collect(),
+        };
+        if regions.is_empty() {
+            bail!(OptionMismatch, "a band needs two different levels, and there is only {}", rounded(levels[0]));
+        }
+        Ok((isosurface, regions))
+    }
+}
+
+fn multiples(step: f64, [min, max]: [f64; 2]) -> Result<Vec<f64>> {
+    let (first, last) = (round_decimal(min / step).ceil(), round_decimal(max / step).floor());
+    let range = format!("from {} to {}", rounded(min), rounded(max));
+    match last - first + 1.0 {
+        count @ 1.0..=MAX_LEVELS => {
+            Ok((0..count as u32).map(|index| round_decimal((first + f64::from(index)) * step) + 0.0).collect())
+        }
+        count if count > MAX_LEVELS => {
+            bail!(
+                TooLarge,
+                "{EVERY} {step:?} makes {count:.0} levels, past the limit of {MAX_LEVELS}; the samples run {range}"
+            )
+        }
+        _ => bail!(Empty, "no multiple of {step:?} lies among the samples, which run {range}"),
+    }
+}

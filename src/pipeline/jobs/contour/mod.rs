@@ -1,0 +1,131 @@
+//! Contours of a flat grid, or of planes through a volume.
+
+mod files;
+mod levels;
+mod planes;
+mod solids;
+mod summary;
+
+use rayon::prelude::*;
+
+use self::files::Files;
+pub use self::planes::CutPlane;
+pub use self::summary::ContourSummary;
+use crate::contour::simplify;
+use crate::error::{Result, bail};
+use crate::formats::Targets;
+use crate::formats::contour::{Drawing, Figure};
+use crate::geometry::{Bounds, Plane};
+use crate::grid::{Header, Slicer};
+use crate::hint::{BANDS, BORDER, EXTRUDE};
+use crate::march::{Border, Outline, SlabTotals, clearance, flat_clearance};
+use crate::pipeline::{Context, Pipeline, Source};
+
+const MAX_FIGURES: usize = 1_000_000;
+
+#[derive(Debug, Clone, Default)]
+pub struct ContourOptions {
+    /// In place of the pipeline's one level.
+    pub levels: Vec<f64>,
+    /// Takes as levels the multiples of this within the samples' range.
+    pub every: Option<f64>,
+    /// Outlines the regions between consecutive levels.
+    pub bands: bool,
+    pub plane: Option<CutPlane>,
+    /// The distance between parallel planes that cut the whole volume.
+    pub layers: Option<f64>,
+    /// Drops points that lie within this distance of the outline.
+    pub tolerance: Option<f64>,
+    /// The height of the solids that go to mesh formats.
+    pub extrude: Option<f64>,
+    pub per_polygon: bool,
+}
+
+impl Pipeline {
+    /// Of the placing options, only the conversion and the centring apply.
+    pub(crate) fn contour(
+        &self,
+        source: &Source,
+        options: &ContourOptions,
+        targets: &Targets,
+    ) -> Result<Vec<ContourSummary>> {
+        if self.surface.border == Border::Open && (options.bands || options.extrude.is_some()) {
+            bail!(InvalidOptions, "{BANDS} and {EXTRUDE} need closed regions; choose {BORDER} voxel or sample");
+        }
+        let files = Files::new(targets, options)?;
+        self.run(source, |source, context| {
+            let drawing = Drawing { ascii: targets.ascii, ..self.draw(source, options, context)? };
+            files.write(&drawing, options, source, context)?;
+            Ok(options.summaries(&drawing))
+        })
+    }
+
+    fn draw(&self, source: &Source, options: &ContourOptions, context: &Context) -> Result<Drawing> {
+        let mut grid = self.read.open_upright(source, context)?;
+        let margin = if self.surface.border == Border::Voxel { 0.5 } else { 0.0 };
+        let header = &mut grid.header;
+        let system = self.place.converted(header.placement.system)?;
+        header.placement = header.placement.transformed(header.placement.system.conversion_to(system));
+        header.placement.system = system;
+        let mut planes = options.planes(header, margin)?;
+        if self.place.center {
+            let middle = header.placement.bounds(header.dims, 0.0).middle();
+            header.placement.set_origin(header.placement.affine.translation - middle);
+            planes.iter_mut().for_each(|plane| plane.offset -= plane.normal.dot(middle));
+        }
+        let outline = Outline {
+            border: self.surface.border,
+            topology: self.surface.topology,
+            clearance: options.clearance(header)?,
+        };
+
+        let (isosurface, regions) = options.regions(grid, &self.surface, context)?;
+        if planes.len() * regions.len() > MAX_FIGURES {
+            bail!(
+                TooLarge,
+                "{} levels on {} layers are past the limit of {MAX_FIGURES} contours",
+                regions.len(),
+                planes.len()
+            );
+        }
+        let slicer = Slicer::new(&isosurface.grid, &planes, margin)?;
+        let on_plane = |(layer, &plane): (usize, &Plane)| {
+            let section = slicer.section(plane)?;
+            let (mut contours, missing): (Vec<_>, Vec<_>) =
+                regions.par_iter().map(|&region| outline.trace(&section, region)).unzip();
+            options.tolerance.inspect(|&tolerance| simplify(&mut contours, tolerance));
+            let layer = options.layers.map(|_| layer);
+            let figures =
+                contours.into_iter().zip(&regions).map(|(contour, &region)| Figure { contour, region, plane, layer });
+            Ok((Vec::from_iter(figures), Bounds::of(section.corners().map(|corner| corner.extend(0.0))), missing[0]))
+        };
+        let system = isosurface.grid.header.placement.system;
+        let mut drawing = Drawing { figures: vec![], page: Bounds::default(), system, ascii: false };
+        let mut totals = SlabTotals::default();
+        for (figures, page, missing) in planes.par_iter().enumerate().map(on_plane).collect::<Result<Vec<_>>>()? {
+            drawing.figures.extend(figures);
+            drawing.page = drawing.page.union(page);
+            // An oblique plane has missing samples wherever it leaves the volume, which is no news.
+            totals.missing += if options.cuts_a_volume() { 0 } else { missing };
+        }
+        // Only a single level on a flat grid is checked against the samples: that is cheap, and some of several
+        // levels are bound to lie on samples.
+        totals.crosses_between_samples = options.cuts_a_volume() || regions.len() > 1 || options.bands;
+        isosurface.check_result(totals, drawing.figures.iter().all(|figure| figure.contour.is_empty()), "contour")?;
+        Ok(drawing)
+    }
+}
+
+impl ContourOptions {
+    fn cuts_a_volume(&self) -> bool {
+        self.plane.is_some() || self.layers.is_some()
+    }
+
+    fn clearance(&self, header: &Header) -> Result<f64> {
+        match self.extrude {
+            // Twice a mesh's, since a band's two sides may come within half of it.
+            Some(_) => clearance(&header.placement, header.dims).map(|clearance| (2.0 * clearance).min(0.25)),
+            None => flat_clearance(&header.placement, header.dims),
+        }
+    }
+}

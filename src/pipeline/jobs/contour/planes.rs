@@ -1,0 +1,68 @@
+//! The planes on which a grid is cut.
+
+use super::ContourOptions;
+use crate::error::{Result, bail, error};
+use crate::geometry::{Plane, direction, round_decimal};
+use crate::grid::Header;
+use crate::hint::{LAYERS, PLANE};
+use crate::number::rounded;
+
+const MAX_LAYERS: f64 = 100_000.0;
+
+/// A plane as the user gives it.
+#[derive(Debug, Clone, Copy)]
+pub enum CutPlane {
+    /// On which one coordinate has this value.
+    Across { axis: usize, offset: f64 },
+    /// The normal may have any length but zero.
+    Through { point: [f64; 3], normal: [f64; 3] },
+}
+
+impl CutPlane {
+    fn plane(self) -> Result<Plane> {
+        match self {
+            Self::Across { axis, offset } => Ok(Plane::across(axis, offset)),
+            Self::Through { point, normal } => {
+                let normal =
+                    direction(normal).ok_or_else(|| error!(InvalidOptions, "the normal of {PLANE} is zero"))?;
+                Ok(Plane::through(point.into(), normal))
+            }
+        }
+    }
+}
+
+impl ContourOptions {
+    /// `margin` is how many steps the grid reaches past its last samples.
+    pub(super) fn planes(&self, header: &Header, margin: f64) -> Result<Vec<Plane>> {
+        if !self.cuts_a_volume() {
+            let is_volume =
+                || error!(InvalidOptions, "this is a volume; choose where to cut it with {PLANE} or {LAYERS}");
+            return Ok(vec![header.own_plane().ok_or_else(is_volume)?]);
+        }
+        let plane = self.plane.map_or(Ok(Plane::across(2, 0.0)), CutPlane::plane)?;
+        let [least, most] = header.extent_along(plane.normal, margin);
+        let slack = 1e-9 * (most - least);
+        let Some(step) = self.layers else {
+            if !(least - slack..=most + slack).contains(&plane.offset) {
+                let [offset, least, most] = [plane.offset, least, most].map(rounded);
+                bail!(
+                    Empty,
+                    "the plane at {offset} misses the volume, which runs from {least} to {most} along its normal"
+                );
+            }
+            return Ok(vec![plane]);
+        };
+        // Unless a plane fixes them, layers are the middles of slabs that fill the volume from below.
+        let anchor = if self.plane.is_some() { plane.offset } else { least + step.min(most - least) / 2.0 };
+        let (first, last) = (((least - slack - anchor) / step).ceil(), ((most + slack - anchor) / step).floor());
+        let layer = |index: u32| Plane { offset: round_decimal(anchor + (first + f64::from(index)) * step), ..plane };
+        match last - first + 1.0 {
+            ..1.0 => bail!(Empty, "no layer meets the volume; choose a smaller step, or a {PLANE} within it"),
+            count @ ..=MAX_LAYERS => Ok((0..count as u32).map(layer).collect()),
+            count => bail!(
+                TooLarge,
+                "{LAYERS} {step:?} makes {count:.0} layers, past the limit of {MAX_LAYERS}; choose a larger step"
+            ),
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! The jobs whose result is a grid, or facts about one: `info`, `convert` and `sdf`.
+
+use glam::{DAffine3, DMat3, DVec3};
+
+use crate::distance::{Field, SignedDistance};
+use crate::error::{Result, bail};
+use crate::formats::grid::write::{WRITERS, Writer, array_axes};
+use crate::formats::mesh::Format;
+use crate::formats::{Input, Target, Targets};
+use crate::geometry::{Bounds, CoordinateSystem, Space, Unit, rows};
+use crate::grid::{Content, Grid, Header, Level, LevelChoice};
+use crate::hint::{MATRIX, ORIGIN, SDF, SPACING};
+use crate::mesh::{Closure, Surface};
+use crate::number::exact;
+use crate::observer::Stage;
+use crate::pipeline::mesh_file::read_surface;
+use crate::pipeline::source::Kind;
+use crate::pipeline::{Context, Destination, Pipeline, Source, Summary};
+
+/// A grid's size and place. Lists are in the order in which the user names the axes.
+pub struct GridSummary {
+    pub dims: [usize; 3],
+    pub dtype: &'static str,
+    pub frames: usize,
+    pub spacing: [f64; 3],
+    pub affine: [[f64; 4]; 4],
+    pub units: Option<Unit>,
+    pub space: Option<Space>,
+}
+
+pub struct GridInfo {
+    pub format: &'static str,
+    pub grid: GridSummary,
+    /// The least and the greatest finite sample.
+    pub range: Option<[f64; 2]>,
+    pub mean: Option<f64>,
+    pub missing: u64,
+    /// The level that would be guessed.
+    pub level: Level,
+}
+
+pub enum Converted {
+    Mesh(Vec<Summary>),
+    Grid(GridSummary),
+}
+
+impl GridSummary {
+    fn of(header: &Header) -> Self {
+        Self {
+            dims: header.named_dims(),
+            dtype: header.file_type.name(),
+            frames: header.frames,
+            spacing: header.placement.spacing().into(),
+            affine: rows(header.placement.named_affine()),
+            units: header.placement.system.units,
+            space: header.placement.system.space,
+        }
+    }
+}
+
+impl Pipeline {
+    pub(crate) fn info(&self, source: &Source) -> Result<GridInfo> {
+        self.run(source, |source, context| {
+            let grid = self.read.open(source, context)?;
+            let stats = grid.stats(&context.progress(Stage::Reading))?;
+            Ok(GridInfo {
+                format: grid.header.format,
+                grid: GridSummary::of(&grid.header),
+                range: stats.finite_range(),
+                mean: stats.mean(),
+                missing: stats.missing,
+                level: LevelChoice::new(&grid.header, &stats, None, None).level,
+            })
+        })
+    }
+
+    /// Writes a mesh as a mesh, and a grid as a grid.
+    pub(crate) fn convert(&self, source: &Source, targets: &Targets, normals: bool) -> Result<Converted> {
+        self.run(source, |source, context| match self.read.mesh_file(source)? {
+            Some(_) => self.write_to(source, &Destination::of_targets(targets, normals)?).map(Converted::Mesh),
+            None => self.convert_grid(source, targets, context).map(Converted::Grid),
+        })
+    }
+
+    fn convert_grid(&self, source: &Source, targets: &Targets, context: &Context) -> Result<GridSummary> {
+        if self.refine.is_on() {
+            bail!(InvalidOptions, "only a mesh can be cleaned up, smoothed or simplified; `isomarch mesh` makes one");
+        }
+        let files = match grid_files(targets) {
+            Err(_) if Destination::of_targets(targets, false).is_ok() => {
+                bail!(InvalidOptions, "this is no mesh; `isomarch mesh` turns a grid into one")
+            }
+            files => files?,
+        };
+        let source = if files.len() > 1 { source.reopenable()? } else { source.clone() };
+        write_grids(&files, context, |_, context| {
+            let mut grid = self.read.open(&source, context)?;
+            Target::check_distinct(&targets.all, &source.opened_files())?;
+            let transform = self.place.for_grid(&grid.header)?;
+            grid.header.placement = grid.header.placement.transformed(transform.whole());
+            grid.header.placement.system = transform.system;
+            Ok(grid)
+        })
+    }
+
+    /// Samples a formula, or the signed distance to a mesh file. `padding` is room left around the mesh.
+    pub(crate) fn sample_distances(&self, source: &Source, padding: f64, targets: &Targets) -> Result<GridSummary> {
+        let files = grid_files(targets)?;
+        Target::check_distinct(&targets.all, &source.opened_files())?;
+        let context = self.context();
+        let sample = |field: &dyn Field, object: Option<Bounds>, system: CoordinateSystem| {
+            write_grids(&files, &context, |writer, context| {
+                // A bare array is in C order, so that `a[i, j, k]` is at (x, y, z) for any reader.
+                let axes = if writer.keeps_placement { [0, 1, 2] } else { [2, 1, 0] };
+                let mut grid = self.read.sample(field, object, axes, context)?;
+                grid.header.placement.system = CoordinateSystem { units: self.read.units.or(system.units), ..system };
+                Ok(grid)
+            })
+        };
+        match &source.with_temp_dir(self.temp_dir.as_deref()).0 {
+            Kind::Field { field, .. } => sample(&**field, None, CoordinateSystem::default()),
+            Kind::File { input, .. } => {
+                let (surface, system) = surface_to_sample(input, &context).map_err(|error| error.about(&input.name))?;
+                let Bounds { min, max } = surface.bounds();
+                sample(&SignedDistance::new(&surface), Some(Bounds { min: min - padding, max: max + padding }), system)
+            }
+            Kind::Array(_) => bail!(Unsupported, "an array has no distances to sample; mesh it first"),
+        }
+    }
+}
+
+fn surface_to_sample(input: &Input, context: &Context) -> Result<(Surface, CoordinateSystem)> {
+    let Some(format) = Format::of(input)? else {
+        bail!(Unsupported, "this is no STL, PLY or OBJ file; `isomarch mesh` makes one of a volume")
+    };
+    let (surface, system) = read_surface(format, input, context)?;
+    if surface.area() == 0.0 {
+        bail!(Empty, "the mesh is empty, so there is nothing to measure a distance to");
+    }
+    let name = &input.name;
+    match surface.closure {
+        Closure::Closed => {}
+        Closure::Open => context.note(format!("{name}: the mesh is open, so the sign spans its holes")),
+        Closure::MixedWinding => {
+            context.warn(format!("{name}: some triangles face the wrong way, and the sign may be wrong near them"))
+        }
+    }
+    Ok((surface, system))
+}
+
+fn grid_files(targets: &Targets) -> Result<Vec<(Target, &'static Writer)>> {
+    Ok(targets
+        .with_types(&Writer::file_types())?
+        .into_iter()
+        .map(|(target, index)| (target, &WRITERS[index]))
+        .collect())
+}
+
+/// Writing uses a grid up, so `open` makes one for each file. Only the first gives notices.
+fn write_grids<'a>(
+    files: &[(Target, &Writer)],
+    context: &Context,
+    open: impl Fn(&Writer, &Context) -> Result<Grid<'a>>,
+) -> Result<GridSummary> {
+    let mut grids = Vec::new();
+    for (target, writer) in files {
+        let grid = open(writer, &if grids.is_empty() { context.clone() } else { context.unobserved() })?;
+        writer.check(&grid.header)?;
+        note_losses(&grid.header, writer, target, context);
+        grids.push(grid);
+    }
+    let Some(summary) = grids.last().map(|grid| GridSummary::of(&grid.header)) else {
+        bail!(InvalidOptions, "there is no output")
+    };
+    let mut grids = grids.into_iter();
+    context.write_files(&Vec::from_iter(files.iter().map(|(target, _)| target)), |index, out| {
+        grids.next().map_or(Ok(()), |grid| files[index].1.write(grid, out))
+    })?;
+    Ok(summary)
+}
+
+/// Notes what a format cannot hold of a grid.
+fn note_losses(header: &Header, writer: &Writer, target: &Target, context: &Context) {
+    if let Some(options) = placing_options(header).filter(|_| !writer.keeps_placement) {
+        let sdf = if header.content == Content::Distances { format!(" {SDF}") } else { String::new() };
+        context.note(format!("{target} holds no placement; read it with {options}{sdf}"));
+    }
+    if writer.file_type.name.starts_with("nii") {
+        match header.placement.system.space {
+            Some(Space::Ras) => {}
+            Some(Space::Lps) => context.note(format!("{target} is converted to RAS, which is NIfTI's only frame")),
+            None => context.note(format!("{target} counts as RAS, as all NIfTI does; NRRD needs no anatomical frame")),
+        }
+    }
+    if writer.keeps_placement && header.content == Content::Bare && header.file_type.is_float() {
+        context.note(format!("{target} is not marked as signed distances; if it holds those, mesh it with {SDF}"));
+    }
+}
+
+/// The options that put a bare array where the grid is, if it needs any.
+fn placing_options(header: &Header) -> Option<String> {
+    let [x, y, z] = array_axes(header).map(|axis| header.placement.affine.matrix3.col(axis));
+    let affine = DAffine3::from_cols(x, y, z, header.placement.affine.translation);
+    let steps = DVec3::new(x.x, y.y, z.z);
+    let list = |numbers: &[f64]| Vec::from_iter(numbers.iter().copied().map(exact)).join(",");
+    (affine != DAffine3::IDENTITY).then(|| match affine.matrix3 == DMat3::from_diagonal(steps) {
+        true => format!("{SPACING} {} {ORIGIN} {}", list(&steps.to_array()), list(&affine.translation.to_array())),
+        false => format!("{MATRIX} {}", list(rows(affine)[..3].as_flattened())),
+    })
+}

@@ -1,0 +1,13 @@
+//! The jobs that the command line offers beyond the public interface. Each returns plain data to report.
+
+mod blender;
+mod compare;
+mod contour;
+mod grids;
+mod parts;
+mod render;
+
+pub use self::blender::SceneFile;
+pub use self::compare::Distances;
+pub use self::contour::{ContourOptions, ContourSummary, CutPlane};
+pub use self::grids::{Converted, GridInfo, GridSummary};

@@ -1,0 +1,67 @@
+//! A surface for each label of a label map.
+
+use std::collections::BTreeSet;
+
+use super::catalogue::Catalogue;
+use super::isosurface::{Isosurface, LABEL_LEVEL};
+use super::{Context, Pipeline, Source, Unrefined};
+use crate::error::{Result, bail};
+use crate::grid::{Content, Header};
+use crate::hint::{ALLOW_EMPTY, LABEL, LEVEL};
+use crate::mesh::{Label, Surface};
+use crate::observer::Stage;
+
+impl Pipeline {
+    pub(super) fn march_labels(&self, source: &Source, context: &Context) -> Result<Unrefined> {
+        let source = source.reopenable()?;
+        let layers = self.read.open_layers(&source, context)?;
+        let header = layers[0].header.clone();
+        let transform = self.place.for_grid(&header)?;
+        let layer_of = |header: &Header| if header.has_layers() { header.frame } else { 0 };
+        let layer_numbers = Vec::from_iter(layers.iter().map(|grid| layer_of(&grid.header)));
+        let catalogue = Catalogue::new(&self.surface, &header.labels, &layer_numbers)?;
+
+        let mut surfaces = Vec::new();
+        let mut found = BTreeSet::new();
+        let mut mask_grid = None;
+        for (grid, layer) in layers.into_iter().zip(layer_numbers) {
+            let mut grid = grid.rescaled();
+            if header.content != Content::Labels && catalogue.wants_all() {
+                grid = context.rereadable(grid)?;
+                if grid.looks_continuous()? {
+                    bail!(
+                        OptionMismatch,
+                        "the samples are continuous, like a scan's, and no labels; use {LEVEL}, or name the values with {LABEL}"
+                    );
+                }
+            }
+            let isosurface = Isosurface::of_labels(grid, &self.surface, context);
+            let extraction;
+            (extraction, mask_grid) = isosurface.extraction_to_refine(&transform, &self.refine)?;
+            let is_wanted = |value| catalogue.wants((layer, value));
+            for (value, surface) in extraction.labels(&is_wanted, &context.progress(Stage::Meshing))? {
+                let entry = catalogue.entry((layer, value));
+                let layer_if_several = header.has_layers().then_some(layer);
+                found.insert((layer, value));
+                surfaces.push(Surface {
+                    name: entry.name.clone().unwrap_or(format!("label-{value}")),
+                    colour: Some(entry.colour.unwrap_or(distinct_colour(value))),
+                    label: surface.label.map(|label| Label { layer: layer_if_several, name: entry.name, ..label }),
+                    ..surface
+                });
+            }
+        }
+        catalogue.check_found(&found)?;
+        if surfaces.is_empty() && !self.surface.allow_empty {
+            bail!(Empty, "there are no labels: every sample is 0; pass {ALLOW_EMPTY} to accept that");
+        }
+        self.note_stepped(context);
+        Ok(Unrefined { surfaces, level: Some(LABEL_LEVEL), transform, mask_grid })
+    }
+}
+
+/// Hues a golden angle apart, so that neighbouring values differ clearly.
+fn distinct_colour(value: i128) -> [u8; 3] {
+    let hue = (value % 100_000) as f64 * 2.399_963;
+    [0.0, 2.094, 4.189].map(|phase: f64| (165.0 + 70.0 * (hue - phase).cos()) as u8)
+}

@@ -1,0 +1,246 @@
+//! The way from a source to a model, and on to files and metrics. Every front end goes through here.
+//!
+//! ```text
+//! Source ─ read ─ level ─ march ─ patches ─┬─ STL, PLY, parts, metrics              (streams)
+//!                                          └─ Model ─ refine ─ files, metrics, pictures
+//! ```
+//!
+//! Each step has a file, with its options. `jobs/` has what only the command line offers so far.
+
+mod catalogue;
+mod context;
+mod destination;
+mod isosurface;
+pub mod jobs;
+mod labels;
+mod mesh_file;
+mod metrics;
+mod model;
+mod pattern;
+mod place;
+mod read;
+mod refine;
+mod source;
+mod surface;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use self::context::Context;
+use self::destination::Destination;
+pub use self::destination::{MeshFormat, WriteOptions};
+use self::isosurface::Isosurface;
+pub use self::metrics::{Metrics, MetricsOptions, Summary};
+pub use self::model::Model;
+pub use self::place::PlaceOptions;
+use self::place::Transform;
+pub use self::read::ReadOptions;
+pub use self::refine::{RefineOptions, Simplify};
+pub use self::source::Source;
+pub use self::surface::SurfaceOptions;
+use crate::error::{Result, bail};
+use crate::formats::Target;
+use crate::hint::{LABELS, SMOOTH};
+use crate::mesh::{Inspection, Surface};
+use crate::observer::{Observer, Stage};
+use crate::refine::MaskGrid;
+
+/// How a [`Source`] becomes meshes. The steps run in the order of the fields.
+///
+/// Each option has the name and the meaning of a flag of the `isomarch` command, and gives the same bytes.
+/// Work runs on the current [rayon](https://docs.rs/rayon) pool.
+///
+/// ```
+/// use isomarch::{Pipeline, Source};
+///
+/// let mut pipeline = Pipeline::default();
+/// pipeline.read.bounds = vec![[-1.0, 1.0]];
+/// pipeline.place.scale = [10.0; 3];
+/// let ball = Source::from_fn(|[x, y, z]| (x * x + y * y + z * z).sqrt() - 0.8);
+/// let model = pipeline.mesh(&ball)?;
+/// assert!((model.surfaces()[0].volume().unwrap() / 2144.66 - 1.0).abs() < 0.001);
+/// # Ok::<(), isomarch::Error>(())
+/// ```
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Pipeline {
+    /// Which grid is read, and where it lies.
+    pub read: ReadOptions,
+    /// Which surface of the grid is meshed.
+    pub surface: SurfaceOptions,
+    /// Clean-up, smoothing and simplification.
+    pub refine: RefineOptions,
+    /// Where the result is put.
+    pub place: PlaceOptions,
+    /// Gets the notices and the progress, and can cancel. Without one, notices are dropped.
+    pub observer: Option<Arc<dyn Observer>>,
+    /// The folder for data that waits to be written or read again. Default: beside the output, else the system's.
+    pub temp_dir: Option<PathBuf>,
+}
+
+impl Pipeline {
+    /// The meshes of a source, in memory. A mesh file is read, refined and placed.
+    ///
+    /// # Errors
+    ///
+    /// If the source cannot be read, the options do not suit it, the result would be empty, or the observer cancels.
+    pub fn mesh(&self, source: &Source) -> Result<Model> {
+        self.run(source, |source, context| Ok(self.model(source, context)?.rounded()))
+    }
+
+    /// Meshes a source into files, whose extensions pick the formats. Returns a summary of each surface.
+    ///
+    /// Where the steps and the formats allow it, this streams, in memory that does not grow with the mesh.
+    /// `{label}`, `{name}` or `{layer}` in a path gives a file for each label.
+    ///
+    /// # Errors
+    ///
+    /// As [`mesh`](Self::mesh) and [`Model::write`]. No file is replaced unless all are.
+    pub fn write(&self, source: &Source, paths: &[impl AsRef<Path>], options: &WriteOptions) -> Result<Vec<Summary>> {
+        let targets = paths.iter().map(|path| Target::Path(path.as_ref().into())).collect();
+        self.write_to(source, &Destination::new(targets, options)?)
+    }
+
+    /// The metrics of each surface of a source. This streams where it can, and measures a mesh file unrounded.
+    ///
+    /// # Errors
+    ///
+    /// As [`mesh`](Self::mesh).
+    pub fn metrics(&self, source: &Source, options: &MetricsOptions) -> Result<Vec<Metrics>> {
+        self.run(source, |source, context| {
+            if options.needs_whole_mesh() || !self.can_stream(source)? {
+                return Ok(self.model(source, context)?.metrics(options));
+            }
+            let (isosurface, transform) = self.isosurface(source, context)?;
+            let extraction = isosurface.extraction(transform.whole())?;
+            let (inspection, totals) = Inspection::of_patches(&extraction, &context.progress(Stage::Meshing))?;
+            isosurface.check_result(totals, inspection.measures.triangles == 0, "surface")?;
+            let summary = Summary::new(&inspection.measures, None, transform.system.units, Some(isosurface.level));
+            Ok(vec![Metrics::new(summary, inspection)])
+        })
+    }
+
+    fn write_to(&self, source: &Source, destination: &Destination) -> Result<Vec<Summary>> {
+        self.run(source, |source, context| {
+            destination.check(&self.inputs(source), self.surface.is_by_label())?;
+            if !destination.can_stream() || !self.can_stream(source)? {
+                let model = self.model(source, context)?.rounded();
+                destination.write(&model)?;
+                return Ok(model.summaries());
+            }
+            let (isosurface, transform) = self.isosurface(source, context)?;
+            // Opening a grid can lead to more files.
+            destination.check_distinct(&self.inputs(source))?;
+            let extraction = isosurface.extraction(transform.whole())?;
+            let measures = destination.stream(&extraction, transform.system, context, |measures, totals| {
+                isosurface.check_result(totals, measures.triangles == 0, "surface")
+            })?;
+            Ok(vec![Summary::new(&measures, None, transform.system.units, Some(isosurface.level))])
+        })
+    }
+
+    /// What every job starts and ends with: checks the options, and names the source in an error.
+    fn run<T>(&self, source: &Source, job: impl FnOnce(&Source, &Context) -> Result<T>) -> Result<T> {
+        self.read.check(source)?;
+        self.surface.check()?;
+        self.refine.check()?;
+        self.place.check()?;
+        let source = source.with_temp_dir(self.temp_dir.as_deref());
+        job(&source, &self.context()).map_err(|error| error.about(source.name()))
+    }
+
+    fn context(&self) -> Context {
+        Context { observer: self.observer.clone(), temp_dir: self.temp_dir.clone() }
+    }
+
+    /// The files that have been read so far, which no output may replace.
+    fn inputs(&self, source: &Source) -> Vec<PathBuf> {
+        source.opened_files().into_iter().chain(self.surface.names.clone()).collect()
+    }
+
+    /// Whether every step can work on one patch at a time.
+    fn can_stream(&self, source: &Source) -> Result<bool> {
+        Ok(!self.surface.is_by_label() && !self.refine.is_on() && self.read.mesh_file(source)?.is_none())
+    }
+
+    /// Opens a grid, and settles its level and where its surface goes.
+    fn isosurface<'a>(&'a self, source: &'a Source, context: &'a Context) -> Result<(Isosurface<'a>, Transform)> {
+        let grid = self.read.open(source, context)?;
+        let transform = self.place.for_grid(&grid.header)?;
+        if grid.header.dims.contains(&1) {
+            context
+                .note("the grid is flat, so the mesh is a slab one sample thick; `isomarch contour` gives its outline");
+        }
+        if grid.header.is_picture {
+            context.note("y runs down a picture's rows, so it is mirrored from above; `isomarch contour --extrude` turns it upright");
+        }
+        let isosurface = Isosurface::new(grid, self.surface.given(), &self.surface, context)?;
+        if isosurface.is_mask {
+            self.note_stepped(context);
+        }
+        Ok((isosurface, transform))
+    }
+
+    fn note_stepped(&self, context: &Context) {
+        if self.refine.smooth == 0 {
+            context.general_note(format!(
+                "a mask's surface is stepped, so its area reads about 8% high; {SMOOTH} corrects that"
+            ));
+        }
+    }
+
+    /// The refined and placed surfaces of any source, in full precision.
+    fn model(&self, source: &Source, context: &Context) -> Result<Model> {
+        let mesh_file = self.read.mesh_file(source)?;
+        let Unrefined { surfaces, level, transform, mask_grid } = match mesh_file {
+            Some(_) if self.surface.is_by_label() => {
+                bail!(OptionMismatch, "this is a mesh, and {LABELS} needs a label map")
+            }
+            Some((format, input)) => self.read_mesh(format, input, context)?,
+            None if self.surface.is_by_label() => self.march_labels(source, context)?,
+            None => self.march_level(source, context)?,
+        };
+        let mut model =
+            Model { surfaces, system: transform.system, level, inputs: self.inputs(source), context: context.clone() };
+        if self.refine.is_on() {
+            self.refine.apply(&mut model.surfaces, transform.placing, mask_grid.as_ref(), context)?;
+            if !self.surface.allow_empty || mesh_file.is_some() {
+                model.drop_empty_surfaces()?;
+            }
+        }
+        Ok(model)
+    }
+
+    fn march_level(&self, source: &Source, context: &Context) -> Result<Unrefined> {
+        let (mut isosurface, transform) = self.isosurface(source, context)?;
+        if self.refine.smooth > 0 {
+            isosurface = isosurface.at_halfway_if_mask()?;
+        }
+        let (extraction, mask_grid) = isosurface.extraction_to_refine(&transform, &self.refine)?;
+        let (surface, totals) = Surface::collect(&extraction, &context.progress(Stage::Meshing))?;
+        isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
+        let surfaces = vec![Surface { name: source.stem(), ..surface }];
+        Ok(Unrefined { surfaces, level: Some(isosurface.level), transform, mask_grid })
+    }
+}
+
+/// Surfaces in their final place, with what refining needs to know of where they came from.
+struct Unrefined {
+    surfaces: Vec<Surface>,
+    /// `None` for a mesh file.
+    level: Option<crate::grid::Level>,
+    transform: Transform,
+    mask_grid: Option<MaskGrid>,
+}
+
+/// Refuses an option's value unless it meets the requirement.
+fn require(is_met: bool, option: &str, requirement: &str) -> Result<()> {
+    if !is_met {
+        bail!(InvalidOptions, "{option} must be {requirement}");
+    }
+    Ok(())
+}
+
+fn are_finite<'a>(numbers: impl IntoIterator<Item = &'a f64>) -> bool {
+    numbers.into_iter().all(|number| number.is_finite())
+}

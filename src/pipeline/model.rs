@@ -1,0 +1,115 @@
+//! The result of a job, in memory.
+
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::destination::{self, Destination};
+use super::{Context, MeshFormat, Metrics, MetricsOptions, Summary, WriteOptions};
+use crate::error::{Result, bail};
+use crate::formats::Target;
+use crate::geometry::{CoordinateSystem, Space, Unit, f32_spacing};
+use crate::grid::Level;
+use crate::hint::{CENTER, MIN_VOLUME};
+use crate::mesh::Surface;
+use crate::number::rounded;
+
+/// Named surfaces in one coordinate system: one for a level or a mesh file, or one for each label.
+///
+/// It keeps the observer of the [`Pipeline`](crate::Pipeline) that made it, for the notices of writing.
+#[derive(Debug, Clone)]
+pub struct Model {
+    pub(super) surfaces: Vec<Surface>,
+    pub(super) system: CoordinateSystem,
+    /// `None` for a mesh file.
+    pub(super) level: Option<Level>,
+    /// The files that it was made from, which no output may replace.
+    pub(super) inputs: Vec<PathBuf>,
+    pub(super) context: Context,
+}
+
+impl Model {
+    /// Labels come by layer, and within a layer by rising value.
+    pub fn surfaces(&self) -> &[Surface] {
+        &self.surfaces
+    }
+
+    /// The unit of the coordinates, if it is known.
+    pub fn units(&self) -> Option<Unit> {
+        self.system.units
+    }
+
+    /// The anatomical frame of the coordinates, if they have one.
+    pub fn space(&self) -> Option<Space> {
+        self.system.space
+    }
+
+    /// The area, the volume and the like of each surface.
+    pub fn summaries(&self) -> Vec<Summary> {
+        let summary =
+            |surface: &Surface| Summary::new(&surface.measures(), surface.label.clone(), self.units(), self.level);
+        self.surfaces.par_iter().map(summary).collect()
+    }
+
+    /// The full metrics of each surface, with whether it is a solid.
+    pub fn metrics(&self, options: &MetricsOptions) -> Vec<Metrics> {
+        self.surfaces.par_iter().map(|surface| options.measure(surface, self.units(), self.level)).collect()
+    }
+
+    /// Writes a file, which appears whole or not at all. Its extension picks the format, and missing folders are made.
+    /// `{label}`, `{name}` or `{layer}` in the path gives a file for each label.
+    ///
+    /// # Errors
+    ///
+    /// If the format is not known or cannot hold the model, the path is one of the inputs, or writing fails.
+    pub fn write(&self, path: impl AsRef<Path>, options: &WriteOptions) -> Result<()> {
+        let destination = Destination::new(vec![Target::Path(path.as_ref().into())], options)?;
+        destination.check(&self.inputs, self.surfaces.iter().all(|surface| surface.label.is_some()))?;
+        destination.write(self)
+    }
+
+    /// Writes the bytes of a file to `out`, in the options' format or else as PLY.
+    ///
+    /// # Errors
+    ///
+    /// If the format cannot hold the model, or writing fails.
+    pub fn write_to(&self, mut out: impl Write + Seek + Send, options: &WriteOptions) -> Result<()> {
+        destination::write_to_sink(self, options.format.unwrap_or(MeshFormat::Ply), options, &mut out)
+    }
+
+    /// Drops the surfaces of which clean-up has left nothing.
+    pub(super) fn drop_empty_surfaces(&mut self) -> Result<()> {
+        let before = self.surfaces.len();
+        self.surfaces.retain(|surface| !surface.triangles.is_empty());
+        match before - self.surfaces.len() {
+            _ if self.surfaces.is_empty() => bail!(Empty, "nothing is left of the mesh; choose a smaller {MIN_VOLUME}"),
+            0 => {}
+            count => self.context.note(format!("nothing is left of {count} labels, which are left out")),
+        }
+        Ok(())
+    }
+
+    /// Rounds the positions to what files hold, and warns if that harms the mesh.
+    pub(super) fn rounded(mut self) -> Self {
+        let harms: Vec<_> = self.surfaces.par_iter_mut().filter_map(round).collect();
+        harms.iter().for_each(|harm| self.context.warn(format!("{harm} in 32-bit floats; {CENTER} may avoid that")));
+        self
+    }
+}
+
+/// Rounds one surface, and describes the harm if there is any.
+fn round(surface: &mut Surface) -> Option<String> {
+    /// As a fraction of the mesh's size.
+    const NOTABLE_SHIFT: f64 = 1e-4;
+    let mut welded = surface.round().then(|| surface.clone())?;
+    welded.weld();
+    let merged = surface.vertices.len() - welded.vertices.len();
+    let bounds = surface.bounds();
+    let shift = f32_spacing(bounds.max_abs_coordinate()) / 2.0;
+    if merged > 0 {
+        return Some(format!("{}: {merged} vertices fall on others", surface.name));
+    }
+    (shift > NOTABLE_SHIFT * bounds.diagonal())
+        .then(|| format!("{}: vertices move by up to {}", surface.name, rounded(shift)))
+}

@@ -1,0 +1,219 @@
+//! Opens the grid of a source, and places and crops it.
+
+mod geometry;
+mod sampling;
+
+use std::ops::Range;
+
+use super::source::{Kind, Source};
+use super::{Context, are_finite, require};
+use crate::error::{Result, bail, error};
+use crate::formats::grid::{self, Axes, Raw, Request};
+use crate::formats::{Input, mesh};
+use crate::geometry::Unit;
+use crate::grid::{Content, Grid, Placement, SampleType};
+use crate::hint::{AXES, BOUNDS, CROP, DATASET, DTYPE, EXPR, FRAME, OFFSET, ORIGIN, RESOLUTION, SHAPE, SPACING, STEP};
+
+/// Which grid of a source is read, and where it lies. What is left at its default comes from the file.
+///
+/// A list for the axes has one entry for all of them, or one for each. For a flat grid, z may be left out.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ReadOptions {
+    /// The array within a file, the level of an OME-Zarr image, or the series within a DICOM folder.
+    pub dataset: Option<String>,
+    /// The time point or channel, counted from 0.
+    pub frame: Option<usize>,
+    /// The names of a bare array's axes, first to last, such as `zyx`. In a file, `t` or `c` names an axis of frames.
+    pub axes: Option<String>,
+    /// The sizes of a raw file, of which x runs fastest. It needs [`dtype`](Self::dtype) too.
+    pub shape: Vec<usize>,
+    /// The sample type of a raw file, such as `uint8`, `int16` or `float32`.
+    pub dtype: Option<String>,
+    /// The samples of a raw file are big-endian.
+    pub big_endian: bool,
+    /// How many bytes come before the samples of a raw file.
+    pub offset: Option<u64>,
+    /// The unit of the input's coordinates.
+    pub units: Option<Unit>,
+    /// The top three rows of the matrix that takes the indices `[i, j, k, 1]` to a position.
+    pub affine: Option<[[f64; 4]; 3]>,
+    /// The lengths of the steps between samples. Their directions stay.
+    pub spacing: Vec<f64>,
+    /// The position of the first sample.
+    pub origin: Option<[f64; 3]>,
+    /// The positions of the first and the last sample, which lays the grid along the axes. For a function the
+    /// default is −1 to 1.
+    pub bounds: Vec<[f64; 2]>,
+    /// How many samples of a function are computed along the longest side. Default: 128.
+    pub resolution: Option<u32>,
+    /// The ranges of indices that are kept. An end of `usize::MAX` means the last sample. Samples stay where they were.
+    pub crop: Vec<Range<usize>>,
+    /// Keeps every so many samples along each axis.
+    pub step: Option<usize>,
+}
+
+/// Whether a grid is opened for its values or for its labels, which some formats store differently.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Values,
+    Labels,
+}
+
+impl ReadOptions {
+    pub(super) fn check(&self, source: &Source) -> Result<()> {
+        let are_steps = self.spacing.iter().all(|step| step.is_finite() && *step != 0.0);
+        let are_spans = are_finite(self.bounds.as_flattened()) && self.bounds.iter().all(|[first, last]| first != last);
+        require(are_steps && self.spacing.len() <= 3, SPACING, "up to three finite numbers other than zero")?;
+        require(are_spans && self.bounds.len() <= 3, BOUNDS, "up to three pairs of different finite numbers")?;
+        require(are_finite(self.origin.iter().flatten()), ORIGIN, "finite")?;
+        require(
+            self.crop.len() <= 3 && !self.crop.iter().any(Range::is_empty),
+            CROP,
+            "up to three ranges, none empty",
+        )?;
+        require(self.step != Some(0), STEP, "1 or more")?;
+        require(self.resolution.is_none_or(|count| count >= 2), RESOLUTION, "2 or more")?;
+
+        let is_field = matches!(source.0, Kind::Field { .. });
+        if !is_field && self.resolution.is_some() {
+            bail!(InvalidOptions, "{RESOLUTION} is for {EXPR} and `isomarch sdf`; {STEP} thins a file's samples");
+        }
+        if !is_field && !self.bounds.is_empty() && !self.spacing.is_empty() {
+            bail!(InvalidOptions, "{BOUNDS} sets the spacing of a file, so it cannot be used with {SPACING}");
+        }
+        if self.resolution.is_some() && !self.spacing.is_empty() {
+            bail!(InvalidOptions, "{RESOLUTION} sets the spacing, so it cannot be used with {SPACING}");
+        }
+        if is_field && (self.origin.is_some() || self.affine.is_some()) {
+            bail!(
+                InvalidOptions,
+                "a function is placed by {BOUNDS} alone, so {ORIGIN} cannot be used with it, nor an affine"
+            );
+        }
+        if self.origin.is_some() && !self.bounds.is_empty() {
+            bail!(InvalidOptions, "{BOUNDS} sets the origin, so it cannot be used with {ORIGIN}");
+        }
+        let file_only =
+            [(FRAME, self.frame.is_some()), (DATASET, self.dataset.is_some()), (SHAPE, self.raw()?.is_some())];
+        match file_only.into_iter().find(|&(_, is_given)| is_given && matches!(source.0, Kind::Array(_))) {
+            Some((option, _)) => bail!(InvalidOptions, "{option} is for files, and this is an array"),
+            None => Ok(()),
+        }
+    }
+
+    fn raw(&self) -> Result<Option<Raw>> {
+        let Some(name) = &self.dtype else {
+            let is_unused = self.shape.is_empty() && self.offset.is_none() && !self.big_endian;
+            return require(is_unused, DTYPE, &format!("given with {SHAPE}, {OFFSET} or a byte order")).map(|()| None);
+        };
+        require((2..=4).contains(&self.shape.len()) && !self.shape.contains(&0), SHAPE, "two to four sizes")?;
+        let sample_type = SampleType::named(name).map_err(|known| error!(InvalidOptions, "{DTYPE}: {known}"))?;
+        Ok(Some(Raw { shape: self.shape.clone(), sample_type, big_endian: self.big_endian, offset: self.offset }))
+    }
+
+    fn parsed_axes(&self) -> Result<Option<Axes>> {
+        self.axes.as_deref().map(str::parse).transpose().map_err(|cause| error!(InvalidOptions, "{AXES}: {cause}"))
+    }
+
+    /// The format and the bytes of a source that is to be read as a mesh.
+    pub(super) fn mesh_file<'s>(&self, source: &'s Source) -> Result<Option<(&'static mesh::Format, &'s Input)>> {
+        match &source.0 {
+            Kind::File { input, is_grid: false } if self.dtype.is_none() => {
+                Ok(mesh::Format::of(input)?.map(|format| (format, input)))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Whether any option is given that has no meaning for a mesh file.
+    pub(super) fn shapes_a_grid(&self) -> bool {
+        *self != Self { units: self.units, dataset: self.dataset.clone(), ..Self::default() }
+    }
+
+    /// The grid, placed and cropped.
+    pub(super) fn open<'a>(&self, source: &'a Source, context: &Context) -> Result<Grid<'a>> {
+        self.cropped(self.open_whole(source, Purpose::Values, context)?, context)
+    }
+
+    /// The same, but a picture has its first row at the top where y points up.
+    pub(super) fn open_upright<'a>(&self, source: &'a Source, context: &Context) -> Result<Grid<'a>> {
+        let mut grid = self.open_whole(source, Purpose::Values, context)?;
+        if grid.header.is_picture {
+            grid.header.placement.turn_upright(grid.header.dims[1]);
+        }
+        self.cropped(grid, context)
+    }
+
+    /// The layers of a label map: all of a segmentation's, unless a frame is chosen.
+    pub(super) fn open_layers<'a>(&self, source: &'a Source, context: &Context) -> Result<Vec<Grid<'a>>> {
+        let open = |frame, context: &Context| {
+            self.cropped(Self { frame, ..self.clone() }.open_whole(source, Purpose::Labels, context)?, context)
+        };
+        let mut layers = vec![open(self.frame, context)?];
+        if self.frame.is_none() && layers[0].header.has_layers() {
+            for layer in 1..layers[0].header.frames {
+                layers.push(open(Some(layer), &context.unobserved())?);
+            }
+        }
+        Ok(layers)
+    }
+
+    fn open_whole<'a>(&self, source: &'a Source, purpose: Purpose, context: &Context) -> Result<Grid<'a>> {
+        let mut grid = match &source.0 {
+            Kind::Field { field, .. } => return self.sample(&**field, None, [0, 1, 2], context),
+            Kind::File { input, .. } => self.open_file(input, purpose, context)?,
+            Kind::Array(array) => self.with_named_axes(array.grid()?)?,
+        };
+        self.place(&mut grid.header)?;
+        Ok(grid)
+    }
+
+    fn open_file(&self, input: &Input, purpose: Purpose, context: &Context) -> Result<Grid<'static>> {
+        if !input.is_pipe() && self.dtype.is_none() && mesh::Format::of(input)?.is_some() {
+            bail!(
+                Unsupported,
+                "this is a mesh, and no grid; `isomarch stats` measures it, `convert` changes its format, and `sdf` samples it"
+            );
+        }
+        let labels = purpose == Purpose::Labels;
+        let request = Request {
+            frame: self.frame,
+            axes: self.parsed_axes()?,
+            dataset: self.dataset.clone(),
+            labels,
+            raw: self.raw()?,
+        };
+        let grid = grid::open(input, &request)?;
+        let header = &grid.header;
+        if self.axes.is_some() && header.content != Content::Bare {
+            bail!(InvalidOptions, "{AXES} is for bare arrays; a {} file names its own axes", header.format);
+        }
+        header.notes.iter().for_each(|note| context.note(format!("{}: {note}", input.name)));
+        if header.frames > 1 && self.frame.is_none() && !(labels && header.has_layers()) {
+            context.note(format!("{}: using frame 0 of {}; choose another with {FRAME}", input.name, header.frames));
+        }
+        Ok(grid)
+    }
+
+    /// Renames the axes of an array in memory, which so far are x, y and z in its own order.
+    fn with_named_axes<'a>(&self, mut grid: Grid<'a>) -> Result<Grid<'a>> {
+        let Some(axes) = self.parsed_axes()? else { return Ok(grid) };
+        require(axes.len() == 3 && axes.spatial().len() == 3, AXES, "an order of x, y and z for an array in memory")?;
+        let placement = &mut grid.header.placement;
+        let mut named_axes = [0; 3];
+        axes.spatial().into_iter().zip(placement.named_axes).for_each(|(name, stored)| named_axes[name] = stored);
+        *placement = Placement::new(glam::DAffine3::IDENTITY, named_axes);
+        Ok(grid)
+    }
+}
+
+/// The entries for x, y and z of a list for the axes, with `flat` for a z that was left out.
+fn per_axis<T: Clone>(list: &[T], flat: Option<T>) -> Option<[T; 3]> {
+    match list {
+        [all] => Some([all, all, all].map(T::clone)),
+        [x, y] => flat.map(|z| [x.clone(), y.clone(), z]),
+        [x, y, z] => Some([x, y, z].map(T::clone)),
+        _ => None,
+    }
+}

@@ -1,0 +1,51 @@
+//! Chooses the points at which a function is sampled.
+
+use glam::DVec3;
+
+use super::{ReadOptions, per_axis};
+use crate::distance::{Density, Field, Sampling};
+use crate::error::{Result, bail};
+use crate::geometry::Bounds;
+use crate::grid::Grid;
+use crate::hint::{BOUNDS, SPACING};
+use crate::pipeline::Context;
+
+const DEFAULT_RESOLUTION: u32 = 128;
+
+impl ReadOptions {
+    /// Without bounds, the grid covers `object` with a margin, or else runs from −1 to 1.
+    /// `named_axes` are the storage axes of x, y and z.
+    pub(in crate::pipeline) fn sample<'a>(
+        &self,
+        field: &'a dyn Field,
+        object: Option<Bounds>,
+        named_axes: [usize; 3],
+        context: &Context,
+    ) -> Result<Grid<'a>> {
+        let density = match per_axis(&self.spacing, None) {
+            Some(steps) => Density::Spacing(steps.into()),
+            None if self.spacing.is_empty() => Density::Resolution(self.resolution.unwrap_or(DEFAULT_RESOLUTION)),
+            None => bail!(InvalidOptions, "{SPACING} needs one value or three"),
+        };
+        let between = |first, last| {
+            let sampling = Sampling::between(first, last, density);
+            if sampling.passes(last) {
+                context.general_note(format!(
+                    "{SPACING} does not divide the bounds, so the last samples lie within a step past them"
+                ));
+            }
+            sampling
+        };
+        let sampling = match (per_axis(&self.bounds, Some([0.0; 2])), object) {
+            (Some(spans), _) => between(spans.map(|span| span[0]).into(), spans.map(|span| span[1]).into()),
+            (None, Some(object)) => Sampling::around(object, density),
+            (None, None) => {
+                context.general_note(format!("the formula is sampled from -1 to 1; set that with {BOUNDS}"));
+                between(DVec3::NEG_ONE, DVec3::ONE)
+            }
+        };
+        let mut grid = sampling.grid(field, named_axes)?;
+        grid.header.placement.system.units = self.units;
+        Ok(grid)
+    }
+}

@@ -1,0 +1,151 @@
+//! What a job starts from.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use glam::DAffine3;
+use ndarray::{ArrayView3, ShapeBuilder};
+
+use crate::distance::{Field, Formula, Function};
+use crate::error::{Result, error};
+use crate::formats::Input;
+use crate::grid::{Element, Grid};
+
+/// A volume file, a mesh file, samples in memory or a function, for a [`Pipeline`](crate::Pipeline) to work on.
+///
+/// No samples are read until a job needs them. A source can serve many jobs, unless it is a pipe.
+#[derive(Clone)]
+pub struct Source<'a>(pub(super) Kind<'a>);
+
+#[derive(Clone)]
+pub(super) enum Kind<'a> {
+    File {
+        input: Input,
+        /// The job works on grids alone, so a mesh file is refused.
+        is_grid: bool,
+    },
+    Array(Arc<dyn Array + 'a>),
+    Field {
+        field: Arc<dyn Field + 'a>,
+        /// The text of a formula.
+        expr: Option<String>,
+    },
+}
+
+/// A view of any element type.
+pub(super) trait Array: Send + Sync {
+    fn grid(&self) -> Result<Grid<'_>>;
+}
+
+impl<T: Element> Array for ArrayView3<'_, T> {
+    fn grid(&self) -> Result<Grid<'_>> {
+        Grid::from_view(self.view(), DAffine3::IDENTITY)
+    }
+}
+
+impl Source<'static> {
+    /// A file in any of the formats that are read, or a folder of slices or of Zarr.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be opened. Its format is checked when a job reads it.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self::of_input(Input::open(path.as_ref())?))
+    }
+
+    /// A formula in x, y and z that is negative inside, such as `difference(box(1.5), sphere(0.9))`.
+    ///
+    /// # Errors
+    ///
+    /// If the formula cannot be parsed.
+    pub fn from_expr(expr: &str) -> Result<Self> {
+        Ok(Self(Kind::Field { field: Arc::new(expr.parse::<Formula>()?), expr: Some(expr.into()) }))
+    }
+
+    pub(crate) fn stdin() -> Result<Self> {
+        Ok(Self::of_input(Input::stdin()?))
+    }
+
+    fn of_input(input: Input) -> Self {
+        Self(Kind::File { input, is_grid: false })
+    }
+}
+
+impl<'a> Source<'a> {
+    /// An array of any layout, which is not copied. `samples[[i, j, k]]` lies at (i, j, k) until the options place it.
+    pub fn from_array<T: Element>(samples: ArrayView3<'a, T>) -> Self {
+        Self(Kind::Array(Arc::new(samples)))
+    }
+
+    /// So many samples along x, y and z, of which x runs fastest. They are not copied.
+    ///
+    /// # Errors
+    ///
+    /// If the slice does not have just so many samples.
+    pub fn from_slice<T: Element>(samples: &'a [T], dims: [usize; 3]) -> Result<Self> {
+        let view = ArrayView3::from_shape(dims.f(), samples).ok().filter(|view| view.len() == samples.len());
+        let [nx, ny, nz] = dims;
+        let mismatch = || error!(InvalidOptions, "the slice has {} samples, and not {nx} × {ny} × {nz}", samples.len());
+        view.map(Self::from_array).ok_or_else(mismatch)
+    }
+
+    /// A function of x, y and z that is negative inside. It is called on all threads, at the points that
+    /// [`bounds`](crate::ReadOptions::bounds) and [`resolution`](crate::ReadOptions::resolution) choose.
+    pub fn from_fn(function: impl Fn([f64; 3]) -> f64 + Send + Sync + 'a) -> Self {
+        Self(Kind::Field { field: Arc::new(Function(function)), expr: None })
+    }
+
+    /// For messages.
+    pub(crate) fn name(&self) -> &str {
+        match &self.0 {
+            Kind::File { input, .. } => &input.name,
+            Kind::Array(_) => "array",
+            Kind::Field { expr: Some(_), .. } => "formula",
+            Kind::Field { expr: None, .. } => "function",
+        }
+    }
+
+    /// What a surface of this source is called.
+    pub(super) fn stem(&self) -> String {
+        self.input().map_or("isomarch".into(), Input::stem)
+    }
+
+    pub(super) fn input(&self) -> Option<&Input> {
+        if let Kind::File { input, .. } = &self.0 { Some(input) } else { None }
+    }
+
+    pub(super) fn opened_files(&self) -> Vec<PathBuf> {
+        self.input().map(Input::opened_files).unwrap_or_default()
+    }
+
+    /// The same source, refused if it turns out to be a mesh file.
+    pub(super) fn as_grid(&self) -> Self {
+        self.input().map_or(self.clone(), |input| Self(Kind::File { input: input.clone(), is_grid: true }))
+    }
+
+    pub(super) fn with_temp_dir(&self, folder: Option<&Path>) -> Self {
+        let mut source = self.clone();
+        if let Kind::File { input, .. } = &mut source.0 {
+            *input = input.clone().with_temp_dir(folder);
+        }
+        source
+    }
+
+    /// The same source, fit to be opened more than once: a pipe is spooled.
+    pub(super) fn reopenable(&self) -> Result<Self> {
+        let mut source = self.clone();
+        if let Kind::File { input, .. } = &mut source.0
+            && input.is_pipe()
+        {
+            *input = input.spooled()?;
+        }
+        Ok(source)
+    }
+}
+
+impl fmt::Debug for Source<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Source").field(&self.name()).finish()
+    }
+}

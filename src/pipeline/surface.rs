@@ -1,0 +1,63 @@
+//! The options that choose which surface of a grid is meshed.
+
+use std::path::PathBuf;
+
+use super::{are_finite, require};
+use crate::error::{Result, bail};
+use crate::grid::Inside;
+use crate::hint::{INSIDE, LABELS, LEVEL, SDF, TOPOLOGY};
+use crate::march::{Border, Topology};
+
+/// Which surface of a grid is meshed: that at a level, or one for each label.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct SurfaceOptions {
+    /// The value at which the surface passes. `None` guesses it, which takes a pass over the samples.
+    pub level: Option<f64>,
+    /// The side of the level that is the object. `None` guesses it.
+    pub inside: Option<Inside>,
+    /// The samples are signed distances: the inside is below, and the level is 0 unless one is given.
+    pub sdf: bool,
+    /// What the surface does at the edge of the grid.
+    pub border: Border,
+    /// How ambiguous cells are cut.
+    pub topology: Topology,
+    /// Gives an empty mesh in place of an [`Empty`](crate::ErrorKind::Empty) error.
+    pub allow_empty: bool,
+    /// Makes a surface for each non-zero value of a label map.
+    pub labels: bool,
+    /// The same for these labels only, by number or by name.
+    pub label: Vec<String>,
+    /// A table of the labels' names and colours. It implies [`labels`](Self::labels).
+    pub names: Option<PathBuf>,
+}
+
+/// The level and the side, as far as the options give them.
+pub type Given = (Option<f64>, Option<Inside>);
+
+impl SurfaceOptions {
+    pub(super) fn check(&self) -> Result<()> {
+        require(are_finite(&self.level), LEVEL, "finite")?;
+        if self.sdf && self.inside.is_some() {
+            bail!(InvalidOptions, "{SDF} sets the inside, so it cannot be used with {INSIDE}");
+        }
+        if self.is_by_label() && self.given() != (None, None) {
+            bail!(InvalidOptions, "labels have no level, so {LABELS} cannot be used with {LEVEL}, {INSIDE} or {SDF}");
+        }
+        if self.is_by_label() && self.topology != Topology::Classic {
+            bail!(
+                InvalidOptions,
+                "{LABELS} keeps {TOPOLOGY} classic, since two labels cannot both join across one face"
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_by_label(&self) -> bool {
+        self.labels || !self.label.is_empty() || self.names.is_some()
+    }
+
+    pub(super) fn given(&self) -> Given {
+        if self.sdf { (self.level.or(Some(0.0)), Some(Inside::Below)) } else { (self.level, self.inside) }
+    }
+}
