@@ -109,7 +109,8 @@ pub fn contour<T: Element>(samples: ArrayView2<T>, options: &Options) -> Result<
 }
 
 fn contour_grid(grid: &Grid, options: &Options) -> Result<Contour, Error> {
-    let (header, plane) = (&grid.header, Plane::across(2, 0.0));
+    let header = &grid.header;
+    let plane = Plane::across(2, 0.0);
     let region = Region::Inside(Level { value: options.level, inside: options.inside }.checked()?);
     header.placement.check()?;
     let clearance = flat_clearance(&header.placement, header.dims)?;

@@ -23,7 +23,8 @@ pub fn in_order<T: Default + Send>(
         state: Mutex::new(State { spare, ready: BTreeMap::new(), due: 0, closed: false, outcome: Ok(()) }),
         changed: Condvar::new(),
     };
-    let (next, commit) = (Mutex::new((next, Some(0))), Mutex::new(commit));
+    let next = Mutex::new((next, Some(0)));
+    let commit = Mutex::new(commit);
     let take_turns = || {
         let _close = CloseOnExit(&line);
         while let Some(mut item) = line.take_spare() {
@@ -128,7 +129,8 @@ mod tests {
     use crate::error::error;
 
     fn run(fails: impl Fn(usize) -> bool + Sync + Send) -> (Vec<usize>, Result<()>) {
-        let (mut numbers, mut seen) = (0..500, Vec::new());
+        let mut numbers = 0..500;
+        let mut seen = Vec::new();
         let pool = rayon::ThreadPoolBuilder::new().num_threads(5).build().unwrap();
         let outcome = pool.install(|| {
             in_order(

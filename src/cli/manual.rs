@@ -24,7 +24,8 @@ fn page(command: Command) -> io::Result<Vec<u8>> {
     type Section = fn(&Man, &mut dyn Write) -> io::Result<()>;
     const BODY: [Section; 4] =
         [Man::render_synopsis_section, Man::render_description_section, Man::render_options_section, examples];
-    let (mut command, mut text) = (command.disable_help_subcommand(true), Vec::new());
+    let mut command = command.disable_help_subcommand(true);
+    let mut text = Vec::new();
     command.build();
     let whole = Man::new(command.clone());
     [Man::render_title, Man::render_name_section]
@@ -32,7 +33,8 @@ fn page(command: Command) -> io::Result<Vec<u8>> {
         .chain(&BODY)
         .try_for_each(|render| render(&whole, &mut text))?;
     for each in command.get_subcommands() {
-        let (man, mut body) = (Man::new(each.clone()), Vec::new());
+        let man = Man::new(each.clone());
+        let mut body = Vec::new();
         BODY.iter().try_for_each(|render| render(&man, &mut body))?;
         writeln!(text, ".SH \"ISOMARCH {}\"", each.get_name().to_uppercase())?;
         text.extend(String::from_utf8_lossy(&body).replace("\n.SH ", "\n.SS ").bytes());

@@ -43,7 +43,8 @@ pub fn band(lower: &Rings, upper: &Rings, inwards: impl Fn(Point) -> Option<Poin
 
     let mut rings = Rings::default();
     for first in 0..points.len() {
-        let (start, mut at) = (rings.points.len(), first);
+        let start = rings.points.len();
+        let mut at = first;
         while let Some(following) = next[at].take() {
             rings.points.push(points[at]);
             at = following;

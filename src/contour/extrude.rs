@@ -38,7 +38,8 @@ struct Cap {
 
 impl Cap {
     fn new(polygon: Polygon) -> Result<Self> {
-        let (mut points, mut sides) = (Vec::new(), Vec::new());
+        let mut points = Vec::new();
+        let mut sides = Vec::new();
         for ring in polygon.rings() {
             sides.extend((0..ring.len()).map(|place| [place, (place + 1) % ring.len()].map(|end| points.len() + end)));
             // The triangles must have an area at the positions that will be written.

@@ -103,7 +103,8 @@ impl Contour {
         let mut lines: Vec<Vec<Point>> = Vec::new();
         for rings in std::mem::take(&mut self.polygons) {
             let gap_in = |ring: &Range<usize>| self.points[ring.clone()].iter().position(|&point| is_removed(point));
-            let (has_outer, mut whole) = (gap_in(&rings[0]).is_none(), Vec::new());
+            let has_outer = gap_in(&rings[0]).is_none();
+            let mut whole = Vec::new();
             for ring in rings {
                 let points = &self.points[ring.clone()];
                 match gap_in(&ring) {

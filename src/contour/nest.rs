@@ -29,7 +29,8 @@ struct Hole {
 /// Calls `visit` with the row and the x of each point where a ring crosses a row going up, or down.
 /// Going down, it has the interior to the right of that point. `part` is the range of its points to look at.
 fn for_each_crossing(ring: &[Point], part: Range<usize>, goes_up: bool, mut visit: impl FnMut(usize, f64)) {
-    let (mut found, mut before) = ([[0.0; 2]; 64], ring[part.start.checked_sub(1).unwrap_or(ring.len() - 1)][1]);
+    let mut found = [[0.0; 2]; 64];
+    let mut before = ring[part.start.checked_sub(1).unwrap_or(ring.len() - 1)][1];
     for run in ring[part].chunks(found.len()) {
         // Which points qualify cannot be predicted, so they are picked without a branch.
         let mut count = 0;

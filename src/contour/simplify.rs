@@ -18,7 +18,8 @@ type Segment = GeomWithData<Line<Point>, [usize; 2]>;
 
 /// Contours on one plane are simplified together.
 pub fn simplify(contours: &mut [Contour], tolerance: f64) {
-    let (mut nodes, mut points) = (HashMap::new(), Vec::new());
+    let mut nodes = HashMap::new();
+    let mut points = Vec::new();
     let key = |point: &Point| point.map(|coordinate| (coordinate + 0.0).to_bits());
     let mut paths: Vec<Vec<usize>> = Vec::new();
     for (path, is_ring) in contours.iter().flat_map(Contour::paths) {
@@ -63,7 +64,8 @@ fn arcs(paths: Vec<Vec<usize>>, nodes: usize) -> Vec<Vec<usize>> {
             is_junction[node] |= *neighbours[node].get_or_insert(pair) != pair;
         }
     }
-    let (mut arcs, mut seen) = (Vec::new(), std::collections::HashSet::new());
+    let mut arcs = Vec::new();
+    let mut seen = std::collections::HashSet::new();
     for path in &paths {
         let junctions: Vec<_> = (0..path.len()).filter(|&place| is_junction[path[place]]).collect();
         for arc in junctions.windows(2).map(|ends| &path[ends[0]..=ends[1]]) {

@@ -61,7 +61,8 @@ impl<'a> Bvh<'a> {
 
     /// Whether a ray meets any triangle within a reach.
     pub fn blocks(&self, ray: Ray, reach: f64) -> bool {
-        let (inverse, mut is_blocked) = (ray.direction.recip(), false);
+        let inverse = ray.direction.recip();
+        let mut is_blocked = false;
         self.boxes.traverse(|node| {
             let Bounds { min, max } = bounds_of(node);
             let (low, high) = ((min - ray.origin) * inverse, (max - ray.origin) * inverse);
@@ -83,7 +84,8 @@ impl<'a> Bvh<'a> {
 
     /// The branches just below one, or those at the top.
     pub fn branches(&self, of: Option<Branch>) -> Vec<Branch> {
-        let (parent, mut found) = (of.map(|branch| branch.index), Vec::new());
+        let parent = of.map(|branch| branch.index);
+        let mut found = Vec::new();
         self.boxes.traverse_indexed(parent, |node, index| {
             if Some(index) == parent {
                 return TraversalAction::Continue;

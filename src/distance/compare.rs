@@ -33,7 +33,8 @@ impl Comparison {
             let mut samples = samples(from, &bvh);
             samples.par_sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
             let sum = |power| samples.iter().map(|[distance, area]| distance.powi(power) * area).sum::<f64>();
-            let (sums, most) = (DVec3::from([0, 1, 2].map(sum)), samples[samples.len() - 1][0]);
+            let sums = DVec3::from([0, 1, 2].map(sum));
+            let most = samples[samples.len() - 1][0];
             let mut left = 0.95 * sums.x;
             let within = samples.iter().find(|[_, area]| {
                 left -= area;
@@ -42,7 +43,8 @@ impl Comparison {
             (DVec2::new(farthest(from, &bvh, most), within.map_or(most, |sample| sample[0])), sums)
         };
         let (there, back) = rayon::join(|| one_way(a, b), || one_way(b, a));
-        let ([hausdorff, hausdorff95], sums) = (there.0.max(back.0).into(), there.1 + back.1);
+        let [hausdorff, hausdorff95] = there.0.max(back.0).into();
+        let sums = there.1 + back.1;
         Self { hausdorff, hausdorff95, mean: sums.y / sums.x, rms: (sums.z / sums.x).sqrt() }
     }
 }
@@ -54,7 +56,8 @@ fn samples(from: &Surface, to: &Bvh) -> Vec<[f64; 2]> {
     const STRIDE: DVec2 = DVec2::new(0.754_877_666_246_692_7, 0.569_840_290_998_053_2);
     let density = SAMPLES / from.measures().area();
     let of_run = |(run, triangles): (usize, &[[u32; 3]])| {
-        let (mut found, mut last) = (Vec::new(), Nearest::default());
+        let mut found = Vec::new();
+        let mut last = Nearest::default();
         for corners @ [a, b, c] in triangles.iter().map(|&triangle| from.corners(triangle)) {
             let area = normal(corners).length() / 2.0;
             let count = (area * density).ceil();

@@ -9,7 +9,8 @@ use crate::mesh::{Defect, Surface};
 
 /// The tests are exact. Triangles without area are passed over, since they are a defect of their own.
 pub fn self_intersections(surface: &Surface) -> Defect {
-    let (bvh, has_area) = (Bvh::new(surface), |triangle: [u32; 3]| surface.normal(triangle) != DVec3::ZERO);
+    let bvh = Bvh::new(surface);
+    let has_area = |triangle: [u32; 3]| surface.normal(triangle) != DVec3::ZERO;
     let is_cut = |&(index, &own): &(usize, &[u32; 3])| {
         let others = bvh.around(surface.corners(own)).filter(|&other| other as usize != index);
         has_area(own)

@@ -18,7 +18,8 @@ pub struct SignedDistance<'a> {
 impl<'a> SignedDistance<'a> {
     /// The object must have a triangle.
     pub fn new(surface: &'a Surface) -> Self {
-        let (bvh, bounds) = (Bvh::new(surface), surface.bounds());
+        let bvh = Bvh::new(surface);
+        let bounds = surface.bounds();
         let epsilon = 1e-9 * bounds.diagonal() + 1e-14 * bounds.max_abs_coordinate();
         Self { winding: Winding::new(&bvh), bvh, is_closed: surface.closure == Closure::Closed, epsilon }
     }
@@ -26,9 +27,12 @@ impl<'a> SignedDistance<'a> {
 
 impl Field for SignedDistance<'_> {
     fn fill(&self, row: Row, values: &mut [f32]) {
-        let (mut last, mut is_inside, step) = (Nearest::default(), false, row.step.length());
+        let mut last = Nearest::default();
+        let mut is_inside = false;
+        let step = row.step.length();
         for (index, value) in values.iter_mut().enumerate() {
-            let (point, clear) = (row.at(index), last.distance);
+            let point = row.at(index);
+            let clear = last.distance;
             last = self.bvh.nearest(point, last.triangle);
             // A closed surface cannot pass between two samples whose empty balls overlap.
             if !self.is_closed || index == 0 || clear + last.distance <= step + 4.0 * self.epsilon {

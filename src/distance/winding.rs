@@ -35,9 +35,12 @@ impl Winding {
 
     /// Returns the branch's dipole and its area.
     fn add(&mut self, bvh: &Bvh, branch: Branch) -> (Dipole, f64) {
-        let (place, middle) = (self.0.len(), branch.bounds.middle());
+        let place = self.0.len();
+        let middle = branch.bounds.middle();
         self.0.push(Dipole::default());
-        let (mut moment, mut area, mut lever) = (DVec3::ZERO, 0.0, DVec3::ZERO);
+        let mut moment = DVec3::ZERO;
+        let mut area = 0.0;
+        let mut lever = DVec3::ZERO;
         if let Some(corners) = branch.triangle.map(|triangle| bvh.corners(triangle)) {
             moment = normal(corners) / 2.0;
             area = moment.length();
@@ -62,7 +65,8 @@ impl Winding {
 
     /// A branch is a dipole from so many of its radii away.
     fn at(&self, bvh: &Bvh, point: DVec3, radii: f64) -> f64 {
-        let (mut place, mut angle) = (0, 0.0);
+        let mut place = 0;
+        let mut angle = 0.0;
         while let Some(dipole) = self.0.get(place) {
             let squared = dipole.centre.distance_squared(point);
             if squared > radii * radii * dipole.squared_radius {

@@ -14,7 +14,8 @@ struct Columns {
 
 pub fn read(input: &Input) -> Result<Vec<LabelEntry>> {
     let rows = rows(&input.text()?);
-    let (mut columns, mut labels) = (None, Vec::<LabelEntry>::new());
+    let mut columns = None;
+    let mut labels = Vec::<LabelEntry>::new();
     for (line, cells) in &rows {
         let is_number = |column: usize| cells.get(column).is_some_and(|cell| text::number(cell).is_some());
         let guess = match cells.len() {

@@ -10,7 +10,8 @@ pub struct Overlaid<F> {
 
 impl<F: Read + Seek> Read for Overlaid<F> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let (start, count) = (self.file.stream_position()?, self.file.read(into)?);
+        let start = self.file.stream_position()?;
+        let count = self.file.read(into)?;
         for (position, &byte) in self.overlay.iter().flat_map(|(offset, bytes)| (*offset..).zip(bytes)) {
             if (start..start + count as u64).contains(&position) {
                 into[(position - start) as usize] = byte;

@@ -87,7 +87,8 @@ mod tests {
 
     #[test]
     fn smallest_stretch_is_the_smallest_scale_between_two_rotations() {
-        let (before, after) = (DMat3::from_rotation_x(0.7) * DMat3::from_rotation_z(2.0), DMat3::from_rotation_y(1.1));
+        let before = DMat3::from_rotation_x(0.7) * DMat3::from_rotation_z(2.0);
+        let after = DMat3::from_rotation_y(1.1);
         for least in [1.0, 0.3, 1e-7] {
             let stretch = min_singular_value(after * DMat3::from_diagonal(DVec3::new(5.0, -least, 2.0)) * before);
             assert!((stretch / least - 1.0).abs() < 1e-6, "{stretch} for {least}");

@@ -8,7 +8,8 @@ pub type Point = [f64; 2];
 /// about the ring's own first point, so that map coordinates in the millions cost no digits.
 pub fn area_and_moment(ring: &[Point], about: DVec2) -> (f64, DVec2) {
     let first = DVec2::from(ring[0]);
-    let (mut twice_area, mut moment) = (0.0, DVec2::ZERO);
+    let mut twice_area = 0.0;
+    let mut moment = DVec2::ZERO;
     for pair in ring.windows(2) {
         let (a, b) = (DVec2::from(pair[0]) - first, DVec2::from(pair[1]) - first);
         twice_area += a.perp_dot(b);

@@ -20,8 +20,11 @@ impl Ray {
     /// How far along the ray its line meets a triangle's plane, and the barycentric coordinates there.
     /// They are not finite if it runs along the plane.
     pub fn meet(self, [a, b, c]: Triangle) -> (f64, DVec3) {
-        let (first, second, offset) = (b - a, c - a, self.origin - a);
-        let (across, lever) = (self.direction.cross(second), offset.cross(first));
+        let first = b - a;
+        let second = c - a;
+        let offset = self.origin - a;
+        let across = self.direction.cross(second);
+        let lever = offset.cross(first);
         let [way, u, v] =
             (DVec3::new(second.dot(lever), offset.dot(across), self.direction.dot(lever)) / first.dot(across)).into();
         (way, DVec3::new(1.0 - u - v, u, v))
@@ -35,7 +38,8 @@ pub fn normal([a, b, c]: Triangle) -> DVec3 {
 
 /// To the nearest point of a triangle, which may have no area.
 pub fn squared_distance(triangle: Triangle, point: DVec3) -> f64 {
-    let ([a, b, c], normal) = (triangle, normal(triangle));
+    let [a, b, c] = triangle;
+    let normal = normal(triangle);
     // With corners this nearly in line, the normal is mostly rounding error.
     let is_flat = normal.length_squared() <= 1e-16 * a.distance_squared(b) * a.distance_squared(c);
     let mut least = f64::INFINITY;
@@ -98,7 +102,8 @@ fn corners_that_are_in_line_but_for_rounding_make_a_segment() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut point = || DVec3::from([(); 3].map(|()| random.f64() - 0.5));
     for _ in 0..1000 {
-        let (start, along) = (point(), point().normalize());
+        let start = point();
+        let along = point().normalize();
         let at = |way| start + along * way;
         assert!((squared_distance([at(0.0), at(0.3), at(1.0)], at(3.0)) - 4.0).abs() < 1e-9);
     }

@@ -21,7 +21,8 @@ pub fn triangulate(points: &[Point], sides: &[[usize; 2]]) -> Option<Vec<[usize;
         all.get_edge_from_neighbors(FixedVertexHandle::from_index(side[0]), FixedVertexHandle::from_index(side[1]))
     };
     let mut frontier: Vec<_> = sides.iter().map(edge).collect::<Option<_>>()?;
-    let (mut is_filled, mut triangles) = (vec![false; all.num_all_faces()], Vec::new());
+    let mut is_filled = vec![false; all.num_all_faces()];
+    let mut triangles = Vec::new();
     while let Some(edge) = frontier.pop() {
         let face = edge.face().as_inner()?;
         if !std::mem::replace(&mut is_filled[face.index()], true) {

@@ -13,7 +13,8 @@ impl Grid<'_> {
 
     /// The values that the samples stand for, in a type that holds them.
     pub fn rescaled(mut self) -> Self {
-        let (rescale, is_narrow) = (std::mem::take(&mut self.header.rescale), self.header.sample_type.size() <= 2);
+        let rescale = std::mem::take(&mut self.header.rescale);
+        let is_narrow = self.header.sample_type.size() <= 2;
         match rescale {
             _ if rescale == Rescale::default() => self,
             _ if is_narrow => self.map(SampleType::F32, move |stored| rescale.apply(stored) as f32),

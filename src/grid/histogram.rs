@@ -28,7 +28,9 @@ impl Histogram {
     #[inline(always)]
     pub fn of<T: Sample>(samples: &[T], min: f64, max: f64) -> Self {
         let mut histogram = Self::spanning(min, max, if T::IS_FLOAT { 0.0 } else { 1.0 });
-        let (scale, first, bins) = (histogram.width.recip(), histogram.first, histogram.counts.len());
+        let scale = histogram.width.recip();
+        let first = histogram.first;
+        let bins = histogram.counts.len();
         // Four tables in turn, so that a run of equal samples does not wait on one counter.
         let mut tables = vec![[0u32; 4]; bins + 1];
         let mut found = [0; 256];
@@ -74,7 +76,8 @@ impl Histogram {
         let add =
             |(count, moment), (bin, &more): (usize, &u64)| (count + more as f64, moment + bin as f64 * more as f64);
         let total = filled().fold((0.0, 0.0), add);
-        let (mut below, mut best) = ((0.0, 0.0), None);
+        let mut below = (0.0, 0.0);
+        let mut best = None;
         for (last, (next, _)) in filled().zip(filled().skip(1)) {
             below = add(below, last);
             let above = (total.0 - below.0, total.1 - below.1);

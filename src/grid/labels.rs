@@ -18,8 +18,12 @@ impl Grid<'_> {
     /// Whether whole numbers behave like intensities on a few planes: there are many, neighbours mostly
     /// differ, and they differ by little. Labels come in patches, and jump by any amount.
     pub fn looks_continuous(&self) -> Result<bool> {
-        let ([width, _, depth], mut planes) = (self.header.dims, PlaneBuffer::default());
-        let (mut values, mut pairs, mut changes, mut jumps) = (foldhash::HashSet::default(), 0.0, 0.0, 0.0);
+        let [width, _, depth] = self.header.dims;
+        let mut planes = PlaneBuffer::default();
+        let mut values = foldhash::HashSet::default();
+        let mut pairs = 0.0;
+        let mut changes = 0.0;
+        let mut jumps = 0.0;
         for plane in (1..4).map(|quarter| depth * quarter / 4) {
             self.source.read(plane..plane + 1, &mut planes)?;
             let labels: Vec<i64> = with_sample_type!(self.header.sample_type, T => {

@@ -76,7 +76,8 @@ impl Level {
         };
         let (least, greatest) = T::RANKS;
         let rises = rescale.slope > 0.0;
-        let (mut change, mut end) = (least, greatest + 1);
+        let mut change = least;
+        let mut end = greatest + 1;
         while change < end {
             let middle = (change + end) >> 1;
             if is_above(middle) == rises { end = middle } else { change = middle + 1 }

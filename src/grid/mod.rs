@@ -182,7 +182,8 @@ impl<'a> Grid<'a> {
 
     /// Slabs of about so many bytes that cover the grid once.
     pub fn slabs(&self, bytes: usize) -> impl Iterator<Item = Range<usize>> + Send + use<> {
-        let (depth, planes) = (self.header.dims[2], (bytes / self.header.plane_bytes()).max(1));
+        let depth = self.header.dims[2];
+        let planes = (bytes / self.header.plane_bytes()).max(1);
         (0..depth).step_by(planes).map(move |first| first..depth.min(first + planes))
     }
 

@@ -92,14 +92,14 @@ impl<'a> Slicer<'a> {
 
     /// A plane along the grid keeps the grid's own lattice; any other gets a square one.
     pub fn section(&self, plane: Plane) -> Result<Section<'_>> {
-        let (header, affine) = (self.header, self.header.placement.affine);
+        let header = self.header;
+        let affine = self.header.placement.affine;
         let Some((axis, index)) = header.index_on(plane) else { return self.oblique(plane) };
-        let (others, start) = (other_axes(axis), DVec3::AXES[axis] * index);
+        let others = other_axes(axis);
+        let start = DVec3::AXES[axis] * index;
         let [x, y] = others.map(|other| plane.project(affine.matrix3.col(other)));
-        let (dims, affine) = (
-            others.map(|other| header.dims[other]),
-            DAffine2::from_cols(x, y, plane.project(header.placement.position(start))),
-        );
+        let dims = others.map(|other| header.dims[other]);
+        let affine = DAffine2::from_cols(x, y, plane.project(header.placement.position(start)));
         if axis != 2 || index.fract() != 0.0 {
             return Ok(
                 self.resample(dims, affine, |at| start + DVec3::AXES[others[0]] * at.x + DVec3::AXES[others[1]] * at.y)
@@ -169,7 +169,8 @@ impl<'a> Slicer<'a> {
 
 /// Linear interpolation that leaves a sample without weight unread, since it may be missing.
 fn along(index: f64, value: impl Fn(usize) -> f64) -> f64 {
-    let (low, fraction) = (index as usize, index - (index as usize) as f64);
+    let low = index as usize;
+    let fraction = index - (index as usize) as f64;
     if !(SLACK..1.0 - SLACK).contains(&fraction) {
         return value(low + usize::from(fraction > 0.5));
     }

@@ -149,7 +149,8 @@ fn first_different<T: Sample>(samples: &[T]) -> Vec<f64> {
 
 impl<'a> Grid<'a> {
     pub fn stats(&self, progress: Progress) -> Result<SampleStats> {
-        let (mut slabs, mut total) = (self.slabs(2 << 20), SampleStats::default());
+        let mut slabs = self.slabs(2 << 20);
+        let mut total = SampleStats::default();
         self.for_each_slab(
             |(end, _): &mut (usize, SampleStats)| slabs.next().inspect(|slab| *end = slab.end),
             |bytes, (_, stats)| {

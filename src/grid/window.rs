@@ -33,10 +33,12 @@ impl Grid<'_> {
 
 impl PlaneSource for Window<'_> {
     fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
-        let (header, [columns, rows, depths]) = (&self.grid.header, &self.ranges);
+        let header = &self.grid.header;
+        let [columns, rows, depths] = &self.ranges;
         let size = header.sample_type.size();
         let row_bytes = columns.len().div_ceil(self.step) * size;
-        let (plane_bytes, mut whole) = (row_bytes * rows.len().div_ceil(self.step), PlaneBuffer::default());
+        let plane_bytes = row_bytes * rows.len().div_ceil(self.step);
+        let mut whole = PlaneBuffer::default();
         for (index, plane) in planes.map(|plane| depths.start + plane * self.step).enumerate() {
             self.grid.source.read(plane..plane + 1, &mut whole)?;
             let slots = into.fill((index + 1) * plane_bytes)[index * plane_bytes..].chunks_mut(row_bytes);

@@ -23,7 +23,8 @@ pub struct Run {
 /// For each corner of a cube, its bits in 64 cells.
 #[inline(always)]
 pub fn corner_bits(planes: [&[u64]; 2], row_words: usize, word: usize) -> [u64; 8] {
-    let ([a, b], above) = (planes, word + row_words);
+    let [a, b] = planes;
+    let above = word + row_words;
     [
         a[word],
         shifted(a[word], a[word + 1]),
@@ -68,7 +69,9 @@ impl Cells {
         }
 
         self.runs.clear();
-        let (mut cells, mut y, mut row_start) = (0, 0, 0);
+        let mut cells = 0;
+        let mut y = 0;
+        let mut row_start = 0;
         for (block, cuts) in self.cut.chunks(64).enumerate() {
             let mut busy = 0;
             for (bit, &cut) in cuts.iter().enumerate() {

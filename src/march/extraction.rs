@@ -136,7 +136,8 @@ impl PatchSource for Extraction<'_> {
         progress: Progress,
     ) -> Result<SlabTotals> {
         let header = &self.grid.header;
-        let (mut next_layer, mut total) = (self.layers.start, SlabTotals::default());
+        let mut next_layer = self.layers.start;
+        let mut total = SlabTotals::default();
         let most_layers = (SLAB_SAMPLES / header.plane_samples()).max(4);
         let suitable_layers = AtomicUsize::new(4);
         self.grid.for_each_slab(
@@ -179,7 +180,8 @@ mod tests {
     use crate::mesh::{Measures, Mesh};
 
     fn mesh_and_measures(extraction: &Extraction) -> (Mesh, Measures) {
-        let (mut mesh, mut measures) = (Mesh::default(), Measures::default());
+        let mut mesh = Mesh::default();
+        let mut measures = Measures::default();
         let prepare = |patch: &Patch, part: &mut Measures| *part = Measures::of_patch(patch, extraction.middle());
         let accept = |patch: &Patch, part: &mut Measures| {
             measures.add(part);

@@ -80,8 +80,10 @@ impl<T: Classify> Tracer<'_, T> {
     /// `other` is the level on the far side of a band.
     fn rings(&self, level: Level, other: Option<f64>) -> (Rings, u64) {
         const ROWS: usize = 64;
-        let (lattice, rescale) = (Lattice::new(self.section.dims[0], self.section.dims[1]), self.section.rescale);
-        let (range, mut bits) = (level.stored_range::<T>(rescale), vec![0; lattice.words()]);
+        let lattice = Lattice::new(self.section.dims[0], self.section.dims[1]);
+        let rescale = self.section.rescale;
+        let range = level.stored_range::<T>(rescale);
+        let mut bits = vec![0; lattice.words()];
         let blocks = self
             .samples
             .par_chunks(ROWS * lattice.width)
@@ -115,9 +117,11 @@ impl<T: Classify> Tracer<'_, T> {
 
     /// How far along its edge a point lies.
     fn fraction(&self, level: f64, other: Option<f64>) -> impl Fn(Edge) -> f64 + use<T> {
-        let (Outline { border, clearance, .. }, rescale) = (self.outline, self.section.rescale);
+        let Outline { border, clearance, .. } = self.outline;
+        let rescale = self.section.rescale;
         let at_level = |value| Interpolation { level: rescale.undo(value), clearance, border };
-        let (own, other) = (at_level(level), other.map(|other| (at_level(other), other)));
+        let own = at_level(level);
+        let other = other.map(|other| (at_level(other), other));
         move |edge| {
             let [Some(from), Some(to)] = edge.values else { return own.to_padding(edge.values[0].is_none()) };
             let fraction = own.between(from, to).0;

@@ -10,7 +10,8 @@ use crate::hint::{CENTER, SPACING};
 
 /// The share of an edge that a vertex keeps clear at each end: four `f32` steps in the world.
 pub fn clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
-    let (reach, step) = (placement.bounds(dims, 0.5).max_abs_coordinate(), placement.finest_step());
+    let reach = placement.bounds(dims, 0.5).max_abs_coordinate();
+    let step = placement.finest_step();
     if reach >= f64::from(f32::MAX) || step < f64::from(f32::MIN_POSITIVE) {
         bail!(
             OptionMismatch,
@@ -30,7 +31,8 @@ pub fn clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
 
 /// The same for contours, whose points are `f64`.
 pub fn flat_clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
-    let (reach, step) = (placement.bounds(dims, 0.5).max_abs_coordinate(), placement.finest_step());
+    let reach = placement.bounds(dims, 0.5).max_abs_coordinate();
+    let step = placement.finest_step();
     let clearance = (64.0 * f64::EPSILON * reach / step).max(1e-9);
     if clearance > 0.01 {
         bail!(

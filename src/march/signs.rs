@@ -40,7 +40,8 @@ macro_rules! classify_natively {
         impl Classify for $type {
             #[inline(always)]
             fn masks<S: Simd>(simd: S, samples: &[Self; 64], [low, high]: [Self; 2]) -> (u64, u64) {
-                let (mut inside, mut missing) = (0, 0);
+                let mut inside = 0;
+                let mut missing = 0;
                 for (run, lanes) in samples.chunks_exact(S::$vector::LEN).enumerate() {
                     let values = S::$vector::from_slice(simd, lanes);
                     inside |= (values.simd_ge(low) & values.simd_le(high)).to_bitmask() << (run * S::$vector::LEN);
@@ -88,7 +89,8 @@ pub fn classify_rows<S: Simd, T: Classify>(
             (*word, carry) = (inside << 1 | carry, inside >> 63);
             missing += u64::from(nan.count_ones());
         }
-        let (mut inside, mut nan) = (0, 0);
+        let mut inside = 0;
+        let mut nan = 0;
         if rest > 0 {
             // The row's last 64 samples, of which only the last `rest` are new.
             let mut padded = [T::zeroed(); 64];

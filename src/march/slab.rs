@@ -69,7 +69,8 @@ impl Kernel {
         scratch: &mut Scratch,
         patch: &mut Patch,
     ) -> SlabTotals {
-        let (lattice, plane_samples) = (self.lattice, self.lattice.width * self.lattice.height);
+        let lattice = self.lattice;
+        let plane_samples = self.lattice.width * self.lattice.height;
         let first_plane = self.planes_of(&layers).start as isize;
         let samples_of = |plane: isize| {
             let start = usize::try_from(plane - first_plane).ok().map(|index| index * plane_samples);
@@ -95,7 +96,8 @@ impl Kernel {
             on_padding,
             crosses_between_samples: false,
         };
-        let (mut missing, mut lower_starts) = (0, None);
+        let mut missing = 0;
+        let mut lower_starts = None;
         classify(layers.start as isize - 1, upper_bits);
         for layer in layers.map(|layer| layer as isize) {
             std::mem::swap(lower_bits, upper_bits);

@@ -71,7 +71,8 @@ impl Squares<'_> {
         let mut rings = Rings::default();
         reserve(&mut rings.points, points.iter().map(Vec::len).sum());
         for first in 0..pieces.len() {
-            let (start, mut at) = (rings.points.len(), first);
+            let start = rings.points.len();
+            let mut at = first;
             while let Some(following) = next[at].take() {
                 rings.points.extend_from_slice(&points[pieces[at].strip][pieces[at].points.clone()]);
                 at = following;
@@ -90,14 +91,17 @@ impl Squares<'_> {
     /// The pieces in these rows of cells.
     fn strip(&self, strip: usize, rows: Range<usize>) -> (Vec<Point>, Vec<Piece>) {
         let (row_words, row_bits) = (self.lattice.row_words, 64 * self.lattice.row_words);
-        let (cells, first_word) = (rows.start * row_bits..rows.end * row_bits, rows.start * row_words);
+        let cells = rows.start * row_bits..rows.end * row_bits;
+        let first_word = rows.start * row_words;
         let bits = &self.bits[first_word..=(rows.end + 1) * row_words];
         // Every ring crosses a row, so it is enough to tick off the edges along x.
         let mut untraced: Vec<u64> = bits.windows(2).map(|pair| pair[0] ^ shifted(pair[0], pair[1])).collect();
         let along_y = bits.iter().zip(&bits[row_words..]).map(|(row, next)| row ^ next);
         let mut points =
             Vec::with_capacity(untraced.iter().copied().chain(along_y).map(|word| word.count_ones() as usize).sum());
-        let (apart, joined, mut pieces) = (exits(false), exits(true), Vec::new());
+        let apart = exits(false);
+        let joined = exits(true);
+        let mut pieces = Vec::new();
 
         // Pieces that enter the strip come first, so that whatever is left after them is a whole ring.
         let last_row = untraced.len() - row_words;
@@ -111,7 +115,9 @@ impl Squares<'_> {
                     continue;
                 }
                 let (mut x, mut y) = ((cell % row_bits) as isize - 1, (cell / row_bits) as isize - 1);
-                let (start, first_step, mut edge) = (points.len(), (cell, entry), first);
+                let start = points.len();
+                let first_step = (cell, entry);
+                let mut edge = first;
                 loop {
                     points.push([x as f64 + MIDDLES[entry][0], y as f64 + MIDDLES[entry][1]]);
                     untraced[edge / 64 - first_word] &= !(u64::from(entry % 2 == 0) << (edge % 64));

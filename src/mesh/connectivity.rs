@@ -48,7 +48,8 @@ impl Connectivity {
 
     /// The share of some vertices, of which all triangles are known.
     pub(super) fn around(vertices: std::ops::Range<usize>, links: &Csr<[u32; 2]>) -> Self {
-        let (mut connectivity, mut scratch) = (Self::default(), Default::default());
+        let mut connectivity = Self::default();
+        let mut scratch = Default::default();
         vertices.for_each(|vertex| connectivity.visit(vertex as u32, links.get(vertex), &mut scratch));
         connectivity
     }
@@ -85,9 +86,11 @@ impl Connectivity {
         sides.extend(link.as_flattened().iter().copied().zip(0..));
         sides.sort_unstable();
         fans.reset(link.len());
-        let (mut fan_count, mut edges) = (link.len(), 0);
+        let mut fan_count = link.len();
+        let mut edges = 0;
         for uses in sides.chunk_by(|a, b| a.0 == b.0) {
-            let (ends, incoming) = ([vertex, uses[0].0], uses.iter().filter(|(_, side)| side % 2 == 1).count());
+            let ends = [vertex, uses[0].0];
+            let incoming = uses.iter().filter(|(_, side)| side % 2 == 1).count();
             edges += 1;
             match uses {
                 [_] if self.boundary_vertices.last() != Some(&vertex) => self.boundary_vertices.push(vertex),

@@ -89,7 +89,8 @@ impl Patch {
         self.continued = count_kept(&is_kept[is_kept.len() - self.continued..]);
         let new_index = compact(&is_kept, &mut self.vertices, &mut self.sites);
 
-        let (mut kept, mut start) = (0, 0);
+        let mut kept = 0;
+        let mut start = 0;
         for end in &mut self.layer_ends {
             for old in start..*end {
                 let triangle = self.triangles[old].map(|vertex| new_index[vertex as usize]);

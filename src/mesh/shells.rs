@@ -60,7 +60,8 @@ impl Shells {
     }
 
     pub fn split(&self, surface: &Surface) -> Vec<Surface> {
-        let (mut parts, mut index) = (vec![Surface::default(); self.count()], Vec::new());
+        let mut parts = vec![Surface::default(); self.count()];
+        let mut index = Vec::new();
         for (&shell, &point) in self.of_vertex.iter().zip(&surface.vertices) {
             index.push(parts[shell as usize].vertices.len() as u32);
             parts[shell as usize].vertices.push(point);
@@ -113,7 +114,8 @@ impl Shells {
         let rays = shells.iter().enumerate().map(|(ray, &shell)| (bin(self.rightmost[shell].yz()), ray));
         let bins = Csr::new(side * side, rays.map(|([y, z], ray)| ((y + side * z) as u32, ray)));
         for &triangle in &surface.triangles {
-            let (corners, shell) = (surface.corners(triangle), self.of_triangle(triangle));
+            let corners = surface.corners(triangle);
+            let shell = self.of_triangle(triangle);
             let [a, b, c] = corners.map(|corner| corner.yz());
             let (least, most) = (a.min(b).min(c), a.max(b).max(c));
             let (low, high) = (bin(least), bin(most));

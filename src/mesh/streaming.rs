@@ -38,7 +38,8 @@ fn point(patch: &Patch, vertex: u32) -> DVec3 {
 
 impl PatchFindings {
     fn of(patch: &Patch, apex: DVec3) -> Self {
-        let (count, upper) = (patch.vertices.len(), patch.vertices.len() - patch.continued);
+        let count = patch.vertices.len();
+        let upper = patch.vertices.len() - patch.continued;
         let links = Csr::vertex_links(count, &patch.triangles);
         let seam = |vertices: std::ops::Range<usize>| {
             let shifted = |vertex: u32| vertex.wrapping_sub(vertices.start as u32);
@@ -98,7 +99,8 @@ impl RunningInspection {
 impl Inspection {
     /// Shells are not kept, so one that is inside out shows only in the sign of the whole volume.
     pub fn of_patches<P: PatchSource>(patches: &P, progress: Progress) -> Result<(Self, P::Findings)> {
-        let (apex, none) = (patches.middle(), (0, None));
+        let apex = patches.middle();
+        let none = (0, None);
         let counts = Counts { components: 0, moments: DMat3::ZERO, places: [None; 4], flat: none, inside_out: none };
         let mut running = RunningInspection {
             measures: Measures::default(),

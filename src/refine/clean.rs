@@ -39,8 +39,10 @@ impl CleanUp {
     }
 
     fn kept_of_solid(self, shells: &Shells, surface: &Surface) -> Vec<bool> {
-        let (nesting, volumes) = (shells.nesting(surface), &shells.volumes);
-        let (mut body, mut sizes) = (Vec::from_iter(0..shells.count()), vec![0.0; shells.count()]);
+        let nesting = shells.nesting(surface);
+        let volumes = &shells.volumes;
+        let mut body = Vec::from_iter(0..shells.count());
+        let mut sizes = vec![0.0; shells.count()];
         for &(shell, parent) in &nesting {
             let around = parent.filter(|&parent| body[parent] == parent && volumes[parent] * volumes[shell] < 0.0);
             body[shell] = around.unwrap_or(shell);

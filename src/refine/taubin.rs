@@ -14,7 +14,8 @@ const SHRINK: f64 = 0.5;
 const INFLATE: f64 = -0.53;
 
 pub fn smooth(surface: &mut Surface, passes: usize, progress: Progress) -> Result<()> {
-    let (links, shells) = (Csr::vertex_links(surface.vertices.len(), &surface.triangles), Shells::of(surface));
+    let links = Csr::vertex_links(surface.vertices.len(), &surface.triangles);
+    let shells = Shells::of(surface);
     // Open borders, and places that are no manifold, stay where they are.
     let is_free: Vec<_> =
         (0..surface.vertices.len()).into_par_iter().map(|vertex| is_closed_fan(links.get(vertex))).collect();
@@ -23,7 +24,8 @@ pub fn smooth(surface: &mut Surface, passes: usize, progress: Progress) -> Resul
     let smoother = Smoother { links, is_free, shell_of: &shells.of_vertex, anchors };
 
     let mut points: Vec<_> = surface.vertices.iter().map(|&point| DVec3::from(point)).collect();
-    let (mut spare, targets) = (points.clone(), smoother.measure(&points, &mut Vec::new()));
+    let mut spare = points.clone();
+    let targets = smoother.measure(&points, &mut Vec::new());
     for pass in 0..passes {
         smoother.relax(&points, SHRINK, &mut spare);
         smoother.relax(&spare, INFLATE, &mut points);

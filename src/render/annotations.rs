@@ -25,7 +25,8 @@ pub fn add(picture: &mut Picture, camera: &Camera, system: CoordinateSystem, tit
         700..1400 => RasterHeight::Size20,
         _ => RasterHeight::Size32,
     };
-    let ([width, height], em) = (picture.size.map(|side| side as f64), font.val() as f64);
+    let [width, height] = picture.size.map(|side| side as f64);
+    let em = font.val() as f64;
     let mut pen = Pen { picture, font };
     if let Some(title) = title {
         pen.write(title, DVec2::new(width / 2.0, 0.8 * em), GREY);
@@ -49,7 +50,8 @@ pub fn add(picture: &mut Picture, camera: &Camera, system: CoordinateSystem, tit
     let lengths = [5, 2, 1].map(|digit| format!("{digit}e{exponent}").parse().unwrap_or(f64::NAN));
     if let Some(length) = lengths.into_iter().find(|length| length / pixel <= width / 5.0) {
         let right = DVec2::new(width - 1.5 * em, height - 1.2 * em);
-        let (left, tick) = (right - DVec2::X * length / pixel, DVec2::Y * 0.2 * em);
+        let left = right - DVec2::X * length / pixel;
+        let tick = DVec2::Y * 0.2 * em;
         [[left, right], [left - tick, left + tick], [right - tick, right + tick]]
             .into_iter()
             .for_each(|ends| pen.line(ends, GREY));
@@ -66,7 +68,8 @@ impl Pen<'_> {
     }
 
     fn blend(&mut self, at: DVec2, colour: [u8; 3], cover: f64) {
-        let ([width, height], [x, y]) = (self.picture.size, [at.x as usize, at.y as usize]);
+        let [width, height] = self.picture.size;
+        let [x, y] = [at.x as usize, at.y as usize];
         if at.min_element() >= 0.0 && x < width && y < height {
             for (old, new) in self.picture.pixels[y * width + x].iter_mut().zip(colour) {
                 *old = (f64::from(*old) + (f64::from(new) - f64::from(*old)) * cover).round() as u8;
@@ -85,7 +88,8 @@ impl Pen<'_> {
     }
 
     fn write(&mut self, text: &str, middle: DVec2, colour: [u8; 3]) {
-        let (font, advance) = (self.font, self.advance());
+        let font = self.font;
+        let advance = self.advance();
         let corner = middle - DVec2::new(text.len() as f64 * advance, font.val() as f64) / 2.0;
         for (place, glyph) in
             text.chars().filter_map(|letter| get_raster(letter, FontWeight::Regular, font)).enumerate()

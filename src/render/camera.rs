@@ -75,7 +75,8 @@ pub struct Camera {
 impl Camera {
     /// What the aim leaves open comes from the view's direction and up, and frames the surface.
     pub fn new(camera: CameraOptions, [back, up]: [DVec3; 2], size: [usize; 2], surface: &Surface) -> Result<Self> {
-        let (bounds, half) = (surface.bounds(), DVec2::from(size.map(|side| side as f64 / 2.0)));
+        let bounds = surface.bounds();
+        let half = DVec2::from(size.map(|side| side as f64 / 2.0));
         let target = camera.target.map_or(bounds.middle(), DVec3::from);
         let axes = camera.axes(camera.eye.map_or(back, |eye| DVec3::from(eye) - target), up)?;
         let points = || surface.vertices.iter().map(|&point| axes.transpose() * (DVec3::from(point) - target));
@@ -97,7 +98,8 @@ impl Camera {
             }
         };
         let eye = camera.eye.map_or(target - axes.z_axis * framing_depth, DVec3::from);
-        let (target_depth, near) = (eye.distance(target), 1e-6 * bounds.diagonal());
+        let target_depth = eye.distance(target);
+        let near = 1e-6 * bounds.diagonal();
         Ok(Self {
             size,
             eye,

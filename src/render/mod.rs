@@ -105,7 +105,8 @@ impl RenderOptions {
         if self.view != View::Sheet {
             return panel(self.view, self.size, progress);
         }
-        let (mut sheet, half) = (Picture::white(self.size), self.size.map(|side| side / 2));
+        let mut sheet = Picture::white(self.size);
+        let half = self.size.map(|side| side / 2);
         if half.contains(&0) {
             bail!(OptionMismatch, "a sheet of four needs a larger {SIZE}");
         }
@@ -122,11 +123,13 @@ fn is_along(up: [f64; 3], back: glam::DVec3) -> bool {
 }
 
 fn draw(scene: &Scene, camera: &Camera, progress: Progress) -> Result<Picture> {
-    let (raster, mut picture) =
-        (Raster::new(scene.surface, camera, |triangle| scene.is_culled(triangle)), Picture::white(camera.size));
-    let ([width, height], done) = (camera.size, std::sync::atomic::AtomicUsize::new(0));
+    let raster = Raster::new(scene.surface, camera, |triangle| scene.is_culled(triangle));
+    let mut picture = Picture::white(camera.size);
+    let [width, height] = camera.size;
+    let done = std::sync::atomic::AtomicUsize::new(0);
     let draw_band = |(band, pixels): (usize, &mut [[u8; 3]])| {
-        let (seen, mut shader) = (raster.band(band, scene.style == Style::Wire), Shader::new(scene, camera));
+        let seen = raster.band(band, scene.style == Style::Wire);
+        let mut shader = Shader::new(scene, camera);
         for (index, pixel) in pixels.iter_mut().enumerate() {
             let (x, y) = (index % width * SAMPLES, index / width * SAMPLES);
             let triangles: [_; SAMPLES * SAMPLES] =

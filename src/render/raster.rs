@@ -72,13 +72,15 @@ impl<'a> Raster<'a> {
     }
 
     fn outline(&self, triangle: u32) -> Option<ScreenPolygon> {
-        let ([a, b, c], near) = (self.surface.triangles[triangle as usize], self.camera.near);
+        let [a, b, c] = self.surface.triangles[triangle as usize];
+        let near = self.camera.near;
         let corners @ [a, b, c] = [self.points[a as usize], self.points[b as usize], self.points[c as usize]];
         let project = |point| self.camera.project(point) * DVec3::new(SAMPLES as f64, SAMPLES as f64, 1.0);
         if corners.iter().all(|corner| corner.z >= near) {
             return Some([project(a), project(b), project(c), project(c)]);
         }
-        let (mut outline, mut count) = ([DVec3::ZERO; 4], 0);
+        let mut outline = [DVec3::ZERO; 4];
+        let mut count = 0;
         let mut add = |point| {
             outline[count..].fill(project(point));
             count += 1;
@@ -124,7 +126,9 @@ impl DepthBuffer {
             .iter()
             .fold((f64::INFINITY, f64::NEG_INFINITY), |(top, bottom), point| (top.min(point.y), bottom.max(point.y)));
         for row in covered(top, bottom, &self.rows) {
-            let (y, mut left, mut right) = (row as f64 + 0.5, DVec3::INFINITY, DVec3::NEG_INFINITY);
+            let y = row as f64 + 0.5;
+            let mut left = DVec3::INFINITY;
+            let mut right = DVec3::NEG_INFINITY;
             for (from, to) in sides(outline) {
                 let (upper, lower) = if from.y < to.y { (from, to) } else { (to, from) };
                 if upper.y <= y && y < lower.y {
@@ -133,7 +137,8 @@ impl DepthBuffer {
                         (if point.x < left.x { point } else { left }, if point.x > right.x { point } else { right });
                 }
             }
-            let (start, slope) = ((row - self.rows.start) * self.width, (right.z - left.z) / (right.x - left.x));
+            let start = (row - self.rows.start) * self.width;
+            let slope = (right.z - left.z) / (right.x - left.x);
             for column in covered(left.x, right.x, &(0..self.width)) {
                 let nearness = left.z + slope * (column as f64 + 0.5 - left.x);
                 if nearness > self.nearness[start + column] {

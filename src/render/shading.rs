@@ -121,7 +121,8 @@ impl<'a> Shader<'a> {
         // Each pixel turns the pattern of its rays by another amount, which leaves an even grain.
         let turn = (DVec2::new(0.754_877_666, 0.569_840_291).dot(DVec2::new(x as f64, y as f64))).fract();
         let is_even = matches!(self.scene.style, Style::Flat | Style::Smooth);
-        let (mut sum, mut done) = (Vec3::ZERO, 0u16);
+        let mut sum = Vec3::ZERO;
+        let mut done = 0u16;
         for sample in (0..triangles.len()).map(|step| (triangles.len() / 2 + step) % triangles.len()) {
             if done >> sample & 1 == 1 {
                 continue;
@@ -144,12 +145,14 @@ impl<'a> Shader<'a> {
     }
 
     fn facet(&mut self, triangle: u32) -> Facet {
-        let (scene, slot) = (self.scene, &mut self.facets[triangle as usize % REMEMBERED]);
+        let scene = self.scene;
+        let slot = &mut self.facets[triangle as usize % REMEMBERED];
         if slot.triangle != Some(triangle) {
             let vertices = scene.surface.triangles[triangle as usize];
-            let (corners, normal) =
-                (scene.surface.corners(vertices), scene.surface.normal(vertices).normalize_or(DVec3::Z));
-            let (normals, colour) = (scene.normals(vertices, normal), scene.material(triangle).colour);
+            let corners = scene.surface.corners(vertices);
+            let normal = scene.surface.normal(vertices).normalize_or(DVec3::Z);
+            let normals = scene.normals(vertices, normal);
+            let colour = scene.material(triangle).colour;
             *slot = Facet { triangle: Some(triangle), corners, normal, normals, colour };
         }
         *slot
@@ -165,12 +168,14 @@ impl<'a> Shader<'a> {
         let (side, colour) =
             if facet.normal.dot(ray.direction) > 0.0 { (-1.0, from_srgb(BACK_COLOUR)) } else { (1.0, facet.colour) };
         let blend = facet.normals[0] * weights.x + facet.normals[1] * weights.y + facet.normals[2] * weights.z;
-        let (normal, key) = (blend.normalize_or(facet.normal) * side, self.camera.axes * KEY);
+        let normal = blend.normalize_or(facet.normal) * side;
+        let key = self.camera.axes * KEY;
         if self.scene.style == Style::HiddenLine {
             let paper = colour.lerp(Vec3::ONE, 0.6) * (0.85 + 0.15 * normal.dot(key) as f32);
             return if self.is_on_a_line(facet.corners, ray, depth) { INK } else { paper };
         }
-        let (mut sky, mut sun) = (1.0, f64::from(normal.dot(key) > 0.0));
+        let mut sky = 1.0;
+        let mut sun = f64::from(normal.dot(key) > 0.0);
         if let Some(bvh) = &self.scene.bvh {
             // Lifted by a pixel, since a smooth normal lets rays start below the facets around.
             let origin = ray.at(depth) + facet.normal * (side * self.camera.pixel_at(depth));
@@ -207,7 +212,7 @@ impl<'a> Shader<'a> {
 /// A radius of 1 covers the hemisphere as densely as it lights a surface.
 fn spread(axis: DVec3, index: usize, count: usize, turn: f64, radius: f64) -> DVec3 {
     let squared = radius * radius * (index as f64 + (turn * 7.0).fract()) / count as f64;
-    let ((x, y), around) =
-        (axis.any_orthonormal_pair(), DVec2::from_angle(TAU * (turn + index as f64 * 0.381_966)) * squared.sqrt());
+    let (x, y) = axis.any_orthonormal_pair();
+    let around = DVec2::from_angle(TAU * (turn + index as f64 * 0.381_966)) * squared.sqrt();
     x * around.x + y * around.y + axis * (1.0 - squared).sqrt()
 }

@@ -40,12 +40,14 @@ impl FromStr for Formula {
 
 impl Field for Formula {
     fn fill(&self, row: Row, values: &mut [f32]) {
-        let (mut stack, mut places) = (Vec::<Lanes>::with_capacity(8), vec![[[0.0; LANES]; 3]]);
+        let mut stack = Vec::<Lanes>::with_capacity(8);
+        let mut places = vec![[[0.0; LANES]; 3]];
         for (first, values) in (0..).step_by(LANES).zip(values.chunks_mut(LANES)) {
             places[0] = [0, 1, 2].map(|axis| std::array::from_fn(|lane| row.at(first + lane)[axis]));
             stack.clear();
             for &step in &self.0 {
-                let (top, place) = (stack.len(), &places[places.len() - 1]);
+                let top = stack.len();
+                let place = &places[places.len() - 1];
                 match step {
                     Step::Number(number) => stack.push([number; LANES]),
                     Step::Axis(axis) => stack.push(place[axis]),

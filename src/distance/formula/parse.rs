@@ -159,7 +159,8 @@ impl Parser {
                 self.fault(format!("'{name}' is not known; the names are x, y, z, pi, tau, e, {}", known.join(", ")))
             );
         };
-        let (first, mut ends) = (self.steps.len(), Vec::new());
+        let first = self.steps.len();
+        let mut ends = Vec::new();
         if self.takes("(") && !self.takes(")") {
             while ends.is_empty() || self.takes(",") {
                 self.sum()?;

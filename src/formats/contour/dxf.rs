@@ -41,7 +41,8 @@ fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
     }
     write!(out, "0\nENDTAB\n0\nENDSEC\n0\nSECTION\n2\nENTITIES\n")?;
     for figure in &drawing.figures {
-        let (layer, elevation) = (layer(figure), figure.plane.offset);
+        let layer = layer(figure);
+        let elevation = figure.plane.offset;
         let vertex = format!("0\nVERTEX\n8\n{layer}\n10\n");
         for (points, is_ring) in figure.contour.paths() {
             write!(out, "0\nPOLYLINE\n8\n{layer}\n66\n1\n10\n0\n20\n0\n30\n{elevation}\n70\n{}\n", u8::from(is_ring))?;

@@ -31,7 +31,8 @@ fn write_points<'a>(out: &mut dyn Write, points: impl Iterator<Item = &'a Point>
 }
 
 fn write_feature(out: &mut dyn Write, (figure, of_lines): (&Figure, bool)) -> io::Result<()> {
-    let ((level, upper), contour) = (figure.levels(), &figure.contour);
+    let (level, upper) = figure.levels();
+    let contour = &figure.contour;
     let mut properties = json!({ "level": level });
     upper.inspect(|&upper| properties["upper"] = upper.into());
     figure

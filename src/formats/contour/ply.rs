@@ -11,7 +11,8 @@ use crate::formats::{Encoding, FileType};
 pub(super) const FORMAT: Format = Format { file_type: FileType { name: "ply", encoding: Encoding::Either }, write };
 
 fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
-    let (mut vertices, mut edges) = (Vec::new(), Vec::new());
+    let mut vertices = Vec::new();
+    let mut edges = Vec::new();
     for figure in &drawing.figures {
         for (points, is_ring) in figure.contour.paths() {
             let sides = 0..points.len() - usize::from(!is_ring);

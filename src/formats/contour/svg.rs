@@ -23,7 +23,8 @@ fn colour(fraction: f64) -> String {
 }
 
 fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
-    let (page, size) = (drawing.page, drawing.page.max - drawing.page.min);
+    let page = drawing.page;
+    let size = drawing.page.max - drawing.page.min;
     let (scale, unit) = drawing
         .system
         .units
@@ -46,7 +47,8 @@ fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
             )
         })
     };
-    let (mut figures, count) = (Vec::from_iter(drawing.figures.iter().enumerate()), drawing.figures.len());
+    let mut figures = Vec::from_iter(drawing.figures.iter().enumerate());
+    let count = drawing.figures.len();
     // Smaller regions are painted over the larger ones that hold them.
     if figures.iter().all(|(_, figure)| figure.is_below_its_level() && figure.layer.is_none()) {
         figures.reverse();

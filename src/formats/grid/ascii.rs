@@ -16,7 +16,8 @@ pub fn open<'a>(
     let is_gap = |letter: char| letter.is_whitespace() || letter == ',';
     let mut words =
         lines.flat_map(|(line, text)| text.split(is_gap).filter(|word| !word.is_empty()).map(move |word| (line, word)));
-    let (count, mut bytes) = (header.samples().saturating_mul(frames.count as u64), Vec::new());
+    let count = header.samples().saturating_mul(frames.count as u64);
+    let mut bytes = Vec::new();
     with_sample_type!(header.sample_type, T => for read in 0..count {
         let Some((line, word)) = words.next() else { bail!(Malformed, "there are {read} of {count} samples; the file is truncated") };
         let value = text::number(word).ok_or_else(|| text::not_a_number(line, word))?;

@@ -30,7 +30,8 @@ impl Array<'_> {
         if !self.first_is_fastest {
             axes.reverse();
         }
-        let (mut spatial, mut frames) = (Vec::new(), Frames::ONE);
+        let mut spatial = Vec::new();
+        let mut frames = Frames::ONE;
         for (name, size) in axes {
             if let Some(axis) = "xyz".find(name) {
                 spatial.push((axis, size));

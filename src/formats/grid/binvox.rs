@@ -15,7 +15,8 @@ pub(super) const FORMAT: Format =
     Format { name: "binvox", extensions: &["binvox"], recognises: |head| text::starts_with(head, "#binvox"), open };
 
 fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
-    let (mut scanner, mut fields) = (Scanner::new(input)?, Entries::default());
+    let mut scanner = Scanner::new(input)?;
+    let mut fields = Entries::default();
     while fields.get("data").is_none() {
         let line = scanner.filled_line()?;
         let line = line.split('#').next().unwrap_or_default();

@@ -68,7 +68,8 @@ impl<F: Fn(&[Range<usize>]) -> Result<Vec<u8>> + Send + Sync + 'static> Chunked<
         let (mut header, frames) = Array { shape: &small, ..array }.header_as(&letters, request)?;
 
         let long_axes = (0..self.shape.len()).rev().filter(|&axis| self.shape[axis] != 1);
-        let (mut wanted, mut frame) = (Vec::from_iter(self.shape.iter().map(|&size| 0..size)), frames.index);
+        let mut wanted = Vec::from_iter(self.shape.iter().map(|&size| 0..size));
+        let mut frame = frames.index;
         let mut spatial = Vec::new();
         for (axis, &(name, size)) in long_axes.zip(named.iter().rev().filter(|&&(_, size)| size != 1)) {
             if is_spatial(name) {
@@ -139,7 +140,8 @@ impl<F: Fn(&[Range<usize>]) -> Result<Vec<u8>> + Send + Sync> Rows<F> {
 
 impl<F: Fn(&[Range<usize>]) -> Result<Vec<u8>> + Send + Sync> PlaneSource for Rows<F> {
     fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
-        let (size, mut held) = (self.array.sample_type.size(), lock(&self.held));
+        let size = self.array.sample_type.size();
+        let mut held = lock(&self.held);
         let (line_bytes, height) = (self.span(0).1 * size, self.span(1).1);
         for (index, plane) in planes.enumerate() {
             if !held.iter().any(|row| row.planes.contains(&plane)) {

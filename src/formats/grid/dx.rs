@@ -23,7 +23,8 @@ fn recognises(head: &[u8]) -> bool {
 
 fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     let text = input.text()?;
-    let (mut lines, mut words) = (statements(&text), Vec::new());
+    let mut lines = statements(&text);
+    let mut words = Vec::new();
     while words.last().is_none_or(|word| word != "follows") {
         let Some((_, line)) = lines.next() else {
             bail!(

@@ -58,7 +58,9 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     let no_data = field("nodata_value").unwrap_or(DEFAULT_NO_DATA);
     // Near the limit of `f32`, header and rows are often written with different numbers of digits.
     let is_no_data = |value: f64| value == no_data || (no_data.abs() > 1e30 && (value / no_data - 1.0).abs() < 1e-5);
-    let (mut samples, mut ragged, mut line_count) = (Vec::new(), None, 0);
+    let mut samples = Vec::new();
+    let mut ragged = None;
+    let mut line_count = 0;
     for (place, line) in lines {
         let start = samples.len();
         for word in line.split_whitespace() {

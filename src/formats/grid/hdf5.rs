@@ -79,7 +79,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
 
 /// A dataset that is stored in one piece is read as if in chunks of about a million samples.
 fn runs(shape: &[usize]) -> Vec<usize> {
-    let (mut chunk, mut room) = (shape.to_vec(), 1 << 20);
+    let mut chunk = shape.to_vec();
+    let mut room = 1 << 20;
     for side in chunk.iter_mut().rev() {
         *side = (*side).clamp(1, room);
         room /= *side;

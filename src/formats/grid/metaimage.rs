@@ -23,15 +23,18 @@ fn recognises(head: &[u8]) -> bool {
 }
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
-    let (mut scanner, mut fields) = (Scanner::new(input)?, Entries::default());
+    let mut scanner = Scanner::new(input)?;
+    let mut fields = Entries::default();
     while fields.get("ElementDataFile").is_none() {
         scanner.filled_line()?.split_once('=').inspect(|(key, value)| fields.insert(key, value));
     }
     let (header, frames) = header(&fields, request)?;
     let is_set = |keys| fields.get(keys).map(|value| value.starts_with(['T', 't', '1']));
-    let (big_endian, is_compressed) = (is_set("BinaryDataByteOrderMSB|ElementByteOrderMSB"), is_set("CompressedData"));
-    let (is_text, skip, lines) =
-        (is_set("BinaryData") == Some(false), fields.number("HeaderSize")?.unwrap_or(0.0), scanner.line);
+    let big_endian = is_set("BinaryDataByteOrderMSB|ElementByteOrderMSB");
+    let is_compressed = is_set("CompressedData");
+    let is_text = is_set("BinaryData") == Some(false);
+    let skip = fields.number("HeaderSize")?.unwrap_or(0.0);
+    let lines = scanner.line;
     let samples = move |bytes: Input, header: Header, frames: Frames| {
         let needed = header.bytes().saturating_mul(frames.count as u64);
         let bytes = match (skip < 0.0, is_compressed == Some(true)) {
@@ -98,7 +101,8 @@ fn header(fields: &Entries, request: &Request) -> Result<(Header, Frames)> {
             fields.numbers(keys, rank)?.map_or(DVec3::splat(fill), |numbers| padded(&numbers[..rank], fill)),
         )
     };
-    let (steps, origin) = (per_axis("ElementSpacing|ElementSize", 1.0)?, per_axis("Offset|Position|Origin", 0.0)?);
+    let steps = per_axis("ElementSpacing|ElementSize", 1.0)?;
+    let origin = per_axis("Offset|Position|Origin", 0.0)?;
     // Each run of the matrix is the direction of one axis.
     let matrix = fields.numbers("TransformMatrix|Rotation|Orientation", rank * rank)?;
     let direction = |axis: usize| {

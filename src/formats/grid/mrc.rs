@@ -48,7 +48,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         mode => bail!(Unsupported, "MRC mode {mode} is not read; convert the map to mode 2"),
     };
     let three = |offset: usize| [0, 4, 8].map(|step| fields.i32(offset + step));
-    let ([nx, ny, mut nz], sampling) = (three(0).map(|size| size as usize), three(28));
+    let [nx, ny, mut nz] = three(0).map(|size| size as usize);
+    let sampling = three(28);
     let mut frames = 1;
     if (401..=630).contains(&fields.i32(88)) && sampling[2] > 0 && nz.is_multiple_of(sampling[2] as usize) {
         (frames, nz) = (nz / sampling[2] as usize, sampling[2] as usize);
@@ -68,7 +69,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let steps = if has_size { steps.with_z(if steps.z > 0.0 { steps.z } else { steps.x }) } else { DVec3::ONE };
     let matrix = cell_directions(fields.vector(52)) * DMat3::from_diagonal(steps);
 
-    let (starts, origin) = (DVec3::from(named_axes.map(|axis| f64::from(three(16)[axis]))), fields.vector(196));
+    let starts = DVec3::from(named_axes.map(|axis| f64::from(three(16)[axis])));
+    let origin = fields.vector(196);
     // As in ChimeraX, ORIGIN wins where it is set.
     let has_origin = origin != DVec3::ZERO && origin.is_finite() && head[208..211] == *b"MAP";
     if has_origin && starts != DVec3::ZERO && !origin.abs_diff_eq(matrix * starts, 0.01 * steps.x) {

@@ -19,7 +19,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let input = input.spooled()?;
     let corrupt = |error| error!(Malformed, "the archive is truncated or corrupt ({error}); save it again");
     let mut archive = ZipArchive::new(input.seekable()).map_err(corrupt)?;
-    let (mut names, mut members) = (Vec::new(), Vec::new());
+    let mut names = Vec::new();
+    let mut members = Vec::new();
     for index in 0..archive.len() {
         let member = archive.by_index_raw(index).map_err(corrupt)?;
         let Some(name) = String::from_utf8_lossy(member.name_raw()).strip_suffix(".npy").map(str::to_owned) else {

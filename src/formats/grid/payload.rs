@@ -50,7 +50,8 @@ impl Payload {
 
     pub fn open(self, header: Header) -> Result<Grid<'static>> {
         let Self { input, big_endian, frames, is_exact } = self;
-        let (needed, held) = (header.bytes().saturating_mul(frames.count as u64), input.size_limit());
+        let needed = header.bytes().saturating_mul(frames.count as u64);
+        let held = input.size_limit();
         if needed > held || needed == u64::MAX {
             let [nx, ny, nz] = header.dims;
             let held =
@@ -167,7 +168,8 @@ struct Reader {
 
 impl Streamed {
     fn read_planes(&self, planes: Range<usize>, into: &mut PlaneBuffer) -> Result<()> {
-        let (layout, slot) = (&self.layout, &mut *lock(&self.reader));
+        let layout = &self.layout;
+        let slot = &mut *lock(&self.reader);
         let reader = match slot {
             Some(reader) if planes.start + 1 >= reader.next_plane => reader,
             Some(_) if layout.input.is_pipe() => {

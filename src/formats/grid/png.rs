@@ -39,7 +39,8 @@ fn reader(input: &Input) -> Result<Reader<BufReader<impl Read + Seek + use<>>>> 
 
 fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     let mut reader = reader(&input.spooled()?)?;
-    let ((width, height), (colour, depth)) = (reader.info().size(), reader.output_color_type());
+    let (width, height) = reader.info().size();
+    let (colour, depth) = reader.output_color_type();
     let sample_type = if depth == BitDepth::Sixteen { SampleType::U16 } else { SampleType::U8 };
     let mut header = Header { is_picture: true, ..Header::new([width as usize, height as usize, 1], sample_type)? };
     let mut bytes = vec![0; header.plane_bytes() * colour.samples()];

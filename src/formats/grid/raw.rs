@@ -12,13 +12,15 @@ impl Raw {
     pub(super) fn open(&self, input: &Input, request: &Request) -> Result<Grid<'static>> {
         let array = Array { shape: &self.shape, first_is_fastest: true, sample_type: self.sample_type };
         let (header, frames) = array.header(request, "xyz")?;
-        let (offset, needed) = (self.offset.unwrap_or(0), header.bytes().saturating_mul(frames.count as u64));
+        let offset = self.offset.unwrap_or(0);
+        let needed = header.bytes().saturating_mul(frames.count as u64);
 
         // Samples can start like gzip by chance; a size that fits exactly tells.
         let stored = input.clone().undecoded().skip(offset);
         let input = if stored.size_limit() == needed { stored } else { input.clone().skip(offset) };
         // Whoever gives an offset knows the layout, and may mean to leave a trailer unread.
-        let (is_exact, held) = (self.offset.is_none(), input.size_limit());
+        let is_exact = self.offset.is_none();
+        let held = input.size_limit();
         if is_exact && input.plain_file().is_some() && held > needed {
             bail!(
                 OptionMismatch,

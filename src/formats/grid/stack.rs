@@ -42,10 +42,12 @@ pub fn of_files(
         bail!(Malformed, "{} files cannot share {nz} planes evenly; mend the header", names.len());
     }
     names.iter().try_for_each(|name| input.note_companion(name))?;
-    let (input, part) = (input.clone(), Header { dims: [nx, ny, nz / names.len()], ..header.clone() });
+    let input = input.clone();
+    let part = Header { dims: [nx, ny, nz / names.len()], ..header.clone() };
     let open = move |index: usize| {
         let file = input.companion(&names[index])?;
-        let (grid, wanted) = (open(&file, part.clone()).in_file(&file.name)?, &part);
+        let grid = open(&file, part.clone()).in_file(&file.name)?;
+        let wanted = &part;
         if (grid.header.dims, grid.header.sample_type) != (wanted.dims, wanted.sample_type) {
             let [own, first] = [&grid.header, wanted]
                 .map(|Header { dims: [x, y, z], sample_type, .. }| format!("{x} × {y} × {z} {}", sample_type.name()));
@@ -75,7 +77,8 @@ pub fn numbered_names(text: &str) -> Result<Option<Vec<PathBuf>>> {
     let Some((width, after)) = after.split_once(['d', 'i']) else { return Ok(None) };
     let (suffix, range) = after.split_once(char::is_whitespace).unwrap_or((after, ""));
     let Some(&[first, last, step, ..]) = numbers(range).as_deref() else { return Ok(None) };
-    let (count, digits) = (((last - first) / step).floor() + 1.0, format!("0{}", width.replace('.', "")).parse::<u8>());
+    let count = ((last - first) / step).floor() + 1.0;
+    let digits = format!("0{}", width.replace('.', "")).parse::<u8>();
     let (1.0..=MAX_FILES, Ok(digits)) = (count, digits.map(usize::from)) else {
         bail!(Malformed, "'{text}' does not number between 1 and {MAX_FILES} files; mend the header");
     };

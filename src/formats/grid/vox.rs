@@ -51,7 +51,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         ..Header::new((max - min + 1.0).to_array().map(|size| size as usize), SampleType::U8)?
     };
     header.placement.affine.translation = min;
-    let (width, by_colour) = (header.dims[0] as f64, request.labels);
+    let width = header.dims[0] as f64;
+    let by_colour = request.labels;
     if by_colour {
         let label = |(value, colour): (i128, &dot_vox::Color)| LabelEntry {
             value,
@@ -82,7 +83,8 @@ fn instances(file: &DotVoxData) -> Result<Vec<(&dot_vox::Model, DAffine3)>> {
     }
     let is_hidden = |attributes: &Dict| attributes.get("_hidden").is_some_and(|value| value == "1");
     let broken = || error!(Malformed, "the scene graph is corrupt; save the file again");
-    let (mut open, mut instances) = (vec![(0, DAffine3::IDENTITY)], Vec::new());
+    let mut open = vec![(0, DAffine3::IDENTITY)];
+    let mut instances = Vec::new();
     for _ in 0..MAX_NODES {
         let Some((node, affine)) = open.pop() else { return Ok(instances) };
         match file.scenes.get(node as usize).ok_or_else(broken)? {

@@ -38,9 +38,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         None => text::decode(&bytes),
     };
     let document = roxmltree::Document::parse(xml.trim_start()).map_err(corrupt)?;
-    let (file, named) = (attributes(document.root_element()), |name| {
-        document.descendants().filter(move |node| node.has_tag_name(name))
-    });
+    let file = attributes(document.root_element());
+    let named = |name| document.descendants().filter(move |node| node.has_tag_name(name));
     let (Some(image), [piece]) = (named("ImageData").next(), &Vec::from_iter(named("Piece"))[..]) else {
         bail!(
             Unsupported,
@@ -60,7 +59,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         .iter()
         .position(|array| array.parent().and_then(|parent| parent.attribute("Scalars")) == array.attribute("Name"));
     let (chosen, note) = request.dataset_of(&names, active)?;
-    let (node, array) = (arrays[chosen], attributes(arrays[chosen]));
+    let node = arrays[chosen];
+    let array = attributes(arrays[chosen]);
     let type_name = array.lowercase("type");
     let Some(sample_type) = SampleType::all().find(|each| each.name() == type_name) else {
         bail!(Unsupported, "arrays of type '{type_name}' are not read; save numbers")
@@ -111,8 +111,8 @@ fn geometry(image: &Entries, piece: &Entries) -> Result<([usize; 3], DAffine3)> 
 
 /// A table of blocks is encoded apart from its blocks, so padding may stand in the middle.
 fn from_base64(text: &[u8]) -> Result<Vec<u8>> {
-    let (letters, mut bytes) =
-        (Vec::from_iter(text.iter().copied().filter(|letter| !letter.is_ascii_whitespace())), Vec::new());
+    let letters = Vec::from_iter(text.iter().copied().filter(|letter| !letter.is_ascii_whitespace()));
+    let mut bytes = Vec::new();
     for run in letters.split(|&letter| letter == b'=') {
         base64::engine::general_purpose::STANDARD_NO_PAD.decode_vec(run, &mut bytes).map_err(corrupt)?;
     }
@@ -148,10 +148,11 @@ fn unpack(stored: &[u8], file: &Entries, big_endian: bool, needed: u64) -> Resul
     let (blocks, block_bytes) = (number(0)?, number(1)?);
     let last_bytes = Some(number(2)?).filter(|&bytes| bytes > 0).unwrap_or(block_bytes);
     check(blocks.saturating_sub(1).saturating_mul(block_bytes).saturating_add(last_bytes))?;
-    let (mut start, mut samples) = (blocks.saturating_add(3).saturating_mul(word), Vec::new());
+    let mut start = blocks.saturating_add(3).saturating_mul(word);
+    let mut samples = Vec::new();
     for block in 0..blocks {
-        let (packed, length) =
-            (part(start, number(3 + block)?)?, if block + 1 == blocks { last_bytes } else { block_bytes });
+        let packed = part(start, number(3 + block)?)?;
+        let length = if block + 1 == blocks { last_bytes } else { block_bytes };
         let count = match compressor {
             "vtkZLibDataCompressor" => {
                 flate2::bufread::ZlibDecoder::new(packed).take(length).read_to_end(&mut samples)?

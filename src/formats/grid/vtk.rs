@@ -76,8 +76,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let &[nx, ny, nz] = &fields.sizes("dimensions")?[..] else {
         bail!(Malformed, "DIMENSIONS should be three sizes; mend the header")
     };
-    let (origin, steps) =
-        (fields.vector("origin")?.unwrap_or_default(), fields.vector("spacing|aspect_ratio")?.unwrap_or(DVec3::ONE));
+    let origin = fields.vector("origin")?.unwrap_or_default();
+    let steps = fields.vector("spacing|aspect_ratio")?.unwrap_or(DVec3::ONE);
     let steps = steps.with_z(if nz == 1 && steps.z == 0.0 { 1.0 } else { steps.z });
 
     let names: Vec<_> = found.iter().map(|(attribute, ..)| attribute.name.clone()).collect();
@@ -98,10 +98,14 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
 
 /// Goes through the whole file, past the values of each array.
 fn walk(scanner: &mut Scanner, is_binary: bool) -> Result<(Entries, Vec<Found>)> {
-    let (mut fields, mut found, mut section, mut field_arrays) = (Entries::default(), Vec::new(), None, 0);
+    let mut fields = Entries::default();
+    let mut found = Vec::new();
+    let mut section = None;
+    let mut field_arrays = 0;
     while let Some(line) = scanner.next_filled()? {
         let words: Vec<_> = line.split_whitespace().collect();
-        let (keyword, place) = (words[0].to_lowercase(), scanner.line);
+        let keyword = words[0].to_lowercase();
+        let place = scanner.line;
         let unreadable =
             || error!(Malformed, "line {place}: '{}' cannot be read; the file is corrupt", text::excerpt(&line));
         let count = |word: &str| text::number(word).and_then(size).ok_or_else(unreadable);

@@ -57,7 +57,10 @@ impl Buffer {
 
 fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
     let scale = settings.system.units.map_or(1.0, |unit| unit.in_terms_of(Unit::Metre));
-    let (mut buffer, mut nodes, mut meshes, mut materials) = (Buffer::default(), vec![], vec![], vec![]);
+    let mut buffer = Buffer::default();
+    let mut nodes = vec![];
+    let mut meshes = vec![];
+    let mut materials = vec![];
     for (index, surface @ Surface { name, .. }) in
         surfaces.iter().filter(|surface| !surface.triangles.is_empty()).enumerate()
     {

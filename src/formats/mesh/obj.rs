@@ -27,7 +27,9 @@ fn recognises(head: &[u8]) -> bool {
 
 fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
     let text = input.text()?;
-    let (mut points, mut faces, mut comments) = (Vec::new(), Faces::default(), String::new());
+    let mut points = Vec::new();
+    let mut faces = Faces::default();
+    let mut comments = String::new();
     let mut lines = text::lines(&text);
     while let Some((line, first)) = lines.next() {
         let (first, comment) = first.split_once('#').unwrap_or((first, ""));

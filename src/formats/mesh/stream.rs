@@ -23,7 +23,8 @@ pub fn write_patches<P: PatchSource>(
     progress: Progress,
 ) -> Result<(Measures, P::Findings)> {
     let encoders = Vec::from_iter(streams.iter().map(|(stream, _)| stream.encoder()));
-    let (apex, mut total) = (patches.middle(), Measures::default());
+    let apex = patches.middle();
+    let mut total = Measures::default();
     let findings = patches.run(
         |patch, (measures, blocks): &mut (Measures, Vec<Vec<u8>>)| {
             *measures = Measures::of_patch(patch, apex);

@@ -24,7 +24,8 @@ impl Extraction<'_> {
         is_wanted: &(dyn Fn(i128) -> bool + Sync),
         progress: Progress,
     ) -> Result<BTreeMap<i128, Surface>> {
-        let (header, kernel) = (&self.grid.header, &self.kernel);
+        let header = &self.grid.header;
+        let kernel = &self.kernel;
         let all_layers = header.dims[2] + 1;
         let (mut starts, mut surfaces) = ((0..all_layers).step_by(SLAB_LAYERS), BTreeMap::<_, Surface>::new());
         let value =

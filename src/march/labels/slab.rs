@@ -62,7 +62,8 @@ impl Slab {
 
     pub fn march(&mut self, kernel: &Kernel, header: &Header, bytes: &[u8], is_wanted: IsWanted) -> Result<()> {
         let Self { planes: [lower, upper], between, pieces, layers } = self;
-        let (first, row) = (kernel.planes_of(layers).start, 64 * kernel.lattice.row_words);
+        let first = kernel.planes_of(layers).start;
+        let row = 64 * kernel.lattice.row_words;
         let load = |plane: usize, labels: &mut Vec<i64>| {
             let samples = plane.checked_sub(first).and_then(|index| bytes.chunks(header.plane_bytes()).nth(index));
             with_sample_type!(header.sample_type, T => dispatch!(kernel.vectors, _ => widen::<T>(kernel, samples.map(bytemuck::cast_slice), labels)))
@@ -110,7 +111,8 @@ impl Slab {
 /// Fills a plane of the lattice with 64-bit labels. Missing samples and the ring are 0.
 #[inline(always)]
 fn widen<T: Sample>(kernel: &Kernel, samples: Option<&[T]>, labels: &mut Vec<i64>) -> Result<()> {
-    let (width, row) = (kernel.lattice.width, 64 * kernel.lattice.row_words);
+    let width = kernel.lattice.width;
+    let row = 64 * kernel.lattice.row_words;
     if samples.is_none() {
         labels.clear();
     }
@@ -164,13 +166,15 @@ impl Pieces {
         labels: [&[i64]; 2],
         is_wanted: IsWanted,
     ) {
-        let (lattice, steps, origin) =
-            (kernel.lattice, kernel.placement.affine.matrix3, kernel.placement.plane_origin(z));
+        let lattice = kernel.lattice;
+        let steps = kernel.placement.affine.matrix3;
+        let origin = kernel.placement.plane_origin(z);
         let edge = [steps.x_axis, steps.y_axis, kernel.placement.plane_origin(z + 1) - origin][axis];
         let last = [lattice.width, lattice.height, kernel.depth][axis] as isize - 1;
         let [mut near, mut far] = [(0, NONE); 2];
         for (y, words) in (-1..).zip(crossed.chunks(lattice.row_words)) {
-            let (row_origin, row_start) = (origin + steps.y_axis * y as f64, 64 * lattice.row_words * (y + 1) as usize);
+            let row_origin = origin + steps.y_axis * y as f64;
+            let row_start = 64 * lattice.row_words * (y + 1) as usize;
             for (word, &bits) in words.iter().enumerate() {
                 for column in SetBits(bits).map(|bit| 64 * word + bit) {
                     let along = [column as isize - 1, y, z][axis];
@@ -182,7 +186,8 @@ impl Pieces {
                         if recent.0 != label {
                             *recent = (label, self.find(label, is_wanted));
                         }
-                        let (index, mut vertex) = (recent.1, NONE);
+                        let index = recent.1;
+                        let mut vertex = NONE;
                         if let Some(piece) = self.all.get_mut(index as usize) {
                             vertex = piece.patch.vertices.len() as u32;
                             piece.patch.vertices.push(position.as_vec3().into());
@@ -218,9 +223,11 @@ impl Pieces {
                 let (below, above) = (&lower.labels[at..at + row + 2], &upper.labels[at..at + row + 2]);
                 let corners =
                     [below[0], below[1], below[row], below[row + 1], above[0], above[1], above[row], above[row + 1]];
-                let (mut left, mut steps) = (u8::MAX, [0; 16]);
+                let mut left = u8::MAX;
+                let mut steps = [0; 16];
                 while left != 0 {
-                    let (label, mut case) = (corners[left.trailing_zeros() as usize % 8], 0u8);
+                    let label = corners[left.trailing_zeros() as usize % 8];
+                    let mut case = 0u8;
                     for (corner, other) in corners.into_iter().enumerate() {
                         case |= u8::from(other == label) << corner;
                     }

@@ -109,7 +109,8 @@ fn is_manifold_pair(axis: usize, cells: [&[[u8; 3]]; 2]) -> bool {
 }
 
 fn faulty_pairs(table: &[Vec<[u8; 3]>]) -> (usize, usize) {
-    let (mut pairs, mut faulty) = (0, 0);
+    let mut pairs = 0;
+    let mut faulty = 0;
     for (axis, first, second) in
         (0..3).flat_map(|axis| (0..=u16::MAX).map(move |two| (axis, two as u8, (two >> 8) as u8)))
     {

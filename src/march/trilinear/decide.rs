@@ -48,13 +48,16 @@ pub fn tunnel(case: u8, distances: [f64; 8], joins_ties: bool) -> Option<Tunnel>
     // A power of two, so that it costs no precision.
     let scale = f64::from_bits((2046u64.checked_sub(distances.iter().sum::<f64>().to_bits() >> 52 & 0x7ff)?) << 52);
     let value = |corner: u8| distances[usize::from(corner)] * if is_inside(case, corner) { scale } else { -scale };
-    let (low, rise) = (AROUND.map(value), AROUND.map(|corner| value(corner + 4) - value(corner)));
+    let low = AROUND.map(value);
+    let rise = AROUND.map(|corner| value(corner + 4) - value(corner));
     let a = rise[0] * rise[2] - rise[1] * rise[3];
     let b = low[0] * rise[2] + low[2] * rise[0] - low[1] * rise[3] - low[3] * rise[1];
     let c = low[0] * low[2] - low[1] * low[3];
 
     // The extremum is at `height / whole`.
-    let (height, whole, excess) = (-b * a.signum(), 2.0 * a.abs(), b * b - 4.0 * a * c);
+    let height = -b * a.signum();
+    let whole = 2.0 * a.abs();
+    let excess = b * b - 4.0 * a * c;
     if !((height > TIE * whole) & (height < (1.0 - TIE) * whole) & (whole > TIE) & (excess >= -TIE * b * b)) {
         return None;
     }

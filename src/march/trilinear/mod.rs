@@ -72,13 +72,15 @@ impl Trilinear {
         decisions.inner_vertices = 0;
         let mut before = 0;
         for run in &cells.runs {
-            let (cut, y) = (cells.cut[run.word as usize], (run.y as usize).wrapping_sub(1));
+            let cut = cells.cut[run.word as usize];
+            let y = (run.y as usize).wrapping_sub(1);
             for bit in
                 SetBits(ambiguous(corner_bits([planes[0].bits, planes[1].bits], lattice.row_words, run.word as usize)))
             {
-                let (place, x) =
-                    (before + (cut & ((1 << bit) - 1)).count_ones() as usize, (run.x as usize + bit).wrapping_sub(1));
-                let (case, distances) = (cells.cases[place], self.distances(lattice, &planes, x, y));
+                let place = before + (cut & ((1 << bit) - 1)).count_ones() as usize;
+                let x = (run.x as usize + bit).wrapping_sub(1);
+                let case = cells.cases[place];
+                let distances = self.distances(lattice, &planes, x, y);
                 let index = self.table.index(case, decide::joined_faces(case, distances, self.joins_ties));
                 if decisions.entries.is_empty() {
                     decisions.entries.extend(cells.cases.iter().map(|&case| u16::from(case)));
@@ -132,11 +134,13 @@ impl Trilinear {
             end + entries.iter().map(|&index| usize::from(self.table.entry(index).triangles)).sum::<usize>() + 16,
             [0; 3],
         );
-        let (indices, mut tunnels) = (triangles.as_flattened_mut(), tunnels.iter().map(|tunnel| tunnel.0).peekable());
+        let indices = triangles.as_flattened_mut();
+        let mut tunnels = tunnels.iter().map(|tunnel| tunnel.0).peekable();
         let mut counters: u32x16<S> = first.simd_into(simd);
         pending.clear();
         for (place, &index) in entries.iter().enumerate() {
-            let (entry, has_tunnel) = (self.table.entry(index), tunnels.next_if_eq(&place).is_some());
+            let entry = self.table.entry(index);
+            let has_tunnel = tunnels.next_if_eq(&place).is_some();
             for (picks, slots) in entry.picks.iter().zip(indices[3 * end..][..48].chunks_exact_mut(16)) {
                 counters.swizzle_dyn(*picks).store_slice(slots);
             }
@@ -164,9 +168,11 @@ impl Trilinear {
         triangles: &mut Vec<[u32; 3]>,
     ) {
         // Centres have counted up from the first vertex, so cells with a tunnel take theirs from the last.
-        let (mut tunnels, mut free) = (decisions.tunnels.iter().peekable(), first + decisions.inner_vertices);
+        let mut tunnels = decisions.tunnels.iter().peekable();
+        let mut free = first + decisions.inner_vertices;
         for &(place, mut counters) in &decisions.pending {
-            let (index, tunnel) = (decisions.entries[place], tunnels.next_if(|tunnel| tunnel.0 == place));
+            let index = decisions.entries[place];
+            let tunnel = tunnels.next_if(|tunnel| tunnel.0 == place);
             let joined = tunnel.and_then(|(_, tunnel, _)| self.table.loops_around(index, tunnel.corners));
             for each in self.table.loops(index).iter().filter(|each| joined.is_none_or(|pair| !pair.contains(each))) {
                 if each.has_centre() {

@@ -102,7 +102,8 @@ impl Entry {
             let first = usize::from(is_inside(case, corners[0]) != (joined >> face & 1 == 1));
             sets.union(corners[first].into(), corners[first + 2].into());
         }
-        let (corners, mut picks) = (loops.iter().flat_map(|each| each.triangles.as_flattened()), [[0; 64]; 3]);
+        let corners = loops.iter().flat_map(|each| each.triangles.as_flattened());
+        let mut picks = [[0; 64]; 3];
         for (picks, edge) in picks.as_flattened_mut().as_chunks_mut().0.iter_mut().zip(corners.clone()) {
             *picks = [0, 1, 2, 3].map(|byte| 4 * edge + byte);
         }

@@ -17,11 +17,12 @@ pub fn build(
 ) {
     // The ends of a tube run against one another.
     b.reverse();
-    let (rungs, start) = (rungs(&a, &b, vertices), triangles.len());
+    let rungs = rungs(&a, &b, vertices);
+    let start = triangles.len();
     for (index, &[a, b]) in rungs.iter().enumerate() {
         let following = (index + 1) % rungs.len();
-        let ([next_a, next_b], [middle, next_middle]) =
-            (rungs[following], [index, following].map(|rung| (first + rung) as u32));
+        let [next_a, next_b] = rungs[following];
+        let [middle, next_middle] = [index, following].map(|rung| (first + rung) as u32);
         triangles.extend(match a == next_a {
             true => [[a, next_middle, middle], [b, middle, next_middle], [b, next_middle, next_b]],
             false => [[b, middle, next_middle], [a, next_middle, middle], [a, next_a, next_middle]],
@@ -57,7 +58,9 @@ fn rungs(a: &[u32], b: &[u32], vertices: &[[f32; 3]]) -> Vec<[u32; 2]> {
     let length = |at: [usize; 2]| point(vertices, rung(at)[0]).distance_squared(point(vertices, rung(at)[1]));
     let all = (0..a.len()).flat_map(|i| (0..b.len()).map(move |j| [i, j]));
     let start = all.map(|at| (length(at), at)).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default().1;
-    let (end, mut at, mut rungs) = ([start[0] + a.len(), start[1] + b.len()], start, Vec::with_capacity(12));
+    let end = [start[0] + a.len(), start[1] + b.len()];
+    let mut at = start;
+    let mut rungs = Vec::with_capacity(12);
     while at != end {
         rungs.push(rung(at));
         // A rung that came twice would pinch the tube.

@@ -76,7 +76,9 @@ impl RunState<'_> {
         for (((ring, &point), curvature_weight), (curvature, slider)) in
             rings.zip(own).zip(&mut *self.curvature_weights).zip(self.curvatures.iter_mut().zip(&mut *self.sliders))
         {
-            let (mut gradient, mut pull, mut squares) = (Vec3A::ZERO, Vec3A::ZERO, Vec3A::ZERO);
+            let mut gradient = Vec3A::ZERO;
+            let mut pull = Vec3A::ZERO;
+            let mut squares = Vec3A::ZERO;
             let mut last = points[ring[size - 1] as usize] - point;
             for &next in ring {
                 let spoke = points[next as usize] - point;
@@ -97,10 +99,12 @@ impl RunState<'_> {
         for ((curvature_weight, edge), (curvature, slider)) in
             self.curvature_weights.iter_mut().zip(edges).zip(self.curvatures.iter_mut().zip(&mut *self.sliders))
         {
-            let (squared, lean, spread) =
-                (curvature_weight.length_squared() + 1e-20, curvature_weight.dot(*edge), slider.per_curvature);
+            let squared = curvature_weight.length_squared() + 1e-20;
+            let lean = curvature_weight.dot(*edge);
+            let spread = slider.per_curvature;
             // An edge that grazes the surface would need an endless slide.
-            let (length, least) = (squared.sqrt(), 0.1 * squared * edge.length_squared() + 1e-30);
+            let length = squared.sqrt();
+            let least = 0.1 * squared * edge.length_squared() + 1e-30;
             slider.per_distance = length * (lean / if lean * lean > least { lean * lean } else { least });
             slider.per_curvature = slider.per_distance * spread * (size as f32).recip();
             let scale = (length * spread).recip();
@@ -131,13 +135,17 @@ impl<'a> Flow<'a> {
         twins: Vec<u32>,
         reach: f32,
     ) -> Self {
-        let (count, mut anchors, mut followers) = (points.len(), vec![Vec3A::ZERO; rings.shells], Vec::new());
+        let count = points.len();
+        let mut anchors = vec![Vec3A::ZERO; rings.shells];
+        let mut followers = Vec::new();
         for_each_slot(rings, |slot, shell, ring| {
             anchors[shell] = points[slot];
             followers.extend((constraints[slot] == Constraint::Cell).then_some((slot, ring)));
         });
         let (curvature_weights, sliders) = rayon::join(|| vec![Vec3A::ZERO; count], || vec![Slider::default(); count]);
-        let (curvatures, proposed_moves, targets) = (vec![0.0; count], vec![0.0; count], vec![0.0; rings.shells]);
+        let curvatures = vec![0.0; count];
+        let proposed_moves = vec![0.0; count];
+        let targets = vec![0.0; rings.shells];
         Self {
             rings,
             points,
@@ -200,7 +208,8 @@ impl<'a> Flow<'a> {
     /// Updates normals and curvatures, and returns each shell's volume and how much a unit's offset would add to it.
     fn measure(&mut self) -> Vec<[f64; 2]> {
         let Self { rings, points, edges, anchors, curvature_weights, curvatures, sliders, .. } = self;
-        let (points, edges) = (&points[..], &edges[..]);
+        let points = &points[..];
+        let edges = &edges[..];
         let blocks = (
             &rings.blocks,
             curvature_weights.par_chunks_mut(BLOCK),
@@ -209,7 +218,8 @@ impl<'a> Flow<'a> {
         );
         let of_block = |(index, (block, curvature_weights, curvatures, sliders)): (usize, BlockState)| {
             let of_run = |run: Run| {
-                let (shell, slots) = (run.shell, run.slots.clone());
+                let shell = run.shell;
+                let slots = run.slots.clone();
                 let (own_points, own_edges) =
                     (&points[index * BLOCK..][slots.clone()], &edges[index * BLOCK..][slots.clone()]);
                 let mut own = RunState {
@@ -272,7 +282,8 @@ impl<'a> Flow<'a> {
         let curvatures = &curvatures[..];
         let wish = |(index, block): (usize, &Block), sliders: &[Slider], proposed_moves: &mut [f32]| {
             for run in block.runs() {
-                let (offset, slots) = (offsets[run.shell], || run.slots.clone());
+                let offset = offsets[run.shell];
+                let slots = || run.slots.clone();
                 run.with_rings(
                     #[inline(always)]
                     |rings, size| {

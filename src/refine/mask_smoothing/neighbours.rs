@@ -68,10 +68,14 @@ impl Neighbours {
             || Csr::vertex_links(count, &surface.triangles),
             || Shells::numbers(surface.vertices.len(), &surface.triangles),
         );
-        let (mut vertices, mut is_closed, mut slot_of) = (vec![0; count], vec![false; count], vec![0; count]);
+        let mut vertices = vec![0; count];
+        let mut is_closed = vec![false; count];
+        let mut slot_of = vec![0; count];
         let slots = (vertices.par_chunks_mut(BLOCK), is_closed.par_chunks_mut(BLOCK), slot_of.par_chunks_mut(BLOCK));
         let sort = |(block, (vertices, is_closed, slot_of)): (usize, (&mut [u32], &mut [bool], _))| {
-            let (first, mut chains, mut block) = (block * BLOCK, Vec::with_capacity(7 * BLOCK), Block::default());
+            let first = block * BLOCK;
+            let mut chains = Vec::with_capacity(7 * BLOCK);
+            let mut block = Block::default();
             let (mut starts, slot_of): (_, &mut [u32]) = (vec![0], slot_of);
             for vertex in first..first + vertices.len() {
                 chain(vertex as u32, links.get(vertex), &mut chains);
@@ -85,8 +89,9 @@ impl Neighbours {
             block.neighbours.reserve(chains.len());
             for (slot, key) in keys.into_iter().enumerate() {
                 let own = key as usize % BLOCK;
-                let (vertex, shell, ring) =
-                    ((first + own) as u32, shell_of[first + own], &chains[starts[own]..starts[own + 1]]);
+                let vertex = (first + own) as u32;
+                let shell = shell_of[first + own];
+                let ring = &chains[starts[own]..starts[own + 1]];
                 (vertices[slot], is_closed[slot], slot_of[own]) =
                     (vertex, !ring.contains(&vertex), (first + slot) as u32);
                 block.neighbours.extend_from_slice(ring);
@@ -107,7 +112,8 @@ impl Neighbours {
 
 /// Appends a vertex's neighbours in their order around it.
 fn chain(vertex: u32, link: &[[u32; 2]], ring: &mut Vec<u32>) {
-    let (start, mut at) = (ring.len(), link.first().map_or(vertex, |side| side[0]));
+    let start = ring.len();
+    let mut at = link.first().map_or(vertex, |side| side[0]);
     for _ in link {
         ring.push(at);
         at = link.iter().fold(vertex, |found, &[from, to]| if from == at { to } else { found });

@@ -23,7 +23,8 @@ pub fn carry(old: &[([DVec3; 3], f64)], new: &[[DVec3; 3]], normal: DVec3) -> Op
         .iter()
         .map(|triangle| view(triangle).map(|([a, b, c], _)| (b - a).truncate().angle_to((c - a).truncate())))
         .sum::<Option<_>>()?;
-    let (mut overlap, mut spare) = (Vec::new(), Vec::new());
+    let mut overlap = Vec::new();
+    let mut spare = Vec::new();
     let bound = |triangle: &[DVec3; 3]| {
         let (corners, up) = view(triangle)?;
         let mut most = 0f64;

@@ -26,8 +26,8 @@ fn previous(half_edge: u32) -> u32 {
 impl HalfEdges {
     pub fn new(vertices: usize, triangles: &[[u32; 3]]) -> Self {
         let starts = triangles.as_flattened().to_vec();
-        let (leaving, end) =
-            (Csr::new(vertices, starts.iter().copied().zip(0..)), |half_edge: u32| starts[next(half_edge) as usize]);
+        let leaving = Csr::new(vertices, starts.iter().copied().zip(0..));
+        let end = |half_edge: u32| starts[next(half_edge) as usize];
         let is_free = |link: &mut Vec<[u32; 2]>, vertex: usize| {
             link.clear();
             link.extend(leaving.get(vertex).iter().map(|&half_edge| [end(half_edge), end(next(half_edge))]));

@@ -39,8 +39,10 @@ pub fn simplify(surface: &mut Surface, goal: Goal, on_round: &dyn Fn(usize) -> R
     if left <= goal.triangles {
         return Ok(());
     }
-    let (bounds, half_edges) = (surface.bounds(), HalfEdges::new(surface.vertices.len(), &surface.triangles));
-    let (centre, size) = (bounds.middle(), bounds.min.distance(bounds.max));
+    let bounds = surface.bounds();
+    let half_edges = HalfEdges::new(surface.vertices.len(), &surface.triangles);
+    let centre = bounds.middle();
+    let size = bounds.min.distance(bounds.max);
     let points: Vec<_> = surface.vertices.iter().map(|&point| (DVec3::from(point) - centre) / size).collect();
     let mut quadrics = vec![Quadric::default(); points.len()];
     for triangle in &surface.triangles {
@@ -124,7 +126,9 @@ impl Collapser {
         if a > b || !self.half_edges.is_free[a] || !self.half_edges.is_free[b] || is_refused() {
             return None;
         }
-        let (quadric, from, to) = (self.quadrics[a] + self.quadrics[b], self.points[a], self.points[b]);
+        let quadric = self.quadrics[a] + self.quadrics[b];
+        let from = self.points[a];
+        let to = self.points[b];
         // Where the surface is flat, short edges go first, so that triangles stay even.
         let cost =
             quadric.error(quadric.least(from.midpoint(to)).0) + 1e-6 * quadric.weight() * from.distance_squared(to);
@@ -152,7 +156,8 @@ impl Collapser {
 
     /// Finds the star, if its rim is a simple loop: only then does the collapse keep the topology.
     fn gather(&mut self, half_edge: u32) -> Option<()> {
-        let (half_edges, candidates) = (&self.half_edges, &mut self.star.candidates);
+        let half_edges = &self.half_edges;
+        let candidates = &mut self.star.candidates;
         candidates.clear();
         for first in [half_edge, half_edges.twins[half_edge as usize]] {
             // The first and the last triangle around an end are the two on the edge.
@@ -173,8 +178,8 @@ impl Collapser {
     /// Where the merged vertex goes, unless that would spoil the star. Records the new bounds.
     fn place(&mut self, half_edge: u32, quadric: &Quadric) -> Option<DVec3> {
         let on_edge = [half_edge, self.half_edges.twins[half_edge as usize]];
-        let (mut before, lost) =
-            (std::mem::take(&mut self.star.before), on_edge.map(|half_edge| self.corners(half_edge)));
+        let mut before = std::mem::take(&mut self.star.before);
+        let lost = on_edge.map(|half_edge| self.corners(half_edge));
         before.clear();
         before.extend(self.star.candidates.iter().map(|&half_edge| self.corners(half_edge)));
         self.star.before = before;

@@ -27,7 +27,8 @@ impl std::ops::Add for Quadric {
 impl Quadric {
     pub fn of_triangle([a, b, c]: [DVec3; 3]) -> Self {
         let weighted = (b - a).cross(c - a);
-        let (normal, height) = (weighted.normalize_or_zero(), weighted.dot(a));
+        let normal = weighted.normalize_or_zero();
+        let height = weighted.dot(a);
         let across = DVec3::new(normal.y * weighted.z, normal.z * weighted.x, normal.x * weighted.y);
         Self { diagonal: normal * weighted, across, b: normal * height, c: normal.dot(a) * height }
     }

@@ -92,7 +92,8 @@ impl Pixels {
 
     /// Bits above the stored ones may hold anything.
     fn clean(self, samples: &mut [u8]) {
-        let (spare, is_signed) = (self.bits - self.stored_bits, self.sample_type.kind() == 'i');
+        let spare = self.bits - self.stored_bits;
+        let is_signed = self.sample_type.kind() == 'i';
         macro_rules! shift {
             ($type:ty) => {
                 bytemuck::cast_slice_mut::<u8, $type>(samples)
@@ -135,8 +136,8 @@ pub struct Slice {
 
 impl Slice {
     pub fn all_of(file: &LazyInput, object: &Object) -> Result<Vec<Self>> {
-        let (pixels, count) =
-            (Pixels::of(object)?, number(object, tags::NUMBER_OF_FRAMES).unwrap_or(1.0).max(1.0) as usize);
+        let pixels = Pixels::of(object)?;
+        let count = number(object, tags::NUMBER_OF_FRAMES).unwrap_or(1.0).max(1.0) as usize;
         // No codec packs a frame into fewer bytes than these.
         let least = (pixels.dims[0] * pixels.dims[1] * pixels.bits / (8 << 13)).max(1) as u64;
         if least.saturating_mul(count as u64) > file.open()?.size_limit() || count > 1 << 20 {
@@ -147,7 +148,8 @@ impl Slice {
                 pixels.dims[1]
             );
         }
-        let (whole, offsets) = ((count > 1).then(Arc::default), numbers(object, tags::GRID_FRAME_OFFSET_VECTOR));
+        let whole = (count > 1).then(Arc::default);
+        let offsets = numbers(object, tags::GRID_FRAME_OFFSET_VECTOR);
         let slice = |frame: usize| {
             // A frame's own functional groups come first, then the shared ones, then the file's attributes.
             let groups = [

@@ -57,7 +57,8 @@ impl Segments {
 
 /// Marks each frame with its segment's number, or with its own values, and tells whether any overlap.
 fn paint<'a>(slices: impl Iterator<Item = &'a Slice>, plane: &mut [u16], keeps_values: bool) -> Result<bool> {
-    let (mut mask, mut overlaps) = (vec![0; plane.len()], false);
+    let mut mask = vec![0; plane.len()];
+    let mut overlaps = false;
     plane.fill(0);
     for slice in slices {
         slice.read(&mut mask)?;

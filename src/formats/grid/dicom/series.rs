@@ -46,7 +46,8 @@ impl Series {
             );
             return Err(error!(Unsupported, "{cause}")).in_file(odd.file.name());
         }
-        let (normal, mut notes) = (first.steps[0].cross(first.steps[1]).normalize_or_zero(), Vec::new());
+        let normal = first.steps[0].cross(first.steps[1]).normalize_or_zero();
+        let mut notes = Vec::new();
         let mut planes = by_position(self.slices, normal, &mut notes)?;
         if self.segments.is_some() {
             planes = with_empty_planes(planes, normal, first.nominal_gap)?;
@@ -63,7 +64,8 @@ impl Series {
         }
         header.frames = planes[0].len();
         if let Some(odd) = planes.iter().find(|slices| slices.len() != header.frames) {
-            let (count, name) = (odd.len(), odd[0].file.name());
+            let count = odd.len();
+            let name = odd[0].file.name();
             bail!(
                 Malformed,
                 "{count} slices share the position of {name}, but {} the first; remove the copies, or add what is missing",
@@ -106,7 +108,8 @@ fn with_empty_planes(
 ) -> Result<Vec<(DVec3, Vec<Slice>)>> {
     let least = planes.windows(2).map(|pair| (pair[1].0 - pair[0].0).dot(normal)).fold(f64::INFINITY, f64::min);
     let divides = |step: &f64| (least / step - (least / step).round()).abs() < 0.01 && least / step > 0.5;
-    let (step, mut all) = (nominal.map(f64::abs).filter(divides).unwrap_or(least), Vec::<(DVec3, _)>::new());
+    let step = nominal.map(f64::abs).filter(divides).unwrap_or(least);
+    let mut all = Vec::<(DVec3, _)>::new();
     for (origin, slices) in planes {
         if let Some(&(last, _)) = all.last() {
             let count = ((origin - last).dot(normal) / step).round();
@@ -150,9 +153,11 @@ fn rescaled(header: Header, slices: Vec<Slice>) -> Grid<'static> {
             slices[plane].read(samples)
         });
     }
-    let (stored_type, stored_bytes) = (header.sample_type, header.plane_bytes());
+    let stored_type = header.sample_type;
+    let stored_bytes = header.plane_bytes();
     stack::of_planes(Header { sample_type: SampleType::F32, ..header }, move |plane, values| {
-        let (slice, mut stored) = (&slices[plane], PlaneBuffer::default());
+        let slice = &slices[plane];
+        let mut stored = PlaneBuffer::default();
         slice.read(stored.fill(stored_bytes))?;
         with_sample_type!(stored_type, T => {
             let pairs = bytemuck::cast_slice_mut::<u8, f32>(values).iter_mut().zip(bytemuck::cast_slice::<u8, T>(stored.bytes()));

@@ -34,7 +34,8 @@ impl Draft {
 
 pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
     let grid = in_common_type(grid);
-    let (header, system) = (&grid.header, grid.header.placement.system);
+    let header = &grid.header;
+    let system = grid.header.placement.system;
     // NIfTI is RAS, and has three units.
     let (unit_code, unit) = match system.units {
         None => (0, None),
@@ -45,8 +46,8 @@ pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
     let turn = if system.space == Some(Space::Lps) { -1.0 } else { 1.0 };
     let scale = system.units.zip(unit).map_or(1.0, |(from, to)| from.in_terms_of(to));
     let placement = header.placement.transformed(DAffine3::from_scale(DVec3::new(turn, turn, 1.0) * scale));
-    let (affine, is_coarse) =
-        (placement.affine, f32_spacing(placement.affine.translation.length()) > 0.01 * placement.finest_step());
+    let affine = placement.affine;
+    let is_coarse = f32_spacing(placement.affine.translation.length()) > 0.01 * placement.finest_step();
     let version = usize::from(is_coarse || header.dims.iter().any(|&size| size > i16::MAX as usize));
 
     let start = HEADER_BYTES[version] + 4;
@@ -81,7 +82,8 @@ pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
     let turn = affine.matrix3 * DMat3::from_diagonal(DVec3::new(1.0, 1.0, handedness) / steps);
     // A qform cannot hold a shear.
     if (turn.transpose() * turn).abs_diff_eq(DMat3::IDENTITY, 1e-5) {
-        let (turn, origin) = (DQuat::from_mat3(&turn).normalize(), affine.translation);
+        let turn = DQuat::from_mat3(&turn).normalize();
+        let origin = affine.translation;
         let turn = turn * turn.w.signum();
         draft.code(QFORM_CODE, SCANNER_FRAME);
         draft.reals(QUATERN, &[turn.x, turn.y, turn.z, origin.x, origin.y, origin.z]);

@@ -15,13 +15,15 @@ pub fn array_axes(header: &Header) -> [usize; 3] {
 
 pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
     let grid = grid.rescaled();
-    let (header, axes) = (&grid.header, array_axes(&grid.header));
+    let header = &grid.header;
+    let axes = array_axes(&grid.header);
     let order = if axes.into_iter().filter(|&axis| header.dims[axis] > 1).is_sorted() { "True" } else { "False" };
     let shape = match axes.map(|axis| header.dims[axis]) {
         [nx, ny, 1] => format!("{nx}, {ny}"),
         [nx, ny, nz] => format!("{nx}, {ny}, {nz}"),
     };
-    let (endian, kind) = (if cfg!(target_endian = "big") { '>' } else { '<' }, header.sample_type.kind());
+    let endian = if cfg!(target_endian = "big") { '>' } else { '<' };
+    let kind = header.sample_type.kind();
     let text = format!(
         "{{'descr': '{endian}{kind}{}', 'fortran_order': {order}, 'shape': ({shape}), }}",
         header.sample_type.size()

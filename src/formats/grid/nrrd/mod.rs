@@ -53,7 +53,9 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     if !scanner.filled_line()?.to_uppercase().starts_with("NRRD") {
         bail!(Malformed, "the file does not start with NRRD; it is corrupt or of another format");
     }
-    let (mut fields, mut pairs, mut listed) = (Entries::default(), Entries::default(), Vec::new());
+    let mut fields = Entries::default();
+    let mut pairs = Entries::default();
+    let mut listed = Vec::new();
     while let Some(line) = scanner.next_line()? {
         match line.split_once(':') {
             // A blank line ends the header, unless the header cannot be whole yet.
@@ -158,7 +160,8 @@ impl Storage {
                 .next_line()?
                 .ok_or_else(|| error!(Malformed, "'line skip' goes past the end; the file is truncated"))?;
         }
-        let (rest, needed) = (scanner.rest(), header.bytes().saturating_mul(frames.count as u64));
+        let rest = scanner.rest();
+        let needed = header.bytes().saturating_mul(frames.count as u64);
         let bytes = match &*self.encoding {
             "raw" => rest,
             "gz" | "gzip" => rest.decoded(Codec::Gzip),

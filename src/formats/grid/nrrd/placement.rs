@@ -84,8 +84,12 @@ impl<'a> Axes<'a> {
                 self.fields.numbers(key, self.sizes.len())?.unwrap_or(vec![f64::NAN; self.sizes.len()]),
             )
         };
-        let (spacings, mins, maxs) = (per_axis("spacings")?, per_axis("axis mins")?, per_axis("axis maxs")?);
-        let (centres, mut steps, mut origin) = (self.fields.lowercase("centers|centerings"), DVec3::ONE, DVec3::ZERO);
+        let spacings = per_axis("spacings")?;
+        let mins = per_axis("axis mins")?;
+        let maxs = per_axis("axis maxs")?;
+        let centres = self.fields.lowercase("centers|centerings");
+        let mut steps = DVec3::ONE;
+        let mut origin = DVec3::ZERO;
         for (name, &axis) in self.spatial.iter().enumerate() {
             let is_cell = centres.split_whitespace().nth(axis) != Some("node");
             let spanned = (maxs[axis] - mins[axis]) / (self.sizes[axis] - usize::from(!is_cell)) as f64;

@@ -11,7 +11,8 @@ use crate::grid::{Content, Grid};
 
 pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
     let grid = in_common_type(grid.rescaled());
-    let (header, placement) = (&grid.header, &grid.header.placement);
+    let header = &grid.header;
+    let placement = &grid.header.placement;
     let [nx, ny, nz] = header.dims;
     let type_name = TYPES.iter().find(|(each, _)| *each == header.sample_type).map_or("uint8", |(_, names)| names[0]);
     let space = match placement.system.space {

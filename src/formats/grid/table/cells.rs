@@ -63,7 +63,8 @@ pub fn rows(text: &str) -> Result<Vec<Row>> {
                 .has_headers(false)
                 .flexible(true)
                 .from_reader(text.as_bytes());
-            let (mut record, mut rows) = (csv::StringRecord::new(), Vec::new());
+            let mut record = csv::StringRecord::new();
+            let mut rows = Vec::new();
             while reader.read_record(&mut record).map_err(std::io::Error::from)? {
                 let line = reader.position().line() as usize
                     - usize::from(text.as_bytes()[reader.position().byte() as usize - 1] == b'\n');

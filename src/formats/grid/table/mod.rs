@@ -98,7 +98,8 @@ fn check_shape(rows: &[Row]) -> Result<()> {
             );
         }
         if row.values.len() != width {
-            let (line, count) = (row.line, row.values.len());
+            let line = row.line;
+            let count = row.values.len();
             bail!(
                 Malformed,
                 "line {line}: {count} cells where line {} has {width}; give every row the same number",

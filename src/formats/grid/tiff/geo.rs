@@ -22,8 +22,9 @@ const USER_DEFINED: u16 = 32767;
 
 pub fn placement(decoder: &mut Decoder<impl Read + Seek>, notes: &mut Vec<String>) -> Result<Option<Placement>> {
     let mut reals = |tag| decoder.find_tag(tag)?.map_or(Ok(vec![]), |value| value.into_f64_vec());
-    let (matrix, scale, ties) =
-        (reals(Tag::ModelTransformationTag)?, reals(Tag::ModelPixelScaleTag)?, reals(Tag::ModelTiepointTag)?);
+    let matrix = reals(Tag::ModelTransformationTag)?;
+    let scale = reals(Tag::ModelPixelScaleTag)?;
+    let ties = reals(Tag::ModelTiepointTag)?;
     let ([x, y], origin) = match (&matrix[..], &scale[..], &ties[..]) {
         (&[a, b, _, x, c, d, _, y, ..], ..) => ([[a, c], [b, d]], [x, y]),
         (_, &[dx, dy, ..], &[column, row, _, x, y, ..]) => ([[dx, 0.0], [0.0, -dy]], [x - column * dx, y + row * dy]),

@@ -48,7 +48,8 @@ impl Default for Order {
 impl Order {
     /// From axes and their sizes, the fastest first.
     fn new(axes: impl IntoIterator<Item = (char, usize)>) -> Self {
-        let (mut order, mut is_past_z) = (Self::default(), false);
+        let mut order = Self::default();
+        let mut is_past_z = false;
         for (axis, size) in axes {
             let slot = if axis == 'Z' {
                 &mut order.depth

@@ -61,7 +61,8 @@ pub fn series(xml: &str, own: Vec<Page>, request: &Request) -> Result<Series> {
 
     let own_id =
         document.root_element().attribute("UUID").filter(|_| own[0].description().is_ok_and(|text| text == xml));
-    let (mut files, mut pages) = (HashMap::from([(None, own)]), vec![None; total]);
+    let mut files = HashMap::from([(None, own)]);
+    let mut pages = vec![None; total];
     for data in within(pixels, "TiffData") {
         // A file that was renamed still knows itself by its UUID.
         let name =

@@ -96,7 +96,9 @@ fn pages_of(source: LazyInput) -> Result<Vec<Page>> {
         (b"II" | b"MM", 43) => (8, 8),
         _ => bail!(Malformed, "not a TIFF file; export it again"),
     };
-    let (mut link, mut pages, mut end_of_walk) = (head[word..2 * word].to_vec(), Vec::new(), input.size_limit());
+    let mut link = head[word..2 * word].to_vec();
+    let mut pages = Vec::new();
+    let mut end_of_walk = input.size_limit();
     while let offset @ 1.. = number(&link) {
         let entry_bytes = 4 + 2 * word;
         let length = number(&read(offset, count_bytes)?).saturating_mul(entry_bytes as u64).saturating_add(word as u64);
@@ -106,7 +108,8 @@ fn pages_of(source: LazyInput) -> Result<Vec<Page>> {
         };
         let entries = read(offset + count_bytes, length)?;
         let next = entries[entries.len() - word..].to_vec();
-        let (mut overlay, mut is_image) = (vec![(word as u64, std::mem::replace(&mut link, next))], true);
+        let mut overlay = vec![(word as u64, std::mem::replace(&mut link, next))];
+        let mut is_image = true;
         for (index, entry) in entries.chunks_exact(entry_bytes).enumerate() {
             let value = &entry[4 + word..][..if number(&entry[2..4]) == 3 { 2 } else { 4 }];
             match (Tag::from_u16_exhaustive(number(&entry[..2]) as u16), number(value)) {
@@ -221,7 +224,8 @@ impl Page {
         }
         let mut decoded = DecodingResult::U8(vec![]);
         let is_planar = decoder.read_image_to_buffer(&mut decoded)?.planes > 1;
-        let (buffer, [width, height]) = (decoded.as_buffer(0), layout.dims);
+        let buffer = decoded.as_buffer(0);
+        let [width, height] = layout.dims;
         if layout.bits < 8 {
             for (row, packed) in
                 plane.chunks_mut(width).zip(buffer.as_bytes().chunks((width * layout.bits).div_ceil(8)))

@@ -27,7 +27,8 @@ const MAX_SHARD_CHUNKS: f64 = (1 << 24) as f64;
 
 pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
     let (node, note) = nodes::choose(root, request)?;
-    let (level, sample_type) = (Resolution::find(&node.folder)?, sample_type(&node.metadata)?);
+    let level = Resolution::find(&node.folder)?;
+    let sample_type = sample_type(&node.metadata)?;
     if node.metadata["chunk_grid"]["name"].as_str().is_some_and(|name| name != "regular") {
         bail!(Unsupported, "chunks of varying size are not read; save the array with regular chunks");
     }
@@ -53,7 +54,9 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
         bail!(TooLarge, "shards of {stored:?} are past the limit of 2^24 chunks; save the array with smaller ones");
     }
 
-    let (shards, sides, name) = (ArrayShardedReadableExtCache::new(&array), chunk.clone(), node.name.clone());
+    let shards = ArrayShardedReadableExtCache::new(&array);
+    let sides = chunk.clone();
+    let name = node.name.clone();
     let decode = move |ranges: &[Range<usize>]| {
         let indices =
             |sides: &[usize]| Vec::from_iter(ranges.iter().zip(sides).map(|(range, side)| (range.start / side) as u64));

@@ -50,7 +50,8 @@ impl Node {
 
     /// Lists this node and all below it. The folders of an array's chunks are not entered.
     fn walk(self, depth: usize, found: &mut Vec<Self>) -> Result<()> {
-        let (mut children, parent) = (Vec::new(), self.name.clone());
+        let mut children = Vec::new();
+        let parent = self.name.clone();
         if !self.is_array() && depth < MAX_DEPTH {
             for entry in self.folder.read_dir()? {
                 children.extend(

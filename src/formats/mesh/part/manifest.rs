@@ -47,8 +47,9 @@ impl Manifest {
     pub fn comment(&self) -> String {
         let Self { id: PartId { index, count }, job, level, has_layers, is_cut_open, seams } = *self;
         let [below, above] = seams.map(|Seam { vertices, checksum }| format!("{vertices:010}:{checksum:08x}"));
-        let (value, inside, [layers, open]) =
-            (level.value, level.inside.name(), [has_layers, is_cut_open].map(u8::from));
+        let value = level.value;
+        let inside = level.inside.name();
+        let [layers, open] = [has_layers, is_cut_open].map(u8::from);
         format!(
             "{MARK} version={VERSION} part={index}/{count} job={job:08x} level={value:e} inside={inside} \
              layers={layers} open={open} below={below} above={above}"

@@ -71,7 +71,8 @@ impl Part {
     }
 
     fn bytes(&self, start: usize, count: usize) -> Result<Vec<u8>> {
-        let (mut file, mut bytes) = (File::open(&self.path)?, vec![0; count]);
+        let mut file = File::open(&self.path)?;
+        let mut bytes = vec![0; count];
         file.seek(SeekFrom::Start(self.header_bytes + start as u64))?;
         file.read_exact(&mut bytes)?;
         Ok(bytes)
@@ -205,7 +206,11 @@ impl PatchSource for Parts {
     ) -> Result<()> {
         // With an open border, a part may have the vertices of its upper seam and no triangle.
         let mut parts = self.parts.iter().filter(|part| part.vertices + part.triangles > 0).peekable();
-        let (mut start, mut known, mut repeated, mut done, total) = (0, 0, 0, 0, self.triangles());
+        let mut start = 0;
+        let mut known = 0;
+        let mut repeated = 0;
+        let mut done = 0;
+        let total = self.triangles();
         parallel::in_order(
             |(patch, _): &mut (Patch, P)| {
                 let Some(part) = parts.peek() else { return Ok(false) };

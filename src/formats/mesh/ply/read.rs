@@ -78,7 +78,8 @@ trait Values {
 }
 
 fn body(header: &Header, mut values: impl Values) -> Result<Surface> {
-    let (mut points, mut faces) = (Vec::new(), Faces::default());
+    let mut points = Vec::new();
+    let mut faces = Faces::default();
     for element in header.elements.values().filter(|element| !element.properties.is_empty()) {
         read_element(element, &mut values, &mut points, &mut faces).map_err(|error| {
             error!(

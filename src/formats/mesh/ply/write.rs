@@ -113,9 +113,10 @@ pub fn write(
     };
     let normals = Vec::from_iter(surfaces.iter().filter(|_| settings.normals).map(|surface| surface.vertex_normals()));
     write_ranges(out, surfaces.iter().map(|surface| surface.vertices.len()), |(index, range), bytes| {
-        let (surface, narrow) = (&surfaces[index], |&[x, y, z]: &[f64; 3]| [x as f32, y as f32, z as f32]);
-        let (tail, vertices) =
-            (tail(surface, &surface.colour.unwrap_or([204; 3])), surface.vertices[range.clone()].iter().map(narrow));
+        let surface = &surfaces[index];
+        let narrow = |&[x, y, z]: &[f64; 3]| [x as f32, y as f32, z as f32];
+        let tail = tail(surface, &surface.colour.unwrap_or([204; 3]));
+        let vertices = surface.vertices[range.clone()].iter().map(narrow);
         match normals.get(index) {
             Some(normals) => {
                 let records = vertices.zip(&normals[range]).map(|([x, y, z], &[nx, ny, nz])| [x, y, z, nx, ny, nz]);

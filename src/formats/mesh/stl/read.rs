@@ -54,7 +54,8 @@ pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
 
 fn read_binary(file: &mut (impl Read + Seek), count: usize) -> Result<Surface> {
     let (mut welder, mut triangles) = (Welder::with_capacity(count / 2), Vec::with_capacity(count));
-    let (mut facets, mut run) = (stl_io::create_stl_reader(file)?, Vec::new());
+    let mut facets = stl_io::create_stl_reader(file)?;
+    let mut run = Vec::new();
     // In a loop of their own, the look-ups' cache misses overlap.
     while triangles.len() < count {
         run.clear();
@@ -70,8 +71,11 @@ fn read_binary(file: &mut (impl Read + Seek), count: usize) -> Result<Surface> {
 }
 
 fn read_text(text: &str) -> Result<(Surface, CoordinateSystem)> {
-    let (mut welder, mut faces, mut system) = (Welder::default(), super::super::faces::Faces::default(), None);
-    let (mut is_in_solid, mut is_in_facet) = (false, false);
+    let mut welder = Welder::default();
+    let mut faces = super::super::faces::Faces::default();
+    let mut system = None;
+    let mut is_in_solid = false;
+    let mut is_in_facet = false;
     let mut words = text::lines(text)
         .flat_map(|(line, rest)| rest.split_whitespace().map(move |word| (line, word, rest)))
         .peekable();
