@@ -1,4 +1,4 @@
-//! Finds Blender, and pipes meshes to the bridge script in it.
+//! Finds Blender, and pipes meshes to the bridge script that runs inside it.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, Write};
@@ -22,7 +22,7 @@ pub struct Blender {
 }
 
 impl Blender {
-    /// The given program, else `$BLENDER`, else the one on the path or where the installers put it.
+    /// Uses the given program, else `$BLENDER`, else searches `PATH` and the usual install locations.
     pub fn find(given: Option<&Path>, temp_dir: Option<&Path>) -> Result<Self> {
         let named =
             given.map(PathBuf::from).or(std::env::var_os("BLENDER").filter(|name| !name.is_empty()).map(PathBuf::from));
@@ -30,7 +30,9 @@ impl Blender {
             Some(name) => {
                 [name.clone(), name.join("Contents/MacOS/Blender")].iter().find_map(|name| which::which(name).ok())
             }
-            None => which::which("blender").ok().or_else(|| usual_places().into_iter().find(|path| path.is_file())),
+            None => {
+                which::which("blender").ok().or_else(|| install_locations().into_iter().find(|path| path.is_file()))
+            }
         };
         let at = named.map(|name| format!(" at {}", name.display())).unwrap_or_default();
         found.map(|program| Self { program, temp_dir: temp_dir.map(Path::to_owned) }).ok_or_else(|| {
@@ -47,7 +49,7 @@ impl Blender {
     }
 
     pub fn save(&self, surfaces: &[Surface], system: CoordinateSystem, out: &mut dyn Write) -> Result<()> {
-        // Blender writes by name, with backups beside the file, so it gets a folder of its own.
+        // Blender can only save to a path, and leaves backups beside it, so it gets a temporary folder.
         let folder = tempfile::tempdir_in(self.temp_dir.clone().unwrap_or_else(std::env::temp_dir))?;
         let path = folder.path().join("scene.blend");
         self.run(
@@ -96,7 +98,7 @@ impl Blender {
     }
 }
 
-/// A PLY for each object. Names travel in it as JSON, so they are never part of any code.
+/// Writes one binary PLY per surface. Names go in a JSON header comment, so they are never run as code.
 fn send(surfaces: &[Surface], system: CoordinateSystem, mut pipe: impl Write + Send) -> Result<()> {
     for surface in surfaces {
         let about = format!("object {}", json!({ "name": surface.name, "colour": surface.colour }));
@@ -105,9 +107,9 @@ fn send(surfaces: &[Surface], system: CoordinateSystem, mut pipe: impl Write + S
     Ok(pipe.flush()?)
 }
 
-fn usual_places() -> Vec<PathBuf> {
+fn install_locations() -> Vec<PathBuf> {
     let folders = [Some(PathBuf::from("/")), std::env::home_dir()];
-    let mut places: Vec<_> = folders
+    let mut paths: Vec<_> = folders
         .into_iter()
         .flatten()
         .map(|root| root.join("Applications/Blender.app/Contents/MacOS/Blender"))
@@ -116,7 +118,7 @@ fn usual_places() -> Vec<PathBuf> {
         let versions = programs.join("Blender Foundation").read_dir().into_iter().flatten().flatten();
         let mut versions: Vec<_> = versions.map(|version| version.path().join("blender.exe")).collect();
         versions.sort();
-        places.extend(versions.into_iter().rev().chain([programs.join("Steam/steamapps/common/Blender/blender.exe")]));
+        paths.extend(versions.into_iter().rev().chain([programs.join("Steam/steamapps/common/Blender/blender.exe")]));
     }
-    places
+    paths
 }

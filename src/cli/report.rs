@@ -16,7 +16,7 @@ pub enum Layout {
 /// Prints rows as they come.
 pub struct Report {
     layout: Layout,
-    /// Standard output is taken by a mesh.
+    /// Set when standard output carries a mesh.
     to_stderr: bool,
     has_printed: bool,
     /// The first row sets the columns of a CSV table.
@@ -28,7 +28,7 @@ impl Report {
         Self { layout, to_stderr, has_printed: false, columns: vec![] }
     }
 
-    /// Rows with the same fields. As text, several make a table.
+    /// Prints rows that all have the same fields. In the text layout, several rows form a table.
     pub fn print(&mut self, rows: &[Row]) -> Result<()> {
         let text = match self.layout {
             Layout::Text if rows.len() > 1 => table(rows),

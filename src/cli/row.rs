@@ -1,4 +1,4 @@
-//! A result's facts, and their forms as text, JSON and table cells.
+//! The fields of a result, and their formatting as text, JSON and CSV cells.
 
 use serde_json::{Map, Value};
 
@@ -6,7 +6,7 @@ use super::console::printable;
 use crate::geometry::Unit;
 use crate::number::{exact, rounded};
 
-/// The facts about one thing, in the order in which they are printed.
+/// The fields of one result, in the order in which they are printed.
 #[derive(Debug, Clone, Default)]
 pub struct Row {
     fields: Vec<Field>,
@@ -19,8 +19,8 @@ struct Field {
     value: Value,
     /// 1 for a length, 2 for an area, and so on; 0 for anything without a unit.
     power: usize,
-    /// What the numbers of a list or an object are called in a table.
-    parts: &'static [&'static str],
+    /// The CSV column suffixes for the numbers in a list or an object. Empty for a single value.
+    suffixes: &'static [&'static str],
 }
 
 impl Row {
@@ -28,20 +28,20 @@ impl Row {
         self.measure(key, value, 0)
     }
 
-    /// A value in the record's unit, raised to this power.
+    /// Adds a value whose unit is the row's length unit raised to `power`.
     pub fn measure(self, key: &'static str, value: impl Into<Value>, power: usize) -> Self {
         self.compound(key, value, power, &[])
     }
 
-    /// A value of several numbers, which get a column each in a table.
+    /// Adds a value of several numbers, each of which gets its own CSV column.
     pub fn compound(
         mut self,
         key: &'static str,
         value: impl Into<Value>,
         power: usize,
-        parts: &'static [&'static str],
+        suffixes: &'static [&'static str],
     ) -> Self {
-        self.fields.push(Field { key, value: value.into(), power, parts });
+        self.fields.push(Field { key, value: value.into(), power, suffixes });
         self
     }
 
@@ -56,7 +56,7 @@ impl Row {
     /// The name and the text of each column.
     pub fn cells(&self) -> Vec<(String, String)> {
         let mut cells = Vec::new();
-        for Field { key, value, parts, .. } in &self.fields {
+        for Field { key, value, suffixes, .. } in &self.fields {
             let mut texts = leaves(value).into_iter().map(|leaf| match leaf {
                 Value::Null => String::new(),
                 // A spreadsheet would run text that starts like a formula.
@@ -64,9 +64,11 @@ impl Row {
                 Value::String(text) => text.clone(),
                 other => other.to_string(),
             });
-            match parts {
+            match suffixes {
                 [] => cells.push((key.to_string(), Vec::from_iter(texts).join(" "))),
-                _ => cells.extend(parts.iter().map(|part| (format!("{key}_{part}"), texts.next().unwrap_or_default()))),
+                _ => cells.extend(
+                    suffixes.iter().map(|suffix| (format!("{key}_{suffix}"), texts.next().unwrap_or_default())),
+                ),
             }
         }
         cells
@@ -81,11 +83,11 @@ impl Row {
         let width = self.fields.iter().map(|field| field.key.len()).max().unwrap_or(0) + 2;
         let line = |Field { key, value, power, .. }: &Field| {
             let text = match (*key, value) {
-                ("bounds", Value::Array(ends)) => ends.iter().map(words).collect::<Vec<_>>().join(" to "),
-                ("dims", Value::Array(sizes)) => sizes.iter().map(words).collect::<Vec<_>>().join(" × "),
+                ("bounds", Value::Array(ends)) => ends.iter().map(value_text).collect::<Vec<_>>().join(" to "),
+                ("dims", Value::Array(sizes)) => sizes.iter().map(value_text).collect::<Vec<_>>().join(" × "),
                 ("affine" | "inertia", Value::Array(rows)) => matrix(rows).join(&format!("\n{:width$}", "")),
                 ("level", Value::Number(level)) => exact(level.as_f64().unwrap_or_default()),
-                _ => words(value),
+                _ => value_text(value),
             };
             let unit = self.unit(*power).filter(|_| !value.is_null()).map(|unit| format!(" {unit}"));
             format!("{:width$}{text}{}\n", key.replace('_', " "), unit.unwrap_or_default())
@@ -102,20 +104,21 @@ fn leaves(value: &Value) -> Vec<&Value> {
     }
 }
 
-/// A line for each row, and a column for each field that is one value.
+/// An aligned table with a line per row, and a column per single-valued field.
 pub fn table(rows: &[Row]) -> String {
     // To fit a terminal, a column is left out if it is the same in every row and of little interest.
     let varies = |column: usize| rows.iter().any(|row| row.fields[column].value != rows[0].fields[column].value);
     let is_minor = |field: &Field| {
         field.value == 0 || field.value.is_null() || matches!(field.key, "units" | "inside" | "components" | "closed")
     };
-    let is_shown = |&(column, field): &(usize, &Field)| field.parts.is_empty() && (varies(column) || !is_minor(field));
+    let is_shown =
+        |&(column, field): &(usize, &Field)| field.suffixes.is_empty() && (varies(column) || !is_minor(field));
     let columns: Vec<_> = rows[0].fields.iter().enumerate().filter(is_shown).map(|(column, _)| column).collect();
     let title = |field: &Field| {
         field.key.replace('_', " ") + &rows[0].unit(field.power).map(|unit| format!(" ({unit})")).unwrap_or_default()
     };
     let mut lines = vec![Vec::from_iter(columns.iter().map(|&column| title(&rows[0].fields[column])))];
-    lines.extend(rows.iter().map(|row| columns.iter().map(|&column| words(&row.fields[column].value)).collect()));
+    lines.extend(rows.iter().map(|row| columns.iter().map(|&column| value_text(&row.fields[column].value)).collect()));
     let width = |column: usize| lines.iter().map(|cells| cells[column].chars().count()).max().unwrap_or(0);
     let widths = Vec::from_iter((0..columns.len()).map(width));
     let line = |cells: &Vec<String>| {
@@ -124,31 +127,36 @@ pub fn table(rows: &[Row]) -> String {
     lines.iter().map(line).collect()
 }
 
-fn words(value: &Value) -> String {
+fn value_text(value: &Value) -> String {
     match value {
         Value::Null => "-".into(),
         Value::Bool(answer) => if *answer { "yes" } else { "no" }.into(),
         Value::Number(real) if real.is_f64() => rounded(real.as_f64().unwrap_or_default()),
         Value::String(text) => printable(text),
         Value::Array(items) => {
-            // Beside its largest part, what is left of a zero after rounding errors shows as zero.
-            let noise = 1e-12 * items.iter().filter_map(Value::as_f64).fold(0.0, |most, part| part.abs().max(most));
-            let part = |item: &Value| {
-                if item.as_f64().is_some_and(|part| part.abs() < noise) { "0".into() } else { words(item) }
+            // A component that is negligible beside the largest is rounding error, and is shown as 0.
+            let noise =
+                1e-12 * items.iter().filter_map(Value::as_f64).fold(0.0, |most, component| component.abs().max(most));
+            let component = |item: &Value| {
+                if item.as_f64().is_some_and(|component| component.abs() < noise) {
+                    "0".into()
+                } else {
+                    value_text(item)
+                }
             };
-            format!("({})", items.iter().map(part).collect::<Vec<_>>().join(", "))
+            format!("({})", items.iter().map(component).collect::<Vec<_>>().join(", "))
         }
-        Value::Object(members) => {
-            Vec::from_iter(members.iter().map(|(key, value)| format!("{} {}", key.replace('_', " "), words(value))))
-                .join(", ")
-        }
+        Value::Object(members) => Vec::from_iter(
+            members.iter().map(|(key, value)| format!("{} {}", key.replace('_', " "), value_text(value))),
+        )
+        .join(", "),
         other => other.to_string(),
     }
 }
 
 fn matrix(rows: &[Value]) -> Vec<String> {
     let cells: Vec<Vec<_>> =
-        rows.iter().filter_map(Value::as_array).map(|row| row.iter().map(words).collect()).collect();
+        rows.iter().filter_map(Value::as_array).map(|row| row.iter().map(value_text).collect()).collect();
     let width = cells.iter().flatten().map(String::len).max().unwrap_or(0);
     cells.iter().map(|row| row.iter().map(|cell| format!("{cell:>width$}")).collect::<Vec<_>>().join("  ")).collect()
 }

@@ -1,4 +1,4 @@
-//! The ways in which bytes are packed.
+//! Decoders for compressed and checksummed byte streams.
 
 use std::io::{self, BufRead, Read};
 
@@ -13,9 +13,9 @@ pub enum Codec {
     Zlib,
     Deflate,
     Bzip2,
-    /// Pairs of a value and a count.
-    Runs,
-    /// So many bytes as they are, which must have this CRC-32.
+    /// Run-length encoding: byte pairs of a value and a repeat count.
+    RunLength,
+    /// `length` bytes that pass through unchanged, and must have this CRC-32.
     Checked {
         length: u64,
         crc: u32,
@@ -23,41 +23,41 @@ pub enum Codec {
 }
 
 impl Codec {
-    /// The most bytes that so many packed ones can stand for.
-    pub fn most_from(self, packed: u64) -> u64 {
+    /// An upper bound on the decoded size of `compressed` bytes.
+    pub fn max_decoded_size(self, compressed: u64) -> u64 {
         match self {
-            Self::Gzip | Self::Zlib | Self::Deflate => packed.saturating_mul(MAX_DEFLATE_RATIO),
-            Self::Bzip2 => packed.saturating_mul(1 << 21),
-            Self::Runs => packed.saturating_mul(128),
-            Self::Checked { length, .. } => packed.min(length),
+            Self::Gzip | Self::Zlib | Self::Deflate => compressed.saturating_mul(MAX_DEFLATE_RATIO),
+            Self::Bzip2 => compressed.saturating_mul(1 << 21),
+            Self::RunLength => compressed.saturating_mul(128),
+            Self::Checked { length, .. } => compressed.min(length),
         }
     }
 
-    pub fn decoder(self, packed: impl BufRead + Send + 'static) -> Box<dyn Read + Send> {
+    pub fn decoder(self, compressed: impl BufRead + Send + 'static) -> Box<dyn Read + Send> {
         match self {
-            Self::Gzip => Box::new(MultiGzDecoder::new(packed)),
-            Self::Zlib => Box::new(ZlibDecoder::new(packed)),
-            Self::Deflate => Box::new(DeflateDecoder::new(packed)),
-            Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(packed)),
-            Self::Runs => Box::new(Runs { packed, value: 0, left: 0 }),
+            Self::Gzip => Box::new(MultiGzDecoder::new(compressed)),
+            Self::Zlib => Box::new(ZlibDecoder::new(compressed)),
+            Self::Deflate => Box::new(DeflateDecoder::new(compressed)),
+            Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(compressed)),
+            Self::RunLength => Box::new(RunLength { compressed, value: 0, left: 0 }),
             Self::Checked { length, crc } => {
-                Box::new(Checked { bytes: flate2::CrcReader::new(packed.take(length)), crc })
+                Box::new(Checked { bytes: flate2::CrcReader::new(compressed.take(length)), crc })
             }
         }
     }
 }
 
-struct Runs<R> {
-    packed: R,
+struct RunLength<R> {
+    compressed: R,
     value: u8,
     left: usize,
 }
 
-impl<R: Read> Read for Runs<R> {
+impl<R: Read> Read for RunLength<R> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         while self.left == 0 {
             let mut pair = [0; 2];
-            match self.packed.read_exact(&mut pair) {
+            match self.compressed.read_exact(&mut pair) {
                 Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(0),
                 outcome => outcome?,
             }

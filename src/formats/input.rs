@@ -22,9 +22,9 @@ pub struct Input {
     pub name: String,
     path: Option<PathBuf>,
     storage: Storage,
-    /// From the origin's bytes to this input's.
+    /// The skips and decoders that turn the storage's bytes into this input's, in order.
     steps: Vec<Step>,
-    /// Every file opened from here, which no output may replace.
+    /// Every file opened through this input, so that no output overwrites one.
     opened: Arc<Mutex<BTreeSet<PathBuf>>>,
     temp_dir: Option<Arc<Path>>,
 }
@@ -36,16 +36,16 @@ enum Step {
 }
 
 impl Input {
-    /// Opens a file or a folder. Gzip is seen through.
+    /// Opens a file or a folder. Gzip is detected and decompressed transparently.
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
         let storage = Storage::open(path).in_file(&name)?;
-        Self { path: Some(path.into()), ..Self::new(name, storage) }.through_gzip(path)
+        Self { path: Some(path.into()), ..Self::new(name, storage) }.detect_gzip(path)
     }
 
     pub fn stdin() -> Result<Self> {
         const NAME: &str = "standard input";
-        Self::new(NAME.into(), Storage::stdin().in_file(NAME)?).through_gzip(Path::new("/dev/stdin"))
+        Self::new(NAME.into(), Storage::stdin().in_file(NAME)?).detect_gzip(Path::new("/dev/stdin"))
     }
 
     /// Reads a temporary file back.
@@ -57,8 +57,8 @@ impl Input {
         Self { name, path: None, storage, steps: vec![], opened: Arc::default(), temp_dir: None }
     }
 
-    /// Also notes the file as opened.
-    fn through_gzip(mut self, path: &Path) -> Result<Self> {
+    /// Adds a gzip decoder if the input starts with its signature, and records the file as opened.
+    fn detect_gzip(mut self, path: &Path) -> Result<Self> {
         lock(&self.opened).insert(path.into());
         if self.first_bytes(3).in_file(&self.name)? == [0x1f, 0x8b, 8] {
             self.steps.push(Step::Decode(Codec::Gzip));
@@ -66,20 +66,20 @@ impl Input {
         Ok(self)
     }
 
-    /// The same input, which spools into this folder.
+    /// Sets the folder for temporary copies.
     pub fn with_temp_dir(self, folder: Option<&Path>) -> Self {
         Self { temp_dir: folder.map(Arc::from), ..self }
     }
 
     /// Opens a file that this one refers to, by a path relative to this one's folder.
     pub fn companion(&self, name: impl AsRef<Path>) -> Result<Self> {
-        self.note_companion(name.as_ref())?;
+        self.register_companion(name.as_ref())?;
         let companion = Self::open(&self.companion_path(name.as_ref())?)?;
         Ok(Self { opened: Arc::clone(&self.opened), temp_dir: self.temp_dir.clone(), ..companion })
     }
 
-    /// Checks that a companion is there, and a file: a header must not lead to a device or a pipe.
-    pub fn note_companion(&self, name: &Path) -> Result<()> {
+    /// Records a companion as opened. It must be a regular file: a header must not lead to a device or a pipe.
+    pub fn register_companion(&self, name: &Path) -> Result<()> {
         let path = self.companion_path(name)?;
         if !path.is_file() {
             bail!(
@@ -110,7 +110,7 @@ impl Input {
         self.path.as_deref()
     }
 
-    /// The file's name without its folder and extensions, to call things after.
+    /// The file name without its folder and extension, as a default name for results.
     pub fn stem(&self) -> String {
         let path = self.path.as_deref().unwrap_or(Path::new("isomarch"));
         let is_gzipped = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz"));
@@ -122,7 +122,7 @@ impl Input {
         lock(&self.opened).iter().cloned().collect()
     }
 
-    /// Whether the name ends so, in any letter case and with or without `.gz`.
+    /// Whether the name has this extension, ignoring case and a final `.gz`.
     pub fn has_extension(&self, extension: &str) -> bool {
         let name = self.name.to_lowercase();
         name.trim_end_matches(".gz").strip_suffix(extension).is_some_and(|stem| stem.ends_with('.'))
@@ -146,8 +146,8 @@ impl Input {
         self
     }
 
-    /// Bytes in memory that stand in for this input.
-    pub fn holding(&self, bytes: Vec<u8>) -> Self {
+    /// An input with the same name and path that reads these bytes instead.
+    pub fn with_bytes(&self, bytes: Vec<u8>) -> Self {
         Self { storage: Storage::Memory(Arc::new(bytes)), steps: vec![], ..self.clone() }
     }
 
@@ -156,7 +156,7 @@ impl Input {
         Self { steps: vec![], ..self }
     }
 
-    /// The file and the offset in it, if the bytes lie there as they are.
+    /// The file and the offset at which the input starts, if it is an uncompressed regular file.
     pub fn plain_file(&self) -> Option<(&Mutex<File>, u64)> {
         match (&self.storage, &self.steps[..]) {
             (Storage::File { file, .. }, []) => Some((file, 0)),
@@ -165,16 +165,16 @@ impl Input {
         }
     }
 
-    /// The most bytes that the input can hold: exactly as many as it does, for a plain file.
+    /// An upper bound on the input's size, which is exact for a plain file.
     pub fn size_limit(&self) -> u64 {
         let Some(size) = self.storage.size() else { return u64::MAX };
         self.steps.iter().fold(size, |size, step| match step {
             Step::Skip(bytes) => size.saturating_sub(*bytes),
-            Step::Decode(codec) => codec.most_from(size),
+            Step::Decode(codec) => codec.max_decoded_size(size),
         })
     }
 
-    /// Enough of the start to tell the format by.
+    /// Enough of the first bytes to detect the format.
     pub fn head(&self) -> Result<Vec<u8>> {
         self.first_bytes(HEAD_BYTES)
     }
@@ -186,7 +186,7 @@ impl Input {
         Ok(bytes)
     }
 
-    /// Reads from the start, and can be called again.
+    /// Reads from the start. A pipe's bytes are retained, so that they can be read again.
     pub fn header_stream(&self) -> Result<Stream> {
         self.open_stream(true, 1 << 12)
     }
@@ -196,12 +196,12 @@ impl Input {
         self.open_stream(false, 1 << 16)
     }
 
-    fn open_stream(&self, remembers: bool, buffer: usize) -> Result<Stream> {
+    fn open_stream(&self, retains: bool, buffer: usize) -> Result<Stream> {
         let (position, steps) = match (&self.storage, &self.steps[..]) {
             (Storage::File { size, .. }, [Step::Skip(offset), steps @ ..]) => (*offset.min(size), steps),
             (_, steps) => (0, steps),
         };
-        let cursor = Cursor { storage: self.storage.clone(), position, remembers };
+        let cursor = Cursor { storage: self.storage.clone(), position, retains };
         let mut stream: Stream = Box::new(BufReader::with_capacity(buffer, cursor));
         for step in steps {
             match *step {
@@ -212,7 +212,7 @@ impl Input {
         Ok(stream)
     }
 
-    /// The whole input, for a format that cannot be read bit by bit.
+    /// The whole input, for a format that cannot be streamed.
     pub fn bytes(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.stream()?.take(MAX_WHOLE_BYTES + 1).read_to_end(&mut bytes)?;
@@ -229,7 +229,7 @@ impl Input {
         Ok(super::text::decode(&self.bytes()?).into_owned())
     }
 
-    /// The same bytes in a plain file, spooled if need be, for formats that point back and forth.
+    /// The same bytes in a plain file, copied to a temporary one if need be, for formats that need to seek.
     pub fn spooled(&self) -> Result<Self> {
         if self.plain_file().is_some_and(|(_, offset)| offset == 0) {
             return Ok(self.clone());
@@ -239,16 +239,16 @@ impl Input {
         Ok(Self { storage: Storage::of_file(file)?, steps: vec![], ..self.clone() })
     }
 
-    /// Reads anywhere in an input that is `spooled`.
+    /// A seekable reader. The input must come from `spooled`.
     pub fn seekable(&self) -> impl Read + Seek + Send + use<> {
-        Cursor { storage: self.storage.clone(), position: 0, remembers: false }
+        Cursor { storage: self.storage.clone(), position: 0, retains: false }
     }
 }
 
-/// A file that is read later. One of thousands in a folder must not be kept open till then.
+/// An input that may be opened on demand, so that a folder of thousands of files does not keep them all open.
 #[derive(Clone)]
 pub enum LazyInput {
-    Kept(Input),
+    Open(Input),
     Companion(Arc<(Input, PathBuf)>),
 }
 
@@ -259,20 +259,20 @@ impl LazyInput {
 
     pub fn open(&self) -> Result<Input> {
         match self {
-            Self::Kept(input) => Ok(input.clone()),
+            Self::Open(input) => Ok(input.clone()),
             Self::Companion(named) => named.0.companion(&named.1)?.spooled(),
         }
     }
 
     pub fn name(&self) -> String {
         match self {
-            Self::Kept(input) => input.name.clone(),
+            Self::Open(input) => input.name.clone(),
             Self::Companion(named) => named.0.companion_path(&named.1).unwrap_or_default().display().to_string(),
         }
     }
 }
 
-/// Reads past bytes that must be there.
+/// Discards `bytes` bytes, and fails if the stream ends first.
 pub fn skip(stream: &mut Stream, bytes: u64) -> io::Result<()> {
     match io::copy(&mut stream.take(bytes), &mut io::sink())? == bytes {
         true => Ok(()),

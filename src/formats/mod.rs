@@ -15,16 +15,17 @@ mod storage;
 mod target;
 mod text;
 
-use crate::error::error;
 pub use input::Input;
 pub use output::{Output, Sink, Transaction, write_buffered};
 use overlaid::Overlaid;
 pub use target::{Target, Targets};
 
-/// What choosing an output format needs to know of it.
+use crate::error::{Result, error};
+
+/// What is needed of a format in order to choose it for an output.
 #[derive(Debug, Clone, Copy)]
 pub struct FileType {
-    /// Also its extension.
+    /// The format's name, which is also its extension.
     pub name: &'static str,
     pub encoding: Encoding,
 }
@@ -37,8 +38,8 @@ pub enum Encoding {
     Either,
 }
 
-/// Runs another crate's decoder, some of which panic on damaged files.
-fn catch_panic<T>(decode: impl FnOnce() -> crate::error::Result<T>) -> crate::error::Result<T> {
+/// Runs a third-party decoder and turns a panic into an error, since some panic on damaged files.
+fn catch_panic<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode));
     outcome.unwrap_or_else(|_| Err(error!(Malformed, "the file is corrupt, and its decoder gave up; export it again")))
 }

@@ -4,11 +4,12 @@ use super::{Input, text};
 use crate::error::{Result, bail, error};
 use crate::grid::LabelEntry;
 
-/// The columns of the value and the name, and the first of the colour.
+/// The column indices of a label's fields.
 #[derive(Clone, Copy)]
 struct Columns {
     value: usize,
     name: usize,
+    /// The first of the colour's columns.
     colour: Option<usize>,
 }
 
@@ -24,7 +25,7 @@ pub fn read(input: &Input) -> Result<Vec<LabelEntry>> {
             _ => Columns { value: 0, name: 1, colour: Some(2) },
         };
         let Columns { value, name, colour } = columns.unwrap_or(guess);
-        match cells.get(value).and_then(|cell| cell.parse().ok().or_else(|| whole(cell))) {
+        match cells.get(value).and_then(|cell| cell.parse().ok().or_else(|| integer(cell))) {
             Some(value) => {
                 let colour = colour.map_or(Ok(None), |first| colour_of(cells.get(first..).unwrap_or_default()));
                 let colour = colour.map_err(|()| {
@@ -52,7 +53,7 @@ pub fn read(input: &Input) -> Result<Vec<LabelEntry>> {
     }
 }
 
-fn whole(cell: &str) -> Option<i128> {
+fn integer(cell: &str) -> Option<i128> {
     text::number(cell).filter(|number| number.fract() == 0.0).map(|number| number as i128)
 }
 
@@ -61,20 +62,22 @@ fn rows(text: &str) -> Vec<(usize, Vec<String>)> {
         line.split_once([',', ';', '\t']).is_some_and(|(cell, _)| cell.len() == 7 && hex::decode(&cell[1..]).is_ok())
     };
     let lines = text::lines(text).filter(|(_, line)| !line.starts_with('#') || starts_with_colour(line));
-    let is_separator = |&mark: &u8| {
-        2 * lines.clone().filter(|(_, line)| line.contains(char::from(mark))).count() > lines.clone().count()
+    let is_separator = |&separator: &u8| {
+        2 * lines.clone().filter(|(_, line)| line.contains(char::from(separator))).count() > lines.clone().count()
     };
-    // Colour tables are aligned with any mix of tabs and spaces, and end in numbers.
+    // Six-column colour tables that end in a number are aligned with any mix of tabs and spaces, so there a tab
+    // is not the separator.
     let is_aligned = lines.clone().all(|(_, line)| {
         line.split_whitespace().count() == 6
             && !line.contains(';')
             && line.ends_with(|last: char| last.is_ascii_digit())
     });
-    let mark = b";,\t".iter().copied().find(is_separator).filter(|&mark| mark != b'\t' || !is_aligned);
+    let separator = b";,\t".iter().copied().find(is_separator).filter(|&separator| separator != b'\t' || !is_aligned);
     let cells = |line: &str| {
-        let line = if mark.is_some() { line.to_owned() } else { Vec::from_iter(line.split_whitespace()).join(" ") };
+        let line =
+            if separator.is_some() { line.to_owned() } else { Vec::from_iter(line.split_whitespace()).join(" ") };
         let mut reader = csv::ReaderBuilder::new()
-            .delimiter(mark.unwrap_or(b' '))
+            .delimiter(separator.unwrap_or(b' '))
             .has_headers(false)
             .trim(csv::Trim::All)
             .from_reader(line.as_bytes());
@@ -84,10 +87,10 @@ fn rows(text: &str) -> Vec<(usize, Vec<String>)> {
             .next()
             .map(|record| record.iter().map(str::to_owned).collect())
             .unwrap_or_default();
-        // Without a separator, a name of several words runs up to the colour.
+        // In a table split at white space, a name of several words extends up to the colour.
         let words =
             cells.iter().skip(1).take_while(|cell| text::number(cell).is_none() && !cell.starts_with('#')).count();
-        if mark.is_none() && words > 1 && whole(&cells[0]).is_some() {
+        if separator.is_none() && words > 1 && integer(&cells[0]).is_some() {
             let name = cells[1..=words].join(" ");
             cells.splice(1..=words, [name]);
         }
@@ -114,7 +117,7 @@ fn colour_of(cells: &[String]) -> Result<Option<[u8; 3]>, ()> {
             hex::decode(&hex[1..]).ok().and_then(|bytes| bytes.first_chunk().copied()).map(Some).ok_or(())
         }
         [red, green, blue, ..] if text::number(red).is_some() => {
-            match [red, green, blue].map(|cell| whole(cell).and_then(|number| number.try_into().ok())) {
+            match [red, green, blue].map(|cell| integer(cell).and_then(|number| number.try_into().ok())) {
                 [Some(red), Some(green), Some(blue)] => Ok(Some([red, green, blue])),
                 _ => Err(()),
             }

@@ -1,10 +1,10 @@
-//! Shows a decoder a few other bytes than a file has, to steer it past a habit of its own.
+//! A reader that substitutes a few of a file's bytes, to work around a third-party decoder's behaviour.
 
 use std::io::{self, Read, Seek, SeekFrom};
 
 pub struct Overlaid<F> {
     pub file: F,
-    /// Offsets, each with the bytes that stand there.
+    /// File offsets, each with the bytes to substitute there.
     pub overlay: Vec<(u64, Vec<u8>)>,
 }
 

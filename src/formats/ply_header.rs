@@ -6,10 +6,10 @@ use ply_rs::ply::{Addable, DefaultElement, ElementDef, Encoding, Header, Propert
 
 use crate::geometry::CoordinateSystem;
 
-/// An element with runs of scalar properties.
-pub fn element(name: &str, count: u64, runs: &[(ScalarType, &[&str])]) -> ElementDef {
+/// An element whose scalar properties are given as groups of names with one type.
+pub fn element(name: &str, count: u64, groups: &[(ScalarType, &[&str])]) -> ElementDef {
     let mut element = ElementDef { count: count as usize, ..ElementDef::new(name.into()) };
-    for (scalar, names) in runs {
+    for (scalar, names) in groups {
         names.iter().for_each(|&name| {
             element.properties.add(PropertyDef::new(name.into(), PropertyType::Scalar(scalar.clone())))
         });

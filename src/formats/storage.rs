@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use crate::error::{Result, error};
+use crate::error::{Result, bail, error};
 use crate::parallel::lock;
 
 #[derive(Clone)]
@@ -16,13 +16,13 @@ pub enum Storage {
     },
     Pipe(Arc<Mutex<Pipe>>),
     Memory(Arc<Vec<u8>>),
-    /// It has no bytes, only companions.
+    /// A folder has no bytes of its own, and only serves to locate companion files.
     Folder,
 }
 
-/// Remembers its first bytes, so that a header can be read more than once.
+/// A pipe that retains its first bytes, so that a header can be read more than once.
 pub struct Pipe {
-    remembered: Vec<u8>,
+    retained: Vec<u8>,
     rest: Box<dyn Read + Send>,
 }
 
@@ -44,7 +44,7 @@ impl Storage {
 
     pub fn stdin() -> Result<Self> {
         if io::IsTerminal::is_terminal(&io::stdin()) {
-            return Err(error!(InvalidOptions, "this is a terminal; pipe a file in, or name one"));
+            bail!(InvalidOptions, "this is a terminal; pipe a file in, or name one");
         }
         Ok(Self::of_pipe(io::stdin()))
     }
@@ -58,15 +58,16 @@ impl Storage {
     }
 
     fn of_pipe(pipe: impl Read + Send + 'static) -> Self {
-        Self::Pipe(Arc::new(Mutex::new(Pipe { remembered: vec![], rest: Box::new(pipe) })))
+        Self::Pipe(Arc::new(Mutex::new(Pipe { retained: vec![], rest: Box::new(pipe) })))
     }
 }
 
-/// One reader's place in an origin that others may be reading too.
+/// One reader's position in a `Storage`, which other readers may be using too.
 pub struct Cursor {
     pub storage: Storage,
     pub position: u64,
-    pub remembers: bool,
+    /// Whether bytes read from a pipe are retained for later readers.
+    pub retains: bool,
 }
 
 impl Read for Cursor {
@@ -81,11 +82,11 @@ impl Read for Cursor {
             Storage::Folder => 0,
             Storage::Pipe(pipe) => {
                 let pipe = &mut *lock(pipe);
-                match pipe.remembered.get(self.position as usize..) {
+                match pipe.retained.get(self.position as usize..) {
                     Some(mut known @ [_, ..]) => known.read(into)?,
                     _ => {
                         let count = pipe.rest.read(into)?;
-                        pipe.remembered.extend(if self.remembers { &into[..count] } else { &[] });
+                        pipe.retained.extend(if self.retains { &into[..count] } else { &[] });
                         count
                     }
                 }

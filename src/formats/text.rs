@@ -1,4 +1,4 @@
-//! Text as people and programs really write it.
+//! Lenient parsing of text, for the encodings, line ends and number styles that occur in practice.
 
 use std::borrow::Cow;
 
@@ -44,7 +44,7 @@ pub fn not_a_number(line: usize, word: &str) -> Error {
     error!(Malformed, "line {line}: '{}' is not a number; mend it, or write NaN for a missing value", excerpt(word))
 }
 
-/// Short enough for a message.
+/// The text, cut to a length that suits a message.
 pub fn excerpt(text: &str) -> String {
     match text.char_indices().nth(40) {
         Some((end, _)) => format!("{}…", &text[..end]),

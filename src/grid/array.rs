@@ -32,11 +32,11 @@ elements!(half::f16 => F16, f32 => F32, f64 => F64);
 impl<'a> Grid<'a> {
     /// The grid whose sample `view[[i, j, k]]` lies at `affine * (i, j, k)`, whatever the view's layout.
     pub fn from_view<T: Element>(view: ArrayView3<'a, T>, affine: DAffine3) -> Result<Self> {
-        // Axes of one sample have arbitrary strides. They go first, so that a 2D array is one plane.
+        // Axes of size 1 have arbitrary strides. Treat them as the slowest, so that a 2D array is one plane.
         let mut slowest_first = [0, 1, 2];
         slowest_first.sort_by_key(|&axis| (view.len_of(Axis(axis)) > 1, -view.stride_of(Axis(axis)).abs()));
         let mut named_axes = [0; 3];
-        (0..3).for_each(|place| named_axes[slowest_first[place]] = 2 - place);
+        (0..3).for_each(|index| named_axes[slowest_first[index]] = 2 - index);
 
         let view = view.permuted_axes(slowest_first);
         let (nz, ny, nx) = view.dim();

@@ -11,7 +11,7 @@ impl Grid<'_> {
         mask
     }
 
-    /// The values that the samples stand for, in a type that holds them.
+    /// Applies the rescale to the samples, converting them to a float type that is wide enough.
     pub fn rescaled(mut self) -> Self {
         let rescale = std::mem::take(&mut self.header.rescale);
         let is_narrow = self.header.sample_type.size() <= 2;
@@ -22,7 +22,7 @@ impl Grid<'_> {
         }
     }
 
-    /// NaN in place of a no-data value, which is first rounded as the samples were.
+    /// Replaces a no-data value with NaN. The value is first rounded to the sample type, as the samples were.
     pub fn with_no_data(self, no_data: f64) -> Self {
         let sample_type = self.header.sample_type;
         let rounded = with_sample_type!(sample_type, T => <T as Sample>::from_f64(no_data).to_f64());
@@ -36,7 +36,7 @@ impl Grid<'_> {
         }
     }
 
-    /// `sample_type` names `U`.
+    /// Converts each stored value as it is read. `sample_type` must correspond to `U`.
     pub fn map<U: Sample>(self, sample_type: SampleType, map: impl Fn(f64) -> U + Send + Sync + 'static) -> Self {
         let original = self.header.sample_type;
         let convert = move |from: &[u8], into: &mut PlaneBuffer| {

@@ -1,13 +1,13 @@
-//! The level and the side, where the user gives none.
+//! Guesses the level and which side is inside, when the user does not give them.
 
 use super::{Content, Header, Inside, Level, SampleStats};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct LevelChoice {
     pub level: Level,
-    /// The level is meant for the mask of the non-zero samples, and not for the samples.
+    /// Whether the level applies to the mask of non-zero samples instead of the samples themselves.
     pub of_nonzero_mask: bool,
-    /// Why the guesses fell as they did.
+    /// The reason for the guess, to show to the user.
     pub reason: &'static str,
 }
 
@@ -16,7 +16,7 @@ impl LevelChoice {
         (level.is_none() && header.content != Content::Distances) || (inside.is_none() && is_bare_float(header))
     }
 
-    /// Fills in what is not given. The survey may be empty unless `needs_stats` says otherwise.
+    /// Guesses whatever is not given. `stats` may be empty if `needs_stats` is false.
     pub fn new(header: &Header, stats: &SampleStats, level: Option<f64>, inside: Option<Inside>) -> Self {
         let guess = Self::guess(header, stats);
         Self {
@@ -45,11 +45,12 @@ impl LevelChoice {
             return Self { of_nonzero_mask: true, ..choose(0.5, Inside::Above, "every non-zero label") };
         }
         match stats.histogram.otsu() {
-            Some((border, bin)) => {
-                // Whole numbers start on their bin's lower border; half a unit below it, none is on the level.
-                let stored = if header.sample_type.is_float() { border } else { border - 0.5 };
-                let slack = header.rescale.slope.abs() * if header.sample_type.is_float() { bin / 2.0 } else { 0.25 };
-                choose(roundest(header.rescale.apply(stored), slack), Inside::Above, "Otsu's threshold")
+            Some((threshold, bin)) => {
+                // An integer can lie exactly on a bin edge. Half a unit lower, no sample equals the level.
+                let stored = if header.sample_type.is_float() { threshold } else { threshold - 0.5 };
+                let tolerance =
+                    header.rescale.slope.abs() * if header.sample_type.is_float() { bin / 2.0 } else { 0.25 };
+                choose(roundest(header.rescale.apply(stored), tolerance), Inside::Above, "Otsu's threshold")
             }
             None => {
                 // As for a mask that is all set, or all clear.
@@ -74,8 +75,8 @@ pub fn halfway([low, high]: [f64; 2]) -> f64 {
     }
 }
 
-/// The number with the fewest digits within `slack` of the value, so that a guess is easy to type.
-fn roundest(value: f64, slack: f64) -> f64 {
+/// The number with the fewest digits within `tolerance` of the value, so that a guess is easy to type.
+fn roundest(value: f64, tolerance: f64) -> f64 {
     let mut rounded = (0..16).filter_map(|digits| format!("{value:.digits$e}").parse::<f64>().ok());
-    rounded.find(|rounded| (rounded - value).abs() <= slack).unwrap_or(value)
+    rounded.find(|rounded| (rounded - value).abs() <= tolerance).unwrap_or(value)
 }

@@ -4,8 +4,8 @@ use super::Sample;
 
 const MAX_BINS: f64 = 8192.0;
 
-/// Bins are a power of two wide and start at a multiple of their width. So the histograms of two
-/// slabs merge exactly, and nobody needs the range of the whole grid beforehand.
+/// Bins are a power of two wide, and start at a multiple of their width. So the histograms of two slabs merge
+/// exactly, and the grid's range need not be known in advance.
 #[derive(Debug, Clone, Default)]
 pub struct Histogram {
     width: f64,
@@ -17,7 +17,7 @@ pub struct Histogram {
 impl Histogram {
     /// Empty bins, at least `width` wide, for the values from `min` to `max`.
     fn spanning(min: f64, max: f64, width: f64) -> Self {
-        // Bin numbers must stay whole numbers that an `f64` holds.
+        // Bin indices must stay small enough to be exact in an `f64`.
         let least = (max / MAX_BINS - min / MAX_BINS).max(min.abs().max(max.abs()) / (1u64 << 50) as f64);
         let width = least.max(width).max(f64::MIN_POSITIVE).log2().ceil().exp2();
         let first = (min / width).floor();
@@ -31,18 +31,18 @@ impl Histogram {
         let scale = histogram.width.recip();
         let first = histogram.first;
         let bins = histogram.counts.len();
-        // Four tables in turn, so that a run of equal samples does not wait on one counter.
+        // Alternate between four counters per bin, so that a run of equal samples does not stall on one.
         let mut tables = vec![[0u32; 4]; bins + 1];
         let mut found = [0; 256];
         for run in samples.chunks(found.len()) {
             for (bin, sample) in found.iter_mut().zip(run) {
-                let place = (sample.to_f64() * scale).floor() - first;
+                let index = (sample.to_f64() * scale).floor() - first;
                 // Adding 2^52 leaves a whole number in the low bits, and unlike `as` it vectorises.
-                let place = if place >= 0.0 && place < bins as f64 { place } else { bins as f64 };
-                *bin = (place + (1u64 << 52) as f64).to_bits() as u32;
+                let index = if index >= 0.0 && index < bins as f64 { index } else { bins as f64 };
+                *bin = (index + (1u64 << 52) as f64).to_bits() as u32;
             }
-            for (turn, &bin) in found[..run.len()].iter().enumerate() {
-                tables[bin as usize][turn % 4] += 1;
+            for (position, &bin) in found[..run.len()].iter().enumerate() {
+                tables[bin as usize][position % 4] += 1;
             }
         }
         for (count, table) in histogram.counts.iter_mut().zip(tables) {
@@ -69,8 +69,8 @@ impl Histogram {
         *self = sum;
     }
 
-    /// The border between bins that gives the two classes the greatest variance between them
-    /// (Otsu, 1979), and the width of a bin. Empty bins between the classes are shared evenly.
+    /// Otsu's threshold (Otsu, 1979), the bin edge that maximises the between-class variance, and the bin
+    /// width. If empty bins separate the classes, the threshold is in the middle of the gap.
     pub fn otsu(&self) -> Option<(f64, f64)> {
         let filled = || self.counts.iter().enumerate().filter(|&(_, &count)| count > 0);
         let add =
@@ -86,6 +86,6 @@ impl Histogram {
                 best = Some((variance, self.start(last.0 + 1).midpoint(self.start(next))));
             }
         }
-        best.map(|(_, border)| (border, self.width))
+        best.map(|(_, threshold)| (threshold, self.width))
     }
 }

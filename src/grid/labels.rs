@@ -1,4 +1,4 @@
-//! What a label map says of its values, and how it differs from a scan.
+//! The names and colours of labels, and a test that tells a label map from a scan.
 
 use super::{Grid, PlaneBuffer, Sample, with_sample_type};
 use crate::error::Result;
@@ -7,7 +7,7 @@ use crate::error::Result;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct LabelEntry {
     pub value: i128,
-    /// The frame that has it, where labels overlap.
+    /// The frame that holds this label, in a file that stores overlapping labels in layers.
     pub layer: usize,
     pub name: Option<String>,
     /// In sRGB.
@@ -15,8 +15,9 @@ pub struct LabelEntry {
 }
 
 impl Grid<'_> {
-    /// Whether whole numbers behave like intensities on a few planes: there are many, neighbours mostly
-    /// differ, and they differ by little. Labels come in patches, and jump by any amount.
+    /// Whether integer samples look like intensities, judged on three planes: there are many distinct values,
+    /// and neighbours usually differ, but only slightly. Labels form uniform regions, with arbitrary jumps
+    /// between them.
     pub fn looks_continuous(&self) -> Result<bool> {
         let [width, _, depth] = self.header.dims;
         let mut planes = PlaneBuffer::default();
@@ -38,7 +39,7 @@ impl Grid<'_> {
             }
         }
         let range = values.iter().max().zip(values.iter().min()).map_or(0.0, |(max, min)| max.abs_diff(*min) as f64);
-        // Where every sample has a number of its own, they are labels too.
+        // The third test rules out grids in which nearly every sample has a unique value, which are labels too.
         Ok(values.len() > 32
             && changes > 0.6 * pairs
             && changes > 1.5 * values.len() as f64

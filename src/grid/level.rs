@@ -65,9 +65,10 @@ impl Level {
         if self.inside == Inside::Above { value >= self.value } else { value < self.value }
     }
 
-    /// The least and the greatest stored sample that is inside; the first is the greater when none is.
+    /// The least and the greatest stored value that is inside. If none is, the first exceeds the second.
     ///
-    /// A search by rank, unlike a rounded `rescale.undo(level)`, agrees with the rule on every value.
+    /// A binary search over ranks agrees with `holds` on every value, which rounding `rescale.undo(level)`
+    /// would not.
     pub fn stored_range<T: Sample>(self, rescale: Rescale) -> [T; 2] {
         let is_above = |rank| match T::IS_FLOAT || rescale != Rescale::default() {
             true => rescale.apply(T::from_rank(rank).to_f64()) >= self.value,

@@ -49,12 +49,13 @@ pub struct Header {
     pub format: &'static str,
     pub dims: [usize; 3],
     pub sample_type: SampleType,
-    /// The type in the file, which differs where no-data has become NaN.
+    /// The sample type in the file. It differs from `sample_type` after a conversion, such as of no-data to
+    /// NaN.
     pub file_type: SampleType,
     pub rescale: Rescale,
     pub placement: Placement,
     pub content: Content,
-    /// The first row is the top of a picture that has no placement of its own.
+    /// Whether this is a picture with no placement of its own, whose first row is the top.
     pub is_picture: bool,
     /// How many time points or channels the file has. The grid is one of them.
     pub frames: usize,
@@ -67,7 +68,7 @@ pub struct Header {
 /// What a file says its samples are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Content {
-    /// An array from a format that has no field of use.
+    /// A plain array, from a format that implies nothing about what the samples mean.
     Bare,
     Intensities,
     Labels,
@@ -124,7 +125,7 @@ impl Header {
     }
 }
 
-/// A source that can be narrowed may be past these limits until it is.
+/// Checks the size limits. A source that supports `narrow` may exceed them until it has been cropped.
 pub fn check_size(dims @ [nx, ny, nz]: [usize; 3]) -> Result<()> {
     if dims.contains(&0) {
         bail!(Malformed, "the grid is {nx} × {ny} × {nz}, so it has no samples");
@@ -180,7 +181,7 @@ impl<'a> Grid<'a> {
         )
     }
 
-    /// Slabs of about so many bytes that cover the grid once.
+    /// Plane ranges of about `bytes` bytes each, which cover the grid without overlap.
     pub fn slabs(&self, bytes: usize) -> impl Iterator<Item = Range<usize>> + Send + use<> {
         let depth = self.header.dims[2];
         let planes = (bytes / self.header.plane_bytes()).max(1);

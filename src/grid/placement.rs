@@ -74,30 +74,33 @@ impl Placement {
         self.system.epsg = None;
     }
 
-    /// Becomes the placement of the samples that start at `first` and follow at these steps.
+    /// Changes this to the placement of a subgrid that starts at index `first`, has strides `steps`, and is
+    /// `planes` deep.
     pub fn select(&mut self, first: [usize; 3], steps: [usize; 3], planes: usize) {
         let origins = self
             .plane_origins
             .take()
             .map(|origins| Vec::from_iter(origins.into_iter().skip(first[2]).step_by(steps[2]).take(planes)));
         let [first, steps] = [first, steps].map(|indices| DVec3::from(indices.map(|index| index as f64)));
-        let shift = self.affine.matrix3 * first.with_z(0.0);
+        let translation = self.affine.matrix3 * first.with_z(0.0);
         self.affine = self.affine * DAffine3::from_translation(first) * DAffine3::from_scale(steps);
-        origins.inspect(|origins| self.set_plane_origins(origins.iter().map(|origin| origin + shift).collect()));
+        origins.inspect(|origins| self.set_plane_origins(origins.iter().map(|origin| origin + translation).collect()));
     }
 
-    /// Gives the affine the mean step, and keeps the positions if that does not do them justice.
+    /// Sets the affine's step between planes to the mean, and keeps the origins only if they are unevenly
+    /// spaced.
     pub fn set_plane_origins(&mut self, origins: Vec<DVec3>) {
-        // The share of a step by which a plane may miss its place; positions are written with few digits.
-        const EVEN: f64 = 0.01;
+        // How far a plane may be from its evenly spaced position, as a fraction of a step. Files store
+        // positions with few digits.
+        const TOLERANCE: f64 = 0.01;
         (self.affine.translation, self.plane_origins) = (origins[0], None);
         if let [start, .., end] = origins[..] {
             self.affine.matrix3.z_axis = (end - start) / (origins.len() - 1) as f64;
         }
-        let misses = |(plane, origin): (isize, &DVec3)| {
-            origin.distance(self.plane_origin(plane)) > EVEN * self.affine.matrix3.z_axis.length()
+        let is_uneven = |(plane, origin): (isize, &DVec3)| {
+            origin.distance(self.plane_origin(plane)) > TOLERANCE * self.affine.matrix3.z_axis.length()
         };
-        self.plane_origins = (0..).zip(&origins).any(misses).then_some(origins);
+        self.plane_origins = (0..).zip(&origins).any(is_uneven).then_some(origins);
     }
 
     /// Counts the rows from the bottom, so that a picture stands upright where y points up.
@@ -106,12 +109,12 @@ impl Placement {
         self.affine.matrix3.y_axis *= -1.0;
     }
 
-    /// The position of a plane's first sample. Planes −1 and `dims[2]` belong to the outside ring.
+    /// The position of a plane's first sample. Planes −1 and `dims[2]` are the padding around the grid.
     pub fn plane_origin(&self, plane: isize) -> DVec3 {
         self.between_planes(plane as f64)
     }
 
-    /// The same for a fraction of a plane. Beyond the last planes, their gap goes on.
+    /// Like `plane_origin`, for a fractional index. Beyond either end, it extrapolates with the nearest gap.
     fn between_planes(&self, index: f64) -> DVec3 {
         let Some(origins) = &self.plane_origins else {
             return self.affine.translation + self.affine.matrix3.z_axis * index;
@@ -160,10 +163,11 @@ impl Placement {
         gaps.chain([matrix]).map(min_singular_value).fold(f64::INFINITY, f64::min)
     }
 
-    /// How the storage axes lie in the world, or in the patient, whichever frame the file uses.
+    /// The orientation of the storage axes in the world. LPS is converted to RAS first, so both give the same
+    /// anatomy.
     pub fn axis_order(&self) -> AxisOrder {
-        let turn = if self.system.space == Some(Space::Lps) { -1.0 } else { 1.0 };
-        AxisOrder::nearest(DMat3::from_diagonal(DVec3::new(turn, turn, 1.0)) * self.affine.matrix3)
+        let flip = if self.system.space == Some(Space::Lps) { -1.0 } else { 1.0 };
+        AxisOrder::nearest(DMat3::from_diagonal(DVec3::new(flip, flip, 1.0)) * self.affine.matrix3)
     }
 
     pub fn transformed(&self, transform: DAffine3) -> Self {

@@ -63,7 +63,7 @@ impl SampleType {
         Self::all().find(|sample_type| sample_type.kind() == kind && sample_type.size() == size)
     }
 
-    /// By NumPy's name, or by Rust's. `u8` and `i8` are Rust's: one byte.
+    /// Parses a NumPy or Rust type name. `u8` and `i8` have Rust's meaning, one byte, and not NumPy's.
     pub fn named(name: &str) -> Result<Self, String> {
         let names = |each: Self| [each.name().into(), format!("{}{}", each.kind(), 8 * each.size())];
         let found = Self::all().find(|&each| names(each).contains(&name.to_lowercase()));
@@ -101,8 +101,8 @@ impl SampleType {
 
 pub trait Sample: Pod + PartialOrd + Send + Sync {
     const IS_FLOAT: bool;
-    /// The ranks of the least and the greatest value. Ranks count through every value but NaN in
-    /// rising order, and an integer is its own rank.
+    /// The ranks of the least and the greatest value. Ranks number all values except NaN consecutively, in
+    /// rising order. An integer is its own rank.
     const RANKS: (i128, i128);
 
     fn from_rank(rank: i128) -> Self;

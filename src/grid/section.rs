@@ -8,10 +8,10 @@ use crate::error::{Result, bail};
 use crate::geometry::{Bounds, Plane};
 
 const MAX_OBLIQUE_SAMPLES: f64 = (1 << 28) as f64;
-/// A share of a step that is rounding, and no distance.
-const SLACK: f64 = 1e-9;
+/// Distances below this fraction of a step are treated as rounding error.
+const TOLERANCE: f64 = 1e-9;
 
-/// A flat grid in a plane's own coordinates.
+/// A 2D grid in a plane's own coordinates.
 pub struct Section<'a> {
     pub samples: PlaneBuffer<'a>,
     pub sample_type: SampleType,
@@ -29,7 +29,7 @@ impl Section<'_> {
     }
 }
 
-/// Holds the part of a grid that some planes pass through.
+/// Cuts sections from a grid, and holds the samples that they need.
 pub struct Slicer<'a> {
     header: &'a Header,
     samples: PlaneBuffer<'a>,
@@ -59,17 +59,17 @@ impl Header {
     /// The axis whose index is constant on a plane, if there is one, and that index.
     fn index_on(&self, plane: Plane) -> Option<(usize, f64)> {
         let affine = self.placement.affine;
-        let rises = affine.matrix3.transpose() * plane.normal;
-        let axis = rises.abs().max_position();
+        let slopes = affine.matrix3.transpose() * plane.normal;
+        let axis = slopes.abs().max_position();
         // Directions that were stored as `f32` are a little off.
-        let is_level = |other: usize| rises[other].abs() * self.dims[other] as f64 <= 1e-4 * rises[axis].abs();
-        let index = (plane.offset - affine.translation.dot(plane.normal)) / rises[axis];
+        let is_parallel = |other: usize| slopes[other].abs() * self.dims[other] as f64 <= 1e-4 * slopes[axis].abs();
+        let index = (plane.offset - affine.translation.dot(plane.normal)) / slopes[axis];
         let index = match self.placement.plane_origins {
             Some(_) if axis != 2 => return None,
             Some(_) => self.placement.indices()(affine.transform_point3(DVec3::Z * index)).z,
             None => index,
         };
-        other_axes(axis).into_iter().all(is_level).then_some((axis, index.clamp(0.0, (self.dims[axis] - 1) as f64)))
+        other_axes(axis).into_iter().all(is_parallel).then_some((axis, index.clamp(0.0, (self.dims[axis] - 1) as f64)))
     }
 }
 
@@ -90,7 +90,7 @@ impl<'a> Slicer<'a> {
         Ok(Self { header, samples, first_plane: needed.start, margin })
     }
 
-    /// A plane along the grid keeps the grid's own lattice; any other gets a square one.
+    /// A plane aligned with the grid keeps the grid's lattice. An oblique one is resampled on a square lattice.
     pub fn section(&self, plane: Plane) -> Result<Section<'_>> {
         let header = self.header;
         let affine = self.header.placement.affine;
@@ -115,13 +115,14 @@ impl<'a> Slicer<'a> {
     fn oblique(&self, plane: Plane) -> Result<Section<'_>> {
         let placement = &self.header.placement;
         let step = placement.spacing().min_element();
-        let shadow = Bounds::of(
+        let projected = Bounds::of(
             placement.corners(self.header.dims, self.margin).map(|corner| plane.project(corner).extend(0.0)),
         );
-        // The lattice passes through the first sample, so that a plane along the grid meets samples.
+        // Anchor the lattice at the first sample, so that its points fall on samples where the plane is aligned
+        // with the grid.
         let anchor = plane.project(placement.affine.translation);
-        let first = anchor + ((shadow.min.truncate() - anchor) / step - SLACK).ceil() * step;
-        let sizes = ((shadow.max.truncate() - first) / step + SLACK).floor().max(DVec2::ZERO) + 1.0;
+        let first = anchor + ((projected.min.truncate() - anchor) / step - TOLERANCE).ceil() * step;
+        let sizes = ((projected.max.truncate() - first) / step + TOLERANCE).floor().max(DVec2::ZERO) + 1.0;
         if sizes.element_product() > MAX_OBLIQUE_SAMPLES {
             bail!(
                 TooLarge,
@@ -158,23 +159,23 @@ impl<'a> Slicer<'a> {
     fn interpolate<T: Sample>(&self, indices: DVec3) -> f64 {
         let [nx, ny, _] = self.header.dims;
         let within = indices.clamp(DVec3::ZERO, self.header.dims.map(|size| (size - 1) as f64).into());
-        if (indices - within).abs().max_element() > self.margin + SLACK {
+        if (indices - within).abs().max_element() > self.margin + TOLERANCE {
             return f64::NAN;
         }
         let samples: &[T] = bytemuck::cast_slice(self.samples.bytes());
         let sample = |x: usize, y: usize, z: usize| samples[x + nx * (y + ny * (z - self.first_plane))].to_f64();
-        along(within.z, |z| along(within.y, |y| along(within.x, |x| sample(x, y, z))))
+        lerp_at(within.z, |z| lerp_at(within.y, |y| lerp_at(within.x, |x| sample(x, y, z))))
     }
 }
 
-/// Linear interpolation that leaves a sample without weight unread, since it may be missing.
-fn along(index: f64, value: impl Fn(usize) -> f64) -> f64 {
+/// Linear interpolation that does not read a sample of zero weight, since that may be NaN.
+fn lerp_at(index: f64, value: impl Fn(usize) -> f64) -> f64 {
     let low = index as usize;
     let fraction = index - (index as usize) as f64;
-    if !(SLACK..1.0 - SLACK).contains(&fraction) {
+    if !(TOLERANCE..1.0 - TOLERANCE).contains(&fraction) {
         return value(low + usize::from(fraction > 0.5));
     }
     let (a, b) = (value(low), value(low + 1));
-    // Equal samples must give just their value, which may be the level.
+    // Equal samples must give exactly their value, since it may equal the level.
     if a == b { a } else { a * (1.0 - fraction) + b * fraction }
 }

@@ -12,7 +12,7 @@ pub trait PlaneSource: Send + Sync {
         Access::Random
     }
 
-    /// Becomes the source of just these samples, if that saves reading the others.
+    /// Restricts the source to these ranges, if that avoids reading the rest. Returns whether it did.
     fn narrow(&mut self, _ranges: &[Range<usize>; 3]) -> bool {
         false
     }
@@ -28,11 +28,11 @@ pub enum Access {
     Once,
 }
 
-/// The bytes of some planes: lent by their source, or copied into a buffer that is used again.
+/// The bytes of some planes, either borrowed from their source or copied into a reusable buffer.
 #[derive(Default)]
 pub struct PlaneBuffer<'a> {
-    lent: Option<Box<dyn AsRef<[u8]> + Send + Sync + 'a>>,
-    /// Words, so that any sample type is aligned.
+    borrowed: Option<Box<dyn AsRef<[u8]> + Send + Sync + 'a>>,
+    /// Stored as `u64`, so that it is aligned for any sample type.
     buffer: Vec<u64>,
     filled: usize,
 }
@@ -45,40 +45,40 @@ impl<'a> PlaneBuffer<'a> {
                 bytemuck::cast_slice(&self.0)
             }
         }
-        Self { lent: Some(Box::new(Bytes(samples))), ..Self::default() }
+        Self { borrowed: Some(Box::new(Bytes(samples))), ..Self::default() }
     }
 
     pub fn bytes(&self) -> &[u8] {
-        match &self.lent {
-            Some(lent) => (**lent).as_ref(),
+        match &self.borrowed {
+            Some(borrowed) => (**borrowed).as_ref(),
             None => &bytemuck::cast_slice(&self.buffer)[..self.filled],
         }
     }
 
     pub fn lend(&mut self, bytes: impl AsRef<[u8]> + Send + Sync + 'a) {
-        self.lent = Some(Box::new(bytes));
+        self.borrowed = Some(Box::new(bytes));
     }
 
-    /// Makes the buffer this long, keeping what it held, and hands it out to be written.
+    /// Resizes the buffer to `bytes`, keeping its contents, and returns it for writing.
     pub fn fill(&mut self, bytes: usize) -> &mut [u8] {
-        (self.lent, self.filled) = (None, bytes);
+        (self.borrowed, self.filled) = (None, bytes);
         if self.buffer.len() < bytes.div_ceil(8) {
             self.buffer.resize(bytes.div_ceil(8), 0);
         }
         &mut bytemuck::cast_slice_mut(&mut self.buffer)[..bytes]
     }
 
-    /// Gives back what was lent, since mapped pages count as the process's memory.
+    /// Drops any borrowed bytes, since mapped pages count towards the process's memory use.
     pub fn release(&mut self) {
-        (self.lent, self.filled) = (None, 0);
+        (self.borrowed, self.filled) = (None, 0);
     }
 
     pub fn into_owned(mut self) -> PlaneBuffer<'static> {
-        if let Some(lent) = self.lent.take() {
-            let bytes = (*lent).as_ref();
+        if let Some(borrowed) = self.borrowed.take() {
+            let bytes = (*borrowed).as_ref();
             self.fill(bytes.len()).copy_from_slice(bytes);
         }
-        PlaneBuffer { lent: None, buffer: self.buffer, filled: self.filled }
+        PlaneBuffer { borrowed: None, buffer: self.buffer, filled: self.filled }
     }
 }
 

@@ -11,15 +11,15 @@ use crate::error::Result;
 use crate::observer::Progress;
 use crate::parallel::lock;
 
-/// Its methods give rescaled values; its fields hold stored ones.
+/// Statistics of a grid's samples. The fields hold stored values, and the methods return rescaled ones.
 #[derive(Debug, Clone, Default)]
 pub struct SampleStats {
     rescale: Rescale,
     finite: u64,
     finite_range: Option<[f64; 2]>,
     sum: f64,
-    /// The first three different values, infinities included.
-    different: Vec<f64>,
+    /// The first three distinct values, infinities included.
+    distinct: Vec<f64>,
     /// Whether −∞ and +∞ occur.
     infinities: [bool; 2],
     pub missing: u64,
@@ -42,11 +42,11 @@ impl SampleStats {
         let (mut sum, mut finite) = ([0.0; LANES], [0u64; LANES]);
         let mut add = |lane: usize, sample: T| {
             let value = sample.to_f64();
-            let counts = !T::IS_FLOAT || value.abs() < f64::INFINITY;
-            min[lane] = if counts & (value < min[lane]) { value } else { min[lane] };
-            max[lane] = if counts & (value > max[lane]) { value } else { max[lane] };
-            sum[lane] += if counts { value } else { 0.0 };
-            finite[lane] += u64::from(counts);
+            let is_finite = !T::IS_FLOAT || value.abs() < f64::INFINITY;
+            min[lane] = if is_finite & (value < min[lane]) { value } else { min[lane] };
+            max[lane] = if is_finite & (value > max[lane]) { value } else { max[lane] };
+            sum[lane] += if is_finite { value } else { 0.0 };
+            finite[lane] += u64::from(is_finite);
         };
         let (runs, rest) = samples.as_chunks::<LANES>();
         for run in runs {
@@ -71,7 +71,7 @@ impl SampleStats {
                 stats.infinities[1] |= value == f64::INFINITY;
             }
         }
-        stats.different = first_different(samples);
+        stats.distinct = first_distinct(samples);
         stats
     }
 
@@ -82,7 +82,7 @@ impl SampleStats {
         self.sum += other.sum;
         let ranges = self.finite_range.into_iter().chain(other.finite_range);
         self.finite_range = ranges.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
-        self.different = first_different(&[&self.different[..], &other.different].concat());
+        self.distinct = first_distinct(&[&self.distinct[..], &other.distinct].concat());
         self.infinities = [0, 1].map(|end| self.infinities[end] | other.infinities[end]);
         self.histogram.add(&other.histogram);
     }
@@ -99,7 +99,7 @@ impl SampleStats {
 
     /// The least and the greatest value, infinities included.
     pub fn range(&self) -> Option<[f64; 2]> {
-        let first = *self.different.first()?;
+        let first = *self.distinct.first()?;
         let [min, max] = self.finite_range.unwrap_or([first; 2]);
         let [has_least, has_greatest] = self.infinities;
         Some(self.rescaled([
@@ -115,21 +115,21 @@ impl SampleStats {
 
     /// The first value that is not missing.
     pub fn first(&self) -> Option<f64> {
-        self.different.first().map(|&value| self.rescale.apply(value))
+        self.distinct.first().map(|&value| self.rescale.apply(value))
     }
 
     /// The two values of a mask, the lower one first.
     pub fn two_values(&self) -> Option<[f64; 2]> {
-        self.different[..].try_into().ok().map(|ends| self.rescaled(ends))
+        self.distinct[..].try_into().ok().map(|ends| self.rescaled(ends))
     }
 }
 
-/// The first three different values that are not NaN.
+/// The first three distinct values that are not NaN.
 #[inline(always)]
-fn first_different<T: Sample>(samples: &[T]) -> Vec<f64> {
+fn first_distinct<T: Sample>(samples: &[T]) -> Vec<f64> {
     let mut found: Vec<T> = Vec::new();
     for run in samples.chunks(256) {
-        // A mask has nothing new in nearly every run, and this test of it vectorises.
+        // Fast path: in a mask, nearly every run holds only known values, and this test vectorises.
         if let (Some(&a), Some(&b)) = (found.first(), found.last())
             && run.iter().fold(true, |known, &sample| known & ((sample == a) | (sample == b)))
         {
@@ -166,8 +166,8 @@ impl<'a> Grid<'a> {
         Ok(total)
     }
 
-    /// Notes the range and the different values of whatever is read, for a grid that cannot be
-    /// read again when a message needs them.
+    /// Gathers statistics, without a histogram, as the grid is read. This is for a grid that cannot be read
+    /// again when a message needs them.
     pub fn watched(self) -> (Self, Arc<Mutex<SampleStats>>) {
         let seen = Arc::default();
         (Self::new(self.header.clone(), Watched { grid: self, seen: Arc::clone(&seen) }), seen)

@@ -1,4 +1,4 @@
-//! A part of a grid, or every so many of its samples.
+//! Cropping and subsampling of a grid.
 
 use std::ops::Range;
 
@@ -12,11 +12,12 @@ struct Window<'a> {
 }
 
 impl Grid<'_> {
-    /// The ranges are in storage order, within the grid and not empty. Each sample stays where it was.
+    /// Crops to `ranges` and keeps every `step`th sample, without moving any in the world. The ranges must be
+    /// in storage order, within the grid and not empty.
     pub fn window(mut self, mut ranges: [Range<usize>; 3], step: usize) -> Result<Self> {
         let mut header = self.header.clone();
         header.dims = ranges.clone().map(|range| range.len().div_ceil(step));
-        // A flat grid keeps its thickness.
+        // An axis of one sample keeps its spacing, so that a flat grid keeps its thickness.
         let steps = ranges.clone().map(|range| if range.len() == 1 { 1 } else { step });
         header.placement.select(ranges.clone().map(|range| range.start), steps, header.dims[2]);
         if self.source.narrow(&ranges) {

@@ -24,7 +24,7 @@ fn unit_code(units: Option<Unit>) -> u8 {
     }
 }
 
-/// A layer's name may have no point.
+/// The figure's DXF layer name. These may not contain a full stop, so it becomes `P`.
 fn layer(figure: &Figure) -> String {
     figure.name().to_uppercase().replace('.', "P")
 }

@@ -1,4 +1,4 @@
-//! GeoJSON: for each figure a feature of its polygons, and one of its lines.
+//! GeoJSON: each figure gives a MultiPolygon feature for its polygons and a MultiLineString for its lines.
 
 use std::io::{self, Write};
 
@@ -10,7 +10,7 @@ use crate::geometry::polygon::Point;
 
 pub(super) const FORMAT: Format = Format { file_type: FileType { name: "geojson", encoding: Encoding::Text }, write };
 
-/// Longitude and latitude on WGS 84, which GeoJSON takes for granted.
+/// Longitude and latitude on WGS 84, which GeoJSON assumes by default.
 const DEFAULT_EPSG: u16 = 4326;
 
 fn write_list<T>(
@@ -55,7 +55,7 @@ fn write_feature(out: &mut dyn Write, (figure, of_lines): (&Figure, bool)) -> io
 fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(br#"{"type":"FeatureCollection","#)?;
     if let Some(code) = drawing.system.epsg.filter(|&code| code != DEFAULT_EPSG) {
-        // The standard has dropped this member, but GDAL and QGIS still place a map by it.
+        // The standard has dropped `crs`, but GDAL and QGIS still use it to georeference the file.
         write!(
             out,
             r#""crs":{},"#,

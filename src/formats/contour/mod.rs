@@ -28,7 +28,7 @@ impl Format {
 }
 
 pub struct Drawing {
-    /// By plane, and on each by rising level.
+    /// Sorted by plane, then by rising level.
     pub figures: Vec<Figure>,
     /// The extent of the grid in the planes' coordinates.
     pub page: Bounds,
@@ -41,7 +41,7 @@ pub struct Figure {
     pub contour: Contour,
     pub region: Region,
     pub plane: Plane,
-    /// The plane's number, in a stack of layers.
+    /// The plane's index, if it is one of a stack of layers.
     pub layer: Option<usize>,
 }
 
@@ -58,7 +58,7 @@ impl Figure {
         matches!(self.region, Region::Inside(level) if level.inside == Inside::Below)
     }
 
-    /// Letters, digits, points, hyphens and underscores.
+    /// An identifier such as `layer_2_level_0.5`, of only letters, digits, full stops, hyphens and underscores.
     fn name(&self) -> String {
         let digits = |value: f64| ryu::Buffer::new().format(value).trim_end_matches(".0").to_owned();
         let layer = self.layer.map(|layer| format!("layer_{layer}_")).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! PLY with edges and no faces, in the world's coordinates. Positions are `double`, for maps.
+//! PLY with edges and no faces, in world coordinates. Positions are `double`, which map coordinates need.
 
 use std::io::{self, Write};
 

@@ -11,7 +11,7 @@ use crate::geometry::polygon::Point;
 
 pub(super) const FORMAT: Format = Format { file_type: FileType { name: "svg", encoding: Encoding::Text }, write };
 
-/// The longer side of a drawing that has no unit.
+/// The length of the longer side of a drawing that has no unit.
 const PIXELS: f64 = 1000.0;
 
 /// From pale sand for the first figure to deep blue for the last.
@@ -37,25 +37,25 @@ fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
         (size.max_element() / PIXELS) as f32
     )?;
 
-    // Viewers compute in `f32`, so map coordinates are taken from the corner of the page.
+    // Viewers compute in `f32`, so coordinates are relative to the page's corner, to keep a map's precision.
     let write_path = |out: &mut dyn Write, points: &[Point]| {
-        points.iter().enumerate().try_for_each(|(place, [x, y])| {
+        points.iter().enumerate().try_for_each(|(index, [x, y])| {
             write_pair(
                 out,
                 [(x - page.min.x) as f32, (page.max.y - y) as f32],
-                [if place == 0 { "M" } else { "L" }, " ", ""],
+                [if index == 0 { "M" } else { "L" }, " ", ""],
             )
         })
     };
     let mut figures = Vec::from_iter(drawing.figures.iter().enumerate());
     let count = drawing.figures.len();
-    // Smaller regions are painted over the larger ones that hold them.
+    // Paint the largest region first, so that it does not hide those nested in it.
     if figures.iter().all(|(_, figure)| figure.is_below_its_level() && figure.layer.is_none()) {
         figures.reverse();
     }
     for (index, figure) in figures {
         let colour = colour(if count == 1 { 0.5 } else { index as f64 / (count - 1) as f64 });
-        // Layers lie on one another, so only their outlines can all be seen.
+        // Layers overlap, so they are drawn as outlines: a fill would hide those below.
         let (fill, stroke) = if figure.layer.is_some() { ("none", &colour[..]) } else { (&colour[..], "#1c2833") };
         writeln!(out, r#"<g id="{}" fill="{fill}" stroke="{stroke}">"#, figure.name())?;
         for polygon in figure.contour.polygons() {

@@ -5,17 +5,18 @@ use crate::error::{Result, bail};
 use crate::formats::{Input, text};
 use crate::grid::{Grid, Header, Sample, with_sample_type};
 
-/// Reads the samples from numbered lines. With `is_all`, no number may follow them.
+/// Parses the samples from `(line number, text)` pairs. With `rejects_extra`, a further number is an error.
 pub fn open<'a>(
     input: &Input,
     lines: impl Iterator<Item = (usize, &'a str)>,
     header: Header,
     frames: Frames,
-    is_all: bool,
+    rejects_extra: bool,
 ) -> Result<Grid<'static>> {
-    let is_gap = |letter: char| letter.is_whitespace() || letter == ',';
-    let mut words =
-        lines.flat_map(|(line, text)| text.split(is_gap).filter(|word| !word.is_empty()).map(move |word| (line, word)));
+    let is_separator = |character: char| character.is_whitespace() || character == ',';
+    let mut words = lines.flat_map(|(line, text)| {
+        text.split(is_separator).filter(|word| !word.is_empty()).map(move |word| (line, word))
+    });
     let count = header.samples().saturating_mul(frames.count as u64);
     let mut bytes = Vec::new();
     with_sample_type!(header.sample_type, T => for read in 0..count {
@@ -27,13 +28,13 @@ pub fn open<'a>(
         }
         bytes.extend_from_slice(bytemuck::bytes_of(&sample));
     });
-    if let Some((line, _)) = words.next().filter(|(_, word)| is_all && text::number(word).is_some()) {
+    if let Some((line, _)) = words.next().filter(|(_, word)| rejects_extra && text::number(word).is_some()) {
         bail!(Malformed, "line {line}: there are more than the header's {count} samples; mend its sizes");
     }
-    Payload::new(input.holding(bytes), cfg!(target_endian = "big"), frames).open(header)
+    Payload::new(input.with_bytes(bytes), cfg!(target_endian = "big"), frames).open(header)
 }
 
-/// The same for the rest of a file, after so many lines of header.
+/// Like `open`, for the rest of a file. `header_lines` offsets the line numbers in messages.
 pub fn open_rest(rest: &Input, header_lines: usize, header: Header, frames: Frames) -> Result<Grid<'static>> {
     let text = rest.text()?;
     open(rest, text::lines(&text).map(|(line, text)| (header_lines + line, text)), header, frames, true)

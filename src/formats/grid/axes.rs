@@ -1,4 +1,4 @@
-//! Which axis of a bare array is which.
+//! Maps the axes of an N-dimensional array to x, y, z and frames.
 
 use glam::DAffine3;
 
@@ -16,12 +16,12 @@ pub struct Array<'a> {
 }
 
 impl Array<'_> {
-    /// The header of the requested frame, with `default` as the order of three unnamed axes.
+    /// The header of the requested frame. `default` is the axis order, such as `zyx`, if the user gives none.
     pub fn header(&self, request: &Request, default: &str) -> Result<(Header, Frames)> {
         self.header_of(self.named(request, default)?, request)
     }
 
-    /// The same for a format that names the axes itself.
+    /// Like `header`, for a format that names the axes itself.
     pub fn header_as(&self, names: &str, request: &Request) -> Result<(Header, Frames)> {
         self.header_of(names.chars().zip(self.shape.iter().copied()).collect(), request)
     }
@@ -48,7 +48,8 @@ impl Array<'_> {
         frames.index = request.frame_of(frames.count)?;
         let absent: Vec<_> = (0..3).filter(|axis| spatial.iter().all(|(named, _)| named != axis)).collect();
         spatial.extend(absent.into_iter().map(|axis| (axis, 1)));
-        // An axis of one sample may stand anywhere. Last, it makes a flat grid one plane.
+        // Moving an axis of size 1 does not change the layout. Put such axes last, so that a 2D grid is one
+        // plane.
         frames.after_axes = spatial[..frames.after_axes].iter().filter(|&&(_, size)| size != 1).count();
         if frames.after_axes == spatial.iter().filter(|&&(_, size)| size != 1).count() {
             frames.after_axes = 3;
@@ -66,11 +67,11 @@ impl Array<'_> {
         Ok((header, frames))
     }
 
-    /// The name and the size of each axis, but for some of one sample.
+    /// The name and size of each axis. Surplus axes of size 1 are dropped.
     pub fn named(&self, request: &Request, default: &str) -> Result<Vec<(char, usize)>> {
         let mut shape = self.shape.to_vec();
         let wanted = request.axes.as_ref().map_or(3, |axes| axes.0.len());
-        // Batches and channels of one, as machine learning code leaves them.
+        // Drop batch and channel axes of size 1, which machine learning code often leaves in.
         while let Some(single) = shape.iter().position(|&size| size == 1).filter(|_| shape.len() > wanted) {
             shape.remove(single);
         }

@@ -1,4 +1,4 @@
-//! binvox: runs of voxels, with y fastest, then z, then x.
+//! binvox: run-length encoded voxels, with y fastest, then z, then x.
 
 use glam::{DAffine3, DVec3};
 
@@ -18,7 +18,7 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     let mut scanner = Scanner::new(input)?;
     let mut fields = Entries::default();
     while fields.get("data").is_none() {
-        let line = scanner.filled_line()?;
+        let line = scanner.required_line()?;
         let line = line.split('#').next().unwrap_or_default();
         let (key, value) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         fields.insert(key, value);
@@ -35,5 +35,6 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
         content: Content::Labels,
         ..Header::new([ny, nz, nx], SampleType::U8)?
     };
-    Payload { is_exact: true, ..Payload::new(scanner.rest().decoded(Codec::Runs), false, Frames::ONE) }.open(header)
+    Payload { is_exact: true, ..Payload::new(scanner.rest().decoded(Codec::RunLength), false, Frames::ONE) }
+        .open(header)
 }

@@ -19,7 +19,7 @@ macro_rules! getters {
 impl Fields<'_> {
     getters!(u16, i16, u32, i32, u64, i64, f32, f64);
 
-    /// Three `f32`.
+    /// Three consecutive `f32` values.
     pub fn vector(self, offset: usize) -> glam::DVec3 {
         [0, 4, 8].map(|step| f64::from(self.f32(offset + step))).into()
     }

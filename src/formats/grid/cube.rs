@@ -12,7 +12,7 @@ use crate::grid::{Grid, Header, Placement, SampleType};
 
 pub(super) const FORMAT: Format = Format { name: "cube", extensions: &["cube", "cub"], recognises, open };
 
-/// A table has no line of five numbers, an atom's, after lines of four.
+/// Requires an atom's line of five numbers after the four header lines, which rules out a plain table.
 fn recognises(head: &[u8]) -> bool {
     let text = text::decode(head);
     let after =
@@ -20,8 +20,8 @@ fn recognises(head: &[u8]) -> bool {
     layout(&text).is_some_and(|(start, _)| start >= 3 && after(start).is_some_and(|atom| atom.len() == 5))
 }
 
-/// The number of the first line after the two comments, and the numbers on it and on the next three:
-/// each a count and a vector. Blank lines may be comments, or just blank.
+/// Finds the four header lines that follow the two comment lines, each a count and a vector. Returns the line
+/// number of the first, and their numbers. A blank line may or may not be one of the comments.
 fn layout(text: &str) -> Option<(usize, [Vec<f64>; 4])> {
     let lines: Vec<_> = text::lines(text).take(8).collect();
     let parse = |&(_, text): &(usize, &str), first: bool| {
@@ -36,7 +36,7 @@ fn layout(text: &str) -> Option<(usize, [Vec<f64>; 4])> {
         ))
     });
     found.min_by_key(|&(line, _)| line < 3).filter(|&(line, _)| {
-        lines.iter().any(|&(place, text)| place < line && numbers(text).is_none()) || lines[0].0 == line
+        lines.iter().any(|&(number, text)| number < line && numbers(text).is_none()) || lines[0].0 == line
     })
 }
 
@@ -52,7 +52,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         .skip_while(|&(line, _)| line < first_line)
         .skip(4usize.saturating_add(start[0].abs() as usize));
     let mut count = start.get(4).copied().and_then(size).unwrap_or(1);
-    // A negative number of atoms announces a count of orbitals, and their numbers.
+    // A negative atom count means that the atoms are followed by a count of orbitals and their numbers.
     if start[0] < 0.0 {
         let mut listed = Vec::new();
         while listed.first().is_none_or(|&count| listed.len() as f64 <= count) {

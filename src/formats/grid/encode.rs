@@ -1,4 +1,4 @@
-//! What the writers of grids share.
+//! Helpers for the grid writers.
 
 use std::io::Write;
 
@@ -14,7 +14,7 @@ pub fn gzipped(out: &mut (dyn Write + Send), write: impl FnOnce(&mut (dyn Write 
     Ok(encoder.try_finish()?)
 }
 
-/// Only NumPy has half floats.
+/// Widens `f16` to `f32`, since NumPy's is the only output format with half floats.
 pub fn in_common_type(grid: Grid) -> Grid {
     if grid.header.sample_type == SampleType::F16 { grid.map(SampleType::F32, |value| value as f32) } else { grid }
 }

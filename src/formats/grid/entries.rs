@@ -7,22 +7,22 @@ use glam::DVec3;
 use crate::error::{Result, bail, error};
 use crate::formats::text;
 
-/// Keys match in any letter case, and with or without spaces.
+/// Keys are compared ignoring case and white space.
 #[derive(Default)]
 pub struct Entries(HashMap<String, String>);
 
-fn plain(key: &str) -> String {
+fn normalised(key: &str) -> String {
     key.to_lowercase().replace(char::is_whitespace, "")
 }
 
 impl Entries {
     pub fn insert(&mut self, key: &str, value: &str) {
-        self.0.insert(plain(key), value.trim().to_owned());
+        self.0.insert(normalised(key), value.trim().to_owned());
     }
 
-    /// The value of the first key that is there; several are separated by `|`.
+    /// The value of the first key that is present. `keys` lists alternatives, separated by `|`.
     pub fn get(&self, keys: &str) -> Option<&str> {
-        keys.split('|').find_map(|key| self.0.get(&plain(key))).map(String::as_str)
+        keys.split('|').find_map(|key| self.0.get(&normalised(key))).map(String::as_str)
     }
 
     pub fn lowercase(&self, keys: &str) -> String {
@@ -71,15 +71,15 @@ fn name(keys: &str) -> &str {
     keys.split('|').next().unwrap_or(keys)
 }
 
-/// Numbers between white space, commas or brackets.
+/// Parses numbers separated by white space, commas or parentheses.
 pub fn numbers(text: &str) -> Option<Vec<f64>> {
-    text.split(|letter: char| letter.is_whitespace() || "(),".contains(letter))
+    text.split(|character: char| character.is_whitespace() || "(),".contains(character))
         .filter(|word| !word.is_empty())
         .map(text::number)
         .collect()
 }
 
-/// A whole number above zero.
+/// The number as a size, if it is a positive integer.
 pub fn size(number: f64) -> Option<usize> {
     (number >= 1.0 && number.fract() == 0.0).then_some(number as usize)
 }

@@ -25,7 +25,7 @@ fn recognises(head: &[u8]) -> bool {
     text::lines(&text::decode(head)).any(|(_, line)| matches!(key_of(line), Some("ncols" | "nrows")))
 }
 
-/// ArcGIS writes a decimal comma where the system's language has one.
+/// Also accepts a decimal comma, which ArcGIS writes in locales that use one.
 fn number(line: usize, word: &str) -> Result<f64> {
     word.parse().or_else(|_| text::number(&word.replacen(',', ".", 1)).ok_or_else(|| text::not_a_number(line, word)))
 }
@@ -34,10 +34,10 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     let text = input.text()?;
     let mut lines = text::lines(&text).skip_while(|(_, line)| key_of(line).is_none()).peekable();
     let mut fields = HashMap::new();
-    while let Some((place, line)) = lines.next_if(|(_, line)| key_of(line).is_some()) {
+    while let Some((line_number, line)) = lines.next_if(|(_, line)| key_of(line).is_some()) {
         let key = key_of(line).unwrap_or_default();
-        if fields.insert(key, number(place, line[key.len()..].trim())?).is_some() {
-            bail!(Malformed, "line {place}: {key} is given twice; keep one");
+        if fields.insert(key, number(line_number, line[key.len()..].trim())?).is_some() {
+            bail!(Malformed, "line {line_number}: {key} is given twice; keep one");
         }
     }
     let field =
@@ -56,23 +56,23 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     header.placement.affine = DAffine3::from_translation(first) * DAffine3::from_scale(DVec3::new(dx, -dy, 1.0));
 
     let no_data = field("nodata_value").unwrap_or(DEFAULT_NO_DATA);
-    // Near the limit of `f32`, header and rows are often written with different numbers of digits.
+    // A no-data value near the limit of `f32` often has different digits in the header and in the rows.
     let is_no_data = |value: f64| value == no_data || (no_data.abs() > 1e30 && (value / no_data - 1.0).abs() < 1e-5);
     let mut samples = Vec::new();
     let mut ragged = None;
     let mut line_count = 0;
-    for (place, line) in lines {
+    for (line_number, line) in lines {
         let start = samples.len();
         for word in line.split_whitespace() {
-            samples.push(number(place, word).map(|value| if is_no_data(value) { f64::NAN } else { value })?);
+            samples.push(number(line_number, word).map(|value| if is_no_data(value) { f64::NAN } else { value })?);
         }
-        ragged = ragged.or(Some((place, samples.len() - start)).filter(|&(_, count)| count != columns));
+        ragged = ragged.or(Some((line_number, samples.len() - start)).filter(|&(_, count)| count != columns));
         line_count += 1;
     }
-    // Rows may be wrapped at will, but one line to each row must mean just that.
+    // Rows may wrap anywhere. But if there are as many lines as rows, each line must hold exactly one row.
     match ragged {
-        Some((place, count)) if line_count == rows => {
-            bail!(Malformed, "line {place}: {count} values where ncols is {columns}; mend the row")
+        Some((line_number, count)) if line_count == rows => {
+            bail!(Malformed, "line {line_number}: {count} values where ncols is {columns}; mend the row")
         }
         _ if samples.len() != columns * rows => {
             bail!(

@@ -26,7 +26,7 @@ fn files(root: &Path, depth: usize) -> Result<Vec<PathBuf>> {
 
 type OpenFile = fn(&Input, &Request) -> Result<Grid<'static>>;
 
-/// Returns the name of the format too.
+/// Opens a folder as a grid, and returns the name of its format with it.
 pub fn open(
     folder: &Input,
     root: &Path,
@@ -43,7 +43,7 @@ pub fn open(
         name.extension().is_some_and(|end| ["png", "tif", "tiff"].iter().any(|known| end.eq_ignore_ascii_case(known)))
     };
     let (pictures, others): (Vec<_>, Vec<_>) = files(root, 1)?.into_iter().partition(is_picture);
-    // Discs and archives keep their series further down.
+    // Discs and archives keep their DICOM series in subfolders.
     #[cfg(feature = "formats-dicom")]
     if let Some(grid) =
         super::dicom::open_folder(folder, &if pictures.is_empty() { files(root, MAX_DEPTH)? } else { others }, request)?
@@ -60,7 +60,7 @@ pub fn open(
     let grid = open_file(&folder.companion(first)?, request)?;
     let format = grid.header.format;
     match grid.header.dims {
-        // One file of an OME-TIFF leads to all the others.
+        // Opening one file of a multi-file OME-TIFF has already brought in the others.
         [.., depth] if pictures.len() == 1 || (depth > 1 && folder.opened_files().len() > pictures.len()) => {
             Ok((format, grid))
         }

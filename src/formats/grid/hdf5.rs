@@ -15,7 +15,7 @@ use crate::grid::{Grid, SampleType};
 pub(super) const FORMAT: Format = Format {
     name: "hdf5",
     extensions: &["h5", "hdf5", "hdf", "nxs"],
-    // Some programs put a block of their own first.
+    // The signature may follow a user block.
     recognises: |head| {
         [0, 512, 1024, 2048].iter().any(|&at| head.get(at..).is_some_and(|rest| rest.starts_with(b"\x89HDF\r\n")))
     },
@@ -34,10 +34,10 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let file = H5File::options().no_locking().open(path).map_err(corrupt)?;
     let mut names = file.dataset_names().map_err(corrupt)?;
     names.sort_by(|a, b| natord::compare(a, b));
-    // The list leaves out links.
+    // `dataset_names` omits links, so add the requested name if it is one.
     let is_link = |name: &String| !names.contains(name) && file.dataset(name).is_ok();
     names.extend(request.dataset.clone().filter(is_link));
-    // Beside a grid there are often a few numbers, such as its spacing.
+    // Tiny datasets, such as a spacing stored beside the grid, are not candidates for the default.
     let is_grid =
         |shape: Vec<u64>| shape.len() > 1 && shape.iter().fold(1u64, |all, &size| all.saturating_mul(size)) > 16;
     let grids =
@@ -50,7 +50,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let sample_type = sample_type(&dataset.datatype().map_err(corrupt)?)?;
     let sizes = |sizes: Vec<u64>| Vec::from_iter(sizes.into_iter().map(|size| size as usize));
     let shape = sizes(dataset.shape().map_err(corrupt)?);
-    let chunk = dataset.chunk_dims().map_or_else(|| runs(&shape), sizes);
+    let chunk = dataset.chunk_dims().map_or_else(|| contiguous_chunk_shape(&shape), sizes);
     let steps = dataset.attr("element_size_um").and_then(|steps| steps.read_numeric_as::<f64>()).ok();
     let decode = move |ranges: &[Range<usize>]| {
         let read = match sample_type.size() {
@@ -66,7 +66,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     };
     let mut grid = Chunked { shape, chunk, sample_type, decode }.open(None, request)?;
     grid.header.notes.extend(note);
-    // The convention of Fiji's HDF5 plug-in and of ilastik.
+    // `element_size_um` is the spacing, by the convention of Fiji's HDF5 plug-in and of ilastik.
     let order = request.axes.as_ref().map_or(vec![2, 1, 0], Axes::spatial);
     if let Some(steps) = steps.filter(|steps| steps.len() == order.len() && steps.iter().all(|&step| step > 0.0)) {
         let mut spacing = DVec3::ONE;
@@ -77,8 +77,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     Ok(grid)
 }
 
-/// A dataset that is stored in one piece is read as if in chunks of about a million samples.
-fn runs(shape: &[usize]) -> Vec<usize> {
+/// A chunk shape of about a million samples, for reading a contiguous dataset piece by piece.
+fn contiguous_chunk_shape(shape: &[usize]) -> Vec<usize> {
     let mut chunk = shape.to_vec();
     let mut room = 1 << 20;
     for side in chunk.iter_mut().rev() {
@@ -97,7 +97,7 @@ fn read<T: H5Type + bytemuck::Pod>(dataset: &H5Dataset, ranges: &[Range<usize>])
 
 fn sample_type(datatype: &DatatypeMessage) -> Result<SampleType> {
     let found = match *datatype {
-        // h5py writes booleans so.
+        // h5py stores booleans as an enum.
         DatatypeMessage::Enum { ref base, .. } => return sample_type(base),
         DatatypeMessage::FixedPoint { size, signed, bit_offset: 0, bit_precision, .. }
             if !signed || u32::from(bit_precision) == 8 * size =>

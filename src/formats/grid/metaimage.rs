@@ -9,10 +9,10 @@ use super::entries::{Entries, padded};
 use super::payload::{Frames, Payload};
 use super::scanner::Scanner;
 use super::{Format, Request, ascii, stack};
-use crate::error::{InFile, Result, bail};
+use crate::error::{Error, InFile, Result, bail};
 use crate::formats::input::Codec;
 use crate::formats::{Input, text};
-use crate::geometry::{CoordinateSystem, Space};
+use crate::geometry::{CoordinateSystem, Space, Unit};
 use crate::grid::{Content, Grid, Header, Placement, SampleType};
 
 pub(super) const FORMAT: Format = Format { name: "metaimage", extensions: &["mha", "mhd"], recognises, open };
@@ -26,7 +26,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let mut scanner = Scanner::new(input)?;
     let mut fields = Entries::default();
     while fields.get("ElementDataFile").is_none() {
-        scanner.filled_line()?.split_once('=').inspect(|(key, value)| fields.insert(key, value));
+        scanner.required_line()?.split_once('=').inspect(|(key, value)| fields.insert(key, value));
     }
     let (header, frames) = header(&fields, request)?;
     let is_set = |keys| fields.get(keys).map(|value| value.starts_with(['T', 't', '1']));
@@ -39,7 +39,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         let needed = header.bytes().saturating_mul(frames.count as u64);
         let bytes = match (skip < 0.0, is_compressed == Some(true)) {
             _ if is_text => return ascii::open_rest(&bytes, lines, header, frames),
-            // The stream knows its own end; `CompressedDataSize` is sometimes wrong.
+            // The zlib stream marks its own end, so `CompressedDataSize`, which is sometimes wrong, is ignored.
             (_, true) => bytes.skip(skip as u64).decoded(Codec::Zlib),
             (false, _) => bytes.skip(skip as u64),
             (true, _) => bytes.spooled().map(|file| file.clone().skip(file.size_limit().saturating_sub(needed)))?,
@@ -51,7 +51,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let names = match file.to_lowercase().split_whitespace().next() {
         Some("local") => return samples(scanner.rest(), header, frames),
         Some("list") => Some(
-            std::iter::from_fn(|| scanner.next_filled().transpose())
+            std::iter::from_fn(|| scanner.next_non_blank().transpose())
                 .map(|name| name.map(PathBuf::from))
                 .collect::<Result<_>>()?,
         ),
@@ -97,13 +97,11 @@ fn header(fields: &Entries, request: &Request) -> Result<(Header, Frames)> {
     let (header, frames) = array.header_as(&"cxyzt"[..=rank], request)?;
 
     let per_axis = |keys, fill| {
-        Ok::<_, crate::Error>(
-            fields.numbers(keys, rank)?.map_or(DVec3::splat(fill), |numbers| padded(&numbers[..rank], fill)),
-        )
+        Ok::<_, Error>(fields.numbers(keys, rank)?.map_or(DVec3::splat(fill), |numbers| padded(&numbers[..rank], fill)))
     };
     let steps = per_axis("ElementSpacing|ElementSize", 1.0)?;
     let origin = per_axis("Offset|Position|Origin", 0.0)?;
-    // Each run of the matrix is the direction of one axis.
+    // Each group of `rank` numbers is the direction of one axis.
     let matrix = fields.numbers("TransformMatrix|Rotation|Orientation", rank * rank)?;
     let direction = |axis: usize| {
         matrix
@@ -114,7 +112,7 @@ fn header(fields: &Entries, request: &Request) -> Result<(Header, Frames)> {
     let [x, y, z] = [0, 1, 2].map(|axis| direction(axis) * steps[axis]);
     let system = CoordinateSystem {
         space: Some(Space::Lps),
-        units: fields.get("DistanceUnits").and_then(crate::geometry::Unit::named),
+        units: fields.get("DistanceUnits").and_then(Unit::named),
         epsg: None,
     };
     let placement =

@@ -23,9 +23,9 @@ fn layout(head: &[u8]) -> Option<([usize; 4], SampleType)> {
         [(0, SampleType::U8), (1, SampleType::I32), (3, SampleType::F32), (4, SampleType::I16), (10, SampleType::U16)];
     let (_, sample_type) = types.into_iter().find(|&(code, _)| code == fields.i32(20))?;
     // The version's second byte may hold an intent.
-    let is_sound =
+    let is_plausible =
         fields.u32(0) & !0xff00 == 1 && sizes.iter().all(|size| (1..1 << 24).contains(size)) && fields.u16(28) <= 1;
-    is_sound.then_some((sizes, sample_type))
+    is_plausible.then_some((sizes, sample_type))
 }
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {

@@ -74,19 +74,19 @@ const FORMATS: &[Format] = &[
     table::FORMAT,
 ];
 
-/// Formats that are known but not read: a signature at an offset, and what to do instead.
+/// Formats that are recognised but not read: the signature, its offset, and advice for the user.
 const REFUSED: [(&[u8], usize, &str); 3] = [
     (b" BDV\0\0\0\0", 0, "OpenVDB is not read; copy the grid to a dense array, and save that as .npy"),
     (b"\x89HDF", 0, "this build does not read HDF5; install it with `--features hdf5`"),
     (b"DICM", 128, "this build does not read DICOM; install it with `--features dicom`"),
 ];
 
-/// Whether a file that starts so is plainly a grid.
+/// Whether these first bytes identify a grid format.
 pub fn recognises(head: &[u8]) -> bool {
     FORMATS.iter().any(|format| (format.recognises)(head))
 }
 
-/// Opens a grid of any format. The content decides first, and the extension second.
+/// Opens a grid of any format, detected by content or, failing that, by extension.
 pub fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let (format, mut grid) = open_any(input, request).in_file(&input.name)?;
     grid.header.frame = request.frame_of(grid.header.frames).in_file(&input.name)?;

@@ -21,14 +21,17 @@ pub(super) const FORMAT: Format = Format {
 const HEADER_BYTES: usize = 1024;
 const IMOD_STAMP: i32 = 1_146_047_817;
 
-/// The byte order in which the header makes sense. Old files have no machine stamp, or a wrong one.
+/// The header, in the byte order that gives plausible values. Old files have no machine stamp, or a wrong one.
 fn fields(head: &[u8]) -> Option<Fields<'_>> {
     let bytes = head.get(..HEADER_BYTES)?;
-    let is_sound = |fields: &Fields| {
+    let is_plausible = |fields: &Fields| {
         let is_small = |offset, limit: u32| fields.u32(offset) < limit;
         [0, 4, 8].into_iter().all(|offset| is_small(offset, 1 << 24)) && is_small(12, 256) && is_small(64, 4)
     };
-    [bytes[212] == 0x11, bytes[212] != 0x11].map(|big_endian| Fields { bytes, big_endian }).into_iter().find(is_sound)
+    [bytes[212] == 0x11, bytes[212] != 0x11]
+        .map(|big_endian| Fields { bytes, big_endian })
+        .into_iter()
+        .find(is_plausible)
 }
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
@@ -37,7 +40,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         bail!(Malformed, "there is no whole MRC header; the file is truncated, corrupt or of another format")
     };
     let sample_type = match fields.i32(12) {
-        // IMOD says whether its bytes are signed, as the standard has them.
+        // Mode 0 is signed in the standard, but IMOD has a flag that says whether it is.
         0 if fields.i32(152) == IMOD_STAMP && fields.i32(156) & 1 == 0 => SampleType::U8,
         0 => SampleType::I8,
         1 => SampleType::I16,
@@ -90,6 +93,6 @@ fn cell_directions(degrees: DVec3) -> DMat3 {
     let [alpha, beta, gamma] =
         degrees.to_array().map(|angle| if angle == 0.0 || angle == 90.0 { 0.0 } else { angle.to_radians().cos() });
     let b = DVec3::new(gamma, (1.0 - gamma * gamma).sqrt(), 0.0);
-    let lean = (alpha - beta * gamma) / b.y;
-    DMat3::from_cols(DVec3::X, b, DVec3::new(beta, lean, (1.0 - beta * beta - lean * lean).sqrt()))
+    let c_y = (alpha - beta * gamma) / b.y;
+    DMat3::from_cols(DVec3::X, b, DVec3::new(beta, c_y, (1.0 - beta * beta - c_y * c_y).sqrt()))
 }

@@ -37,7 +37,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         names.push(name);
         members.push(bytes.decoded(Codec::Checked { length: member.size(), crc: member.crc32() }));
     }
-    // Beside a grid there are often a few numbers, such as its spacing.
+    // Tiny arrays, such as a spacing stored beside the grid, are not candidates for the default.
     let is_grid = |&index: &usize| {
         (npy::FORMAT.open)(&members[index], &Request { frame: None, ..request.clone() })
             .is_ok_and(|grid| grid.header.samples() > 16)

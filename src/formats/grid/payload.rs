@@ -1,6 +1,7 @@
-//! Samples that follow one another in a file, which is how most formats store them.
+//! Samples stored contiguously in a file, as most formats have them.
 
-use std::io::{Read, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Mutex;
@@ -14,14 +15,14 @@ use crate::grid::{Access, Converted, Grid, Header, PlaneBuffer, PlaneSource, Sam
 use crate::parallel::lock;
 
 /// A compressed grid up to this size is decoded once and kept, when it is needed twice.
-const KEPT_BYTES: u64 = 64 << 20;
+const MAX_CACHED_BYTES: u64 = 64 << 20;
 
 /// One frame among several.
 #[derive(Debug, Clone, Copy)]
 pub struct Frames {
     pub count: usize,
     pub index: usize,
-    /// How many of the grid's axes run faster than the frames do.
+    /// How many grid axes vary faster than the frame index: 0 for interleaved samples, 3 for whole grids.
     pub after_axes: usize,
 }
 
@@ -39,7 +40,7 @@ pub struct Payload {
     pub input: Input,
     pub big_endian: bool,
     pub frames: Frames,
-    /// Bytes past the samples are a fault, because they show that the sizes are wrong.
+    /// Whether trailing bytes are an error, as a sign that the sizes are wrong.
     pub is_exact: bool,
 }
 
@@ -51,12 +52,12 @@ impl Payload {
     pub fn open(self, header: Header) -> Result<Grid<'static>> {
         let Self { input, big_endian, frames, is_exact } = self;
         let needed = header.bytes().saturating_mul(frames.count as u64);
-        let held = input.size_limit();
-        if needed > held || needed == u64::MAX {
+        let available = input.size_limit();
+        if needed > available || needed == u64::MAX {
             let [nx, ny, nz] = header.dims;
-            let held =
-                if input.plain_file().is_some() { format!("holds {held}") } else { "cannot hold so many".into() };
-            let cause = format!("{nx} × {ny} × {nz} samples need {needed} bytes, but the file {held}");
+            let available =
+                if input.plain_file().is_some() { format!("holds {available}") } else { "cannot hold so many".into() };
+            let cause = format!("{nx} × {ny} × {nz} samples need {needed} bytes, but the file {available}");
             return Err(error!(Malformed, "{cause}; it is truncated, or the sizes are wrong")).in_file(&input.name);
         }
 
@@ -92,10 +93,10 @@ impl Payload {
     }
 }
 
-/// A grid for more than one pass. A pipe is spooled, and a small compressed file is decoded just once.
+/// Prepares a grid for several passes. A pipe is spooled, and a small compressed file is decoded into memory.
 pub fn rereadable<'a>(grid: Grid<'a>, temp_dir: Option<&Path>) -> Result<Grid<'a>> {
     match grid.source.access() {
-        Access::Forward | Access::Once if grid.header.bytes() <= KEPT_BYTES => grid.load(),
+        Access::Forward | Access::Once if grid.header.bytes() <= MAX_CACHED_BYTES => grid.load(),
         Access::Once => {
             let mut file = spool::file(temp_dir)?;
             grid.copy_samples(|bytes| file.write_all(bytes).in_file("the temporary copy of the input"))?;
@@ -108,6 +109,7 @@ pub fn rereadable<'a>(grid: Grid<'a>, temp_dir: Option<&Path>) -> Result<Grid<'a
 struct Layout {
     input: Input,
     plane_bytes: usize,
+    /// The sample type, if its bytes need swapping.
     swapped: Option<SampleType>,
     alignment: u64,
 }
@@ -118,7 +120,7 @@ impl Layout {
     }
 }
 
-/// A plain file, mapped a slab at a time: that reads three times as fast as a copy does.
+/// An uncompressed file, memory-mapped one slab at a time, which is three times as fast as copying.
 struct Mapped(Layout);
 
 impl PlaneSource for Mapped {
@@ -140,9 +142,9 @@ impl PlaneSource for Mapped {
 }
 
 #[allow(unsafe_code)]
-fn map(file: &std::fs::File, offset: u64, bytes: usize) -> std::io::Result<Mmap> {
+fn map(file: &File, offset: u64, bytes: usize) -> io::Result<Mmap> {
     if file.metadata()?.len() < offset + bytes as u64 {
-        return Err(std::io::ErrorKind::UnexpectedEof.into());
+        return Err(io::ErrorKind::UnexpectedEof.into());
     }
     // SAFETY: the range is within the file, and is only read as numbers, for which any bits will do.
     // Nothing can keep another program from changing the file meanwhile; the docs state that limit.
@@ -153,7 +155,7 @@ fn map(file: &std::fs::File, offset: u64, bytes: usize) -> std::io::Result<Mmap>
 struct Streamed {
     layout: Layout,
     depth: usize,
-    /// The bytes of later frames.
+    /// The number of bytes in the frames after this one.
     after: u64,
     is_exact: bool,
     reader: Mutex<Option<Reader>>,
@@ -162,7 +164,7 @@ struct Streamed {
 struct Reader {
     stream: Stream,
     next_plane: usize,
-    /// Slabs overlap by a plane.
+    /// A copy of the last plane read, since consecutive slabs overlap by one plane.
     last_plane: Vec<u8>,
 }
 
@@ -185,7 +187,7 @@ impl Streamed {
                 into.fill(filled).copy_from_slice(&reader.last_plane);
             }
         }
-        // The buffer grows as bytes arrive, since nothing has vouched for the sizes in a pipe's header.
+        // Grow the buffer as bytes arrive: the sizes in a pipe's header cannot be checked against a file size.
         let total = planes.len() * layout.plane_bytes;
         while filled < total {
             let end = total.min(filled + (4 << 20));

@@ -1,4 +1,4 @@
-//! PNG. Colour counts by its luminance, and a fully transparent pixel is missing.
+//! PNG. Colour is converted to luminance, and a fully transparent pixel is a missing sample.
 
 use std::io::{BufReader, Read, Seek};
 

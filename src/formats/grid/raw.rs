@@ -1,4 +1,4 @@
-//! Samples without a header, described on the command line.
+//! Headerless samples, whose layout the user describes.
 
 use super::axes::Array;
 use super::payload::Payload;
@@ -15,10 +15,10 @@ impl Raw {
         let offset = self.offset.unwrap_or(0);
         let needed = header.bytes().saturating_mul(frames.count as u64);
 
-        // Samples can start like gzip by chance; a size that fits exactly tells.
+        // Raw samples can start like gzip by chance. If the file has exactly the size needed, take it as raw.
         let stored = input.clone().undecoded().skip(offset);
         let input = if stored.size_limit() == needed { stored } else { input.clone().skip(offset) };
-        // Whoever gives an offset knows the layout, and may mean to leave a trailer unread.
+        // A user who gives an offset knows the layout, and may intend to leave trailing bytes unread.
         let is_exact = self.offset.is_none();
         let held = input.size_limit();
         if is_exact && input.plain_file().is_some() && held > needed {

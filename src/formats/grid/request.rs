@@ -1,4 +1,4 @@
-//! What a reader is asked for, and what each reader offers.
+//! The interface of the grid readers, and the options that they take.
 
 use std::str::FromStr;
 
@@ -10,24 +10,24 @@ use crate::hint::{DATASET, FRAME};
 pub struct Format {
     pub name: &'static str,
     pub extensions: &'static [&'static str],
-    /// Whether a file that starts so is of this format.
+    /// Whether a file's first bytes identify this format.
     pub recognises: fn(&[u8]) -> bool,
     pub open: fn(&Input, &Request) -> Result<Grid<'static>>,
 }
 
-/// Which grid of a file the user wants, and what the file cannot say about it.
+/// Which grid to read from a file, and any layout that the file does not record.
 #[derive(Debug, Clone, Default)]
 pub struct Request {
     pub frame: Option<usize>,
     pub axes: Option<Axes>,
     pub dataset: Option<String>,
-    /// Labels are to be told apart, where a format could also give them as one mask.
+    /// Keep labels distinct, in a format that would otherwise be read as one mask.
     pub labels: bool,
     pub raw: Option<Raw>,
 }
 
 impl Request {
-    /// The chosen one of a file's frames.
+    /// The index of the requested frame, checked against the number of frames. The default is 0.
     pub(super) fn frame_of(&self, frames: usize) -> Result<usize> {
         match self.frame.unwrap_or(0) {
             frame if frame < frames => Ok(frame),
@@ -37,7 +37,7 @@ impl Request {
         }
     }
 
-    /// The same for the components of a vector, of which none is a fair default.
+    /// Like `frame_of`, for the components of a vector. There is no sensible default, so the user must choose.
     pub(super) fn component_of(&self, components: usize) -> Result<usize> {
         match components {
             1 => Ok(0),
@@ -49,7 +49,7 @@ impl Request {
         }
     }
 
-    /// The chosen one of a file's arrays, and a remark if it was taken by default from several.
+    /// The index of the requested array, with a note for the user if it was picked by default from several.
     pub(super) fn dataset_of(&self, names: &[String], default: Option<usize>) -> Result<(usize, Option<String>)> {
         let list = names[..names.len().min(50)].join("', '") + if names.len() > 50 { "', '…" } else { "" };
         match (&self.dataset, default) {
@@ -57,8 +57,8 @@ impl Request {
                 bail!(Malformed, "the file holds no array; it is truncated, or was saved without data")
             }
             (Some(wanted), _) => {
-                let by_place = || wanted.parse().ok().filter(|&index: &usize| index < names.len());
-                match names.iter().position(|name| name.trim_matches('/') == wanted.trim_matches('/')).or_else(by_place)
+                let by_index = || wanted.parse().ok().filter(|&index: &usize| index < names.len());
+                match names.iter().position(|name| name.trim_matches('/') == wanted.trim_matches('/')).or_else(by_index)
                 {
                     Some(index) => Ok((index, None)),
                     None => bail!(OptionMismatch, "there is no array '{wanted}'; {DATASET} takes one of '{list}'"),
@@ -81,10 +81,10 @@ impl FromStr for Axes {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let letters: String = text.to_lowercase().chars().filter(|letter| !", ".contains(*letter)).collect();
-        let is_valid = |letter| "xyztc".contains(letter) && letters.matches(letter).count() == 1;
-        match letters.chars().all(is_valid) && letters.contains('x') && letters.contains('y') {
-            true => Ok(Self(letters)),
+        let names: String = text.to_lowercase().chars().filter(|name| !", ".contains(*name)).collect();
+        let is_valid = |name| "xyztc".contains(name) && names.matches(name).count() == 1;
+        match names.chars().all(is_valid) && names.contains('x') && names.contains('y') {
+            true => Ok(Self(names)),
             false => Err("name each axis once, as in zyx: x, y and z, and t or c for time or channels"),
         }
     }

@@ -1,6 +1,6 @@
-//! Reads a text header that binary data may follow, and keeps count of the bytes.
+//! Reads a text header line by line, tracking the offset at which binary data may follow.
 
-use std::io::{BufRead, Read};
+use std::io::{self, BufRead, Read};
 
 use crate::error::{Result, bail, error};
 use crate::formats::input::{self, Stream};
@@ -12,8 +12,8 @@ pub struct Scanner {
     input: Input,
     stream: Stream,
     position: u64,
-    /// The bytes that lines may still take.
-    allowance: u64,
+    /// How many more bytes the header may have.
+    bytes_left: u64,
     pub line: usize,
 }
 
@@ -23,7 +23,7 @@ impl Scanner {
             input: input.clone(),
             stream: input.header_stream()?,
             position: 0,
-            allowance: MAX_HEADER_BYTES,
+            bytes_left: MAX_HEADER_BYTES,
             line: 0,
         })
     }
@@ -31,9 +31,9 @@ impl Scanner {
     /// The next line, trimmed.
     pub fn next_line(&mut self) -> Result<Option<String>> {
         let mut bytes = Vec::new();
-        let count = self.stream.by_ref().take(self.allowance).read_until(b'\n', &mut bytes)? as u64;
-        (self.position, self.allowance, self.line) = (self.position + count, self.allowance - count, self.line + 1);
-        if self.allowance == 0 {
+        let count = self.stream.by_ref().take(self.bytes_left).read_until(b'\n', &mut bytes)? as u64;
+        (self.position, self.bytes_left, self.line) = (self.position + count, self.bytes_left - count, self.line + 1);
+        if self.bytes_left == 0 {
             bail!(TooLarge, "the header does not end within 16 MiB; the file is corrupt");
         }
         if self.line == 1 && bytes.trim_ascii().contains(&b'\r') {
@@ -46,11 +46,11 @@ impl Scanner {
     }
 
     /// The next line that is not blank. The file must have one.
-    pub fn filled_line(&mut self) -> Result<String> {
-        self.next_filled()?.ok_or_else(|| error!(Malformed, "the file ends within its header; it is truncated"))
+    pub fn required_line(&mut self) -> Result<String> {
+        self.next_non_blank()?.ok_or_else(|| error!(Malformed, "the file ends within its header; it is truncated"))
     }
 
-    pub fn next_filled(&mut self) -> Result<Option<String>> {
+    pub fn next_non_blank(&mut self) -> Result<Option<String>> {
         loop {
             match self.next_line()? {
                 Some(line) if line.is_empty() => {}
@@ -65,14 +65,14 @@ impl Scanner {
         Ok(())
     }
 
-    /// Skips whole lines, until they have held this many words.
+    /// Skips whole lines until at least `count` words have been passed.
     pub fn skip_words(&mut self, mut count: u64) -> Result<()> {
         while count > 0 {
-            self.allowance = u64::MAX;
-            let line = self.next_line()?.ok_or(std::io::Error::from(std::io::ErrorKind::UnexpectedEof))?;
+            self.bytes_left = u64::MAX;
+            let line = self.next_line()?.ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?;
             count = count.saturating_sub(line.split_whitespace().count() as u64);
         }
-        self.allowance = MAX_HEADER_BYTES;
+        self.bytes_left = MAX_HEADER_BYTES;
         Ok(())
     }
 

@@ -13,7 +13,7 @@ struct Stack<F> {
     decode: F,
 }
 
-/// `decode` fills the plane of a number, on any thread.
+/// A grid whose planes come from `decode(index, bytes)`, which may be called on any thread.
 pub fn of_planes(
     header: Header,
     decode: impl Fn(usize, &mut [u8]) -> Result<()> + Send + Sync + 'static,
@@ -30,7 +30,7 @@ impl<F: Fn(usize, &mut [u8]) -> Result<()> + Send + Sync> PlaneSource for Stack<
     }
 }
 
-/// A grid whose planes are shared evenly among files. `open` gets a file, and the header that it should have.
+/// A grid whose planes are divided equally among files. `open` gets a file and the header expected of it.
 pub fn of_files(
     input: &Input,
     header: Header,
@@ -41,7 +41,7 @@ pub fn of_files(
     if names.is_empty() || !nz.is_multiple_of(names.len()) {
         bail!(Malformed, "{} files cannot share {nz} planes evenly; mend the header", names.len());
     }
-    names.iter().try_for_each(|name| input.note_companion(name))?;
+    names.iter().try_for_each(|name| input.register_companion(name))?;
     let input = input.clone();
     let part = Header { dims: [nx, ny, nz / names.len()], ..header.clone() };
     let open = move |index: usize| {
@@ -59,7 +59,7 @@ pub fn of_files(
         }
         Ok((grid, wanted.dims[2]))
     };
-    // The first file vouches for the size of a plane, before any is allocated.
+    // Open the first file now, to confirm the plane size before a plane is allocated.
     let planes_each = open(0)?.1;
     Ok(of_planes(header, move |plane, bytes| {
         let (grid, _) = open(plane / planes_each)?;
@@ -70,7 +70,7 @@ pub fn of_files(
     }))
 }
 
-/// The names that `slice%03d.raw 1 93 1` stands for, if the text has that form.
+/// Expands a pattern such as `slice%03d.raw 1 93 1` (first, last, step). `None` if the text is not a pattern.
 pub fn numbered_names(text: &str) -> Result<Option<Vec<PathBuf>>> {
     const MAX_FILES: f64 = 1e6;
     let Some((before, after)) = text.split_once('%') else { return Ok(None) };

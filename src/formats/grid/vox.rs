@@ -14,7 +14,7 @@ use crate::mesh::Csr;
 pub(super) const FORMAT: Format =
     Format { name: "vox", extensions: &["vox"], recognises: |head| head.starts_with(b"VOX "), open };
 
-/// Nodes can be shared, so a small file could otherwise describe any number of voxels.
+/// Nodes can be instanced many times, so without limits a small file could describe any number of voxels.
 const MAX_NODES: usize = 1 << 20;
 const MAX_VOXELS: usize = 1 << 27;
 const MAX_SIDE: f64 = 4096.0;
@@ -22,7 +22,7 @@ const MAX_SIDE: f64 = 4096.0;
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let bytes = input.bytes()?;
     let corrupt = || error!(Malformed, "this is no whole MagicaVoxel file; it is truncated or corrupt");
-    // The length of the main chunk's children, which the crate does not check.
+    // Check the length of the main chunk's children, since dot_vox does not.
     bytes
         .get(16..)
         .and_then(<[u8]>::first_chunk)
@@ -33,7 +33,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     if instances.iter().map(|(model, _)| model.voxels.len()).sum::<usize>() > MAX_VOXELS {
         bail!(TooLarge, "the scene has more than 2^27 voxels, which is the limit; export a part of it");
     }
-    // A model turns about the middle of its box, rounded down.
+    // A model's pivot is the centre of its box, rounded down.
     let voxels = instances.iter().flat_map(|&(model, affine)| {
         let pivot = DVec3::from([model.size.x, model.size.y, model.size.z].map(|size| f64::from(size / 2)));
         let centre = move |voxel: &dot_vox::Voxel| {
@@ -76,28 +76,28 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     }))
 }
 
-/// Each visible model with its place, as in the first frame of an animation.
+/// Each visible model with its transform, at the first frame of any animation.
 fn instances(file: &DotVoxData) -> Result<Vec<(&dot_vox::Model, DAffine3)>> {
     if file.scenes.is_empty() {
         return Ok(Vec::from_iter(file.models.first().map(|model| (model, DAffine3::IDENTITY))));
     }
     let is_hidden = |attributes: &Dict| attributes.get("_hidden").is_some_and(|value| value == "1");
     let broken = || error!(Malformed, "the scene graph is corrupt; save the file again");
-    let mut open = vec![(0, DAffine3::IDENTITY)];
+    let mut stack = vec![(0, DAffine3::IDENTITY)];
     let mut instances = Vec::new();
     for _ in 0..MAX_NODES {
-        let Some((node, affine)) = open.pop() else { return Ok(instances) };
+        let Some((node, affine)) = stack.pop() else { return Ok(instances) };
         match file.scenes.get(node as usize).ok_or_else(broken)? {
             SceneNode::Transform { attributes, frames, child, layer_id } => {
                 if !is_hidden(attributes)
                     && !file.layers.get(*layer_id as usize).is_some_and(|layer| is_hidden(&layer.attributes))
                 {
                     let own = frames.first().map_or(Some(DAffine3::IDENTITY), |frame| transform(&frame.attributes));
-                    open.push((*child, affine * own.ok_or_else(broken)?));
+                    stack.push((*child, affine * own.ok_or_else(broken)?));
                 }
             }
-            SceneNode::Group { children, .. } if open.len() < MAX_NODES => {
-                open.extend(children.iter().rev().map(|&child| (child, affine)))
+            SceneNode::Group { children, .. } if stack.len() < MAX_NODES => {
+                stack.extend(children.iter().rev().map(|&child| (child, affine)))
             }
             SceneNode::Group { .. } => break,
             SceneNode::Shape { models, .. } => {
@@ -111,17 +111,18 @@ fn instances(file: &DotVoxData) -> Result<Vec<(&dot_vox::Model, DAffine3)>> {
     bail!(TooLarge, "the scene graph runs in a circle, or has more than 2^20 nodes")
 }
 
-/// `_r` packs a rotation by rows: two bits each for the columns of the first two, then three signs.
+/// A node's transform. `_r` is a bit-packed rotation matrix: two bits each for the column of the non-zero entry
+/// in the first and second rows, then a sign bit for each row. `_t` is the translation.
 fn transform(frame: &Dict) -> Option<DAffine3> {
     let packed = frame.get("_r").map_or(Ok(0b100), |text| text.parse::<u8>()).ok().map(usize::from)?;
     let (first, second) = (packed & 3, packed >> 2 & 3);
     let columns = (first != second && first.max(second) < 3).then(|| [first, second, 3 - first - second])?;
     let [x, y, z] =
         [0, 1, 2].map(|row| DVec3::AXES[columns[row]] * if packed >> (4 + row) & 1 == 1 { -1.0 } else { 1.0 });
-    let shift = frame
+    let translation = frame
         .get("_t")
         .map_or(Some([0.0; 3]), |text| numbers(text)?.try_into().ok())
         .map(DVec3::from)
-        .filter(|shift| shift.is_finite())?;
-    Some(DAffine3::from_mat3_translation(DMat3::from_cols(x, y, z).transpose(), shift.round()))
+        .filter(|translation| translation.is_finite())?;
+    Some(DAffine3::from_mat3_translation(DMat3::from_cols(x, y, z).transpose(), translation.round()))
 }

@@ -1,5 +1,6 @@
 //! VTK's XML image data.
 
+use std::borrow::Cow;
 use std::io::Read;
 
 use base64::Engine;
@@ -30,7 +31,7 @@ fn attributes(node: Node) -> Entries {
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let bytes = input.bytes()?;
-    // What follows the underscore of appended data is no XML.
+    // The bytes after the underscore in `AppendedData` are not XML.
     let appended =
         memchr::memmem::find(&bytes, b"<AppendedData").and_then(|tag| Some(tag + memchr::memchr(b'_', &bytes[tag..])?));
     let xml = match appended {
@@ -88,39 +89,40 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
             let offset = array.number("offset")?.unwrap_or(0.0) as usize;
             let rest = bytes[mark + 1..].get(offset..).ok_or_else(|| corrupt("an offset is past its end"))?;
             match named("AppendedData").next().and_then(|node| node.attribute("encoding")) {
-                Some("raw") => std::borrow::Cow::from(rest),
+                Some("raw") => Cow::from(rest),
                 _ => from_base64(&rest[..memchr::memchr(b'<', rest).unwrap_or(rest.len())])?.into(),
             }
         }
         _ => return Err(corrupt("an array has no data")),
     };
     let big_endian = file.lowercase("byte_order") == "bigendian";
-    let samples = unpack(&stored, &file, big_endian, header.bytes().saturating_mul(components as u64))?;
-    Payload::new(input.holding(samples), big_endian, frames).open(header)
+    let samples = extract_samples(&stored, &file, big_endian, header.bytes().saturating_mul(components as u64))?;
+    Payload::new(input.with_bytes(samples), big_endian, frames).open(header)
 }
 
-/// The numbers of points, and their placement.
+/// The number of points along each axis, and the affine that places them.
 fn geometry(image: &Entries, piece: &Entries) -> Result<([usize; 3], DAffine3)> {
     let extent = piece.numbers("Extent", 6)?.ok_or_else(|| corrupt("the piece has no extent"))?;
     let [first, last] = [0, 1].map(|end| DVec3::new(extent[end], extent[2 + end], extent[4 + end]));
-    let turn = image.numbers("Direction", 9)?.map_or(DMat3::IDENTITY, |rows| DMat3::from_cols_slice(&rows).transpose());
-    let matrix = turn * DMat3::from_diagonal(image.vector("Spacing")?.unwrap_or(DVec3::ONE));
+    let direction =
+        image.numbers("Direction", 9)?.map_or(DMat3::IDENTITY, |rows| DMat3::from_cols_slice(&rows).transpose());
+    let matrix = direction * DMat3::from_diagonal(image.vector("Spacing")?.unwrap_or(DVec3::ONE));
     let affine = DAffine3::from_mat3_translation(matrix, image.vector("Origin")?.unwrap_or_default() + matrix * first);
     Ok(((last - first + 1.0).to_array().map(|count| count as usize), affine))
 }
 
-/// A table of blocks is encoded apart from its blocks, so padding may stand in the middle.
+/// The block table and the blocks are encoded separately, so `=` padding may occur in the middle.
 fn from_base64(text: &[u8]) -> Result<Vec<u8>> {
-    let letters = Vec::from_iter(text.iter().copied().filter(|letter| !letter.is_ascii_whitespace()));
+    let characters = Vec::from_iter(text.iter().copied().filter(|character| !character.is_ascii_whitespace()));
     let mut bytes = Vec::new();
-    for run in letters.split(|&letter| letter == b'=') {
+    for run in characters.split(|&character| character == b'=') {
         base64::engine::general_purpose::STANDARD_NO_PAD.decode_vec(run, &mut bytes).map_err(corrupt)?;
     }
     Ok(bytes)
 }
 
-/// Stored samples start with their length or, if compressed, with a table of blocks.
-fn unpack(stored: &[u8], file: &Entries, big_endian: bool, needed: u64) -> Result<Vec<u8>> {
+/// Extracts the samples, which are preceded by their length or, if compressed, by a table of block sizes.
+fn extract_samples(stored: &[u8], file: &Entries, big_endian: bool, needed: u64) -> Result<Vec<u8>> {
     let word = if file.lowercase("header_type") == "uint64" { 8 } else { 4 };
     let part = |start: u64, length: u64| {
         stored
@@ -151,14 +153,15 @@ fn unpack(stored: &[u8], file: &Entries, big_endian: bool, needed: u64) -> Resul
     let mut start = blocks.saturating_add(3).saturating_mul(word);
     let mut samples = Vec::new();
     for block in 0..blocks {
-        let packed = part(start, number(3 + block)?)?;
+        let compressed = part(start, number(3 + block)?)?;
         let length = if block + 1 == blocks { last_bytes } else { block_bytes };
         let count = match compressor {
             "vtkZLibDataCompressor" => {
-                flate2::bufread::ZlibDecoder::new(packed).take(length).read_to_end(&mut samples)?
+                flate2::bufread::ZlibDecoder::new(compressed).take(length).read_to_end(&mut samples)?
             }
             "vtkLZ4DataCompressor" => {
-                let bytes = lz4_flex::decompress(packed, (length as usize).min(256 * packed.len())).map_err(corrupt)?;
+                let bytes =
+                    lz4_flex::decompress(compressed, (length as usize).min(256 * compressed.len())).map_err(corrupt)?;
                 samples.extend(&bytes);
                 bytes.len()
             }
@@ -167,7 +170,7 @@ fn unpack(stored: &[u8], file: &Entries, big_endian: bool, needed: u64) -> Resul
         if count as u64 != length {
             return Err(corrupt("a block ends early"));
         }
-        start += packed.len() as u64;
+        start += compressed.len() as u64;
     }
     Ok(samples)
 }

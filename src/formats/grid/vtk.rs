@@ -1,4 +1,6 @@
-//! Legacy VTK structured points, and what they share with `.vti`.
+//! Legacy VTK structured points, and the code that the `.vti` reader also uses.
+
+use std::io;
 
 use glam::{DAffine3, DVec3};
 
@@ -60,13 +62,13 @@ fn sample_type(name: &str) -> Result<SampleType> {
     })
 }
 
-/// An attribute, with its bytes and the line before them.
+/// An attribute, the input from its first value on, and the number of lines before that.
 type Found = (Attribute, Input, usize);
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let mut scanner = Scanner::new(&input.spooled()?)?;
-    // The title may be blank, so the format is known by its word.
-    let mut formats = std::iter::repeat_with(|| scanner.filled_line().map(|line| line.to_lowercase())).take(4);
+    // The title line may be blank, so search for the ASCII or BINARY keyword instead of counting lines.
+    let mut formats = std::iter::repeat_with(|| scanner.required_line().map(|line| line.to_lowercase())).take(4);
     let Some(format) =
         formats.find(|line| line.as_ref().map_or(true, |line| line == "ascii" || line == "binary")).transpose()?
     else {
@@ -96,18 +98,18 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     }
 }
 
-/// Goes through the whole file, past the values of each array.
+/// Scans the whole file for header fields and attributes, skipping the values of each array.
 fn walk(scanner: &mut Scanner, is_binary: bool) -> Result<(Entries, Vec<Found>)> {
     let mut fields = Entries::default();
     let mut found = Vec::new();
     let mut section = None;
     let mut field_arrays = 0;
-    while let Some(line) = scanner.next_filled()? {
+    while let Some(line) = scanner.next_non_blank()? {
         let words: Vec<_> = line.split_whitespace().collect();
         let keyword = words[0].to_lowercase();
-        let place = scanner.line;
+        let line_number = scanner.line;
         let unreadable =
-            || error!(Malformed, "line {place}: '{}' cannot be read; the file is corrupt", text::excerpt(&line));
+            || error!(Malformed, "line {line_number}: '{}' cannot be read; the file is corrupt", text::excerpt(&line));
         let count = |word: &str| text::number(word).and_then(size).ok_or_else(unreadable);
         let colour_type = if is_binary { "unsigned_char" } else { "float" };
         let mut tuples = section.map_or(0, |(_, tuples)| tuples);
@@ -122,7 +124,7 @@ fn walk(scanner: &mut Scanner, is_binary: bool) -> Result<(Entries, Vec<Found>)>
             }
             ("scalars", &[name, type_name, ref components @ ..]) => {
                 if text::starts_with(&scanner.rest().first_bytes(64)?, "lookup_table") {
-                    scanner.filled_line()?;
+                    scanner.required_line()?;
                 }
                 (name, type_name, components.first().map_or(Ok(1), |word| count(word))?)
             }
@@ -174,9 +176,10 @@ fn walk(scanner: &mut Scanner, is_binary: bool) -> Result<(Entries, Vec<Found>)>
     Ok((fields, found))
 }
 
-/// As text, a string is a line. In binary, the first two bits of its length tell how wide that is.
+/// In ASCII, a string is one line. In binary it has a length prefix, whose top two bits give the prefix's
+/// width.
 fn skip_string(scanner: &mut Scanner, is_binary: bool) -> Result<()> {
-    let truncated = || Error::from(std::io::Error::from(std::io::ErrorKind::UnexpectedEof));
+    let truncated = || Error::from(io::Error::from(io::ErrorKind::UnexpectedEof));
     if !is_binary {
         return scanner.next_line()?.map(drop).ok_or_else(truncated);
     }

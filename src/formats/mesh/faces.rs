@@ -1,4 +1,4 @@
-//! Faces of any number of corners, as PLY and OBJ have them.
+//! Polygonal faces, as in PLY and OBJ, and their triangulation.
 
 use glam::DVec3;
 
@@ -6,7 +6,7 @@ use crate::error::{Result, bail};
 use crate::geometry::{Plane, triangulate};
 use crate::mesh::Surface;
 
-/// Gathers faces before all of their points are known.
+/// Collects faces, which may be read before the vertices that they refer to.
 #[derive(Default)]
 pub struct Faces {
     corners: Vec<u32>,
@@ -53,7 +53,7 @@ impl Faces {
     }
 }
 
-/// A fan, unless that would fold over because the polygon is concave.
+/// Triangulates a polygon: as a fan, unless it is concave and the fan would fold over.
 fn split(surface: &Surface, corners: &[u32]) -> Vec<[u32; 3]> {
     let fan: Vec<_> = corners[1..].windows(2).map(|pair| [corners[0], pair[0], pair[1]]).collect();
     let normal: DVec3 = fan.iter().map(|&triangle| surface.normal(triangle)).sum();

@@ -75,9 +75,8 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
         let accessor = json!({ "componentType": UNSIGNED_INT, "type": "SCALAR", "count": corners.len() });
         let indices = buffer.add(corners.iter().map(|corner| corner.to_le_bytes()), INDICES, accessor);
         let [red, green, blue] = linear(surface.colour.unwrap_or(GREY));
-        let finish =
-            json!({ "baseColorFactor": [red, green, blue, 1.0], "metallicFactor": 0.0, "roughnessFactor": 0.6 });
-        materials.push(json!({ "name": name, "pbrMetallicRoughness": finish }));
+        let pbr = json!({ "baseColorFactor": [red, green, blue, 1.0], "metallicFactor": 0.0, "roughnessFactor": 0.6 });
+        materials.push(json!({ "name": name, "pbrMetallicRoughness": pbr }));
         meshes.push(json!({ "name": name, "primitives": [{ "attributes": attributes, "indices": indices, "material": index }] }));
         nodes.push(json!({ "name": name, "mesh": index }));
     }
@@ -107,7 +106,7 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
     Ok(())
 }
 
-/// Undoes sRGB's curve.
+/// Converts sRGB to linear RGB.
 fn linear(colour: [u8; 3]) -> [f64; 3] {
     colour
         .map(|channel| f64::from(channel) / 255.0)

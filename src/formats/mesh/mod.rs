@@ -24,17 +24,17 @@ pub struct Format {
     pub file_type: FileType,
     reader: Option<Reader>,
     write: fn(&[Surface], WriteSettings, &mut dyn Sink) -> Result<()>,
-    /// For a format that can be written while the mesh is still being made.
+    /// Starts a streaming writer, if the format can be written while the mesh is still being extracted.
     pub stream: Option<Streamer>,
-    /// What becomes of numbers without a unit, in a format that must have one.
+    /// If the format requires a unit: the words that tell the user how unitless coordinates are treated.
     pub without_units: Option<&'static str>,
     pub has_normals: bool,
-    /// Whether several objects stay apart in one file.
+    /// Whether one file can keep several surfaces distinct.
     pub has_objects: bool,
 }
 
 struct Reader {
-    /// Whether a file that starts so is of this format.
+    /// Whether a file's first bytes identify this format.
     recognises: fn(&[u8]) -> bool,
     /// Gives a surface that is welded by position.
     read: fn(&Input) -> Result<(Surface, CoordinateSystem)>,
@@ -51,7 +51,7 @@ pub struct WriteSettings {
 }
 
 impl Format {
-    /// The format of an input that holds a mesh: by content first, and by extension second.
+    /// Detects a mesh format by content or, failing that, by extension. `None` if the input is not a mesh.
     pub fn of(input: &Input) -> Result<Option<&'static Self>> {
         let head = input.head()?;
         if input.folder().is_some() || super::grid::recognises(&head) {
@@ -60,7 +60,7 @@ impl Format {
         let by_content =
             FORMATS.iter().find(|format| format.reader.as_ref().is_some_and(|reader| (reader.recognises)(&head)));
         let by_name = || FORMATS.iter().find(|format| input.has_extension(format.file_type.name));
-        let binary_stl = stl::fits(&head, input).then_some(&stl::FORMAT);
+        let binary_stl = stl::looks_like_binary_stl(&head, input).then_some(&stl::FORMAT);
         Ok(binary_stl.filter(|_| !input.is_pipe()).or(by_content).or_else(by_name).or(binary_stl))
     }
 

@@ -1,4 +1,4 @@
-//! Wavefront OBJ. Coordinates are not turned, either way.
+//! Wavefront OBJ. Coordinates are read and written as they are, with no change of up axis.
 
 use super::faces::Faces;
 use super::records::{push_line, write_blocks};
@@ -57,7 +57,8 @@ fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
                         )
                     };
                     let index: i64 = word.split('/').next().unwrap_or_default().parse().map_err(|_| bad_index())?;
-                    // From 1 upwards, or from −1 back from the latest vertex.
+                    // Positive indices count from 1. Negative ones count back from the latest vertex, which is
+                    // −1.
                     faces.push_corner(if index < 0 { points.len() as i64 + index } else { index - 1 })?;
                 }
                 faces.end_face();
@@ -82,9 +83,12 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
         writeln!(
             out,
             "o {}",
-            name.replace(|letter: char| letter.is_whitespace() || letter.is_control() || "#\\".contains(letter), "_")
+            name.replace(
+                |character: char| character.is_whitespace() || character.is_control() || "#\\".contains(character),
+                "_"
+            )
         )?;
-        // Colours after a vertex need no second file, and Blender and MeshLab read them.
+        // Vertex colours need no `.mtl` file, and Blender and MeshLab read them.
         let colour = colour.map(|colour| colour.map(|channel| f32::from(channel) / 255.0));
         write_blocks(out, &surface.rounded_vertices(), |run, text| {
             run.iter().for_each(|&[x, y, z]| match colour {

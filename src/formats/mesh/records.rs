@@ -1,22 +1,25 @@
 //! Encodes vertices and faces, on all cores.
 
 use std::io::Write;
+use std::ops::Range;
 
 use crate::error::Result;
+use crate::parallel;
 
 /// Appends a line of a prefix and numbers, each with the fewest digits that read back the same.
 pub fn push_line<const N: usize>(text: &mut Vec<u8>, prefix: &str, numbers: [f32; N]) {
     text.extend_from_slice(prefix.as_bytes());
-    for (place, number) in numbers.into_iter().enumerate() {
+    for (index, number) in numbers.into_iter().enumerate() {
         text.extend_from_slice(ryu::Buffer::new().format(number).as_bytes());
-        text.push(if place + 1 == N { b'\n' } else { b' ' });
+        text.push(if index + 1 == N { b'\n' } else { b' ' });
     }
 }
 
-/// The number of an object, and some of its vertices or triangles.
-type Block = (usize, std::ops::Range<usize>);
+/// The index of a surface, and a range of its vertices or triangles.
+type Block = (usize, Range<usize>);
 
-/// Encodes the items of objects that have so many each on all cores, and writes them in order.
+/// Encodes blocks of items in parallel, and writes them in order. `counts` gives each surface's number of
+/// items.
 pub fn write_ranges(
     out: &mut (impl Write + Send + ?Sized),
     counts: impl Iterator<Item = usize> + Send,
@@ -26,7 +29,7 @@ pub fn write_ranges(
     let cut =
         |(surface, count)| (0..count).step_by(ITEMS).map(move |start| (surface, start..(start + ITEMS).min(count)));
     let mut blocks = counts.enumerate().flat_map(cut);
-    crate::parallel::in_order(
+    parallel::in_order(
         |(block, _): &mut (Block, Vec<u8>)| Ok(blocks.next().map(|next| *block = next).is_some()),
         |(block, bytes)| {
             bytes.clear();
@@ -37,7 +40,7 @@ pub fn write_ranges(
     )
 }
 
-/// The same for the items of one object.
+/// Like `write_ranges`, for a single slice of items.
 pub fn write_blocks<T: Sync>(
     out: &mut (impl Write + Send + ?Sized),
     items: &[T],

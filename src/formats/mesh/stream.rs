@@ -5,18 +5,18 @@ use crate::formats::Output;
 use crate::mesh::{Measures, Patch, PatchSource};
 use crate::observer::Progress;
 
-/// Replaces the bytes by the records of a patch.
+/// Encodes a patch's records into the buffer, replacing its contents.
 pub type Encoder = fn(&Patch, &mut Vec<u8>);
 
 /// Writes a mesh patch by patch, without knowing its size beforehand.
 pub trait PatchWriter: Send {
-    /// The share of the work that any thread can do, in any order.
+    /// The part of the encoding that can run on any thread, in any order. `write` receives its result.
     fn encoder(&self) -> Encoder;
     fn write(&mut self, patch: &Patch, encoded: &[u8]) -> Result<()>;
     fn finish(&mut self) -> Result<()>;
 }
 
-/// Measures the patches and writes them to the stream of each output, which is yet to be finished.
+/// Measures the patches and passes them to each writer. The caller must then `finish` the writers.
 pub fn write_patches<P: PatchSource>(
     patches: &P,
     mut streams: Vec<(&mut dyn PatchWriter, &Output)>,

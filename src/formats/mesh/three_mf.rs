@@ -49,11 +49,11 @@ fn nearest_unit(unit: Unit) -> (Unit, &'static str) {
 
 fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
     let surfaces: Vec<_> = surfaces.iter().filter(|surface| !surface.triangles.is_empty()).collect();
-    // Some slicers cannot read the 64-bit form of zip, so it is kept for models that may need it.
+    // Some slicers cannot read ZIP64, so it is used only for models that may need it.
     let most_bytes: u64 =
         surfaces.iter().map(|surface| 80 * (surface.vertices.len() + surface.triangles.len()) as u64).sum();
     let options = SimpleFileOptions::default().compression_level(Some(2));
-    // Dropped after a failed write, the archive would print to standard error.
+    // If it were dropped after a failed write, `ZipWriter` would print to standard error.
     let mut archive = ManuallyDrop::new(zip::ZipWriter::new(out));
     for (name, text) in [("[Content_Types].xml", CONTENT_TYPES), ("_rels/.rels", RELATIONSHIPS)] {
         archive.start_file(name, options).map_err(io::Error::from)?;
@@ -74,7 +74,7 @@ fn write_model(surfaces: &[&Surface], unit: Unit, out: &mut (impl Write + Send +
     for (id, surface @ Surface { name, colour, .. }) in (1..).zip(surfaces) {
         // XML cannot hold these characters, not even escaped.
         let name = quick_xml::escape::escape(
-            name.replace(|letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}'), " "),
+            name.replace(|character: char| character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}'), " "),
         );
         let mut material = String::new();
         if let Some([red, green, blue]) = colour {

@@ -1,4 +1,4 @@
-//! One DICOM file: what it says of its frames, and their samples.
+//! One DICOM file: the attributes of its frames, and their pixel data.
 
 use std::sync::{Arc, OnceLock};
 
@@ -14,21 +14,21 @@ use crate::formats::catch_panic;
 use crate::formats::input::LazyInput;
 use crate::grid::{Rescale, SampleType};
 
-pub type Object = InMemDicomObject;
+pub type DataSet = InMemDicomObject;
 
-pub fn text(object: &Object, tag: Tag) -> Option<String> {
+pub fn text(object: &DataSet, tag: Tag) -> Option<String> {
     Some(object.get(tag)?.to_str().ok()?.trim_matches([' ', '\0']).to_owned()).filter(|text| !text.is_empty())
 }
 
-pub fn numbers(object: &Object, tag: Tag) -> Option<Vec<f64>> {
+pub fn numbers(object: &DataSet, tag: Tag) -> Option<Vec<f64>> {
     object.get(tag)?.to_multi_float64().ok().filter(|numbers| !numbers.is_empty())
 }
 
-pub fn number(object: &Object, tag: Tag) -> Option<f64> {
+pub fn number(object: &DataSet, tag: Tag) -> Option<f64> {
     numbers(object, tag).map(|numbers| numbers[0])
 }
 
-pub fn items(object: &Object, tag: Tag) -> &[Object] {
+pub fn items(object: &DataSet, tag: Tag) -> &[DataSet] {
     object.get(tag).and_then(|element| element.items()).unwrap_or_default()
 }
 
@@ -38,7 +38,7 @@ fn corrupt(error: &dyn std::error::Error) -> Error {
     error!(Malformed, "the file is truncated or corrupt ({}); export it again", causes.join(": "))
 }
 
-/// Reads a file, or with `header_only` all that comes before its samples.
+/// Parses a file. With `header_only`, stops before the pixel data.
 pub fn parse(file: &LazyInput, header_only: bool) -> Result<DefaultDicomObject> {
     let options =
         if header_only { OpenFileOptions::new().read_until(tags::FLOAT_PIXEL_DATA) } else { OpenFileOptions::new() };
@@ -49,15 +49,15 @@ pub fn parse(file: &LazyInput, header_only: bool) -> Result<DefaultDicomObject> 
 
 /// How samples are stored; the same for all slices of a series.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Pixels {
+pub struct PixelFormat {
     pub dims: [usize; 2],
     pub sample_type: SampleType,
     bits: usize,
     stored_bits: usize,
 }
 
-impl Pixels {
-    pub fn of(object: &Object) -> Result<Self> {
+impl PixelFormat {
+    pub fn of(object: &DataSet) -> Result<Self> {
         let count = |tag| number(object, tag).map(|number| number as usize);
         if text(object, tags::IMAGE_TYPE).is_some_and(|kind| kind.contains("MOSAIC")) {
             bail!(Unsupported, "a Siemens mosaic is not read; convert it to NIfTI with dcm2niix");
@@ -69,7 +69,7 @@ impl Pixels {
             bail!(Unsupported, "a modality look-up table is not read; convert the series to NIfTI with dcm2niix");
         }
         let bits = count(tags::BITS_ALLOCATED).unwrap_or(0);
-        // Only floats have no representation.
+        // Only float pixel data lacks Pixel Representation.
         let kind = count(tags::PIXEL_REPRESENTATION)
             .map_or(if bits >= 32 { 'f' } else { 'u' }, |signed| if signed == 1 { 'i' } else { 'u' });
         let Some(sample_type) =
@@ -90,19 +90,19 @@ impl Pixels {
         })
     }
 
-    /// Bits above the stored ones may hold anything.
-    fn clean(self, samples: &mut [u8]) {
-        let spare = self.bits - self.stored_bits;
+    /// Zero- or sign-extends each sample from Bits Stored, since the higher bits may hold anything.
+    fn extend_stored_bits(self, samples: &mut [u8]) {
+        let unused_bits = self.bits - self.stored_bits;
         let is_signed = self.sample_type.kind() == 'i';
         macro_rules! shift {
             ($type:ty) => {
                 bytemuck::cast_slice_mut::<u8, $type>(samples)
                     .iter_mut()
-                    .for_each(|sample| *sample = *sample << spare >> spare)
+                    .for_each(|sample| *sample = *sample << unused_bits >> unused_bits)
             };
         }
         match (self.bits, is_signed) {
-            _ if spare == 0 => {}
+            _ if unused_bits == 0 => {}
             (8, false) => shift!(u8),
             (8, true) => shift!(i8),
             (16, false) => shift!(u16),
@@ -118,27 +118,27 @@ impl Pixels {
 #[derive(Clone)]
 pub struct Slice {
     pub file: LazyInput,
-    /// A file of several frames is parsed once, and kept.
-    whole: Option<Arc<OnceLock<Result<DefaultDicomObject>>>>,
+    /// The parsed file, shared by the slices of a multi-frame file so that it is parsed only once.
+    parsed: Option<Arc<OnceLock<Result<DefaultDicomObject>>>>,
     frame: usize,
-    pub pixels: Pixels,
+    pub pixels: PixelFormat,
     pub position: Option<DVec3>,
-    /// The steps along a row, and from row to row.
+    /// The world vectors from one column to the next, and from one row to the next.
     pub steps: [DVec3; 2],
     pub has_spacing: bool,
-    /// What the file says of the distance to the next slice.
+    /// Spacing Between Slices, or else Slice Thickness.
     pub nominal_gap: Option<f64>,
     pub rescale: Rescale,
     pub segment: usize,
-    /// Orders the slices that share a position, or have none.
-    pub rank: [i64; 5],
+    /// Orders slices that have the same position, or none: by time, echo, acquisition, instance and frame.
+    pub sort_key: [i64; 5],
 }
 
 impl Slice {
-    pub fn all_of(file: &LazyInput, object: &Object) -> Result<Vec<Self>> {
-        let pixels = Pixels::of(object)?;
+    pub fn all_of(file: &LazyInput, object: &DataSet) -> Result<Vec<Self>> {
+        let pixels = PixelFormat::of(object)?;
         let count = number(object, tags::NUMBER_OF_FRAMES).unwrap_or(1.0).max(1.0) as usize;
-        // No codec packs a frame into fewer bytes than these.
+        // No codec compresses a frame to fewer bytes than this.
         let least = (pixels.dims[0] * pixels.dims[1] * pixels.bits / (8 << 13)).max(1) as u64;
         if least.saturating_mul(count as u64) > file.open()?.size_limit() || count > 1 << 20 {
             bail!(
@@ -148,10 +148,11 @@ impl Slice {
                 pixels.dims[1]
             );
         }
-        let whole = (count > 1).then(Arc::default);
+        let parsed = (count > 1).then(Arc::default);
         let offsets = numbers(object, tags::GRID_FRAME_OFFSET_VECTOR);
         let slice = |frame: usize| {
-            // A frame's own functional groups come first, then the shared ones, then the file's attributes.
+            // Look in the per-frame functional groups, then in the shared ones, then in the top-level
+            // attributes.
             let groups = [
                 items(object, tags::PER_FRAME_FUNCTIONAL_GROUPS_SEQUENCE).get(frame),
                 items(object, tags::SHARED_FUNCTIONAL_GROUPS_SEQUENCE).first(),
@@ -178,7 +179,7 @@ impl Slice {
             let gap = |tag| first(tags::PIXEL_MEASURES_SEQUENCE, tag).filter(|&gap| gap != 0.0);
             let nominal_gap = gap(tags::SPACING_BETWEEN_SLICES).or_else(|| gap(tags::SLICE_THICKNESS));
 
-            // Frames without positions of their own follow the first along its normal.
+            // A frame without its own position is offset from the first frame along the normal.
             let is_placed = groups[0].is_some_and(|group| !items(group, tags::PLANE_POSITION_SEQUENCE).is_empty());
             let along = match offsets.as_ref().and_then(|offsets| Some(offsets.get(frame)? - offsets[0])) {
                 _ if is_placed => 0.0,
@@ -193,7 +194,7 @@ impl Slice {
             let time = order(tags::TEMPORAL_POSITION_INDEX) + order(tags::TEMPORAL_POSITION_IDENTIFIER);
             Self {
                 file: file.clone(),
-                whole: whole.clone(),
+                parsed: parsed.clone(),
                 frame,
                 pixels,
                 position: position.map(|position| DVec3::from_slice(&position) + across.cross(down) * along),
@@ -206,7 +207,7 @@ impl Slice {
                 },
                 segment: first(tags::SEGMENT_IDENTIFICATION_SEQUENCE, tags::REFERENCED_SEGMENT_NUMBER).unwrap_or(0.0)
                     as usize,
-                rank: [
+                sort_key: [
                     time,
                     order(tags::ECHO_NUMBERS),
                     order(tags::ACQUISITION_NUMBER),
@@ -220,8 +221,8 @@ impl Slice {
 
     /// Fills an aligned plane with the stored values.
     pub fn read(&self, plane: &mut [u8]) -> Result<()> {
-        match &self.whole {
-            Some(whole) => whole
+        match &self.parsed {
+            Some(parsed) => parsed
                 .get_or_init(|| parse(&self.file, false))
                 .as_ref()
                 .map_err(Error::clone)
@@ -263,18 +264,18 @@ impl Slice {
             }
         };
         if self.pixels.bits == 1 {
-            // Frames follow one another with no regard to bytes, and the lowest bit comes first.
+            // Frames are bit-packed without padding between them, least significant bit first.
             for (bit, sample) in (frame * plane.len()..).zip(plane) {
                 *sample = bytes.get(bit / 8).ok_or_else(short)? >> (bit % 8) & 1;
             }
             return Ok(());
         }
         let length = plane.len();
-        if self.whole.is_none() && bytes.len() >= 2 * length.max(2) {
+        if self.parsed.is_none() && bytes.len() >= 2 * length.max(2) {
             bail!(Malformed, "there are more samples than the header counts; the file is corrupt");
         }
         plane.copy_from_slice(bytes.get(frame * length..(frame + 1) * length).ok_or_else(short)?);
-        self.pixels.clean(plane);
+        self.pixels.extend_stored_bits(plane);
         Ok(())
     }
 }

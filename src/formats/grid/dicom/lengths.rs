@@ -14,7 +14,7 @@ use crate::formats::{Input, catch_panic};
 /// Parsers recurse into sequences, so there must be a limit.
 const MAX_NESTING: usize = 64;
 
-/// Any other fault is left for the parser to describe.
+/// Checks only lengths and nesting. Any other fault is left for the parser to report.
 pub fn check(input: &Input) -> Result<()> {
     let mut file = BufReader::new(input.seekable());
     file.read_exact(&mut [0; 128])?;

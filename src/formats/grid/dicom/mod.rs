@@ -26,13 +26,13 @@ fn recognises(head: &[u8]) -> bool {
 }
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
-    match describe(LazyInput::Kept(input.spooled()?))? {
+    match describe(LazyInput::Open(input.spooled()?))? {
         (_, Some(series)) => series.open(request),
         _ => bail!(Unsupported, "this DICOM file has no image; name the folder of a series"),
     }
 }
 
-/// A file's kind, and its frames if it is an image.
+/// A file's SOP Class UID and, if it is an image, a series of just its frames.
 fn describe(file: LazyInput) -> Result<(String, Option<Series>)> {
     if !recognises(&file.open()?.first_bytes(132)?) {
         bail!(Malformed, "there is no DICOM preamble; the file is truncated, or needs one added, as dcmconv does");
@@ -50,7 +50,7 @@ fn describe(file: LazyInput) -> Result<(String, Option<Series>)> {
 
 /// `None` if there is no DICOM image among the files.
 pub(super) fn open_folder(folder: &Input, names: &[PathBuf], request: &Request) -> Result<Option<Grid<'static>>> {
-    let look = |name: &PathBuf| {
+    let inspect = |name: &PathBuf| {
         let input = folder.companion(name)?;
         if !recognises(&input.first_bytes(132).in_file(&input.name)?)
             && !FORMAT.extensions.iter().any(|end| input.has_extension(end))
@@ -60,11 +60,11 @@ pub(super) fn open_folder(folder: &Input, names: &[PathBuf], request: &Request) 
         let file = if input.plain_file().is_some() {
             LazyInput::companion(folder, name)
         } else {
-            LazyInput::Kept(input.spooled()?)
+            LazyInput::Open(input.spooled()?)
         };
         Ok(Some((input.name.clone(), describe(file).in_file(&input.name)?)))
     };
-    let files: Vec<_> = names.par_iter().map(look).collect::<Vec<Result<_>>>().into_iter().collect::<Result<_>>()?;
+    let files: Vec<_> = names.par_iter().map(inspect).collect::<Vec<Result<_>>>().into_iter().collect::<Result<_>>()?;
     let (images, others): (Vec<_>, Vec<_>) = files.into_iter().flatten().partition(|(_, (_, series))| series.is_some());
     if let Some((name, _)) = others.iter().find(|(_, (kind, _))| images.iter().any(|(_, (image, _))| image == kind)) {
         return Err(error!(Malformed, "this is of the same kind as the slices, but has no image; it is truncated"))
@@ -73,7 +73,7 @@ pub(super) fn open_folder(folder: &Input, names: &[PathBuf], request: &Request) 
 
     let mut all: Vec<Series> = Vec::new();
     for part in images.into_iter().filter_map(|(_, (_, series))| series) {
-        match all.iter_mut().find(|series| series.goes_with(&part)) {
+        match all.iter_mut().find(|series| series.is_same_volume(&part)) {
             Some(series) => series.slices.extend(part.slices),
             None => all.push(part),
         }
@@ -81,7 +81,7 @@ pub(super) fn open_folder(folder: &Input, names: &[PathBuf], request: &Request) 
     if all.is_empty() {
         return Ok(None);
     }
-    // A series goes by its number, unless that is not unique.
+    // A series is named by its Series Number, with an index appended if that is missing or not unique.
     let name = |index: usize| match all.iter().filter(|series| series.number == all[index].number).count() {
         1 if !all[index].number.is_empty() => all[index].number.clone(),
         _ => format!("{}.{index}", all[index].number),

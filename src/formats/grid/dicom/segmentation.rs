@@ -3,7 +3,7 @@
 use dicom_dictionary_std::tags;
 use rayon::prelude::*;
 
-use super::image::{Object, Slice, items, number, text};
+use super::image::{DataSet, Slice, items, number, text};
 use crate::error::{Result, bail};
 use crate::formats::grid::{Request, stack};
 use crate::grid::{Content, Grid, Header, LabelEntry, SampleType};
@@ -15,9 +15,9 @@ pub struct Segments {
 
 impl Segments {
     /// `None` for an image, and for a segmentation that is a plain label map.
-    pub fn of(object: &Object) -> Option<Self> {
+    pub fn of(object: &DataSet) -> Option<Self> {
         let kind = text(object, tags::SEGMENTATION_TYPE).filter(|kind| kind != "LABELMAP")?;
-        let label = |segment: &Object| {
+        let label = |segment: &DataSet| {
             Some(LabelEntry {
                 value: number(segment, tags::SEGMENT_NUMBER)? as i128,
                 layer: 0,
@@ -31,7 +31,7 @@ impl Segments {
         })
     }
 
-    /// One label map if no two segments overlap, and else a layer for each.
+    /// Gives one label map if no segments overlap, and otherwise one layer per segment.
     pub fn open(mut self, header: Header, planes: Vec<Vec<Slice>>, request: &Request) -> Result<Grid<'static>> {
         let is_known = |slice: &Slice| self.labels.iter().any(|label| label.value == slice.segment as i128);
         if header.sample_type != SampleType::U8 || !planes.iter().flatten().all(is_known) {
@@ -55,7 +55,8 @@ impl Segments {
     }
 }
 
-/// Marks each frame with its segment's number, or with its own values, and tells whether any overlap.
+/// Paints the frames into one plane, as segment numbers or, with `keeps_values`, as their own values. Returns
+/// whether any overlap.
 fn paint<'a>(slices: impl Iterator<Item = &'a Slice>, plane: &mut [u16], keeps_values: bool) -> Result<bool> {
     let mut mask = vec![0; plane.len()];
     let mut overlaps = false;

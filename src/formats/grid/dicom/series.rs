@@ -1,4 +1,4 @@
-//! Puts the slices of a series in order and in place.
+//! Sorts the slices of a series, and derives the grid's placement from them.
 
 use glam::{DAffine3, DVec3};
 
@@ -10,8 +10,8 @@ use crate::geometry::{CoordinateSystem, Space, Unit};
 use crate::grid::{Grid, Header, PlaneBuffer, Sample, SampleType, with_sample_type};
 use crate::hint::SPACING;
 
-/// Positions are written with few digits. Slices nearer than this, in millimetres, are at one place.
-const SAME_PLACE: f64 = 1e-4;
+/// Slices closer than this, in millimetres, have the same position: files store positions with few digits.
+const POSITION_TOLERANCE: f64 = 1e-4;
 
 pub struct Series {
     pub uid: String,
@@ -26,8 +26,8 @@ fn is_parallel(a: &Slice, b: &Slice) -> bool {
 }
 
 impl Series {
-    /// A scout image may share its series' UID, but not its direction.
-    pub fn goes_with(&self, other: &Self) -> bool {
+    /// Whether both belong to one volume. A scout image may have the series' UID, but has another orientation.
+    pub fn is_same_volume(&self, other: &Self) -> bool {
         self.uid == other.uid && is_parallel(&self.slices[0], &other.slices[0])
     }
 
@@ -39,12 +39,12 @@ impl Series {
             (slice.pixels.dims, slice.pixels.sample_type) == (first.pixels.dims, first.pixels.sample_type)
                 && has_spacing
         };
-        if let Some(odd) = self.slices.iter().find(|slice| !is_like(slice)) {
+        if let Some(outlier) = self.slices.iter().find(|slice| !is_like(slice)) {
             let cause = format!(
                 "its size, type, spacing or direction is not that of {}; a volume needs slices that are all alike",
                 first.file.name()
             );
-            return Err(error!(Unsupported, "{cause}")).in_file(odd.file.name());
+            return Err(error!(Unsupported, "{cause}")).in_file(outlier.file.name());
         }
         let normal = first.steps[0].cross(first.steps[1]).normalize_or_zero();
         let mut notes = Vec::new();
@@ -57,15 +57,15 @@ impl Series {
             notes,
             ..Header::new([first.pixels.dims[0], first.pixels.dims[1], planes.len()], first.pixels.sample_type)?
         };
-        place(&mut header, &first, normal, planes.iter().map(|(origin, _)| *origin).collect());
+        set_placement(&mut header, &first, normal, planes.iter().map(|(origin, _)| *origin).collect());
         let planes: Vec<_> = planes.into_iter().map(|(_, slices)| slices).collect();
         if let Some(segments) = self.segments {
             return segments.open(header, planes, request);
         }
         header.frames = planes[0].len();
-        if let Some(odd) = planes.iter().find(|slices| slices.len() != header.frames) {
-            let count = odd.len();
-            let name = odd[0].file.name();
+        if let Some(outlier) = planes.iter().find(|slices| slices.len() != header.frames) {
+            let count = outlier.len();
+            let name = outlier[0].file.name();
             bail!(
                 Malformed,
                 "{count} slices share the position of {name}, but {} the first; remove the copies, or add what is missing",
@@ -77,30 +77,30 @@ impl Series {
     }
 }
 
-/// Each position along the normal, with the slices that lie there.
+/// Groups the slices by position, sorted along the normal.
 fn by_position(mut slices: Vec<Slice>, normal: DVec3, notes: &mut Vec<String>) -> Result<Vec<(DVec3, Vec<Slice>)>> {
-    slices.sort_by_key(|slice| slice.rank);
+    slices.sort_by_key(|slice| slice.sort_key);
     let placed = slices.iter().filter(|slice| slice.position.is_some()).count();
     if placed == 0 {
         notes.push("the slices have no positions, so they are stacked in the order of their numbers".into());
         let step = normal * slices[0].nominal_gap.unwrap_or(1.0).abs();
         return Ok((0..).zip(slices).map(|(index, slice)| (step * f64::from(index), vec![slice])).collect());
     }
-    if let Some(odd) = slices.iter().find(|slice| slice.position.is_none()) {
+    if let Some(outlier) = slices.iter().find(|slice| slice.position.is_none()) {
         return Err(error!(Malformed, "this slice has no position, though others have; remove it"))
-            .in_file(odd.file.name());
+            .in_file(outlier.file.name());
     }
     let height = |slice: &Slice| slice.position.unwrap_or_default().dot(normal);
     slices.sort_by(|a, b| height(a).total_cmp(&height(b)));
     let plane = |slices: &[Slice]| {
         let mut slices = slices.to_vec();
-        slices.sort_by_key(|slice| slice.rank);
+        slices.sort_by_key(|slice| slice.sort_key);
         (slices[0].position.unwrap_or_default(), slices)
     };
-    Ok(slices.chunk_by(|a, b| height(b) - height(a) < SAME_PLACE).map(plane).collect())
+    Ok(slices.chunk_by(|a, b| height(b) - height(a) < POSITION_TOLERANCE).map(plane).collect())
 }
 
-/// A segmentation leaves out the frames in which nothing is marked.
+/// Inserts the planes that a segmentation omits because nothing is marked in them.
 fn with_empty_planes(
     planes: Vec<(DVec3, Vec<Slice>)>,
     normal: DVec3,
@@ -123,8 +123,9 @@ fn with_empty_planes(
     Ok(all)
 }
 
-/// The step between slices need not be along their normal: a tilted gantry shears the grid.
-fn place(header: &mut Header, first: &Slice, normal: DVec3, origins: Vec<DVec3>) {
+/// Sets the header's placement. The step between slices need not be along their normal: gantry tilt shears the
+/// grid.
+fn set_placement(header: &mut Header, first: &Slice, normal: DVec3, origins: Vec<DVec3>) {
     header.placement.affine = DAffine3::from_cols(
         first.steps[0],
         first.steps[1],
@@ -146,7 +147,7 @@ fn place(header: &mut Header, first: &Slice, normal: DVec3, origins: Vec<DVec3>)
     }
 }
 
-/// Stored values serve as they are, unless slices differ in their rescale, as in PET.
+/// Keeps the stored values if all slices have the same rescale. Otherwise, as in PET, rescales each to `f32`.
 fn rescaled(header: Header, slices: Vec<Slice>) -> Grid<'static> {
     if slices.iter().all(|slice| slice.rescale == slices[0].rescale) {
         return stack::of_planes(Header { rescale: slices[0].rescale, ..header }, move |plane, samples| {

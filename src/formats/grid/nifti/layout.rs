@@ -33,6 +33,7 @@ pub const SFORM_CODE: Field = [254, 348];
 pub const QUATERN: Field = [256, 352];
 pub const SROW: Field = [280, 400];
 
-/// The intent code of a label map, and the intent name with which distances are written.
+/// The intent code of a label map.
 pub const LABELS: i32 = 1002;
+/// The intent name that marks the signed distance fields that isomarch writes.
 pub const DISTANCES: &[u8] = b"signed distance";

@@ -3,6 +3,8 @@
 mod layout;
 pub mod write;
 
+use std::io;
+
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use self::layout::*;
@@ -38,25 +40,25 @@ struct Nifti<'a> {
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let is_header = Nifti::new(&input.head()?).is_some_and(|nifti| nifti.kind() != Kind::Analyze);
     let is_image = input.has_extension("img") && !is_header;
-    let head = if is_image { other_half(input, "hdr")?.head()? } else { input.head()? };
+    let head = if is_image { paired_file(input, "hdr")?.head()? } else { input.head()? };
     let Some(nifti) = Nifti::new(&head) else {
         bail!(Malformed, "there is no whole NIfTI header; the file is truncated, corrupt or of another format");
     };
     let header = nifti.header()?;
-    // Matrices, displacements and vectors.
+    // The intent codes of matrices, displacements and vectors.
     if let 1004..=1007 = nifti.code(INTENT_CODE) {
         request.component_of(header.frames)?;
     }
     let frames = Frames::whole(header.frames, request.frame_of(header.frames)?);
     let samples = match nifti.kind() {
-        Kind::Pair | Kind::Analyze if !is_image => other_half(input, "img")?,
+        Kind::Pair | Kind::Analyze if !is_image => paired_file(input, "img")?,
         _ => input.clone(),
     };
     Payload::new(samples.skip(nifti.samples_offset()?), nifti.fields.big_endian, frames).open(header)
 }
 
-/// The file of a pair that has this extension, gzipped or not.
-fn other_half(input: &Input, extension: &str) -> Result<Input> {
+/// Opens the other file of a `.hdr`/`.img` pair, gzipped or not.
+fn paired_file(input: &Input, extension: &str) -> Result<Input> {
     let Some(path) = input.path() else { return input.companion(extension) };
     let is_gzipped = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz"));
     let stem = if is_gzipped { path.with_extension("") } else { path.to_owned() };
@@ -66,7 +68,7 @@ fn other_half(input: &Input, extension: &str) -> Result<Input> {
     match names.map(|end| stem.with_extension(end)).find(|path| path.exists()) {
         Some(found) => input.companion(found.file_name().unwrap_or_default()),
         None => bail!(
-            Io(std::io::ErrorKind::NotFound),
+            Io(io::ErrorKind::NotFound),
             "the other half of the pair, {}, is missing",
             stem.with_extension(extension).display()
         ),
@@ -74,7 +76,7 @@ fn other_half(input: &Input, extension: &str) -> Result<Input> {
 }
 
 impl<'a> Nifti<'a> {
-    /// The header's first field is its size, which gives away both version and byte order.
+    /// Detects the version and byte order from the first field, `sizeof_hdr`.
     fn new(bytes: &'a [u8]) -> Option<Self> {
         let candidates = [(0, false), (0, true), (1, false), (1, true)];
         candidates
@@ -102,7 +104,7 @@ impl<'a> Nifti<'a> {
         })
     }
 
-    /// Analyze has other things where NIfTI has its codes.
+    /// Reads a code field. Always 0 for Analyze, which uses those bytes for other things.
     fn code(self, field: Field) -> i32 {
         match self.version {
             _ if self.kind() == Kind::Analyze => 0,
@@ -190,7 +192,7 @@ impl<'a> Nifti<'a> {
         Ok(header)
     }
 
-    /// Wins over the qform, since only it can hold a shear.
+    /// The sform, if set. It takes precedence over the qform, which cannot hold a shear.
     fn sform(self, dims: [usize; 3]) -> Option<DAffine3> {
         let rows: [f64; 12] = self.reals(SROW);
         let [x, y, z, origin] = [0, 1, 2, 3].map(|column| DVec3::new(rows[column], rows[4 + column], rows[8 + column]));
@@ -200,11 +202,11 @@ impl<'a> Nifti<'a> {
 
     fn qform(self, steps: DVec3) -> Option<DAffine3> {
         let [b, c, d, origin @ ..]: [f64; 6] = self.reals(QUATERN);
-        // What is left below the precision of the stored parts is noise around a half turn.
+        // A remainder below the precision of the stored b, c and d is rounding error: the rotation is by 180°.
         let rest = 1.0 - (b * b + c * c + d * d);
-        let turn = DQuat::from_xyzw(b, c, d, if rest < 1e-7 { 0.0 } else { rest.sqrt() }).normalize();
+        let rotation = DQuat::from_xyzw(b, c, d, if rest < 1e-7 { 0.0 } else { rest.sqrt() }).normalize();
         let handedness = if self.reals::<1>(PIXDIM)[0] < 0.0 { -1.0 } else { 1.0 };
-        let matrix = DMat3::from_quat(turn) * DMat3::from_diagonal(steps.abs() * DVec3::new(1.0, 1.0, handedness));
+        let matrix = DMat3::from_quat(rotation) * DMat3::from_diagonal(steps.abs() * DVec3::new(1.0, 1.0, handedness));
         (self.code(QFORM_CODE) > 0).then(|| DAffine3::from_mat3_translation(matrix, origin.into()))
     }
 }

@@ -12,12 +12,12 @@ use crate::grid::{Content, Grid};
 
 const SCANNER_FRAME: i32 = 1;
 
-struct Draft {
+struct HeaderWriter {
     bytes: Vec<u8>,
     version: usize,
 }
 
-impl Draft {
+impl HeaderWriter {
     fn put(&mut self, field: Field, bytes: &[u8]) {
         self.bytes[field[self.version]..][..bytes.len()].copy_from_slice(bytes);
     }
@@ -36,58 +36,58 @@ pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
     let grid = in_common_type(grid);
     let header = &grid.header;
     let system = grid.header.placement.system;
-    // NIfTI is RAS, and has three units.
+    // NIfTI is always RAS, and its only length units are metres, millimetres and micrometres.
     let (unit_code, unit) = match system.units {
         None => (0, None),
         Some(Unit::Metre | Unit::Kilometre) => (1, Some(Unit::Metre)),
         Some(Unit::Millimetre | Unit::Centimetre | Unit::Inch | Unit::Foot) => (2, Some(Unit::Millimetre)),
         Some(_) => (3, Some(Unit::Micrometre)),
     };
-    let turn = if system.space == Some(Space::Lps) { -1.0 } else { 1.0 };
+    let flip = if system.space == Some(Space::Lps) { -1.0 } else { 1.0 };
     let scale = system.units.zip(unit).map_or(1.0, |(from, to)| from.in_terms_of(to));
-    let placement = header.placement.transformed(DAffine3::from_scale(DVec3::new(turn, turn, 1.0) * scale));
+    let placement = header.placement.transformed(DAffine3::from_scale(DVec3::new(flip, flip, 1.0) * scale));
     let affine = placement.affine;
     let is_coarse = f32_spacing(placement.affine.translation.length()) > 0.01 * placement.finest_step();
     let version = usize::from(is_coarse || header.dims.iter().any(|&size| size > i16::MAX as usize));
 
     let start = HEADER_BYTES[version] + 4;
-    let mut draft = Draft { bytes: vec![0; start], version };
+    let mut writer = HeaderWriter { bytes: vec![0; start], version };
     let sizes = [3, header.dims[0], header.dims[1], header.dims[2], 1, 1, 1, 1];
-    draft.put([0, 0], &(HEADER_BYTES[version] as i32).to_ne_bytes());
-    draft.put(MAGIC, [&b"n+1\0"[..], b"n+2\0\r\n\x1a\n"][version]);
-    draft.put(
+    writer.put([0, 0], &(HEADER_BYTES[version] as i32).to_ne_bytes());
+    writer.put(MAGIC, [&b"n+1\0"[..], b"n+2\0\r\n\x1a\n"][version]);
+    writer.put(
         DIM,
         [bytemuck::cast_slice(&sizes.map(|size| size as i16)), bytemuck::cast_slice(&sizes.map(|size| size as i64))]
             [version],
     );
-    draft.put(
+    writer.put(
         DATATYPE,
         &TYPES.iter().find(|(_, each)| *each == header.sample_type).map_or(2, |(code, _)| *code).to_ne_bytes(),
     );
-    draft.put(BITPIX, &(8 * header.sample_type.size() as i16).to_ne_bytes());
-    draft.put(VOX_OFFSET, [&(start as f32).to_ne_bytes()[..], &(start as i64).to_ne_bytes()][version]);
-    draft.put(XYZT_UNITS, [&[unit_code][..], &i32::from(unit_code).to_ne_bytes()][version]);
-    draft.reals(SCL_SLOPE, &[header.rescale.slope, header.rescale.intercept]);
+    writer.put(BITPIX, &(8 * header.sample_type.size() as i16).to_ne_bytes());
+    writer.put(VOX_OFFSET, [&(start as f32).to_ne_bytes()[..], &(start as i64).to_ne_bytes()][version]);
+    writer.put(XYZT_UNITS, [&[unit_code][..], &i32::from(unit_code).to_ne_bytes()][version]);
+    writer.reals(SCL_SLOPE, &[header.rescale.slope, header.rescale.intercept]);
     match header.content {
-        Content::Labels => draft.code(INTENT_CODE, LABELS),
-        Content::Distances => draft.put(INTENT_NAME, DISTANCES),
+        Content::Labels => writer.code(INTENT_CODE, LABELS),
+        Content::Distances => writer.put(INTENT_NAME, DISTANCES),
         Content::Bare | Content::Intensities => {}
     }
 
-    draft.code(SFORM_CODE, SCANNER_FRAME);
-    draft.reals(SROW, rows(affine)[..3].as_flattened());
+    writer.code(SFORM_CODE, SCANNER_FRAME);
+    writer.reals(SROW, rows(affine)[..3].as_flattened());
     let steps = DVec3::from([0, 1, 2].map(|axis| affine.matrix3.col(axis).length()));
     let handedness = affine.matrix3.determinant().signum();
-    draft.reals(PIXDIM, &[handedness, steps.x, steps.y, steps.z, 1.0, 1.0, 1.0, 1.0]);
-    let turn = affine.matrix3 * DMat3::from_diagonal(DVec3::new(1.0, 1.0, handedness) / steps);
+    writer.reals(PIXDIM, &[handedness, steps.x, steps.y, steps.z, 1.0, 1.0, 1.0, 1.0]);
+    let rotation = affine.matrix3 * DMat3::from_diagonal(DVec3::new(1.0, 1.0, handedness) / steps);
     // A qform cannot hold a shear.
-    if (turn.transpose() * turn).abs_diff_eq(DMat3::IDENTITY, 1e-5) {
-        let turn = DQuat::from_mat3(&turn).normalize();
+    if (rotation.transpose() * rotation).abs_diff_eq(DMat3::IDENTITY, 1e-5) {
+        let rotation = DQuat::from_mat3(&rotation).normalize();
         let origin = affine.translation;
-        let turn = turn * turn.w.signum();
-        draft.code(QFORM_CODE, SCANNER_FRAME);
-        draft.reals(QUATERN, &[turn.x, turn.y, turn.z, origin.x, origin.y, origin.z]);
+        let rotation = rotation * rotation.w.signum();
+        writer.code(QFORM_CODE, SCANNER_FRAME);
+        writer.reals(QUATERN, &[rotation.x, rotation.y, rotation.z, origin.x, origin.y, origin.z]);
     }
-    out.write_all(&draft.bytes)?;
+    out.write_all(&writer.bytes)?;
     grid.copy_samples(|bytes| Ok(out.write_all(bytes)?))
 }

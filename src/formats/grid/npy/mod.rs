@@ -60,12 +60,12 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     Payload::new(input.clone().skip(bytes.len() as u64), big_endian, frames).open(header)
 }
 
-/// A type string such as `<f4`, and whether it is big-endian.
+/// Parses a type string such as `<f4` into the sample type and whether it is big-endian.
 pub fn parse_type(text: &str) -> Result<(SampleType, bool)> {
     let big_endian = text.starts_with('>') || (!text.starts_with('<') && cfg!(target_endian = "big"));
-    let mut letters = text.trim_start_matches(['<', '>', '=', '|']).chars();
-    let kind = letters.next().unwrap_or_default();
-    match letters.as_str().parse().ok().and_then(|size| SampleType::of_kind(kind, size)) {
+    let mut characters = text.trim_start_matches(['<', '>', '=', '|']).chars();
+    let kind = characters.next().unwrap_or_default();
+    match characters.as_str().parse().ok().and_then(|size| SampleType::of_kind(kind, size)) {
         Some(sample_type) => Ok((sample_type, big_endian)),
         None if kind == 'c' => bail!(Unsupported, "complex samples have no level; save numpy.abs(array) or array.real"),
         None if kind == 'O' => {

@@ -1,4 +1,4 @@
-//! Writes `.npy`, with the samples in the order in which they come.
+//! Writes `.npy`, keeping the samples in storage order.
 
 use std::io::Write;
 
@@ -28,7 +28,7 @@ pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
         "{{'descr': '{endian}{kind}{}', 'fortran_order': {order}, 'shape': ({shape}), }}",
         header.sample_type.size()
     );
-    // The samples start at a multiple of 64.
+    // Pad the header to 128 bytes, since the samples should start at a multiple of 64.
     out.write_all(&[MAGIC, &[1, 0, 118, 0], format!("{text:117}\n").as_bytes()].concat())?;
     grid.copy_samples(|bytes| Ok(out.write_all(bytes)?))
 }

@@ -3,7 +3,7 @@
 mod placement;
 pub mod write;
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::PathBuf;
 
 use super::axes::Array;
@@ -19,10 +19,10 @@ use crate::grid::{Content, Grid, Header, LabelEntry, Placement, SampleType};
 pub(super) const FORMAT: Format =
     Format { name: "nrrd", extensions: &["nrrd", "nhdr"], recognises: |head| text::starts_with(head, "NRRD0"), open };
 
-/// With `byte skip: -1`, how much may come before compressed samples.
+/// With `byte skip: -1`, the most decompressed bytes that may precede the samples.
 const MAX_UNSTATED_SKIP: u64 = 64 << 20;
-/// The key under which written files say what their samples are.
-const MEANING: &str = "isomarch_meaning";
+/// The key under which isomarch records a grid's `Content`.
+const CONTENT_KEY: &str = "isomarch_meaning";
 
 /// Each type's names, without spaces and without `_t`. The first is the one that is written.
 const TYPES: [(SampleType, &[&str]); 10] = [
@@ -40,17 +40,17 @@ const TYPES: [(SampleType, &[&str]); 10] = [
 
 /// How the samples of one file are stored.
 #[derive(Clone)]
-struct Storage {
+struct DataLayout {
     encoding: String,
     big_endian: bool,
     line_skip: usize,
-    /// `None` where the samples are the last bytes.
+    /// `None` for `byte skip: -1`, which means that the samples are at the end of the file.
     byte_skip: Option<u64>,
 }
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let mut scanner = Scanner::new(input)?;
-    if !scanner.filled_line()?.to_uppercase().starts_with("NRRD") {
+    if !scanner.required_line()?.to_uppercase().starts_with("NRRD") {
         bail!(Malformed, "the file does not start with NRRD; it is corrupt or of another format");
     }
     let mut fields = Entries::default();
@@ -58,7 +58,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let mut listed = Vec::new();
     while let Some(line) = scanner.next_line()? {
         match line.split_once(':') {
-            // A blank line ends the header, unless the header cannot be whole yet.
+            // A blank line ends the header, unless a required field is still to come.
             _ if line.is_empty() && input.has_extension("nhdr") && fields.get("data file").is_none() => {}
             _ if line.is_empty() && fields.get("encoding").is_some() && fields.get("data file").is_none() => break,
             _ if line.is_empty() || line.starts_with('#') => {}
@@ -78,25 +78,25 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
 
     let (mut header, frames) = header(&fields, request)?;
     header.labels = segments(&pairs)?;
-    header.content = match pairs.get(MEANING) {
+    header.content = match pairs.get(CONTENT_KEY) {
         Some("distances") => Content::Distances,
         content if content == Some("labels") || !header.labels.is_empty() => Content::Labels,
         _ => Content::Intensities,
     };
-    let storage = Storage::new(&fields, header.sample_type)?;
-    let Some(file) = fields.get("data file") else { return storage.open(scanner.rest(), scanner.line, header, frames) };
+    let layout = DataLayout::new(&fields, header.sample_type)?;
+    let Some(file) = fields.get("data file") else { return layout.open(scanner.rest(), scanner.line, header, frames) };
     match stack::numbered_names(file)?.or(Some(listed).filter(|names| !names.is_empty())) {
-        None => input.companion(file).and_then(|file| storage.open(file.clone(), 0, header, frames).in_file(file.name)),
+        None => input.companion(file).and_then(|file| layout.open(file.clone(), 0, header, frames).in_file(file.name)),
         Some(names) if frames.after_axes == 3 => {
             let each = names.len() / frames.count;
             if each * frames.count != names.len() {
                 bail!(Malformed, "{} files cannot share {} frames evenly; mend the header", names.len(), frames.count);
             }
             let names = names[frames.index * each..][..each].to_vec();
-            stack::of_files(input, header, names, move |file, part| storage.open(file.clone(), 0, part, Frames::ONE))
+            stack::of_files(input, header, names, move |file, part| layout.open(file.clone(), 0, part, Frames::ONE))
         }
         Some(names) => {
-            stack::of_files(input, header, names, move |file, part| storage.open(file.clone(), 0, part, frames))
+            stack::of_files(input, header, names, move |file, part| layout.open(file.clone(), 0, part, frames))
         }
     }
 }
@@ -122,7 +122,7 @@ fn segments(pairs: &Entries) -> Result<Vec<LabelEntry>> {
     let is_there = |index: &usize| pairs.get(&format!("Segment{index}_ID|Segment{index}_Name")).is_some();
     let segment = |index: usize| {
         let key = |field| format!("Segment{index}_{field}");
-        // Older files have a layer for each segment, in which it is 1.
+        // Older files have no `LabelValue`: each segment has its own layer, and the value 1.
         let value = pairs.number(&key("LabelValue"))?;
         Ok(LabelEntry {
             value: value.unwrap_or(1.0) as i128,
@@ -138,7 +138,7 @@ fn segments(pairs: &Entries) -> Result<Vec<LabelEntry>> {
     (0..).take_while(is_there).map(segment).collect()
 }
 
-impl Storage {
+impl DataLayout {
     fn new(fields: &Entries, sample_type: SampleType) -> Result<Self> {
         let encoding = fields.required("encoding")?.to_lowercase();
         let big_endian = match &*fields.lowercase("endian") {
@@ -153,7 +153,7 @@ impl Storage {
     }
 
     fn open(&self, input: Input, header_lines: usize, header: Header, frames: Frames) -> Result<Grid<'static>> {
-        // A file of its own is as the header says, whatever its first bytes look like.
+        // A detached data file has the header's encoding, even if it happens to start like gzip.
         let mut scanner = Scanner::new(&if header_lines == 0 { input.undecoded() } else { input })?;
         for _ in 0..self.line_skip {
             scanner
@@ -178,7 +178,7 @@ impl Storage {
                 let digits = rest.clone().skip(self.byte_skip.unwrap_or(0)).text()?.replace(char::is_whitespace, "");
                 let bytes = hex::decode(digits)
                     .map_err(|error| error!(Malformed, "the samples are truncated or corrupt: {error}"))?;
-                return Payload::new(rest.holding(bytes), self.big_endian, frames).open(header);
+                return Payload::new(rest.with_bytes(bytes), self.big_endian, frames).open(header);
             }
             other => bail!(Unsupported, "the encoding '{other}' is not read; save the file as raw or gzip"),
         };
@@ -187,7 +187,7 @@ impl Storage {
             None if bytes.plain_file().is_some() => (bytes.clone(), bytes.size_limit().saturating_sub(needed)),
             None => {
                 let most = needed.saturating_add(MAX_UNSTATED_SKIP);
-                match std::io::copy(&mut bytes.header_stream()?.take(most.saturating_add(1)), &mut std::io::sink())? {
+                match io::copy(&mut bytes.header_stream()?.take(most.saturating_add(1)), &mut io::sink())? {
                     length if length > most => {
                         bail!(TooLarge, "over 64 MiB come before the samples; state how many with 'byte skip'")
                     }

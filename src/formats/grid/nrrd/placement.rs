@@ -1,8 +1,8 @@
-//! Which axes of a NRRD lie in space, and where.
+//! Finds a NRRD's spatial axes, and their placement in the world.
 
 use glam::{DAffine3, DVec3};
 
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
 use crate::formats::grid::Request;
 use crate::formats::grid::entries::{Entries, numbers, padded};
 use crate::geometry::{CoordinateSystem, Space, Unit};
@@ -25,7 +25,7 @@ impl<'a> Axes<'a> {
             None => matches!(kind(axis), "domain" | "space" | "none" | "???"),
         };
         let mut spatial: Vec<_> = (0..sizes.len()).filter(is_spatial).collect();
-        // Of four axes that are not told apart, the one without a spacing is the odd one; else the last.
+        // If four or more axes could be spatial, drop those without a spacing, then keep the first three.
         if let (None, Some(spacings), 4..) = (&directions, fields.numbers("spacings", sizes.len())?, spatial.len()) {
             spatial.retain(|&axis| !spacings[axis].is_nan());
         }
@@ -45,7 +45,7 @@ impl<'a> Axes<'a> {
         Ok(Self { fields, sizes, spatial, directions })
     }
 
-    /// As `--axes` would name them.
+    /// One character per axis: x, y or z, or t for an axis that is not spatial.
     pub fn names(&self) -> String {
         (0..self.sizes.len())
             .map(|axis| self.spatial.iter().position(|&each| each == axis).map_or('t', |name| b"xyz"[name].into()))
@@ -77,12 +77,10 @@ impl<'a> Axes<'a> {
         Ok((affine, CoordinateSystem { units, space, epsg: None }))
     }
 
-    /// The older way to place a grid: by a spacing, or by the ends, of each axis.
+    /// The affine of a file without `space directions`, from `spacings`, `axis mins` and `axis maxs`.
     fn along_axes(&self) -> Result<DAffine3> {
         let per_axis = |key| {
-            Ok::<_, crate::Error>(
-                self.fields.numbers(key, self.sizes.len())?.unwrap_or(vec![f64::NAN; self.sizes.len()]),
-            )
+            Ok::<_, Error>(self.fields.numbers(key, self.sizes.len())?.unwrap_or(vec![f64::NAN; self.sizes.len()]))
         };
         let spacings = per_axis("spacings")?;
         let mins = per_axis("axis mins")?;
@@ -102,7 +100,7 @@ impl<'a> Axes<'a> {
     }
 }
 
-/// Vectors in brackets, and `none` for an axis that is not in space.
+/// Parses `space directions`: a vector in parentheses per axis, or `none` if the axis is not spatial.
 fn directions(text: &str, count: usize) -> Result<Vec<Option<DVec3>>> {
     let text = text.to_lowercase().replace("none", "(nan)");
     let vectors: Option<Vec<_>> = text.split_terminator(')').map(numbers).collect();

@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 use std::io::Write;
 
-use super::{MEANING, TYPES};
+use super::{CONTENT_KEY, TYPES};
 use crate::error::Result;
 use crate::formats::grid::encode::{gzipped, in_common_type};
 use crate::geometry::Space;
@@ -31,8 +31,8 @@ pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
         line(format!("space units: \"{0}\" \"{0}\" \"{0}\"", unit.name()));
     }
     match header.content {
-        Content::Distances => line(format!("{MEANING}:=distances")),
-        Content::Labels => line(format!("{MEANING}:=labels")),
+        Content::Distances => line(format!("{CONTENT_KEY}:=distances")),
+        Content::Labels => line(format!("{CONTENT_KEY}:=labels")),
         Content::Bare | Content::Intensities => {}
     }
     for (index, label) in header.labels.iter().filter(|label| label.layer == header.frame).enumerate() {

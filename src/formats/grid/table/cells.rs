@@ -1,5 +1,8 @@
 //! Splits the lines of a table into numbers, whichever separator and decimal mark they use.
 
+use std::io;
+use std::ops::Range;
+
 use crate::error::{Result, bail};
 use crate::formats::text;
 
@@ -13,7 +16,7 @@ pub struct Row {
     /// The cells that are text, with their columns.
     pub words: Vec<(usize, String)>,
     /// The columns from the first cell that is not empty to the last.
-    pub filled: std::ops::Range<usize>,
+    pub filled: Range<usize>,
 }
 
 impl Row {
@@ -26,7 +29,7 @@ impl Row {
     }
 }
 
-/// The separator of most of the last lines, where no title can mislead; `None` for white space.
+/// The separator that most of the last lines use, as those are free of titles. `None` means white space.
 fn separator(text: &str) -> Option<u8> {
     let lines: Vec<_> =
         text::lines(text).map(|(_, line)| line).filter(|line| line.bytes().any(|byte| byte.is_ascii_digit())).collect();
@@ -47,7 +50,7 @@ fn separator(text: &str) -> Option<u8> {
 }
 
 pub fn rows(text: &str) -> Result<Vec<Row>> {
-    let mut marks = Marks::default();
+    let mut marks = DecimalMarks::default();
     let is_comment =
         |line: &str| line.starts_with('#') && !SPREADSHEET_ERRORS.iter().any(|error| line.starts_with(error));
     let separator = separator(text);
@@ -65,7 +68,7 @@ pub fn rows(text: &str) -> Result<Vec<Row>> {
                 .from_reader(text.as_bytes());
             let mut record = csv::StringRecord::new();
             let mut rows = Vec::new();
-            while reader.read_record(&mut record).map_err(std::io::Error::from)? {
+            while reader.read_record(&mut record).map_err(io::Error::from)? {
                 let line = reader.position().line() as usize
                     - usize::from(text.as_bytes()[reader.position().byte() as usize - 1] == b'\n');
                 if !is_comment(&record[0]) && (record.len() > 1 || !record[0].trim().is_empty()) {
@@ -79,16 +82,16 @@ pub fn rows(text: &str) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-/// The first cell, with its line, that shows each use of points and commas.
+/// Evidence for the decimal mark: the first cell of each style, with its line number.
 #[derive(Default)]
-struct Marks {
+struct DecimalMarks {
     point: Option<(usize, String)>,
     comma: Option<(usize, String)>,
-    /// Such as `1,234`.
+    /// A comma that could be either a decimal mark or a thousands separator, as in `1,234`.
     comma_or_thousands: Option<(usize, String)>,
 }
 
-impl Marks {
+impl DecimalMarks {
     fn row<'a>(&mut self, line: usize, cells: impl Iterator<Item = &'a str>) -> Row {
         let mut row = Row { line, values: vec![], words: vec![], filled: 0..0 };
         for (column, cell) in cells.map(|cell| cell.trim().trim_matches('"')).enumerate() {
@@ -120,7 +123,8 @@ impl Marks {
         Some(value)
     }
 
-    /// Spreadsheets separate by semicolons just where the comma is the decimal mark.
+    /// Rejects mixed or ambiguous decimal marks. Semicolons settle an ambiguous comma, since spreadsheets use
+    /// them as separators only where the comma is the decimal mark.
     fn check(self, has_semicolons: bool) -> Result<()> {
         match (self.point, self.comma.as_ref().or(self.comma_or_thousands.as_ref())) {
             (Some((line, point)), Some((other, comma))) => bail!(

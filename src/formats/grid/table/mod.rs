@@ -1,4 +1,4 @@
-//! Tables of numbers, as spreadsheets and scripts save them. A column is an x, and the first row is the top.
+//! Tables of numbers, as spreadsheets and scripts save them. Columns run along x, and the first row is the top.
 
 mod cells;
 
@@ -11,12 +11,12 @@ use crate::grid::{Grid, Header, SampleType};
 pub(super) const FORMAT: Format =
     Format { name: "table", extensions: &["csv", "tsv", "txt", "asc"], recognises: |_| false, open };
 
-/// Whether a file without a telling name starts like a table.
+/// Whether a file with no known extension starts like a table.
 pub(super) fn is_likely(head: &[u8]) -> bool {
     let text = text::decode(head);
-    let count = |wanted: fn(char) -> bool| text.chars().filter(|&letter| wanted(letter)).count();
-    count(|letter| letter.is_control() && !letter.is_whitespace()) == 0
-        && count(|letter| letter.is_ascii_digit()) > 2 * count(char::is_alphabetic)
+    let count = |wanted: fn(char) -> bool| text.chars().filter(|&character| wanted(character)).count();
+    count(|character| character.is_control() && !character.is_whitespace()) == 0
+        && count(|character| character.is_ascii_digit()) > 2 * count(char::is_alphabetic)
         && text.trim().contains([',', ';', ' ', '\t'])
 }
 
@@ -110,7 +110,7 @@ fn check_shape(rows: &[Row]) -> Result<()> {
     Ok(())
 }
 
-/// 0, 1, 2 and so on, or the same from 1.
+/// Whether the values are 0, 1, 2, … or 1, 2, 3, …
 fn counts_up(values: impl Iterator<Item = f64> + Clone) -> bool {
     values.clone().count() > 1
         && [0, 1].into_iter().any(|start| values.clone().zip(start..).all(|(value, count)| value == f64::from(count)))

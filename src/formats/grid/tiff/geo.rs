@@ -39,7 +39,7 @@ pub fn placement(decoder: &mut Decoder<impl Read + Seek>, notes: &mut Vec<String
         |wanted| keys.chunks_exact(4).skip(1).find(|entry| entry[0] == wanted && entry[1] == 0).map(|entry| entry[3]);
 
     let [x, y, origin] = [x, y, origin].map(|[east, north]| DVec3::new(east, north, 0.0));
-    // Unless pixels are points, the numbers are for a pixel's corner, and its sample is at its centre.
+    // Unless the raster type is PixelIsPoint, the origin is a pixel's corner, and the sample is at its centre.
     let first = if key(RASTER_TYPE) == Some(PIXEL_IS_POINT) { origin } else { origin + (x + y) / 2.0 };
     let is_geographic = key(MODEL_TYPE) == Some(GEOGRAPHIC);
     if is_geographic {

@@ -4,8 +4,8 @@ use glam::{DAffine3, DVec3};
 use tiff::decoder::ifd::Value;
 use tiff::tags::Tag;
 
-use super::{Order, Page, Series};
-use crate::error::Result;
+use super::{Page, PageOrder, Series};
+use crate::error::{Error, Result};
 use crate::formats::grid::entries::{Entries, size};
 use crate::geometry::Unit;
 use crate::grid::{Placement, Rescale};
@@ -14,7 +14,7 @@ use crate::hint::SPACING;
 pub fn series(description: &str, pages: Vec<Page>) -> Result<Series> {
     let mut fields = Entries::default();
     description.lines().filter_map(|line| line.split_once('=')).for_each(|(key, value)| fields.insert(key, value));
-    let count = |key| Ok::<_, crate::Error>(fields.number(key)?.and_then(size));
+    let count = |key| Ok::<_, Error>(fields.number(key)?.and_then(size));
     let (channels, frames) = (count("channels")?.unwrap_or(1), count("frames")?.unwrap_or(1));
     let depth = count("slices")?.unwrap_or((count("images")?.unwrap_or(pages.len()) / channels / frames).max(1));
 
@@ -36,7 +36,7 @@ pub fn series(description: &str, pages: Vec<Page>) -> Result<Series> {
         step(Tag::YResolution) * in_units("yunit"),
         spacing.unwrap_or(1.0).abs() * in_units("zunit"),
     );
-    // The origin is given as the pixel that lies at zero.
+    // ImageJ gives the origin as the pixel coordinates of the world's zero.
     let [x, y, z] = ["xorigin", "yorigin", "zorigin"].map(|key| fields.number(key).map(Option::unwrap_or_default));
     let mut placement =
         Placement::new(DAffine3::from_scale(steps) * DAffine3::from_translation(-DVec3::new(x?, y?, z?)), [0, 1, 2]);
@@ -53,7 +53,7 @@ pub fn series(description: &str, pages: Vec<Page>) -> Result<Series> {
         .then(|| format!("the slices' spacing is not given, so it is 1; set it with {SPACING}"));
     Ok(Series {
         pages,
-        order: Order { before: channels, depth, after: frames },
+        order: PageOrder { before: channels, depth, after: frames },
         placement: Some(placement),
         rescale,
         note,

@@ -25,27 +25,29 @@ pub(super) const FORMAT: Format = Format {
 #[derive(Default)]
 struct Series {
     pages: Vec<Page>,
-    /// The pages run along z, and before and after z along frames.
-    order: Order,
+    /// How the page index maps to a plane and a frame.
+    order: PageOrder,
     placement: Option<Placement>,
     rescale: Rescale,
     note: Option<String>,
 }
 
 #[derive(Clone, Copy)]
-struct Order {
+struct PageOrder {
+    /// The number of frames along the axes that vary faster than z.
     before: usize,
     depth: usize,
+    /// The number of frames along the axes that vary slower than z.
     after: usize,
 }
 
-impl Default for Order {
+impl Default for PageOrder {
     fn default() -> Self {
         Self { before: 1, depth: 1, after: 1 }
     }
 }
 
-impl Order {
+impl PageOrder {
     /// From axes and their sizes, the fastest first.
     fn new(axes: impl IntoIterator<Item = (char, usize)>) -> Self {
         let mut order = Self::default();
@@ -104,7 +106,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
             let page = &pages[order.page(frame, plane)];
             page.read(layout, band, samples).in_file(page.file.name())
         }),
-        // Past 4 GiB, ImageJ lists only the first page, and the others follow it.
+        // Past 4 GiB, ImageJ writes a directory for the first page only, and the other pages' samples follow
+        // it.
         (1, _) if layout.is_plain && decoder.find_tag(Tag::TileOffsets)?.is_none() => {
             let start = decoder.get_tag_u64_vec(Tag::StripOffsets)?.first().copied().unwrap_or_default();
             let skipped = header.bytes().saturating_mul((order.before * (frame / order.before)) as u64);
@@ -126,17 +129,17 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     })
 }
 
-/// A page for each plane, unless tifffile has noted that the array had more axes.
-fn plain_order(description: &str, pages: &[Page]) -> Result<Order> {
-    let note: serde_json::Value = serde_json::from_str(description).unwrap_or_default();
-    let shape: Vec<usize> = serde_json::from_value(note["shape"].clone()).unwrap_or_default();
-    if let Some(axes) = note["axes"].as_str().filter(|axes| axes.len() == shape.len() && axes.contains('Z')) {
-        return Ok(Order::new(
+/// One page per plane, unless tifffile's JSON description says that the array had more axes.
+fn plain_order(description: &str, pages: &[Page]) -> Result<PageOrder> {
+    let metadata: serde_json::Value = serde_json::from_str(description).unwrap_or_default();
+    let shape: Vec<usize> = serde_json::from_value(metadata["shape"].clone()).unwrap_or_default();
+    if let Some(axes) = metadata["axes"].as_str().filter(|axes| axes.len() == shape.len() && axes.contains('Z')) {
+        return Ok(PageOrder::new(
             axes.chars().rev().zip(shape.into_iter().rev()).filter(|(axis, _)| !"XYS".contains(*axis)),
         ));
     }
     // Like ImageJ, tifffile may list only the first page.
-    let depth = match note["truncated"] == true {
+    let depth = match metadata["truncated"] == true {
         true => shape.iter().rev().skip(2).fold(1usize, |all, &size| all.saturating_mul(size)),
         false => pages.len(),
     };
@@ -150,5 +153,5 @@ fn plain_order(description: &str, pages: &[Page]) -> Result<Order> {
             "the pages make an array of shape {shape:?} whose axes have no names; save one volume, or name them in its metadata"
         );
     }
-    Ok(Order { depth, ..Order::default() })
+    Ok(PageOrder { depth, ..PageOrder::default() })
 }

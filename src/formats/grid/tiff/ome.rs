@@ -1,11 +1,11 @@
-//! OME-TIFF: XML that says which page, of which file, is which plane.
+//! OME-TIFF, whose XML maps each plane to a page in one of its files.
 
 use std::collections::HashMap;
 
 use glam::{DAffine3, DVec3};
 use roxmltree::{Document, Node};
 
-use super::{Order, Page, Series, page};
+use super::{Page, PageOrder, Series, page};
 use crate::error::{InFile, Result, bail, error};
 use crate::formats::grid::Request;
 use crate::formats::text;
@@ -19,7 +19,7 @@ fn parse(xml: &str) -> Result<Document<'_>> {
     Document::parse(xml).map_err(|error| error!(Malformed, "the OME-XML is corrupt ({error}); export the file again"))
 }
 
-fn within<'a, 'i>(node: Node<'a, 'i>, name: &'static str) -> impl Iterator<Item = Node<'a, 'i>> {
+fn descendants_named<'a, 'i>(node: Node<'a, 'i>, name: &'static str) -> impl Iterator<Item = Node<'a, 'i>> {
     node.descendants().filter(move |node| node.tag_name().name() == name)
 }
 
@@ -29,31 +29,31 @@ fn count(node: Node, key: &str) -> Option<usize> {
 
 pub fn series(xml: &str, own: Vec<Page>, request: &Request) -> Result<Series> {
     let input = own[0].file.open()?;
-    // A file of a set may only point to the one that describes them all.
-    let elsewhere =
-        within(parse(xml)?.root(), "BinaryOnly").find_map(|node| node.attribute("MetadataFile").map(str::to_owned));
+    // In a multi-file set, a file's XML may be just a reference to the file with the full metadata.
+    let elsewhere = descendants_named(parse(xml)?.root(), "BinaryOnly")
+        .find_map(|node| node.attribute("MetadataFile").map(str::to_owned));
     let xml = match elsewhere.map(|name| input.companion(name)).transpose()? {
         Some(file) if (super::FORMAT.recognises)(&file.head()?) => page::pages(&file)?[0].description()?,
         Some(file) => file.text()?,
         None => xml.into(),
     };
     let document = parse(&xml)?;
-    let images: Vec<_> = within(document.root(), "Pixels").collect();
+    let images: Vec<_> = descendants_named(document.root(), "Pixels").collect();
     let name = |(index, pixels): (usize, &Node)| {
         pixels.parent().and_then(|image| image.attribute("Name")).map_or(index.to_string(), str::to_owned)
     };
     let (chosen, mut note) = request.dataset_of(&Vec::from_iter(images.iter().enumerate().map(name)), Some(0))?;
     let pixels = images[chosen];
 
-    // Channels that share a page are counted in SizeC too.
+    // SizeC also counts channels that are interleaved within a page.
     let interleaved =
-        within(pixels, "Channel").find_map(|channel| count(channel, "SamplesPerPixel")).unwrap_or(1).max(1);
+        descendants_named(pixels, "Channel").find_map(|channel| count(channel, "SamplesPerPixel")).unwrap_or(1).max(1);
     let size = |axis: char| {
         (count(pixels, &format!("Size{axis}")).unwrap_or(1) / if axis == 'C' { interleaved } else { 1 }).max(1)
     };
     let axes: Vec<_> =
         pixels.attribute("DimensionOrder").unwrap_or("XYZCT").chars().skip(2).map(|axis| (axis, size(axis))).collect();
-    let order = Order::new(axes.iter().copied());
+    let order = PageOrder::new(axes.iter().copied());
     let total = order.frames().saturating_mul(order.depth);
     if total > MAX_PLANES {
         bail!(TooLarge, "the OME-XML counts {total} planes, past the limit of 2^22");
@@ -63,10 +63,11 @@ pub fn series(xml: &str, own: Vec<Page>, request: &Request) -> Result<Series> {
         document.root_element().attribute("UUID").filter(|_| own[0].description().is_ok_and(|text| text == xml));
     let mut files = HashMap::from([(None, own)]);
     let mut pages = vec![None; total];
-    for data in within(pixels, "TiffData") {
-        // A file that was renamed still knows itself by its UUID.
-        let name =
-            within(data, "UUID").find(|id| id.text().map(str::trim) != own_id).and_then(|id| id.attribute("FileName"));
+    for data in descendants_named(pixels, "TiffData") {
+        // Match this file by its UUID, since it may have been renamed.
+        let name = descendants_named(data, "UUID")
+            .find(|id| id.text().map(str::trim) != own_id)
+            .and_then(|id| id.attribute("FileName"));
         if let Some(name) = name.filter(|_| !files.contains_key(&name)) {
             files.insert(Some(name), page::pages_of_companion(&input, name).in_file(name)?);
         }
@@ -79,7 +80,7 @@ pub fn series(xml: &str, own: Vec<Page>, request: &Request) -> Result<Series> {
     }
     let pages = match pages.into_iter().collect() {
         Some(pages) => pages,
-        None if within(pixels, "TiffData").next().is_none() => files.remove(&None).unwrap_or_default(),
+        None if descendants_named(pixels, "TiffData").next().is_none() => files.remove(&None).unwrap_or_default(),
         None => bail!(Malformed, "the OME-XML counts {total} planes, and some have no page; the file is truncated"),
     };
 

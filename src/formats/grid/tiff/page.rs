@@ -1,7 +1,7 @@
-//! One image of a TIFF file, decoded as the numbers that are stored.
+//! One page of a TIFF file, decoded to its stored values.
 //!
-//! The tiff crate refuses palettes, inverts images in which zero is white, and reaches a page only
-//! through all before it. So it is shown a file that starts at the page and calls it plain grey.
+//! The tiff crate refuses palettes, inverts WhiteIsZero images, and can only reach a page by walking all
+//! earlier ones. So it reads through an overlay that makes this page the first, and marks it as plain grey.
 
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
@@ -16,7 +16,7 @@ use crate::formats::input::LazyInput;
 use crate::formats::{Input, Overlaid, catch_panic};
 use crate::grid::{Sample, SampleType, with_sample_type};
 
-/// Past what any of TIFF's compressions reach.
+/// An upper bound on the ratio of any TIFF compression.
 const MAX_RATIO: u64 = 8192;
 /// SGI's tag for a whole volume in one page.
 const IMAGE_DEPTH: Tag = Tag::Unknown(32997);
@@ -54,15 +54,15 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// The channels that are no colours, and so are frames.
+    /// The number of channels that are read as separate frames. Colour counts as one.
     pub fn bands(self) -> usize {
         if self.is_colour { 1 } else { self.channels }
     }
 }
 
-/// The pages of a file that are images in their own right: no thumbnails, overviews or masks.
+/// The full images in a file, without thumbnails, overviews or masks.
 pub fn pages(input: &Input) -> Result<Vec<Page>> {
-    pages_of(LazyInput::Kept(input.spooled()?))
+    pages_of(LazyInput::Open(input.spooled()?))
 }
 
 pub fn pages_of_companion(input: &Input, name: &str) -> Result<Vec<Page>> {
@@ -98,12 +98,12 @@ fn pages_of(source: LazyInput) -> Result<Vec<Page>> {
     };
     let mut link = head[word..2 * word].to_vec();
     let mut pages = Vec::new();
-    let mut end_of_walk = input.size_limit();
+    let mut bytes_left = input.size_limit();
     while let offset @ 1.. = number(&link) {
         let entry_bytes = 4 + 2 * word;
         let length = number(&read(offset, count_bytes)?).saturating_mul(entry_bytes as u64).saturating_add(word as u64);
-        // Directories cannot together be larger than the file, unless they run in a circle.
-        let Some(rest) = end_of_walk.checked_sub(length) else {
+        // If the directories add up to more than the file's size, their links form a cycle.
+        let Some(rest) = bytes_left.checked_sub(length) else {
             bail!(Malformed, "the TIFF's list of pages is corrupt or truncated; export it again")
         };
         let entries = read(offset + count_bytes, length)?;
@@ -129,7 +129,7 @@ fn pages_of(source: LazyInput) -> Result<Vec<Page>> {
             }
         }
         pages.extend((is_image || pages.is_empty()).then(|| Page { file: source.clone(), overlay }));
-        end_of_walk = rest;
+        bytes_left = rest;
     }
     if pages.is_empty() {
         bail!(Malformed, "the TIFF has no image; export it again");
@@ -149,7 +149,7 @@ impl Page {
         catch_panic(|| Ok(Decoder::new(file)?.with_limits(limits)))
     }
 
-    /// Descriptions are not always the ASCII that the standard asks for.
+    /// The ImageDescription tag, decoded leniently: it is not always the ASCII that the standard requires.
     pub fn description(&self) -> Result<String> {
         let mut decoder = self.decoder()?;
         let length = decoder.image_ifd().find_entry(Tag::ImageDescription).map_or(0, |entry| entry.count());

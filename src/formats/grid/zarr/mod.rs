@@ -32,23 +32,24 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
     if node.metadata["chunk_grid"]["name"].as_str().is_some_and(|name| name != "regular") {
         bail!(Unsupported, "chunks of varying size are not read; save the array with regular chunks");
     }
-    let unread = |error: &dyn std::fmt::Display| {
+    let unsupported = |error: &dyn std::fmt::Display| {
         error!(Unsupported, "the array is of a kind that is not read ({error}); save it with Blosc, Zstandard or gzip")
     };
-    let store = Arc::new(FilesystemStore::new(&node.folder).map_err(|error| unread(&error))?);
-    // From the node's reading of the metadata, since zarrs would stop at a NaN among the attributes.
-    let metadata: ArrayMetadata = serde_json::from_str(&node.metadata.to_string()).map_err(|error| unread(&error))?;
+    let store = Arc::new(FilesystemStore::new(&node.folder).map_err(|error| unsupported(&error))?);
+    // Pass on the metadata as `Node` parsed it, since zarrs would reject a NaN among the attributes.
+    let metadata: ArrayMetadata =
+        serde_json::from_str(&node.metadata.to_string()).map_err(|error| unsupported(&error))?;
     if let ArrayMetadata::V3(metadata) = &metadata
         && let Some((name, _)) = metadata.additional_fields.iter().find(|(_, field)| field.must_understand())
     {
-        return Err(unread(&format!("it needs the extension '{name}'")));
+        return Err(unsupported(&format!("it needs the extension '{name}'")));
     }
-    let array = catch_panic(|| Array::new_with_metadata(store, "/", metadata).map_err(|error| unread(&error)))?;
+    let array = catch_panic(|| Array::new_with_metadata(store, "/", metadata).map_err(|error| unsupported(&error)))?;
     let shape = Vec::from_iter(array.shape().iter().map(|&size| size as usize));
     let whole = array.chunk_shape(&vec![0; shape.len()]).unwrap_or_default();
     let [stored, chunk] = [whole.clone(), array.effective_subchunk_shape().unwrap_or(whole)]
         .map(|sides| Vec::from_iter(sides.iter().map(|side| side.get() as usize)));
-    // A shard's index is held whole.
+    // A shard's whole index is loaded into memory, so its size is limited.
     if stored.iter().zip(&chunk).map(|(&shard, &side)| shard.div_ceil(side) as f64).product::<f64>() > MAX_SHARD_CHUNKS
     {
         bail!(TooLarge, "shards of {stored:?} are past the limit of 2^24 chunks; save the array with smaller ones");
@@ -64,7 +65,7 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
             let key = Path::new(&name).join(array.chunk_key(&indices(&stored)).as_str());
             error!(Malformed, "the chunk {} cannot be decoded ({error}); copy or save it again", key.display())
         };
-        // The indices of shards that are done with must not pile up.
+        // Keep the cache of shard indices from growing without bound.
         if shards.len() > 1024 {
             shards.clear();
         }
@@ -83,7 +84,7 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
             return Ok(bytes);
         }
         let mut part = Vec::new();
-        cut(&bytes, &sides, ranges, &mut part);
+        append_box(&bytes, &sides, ranges, &mut part);
         Ok(part)
     };
     let names = level.as_ref().map(|level| level.axis_names(shape.len())).transpose()?;
@@ -91,7 +92,7 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
     grid.header.notes.extend(note);
     match level.zip(names) {
         Some((level, names)) => level.describe(&names, &mut grid.header)?,
-        None => grid.header.notes.extend(other_order(&node).filter(|_| request.axes.is_none())),
+        None => grid.header.notes.extend(axis_order_note(&node).filter(|_| request.axes.is_none())),
     }
     Ok(grid)
 }
@@ -105,8 +106,8 @@ fn sample_type(metadata: &Value) -> Result<SampleType> {
         .ok_or_else(|| error!(Unsupported, "the array holds no plain integers or floats; save it as one of those"))
 }
 
-/// A remark on an array that has names for its axes, in another order than a bare one is read in.
-fn other_order(node: &Node) -> Option<String> {
+/// A note for the user if the array names its axes in an order other than the default, zyx.
+fn axis_order_note(node: &Node) -> Option<String> {
     let names = node.metadata["dimension_names"].as_array().or(node.attributes["_ARRAY_DIMENSIONS"].as_array())?;
     let names = String::from_iter(names.iter().filter_map(Value::as_str)).to_lowercase();
     let is_other = names.parse::<super::Axes>().is_ok() && !["zyx", "yx"].contains(&&*names.replace(['t', 'c'], ""));
@@ -115,12 +116,12 @@ fn other_order(node: &Node) -> Option<String> {
     })
 }
 
-/// Appends a box of a chunk. The ranges count from the start of the array.
-fn cut(bytes: &[u8], sides: &[usize], ranges: &[Range<usize>], into: &mut Vec<u8>) {
+/// Appends the samples of a box within a chunk. The ranges are array indices, not relative to the chunk.
+fn append_box(bytes: &[u8], sides: &[usize], ranges: &[Range<usize>], into: &mut Vec<u8>) {
     let stride = bytes.len() / sides[0];
     let slices = &bytes[ranges[0].start % sides[0] * stride..][..ranges[0].len() * stride];
     match sides.len() {
         1 => into.extend_from_slice(slices),
-        _ => slices.chunks(stride).for_each(|slice| cut(slice, &sides[1..], &ranges[1..], into)),
+        _ => slices.chunks(stride).for_each(|slice| append_box(slice, &sides[1..], &ranges[1..], into)),
     }
 }

@@ -42,7 +42,7 @@ impl Node {
         self.attributes.get("ome").unwrap_or(&self.attributes)
     }
 
-    /// The names of an image's levels, the finest first.
+    /// The array paths of an image's resolution levels, finest first.
     fn levels(&self) -> Vec<String> {
         let datasets = self.ome()["multiscales"][0]["datasets"].as_array().into_iter().flatten();
         datasets.filter_map(|dataset| dataset["path"].as_str()).map(|path| joined(&self.name, path)).collect()
@@ -62,7 +62,7 @@ impl Node {
         children.sort_by(|a, b| natord::compare(&a.0.to_string_lossy(), &b.0.to_string_lossy()));
         found.push(self);
         for (name, folder) in children {
-            // A link may lead back up.
+            // A symbolic link may form a cycle.
             let is_loop = folder.is_symlink()
                 && found.iter().any(|node| node.folder.canonicalize().ok() == folder.canonicalize().ok());
             if !is_loop {
@@ -73,7 +73,7 @@ impl Node {
     }
 }
 
-/// Python writes NaN and Infinity bare, which JSON does not allow.
+/// Replaces NaN and Infinity with null. Python writes them unquoted, which JSON does not allow.
 fn without_constants(text: String) -> String {
     let cases =
         ["NaN", "Infinity", "-Infinity"].into_iter().flat_map(|word| [' ', ':', ',', '['].map(|lead| (lead, word)));
@@ -96,7 +96,7 @@ pub fn choose(root: &Path, request: &Request) -> Result<(Node, Option<String>)> 
         [image, ..] if image.name.is_empty() => image.levels(),
         _ => vec![],
     };
-    // A number then means a level, whatever the levels are called.
+    // Sort the levels first, so that a numeric dataset option selects a level whatever its name.
     arrays.sort_by_key(|array| levels.iter().position(|level| *level == array.name).unwrap_or(usize::MAX));
     let names = Vec::from_iter(arrays.iter().map(|array| array.name.clone()));
     let finest_of =

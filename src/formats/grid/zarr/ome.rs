@@ -1,5 +1,6 @@
 //! What OME-Zarr, up to version 0.5, says of an array: its axes, its placement and its labels.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use glam::{DAffine3, DMat3, DVec3};
@@ -7,6 +8,7 @@ use serde_json::Value;
 
 use super::nodes::Node;
 use crate::error::{Result, bail};
+use crate::formats::grid::Axes;
 use crate::geometry::Unit;
 use crate::grid::{Content, Header, LabelEntry, Placement};
 
@@ -22,7 +24,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 impl Resolution {
-    /// Looks above the array too, so that a level lies in the same place when it is named by its path.
+    /// Searches the array's parent groups, so that a level has the same placement when it is opened directly.
     pub fn find(array: &Path) -> Result<Option<Self>> {
         let array = array.canonicalize()?;
         for folder in array.ancestors().skip(1).take(3) {
@@ -45,22 +47,22 @@ impl Resolution {
         Ok(None)
     }
 
-    /// A letter for each axis.
+    /// One character per axis: x, y or z, or c or t for frames.
     pub fn axis_names(&self, count: usize) -> Result<String> {
         if self.image.get("coordinateSystems").is_some() {
             bail!(Unsupported, "OME-Zarr is read up to version 0.5; save the image in that version");
         }
         let name = |axis: &Value| axis.as_str().or(axis["name"].as_str()).unwrap_or_default().to_lowercase();
-        let letter = |axis: &Value| match (&*name(axis), axis["type"].as_str()) {
+        let character = |axis: &Value| match (&*name(axis), axis["type"].as_str()) {
             (name @ ("x" | "y" | "z"), _) => name.to_owned(),
             (_, Some("space")) => "?".into(),
             _ => "c".into(),
         };
         let names = match self.image["axes"].as_array() {
-            Some(axes) => axes.iter().map(letter).collect(),
+            Some(axes) => axes.iter().map(character).collect(),
             None => "tczyx"[5usize.saturating_sub(count)..].to_owned(),
         };
-        if names.len() != count || names.replace(['c', 't'], "").parse::<crate::formats::grid::Axes>().is_err() {
+        if names.len() != count || names.replace(['c', 't'], "").parse::<Axes>().is_err() {
             bail!(
                 Malformed,
                 "the image's axes do not fit its array of {count}, or are not called x, y and z; mend 'multiscales'"
@@ -71,15 +73,15 @@ impl Resolution {
 
     pub fn describe(&self, names: &str, header: &mut Header) -> Result<()> {
         let axes = ['x', 'y', 'z'].map(|name| names.find(name));
-        let (mut scale, mut shift) = (DVec3::ONE, DVec3::ZERO);
+        let (mut scale, mut translation) = (DVec3::ONE, DVec3::ZERO);
         for step in [&self.dataset, &self.image].into_iter().flat_map(|of| items(&of["coordinateTransformations"])) {
             let kind = step["type"].as_str().unwrap_or_default();
             let numbers = Vec::from_iter(items(&step[kind]).filter_map(Value::as_f64));
             let spatial = |absent| DVec3::from(axes.map(|axis| axis.map_or(absent, |axis| numbers[axis])));
             match (kind, numbers.len() == names.len()) {
                 ("identity", _) => {}
-                ("scale", true) => (scale, shift) = (scale * spatial(1.0), shift * spatial(1.0)),
-                ("translation", true) => shift += spatial(0.0),
+                ("scale", true) => (scale, translation) = (scale * spatial(1.0), translation * spatial(1.0)),
+                ("translation", true) => translation += spatial(0.0),
                 _ => bail!(
                     Unsupported,
                     "the transformation '{kind}' is not read, or lacks a number for each axis; mend 'multiscales'"
@@ -93,7 +95,7 @@ impl Resolution {
         }
         let factors =
             DVec3::from(units.map(|unit| unit.zip(units[0]).map_or(1.0, |(own, common)| own.in_terms_of(common))));
-        let affine = DAffine3::from_mat3_translation(DMat3::from_diagonal(scale * factors), shift * factors);
+        let affine = DAffine3::from_mat3_translation(DMat3::from_diagonal(scale * factors), translation * factors);
         header.placement = Placement::new(affine, header.placement.named_axes);
         header.placement.system.units = units[0];
         header.content = if self.labels.is_null() { Content::Intensities } else { Content::Labels };
@@ -102,7 +104,7 @@ impl Resolution {
     }
 
     fn labels(&self) -> Vec<LabelEntry> {
-        let mut labels = std::collections::BTreeMap::new();
+        let mut labels = BTreeMap::new();
         for entry in items(&self.labels["colors"]).chain(items(&self.labels["properties"])) {
             let Some(value) = entry["label-value"].as_i64().map(i128::from) else { continue };
             let label = labels.entry(value).or_insert(LabelEntry { value, layer: 0, name: None, colour: None });

@@ -1,4 +1,4 @@
-//! The comment in a part's header. Users keep parts, so every version of it must stay readable.
+//! The PLY header comment that describes a part. Users keep part files, so every version must stay readable.
 
 use std::str::FromStr;
 
@@ -6,11 +6,11 @@ use crate::error::{Result, bail, error};
 use crate::grid::{Inside, Level};
 use crate::march::Seam;
 
-const MARK: &str = "isomarch-part";
+const PREFIX: &str = "isomarch-part";
 const VERSION: &str = "1";
 const MAX_PARTS: u32 = 1_000_000;
 
-/// One of so many shares of a job, counted from 0.
+/// Identifies part `index` of a job that is split into `count` parts. The index counts from 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct PartId {
     pub index: u32,
@@ -33,17 +33,19 @@ impl FromStr for PartId {
 #[derive(Debug, Clone, Copy)]
 pub struct Manifest {
     pub id: PartId,
+    /// The job's fingerprint.
     pub job: u32,
     pub level: Level,
-    /// A job may have more parts than layers.
+    /// False for an empty part, which occurs when a job has more parts than layers.
     pub has_layers: bool,
-    /// The surface ends at the border of the grid.
+    /// Whether the surface is left open at the border of the grid.
     pub is_cut_open: bool,
     pub seams: [Seam; 2],
 }
 
 impl Manifest {
-    /// What is only known at the end has a fixed width.
+    /// The values that are only known after extraction have a fixed width, so the header can be rewritten in
+    /// place.
     pub fn comment(&self) -> String {
         let Self { id: PartId { index, count }, job, level, has_layers, is_cut_open, seams } = *self;
         let [below, above] = seams.map(|Seam { vertices, checksum }| format!("{vertices:010}:{checksum:08x}"));
@@ -51,13 +53,13 @@ impl Manifest {
         let inside = level.inside.name();
         let [layers, open] = [has_layers, is_cut_open].map(u8::from);
         format!(
-            "{MARK} version={VERSION} part={index}/{count} job={job:08x} level={value:e} inside={inside} \
+            "{PREFIX} version={VERSION} part={index}/{count} job={job:08x} level={value:e} inside={inside} \
              layers={layers} open={open} below={below} above={above}"
         )
     }
 
     pub fn find_in(comments: &[String]) -> Result<Self> {
-        let Some(text) = comments.iter().find_map(|comment| comment.strip_prefix(MARK)) else {
+        let Some(text) = comments.iter().find_map(|comment| comment.strip_prefix(PREFIX)) else {
             bail!(Unsupported, "this is no part of a job; `isomarch mesh --part K/N` writes those")
         };
         let value = |key: &str| text.split_whitespace().find_map(|word| word.strip_prefix(key)?.strip_prefix('='));

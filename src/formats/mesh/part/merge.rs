@@ -88,7 +88,8 @@ impl Part {
             .ok_or_else(corrupt)
     }
 
-    /// Fills a patch with some triangles and the run of vertices that they span. `known` vertices have been in earlier patches.
+    /// Fills a patch with these triangles and the range of vertices that they span. `known` counts the part's
+    /// vertices that earlier patches have delivered, and is updated.
     fn read_patch(&self, triangles: Range<usize>, known: &mut usize, patch: &mut Patch) -> Result<()> {
         patch.clear();
         let bytes =
@@ -217,7 +218,8 @@ impl PatchSource for Parts {
                 if start == 0 {
                     known = part.manifest.seams[0].vertices;
                 }
-                // In a wide grid, patches grow until reading their repeated vertices is a small part of the work.
+                // In a wide grid, enlarge the patches so that rereading their repeated vertices stays a small
+                // fraction of the work.
                 let end = part.triangles.min(start + PATCH_TRIANGLES.max(repeated));
                 part.read_patch(start..end, &mut known, patch).in_file(part.path.display())?;
                 (start, repeated) = (end % part.triangles.max(1), patch.repeated);

@@ -1,7 +1,7 @@
-//! The parts of a split job: binary PLY files that say in a comment which share of which job they are.
+//! The parts of a split job: binary PLY files with a header comment that identifies the job and the part.
 //!
-//! A part is a mesh of its own. Its first vertices are those of its lower seam, and so the last ones of
-//! the part before.
+//! Each part is a valid mesh. It starts with the vertices of its lower seam, which repeat the last vertices of
+//! the previous part.
 
 mod manifest;
 mod merge;
@@ -22,7 +22,7 @@ use crate::observer::Progress;
 
 /// All that the parts of one job have in common.
 pub struct Job<'a> {
-    /// The name of the samples. Seams alone cannot tell two masks apart that are empty there.
+    /// The input's name. Seams alone cannot tell two masks apart if both are empty at the seams.
     pub source: String,
     pub header: &'a Header,
     pub settings: Settings,
@@ -30,7 +30,7 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// Stored parts hold this, so it must come out the same in every release.
+    /// A hash that identifies the job. Part files store it, so it must be the same in every release.
     fn fingerprint(&self) -> u32 {
         let Self { source, header, settings: Settings { border, topology, transform, .. }, system } = self;
         let affines =
@@ -45,7 +45,7 @@ impl Job<'_> {
         crc32fast::hash(&bytes)
     }
 
-    /// `extraction` is that of the whole job. The output is yet to be committed.
+    /// Writes one part. `extraction` covers the whole job, and the caller commits the output.
     pub fn write(
         &self,
         extraction: Extraction,

@@ -1,4 +1,4 @@
-//! PLY, binary and ASCII. ply-rs reads and writes headers; records go in blocks, which is faster.
+//! PLY, binary and ASCII. ply-rs handles only the headers, since processing records in blocks here is faster.
 
 mod read;
 mod write;

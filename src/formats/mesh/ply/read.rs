@@ -17,7 +17,7 @@ pub fn recognises(head: &[u8]) -> bool {
     text::lines(&text::decode(head)).next().is_some_and(|(_, line)| line.eq_ignore_ascii_case("ply"))
 }
 
-/// Whether a file that starts so is one of isomarch's own with several labels.
+/// Whether these first bytes are those of a PLY that isomarch wrote with several labels.
 pub fn has_labels(head: &[u8]) -> bool {
     let head = text::decode(head);
     let header = head.split("end_header").next().unwrap_or_default();
@@ -41,7 +41,7 @@ pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
     Ok((body(&header, Binary { stream, big_endian: header.encoding == Encoding::BinaryBigEndian })?, system))
 }
 
-/// ply-rs takes only a tidy header: in lower case, and with no blank lines or odd comments.
+/// Normalises the header before parsing it: ply-rs needs lower case, and no blank lines or unusual comments.
 fn header(lines: impl Iterator<Item = Result<String>>) -> Result<(Header, CoordinateSystem)> {
     let (mut tidy, mut comments) = (String::new(), String::new());
     for line in lines {
@@ -183,7 +183,7 @@ impl Values for Binary {
     }
 }
 
-/// A record starts on a line of its own, and may run on over the next.
+/// ASCII values. Each record starts on a new line, and may continue over further lines.
 struct Text<'a, L> {
     lines: L,
     line: usize,

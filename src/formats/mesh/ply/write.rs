@@ -16,9 +16,9 @@ use crate::mesh::{Patch, Surface};
 /// Indices are of type `int`, the one that every reader knows.
 const MAX_VERTICES: u64 = i32::MAX as u64;
 
-/// All vertices must come before the first face, so the faces wait in a spool.
+/// A streaming writer. All vertices must precede the faces, so faces go to a temporary file until the end.
 pub struct Writer<'a> {
-    /// They may change until the end, but not in length.
+    /// Header comments. They may be changed before `finish`, but must keep their length.
     pub comments: Vec<String>,
     file: &'a File,
     faces: File,
@@ -44,7 +44,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// A comment pads the header to one length whatever the counts, so that they can be filled in last.
+/// A comment pads the header to a fixed length, so that it can be rewritten with the final counts.
 fn header(
     settings: WriteSettings,
     comments: &[String],
@@ -54,13 +54,13 @@ fn header(
 ) -> Result<Vec<u8>> {
     check_size(vertices)?;
     let names = &["x", "y", "z", "nx", "ny", "nz"][..if settings.normals { 6 } else { 3 }];
-    let mut runs = vec![(ScalarType::Float, names)];
-    runs.extend(
+    let mut groups = vec![(ScalarType::Float, names)];
+    groups.extend(
         label
             .iter()
             .flat_map(|label| [(ScalarType::UChar, &["red", "green", "blue"][..]), (label.clone(), &["label"])]),
     );
-    let vertex = element("vertex", vertices, &runs);
+    let vertex = element("vertex", vertices, &groups);
     let mut face = element("face", triangles, &[]);
     face.properties
         .add(PropertyDef::new("vertex_indices".into(), PropertyType::List(ScalarType::UChar, ScalarType::Int)));
@@ -87,7 +87,7 @@ fn check_size(vertices: u64) -> Result<()> {
     Ok(())
 }
 
-/// Several labels are told apart by a property of each vertex and face.
+/// Writes the surfaces as one mesh. If there are several, each vertex and face gets a `label` property.
 pub fn write(
     surfaces: &[Surface],
     settings: WriteSettings,
@@ -101,7 +101,7 @@ pub fn write(
     let (vertices, triangles) = (total(|each| each.vertices.len()), total(|each| each.triangles.len()));
     out.write_all(&header(settings, comments, label.clone(), vertices, triangles)?)?;
 
-    // What follows the geometry in each record of an object.
+    // The colour and label bytes that end each of a surface's records.
     let tail = |surface: &Surface, colour: &[u8]| match label {
         None => vec![],
         Some(_) if settings.ascii => {
@@ -139,7 +139,7 @@ pub fn write(
     })
 }
 
-/// One object's geometry, with a comment of the caller's.
+/// Writes one surface, with an extra header comment.
 pub fn write_surface(
     surface: &Surface,
     settings: WriteSettings,
@@ -208,14 +208,14 @@ fn encode_faces(triangles: &[[u32; 3]], first: u32, tail: &[u8], ascii: bool, by
     }
 }
 
-/// Puts the tail and a line end in place of the last byte.
+/// Replaces the last byte, a separator, with `tail` and a newline.
 fn end_line(text: &mut Vec<u8>, tail: &[u8]) {
     text.pop();
     text.extend_from_slice(tail);
     text.push(b'\n');
 }
 
-/// A binary record for each item: so many bytes from `encode`, then the tail.
+/// Writes one binary record per item: `size` bytes from `encode`, then `tail`.
 #[inline(always)]
 fn fill<T>(bytes: &mut Vec<u8>, items: &[T], size: usize, tail: &[u8], encode: impl Fn(&T, &mut [u8])) {
     if tail.is_empty() {

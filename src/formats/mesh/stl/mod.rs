@@ -3,7 +3,7 @@
 mod read;
 mod write;
 
-pub(super) use read::fits;
+pub(super) use read::looks_like_binary_stl;
 
 use super::{Format, Reader};
 use crate::formats::{Encoding, FileType};

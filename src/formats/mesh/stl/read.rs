@@ -4,6 +4,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 
 use super::{FACET_BYTES, HEADER_BYTES, TITLE_BYTES};
 use crate::error::{Result, bail};
+use crate::formats::mesh::faces::Faces;
 use crate::formats::{Input, Overlaid, text};
 use crate::geometry::CoordinateSystem;
 use crate::mesh::{Surface, Welder};
@@ -13,17 +14,20 @@ pub fn starts_with_solid(head: &[u8]) -> bool {
 }
 
 fn is_binary(head: &[u8]) -> bool {
-    text::decode(head).chars().any(|letter| letter.is_control() && !letter.is_whitespace() && letter != '\x1a')
+    text::decode(head)
+        .chars()
+        .any(|character| character.is_control() && !character.is_whitespace() && character != '\x1a')
 }
 
-/// The number of triangles that a binary header gives, and the size of file that they make.
+/// The triangle count in a binary header, and the file size that it implies.
 fn declared(head: &[u8]) -> Option<(u64, u64)> {
     let count = u64::from(u32::from_le_bytes(*head.get(TITLE_BYTES..)?.first_chunk()?));
     Some((count, HEADER_BYTES as u64 + count * FACET_BYTES as u64))
 }
 
-/// Binary STL has no signature but its size, and a pipe does not show even that.
-pub fn fits(head: &[u8], input: &Input) -> bool {
+/// Whether this looks like binary STL. The format has no signature, so the file size must match the triangle
+/// count. A pipe has no size, so any binary content passes.
+pub fn looks_like_binary_stl(head: &[u8], input: &Input) -> bool {
     declared(head).is_some_and(|(_, size)| size == input.size_limit() || (input.is_pipe() && is_binary(head)))
 }
 
@@ -31,7 +35,7 @@ pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
     let input = input.spooled()?;
     let head = input.head()?;
     // Many binary files start with "solid" too.
-    if !fits(&head, &input) && !is_binary(&head) {
+    if !looks_like_binary_stl(&head, &input) && !is_binary(&head) {
         return read_text(&input.text()?);
     }
     let Some((count, size)) = declared(&head) else { return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()) };
@@ -40,7 +44,7 @@ pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
         let fault = if size > input.size_limit() { "truncated, or no STL" } else { "corrupt" };
         bail!(Malformed, "the header counts {count} triangles, but there is room for {held}; the file is {fault}");
     }
-    // With a title that is no text, stl_io cannot take the file for the text form.
+    // Overlay the title with bytes that are not text, so that stl_io cannot mistake the file for ASCII STL.
     let mut file = Overlaid {
         file: input.seekable(),
         overlay: vec![(0, vec![0xff; TITLE_BYTES - 1]), (TITLE_BYTES as u64 - 1, vec![b'\n'])],
@@ -55,24 +59,24 @@ pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
 fn read_binary(file: &mut (impl Read + Seek), count: usize) -> Result<Surface> {
     let (mut welder, mut triangles) = (Welder::with_capacity(count / 2), Vec::with_capacity(count));
     let mut facets = stl_io::create_stl_reader(file)?;
-    let mut run = Vec::new();
-    // In a loop of their own, the look-ups' cache misses overlap.
+    let mut batch = Vec::new();
+    // Weld in batches, apart from the parsing, so that the cache misses of the hash look-ups overlap.
     while triangles.len() < count {
-        run.clear();
+        batch.clear();
         for facet in facets.by_ref().take(1024) {
-            run.push(facet?.vertices);
+            batch.push(facet?.vertices);
         }
-        if run.is_empty() {
+        if batch.is_empty() {
             return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
         }
-        triangles.extend(run.iter().map(|corners| corners.map(|corner| welder.index(corner.0.map(f64::from)))));
+        triangles.extend(batch.iter().map(|corners| corners.map(|corner| welder.index(corner.0.map(f64::from)))));
     }
     Ok(Surface::new(welder.vertices, triangles))
 }
 
 fn read_text(text: &str) -> Result<(Surface, CoordinateSystem)> {
     let mut welder = Welder::default();
-    let mut faces = super::super::faces::Faces::default();
+    let mut faces = Faces::default();
     let mut system = None;
     let mut is_in_solid = false;
     let mut is_in_facet = false;

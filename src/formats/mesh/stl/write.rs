@@ -13,8 +13,8 @@ use crate::formats::{Output, Sink};
 use crate::hint::PART;
 use crate::mesh::{LANES, Patch, Surface, corners};
 
-/// One layer can have millions of triangles, as the cap on a wide grid does. No more than these are
-/// encoded ahead; the rest are encoded as they are written.
+/// The most triangles of a patch that are encoded ahead of writing; the rest are encoded as they are written.
+/// One layer can have millions, such as the cap of a wide grid.
 const ENCODED_AHEAD: usize = 1 << 17;
 const BLOCK: usize = 1 << 14;
 
@@ -73,7 +73,7 @@ impl PatchWriter for Writer<'_> {
 
     fn write(&mut self, patch: &Patch, encoded: &[u8]) -> Result<()> {
         self.triangles += patch.triangles.len() as u64;
-        // Refuses a mesh that is too large as soon as it is.
+        // Called only for its check, to fail as soon as there are too many triangles.
         start(self.settings, self.triangles)?;
         self.file.write_all(encoded)?;
         let encode = if self.settings.ascii { encode_text } else { encode_binary };
@@ -97,13 +97,13 @@ fn normals<S: Simd>(simd: S, vertices: &[[f32; 3]], triangles: &[[u32; 3]]) -> [
     let [a, b, c] = corners(simd, vertices, triangles);
     let normal = (b - a).cross(c - a);
     let unit = normal * (f64x8::splat(simd, 1.0) / normal.dot(normal).sqrt().max(f64::MIN_POSITIVE));
-    let mut parts = [[0.0; LANES]; 3];
-    for (narrow, wide) in parts.iter_mut().zip(unit.0) {
+    let mut components = [[0.0; LANES]; 3];
+    for (narrow, wide) in components.iter_mut().zip(unit.0) {
         for lane in 0..LANES {
             narrow[lane] = wide[lane] as f32;
         }
     }
-    parts
+    components
 }
 
 fn encode_binary(vertices: &[[f32; 3]], triangles: &[[u32; 3]], bytes: &mut Vec<u8>) {
@@ -131,7 +131,7 @@ fn encode_text(vertices: &[[f32; 3]], triangles: &[[u32; 3]], text: &mut Vec<u8>
     for run in triangles.chunks(LANES) {
         let normals = dispatch!(Level::new(), simd => normals(simd, vertices, run));
         for (lane, triangle) in run.iter().enumerate() {
-            push_line(text, "facet normal ", normals.map(|part| part[lane]));
+            push_line(text, "facet normal ", normals.map(|component| component[lane]));
             text.extend_from_slice(b" outer loop\n");
             triangle.iter().for_each(|&vertex| push_line(text, "  vertex ", vertices[vertex as usize]));
             text.extend_from_slice(b" endloop\nendfacet\n");
