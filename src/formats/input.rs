@@ -84,7 +84,7 @@ impl Input {
         if !path.is_file() {
             bail!(
                 Io(io::ErrorKind::NotFound),
-                "{} is missing, or is no file; put it where the header says",
+                "{} is missing, or is not a file; put it where the header says",
                 path.display()
             );
         }
@@ -97,7 +97,7 @@ impl Input {
             Some(folder) => Ok(folder.join(name)),
             None => bail!(
                 Unsupported,
-                "the samples are in another file, which a pipe cannot lead to; give the header's path"
+                "the samples are in another file, which cannot be found from a pipe; give the header's path"
             ),
         }
     }

@@ -37,7 +37,7 @@ macro_rules! with_sample_type {
 }
 pub(crate) use with_sample_type;
 
-/// Each type with its NumPy name, and NumPy's letter for its kind.
+/// Each type with its NumPy name, and NumPy's kind character.
 const NAMES: [(SampleType, &str, char); 12] = [
     (SampleType::Bool, "bool", 'b'),
     (SampleType::U8, "uint8", 'u'),

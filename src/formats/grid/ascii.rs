@@ -24,7 +24,7 @@ pub fn open<'a>(
         let value = text::number(word).ok_or_else(|| text::not_a_number(line, word))?;
         let sample = <T as Sample>::from_f64(value);
         if !T::IS_FLOAT && Sample::to_f64(sample) != value {
-            bail!(Malformed, "line {line}: {word} is no {}; mend it, or the header's type", header.sample_type.name());
+            bail!(Malformed, "line {line}: {word} is not a valid {}; mend it, or the header's type", header.sample_type.name());
         }
         bytes.extend_from_slice(bytemuck::bytes_of(&sample));
     });

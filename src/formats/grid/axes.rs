@@ -39,7 +39,7 @@ impl Array<'_> {
                 if frames.count != 1 && frames.after_axes != spatial.len() {
                     bail!(
                         Unsupported,
-                        "time and channel axes that lie apart are not read; save one channel on its own"
+                        "time and channel axes that are not adjacent are not read; save one channel on its own"
                     );
                 }
                 frames = Frames { count: frames.count.saturating_mul(size), after_axes: spatial.len(), index: 0 };

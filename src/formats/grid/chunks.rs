@@ -49,12 +49,11 @@ impl<F: Fn(&[Range<usize>]) -> Result<Vec<u8>> + Send + Sync + 'static> Chunked<
     /// `names` has one character per axis, if the format names its axes.
     pub fn open(self, names: Option<&str>, request: &Request) -> Result<Grid<'static>> {
         let bytes = self.chunk.iter().fold(self.sample_type.size(), |bytes, &side| bytes.saturating_mul(side));
-        if !(1..=MAX_CHUNK_BYTES).contains(&bytes) || self.chunk.len() != self.shape.len() {
-            bail!(
-                TooLarge,
-                "chunks of {:?} are past the limit of 2 GiB, or do not fit the array; save it again",
-                self.chunk
-            );
+        if bytes == 0 || self.chunk.len() != self.shape.len() {
+            bail!(Malformed, "chunks of {:?} do not fit the array; save it again", self.chunk);
+        }
+        if bytes > MAX_CHUNK_BYTES {
+            bail!(TooLarge, "chunks of {:?} are past the limit of 2 GiB; save the array with smaller ones", self.chunk);
         }
         let array = Array { shape: &self.shape, first_is_fastest: false, sample_type: self.sample_type };
         let named = match names {

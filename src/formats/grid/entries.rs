@@ -62,7 +62,12 @@ impl Entries {
         let value = self.required(keys)?;
         let sizes = numbers(value).and_then(|numbers| numbers.into_iter().map(size).collect::<Option<Vec<_>>>());
         sizes.filter(|sizes| !sizes.is_empty()).ok_or_else(|| {
-            error!(Malformed, "'{}' is '{}', which are no sizes; mend the header", name(keys), text::excerpt(value))
+            error!(
+                Malformed,
+                "'{}' is '{}', which are not valid sizes; mend the header",
+                name(keys),
+                text::excerpt(value)
+            )
         })
     }
 }

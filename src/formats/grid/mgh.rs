@@ -31,7 +31,7 @@ fn layout(head: &[u8]) -> Option<([usize; 4], SampleType)> {
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let head = input.head()?;
     let Some(([nx, ny, nz, frames], sample_type)) = layout(&head) else {
-        bail!(Malformed, "there is no whole MGH header; the file is truncated, corrupt or of another format");
+        bail!(Malformed, "there is no complete MGH header; the file is truncated, corrupt or of another format");
     };
     let fields = Fields { bytes: &head, big_endian: true };
     let mut header = Header { frames, ..Header::new([nx, ny, nz], sample_type)? };

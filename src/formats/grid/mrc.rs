@@ -37,7 +37,7 @@ fn fields(head: &[u8]) -> Option<Fields<'_>> {
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let head = input.head()?;
     let Some(fields) = fields(&head) else {
-        bail!(Malformed, "there is no whole MRC header; the file is truncated, corrupt or of another format")
+        bail!(Malformed, "there is no complete MRC header; the file is truncated, corrupt or of another format")
     };
     let sample_type = match fields.i32(12) {
         // Mode 0 is signed in the standard, but IMOD has a flag that says whether it is.
@@ -62,7 +62,10 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     // Which of the cell's axes the columns, rows and sections run along.
     let order = if three(64) == [0; 3] { [1, 2, 3] } else { three(64) };
     let [Some(x), Some(y), Some(z)] = [1, 2, 3].map(|axis| order.iter().position(|&each| each == axis)) else {
-        bail!(Malformed, "MAPC, MAPR and MAPS are {order:?}, which is no order of 1, 2 and 3; mend the header");
+        bail!(
+            Malformed,
+            "MAPC, MAPR and MAPS are {order:?}, which is not a permutation of 1, 2 and 3; mend the header"
+        );
     };
     let named_axes = [x, y, z];
     let sampled =

@@ -70,7 +70,7 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
                 .map(|(value, pixel)| if alpha(pixel) > 0 { value.into() } else { f32::NAN });
             return Ok(Grid::from_samples(Header { sample_type: SampleType::F32, ..header }, marked.collect()));
         }
-        header.notes.push("the picture is one colour on a clear ground, so its opacity is used".into());
+        header.notes.push("the picture is one colour on a transparent background, so its opacity is used".into());
         values = pixels().map(alpha).collect();
     }
     Ok(match sample_type {

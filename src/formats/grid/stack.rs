@@ -39,7 +39,7 @@ pub fn of_files(
 ) -> Result<Grid<'static>> {
     let [nx, ny, nz] = header.dims;
     if names.is_empty() || !nz.is_multiple_of(names.len()) {
-        bail!(Malformed, "{} files cannot share {nz} planes evenly; mend the header", names.len());
+        bail!(Malformed, "{} files cannot hold equal numbers of the {nz} planes; mend the header", names.len());
     }
     names.iter().try_for_each(|name| input.register_companion(name))?;
     let input = input.clone();
@@ -80,7 +80,7 @@ pub fn numbered_names(text: &str) -> Result<Option<Vec<PathBuf>>> {
     let count = ((last - first) / step).floor() + 1.0;
     let digits = format!("0{}", width.replace('.', "")).parse::<u8>();
     let (1.0..=MAX_FILES, Ok(digits)) = (count, digits.map(usize::from)) else {
-        bail!(Malformed, "'{text}' does not number between 1 and {MAX_FILES} files; mend the header");
+        bail!(Malformed, "'{text}' does not name between 1 and {MAX_FILES} files; mend the header");
     };
     let name = |index: u32| match (first + f64::from(index) * step) as i64 {
         number if width.starts_with(['0', '.']) => format!("{before}{number:0digits$}{suffix}"),

@@ -21,7 +21,7 @@ const MAX_SIDE: f64 = 4096.0;
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let bytes = input.bytes()?;
-    let corrupt = || error!(Malformed, "this is no whole MagicaVoxel file; it is truncated or corrupt");
+    let corrupt = || error!(Malformed, "this is not a complete MagicaVoxel file; it is truncated or corrupt");
     // Check the length of the main chunk's children, since dot_vox does not.
     bytes
         .get(16..)
@@ -41,9 +41,12 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         };
         model.voxels.iter().map(move |voxel| (centre(voxel), voxel.i.saturating_add(1)))
     });
+    if voxels.clone().next().is_none() {
+        bail!(Empty, "the scene has no visible voxels");
+    }
     let Bounds { min, max } = Bounds::of(voxels.clone().map(|(centre, _)| centre));
     if !(0.0..MAX_SIDE).contains(&(max - min).max_element()) {
-        bail!(TooLarge, "the scene has no visible voxels, or is more than {MAX_SIDE} wide");
+        bail!(TooLarge, "the scene is more than {MAX_SIDE} wide");
     }
 
     let mut header = Header {

@@ -46,7 +46,7 @@ impl Faces {
             }
         }
         if surface.triangles.is_empty() && !surface.vertices.is_empty() {
-            bail!(Unsupported, "there are points but no faces, so this is no surface; export it as a mesh");
+            bail!(Unsupported, "there are points but no faces, so this is not a surface; export it as a mesh");
         }
         surface.weld();
         Ok(surface)

@@ -50,11 +50,7 @@ fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
             Some("f" | "F") => {
                 for word in words {
                     let bad_index = || {
-                        error!(
-                            Malformed,
-                            "line {line}: '{}' is no index of a vertex; mend the face",
-                            text::excerpt(word)
-                        )
+                        error!(Malformed, "line {line}: '{}' is not a vertex index; mend the face", text::excerpt(word))
                     };
                     let index: i64 = word.split('/').next().unwrap_or_default().parse().map_err(|_| bad_index())?;
                     // Positive indices count from 1. Negative ones count back from the latest vertex, which is

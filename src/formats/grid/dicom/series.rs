@@ -68,7 +68,7 @@ impl Series {
             let name = outlier[0].file.name();
             bail!(
                 Malformed,
-                "{count} slices share the position of {name}, but {} the first; remove the copies, or add what is missing",
+                "{count} slices share the position of {name}, but the first position has {}; remove the copies, or add what is missing",
                 header.frames
             );
         }

@@ -42,7 +42,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let is_image = input.has_extension("img") && !is_header;
     let head = if is_image { paired_file(input, "hdr")?.head()? } else { input.head()? };
     let Some(nifti) = Nifti::new(&head) else {
-        bail!(Malformed, "there is no whole NIfTI header; the file is truncated, corrupt or of another format");
+        bail!(Malformed, "there is no complete NIfTI header; the file is truncated, corrupt or of another format");
     };
     let header = nifti.header()?;
     // The intent codes of matrices, displacements and vectors.

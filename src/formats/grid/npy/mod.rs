@@ -43,7 +43,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     };
 
     if value("descr")?.starts_with('[') {
-        bail!(Unsupported, "a structured array has no one value a sample; save one of its fields");
+        bail!(Unsupported, "a structured array has several values per sample; save one of its fields");
     }
     let (sample_type, big_endian) = parse_type(enclosed("descr", '\'', '\'')?)?;
     let first_is_fastest = match value("fortran_order")? {

@@ -69,7 +69,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
             Some((key, value)) => fields.insert(key, value),
             None => bail!(
                 Malformed,
-                "line {}: '{}' is no field; the header is truncated or corrupt",
+                "line {}: '{}' is not a field; the header is truncated or corrupt",
                 scanner.line,
                 text::excerpt(&line)
             ),
@@ -90,7 +90,12 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         Some(names) if frames.after_axes == 3 => {
             let each = names.len() / frames.count;
             if each * frames.count != names.len() {
-                bail!(Malformed, "{} files cannot share {} frames evenly; mend the header", names.len(), frames.count);
+                bail!(
+                    Malformed,
+                    "{} files cannot be divided evenly among {} frames; mend the header",
+                    names.len(),
+                    frames.count
+                );
             }
             let names = names[frames.index * each..][..each].to_vec();
             stack::of_files(input, header, names, move |file, part| layout.open(file.clone(), 0, part, Frames::ONE))
@@ -108,7 +113,7 @@ fn header(fields: &Entries, request: &Request) -> Result<(Header, Frames)> {
     };
     let sizes = fields.sizes("sizes")?;
     if fields.sizes("dimension")? != [sizes.len()] {
-        bail!(Malformed, "'dimension' does not count the 'sizes'; mend the header");
+        bail!(Malformed, "'dimension' is not the number of 'sizes'; mend the header");
     }
     let axes = placement::Axes::new(fields, &sizes, request)?;
     let (mut header, frames) =

@@ -31,7 +31,7 @@ impl<'a> Axes<'a> {
         }
         spatial.truncate(3);
         if spatial.len() < 2 {
-            bail!(Unsupported, "the file has fewer than two axes in space, so it is no grid");
+            bail!(Unsupported, "the file has fewer than two axes in space, so it is not a grid");
         }
         let is_vector = |axis| {
             ["vector", "matrix", "gradient", "normal", "complex", "quaternion", "color"]
@@ -67,7 +67,7 @@ impl<'a> Axes<'a> {
             "right-anterior-superior" | "ras" | "rast" => Some(Space::Ras),
             "left-posterior-superior" | "lps" | "lpst" => Some(Space::Lps),
             "left-anterior-superior" | "las" | "last" => {
-                notes.push("the frame is LAS, which mirrors the anatomy, so it is turned into RAS".into());
+                notes.push("the frame is LAS, which mirrors the anatomy, so it is converted to RAS".into());
                 affine = DAffine3::from_scale(DVec3::new(-1.0, 1.0, 1.0)) * affine;
                 Some(Space::Ras)
             }

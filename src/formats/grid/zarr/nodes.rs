@@ -22,7 +22,9 @@ impl Node {
     pub fn read(folder: &Path, name: String) -> Result<Self> {
         let json = |name: &str| match folder.join(name) {
             path if path.is_file() => serde_json::from_str(&without_constants(Input::open(&path)?.text()?))
-                .map_err(|error| error!(Malformed, "this is no JSON ({error}); mend it, or save the array again"))
+                .map_err(|error| {
+                    error!(Malformed, "this is not valid JSON ({error}); mend it, or save the array again")
+                })
                 .in_file(path.display()),
             _ => Ok(Value::Null),
         };

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Read};
 
 use ply_rs::ply::{DefaultElement, ElementDef, Encoding, Header, PropertyType, ScalarType};
 
-use crate::error::{Result, bail, error};
+use crate::error::{Error, Result, bail, error};
 use crate::formats::input::Stream;
 use crate::formats::mesh::faces::Faces;
 use crate::formats::{Input, text};
@@ -63,7 +63,7 @@ fn header(lines: impl Iterator<Item = Result<String>>) -> Result<(Header, Coordi
             return Ok((header.map_err(corrupt)?, CoordinateSystem::find_in(&comments)));
         }
     }
-    bail!(Malformed, "there is no 'end_header'; the file is truncated, or no PLY")
+    bail!(Malformed, "there is no 'end_header'; the file is truncated, or not PLY")
 }
 
 trait Values {
@@ -82,10 +82,8 @@ fn body(header: &Header, mut values: impl Values) -> Result<Surface> {
     let mut faces = Faces::default();
     for element in header.elements.values().filter(|element| !element.properties.is_empty()) {
         read_element(element, &mut values, &mut points, &mut faces).map_err(|error| {
-            error!(
-                Malformed,
-                "among the {} records of '{}' that the header counts: {error}", element.count, element.name
-            )
+            let ElementDef { count, name, .. } = element;
+            Error::new(error.kind(), format!("among the {count} records of '{name}' that the header counts: {error}"))
         })?;
     }
     if values.has_more()? {

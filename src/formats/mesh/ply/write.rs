@@ -81,7 +81,7 @@ fn check_size(vertices: u64) -> Result<()> {
     if vertices > MAX_VERTICES {
         bail!(
             TooLarge,
-            "PLY holds at most 2^31 − 1 vertices, and the mesh has more; keep it in several files, or in more, with {PART}"
+            "PLY holds at most 2^31 − 1 vertices, and the mesh has more; keep it in several files with {PART}, or raise the number of parts"
         );
     }
     Ok(())
