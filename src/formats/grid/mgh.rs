@@ -23,15 +23,15 @@ fn layout(head: &[u8]) -> Option<([usize; 4], SampleType)> {
         [(0, SampleType::U8), (1, SampleType::I32), (3, SampleType::F32), (4, SampleType::I16), (10, SampleType::U16)];
     let (_, sample_type) = types.into_iter().find(|&(code, _)| code == fields.i32(20))?;
     // The version's second byte may hold an intent.
-    let is_sound =
+    let is_plausible =
         fields.u32(0) & !0xff00 == 1 && sizes.iter().all(|size| (1..1 << 24).contains(size)) && fields.u16(28) <= 1;
-    is_sound.then_some((sizes, sample_type))
+    is_plausible.then_some((sizes, sample_type))
 }
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let head = input.head()?;
     let Some(([nx, ny, nz, frames], sample_type)) = layout(&head) else {
-        bail!(Malformed, "there is no whole MGH header; the file is truncated, corrupt or of another format");
+        bail!(Malformed, "there is no complete MGH header; the file is truncated, corrupt or of another format");
     };
     let fields = Fields { bytes: &head, big_endian: true };
     let mut header = Header { frames, ..Header::new([nx, ny, nz], sample_type)? };

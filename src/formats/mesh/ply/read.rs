@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Read};
 
 use ply_rs::ply::{DefaultElement, ElementDef, Encoding, Header, PropertyType, ScalarType};
 
-use crate::error::{Result, bail, error};
+use crate::error::{Error, Result, bail, error};
 use crate::formats::input::Stream;
 use crate::formats::mesh::faces::Faces;
 use crate::formats::{Input, text};
@@ -17,7 +17,7 @@ pub fn recognises(head: &[u8]) -> bool {
     text::lines(&text::decode(head)).next().is_some_and(|(_, line)| line.eq_ignore_ascii_case("ply"))
 }
 
-/// Whether a file that starts so is one of isomarch's own with several labels.
+/// Whether these first bytes are those of a PLY that isomarch wrote with several labels.
 pub fn has_labels(head: &[u8]) -> bool {
     let head = text::decode(head);
     let header = head.split("end_header").next().unwrap_or_default();
@@ -41,7 +41,7 @@ pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
     Ok((body(&header, Binary { stream, big_endian: header.encoding == Encoding::BinaryBigEndian })?, system))
 }
 
-/// ply-rs takes only a tidy header: in lower case, and with no blank lines or odd comments.
+/// Normalises the header before parsing it: ply-rs needs lower case, and no blank lines or unusual comments.
 fn header(lines: impl Iterator<Item = Result<String>>) -> Result<(Header, CoordinateSystem)> {
     let (mut tidy, mut comments) = (String::new(), String::new());
     for line in lines {
@@ -63,7 +63,7 @@ fn header(lines: impl Iterator<Item = Result<String>>) -> Result<(Header, Coordi
             return Ok((header.map_err(corrupt)?, CoordinateSystem::find_in(&comments)));
         }
     }
-    bail!(Malformed, "there is no 'end_header'; the file is truncated, or no PLY")
+    bail!(Malformed, "there is no 'end_header'; the file is truncated, or not PLY")
 }
 
 trait Values {
@@ -82,10 +82,8 @@ fn body(header: &Header, mut values: impl Values) -> Result<Surface> {
     let mut faces = Faces::default();
     for element in header.elements.values().filter(|element| !element.properties.is_empty()) {
         read_element(element, &mut values, &mut points, &mut faces).map_err(|error| {
-            error!(
-                Malformed,
-                "among the {} records of '{}' that the header counts: {error}", element.count, element.name
-            )
+            let ElementDef { count, name, .. } = element;
+            Error::new(error.kind(), format!("among the {count} records of '{name}' that the header counts: {error}"))
         })?;
     }
     if values.has_more()? {
@@ -183,7 +181,7 @@ impl Values for Binary {
     }
 }
 
-/// A record starts on a line of its own, and may run on over the next.
+/// ASCII values. Each record starts on a new line, and may continue over further lines.
 struct Text<'a, L> {
     lines: L,
     line: usize,
