@@ -7,7 +7,7 @@ use crate::contour::Contour;
 use crate::error::Error;
 use crate::geometry::{Plane, from_rows};
 use crate::grid::{Element, Grid, Inside, Level, Slicer};
-use crate::march::{Border, Extraction, Outline, Region, Settings, Topology, flat_clearance};
+use crate::march::{Border, ContourSettings, Extraction, Region, Settings, Topology, flat_clearance};
 use crate::mesh::Mesh;
 
 /// Which surface to extract, and where it lies.
@@ -114,6 +114,6 @@ fn contour_grid(grid: &Grid, options: &Options) -> Result<Contour, Error> {
     let region = Region::Inside(Level { value: options.level, inside: options.inside }.checked()?);
     header.placement.check()?;
     let clearance = flat_clearance(&header.placement, header.dims)?;
-    let outline = Outline { border: options.border, topology: options.topology, clearance };
-    Ok(outline.trace(&Slicer::new(grid, &[plane], 0.0)?.section(plane)?, region).0)
+    let settings = ContourSettings { border: options.border, topology: options.topology, clearance };
+    Ok(settings.trace(&Slicer::new(grid, &[plane], 0.0)?.section(plane)?, region).0)
 }

@@ -61,7 +61,7 @@ impl Level {
         Ok(self)
     }
 
-    pub fn holds(self, value: f64) -> bool {
+    pub fn is_inside(self, value: f64) -> bool {
         if self.inside == Inside::Above { value >= self.value } else { value < self.value }
     }
 

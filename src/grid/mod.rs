@@ -51,7 +51,7 @@ pub struct Header {
     pub sample_type: SampleType,
     /// The sample type in the file. It differs from `sample_type` after a conversion, such as of no-data to
     /// NaN.
-    pub file_type: SampleType,
+    pub stored_type: SampleType,
     pub rescale: Rescale,
     pub placement: Placement,
     pub content: Content,
@@ -86,7 +86,7 @@ impl Header {
             format: "array",
             dims,
             sample_type,
-            file_type: sample_type,
+            stored_type: sample_type,
             is_picture: false,
             rescale,
             placement,

@@ -104,7 +104,7 @@ impl Placement {
     }
 
     /// Counts the rows from the bottom, so that a picture stands upright where y points up.
-    pub fn turn_upright(&mut self, rows: usize) {
+    pub fn flip_rows(&mut self, rows: usize) {
         self.affine.translation += self.affine.matrix3.y_axis * (rows - 1) as f64;
         self.affine.matrix3.y_axis *= -1.0;
     }

@@ -168,7 +168,7 @@ impl<'a> Grid<'a> {
 
     /// Gathers statistics, without a histogram, as the grid is read. This is for a grid that cannot be read
     /// again when a message needs them.
-    pub fn watched(self) -> (Self, Arc<Mutex<SampleStats>>) {
+    pub fn with_running_stats(self) -> (Self, Arc<Mutex<SampleStats>>) {
         let seen = Arc::default();
         (Self::new(self.header.clone(), Watched { grid: self, seen: Arc::clone(&seen) }), seen)
     }

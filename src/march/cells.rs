@@ -1,4 +1,4 @@
-//! From the sign bits of two planes to the triangles between them, with no look at the samples.
+//! From the sign bits of two planes to the triangles between them, without reading the samples.
 //!
 //! Vertices are numbered in the order of their edges' bits, and cells are visited in that order too.
 //! So each of a cell's twelve edges needs only a counter: it names the edge's vertex, and goes up
@@ -13,10 +13,11 @@ use super::tables::CUBES;
 /// Up to 64 cells of a row, of which some are cut by the surface.
 #[derive(Debug, Clone, Copy)]
 pub struct Run {
-    /// The word of the cells' first corners.
+    /// The index of the word that has the bits of the cells' first corners.
     pub word: u32,
-    /// The lattice position of that word's first bit.
+    /// The lattice column of that word's first bit.
     pub x: u32,
+    /// The lattice row of that word.
     pub y: u32,
 }
 
@@ -46,10 +47,11 @@ fn cut_cells([a, b, c, d, e, f, g, h]: [u64; 8]) -> u64 {
 /// The cut cells of a layer.
 #[derive(Default)]
 pub struct Cells {
-    /// Every crossed edge of the layer starts in the word of one of these, in one of the two planes.
+    /// The words that have a cut cell. Every crossed edge of the layer starts in one of them.
     pub runs: Vec<Run>,
+    /// The case of each cut cell, in the order of their bits.
     pub cases: Vec<u8>,
-    /// For each word, its cut cells.
+    /// For each word, a bit for each of its cut cells.
     pub cut: Vec<u64>,
 }
 
@@ -73,12 +75,12 @@ impl Cells {
         let mut y = 0;
         let mut row_start = 0;
         for (block, cuts) in self.cut.chunks(64).enumerate() {
-            let mut busy = 0;
+            let mut non_empty = 0;
             for (bit, &cut) in cuts.iter().enumerate() {
-                busy |= u64::from(cut != 0) << bit;
+                non_empty |= u64::from(cut != 0) << bit;
                 cells += cut.count_ones() as usize;
             }
-            for word in SetBits(busy).map(|bit| 64 * block + bit) {
+            for word in SetBits(non_empty).map(|bit| 64 * block + bit) {
                 while word >= row_start + row_words {
                     (y, row_start) = (y + 1, row_start + row_words);
                 }
@@ -116,7 +118,7 @@ impl Iterator for SetBits {
     }
 }
 
-/// The case table, laid out for vector instructions and turned to suit one grid.
+/// The case table, laid out for vector instructions and permuted to a grid's storage axes.
 pub struct Cases {
     entries: Box<[Entry; 256]>,
     triangle_counts: [u8; 256],
@@ -126,31 +128,31 @@ pub struct Cases {
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 struct Entry {
-    /// The bytes of the counters that make up the triangles' indices.
-    picks: [u8; 64],
+    /// The byte shuffle that turns the twelve edge counters into the triangles' vertex indices.
+    shuffle: [u8; 64],
     /// 1 for each crossed edge.
-    steps: [u32; 16],
+    increments: [u32; 16],
 }
 
 impl Cases {
     pub fn new(orientation: Orientation) -> Self {
-        let entries = Box::new([Entry { picks: [0; 64], steps: [0; 16] }; 256]);
+        let entries = Box::new([Entry { shuffle: [0; 64], increments: [0; 16] }; 256]);
         let mut table = Self { entries, triangle_counts: [0; 256], triangles: Box::new([[[0; 3]; 5]; 256]) };
         for (case, triangles) in (0..=255).map(|case| orientation.case(case)).zip(CUBES) {
             let (entry, slots) = (&mut table.entries[usize::from(case)], &mut table.triangles[usize::from(case)]);
             slots.iter_mut().zip(orientation.triangles(triangles)).for_each(|(slot, triangle)| *slot = triangle);
-            for (picks, edge) in entry.picks.as_chunks_mut().0.iter_mut().zip(slots.as_flattened()) {
-                *picks = [0, 1, 2, 3].map(|byte| 4 * edge + byte);
+            for (shuffle, edge) in entry.shuffle.as_chunks_mut().0.iter_mut().zip(slots.as_flattened()) {
+                *shuffle = [0, 1, 2, 3].map(|byte| 4 * edge + byte);
             }
-            (0..12).for_each(|edge| entry.steps[edge] = u32::from(is_crossed(case, edge)));
+            (0..12).for_each(|edge| entry.increments[edge] = u32::from(is_crossed(case, edge)));
             table.triangle_counts[usize::from(case)] = triangles.len() as u8;
         }
         table
     }
 
     /// 1 for each crossed edge.
-    pub fn steps(&self, case: u8) -> &[u32; 16] {
-        &self.entries[usize::from(case)].steps
+    pub fn increments(&self, case: u8) -> &[u32; 16] {
+        &self.entries[usize::from(case)].increments
     }
 
     pub fn triangles(&self, case: u8) -> &[[u8; 3]] {
@@ -162,14 +164,14 @@ impl Cases {
     pub fn triangulate<S: Simd>(&self, simd: S, cases: &[u8], first: [u32; 16], triangles: &mut Vec<[u32; 3]>) {
         let count = |case: u8| usize::from(self.triangle_counts[usize::from(case)]);
         let mut end = triangles.len();
-        // Each cell stores a whole vector, and the next cell overwrites what is too much.
+        // Each cell stores a whole vector, and the next cell overwrites the lanes past its triangles.
         triangles.resize(end + cases.iter().map(|&case| count(case)).sum::<usize>() + 6, [0; 3]);
         let indices = triangles.as_flattened_mut();
         let mut counters: u32x16<S> = first.simd_into(simd);
         for &case in cases {
             let entry = &self.entries[usize::from(case)];
-            counters.swizzle_dyn(entry.picks).store_slice(&mut indices[3 * end..][..16]);
-            counters += u32x16::from_slice(simd, &entry.steps);
+            counters.swizzle_dyn(entry.shuffle).store_slice(&mut indices[3 * end..][..16]);
+            counters += u32x16::from_slice(simd, &entry.increments);
             end += count(case);
         }
         triangles.truncate(end);

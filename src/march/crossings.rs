@@ -11,15 +11,15 @@ use crate::mesh::VertexSite;
 /// Where on its edge a vertex lies.
 #[derive(Debug, Clone, Copy)]
 pub struct Interpolation {
-    /// The level, in the terms of the stored samples.
+    /// The level, as a stored value, before any rescale.
     pub level: f64,
-    /// The share of an edge that stays clear at each end.
+    /// The fraction of an edge that stays clear at each end.
     pub clearance: f64,
     pub border: Border,
 }
 
 impl Interpolation {
-    /// The share of the way from a sample to the next, and whether the level passes clear of both.
+    /// The fraction of the way from a sample to the next, and whether it is outside the clearance of both.
     #[inline(always)]
     pub fn between(self, from: f64, to: f64) -> (f64, bool) {
         let fraction = (self.level - from) / (to - from);
@@ -31,12 +31,12 @@ impl Interpolation {
     }
 
     fn near_an_end(self, from: f64, to: f64) -> f64 {
-        // Halves, since the difference of two finite values may not be finite.
+        // All terms are halved, since the difference of two finite values may overflow.
         let fraction = (0.5 * self.level - 0.5 * from) / (0.5 * to - 0.5 * from);
         if fraction.is_nan() || to.is_infinite() { 0.5 } else { fraction.clamp(self.clearance, 1.0 - self.clearance) }
     }
 
-    /// The share of the way along an edge between a sample and the ring.
+    /// The fraction of the way along an edge between a sample and the padding.
     #[inline(always)]
     pub fn to_padding(self, starts_on_padding: bool) -> f64 {
         match (self.border, starts_on_padding) {
@@ -50,14 +50,14 @@ impl Interpolation {
 /// A plane of the lattice.
 #[derive(Clone, Copy)]
 pub struct SamplePlane<'a, T> {
-    /// Empty for a plane of the ring.
+    /// Empty for a plane of the padding.
     pub samples: &'a [T],
     pub bits: &'a [u64],
     /// The position of the first sample.
     pub origin: DVec3,
 }
 
-/// The crossed edges along one axis that start in one plane.
+/// A bit for each crossed edge along `AXIS` that starts in a run.
 #[inline(always)]
 pub fn crossed<const AXIS: usize>(lattice: Lattice, from: &[u64], to: &[u64], run: &Run) -> u64 {
     let word = run.word as usize;
@@ -92,7 +92,7 @@ pub struct VertexPlacer<'a> {
     /// The steps along x and y.
     pub steps: [DVec3; 2],
     pub vertices: &'a mut Vec<[f32; 3]>,
-    /// The vertices that lie on edges to the ring.
+    /// The vertices that lie on edges to the padding.
     pub on_padding: &'a mut Vec<u32>,
     pub crosses_between_samples: bool,
 }
@@ -104,7 +104,7 @@ impl VertexPlacer<'_> {
         let Self { lattice, interpolation, steps: [x_step, y_step], .. } = *self;
         let edge = [x_step, y_step, to.origin - from.origin][AXIS];
         let (dx, dy) = (usize::from(AXIS == 0), usize::from(AXIS == 1));
-        // The ring's −1 wraps around, so one comparison rules out both sides of the grid.
+        // The padding's −1 wraps around, so one comparison rules out both sides of the grid.
         let is_on_grid = |x: usize, y: usize, plane: &SamplePlane<T>| {
             x < lattice.width && y < lattice.height && !plane.samples.is_empty()
         };

@@ -40,18 +40,18 @@ pub fn is_ambiguous(case: u8, face: usize) -> bool {
     a == c && b == d && a != b
 }
 
-/// Turns a table, which is along the world's axes, to a grid's storage axes. So a volume is cut into the
+/// Permutes a table, whose axes are the world's, to a grid's storage axes. So a volume is cut into the
 /// same triangles in whichever order it is stored, and has the same area and volume.
 #[derive(Clone, Copy)]
 pub struct Orientation {
     corners: [u8; 8],
-    /// A number past the edges stays as it is.
+    /// The last entry is `CENTRE`, which maps to itself.
     edges: [u8; 13],
     is_reversed: bool,
 }
 
 impl Orientation {
-    /// `is_mirrored` is said of the whole way from indices to the output.
+    /// `is_mirrored` tells whether the whole transform, from indices to the output, has a negative determinant.
     pub fn new(order: AxisOrder, is_mirrored: bool) -> Self {
         let stored = |corner: usize| {
             (0..3).map(|axis| (corner as u8 >> order.axes[axis] & 1 ^ u8::from(order.reversed[axis])) << axis).sum()
@@ -67,7 +67,7 @@ impl Orientation {
         (0..8).map(|corner| (case >> corner & 1) << self.corners[corner]).sum()
     }
 
-    /// The same for a bit for each face.
+    /// Permutes a bit mask of the six faces.
     pub fn faces(self, faces: u8) -> u8 {
         let corners = |face: usize| FACES[face].into_iter().map(|corner| 1 << corner).sum::<u8>();
         let is_set =
@@ -81,7 +81,7 @@ impl Orientation {
         })
     }
 
-    pub fn chain(self, edges: &[u8]) -> Vec<u8> {
+    pub fn edge_loop(self, edges: &[u8]) -> Vec<u8> {
         let edges = edges.iter().map(|&edge| self.edges[usize::from(edge)]);
         if self.is_reversed { edges.rev().collect() } else { edges.collect() }
     }

@@ -35,7 +35,7 @@ pub struct Extraction<'a> {
     pub(super) grid: &'a Grid<'a>,
     level: Level,
     pub(super) kernel: Kernel,
-    /// Layers to a slab; by default as many as suit the density of the surface.
+    /// The layers in each slab. `None` adapts it, so that a patch has about `PATCH_TRIANGLES`.
     slab_layers: Option<usize>,
     layers: Range<usize>,
 }
@@ -59,7 +59,7 @@ impl<'a> Extraction<'a> {
         let orientation = Orientation::new(header.placement.axis_order(), placement.affine.matrix3.determinant() < 0.0);
         let stored_level = header.rescale.undo(level.value);
         let kernel = Kernel {
-            vectors: fearless_simd::Level::new(),
+            simd_level: fearless_simd::Level::new(),
             lattice: Lattice::new(header.dims[0], header.dims[1]),
             depth: header.dims[2],
             interpolation: Interpolation { level: stored_level, clearance, border },
@@ -74,7 +74,7 @@ impl<'a> Extraction<'a> {
         Ok(Self { grid, level, kernel, slab_layers: None, layers: 0..if is_flat { 0 } else { header.dims[2] + 1 } })
     }
 
-    /// Keeps one of so many even shares of the layers. Its mesh starts with the vertices of its lower seam.
+    /// Keeps one of `count` equal parts of the layers. Its mesh starts with the vertices of its lower seam.
     pub fn part(self, index: u32, count: u32) -> Self {
         let [start, end] =
             [index, index + 1].map(|index| (self.layers.len() as u64 * u64::from(index) / u64::from(count)) as usize);
@@ -91,7 +91,7 @@ impl<'a> Extraction<'a> {
         self.layers.is_empty()
     }
 
-    /// The share of a step by which a vertex may be moved off a sample.
+    /// The fraction of a step by which a vertex may be moved off a sample.
     pub fn clearance(&self) -> f64 {
         self.kernel.interpolation.clearance
     }
@@ -107,7 +107,7 @@ impl<'a> Extraction<'a> {
         self.kernel.march(bytemuck::cast_slice(bytes), range, layers, scratch, patch)
     }
 
-    /// Notes the seams that a share has in a slab.
+    /// Records a part's seam, if this slab is its first or its last.
     fn mark_seams<P>(&self, bytes: &[u8], slab: &mut Slab<P>) {
         let plane_bytes = self.grid.header.plane_bytes();
         if slab.layers.start == self.layers.start && self.layers.start > 0 {
@@ -177,7 +177,8 @@ mod tests {
 
     use super::super::signs::tests::vector_levels;
     use super::*;
-    use crate::mesh::{Measures, Mesh};
+    use crate::mesh::{Measures, Mesh, Surface, VertexSite};
+    use crate::observer::UNOBSERVED;
 
     fn mesh_and_measures(extraction: &Extraction) -> (Mesh, Measures) {
         let mut mesh = Mesh::default();
@@ -187,8 +188,37 @@ mod tests {
             measures.add(part);
             mesh.append(patch)
         };
-        extraction.run(prepare, accept, crate::observer::UNOBSERVED).unwrap();
+        extraction.run(prepare, accept, UNOBSERVED).unwrap();
         (mesh, measures)
+    }
+
+    #[test]
+    fn each_vertex_lies_at_its_site() {
+        let mut random = fastrand::Rng::with_seed(3);
+        let samples = Array3::from_shape_simple_fn((9, 5, 70), || random.f32());
+        let grid = Grid::from_view(samples.view(), DAffine3::IDENTITY).unwrap();
+        let level = Level { value: 0.5, inside: Inside::Above };
+        for (border, topology) in [(Border::Voxel, Topology::Classic), (Border::Open, Topology::Trilinear)] {
+            let extraction =
+                Extraction::new(&grid, Settings { level, border, topology, transform: DAffine3::IDENTITY });
+            let (surface, _) = Surface::collect(&extraction.unwrap().with_sites(), UNOBSERVED).unwrap();
+            assert_eq!(surface.sites.len(), surface.vertices.len());
+            assert_eq!(surface.sites.contains(&VertexSite::Cell), topology == Topology::Trilinear);
+            // The array's last axis is stored fastest.
+            for (&[k, j, i], site) in surface.vertices.iter().zip(&surface.sites) {
+                let indices = [i, j, k];
+                let between = Vec::from_iter((0..3).filter(|&axis| indices[axis].fract() != 0.0));
+                match *site {
+                    VertexSite::Edge { start, axis } => {
+                        assert_eq!(
+                            (start, vec![usize::from(axis)]),
+                            (indices.map(|index| index.floor() as i32), between)
+                        );
+                    }
+                    VertexSite::Cell => assert!(between.len() > 1),
+                }
+            }
+        }
     }
 
     #[test]
@@ -209,9 +239,9 @@ mod tests {
             let mut extraction = Extraction::new(&grid, settings).unwrap();
             let expected = mesh_and_measures(&extraction);
             assert!(expected.1.triangles > 10_000);
-            for (layers, vectors) in (1..=15).zip(vector_levels().into_iter().cycle()) {
-                (extraction.slab_layers, extraction.kernel.vectors) = (Some(layers), vectors);
-                assert!(mesh_and_measures(&extraction) == expected, "{border:?}, {layers} layers, {vectors:?}");
+            for (layers, simd_level) in (1..=15).zip(vector_levels().into_iter().cycle()) {
+                (extraction.slab_layers, extraction.kernel.simd_level) = (Some(layers), simd_level);
+                assert!(mesh_and_measures(&extraction) == expected, "{border:?}, {layers} layers, {simd_level:?}");
             }
         }
     }

@@ -1,14 +1,15 @@
 //! Marching cubes and marching squares: from samples to patches of a mesh, or to rings.
 //!
-//! The grid is wrapped in a ring of positions that count as outside. A layer is the cells between
+//! The grid is padded by one position on every side, which counts as outside. The padded grid is the lattice.
+//! A layer is the cells between
 //! two planes: layer `l` lies between planes `l − 1` and `l`, so `n` planes make `n + 1` layers.
 
 mod cells;
+mod contours;
 mod crossings;
 mod cube;
 mod extraction;
 mod labels;
-mod outline;
 mod precision;
 mod signs;
 mod slab;
@@ -16,8 +17,8 @@ mod squares;
 mod tables;
 mod trilinear;
 
+pub use contours::{ContourSettings, Region};
 pub use extraction::{Extraction, Settings};
-pub use outline::{Outline, Region};
 pub use precision::{clearance, flat_clearance};
 pub use slab::{Seam, SlabTotals};
 
@@ -34,7 +35,7 @@ pub enum Border {
     Open,
 }
 
-/// How a cell is cut where its corners alone leave that open.
+/// How a cell is cut where the signs of its corners allow more than one way.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Topology {

@@ -1,28 +1,28 @@
 //! Keeps vertices apart after they are rounded to `f32`.
 //!
 //! A slicer welds an STL's corners by position, so two vertices on one spot would make a clean mesh
-//! non-manifold. That is what a sample equal to the level asks for, on each of its edges.
+//! non-manifold. Plain interpolation would do just that at a sample equal to the level.
 
 use crate::error::{Result, bail};
 use crate::geometry::f32_spacing;
 use crate::grid::Placement;
 use crate::hint::{CENTER, SPACING};
 
-/// The share of an edge that a vertex keeps clear at each end: four `f32` steps in the world.
+/// The fraction of an edge that a vertex keeps clear at each end: four `f32` steps in the world.
 pub fn clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
-    let reach = placement.bounds(dims, 0.5).max_abs_coordinate();
+    let extent = placement.bounds(dims, 0.5).max_abs_coordinate();
     let step = placement.finest_step();
-    if reach >= f64::from(f32::MAX) || step < f64::from(f32::MIN_POSITIVE) {
+    if extent >= f64::from(f32::MAX) || step < f64::from(f32::MIN_POSITIVE) {
         bail!(
             OptionMismatch,
-            "coordinates up to {reach:.1e} in steps of {step:.1e} do not fit 32-bit floats; change {SPACING}"
+            "coordinates up to {extent:.1e} in steps of {step:.1e} do not fit 32-bit floats; change {SPACING}"
         );
     }
-    let clearance = 4.0 * f32_spacing(reach) / step;
+    let clearance = 4.0 * f32_spacing(extent) / step;
     if clearance > 0.5 {
         bail!(
             OptionMismatch,
-            "32-bit floats cannot keep vertices apart at coordinates up to {reach:.1e} in steps of {step:.1e}; \
+            "32-bit floats cannot keep vertices apart at coordinates up to {extent:.1e} in steps of {step:.1e}; \
              move the grid to the origin with {CENTER}"
         );
     }
@@ -31,13 +31,13 @@ pub fn clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
 
 /// The same for contours, whose points are `f64`.
 pub fn flat_clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
-    let reach = placement.bounds(dims, 0.5).max_abs_coordinate();
+    let extent = placement.bounds(dims, 0.5).max_abs_coordinate();
     let step = placement.finest_step();
-    let clearance = (64.0 * f64::EPSILON * reach / step).max(1e-9);
+    let clearance = (64.0 * f64::EPSILON * extent / step).max(1e-9);
     if clearance > 0.01 {
         bail!(
             OptionMismatch,
-            "coordinates up to {reach:.1e} are too coarse for steps of {step:.1e}; move the grid with {CENTER}"
+            "coordinates up to {extent:.1e} are too coarse for steps of {step:.1e}; move the grid with {CENTER}"
         );
     }
     Ok(clearance)

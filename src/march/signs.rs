@@ -5,7 +5,7 @@ use half::f16;
 
 use crate::grid::Sample;
 
-/// A plane of bits with its ring: sample (x, y) is bit x + 1 of row y + 1.
+/// The layout of a plane of bits with its padding: sample (x, y) is bit x + 1 of row y + 1.
 #[derive(Debug, Clone, Copy)]
 pub struct Lattice {
     pub width: usize,

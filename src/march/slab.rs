@@ -12,26 +12,28 @@ use super::trilinear::{Decisions, Trilinear};
 use crate::grid::Placement;
 use crate::mesh::{Patch, VertexSite};
 
-/// What marching noticed about the samples.
+/// What marching found out about the samples, in one slab or summed over all.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct SlabTotals {
+    /// The number of NaN samples.
     pub missing: u64,
     /// False if the level misses the data, or only ever lies on samples.
     pub crosses_between_samples: bool,
-    /// Where the first and the last layer of a share meet those of its neighbours.
+    /// The planes that a part of a split job has in common with the part before and the part after.
     pub seams: [Seam; 2],
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Seam {
+    /// How many vertices lie in the plane.
     pub vertices: usize,
-    /// Of the samples in the plane.
+    /// The CRC-32 of the samples in the plane.
     pub checksum: u32,
 }
 
 /// What all slabs of a grid share.
 pub struct Kernel {
-    pub vectors: Level,
+    pub simd_level: Level,
     pub lattice: Lattice,
     pub depth: usize,
     pub placement: Placement,
@@ -51,6 +53,24 @@ pub struct Scratch {
     on_padding: Vec<u32>,
 }
 
+/// Compiles scalar code for the baseline and for AVX2, whose bit instructions it gains from. `dispatch!` would
+/// make four copies for each sample type, and the other two are no faster.
+macro_rules! dispatch_scalar {
+    ($level:expr, $work:expr) => {
+        'dispatched: {
+            #[cfg(target_arch = "x86_64")]
+            if let Some(avx2) = $level.as_avx2() {
+                break 'dispatched fearless_simd::Simd::vectorize(
+                    avx2,
+                    #[inline(always)]
+                    || $work,
+                );
+            }
+            $work
+        }
+    };
+}
+
 /// The first vertex on a plane's edges along x, and the first on those along y.
 type PlaneStarts = [u32; 2];
 
@@ -60,7 +80,7 @@ impl Kernel {
         layers.start.saturating_sub(1)..layers.end.min(self.depth)
     }
 
-    /// `range` holds the samples that are inside.
+    /// `range` is the least and the greatest stored value that is inside.
     pub fn march<T: Classify>(
         &self,
         samples: &[T],
@@ -81,7 +101,7 @@ impl Kernel {
                 bits.clear();
             }
             bits.resize(lattice.words(), 0);
-            dispatch!(self.vectors, simd => classify_rows(simd, samples_of(plane), range, lattice, &mut bits[lattice.row_words..]))
+            dispatch!(self.simd_level, simd => classify_rows(simd, samples_of(plane), range, lattice, &mut bits[lattice.row_words..]))
         };
 
         let Scratch { bits: [lower_bits, upper_bits], cells, decisions, on_padding } = scratch;
@@ -116,15 +136,15 @@ impl Kernel {
                 starts
             });
             let z = placer.vertices.len() as u32;
-            dispatch!(self.vectors, _ => placer.place::<2, T>(&cells.runs, lower, upper));
+            dispatch_scalar!(self.simd_level, placer.place::<2, T>(&cells.runs, lower, upper));
             let inner_start = placer.vertices.len();
             if let Some(trilinear) = &self.trilinear {
-                dispatch!(self.vectors, _ => trilinear.decide(lattice, cells, [lower, upper], decisions));
+                dispatch_scalar!(self.simd_level, trilinear.decide(lattice, cells, [lower, upper], decisions));
                 placer.vertices.resize(inner_start + decisions.inner_vertices, [0.0; 3]);
             }
             let ([x0, y0], [x1, y1]) =
                 (lower_start, *lower_starts.insert(self.place_in_plane(&mut placer, &cells.runs, upper)));
-            // No edge within the ring is crossed, so parallel edges of a cell start at the same vertex.
+            // No edge within the padding is crossed, so the counters of parallel edges start at the same vertex.
             let first = [x0, x0, x1, x1, y0, y0, y1, y1, z, z, z, z, inner_start as u32, 0, 0, 0];
             self.triangulate(cells, decisions, first, &mut patch.triangles);
             if let Some(trilinear) = self.trilinear.as_ref().filter(|_| decisions.inner_vertices > 0) {
@@ -169,7 +189,7 @@ impl Kernel {
     }
 
     fn find_cells(&self, cells: &mut Cells, planes: [&[u64]; 2]) {
-        dispatch!(self.vectors, simd => cells.find(simd, self.lattice, planes));
+        dispatch!(self.simd_level, simd => cells.find(simd, self.lattice, planes));
     }
 
     fn place_in_plane<T: Classify>(
@@ -179,18 +199,18 @@ impl Kernel {
         plane: SamplePlane<T>,
     ) -> PlaneStarts {
         let along_x = placer.vertices.len() as u32;
-        dispatch!(self.vectors, _ => placer.place::<0, T>(runs, plane, plane));
+        dispatch_scalar!(self.simd_level, placer.place::<0, T>(runs, plane, plane));
         let along_y = placer.vertices.len() as u32;
-        dispatch!(self.vectors, _ => placer.place::<1, T>(runs, plane, plane));
+        dispatch_scalar!(self.simd_level, placer.place::<1, T>(runs, plane, plane));
         [along_x, along_y]
     }
 
     fn triangulate(&self, cells: &Cells, decisions: &mut Decisions, first: [u32; 16], triangles: &mut Vec<[u32; 3]>) {
         match self.trilinear.as_ref().filter(|_| !decisions.are_classic()) {
             Some(trilinear) => {
-                dispatch!(self.vectors, simd => trilinear.triangulate(simd, decisions, first, triangles))
+                dispatch!(self.simd_level, simd => trilinear.triangulate(simd, decisions, first, triangles))
             }
-            None => dispatch!(self.vectors, simd => self.cases.triangulate(simd, &cells.cases, first, triangles)),
+            None => dispatch!(self.simd_level, simd => self.cases.triangulate(simd, &cells.cases, first, triangles)),
         }
     }
 }

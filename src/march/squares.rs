@@ -19,8 +19,9 @@ const STRIP_ROWS: usize = 64;
 const TOP: usize = 0;
 const BOTTOM: usize = 2;
 
-/// For each edge, the way to the cell behind it, and from a cell's first corner to the edge's middle.
+/// For each edge, the step to the cell behind it.
 const STEPS: [[isize; 2]; 4] = [[0, 1], [1, 0], [0, -1], [-1, 0]];
+/// For each edge, its midpoint relative to the cell's first corner.
 const MIDDLES: [[f64; 2]; 4] = [[0.5, 1.0], [1.0, 0.5], [0.5, 0.0], [0.0, 0.5]];
 
 /// The edge by which a ring leaves a cell, for each case and each edge by which it can enter.
@@ -39,7 +40,7 @@ fn exits(joins_saddles: bool) -> [[u8; 4]; 16] {
 pub struct Squares<'a> {
     pub lattice: Lattice,
     pub bits: &'a [u64],
-    /// Decides the saddle whose first corner is at these indices. A saddle has no corner on the ring.
+    /// Decides the saddle whose first corner is at these indices. A saddle has no corner in the padding.
     pub joins: Option<&'a (dyn Fn([usize; 2]) -> bool + Sync)>,
 }
 
@@ -94,7 +95,7 @@ impl Squares<'_> {
         let cells = rows.start * row_bits..rows.end * row_bits;
         let first_word = rows.start * row_words;
         let bits = &self.bits[first_word..=(rows.end + 1) * row_words];
-        // Every ring crosses a row, so it is enough to tick off the edges along x.
+        // Every ring crosses a row, so only the edges along x need to be marked as traced.
         let mut untraced: Vec<u64> = bits.windows(2).map(|pair| pair[0] ^ shifted(pair[0], pair[1])).collect();
         let along_y = bits.iter().zip(&bits[row_words..]).map(|(row, next)| row ^ next);
         let mut points =

@@ -64,7 +64,7 @@ impl<'a> Isosurface<'a> {
         if choice.of_nonzero_mask {
             grid = grid.nonzero_mask();
         } else if grid.source.access() == Access::Once {
-            let (watched, stats) = grid.watched();
+            let (watched, stats) = grid.with_running_stats();
             grid = watched;
             known_stats = Some(stats);
         }
@@ -84,7 +84,8 @@ impl<'a> Isosurface<'a> {
         let stats = self.stats()?;
         // A mask that is all set has one value.
         self.is_mask |= stats.range().is_some_and(|[min, max]| min == max);
-        if let Some(values) = stats.two_values().filter(|&[low, high]| self.level.holds(low) != self.level.holds(high))
+        if let Some(values) =
+            stats.two_values().filter(|&[low, high]| self.level.is_inside(low) != self.level.is_inside(high))
         {
             if self.level.value != halfway(values) {
                 self.context.note(format!("a mask is smoothed from its halfway level, {}", exact(halfway(values))));
@@ -168,7 +169,7 @@ impl<'a> Isosurface<'a> {
         if is_refused {
             bail!(Empty, "level {level} gives no {result}: {range}; choose another {LEVEL}, or pass {ALLOW_EMPTY}");
         }
-        if stats.range().is_some_and(|ends| ends.into_iter().all(|end| self.level.holds(end))) {
+        if stats.range().is_some_and(|ends| ends.into_iter().all(|end| self.level.is_inside(end))) {
             self.context.warn(format!("every sample is inside at level {level}: {range}"));
         }
         Ok(())

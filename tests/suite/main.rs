@@ -1,6 +1,7 @@
 //! One module for each promise. They run the real executable, or the library's public interface.
 
 mod accuracy;
+mod architecture;
 mod bad_input;
 mod contours;
 mod distances;
@@ -8,6 +9,7 @@ mod flat_files;
 mod formulas;
 mod labels;
 mod levels;
+mod library;
 mod manual;
 mod mesh_files;
 mod mesh_reading;

@@ -1,8 +1,8 @@
 //! Marching cubes for every label of a label map at once.
 //!
 //! An edge between two labels has a vertex for each, at one position. A cell is cut once for each label
-//! among its corners, by the case of that label's own mask. So the work follows the surfaces, and not
-//! the number of labels, and each mesh is just what its mask alone would give.
+//! among its corners, by the case of that label's own mask. So the work grows with the surfaces, and not
+//! with the number of labels, and each mesh is just what its mask alone would give.
 
 mod slab;
 
@@ -18,7 +18,7 @@ use crate::observer::Progress;
 const SLAB_LAYERS: usize = 8;
 
 impl Extraction<'_> {
-    /// The mesh of each wanted label. The samples must need no rescale.
+    /// The mesh of each wanted label. The grid must have no slope or intercept.
     pub fn labels(
         &self,
         is_wanted: &(dyn Fn(i128) -> bool + Sync),

@@ -14,14 +14,15 @@ use crate::march::cube::EDGES;
 use crate::march::slab::Kernel;
 use crate::mesh::{Patch, VertexSite};
 
-/// The piece of a label that is not wanted.
+/// In place of an index, for a label that is not wanted.
 const NONE: u32 = u32::MAX;
 
-/// What a slab has of one label.
+/// One label's part of a slab.
 #[derive(Default)]
 pub struct Piece {
     pub label: i64,
     pub patch: Patch,
+    /// How many samples of the slab have the label.
     pub voxels: i64,
     on_padding: Vec<u32>,
 }
@@ -32,6 +33,7 @@ struct LabelPlane {
     labels: Vec<i64>,
     /// The edges along x and along y whose ends differ.
     crossed: [Vec<u64>; 2],
+    /// The number of the first of those along x, and along y.
     first_edges: [u32; 2],
 }
 
@@ -66,9 +68,9 @@ impl Slab {
         let row = 64 * kernel.lattice.row_words;
         let load = |plane: usize, labels: &mut Vec<i64>| {
             let samples = plane.checked_sub(first).and_then(|index| bytes.chunks(header.plane_bytes()).nth(index));
-            with_sample_type!(header.sample_type, T => dispatch!(kernel.vectors, _ => widen::<T>(kernel, samples.map(bytemuck::cast_slice), labels)))
+            with_sample_type!(header.sample_type, T => dispatch!(kernel.simd_level, _ => widen::<T>(kernel, samples.map(bytemuck::cast_slice), labels)))
         };
-        let differences = |from: &[i64], to: &[i64], bits: &mut Vec<u64>| dispatch!(kernel.vectors, _ => find_differences(from, to, bits));
+        let differences = |from: &[i64], to: &[i64], bits: &mut Vec<u64>| dispatch!(kernel.simd_level, _ => find_differences(from, to, bits));
         let place_in = |plane: &mut LabelPlane, z: isize, pieces: &mut Pieces| {
             for (axis, step) in [1, row].into_iter().enumerate() {
                 differences(&plane.labels, &plane.labels[step..], &mut plane.crossed[axis]);
@@ -98,7 +100,7 @@ impl Slab {
             let z = pieces.edges();
             pieces.place(kernel, (2, layer as isize - 1), between, [&lower.labels, &upper.labels], is_wanted);
             place_in(upper, layer as isize, pieces);
-            dispatch!(kernel.vectors, _ => pieces.connect(kernel, [lower, upper], between, z));
+            dispatch!(kernel.simd_level, _ => pieces.connect(kernel, [lower, upper], between, z));
         }
         for Piece { patch, on_padding, .. } in &mut pieces.all[..pieces.used] {
             patch.layer_ends.push(patch.triangles.len());
@@ -108,7 +110,7 @@ impl Slab {
     }
 }
 
-/// Fills a plane of the lattice with 64-bit labels. Missing samples and the ring are 0.
+/// Fills a plane of the lattice with 64-bit labels. Missing samples and the padding are 0.
 #[inline(always)]
 fn widen<T: Sample>(kernel: &Kernel, samples: Option<&[T]>, labels: &mut Vec<i64>) -> Result<()> {
     let width = kernel.lattice.width;
@@ -121,10 +123,10 @@ fn widen<T: Sample>(kernel: &Kernel, samples: Option<&[T]>, labels: &mut Vec<i64
     for (from, into) in samples.chunks(width).zip(labels[row + 1..].chunks_mut(row)) {
         from.iter().zip(into).for_each(|(sample, label)| *label = sample.to_label());
     }
-    let is_odd = |sample: &T| T::IS_FLOAT && (sample.to_label() as f64 - sample.to_f64()).abs() > 0.0;
-    if samples.iter().fold(false, |any, sample| any | is_odd(sample)) {
-        let odd = samples.iter().find(|sample| is_odd(sample)).map_or(0.0, |sample| sample.to_f64());
-        bail!(OptionMismatch, "{odd} is no whole number, so this is no label map; use {LEVEL} in place of {LABELS}");
+    let is_fractional = |sample: &T| T::IS_FLOAT && (sample.to_label() as f64 - sample.to_f64()).abs() > 0.0;
+    if samples.iter().fold(false, |any, sample| any | is_fractional(sample)) {
+        let value = samples.iter().find(|sample| is_fractional(sample)).map_or(0.0, |sample| sample.to_f64());
+        bail!(OptionMismatch, "{value} is no whole number, so this is no label map; use {LEVEL} in place of {LABELS}");
     }
     Ok(())
 }
@@ -195,7 +197,7 @@ impl Pieces {
                                 let start = [column as i32 - 1, y as i32, z as i32];
                                 piece.patch.sites.push(VertexSite::Edge { start, axis: axis as u8 });
                             }
-                            // A run of a label along x is as long as its end lies past its start.
+                            // The length of a run along x is the column of its end minus that of its start.
                             piece.voxels += if axis == 0 { sign * column as i64 } else { 0 };
                             if is_on_padding {
                                 piece.on_padding.push(vertex);
@@ -214,12 +216,12 @@ impl Pieces {
         let (row_words, row) = (kernel.lattice.row_words, 64 * kernel.lattice.row_words);
         let ([x0, y0], [x1, y1]) = (lower.first_edges, upper.first_edges);
         let mut counters = [x0, x0, x1, x1, y0, y0, y1, y1, z, z, z, z, 0, 0, 0, 0];
-        for (word, &rising) in between[..row_words * (kernel.lattice.height + 1)].iter().enumerate() {
+        for (word, &crossed_along_z) in between[..row_words * (kernel.lattice.height + 1)].iter().enumerate() {
             // These seven edges join all eight corners.
             let in_plane = |plane: &LabelPlane| {
                 plane.crossed[0][word] | plane.crossed[0][word + row_words] | plane.crossed[1][word]
             };
-            for at in SetBits(in_plane(lower) | in_plane(upper) | rising).map(|bit| 64 * word + bit) {
+            for at in SetBits(in_plane(lower) | in_plane(upper) | crossed_along_z).map(|bit| 64 * word + bit) {
                 let (below, above) = (&lower.labels[at..at + row + 2], &upper.labels[at..at + row + 2]);
                 let corners =
                     [below[0], below[1], below[row], below[row + 1], above[0], above[1], above[row], above[row + 1]];
@@ -232,7 +234,7 @@ impl Pieces {
                         case |= u8::from(other == label) << corner;
                     }
                     left &= !case;
-                    steps.iter_mut().zip(kernel.cases.steps(case)).for_each(|(step, own)| *step |= own);
+                    steps.iter_mut().zip(kernel.cases.increments(case)).for_each(|(step, own)| *step |= own);
                     let end = |edge: u8| {
                         let is_far = case >> EDGES[usize::from(edge)][1] & 1;
                         self.ends[2 * counters[usize::from(edge) % 16] as usize + usize::from(is_far)]

@@ -27,7 +27,7 @@ pub type Filled = (Vec<u8>, Vec<[u8; 3]>);
 /// Each case, with each choice of the ambiguous faces on which the inside corners are joined.
 pub fn trilinear() -> impl Iterator<Item = (u8, u8, Vec<Filled>)> {
     let fan =
-        |edges: &[u8]| (0..edges.len()).map(|place| [edges[place], edges[(place + 1) % edges.len()], CENTRE]).collect();
+        |edges: &[u8]| (0..edges.len()).map(|index| [edges[index], edges[(index + 1) % edges.len()], CENTRE]).collect();
     let fill = move |edges: Vec<u8>| {
         (edges.clone(), triangulate(&edges).map_or_else(|| fan(&edges), |(_, triangles)| triangles))
     };
@@ -40,10 +40,10 @@ pub fn trilinear() -> impl Iterator<Item = (u8, u8, Vec<Filled>)> {
 fn loops(case: u8, joined: u8) -> Vec<Vec<u8>> {
     let mut next = [None; 12];
     for (face, corners) in FACES.into_iter().enumerate() {
-        let face_case = (0..4).map(|place| u8::from(is_inside(case, corners[place])) << place).sum();
+        let face_case = (0..4).map(|index| u8::from(is_inside(case, corners[index])) << index).sum();
         let cube_edge = |edge| {
-            let place = EDGE_AFTER_CORNER.iter().position(|&after| after == edge).unwrap();
-            edge_between(corners[place], corners[(place + 1) % 4])
+            let index = EDGE_AFTER_CORNER.iter().position(|&after| after == edge).unwrap();
+            edge_between(corners[index], corners[(index + 1) % 4])
         };
         // Keeping the outside corners apart joins the inside ones.
         let segments = match joined >> face & 1 {

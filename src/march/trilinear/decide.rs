@@ -7,20 +7,20 @@ use glam::DVec3;
 
 use crate::march::cube::{FACES, is_inside};
 
-/// Products that differ by no more than this share are equal. Scaling the data then breaks no tie.
+/// Products that differ by no more than this fraction count as equal. Scaling the data then breaks no tie.
 const TIE: f64 = 1e-12;
 
 /// A bit for each face on which the inside diagonal wins: the asymptotic decider (Nielson and Hamann,
 /// 1991). It counts only on ambiguous faces. With a missing or infinite corner, the inside stays apart.
 #[inline(always)]
 pub fn joined_faces(case: u8, distances: [f64; 8], joins_ties: bool) -> u8 {
-    let is_tame = |distance: f64| (distance < 1e150) & ((distance > 1e-150) | (distance == 0.0));
-    let all_tame = distances.iter().fold(true, |all, &distance| all & is_tame(distance));
+    let is_in_range = |distance: f64| (distance < 1e150) & ((distance > 1e-150) | (distance == 0.0));
+    let all_in_range = distances.iter().fold(true, |all, &distance| all & is_in_range(distance));
     let mut joined = 0;
     for (face, corners) in FACES.into_iter().enumerate() {
         let [a, b, c, d] = corners.map(|corner| distances[usize::from(corner)]);
         let mut products = [b * d, a * c];
-        if !all_tame && ![a, b, c, d].into_iter().all(is_tame) {
+        if !all_in_range && ![a, b, c, d].into_iter().all(is_in_range) {
             products =
                 if (a + b + c + d).is_finite() { [b.sqrt() * d.sqrt(), a.sqrt() * c.sqrt()] } else { [f64::NAN; 2] };
         }
@@ -34,9 +34,9 @@ pub fn joined_faces(case: u8, distances: [f64; 8], joins_ties: bool) -> u8 {
 
 #[derive(Clone, Copy)]
 pub struct Tunnel {
-    /// Two corners on one side of the level that are linked through the cell.
+    /// Two corners on one side of the level that are connected through the cell's interior.
     pub corners: [u8; 2],
-    /// A point in the link, within the unit cube.
+    /// A point within the tunnel, within the unit cube.
     pub saddle: DVec3,
 }
 
@@ -49,9 +49,9 @@ pub fn tunnel(case: u8, distances: [f64; 8], joins_ties: bool) -> Option<Tunnel>
     let scale = f64::from_bits((2046u64.checked_sub(distances.iter().sum::<f64>().to_bits() >> 52 & 0x7ff)?) << 52);
     let value = |corner: u8| distances[usize::from(corner)] * if is_inside(case, corner) { scale } else { -scale };
     let low = AROUND.map(value);
-    let rise = AROUND.map(|corner| value(corner + 4) - value(corner));
-    let a = rise[0] * rise[2] - rise[1] * rise[3];
-    let b = low[0] * rise[2] + low[2] * rise[0] - low[1] * rise[3] - low[3] * rise[1];
+    let slope = AROUND.map(|corner| value(corner + 4) - value(corner));
+    let a = slope[0] * slope[2] - slope[1] * slope[3];
+    let b = low[0] * slope[2] + low[2] * slope[0] - low[1] * slope[3] - low[3] * slope[1];
     let c = low[0] * low[2] - low[1] * low[3];
 
     // The extremum is at `height / whole`.
@@ -61,7 +61,7 @@ pub fn tunnel(case: u8, distances: [f64; 8], joins_ties: bool) -> Option<Tunnel>
     if !((height > TIE * whole) & (height < (1.0 - TIE) * whole) & (whole > TIE) & (excess >= -TIE * b * b)) {
         return None;
     }
-    let slice: [f64; 4] = std::array::from_fn(|edge| low[edge] * whole + rise[edge] * height);
+    let slice: [f64; 4] = std::array::from_fn(|edge| low[edge] * whole + slope[edge] * height);
     let sides = slice.map(|value| if value.abs() <= TIE * whole { joins_ties } else { value > 0.0 });
     let linked = usize::from(a > 0.0);
     if sides[0] == sides[1]

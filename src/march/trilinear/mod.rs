@@ -1,7 +1,7 @@
 //! Cuts ambiguous cells as the trilinear interpolant does.
 //!
 //! Each ambiguous face is decided by its own four samples, so the two cells on it agree. The case and
-//! those decisions choose an entry of the table. Then a look inside may join two of its loops by a tube.
+//! those decisions choose an entry of the table. Then a test of the interior may join two of its loops by a tube.
 
 mod decide;
 mod table;
@@ -20,7 +20,7 @@ use crate::grid::Sample;
 
 pub struct Trilinear {
     table: Table,
-    /// The level, in the terms of the stored samples.
+    /// The level, as a stored value, before any rescale.
     level: f64,
     /// A saddle on the level is inside, as a sample on it is.
     joins_ties: bool,
@@ -31,15 +31,15 @@ pub struct Trilinear {
 pub struct Decisions {
     /// For each cut cell, its entry of the table. Empty if the classic table will do for all.
     entries: Vec<u16>,
-    /// With their cells' places in `entries`, and the indices of their first corners.
+    /// Each with its cell's index in `entries`, and the grid indices of the cell's first corner.
     tunnels: Vec<(usize, Tunnel, DVec3)>,
     /// How many vertices lie within the cells.
     pub inner_vertices: usize,
-    /// The cells with such vertices, and their counters.
+    /// The cells that have such vertices, each with the edge counters as they were at that cell.
     pending: Vec<(usize, [u32; 16])>,
 }
 
-/// The cells that have an ambiguous face, or two opposite corners that each stand alone.
+/// The cells that have an ambiguous face, or two opposite corners that each differ from all three neighbours.
 #[inline(always)]
 fn ambiguous(bits: [u64; 8]) -> u64 {
     let differ = |a: usize, b: usize| bits[a] ^ bits[b];
@@ -77,15 +77,15 @@ impl Trilinear {
             for bit in
                 SetBits(ambiguous(corner_bits([planes[0].bits, planes[1].bits], lattice.row_words, run.word as usize)))
             {
-                let place = before + (cut & ((1 << bit) - 1)).count_ones() as usize;
+                let cell = before + (cut & ((1 << bit) - 1)).count_ones() as usize;
                 let x = (run.x as usize + bit).wrapping_sub(1);
-                let case = cells.cases[place];
+                let case = cells.cases[cell];
                 let distances = self.distances(lattice, &planes, x, y);
                 let index = self.table.index(case, decide::joined_faces(case, distances, self.joins_ties));
                 if decisions.entries.is_empty() {
                     decisions.entries.extend(cells.cases.iter().map(|&case| u16::from(case)));
                 }
-                decisions.entries[place] = index;
+                decisions.entries[cell] = index;
                 let entry = self.table.entry(index);
                 decisions.inner_vertices += usize::from(entry.has_centre);
                 if let Some(tunnel) =
@@ -93,7 +93,7 @@ impl Trilinear {
                     && let Some([a, b]) = self.table.loops_around(index, tunnel.corners)
                 {
                     decisions.inner_vertices += a.edges.len() + b.edges.len();
-                    decisions.tunnels.push((place, tunnel, DVec3::new(x as f64, y as f64, 0.0)));
+                    decisions.tunnels.push((cell, tunnel, DVec3::new(x as f64, y as f64, 0.0)));
                     // The tube takes the place of the two loops' fillings, and so of a centre in either.
                     decisions.inner_vertices -= usize::from(a.has_centre() || b.has_centre());
                 }
@@ -102,7 +102,7 @@ impl Trilinear {
         }
     }
 
-    /// How far each corner is from the level; NaN on the ring.
+    /// How far each corner is from the level; NaN in the padding.
     #[inline(always)]
     fn distances<T: Sample>(&self, lattice: Lattice, planes: &[SamplePlane<T>; 2], x: usize, y: usize) -> [f64; 8] {
         let mut distances = [f64::NAN; 8];
@@ -138,16 +138,16 @@ impl Trilinear {
         let mut tunnels = tunnels.iter().map(|tunnel| tunnel.0).peekable();
         let mut counters: u32x16<S> = first.simd_into(simd);
         pending.clear();
-        for (place, &index) in entries.iter().enumerate() {
+        for (cell, &index) in entries.iter().enumerate() {
             let entry = self.table.entry(index);
-            let has_tunnel = tunnels.next_if_eq(&place).is_some();
-            for (picks, slots) in entry.picks.iter().zip(indices[3 * end..][..48].chunks_exact_mut(16)) {
-                counters.swizzle_dyn(*picks).store_slice(slots);
+            let has_tunnel = tunnels.next_if_eq(&cell).is_some();
+            for (shuffle, slots) in entry.shuffle.iter().zip(indices[3 * end..][..48].chunks_exact_mut(16)) {
+                counters.swizzle_dyn(*shuffle).store_slice(slots);
             }
             if entry.has_centre | has_tunnel {
-                pending.push((place, counters.into()));
+                pending.push((cell, counters.into()));
             }
-            counters += u32x16::from_slice(simd, &entry.steps);
+            counters += u32x16::from_slice(simd, &entry.increments);
             if has_tunnel {
                 counters[usize::from(CENTRE)] -= u32::from(entry.has_centre);
             } else {
@@ -170,9 +170,9 @@ impl Trilinear {
         // Centres have counted up from the first vertex, so cells with a tunnel take theirs from the last.
         let mut tunnels = decisions.tunnels.iter().peekable();
         let mut free = first + decisions.inner_vertices;
-        for &(place, mut counters) in &decisions.pending {
-            let index = decisions.entries[place];
-            let tunnel = tunnels.next_if(|tunnel| tunnel.0 == place);
+        for &(cell, mut counters) in &decisions.pending {
+            let index = decisions.entries[cell];
+            let tunnel = tunnels.next_if(|tunnel| tunnel.0 == cell);
             let joined = tunnel.and_then(|(_, tunnel, _)| self.table.loops_around(index, tunnel.corners));
             for each in self.table.loops(index).iter().filter(|each| joined.is_none_or(|pair| !pair.contains(each))) {
                 if each.has_centre() {

@@ -1,10 +1,11 @@
 //! A tube between two loops of a cell.
 //!
-//! A strip of triangles joins the loops. A rung of it may lie in a face of the cell, where the next cell
+//! A strip of triangles joins the loops. A rung, which is an edge from one loop to the other, may lie in a face of the cell, where the next cell
 //! could have one too, so each rung gets a vertex in its middle that is pulled in towards the saddle.
 
 use glam::DVec3;
 
+/// The fraction of the way from a rung's midpoint to the saddle.
 const PULL: f64 = 0.1;
 
 /// Appends the tube's triangles, and places one vertex for each vertex of the loops, from `first` on.

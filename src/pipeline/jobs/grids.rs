@@ -48,7 +48,7 @@ impl GridSummary {
     fn of(header: &Header) -> Self {
         Self {
             dims: header.named_dims(),
-            dtype: header.file_type.name(),
+            dtype: header.stored_type.name(),
             frames: header.frames,
             spacing: header.placement.spacing().into(),
             affine: rows(header.placement.named_affine()),
@@ -192,7 +192,7 @@ fn note_losses(header: &Header, writer: &Writer, target: &Target, context: &Cont
             None => context.note(format!("{target} counts as RAS, as all NIfTI does; NRRD needs no anatomical frame")),
         }
     }
-    if writer.keeps_placement && header.content == Content::Bare && header.file_type.is_float() {
+    if writer.keeps_placement && header.content == Content::Bare && header.stored_type.is_float() {
         context.note(format!("{target} is not marked as signed distances; if it holds those, mesh it with {SDF}"));
     }
 }

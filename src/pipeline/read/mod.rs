@@ -140,7 +140,7 @@ impl ReadOptions {
     pub(super) fn open_upright<'a>(&self, source: &'a Source, context: &Context) -> Result<Grid<'a>> {
         let mut grid = self.open_whole(source, Purpose::Values, context)?;
         if grid.header.is_picture {
-            grid.header.placement.turn_upright(grid.header.dims[1]);
+            grid.header.placement.flip_rows(grid.header.dims[1]);
         }
         self.cropped(grid, context)
     }

@@ -18,7 +18,7 @@ use crate::formats::contour::{Drawing, Figure};
 use crate::geometry::{Bounds, Plane};
 use crate::grid::{Header, Slicer};
 use crate::hint::{BANDS, BORDER, EXTRUDE};
-use crate::march::{Border, Outline, SlabTotals, clearance, flat_clearance};
+use crate::march::{Border, ContourSettings, SlabTotals, clearance, flat_clearance};
 use crate::pipeline::{Context, Pipeline, Source};
 
 const MAX_FIGURES: usize = 1_000_000;
@@ -73,7 +73,7 @@ impl Pipeline {
             header.placement.set_origin(header.placement.affine.translation - middle);
             planes.iter_mut().for_each(|plane| plane.offset -= plane.normal.dot(middle));
         }
-        let outline = Outline {
+        let settings = ContourSettings {
             border: self.surface.border,
             topology: self.surface.topology,
             clearance: options.clearance(header)?,
@@ -92,7 +92,7 @@ impl Pipeline {
         let on_plane = |(layer, &plane): (usize, &Plane)| {
             let section = slicer.section(plane)?;
             let (mut contours, missing): (Vec<_>, Vec<_>) =
-                regions.par_iter().map(|&region| outline.trace(&section, region)).unzip();
+                regions.par_iter().map(|&region| settings.trace(&section, region)).unzip();
             options.tolerance.inspect(|&tolerance| simplify(&mut contours, tolerance));
             let layer = options.layers.map(|_| layer);
             let figures =

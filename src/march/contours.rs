@@ -21,18 +21,18 @@ pub enum Region {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Outline {
+pub struct ContourSettings {
     pub border: Border,
     pub topology: Topology,
-    /// The share of an edge that stays clear at each end, so that rings do not touch.
+    /// The fraction of an edge that stays clear at each end, so that rings do not touch.
     pub clearance: f64,
 }
 
-impl Outline {
+impl ContourSettings {
     /// The contour in the coordinates of the section's plane, and the number of missing samples.
     pub fn trace(self, section: &Section, region: Region) -> (Contour, u64) {
         let (mut contour, missing) = with_sample_type!(section.sample_type, T => {
-            Tracer::<T> { outline: self, section, samples: bytemuck::cast_slice(section.samples.bytes()) }.contour(region)
+            Tracer::<T> { settings: self, section, samples: bytemuck::cast_slice(section.samples.bytes()) }.contour(region)
         });
         contour.transform(section.affine);
         (contour, missing)
@@ -40,7 +40,7 @@ impl Outline {
 }
 
 struct Tracer<'a, T> {
-    outline: Outline,
+    settings: ContourSettings,
     section: &'a Section<'a>,
     samples: &'a [T],
 }
@@ -48,13 +48,13 @@ struct Tracer<'a, T> {
 /// The edge of the grid that a point lies on.
 struct Edge {
     axis: usize,
-    /// The stored samples at its ends; `None` on the ring.
+    /// The stored samples at its ends; `None` in the padding.
     values: [Option<f64>; 2],
 }
 
 impl Edge {
-    /// The end that is on the ring or missing, if one is.
-    fn gap(&self) -> Option<usize> {
+    /// The end that is in the padding or missing, if one is.
+    fn missing_end(&self) -> Option<usize> {
         self.values.iter().position(|value| value.is_none_or(f64::is_nan))
     }
 }
@@ -71,8 +71,8 @@ impl<T: Classify> Tracer<'_, T> {
             }
         };
         let mut contour = rings.nest();
-        if self.outline.border == Border::Open {
-            contour.open_at(|point| self.edge(point).gap().is_some());
+        if self.settings.border == Border::Open {
+            contour.open_at(|point| self.edge(point).missing_end().is_some());
         }
         (contour, missing)
     }
@@ -98,16 +98,17 @@ impl<T: Classify> Tracer<'_, T> {
             point[axis] = point[axis] - 0.5 + fraction(edge);
             point
         };
-        let joins = (self.outline.topology == Topology::Trilinear).then_some(&joins as _);
+        let joins = (self.settings.topology == Topology::Trilinear).then_some(&joins as _);
         let place_strip = |rows, points: &mut [Point]| {
-            self.warm(rows, points.len());
+            self.prefetch(rows, points.len());
             points.iter_mut().for_each(|point| *point = place(*point));
         };
         (Squares { lattice, bits: &bits, joins }.rings(&place_strip), missing)
     }
 
-    /// Rings wander, so that each of their points would wait for memory. Many points are worth reading their rows ahead.
-    fn warm(&self, rows: Range<usize>, points: usize) {
+    /// Reads some rows into the cache, if they have many points. Rings visit rows in no order, so each point
+    /// would otherwise wait for memory.
+    fn prefetch(&self, rows: Range<usize>, points: usize) {
         let [start, end] = [rows.start, rows.end].map(|row| self.samples.len().min(row * self.section.dims[0]));
         let cache_lines = self.samples[start..end].iter().step_by(64 / size_of::<T>());
         if 4 * points > cache_lines.len() {
@@ -117,7 +118,7 @@ impl<T: Classify> Tracer<'_, T> {
 
     /// How far along its edge a point lies.
     fn fraction(&self, level: f64, other: Option<f64>) -> impl Fn(Edge) -> f64 + use<T> {
-        let Outline { border, clearance, .. } = self.outline;
+        let ContourSettings { border, clearance, .. } = self.settings;
         let rescale = self.section.rescale;
         let at_level = |value| Interpolation { level: rescale.undo(value), clearance, border };
         let own = at_level(level);
@@ -125,7 +126,7 @@ impl<T: Classify> Tracer<'_, T> {
         move |edge| {
             let [Some(from), Some(to)] = edge.values else { return own.to_padding(edge.values[0].is_none()) };
             let fraction = own.between(from, to).0;
-            let Some((other, other_level)) = other.filter(|_| edge.gap().is_none()) else { return fraction };
+            let Some((other, other_level)) = other.filter(|_| edge.missing_end().is_none()) else { return fraction };
             // Where both sides of a band cross one edge, they must not meet on it.
             let [starts_above, ends_above] = [from, to].map(|stored| rescale.apply(stored) >= other_level);
             let other_fraction = other.between(from, to).0;
@@ -154,10 +155,10 @@ impl<T: Classify> Tracer<'_, T> {
         Edge { axis, values }
     }
 
-    /// For a point next to the ring or to a missing sample, one that is a hair further from it.
+    /// For a point next to the padding or to a missing sample, one that is half a clearance further from it.
     fn inwards(&self, mut point: Point) -> Option<Point> {
         let edge = self.edge(point);
-        point[edge.axis] += self.outline.clearance * [0.5, -0.5][edge.gap()?];
+        point[edge.axis] += self.settings.clearance * [0.5, -0.5][edge.missing_end()?];
         Some(point)
     }
 
@@ -170,6 +171,6 @@ impl<T: Classify> Tracer<'_, T> {
         let scale = (-heights.iter().fold(0.0, |most, height| height.abs().max(most)).log2().round()).exp2();
         let [a, b, c, d] = heights.map(|height| height * scale);
         let saddle = (a * b - c * d) / (a + b - c - d);
-        Level { value: 0.0, ..level }.holds(saddle)
+        Level { value: 0.0, ..level }.is_inside(saddle)
     }
 }
