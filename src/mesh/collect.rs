@@ -6,9 +6,9 @@ use crate::hint::{CROP, PART};
 use crate::memory::reserve;
 use crate::observer::{Progress, UNOBSERVED};
 
-/// Appends a patch's triangles to those of a mesh that had so many vertices before the patch.
-fn append_triangles(triangles: &mut Vec<[u32; 3]>, vertices: usize, patch: &Patch) -> Result<()> {
-    let first = vertices - patch.repeated;
+/// Appends a patch's triangles to those of a mesh. `vertex_count` does not yet include the patch's vertices.
+fn append_triangles(triangles: &mut Vec<[u32; 3]>, vertex_count: usize, patch: &Patch) -> Result<()> {
+    let first = vertex_count - patch.repeated;
     if u32::try_from(first + patch.vertices.len()).is_err() {
         bail!(
             TooLarge,
@@ -57,7 +57,7 @@ impl Surface {
         Ok((surface, findings))
     }
 
-    /// Gives back what `append` reserved for further patches.
+    /// Frees the capacity that `append` reserved for further patches.
     pub(crate) fn shrink_to_fit(&mut self) {
         self.vertices.shrink_to_fit();
         self.sites.shrink_to_fit();

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::{Measures, Surface};
 
-fn outer(vector: DVec3) -> DMat3 {
+fn outer_product(vector: DVec3) -> DMat3 {
     DMat3::from_cols(vector * vector.x, vector * vector.y, vector * vector.z)
 }
 
@@ -14,18 +14,37 @@ pub fn moments<C: Copy + Into<f64>>(points: &[[C; 3]], triangles: &[[u32; 3]], a
     let corner = |vertex: u32| DVec3::from(points[vertex as usize].map(Into::into)) - apex;
     let of_tetrahedron = |&[a, b, c]: &[u32; 3]| {
         let (a, b, c) = (corner(a), corner(b), corner(c));
-        (outer(a) + outer(b) + outer(c) + outer(a + b + c)) * a.dot(b.cross(c))
+        (outer_product(a) + outer_product(b) + outer_product(c) + outer_product(a + b + c)) * a.dot(b.cross(c))
     };
     triangles.iter().map(of_tetrahedron).sum::<DMat3>() / 120.0
 }
 
 pub fn moments_of_surface(surface: &Surface, apex: DVec3) -> DMat3 {
-    let runs: Vec<_> = surface.triangles.par_chunks(1 << 14).map(|run| moments(&surface.vertices, run, apex)).collect();
-    runs.into_iter().sum()
+    let chunks: Vec<_> =
+        surface.triangles.par_chunks(1 << 14).map(|chunk| moments(&surface.vertices, chunk, apex)).collect();
+    chunks.into_iter().sum()
 }
 
-/// About the centroid, from the moments about the apex of the measures.
+/// The inertia tensor about the centroid. `moments` must be about `measures.apex`.
 pub fn tensor(moments: DMat3, measures: &Measures) -> Option<[[f64; 3]; 3]> {
-    let central = moments - outer(measures.centroid()? - measures.apex) * measures.volume()?;
+    let central = moments - outer_product(measures.centroid()? - measures.apex) * measures.volume()?;
     Some((DMat3::IDENTITY * central.diagonal().element_sum() - central).to_cols_array_2d())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mesh::fixtures::cuboid;
+
+    #[test]
+    fn a_box_has_its_analytic_inertia_for_any_apex() {
+        let surface = cuboid([0.0; 3], [1.0, 2.0, 3.0]);
+        let expected = DMat3::from_diagonal(DVec3::new(4.0 + 9.0, 1.0 + 9.0, 1.0 + 4.0) * 6.0 / 12.0);
+        for apex in [DVec3::ZERO, DVec3::new(-2.0, 5.0, 1.0)] {
+            let sums = vec![crate::mesh::measures::Sums::of(&surface.vertices, &surface.triangles, apex)];
+            let measures = Measures { apex, sums, ..surface.measures() };
+            let inertia = tensor(moments_of_surface(&surface, apex), &measures).unwrap();
+            assert!(DMat3::from_cols_array_2d(&inertia).abs_diff_eq(expected, 1e-10), "{inertia:?}");
+        }
+    }
 }

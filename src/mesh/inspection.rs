@@ -1,4 +1,4 @@
-//! Everything that can be said of a mesh, and whether it is a solid.
+//! The measures, topology and defects of a mesh, and whether it is a solid.
 
 use std::borrow::Cow;
 
@@ -16,90 +16,107 @@ pub struct Defect {
     pub name: &'static str,
     /// How many there are.
     pub count: u64,
-    /// Where the first one is.
+    /// The position of the first one.
     pub position: Option<[f64; 3]>,
 }
 
 pub struct Inspection {
     pub measures: Measures,
     pub components: u64,
+    /// The Euler characteristic.
     pub euler: i64,
-    /// The handles of all components together.
+    /// Summed over all components. `None` unless the mesh is a closed, consistently wound manifold.
     pub genus: Option<i64>,
+    /// The inertia tensor about the centroid, at density 1.
     pub inertia: Option<[[f64; 3]; 3]>,
     pub defects: Vec<Defect>,
 }
 
-/// What an inspection needs beside the measures and the topology.
+/// What an inspection needs besides `Measures` and `Connectivity`.
 pub(super) struct Counts {
     pub components: u64,
+    /// The second moments of volume about the apex of the measures.
     pub moments: glam::DMat3,
-    /// The first of each of the topology's faults.
-    pub places: [Option<DVec3>; 4],
-    /// How many there are, and where the first is.
-    pub flat: (u64, Option<DVec3>),
-    pub inside_out: (u64, Option<DVec3>),
+    /// The position of the first fault of each kind, in the order of `Connectivity::faults`.
+    pub fault_positions: [Option<DVec3>; 4],
+    /// Triangles of zero area.
+    pub degenerate: Occurrences,
+    /// Shells that are wound inwards and are not cavities.
+    pub inside_out: Occurrences,
+}
+
+/// How often a defect occurs, and the position of the first occurrence.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Occurrences {
+    pub count: u64,
+    pub first: Option<DVec3>,
+}
+
+impl Occurrences {
+    pub fn add(&mut self, later: Self) {
+        self.count += later.count;
+        self.first = self.first.or(later.first);
+    }
 }
 
 impl Inspection {
     pub fn of(surface: &Surface) -> Self {
-        Self::of_part(surface, true)
+        Self::of_surface(surface, true)
     }
 
-    /// For one shell of a larger mesh. It may be a cavity, so winding inwards is no defect.
+    /// Inspects one shell of a larger mesh. It may be a cavity, so inward winding is not a defect.
     pub fn of_shell(shell: &Surface) -> Self {
-        Self::of_part(shell, false)
+        Self::of_surface(shell, false)
     }
 
-    fn of_part(surface: &Surface, is_whole: bool) -> Self {
+    fn of_surface(surface: &Surface, is_whole: bool) -> Self {
         let computed = || Cow::Owned(Connectivity::of(surface.vertices.len(), &surface.triangles));
         let connectivity = &*surface.connectivity.as_ref().map_or_else(computed, Cow::Borrowed);
-        let flat = || surface.triangles.par_iter().filter(|&&triangle| surface.normal(triangle) == DVec3::ZERO);
-        let (shells, (mut measures, flat_count)) =
-            rayon::join(|| Shells::of(surface), || (surface.measures(), flat().count()));
+        let degenerate = || surface.triangles.par_iter().filter(|&&triangle| surface.normal(triangle) == DVec3::ZERO);
+        let (shells, (mut measures, degenerate_count)) =
+            rayon::join(|| Shells::of(surface), || (surface.measures(), degenerate().count()));
         measures.closure = connectivity.closure;
         let inside_out =
             if is_whole && connectivity.closure == Closure::Closed { shells.inside_out(surface) } else { vec![] };
-        // A mesh that is inside out as a whole has a volume, with a minus sign.
-        let turned =
+        // A mesh that is inside out as a whole still has a volume, a negative one. If only some shells are, it
+        // has none.
+        let reversed =
             || Surface::new(surface.vertices.clone(), surface.triangles.iter().map(|&[a, b, c]| [a, c, b]).collect());
-        let is_sound = |surface: Surface| Shells::of(&surface).inside_out(&surface).is_empty();
-        if !inside_out.is_empty() && !is_sound(turned()) {
+        let is_wound_outwards = |surface: Surface| Shells::of(&surface).inside_out(&surface).is_empty();
+        if !inside_out.is_empty() && !is_wound_outwards(reversed()) {
             measures.closure = Closure::MixedWinding;
         }
 
-        let place = |[a, b]: [u32; 2]| surface.vertex(a).midpoint(surface.vertex(b));
-        let first_flat = if flat_count > 0 { flat().find_first(|_| true) } else { None };
+        let edge_midpoint = |[a, b]: [u32; 2]| surface.vertex(a).midpoint(surface.vertex(b));
+        let first_degenerate = if degenerate_count > 0 { degenerate().find_first(|_| true) } else { None };
         let counts = Counts {
             components: shells.count() as u64,
             moments: inertia::moments_of_surface(surface, measures.apex),
-            places: connectivity.faults().map(|faults| faults.first.map(place)),
-            flat: (flat_count as u64, first_flat.map(|&[a, ..]| surface.vertex(a))),
-            inside_out: (inside_out.len() as u64, inside_out.first().copied()),
+            fault_positions: connectivity.faults().map(|faults| faults.first.map(edge_midpoint)),
+            degenerate: Occurrences {
+                count: degenerate_count as u64,
+                first: first_degenerate.map(|&[a, ..]| surface.vertex(a)),
+            },
+            inside_out: Occurrences { count: inside_out.len() as u64, first: inside_out.first().copied() },
         };
         Self::new(measures, connectivity, counts)
     }
 
     pub(super) fn new(measures: Measures, connectivity: &Connectivity, counts: Counts) -> Self {
         const NAMES: [&str; 4] = ["boundary_edges", "nonmanifold_edges", "nonmanifold_vertices", "flipped_edges"];
-        let Counts { components, moments, places, flat, inside_out } = counts;
-        let defect =
-            |name, (count, first): (u64, Option<DVec3>)| Defect { name, count, position: first.map(Into::into) };
+        let Counts { components, moments, fault_positions, degenerate, inside_out } = counts;
+        let defect = |name, Occurrences { count, first }| Defect { name, count, position: first.map(Into::into) };
         let faults = connectivity.faults();
-        let [a, b, c, d] = [0, 1, 2, 3].map(|kind| defect(NAMES[kind], (faults[kind].count, places[kind])));
+        let of_kind =
+            |kind: usize| defect(NAMES[kind], Occurrences { count: faults[kind].count, first: fault_positions[kind] });
+        let mut defects = Vec::from_iter((0..NAMES.len()).map(of_kind));
+        defects.extend([defect("degenerate_triangles", degenerate), defect("inside_out_components", inside_out)]);
         Self {
             components,
             euler: connectivity.euler(),
             genus: connectivity.is_closed_manifold().then(|| components as i64 - connectivity.euler() / 2),
             inertia: inertia::tensor(moments, &measures),
-            defects: vec![
-                a,
-                b,
-                c,
-                d,
-                defect("degenerate_triangles", flat),
-                defect("inside_out_components", inside_out),
-            ],
+            defects,
             measures,
         }
     }
@@ -108,7 +125,7 @@ impl Inspection {
         self.defects.iter().all(|defect| defect.count == 0) && self.measures.volume() > Some(0.0)
     }
 
-    /// The area of a ball of the same volume, over the mesh's area.
+    /// The area of a sphere of the same volume, divided by the mesh's area.
     pub fn sphericity(&self) -> Option<f64> {
         let volume = self.measures.volume().filter(|&volume| volume != 0.0)?;
         Some((36.0 * std::f64::consts::PI * volume * volume).cbrt() / self.measures.area())

@@ -1,4 +1,4 @@
-//! Triangles eight at a time, a triangle to a vector lane.
+//! SIMD arithmetic on eight triangles at a time, one in each lane.
 //!
 //! The width is fixed and no operation is fused, so every processor gives the same bits.
 
@@ -13,7 +13,7 @@ pub const LANES: usize = 8;
 #[derive(Clone, Copy)]
 pub struct Vectors<S: Simd>(pub [f64x8<S>; 3]);
 
-/// The three corners of up to eight triangles. Spare lanes hold triangles that are one point.
+/// The three corners of up to eight triangles. Unused lanes hold triangles collapsed to a point.
 #[inline(always)]
 pub fn corners<S: Simd, C: Copy + Into<f64>>(simd: S, points: &[[C; 3]], triangles: &[[u32; 3]]) -> [Vectors<S>; 3] {
     let mut padded = [[triangles[0][0]; 3]; LANES];

@@ -25,8 +25,8 @@ impl Sums {
     fn in_lanes<S: Simd, C: Copy + Into<f64>>(simd: S, points: &[[C; 3]], triangles: &[[u32; 3]], apex: DVec3) -> Self {
         let (apex, mut moment) = (Vectors::splat(simd, apex), Vectors::splat(simd, DVec3::ZERO));
         let (mut area, mut volume) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
-        for run in triangles.chunks(LANES) {
-            let [a, b, c] = corners(simd, points, run);
+        for chunk in triangles.chunks(LANES) {
+            let [a, b, c] = corners(simd, points, chunk);
             let normal = (b - a).cross(c - a);
             let (a, b, c) = (a - apex, b - apex, c - apex);
             let six_volumes = a.dot(normal);
@@ -51,18 +51,19 @@ pub struct Measures {
     pub triangles: u64,
     pub bounds: Bounds,
     pub closure: Closure,
-    /// The tetrahedra's common corner. Near the mesh, so that their volumes do not cancel to noise.
+    /// The corner that all tetrahedra share. It is near the mesh, to avoid cancellation between their volumes.
     pub apex: DVec3,
-    /// In a fixed order and of fixed runs of triangles, so that threads and slabs change no digit.
+    /// Partial sums over fixed ranges of triangles, in a fixed order, so that the thread count and the slab
+    /// size do not affect rounding.
     pub sums: Vec<Sums>,
 }
 
 impl Measures {
     pub fn of<C: Copy + Into<f64> + Sync>(points: &[[C; 3]], triangles: &[[u32; 3]]) -> Self {
-        const RUN: usize = 1 << 14;
-        let bounds = points.par_chunks(RUN).map(bounds_of).reduce(Bounds::default, Bounds::union);
+        const CHUNK: usize = 1 << 14;
+        let bounds = points.par_chunks(CHUNK).map(bounds_of).reduce(Bounds::default, Bounds::union);
         let apex = bounds.middle();
-        let sums = triangles.par_chunks(RUN).map(|run| Sums::of(points, run, apex)).collect();
+        let sums = triangles.par_chunks(CHUNK).map(|chunk| Sums::of(points, chunk, apex)).collect();
         Self {
             vertices: points.len() as u64,
             triangles: triangles.len() as u64,
@@ -122,10 +123,10 @@ fn bounds_of<C: Copy + Into<f64>>(points: &[[C; 3]]) -> Bounds {
 #[inline(always)]
 fn bounds_in_lanes<C: Copy + Into<f64>>(points: &[[C; 3]]) -> Bounds {
     let (mut min, mut max) = ([[f64::INFINITY; 3]; LANES], [[f64::NEG_INFINITY; 3]; LANES]);
-    let (runs, rest) = points.as_chunks::<LANES>();
-    for run in runs {
+    let (chunks, rest) = points.as_chunks::<LANES>();
+    for chunk in chunks {
         for ((min, max), &value) in
-            min.as_flattened_mut().iter_mut().zip(max.as_flattened_mut()).zip(run.as_flattened())
+            min.as_flattened_mut().iter_mut().zip(max.as_flattened_mut()).zip(chunk.as_flattened())
         {
             let value = value.into();
             *min = if value < *min { value } else { *min };
@@ -134,4 +135,24 @@ fn bounds_in_lanes<C: Copy + Into<f64>>(points: &[[C; 3]]) -> Bounds {
     }
     let lanes = min.into_iter().zip(max).map(|(min, max)| Bounds { min: min.into(), max: max.into() });
     lanes.fold(Bounds::of(rest.iter().map(|point| point.map(Into::into).into())), Bounds::union)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mesh::fixtures::{assert_near, cuboid};
+
+    #[test]
+    fn a_box_far_from_the_origin_has_its_analytic_measures() {
+        let measures = cuboid([1e9, 0.0, 0.0], [1e9 + 1.0, 2.0, 3.0]).measures();
+        assert_near(measures.area(), 22.0, 1e-12);
+        assert_near(measures.volume().unwrap(), 6.0, 1e-12);
+        assert_near(measures.centroid().unwrap().distance(DVec3::new(1e9 + 0.5, 1.0, 1.5)), 0.0, 1e-12);
+    }
+
+    #[test]
+    fn an_open_mesh_has_no_volume() {
+        let measures = Measures { closure: Closure::Open, ..cuboid([0.0; 3], [1.0; 3]).measures() };
+        assert_eq!((measures.volume(), measures.centroid()), (None, None));
+    }
 }

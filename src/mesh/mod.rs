@@ -4,13 +4,15 @@
 //!
 //! | Type | Holds | Positions | Used by |
 //! |---|---|---|---|
-//! | [`Patch`] | One slab of a mesh, in buffers that are used again | `f32` | The kernel, and whatever streams |
+//! | [`Patch`] | One slab of a mesh, in reused buffers | `f32` | The kernel and streaming code |
 //! | [`Mesh`] | The patches joined, and nothing more | `f32` | The result of [`crate::mesh()`] |
 //! | [`Surface`] | A whole mesh with its name, colour and label | `f64`, since mesh files and refining need it | All other work |
 
 mod collect;
 mod connectivity;
 mod csr;
+#[cfg(test)]
+pub mod fixtures;
 mod inertia;
 mod inspection;
 mod lanes;

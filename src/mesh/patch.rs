@@ -1,4 +1,4 @@
-//! A mesh on its way from the kernel, a slab at a time.
+//! The pieces in which the kernel delivers a mesh, one for each slab.
 
 use glam::DVec3;
 
@@ -10,7 +10,7 @@ use crate::observer::Progress;
 pub enum Closure {
     #[default]
     Closed,
-    /// Without holes, but its triangles do not agree on which side is out.
+    /// It has no holes, but its triangles disagree on which side is outside.
     MixedWinding,
     Open,
 }
@@ -20,19 +20,19 @@ pub enum Closure {
 pub enum VertexSite {
     /// On the edge from the sample at `start` to the next one along `axis`.
     Edge { start: [i32; 3], axis: u8 },
-    /// Within a cell, as only the trilinear topology has it.
+    /// Inside a cell. Only the trilinear topology makes such vertices.
     Cell,
 }
 
-/// Whatever gives a mesh patch by patch.
+/// Produces a mesh patch by patch.
 pub trait PatchSource {
-    /// What was noticed on the way.
+    /// What the source reports once it has finished, besides the mesh.
     type Findings;
 
-    /// A point near the mesh.
+    /// A point near the mesh, known before it is made, to serve as the apex for its measures.
     fn middle(&self) -> DVec3;
 
-    /// `prepare` sees each patch on the thread that made it, and `accept` then gets the patches in order.
+    /// Calls `prepare` for each patch on the thread that made it, then `accept` for each patch in order.
     fn run<P: Default + Send>(
         &self,
         prepare: impl Fn(&Patch, &mut P) + Sync,
@@ -41,19 +41,18 @@ pub trait PatchSource {
     ) -> Result<Self::Findings>;
 }
 
-/// The part of a mesh that lies in one slab, with indices of its own.
-///
-/// Its first `repeated` vertices are the last ones of the patch before.
+/// The part of a mesh that lies in one slab. Its triangles index its own vertices.
 #[derive(Debug, Default)]
 pub struct Patch {
     pub vertices: Vec<[f32; 3]>,
     /// One for each vertex, or none if the kernel was not asked for them.
     pub sites: Vec<VertexSite>,
     pub triangles: Vec<[u32; 3]>,
+    /// How many of its first vertices repeat the last ones of the previous patch.
     pub repeated: usize,
-    /// How many of its last vertices the next slab repeats.
+    /// How many of its last vertices the next patch repeats.
     pub continued: usize,
-    /// How many triangles there are up to the end of each layer of cells.
+    /// For each layer of cells, the index just past its last triangle.
     pub layer_ends: Vec<usize>,
     /// Open where the surface ends at the border of the grid.
     pub closure: Closure,
@@ -77,7 +76,8 @@ impl Patch {
         (self.repeated, self.continued, self.closure) = (0, 0, Closure::Closed);
     }
 
-    /// Removes these vertices, and every triangle that has one of them.
+    /// Removes these vertices and every triangle that uses one. The patch becomes open if a removed triangle
+    /// also had a vertex that stays.
     pub fn cut_away(&mut self, vertices: &[u32]) {
         if vertices.is_empty() {
             return;
@@ -120,4 +120,36 @@ pub(super) fn compact<V>(is_kept: &[bool], vertices: &mut Vec<V>, sites: &mut Ve
     retain(sites, is_kept);
     let mut indices = 0..;
     is_kept.iter().map(|&is_kept| if is_kept { indices.next().unwrap_or(REMOVED) } else { REMOVED }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn two_layers() -> Patch {
+        Patch {
+            vertices: (0..6).map(|x| [x as f32, 0.0, 0.0]).collect(),
+            triangles: vec![[0, 1, 2], [3, 4, 5]],
+            layer_ends: vec![1, 2],
+            repeated: 2,
+            continued: 2,
+            ..Patch::default()
+        }
+    }
+
+    #[test]
+    fn cutting_a_vertex_renumbers_the_rest_and_opens_the_patch() {
+        let mut patch = two_layers();
+        patch.cut_away(&[0]);
+        assert_eq!(patch.triangles, [[2, 3, 4]]);
+        assert_eq!(patch.layer_ends, [0, 1]);
+        assert_eq!((patch.repeated, patch.continued, patch.closure), (1, 2, Closure::Open));
+    }
+
+    #[test]
+    fn cutting_a_whole_component_leaves_the_closure_alone() {
+        let mut patch = two_layers();
+        patch.cut_away(&[3, 4, 5]);
+        assert_eq!((patch.triangles.len(), patch.continued, patch.closure), (1, 0, Closure::Closed));
+    }
 }

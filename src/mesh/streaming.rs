@@ -1,35 +1,41 @@
-//! Inspects a mesh as its patches go by, and remembers only the seam to the next one.
+//! Inspects a mesh patch by patch, keeping only the seam: the vertices that the next patch repeats.
 
 use glam::{DMat3, DVec3};
 
-use super::inspection::Counts;
+use super::inspection::{Counts, Occurrences};
 use super::{Connectivity, Csr, Inspection, Measures, Patch, PatchSource, Shells, UnionFind, inertia};
 use crate::error::Result;
 use crate::observer::Progress;
 
-/// What a patch tells on its own.
+/// Pairs of a seam vertex and one edge of its link. Indices count from the seam's first vertex, and those
+/// of earlier vertices wrap around.
+type SeamLinks = Vec<(u32, [u32; 2])>;
+
+/// What can be computed from one patch without its neighbours.
 #[derive(Default)]
 struct PatchFindings {
     measures: Measures,
-    /// By layer, so that the size of a slab changes no digit.
+    /// Second moments for each layer of cells, so that the slab size does not affect rounding.
     moments: Vec<DMat3>,
-    flat: (u64, Option<DVec3>),
-    /// Of the vertices that are on neither seam.
+    degenerate: Occurrences,
+    /// Covers only the vertices that are on neither seam.
     connectivity: Connectivity,
     shell_of_vertex: Vec<u32>,
-    shells: usize,
-    /// Each vertex of the seam below and of that above, with the two corners that follow it in a triangle.
-    links: [Vec<(u32, [u32; 2])>; 2],
+    shell_count: usize,
+    /// The link edges of the vertices that are shared with the previous patch.
+    lower_links: SeamLinks,
+    /// The link edges of the vertices that are shared with the next patch.
+    upper_links: SeamLinks,
 }
 
 struct RunningInspection {
     measures: Measures,
     connectivity: Connectivity,
     counts: Counts,
-    /// The triangles at the open seam, numbered from its first vertex on. Those before it wrap around.
-    links: Vec<(u32, [u32; 2])>,
-    /// For each vertex of the open seam, the first one there that is of the same shell.
-    shells: Vec<u32>,
+    /// The `upper_links` of the last patch, which the next patch completes.
+    seam_links: SeamLinks,
+    /// For each vertex of the last patch's upper seam, the first vertex of that seam in the same shell.
+    seam_shells: Vec<u32>,
 }
 
 fn point(patch: &Patch, vertex: u32) -> DVec3 {
@@ -44,80 +50,94 @@ impl PatchFindings {
         let seam = |vertices: std::ops::Range<usize>| {
             let shifted = |vertex: u32| vertex.wrapping_sub(vertices.start as u32);
             let of_vertex =
-                |vertex: usize| links.get(vertex).iter().map(move |side| (shifted(vertex as u32), side.map(shifted)));
+                |vertex: usize| links.get(vertex).iter().map(move |edge| (shifted(vertex as u32), edge.map(shifted)));
             vertices.clone().flat_map(of_vertex).collect()
         };
-        let is_flat = |&&[a, b, c]: &&[u32; 3]| {
+        let is_degenerate = |&&[a, b, c]: &&[u32; 3]| {
             (point(patch, b) - point(patch, a)).cross(point(patch, c) - point(patch, a)) == DVec3::ZERO
         };
-        let flat = Vec::from_iter(patch.triangles.iter().filter(is_flat));
-        let (shell_of_vertex, shells) = Shells::numbers(count, &patch.triangles);
+        let degenerate = Vec::from_iter(patch.triangles.iter().filter(is_degenerate));
+        let (shell_of_vertex, shell_count) = Shells::label_vertices(count, &patch.triangles);
         Self {
             measures: Measures::of_patch(patch, apex),
             moments: patch.layers().map(|layer| inertia::moments(&patch.vertices, layer, apex)).collect(),
-            flat: (flat.len() as u64, flat.first().map(|triangle| point(patch, triangle[0]))),
-            connectivity: Connectivity::around(patch.repeated..upper, &links),
+            degenerate: Occurrences {
+                count: degenerate.len() as u64,
+                first: degenerate.first().map(|triangle| point(patch, triangle[0])),
+            },
+            connectivity: Connectivity::of_vertices(patch.repeated..upper, &links),
             shell_of_vertex,
-            shells,
-            links: [seam(0..patch.repeated), seam(upper..count)],
+            shell_count,
+            lower_links: seam(0..patch.repeated),
+            upper_links: seam(upper..count),
         }
     }
 }
 
 impl RunningInspection {
-    fn add(&mut self, patch: &Patch, own: &mut PatchFindings) {
-        self.measures.add(&own.measures);
-        own.moments.iter().for_each(|moments| self.counts.moments += *moments);
-        self.counts.flat = (self.counts.flat.0 + own.flat.0, self.counts.flat.1.or(own.flat.1));
+    fn add(&mut self, patch: &Patch, findings: &mut PatchFindings) {
+        self.measures.add(&findings.measures);
+        findings.moments.iter().for_each(|moments| self.counts.moments += *moments);
+        self.counts.degenerate.add(findings.degenerate);
 
-        let below = std::mem::replace(&mut self.links, std::mem::take(&mut own.links[1]));
-        let links = Csr::new(patch.repeated, below.iter().chain(&own.links[0]).copied());
-        for mut connectivity in [Connectivity::around(0..patch.repeated, &links), std::mem::take(&mut own.connectivity)]
+        let below = std::mem::replace(&mut self.seam_links, std::mem::take(&mut findings.upper_links));
+        let links = Csr::new(patch.repeated, below.iter().chain(&findings.lower_links).copied());
+        for mut connectivity in
+            [Connectivity::of_vertices(0..patch.repeated, &links), std::mem::take(&mut findings.connectivity)]
         {
-            for (place, faults) in self.counts.places.iter_mut().zip(connectivity.faults()) {
-                *place = place.or(faults.first.map(|[vertex, _]| point(patch, vertex)));
+            for (position, faults) in self.counts.fault_positions.iter_mut().zip(connectivity.faults()) {
+                *position = position.or(faults.first.map(|[vertex, _]| point(patch, vertex)));
             }
             connectivity.boundary_vertices.clear();
-            self.connectivity = std::mem::take(&mut self.connectivity).then(connectivity);
+            self.connectivity = std::mem::take(&mut self.connectivity).merged(connectivity);
         }
-        self.join_shells(patch, own);
+        self.join_shells(patch, findings);
     }
 
-    fn join_shells(&mut self, patch: &Patch, own: &PatchFindings) {
-        let mut sets = UnionFind::new(own.shells + self.shells.len());
-        // The first join of a shell from below takes the place of one of the patch's own; any other merges two.
-        let older = self.shells.iter().zip(&own.shell_of_vertex);
-        let joins = older.filter(|&(&older, &newer)| sets.union(own.shells as u32 + older, newer)).count();
-        self.counts.components = self.counts.components + own.shells as u64 - joins as u64;
+    fn join_shells(&mut self, patch: &Patch, findings: &PatchFindings) {
+        let mut sets = UnionFind::new(findings.shell_count + self.seam_shells.len());
+        // Every shell of the patch counts as new, and each merge takes one off: it either identifies a new
+        // shell with one from below, or joins two that were separate until now.
+        let older = self.seam_shells.iter().zip(&findings.shell_of_vertex);
+        let merges = older.filter(|&(&older, &newer)| sets.union(findings.shell_count as u32 + older, newer)).count();
+        self.counts.components = self.counts.components + findings.shell_count as u64 - merges as u64;
 
-        let mut firsts = vec![None; own.shells];
-        let seam = (0..).zip(&own.shell_of_vertex[patch.vertices.len() - patch.continued..]);
-        self.shells = seam.map(|(vertex, &shell)| *firsts[sets.find(shell) as usize].get_or_insert(vertex)).collect();
+        let mut first_of_shell = vec![None; findings.shell_count];
+        let seam = (0..).zip(&findings.shell_of_vertex[patch.vertices.len() - patch.continued..]);
+        self.seam_shells =
+            seam.map(|(vertex, &shell)| *first_of_shell[sets.find(shell) as usize].get_or_insert(vertex)).collect();
     }
 }
 
 impl Inspection {
-    /// Shells are not kept, so one that is inside out shows only in the sign of the whole volume.
+    /// Inspects a streamed mesh. Shells are not kept, so an inside-out shell is detected only if it makes the
+    /// total volume negative.
     pub fn of_patches<P: PatchSource>(patches: &P, progress: Progress) -> Result<(Self, P::Findings)> {
         let apex = patches.middle();
-        let none = (0, None);
-        let counts = Counts { components: 0, moments: DMat3::ZERO, places: [None; 4], flat: none, inside_out: none };
+        let none = Occurrences::default();
+        let counts = Counts {
+            components: 0,
+            moments: DMat3::ZERO,
+            fault_positions: [None; 4],
+            degenerate: none,
+            inside_out: none,
+        };
         let mut running = RunningInspection {
             measures: Measures::default(),
             connectivity: Connectivity::default(),
             counts,
-            links: vec![],
-            shells: vec![],
+            seam_links: vec![],
+            seam_shells: vec![],
         };
-        let accept = |patch: &Patch, own: &mut PatchFindings| {
-            running.add(patch, own);
+        let accept = |patch: &Patch, findings: &mut PatchFindings| {
+            running.add(patch, findings);
             Ok(())
         };
-        let findings = patches.run(|patch, own| *own = PatchFindings::of(patch, apex), accept, progress)?;
+        let findings = patches.run(|patch, findings| *findings = PatchFindings::of(patch, apex), accept, progress)?;
         let RunningInspection { mut measures, connectivity, mut counts, .. } = running;
         measures.closure = connectivity.closure;
         if measures.volume().is_some_and(|volume| volume < 0.0) {
-            counts.inside_out = (1, measures.centroid());
+            counts.inside_out = Occurrences { count: 1, first: measures.centroid() };
         }
         Ok((Self::new(measures, &connectivity, counts), findings))
     }

@@ -16,11 +16,11 @@ pub struct Surface {
     pub(crate) colour: Option<[u8; 3]>,
     pub(crate) label: Option<Label>,
     pub(crate) vertices: Vec<[f64; 3]>,
-    /// Where in the grid each vertex is. Empty unless the kernel was asked for it.
+    /// The site of each vertex in the grid. Empty unless the kernel was asked for sites.
     pub(crate) sites: Vec<VertexSite>,
     pub(crate) triangles: Vec<[u32; 3]>,
     pub(crate) closure: Closure,
-    /// Kept from reading a mesh file, so that inspecting it need not compute this again.
+    /// Cached when a mesh file is read, so that inspection need not compute it again.
     pub(crate) connectivity: Option<Connectivity>,
 }
 
@@ -74,12 +74,12 @@ impl Surface {
         self.measures().volume()
     }
 
-    /// A surface without a name, which counts as closed.
+    /// An unnamed surface. It is assumed to be closed.
     pub(crate) fn new(vertices: Vec<[f64; 3]>, triangles: Vec<[u32; 3]>) -> Self {
         Self { vertices, triangles, ..Self::default() }
     }
 
-    /// The geometry of several surfaces as one, in their order.
+    /// Concatenates the vertices and triangles of several surfaces, in order.
     pub(crate) fn joined(surfaces: &[Self]) -> Cow<'_, Self> {
         if let [only] = surfaces {
             return Cow::Borrowed(only);
@@ -102,7 +102,7 @@ impl Surface {
         [self.vertex(a), self.vertex(b), self.vertex(c)]
     }
 
-    /// Its length is twice the triangle's area.
+    /// A triangle's unnormalised normal, whose length is twice its area.
     #[inline]
     pub(crate) fn normal(&self, triangle: [u32; 3]) -> DVec3 {
         crate::geometry::triangle::normal(self.corners(triangle))
@@ -134,11 +134,15 @@ impl Surface {
     /// Rounds the positions to `f32`, and returns whether any moved.
     pub(crate) fn round(&mut self) -> bool {
         let round = |coordinate: &mut f64| std::mem::replace(coordinate, f64::from(*coordinate as f32)) != *coordinate;
-        let round_run = |run: &mut [f64]| run.iter_mut().map(round).fold(false, std::ops::BitOr::bitor);
-        self.vertices.as_flattened_mut().par_chunks_mut(1 << 16).map(round_run).reduce(|| false, std::ops::BitOr::bitor)
+        let round_chunk = |chunk: &mut [f64]| chunk.iter_mut().map(round).fold(false, std::ops::BitOr::bitor);
+        self.vertices
+            .as_flattened_mut()
+            .par_chunks_mut(1 << 16)
+            .map(round_chunk)
+            .reduce(|| false, std::ops::BitOr::bitor)
     }
 
-    /// Unit normals, with each triangle weighted by its area.
+    /// A unit normal for each vertex: the area-weighted mean of its triangles' normals.
     pub(crate) fn vertex_normals(&self) -> Vec<[f32; 3]> {
         let mut sums = vec![DVec3::ZERO; self.vertices.len()];
         for &triangle in &self.triangles {
@@ -148,7 +152,7 @@ impl Surface {
         sums.into_iter().map(|sum| sum.normalize_or(DVec3::Z).as_vec3().into()).collect()
     }
 
-    /// Removes the vertices that no triangle has, and keeps the order of the rest.
+    /// Removes the vertices that no triangle uses, and keeps the order of the rest.
     pub(crate) fn drop_unused_vertices(&mut self) {
         let mut is_used = vec![false; self.vertices.len()];
         self.triangles.as_flattened().iter().for_each(|&vertex| is_used[vertex as usize] = true);

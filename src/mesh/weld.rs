@@ -1,4 +1,4 @@
-//! Makes one vertex of those that lie on one spot.
+//! Merges coincident vertices.
 
 use std::collections::hash_map::Entry;
 
@@ -7,10 +7,10 @@ use glam::DVec3;
 
 use super::{Connectivity, Surface, UnionFind};
 
-/// The width of a seam that is closed, as a share of the mesh's size.
-const SEAM: f64 = 1e-9;
+/// The widest gap that `close_seams` closes, as a fraction of the bounding box's diagonal.
+const SEAM_TOLERANCE: f64 = 1e-9;
 
-/// Numbers positions in the order in which they first come.
+/// Gives each distinct position an index, in order of first appearance.
 #[derive(Default)]
 pub struct Welder {
     indices: HashMap<[u64; 3], u32>,
@@ -35,7 +35,7 @@ impl Welder {
 }
 
 impl Surface {
-    /// Welds by exact position.
+    /// Merges vertices whose positions are exactly equal.
     pub(crate) fn weld(&mut self) {
         let mut welder = Welder::with_capacity(self.vertices.len());
         let indices: Vec<_> = self.vertices.iter().map(|&point| welder.index(point)).collect();
@@ -44,26 +44,27 @@ impl Surface {
         self.drop_unused_vertices();
     }
 
-    /// Joins vertices on open edges that all but coincide, as CAD exports leave them, and counts them.
+    /// Merges boundary vertices that nearly coincide, as CAD exports leave them. Returns the number of merges.
     pub(crate) fn close_seams(&mut self, connectivity: &Connectivity) -> usize {
         if connectivity.boundary_vertices.is_empty() {
             return 0;
         }
         let bounds = self.bounds();
-        let reach = SEAM * bounds.diagonal();
-        // A cell is twice the reach, so what is near a point lies in the cells of eight corners around it.
-        let cell = |point: DVec3| ((point - bounds.min) / (2.0 * reach)).floor().to_array().map(|index| index as i64);
-        let (mut cells, mut sets, mut joined) = (HashMap::<_, Vec<u32>>::new(), UnionFind::new(self.vertices.len()), 0);
+        let tolerance = SEAM_TOLERANCE * bounds.diagonal();
+        // A spatial hash. Cells are twice the tolerance wide, so the corners of the tolerance box around a
+        // point reach every cell that can hold a match.
+        let cell =
+            |point: DVec3| ((point - bounds.min) / (2.0 * tolerance)).floor().to_array().map(|index| index as i64);
+        let mut cells = HashMap::<_, Vec<u32>>::new();
+        let mut sets = UnionFind::new(self.vertices.len());
+        let mut joined = 0;
         for &vertex in &connectivity.boundary_vertices {
             let point = self.vertex(vertex);
-            let around = crate::geometry::Bounds { min: point - reach, max: point + reach }.corners().map(cell);
-            match around
-                .iter()
-                .filter_map(|cell| cells.get(cell))
-                .flatten()
-                .find(|&&other| self.vertex(other).distance(point) <= reach)
-            {
-                Some(&twin) => joined += usize::from(sets.union(twin, vertex)),
+            let nearby_cells =
+                crate::geometry::Bounds { min: point - tolerance, max: point + tolerance }.corners().map(cell);
+            let mut candidates = nearby_cells.iter().filter_map(|cell| cells.get(cell)).flatten();
+            match candidates.find(|&&other| self.vertex(other).distance(point) <= tolerance) {
+                Some(&other) => joined += usize::from(sets.union(other, vertex)),
                 None => cells.entry(cell(point)).or_default().push(vertex),
             }
         }
@@ -72,5 +73,40 @@ impl Surface {
             self.drop_unused_vertices();
         }
         joined
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mesh::fixtures::{cube, soup};
+
+    fn unwelded_cube() -> Surface {
+        let cube = cube(0.0, 1.0);
+        soup(cube.triangles.iter().map(|&triangle| cube.corners(triangle)))
+    }
+
+    fn connectivity(surface: &Surface) -> Connectivity {
+        Connectivity::of(surface.vertices.len(), &surface.triangles)
+    }
+
+    #[test]
+    fn welding_closes_a_triangle_soup_whatever_the_sign_of_zero() {
+        let mut surface = unwelded_cube();
+        surface.vertices[0] = [-0.0; 3];
+        surface.weld();
+        assert_eq!(surface.vertices.len(), 8);
+        assert!(connectivity(&surface).is_closed_manifold());
+    }
+
+    #[test]
+    fn only_seams_within_the_tolerance_are_closed() {
+        for (gap, merges) in [(1e-10, 1), (1e-6, 0)] {
+            let mut surface = unwelded_cube();
+            surface.vertices[0][0] += gap;
+            surface.weld();
+            assert_eq!(surface.close_seams(&connectivity(&surface)), merges);
+            assert_eq!(connectivity(&surface).is_closed_manifold(), merges == 1);
+        }
     }
 }

@@ -6,7 +6,9 @@ use crate::mesh::{Closure, Connectivity, Shells, Surface};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct CleanUp {
+    /// Keep only this many of the largest bodies.
     pub largest: Option<usize>,
+    /// Drop bodies whose volume, less their cavities, is below this.
     pub min_volume: Option<f64>,
     pub fill_cavities: bool,
 }
@@ -15,18 +17,18 @@ impl CleanUp {
     pub fn apply(self, surface: &mut Surface) -> Result<()> {
         let shells = Shells::of(surface);
         let is_kept = match surface.closure {
-            Closure::Closed => self.kept_of_solid(&shells, surface),
+            Closure::Closed => self.kept_by_volume(&shells, surface),
             _ if self.min_volume.is_some() || self.fill_cavities => {
                 bail!(OptionMismatch, "{MIN_VOLUME} and {FILL_CAVITIES} need a closed, consistently wound mesh")
             }
-            // An open shell has no volume to go by.
+            // Open shells have no volume, so they are ranked by area.
             _ => {
                 let mut areas = vec![0.0; shells.count()];
                 surface
                     .triangles
                     .iter()
                     .for_each(|&triangle| areas[shells.of_triangle(triangle)] += surface.normal(triangle).length());
-                self.kept_by_size(Vec::from_iter(0..shells.count()), &areas)
+                self.keep_largest(Vec::from_iter(0..shells.count()), &areas)
             }
         };
         surface.triangles.retain(|&triangle| is_kept[shells.of_triangle(triangle)]);
@@ -38,32 +40,62 @@ impl CleanUp {
         Ok(())
     }
 
-    fn kept_of_solid(self, shells: &Shells, surface: &Surface) -> Vec<bool> {
+    /// Whether to keep each shell of a closed mesh.
+    fn kept_by_volume(self, shells: &Shells, surface: &Surface) -> Vec<bool> {
         let nesting = shells.nesting(surface);
         let volumes = &shells.volumes;
-        let mut body = Vec::from_iter(0..shells.count());
+        // The outer shell of each shell's body.
+        let mut body_of = Vec::from_iter(0..shells.count());
         let mut sizes = vec![0.0; shells.count()];
         for &(shell, parent) in &nesting {
-            let around = parent.filter(|&parent| body[parent] == parent && volumes[parent] * volumes[shell] < 0.0);
-            body[shell] = around.unwrap_or(shell);
-            sizes[body[shell]] += if around.is_some() { -volumes[shell].abs() } else { volumes[shell].abs() };
+            let enclosing_body =
+                parent.filter(|&parent| body_of[parent] == parent && volumes[parent] * volumes[shell] < 0.0);
+            body_of[shell] = enclosing_body.unwrap_or(shell);
+            sizes[body_of[shell]] +=
+                if enclosing_body.is_some() { -volumes[shell].abs() } else { volumes[shell].abs() };
         }
         let is_large =
-            |&shell: &usize| body[shell] == shell && self.min_volume.is_none_or(|least| sizes[shell] >= least);
-        let mut is_kept = self.kept_by_size((0..shells.count()).filter(is_large).collect(), &sizes);
+            |&shell: &usize| body_of[shell] == shell && self.min_volume.is_none_or(|min| sizes[shell] >= min);
+        let mut is_kept = self.keep_largest((0..shells.count()).filter(is_large).collect(), &sizes);
+        // Filling a cavity also removes every shell nested within it.
         let mut is_filled = vec![false; shells.count()];
         for &(shell, parent) in &nesting {
-            let is_filled_cavity = self.fill_cavities && body[shell] != shell && is_kept[body[shell]];
+            let is_filled_cavity = self.fill_cavities && body_of[shell] != shell && is_kept[body_of[shell]];
             is_filled[shell] = is_filled_cavity || parent.is_some_and(|parent| is_filled[parent]);
-            is_kept[shell] = is_kept[body[shell]] && !is_filled[shell];
+            is_kept[shell] = is_kept[body_of[shell]] && !is_filled[shell];
         }
         is_kept
     }
 
-    fn kept_by_size(self, mut candidates: Vec<usize>, sizes: &[f64]) -> Vec<bool> {
+    /// Marks the `largest` candidate shells by size, or all candidates if there is no such limit.
+    fn keep_largest(self, mut candidates: Vec<usize>, sizes: &[f64]) -> Vec<bool> {
         candidates.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
         let mut is_kept = vec![false; sizes.len()];
         candidates.into_iter().take(self.largest.unwrap_or(usize::MAX)).for_each(|shell| is_kept[shell] = true);
         is_kept
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mesh::fixtures::{assert_near, cube, joined, reversed};
+
+    /// Cleans a hollow body of volume 125 − 27, with an island of 1 in its cavity and a body of 8 beside it.
+    fn volume_after(clean_up: CleanUp) -> f64 {
+        let mut surface = joined(&[cube(0.0, 5.0), reversed(cube(1.0, 4.0)), cube(2.0, 3.0), cube(7.0, 9.0)]);
+        clean_up.apply(&mut surface).unwrap();
+        surface.volume().unwrap()
+    }
+
+    #[test]
+    fn a_kept_body_keeps_its_cavities() {
+        assert_near(volume_after(CleanUp { largest: Some(1), ..CleanUp::default() }), 98.0, 1e-9);
+        assert_near(volume_after(CleanUp { min_volume: Some(2.0), ..CleanUp::default() }), 106.0, 1e-9);
+    }
+
+    #[test]
+    fn filling_a_cavity_removes_the_islands_in_it() {
+        assert_near(volume_after(CleanUp { fill_cavities: true, ..CleanUp::default() }), 133.0, 1e-9);
     }
 }

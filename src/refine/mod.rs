@@ -1,4 +1,4 @@
-//! What can be done to a whole mesh: clean-up, smoothing and simplification.
+//! Operations on a whole mesh: clean-up, smoothing and simplification.
 
 mod clean;
 mod mask_smoothing;

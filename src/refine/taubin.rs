@@ -1,7 +1,8 @@
-//! Smooths any mesh, and keeps the volume of each shell.
+//! Taubin smoothing of any mesh, which keeps the volume of each shell.
 //!
-//! Each pass shrinks and then inflates a little more (Taubin, 1995), which takes out ripples and leaves
-//! large shapes. What volume is still lost is put back along the normals.
+//! Each pass takes a shrinking Laplacian step and then a slightly larger inflating one (Taubin, 1995), which
+//! removes ripples and preserves large shapes. Any volume that is still lost is restored by moving the vertices
+//! along their normals.
 
 use glam::DVec3;
 use rayon::prelude::*;
@@ -10,13 +11,15 @@ use crate::error::Result;
 use crate::mesh::{Csr, Shells, Surface, is_closed_fan};
 use crate::observer::Progress;
 
+/// Taubin's λ.
 const SHRINK: f64 = 0.5;
+/// Taubin's μ.
 const INFLATE: f64 = -0.53;
 
 pub fn smooth(surface: &mut Surface, passes: usize, progress: Progress) -> Result<()> {
     let links = Csr::vertex_links(surface.vertices.len(), &surface.triangles);
     let shells = Shells::of(surface);
-    // Open borders, and places that are no manifold, stay where they are.
+    // Boundary vertices and non-manifold vertices do not move.
     let is_free: Vec<_> =
         (0..surface.vertices.len()).into_par_iter().map(|vertex| is_closed_fan(links.get(vertex))).collect();
     let mut anchors = vec![DVec3::ZERO; shells.count()];
@@ -24,36 +27,47 @@ pub fn smooth(surface: &mut Surface, passes: usize, progress: Progress) -> Resul
     let smoother = Smoother { links, is_free, shell_of: &shells.of_vertex, anchors };
 
     let mut points: Vec<_> = surface.vertices.iter().map(|&point| DVec3::from(point)).collect();
-    let mut spare = points.clone();
+    let mut scratch = points.clone();
     let targets = smoother.measure(&points, &mut Vec::new());
     for pass in 0..passes {
-        smoother.relax(&points, SHRINK, &mut spare);
-        smoother.relax(&spare, INFLATE, &mut points);
-        smoother.restore(&mut points, &targets, &mut spare);
+        smoother.laplacian_step(&points, SHRINK, &mut scratch);
+        smoother.laplacian_step(&scratch, INFLATE, &mut points);
+        smoother.restore_volumes(&mut points, &targets, &mut scratch);
         progress((pass + 1) as f64 / passes as f64)?;
     }
-    (0..3).for_each(|_| smoother.restore(&mut points, &targets, &mut spare));
+    (0..3).for_each(|_| smoother.restore_volumes(&mut points, &targets, &mut scratch));
 
-    // A shell of a few triangles can be beyond saving, and is then left as it was.
-    let ends = smoother.measure(&points, &mut spare);
+    // The volume of a shell with very few triangles may be impossible to restore. Such a shell is left unsmoothed.
+    let results = smoother.measure(&points, &mut scratch);
     for ((old, new), &shell) in surface.vertices.iter_mut().zip(points).zip(&shells.of_vertex) {
-        let ([volume, _], [target, area]) = (ends[shell as usize], targets[shell as usize]);
-        if (volume - target).abs() <= 1e-3 * target.abs() + 1e-9 * area.powf(1.5) {
+        let result = results[shell as usize];
+        let target = targets[shell as usize];
+        if (result.volume - target.volume).abs() <= 1e-3 * target.volume.abs() + 1e-9 * target.free_area.powf(1.5) {
             *old = new.into();
         }
     }
     Ok(())
 }
 
+#[derive(Clone, Copy, Default)]
+struct ShellSize {
+    volume: f64,
+    /// The area that belongs to free vertices: the volume gained when they all move a unit along their normals.
+    free_area: f64,
+}
+
 struct Smoother<'a> {
     links: Csr<[u32; 2]>,
+    /// Whether each vertex may move.
     is_free: Vec<bool>,
     shell_of: &'a [u32],
+    /// A point on each shell, about which its volume is summed.
     anchors: Vec<DVec3>,
 }
 
 impl Smoother<'_> {
-    fn relax(&self, from: &[DVec3], factor: f64, into: &mut [DVec3]) {
+    /// Moves each free vertex towards the mean of its one-ring, by `factor` times the distance.
+    fn laplacian_step(&self, from: &[DVec3], factor: f64, into: &mut [DVec3]) {
         into.par_iter_mut().enumerate().with_min_len(1024).for_each(|(vertex, into)| {
             let link = self.links.get(vertex);
             let mean = || link.iter().map(|&[next, _]| from[next as usize]).sum::<DVec3>() / link.len() as f64;
@@ -61,31 +75,67 @@ impl Smoother<'_> {
         });
     }
 
-    /// Each shell's volume and free area. `gradients` become the volume's derivative by each point.
-    fn measure(&self, points: &[DVec3], gradients: &mut Vec<DVec3>) -> Vec<[f64; 2]> {
+    /// Measures each shell, and fills `gradients` with the gradient of the volume at each vertex.
+    fn measure(&self, points: &[DVec3], gradients: &mut Vec<DVec3>) -> Vec<ShellSize> {
         let gradient = |vertex: usize| {
-            let spoke = |other: u32| points[other as usize] - points[vertex];
-            self.links.get(vertex).iter().map(|&[a, b]| spoke(a).cross(spoke(b))).sum::<DVec3>() / 6.0
+            let edge_to = |other: u32| points[other as usize] - points[vertex];
+            self.links.get(vertex).iter().map(|&[a, b]| edge_to(a).cross(edge_to(b))).sum::<DVec3>() / 6.0
         };
         (0..points.len()).into_par_iter().with_min_len(1024).map(gradient).collect_into_vec(gradients);
-        let mut sums = vec![[0.0; 2]; self.anchors.len()];
+        let mut sums = vec![ShellSize::default(); self.anchors.len()];
         for (vertex, (&shell, gradient)) in self.shell_of.iter().zip(gradients).enumerate() {
-            let [volume, area] = &mut sums[shell as usize];
+            let ShellSize { volume, free_area } = &mut sums[shell as usize];
             *volume += (points[vertex] - self.anchors[shell as usize]).dot(*gradient) / 3.0;
-            *area += if self.is_free[vertex] { gradient.length() } else { 0.0 };
+            *free_area += if self.is_free[vertex] { gradient.length() } else { 0.0 };
         }
         sums
     }
 
-    fn restore(&self, points: &mut [DVec3], targets: &[[f64; 2]], gradients: &mut Vec<DVec3>) {
+    /// Offsets the free vertices along their normals: one clamped Newton step towards each shell's target volume.
+    fn restore_volumes(&self, points: &mut [DVec3], targets: &[ShellSize], gradients: &mut Vec<DVec3>) {
         let sums = self.measure(points, gradients);
         points.par_iter_mut().enumerate().with_min_len(1024).filter(|&(vertex, _)| self.is_free[vertex]).for_each(
             |(vertex, point)| {
-                let ([volume, area], [target, _]) =
-                    (sums[self.shell_of[vertex] as usize], targets[self.shell_of[vertex] as usize]);
-                let most = 0.1 * area.sqrt();
-                *point += gradients[vertex].normalize_or_zero() * ((target - volume) / area).min(most).max(-most);
+                let shell = self.shell_of[vertex] as usize;
+                let ShellSize { volume, free_area } = sums[shell];
+                let target = targets[shell].volume;
+                let max_step = 0.1 * free_area.sqrt();
+                *point += gradients[vertex].normalize_or_zero()
+                    * ((target - volume) / free_area).min(max_step).max(-max_step);
             },
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mesh::fixtures::{assert_near, random_point, sphere};
+    use crate::observer::UNOBSERVED;
+
+    #[test]
+    fn smoothing_reduces_noise_and_keeps_the_volume() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut surface = sphere(3);
+        for vertex in &mut surface.vertices {
+            *vertex = (DVec3::from(*vertex) + random_point(&mut random, 0.04)).into();
+        }
+        let noise = |surface: &Surface| {
+            surface.vertices.iter().map(|&point| (DVec3::from(point).length() - 1.0).powi(2)).sum::<f64>()
+        };
+        let before = surface.clone();
+        smooth(&mut surface, 10, UNOBSERVED).unwrap();
+        assert!(noise(&surface) < noise(&before) / 2.0);
+        assert_near(surface.volume().unwrap(), before.volume().unwrap(), 1e-9);
+    }
+
+    #[test]
+    fn boundary_vertices_do_not_move() {
+        let mut surface = sphere(2);
+        let hole = surface.triangles.pop().unwrap();
+        let before = surface.clone();
+        smooth(&mut surface, 3, UNOBSERVED).unwrap();
+        assert_ne!(surface.vertices, before.vertices);
+        assert_eq!(surface.corners(hole), before.corners(hole));
     }
 }

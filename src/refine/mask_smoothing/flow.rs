@@ -1,4 +1,4 @@
-//! The passes that move the vertices.
+//! The curvature flow that moves the vertices, pass by pass.
 
 use std::slice::ChunksExact;
 
@@ -10,51 +10,68 @@ use super::neighbours::{BLOCK, Block, Neighbours, Run};
 use crate::error::Result;
 use crate::observer::Progress;
 
-/// The share of a vertex's excess curvature that one pass takes out, and of its last move that it repeats.
+/// The fraction of a vertex's excess curvature that one pass removes.
 const RATE: f32 = 0.5;
+/// The fraction of its previous move that a vertex repeats.
 const MOMENTUM: f32 = 0.7;
-/// Passes at the end that only steer the volume.
-const SETTLING: usize = 2;
-/// Normals and volumes change slowly once the steps are gone, and cost most of a pass.
-fn measures_in(pass: usize) -> bool {
+/// Extra passes at the end, which only correct the volume.
+const SETTLING_PASSES: usize = 2;
+
+/// Whether a pass recomputes normals and volumes. They cost most of a pass, and change slowly once the voxel
+/// staircase is gone.
+fn is_measuring_pass(pass: usize) -> bool {
     pass < 2 || pass % 6 == 3
 }
 
+/// The state of a vertex on its grid edge. Moves are fractions of the edge.
 #[derive(Clone, Copy, Default)]
 struct Slider {
-    /// How far to slide for a unit of curvature, and for a unit of distance along the normal.
+    /// The move that removes a unit of curvature.
     per_curvature: f32,
+    /// The move that advances the surface by a unit along its normal.
     per_distance: f32,
-    /// The share of its edge from the middle, and its last move.
+    /// Offset from the edge's midpoint, as a fraction of the edge.
     offset: f32,
-    last: f32,
+    /// The change of `offset` in the previous pass.
+    last_move: f32,
 }
 
-/// All that is kept for each vertex is in the order of their places.
+/// The state of the flow. Per-vertex arrays are indexed by slot, the order into which `Neighbours` sorts the
+/// vertices.
 pub struct Flow<'a> {
-    rings: &'a Neighbours,
+    neighbours: &'a Neighbours,
     points: Vec<Vec3A>,
-    /// Zero for a vertex that does not slide.
+    /// The vector along each vertex's grid edge; zero for a vertex that does not slide.
     edges: Vec<Vec3A>,
-    /// The normal over the sum of the squared spokes: it takes the sum of the spokes to a curvature.
+    /// The unit normal divided by the summed squared lengths of the edges to the one-ring. Its dot product with
+    /// the sum of those edges estimates the curvature.
     curvature_weights: Vec<Vec3A>,
     curvatures: Vec<f32>,
     sliders: Vec<Slider>,
-    /// Empty for a single label.
+    /// The slot of another label's vertex on the same grid edge, or else the vertex's own. Empty for a single label.
     twins: Vec<u32>,
+    /// The move that each vertex would make alone. Twins make the mean of their two moves.
     proposed_moves: Vec<f32>,
-    reach: f32,
-    /// The vertices within cells, with their neighbours.
-    followers: Vec<(usize, &'a [u32])>,
-    /// For each shell, a point on it and the volume that it should have.
+    /// The limit on the magnitude of `Slider::offset`.
+    max_offset: f32,
+    /// The slot and one-ring of each vertex that lies inside a cell.
+    cell_vertices: Vec<(usize, &'a [u32])>,
+    /// A point on each shell, about which its volume is summed.
     anchors: Vec<Vec3A>,
-    targets: Vec<f64>,
+    target_volumes: Vec<f64>,
 }
 
-/// A block with its gauges, curvatures and sliders.
+#[derive(Clone, Copy, Default)]
+struct ShellSums {
+    volume: f64,
+    /// The volume gained if the shell is offset by a unit along its normals.
+    gain: f64,
+}
+
+/// A block with its curvature weights, curvatures and sliders.
 type BlockState<'a> = (&'a Block, &'a mut [Vec3A], &'a mut [f32], &'a mut [Slider]);
 
-/// What is gauged of the vertices of one run.
+/// One run's part of the arrays that `Flow::measure` updates.
 struct RunState<'a> {
     curvature_weights: &'a mut [Vec3A],
     curvatures: &'a mut [f32],
@@ -62,65 +79,74 @@ struct RunState<'a> {
 }
 
 impl RunState<'_> {
-    /// Leaves the sums over each ring for `scale`. Returns the terms of the run's volume about the anchor.
+    /// Sums over each one-ring, and leaves the raw sums in the arrays for `finish_rates`: the volume gradient
+    /// in `curvature_weights`, its dot product with the Laplacian in `curvatures`, and the squared edge lengths
+    /// in `per_curvature`.
+    ///
+    /// Returns a vector whose elements add up to 18 times the run's contribution to the volume about the anchor.
     #[inline(always)]
-    fn sum_rings(
+    fn sum_one_rings(
         &mut self,
-        rings: ChunksExact<u32>,
-        size: usize,
+        one_rings: ChunksExact<u32>,
+        valence: usize,
         points: &[Vec3A],
         own: &[Vec3A],
         anchor: Vec3A,
     ) -> Vec3A {
         let mut volume = Vec3A::ZERO;
-        for (((ring, &point), curvature_weight), (curvature, slider)) in
-            rings.zip(own).zip(&mut *self.curvature_weights).zip(self.curvatures.iter_mut().zip(&mut *self.sliders))
+        for (((one_ring, &point), curvature_weight), (curvature, slider)) in
+            one_rings.zip(own).zip(&mut *self.curvature_weights).zip(self.curvatures.iter_mut().zip(&mut *self.sliders))
         {
             let mut gradient = Vec3A::ZERO;
-            let mut pull = Vec3A::ZERO;
-            let mut squares = Vec3A::ZERO;
-            let mut last = points[ring[size - 1] as usize] - point;
-            for &next in ring {
-                let spoke = points[next as usize] - point;
-                (gradient, pull, squares, last) =
-                    (gradient + last.cross(spoke), pull + spoke, squares + spoke * spoke, spoke);
+            let mut laplacian = Vec3A::ZERO;
+            let mut squared_lengths = Vec3A::ZERO;
+            let mut previous = points[one_ring[valence - 1] as usize] - point;
+            for &next in one_ring {
+                let to_neighbour = points[next as usize] - point;
+                gradient += previous.cross(to_neighbour);
+                laplacian += to_neighbour;
+                squared_lengths += to_neighbour * to_neighbour;
+                previous = to_neighbour;
             }
-            (*curvature_weight, *curvature, slider.per_curvature) =
-                (gradient, gradient.dot(pull), squares.element_sum() + 1e-12);
+            *curvature_weight = gradient;
+            *curvature = gradient.dot(laplacian);
+            slider.per_curvature = squared_lengths.element_sum() + 1e-12;
             volume += gradient * (point - anchor);
         }
         volume
     }
 
-    /// Turns the sums into rates of sliding along the edges. Returns the run's gain.
+    /// Turns the raw sums into curvatures and sliding rates. Returns 6 times the run's part of `ShellSums::gain`.
     #[inline(always)]
-    fn scale(&mut self, edges: &[Vec3A], size: usize) -> f32 {
+    fn finish_rates(&mut self, edges: &[Vec3A], valence: usize) -> f32 {
         let mut gain = 0.0;
         for ((curvature_weight, edge), (curvature, slider)) in
             self.curvature_weights.iter_mut().zip(edges).zip(self.curvatures.iter_mut().zip(&mut *self.sliders))
         {
             let squared = curvature_weight.length_squared() + 1e-20;
-            let lean = curvature_weight.dot(*edge);
-            let spread = slider.per_curvature;
-            // An edge that grazes the surface would need an endless slide.
+            let alignment = curvature_weight.dot(*edge);
+            let squared_length_sum = slider.per_curvature;
             let length = squared.sqrt();
-            let least = 0.1 * squared * edge.length_squared() + 1e-30;
-            slider.per_distance = length * (lean / if lean * lean > least { lean * lean } else { least });
-            slider.per_curvature = slider.per_distance * spread * (size as f32).recip();
-            let scale = (length * spread).recip();
-            (*curvature_weight, *curvature, gain) =
-                (*curvature_weight * scale, *curvature * scale, gain + lean * slider.per_distance);
+            // A grid edge nearly tangent to the surface would need an unbounded move, so the divisor has a floor.
+            let min_divisor = 0.1 * squared * edge.length_squared() + 1e-30;
+            slider.per_distance = length
+                * (alignment / if alignment * alignment > min_divisor { alignment * alignment } else { min_divisor });
+            slider.per_curvature = slider.per_distance * squared_length_sum * (valence as f32).recip();
+            let scale = (length * squared_length_sum).recip();
+            *curvature_weight *= scale;
+            *curvature *= scale;
+            gain += alignment * slider.per_distance;
         }
         gain
     }
 }
 
-/// Each place with its shell and its ring.
-fn for_each_slot<'a>(rings: &'a Neighbours, mut visit: impl FnMut(usize, usize, &'a [u32])) {
-    for (first, block) in (0..).step_by(BLOCK).zip(&rings.blocks) {
+/// Calls `visit` with each slot, its shell and its one-ring.
+fn for_each_slot<'a>(neighbours: &'a Neighbours, mut visit: impl FnMut(usize, usize, &'a [u32])) {
+    for (first, block) in (0..).step_by(BLOCK).zip(&neighbours.blocks) {
         for run in block.runs() {
-            run.with_rings(|rings, _| {
-                run.slots.clone().zip(rings).for_each(|(own, ring)| visit(first + own, run.shell, ring))
+            run.with_one_rings(|one_rings, _| {
+                run.slots.clone().zip(one_rings).for_each(|(local, one_ring)| visit(first + local, run.shell, one_ring))
             });
         }
     }
@@ -128,26 +154,26 @@ fn for_each_slot<'a>(rings: &'a Neighbours, mut visit: impl FnMut(usize, usize, 
 
 impl<'a> Flow<'a> {
     pub fn new(
-        rings: &'a Neighbours,
+        neighbours: &'a Neighbours,
         constraints: &[Constraint],
         points: Vec<Vec3A>,
         edges: Vec<Vec3A>,
         twins: Vec<u32>,
-        reach: f32,
+        max_offset: f32,
     ) -> Self {
         let count = points.len();
-        let mut anchors = vec![Vec3A::ZERO; rings.shells];
-        let mut followers = Vec::new();
-        for_each_slot(rings, |slot, shell, ring| {
+        let mut anchors = vec![Vec3A::ZERO; neighbours.shell_count];
+        let mut cell_vertices = Vec::new();
+        for_each_slot(neighbours, |slot, shell, one_ring| {
             anchors[shell] = points[slot];
-            followers.extend((constraints[slot] == Constraint::Cell).then_some((slot, ring)));
+            cell_vertices.extend((constraints[slot] == Constraint::Cell).then_some((slot, one_ring)));
         });
         let (curvature_weights, sliders) = rayon::join(|| vec![Vec3A::ZERO; count], || vec![Slider::default(); count]);
         let curvatures = vec![0.0; count];
         let proposed_moves = vec![0.0; count];
-        let targets = vec![0.0; rings.shells];
+        let target_volumes = vec![0.0; neighbours.shell_count];
         Self {
-            rings,
+            neighbours,
             points,
             edges,
             curvature_weights,
@@ -155,10 +181,10 @@ impl<'a> Flow<'a> {
             sliders,
             twins,
             proposed_moves,
-            reach,
-            followers,
+            max_offset,
+            cell_vertices,
             anchors,
-            targets,
+            target_volumes,
         }
     }
 
@@ -170,48 +196,53 @@ impl<'a> Flow<'a> {
         self.points[slot]
     }
 
-    /// The voxels in a shell make columns, each from one vertex on an edge along z to another.
-    /// `footprint` is a column's cross-section. A shell that the border cuts keeps the volume that it has.
-    pub fn aim_at_voxels(&mut self, constraints: &[Constraint], footprint: DVec3) {
+    /// Sets each shell's target volume to that of its voxels. They form columns along z, each between two
+    /// vertices on z edges, and `footprint` is the area vector of a column's cross-section. A shell that the
+    /// grid's border cuts keeps its current volume instead.
+    pub fn target_voxel_volumes(&mut self, constraints: &[Constraint], footprint: DVec3) {
         let sums = self.measure();
         let mut is_cut = vec![false; sums.len()];
-        for_each_slot(self.rings, |slot, shell, _| match constraints[slot] {
+        for_each_slot(self.neighbours, |slot, shell, _| match constraints[slot] {
             Constraint::Edge(_, 2) => {
                 let height = (self.points[slot] - self.anchors[shell]).as_dvec3().dot(footprint);
                 let outwards = self.edges[slot] * self.sliders[slot].per_distance.signum();
-                self.targets[shell] += height * outwards.as_dvec3().dot(footprint).signum();
+                self.target_volumes[shell] += height * outwards.as_dvec3().dot(footprint).signum();
             }
             constraint => is_cut[shell] |= constraint == Constraint::Fixed,
         });
-        (0..sums.len()).filter(|&shell| is_cut[shell]).for_each(|shell| self.targets[shell] = sums[shell][0]);
+        (0..sums.len())
+            .filter(|&shell| is_cut[shell])
+            .for_each(|shell| self.target_volumes[shell] = sums[shell].volume);
     }
 
     pub fn run(&mut self, passes: usize, progress: Progress) -> Result<()> {
-        for pass in 0..passes + SETTLING {
-            let mut offsets = vec![0.0; self.targets.len()];
-            if pass >= passes || measures_in(pass) {
-                for ((offset, [volume, gain]), target) in offsets.iter_mut().zip(self.measure()).zip(&self.targets) {
+        for pass in 0..passes + SETTLING_PASSES {
+            let mut normal_offsets = vec![0.0; self.target_volumes.len()];
+            if pass >= passes || is_measuring_pass(pass) {
+                for ((offset, ShellSums { volume, gain }), target) in
+                    normal_offsets.iter_mut().zip(self.measure()).zip(&self.target_volumes)
+                {
                     *offset = (((target - volume) / gain.max(1e-9)) as f32).clamp(-0.2, 0.2);
                 }
             } else {
                 self.update_curvatures();
             }
-            self.slide(&offsets, pass < passes);
-            for &(slot, ring) in &self.followers {
-                self.points[slot] = sum_over(ring, &self.points) / ring.len() as f32;
+            self.slide(&normal_offsets, pass < passes);
+            for &(slot, one_ring) in &self.cell_vertices {
+                self.points[slot] = sum_over(one_ring, &self.points) / one_ring.len() as f32;
             }
-            progress((pass + 1) as f64 / (passes + SETTLING) as f64)?;
+            progress((pass + 1) as f64 / (passes + SETTLING_PASSES) as f64)?;
         }
         Ok(())
     }
 
-    /// Updates normals and curvatures, and returns each shell's volume and how much a unit's offset would add to it.
-    fn measure(&mut self) -> Vec<[f64; 2]> {
-        let Self { rings, points, edges, anchors, curvature_weights, curvatures, sliders, .. } = self;
+    /// Updates the normals, curvatures and sliding rates, and returns the sums for each shell.
+    fn measure(&mut self) -> Vec<ShellSums> {
+        let Self { neighbours, points, edges, anchors, curvature_weights, curvatures, sliders, .. } = self;
         let points = &points[..];
         let edges = &edges[..];
         let blocks = (
-            &rings.blocks,
+            &neighbours.blocks,
             curvature_weights.par_chunks_mut(BLOCK),
             curvatures.par_chunks_mut(BLOCK),
             sliders.par_chunks_mut(BLOCK),
@@ -222,36 +253,40 @@ impl<'a> Flow<'a> {
                 let slots = run.slots.clone();
                 let (own_points, own_edges) =
                     (&points[index * BLOCK..][slots.clone()], &edges[index * BLOCK..][slots.clone()]);
-                let mut own = RunState {
+                let mut state = RunState {
                     curvature_weights: &mut curvature_weights[slots.clone()],
                     curvatures: &mut curvatures[slots.clone()],
                     sliders: &mut sliders[slots],
                 };
-                // Two short loops overlap their steps better than a long one does.
-                let (volume, gain) = run.with_rings(
+                // Two short loops pipeline better than one long loop.
+                let (volume, gain) = run.with_one_rings(
                     #[inline(always)]
-                    |rings, size| {
-                        (own.sum_rings(rings, size, points, own_points, anchors[shell]), own.scale(own_edges, size))
+                    |one_rings, valence| {
+                        (
+                            state.sum_one_rings(one_rings, valence, points, own_points, anchors[shell]),
+                            state.finish_rates(own_edges, valence),
+                        )
                     },
                 );
-                (shell, [volume.as_dvec3().element_sum() / 18.0, f64::from(gain) / 6.0])
+                (shell, ShellSums { volume: volume.as_dvec3().element_sum() / 18.0, gain: f64::from(gain) / 6.0 })
             };
             Vec::from_iter(block.runs().map(of_run))
         };
-        let mut sums = vec![[0.0; 2]; anchors.len()];
-        for (shell, [volume, gain]) in
-            blocks.into_par_iter().enumerate().map(of_block).collect::<Vec<_>>().into_iter().flatten()
-        {
-            sums[shell] = [sums[shell][0] + volume, sums[shell][1] + gain];
+        let sums_by_block: Vec<_> = blocks.into_par_iter().enumerate().map(of_block).collect();
+        let mut sums = vec![ShellSums::default(); anchors.len()];
+        for (shell, ShellSums { volume, gain }) in sums_by_block.into_iter().flatten() {
+            sums[shell].volume += volume;
+            sums[shell].gain += gain;
         }
         sums
     }
 
+    /// Updates only the curvatures, using the weights from the last `measure`.
     fn update_curvatures(&mut self) {
-        let Self { rings, points, curvature_weights, curvatures, .. } = self;
+        let Self { neighbours, points, curvature_weights, curvatures, .. } = self;
         let points = &points[..];
         let blocks = (
-            &rings.blocks,
+            &neighbours.blocks,
             points.par_chunks(BLOCK),
             curvature_weights.par_chunks(BLOCK),
             curvatures.par_chunks_mut(BLOCK),
@@ -259,15 +294,15 @@ impl<'a> Flow<'a> {
         blocks.into_par_iter().for_each(|(block, own_points, curvature_weights, curvatures)| {
             for run in block.runs() {
                 let slots = || run.slots.clone();
-                run.with_rings(
+                run.with_one_rings(
                     #[inline(always)]
-                    |rings, _| {
+                    |one_rings, _| {
                         let own = own_points[slots()].iter().zip(&curvature_weights[slots()]);
-                        for ((curvature, ring), (&point, curvature_weight)) in
-                            curvatures[slots()].iter_mut().zip(rings).zip(own)
+                        for ((curvature, one_ring), (&point, curvature_weight)) in
+                            curvatures[slots()].iter_mut().zip(one_rings).zip(own)
                         {
                             *curvature =
-                                curvature_weight.dot(ring.iter().map(|&next| points[next as usize] - point).sum());
+                                curvature_weight.dot(one_ring.iter().map(|&next| points[next as usize] - point).sum());
                         }
                     },
                 );
@@ -275,59 +310,64 @@ impl<'a> Flow<'a> {
         });
     }
 
-    /// `offsets` are each shell's way along its normals.
-    fn slide(&mut self, offsets: &[f32], smooths: bool) {
-        let Self { rings, points, edges, curvatures, sliders, twins, proposed_moves, reach, .. } = self;
-        let (rate, momentum, reach) = if smooths { (RATE, MOMENTUM, *reach) } else { (0.0, 0.0, *reach) };
+    /// Moves the vertices along their grid edges. `normal_offsets` is the distance that each shell should move
+    /// along its normals to correct its volume.
+    fn slide(&mut self, normal_offsets: &[f32], is_smoothing: bool) {
+        let Self { neighbours, points, edges, curvatures, sliders, twins, proposed_moves, max_offset, .. } = self;
+        let (rate, momentum) = if is_smoothing { (RATE, MOMENTUM) } else { (0.0, 0.0) };
+        let max_offset = *max_offset;
         let curvatures = &curvatures[..];
-        let wish = |(index, block): (usize, &Block), sliders: &[Slider], proposed_moves: &mut [f32]| {
+        let propose = |(index, block): (usize, &Block), sliders: &[Slider], proposed_moves: &mut [f32]| {
             for run in block.runs() {
-                let offset = offsets[run.shell];
+                let normal_offset = normal_offsets[run.shell];
                 let slots = || run.slots.clone();
-                run.with_rings(
+                run.with_one_rings(
                     #[inline(always)]
-                    |rings, size| {
+                    |one_rings, valence| {
                         let own = sliders[slots()].iter().zip(&curvatures[index * BLOCK..][slots()]);
-                        for ((wish, ring), (slider, curvature)) in
-                            proposed_moves[slots()].iter_mut().zip(rings).zip(own)
+                        for ((proposed_move, one_ring), (slider, curvature)) in
+                            proposed_moves[slots()].iter_mut().zip(one_rings).zip(own)
                         {
-                            let excess = curvature - (size as f32).recip() * sum_over(ring, curvatures);
-                            *wish = slider.per_distance * offset + rate * slider.per_curvature * excess;
+                            let excess = curvature - (valence as f32).recip() * sum_over(one_ring, curvatures);
+                            *proposed_move = slider.per_distance * normal_offset + rate * slider.per_curvature * excess;
                         }
                     },
                 );
             }
         };
-        let advance = |slider: &mut Slider, point: &mut Vec3A, edge: Vec3A, wish: f32| {
-            let moved = slider.offset + momentum * slider.last + wish;
-            let moved = if moved.abs() < reach { moved } else { reach.copysign(moved) };
-            (slider.offset, slider.last) = (moved, moved - slider.offset);
-            *point += edge * slider.last;
+        let advance = |slider: &mut Slider, point: &mut Vec3A, edge: Vec3A, proposed_move: f32| {
+            let moved = slider.offset + momentum * slider.last_move + proposed_move;
+            let moved = if moved.abs() < max_offset { moved } else { max_offset.copysign(moved) };
+            (slider.offset, slider.last_move) = (moved, moved - slider.offset);
+            *point += edge * slider.last_move;
         };
-        let blocks =
-            (rings.blocks.par_iter().enumerate(), sliders.par_chunks_mut(BLOCK), proposed_moves.par_chunks_mut(BLOCK));
+        let blocks = (
+            neighbours.blocks.par_iter().enumerate(),
+            sliders.par_chunks_mut(BLOCK),
+            proposed_moves.par_chunks_mut(BLOCK),
+        );
         if twins.is_empty() {
             return (blocks, points.par_chunks_mut(BLOCK), edges.par_chunks(BLOCK)).into_par_iter().for_each(
                 |((block, sliders, proposed_moves), points, edges)| {
-                    wish(block, sliders, proposed_moves);
-                    for ((slider, point), (&edge, &wish)) in
+                    propose(block, sliders, proposed_moves);
+                    for ((slider, point), (&edge, &proposed_move)) in
                         sliders.iter_mut().zip(points).zip(edges.iter().zip(&*proposed_moves))
                     {
-                        advance(slider, point, edge, wish);
+                        advance(slider, point, edge, proposed_move);
                     }
                 },
             );
         }
-        blocks.into_par_iter().for_each(|(block, sliders, proposed_moves)| wish(block, sliders, proposed_moves));
+        blocks.into_par_iter().for_each(|(block, sliders, proposed_moves)| propose(block, sliders, proposed_moves));
         (sliders, points, &*edges, &*proposed_moves, &*twins).into_par_iter().with_min_len(BLOCK).for_each(
-            |(slider, point, &edge, wish, &twin)| {
-                advance(slider, point, edge, (wish + proposed_moves[twin as usize]) / 2.0)
+            |(slider, point, &edge, proposed_move, &twin)| {
+                advance(slider, point, edge, (proposed_move + proposed_moves[twin as usize]) / 2.0)
             },
         );
     }
 }
 
 #[inline(always)]
-fn sum_over<T: Copy + std::iter::Sum>(ring: &[u32], values: &[T]) -> T {
-    ring.iter().map(|&next| values[next as usize]).sum()
+fn sum_over<T: Copy + std::iter::Sum>(one_ring: &[u32], values: &[T]) -> T {
+    one_ring.iter().map(|&next| values[next as usize]).sum()
 }

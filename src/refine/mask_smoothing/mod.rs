@@ -1,8 +1,8 @@
-//! Smooths the surfaces of masks by sliding each vertex along its own edge of the grid.
+//! Smooths the surfaces of masks by sliding each vertex along its own grid edge.
 //!
-//! No sample changes side, so walls of one voxel survive, the topology stays, and two labels that share
-//! a vertex go on sharing it. Each vertex moves towards its neighbours' mean curvature, which leaves
-//! balls round, and each shell is steered to the volume of its voxels.
+//! No sample changes side, so walls one voxel thick survive, the topology is kept, and two labels that share a
+//! vertex go on sharing it. Each vertex moves to bring its curvature towards the mean of its neighbours'
+//! curvatures, which leaves spheres round. Each shell is also steered towards the volume of its voxels.
 
 mod flow;
 mod neighbours;
@@ -25,24 +25,24 @@ const MARGIN: f64 = 0.03;
 pub struct MaskGrid {
     pub placement: Placement,
     pub dims: [usize; 3],
-    /// The surface is closed on the last samples, so its vertices on edges to the padding must stay there.
+    /// The surface is capped at the outermost samples, so vertices on edges that lead into the padding must not move.
     pub has_flat_caps: bool,
-    /// The least fraction of an edge that keeps vertices apart in `f32`.
+    /// The smallest fraction of an edge that keeps vertices apart in `f32`.
     pub clearance: f64,
 }
 
 /// How a vertex may move.
 #[derive(Clone, Copy, PartialEq)]
 enum Constraint {
-    /// Along the grid edge that has this start and this axis.
+    /// It slides along the grid edge with this start sample and this axis.
     Edge([i32; 3], u8),
     /// It lies within a cell, and follows the mean of its neighbours.
     Cell,
-    /// Not at all: it is on an open border or on a cap.
+    /// It does not move, because it is on an open boundary or on a cap.
     Fixed,
 }
 
-/// Smooths the surfaces of one grid together. They must have their sites, which are used up.
+/// Smooths the surfaces of one grid together. They must have their `sites`, which this consumes.
 pub fn smooth_masks(surfaces: &mut [Surface], grid: &MaskGrid, passes: usize, progress: Progress) -> Result<()> {
     if let [only] = surfaces {
         let sites = std::mem::take(&mut only.sites);
@@ -71,24 +71,24 @@ fn smooth(
     let twins = if has_twins { pair_twins(&neighbours.vertices, &sites, &mut constraints) } else { vec![] };
     drop(sites);
 
-    // The flow measures in grid steps from the surface's middle, where `f32` is precise enough.
+    // The flow works in grid steps from the centre of the surface, so that `f32` is precise enough.
     let centre = surface.bounds().middle();
     let unit = grid.placement.finest_step();
     let start = |(&vertex, &constraint): (&u32, &Constraint)| {
-        let (middle, edge) = grid.edge(constraint).unwrap_or((surface.vertex(vertex), DVec3::ZERO));
-        (((middle - centre) / unit).as_vec3a(), (edge / unit).as_vec3a())
+        let (midpoint, edge) = grid.edge(constraint).unwrap_or((surface.vertex(vertex), DVec3::ZERO));
+        (((midpoint - centre) / unit).as_vec3a(), (edge / unit).as_vec3a())
     };
     let (points, edges): (Vec<Vec3A>, Vec<Vec3A>) = neighbours.vertices.par_iter().zip(&constraints).map(start).unzip();
     let mut flow = Flow::new(&neighbours, &constraints, points, edges, twins, 0.5 - MARGIN.max(grid.clearance) as f32);
     let steps = grid.placement.affine.matrix3 / unit;
-    flow.aim_at_voxels(&constraints, steps.x_axis.cross(steps.y_axis));
+    flow.target_voxel_volumes(&constraints, steps.x_axis.cross(steps.y_axis));
     flow.run(passes, progress)?;
 
     surface.vertices.par_chunks_mut(BLOCK).enumerate().for_each(|(block, vertices)| {
         for slot in (block * BLOCK..).take(vertices.len()) {
             let vertex = &mut vertices[neighbours.vertices[slot] as usize % BLOCK];
             match grid.edge(constraints[slot]) {
-                Some((middle, edge)) => *vertex = (middle + edge * f64::from(flow.offset(slot))).into(),
+                Some((midpoint, edge)) => *vertex = (midpoint + edge * f64::from(flow.offset(slot))).into(),
                 None if constraints[slot] == Constraint::Cell => {
                     *vertex = (flow.point(slot).as_dvec3() * unit + centre).into();
                 }

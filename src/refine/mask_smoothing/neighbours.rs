@@ -1,8 +1,8 @@
-//! The neighbours of each vertex, in an order that is quick to go through many times.
+//! The one-ring of each vertex, laid out for fast repeated traversal.
 //!
-//! A loop over five neighbours, then seven, then six, is mispredicted at each vertex, which costs more
-//! than its work. So each block of vertices is sorted into runs of one shell and one number of neighbours.
-//! A vertex's number in that order is its place.
+//! A loop over five neighbours, then seven, then six, causes a branch misprediction at each vertex, which costs
+//! more than the loop's work. So each block of vertices is sorted into runs of equal shell and valence. A
+//! vertex's index in that order is its slot.
 
 use std::ops::Range;
 use std::slice::ChunksExact;
@@ -11,52 +11,65 @@ use rayon::prelude::*;
 
 use crate::mesh::{Csr, Shells, Surface};
 
+/// The number of vertices that are sorted together and handled by one thread.
 pub const BLOCK: usize = 1 << 12;
 
 pub struct Neighbours {
-    /// The vertex at each place. It lies in the place's own block.
+    /// The vertex in each slot. A vertex and its slot are always in the same block.
     pub vertices: Vec<u32>,
-    /// Whether the triangles at a place close around it.
+    /// For each slot, whether the vertex's triangles form a closed fan.
     pub is_closed: Vec<bool>,
     pub blocks: Vec<Block>,
-    pub shells: usize,
+    pub shell_count: usize,
 }
 
 #[derive(Default)]
 pub struct Block {
-    runs: Vec<(u32, usize, Range<usize>)>,
+    runs: Vec<RunHeader>,
+    /// The one-rings of all runs, concatenated.
     neighbours: Vec<u32>,
 }
 
+/// One block's part of `vertices`, of `is_closed`, and of the slot of each vertex.
+type BlockArrays<'a> = (&'a mut [u32], &'a mut [bool], &'a mut [u32]);
+
+struct RunHeader {
+    shell: u32,
+    valence: usize,
+    slots: Range<usize>,
+}
+
+/// Consecutive slots whose vertices have the same shell and the same valence.
 pub struct Run<'a> {
     pub shell: usize,
     /// Counted from the start of the block.
     pub slots: Range<usize>,
-    /// The places around each vertex, counter-clockwise. A gap is bridged by the vertex itself.
+    /// The slots of each vertex's one-ring, counter-clockwise. In an open fan, the vertex itself fills the gaps.
     neighbours: &'a [u32],
-    size: usize,
+    valence: usize,
 }
 
 impl<'a> Run<'a> {
-    /// Hands over the rings and their size, which for the usual sizes is a constant that unrolls loops.
+    /// Calls `work` with the one-rings and their length. Common lengths are passed as constants, so that loops
+    /// unroll.
     #[inline(always)]
-    pub fn with_rings<T>(&self, mut work: impl FnMut(ChunksExact<'a, u32>, usize) -> T) -> T {
-        match self.size {
+    pub fn with_one_rings<T>(&self, mut work: impl FnMut(ChunksExact<'a, u32>, usize) -> T) -> T {
+        match self.valence {
             4 => work(self.neighbours.chunks_exact(4), 4),
             5 => work(self.neighbours.chunks_exact(5), 5),
             6 => work(self.neighbours.chunks_exact(6), 6),
             7 => work(self.neighbours.chunks_exact(7), 7),
             8 => work(self.neighbours.chunks_exact(8), 8),
-            size => work(self.neighbours.chunks_exact(size), size),
+            valence => work(self.neighbours.chunks_exact(valence), valence),
         }
     }
 }
 
 impl Block {
     pub fn runs(&self) -> impl Iterator<Item = Run<'_>> {
-        self.runs.iter().scan(&self.neighbours[..], |rest, &(shell, size, ref slots)| {
-            let neighbours = rest.split_off(..size * slots.len())?;
-            Some(Run { shell: shell as usize, slots: slots.clone(), neighbours, size })
+        self.runs.iter().scan(&self.neighbours[..], |rest, &RunHeader { shell, valence, ref slots }| {
+            let neighbours = rest.split_off(..valence * slots.len())?;
+            Some(Run { shell: shell as usize, slots: slots.clone(), neighbours, valence })
         })
     }
 }
@@ -64,63 +77,66 @@ impl Block {
 impl Neighbours {
     pub fn of(surface: &Surface) -> Self {
         let count = surface.vertices.len();
-        let (links, (shell_of, shells)) = rayon::join(
+        let (links, (shell_of, shell_count)) = rayon::join(
             || Csr::vertex_links(count, &surface.triangles),
-            || Shells::numbers(surface.vertices.len(), &surface.triangles),
+            || Shells::label_vertices(surface.vertices.len(), &surface.triangles),
         );
         let mut vertices = vec![0; count];
         let mut is_closed = vec![false; count];
         let mut slot_of = vec![0; count];
         let slots = (vertices.par_chunks_mut(BLOCK), is_closed.par_chunks_mut(BLOCK), slot_of.par_chunks_mut(BLOCK));
-        let sort = |(block, (vertices, is_closed, slot_of)): (usize, (&mut [u32], &mut [bool], _))| {
+        let sort = |(block, (vertices, is_closed, slot_of)): (usize, BlockArrays)| {
             let first = block * BLOCK;
-            let mut chains = Vec::with_capacity(7 * BLOCK);
+            let mut one_rings = Vec::with_capacity(7 * BLOCK);
             let mut block = Block::default();
-            let (mut starts, slot_of): (_, &mut [u32]) = (vec![0], slot_of);
+            let mut starts = vec![0];
             for vertex in first..first + vertices.len() {
-                chain(vertex as u32, links.get(vertex), &mut chains);
-                starts.push(chains.len());
+                append_one_ring(vertex as u32, links.get(vertex), &mut one_rings);
+                starts.push(one_rings.len());
             }
-            let key = |own: usize| {
-                u64::from(shell_of[first + own]) << 32 | ((starts[own + 1] - starts[own]) * BLOCK + own) as u64
+            // Sorts by shell, then by valence, then by index within the block.
+            let key = |local: usize| {
+                u64::from(shell_of[first + local]) << 32 | ((starts[local + 1] - starts[local]) * BLOCK + local) as u64
             };
             let mut keys = Vec::from_iter((0..vertices.len()).map(key));
             keys.sort_unstable();
-            block.neighbours.reserve(chains.len());
+            block.neighbours.reserve(one_rings.len());
             for (slot, key) in keys.into_iter().enumerate() {
-                let own = key as usize % BLOCK;
-                let vertex = (first + own) as u32;
-                let shell = shell_of[first + own];
-                let ring = &chains[starts[own]..starts[own + 1]];
-                (vertices[slot], is_closed[slot], slot_of[own]) =
-                    (vertex, !ring.contains(&vertex), (first + slot) as u32);
-                block.neighbours.extend_from_slice(ring);
+                let local = key as usize % BLOCK;
+                let vertex = (first + local) as u32;
+                let shell = shell_of[first + local];
+                let one_ring = &one_rings[starts[local]..starts[local + 1]];
+                vertices[slot] = vertex;
+                is_closed[slot] = !one_ring.contains(&vertex);
+                slot_of[local] = (first + slot) as u32;
+                block.neighbours.extend_from_slice(one_ring);
                 match block.runs.last_mut() {
-                    Some(run) if (run.0, run.1) == (shell, ring.len()) => run.2.end += 1,
-                    _ => block.runs.push((shell, ring.len(), slot..slot + 1)),
+                    Some(run) if run.shell == shell && run.valence == one_ring.len() => run.slots.end += 1,
+                    _ => block.runs.push(RunHeader { shell, valence: one_ring.len(), slots: slot..slot + 1 }),
                 }
             }
             block
         };
         let mut blocks: Vec<_> = slots.into_par_iter().enumerate().map(sort).collect();
-        blocks
-            .par_iter_mut()
-            .for_each(|block| block.neighbours.iter_mut().for_each(|each| *each = slot_of[*each as usize]));
-        Self { vertices, is_closed, blocks, shells }
+        blocks.par_iter_mut().for_each(|block| {
+            block.neighbours.iter_mut().for_each(|neighbour| *neighbour = slot_of[*neighbour as usize])
+        });
+        Self { vertices, is_closed, blocks, shell_count }
     }
 }
 
-/// Appends a vertex's neighbours in their order around it.
-fn chain(vertex: u32, link: &[[u32; 2]], ring: &mut Vec<u32>) {
-    let start = ring.len();
-    let mut at = link.first().map_or(vertex, |side| side[0]);
+/// Appends a vertex's neighbours in order around it. If its fan is open, appends each link edge on its own
+/// instead, with the vertex itself before and after.
+fn append_one_ring(vertex: u32, link: &[[u32; 2]], one_ring: &mut Vec<u32>) {
+    let start = one_ring.len();
+    let mut current = link.first().map_or(vertex, |edge| edge[0]);
     for _ in link {
-        ring.push(at);
-        at = link.iter().fold(vertex, |found, &[from, to]| if from == at { to } else { found });
+        one_ring.push(current);
+        current = link.iter().fold(vertex, |found, &[from, to]| if from == current { to } else { found });
     }
-    if at == vertex {
-        ring.truncate(start);
-        ring.push(vertex);
-        ring.extend(link.iter().flat_map(|&[from, to]| [from, to, vertex]));
+    if current == vertex {
+        one_ring.truncate(start);
+        one_ring.push(vertex);
+        one_ring.extend(link.iter().flat_map(|&[from, to]| [from, to, vertex]));
     }
 }
