@@ -1,4 +1,4 @@
-//! How far two surfaces are from each other.
+//! The Hausdorff, mean and RMS distances between two surfaces.
 
 use std::collections::BinaryHeap;
 
@@ -9,113 +9,154 @@ use super::bvh::{Bvh, Nearest};
 use crate::geometry::triangle::{Triangle, normal, squared_distance};
 use crate::mesh::Surface;
 
-/// Points on each surface, and at least one in each triangle.
+/// The approximate number of sample points on each surface. Every triangle with an area gets at least one.
 const SAMPLES: f64 = 200_000.0;
-/// The search for the farthest point ends within this share of its distance, or after so many splits.
+/// The relative error at which the search for the farthest point stops.
 const TOLERANCE: f64 = 1e-5;
+/// The search also stops after this many subdivisions.
 const MAX_SPLITS: usize = 50_000;
-const RUN: usize = 1 << 10;
+const CHUNK: usize = 1 << 10;
 
 pub struct Comparison {
     pub hausdorff: f64,
     /// The greater of the two surfaces' 95th percentiles.
     pub hausdorff95: f64,
-    /// Over both surfaces together, by area.
+    /// The area-weighted mean over both surfaces together.
     pub mean: f64,
+    /// The root mean square, weighted in the same way.
     pub rms: f64,
 }
 
 impl Comparison {
-    /// Both must have some area.
+    /// Both surfaces must have a non-zero area.
     pub fn of(a: &Surface, b: &Surface) -> Self {
-        let one_way = |from: &Surface, to: &Surface| {
-            let bvh = Bvh::new(to);
-            let mut samples = samples(from, &bvh);
-            samples.par_sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
-            let sum = |power| samples.iter().map(|[distance, area]| distance.powi(power) * area).sum::<f64>();
-            let sums = DVec3::from([0, 1, 2].map(sum));
-            let most = samples[samples.len() - 1][0];
-            let mut left = 0.95 * sums.x;
-            let within = samples.iter().find(|[_, area]| {
-                left -= area;
-                left <= 0.0
-            });
-            (DVec2::new(farthest(from, &bvh, most), within.map_or(most, |sample| sample[0])), sums)
-        };
-        let (there, back) = rayon::join(|| one_way(a, b), || one_way(b, a));
-        let [hausdorff, hausdorff95] = there.0.max(back.0).into();
-        let sums = there.1 + back.1;
-        Self { hausdorff, hausdorff95, mean: sums.y / sums.x, rms: (sums.z / sums.x).sqrt() }
+        let (forward, backward) = rayon::join(|| Directed::of(a, b), || Directed::of(b, a));
+        let [hausdorff, hausdorff95] = forward.extremes.max(backward.extremes).into();
+        let [area, sum, sum_of_squares] = (forward.moments + backward.moments).into();
+        Self { hausdorff, hausdorff95, mean: sum / area, rms: (sum_of_squares / area).sqrt() }
     }
 }
 
-/// Distances at evenly spread points, each with the area that it stands for. Corners or centroids
-/// alone would be biased, since meshes differ least and most just there.
+/// The distances from the points of one surface to another surface.
+struct Directed {
+    /// The maximum and the 95th percentile.
+    extremes: DVec2,
+    /// The integrals over the surface of 1, the distance and the squared distance.
+    moments: DVec3,
+}
+
+impl Directed {
+    fn of(from: &Surface, to: &Surface) -> Self {
+        let bvh = Bvh::new(to);
+        let mut samples = samples(from, &bvh);
+        samples.par_sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+        let moment = |power| samples.iter().map(|[distance, area]| distance.powi(power) * area).sum::<f64>();
+        let moments = DVec3::from([0, 1, 2].map(moment));
+        let [max_sampled, _] = samples[samples.len() - 1];
+        let mut remaining_area = 0.95 * moments.x;
+        let at_percentile = samples.iter().find(|[_, area]| {
+            remaining_area -= area;
+            remaining_area <= 0.0
+        });
+        let percentile95 = at_percentile.map_or(max_sampled, |&[distance, _]| distance);
+        Self { extremes: DVec2::new(directed_hausdorff(from, &bvh, max_sampled), percentile95), moments }
+    }
+}
+
+/// `[distance, area]` for evenly spread points, where `area` is the part of the surface that the point
+/// represents. Sampling only vertices or centroids would be biased, since that is where two meshes differ least
+/// and most.
 fn samples(from: &Surface, to: &Bvh) -> Vec<[f64; 2]> {
-    // The inverse powers of the plastic number, whose multiples fill a square evenly.
+    // The R2 low-discrepancy sequence: multiples of the plastic number's inverse powers fill the unit square evenly.
     const STRIDE: DVec2 = DVec2::new(0.754_877_666_246_692_7, 0.569_840_290_998_053_2);
     let density = SAMPLES / from.measures().area();
-    let of_run = |(run, triangles): (usize, &[[u32; 3]])| {
+    let of_chunk = |(chunk, triangles): (usize, &[[u32; 3]])| {
         let mut found = Vec::new();
-        let mut last = Nearest::default();
+        let mut previous = Nearest::default();
         for corners @ [a, b, c] in triangles.iter().map(|&triangle| from.corners(triangle)) {
             let area = normal(corners).length() / 2.0;
             let count = (area * density).ceil();
             for _ in 0..count as usize {
-                let square = (STRIDE * (run + found.len() + 1) as f64).fract();
-                let fraction = if square.element_sum() > 1.0 { 1.0 - square } else { square };
-                last = to.nearest(a + (b - a) * fraction.x + (c - a) * fraction.y, last.triangle);
-                found.push([last.distance, area / count]);
+                let in_square = (STRIDE * (chunk + found.len() + 1) as f64).fract();
+                let barycentric = if in_square.element_sum() > 1.0 { 1.0 - in_square } else { in_square };
+                previous = to.nearest(a + (b - a) * barycentric.x + (c - a) * barycentric.y, previous.triangle);
+                found.push([previous.distance, area / count]);
             }
         }
         found
     };
-    from.triangles.par_chunks(RUN).enumerate().flat_map_iter(of_run).collect()
+    from.triangles.par_chunks(CHUNK).enumerate().flat_map_iter(of_chunk).collect()
 }
 
-/// The distance to one triangle is convex, so over a piece it is greatest at a corner. That bounds the
-/// distance to the whole surface, and the pieces with the highest bounds are split.
-fn farthest(from: &Surface, to: &Bvh, mut most: f64) -> f64 {
+/// The greatest distance from a point of `from` to `to`, by branch and bound. `max_distance` is a known lower bound.
+///
+/// The distance to one triangle is convex, so over a triangular piece of `from` it is greatest at a corner.
+/// That is an upper bound on the piece's distance to all of `to`, and the pieces with the highest bounds are
+/// subdivided.
+fn directed_hausdorff(from: &Surface, to: &Bvh, mut max_distance: f64) -> f64 {
     let bound = |corners: Triangle, nearest: [Nearest; 3]| {
         let over = |near: Nearest| {
             corners.into_iter().map(|corner| squared_distance(to.corners(near.triangle), corner)).fold(0.0, f64::max)
         };
         nearest.into_iter().map(over).fold(f64::INFINITY, f64::min).sqrt()
     };
-    let of_run = |points: &[[f64; 3]]| {
-        let follow = |last: &mut Nearest, &point: &[f64; 3]| {
-            *last = to.nearest(point.into(), last.triangle);
-            Some(*last)
+    let of_chunk = |points: &[[f64; 3]]| {
+        let follow = |previous: &mut Nearest, &point: &[f64; 3]| {
+            *previous = to.nearest(point.into(), previous.triangle);
+            Some(*previous)
         };
         Vec::from_iter(points.iter().scan(Nearest::default(), follow))
     };
-    let at_vertices: Vec<_> = from.vertices.par_chunks(RUN).flat_map_iter(of_run).collect();
-    most = at_vertices.iter().fold(most, |most, nearest| most.max(nearest.distance));
+    let at_vertices: Vec<_> = from.vertices.par_chunks(CHUNK).flat_map_iter(of_chunk).collect();
+    max_distance = at_vertices.iter().fold(max_distance, |max_distance, nearest| max_distance.max(nearest.distance));
 
-    let floor = 1e-12 * from.bounds().diagonal();
-    let is_open = |bound: f64, most: f64| bound > most * (1.0 + TOLERANCE) + floor;
+    let absolute_tolerance = 1e-12 * from.bounds().diagonal();
+    let may_exceed = |bound: f64, max_distance: f64| bound > max_distance * (1.0 + TOLERANCE) + absolute_tolerance;
     let whole = |index: usize| {
         (from.corners(from.triangles[index]), from.triangles[index].map(|vertex| at_vertices[vertex as usize]))
     };
     let bounds = (0..from.triangles.len()).into_par_iter().map(|index| (bound(whole(index).0, whole(index).1), index));
-    // The bits of positive floats are in the order of the floats.
-    let mut queue: BinaryHeap<_> =
-        bounds.filter(|&(bound, _)| is_open(bound, most)).map(|(bound, index)| (bound.to_bits(), index)).collect();
+    // The bits of non-negative floats sort as the floats do. An index past the triangles refers to `pieces`.
+    let mut queue: BinaryHeap<_> = bounds
+        .filter(|&(bound, _)| may_exceed(bound, max_distance))
+        .map(|(bound, index)| (bound.to_bits(), index))
+        .collect();
     let mut pieces: Vec<(Triangle, [Nearest; 3])> = Vec::new();
     for _ in 0..MAX_SPLITS {
-        let Some((_, index)) = queue.pop().filter(|&(bits, _)| is_open(f64::from_bits(bits), most)) else { break };
+        let Some((_, index)) = queue.pop().filter(|&(bits, _)| may_exceed(f64::from_bits(bits), max_distance)) else {
+            break;
+        };
         let (corners, nearest) =
             index.checked_sub(from.triangles.len()).map_or_else(|| whole(index), |piece| pieces[piece]);
-        let middles = [0, 1, 2].map(|side| corners[side].midpoint(corners[(side + 1) % 3]));
-        let at_middles = [0, 1, 2].map(|side| to.nearest(middles[side], nearest[side].triangle));
-        most = at_middles.iter().fold(most, |most, nearest| most.max(nearest.distance));
-        let at_corner = |own: usize, before: usize| {
-            ([corners[own], middles[own], middles[before]], [nearest[own], at_middles[own], at_middles[before]])
+        let midpoints = [0, 1, 2].map(|edge| corners[edge].midpoint(corners[(edge + 1) % 3]));
+        let at_midpoints = [0, 1, 2].map(|edge| to.nearest(midpoints[edge], nearest[edge].triangle));
+        max_distance =
+            at_midpoints.iter().fold(max_distance, |max_distance, nearest| max_distance.max(nearest.distance));
+        let at_corner = |corner: usize, previous_edge: usize| {
+            (
+                [corners[corner], midpoints[corner], midpoints[previous_edge]],
+                [nearest[corner], at_midpoints[corner], at_midpoints[previous_edge]],
+            )
         };
-        for piece in [at_corner(0, 2), at_corner(1, 0), at_corner(2, 1), (middles, at_middles)] {
+        for piece in [at_corner(0, 2), at_corner(1, 0), at_corner(2, 1), (midpoints, at_midpoints)] {
             queue.push((bound(piece.0, piece.1).to_bits(), from.triangles.len() + pieces.len()));
             pieces.push(piece);
         }
     }
-    most
+    max_distance
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mesh::fixtures::{assert_near, cube};
+
+    #[test]
+    fn concentric_cubes_have_the_analytic_distances() {
+        let comparison = Comparison::of(&cube(-1.0, 1.0), &cube(-2.0, 2.0));
+        assert_near(comparison.hausdorff, 3f64.sqrt(), 1e-9);
+        // The mean squared distance is 1 from the inner cube, and 4/3 from the outer one, which has 4 times the area.
+        assert_near(comparison.rms.powi(2), (1.0 + 4.0 * 4.0 / 3.0) / 5.0, 1e-3);
+        assert!(comparison.mean < comparison.rms && comparison.hausdorff95 < comparison.hausdorff);
+    }
 }

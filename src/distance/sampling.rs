@@ -10,10 +10,11 @@ use crate::grid::{Content, Grid, Header, Placement, PlaneBuffer, PlaneSource, Sa
 use crate::hint::{RESOLUTION, SPACING};
 
 const MAX_SAMPLES: f64 = (1u64 << 33) as f64;
-/// The steps between a mesh and the last samples. With a half, the faces of a box lie between samples.
+/// The margin between a mesh and the outermost samples, in steps. The half step puts the faces of a box between
+/// samples.
 const MARGIN: f64 = 2.5;
 
-/// A function of the position.
+/// A scalar field that can be evaluated a row of samples at a time.
 pub trait Field: Send + Sync {
     fn fill(&self, row: Row, values: &mut [f32]);
 }
@@ -27,6 +28,7 @@ impl<F: Fn([f64; 3]) -> f64 + Send + Sync> Field for Function<F> {
     }
 }
 
+/// Evenly spaced points on a line.
 #[derive(Clone, Copy)]
 pub struct Row {
     start: DVec3,
@@ -41,7 +43,7 @@ impl Row {
 
 #[derive(Debug, Clone, Copy)]
 pub enum Density {
-    /// Samples along the longest side.
+    /// The number of samples along the longest side.
     Resolution(u32),
     Spacing(DVec3),
 }
@@ -55,22 +57,27 @@ pub struct Sampling {
 }
 
 impl Sampling {
-    /// A resolution ends on `last`; a spacing ends there or within a step past it.
+    /// Samples from `first` to `last`. With a resolution the final sample is on `last`; with a spacing it may
+    /// be up to a step beyond.
     pub fn between(first: DVec3, last: DVec3, density: Density) -> Self {
         let lengths = last - first;
-        let (gaps, steps) = match density {
+        let (intervals, steps) = match density {
             Density::Resolution(count) => {
-                let gaps = (lengths.abs() / lengths.abs().max_element() * f64::from(count - 1)).round().max(DVec3::ONE);
+                let intervals =
+                    (lengths.abs() / lengths.abs().max_element() * f64::from(count - 1)).round().max(DVec3::ONE);
                 let step = lengths.abs().max_element() / f64::from(count - 1);
-                let is_flat = lengths.cmpeq(DVec3::ZERO);
-                (DVec3::select(is_flat, DVec3::ZERO, gaps), DVec3::select(is_flat, DVec3::splat(step), lengths / gaps))
+                let has_no_extent = lengths.cmpeq(DVec3::ZERO);
+                (
+                    DVec3::select(has_no_extent, DVec3::ZERO, intervals),
+                    DVec3::select(has_no_extent, DVec3::splat(step), lengths / intervals),
+                )
             }
             Density::Spacing(steps) => (((lengths / steps).abs() - 1e-9).ceil(), steps.copysign(lengths)),
         };
-        Self { first, steps, counts: gaps + 1.0 }
+        Self { first, steps, counts: intervals + 1.0 }
     }
 
-    /// In even steps, centred on a box and with a margin around it.
+    /// Uniform samples that are centred on a box and cover it with a margin.
     pub fn around(bounds: Bounds, density: Density) -> Self {
         let lengths = bounds.max - bounds.min;
         let (steps, margin) = match density {
@@ -80,11 +87,11 @@ impl Sampling {
             }
             Density::Spacing(steps) => (steps.abs(), MARGIN),
         };
-        let gaps = (lengths / steps + 2.0 * margin - 1e-9).ceil();
-        Self { first: bounds.middle() - steps * gaps / 2.0, steps, counts: gaps + 1.0 }
+        let intervals = (lengths / steps + 2.0 * margin - 1e-9).ceil();
+        Self { first: bounds.middle() - steps * intervals / 2.0, steps, counts: intervals + 1.0 }
     }
 
-    /// Whether the last sample lies past this point.
+    /// Whether the final sample lies beyond this point along any axis.
     pub fn passes(self, point: DVec3) -> bool {
         (self.counts - 1.0 - (point - self.first) / self.steps).max_element() > 1e-6
     }
@@ -125,5 +132,12 @@ impl PlaneSource for SampledField<'_> {
             self.field.fill(Row { start, step: self.affine.matrix3.x_axis }, values);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+impl Row {
+    pub fn new(start: DVec3, step: DVec3) -> Self {
+        Self { start, step }
     }
 }

@@ -1,4 +1,4 @@
-//! What the rest of the crate asks of a linear map.
+//! Operations on linear and affine maps that glam lacks.
 
 use glam::{DAffine3, DMat3, DMat4, DVec3};
 
@@ -13,7 +13,7 @@ pub fn from_rows([x, y, z]: [[f64; 4]; 3]) -> DAffine3 {
     DAffine3::from_mat4(DMat4::from_cols_array_2d(&[x, y, z, [0.0, 0.0, 0.0, 1.0]]).transpose())
 }
 
-/// The unit vector along one of any size; `None` for a zero vector.
+/// Normalises a vector of any magnitude, without overflow or underflow. `None` for a zero vector.
 pub fn direction(vector: [f64; 3]) -> Option<DVec3> {
     let vector = DVec3::from(vector);
     (vector / vector.abs().max_element()).try_normalize()
@@ -21,7 +21,7 @@ pub fn direction(vector: [f64; 3]) -> Option<DVec3> {
 
 /// The smallest singular value: no unit vector comes out shorter. Zero for a singular map.
 pub fn min_singular_value(matrix: DMat3) -> f64 {
-    // One-sided Jacobi: turn pairs of columns until all are orthogonal; their lengths then are
+    // One-sided Jacobi: rotate pairs of columns until all are orthogonal; their lengths then are
     // the singular values. Unlike the eigenvalues of MᵀM, this keeps the small ones accurate.
     let mut columns = [matrix.x_axis, matrix.y_axis, matrix.z_axis];
     for (i, j) in [(0, 1), (0, 2), (1, 2)].into_iter().cycle().take(24) {
@@ -34,13 +34,13 @@ pub fn min_singular_value(matrix: DMat3) -> f64 {
     columns.into_iter().map(|column| column.length()).fold(f64::INFINITY, f64::min)
 }
 
-/// Whether the columns all but lie in one plane, whatever their lengths.
+/// Whether the columns are nearly coplanar, whatever their lengths.
 pub fn is_singular(matrix: DMat3) -> bool {
     let [x, y, z] = [0, 1, 2].map(|axis| matrix.col(axis).normalize_or_zero());
     x.cross(y).dot(z).abs() < 1e-6
 }
 
-/// A turn about a unit axis, counter-clockwise as seen from its tip. Quarter turns are exact.
+/// A rotation about a unit axis, counter-clockwise as seen from its tip. Quarter turns are exact.
 pub fn rotation(axis: DVec3, degrees: f64) -> DMat3 {
     let (sin, cos) = (degrees % 360.0).to_radians().sin_cos();
     let (sin, cos) = if degrees % 90.0 == 0.0 { (sin.round(), cos.round()) } else { (sin, cos) };
@@ -48,7 +48,7 @@ pub fn rotation(axis: DVec3, degrees: f64) -> DMat3 {
     DMat3::from_cols(x, y, z)
 }
 
-/// Turns by these degrees about z, then x, then y.
+/// Rotates by these angles in degrees about z, then x, then y.
 pub fn euler_rotation(degrees: DVec3) -> DMat3 {
     rotation(DVec3::Y, degrees.y) * rotation(DVec3::X, degrees.x) * rotation(DVec3::Z, degrees.z)
 }
@@ -59,10 +59,12 @@ pub fn f32_spacing(magnitude: f64) -> f64 {
     f64::from(value.next_up() - value)
 }
 
-/// The world axis nearest to each column of a matrix, and whether the column runs against it.
+/// The signed permutation of the axes that is nearest to a matrix.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct AxisOrder {
+    /// The world axis nearest to each column.
     pub axes: [usize; 3],
+    /// Whether each column points in the negative direction of its axis.
     pub reversed: [bool; 3],
 }
 
@@ -89,9 +91,9 @@ mod tests {
     fn smallest_stretch_is_the_smallest_scale_between_two_rotations() {
         let before = DMat3::from_rotation_x(0.7) * DMat3::from_rotation_z(2.0);
         let after = DMat3::from_rotation_y(1.1);
-        for least in [1.0, 0.3, 1e-7] {
-            let stretch = min_singular_value(after * DMat3::from_diagonal(DVec3::new(5.0, -least, 2.0)) * before);
-            assert!((stretch / least - 1.0).abs() < 1e-6, "{stretch} for {least}");
+        for scale in [1.0, 0.3, 1e-7] {
+            let stretch = min_singular_value(after * DMat3::from_diagonal(DVec3::new(5.0, -scale, 2.0)) * before);
+            assert!((stretch / scale - 1.0).abs() < 1e-6, "{stretch} for {scale}");
         }
     }
 }

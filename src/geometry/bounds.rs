@@ -1,4 +1,4 @@
-//! Boxes along the axes.
+//! Axis-aligned bounding boxes.
 
 use glam::DVec3;
 
@@ -9,7 +9,7 @@ pub struct Bounds {
 }
 
 impl Default for Bounds {
-    /// The box that holds nothing.
+    /// The empty box.
     fn default() -> Self {
         Self { min: DVec3::INFINITY, max: DVec3::NEG_INFINITY }
     }

@@ -11,29 +11,30 @@ pub struct CoordinateSystem {
 }
 
 impl CoordinateSystem {
-    /// Reads `words` back from a header's text.
+    /// Parses what `words` writes, from anywhere in a header's text.
     pub fn find_in(text: &str) -> Self {
         let text = text.to_lowercase();
-        let value =
-            |key| text.split_once(key).and_then(|(_, rest)| rest.split(|letter: char| !letter.is_alphabetic()).next());
+        let value = |key| {
+            text.split_once(key).and_then(|(_, rest)| rest.split(|character: char| !character.is_alphabetic()).next())
+        };
         Self { units: value("units=").and_then(Unit::named), space: value("space=").and_then(Space::named), epsg: None }
     }
 
-    /// To another unit and frame, as far as both are known.
+    /// The transform into another system. The unit and the frame are each converted only if both systems give one.
     pub fn conversion_to(self, other: Self) -> DAffine3 {
         let factor = self.units.zip(other.units).map_or(1.0, |(from, to)| from.in_terms_of(to));
-        let turn = if self.space.zip(other.space).is_some_and(|(from, to)| from != to) { -1.0 } else { 1.0 };
-        DAffine3::from_scale(DVec3::new(turn, turn, 1.0) * factor)
+        let xy_sign = if self.space.zip(other.space).is_some_and(|(from, to)| from != to) { -1.0 } else { 1.0 };
+        DAffine3::from_scale(DVec3::new(xy_sign, xy_sign, 1.0) * factor)
     }
 
-    /// The words for a file header. `SPACE=` is the form that 3D Slicer reads.
+    /// The `KEY=value` words for a file header. `SPACE=` is the form that 3D Slicer reads.
     pub fn words(self) -> Vec<String> {
         let space = self.space.map(|space| format!("SPACE={}", space.name()));
         space.into_iter().chain(self.units.map(|unit| format!("UNITS={}", unit.name()))).collect()
     }
 }
 
-/// The directions in the patient towards which x, y and z grow.
+/// An anatomical frame: the directions in the patient along which x, y and z increase.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Space {
@@ -73,7 +74,7 @@ pub enum Unit {
     Foot,
 }
 
-/// Each unit with its length in metres and its spellings, of which the first is ours.
+/// Each unit with its length in metres and its spellings. The first spelling is the one that is written.
 const UNITS: [(Unit, f64, &[&str]); 10] = [
     (Unit::Kilometre, 1e3, &["km", "kilometer", "kilometre"]),
     (Unit::Metre, 1.0, &["m", "meter", "metre"]),
@@ -92,7 +93,7 @@ impl Unit {
         UNITS.into_iter().map(|(unit, ..)| unit)
     }
 
-    /// The unit that is spelled so, such as `mm` or `microns`.
+    /// The unit with this name, such as `mm` or `microns`.
     pub fn named(name: &str) -> Option<Self> {
         let name = name.trim().to_lowercase();
         let singular = name.strip_suffix('s').filter(|stem| stem.len() > 3).unwrap_or(&name);
@@ -110,7 +111,8 @@ impl Unit {
     }
 }
 
-/// The decimal that a product or a quotient of decimals was meant to be: 0.3 for 3 × 0.1.
+/// Rounds to 15 significant digits, which removes the binary error from a product or quotient of decimals: 3 ×
+/// 0.1 becomes 0.3.
 pub fn round_decimal(value: f64) -> f64 {
     format!("{value:.14e}").parse().unwrap_or(value)
 }

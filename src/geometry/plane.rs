@@ -4,7 +4,7 @@ use glam::{DQuat, DVec2, DVec3};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Plane {
-    /// The directions of the plane's x and y. They and the normal are of unit length and at right angles.
+    /// The directions of the plane's x and y. With the normal, they are orthonormal.
     pub axes: [DVec3; 2],
     pub normal: DVec3,
     /// The distance from the world's origin, along the normal.
@@ -12,24 +12,25 @@ pub struct Plane {
 }
 
 impl Plane {
-    /// The plane on which one coordinate is constant. It keeps the other two, in their order.
+    /// The plane on which one coordinate is constant. Its x and y are the other two coordinates, in order.
     pub fn across(axis: usize, offset: f64) -> Self {
         Self { axes: [[1, 2], [0, 2], [0, 1]][axis].map(|other| DVec3::AXES[other]), normal: DVec3::AXES[axis], offset }
     }
 
-    /// The xy plane, turned the shortest way onto a unit normal and moved to a point.
+    /// The plane through a point with this unit normal. Unless the normal is a coordinate axis, the plane's
+    /// axes are x and y under the shortest rotation from z to the normal.
     pub fn through(point: DVec3, normal: DVec3) -> Self {
         match DVec3::AXES.iter().position(|&axis| axis == normal) {
             Some(axis) => Self::across(axis, point[axis]),
             None => {
-                let turn = DQuat::from_rotation_arc(DVec3::Z, normal);
-                let x = (turn * DVec3::X).reject_from_normalized(normal).normalize();
+                let rotation = DQuat::from_rotation_arc(DVec3::Z, normal);
+                let x = (rotation * DVec3::X).reject_from_normalized(normal).normalize();
                 Self { axes: [x, normal.cross(x)], normal, offset: point.dot(normal) }
             }
         }
     }
 
-    /// The coordinates of a point's foot on the plane, or of a direction's shadow.
+    /// The plane coordinates of the orthogonal projection of a point or a direction.
     pub fn project(&self, vector: DVec3) -> DVec2 {
         self.axes.map(|axis| axis.dot(vector)).into()
     }

@@ -4,8 +4,8 @@ use glam::DVec2;
 
 pub type Point = [f64; 2];
 
-/// The signed area by the shoelace sum, and area times centroid relative to `about`. The sum is taken
-/// about the ring's own first point, so that map coordinates in the millions cost no digits.
+/// The signed area by the shoelace formula, and area times centroid relative to `about`. The sum is taken about
+/// the ring's first point, so that map coordinates in the millions lose no precision.
 pub fn area_and_moment(ring: &[Point], about: DVec2) -> (f64, DVec2) {
     let first = DVec2::from(ring[0]);
     let mut twice_area = 0.0;
@@ -34,7 +34,8 @@ pub fn distance_to_segment(point: DVec2, [from, to]: [DVec2; 2]) -> f64 {
     offset.distance(along * fraction)
 }
 
-/// Twice the area between a side and a point: positive to the left, with an exact sign.
+/// Twice the signed area of the triangle that a directed edge makes with a point: positive if the point is on
+/// the left. The sign is exact.
 pub fn side_of([from, to]: [DVec2; 2], point: DVec2) -> f64 {
     let [a, b, c] = [from, to, point].map(|DVec2 { x, y }| robust::Coord { x, y });
     robust::orient2d(a, b, c)

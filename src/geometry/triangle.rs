@@ -13,47 +13,50 @@ pub struct Ray {
 }
 
 impl Ray {
-    pub fn at(self, way: f64) -> DVec3 {
-        self.origin + self.direction * way
+    pub fn at(self, t: f64) -> DVec3 {
+        self.origin + self.direction * t
     }
 
-    /// How far along the ray its line meets a triangle's plane, and the barycentric coordinates there.
-    /// They are not finite if it runs along the plane.
-    pub fn meet(self, [a, b, c]: Triangle) -> (f64, DVec3) {
-        let first = b - a;
-        let second = c - a;
+    /// The t at which the ray's line meets a triangle's plane, and the barycentric coordinates there. They are
+    /// not finite if the ray is parallel to the plane.
+    pub fn intersect_plane(self, [a, b, c]: Triangle) -> (f64, DVec3) {
+        let ab = b - a;
+        let ac = c - a;
         let offset = self.origin - a;
-        let across = self.direction.cross(second);
-        let lever = offset.cross(first);
-        let [way, u, v] =
-            (DVec3::new(second.dot(lever), offset.dot(across), self.direction.dot(lever)) / first.dot(across)).into();
-        (way, DVec3::new(1.0 - u - v, u, v))
+        let direction_cross_ac = self.direction.cross(ac);
+        let offset_cross_ab = offset.cross(ab);
+        let [t, u, v] =
+            (DVec3::new(ac.dot(offset_cross_ab), offset.dot(direction_cross_ac), self.direction.dot(offset_cross_ab))
+                / ab.dot(direction_cross_ac))
+            .into();
+        (t, DVec3::new(1.0 - u - v, u, v))
     }
 }
 
-/// As long as twice the area.
+/// The unnormalised normal, whose length is twice the area.
 pub fn normal([a, b, c]: Triangle) -> DVec3 {
     (b - a).cross(c - a)
 }
 
-/// To the nearest point of a triangle, which may have no area.
+/// The squared distance to the nearest point of a triangle, which may be degenerate.
 pub fn squared_distance(triangle: Triangle, point: DVec3) -> f64 {
     let [a, b, c] = triangle;
     let normal = normal(triangle);
-    // With corners this nearly in line, the normal is mostly rounding error.
-    let is_flat = normal.length_squared() <= 1e-16 * a.distance_squared(b) * a.distance_squared(c);
-    let mut least = f64::INFINITY;
+    // If the corners are this close to collinear, the normal is mostly rounding error.
+    let is_degenerate = normal.length_squared() <= 1e-16 * a.distance_squared(b) * a.distance_squared(c);
+    let mut min_squared = f64::INFINITY;
     for (from, to) in [(a, b), (b, c), (c, a)] {
-        let (side, offset) = (to - from, point - from);
-        if is_flat || side.cross(offset).dot(normal) < 0.0 {
-            let fraction = (offset.dot(side) / side.length_squared().max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
-            least = least.min(offset.distance_squared(side * fraction));
+        let edge = to - from;
+        let offset = point - from;
+        if is_degenerate || edge.cross(offset).dot(normal) < 0.0 {
+            let fraction = (offset.dot(edge) / edge.length_squared().max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
+            min_squared = min_squared.min(offset.distance_squared(edge * fraction));
         }
     }
-    if least.is_finite() { least } else { (point - a).dot(normal).powi(2) / normal.length_squared() }
+    if min_squared.is_finite() { min_squared } else { (point - a).dot(normal).powi(2) / normal.length_squared() }
 }
 
-/// Positive as seen from behind, by Van Oosterom and Strackee's formula (1983).
+/// The signed solid angle that a triangle subtends, positive from behind (Van Oosterom and Strackee, 1983).
 pub fn solid_angle(triangle: Triangle, from: DVec3) -> f64 {
     let [a, b, c] = triangle.map(|corner| corner - from);
     let [la, lb, lc] = [a.length(), b.length(), c.length()];
@@ -61,7 +64,7 @@ pub fn solid_angle(triangle: Triangle, from: DVec3) -> f64 {
 }
 
 /// Which side of a triangle's plane a point is on, with an exact sign.
-pub fn height_sign(triangle: Triangle, point: DVec3) -> i8 {
+pub fn orientation(triangle: Triangle, point: DVec3) -> i8 {
     let [a, b, c, d] =
         [triangle[0], triangle[1], triangle[2], point].map(|DVec3 { x, y, z }| robust::Coord3D { x, y, z });
     sign(robust::orient3d(a, b, c, d))
@@ -71,28 +74,29 @@ fn sign(value: f64) -> i8 {
     i8::from(value > 0.0) - i8::from(value < 0.0)
 }
 
-/// Which side of a line a point is on, exactly, where all lie in the plane of a triangle.
-pub fn side_within(triangle: Triangle) -> impl Fn([DVec3; 2], DVec3) -> i8 {
-    let dropped = normal(triangle).abs().max_position();
-    let flat = move |point: DVec3| DVec2::new(point[(dropped + 1) % 3], point[(dropped + 2) % 3]);
-    move |line, point| sign(side_of(line.map(flat), flat(point)))
+/// An exact test of which side of a line a point is on, for lines and points in the plane of this triangle.
+pub fn coplanar_orientation(triangle: Triangle) -> impl Fn([DVec3; 2], DVec3) -> i8 {
+    let dropped_axis = normal(triangle).abs().max_position();
+    let project = move |point: DVec3| DVec2::new(point[(dropped_axis + 1) % 3], point[(dropped_axis + 2) % 3]);
+    move |line, point| sign(side_of(line.map(project), project(point)))
 }
 
 /// Whether a segment has a point in common with a triangle, exactly.
-pub fn touches(triangle @ [a, b, c]: Triangle, [from, to]: [DVec3; 2]) -> bool {
-    let sides = [[a, b], [b, c], [c, a]];
-    match [from, to].map(|end| height_sign(triangle, end)) {
+pub fn touches_segment(triangle @ [a, b, c]: Triangle, [from, to]: [DVec3; 2]) -> bool {
+    let edges = [[a, b], [b, c], [c, a]];
+    match [from, to].map(|end| orientation(triangle, end)) {
         [0, 0] => {
-            // In one plane, they are apart just if one of their four lines parts them.
-            let side = side_within(triangle);
+            // A coplanar segment and triangle are disjoint exactly if the line of the segment or of an edge
+            // separates them.
+            let side = coplanar_orientation(triangle);
             let outside = -side([a, b], c);
-            let is_beyond = sides.into_iter().any(|line| side(line, from) == outside && side(line, to) == outside);
+            let is_beyond = edges.into_iter().any(|line| side(line, from) == outside && side(line, to) == outside);
             !is_beyond && triangle.map(|corner| side([from, to], corner)).iter().sum::<i8>().abs() != 3
         }
         [start, end] if start == end => false,
         _ => {
-            let turns = sides.map(|[first, second]| height_sign([from, to, first], second));
-            !(turns.contains(&1) && turns.contains(&-1))
+            let orientations = edges.map(|[first, second]| orientation([from, to, first], second));
+            !(orientations.contains(&1) && orientations.contains(&-1))
         }
     }
 }
@@ -104,7 +108,7 @@ fn corners_that_are_in_line_but_for_rounding_make_a_segment() {
     for _ in 0..1000 {
         let start = point();
         let along = point().normalize();
-        let at = |way| start + along * way;
+        let at = |t| start + along * t;
         assert!((squared_distance([at(0.0), at(0.3), at(1.0)], at(3.0)) - 4.0).abs() < 1e-9);
     }
 }

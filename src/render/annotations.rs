@@ -8,8 +8,8 @@ use super::camera::Camera;
 use crate::geometry::polygon::distance_to_segment;
 use crate::geometry::{CoordinateSystem, Space};
 
-/// A smaller picture has no room for marks.
-const LEAST_SIDE: usize = 160;
+/// A picture with a side of fewer pixels has no room for annotations.
+const MIN_SIDE: usize = 160;
 const GREY: [u8; 3] = [60, 64, 72];
 const AXIS_COLOURS: [[u8; 3]; 3] = [[204, 52, 52], [36, 140, 64], [44, 92, 208]];
 
@@ -20,8 +20,8 @@ struct Pen<'a> {
 
 pub fn add(picture: &mut Picture, camera: &Camera, system: CoordinateSystem, title: Option<&str>) {
     let font = match picture.size[0].min(picture.size[1]) {
-        ..LEAST_SIDE => return,
-        LEAST_SIDE..700 => RasterHeight::Size16,
+        ..MIN_SIDE => return,
+        MIN_SIDE..700 => RasterHeight::Size16,
         700..1400 => RasterHeight::Size20,
         _ => RasterHeight::Size32,
     };
@@ -35,17 +35,17 @@ pub fn add(picture: &mut Picture, camera: &Camera, system: CoordinateSystem, tit
     let names = system.space.map_or("xyz", Space::name);
     let mut axes = [0, 1, 2].map(|axis| (axis, camera.axes.transpose() * DVec3::AXES[axis]));
     axes.sort_by(|a, b| b.1.z.total_cmp(&a.1.z));
-    let hub = DVec2::new(3.0 * em, height - 3.0 * em);
+    let origin = DVec2::new(3.0 * em, height - 3.0 * em);
     for (axis, direction) in axes.map(|(axis, direction)| (axis, DVec2::new(direction.x, -direction.y))) {
         if direction.length() > 0.15 {
-            let tip = hub + direction * 1.7 * em;
-            pen.line([hub, tip], AXIS_COLOURS[axis]);
+            let tip = origin + direction * 1.7 * em;
+            pen.line([origin, tip], AXIS_COLOURS[axis]);
             pen.write(&names[axis..=axis], tip + direction.normalize() * 0.6 * em, AXIS_COLOURS[axis]);
         }
     }
 
-    // In perspective, the bar is true at the depth of the target.
-    let pixel = camera.pixel_at(camera.target_depth);
+    // In perspective, the scale bar is correct at the depth of the target.
+    let pixel = camera.pixel_size_at(camera.target_depth);
     let exponent = (pixel * width / 5.0).log10().floor();
     let lengths = [5, 2, 1].map(|digit| format!("{digit}e{exponent}").parse().unwrap_or(f64::NAN));
     if let Some(length) = lengths.into_iter().find(|length| length / pixel <= width / 5.0) {
@@ -67,21 +67,21 @@ impl Pen<'_> {
         get_raster_width(FontWeight::Regular, self.font) as f64
     }
 
-    fn blend(&mut self, at: DVec2, colour: [u8; 3], cover: f64) {
+    fn blend(&mut self, at: DVec2, colour: [u8; 3], coverage: f64) {
         let [width, height] = self.picture.size;
         let [x, y] = [at.x as usize, at.y as usize];
         if at.min_element() >= 0.0 && x < width && y < height {
             for (old, new) in self.picture.pixels[y * width + x].iter_mut().zip(colour) {
-                *old = (f64::from(*old) + (f64::from(new) - f64::from(*old)) * cover).round() as u8;
+                *old = (f64::from(*old) + (f64::from(new) - f64::from(*old)) * coverage).round() as u8;
             }
         }
     }
 
     fn line(&mut self, ends @ [from, to]: [DVec2; 2], colour: [u8; 3]) {
         let radius = self.font.val() as f64 / 18.0;
-        let (least, most) = (from.min(to) - radius - 1.0, from.max(to) + radius + 1.0);
-        for y in least.y as usize..=most.y as usize {
-            for middle in (least.x as usize..=most.x as usize).map(|x| DVec2::new(x as f64, y as f64) + 0.5) {
+        let (min, max) = (from.min(to) - radius - 1.0, from.max(to) + radius + 1.0);
+        for y in min.y as usize..=max.y as usize {
+            for middle in (min.x as usize..=max.x as usize).map(|x| DVec2::new(x as f64, y as f64) + 0.5) {
                 self.blend(middle, colour, (radius + 0.5 - distance_to_segment(middle, ends)).clamp(0.0, 1.0));
             }
         }
@@ -91,15 +91,15 @@ impl Pen<'_> {
         let font = self.font;
         let advance = self.advance();
         let corner = middle - DVec2::new(text.len() as f64 * advance, font.val() as f64) / 2.0;
-        for (place, glyph) in
-            text.chars().filter_map(|letter| get_raster(letter, FontWeight::Regular, font)).enumerate()
+        for (index, glyph) in
+            text.chars().filter_map(|character| get_raster(character, FontWeight::Regular, font)).enumerate()
         {
             for (y, row) in glyph.rows().enumerate() {
-                for (x, &cover) in row.iter().enumerate() {
+                for (x, &coverage) in row.iter().enumerate() {
                     self.blend(
-                        corner + DVec2::new(place as f64 * advance + x as f64, y as f64),
+                        corner + DVec2::new(index as f64 * advance + x as f64, y as f64),
                         colour,
-                        f64::from(cover) / 255.0,
+                        f64::from(coverage) / 255.0,
                     );
                 }
             }

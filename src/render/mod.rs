@@ -1,7 +1,7 @@
-//! Pictures of meshes, without a GPU.
+//! A software renderer for meshes.
 //!
-//! A picture is made in bands, on all cores: a depth buffer finds the triangle at each of a pixel's nine
-//! samples, and only then are these shaded.
+//! A picture is drawn in horizontal bands, in parallel. A depth buffer first finds the visible triangle at each
+//! of a pixel's nine samples, and shading is deferred until then.
 
 mod annotations;
 mod camera;
@@ -42,7 +42,7 @@ pub struct RenderOptions {
     pub camera: CameraOptions,
     pub style: Style,
     pub size: [usize; 2],
-    /// The axis marker and the scale bar.
+    /// Whether to draw the axis marker and the scale bar.
     pub has_annotations: bool,
 }
 
@@ -88,8 +88,9 @@ impl RenderOptions {
         let scene = Scene::new(&surface, surfaces, self.style);
         let panel = |view: View, size, progress: Progress| {
             let direction @ [back, _] = view.direction(system.space)?;
-            // One of a sheet's views looks along each axis, and keeps its own up.
-            let up = self.camera.up.filter(|&up| self.view != View::Sheet || !is_along(up, back));
+            // A sheet has a view along each axis. A view that is parallel to the requested up vector keeps its
+            // default one.
+            let up = self.camera.up.filter(|&up| self.view != View::Sheet || !is_parallel(up, back));
             let camera = Camera::new(CameraOptions { up, ..self.camera }, direction, size, &surface)?;
             let mut picture = draw(&scene, &camera, progress)?;
             if self.has_annotations {
@@ -118,7 +119,7 @@ impl RenderOptions {
     }
 }
 
-fn is_along(up: [f64; 3], back: glam::DVec3) -> bool {
+fn is_parallel(up: [f64; 3], back: glam::DVec3) -> bool {
     crate::geometry::direction(up).unwrap_or_default().cross(back).length() <= 1e-9
 }
 
@@ -126,23 +127,23 @@ fn draw(scene: &Scene, camera: &Camera, progress: Progress) -> Result<Picture> {
     let raster = Raster::new(scene.surface, camera, |triangle| scene.is_culled(triangle));
     let mut picture = Picture::white(camera.size);
     let [width, height] = camera.size;
-    let done = std::sync::atomic::AtomicUsize::new(0);
+    let rows_done = std::sync::atomic::AtomicUsize::new(0);
     let draw_band = |(band, pixels): (usize, &mut [[u8; 3]])| {
-        let seen = raster.band(band, scene.style == Style::Wire);
+        let depth_buffer = raster.band(band, scene.style == Style::Wire);
         let mut shader = Shader::new(scene, camera);
         for (index, pixel) in pixels.iter_mut().enumerate() {
             let (x, y) = (index % width * SAMPLES, index / width * SAMPLES);
             let triangles: [_; SAMPLES * SAMPLES] =
-                std::array::from_fn(|sample| seen.at(x + sample % SAMPLES, y + sample / SAMPLES));
+                std::array::from_fn(|sample| depth_buffer.at(x + sample % SAMPLES, y + sample / SAMPLES));
             if triangles.iter().any(Option::is_some) {
                 let light = shader.pixel([index % width, band * BAND + index / width], triangles);
                 *pixel = light.min(Vec3::ONE).to_array().map(shading::to_srgb);
             }
         }
         progress(
-            ((done.fetch_add(BAND, std::sync::atomic::Ordering::Relaxed) + BAND) as f64 / height as f64).min(1.0),
+            ((rows_done.fetch_add(BAND, std::sync::atomic::Ordering::Relaxed) + BAND) as f64 / height as f64).min(1.0),
         )?;
-        Ok(seen.is_blank())
+        Ok(depth_buffer.is_blank())
     };
     picture.is_blank = picture
         .pixels

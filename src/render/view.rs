@@ -1,4 +1,4 @@
-//! The named directions from which an object is seen. z is up.
+//! The named directions from which a mesh is seen. z is up.
 
 use glam::DVec3;
 
@@ -23,7 +23,8 @@ pub enum View {
 }
 
 impl View {
-    /// From the object to the eye, and up. A patient's front and left are their own.
+    /// The direction from the mesh to the eye, and the up vector. In an anatomical frame, front and left are
+    /// the patient's.
     pub(super) fn direction(self, space: Option<Space>) -> Result<[DVec3; 2]> {
         let (front, left) = match space {
             Some(Space::Ras) => (DVec3::Y, DVec3::NEG_X),
@@ -36,19 +37,19 @@ impl View {
             }
             None => (DVec3::NEG_Y, DVec3::NEG_X),
         };
-        let ahead = if space.is_some() { front } else { -front };
+        let up_from_above = if space.is_some() { front } else { -front };
         Ok(match self {
             Self::Front | Self::Anterior => [front, DVec3::Z],
             Self::Back | Self::Posterior => [-front, DVec3::Z],
             Self::Left => [left, DVec3::Z],
             Self::Right => [-left, DVec3::Z],
-            Self::Top | Self::Superior => [DVec3::Z, ahead],
+            Self::Top | Self::Superior => [DVec3::Z, up_from_above],
             Self::Bottom | Self::Inferior => [DVec3::NEG_Z, front],
             Self::Iso | Self::Sheet => [(front + DVec3::Z.cross(front) * 0.7 + DVec3::Z * 0.6).normalize(), DVec3::Z],
         })
     }
 
-    /// Of a view on the sheet.
+    /// The caption of a view on the sheet.
     pub(super) fn title(self, space: Option<Space>) -> &'static str {
         match (self, space) {
             (Self::Front, Some(_)) => "anterior",

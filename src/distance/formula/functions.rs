@@ -4,53 +4,56 @@ use std::f64::consts::TAU;
 
 use glam::{DVec2, DVec3};
 
-use super::{LANES, Lanes, Operation, Place};
+use super::{LANES, Lanes, Operation, Points};
 use crate::geometry::euler_rotation;
 
 pub struct Function {
-    /// As the docs and the messages show it. It has an argument for each word between the brackets.
-    pub form: &'static str,
+    /// The signature as the docs and error messages show it. The argument count is read from it.
+    pub signature: &'static str,
     pub kind: Kind,
 }
 
 #[derive(Clone, Copy)]
 pub enum Kind {
     Plain(Operation),
-    /// Takes one argument or more, two at a time.
-    Folded(Operation),
-    /// Evaluates its first argument at another place. The operation then gets the others, and that value last.
-    Moving(fn(&[Lanes], &mut Place), Operation),
+    /// Takes one or more arguments, and folds them with a binary operation.
+    Variadic(Operation),
+    /// Evaluates its first argument, a shape, at transformed points. The operation then gets the other
+    /// arguments, followed by the shape's value.
+    Transform(fn(&[Lanes], &mut Points), Operation),
 }
 
 impl Function {
     pub fn name(&self) -> &'static str {
-        self.form.split('(').next().unwrap_or_default()
+        self.signature.split('(').next().unwrap_or_default()
     }
 
-    pub fn takes(&self, count: usize) -> bool {
-        if matches!(self.kind, Kind::Folded(_)) { count > 0 } else { count == self.form.split(',').count() }
+    pub fn accepts(&self, count: usize) -> bool {
+        if matches!(self.kind, Kind::Variadic(_)) { count > 0 } else { count == self.signature.split(',').count() }
     }
 }
 
 #[inline(always)]
-fn by_lane<const N: usize>(values: &mut [Lanes], [x, y, z]: &Place, mut of: impl FnMut(DVec3, [f64; N]) -> f64) {
+fn by_lane<const N: usize>(values: &mut [Lanes], [x, y, z]: &Points, mut function: impl FnMut(DVec3, [f64; N]) -> f64) {
     let values: &mut [Lanes; N] = values.try_into().expect("the parser has counted the arguments");
     for lane in 0..LANES {
-        values[0][lane] = of(DVec3::new(x[lane], y[lane], z[lane]), std::array::from_fn(|value| values[value][lane]));
+        values[0][lane] =
+            function(DVec3::new(x[lane], y[lane], z[lane]), std::array::from_fn(|value| values[value][lane]));
     }
 }
 
+/// Transforms each point by a vector of arguments. A single argument is used for all three axes.
 #[inline(always)]
-fn move_by_lane(values: &[Lanes], [x, y, z]: &mut Place, mut moved: impl FnMut(DVec3, DVec3) -> DVec3) {
+fn transform_by_lane(values: &[Lanes], [x, y, z]: &mut Points, mut transform: impl FnMut(DVec3, DVec3) -> DVec3) {
     for lane in 0..LANES {
-        let by = [0, 1, 2].map(|axis| values[axis % values.len()][lane]);
-        [x[lane], y[lane], z[lane]] = moved(DVec3::new(x[lane], y[lane], z[lane]), by.into()).into();
+        let arguments = [0, 1, 2].map(|axis| values[axis % values.len()][lane]);
+        [x[lane], y[lane], z[lane]] = transform(DVec3::new(x[lane], y[lane], z[lane]), arguments.into()).into();
     }
 }
 
-/// Along a row most arguments do not change, and then a costly function is called once.
+/// Caches the last result. Most arguments are constant along a row, and a costly function is then called only once.
 #[inline(always)]
-fn remembering<A: Copy + PartialEq, R: Copy>(function: impl Fn(A) -> R) -> impl FnMut(A) -> R {
+fn memoised<A: Copy + PartialEq, R: Copy>(function: impl Fn(A) -> R) -> impl FnMut(A) -> R {
     let mut last: Option<(A, R)> = None;
     move |argument| match last {
         Some((known, result)) if known == argument => result,
@@ -60,26 +63,26 @@ fn remembering<A: Copy + PartialEq, R: Copy>(function: impl Fn(A) -> R) -> impl 
 
 macro_rules! operation {
     (|$point:pat_param, $values:pat_param| $result:expr) => {
-        |values, place| by_lane(values, place, |$point, $values| $result)
+        |values, points| by_lane(values, points, |$point, $values| $result)
     };
 }
 
 macro_rules! plain {
-    ($form:literal, costly $function:expr) => {
+    ($signature:literal, costly $function:expr) => {
         Function {
-            form: $form,
-            kind: Kind::Plain(|values, place| {
-                let mut function = remembering($function);
-                by_lane(values, place, |_, [value]| function(value))
+            signature: $signature,
+            kind: Kind::Plain(|values, points| {
+                let mut function = memoised($function);
+                by_lane(values, points, |_, [value]| function(value))
             }),
         }
     };
-    ($form:literal, $($body:tt)*) => {
-        Function { form: $form, kind: Kind::Plain(operation!($($body)*)) }
+    ($signature:literal, $($body:tt)*) => {
+        Function { signature: $signature, kind: Kind::Plain(operation!($($body)*)) }
     };
 }
 
-// Unlike those of `f64`, these let a missing value stay missing.
+// Unlike `f64::min` and `f64::max`, these propagate NaN, so that a missing value stays missing.
 fn min(a: f64, b: f64) -> f64 {
     if a < b || a.is_nan() { a } else { b }
 }
@@ -88,34 +91,38 @@ fn max(a: f64, b: f64) -> f64 {
     -min(-a, -b)
 }
 
-/// Rounds the crease where the two are within `width` of each other.
+/// A minimum whose crease is rounded where `a` and `b` are within `width` of each other.
 fn smooth_min(a: f64, b: f64, width: f64) -> f64 {
-    let nearness = (width - (a - b).abs()).max(0.0);
-    min(a, b) - nearness * nearness / (4.0 * width).max(f64::MIN_POSITIVE)
+    let overlap = (width - (a - b).abs()).max(0.0);
+    min(a, b) - overlap * overlap / (4.0 * width).max(f64::MIN_POSITIVE)
 }
 
-/// The distance to a corner, from those to the planes that make it.
-fn corner(beyond: DVec3) -> f64 {
-    beyond.max(DVec3::ZERO).length() + beyond.max_element().min(0.0)
+/// The signed distance to a box, from the signed distances to the planes of its three nearest faces.
+fn box_distance(plane_distances: DVec3) -> f64 {
+    plane_distances.max(DVec3::ZERO).length() + plane_distances.max_element().min(0.0)
 }
 
-fn from_axis(point: DVec3) -> f64 {
+fn distance_to_z_axis(point: DVec3) -> f64 {
     point.truncate().length()
 }
 
-fn gyroid(values: &mut [Lanes], place: &Place) {
-    // The mean slope of the sum of waves on its surface.
+fn gyroid(values: &mut [Lanes], points: &Points) {
+    // The mean gradient length of the gyroid function on its zero set. Dividing by it approximates a distance.
     const SLOPE: f64 = 1.5;
-    let mut waves = [(); 3].map(|()| remembering(f64::sin_cos));
-    by_lane(values, place, |point, [period]| {
+    let mut waves = [(); 3].map(|()| memoised(f64::sin_cos));
+    by_lane(values, points, |point, [period]| {
         let [x, y, z] = [0, 1, 2].map(|axis| waves[axis](point[axis] * TAU / period));
         (x.0 * y.1 + y.0 * z.1 + z.0 * x.1) * period / (TAU * SLOPE)
     })
 }
 
-fn rotate(degrees: &[Lanes], place: &mut Place) {
-    let mut back = remembering(|degrees| euler_rotation(degrees).transpose());
-    move_by_lane(degrees, place, |point, degrees| back(degrees) * point)
+fn translate(shift: &[Lanes], points: &mut Points) {
+    transform_by_lane(shift, points, |point, shift| point - shift)
+}
+
+fn rotate(degrees: &[Lanes], points: &mut Points) {
+    let mut inverse = memoised(|degrees| euler_rotation(degrees).transpose());
+    transform_by_lane(degrees, points, |point, degrees| inverse(degrees) * point)
 }
 
 pub const NEGATE: Operation = operation!(|_, [a]| -a);
@@ -125,10 +132,11 @@ pub const MULTIPLY: Operation = operation!(|_, [a, b]| a * b);
 pub const DIVIDE: Operation = operation!(|_, [a, b]| a / b);
 pub const MODULO: Operation = operation!(|_, [a, b]| a - b * (a / b).floor());
 pub const POWER: Operation = operation!(|_, [a, b]| if b == 2.0 { a * a } else { a.powf(b) });
-const MIN: Kind = Kind::Folded(operation!(|_, [a, b]| min(a, b)));
-const MAX: Kind = Kind::Folded(operation!(|_, [a, b]| max(a, b)));
-const LAST: Operation = |values, _| values[0] = values[values.len() - 1];
-const SHRINK: fn(&[Lanes], &mut Place) = |factors, place| move_by_lane(factors, place, |point, by| point / by);
+const MIN: Kind = Kind::Variadic(operation!(|_, [a, b]| min(a, b)));
+const MAX: Kind = Kind::Variadic(operation!(|_, [a, b]| max(a, b)));
+const LAST_ARGUMENT: Operation = |values, _| values[0] = values[values.len() - 1];
+const INVERSE_SCALE: fn(&[Lanes], &mut Points) =
+    |factors, points| transform_by_lane(factors, points, |point, factors| point / factors);
 
 #[rustfmt::skip]
 pub const FUNCTIONS: &[Function] = &[
@@ -157,28 +165,28 @@ pub const FUNCTIONS: &[Function] = &[
     plain!("hypot(a, b)", |_, [a, b]| DVec2::new(a, b).length()),
     plain!("hypot(a, b, c)", |_, [a, b, c]| DVec3::new(a, b, c).length()),
     plain!("clamp(a, low, high)", |_, [a, low, high]| min(max(a, low), high)),
-    plain!("mix(a, b, share)", |_, [a, b, share]| a + (b - a) * share),
-    Function { form: "pow(a, b)", kind: Kind::Plain(POWER) },
-    Function { form: "mod(a, b)", kind: Kind::Plain(MODULO) },
-    Function { form: "min(a, ...)", kind: MIN },
-    Function { form: "max(a, ...)", kind: MAX },
+    plain!("mix(a, b, share)", |_, [a, b, fraction]| a + (b - a) * fraction),
+    Function { signature: "pow(a, b)", kind: Kind::Plain(POWER) },
+    Function { signature: "mod(a, b)", kind: Kind::Plain(MODULO) },
+    Function { signature: "min(a, ...)", kind: MIN },
+    Function { signature: "max(a, ...)", kind: MAX },
 
     plain!("sphere(radius)", |p, [radius]| p.length() - radius),
-    plain!("box(size)", |p, [size]| corner(p.abs() - size / 2.0)),
-    plain!("box(width, depth, height)", |p, [x, y, z]| corner(p.abs() - DVec3::new(x, y, z) / 2.0)),
-    plain!("cylinder(radius)", |p, [radius]| from_axis(p) - radius),
+    plain!("box(size)", |p, [size]| box_distance(p.abs() - size / 2.0)),
+    plain!("box(width, depth, height)", |p, [x, y, z]| box_distance(p.abs() - DVec3::new(x, y, z) / 2.0)),
+    plain!("cylinder(radius)", |p, [radius]| distance_to_z_axis(p) - radius),
     plain!("cylinder(radius, height)", |p, [radius, height]| {
-        corner(DVec3::new(from_axis(p) - radius, p.z.abs() - height / 2.0, f64::NEG_INFINITY))
+        box_distance(DVec3::new(distance_to_z_axis(p) - radius, p.z.abs() - height / 2.0, f64::NEG_INFINITY))
     }),
     plain!("capsule(radius, height)", |p, [radius, height]| p.with_z(max(p.z.abs() - height / 2.0, 0.0)).length() - radius),
-    plain!("torus(radius, tube)", |p, [radius, tube]| DVec2::new(from_axis(p) - radius, p.z).length() - tube),
+    plain!("torus(radius, tube)", |p, [radius, tube]| DVec2::new(distance_to_z_axis(p) - radius, p.z).length() - tube),
     plain!("plane(nx, ny, nz)", |p, [x, y, z]| p.dot(DVec3::new(x, y, z).normalize_or_zero())),
     plain!("plane(nx, ny, nz, offset)", |p, [x, y, z, offset]| p.dot(DVec3::new(x, y, z).normalize_or_zero()) - offset),
-    Function { form: "gyroid(period)", kind: Kind::Plain(gyroid) },
+    Function { signature: "gyroid(period)", kind: Kind::Plain(gyroid) },
 
-    Function { form: "union(shape, ...)", kind: MIN },
-    Function { form: "intersection(shape, ...)", kind: MAX },
-    Function { form: "difference(shape, ...)", kind: Kind::Folded(operation!(|_, [a, b]| max(a, -b))) },
+    Function { signature: "union(shape, ...)", kind: MIN },
+    Function { signature: "intersection(shape, ...)", kind: MAX },
+    Function { signature: "difference(shape, ...)", kind: Kind::Variadic(operation!(|_, [a, b]| max(a, -b))) },
     plain!("smooth_union(a, b, width)", |_, [a, b, width]| smooth_min(a, b, width)),
     plain!("smooth_intersection(a, b, width)", |_, [a, b, width]| -smooth_min(-a, -b, width)),
     plain!("smooth_difference(a, b, width)", |_, [a, b, width]| -smooth_min(-a, b, width)),
@@ -186,13 +194,16 @@ pub const FUNCTIONS: &[Function] = &[
     plain!("offset(shape, distance)", |_, [a, distance]| a - distance),
 
     Function {
-        form: "translate(shape, x, y, z)",
-        kind: Kind::Moving(|shift, place| move_by_lane(shift, place, |point, by| point - by), LAST),
+        signature: "translate(shape, x, y, z)",
+        kind: Kind::Transform(translate, LAST_ARGUMENT),
     },
-    Function { form: "rotate(shape, x, y, z)", kind: Kind::Moving(rotate, LAST) },
-    Function { form: "scale(shape, factor)", kind: Kind::Moving(SHRINK, operation!(|_, [factor, a]| a * factor.abs())) },
+    Function { signature: "rotate(shape, x, y, z)", kind: Kind::Transform(rotate, LAST_ARGUMENT) },
     Function {
-        form: "scale(shape, x, y, z)",
-        kind: Kind::Moving(SHRINK, operation!(|_, [x, y, z, a]| a * DVec3::new(x, y, z).abs().min_element())),
+        signature: "scale(shape, factor)",
+        kind: Kind::Transform(INVERSE_SCALE, operation!(|_, [factor, a]| a * factor.abs())),
+    },
+    Function {
+        signature: "scale(shape, x, y, z)",
+        kind: Kind::Transform(INVERSE_SCALE, operation!(|_, [x, y, z, a]| a * DVec3::new(x, y, z).abs().min_element())),
     },
 ];

@@ -1,4 +1,4 @@
-//! A formula in x, y and z, as a program for a stack of short runs of samples.
+//! A formula in x, y and z, compiled for a stack machine that evaluates a batch of samples at a time.
 
 mod functions;
 mod parse;
@@ -8,23 +8,26 @@ use std::str::FromStr;
 use super::sampling::{Field, Row};
 use crate::error::{Error, Result};
 
-/// Enough to pay for stepping through the program, and few enough to stay in the cache.
+/// The batch size: large enough to amortise the interpreter's overhead, and small enough to stay in the cache.
 const LANES: usize = 64;
 type Lanes = [f64; LANES];
-/// The x, y and z at which a shape is evaluated.
-type Place = [Lanes; 3];
-/// Leaves its result in the first of its arguments.
-type Operation = fn(&mut [Lanes], &Place);
+/// The x, y and z of the batch of points at which a shape is evaluated.
+type Points = [Lanes; 3];
+/// An operation on values from the stack. It overwrites its first argument with the result.
+type Operation = fn(&mut [Lanes], &Points);
 
 #[derive(Clone, Copy)]
 enum Step {
     Number(f64),
+    /// Pushes the x, y or z of the current points.
     Axis(usize),
-    /// To so many values from the top of the stack.
+    /// Replaces this many values on top of the stack with the operation's result.
     Apply(Operation, usize),
-    /// Evaluates what follows at another place, which comes from so many values. They stay on the stack.
-    Enter(fn(&[Lanes], &mut Place), usize),
-    Leave,
+    /// Transforms the points at which the following steps are evaluated. The transform's arguments are this
+    /// many values on top of the stack, and they stay there.
+    PushFrame(fn(&[Lanes], &mut Points), usize),
+    /// Returns to the points from before the matching `PushFrame`.
+    PopFrame,
 }
 
 #[derive(Clone)]
@@ -41,29 +44,61 @@ impl FromStr for Formula {
 impl Field for Formula {
     fn fill(&self, row: Row, values: &mut [f32]) {
         let mut stack = Vec::<Lanes>::with_capacity(8);
-        let mut places = vec![[[0.0; LANES]; 3]];
+        let mut frames = vec![[[0.0; LANES]; 3]];
         for (first, values) in (0..).step_by(LANES).zip(values.chunks_mut(LANES)) {
-            places[0] = [0, 1, 2].map(|axis| std::array::from_fn(|lane| row.at(first + lane)[axis]));
+            frames[0] = [0, 1, 2].map(|axis| std::array::from_fn(|lane| row.at(first + lane)[axis]));
             stack.clear();
             for &step in &self.0 {
                 let top = stack.len();
-                let place = &places[places.len() - 1];
+                let points = &frames[frames.len() - 1];
                 match step {
                     Step::Number(number) => stack.push([number; LANES]),
-                    Step::Axis(axis) => stack.push(place[axis]),
+                    Step::Axis(axis) => stack.push(points[axis]),
                     Step::Apply(operation, count) => {
-                        operation(&mut stack[top - count..], place);
+                        operation(&mut stack[top - count..], points);
                         stack.truncate(top - count + 1);
                     }
-                    Step::Enter(moved, count) => {
-                        let mut place = *place;
-                        moved(&stack[top - count..], &mut place);
-                        places.push(place);
+                    Step::PushFrame(transform, count) => {
+                        let mut points = *points;
+                        transform(&stack[top - count..], &mut points);
+                        frames.push(points);
                     }
-                    Step::Leave => drop(places.pop()),
+                    Step::PopFrame => drop(frames.pop()),
                 }
             }
             values.iter_mut().zip(&stack[0]).for_each(|(value, &exact)| *value = exact as f32);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use glam::DVec3;
+
+    /// The value at x = 1, y = 2, z = 3.
+    fn evaluate(text: &str) -> f32 {
+        let mut value = [0.0];
+        text.parse::<Formula>().unwrap().fill(Row::new(DVec3::new(1.0, 2.0, 3.0), DVec3::X), &mut value);
+        value[0]
+    }
+
+    #[test]
+    fn operators_have_the_usual_precedence_and_associativity() {
+        for (text, expected) in [
+            ("x + y * z", 7.0),
+            ("z - y - x", 0.0),
+            ("12 / y / z", 2.0),
+            ("-y^2", -4.0),
+            ("y^z^2", 512.0),
+            ("y^-x", 0.5),
+        ] {
+            assert_eq!(evaluate(text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_transform_applies_only_to_its_own_shape() {
+        assert_eq!(evaluate("translate(sphere(5), 1, 2, 3) + z"), -2.0);
     }
 }

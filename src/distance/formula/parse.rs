@@ -1,4 +1,4 @@
-//! From the text of a formula to its steps, by recursive descent.
+//! A recursive-descent parser that compiles a formula to stack-machine steps.
 
 use std::f64::consts::{E, PI, TAU};
 
@@ -10,60 +10,67 @@ use crate::hint::EXPR;
 const MAX_DEPTH: usize = 256;
 
 struct Parser {
-    letters: Vec<char>,
-    at: usize,
+    characters: Vec<char>,
+    position: usize,
     depth: usize,
     steps: Vec<Step>,
 }
 
 pub fn parse(text: &str) -> Result<Vec<Step>> {
-    // As they come when pasted from a paper.
-    let plain = |letter: char| match letter {
+    // Accept the typographic operators in text that is pasted from a paper.
+    let normalise = |character: char| match character {
         '−' | '–' => '-',
         '×' | '·' => '*',
-        _ => letter.to_ascii_lowercase(),
+        _ => character.to_ascii_lowercase(),
     };
-    let mut parser = Parser { letters: text.chars().map(plain).collect(), at: 0, depth: 0, steps: vec![] };
+    let mut parser = Parser { characters: text.chars().map(normalise).collect(), position: 0, depth: 0, steps: vec![] };
     parser.sum()?;
     match parser.peek() {
         None => Ok(parser.steps),
-        Some(')') => Err(parser.fault("this ')' closes nothing; remove it")),
-        Some(',') => Err(parser.fault("a comma parts only arguments; write decimals with a point")),
+        Some(')') => Err(parser.error_here("this ')' closes nothing; remove it")),
+        Some(',') => Err(parser.error_here("a comma parts only arguments; write decimals with a point")),
         Some('=' | '<' | '>') => {
-            Err(parser.fault("a formula is one value, negative inside; write a - b for a < b or a = b"))
+            Err(parser.error_here("a formula is one value, negative inside; write a - b for a < b or a = b"))
         }
-        Some(_) => Err(parser.fault("an operator such as * is missing here")),
+        Some(_) => Err(parser.error_here("an operator such as * is missing here")),
     }
 }
 
 impl Parser {
-    fn fault(&self, cause: impl std::fmt::Display) -> Error {
-        let rest = String::from_iter(self.letters[self.at..].iter().take(16));
-        let place = if rest.is_empty() { "the end".into() } else { format!("'{rest}'") };
-        error!(InvalidOptions, "{EXPR}, column {}, at {place}: {cause}", self.at + 1)
+    fn error_here(&self, cause: impl std::fmt::Display) -> Error {
+        let rest = String::from_iter(self.characters[self.position..].iter().take(16));
+        let location = if rest.is_empty() { "the end".into() } else { format!("'{rest}'") };
+        error!(InvalidOptions, "{EXPR}, column {}, at {location}: {cause}", self.position + 1)
     }
 
+    /// Skips whitespace and returns the next character.
     fn peek(&mut self) -> Option<char> {
-        self.run_of(char::is_whitespace);
-        self.letters.get(self.at).copied()
+        self.take_while(char::is_whitespace);
+        self.characters.get(self.position).copied()
     }
 
-    fn run_of(&mut self, belongs: impl Fn(char) -> bool) -> String {
-        let run = String::from_iter(self.letters[self.at..].iter().take_while(|&&letter| belongs(letter)));
-        self.at += run.chars().count();
-        run
+    fn take_while(&mut self, predicate: impl Fn(char) -> bool) -> String {
+        let text =
+            String::from_iter(self.characters[self.position..].iter().take_while(|&&character| predicate(character)));
+        self.position += text.chars().count();
+        text
     }
 
-    fn takes(&mut self, sign: &str) -> bool {
+    /// Skips the token if it comes next, and returns whether it did.
+    fn consume(&mut self, token: &str) -> bool {
         self.peek();
-        let is_there = self.letters[self.at..].iter().copied().take(sign.len()).eq(sign.chars());
-        self.at += if is_there { sign.len() } else { 0 };
-        is_there
+        let is_next = self.characters[self.position..].iter().copied().take(token.len()).eq(token.chars());
+        self.position += if is_next { token.len() } else { 0 };
+        is_next
     }
 
-    fn chain(&mut self, operators: &[(&str, super::Operation)], operand: fn(&mut Self) -> Result<()>) -> Result<()> {
+    fn left_associative(
+        &mut self,
+        operators: &[(&str, super::Operation)],
+        operand: fn(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         operand(self)?;
-        while let Some(&(_, operation)) = operators.iter().find(|(sign, _)| self.takes(sign)) {
+        while let Some(&(_, operation)) = operators.iter().find(|(token, _)| self.consume(token)) {
             operand(self)?;
             self.steps.push(Step::Apply(operation, 2));
         }
@@ -71,33 +78,35 @@ impl Parser {
     }
 
     fn sum(&mut self) -> Result<()> {
-        self.chain(&[("+", functions::ADD), ("-", functions::SUBTRACT)], Self::product)
+        self.left_associative(&[("+", functions::ADD), ("-", functions::SUBTRACT)], Self::product)
     }
 
     fn product(&mut self) -> Result<()> {
-        self.chain(&[("*", functions::MULTIPLY), ("/", functions::DIVIDE), ("%", functions::MODULO)], Self::signed)
+        self.left_associative(
+            &[("*", functions::MULTIPLY), ("/", functions::DIVIDE), ("%", functions::MODULO)],
+            Self::unary,
+        )
     }
 
-    /// A sign binds less than a power, and powers group to the right.
-    fn signed(&mut self) -> Result<()> {
+    /// Parses signs and powers. A sign binds less tightly than a power, and powers are right-associative.
+    fn unary(&mut self) -> Result<()> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err(
-                self.fault(format!("the nesting is past the limit of {MAX_DEPTH}; union takes many shapes at once"))
-            );
+            return Err(self
+                .error_here(format!("the nesting is past the limit of {MAX_DEPTH}; union takes many shapes at once")));
         }
-        if self.takes("-") {
-            self.signed()?;
+        if self.consume("-") {
+            self.unary()?;
             match self.steps.last_mut() {
                 Some(Step::Number(number)) => *number = -*number,
                 _ => self.steps.push(Step::Apply(functions::NEGATE, 1)),
             }
-        } else if self.takes("+") {
-            self.signed()?;
+        } else if self.consume("+") {
+            self.unary()?;
         } else {
-            self.value()?;
-            if self.takes("^") || self.takes("**") {
-                self.signed()?;
+            self.primary()?;
+            if self.consume("^") || self.consume("**") {
+                self.unary()?;
                 self.steps.push(Step::Apply(functions::POWER, 2));
             }
         }
@@ -105,37 +114,37 @@ impl Parser {
         Ok(())
     }
 
-    fn value(&mut self) -> Result<()> {
+    fn primary(&mut self) -> Result<()> {
         match self.peek() {
             Some('0'..='9' | '.') => self.number(),
-            Some(letter) if letter.is_alphabetic() => self.name(),
-            _ if self.takes("(") => self.sum().and_then(|()| self.close()),
-            _ => Err(self.fault("a number, a name or '(' is missing here")),
+            Some(character) if character.is_alphabetic() => self.name(),
+            _ if self.consume("(") => self.sum().and_then(|()| self.close_bracket()),
+            _ => Err(self.error_here("a number, a name or '(' is missing here")),
         }
     }
 
-    fn close(&mut self) -> Result<()> {
-        if self.takes(")") { Ok(()) } else { Err(self.fault("an operator or ')' is missing here")) }
+    fn close_bracket(&mut self) -> Result<()> {
+        if self.consume(")") { Ok(()) } else { Err(self.error_here("an operator or ')' is missing here")) }
     }
 
     fn number(&mut self) -> Result<()> {
-        let start = self.at;
-        self.run_of(|letter| letter.is_ascii_digit() || letter == '.');
-        if let ['e', '0'..='9', ..] | ['e', '+' | '-', '0'..='9', ..] = self.letters[self.at..] {
-            self.at += 2;
-            self.run_of(|letter| letter.is_ascii_digit());
+        let start = self.position;
+        self.take_while(|character| character.is_ascii_digit() || character == '.');
+        if let ['e', '0'..='9', ..] | ['e', '+' | '-', '0'..='9', ..] = self.characters[self.position..] {
+            self.position += 2;
+            self.take_while(|character| character.is_ascii_digit());
         }
-        let Ok(number) = String::from_iter(&self.letters[start..self.at]).parse() else {
-            self.at = start;
-            return Err(self.fault("this is no number"));
+        let Ok(number) = String::from_iter(&self.characters[start..self.position]).parse() else {
+            self.position = start;
+            return Err(self.error_here("this is no number"));
         };
         self.steps.push(Step::Number(number));
         Ok(())
     }
 
     fn name(&mut self) -> Result<()> {
-        let start = self.at;
-        let name = self.run_of(|letter| letter.is_alphanumeric() || letter == '_');
+        let start = self.position;
+        let name = self.take_while(|character| character.is_alphanumeric() || character == '_');
         let step = match &*name {
             "x" => Step::Axis(0),
             "y" => Step::Axis(1),
@@ -150,41 +159,45 @@ impl Parser {
     }
 
     fn call(&mut self, name: &str, start: usize) -> Result<()> {
-        let named = Vec::from_iter(FUNCTIONS.iter().filter(|function| function.name() == name));
-        let Some(kind) = named.first().map(|function| function.kind) else {
+        let overloads = Vec::from_iter(FUNCTIONS.iter().filter(|function| function.name() == name));
+        let Some(kind) = overloads.first().map(|function| function.kind) else {
             let mut known = Vec::from_iter(FUNCTIONS.iter().map(Function::name));
             known.dedup();
-            self.at = start;
-            return Err(
-                self.fault(format!("'{name}' is not known; the names are x, y, z, pi, tau, e, {}", known.join(", ")))
-            );
+            self.position = start;
+            return Err(self.error_here(format!(
+                "'{name}' is not known; the names are x, y, z, pi, tau, e, {}",
+                known.join(", ")
+            )));
         };
         let first = self.steps.len();
-        let mut ends = Vec::new();
-        if self.takes("(") && !self.takes(")") {
-            while ends.is_empty() || self.takes(",") {
+        let mut argument_ends = Vec::new();
+        if self.consume("(") && !self.consume(")") {
+            while argument_ends.is_empty() || self.consume(",") {
                 self.sum()?;
-                if let (Kind::Folded(operation), 1..) = (kind, ends.len()) {
+                if let (Kind::Variadic(operation), 1..) = (kind, argument_ends.len()) {
                     self.steps.push(Step::Apply(operation, 2));
                 }
-                ends.push(self.steps.len() - first);
+                argument_ends.push(self.steps.len() - first);
             }
-            self.close()?;
+            self.close_bracket()?;
         }
-        match named.iter().find(|function| function.takes(ends.len())).map(|function| function.kind) {
-            Some(Kind::Plain(operation)) => self.steps.push(Step::Apply(operation, ends.len())),
-            Some(Kind::Folded(_)) => {}
-            // A number in place of the shape means that the arguments are in another order.
-            Some(Kind::Moving(moved, finish)) if !matches!(self.steps[first..][..ends[0]], [Step::Number(_)]) => {
-                self.steps.push(Step::Enter(moved, ends.len() - 1));
-                self.steps[first..].rotate_left(ends[0]);
-                self.steps.extend([Step::Leave, Step::Apply(finish, ends.len())]);
+        match overloads.iter().find(|function| function.accepts(argument_ends.len())).map(|function| function.kind) {
+            Some(Kind::Plain(operation)) => self.steps.push(Step::Apply(operation, argument_ends.len())),
+            Some(Kind::Variadic(_)) => {}
+            // A bare number where the shape belongs means that the arguments are in the wrong order.
+            Some(Kind::Transform(transform, finish))
+                if !matches!(self.steps[first..][..argument_ends[0]], [Step::Number(_)]) =>
+            {
+                self.steps.push(Step::PushFrame(transform, argument_ends.len() - 1));
+                // Move the shape's steps to the end, so that they run in the transformed frame.
+                self.steps[first..].rotate_left(argument_ends[0]);
+                self.steps.extend([Step::PopFrame, Step::Apply(finish, argument_ends.len())]);
             }
             _ => {
-                self.at = start;
-                return Err(self.fault(format!(
+                self.position = start;
+                return Err(self.error_here(format!(
                     "write {}",
-                    Vec::from_iter(named.iter().map(|function| function.form)).join(" or ")
+                    Vec::from_iter(overloads.iter().map(|function| function.signature)).join(" or ")
                 )));
             }
         }
