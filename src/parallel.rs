@@ -6,50 +6,50 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use crate::error::Result;
 
 /// Fills items with `next` until it returns `false`, runs `work` on several at once, and hands them
-/// to `commit` in their first order. Items are recycled, so their buffers are too.
+/// to `commit` in their original order. Items are recycled, so their buffers are too.
 ///
 /// Every thread takes every role, so reading and writing overlap with the work and no core waits
 /// for a stage of its own. The first error in item order ends the run. The stages must not start
-/// rayon jobs: a thread that waits for those could pick up another turn of this loop and block.
+/// rayon jobs: a thread that waits for those could pick up another worker of this loop and block.
 pub fn in_order<T: Default + Send>(
     next: impl FnMut(&mut T) -> Result<bool> + Send,
     work: impl Fn(&mut T) -> Result<()> + Sync,
     commit: impl FnMut(&mut T) -> Result<()> + Send,
 ) -> Result<()> {
     let threads = rayon::current_num_threads();
-    // Spare items let a thread go on while an earlier item is still in other hands.
-    let spare = (0..2 * threads).map(|_| T::default()).collect();
-    let line = Line {
-        state: Mutex::new(State { spare, ready: BTreeMap::new(), due: 0, closed: false, outcome: Ok(()) }),
+    // With two items for each thread, a thread can start another while its last one waits for an earlier item.
+    let free = (0..2 * threads).map(|_| T::default()).collect();
+    let queue = Queue {
+        state: Mutex::new(State { free, ready: BTreeMap::new(), next_to_commit: 0, closed: false, outcome: Ok(()) }),
         changed: Condvar::new(),
     };
     let next = Mutex::new((next, Some(0)));
     let commit = Mutex::new(commit);
-    let take_turns = || {
-        let _close = CloseOnExit(&line);
-        while let Some(mut item) = line.take_spare() {
+    let worker = || {
+        let _close = CloseOnExit(&queue);
+        while let Some(mut item) = queue.take_free() {
             let (ticket, filled) = {
-                let (next, tickets) = &mut *lock(&next);
-                let Some(ticket) = *tickets else { return };
+                let (next, next_ticket) = &mut *lock(&next);
+                let Some(ticket) = *next_ticket else { return };
                 let filled = next(&mut item);
-                *tickets = matches!(filled, Ok(true)).then_some(ticket + 1);
+                *next_ticket = matches!(filled, Ok(true)).then_some(ticket + 1);
                 (ticket, filled)
             };
             if let Ok(false) = filled {
                 return;
             }
             let outcome = filled.and_then(|_| work(&mut item));
-            line.deliver(ticket, item, outcome, |item| lock(&commit)(item));
+            queue.deliver(ticket, item, outcome, |item| lock(&commit)(item));
         }
     };
     rayon::scope(|scope| {
-        (1..threads).for_each(|_| scope.spawn(|_| take_turns()));
-        take_turns();
+        (1..threads).for_each(|_| scope.spawn(|_| worker()));
+        worker();
     });
-    lock(&line.state).outcome.clone()
+    lock(&queue.state).outcome.clone()
 }
 
-/// A second pool of as many threads, on which a stage of `in_order` can run rayon jobs after all.
+/// A second pool of the same size, on which a stage of `in_order` can safely run rayon jobs.
 #[cfg(any(feature = "formats-zarr", feature = "formats-hdf5"))]
 #[derive(Default)]
 pub struct SeparatePool(std::sync::OnceLock<rayon::ThreadPool>);
@@ -65,31 +65,33 @@ impl SeparatePool {
     }
 }
 
-/// Locks without regard to poison: the panic behind it reaches the caller through rayon.
+/// Locks a mutex and ignores poisoning: the panic that caused it reaches the caller through rayon.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-struct Line<T> {
+struct Queue<T> {
     state: Mutex<State<T>>,
     changed: Condvar,
 }
 
 struct State<T> {
-    spare: Vec<T>,
+    /// Items that are not in use.
+    free: Vec<T>,
+    /// Finished items that wait to be committed, by ticket. Tickets number the items in input order.
     ready: BTreeMap<usize, (T, Result<()>)>,
     /// The ticket whose turn it is to be committed.
-    due: usize,
+    next_to_commit: usize,
     /// No further item is to be started.
     closed: bool,
     outcome: Result<()>,
 }
 
-impl<T> Line<T> {
-    fn take_spare(&self) -> Option<T> {
-        let waiting = self.changed.wait_while(lock(&self.state), |state| state.spare.is_empty() && !state.closed);
+impl<T> Queue<T> {
+    fn take_free(&self) -> Option<T> {
+        let waiting = self.changed.wait_while(lock(&self.state), |state| state.free.is_empty() && !state.closed);
         let mut state = waiting.unwrap_or_else(PoisonError::into_inner);
-        if state.closed { None } else { state.spare.pop() }
+        if state.closed { None } else { state.free.pop() }
     }
 
     /// Queues a finished item, then commits whatever is due, unless another thread is doing so.
@@ -98,7 +100,7 @@ impl<T> Line<T> {
         guard.ready.insert(ticket, (item, outcome));
         loop {
             let state = &mut *guard;
-            let Some((mut item, outcome)) = state.ready.remove(&state.due) else { return };
+            let Some((mut item, outcome)) = state.ready.remove(&state.next_to_commit) else { return };
             drop(guard);
             let outcome = outcome.and_then(|()| commit(&mut item));
             guard = lock(&self.state);
@@ -107,14 +109,14 @@ impl<T> Line<T> {
                 (guard.closed, guard.outcome) = (true, outcome);
                 return;
             }
-            guard.due += 1;
-            guard.spare.push(item);
+            guard.next_to_commit += 1;
+            guard.free.push(item);
         }
     }
 }
 
-/// A thread leaves when the items have run out, or on a panic; either way the others must not wait.
-struct CloseOnExit<'a, T>(&'a Line<T>);
+/// Closes the queue when a worker exits, at the end of the items or on a panic, so that the others stop waiting.
+struct CloseOnExit<'a, T>(&'a Queue<T>);
 
 impl<T> Drop for CloseOnExit<'_, T> {
     fn drop(&mut self) {

@@ -1,4 +1,4 @@
-//! Solids from polygons.
+//! Extrudes polygons into prisms.
 
 use rayon::prelude::*;
 
@@ -12,16 +12,16 @@ use crate::mesh::Surface;
 /// Adds a solid for each polygon, from the plane up to this height along its normal.
 pub fn extrude(contour: &Contour, plane: Plane, height: f64, surface: &mut Surface) -> Result<()> {
     let polygons: Vec<_> = contour.polygons().collect();
-    for Cap { points, sides, triangles } in polygons.into_par_iter().map(Cap::new).collect::<Result<Vec<_>>>()? {
+    for Cap { points, edges, triangles } in polygons.into_par_iter().map(Cap::new).collect::<Result<Vec<_>>>()? {
         let first = surface.vertices.len() as u32;
         for point in points.iter().map(|&point| plane.to_world(point.into())) {
             surface
                 .vertices
                 .extend([point, point + plane.normal * height].map(|corner| corner.as_vec3().as_dvec3().to_array()));
         }
-        let (low, high) = (|point: usize| first + 2 * point as u32, |point: usize| first + 2 * point as u32 + 1);
-        let caps = triangles.into_iter().map(|[a, b, c]| [[a, b, c].map(high), [a, c, b].map(low)]);
-        let walls = sides.into_iter().map(|[a, b]| [[low(a), low(b), high(b)], [low(a), high(b), high(a)]]);
+        let (bottom, top) = (|point: usize| first + 2 * point as u32, |point: usize| first + 2 * point as u32 + 1);
+        let caps = triangles.into_iter().map(|[a, b, c]| [[a, b, c].map(top), [a, c, b].map(bottom)]);
+        let walls = edges.into_iter().map(|[a, b]| [[bottom(a), bottom(b), top(b)], [bottom(a), top(b), top(a)]]);
         surface.triangles.extend(
             caps.chain(walls).flatten().map(|[a, b, c]| if plane.is_mirrored() { [a, c, b] } else { [a, b, c] }),
         );
@@ -29,25 +29,25 @@ pub fn extrude(contour: &Contour, plane: Plane, height: f64, surface: &mut Surfa
     Ok(())
 }
 
-/// A polygon cut into triangles that use every point, so that none of the walls ends on a side.
+/// A triangulated polygon. The triangles use every point, so that the walls meet the cap without T-junctions.
 struct Cap {
     points: Vec<Point>,
-    sides: Vec<[usize; 2]>,
+    edges: Vec<[usize; 2]>,
     triangles: Vec<[usize; 3]>,
 }
 
 impl Cap {
     fn new(polygon: Polygon) -> Result<Self> {
         let mut points = Vec::new();
-        let mut sides = Vec::new();
+        let mut edges = Vec::new();
         for ring in polygon.rings() {
-            sides.extend((0..ring.len()).map(|place| [place, (place + 1) % ring.len()].map(|end| points.len() + end)));
-            // The triangles must have an area at the positions that will be written.
-            points.extend(ring.iter().map(|point| point.map(|part| f64::from(part as f32))));
+            edges.extend((0..ring.len()).map(|index| [index, (index + 1) % ring.len()].map(|end| points.len() + end)));
+            // Round first, so that no triangle is degenerate at the `f32` positions that will be written.
+            points.extend(ring.iter().map(|point| point.map(|coordinate| f64::from(coordinate as f32))));
         }
-        let triangles = triangulate(&points, &sides).ok_or_else(|| {
+        let triangles = triangulate(&points, &edges).ok_or_else(|| {
             error!(OptionMismatch, "the outline is too fine for the 32-bit positions of a mesh; try {CENTER}")
         })?;
-        Ok(Self { points, sides, triangles })
+        Ok(Self { points, edges, triangles })
     }
 }

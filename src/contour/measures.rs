@@ -15,9 +15,9 @@ pub struct Measures {
     pub perimeter: f64,
     pub bounds: Bounds,
     pub(super) area: f64,
-    /// Area times centroid, relative to `about`.
+    /// Area times centroid, relative to `origin`.
     moment: DVec2,
-    about: DVec2,
+    origin: DVec2,
 }
 
 impl Measures {
@@ -26,21 +26,25 @@ impl Measures {
     }
 
     pub fn centroid(&self) -> Option<DVec2> {
-        self.area().filter(|&area| area != 0.0).map(|area| self.about + self.moment / area)
+        self.area().filter(|&area| area != 0.0).map(|area| self.origin + self.moment / area)
     }
 
-    fn cover(&mut self, points: &[Point]) {
+    fn extend_bounds(&mut self, points: &[Point]) {
         self.bounds = self.bounds.union(Bounds::of(points.iter().map(|&point| DVec2::from(point).extend(0.0))));
     }
 }
 
 impl Polygon<'_> {
     pub(crate) fn measures(self) -> Measures {
-        let mut total =
-            Measures { polygons: 1, holes: self.rings.len() - 1, about: self.outer()[0].into(), ..Measures::default() };
-        total.cover(self.outer());
+        let mut total = Measures {
+            polygons: 1,
+            holes: self.rings.len() - 1,
+            origin: self.outer()[0].into(),
+            ..Measures::default()
+        };
+        total.extend_bounds(self.outer());
         for ring in self.rings() {
-            let (area, moment) = area_and_moment(ring, total.about);
+            let (area, moment) = area_and_moment(ring, total.origin);
             total.area += area;
             total.moment += moment;
             total.perimeter += perimeter(ring);
@@ -53,14 +57,14 @@ impl Contour {
     pub(crate) fn measures(&self) -> Measures {
         let parts: Vec<_> =
             self.polygons.par_iter().map(|rings| Polygon { points: &self.points, rings }.measures()).collect();
-        let about = parts.first().map_or(DVec2::ZERO, |part| part.about);
-        let mut total = Measures { polygons: parts.len(), about, ..Measures::default() };
+        let origin = parts.first().map_or(DVec2::ZERO, |part| part.origin);
+        let mut total = Measures { polygons: parts.len(), origin, ..Measures::default() };
         for part in parts {
             total.holes += part.holes;
             total.perimeter += part.perimeter;
             total.bounds = total.bounds.union(part.bounds);
             total.area += part.area;
-            total.moment += part.moment + (part.about - about) * part.area;
+            total.moment += part.moment + (part.origin - origin) * part.area;
         }
         for line in self.lines() {
             if line.first() == line.last() {
@@ -69,7 +73,7 @@ impl Contour {
                 total.open_lines += 1
             }
             total.perimeter += length(line);
-            total.cover(line);
+            total.extend_bounds(line);
         }
         total
     }

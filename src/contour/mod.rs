@@ -1,4 +1,4 @@
-//! Polygons with holes and open lines in a plane, and what is done with them.
+//! Polygons with holes and open lines in a plane, and operations on them.
 
 mod band;
 #[cfg(feature = "formats")]
@@ -21,10 +21,11 @@ pub use simplify::simplify;
 
 use crate::geometry::polygon::Point;
 
-/// Simple rings that do not touch, each with the inside on its left, in a grid's indices.
+/// Simple rings that do not touch, each with the inside on its left. Coordinates are grid indices.
 #[derive(Debug, Default)]
 pub struct Rings {
     pub points: Vec<Point>,
+    /// The range of `points` that makes up each ring.
     pub spans: Vec<Range<usize>>,
 }
 
@@ -98,17 +99,17 @@ impl Contour {
         self.polygons().flat_map(Polygon::rings).map(|ring| (ring, true)).chain(self.lines().map(|line| (line, false)))
     }
 
-    /// Removes points, and so breaks their rings into lines.
+    /// Removes the selected points, which breaks their rings into open lines.
     pub(crate) fn open_at(&mut self, is_removed: impl Fn(Point) -> bool) {
         let mut lines: Vec<Vec<Point>> = Vec::new();
         for rings in std::mem::take(&mut self.polygons) {
             let gap_in = |ring: &Range<usize>| self.points[ring.clone()].iter().position(|&point| is_removed(point));
-            let has_outer = gap_in(&rings[0]).is_none();
-            let mut whole = Vec::new();
+            let is_outer_intact = gap_in(&rings[0]).is_none();
+            let mut intact_rings = Vec::new();
             for ring in rings {
                 let points = &self.points[ring.clone()];
                 match gap_in(&ring) {
-                    None if has_outer => whole.push(ring),
+                    None if is_outer_intact => intact_rings.push(ring),
                     None => lines.push([points, &points[..1]].concat()),
                     Some(gap) => {
                         let from_gap = [&points[gap..], &points[..gap]].concat();
@@ -118,7 +119,7 @@ impl Contour {
                     }
                 }
             }
-            self.polygons.extend(has_outer.then_some(whole));
+            self.polygons.extend(is_outer_intact.then_some(intact_rings));
         }
         for line in lines {
             self.lines.push(self.points.len()..self.points.len() + line.len());
@@ -126,7 +127,7 @@ impl Contour {
         }
     }
 
-    /// Keeps the inside on the left, also under a mirror.
+    /// Transforms the points. A mirroring transform also reverses the paths, so that the inside stays on their left.
     pub(crate) fn transform(&mut self, affine: DAffine2) {
         self.points.par_iter_mut().for_each(|point| *point = affine.transform_point2((*point).into()).into());
         if affine.matrix2.determinant() < 0.0 {

@@ -1,8 +1,8 @@
-//! Gives each hole to its polygon.
+//! Assigns each hole to its polygon.
 //!
-//! Rings have a point wherever they meet a row of the grid. Just left of a hole's first such point
-//! lies the polygon's interior, so the next point to the left is on the same polygon: on its outer
-//! ring, or on an earlier hole. No ring is ever tested against another.
+//! A ring has a point wherever it crosses a row of the grid. The polygon's interior lies just left of a hole's
+//! first crossing, so the next crossing to the left belongs to the same polygon: to its outer ring, or to an
+//! earlier hole. No ring is ever tested against another.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -13,31 +13,33 @@ use rayon::prelude::*;
 use super::{Contour, Rings};
 use crate::geometry::polygon::{Point, area_and_moment};
 
-/// A side of a grid has under 2^29 columns.
+/// The bits of `Hole::neighbour` that hold a ring index. The other 29 are enough for any column of a grid.
 const RING_BITS: u32 = 35;
-/// One ring can have most of the points, so threads share runs of them.
-const RUN: usize = 1 << 14;
+/// One ring can have most of the points, so rings are divided among threads in chunks of this many points.
+const CHUNK: usize = 1 << 14;
 
 struct Hole {
     ring: usize,
+    /// The row of the hole's first upward crossing.
     row: usize,
+    /// The x of that crossing.
     x: f64,
-    /// The column of the nearest point to the left so far, and in the low bits its ring.
+    /// The nearest crossing to the left found so far: its column in the high bits, and its ring in the low bits.
     neighbour: AtomicU64,
 }
 
-/// Calls `visit` with the row and the x of each point where a ring crosses a row going up, or down.
-/// Going down, it has the interior to the right of that point. `part` is the range of its points to look at.
+/// Calls `visit` with the row and the x of each point in `ring[part]` at which the ring crosses a row upwards
+/// (`goes_up`) or downwards. At a downward crossing, the interior is to the right.
 fn for_each_crossing(ring: &[Point], part: Range<usize>, goes_up: bool, mut visit: impl FnMut(usize, f64)) {
     let mut found = [[0.0; 2]; 64];
-    let mut before = ring[part.start.checked_sub(1).unwrap_or(ring.len() - 1)][1];
-    for run in ring[part].chunks(found.len()) {
-        // Which points qualify cannot be predicted, so they are picked without a branch.
+    let mut previous_y = ring[part.start.checked_sub(1).unwrap_or(ring.len() - 1)][1];
+    for chunk in ring[part].chunks(found.len()) {
+        // A branch here would be unpredictable, so the crossings are collected without one.
         let mut count = 0;
-        for &point @ [_, y] in run {
+        for &point @ [_, y] in chunk {
             found[count % 64] = point;
-            count += usize::from((f64::from(y as i32) == y) & ((before < y) == goes_up));
-            before = y;
+            count += usize::from((f64::from(y as i32) == y) & ((previous_y < y) == goes_up));
+            previous_y = y;
         }
         found[..count].iter().for_each(|&[x, y]| visit(y as usize, x));
     }
@@ -51,7 +53,7 @@ impl Rings {
             let mut first = None;
             if area_and_moment(points, DVec2::ZERO).0 < 0.0 {
                 for_each_crossing(points, 0..points.len(), true, |row, x| {
-                    first = first.filter(|&least| least < (row, x)).or(Some((row, x)))
+                    first = first.filter(|&earliest| earliest < (row, x)).or(Some((row, x)))
                 });
             }
             let (row, x) = first?;
@@ -61,17 +63,19 @@ impl Rings {
         holes.par_sort_unstable_by(|a, b| a.row.cmp(&b.row).then(a.x.total_cmp(&b.x)));
 
         if let Some(last) = holes.last() {
-            let starts: Vec<_> = (0..last.row + 2).map(|row| holes.partition_point(|hole| hole.row < row)).collect();
-            let runs = |(ring, span): (usize, &Range<usize>)| {
+            let row_starts: Vec<_> =
+                (0..last.row + 2).map(|row| holes.partition_point(|hole| hole.row < row)).collect();
+            let chunks = |(ring, span): (usize, &Range<usize>)| {
                 let count = span.len();
-                (0..count).step_by(RUN).map(move |start| (ring, start..count.min(start + RUN)))
+                (0..count).step_by(CHUNK).map(move |start| (ring, start..count.min(start + CHUNK)))
             };
-            Vec::from_iter(spans.iter().enumerate().flat_map(runs)).into_par_iter().for_each(|(ring, part)| {
+            Vec::from_iter(spans.iter().enumerate().flat_map(chunks)).into_par_iter().for_each(|(ring, part)| {
                 for_each_crossing(&points[spans[ring].clone()], part, false, |row, x| {
-                    let Some(&[start, end]) = starts.get(row..row + 2) else { return };
+                    let Some(&[start, end]) = row_starts.get(row..row + 2) else { return };
                     let in_row = &holes[start..end];
                     if let Some(hole) = in_row.get(in_row.partition_point(|hole| hole.x <= x)) {
-                        // Points lie past −1, and no two that go down lie on one edge.
+                        // x is above −1, so the column is positive. It identifies the crossing, because no two
+                        // downward crossings lie on one grid edge.
                         hole.neighbour.fetch_max(((x + 2.0) as u64) << RING_BITS | ring as u64, Relaxed);
                     }
                 });

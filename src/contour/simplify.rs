@@ -1,8 +1,8 @@
-//! Drops points that lie close to the outline, without ever making lines cross or swap sides.
+//! Simplifies outlines within a tolerance, without ever making lines cross or swap sides.
 //!
-//! This is Douglas and Peucker's method, in which a shortcut must also meet no other segment and pass
-//! over no other point (Saalfeld, 1999). It works on arcs between junctions, so that bands which
-//! share a border still do afterwards.
+//! This is the Douglas–Peucker method, with the added rule that a shortcut must not meet another segment or
+//! sweep over another point (Saalfeld, 1999). It works on arcs between junctions, so that bands which share a
+//! border still do afterwards.
 
 use std::collections::HashMap;
 
@@ -13,10 +13,10 @@ use rstar::{AABB, RTree};
 use super::Contour;
 use crate::geometry::polygon::{Point, distance_to_segment, side_of};
 
-/// A segment with the nodes at its ends.
+/// A segment with the node indices of its ends. A node is a distinct point, shared by all paths through it.
 type Segment = GeomWithData<Line<Point>, [usize; 2]>;
 
-/// Contours on one plane are simplified together.
+/// Simplifies contours that lie in one plane together, so that they stay consistent with each other.
 pub fn simplify(contours: &mut [Contour], tolerance: f64) {
     let mut nodes = HashMap::new();
     let mut points = Vec::new();
@@ -54,7 +54,7 @@ pub fn simplify(contours: &mut [Contour], tolerance: f64) {
     }
 }
 
-/// Cuts paths at their ends and wherever they part from another, and keeps each piece once.
+/// Cuts paths into arcs at their ends and wherever two paths diverge. An arc that paths share is returned once.
 fn arcs(paths: Vec<Vec<usize>>, nodes: usize) -> Vec<Vec<usize>> {
     let (mut neighbours, mut is_junction) = (vec![None; nodes], vec![false; nodes]);
     for path in &paths {
@@ -67,7 +67,7 @@ fn arcs(paths: Vec<Vec<usize>>, nodes: usize) -> Vec<Vec<usize>> {
     let mut arcs = Vec::new();
     let mut seen = std::collections::HashSet::new();
     for path in &paths {
-        let junctions: Vec<_> = (0..path.len()).filter(|&place| is_junction[path[place]]).collect();
+        let junctions: Vec<_> = (0..path.len()).filter(|&index| is_junction[path[index]]).collect();
         for arc in junctions.windows(2).map(|ends| &path[ends[0]..=ends[1]]) {
             if seen.insert([arc[0], arc[1]].min([arc[arc.len() - 1], arc[arc.len() - 2]])) {
                 arcs.push(arc.to_vec());
@@ -83,7 +83,7 @@ fn segment(points: &[DVec2], ends: [usize; 2]) -> Segment {
 
 struct Simplifier {
     points: Vec<DVec2>,
-    /// Of these, a segment with a dropped end is gone.
+    /// The input segments. One with a dropped end no longer counts.
     original: RTree<Segment>,
     shortcuts: RTree<Segment>,
     is_dropped: Vec<bool>,
@@ -98,10 +98,10 @@ impl Simplifier {
             let distance =
                 |node: usize| distance_to_segment(self.points[node], [self.points[first], self.points[last]]);
             let farthest = inner.iter().map(|&node| distance(node)).zip(1..).max_by(|a, b| a.0.total_cmp(&b.0));
-            let Some((stray, farthest)) = farthest else { continue };
-            if stray <= self.tolerance && first != last {
+            let Some((deviation, farthest)) = farthest else { continue };
+            if deviation <= self.tolerance && first != last {
                 inner.iter().for_each(|&node| self.is_dropped[node] = true);
-                if self.is_clear(chain, stray) {
+                if self.can_shortcut(chain, deviation) {
                     self.shortcuts.insert(segment(&self.points, [first, last]));
                     continue;
                 }
@@ -114,45 +114,46 @@ impl Simplifier {
         }
     }
 
-    /// Whether a chain, which strays this far from the shortcut between its ends, can give way to it.
-    fn is_clear(&self, chain: &[usize], stray: f64) -> bool {
+    /// Whether a chain can be replaced by the shortcut between its ends. `deviation` is its greatest distance
+    /// from it.
+    fn can_shortcut(&self, chain: &[usize], deviation: f64) -> bool {
         let ends = [chain[0], chain[chain.len() - 1]];
         let shortcut @ [from, to] = ends.map(|node| self.points[node]);
-        let near = AABB::from_corners((from.min(to) - stray).into(), (from.max(to) + stray).into());
+        let search_box = AABB::from_corners((from.min(to) - deviation).into(), (from.max(to) + deviation).into());
         let others = self
             .original
-            .locate_in_envelope_intersecting(&near)
-            .chain(self.shortcuts.locate_in_envelope_intersecting(&near));
+            .locate_in_envelope_intersecting(&search_box)
+            .chain(self.shortcuts.locate_in_envelope_intersecting(&search_box));
         others.map(|other| other.data).filter(|other| other.iter().all(|&node| !self.is_dropped[node])).all(|other| {
-            let is_passed = |point| {
+            let is_swept = |point| {
                 lies_on(point, shortcut)
-                    || (distance_to_segment(point, shortcut) <= stray && self.surrounds(chain, point))
+                    || (distance_to_segment(point, shortcut) <= deviation && self.surrounds(chain, point))
             };
-            // A band that would pinch runs a hair from its neighbour, and must stay with it.
-            let shadows = |[end, next]: [usize; 2]| {
+            // Where a band would pinch, `band` leaves two segments very close together, and they must stay together.
+            let runs_alongside = |[end, next]: [usize; 2]| {
                 let epsilon = 0.01 * self.points[end].distance(self.points[next]);
                 other.contains(&end)
                     && other.iter().any(|&node| self.points[node].distance(self.points[next]) < epsilon)
             };
             let mut free_ends = other.into_iter().filter(|node| !ends.contains(node)).peekable();
             free_ends.peek().is_some()
-                && !shadows([ends[0], chain[1]])
-                && !shadows([ends[1], chain[chain.len() - 2]])
+                && !runs_alongside([ends[0], chain[1]])
+                && !runs_alongside([ends[1], chain[chain.len() - 2]])
                 && !cross(shortcut, other.map(|node| self.points[node]))
-                && !free_ends.any(|node| is_passed(self.points[node]))
+                && !free_ends.any(|node| is_swept(self.points[node]))
         })
     }
 
-    /// Whether the loop of a chain and its shortcut winds around a point.
+    /// Whether the loop formed by a chain and its shortcut winds around a point.
     fn surrounds(&self, chain: &[usize], point: DVec2) -> bool {
-        let sides =
+        let edges =
             chain.iter().zip(chain[1..].iter().chain(&chain[..1])).map(|(&a, &b)| [self.points[a], self.points[b]]);
-        let turn = |side @ [a, b]: [DVec2; 2]| match (a.y <= point.y, b.y <= point.y) {
-            (true, false) => i32::from(side_of(side, point) > 0.0),
-            (false, true) => -i32::from(side_of(side, point) < 0.0),
+        let crossing = |edge @ [a, b]: [DVec2; 2]| match (a.y <= point.y, b.y <= point.y) {
+            (true, false) => i32::from(side_of(edge, point) > 0.0),
+            (false, true) => -i32::from(side_of(edge, point) < 0.0),
             _ => 0,
         };
-        sides.map(turn).sum::<i32>() != 0
+        edges.map(crossing).sum::<i32>() != 0
     }
 }
 
@@ -162,9 +163,9 @@ fn lies_on(point: DVec2, segment @ [from, to]: [DVec2; 2]) -> bool {
 
 /// Whether two segments cross at a point that is an end of neither.
 fn cross(a: [DVec2; 2], b: [DVec2; 2]) -> bool {
-    let parts = |line, ends: [DVec2; 2]| {
+    let separates = |line, ends: [DVec2; 2]| {
         let [p, q] = ends.map(|end| side_of(line, end));
         p.min(q) < 0.0 && p.max(q) > 0.0
     };
-    parts(a, b) && parts(b, a)
+    separates(a, b) && separates(b, a)
 }
