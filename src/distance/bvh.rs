@@ -5,6 +5,7 @@ use glam::DVec3;
 use crate::geometry::Bounds;
 use crate::geometry::triangle::{Ray, Triangle, squared_distance};
 use crate::mesh::Surface;
+use crate::parallel;
 
 /// The candidate splits along an axis.
 const BINS: usize = 8;
@@ -95,20 +96,20 @@ impl<'a> Bvh<'a> {
     }
 
     /// Whether a ray hits any triangle before its parameter reaches `max_t`.
-    pub fn blocks(&self, ray: Ray, max_t: f64) -> bool {
+    pub fn is_occluded(&self, ray: Ray, max_t: f64) -> bool {
         let inverse = ray.direction.recip();
         let enters = |Bounds { min, max }| {
             let (low, high) = ((min - ray.origin) * inverse, (max - ray.origin) * inverse);
             low.min(high).max_element().max(0.0) <= low.max(high).min_element().min(max_t)
         };
         self.leaves(enters).any(|triangle| {
-            let (t, weights) = ray.meet(self.corners(triangle));
+            let (t, weights) = ray.intersect_plane(self.corners(triangle));
             t > 0.0 && t < max_t && weights.min_element() >= 0.0
         })
     }
 
     /// The triangles whose boxes touch that of this one.
-    pub fn around(&self, triangle: Triangle) -> impl Iterator<Item = u32> {
+    pub fn overlapping(&self, triangle: Triangle) -> impl Iterator<Item = u32> {
         let own = Bounds::of(triangle);
         self.leaves(move |other| other.min.cmple(own.max).all() && own.min.cmple(other.max).all())
     }
@@ -140,7 +141,7 @@ fn build(leaves: &mut [Node], nodes: &mut [Node]) {
     let (left, right) = leaves.split_at_mut(split);
     let (left_nodes, right_nodes) = nodes[1..].split_at_mut(2 * split - 1);
     if triangles > PARALLEL_TRIANGLES {
-        rayon::join(|| build(left, left_nodes), || build(right, right_nodes));
+        parallel::join(|| build(left, left_nodes), || build(right, right_nodes));
     } else {
         build(left, left_nodes);
         build(right, right_nodes);
@@ -181,4 +182,33 @@ fn partition(leaves: &mut [Node]) -> usize {
         }
     }
     count
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mesh::fixtures::{assert_near, cube, random_point, sphere};
+
+    #[test]
+    fn the_nearest_triangle_matches_brute_force_for_any_guess() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let surface = sphere(2);
+        let bvh = Bvh::new(&surface);
+        for guess in 0..surface.triangles.len() as u32 {
+            let point = random_point(&mut random, 2.0);
+            let distances =
+                surface.triangles.iter().map(|&triangle| squared_distance(surface.corners(triangle), point));
+            assert_near(bvh.nearest(point, guess).distance, distances.fold(f64::INFINITY, f64::min).sqrt(), 1e-12);
+        }
+    }
+
+    #[test]
+    fn only_triangles_ahead_and_in_range_occlude_a_ray() {
+        let surface = cube(0.0, 1.0);
+        let bvh = Bvh::new(&surface);
+        let ray = Ray { origin: DVec3::new(-2.0, 0.3, 0.6), direction: DVec3::X };
+        assert!(bvh.is_occluded(ray, 2.1));
+        assert!(!bvh.is_occluded(ray, 1.9));
+        assert!(!bvh.is_occluded(Ray { direction: DVec3::NEG_X, ..ray }, f64::INFINITY));
+    }
 }

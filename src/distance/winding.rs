@@ -68,3 +68,30 @@ impl Winding {
         angle / (4.0 * PI)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mesh::fixtures::{assert_near, cube, random_point, reversed, sphere};
+
+    #[test]
+    fn a_missing_face_takes_a_sixth_from_the_centre_of_a_cube() {
+        let mut surface = cube(-1.0, 1.0);
+        surface.triangles.drain(..2);
+        let bvh = Bvh::new(&surface);
+        assert_near(Winding::new(&bvh).at(&bvh, DVec3::ZERO, 6.0), 5.0 / 6.0, 1e-12);
+    }
+
+    #[test]
+    fn a_sphere_has_the_same_inside_with_either_winding() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for surface in [sphere(3), reversed(sphere(3))] {
+            let bvh = Bvh::new(&surface);
+            let winding = Winding::new(&bvh);
+            let points = (0..200).map(|_| random_point(&mut random, 1.2));
+            for point in points.filter(|point| (point.length() - 1.0).abs() > 0.03) {
+                assert_eq!(winding.is_inside(&bvh, point), point.length() < 1.0, "{point}");
+            }
+        }
+    }
+}

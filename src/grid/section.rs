@@ -1,11 +1,11 @@
 //! The samples on a plane through a grid.
 
 use glam::{DAffine2, DVec2, DVec3};
-use rayon::prelude::*;
 
 use super::{Grid, Header, PlaneBuffer, Rescale, Sample, SampleType, with_sample_type};
 use crate::error::{Result, bail};
 use crate::geometry::{Bounds, Plane};
+use crate::parallel;
 
 const MAX_OBLIQUE_SAMPLES: f64 = (1 << 28) as f64;
 /// Distances below this fraction of a step are treated as rounding error.
@@ -141,7 +141,7 @@ impl<'a> Slicer<'a> {
         let interpolate: fn(&Self, DVec3) -> f64 =
             with_sample_type!(self.header.sample_type, T => Self::interpolate::<T>);
         let mut values = vec![0.0; dims[0] * dims[1]];
-        values.par_chunks_mut(dims[0]).enumerate().for_each(|(y, row)| {
+        parallel::for_each(values.chunks_mut(dims[0]).enumerate(), |(y, row)| {
             for (x, value) in row.iter_mut().enumerate() {
                 *value = interpolate(self, indices(DVec2::new(x as f64, y as f64)));
             }

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use fearless_simd::dispatch;
-use rayon::prelude::*;
 
 use super::crossings::Interpolation;
 use super::signs::{Classify, Lattice, classify_rows};
@@ -12,6 +11,7 @@ use super::{Border, Topology};
 use crate::contour::{Contour, Rings, band};
 use crate::geometry::polygon::Point;
 use crate::grid::{Inside, Level, Section, with_sample_type};
+use crate::parallel;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Region {
@@ -66,7 +66,7 @@ impl<T: Classify> Tracer<'_, T> {
             Region::Band(levels) => {
                 let rings =
                     |own: usize| self.rings(Level { value: levels[own], inside: Inside::Above }, Some(levels[1 - own]));
-                let ((lower, missing), (upper, _)) = rayon::join(|| rings(0), || rings(1));
+                let ((lower, missing), (upper, _)) = parallel::join(|| rings(0), || rings(1));
                 (band(&lower, &upper, |point| self.inwards(point)), missing)
             }
         };
@@ -86,9 +86,10 @@ impl<T: Classify> Tracer<'_, T> {
         let mut bits = vec![0; lattice.words()];
         let blocks = self
             .samples
-            .par_chunks(ROWS * lattice.width)
-            .zip(bits[lattice.row_words..].par_chunks_mut(ROWS * lattice.row_words));
-        let missing = blocks.map(|(rows, bits)| dispatch!(fearless_simd::Level::new(), simd => classify_rows(simd, rows, range, lattice, bits))).sum();
+            .chunks(ROWS * lattice.width)
+            .zip(bits[lattice.row_words..].chunks_mut(ROWS * lattice.row_words));
+        let classify = |(rows, bits)| dispatch!(fearless_simd::Level::new(), simd => classify_rows(simd, rows, range, lattice, bits));
+        let missing = parallel::map(blocks, classify).into_iter().sum();
 
         let joins = |corner| self.joins(corner, level);
         let fraction = self.fraction(level.value, other);

@@ -12,6 +12,7 @@ use super::tables::SQUARES;
 use crate::contour::Rings;
 use crate::geometry::polygon::Point;
 use crate::memory::reserve;
+use crate::parallel;
 
 const STRIP_ROWS: usize = 64;
 
@@ -63,11 +64,11 @@ impl Squares<'_> {
             place(rows, &mut points);
             (points, pieces)
         };
-        let (points, pieces): (Vec<_>, Vec<_>) = (0..rows.div_ceil(STRIP_ROWS)).into_par_iter().map(strip).unzip();
+        let (points, pieces): (Vec<_>, Vec<_>) = parallel::map(0..rows.div_ceil(STRIP_ROWS), strip).into_iter().unzip();
         let mut pieces: Vec<Piece> = pieces.into_iter().flatten().collect();
         pieces.par_sort_unstable_by_key(|piece| piece.ends[0]);
         let following = |piece: &Piece| pieces.partition_point(|other| other.ends[0] < piece.ends[1]);
-        let mut next: Vec<_> = pieces.par_iter().map(|piece| Some(following(piece))).collect();
+        let mut next = parallel::from_fn(pieces.len(), |index| Some(following(&pieces[index])));
 
         let mut rings = Rings::default();
         reserve(&mut rings.points, points.iter().map(Vec::len).sum());

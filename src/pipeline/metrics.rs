@@ -1,11 +1,10 @@
 //! The numbers that are reported of a surface. Each field is the JSON key of the same name.
 
-use rayon::prelude::*;
-
 use crate::distance::self_intersections;
 use crate::geometry::Unit;
 use crate::grid::{Inside, Level};
 use crate::mesh::{Closure, Defect, Inspection, Label, Measures, Shells, Surface};
+use crate::parallel;
 
 /// What is known of a surface at no further cost once it is made.
 #[derive(Debug, Clone, PartialEq)]
@@ -116,7 +115,7 @@ impl MetricsOptions {
         let mut whole = metrics(surface, Inspection::of(surface));
         if self.per_component {
             let shells = Shells::of(surface).split(surface);
-            whole.per_component = shells.par_iter().map(|shell| metrics(shell, Inspection::of_shell(shell))).collect();
+            whole.per_component = parallel::map(&shells, |shell| metrics(shell, Inspection::of_shell(shell)));
             whole.per_component.sort_by(|a, b| b.summary.area.total_cmp(&a.summary.area));
         }
         whole

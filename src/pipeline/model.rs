@@ -3,8 +3,6 @@
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::destination::{self, Destination};
 use super::{Context, MeshFormat, Metrics, MetricsOptions, Summary, WriteOptions};
 use crate::error::{Result, bail};
@@ -14,6 +12,7 @@ use crate::grid::Level;
 use crate::hint::{CENTER, MIN_VOLUME};
 use crate::mesh::Surface;
 use crate::number::rounded;
+use crate::parallel;
 
 /// Named surfaces in one coordinate system: one for a level or a mesh file, or one for each label.
 ///
@@ -49,12 +48,12 @@ impl Model {
     pub fn summaries(&self) -> Vec<Summary> {
         let summary =
             |surface: &Surface| Summary::new(&surface.measures(), surface.label.clone(), self.units(), self.level);
-        self.surfaces.par_iter().map(summary).collect()
+        parallel::map(&self.surfaces, summary)
     }
 
     /// The full metrics of each surface, with whether it is a solid.
     pub fn metrics(&self, options: &MetricsOptions) -> Vec<Metrics> {
-        self.surfaces.par_iter().map(|surface| options.measure(surface, self.units(), self.level)).collect()
+        parallel::map(&self.surfaces, |surface| options.measure(surface, self.units(), self.level))
     }
 
     /// Writes a file, which appears whole or not at all. Its extension picks the format, and missing folders are made.
@@ -92,8 +91,11 @@ impl Model {
 
     /// Rounds the positions to what files hold, and warns if that harms the mesh.
     pub(super) fn rounded(mut self) -> Self {
-        let harms: Vec<_> = self.surfaces.par_iter_mut().filter_map(round).collect();
-        harms.iter().for_each(|harm| self.context.warn(format!("{harm} in 32-bit floats; {CENTER} may avoid that")));
+        let harms = parallel::map(&mut self.surfaces, round);
+        harms
+            .iter()
+            .flatten()
+            .for_each(|harm| self.context.warn(format!("{harm} in 32-bit floats; {CENTER} may avoid that")));
         self
     }
 }

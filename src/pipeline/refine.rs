@@ -3,7 +3,6 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use glam::DAffine3;
-use rayon::prelude::*;
 
 use super::{Context, require};
 use crate::error::Result;
@@ -12,6 +11,7 @@ use crate::hint::{LARGEST, MAX_ERROR, MIN_VOLUME, SIMPLIFY};
 use crate::mesh::Surface;
 use crate::number::rounded;
 use crate::observer::Stage;
+use crate::parallel;
 use crate::refine::{CleanUp, Goal, MaskGrid, round_apart, simplify, smooth, smooth_masks};
 
 /// What is done to a mesh, in the order of the fields. By default, nothing.
@@ -84,7 +84,7 @@ impl RefineOptions {
             CleanUp { largest: self.largest, min_volume: self.min_volume, fill_cavities: self.fill_cavities };
         if clean_up != CleanUp::default() {
             step("clean-up", surfaces, context, |surfaces| {
-                surfaces.par_iter_mut().try_for_each(|surface| clean_up.apply(surface))
+                parallel::map(surfaces, |surface| clean_up.apply(surface)).into_iter().collect()
             })?;
         }
         if self.smooth > 0 {
@@ -101,7 +101,7 @@ impl RefineOptions {
 
         // A mask's vertices stay on their grid edges, which keeps them apart. Any others may have come to meet.
         let moved_freely = simplifies || (self.smooth > 0 && mask_grid.is_none());
-        surfaces.par_iter_mut().for_each(|surface| {
+        parallel::for_each(surfaces, |surface| {
             surface.transform(placing);
             if moved_freely {
                 round_apart(surface);
@@ -125,10 +125,11 @@ impl RefineOptions {
         let removed = AtomicUsize::new(0);
         let on_round =
             |more| progress(((removed.fetch_add(more, Relaxed) + more) as f64 / (before - wanted) as f64).min(1.0));
-        surfaces.par_iter_mut().try_for_each(|surface| {
+        let outcomes = parallel::map(&mut *surfaces, |surface| {
             let triangles = (surface.triangles.len() as u128 * wanted as u128 / before.max(1) as u128) as usize;
             simplify(surface, Goal { triangles, max_error }, &on_round)
-        })?;
+        });
+        outcomes.into_iter().collect::<Result<()>>()?;
         progress(1.0)?;
 
         let after = count(surfaces);

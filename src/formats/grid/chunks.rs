@@ -4,15 +4,13 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use rayon::prelude::*;
-
 use super::Request;
 use super::axes::Array;
 use crate::error::{Result, bail};
 use crate::formats::catch_panic;
 use crate::grid::{Access, Grid, PlaneBuffer, PlaneSource, SampleType};
 use crate::hint::CROP;
-use crate::parallel::{SeparatePool, lock};
+use crate::parallel::{self, SeparatePool, lock};
 
 const MAX_CHUNK_BYTES: usize = 2 << 30;
 const MAX_ROW_BYTES: u64 = 32 << 30;
@@ -117,12 +115,12 @@ impl<F: Fn(&[Range<usize>]) -> Result<Vec<u8>> + Send + Sync> Rows<F> {
             Vec::from_iter(self.chunk_ranges(1, 0).flat_map(|y| self.chunk_ranges(0, 0).map(move |x| (x, y.clone()))));
         let decode_row = |planes: Range<usize>| {
             let decode = |(x, y): &(Range<usize>, Range<usize>)| self.decode_tile([x, y, &planes]);
-            // Collect every result first, so that the error reported does not depend on thread timing.
-            let tiles = tiles.par_iter().map(decode).collect::<Vec<_>>().into_iter().collect();
+
+            let tiles = parallel::map(&tiles, decode).into_iter().collect();
             Row { planes, tiles }
         };
         let rows = Vec::from_iter(self.chunk_ranges(2, from).take(count));
-        Ok(self.pool.run(|| rows.into_par_iter().map(decode_row).collect()))
+        Ok(self.pool.run(|| parallel::map(rows, decode_row)))
     }
 
     fn decode_tile(&self, ranges: [&Range<usize>; 3]) -> Result<Vec<u8>> {

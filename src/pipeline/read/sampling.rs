@@ -29,7 +29,7 @@ impl ReadOptions {
         };
         let between = |first, last| {
             let sampling = Sampling::between(first, last, density);
-            if sampling.passes(last) {
+            if sampling.extends_beyond(last) {
                 context.general_note(format!(
                     "{SPACING} does not divide the bounds, so the last samples lie within a step past them"
                 ));

@@ -8,7 +8,6 @@ mod series;
 use std::path::PathBuf;
 
 use dicom_dictionary_std::tags;
-use rayon::prelude::*;
 
 use self::image::{Slice, number, parse, text};
 use self::series::Series;
@@ -18,6 +17,7 @@ use crate::formats::Input;
 use crate::formats::input::LazyInput;
 use crate::grid::Grid;
 use crate::hint::DATASET;
+use crate::parallel;
 
 pub(super) const FORMAT: Format = Format { name: "dicom", extensions: &["dcm", "ima"], recognises, open };
 
@@ -64,7 +64,7 @@ pub(super) fn open_folder(folder: &Input, names: &[PathBuf], request: &Request) 
         };
         Ok(Some((input.name.clone(), describe(file).in_file(&input.name)?)))
     };
-    let files: Vec<_> = names.par_iter().map(inspect).collect::<Vec<Result<_>>>().into_iter().collect::<Result<_>>()?;
+    let files: Vec<_> = parallel::map(names, inspect).into_iter().collect::<Result<_>>()?;
     let (images, others): (Vec<_>, Vec<_>) = files.into_iter().flatten().partition(|(_, (_, series))| series.is_some());
     if let Some((name, _)) = others.iter().find(|(_, (kind, _))| images.iter().any(|(_, (image, _))| image == kind)) {
         return Err(error!(Malformed, "this is of the same kind as the slices, but has no image; it is truncated"))

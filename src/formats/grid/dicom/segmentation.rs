@@ -1,12 +1,12 @@
 //! DICOM segmentations, which have a frame for each segment on each plane.
 
 use dicom_dictionary_std::tags;
-use rayon::prelude::*;
 
 use super::image::{DataSet, Slice, items, number, text};
 use crate::error::{Result, bail};
 use crate::formats::grid::{Request, stack};
 use crate::grid::{Content, Grid, Header, LabelEntry, SampleType};
+use crate::parallel;
 
 pub struct Segments {
     labels: Vec<LabelEntry>,
@@ -39,7 +39,9 @@ impl Segments {
         }
         let samples = header.plane_samples();
         let overlaps = |slices: &Vec<Slice>| paint(slices.iter(), &mut vec![0; samples], false);
-        let overlaps = planes.par_iter().filter(|slices| slices.len() > 1).map(overlaps).collect::<Result<Vec<_>>>()?;
+        let overlaps = parallel::map(planes.iter().filter(|slices| slices.len() > 1), overlaps)
+            .into_iter()
+            .collect::<Result<Vec<_>>>()?;
         let is_layered = self.is_fractional || overlaps.contains(&true);
         if is_layered {
             self.labels.iter_mut().enumerate().for_each(|(layer, label)| label.layer = layer);

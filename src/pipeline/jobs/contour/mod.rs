@@ -6,8 +6,6 @@ mod planes;
 mod solids;
 mod summary;
 
-use rayon::prelude::*;
-
 use self::files::Files;
 pub use self::planes::CutPlane;
 pub use self::summary::ContourSummary;
@@ -19,6 +17,7 @@ use crate::geometry::{Bounds, Plane};
 use crate::grid::{Header, Slicer};
 use crate::hint::{BANDS, BORDER, EXTRUDE};
 use crate::march::{Border, ContourSettings, SlabTotals, clearance, flat_clearance};
+use crate::parallel;
 use crate::pipeline::{Context, Pipeline, Source};
 
 const MAX_FIGURES: usize = 1_000_000;
@@ -92,7 +91,7 @@ impl Pipeline {
         let on_plane = |(layer, &plane): (usize, &Plane)| {
             let section = slicer.section(plane)?;
             let (mut contours, missing): (Vec<_>, Vec<_>) =
-                regions.par_iter().map(|&region| settings.trace(&section, region)).unzip();
+                parallel::map(&regions, |&region| settings.trace(&section, region)).into_iter().unzip();
             options.tolerance.inspect(|&tolerance| simplify(&mut contours, tolerance));
             let layer = options.layers.map(|_| layer);
             let figures =
@@ -102,7 +101,9 @@ impl Pipeline {
         let system = isosurface.grid.header.placement.system;
         let mut drawing = Drawing { figures: vec![], page: Bounds::default(), system, ascii: false };
         let mut totals = SlabTotals::default();
-        for (figures, page, missing) in planes.par_iter().enumerate().map(on_plane).collect::<Result<Vec<_>>>()? {
+        for (figures, page, missing) in
+            parallel::map(planes.iter().enumerate(), on_plane).into_iter().collect::<Result<Vec<_>>>()?
+        {
             drawing.figures.extend(figures);
             drawing.page = drawing.page.union(page);
             // An oblique plane has missing samples wherever it leaves the volume, which is no news.
