@@ -27,9 +27,9 @@ pub enum ErrorKind {
     Unsupported,
     /// The input or the result is past a limit that the docs state.
     TooLarge,
-    /// An option is out of range or contradicts another, or an output is named wrongly.
+    /// An option is out of range, contradicts another, or is not for this kind of input; or an output is named wrongly.
     InvalidOptions,
-    /// The options do not suit this input, or it needs one that is not given.
+    /// The options do not suit this input's content, or it needs one that is not given.
     OptionMismatch,
     /// The result would be empty.
     Empty,
@@ -57,9 +57,12 @@ impl Error {
     /// `Display` puts the name between backticks.
     ///
     /// ```
-    /// let options = isomarch::Options::above(0.5).with_origin([1e9, 0.0, 0.0]);
-    /// let error = isomarch::mesh(ndarray::Array3::<u8>::ones((2, 2, 2)).view(), &options).unwrap_err();
-    /// assert!(error.spelled(|name| format!("{name}=True")).ends_with("with center=True"));
+    /// # #[cfg(feature = "formats")] {
+    /// let mut pipeline = isomarch::Pipeline::default();
+    /// pipeline.read.step = Some(0);
+    /// let error = pipeline.mesh(&isomarch::Source::from_fn(|[x, _, _]| x)).unwrap_err();
+    /// assert_eq!(error.spelled(|name| format!("{name}=")), "step= must be 1 or more");
+    /// # }
     /// ```
     pub fn spelled(&self, spell: impl Fn(&str) -> String) -> String {
         let message = hint::spelled(&self.message, &spell);

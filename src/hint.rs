@@ -9,7 +9,7 @@ macro_rules! hints {
     ($($constant:ident $name:literal)*) => {
         $(pub const $constant: &str = concat!('\u{fdd0}', $name, '\u{fdd0}');)*
 
-        /// Each is a field of the options and, with hyphens for its underscores, a flag.
+        /// Each is a flag, with hyphens for its underscores. Most are fields of the options too.
         pub const NAMES: &[&str] = &[$($name),*];
     };
 }

@@ -78,14 +78,16 @@ pub use error::{Error, ErrorKind};
 pub use grid::{Element, Inside};
 pub use march::{Border, Topology};
 pub use mesh::Mesh;
+/// The version of `ndarray` whose views this crate takes.
+pub use ndarray;
 #[cfg(feature = "formats")]
 pub use {
     geometry::{Space, Unit},
     mesh::{Defect, Label, Surface},
     observer::{Notice, Observer, Stage},
     pipeline::{
-        MeshFormat, Metrics, MetricsOptions, Model, Pipeline, PlaceOptions, ReadOptions, RefineOptions, Simplify,
-        Source, Summary, SurfaceOptions, WriteOptions,
+        MeshFormat, Metrics, MetricsOptions, Model, Pipeline, PlaceOptions, RawLayout, ReadOptions, RefineOptions,
+        Simplify, Source, Summary, SurfaceOptions, WriteOptions,
     },
 };
 

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use crate::error::Result;
 use crate::hint;
 
-/// Is told what a job does. Both methods may be called from any thread, and by default do nothing.
+/// Receives a job's notices and progress. Both methods may be called from any thread, and by default do nothing.
 pub trait Observer: Send + Sync {
     /// Something that the user should know, such as the level that was guessed.
     fn notice(&self, _notice: &Notice) {}

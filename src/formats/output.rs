@@ -50,7 +50,7 @@ struct Folder {
 impl Folder {
     /// `None` for a pipe or a device.
     fn open(target: &Target) -> Result<Option<Self>> {
-        let Some(destination) = target.destination() else { return Ok(None) };
+        let Some(destination) = target.resolved_path() else { return Ok(None) };
         if destination.is_dir() {
             bail!(Io(io::ErrorKind::IsADirectory), "this is a folder; name a file in it");
         }
@@ -67,8 +67,10 @@ impl Folder {
 
     fn close(&self, file: TempFile) -> io::Result<TempPath> {
         let mut file = Some(file);
-        let name_it =
-            |path: &Path| file.take().map_or(Ok(()), |file| file.replace(path.file_name().unwrap_or_default()));
+        let name_it = |path: &Path| match file.take() {
+            Some(file) => file.replace(path.file_name().unwrap_or_default()),
+            None => Err(io::Error::other("the temporary name is taken")),
+        };
         Ok(tempfile::Builder::new().prefix(".isomarch-").rand_bytes(16).make_in(&self.path, name_it)?.into_temp_path())
     }
 }
@@ -187,20 +189,25 @@ struct Polled<'a, S> {
     poll: &'a (dyn Fn() -> Result<()> + Sync),
 }
 
+/// Keeps a sink's error from being taken for a sign of corrupt input.
+fn as_write_error(error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), error!(Io(error.kind()), "{error}"))
+}
+
 impl<S: Write> Write for Polled<'_, S> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         (self.poll)().map_err(io::Error::other)?;
-        self.sink.write(bytes)
+        self.sink.write(bytes).map_err(as_write_error)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.sink.flush()
+        self.sink.flush().map_err(as_write_error)
     }
 }
 
 impl<S: Seek> Seek for Polled<'_, S> {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        self.sink.seek(to)
+        self.sink.seek(to).map_err(as_write_error)
     }
 }
 

@@ -46,7 +46,7 @@ impl Target {
     }
 
     /// The file that will be replaced, with links followed.
-    pub(super) fn destination(&self) -> Option<PathBuf> {
+    pub(super) fn resolved_path(&self) -> Option<PathBuf> {
         let Self::Path(path) = self else { return None };
         let mut path = std::path::absolute(path).ok().filter(|_| !self.is_stream())?;
         // A link may point to a file that is yet to be made.
@@ -66,12 +66,12 @@ impl Target {
         Some(destination)
     }
 
-    /// Refuses targets that are one another, or one of the inputs.
+    /// Refuses targets that are one another, inside one another, or one of the inputs.
     pub fn check_distinct<'a>(targets: impl IntoIterator<Item = &'a Self>, inputs: &[PathBuf]) -> Result<()> {
-        let inputs: Vec<_> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
+        let inputs: HashSet<_> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
         let mut seen = HashSet::new();
         for target in targets {
-            let destination = target.destination();
+            let destination = target.resolved_path();
             if destination.as_ref().is_some_and(|path| inputs.contains(path)) {
                 return Err(target.refusal("this output is also an input; choose another name"));
             }
@@ -79,7 +79,12 @@ impl Target {
                 return Err(target.refusal("two outputs would go here; give each its own name"));
             }
         }
-        Ok(())
+        let files = || seen.iter().flatten();
+        let folders: HashSet<_> = files().flat_map(|file| file.ancestors().skip(1)).collect();
+        match files().filter(|file| folders.contains(file.as_path())).min() {
+            Some(file) => Err(Self::Path(file.clone()).refusal("this is one output's name and another's folder")),
+            None => Ok(()),
+        }
     }
 }
 

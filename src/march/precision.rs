@@ -23,7 +23,7 @@ pub fn clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
         bail!(
             OptionMismatch,
             "32-bit floats cannot keep vertices apart at coordinates up to {extent:.1e} in steps of {step:.1e}; \
-             move the grid to the origin with {CENTER}"
+             move the grid to the origin, as {CENTER} does"
         );
     }
     Ok(clearance)
@@ -37,7 +37,7 @@ pub fn flat_clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
     if clearance > 0.01 {
         bail!(
             OptionMismatch,
-            "coordinates up to {extent:.1e} are too coarse for steps of {step:.1e}; move the grid with {CENTER}"
+            "coordinates up to {extent:.1e} are too coarse for steps of {step:.1e}; move the grid, as {CENTER} does"
         );
     }
     Ok(clearance)

@@ -54,7 +54,7 @@ impl Surface {
         self.label.as_ref()
     }
 
-    /// The position of each vertex. Each converts to `f32` exactly, and is what a file will hold.
+    /// The position of each vertex. Each converts to `f32` exactly, and is what STL, PLY and OBJ will hold.
     pub fn vertices(&self) -> &[[f64; 3]] {
         &self.vertices
     }

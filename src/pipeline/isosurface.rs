@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use glam::DAffine3;
 
-use super::surface::Given;
+use super::surface::LevelRequest;
 use super::{Context, RefineOptions, SurfaceOptions, Transform};
 use crate::error::{Result, bail};
 use crate::grid::{Access, Grid, Inside, Level, LevelChoice, SampleStats, halfway};
@@ -37,7 +37,7 @@ impl<'a> Isosurface<'a> {
     /// Guesses what is not given, and says so.
     pub fn new(
         mut grid: Grid<'a>,
-        (level, inside): Given,
+        (level, inside): LevelRequest,
         options: &'a SurfaceOptions,
         context: &'a Context,
     ) -> Result<Self> {
@@ -118,7 +118,7 @@ impl<'a> Isosurface<'a> {
         transform: &Transform,
         refine: &RefineOptions,
     ) -> Result<(Extraction<'_>, Option<MaskGrid>)> {
-        let extraction = self.extraction(transform.whole())?;
+        let extraction = self.extraction(transform.combined())?;
         let mask_grid = self.is_mask.then(|| MaskGrid {
             placement: self.grid.header.placement.transformed(transform.conversion),
             dims: self.grid.header.dims,

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::catalogue::Catalogue;
 use super::isosurface::{Isosurface, LABEL_LEVEL};
+use super::selection::LabelSelection;
 use super::{Context, Pipeline, Source, Unrefined};
 use crate::error::{Result, bail};
 use crate::grid::{Content, Header};
@@ -19,28 +19,28 @@ impl Pipeline {
         let transform = self.place.for_grid(&header)?;
         let layer_of = |header: &Header| if header.has_layers() { header.frame } else { 0 };
         let layer_numbers = Vec::from_iter(layers.iter().map(|grid| layer_of(&grid.header)));
-        let catalogue = Catalogue::new(&self.surface, &header.labels, &layer_numbers)?;
+        let selection = LabelSelection::new(&self.surface, &header.labels, &layer_numbers)?;
 
         let mut surfaces = Vec::new();
         let mut found = BTreeSet::new();
         let mut mask_grid = None;
         for (grid, layer) in layers.into_iter().zip(layer_numbers) {
             let mut grid = grid.rescaled();
-            if header.content != Content::Labels && catalogue.wants_all() {
+            if header.content != Content::Labels && selection.wants_all() {
                 grid = context.rereadable(grid)?;
                 if grid.looks_continuous()? {
                     bail!(
                         OptionMismatch,
-                        "the samples are continuous, like a scan's, and no labels; use {LEVEL}, or name the values with {LABEL}"
+                        "the samples are continuous, like a scan's, not labels; use {LEVEL}, or name the values with {LABEL}"
                     );
                 }
             }
             let isosurface = Isosurface::of_labels(grid, &self.surface, context);
             let extraction;
             (extraction, mask_grid) = isosurface.extraction_to_refine(&transform, &self.refine)?;
-            let is_wanted = |value| catalogue.wants((layer, value));
+            let is_wanted = |value| selection.wants((layer, value));
             for (value, surface) in extraction.labels(&is_wanted, &context.progress(Stage::Meshing))? {
-                let entry = catalogue.entry((layer, value));
+                let entry = selection.entry((layer, value));
                 let layer_if_several = header.has_layers().then_some(layer);
                 found.insert((layer, value));
                 surfaces.push(Surface {
@@ -51,7 +51,9 @@ impl Pipeline {
                 });
             }
         }
-        catalogue.check_found(&found)?;
+        if !self.surface.allow_empty {
+            selection.check_found(&found)?;
+        }
         if surfaces.is_empty() && !self.surface.allow_empty {
             bail!(Empty, "there are no labels: every sample is 0; pass {ALLOW_EMPTY} to accept that");
         }

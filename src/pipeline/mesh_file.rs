@@ -11,16 +11,16 @@ use crate::observer::Stage;
 
 impl Pipeline {
     pub(super) fn read_mesh(&self, format: &Format, input: &Input, context: &Context) -> Result<Unrefined> {
-        if self.surface.given() != (None, None) {
+        if self.surface.level_request() != (None, None) {
             context.warn(format!("{}: this is a mesh, so a level does nothing", input.name));
         }
-        if self.read.shapes_a_grid() {
+        if self.read.has_grid_options() {
             context.warn(format!("{}: this is a mesh, so the options for grids do nothing", input.name));
         }
         let (mut surface, system) = read_surface(format, input, context)?;
         let system = CoordinateSystem { units: self.read.units.or(system.units), ..system };
         let transform = self.place.resolve(surface.bounds().middle(), system)?;
-        surface.transform(transform.whole());
+        surface.transform(transform.combined());
         if !surface.vertices.as_flattened().iter().all(|coordinate| coordinate.abs() <= f32::MAX.into()) {
             bail!(OptionMismatch, "the mesh would reach past what 32-bit floats hold; choose a smaller scale or shift");
         }

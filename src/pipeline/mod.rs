@@ -7,19 +7,19 @@
 //!
 //! Each step has a file, with its options. `jobs/` has what only the command line offers so far.
 
-mod catalogue;
 mod context;
-mod destination;
 mod isosurface;
 pub mod jobs;
 mod labels;
 mod mesh_file;
 mod metrics;
 mod model;
+mod outputs;
 mod pattern;
 mod place;
 mod read;
 mod refine;
+mod selection;
 mod source;
 mod surface;
 
@@ -27,14 +27,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::context::Context;
-use self::destination::Destination;
-pub use self::destination::{MeshFormat, WriteOptions};
 use self::isosurface::Isosurface;
 pub use self::metrics::{Metrics, MetricsOptions, Summary};
 pub use self::model::Model;
+use self::outputs::MeshOutputs;
+pub use self::outputs::{MeshFormat, WriteOptions};
 pub use self::place::PlaceOptions;
 use self::place::Transform;
-pub use self::read::ReadOptions;
+pub use self::read::{RawLayout, ReadOptions};
 pub use self::refine::{RefineOptions, Simplify};
 pub use self::source::Source;
 pub use self::surface::SurfaceOptions;
@@ -45,9 +45,10 @@ use crate::mesh::{Inspection, Surface};
 use crate::observer::{Observer, Stage};
 use crate::refine::MaskGrid;
 
-/// How a [`Source`] becomes meshes. The steps run in the order of the fields.
+/// How a [`Source`] becomes meshes. The steps run in the order of the fields, except that
+/// [`to_units`](PlaceOptions::to_units) and [`space`](PlaceOptions::space) apply before refining.
 ///
-/// Each option has the name and the meaning of a flag of the `isomarch` command, and gives the same bytes.
+/// An option means what the `isomarch` command's flag of that name means, and gives the same bytes.
 /// Work runs on the current [rayon](https://docs.rs/rayon) pool.
 ///
 /// ```
@@ -95,10 +96,10 @@ impl Pipeline {
     ///
     /// # Errors
     ///
-    /// As [`mesh`](Self::mesh) and [`Model::write`]. No file is replaced unless all are.
+    /// As [`mesh`](Self::mesh) and [`Model::write`]. No file is replaced until all are written.
     pub fn write(&self, source: &Source, paths: &[impl AsRef<Path>], options: &WriteOptions) -> Result<Vec<Summary>> {
         let targets = paths.iter().map(|path| Target::Path(path.as_ref().into())).collect();
-        self.write_to(source, &Destination::new(targets, options)?)
+        self.write_outputs(source, &MeshOutputs::new(targets, options)?)
     }
 
     /// The metrics of each surface of a source. This streams where it can, and measures a mesh file unrounded.
@@ -112,7 +113,7 @@ impl Pipeline {
                 return Ok(self.model(source, context)?.metrics(options));
             }
             let (isosurface, transform) = self.isosurface(source, context)?;
-            let extraction = isosurface.extraction(transform.whole())?;
+            let extraction = isosurface.extraction(transform.combined())?;
             let (inspection, totals) = Inspection::of_patches(&extraction, &context.progress(Stage::Meshing))?;
             isosurface.check_result(totals, inspection.measures.triangles == 0, "surface")?;
             let summary = Summary::new(&inspection.measures, None, transform.system.units, Some(isosurface.level));
@@ -120,19 +121,19 @@ impl Pipeline {
         })
     }
 
-    fn write_to(&self, source: &Source, destination: &Destination) -> Result<Vec<Summary>> {
+    fn write_outputs(&self, source: &Source, outputs: &MeshOutputs) -> Result<Vec<Summary>> {
         self.run(source, |source, context| {
-            destination.check(&self.inputs(source), self.surface.is_by_label())?;
-            if !destination.can_stream() || !self.can_stream(source)? {
+            outputs.check(&self.inputs(source), self.surface.is_by_label())?;
+            if !outputs.can_stream() || !self.can_stream(source)? {
                 let model = self.model(source, context)?.rounded();
-                destination.write(&model)?;
+                outputs.write(&model)?;
                 return Ok(model.summaries());
             }
             let (isosurface, transform) = self.isosurface(source, context)?;
             // Opening a grid can lead to more files.
-            destination.check_distinct(&self.inputs(source))?;
-            let extraction = isosurface.extraction(transform.whole())?;
-            let measures = destination.stream(&extraction, transform.system, context, |measures, totals| {
+            outputs.check_distinct(&self.inputs(source))?;
+            let extraction = isosurface.extraction(transform.combined())?;
+            let measures = outputs.stream(&extraction, transform.system, context, |measures, totals| {
                 isosurface.check_result(totals, measures.triangles == 0, "surface")
             })?;
             Ok(vec![Summary::new(&measures, None, transform.system.units, Some(isosurface.level))])
@@ -160,7 +161,7 @@ impl Pipeline {
 
     /// Whether every step can work on one patch at a time.
     fn can_stream(&self, source: &Source) -> Result<bool> {
-        Ok(!self.surface.is_by_label() && !self.refine.is_on() && self.read.mesh_file(source)?.is_none())
+        Ok(!self.surface.is_by_label() && !self.refine.has_steps() && self.read.mesh_file(source)?.is_none())
     }
 
     /// Opens a grid, and settles its level and where its surface goes.
@@ -168,13 +169,14 @@ impl Pipeline {
         let grid = self.read.open(source, context)?;
         let transform = self.place.for_grid(&grid.header)?;
         if grid.header.dims.contains(&1) {
-            context
-                .note("the grid is flat, so the mesh is a slab one sample thick; `isomarch contour` gives its outline");
+            context.note(
+                "the grid is flat, so the mesh is a plate one sample thick; `isomarch contour` gives its outline",
+            );
         }
         if grid.header.is_picture {
             context.note("y runs down a picture's rows, so it is mirrored from above; `isomarch contour --extrude` turns it upright");
         }
-        let isosurface = Isosurface::new(grid, self.surface.given(), &self.surface, context)?;
+        let isosurface = Isosurface::new(grid, self.surface.level_request(), &self.surface, context)?;
         if isosurface.is_mask {
             self.note_stepped(context);
         }
@@ -202,9 +204,9 @@ impl Pipeline {
         };
         let mut model =
             Model { surfaces, system: transform.system, level, inputs: self.inputs(source), context: context.clone() };
-        if self.refine.is_on() {
+        if self.refine.has_steps() {
             self.refine.apply(&mut model.surfaces, transform.placing, mask_grid.as_ref(), context)?;
-            if !self.surface.allow_empty || mesh_file.is_some() {
+            if !self.surface.allow_empty {
                 model.drop_empty_surfaces()?;
             }
         }

@@ -3,7 +3,7 @@
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
-use super::destination::{self, Destination};
+use super::outputs::{self, MeshOutputs};
 use super::{Context, MeshFormat, Metrics, MetricsOptions, Summary, WriteOptions};
 use crate::error::{Result, bail};
 use crate::formats::Target;
@@ -63,9 +63,9 @@ impl Model {
     ///
     /// If the format is not known or cannot hold the model, the path is one of the inputs, or writing fails.
     pub fn write(&self, path: impl AsRef<Path>, options: &WriteOptions) -> Result<()> {
-        let destination = Destination::new(vec![Target::Path(path.as_ref().into())], options)?;
-        destination.check(&self.inputs, self.surfaces.iter().all(|surface| surface.label.is_some()))?;
-        destination.write(self)
+        let outputs = MeshOutputs::new(vec![Target::Path(path.as_ref().into())], options)?;
+        outputs.check(&self.inputs, self.surfaces.iter().all(|surface| surface.label.is_some()))?;
+        outputs.write(self)
     }
 
     /// Writes the bytes of a file to `out`, in the options' format or else as PLY.
@@ -74,7 +74,7 @@ impl Model {
     ///
     /// If the format cannot hold the model, or writing fails.
     pub fn write_to(&self, mut out: impl Write + Seek + Send, options: &WriteOptions) -> Result<()> {
-        destination::write_to_sink(self, options.format.unwrap_or(MeshFormat::Ply), options, &mut out)
+        outputs::write_to_sink(self, options.format.unwrap_or(MeshFormat::Ply), options, &mut out)
     }
 
     /// Drops the surfaces of which clean-up has left nothing.

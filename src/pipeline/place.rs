@@ -59,7 +59,7 @@ pub struct Transform {
 }
 
 impl Transform {
-    pub fn whole(&self) -> DAffine3 {
+    pub fn combined(&self) -> DAffine3 {
         self.placing * self.conversion
     }
 }
@@ -91,7 +91,7 @@ impl PlaceOptions {
         if self.space.is_some() && system.space.is_none() {
             bail!(
                 OptionMismatch,
-                "{SPACE} needs the input's frame, which the file does not give; {ROTATE} 0,0,180 swaps RAS and LPS"
+                "{SPACE} needs the input's anatomical space, which the file does not give; {ROTATE} 0,0,180 swaps RAS and LPS"
             );
         }
         let units = self.to_units.or(system.units);

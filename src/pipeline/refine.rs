@@ -20,7 +20,7 @@ use crate::refine::{CleanUp, Goal, MaskGrid, round_apart, simplify, smooth, smoo
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct RefineOptions {
-    /// Keeps only so many of the largest bodies, with their cavities.
+    /// Keeps only this many of the largest bodies, with their cavities.
     pub largest: Option<usize>,
     /// Drops bodies of less than this volume.
     pub min_volume: Option<f64>,
@@ -40,7 +40,7 @@ pub struct RefineOptions {
 pub enum Simplify {
     /// This fraction of the triangles, above 0 and up to 1.
     Fraction(f64),
-    /// So many triangles.
+    /// This many triangles.
     Triangles(usize),
 }
 
@@ -57,12 +57,12 @@ impl RefineOptions {
         require(is_size(self.max_error), MAX_ERROR, "finite and not negative")
     }
 
-    pub(super) fn is_on(&self) -> bool {
+    pub(super) fn has_steps(&self) -> bool {
         *self != Self::default()
     }
 
-    /// The surfaces come and go in their final place, for which they are rounded. `placing` put them there,
-    /// and is undone for the work. `mask_grid` is given for the surfaces of a mask, and is not placed.
+    /// The surfaces are in output coordinates on entry and on return. `placing` is undone while refining.
+    /// `mask_grid` is given for the surfaces of a mask, and is not placed.
     pub(super) fn apply(
         &self,
         surfaces: &mut [Surface],

@@ -23,7 +23,7 @@ pub(super) enum Kind<'a> {
     File {
         input: Input,
         /// The job works on grids alone, so a mesh file is refused.
-        is_grid: bool,
+        refuses_meshes: bool,
     },
     Array(Arc<dyn Array + 'a>),
     Field {
@@ -68,7 +68,7 @@ impl Source<'static> {
     }
 
     fn of_input(input: Input) -> Self {
-        Self(Kind::File { input, is_grid: false })
+        Self(Kind::File { input, refuses_meshes: false })
     }
 }
 
@@ -78,11 +78,11 @@ impl<'a> Source<'a> {
         Self(Kind::Array(Arc::new(samples)))
     }
 
-    /// So many samples along x, y and z, of which x runs fastest. They are not copied.
+    /// Samples of which x runs fastest, with `dims` as `[nx, ny, nz]`. They are not copied.
     ///
     /// # Errors
     ///
-    /// If the slice does not have just so many samples.
+    /// If the slice has another number of samples.
     pub fn from_slice<T: Element>(samples: &'a [T], dims: [usize; 3]) -> Result<Self> {
         let view = ArrayView3::from_shape(dims.f(), samples).ok().filter(|view| view.len() == samples.len());
         let [nx, ny, nz] = dims;
@@ -120,8 +120,8 @@ impl<'a> Source<'a> {
     }
 
     /// The same source, refused if it turns out to be a mesh file.
-    pub(super) fn as_grid(&self) -> Self {
-        self.input().map_or(self.clone(), |input| Self(Kind::File { input: input.clone(), is_grid: true }))
+    pub(super) fn grid_only(&self) -> Self {
+        self.input().map_or(self.clone(), |input| Self(Kind::File { input: input.clone(), refuses_meshes: true }))
     }
 
     pub(super) fn with_temp_dir(&self, folder: Option<&Path>) -> Self {

@@ -26,14 +26,14 @@ pub struct SurfaceOptions {
     pub allow_empty: bool,
     /// Makes a surface for each non-zero value of a label map.
     pub labels: bool,
-    /// The same for these labels only, by number or by name.
+    /// The same for these labels only, by number or by name. An entry may list several, between commas.
     pub label: Vec<String>,
     /// A table of the labels' names and colours. It implies [`labels`](Self::labels).
     pub names: Option<PathBuf>,
 }
 
 /// The level and the side, as far as the options give them.
-pub type Given = (Option<f64>, Option<Inside>);
+pub type LevelRequest = (Option<f64>, Option<Inside>);
 
 impl SurfaceOptions {
     pub(super) fn check(&self) -> Result<()> {
@@ -41,7 +41,7 @@ impl SurfaceOptions {
         if self.sdf && self.inside.is_some() {
             bail!(InvalidOptions, "{SDF} sets the inside, so it cannot be used with {INSIDE}");
         }
-        if self.is_by_label() && self.given() != (None, None) {
+        if self.is_by_label() && self.level_request() != (None, None) {
             bail!(InvalidOptions, "labels have no level, so {LABELS} cannot be used with {LEVEL}, {INSIDE} or {SDF}");
         }
         if self.is_by_label() && self.topology != Topology::Classic {
@@ -57,7 +57,7 @@ impl SurfaceOptions {
         self.labels || !self.label.is_empty() || self.names.is_some()
     }
 
-    pub(super) fn given(&self) -> Given {
+    pub(super) fn level_request(&self) -> LevelRequest {
         if self.sdf { (self.level.or(Some(0.0)), Some(Inside::Below)) } else { (self.level, self.inside) }
     }
 }

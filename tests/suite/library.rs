@@ -187,10 +187,32 @@ fn errors_have_kinds() {
         |pipeline| pipeline.read.step = Some(0),
         |pipeline| pipeline.read.spacing = vec![0.0],
         |pipeline| pipeline.read.crop = vec![2..2; 3],
-        |pipeline| pipeline.read.shape = vec![8; 3],
+        |pipeline| pipeline.read.raw = Some(isomarch::RawLayout::new(&[8; 3], "int7")),
         |pipeline| pipeline.refine.simplify = Some(Simplify::Fraction(20.0)),
         |pipeline| pipeline.place.scale[1] = 0.0,
         |pipeline| pipeline.place.rotate_axis = Some(([0.0; 3], 90.0)),
     ];
     invalid.into_iter().for_each(|change| assert_eq!(kind("a.npy", change), ErrorKind::InvalidOptions));
+}
+
+#[test]
+fn an_output_inside_another_is_refused_before_any_is_written() {
+    let sandbox = Sandbox::new();
+    sandbox.run("mesh --expr sphere(0.5) --resolution 8 -o a.ply -o b.ply -o b.ply/c.ply").fails(2, &["folder"]);
+    assert!(sandbox.names().is_empty());
+}
+
+#[test]
+fn allow_empty_covers_a_label_that_is_absent() {
+    let mut pipeline = pipeline(|pipeline| pipeline.surface.label = vec!["7".into()]);
+    let ones = Source::from_slice(&[1_u8; 8], [2; 3]).unwrap();
+    assert_eq!(pipeline.mesh(&ones).unwrap_err().kind(), ErrorKind::Empty);
+    pipeline.surface.allow_empty = true;
+    assert!(pipeline.mesh(&ones).unwrap().surfaces().is_empty());
+}
+
+#[test]
+fn a_function_refuses_the_options_of_files() {
+    let error = pipeline(|pipeline| pipeline.read.frame = Some(0)).mesh(&Source::from_fn(|[x, _, _]| x)).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidOptions);
 }

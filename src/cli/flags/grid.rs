@@ -70,7 +70,8 @@ impl GridFlags {
             resolution: self.formula.resolution,
             crop: PerAxis::list(&self.crop),
             step: self.step.map(|step| step.get() as usize),
-            ..self.raw.options()
+            raw: self.raw.layout(),
+            affine: None,
         }
     }
 }

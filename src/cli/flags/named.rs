@@ -4,8 +4,8 @@ use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
 use crate::grid::Inside;
-use crate::march::{Border, Topology};
 use crate::render::{Style, View};
+use crate::{Border, Topology};
 
 /// Keeps clap's traits out of the types of the folders above.
 #[derive(Clone, Copy)]

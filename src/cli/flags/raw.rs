@@ -3,7 +3,7 @@
 use clap::{Args, ValueEnum};
 
 use super::values::Parsed;
-use crate::ReadOptions;
+use crate::RawLayout;
 use crate::grid::SampleType;
 
 #[derive(Args)]
@@ -42,13 +42,10 @@ fn shape(text: &str) -> Parsed<Shape> {
 }
 
 impl RawFlags {
-    pub fn options(&self) -> ReadOptions {
-        ReadOptions {
-            shape: self.shape.clone().map(|Shape(sizes)| sizes).unwrap_or_default(),
-            dtype: self.dtype.map(|sample_type| sample_type.name().into()),
-            big_endian: self.endian == Some(Endian::Big),
-            offset: self.offset,
-            ..ReadOptions::default()
-        }
+    pub fn layout(&self) -> Option<RawLayout> {
+        let mut layout = RawLayout::new(&self.shape.as_ref()?.0, self.dtype?.name());
+        layout.big_endian = self.endian == Some(Endian::Big);
+        layout.offset = self.offset;
+        Some(layout)
     }
 }

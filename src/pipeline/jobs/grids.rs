@@ -15,7 +15,7 @@ use crate::number::exact;
 use crate::observer::Stage;
 use crate::pipeline::mesh_file::read_surface;
 use crate::pipeline::source::Kind;
-use crate::pipeline::{Context, Destination, Pipeline, Source, Summary};
+use crate::pipeline::{Context, MeshOutputs, Pipeline, Source, Summary};
 
 /// A grid's size and place. Lists are in the order in which the user names the axes.
 pub struct GridSummary {
@@ -77,18 +77,18 @@ impl Pipeline {
     /// Writes a mesh as a mesh, and a grid as a grid.
     pub(crate) fn convert(&self, source: &Source, targets: &Targets, normals: bool) -> Result<Converted> {
         self.run(source, |source, context| match self.read.mesh_file(source)? {
-            Some(_) => self.write_to(source, &Destination::of_targets(targets, normals)?).map(Converted::Mesh),
+            Some(_) => self.write_outputs(source, &MeshOutputs::of_targets(targets, normals)?).map(Converted::Mesh),
             None => self.convert_grid(source, targets, context).map(Converted::Grid),
         })
     }
 
     fn convert_grid(&self, source: &Source, targets: &Targets, context: &Context) -> Result<GridSummary> {
-        if self.refine.is_on() {
+        if self.refine.has_steps() {
             bail!(InvalidOptions, "only a mesh can be cleaned up, smoothed or simplified; `isomarch mesh` makes one");
         }
         let files = match grid_files(targets) {
-            Err(_) if Destination::of_targets(targets, false).is_ok() => {
-                bail!(InvalidOptions, "this is no mesh; `isomarch mesh` turns a grid into one")
+            Err(_) if MeshOutputs::of_targets(targets, false).is_ok() => {
+                bail!(InvalidOptions, "this is not a mesh; `isomarch mesh` turns a grid into one")
             }
             files => files?,
         };
@@ -97,7 +97,7 @@ impl Pipeline {
             let mut grid = self.read.open(&source, context)?;
             Target::check_distinct(&targets.all, &source.opened_files())?;
             let transform = self.place.for_grid(&grid.header)?;
-            grid.header.placement = grid.header.placement.transformed(transform.whole());
+            grid.header.placement = grid.header.placement.transformed(transform.combined());
             grid.header.placement.system = transform.system;
             Ok(grid)
         })
@@ -131,7 +131,7 @@ impl Pipeline {
 
 fn surface_to_sample(input: &Input, context: &Context) -> Result<(Surface, CoordinateSystem)> {
     let Some(format) = Format::of(input)? else {
-        bail!(Unsupported, "this is no STL, PLY or OBJ file; `isomarch mesh` makes one of a volume")
+        bail!(Unsupported, "this is not an STL, PLY or OBJ file; `isomarch mesh` makes one of a volume")
     };
     let (surface, system) = read_surface(format, input, context)?;
     if surface.area() == 0.0 {

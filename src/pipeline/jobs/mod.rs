@@ -4,7 +4,7 @@ mod blender;
 mod compare;
 mod contour;
 mod grids;
-mod parts;
+mod mesh;
 mod render;
 
 pub use self::blender::SceneFile;

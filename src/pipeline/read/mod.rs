@@ -1,39 +1,35 @@
 //! Opens the grid of a source, and places and crops it.
 
 mod geometry;
+mod raw;
 mod sampling;
 
 use std::ops::Range;
 
+pub use self::raw::RawLayout;
 use super::source::{Kind, Source};
 use super::{Context, are_finite, require};
 use crate::error::{Result, bail, error};
-use crate::formats::grid::{self, Axes, Raw, Request};
+use crate::formats::grid::{self, Axes, Request};
 use crate::formats::{Input, mesh};
 use crate::geometry::Unit;
-use crate::grid::{Content, Grid, Placement, SampleType};
-use crate::hint::{AXES, BOUNDS, CROP, DATASET, DTYPE, EXPR, FRAME, OFFSET, ORIGIN, RESOLUTION, SHAPE, SPACING, STEP};
+use crate::grid::{Content, Grid, Placement};
+use crate::hint::{AXES, BOUNDS, CROP, DATASET, FRAME, ORIGIN, RESOLUTION, SHAPE, SPACING, STEP};
 
 /// Which grid of a source is read, and where it lies. What is left at its default comes from the file.
 ///
-/// A list for the axes has one entry for all of them, or one for each. For a flat grid, z may be left out.
+/// `spacing`, `bounds` and `crop` take one entry for all axes, or one per axis. For a flat grid, z may be left out.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct ReadOptions {
-    /// The array within a file, the level of an OME-Zarr image, or the series within a DICOM folder.
+    /// The array within a file, the resolution level of an OME-Zarr image, or the series within a DICOM folder.
     pub dataset: Option<String>,
     /// The time point or channel, counted from 0.
     pub frame: Option<usize>,
     /// The names of a bare array's axes, first to last, such as `zyx`. In a file, `t` or `c` names an axis of frames.
     pub axes: Option<String>,
-    /// The sizes of a raw file, of which x runs fastest. It needs [`dtype`](Self::dtype) too.
-    pub shape: Vec<usize>,
-    /// The sample type of a raw file, such as `uint8`, `int16` or `float32`.
-    pub dtype: Option<String>,
-    /// The samples of a raw file are big-endian.
-    pub big_endian: bool,
-    /// How many bytes come before the samples of a raw file.
-    pub offset: Option<u64>,
+    /// Reads the file as samples without a header.
+    pub raw: Option<RawLayout>,
     /// The unit of the input's coordinates.
     pub units: Option<Unit>,
     /// The top three rows of the matrix that takes the indices `[i, j, k, 1]` to a position.
@@ -49,7 +45,7 @@ pub struct ReadOptions {
     pub resolution: Option<u32>,
     /// The ranges of indices that are kept. An end of `usize::MAX` means the last sample. Samples stay where they were.
     pub crop: Vec<Range<usize>>,
-    /// Keeps every so many samples along each axis.
+    /// Keeps every nth sample along each axis.
     pub step: Option<usize>,
 }
 
@@ -77,7 +73,7 @@ impl ReadOptions {
 
         let is_field = matches!(source.0, Kind::Field { .. });
         if !is_field && self.resolution.is_some() {
-            bail!(InvalidOptions, "{RESOLUTION} is for {EXPR} and `isomarch sdf`; {STEP} thins a file's samples");
+            bail!(InvalidOptions, "{RESOLUTION} is for functions and distances; {STEP} thins a file's samples");
         }
         if !is_field && !self.bounds.is_empty() && !self.spacing.is_empty() {
             bail!(InvalidOptions, "{BOUNDS} sets the spacing of a file, so it cannot be used with {SPACING}");
@@ -94,22 +90,17 @@ impl ReadOptions {
         if self.origin.is_some() && !self.bounds.is_empty() {
             bail!(InvalidOptions, "{BOUNDS} sets the origin, so it cannot be used with {ORIGIN}");
         }
-        let file_only =
-            [(FRAME, self.frame.is_some()), (DATASET, self.dataset.is_some()), (SHAPE, self.raw()?.is_some())];
-        match file_only.into_iter().find(|&(_, is_given)| is_given && matches!(source.0, Kind::Array(_))) {
-            Some((option, _)) => bail!(InvalidOptions, "{option} is for files, and this is an array"),
+        self.raw.as_ref().map(RawLayout::resolved).transpose()?;
+        let file_only = [
+            (FRAME, self.frame.is_some()),
+            (DATASET, self.dataset.is_some()),
+            (SHAPE, self.raw.is_some()),
+            (AXES, self.axes.is_some() && is_field),
+        ];
+        match file_only.into_iter().find(|&(_, is_given)| is_given && source.input().is_none()) {
+            Some((option, _)) => bail!(InvalidOptions, "{option} is for files, not for an array or a function"),
             None => Ok(()),
         }
-    }
-
-    fn raw(&self) -> Result<Option<Raw>> {
-        let Some(name) = &self.dtype else {
-            let is_unused = self.shape.is_empty() && self.offset.is_none() && !self.big_endian;
-            return require(is_unused, DTYPE, &format!("given with {SHAPE}, {OFFSET} or a byte order")).map(|()| None);
-        };
-        require((2..=4).contains(&self.shape.len()) && !self.shape.contains(&0), SHAPE, "two to four sizes")?;
-        let sample_type = SampleType::named(name).map_err(|known| error!(InvalidOptions, "{DTYPE}: {known}"))?;
-        Ok(Some(Raw { shape: self.shape.clone(), sample_type, big_endian: self.big_endian, offset: self.offset }))
     }
 
     fn parsed_axes(&self) -> Result<Option<Axes>> {
@@ -119,7 +110,7 @@ impl ReadOptions {
     /// The format and the bytes of a source that is to be read as a mesh.
     pub(super) fn mesh_file<'s>(&self, source: &'s Source) -> Result<Option<(&'static mesh::Format, &'s Input)>> {
         match &source.0 {
-            Kind::File { input, is_grid: false } if self.dtype.is_none() => {
+            Kind::File { input, refuses_meshes: false } if self.raw.is_none() => {
                 Ok(mesh::Format::of(input)?.map(|format| (format, input)))
             }
             _ => Ok(None),
@@ -127,7 +118,7 @@ impl ReadOptions {
     }
 
     /// Whether any option is given that has no meaning for a mesh file.
-    pub(super) fn shapes_a_grid(&self) -> bool {
+    pub(super) fn has_grid_options(&self) -> bool {
         *self != Self { units: self.units, dataset: self.dataset.clone(), ..Self::default() }
     }
 
@@ -170,10 +161,10 @@ impl ReadOptions {
     }
 
     fn open_file(&self, input: &Input, purpose: Purpose, context: &Context) -> Result<Grid<'static>> {
-        if !input.is_pipe() && self.dtype.is_none() && mesh::Format::of(input)?.is_some() {
+        if !input.is_pipe() && self.raw.is_none() && mesh::Format::of(input)?.is_some() {
             bail!(
                 Unsupported,
-                "this is a mesh, and no grid; `isomarch stats` measures it, `convert` changes its format, and `sdf` samples it"
+                "this is a mesh, not a grid; `isomarch stats` measures it, `convert` changes its format, and `sdf` samples it"
             );
         }
         let labels = purpose == Purpose::Labels;
@@ -182,7 +173,7 @@ impl ReadOptions {
             axes: self.parsed_axes()?,
             dataset: self.dataset.clone(),
             labels,
-            raw: self.raw()?,
+            raw: self.raw.as_ref().map(RawLayout::resolved).transpose()?,
         };
         let grid = grid::open(input, &request)?;
         let header = &grid.header;

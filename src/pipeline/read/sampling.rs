@@ -40,7 +40,7 @@ impl ReadOptions {
             (Some(spans), _) => between(spans.map(|span| span[0]).into(), spans.map(|span| span[1]).into()),
             (None, Some(object)) => Sampling::around(object, density),
             (None, None) => {
-                context.general_note(format!("the formula is sampled from -1 to 1; set that with {BOUNDS}"));
+                context.general_note(format!("the function is sampled from -1 to 1; set that with {BOUNDS}"));
                 between(DVec3::NEG_ONE, DVec3::ONE)
             }
         };

@@ -60,7 +60,7 @@ impl Manifest {
 
     pub fn find_in(comments: &[String]) -> Result<Self> {
         let Some(text) = comments.iter().find_map(|comment| comment.strip_prefix(PREFIX)) else {
-            bail!(Unsupported, "this is no part of a job; `isomarch mesh --part K/N` writes those")
+            bail!(Unsupported, "this is not a part of a job; `isomarch mesh --part K/N` writes those")
         };
         let value = |key: &str| text.split_whitespace().find_map(|word| word.strip_prefix(key)?.strip_prefix('='));
         if value("version").is_some_and(|version| version != VERSION) {

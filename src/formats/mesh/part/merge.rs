@@ -48,7 +48,7 @@ impl Part {
         }
         let mut head = ply_rs::parser::Reader::new(BufReader::new((&file).take(MAX_HEADER_BYTES)));
         let header = ply_rs::parser::Parser::<DefaultElement>::new().read_header(&mut head).map_err(|_| {
-            error!(Malformed, "this is no part of a job, or is truncated; `isomarch mesh --part K/N` writes those")
+            error!(Malformed, "this is not a part of a job, or is truncated; `isomarch mesh --part K/N` writes those")
         })?;
         let manifest = Manifest::find_in(&header.comments)?;
         let header_bytes = MAX_HEADER_BYTES - head.get_ref().get_ref().limit() - head.get_ref().buffer().len() as u64;

@@ -22,7 +22,7 @@ impl ContourOptions {
         if self.bands && self.every.is_none() && levels.len() < 2 {
             bail!(InvalidOptions, "{BANDS} needs two levels; repeat {LEVEL}, or give {EVERY}");
         }
-        let (level, inside) = surface.given();
+        let (level, inside) = surface.level_request();
         // With `every` the levels come from the range, so any number stands in to prevent a guess.
         let level = levels.first().copied().or(level).or(self.every);
         let inside = inside.or(self.bands.then_some(Inside::Above));

@@ -53,14 +53,14 @@ impl MeshFormat {
     }
 }
 
-pub struct Destination {
+pub struct MeshOutputs {
     files: Vec<(Target, &'static Format)>,
     options: WriteOptions,
     /// A picture of the model, beside its meshes.
     preview: Option<Target>,
 }
 
-impl Destination {
+impl MeshOutputs {
     pub fn new(all: Vec<Target>, options: &WriteOptions) -> Result<Self> {
         let format = options.format.map(|format| format.extension().into());
         Self::of_targets(&Targets { all, format, ascii: options.ascii }, options.normals)
@@ -211,7 +211,7 @@ fn check_holds(format: &Format, surfaces: &[Surface]) -> Result<()> {
     if surfaces.len() > 1 && !format.has_objects {
         bail!(
             InvalidOptions,
-            "labels that touch would weld into no solid here; write a file for each with {{label}} in its name, or GLB or 3MF"
+            "this format cannot keep labels apart; write a file for each with {{label}} in its name, or GLB or 3MF"
         );
     }
     Ok(())

@@ -6,7 +6,7 @@ use super::SurfaceOptions;
 use crate::error::{InFile, Result, bail};
 use crate::formats::{Input, names};
 use crate::grid::LabelEntry;
-use crate::hint::NAMES_FILE;
+use crate::hint::{LABELS, NAMES_FILE};
 
 /// How many names a message lists.
 const MAX_LISTED: usize = 20;
@@ -14,13 +14,13 @@ const MAX_LISTED: usize = 20;
 /// A label's layer and value.
 type Key = (usize, i128);
 
-pub struct Catalogue {
+pub struct LabelSelection {
     known: HashMap<Key, LabelEntry>,
     /// Each number or name that the user gave, with the labels that it can mean.
     chosen: Vec<(String, BTreeSet<Key>)>,
 }
 
-impl Catalogue {
+impl LabelSelection {
     /// A table of names adds to what the file says, and wins over it.
     pub fn new(options: &SurfaceOptions, of_file: &[LabelEntry], layers: &[usize]) -> Result<Self> {
         let mut known: HashMap<_, _> =
@@ -69,7 +69,7 @@ impl Catalogue {
     pub fn check_found(&self, found: &BTreeSet<Key>) -> Result<()> {
         match self.chosen.iter().find(|(_, keys)| keys.is_disjoint(found)) {
             Some((word, _)) => {
-                bail!(Empty, "no voxel has the label {word}; `isomarch stats --labels` lists those that there are")
+                bail!(Empty, "no voxel has the label {word}; {LABELS} gives all that there are")
             }
             None => Ok(()),
         }

@@ -1,4 +1,4 @@
-//! The `mesh` command's job: whole, or split into parts that are merged later.
+//! Meshes a grid, whole or in parts that are merged later.
 
 use std::path::PathBuf;
 
@@ -10,7 +10,7 @@ use crate::mesh::Surface;
 use crate::number::exact;
 use crate::observer::Stage;
 use crate::pipeline::source::Kind;
-use crate::pipeline::{Destination, Model, Pipeline, Source, Summary};
+use crate::pipeline::{MeshOutputs, Model, Pipeline, Source, Summary};
 
 impl Pipeline {
     /// As [`Pipeline::write`], but for grids alone, and to any targets.
@@ -21,35 +21,35 @@ impl Pipeline {
         normals: bool,
         preview: Option<Target>,
     ) -> Result<Vec<Summary>> {
-        self.write_to(&source.as_grid(), &Destination::of_targets(targets, normals)?.with_preview(preview)?)
+        self.write_outputs(&source.grid_only(), &MeshOutputs::of_targets(targets, normals)?.with_preview(preview)?)
     }
 
     /// Meshes one share of a grid's planes.
     pub(crate) fn mesh_part(&self, source: &Source, id: PartId, targets: &Targets, normals: bool) -> Result<Summary> {
-        let destination = Destination::of_targets(targets, normals)?;
-        self.run(&source.as_grid(), |source, context| {
-            destination.check(&self.inputs(source), self.surface.is_by_label())?;
+        let outputs = MeshOutputs::of_targets(targets, normals)?;
+        self.run(&source.grid_only(), |source, context| {
+            outputs.check(&self.inputs(source), self.surface.is_by_label())?;
             if !self.can_stream(source)? {
-                bail!(InvalidOptions, "labels and refining need the whole mesh, so not {PART}; merge the parts, then use `isomarch convert`");
+                bail!(InvalidOptions, "labels and refining need the whole mesh, so they cannot be used with {PART}; merge the parts, then use `isomarch convert`");
             }
-            if !matches!(self.surface.given(), (Some(_), Some(_))) {
+            if !matches!(self.surface.level_request(), (Some(_), Some(_))) {
                 bail!(InvalidOptions, "parts must not guess differently; give {LEVEL} and {INSIDE}, or {SDF}");
             }
-            let target = destination.only_plain_ply().ok_or_else(|| {
+            let target = outputs.only_plain_ply().ok_or_else(|| {
                 error!(InvalidOptions, "a part is one binary PLY file without normals; choose the format in `isomarch merge`")
             })?;
             let (isosurface, transform) = self.isosurface(source, context)?;
-            destination.check_distinct(&self.inputs(source))?;
+            outputs.check_distinct(&self.inputs(source))?;
             let job = Job {
                 source: self.name_of_samples(source),
                 header: &isosurface.grid.header,
-                settings: isosurface.settings(transform.whole()),
+                settings: isosurface.settings(transform.combined()),
                 system: transform.system,
             };
-            let extraction = isosurface.extraction(transform.whole())?;
+            let extraction = isosurface.extraction(transform.combined())?;
             let mut transaction = context.transaction();
-            let (measures, totals) = transaction.write_together(std::slice::from_ref(target), |outputs| {
-                job.write(extraction, id, &outputs[0], &context.progress(Stage::Meshing))
+            let (measures, totals) = transaction.write_together(std::slice::from_ref(target), |files| {
+                job.write(extraction, id, &files[0], &context.progress(Stage::Meshing))
             })?;
             isosurface.note_missing(totals);
             transaction.commit()?;
@@ -65,8 +65,8 @@ impl Pipeline {
 
     /// Joins the parts into the mesh of a single run.
     pub(crate) fn merge(&self, paths: &[PathBuf], targets: &Targets, normals: bool) -> Result<Summary> {
-        let destination = Destination::of_targets(targets, normals)?;
-        destination.check(paths, false)?;
+        let outputs = MeshOutputs::of_targets(targets, normals)?;
+        outputs.check(paths, false)?;
         let parts = Parts::open(paths)?;
         if parts.triangles() == 0 && !self.surface.allow_empty {
             let level = exact(parts.level().value);
@@ -75,13 +75,13 @@ impl Pipeline {
         let context = self.context();
         let system = parts.system();
         let level = Some(parts.level());
-        let measures = if destination.can_stream() {
-            destination.stream(&parts, system, &context, |_, ()| Ok(()))?
+        let measures = if outputs.can_stream() {
+            outputs.stream(&parts, system, &context, |_, ()| Ok(()))?
         } else {
             let (surface, ()) = Surface::collect(&parts, &context.progress(Stage::Reading))?;
             let surfaces = vec![Surface { name: "merged".into(), ..surface }];
             let model = Model { surfaces, system, level, inputs: paths.into(), context };
-            destination.write(&model)?;
+            outputs.write(&model)?;
             model.surfaces[0].measures()
         };
         Ok(Summary::new(&measures, None, system.units, level))
