@@ -1,16 +1,38 @@
 //! Memory for large results.
 
-/// Makes room for so many more items in a vector that grows piece by piece.
-///
-/// Faults on fresh 4 KiB pages take longer than marching does, so a large vector asks for huge pages.
+/// Makes room for `more` items in a vector that grows piece by piece.
 pub fn reserve<T>(items: &mut Vec<T>, more: usize) {
-    const LARGE_BYTES: usize = 2 << 20;
     if items.len() + more > items.capacity() {
         items.reserve(more);
-        let bytes = items.capacity() * size_of::<T>();
-        if bytes >= LARGE_BYTES {
-            prefer_huge_pages(items.as_mut_ptr().cast(), bytes);
+        advise(items);
+    }
+}
+
+/// As `reserve`, where the items so far and these come from the fraction `done` of a job.
+///
+/// Copying a mesh each time that it doubles takes as long as marching it, so this makes room for the likely total.
+pub fn reserve_for_total<T>(items: &mut Vec<T>, more: usize, done: f64) {
+    const MARGIN: f64 = 1.25;
+    const MAX_GROWTH: f64 = 32.0;
+    const SMALL_BYTES: usize = 256 << 10;
+    /// From this size on, glibc always maps fresh memory, which can have huge pages.
+    const MAPPED_BYTES: usize = 32 << 20;
+    let needed = items.len() + more;
+    if needed > items.capacity() && needed * size_of::<T>() > SMALL_BYTES {
+        let total = ((needed as f64 * (MARGIN / done).min(MAX_GROWTH)) as usize).max(MAPPED_BYTES / size_of::<T>());
+        // A forecast that does not fit the address space is no reason to fail.
+        if items.try_reserve(total - items.len()).is_ok() {
+            advise(items);
         }
+    }
+}
+
+/// Faults on fresh 4 KiB pages take longer than marching does, so a large vector asks for huge pages.
+fn advise<T>(items: &mut Vec<T>) {
+    const LARGE_BYTES: usize = 2 << 20;
+    let bytes = items.capacity() * size_of::<T>();
+    if bytes >= LARGE_BYTES {
+        prefer_huge_pages(items.as_mut_ptr().cast(), bytes);
     }
 }
 

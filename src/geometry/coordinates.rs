@@ -60,7 +60,7 @@ impl Space {
 /// A unit of length.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "the names say it")]
+#[allow(missing_docs, reason = "the names say it")]
 pub enum Unit {
     Kilometre,
     Metre,

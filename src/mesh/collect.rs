@@ -1,10 +1,13 @@
 //! Joins patches into a mesh in memory.
 
+use std::sync::Mutex;
+
 use super::{Mesh, Patch, PatchSource, Surface};
 use crate::error::{Result, bail};
 use crate::hint::{CROP, PART};
-use crate::memory::reserve;
+use crate::memory::{reserve, reserve_for_total};
 use crate::observer::{Progress, UNOBSERVED};
+use crate::parallel::lock;
 
 /// Appends a patch's triangles to those of a mesh. `vertex_count` does not yet include the patch's vertices.
 fn append_triangles(triangles: &mut Vec<[u32; 3]>, vertex_count: usize, patch: &Patch) -> Result<()> {
@@ -22,6 +25,20 @@ fn append_triangles(triangles: &mut Vec<[u32; 3]>, vertex_count: usize, patch: &
     Ok(())
 }
 
+/// Hands each patch to `accept`, with the fraction of the work that is done.
+fn for_each_patch<P: PatchSource>(
+    patches: &P,
+    progress: Progress,
+    mut accept: impl FnMut(&Patch, f64) -> Result<()> + Send,
+) -> Result<P::Findings> {
+    let done = Mutex::new(0.0);
+    let record = |fraction| {
+        *lock(&done) = fraction;
+        progress(fraction)
+    };
+    patches.run(|_, ()| {}, |patch, ()| accept(patch, *lock(&done)), &record)
+}
+
 impl Mesh {
     pub(crate) fn append(&mut self, patch: &Patch) -> Result<()> {
         append_triangles(&mut self.triangles, self.vertices.len(), patch)?;
@@ -33,7 +50,11 @@ impl Mesh {
 
     pub(crate) fn collect(patches: &impl PatchSource) -> Result<Self> {
         let mut mesh = Self::default();
-        patches.run(|_, ()| {}, |patch, ()| mesh.append(patch), UNOBSERVED)?;
+        for_each_patch(patches, UNOBSERVED, |patch, done| {
+            reserve_for_total(&mut mesh.vertices, patch.new_vertices().len(), done);
+            reserve_for_total(&mut mesh.triangles, patch.triangles.len(), done);
+            mesh.append(patch)
+        })?;
         mesh.vertices.shrink_to_fit();
         mesh.triangles.shrink_to_fit();
         Ok(mesh)
@@ -52,7 +73,11 @@ impl Surface {
 
     pub(crate) fn collect<P: PatchSource>(patches: &P, progress: Progress) -> Result<(Self, P::Findings)> {
         let mut surface = Self::default();
-        let findings = patches.run(|_, ()| {}, |patch, ()| surface.append(patch), progress)?;
+        let findings = for_each_patch(patches, progress, |patch, done| {
+            reserve_for_total(&mut surface.vertices, patch.new_vertices().len(), done);
+            reserve_for_total(&mut surface.triangles, patch.triangles.len(), done);
+            surface.append(patch)
+        })?;
         surface.shrink_to_fit();
         Ok((surface, findings))
     }
