@@ -42,6 +42,7 @@ pub fn open(
     let is_picture = |name: &PathBuf| {
         name.extension().is_some_and(|end| ["png", "tif", "tiff"].iter().any(|known| end.eq_ignore_ascii_case(known)))
     };
+    #[cfg_attr(not(feature = "formats-dicom"), allow(unused_variables))]
     let (pictures, others): (Vec<_>, Vec<_>) = files(root, 1)?.into_iter().partition(is_picture);
     // Discs and archives keep their DICOM series in subfolders.
     #[cfg(feature = "formats-dicom")]
