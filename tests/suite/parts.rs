@@ -94,7 +94,7 @@ fn parts_that_make_no_whole_are_refused() {
     sandbox.write("x.ply", [&part[..part.len() - 2], &[255, 255]].concat());
     refused("p0.ply x.ply p2.ply", &["changed", "x.ply"]);
     sandbox.run("mesh a.npy -o x.ply").ok();
-    refused("x.ply", &["no part"]);
+    refused("x.ply", &["not a part"]);
     assert!(!sandbox.path("out.stl").exists());
 
     for flags in [

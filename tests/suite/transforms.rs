@@ -35,7 +35,7 @@ fn ties_stay_apart_wherever_the_mesh_is_put() {
     let sandbox = Sandbox::with("a.npy", npy(&noise([9; 3], 1).mapv(|value| (2.5 * (value + 1.0)) as u8)));
     sandbox.solid("mesh a.npy --level 2 --scale 0.01,1,-1 --rotate 10,20,30 --translate 100,0,0");
     sandbox.run("mesh a.npy --to-units mm -o a.stl").fails(1, &["--units"]);
-    sandbox.run("mesh a.npy --space ras -o a.stl").fails(1, &["frame"]);
+    sandbox.run("mesh a.npy --space ras -o a.stl").fails(1, &["anatomical space"]);
     sandbox.run("mesh a.npy --matrix 1,0,0,0,1,0,0,0,0,0,1,0 -o a.stl").fails(2, &["singular"]);
 }
 
