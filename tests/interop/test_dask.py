@@ -1,5 +1,6 @@
 """The Dask example gives a single run's bytes, whatever happens to its workers."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -38,6 +39,11 @@ def test_a_lost_worker_and_a_second_run_change_no_byte(isomarch, tmp_path):
                 victim = int(started.read_text().split()[0])
                 assert victim in workers
                 os.kill(victim, signal.SIGKILL)
+                # Until it is reaped, the gate takes the worker for alive, and makes the lost part after all.
+                with contextlib.suppress(ProcessLookupError):
+                    while job.poll() is None:
+                        os.kill(victim, 0)
+                        time.sleep(0.05)
             finally:
                 Path("open").touch()
         assert job.returncode == 0
