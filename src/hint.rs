@@ -20,7 +20,7 @@ hints! {
     EXTRUDE "extrude" EYE "eye" FILL_CAVITIES "fill_cavities" FORMAT "format" FRAME "frame" INSIDE "inside"
     LABEL "label" LABELS "labels" LARGEST "largest" LAYERS "layers" LEVEL "level" MATRIX "matrix"
     MAX_ERROR "max_error" MIN_VOLUME "min_volume" NAMES_FILE "names" NORMALS "normals" OFFSET "offset"
-    ORIGIN "origin" PART "part" PLANE "plane" RESOLUTION "resolution" ROTATE "rotate" ROTATE_AXIS "rotate_axis"
+    ORIGIN "origin" PADDING "padding" PART "part" PLANE "plane" RESOLUTION "resolution" ROTATE "rotate" ROTATE_AXIS "rotate_axis"
     SCALE "scale" SDF "sdf" SHAPE "shape" SIMPLIFY "simplify" SIZE "size" SMOOTH "smooth" SPACE "space"
     SPACING "spacing" STEP "step" TARGET "target" TEMP_DIR "temp_dir" TO_UNITS "to_units" TOPOLOGY "topology"
     TRANSLATE "translate" UNITS "units" UP "up"

@@ -29,6 +29,7 @@ UNITS = {
     "ft": (0.3048, "ADAPTIVE"),
 }
 FACE_BYTES = 13
+TINY_METRES = 2e-4
 
 
 class StreamError(Exception):
@@ -111,14 +112,29 @@ def add_object(mesh: Any, header: list[str]) -> Any:
     mesh.name = about.get("name", "isomarch")
     if about.get("colour"):
         mesh.materials.append(material(mesh.name, about["colour"]))
-    if unit := UNITS.get(field(header, "comment UNITS=")):
-        settings = bpy.context.scene.unit_settings
-        mesh.transform(Matrix.Diagonal([unit[0] / settings.scale_length] * 3 + [1]))
-        if settings.system == "METRIC":
-            settings.length_unit = unit[1]
     added = bpy.data.objects.new(mesh.name, mesh)
     bpy.context.scene.collection.objects.link(added)
     return added
+
+
+def bounds(objects: list[Any]) -> tuple[Vector, Vector]:
+    bpy.context.view_layer.update()
+    corners = [corner[:] for each in objects for corner in each.bound_box]
+    low, high = (Vector([pick(corner[axis] for corner in corners) for axis in range(3)]) for pick in (min, max))
+    return low, high
+
+
+def apply_unit(objects: list[Any], metres: float, shown_in: str, is_alone: bool) -> None:
+    settings = bpy.context.scene.unit_settings
+    low, high = bounds(objects)
+    # Blender can neither view nor shade a tiny mesh, so a new scene gets a smaller unit. It takes none below 1 nm.
+    if is_alone and not bpy.data.filepath and (size := (high - low).length * metres) < TINY_METRES:
+        settings.scale_length = 1e-6 if size > 1e-7 else 1e-9
+    for each in objects:
+        each.data.transform(Matrix.Diagonal([metres / settings.scale_length] * 3 + [1]))
+        each.data.update()
+    if settings.system == "METRIC":
+        settings.length_unit = shown_in
 
 
 def remove_default_cube() -> None:
@@ -128,10 +144,8 @@ def remove_default_cube() -> None:
 
 
 def frame(objects: list[Any]) -> None:
-    bpy.context.view_layer.update()
+    low, high = bounds(objects)
     bpy.context.view_layer.objects.active = objects[0]
-    corners = [corner[:] for each in objects for corner in each.bound_box]
-    low, high = (Vector([pick(corner[axis] for corner in corners) for axis in range(3)]) for pick in (min, max))
     size = (high - low).length or 1.0
     spaces = [space for screen in bpy.data.screens for area in screen.areas for space in area.spaces]
     for space in spaces:
@@ -151,10 +165,15 @@ def skip_splash() -> None:
 def main() -> None:
     remove_default_cube()
     objects = []
+    by_unit: dict[str, list[Any]] = {}
     while header := read_header(sys.stdin.buffer):
         objects.append(add_object(read_mesh(sys.stdin.buffer, header), header))
+        by_unit.setdefault(field(header, "comment UNITS="), []).append(objects[-1])
     if not objects:
         raise StreamError("standard input is empty")
+    for name, group in by_unit.items():
+        if name in UNITS:
+            apply_unit(group, *UNITS[name], is_alone=len(by_unit) == 1)
     frame(objects)
     skip_splash()
     if path := os.environ.get("ISOMARCH_BLEND"):

@@ -79,6 +79,7 @@ enum Outcome {
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
+    allocator::report_lack_of_memory();
     let console = Arc::new(Console::new(cli.quiet));
     // A panic that is caught, as in a decoder, must print nothing. Any other is reported below.
     std::panic::set_hook(Box::new(|panic| *lock(&LAST_PANIC) = panic.to_string()));

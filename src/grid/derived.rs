@@ -1,12 +1,12 @@
 //! Grids that are made from another as it is read.
 
-use super::{Converted, Grid, Header, PlaneBuffer, Rescale, Sample, SampleType, with_sample_type};
+use super::{Converted, Grid, Header, LABEL_TOLERANCE, PlaneBuffer, Rescale, Sample, SampleType, with_sample_type};
 
 impl Grid<'_> {
-    /// 1 where a sample is a number other than zero, and 0 elsewhere.
+    /// 1 where a sample is a label other than zero, and 0 elsewhere.
     pub fn nonzero_mask(self) -> Self {
         let rescale = self.header.rescale;
-        let mut mask = self.map(SampleType::U8, move |stored| u8::from(rescale.apply(stored).abs() > 0.0));
+        let mut mask = self.map(SampleType::U8, move |stored| u8::from(rescale.apply(stored).abs() > LABEL_TOLERANCE));
         mask.header.rescale = Rescale::default();
         mask
     }

@@ -1,6 +1,7 @@
 //! Guesses the level and which side is inside, when the user does not give them.
 
-use super::{Content, Header, Inside, Level, SampleStats};
+use super::{Access, Content, Grid, Header, Inside, Level, SampleStats};
+use crate::error::Result;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct LevelChoice {
@@ -44,13 +45,18 @@ impl LevelChoice {
         if header.content == Content::Labels {
             return Self { of_nonzero_mask: true, ..choose(0.5, Inside::Above, "every non-zero label") };
         }
-        match stats.histogram.otsu() {
+        let unpadded = stats.histogram.without_padding(header.rescale).and_then(|histogram| histogram.otsu());
+        let reason = match unpadded {
+            Some(_) => "Otsu's threshold, without the padding that lies far below all other values",
+            None => "Otsu's threshold",
+        };
+        match unpadded.or_else(|| stats.histogram.otsu()) {
             Some((threshold, bin)) => {
                 // An integer can lie exactly on a bin edge. Half a unit lower, no sample equals the level.
                 let stored = if header.sample_type.is_float() { threshold } else { threshold - 0.5 };
                 let tolerance =
                     header.rescale.slope.abs() * if header.sample_type.is_float() { bin / 2.0 } else { 0.25 };
-                choose(roundest(header.rescale.apply(stored), tolerance), Inside::Above, "Otsu's threshold")
+                choose(roundest(header.rescale.apply(stored), tolerance), Inside::Above, reason)
             }
             None => {
                 // As for a mask that is all set, or all clear.
@@ -58,6 +64,21 @@ impl LevelChoice {
                 choose(if value > 0.0 { value / 2.0 } else { 0.5 }, Inside::Above, "the samples are all alike")
             }
         }
+    }
+}
+
+impl Grid<'_> {
+    /// Whether this could be a mask of zeros and one positive value. It reads one plane at most, so that other grids
+    /// are spared a pass.
+    pub fn may_be_mask(&self) -> Result<bool> {
+        let plane = match self.source.access() {
+            Access::Random => self.header.dims[2] / 2,
+            Access::Forward => 0,
+            Access::Once => return Ok(matches!(self.header.sample_type.kind(), 'b' | 'u')),
+        };
+        let stats = self.stats_of_plane(plane)?;
+        let is_uniform = stats.range().is_some_and(|[min, max]| min == max && min >= 0.0);
+        Ok(is_uniform || stats.two_values().is_some_and(|[low, _]| low == 0.0))
     }
 }
 

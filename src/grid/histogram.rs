@@ -1,6 +1,6 @@
 //! A histogram that is built in one pass, and Otsu's threshold from it.
 
-use super::Sample;
+use super::{Rescale, Sample};
 
 const MAX_BINS: f64 = 8192.0;
 
@@ -67,6 +67,21 @@ impl Histogram {
             }
         }
         *self = sum;
+    }
+
+    /// The same without the padding that scanners put around a CT's field of view, if there is any.
+    ///
+    /// Padding is one frequent value far below air, with next to nothing between the two.
+    pub fn without_padding(&self, rescale: Rescale) -> Option<Self> {
+        // In Hounsfield units. Air is −1000, and noise takes it down to about −1100.
+        const BELOW_AIR: f64 = -1100.0;
+        const MAX_PADDING: f64 = -1400.0;
+        let value = |bin| rescale.apply(self.start(bin));
+        let bins = || self.counts.iter().copied().enumerate();
+        let padding = bins().filter(|&(bin, _)| value(bin) < MAX_PADDING).map(|(_, count)| count).max()?;
+        let below_air: u64 = bins().filter(|&(bin, _)| value(bin) < BELOW_AIR).map(|(_, count)| count).sum();
+        let counts = bins().map(|(bin, count)| if value(bin) < BELOW_AIR { 0 } else { count }).collect();
+        (padding > 0 && padding >= below_air - below_air / 4).then_some(Self { counts, ..*self })
     }
 
     /// Otsu's threshold (Otsu, 1979), the bin edge that maximises the between-class variance, and the bin

@@ -3,6 +3,9 @@
 use super::{Grid, PlaneBuffer, Sample, with_sample_type};
 use crate::error::Result;
 
+/// How far a label may be from a whole number. Writers that scale floats into 16 bits leave errors up to this.
+pub const LABEL_TOLERANCE: f64 = 0.05;
+
 /// What is known of one value of a label map.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct LabelEntry {

@@ -20,7 +20,7 @@ use std::ops::Range;
 
 pub use array::Element;
 pub use guess::{LevelChoice, halfway};
-pub use labels::LabelEntry;
+pub use labels::{LABEL_TOLERANCE, LabelEntry};
 pub use level::{Inside, Level, Rescale};
 pub use placement::Placement;
 pub(crate) use sample::with_sample_type;

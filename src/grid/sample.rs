@@ -107,7 +107,7 @@ pub trait Sample: Pod + PartialOrd + Send + Sync {
 
     fn from_rank(rank: i128) -> Self;
     fn to_f64(self) -> f64;
-    /// As a whole number; 0 for NaN. The upper half of `u64` wraps around.
+    /// The nearest whole number; 0 for NaN. The upper half of `u64` wraps around.
     fn to_label(self) -> i64;
     /// The nearest value.
     fn from_f64(value: f64) -> Self;
@@ -158,7 +158,9 @@ macro_rules! float_samples {
 
             #[inline(always)]
             fn to_label(self) -> i64 {
-                Sample::to_f64(self) as i64
+                // Unlike `round`, this needs no library call on baseline x86.
+                let value = Sample::to_f64(self);
+                if value.abs() < 1e15 { (value + 0.5_f64.copysign(value)) as i64 } else { value as i64 }
             }
 
             fn from_f64(value: f64) -> Self {

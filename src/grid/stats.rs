@@ -166,6 +166,13 @@ impl<'a> Grid<'a> {
         Ok(total)
     }
 
+    /// Without a histogram.
+    pub(super) fn stats_of_plane(&self, plane: usize) -> Result<SampleStats> {
+        let mut samples = PlaneBuffer::default();
+        self.source.read(plane..plane + 1, &mut samples)?;
+        Ok(SampleStats::of_slab(&self.header, samples.bytes(), false))
+    }
+
     /// Gathers statistics, without a histogram, as the grid is read. This is for a grid that cannot be read
     /// again when a message needs them.
     pub fn with_running_stats(self) -> (Self, Arc<Mutex<SampleStats>>) {

@@ -158,6 +158,7 @@ impl PatchSource for Extraction<'_> {
             },
             |slab| {
                 total.missing += slab.totals.missing;
+                total.border_crossings += slab.totals.border_crossings;
                 total.crosses_between_samples |= slab.totals.crosses_between_samples;
                 if slab.layers.start == self.layers.start {
                     total.seams[0] = slab.totals.seams[0];

@@ -19,6 +19,8 @@ pub struct SlabTotals {
     pub missing: u64,
     /// False if the level misses the data, or only ever lies on samples.
     pub crosses_between_samples: bool,
+    /// The number of edges on which the surface passes from a sample to the padding.
+    pub border_crossings: u64,
     /// The planes that a part of a split job has in common with the part before and the part after.
     pub seams: [Seam; 2],
 }
@@ -157,8 +159,10 @@ impl Kernel {
             }
             patch.layer_ends.push(patch.triangles.len());
         }
-        let totals =
-            SlabTotals { missing, crosses_between_samples: placer.crosses_between_samples, ..SlabTotals::default() };
+        let crosses_between_samples = placer.crosses_between_samples;
+        let repeated = on_padding.partition_point(|&vertex| (vertex as usize) < patch.repeated);
+        let border_crossings = (on_padding.len() - repeated) as u64;
+        let totals = SlabTotals { missing, crosses_between_samples, border_crossings, ..SlabTotals::default() };
         patch.continued = lower_starts.map_or(0, |[first, _]| patch.vertices.len() - first as usize);
         if self.interpolation.border == Border::Open {
             patch.cut_away(on_padding);

@@ -1,4 +1,4 @@
-//! What every step needs beside its own options: the observer, and the folder for temporary files.
+//! What every step needs beside its own options: the observer, the folder for temporary files, and the kind of job.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,6 +13,10 @@ use crate::observer::{Notice, Observer, Stage};
 pub struct Context {
     pub observer: Option<Arc<dyn Observer>>,
     pub temp_dir: Option<PathBuf>,
+    /// The job writes nothing, so an absent label costs only its own row.
+    pub only_measures: bool,
+    /// The options serve several inputs, and need not all apply to each.
+    pub shares_options: bool,
 }
 
 impl Context {
@@ -36,6 +40,15 @@ impl Context {
 
     pub fn warn(&self, message: String) {
         self.tell(Notice { message, is_warning: true, is_general: false });
+    }
+
+    /// Refuses an option that can do nothing for an input, unless it may be meant for another input.
+    pub fn inapplicable(&self, input: &str, cause: String) -> Result<()> {
+        if !self.shares_options {
+            bail!(InvalidOptions, "{cause}; leave it out");
+        }
+        self.warn(format!("{input}: {cause}"));
+        Ok(())
     }
 
     fn tell(&self, notice: Notice) {

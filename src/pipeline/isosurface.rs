@@ -7,8 +7,8 @@ use glam::DAffine3;
 use super::surface::LevelRequest;
 use super::{Context, RefineOptions, SurfaceOptions, Transform};
 use crate::error::{Result, bail};
-use crate::grid::{Access, Grid, Inside, Level, LevelChoice, SampleStats, halfway};
-use crate::hint::{ALLOW_EMPTY, CENTER, INSIDE, LEVEL};
+use crate::grid::{Access, Content, Grid, Inside, Level, LevelChoice, SampleStats, halfway};
+use crate::hint::{ALLOW_EMPTY, BOUNDS, CENTER, INSIDE, LEVEL, PADDING};
 use crate::march::{Border, Extraction, Settings, SlabTotals};
 use crate::number::{exact, rounded};
 use crate::observer::Stage;
@@ -27,6 +27,7 @@ pub struct Isosurface<'a> {
     pub level: Level,
     /// The grid is known to have just two values.
     pub is_mask: bool,
+    is_side_guessed: bool,
     options: &'a SurfaceOptions,
     context: &'a Context,
     /// What is known of the samples without another pass.
@@ -42,15 +43,26 @@ impl<'a> Isosurface<'a> {
         context: &'a Context,
     ) -> Result<Self> {
         let mut stats = None;
-        if LevelChoice::needs_stats(&grid.header, level, inside) {
+        // Taken literally, level 0 would put all of a mask inside.
+        let may_mean_nonzero = level == Some(0.0) && inside.is_none();
+        let is_label_map = grid.header.content == Content::Labels;
+        if LevelChoice::needs_stats(&grid.header, level, inside)
+            || (may_mean_nonzero && (is_label_map || grid.may_be_mask()?))
+        {
             grid = context.rereadable(grid)?;
             stats = Some(grid.stats(&context.progress(Stage::Reading))?);
         }
+        let has_zero_background = |stats: &SampleStats| stats.two_values().is_some_and(|[low, _]| low == 0.0);
+        let means_nonzero = may_mean_nonzero && (is_label_map || stats.as_ref().is_some_and(has_zero_background));
+        let level = level.filter(|_| !means_nonzero);
         let choice = LevelChoice::new(&grid.header, &stats.clone().unwrap_or_default(), level, inside);
         let value = exact(choice.level.value);
         let side = choice.level.inside.name();
         let reason = choice.reason;
         match (level, inside) {
+            _ if means_nonzero => {
+                context.note(format!("level 0 on a mask means its non-zero samples, so the level is {value}"))
+            }
             (None, None) => context.note(format!(
                 "guessed level {value} with the inside {side} it ({reason}); set them with {LEVEL} and {INSIDE}"
             )),
@@ -68,11 +80,19 @@ impl<'a> Isosurface<'a> {
             grid = watched;
             known_stats = Some(stats);
         }
-        Ok(Self { grid, level: choice.level, is_mask, options, context, known_stats })
+        Ok(Self {
+            grid,
+            level: choice.level,
+            is_mask,
+            is_side_guessed: inside.is_none(),
+            options,
+            context,
+            known_stats,
+        })
     }
 
     pub fn of_labels(grid: Grid<'a>, options: &'a SurfaceOptions, context: &'a Context) -> Self {
-        Self { grid, level: LABEL_LEVEL, is_mask: true, options, context, known_stats: None }
+        Self { grid, level: LABEL_LEVEL, is_mask: true, is_side_guessed: false, options, context, known_stats: None }
     }
 
     /// Finds out whether the grid is a mask, and if so moves the level halfway, from where smoothing starts.
@@ -144,10 +164,29 @@ impl<'a> Isosurface<'a> {
         }
     }
 
+    /// Warns where the border of the grid has shaped the surface in a way that the user is unlikely to want.
+    fn check_border(&self, totals: SlabTotals) {
+        let header = &self.grid.header;
+        let [nx, ny, nz] = header.dims.map(|side| side as f64);
+        let covered = totals.border_crossings as f64 / (2.0 * (nx * ny + ny * nz + nz * nx));
+        if self.is_side_guessed && covered > 0.95 && totals.crosses_between_samples {
+            let other = if self.level.inside == Inside::Above { Inside::Below } else { Inside::Above };
+            self.context.warn(format!(
+                "the inside covers the whole border of the grid; if the object is on the other side, give {INSIDE} {}",
+                other.name()
+            ));
+        } else if header.content == Content::Distances && self.level.value > 0.0 && covered > 0.0 {
+            self.context.warn(format!(
+                "the offset surface leaves the grid, and is cut off there; sample the distances with more {PADDING} or wider {BOUNDS}"
+            ));
+        }
+    }
+
     /// Warns of a level that turned out not to suit the samples, and refuses an empty result.
     /// `result` is what a message calls it.
     pub fn check_result(&self, totals: SlabTotals, is_empty: bool, result: &str) -> Result<()> {
         self.note_missing(totals);
+        self.check_border(totals);
         let is_refused = is_empty && !self.options.allow_empty;
         // Only a suspicious result is worth another pass over the samples.
         if !is_refused && (totals.crosses_between_samples || !self.context.wants_notices()) {

@@ -7,7 +7,7 @@ use super::selection::LabelSelection;
 use super::{Context, Pipeline, Source, Unrefined};
 use crate::error::{Result, bail};
 use crate::grid::{Content, Header};
-use crate::hint::{ALLOW_EMPTY, LABEL, LEVEL};
+use crate::hint::{ALLOW_EMPTY, LABEL, LABELS, LEVEL};
 use crate::mesh::{Label, Surface};
 use crate::observer::Stage;
 
@@ -51,8 +51,12 @@ impl Pipeline {
                 });
             }
         }
-        if !self.surface.allow_empty {
-            selection.check_found(&found)?;
+        if let absent @ [_, ..] = &selection.absent(&found)[..] {
+            let cause = format!("no voxel has the label {}", absent.join(" or "));
+            if !(self.surface.allow_empty || (context.only_measures && !found.is_empty())) {
+                bail!(Empty, "{cause}; {LABELS} gives all that there are");
+            }
+            context.warn(format!("{}: {cause}", source.name()));
         }
         if surfaces.is_empty() && !self.surface.allow_empty {
             bail!(Empty, "there are no labels: every sample is 0; pass {ALLOW_EMPTY} to accept that");

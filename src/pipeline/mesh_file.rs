@@ -11,11 +11,8 @@ use crate::observer::Stage;
 
 impl Pipeline {
     pub(super) fn read_mesh(&self, format: &Format, input: &Input, context: &Context) -> Result<Unrefined> {
-        if self.surface.level_request() != (None, None) {
-            context.warn(format!("{}: this is a mesh, so a level does nothing", input.name));
-        }
-        if self.read.has_grid_options() {
-            context.warn(format!("{}: this is a mesh, so the options for grids do nothing", input.name));
+        if let Some(option) = self.surface.grid_option().or(self.read.grid_option()) {
+            context.inapplicable(&input.name, format!("this is a mesh, so {option} does not apply"))?;
         }
         let (mut surface, system) = read_surface(format, input, context)?;
         let system = CoordinateSystem { units: self.read.units.or(system.units), ..system };

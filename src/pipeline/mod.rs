@@ -77,6 +77,8 @@ pub struct Pipeline {
     pub observer: Option<Arc<dyn Observer>>,
     /// The folder for data that waits to be written or read again. Default: beside the output, else the system's.
     pub temp_dir: Option<PathBuf>,
+    /// Set by a command that runs the same options on several inputs.
+    pub(crate) shares_options: bool,
 }
 
 impl Pipeline {
@@ -109,6 +111,7 @@ impl Pipeline {
     /// As [`mesh`](Self::mesh).
     pub fn metrics(&self, source: &Source, options: &MetricsOptions) -> Result<Vec<Metrics>> {
         self.run(source, |source, context| {
+            let context = &Context { only_measures: true, ..context.clone() };
             if options.needs_whole_mesh() || !self.can_stream(source)? {
                 return Ok(self.model(source, context)?.metrics(options));
             }
@@ -151,7 +154,12 @@ impl Pipeline {
     }
 
     fn context(&self) -> Context {
-        Context { observer: self.observer.clone(), temp_dir: self.temp_dir.clone() }
+        Context {
+            observer: self.observer.clone(),
+            temp_dir: self.temp_dir.clone(),
+            only_measures: false,
+            shares_options: self.shares_options,
+        }
     }
 
     /// The files that have been read so far, which no output may replace.
@@ -241,6 +249,11 @@ fn require(is_met: bool, option: &str, requirement: &str) -> Result<()> {
         bail!(InvalidOptions, "{option} must be {requirement}");
     }
     Ok(())
+}
+
+/// The name of the first of these options that is given.
+fn first_given(options: &[(&'static str, bool)]) -> Option<&'static str> {
+    options.iter().find(|(_, is_given)| *is_given).map(|(name, _)| *name)
 }
 
 fn are_finite<'a>(numbers: impl IntoIterator<Item = &'a f64>) -> bool {

@@ -6,7 +6,7 @@ use super::SurfaceOptions;
 use crate::error::{InFile, Result, bail};
 use crate::formats::{Input, names};
 use crate::grid::LabelEntry;
-use crate::hint::{LABELS, NAMES_FILE};
+use crate::hint::NAMES_FILE;
 
 /// How many names a message lists.
 const MAX_LISTED: usize = 20;
@@ -66,13 +66,9 @@ impl LabelSelection {
         self.known.get(&key).cloned().unwrap_or(LabelEntry { value, layer, name: None, colour: None })
     }
 
-    pub fn check_found(&self, found: &BTreeSet<Key>) -> Result<()> {
-        match self.chosen.iter().find(|(_, keys)| keys.is_disjoint(found)) {
-            Some((word, _)) => {
-                bail!(Empty, "no voxel has the label {word}; {LABELS} gives all that there are")
-            }
-            None => Ok(()),
-        }
+    /// The numbers and names that the user gave, and that none of these labels answers to.
+    pub fn absent(&self, found: &BTreeSet<Key>) -> Vec<&str> {
+        self.chosen.iter().filter(|(_, keys)| keys.is_disjoint(found)).map(|(word, _)| &word[..]).collect()
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{are_finite, require};
+use super::{are_finite, first_given, require};
 use crate::error::{Result, bail};
 use crate::grid::Inside;
-use crate::hint::{INSIDE, LABELS, LEVEL, SDF, TOPOLOGY};
+use crate::hint::{BORDER, INSIDE, LABELS, LEVEL, SDF, TOPOLOGY};
 use crate::march::{Border, Topology};
 
 /// Which surface of a grid is meshed: that at a level, or one for each label.
@@ -51,6 +51,17 @@ impl SurfaceOptions {
             );
         }
         Ok(())
+    }
+
+    /// An option that is given, and has no meaning for a mesh file.
+    pub(super) fn grid_option(&self) -> Option<&'static str> {
+        first_given(&[
+            (LEVEL, self.level.is_some()),
+            (INSIDE, self.inside.is_some()),
+            (SDF, self.sdf),
+            (BORDER, self.border != Border::default()),
+            (TOPOLOGY, self.topology != Topology::default()),
+        ])
     }
 
     pub(super) fn is_by_label(&self) -> bool {

@@ -87,3 +87,8 @@ def test_a_missing_or_failing_blender_is_reported(isomarch, printed):
     Path("failing").chmod(0o755)
     isomarch("blender a.ply --blender ./failing -o a.blend", fails_with="KeyError: no such thing")
     assert not Path("a.blend").exists()
+
+
+def test_a_tiny_mesh_gets_a_scene_in_a_tiny_unit(isomarch, printed):
+    isomarch("blender a.npy --units nm -o a.blend")
+    assert objects_in("a.blend")["a"]["size"] == approx([10, 20, 30], rel=1e-5)

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import lib3mf
 import numpy as np
 import plyfile
 import pytest
@@ -63,3 +64,17 @@ def test_labels_stay_apart_with_their_names(isomarch, flags):
     ply = plyfile.PlyData.read("a.ply")
     assert ply["face"]["label"].tolist() == [1] * 16 + [5] * 8
     assert ply["vertex"][0].tolist()[3:] == (255, 0, 0, 1)
+
+
+def test_labels_in_3mf_are_one_assembly(isomarch):
+    np.save("a.npy", np.arange(1, 4, dtype="u1").reshape(1, 1, 3))
+    isomarch("mesh a.npy --labels -o a.3mf")
+    model = lib3mf.get_wrapper().CreateModel()
+    model.QueryReader("3mf").ReadFromFile("a.3mf")
+    assert (model.GetBuildItems().Count(), model.GetMeshObjects().Count()) == (1, 3)
+
+
+def test_3mf_leaves_out_a_collapsed_triangle(isomarch):
+    Path("a.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 2 3 4\nf 3 1 4\nf 1 1 2\n")
+    isomarch("convert a.obj -o a.3mf")
+    assert len(trimesh.load_mesh("a.3mf", process=False).faces) == 4

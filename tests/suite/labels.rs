@@ -117,9 +117,10 @@ fn what_cannot_work_is_refused_before_anything_is_written() {
     sandbox.run("mesh a.npy --labels -o a.ply -o a.stl").fails(2, &["{label}"]);
     sandbox.run("mesh a.npy --label 1,3 -o {label}.stl").fails(1, &["label 3"]);
     sandbox.run("mesh a.npy --label liver -o {label}.stl").fails(1, &["liver"]);
-    for (bytes, cause) in
-        [(npy(&sphere(30)), "no whole number"), (npy(&sphere(30).mapv(|value| (200.0 * value) as i16)), "continuous")]
-    {
+    for (bytes, cause) in [
+        (npy(&sphere(30)), "not a whole number"),
+        (npy(&sphere(30).mapv(|value| (200.0 * value) as i16)), "continuous"),
+    ] {
         sandbox.write("a.npy", bytes);
         sandbox.run("mesh a.npy --labels -o {label}.stl").fails(1, &[cause, "--level"]);
     }

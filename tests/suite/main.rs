@@ -7,6 +7,7 @@ mod contours;
 mod distances;
 mod flat_files;
 mod formulas;
+mod guesses;
 mod labels;
 mod levels;
 mod library;

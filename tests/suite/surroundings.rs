@@ -1,6 +1,6 @@
 //! Full disks, folders that cannot be written in, signals and odd paths.
 
-use crate::support::{Sandbox, noise, npy, sphere};
+use crate::support::{Sandbox, cuboid_obj, noise, npy, sphere};
 
 const COMMANDS: [&str; 5] = [
     "mesh a.npy -o x.stl",
@@ -54,4 +54,23 @@ fn any_path_will_do() {
         isomarch mesh "$n/$n.npy" --sdf --part 0/1 -o "$n/$n.ply" -q && isomarch merge "$n/$n.ply" -o "$n/$n.obj" -q &&
         test -s "$n/$n.png" && isomarch stats "$n/$n.stl" --check --json"#;
     assert_eq!(sandbox.shell(&format!("n=$(printf -- './{name}'); {script}")).json()["solid"], true);
+}
+
+#[test]
+fn a_failed_check_outranks_a_closed_pipe() {
+    let sandbox = Sandbox::with("a.obj", cuboid_obj([1.0; 3], [0.0; 3], true));
+    sandbox.write("b.obj", cuboid_obj([1.0; 3], [0.0; 3], false));
+    let (_, closed) = std::io::pipe().unwrap();
+    let output = sandbox.command("stats a.obj b.obj --check").stdout(closed).output().unwrap();
+    assert_eq!(output.status.code(), Some(3));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn too_little_memory_is_an_error() {
+    let sandbox = Sandbox::with("a.npy", npy(&noise([160; 3], 1)));
+    let printed =
+        sandbox.shell("ulimit -v 200000; isomarch mesh a.npy --sdf --threads 1 -o a.obj 2>&1; echo $?").text();
+    assert!(printed.contains("error: there is not enough memory") && printed.ends_with("\n1\n"), "{printed}");
+    assert_eq!(sandbox.names(), ["a.npy"]);
 }

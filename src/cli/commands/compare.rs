@@ -34,6 +34,7 @@ impl Compare {
         }
         let first = self.model.source(Some(&self.first))?;
         let second = self.model.source(self.path.as_deref())?;
-        self.report.print(&self.model.added_to(pipeline)?.compare(&first, &second)?, console, false)
+        let pipeline = Pipeline { shares_options: true, ..self.model.added_to(pipeline)? };
+        self.report.print(&pipeline.compare(&first, &second)?, console, false)
     }
 }

@@ -42,7 +42,7 @@ pub struct Stats {
 
 impl Stats {
     pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<Outcome> {
-        let pipeline = self.model.added_to(pipeline)?;
+        let pipeline = Pipeline { shares_options: self.paths.len() > 1, ..self.model.added_to(pipeline)? };
         let options = MetricsOptions { intersections: self.intersections, per_component: self.per_component };
         let mut report = self.report.report(console, false);
         let mut outcome = Outcome::Done;
@@ -57,7 +57,15 @@ impl Stats {
                     continue;
                 }
             };
-            report.print(&Vec::from_iter(surfaces.iter().flat_map(|metrics| self.rows(&name, metrics))))?;
+            match report.print(&Vec::from_iter(surfaces.iter().flat_map(|metrics| self.rows(&name, metrics)))) {
+                // Nobody reads the rows any more, but the exit code still has to be true.
+                Err(error) if error.kind() == ErrorKind::Io(std::io::ErrorKind::BrokenPipe) => {
+                    if !self.check {
+                        break;
+                    }
+                }
+                printed => printed?,
+            }
             for metrics in surfaces.iter().filter(|metrics| self.check && !metrics.solid) {
                 let label = metrics.summary.label.as_ref().map(|label| format!(", label {}", label.value));
                 console

@@ -6,7 +6,8 @@ use super::{Drawing, Figure, Format, write_pair};
 use crate::formats::{Encoding, FileType};
 use crate::geometry::Unit;
 
-pub(super) const FORMAT: Format = Format { file_type: FileType { name: "dxf", encoding: Encoding::Text }, write };
+pub(super) const FORMAT: Format =
+    Format { file_type: FileType { name: "dxf", encoding: Encoding::Text }, note: |_| None, write };
 
 /// The value of `$INSUNITS`.
 fn unit_code(units: Option<Unit>) -> u8 {
@@ -42,7 +43,7 @@ fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
     write!(out, "0\nENDTAB\n0\nENDSEC\n0\nSECTION\n2\nENTITIES\n")?;
     for figure in &drawing.figures {
         let layer = layer(figure);
-        let elevation = figure.plane.offset;
+        let elevation = drawing.height_scale.map_or(figure.plane.offset, |scale| figure.levels().0 * scale);
         let vertex = format!("0\nVERTEX\n8\n{layer}\n10\n");
         for (points, is_ring) in figure.contour.paths() {
             write!(out, "0\nPOLYLINE\n8\n{layer}\n66\n1\n10\n0\n20\n0\n30\n{elevation}\n70\n{}\n", u8::from(is_ring))?;

@@ -6,9 +6,11 @@ use serde_json::json;
 
 use super::{Drawing, Figure, Format, write_pair};
 use crate::formats::{Encoding, FileType};
+use crate::geometry::Unit;
 use crate::geometry::polygon::Point;
 
-pub(super) const FORMAT: Format = Format { file_type: FileType { name: "geojson", encoding: Encoding::Text }, write };
+pub(super) const FORMAT: Format =
+    Format { file_type: FileType { name: "geojson", encoding: Encoding::Text }, note, write };
 
 /// Longitude and latitude on WGS 84, which GeoJSON assumes by default.
 const DEFAULT_EPSG: u16 = 4326;
@@ -52,15 +54,30 @@ fn write_feature(out: &mut dyn Write, (figure, of_lines): (&Figure, bool)) -> io
     out.write_all(b"}}")
 }
 
+/// Whether the coordinates have no EPSG code, and cannot be the longitudes and latitudes that GeoJSON assumes.
+fn is_local(drawing: &Drawing) -> bool {
+    let reach = drawing.page.max.abs().max(drawing.page.min.abs());
+    drawing.system.epsg.is_none() && (drawing.system.units.is_some() || reach.x > 361.0 || reach.y > 91.0)
+}
+
+fn note(drawing: &Drawing) -> Option<String> {
+    is_local(drawing)
+        .then(|| "the coordinates have no EPSG code, so they are marked as local; a GIS can assign one".into())
+}
+
 fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(br#"{"type":"FeatureCollection","#)?;
-    if let Some(code) = drawing.system.epsg.filter(|&code| code != DEFAULT_EPSG) {
+    let name = match drawing.system.epsg {
+        Some(DEFAULT_EPSG) => None,
+        Some(code) => Some(format!("urn:ogc:def:crs:EPSG::{code}")),
+        None => is_local(drawing).then(|| {
+            let metres = drawing.system.units.map_or(1.0, |unit| unit.in_terms_of(Unit::Metre));
+            format!(r#"LOCAL_CS["unknown",UNIT["{}",{metres}]]"#, drawing.system.units.map_or("unknown", Unit::name))
+        }),
+    };
+    if let Some(name) = name {
         // The standard has dropped `crs`, but GDAL and QGIS still use it to georeference the file.
-        write!(
-            out,
-            r#""crs":{},"#,
-            json!({ "type": "name", "properties": { "name": format!("urn:ogc:def:crs:EPSG::{code}") } })
-        )?;
+        write!(out, r#""crs":{},"#, json!({ "type": "name", "properties": { "name": name } }))?;
     }
     out.write_all(br#""features":"#)?;
     let features = drawing.figures.iter().flat_map(|figure| {

@@ -16,6 +16,8 @@ use crate::march::Region;
 
 pub struct Format {
     pub file_type: FileType,
+    /// What the user should know of how this drawing comes out.
+    pub note: fn(&Drawing) -> Option<String>,
     write: fn(&Drawing, &mut dyn Write) -> io::Result<()>,
 }
 
@@ -33,6 +35,8 @@ pub struct Drawing {
     /// The extent of the grid in the planes' coordinates.
     pub page: Bounds,
     pub system: CoordinateSystem,
+    /// Set where the levels are the heights of a map: the length of one unit of height.
+    pub height_scale: Option<f64>,
     pub ascii: bool,
 }
 

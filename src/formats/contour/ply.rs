@@ -8,7 +8,8 @@ use super::{Drawing, Format};
 use crate::formats::ply_header::{self, element};
 use crate::formats::{Encoding, FileType};
 
-pub(super) const FORMAT: Format = Format { file_type: FileType { name: "ply", encoding: Encoding::Either }, write };
+pub(super) const FORMAT: Format =
+    Format { file_type: FileType { name: "ply", encoding: Encoding::Either }, note: |_| None, write };
 
 fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
     let mut vertices = Vec::new();

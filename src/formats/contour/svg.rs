@@ -1,4 +1,4 @@
-//! SVG, with y up, a group for each figure, and at true size where the unit is known.
+//! SVG, with y up, a group for each figure, and at true size where the unit is known and it fits a page.
 
 use std::io::{self, Write};
 
@@ -9,7 +9,7 @@ use crate::formats::{Encoding, FileType};
 use crate::geometry::Unit;
 use crate::geometry::polygon::Point;
 
-pub(super) const FORMAT: Format = Format { file_type: FileType { name: "svg", encoding: Encoding::Text }, write };
+pub(super) const FORMAT: Format = Format { file_type: FileType { name: "svg", encoding: Encoding::Text }, note, write };
 
 /// The length of the longer side of a drawing that has no unit.
 const PIXELS: f64 = 1000.0;
@@ -22,13 +22,24 @@ fn colour(fraction: f64) -> String {
     format!("#{:02x}{:02x}{:02x}", red as u8, green as u8, blue as u8)
 }
 
+/// The millimetres in one unit, if the drawing goes out at its true size.
+fn millimetres(drawing: &Drawing) -> Option<f64> {
+    /// Longer than the bed of any cutter or plotter.
+    const MAX_MILLIMETRES: f64 = 10_000.0;
+    let longer_side = (drawing.page.max - drawing.page.min).max_element();
+    let scale = drawing.system.units?.in_terms_of(Unit::Millimetre);
+    (longer_side * scale <= MAX_MILLIMETRES).then_some(scale)
+}
+
+fn note(drawing: &Drawing) -> Option<String> {
+    (drawing.system.units.is_some() && millimetres(drawing).is_none())
+        .then(|| format!("at its true size the drawing would be over 10 m long, so it is scaled to {PIXELS} pixels"))
+}
+
 fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
     let page = drawing.page;
     let size = drawing.page.max - drawing.page.min;
-    let (scale, unit) = drawing
-        .system
-        .units
-        .map_or((PIXELS / size.max_element(), ""), |unit| (unit.in_terms_of(Unit::Millimetre), "mm"));
+    let (scale, unit) = millimetres(drawing).map_or((PIXELS / size.max_element(), ""), |scale| (scale, "mm"));
     let ([width, height, _], [true_width, true_height, _]) =
         (size.as_vec3().to_array(), (size * scale).as_vec3().to_array());
     writeln!(

@@ -86,6 +86,11 @@ pub fn recognises(head: &[u8]) -> bool {
     FORMATS.iter().any(|format| (format.recognises)(head))
 }
 
+/// Whether a file of this format can hold several arrays or series to choose from.
+pub fn has_datasets(format: &str) -> bool {
+    ["dicom", "hdf5", "npz", "tiff", "vti", "vtk", "zarr"].contains(&format)
+}
+
 /// Opens a grid of any format, detected by content or, failing that, by extension.
 pub fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let (format, mut grid) = open_any(input, request).in_file(&input.name)?;

@@ -93,7 +93,8 @@ fn write_model(surfaces: &[&Surface], unit: Unit, out: &mut (impl Write + Send +
         })?;
         writeln!(out, "</vertices><triangles>")?;
         write_blocks(out, &surface.triangles, |run, text| {
-            for &[a, b, c] in run {
+            // 3MF forbids a triangle that names a vertex twice. It has no area, so nothing is lost.
+            for &[a, b, c] in run.iter().filter(|[a, b, c]| a != b && b != c && c != a) {
                 let mut digits = [itoa::Buffer::new(); 3];
                 let [x, y, z] = digits.each_mut();
                 push(
@@ -104,8 +105,16 @@ fn write_model(surfaces: &[&Surface], unit: Unit, out: &mut (impl Write + Send +
         })?;
         writeln!(out, "</triangles></mesh></object>")?;
     }
+    let mut item = (surfaces.len() == 1).then_some(1);
+    // A slicer drops each build item to the bed by itself, so labels keep their places only as one assembly.
+    if surfaces.len() > 1 {
+        let id = item.insert(2 * surfaces.len() + 1);
+        writeln!(out, r#"<object id="{id}" type="model" name="labels"><components>"#)?;
+        (1..=surfaces.len()).try_for_each(|id| writeln!(out, r#"<component objectid="{id}"/>"#))?;
+        writeln!(out, "</components></object>")?;
+    }
     writeln!(out, "</resources>\n<build>")?;
-    (1..=surfaces.len()).try_for_each(|id| writeln!(out, r#"<item objectid="{id}"/>"#))?;
+    item.iter().try_for_each(|id| writeln!(out, r#"<item objectid="{id}"/>"#))?;
     Ok(writeln!(out, "</build>\n</model>")?)
 }
 

@@ -123,10 +123,14 @@ fn widen<T: Sample>(kernel: &Kernel, samples: Option<&[T]>, labels: &mut Vec<i64
     for (from, into) in samples.chunks(width).zip(labels[row + 1..].chunks_mut(row)) {
         from.iter().zip(into).for_each(|(sample, label)| *label = sample.to_label());
     }
-    let is_fractional = |sample: &T| T::IS_FLOAT && (sample.to_label() as f64 - sample.to_f64()).abs() > 0.0;
+    let is_fractional =
+        |sample: &T| T::IS_FLOAT && (sample.to_label() as f64 - sample.to_f64()).abs() > crate::grid::LABEL_TOLERANCE;
     if samples.iter().fold(false, |any, sample| any | is_fractional(sample)) {
         let value = samples.iter().find(|sample| is_fractional(sample)).map_or(0.0, |sample| sample.to_f64());
-        bail!(OptionMismatch, "{value} is no whole number, so this is no label map; use {LEVEL} in place of {LABELS}");
+        bail!(
+            OptionMismatch,
+            "{value} is not a whole number, so this is not a label map; use {LEVEL} in place of {LABELS}"
+        );
     }
     Ok(())
 }

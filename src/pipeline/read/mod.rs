@@ -8,7 +8,7 @@ use std::ops::Range;
 
 pub use self::raw::RawLayout;
 use super::source::{Kind, Source};
-use super::{Context, are_finite, require};
+use super::{Context, are_finite, first_given, require};
 use crate::error::{Result, bail, error};
 use crate::formats::grid::{self, Axes, Request};
 use crate::formats::{Input, mesh};
@@ -97,8 +97,8 @@ impl ReadOptions {
             (SHAPE, self.raw.is_some()),
             (AXES, self.axes.is_some() && is_field),
         ];
-        match file_only.into_iter().find(|&(_, is_given)| is_given && source.input().is_none()) {
-            Some((option, _)) => bail!(InvalidOptions, "{option} is for files, not for an array or a function"),
+        match first_given(&file_only).filter(|_| source.input().is_none()) {
+            Some(option) => bail!(InvalidOptions, "{option} is for files, not for an array or a function"),
             None => Ok(()),
         }
     }
@@ -117,9 +117,19 @@ impl ReadOptions {
         }
     }
 
-    /// Whether any option is given that has no meaning for a mesh file.
-    pub(super) fn has_grid_options(&self) -> bool {
-        *self != Self { units: self.units, dataset: self.dataset.clone(), ..Self::default() }
+    /// An option that is given, and has no meaning for a mesh file.
+    pub(super) fn grid_option(&self) -> Option<&'static str> {
+        first_given(&[
+            (DATASET, self.dataset.is_some()),
+            (FRAME, self.frame.is_some()),
+            (AXES, self.axes.is_some()),
+            ("an affine", self.affine.is_some()),
+            (SPACING, !self.spacing.is_empty()),
+            (ORIGIN, self.origin.is_some()),
+            (BOUNDS, !self.bounds.is_empty()),
+            (CROP, !self.crop.is_empty()),
+            (STEP, self.step.is_some()),
+        ])
     }
 
     /// The grid, placed and cropped.
@@ -179,6 +189,10 @@ impl ReadOptions {
         let header = &grid.header;
         if self.axes.is_some() && header.content != Content::Bare {
             bail!(InvalidOptions, "{AXES} is for bare arrays; a {} file names its own axes", header.format);
+        }
+        if self.dataset.is_some() && !grid::has_datasets(header.format) {
+            let cause = format!("a {} file has one grid, so {DATASET} does not apply", header.format);
+            context.inapplicable(&input.name, cause)?;
         }
         header.notes.iter().for_each(|note| context.note(format!("{}: {note}", input.name)));
         if header.frames > 1 && self.frame.is_none() && !(labels && header.has_layers()) {

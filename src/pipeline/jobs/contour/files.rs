@@ -35,6 +35,11 @@ impl Files {
     pub fn write(&self, drawing: &Drawing, options: &ContourOptions, source: &Source, context: &Context) -> Result<()> {
         let targets = Vec::from_iter(self.0.iter().map(|(target, _)| target));
         Target::check_distinct(targets.iter().copied(), &source.opened_files())?;
+        for (target, format) in &self.0 {
+            if let Format::Flat(format) = format {
+                (format.note)(drawing).inspect(|note| context.note(format!("{target}: {note}")));
+            }
+        }
         let has_solids = self.0.iter().any(|(_, format)| matches!(format, Format::Solid(_)));
         let solid = options.extrude.filter(|_| has_solids).map(|height| solids::stack(drawing, height, options.layers));
         let solid = solid.transpose()?.map(|surface| Surface { name: source.stem(), ..surface });

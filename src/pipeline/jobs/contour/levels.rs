@@ -23,14 +23,18 @@ impl ContourOptions {
             bail!(InvalidOptions, "{BANDS} needs two levels; repeat {LEVEL}, or give {EVERY}");
         }
         let (level, inside) = surface.level_request();
-        // With `every` the levels come from the range, so any number stands in to prevent a guess.
-        let level = levels.first().copied().or(level).or(self.every);
+        // For several levels, any number but 0 stands in to prevent a guess.
+        let is_single = self.every.is_none() && levels.len() < 2;
+        let level = if is_single { levels.first().copied().or(level) } else { Some(1.0) };
         let inside = inside.or(self.bands.then_some(Inside::Above));
         let grid = if self.every.is_some() { context.rereadable(grid)? } else { grid };
         let mut isosurface = Isosurface::new(grid, (level, inside), surface, context)?;
         match self.every {
-            Some(step) => levels = multiples(step, isosurface.stats()?.finite_range().unwrap_or([f64::NAN; 2]))?,
-            None if levels.is_empty() => levels.push(isosurface.level.value),
+            Some(step) => {
+                let range = isosurface.stats()?.finite_range().unwrap_or([f64::NAN; 2]);
+                levels = multiples(step, range, self.bands)?;
+            }
+            None if is_single => levels = vec![isosurface.level.value],
             None => {}
         }
         levels.sort_by(f64::total_cmp);
@@ -47,8 +51,10 @@ impl ContourOptions {
     }
 }
 
-fn multiples(step: f64, [min, max]: [f64; 2]) -> Result<Vec<f64>> {
-    let (first, last) = (round_decimal(min / step).ceil(), round_decimal(max / step).floor());
+/// The multiples of a step within a range, or with `encloses` those whose bands hold all of it.
+fn multiples(step: f64, [min, max]: [f64; 2], encloses: bool) -> Result<Vec<f64>> {
+    let [low, high] = [min, max].map(|end| round_decimal(end / step));
+    let (first, last) = if encloses { (low.floor(), high.floor() + 1.0) } else { (low.ceil(), high.floor()) };
     let range = format!("from {} to {}", rounded(min), rounded(max));
     match last - first + 1.0 {
         count @ 1.0..=MAX_LEVELS => {

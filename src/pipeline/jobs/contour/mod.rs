@@ -64,7 +64,9 @@ impl Pipeline {
         let margin = if self.surface.border == Border::Voxel { 0.5 } else { 0.0 };
         let header = &mut grid.header;
         let system = self.place.converted(header.placement.system)?;
-        header.placement = header.placement.transformed(header.placement.system.conversion_to(system));
+        let conversion = header.placement.system.conversion_to(system);
+        let height_scale = options.has_heights(header).then_some(conversion.matrix3.z_axis.z);
+        header.placement = header.placement.transformed(conversion);
         header.placement.system = system;
         let mut planes = options.planes(header, margin)?;
         if self.place.center {
@@ -99,7 +101,7 @@ impl Pipeline {
             Ok((Vec::from_iter(figures), Bounds::of(section.corners().map(|corner| corner.extend(0.0))), missing[0]))
         };
         let system = isosurface.grid.header.placement.system;
-        let mut drawing = Drawing { figures: vec![], page: Bounds::default(), system, ascii: false };
+        let mut drawing = Drawing { figures: vec![], page: Bounds::default(), system, height_scale, ascii: false };
         let mut totals = SlabTotals::default();
         for (figures, page, missing) in
             parallel::map(planes.iter().enumerate(), on_plane).into_iter().collect::<Result<Vec<_>>>()?
@@ -120,6 +122,13 @@ impl Pipeline {
 impl ContourOptions {
     fn cuts_a_volume(&self) -> bool {
         self.plane.is_some() || self.layers.is_some()
+    }
+
+    /// Whether the levels are heights above a flat grid. One outline of a picture or an array is not: it is to be cut.
+    fn has_heights(&self, header: &Header) -> bool {
+        let system = header.placement.system;
+        let is_map = system.epsg.is_some() || header.format == "esri-ascii";
+        !self.cuts_a_volume() && system.space.is_none() && (is_map || self.every.is_some() || self.levels.len() > 1)
     }
 
     fn clearance(&self, header: &Header) -> Result<f64> {
