@@ -2,7 +2,7 @@
 
 use glam::{DAffine2, DVec2, DVec3};
 
-use super::{Grid, Header, PlaneBuffer, Rescale, Sample, SampleType, with_sample_type};
+use super::{Grid, Header, Level, PlaneBuffer, Rescale, Sample, SampleType, with_sample_type};
 use crate::error::{Result, bail};
 use crate::geometry::{Bounds, Plane};
 use crate::parallel;
@@ -21,6 +21,17 @@ pub struct Section<'a> {
 }
 
 impl Section<'_> {
+    /// Whether all samples in the first and last rows and columns are inside.
+    pub fn is_border_inside(&self, level: Level) -> bool {
+        let [width, height] = self.dims;
+        let rows = (0..width).flat_map(|x| [x, (height - 1) * width + x]);
+        let mut border = rows.chain((0..height).flat_map(|y| [y * width, (y + 1) * width - 1]));
+        with_sample_type!(self.sample_type, T => {
+            let samples: &[T] = bytemuck::cast_slice(self.samples.bytes());
+            border.all(|index| level.is_inside(self.rescale.apply(samples[index].to_f64())))
+        })
+    }
+
     /// The corners of the area within half a step of the samples.
     pub fn corners(&self) -> [DVec2; 4] {
         let [right, top] = self.dims.map(|size| size as f64 - 0.5);

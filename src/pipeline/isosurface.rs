@@ -164,18 +164,25 @@ impl<'a> Isosurface<'a> {
         }
     }
 
+    /// For a result that encloses the whole grid, which suggests that the side was guessed wrongly.
+    pub fn warn_of_enclosing(&self) {
+        let other = if self.level.inside == Inside::Above { Inside::Below } else { Inside::Above }.name();
+        if self.is_side_guessed {
+            self.context.warn(format!(
+                "the inside covers the whole border of the grid; if the object is on the other side, give {INSIDE} {other}"
+            ));
+        }
+    }
+
     /// Warns where the border of the grid has shaped the surface in a way that the user is unlikely to want.
     fn check_border(&self, totals: SlabTotals) {
         let header = &self.grid.header;
         let [nx, ny, nz] = header.dims.map(|side| side as f64);
         let covered = totals.border_crossings as f64 / (2.0 * (nx * ny + ny * nz + nz * nx));
-        if self.is_side_guessed && covered > 0.95 && totals.crosses_between_samples {
-            let other = if self.level.inside == Inside::Above { Inside::Below } else { Inside::Above };
-            self.context.warn(format!(
-                "the inside covers the whole border of the grid; if the object is on the other side, give {INSIDE} {}",
-                other.name()
-            ));
-        } else if header.content == Content::Distances && self.level.value > 0.0 && covered > 0.0 {
+        if covered > 0.95 && totals.crosses_between_samples {
+            self.warn_of_enclosing();
+        }
+        if header.content == Content::Distances && self.level.value > 0.0 && covered > 0.0 {
             self.context.warn(format!(
                 "the offset surface leaves the grid, and is cut off there; sample the distances with more {PADDING} or wider {BOUNDS}"
             ));

@@ -21,6 +21,7 @@ fn level_zero_on_a_mask_means_its_ones() {
 fn a_surface_around_the_whole_grid_names_the_other_side() {
     let sandbox = Sandbox::with("a.npy", npy(&block(6, -5_i16, 5)));
     sandbox.run("stats a.npy --level 0").ok().remarks(&["--inside below"]);
+    sandbox.run("contour a.npy --level 0 --plane z=3").ok().remarks(&["--inside below"]);
     assert!(!sandbox.shell("isomarch stats a.npy --level 0 --inside above 2>&1").text().contains("whole border"));
 }
 
@@ -69,6 +70,7 @@ fn options_that_do_not_apply_are_refused_unless_another_input_may_need_them() {
         let name = flag.split(' ').next().unwrap();
         sandbox.run(&format!("stats a.obj {flag}")).fails(2, &[name, "does not apply"]);
     }
+    sandbox.run("convert a.npy --normals -o b.npy").fails(2, &["--normals"]);
     sandbox.run("info a.npy --dataset x").fails(2, &["--dataset"]);
     sandbox.run("stats a.obj a.npy --spacing 2").ok().remarks(&["--spacing does not apply"]);
 }

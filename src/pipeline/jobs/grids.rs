@@ -9,7 +9,7 @@ use crate::formats::mesh::Format;
 use crate::formats::{Input, Target, Targets};
 use crate::geometry::{Bounds, CoordinateSystem, Space, Unit, rows};
 use crate::grid::{Content, Grid, Header, Level, LevelChoice};
-use crate::hint::{MATRIX, ORIGIN, SDF, SPACING};
+use crate::hint::{ASCII, MATRIX, NORMALS, ORIGIN, SDF, SPACING};
 use crate::mesh::{Closure, Surface};
 use crate::number::exact;
 use crate::observer::Stage;
@@ -78,6 +78,10 @@ impl Pipeline {
     pub(crate) fn convert(&self, source: &Source, targets: &Targets, normals: bool) -> Result<Converted> {
         self.run(source, |source, context| match self.read.mesh_file(source)? {
             Some(_) => self.write_outputs(source, &MeshOutputs::of_targets(targets, normals)?).map(Converted::Mesh),
+            None if normals || targets.ascii => {
+                let option = if normals { NORMALS } else { ASCII };
+                bail!(InvalidOptions, "this is a grid, so {option} does not apply; `isomarch mesh` makes a mesh of it")
+            }
             None => self.convert_grid(source, targets, context).map(Converted::Grid),
         })
     }

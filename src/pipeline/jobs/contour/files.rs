@@ -41,6 +41,9 @@ impl Files {
             }
         }
         let has_solids = self.0.iter().any(|(_, format)| matches!(format, Format::Solid(_)));
+        if options.extrude.is_some() && !has_solids {
+            context.note(format!("no output is in a mesh format, so {EXTRUDE} does nothing"));
+        }
         let solid = options.extrude.filter(|_| has_solids).map(|height| solids::stack(drawing, height, options.layers));
         let solid = solid.transpose()?.map(|surface| Surface { name: source.stem(), ..surface });
         let settings = WriteSettings { ascii: drawing.ascii, normals: false, system: drawing.system };

@@ -92,6 +92,9 @@ impl Pipeline {
         let slicer = Slicer::new(&isosurface.grid, &planes, margin)?;
         let on_plane = |(layer, &plane): (usize, &Plane)| {
             let section = slicer.section(plane)?;
+            if planes.len() == 1 && regions.len() == 1 && section.is_border_inside(isosurface.level) {
+                isosurface.warn_of_enclosing();
+            }
             let (mut contours, missing): (Vec<_>, Vec<_>) =
                 parallel::map(&regions, |&region| settings.trace(&section, region)).into_iter().unzip();
             options.tolerance.inspect(|&tolerance| simplify(&mut contours, tolerance));
