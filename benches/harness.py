@@ -27,7 +27,7 @@ def build(*target: str) -> str:
 
 
 def binary() -> str:
-    return build("--bin", "isomarch")
+    return os.environ.get("ISOMARCH") or build("--bin", "isomarch")
 
 
 def isomarch(*arguments: object) -> bytes:

@@ -4,6 +4,7 @@ import argparse
 
 import distances
 import footprint
+import growth
 import marching
 import meshes
 import outlines
@@ -27,6 +28,7 @@ BENCHMARKS = {
         refining.refine,
         distances.sdf,
         distances.render,
+        growth.growth,
     )
 }
 

@@ -11,13 +11,15 @@ use rstar::primitives::{GeomWithData, Line};
 use rstar::{AABB, RTree};
 
 use super::Contour;
+use crate::geometry::f32_spacing;
 use crate::geometry::polygon::{Point, distance_to_segment, side_of};
 
 /// A segment with the node indices of its ends. A node is a distinct point, shared by all paths through it.
 type Segment = GeomWithData<Line<Point>, [usize; 2]>;
 
 /// Simplifies contours that lie in one plane together, so that they stay consistent with each other.
-pub fn simplify(contours: &mut [Contour], tolerance: f64) {
+/// With `as_f32`, that also holds once the points are rounded to the positions of a mesh.
+pub fn simplify(contours: &mut [Contour], tolerance: f64, as_f32: bool) {
     let mut nodes = HashMap::new();
     let mut points = Vec::new();
     let key = |point: &Point| point.map(|coordinate| (coordinate + 0.0).to_bits());
@@ -39,6 +41,8 @@ pub fn simplify(contours: &mut [Contour], tolerance: f64) {
         original: RTree::bulk_load(segments),
         shortcuts: RTree::new(),
         is_dropped: vec![false; points.len()],
+        rounded: as_f32
+            .then(|| points.iter().map(|point| point.to_array().map(|at| f64::from(at as f32)).into()).collect()),
         points,
         tolerance,
     };
@@ -83,6 +87,8 @@ fn segment(points: &[DVec2], ends: [usize; 2]) -> Segment {
 
 struct Simplifier {
     points: Vec<DVec2>,
+    /// A shortcut can pass so close to a point that rounding puts the point on its other side.
+    rounded: Option<Vec<DVec2>>,
     /// The input segments. One with a dropped end no longer counts.
     original: RTree<Segment>,
     shortcuts: RTree<Segment>,
@@ -101,7 +107,12 @@ impl Simplifier {
             let Some((deviation, farthest)) = farthest else { continue };
             if deviation <= self.tolerance && first != last {
                 inner.iter().for_each(|&node| self.is_dropped[node] = true);
-                if self.can_shortcut(chain, deviation) {
+                let holds_rounded = |rounded: &Vec<DVec2>| {
+                    let magnitude = self.points[first].abs().max(self.points[last].abs()).max_element() + deviation;
+                    self.can_shortcut(rounded, chain, deviation + 4.0 * f32_spacing(magnitude))
+                };
+                if self.can_shortcut(&self.points, chain, deviation) && self.rounded.as_ref().is_none_or(holds_rounded)
+                {
                     self.shortcuts.insert(segment(&self.points, [first, last]));
                     continue;
                 }
@@ -116,9 +127,9 @@ impl Simplifier {
 
     /// Whether a chain can be replaced by the shortcut between its ends. `deviation` is its greatest distance
     /// from it.
-    fn can_shortcut(&self, chain: &[usize], deviation: f64) -> bool {
+    fn can_shortcut(&self, points: &[DVec2], chain: &[usize], deviation: f64) -> bool {
         let ends = [chain[0], chain[chain.len() - 1]];
-        let shortcut @ [from, to] = ends.map(|node| self.points[node]);
+        let shortcut @ [from, to] = ends.map(|node| points[node]);
         let search_box = AABB::from_corners((from.min(to) - deviation).into(), (from.max(to) + deviation).into());
         let others = self
             .original
@@ -127,27 +138,25 @@ impl Simplifier {
         others.map(|other| other.data).filter(|other| other.iter().all(|&node| !self.is_dropped[node])).all(|other| {
             let is_swept = |point| {
                 lies_on(point, shortcut)
-                    || (distance_to_segment(point, shortcut) <= deviation && self.surrounds(chain, point))
+                    || (distance_to_segment(point, shortcut) <= deviation && Self::surrounds(points, chain, point))
             };
             // Where a band would pinch, `band` leaves two segments very close together, and they must stay together.
             let runs_alongside = |[end, next]: [usize; 2]| {
-                let epsilon = 0.01 * self.points[end].distance(self.points[next]);
-                other.contains(&end)
-                    && other.iter().any(|&node| self.points[node].distance(self.points[next]) < epsilon)
+                let epsilon = 0.01 * points[end].distance(points[next]);
+                other.contains(&end) && other.iter().any(|&node| points[node].distance(points[next]) < epsilon)
             };
             let mut free_ends = other.into_iter().filter(|node| !ends.contains(node)).peekable();
             free_ends.peek().is_some()
                 && !runs_alongside([ends[0], chain[1]])
                 && !runs_alongside([ends[1], chain[chain.len() - 2]])
-                && !cross(shortcut, other.map(|node| self.points[node]))
-                && !free_ends.any(|node| is_swept(self.points[node]))
+                && !cross(shortcut, other.map(|node| points[node]))
+                && !free_ends.any(|node| is_swept(points[node]))
         })
     }
 
     /// Whether the loop formed by a chain and its shortcut winds around a point.
-    fn surrounds(&self, chain: &[usize], point: DVec2) -> bool {
-        let edges =
-            chain.iter().zip(chain[1..].iter().chain(&chain[..1])).map(|(&a, &b)| [self.points[a], self.points[b]]);
+    fn surrounds(points: &[DVec2], chain: &[usize], point: DVec2) -> bool {
+        let edges = chain.iter().zip(chain[1..].iter().chain(&chain[..1])).map(|(&a, &b)| [points[a], points[b]]);
         let crossing = |edge @ [a, b]: [DVec2; 2]| match (a.y <= point.y, b.y <= point.y) {
             (true, false) => i32::from(side_of(edge, point) > 0.0),
             (false, true) => -i32::from(side_of(edge, point) < 0.0),

@@ -12,10 +12,14 @@ use crate::parallel;
 
 /// The approximate number of sample points on each surface. Every triangle with an area gets at least one.
 const SAMPLES: f64 = 200_000.0;
+/// With more pairs than this, small surfaces get fewer samples: so many for each triangle, and at least so many.
+const MANY_PAIRS: usize = 200;
+const SAMPLES_PER_TRIANGLE: f64 = 64.0;
+const MIN_SAMPLES: f64 = 4096.0;
 /// The relative error at which the search for the farthest point stops.
 const TOLERANCE: f64 = 1e-5;
-/// The search also stops after this many subdivisions.
-const MAX_SPLITS: usize = 50_000;
+/// The search also stops after this many subdivisions for each sample.
+const SPLITS_PER_SAMPLE: f64 = 0.25;
 const CHUNK: usize = 1 << 10;
 
 pub struct Comparison {
@@ -29,9 +33,11 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    /// Both surfaces must have a non-zero area.
-    pub fn of(a: &Surface, b: &Surface) -> Self {
-        let (forward, backward) = parallel::join(|| Directed::of(a, b), || Directed::of(b, a));
+    /// Both surfaces must have a non-zero area. `pairs` is how many such comparisons the job has.
+    pub fn of(a: &Surface, b: &Surface, pairs: usize) -> Self {
+        let for_size = SAMPLES_PER_TRIANGLE * a.triangles.len().max(b.triangles.len()) as f64;
+        let count = if pairs > MANY_PAIRS { for_size.clamp(MIN_SAMPLES, SAMPLES) } else { SAMPLES };
+        let (forward, backward) = parallel::join(|| Directed::of(a, b, count), || Directed::of(b, a, count));
         let [hausdorff, hausdorff95] = forward.extremes.max(backward.extremes).into();
         let [area, sum, sum_of_squares] = (forward.moments + backward.moments).into();
         Self { hausdorff, hausdorff95, mean: sum / area, rms: (sum_of_squares / area).sqrt() }
@@ -47,9 +53,9 @@ struct Directed {
 }
 
 impl Directed {
-    fn of(from: &Surface, to: &Surface) -> Self {
+    fn of(from: &Surface, to: &Surface, sample_count: f64) -> Self {
         let bvh = Bvh::new(to);
-        let mut samples = samples(from, &bvh);
+        let mut samples = samples(from, &bvh, sample_count);
         samples.par_sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
         let moment = |power| samples.iter().map(|[distance, area]| distance.powi(power) * area).sum::<f64>();
         let moments = DVec3::from([0, 1, 2].map(moment));
@@ -60,17 +66,18 @@ impl Directed {
             remaining_area <= 0.0
         });
         let percentile95 = at_percentile.map_or(max_sampled, |&[distance, _]| distance);
-        Self { extremes: DVec2::new(directed_hausdorff(from, &bvh, max_sampled), percentile95), moments }
+        let hausdorff = directed_hausdorff(from, &bvh, max_sampled, (SPLITS_PER_SAMPLE * sample_count) as usize);
+        Self { extremes: DVec2::new(hausdorff, percentile95), moments }
     }
 }
 
 /// `[distance, area]` for evenly spread points, where `area` is the part of the surface that the point
 /// represents. Sampling only vertices or centroids would be biased, since that is where two meshes differ least
 /// and most.
-fn samples(from: &Surface, to: &Bvh) -> Vec<[f64; 2]> {
+fn samples(from: &Surface, to: &Bvh, total: f64) -> Vec<[f64; 2]> {
     // The R2 low-discrepancy sequence: multiples of the plastic number's inverse powers fill the unit square evenly.
     const STRIDE: DVec2 = DVec2::new(0.754_877_666_246_692_7, 0.569_840_290_998_053_2);
-    let density = SAMPLES / from.measures().area();
+    let density = total / from.measures().area();
     let of_chunk = |(chunk, triangles): (usize, &[[u32; 3]])| {
         let mut found = Vec::new();
         let mut previous = Nearest::default();
@@ -94,7 +101,7 @@ fn samples(from: &Surface, to: &Bvh) -> Vec<[f64; 2]> {
 /// The distance to one triangle is convex, so over a triangular piece of `from` it is greatest at a corner.
 /// That is an upper bound on the piece's distance to all of `to`, and the pieces with the highest bounds are
 /// subdivided.
-fn directed_hausdorff(from: &Surface, to: &Bvh, mut max_distance: f64) -> f64 {
+fn directed_hausdorff(from: &Surface, to: &Bvh, mut max_distance: f64, max_splits: usize) -> f64 {
     let bound = |corners: Triangle, nearest: [Nearest; 3]| {
         let over = |near: Nearest| {
             corners.into_iter().map(|corner| squared_distance(to.corners(near.triangle), corner)).fold(0.0, f64::max)
@@ -125,7 +132,7 @@ fn directed_hausdorff(from: &Surface, to: &Bvh, mut max_distance: f64) -> f64 {
         .map(|(bound, index)| (bound.to_bits(), index))
         .collect();
     let mut pieces: Vec<(Triangle, [Nearest; 3])> = Vec::new();
-    for _ in 0..MAX_SPLITS {
+    for _ in 0..max_splits {
         let Some((_, index)) = queue.pop().filter(|&(bits, _)| may_exceed(f64::from_bits(bits), max_distance)) else {
             break;
         };
@@ -156,10 +163,12 @@ mod tests {
 
     #[test]
     fn concentric_cubes_have_the_analytic_distances() {
-        let comparison = Comparison::of(&cube(-1.0, 1.0), &cube(-2.0, 2.0));
-        assert_near(comparison.hausdorff, 3f64.sqrt(), 1e-9);
-        // The mean squared distance is 1 from the inner cube, and 4/3 from the outer one, which has 4 times the area.
-        assert_near(comparison.rms.powi(2), (1.0 + 4.0 * 4.0 / 3.0) / 5.0, 1e-3);
-        assert!(comparison.mean < comparison.rms && comparison.hausdorff95 < comparison.hausdorff);
+        for (pairs, tolerance) in [(1, 1e-3), (10_000, 3e-3)] {
+            let comparison = Comparison::of(&cube(-1.0, 1.0), &cube(-2.0, 2.0), pairs);
+            assert_near(comparison.hausdorff, 3f64.sqrt(), 1e-9);
+            // The mean squared distance is 1 from the inner cube, and 4/3 from the outer one, which has 4 times the area.
+            assert_near(comparison.rms.powi(2), (1.0 + 4.0 * 4.0 / 3.0) / 5.0, tolerance);
+            assert!(comparison.mean < comparison.rms && comparison.hausdorff95 < comparison.hausdorff);
+        }
     }
 }

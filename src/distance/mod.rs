@@ -2,8 +2,10 @@
 
 mod bvh;
 mod compare;
+mod edge_search;
 mod formula;
 mod intersections;
+mod obb_tree;
 mod sampling;
 mod signed;
 mod winding;

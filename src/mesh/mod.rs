@@ -18,6 +18,7 @@ mod inspection;
 mod lanes;
 mod measures;
 mod patch;
+mod point_tree;
 mod shells;
 mod streaming;
 mod surface;

@@ -2,6 +2,7 @@
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
+use super::point_tree::{self, Node};
 use super::{Csr, Surface, UnionFind};
 use crate::geometry::Bounds;
 use crate::geometry::polygon::side_of;
@@ -13,6 +14,8 @@ pub struct Shells {
     pub volumes: Vec<f64>,
     /// Each shell's vertex of greatest x.
     rightmost: Vec<DVec3>,
+    /// Each shell's least x.
+    left: Vec<f64>,
 }
 
 /// Where a ray along +x from a shell's rightmost vertex hits the other shells.
@@ -45,7 +48,9 @@ impl Shells {
     pub fn of(surface: &Surface) -> Self {
         let (of_vertex, count) = Self::label_vertices(surface.vertices.len(), &surface.triangles);
         let mut rightmost = vec![DVec3::NEG_INFINITY; count];
+        let mut left = vec![f64::INFINITY; count];
         for (&shell, &point) in of_vertex.iter().zip(&surface.vertices) {
+            left[shell as usize] = left[shell as usize].min(point[0]);
             if point[0] > rightmost[shell as usize].x {
                 rightmost[shell as usize] = point.into();
             }
@@ -55,7 +60,7 @@ impl Shells {
             let shell = of_vertex[triangle[0] as usize] as usize;
             volumes[shell] += (surface.vertex(triangle[0]) - rightmost[shell]).dot(surface.normal(triangle)) / 6.0;
         }
-        Self { of_vertex, volumes, rightmost }
+        Self { of_vertex, volumes, rightmost, left }
     }
 
     pub fn count(&self) -> usize {
@@ -109,6 +114,9 @@ impl Shells {
 
     /// Casts a ray from each of these shells. The rays are binned by y and z, so one pass over the triangles
     /// serves all.
+    ///
+    /// A ray ignores the shells that lie wholly ahead of its origin. Neither they nor any within them enclose it,
+    /// and in a row of bodies each ray would hit them all.
     fn cast_rays(&self, surface: &Surface, shells: &[usize]) -> Vec<RayHits> {
         let mut all_hits = vec![RayHits::default(); shells.len()];
         if shells.is_empty() {
@@ -119,27 +127,32 @@ impl Shells {
         let scale = resolution as f64 / (max - min).yz();
         let bin =
             |point: DVec2| ((point - min.yz()) * scale).to_array().map(|index| (index as usize).min(resolution - 1));
-        let rays = shells.iter().enumerate().map(|(ray, &shell)| (bin(self.rightmost[shell].yz()), ray));
-        let bins = Csr::new(resolution * resolution, rays.map(|([y, z], ray)| ((y + resolution * z) as u32, ray)));
+        let bin_of = |ray: &Node| {
+            let [y, z] = bin(ray.point.yz());
+            (y + resolution * z) as u32
+        };
+        let mut rays =
+            Vec::from_iter(shells.iter().zip(0..).map(|(&shell, ray)| Node::new(self.rightmost[shell], ray)));
+        rays.sort_by_cached_key(bin_of);
+        // Bodies in a row crowd into a few bins, so each bin is a tree.
+        rays.chunk_by_mut(|a, b| bin_of(a) == bin_of(b)).for_each(point_tree::arrange);
+        let bins = Csr::new(resolution * resolution, rays.iter().map(|ray| (bin_of(ray), *ray)));
         for &triangle in &surface.triangles {
             let corners = surface.corners(triangle);
             let shell = self.of_triangle(triangle);
-            let [a, b, c] = corners.map(|corner| corner.yz());
-            let (box_min, box_max) = (a.min(b).min(c), a.max(b).max(c));
-            let (low, high) = (bin(box_min), bin(box_max));
-            for &ray in (low[1]..=high[1])
-                .flat_map(|z| (low[0]..=high[0]).map(move |y| y + resolution * z))
-                .flat_map(|bin| bins.get(bin))
-            {
-                let origin = self.rightmost[shells[ray]];
-                let is_near = shell != shells[ray] && origin.yz() == origin.yz().clamp(box_min, box_max);
-                if let Some((x, from_behind)) =
-                    is_near.then(|| intersect_x_line(corners, origin.yz())).flatten().filter(|&(x, _)| x >= origin.x)
-                {
-                    let hits = &mut all_hits[ray];
+            let mut origins = Bounds::of(corners);
+            origins.min.x = self.left[shell];
+            let mut cast = |ray: &Node| {
+                let crossing = (shell != shells[ray.id]).then(|| intersect_x_line(corners, ray.point.yz())).flatten();
+                if let Some((x, from_behind)) = crossing.filter(|&(x, _)| x >= ray.point.x) {
+                    let hits = &mut all_hits[ray.id];
                     hits.winding_number += if from_behind { 1 } else { -1 };
                     hits.nearest = hits.nearest.filter(|hit| hit.x <= x).or(Some(Hit { x, shell, from_behind }));
                 }
+            };
+            let (low, high) = (bin(origins.min.yz()), bin(origins.max.yz()));
+            for bin in (low[1]..=high[1]).flat_map(|z| (low[0]..=high[0]).map(move |y| y + resolution * z)) {
+                point_tree::for_each_within(bins.get(bin), &origins, &mut cast);
             }
         }
         all_hits
@@ -164,7 +177,7 @@ fn intersect_x_line(corners: [DVec3; 3], yz: DVec2) -> Option<(f64, bool)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mesh::fixtures::{cube, joined, reversed};
+    use crate::mesh::fixtures::{cube, cuboid, joined, reversed};
 
     #[test]
     fn each_shell_finds_the_innermost_shell_around_it() {
@@ -178,5 +191,25 @@ mod tests {
     fn an_inward_shell_outside_any_solid_is_inside_out() {
         let surface = joined(&[cube(0.0, 1.0), reversed(cube(2.0, 3.0))]);
         assert_eq!(Shells::of(&surface).inside_out(&surface).len(), 1);
+    }
+
+    #[test]
+    fn hollow_bodies_in_a_row_nest_as_they_were_built() {
+        for step in [DVec3::X, DVec3::Y, DVec3::NEG_Z, DVec3::ONE, DVec3::new(1.0, 0.01, -0.02)] {
+            let mut parts = vec![cube(-900.0, 900.0), reversed(cube(-800.0, 800.0))];
+            let mut parents = vec![None, Some(0)];
+            for body in 0..100 {
+                let centre = 7.0 * f64::from(body) * step;
+                let around = |radius: f64| cuboid((centre - radius).into(), (centre + radius).into());
+                parents.extend([1, parts.len(), parts.len() + 1].map(Some));
+                parts.extend([around(3.0), reversed(around(2.0)), around(1.0)]);
+            }
+            let surface = joined(&parts);
+            let shells = Shells::of(&surface);
+            let mut nesting = shells.nesting(&surface);
+            nesting.sort_unstable();
+            assert_eq!(nesting, Vec::from_iter(parents.into_iter().enumerate()));
+            assert!(shells.inside_out(&surface).is_empty());
+        }
     }
 }

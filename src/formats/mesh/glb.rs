@@ -25,11 +25,30 @@ const VERTICES: u32 = 34962;
 const INDICES: u32 = 34963;
 const GREY: [u8; 3] = [204; 3];
 
+/// The items of a JSON array, as text. Held as values, they would take twenty times the memory.
+#[derive(Default)]
+struct List {
+    text: String,
+    count: usize,
+}
+
+impl List {
+    /// Returns the index of the item.
+    fn push(&mut self, item: Value) -> usize {
+        if self.count > 0 {
+            self.text.push(',');
+        }
+        self.text += &item.to_string();
+        self.count += 1;
+        self.count - 1
+    }
+}
+
 #[derive(Default)]
 struct Buffer {
     bytes: Vec<u8>,
-    views: Vec<Value>,
-    accessors: Vec<Value>,
+    views: List,
+    accessors: List,
 }
 
 impl Buffer {
@@ -37,12 +56,11 @@ impl Buffer {
     fn add(&mut self, numbers: impl Iterator<Item = [u8; 4]>, target: u32, mut accessor: Value) -> usize {
         let start = self.bytes.len();
         self.bytes.extend(numbers.flatten());
-        accessor["bufferView"] = self.views.len().into();
+        accessor["bufferView"] = self.views.count.into();
         self.views.push(
             json!({ "buffer": 0, "byteOffset": start, "byteLength": self.bytes.len() - start, "target": target }),
         );
-        self.accessors.push(accessor);
-        self.accessors.len() - 1
+        self.accessors.push(accessor)
     }
 
     fn add_vectors(&mut self, vectors: impl Iterator<Item = DVec3>) -> usize {
@@ -58,9 +76,9 @@ impl Buffer {
 fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
     let scale = settings.system.units.map_or(1.0, |unit| unit.in_terms_of(Unit::Metre));
     let mut buffer = Buffer::default();
-    let mut nodes = vec![];
-    let mut meshes = vec![];
-    let mut materials = vec![];
+    let mut nodes = List::default();
+    let mut meshes = List::default();
+    let mut materials = List::default();
     for (index, surface @ Surface { name, .. }) in
         surfaces.iter().filter(|surface| !surface.triangles.is_empty()).enumerate()
     {
@@ -83,15 +101,25 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
 
     let asset = json!({ "version": "2.0", "generator": "isomarch" });
     // glTF allows no empty lists.
-    let document = match nodes.len() {
-        0 => json!({ "asset": asset, "scene": 0, "scenes": [{}] }),
-        count => json!({
-            "asset": asset, "scene": 0, "scenes": [{ "nodes": Vec::from_iter(0..count) }], "nodes": nodes, "meshes": meshes,
-            "materials": materials, "accessors": buffer.accessors, "bufferViews": buffer.views,
-            "buffers": [{ "byteLength": buffer.bytes.len() }],
-        }),
-    };
-    let mut document = document.to_string().into_bytes();
+    let scene = if nodes.count == 0 { json!({}) } else { json!({ "nodes": Vec::from_iter(0..nodes.count) }) };
+    let mut buffers = List::default();
+    if nodes.count > 0 {
+        buffers.push(json!({ "byteLength": buffer.bytes.len() }));
+    }
+    let lists = [
+        ("nodes", nodes),
+        ("meshes", meshes),
+        ("materials", materials),
+        ("accessors", buffer.accessors),
+        ("bufferViews", buffer.views),
+        ("buffers", buffers),
+    ];
+    let mut document = format!(r#"{{"asset":{asset},"scene":0,"scenes":[{scene}]"#);
+    for (key, list) in lists.into_iter().filter(|(_, list)| list.count > 0) {
+        document.extend([",\"", key, "\":[", &list.text, "]"]);
+    }
+    document.push('}');
+    let mut document = document.into_bytes();
     document.resize(document.len().next_multiple_of(4), b' ');
     let chunks: Vec<_> =
         [(b"JSON", document), (b"BIN\0", buffer.bytes)].into_iter().filter(|(_, bytes)| !bytes.is_empty()).collect();

@@ -9,6 +9,7 @@ use crate::error::{Result, bail};
 use crate::geometry::Unit;
 use crate::hint::{CENTER, LABELS, SPACE, TO_UNITS};
 use crate::mesh::{Label, Surface};
+use crate::parallel;
 use crate::pipeline::{Model, Pipeline, Source};
 
 /// Between one surface of the first source and its counterpart in the second.
@@ -43,15 +44,15 @@ impl Pipeline {
                 context.warn(format!("{} is only in {name}, and is left out", lone.name));
             }
         }
-        let distances = |(first, second): (&Surface, &Surface)| Distances {
-            label: first.label.clone(),
-            comparison: Comparison::of(first, second),
-            volumes: [first.volume(), second.volume()],
-            units: a.units().or(b.units()),
-        };
         let pairs = a.surfaces.iter().filter_map(|surface| Some((surface, *in_b.get(&key(surface))?)));
-        let rows =
-            Vec::from_iter(pairs.filter(|(first, second)| first.area() > 0.0 && second.area() > 0.0).map(distances));
+        let pairs = Vec::from_iter(pairs.filter(|(first, second)| first.area() > 0.0 && second.area() > 0.0));
+        let units = a.units().or(b.units());
+        let rows = parallel::map(&pairs, |&(first, second)| Distances {
+            label: first.label.clone(),
+            comparison: Comparison::of(first, second, pairs.len()),
+            volumes: [first.volume(), second.volume()],
+            units,
+        });
         if rows.is_empty() {
             bail!(Empty, "the two have no label in common; leave out {LABELS} to compare their outer surfaces");
         }

@@ -293,6 +293,6 @@ mod tests {
     fn the_surface_stays_within_the_error_limit() {
         let surface = simplified_sphere(Goal { triangles: 0, max_error: Some(0.05) });
         assert!(surface.triangles.len() < 400);
-        assert!(Comparison::of(&surface, &sphere(3)).hausdorff <= 0.05);
+        assert!(Comparison::of(&surface, &sphere(3), 1).hausdorff <= 0.05);
     }
 }

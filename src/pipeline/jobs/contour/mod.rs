@@ -92,7 +92,7 @@ impl Pipeline {
             let section = slicer.section(plane)?;
             let (mut contours, missing): (Vec<_>, Vec<_>) =
                 parallel::map(&regions, |&region| settings.trace(&section, region)).into_iter().unzip();
-            options.tolerance.inspect(|&tolerance| simplify(&mut contours, tolerance));
+            options.tolerance.inspect(|&tolerance| simplify(&mut contours, tolerance, options.extrude.is_some()));
             let layer = options.layers.map(|_| layer);
             let figures =
                 contours.into_iter().zip(&regions).map(|(contour, &region)| Figure { contour, region, plane, layer });
