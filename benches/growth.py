@@ -1,6 +1,5 @@
 """Inputs on which simple methods take quadratic time, each at two sizes."""
 
-import os
 import subprocess
 from collections.abc import Callable
 from functools import partial
@@ -54,7 +53,9 @@ def cylinder(count: int, path: Path) -> None:
     cap = np.column_stack([0 * inner, inner, inner + 1])
     walls = [np.column_stack([rim, after, after + count]), np.column_stack([rim, after + count, rim + count])]
     tilt = np.array([[2, -1, 2], [2, 2, -1], [-1, 2, 2]]) / 3
-    save_obj(np.vstack([circle(count, 0), circle(count, 1)]) @ tilt, np.vstack([cap[:, ::-1], cap + count, *walls]), path)
+    save_obj(
+        np.vstack([circle(count, 0), circle(count, 1)]) @ tilt, np.vstack([cap[:, ::-1], cap + count, *walls]), path
+    )
 
 
 def dots(value: int, is_square: bool, count: int, path: Path) -> None:
@@ -93,12 +94,10 @@ def made(name: str, make: Maker, count: int) -> Path:
 
 
 def cost(*arguments: object) -> tuple[float, float]:
-    """Seconds of processor time, and megabytes at the peak."""
-    job = subprocess.Popen([binary(), "--quiet", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(job.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), job.args)
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
+    """Seconds of processor time, and megabytes at the peak, by GNU time."""
+    command = ["time", "--format=%U %S %M", binary(), "--quiet", *map(str, arguments)]
+    user, system, kilobytes = map(float, subprocess.run(command, check=True, capture_output=True).stderr.split()[-3:])
+    return max(user + system, 0.01), kilobytes / 1e3
 
 
 def on(name: str, make: Maker, command: str, *options: object) -> Callable[[int], tuple[float, float]]:
@@ -110,7 +109,7 @@ def compare(count: int) -> tuple[float, float]:
     return cost("compare", *sources, "--labels")
 
 
-LARGEST = ("mesh", "--largest", 1, "-o", CACHE / "out.stl")
+LARGEST = ("mesh", "--largest", "-o", CACHE / "out.stl")
 EXTRUDE = ("contour", "--level", 0.5, "--extrude", 1, "-o", CACHE / "out.stl")
 JOBS = {
     **{f"largest, row on axis {n}": (3000, on(f"row{n}.npy", partial(row, n), *LARGEST)) for n in range(3)},

@@ -122,21 +122,27 @@ impl Shells {
         if shells.is_empty() {
             return all_hits;
         }
-        let resolution = (surface.triangles.len().isqrt() / 2).min(4 * shells.len().isqrt()).max(1);
         let Bounds { min, max } = surface.bounds();
-        let scale = resolution as f64 / (max - min).yz();
-        let bin =
-            |point: DVec2| ((point - min.yz()) * scale).to_array().map(|index| (index as usize).min(resolution - 1));
+        let extent = (max - min).yz();
+        // Bins are no smaller than the triangles, or in a thin mesh each triangle would cover most of them.
+        let finest = (surface.triangles.len().isqrt() / 2).min(4 * shells.len().isqrt());
+        let [columns, rows] =
+            (extent / rms_triangle_size(surface)).to_array().map(|fit| (fit as usize).min(finest).max(1));
+        let scale = DVec2::new(columns as f64, rows as f64) / extent;
+        let bin = |point: DVec2| {
+            let index = (point - min.yz()) * scale;
+            [(index.x as usize).min(columns - 1), (index.y as usize).min(rows - 1)]
+        };
         let bin_of = |ray: &Node| {
             let [y, z] = bin(ray.point.yz());
-            (y + resolution * z) as u32
+            (y + columns * z) as u32
         };
         let mut rays =
             Vec::from_iter(shells.iter().zip(0..).map(|(&shell, ray)| Node::new(self.rightmost[shell], ray)));
         rays.sort_by_cached_key(bin_of);
         // Bodies in a row crowd into a few bins, so each bin is a tree.
         rays.chunk_by_mut(|a, b| bin_of(a) == bin_of(b)).for_each(point_tree::arrange);
-        let bins = Csr::new(resolution * resolution, rays.iter().map(|ray| (bin_of(ray), *ray)));
+        let bins = Csr::new(columns * rows, rays.iter().map(|ray| (bin_of(ray), *ray)));
         for &triangle in &surface.triangles {
             let corners = surface.corners(triangle);
             let shell = self.of_triangle(triangle);
@@ -151,12 +157,19 @@ impl Shells {
                 }
             };
             let (low, high) = (bin(origins.min.yz()), bin(origins.max.yz()));
-            for bin in (low[1]..=high[1]).flat_map(|z| (low[0]..=high[0]).map(move |y| y + resolution * z)) {
+            for bin in (low[1]..=high[1]).flat_map(|z| (low[0]..=high[0]).map(move |y| y + columns * z)) {
                 point_tree::for_each_within(bins.get(bin), &origins, &mut cast);
             }
         }
         all_hits
     }
+}
+
+/// The root mean square of the triangles' extents along y and z.
+fn rms_triangle_size(surface: &Surface) -> DVec2 {
+    let boxes = surface.triangles.iter().map(|&triangle| Bounds::of(surface.corners(triangle)));
+    let sum: DVec2 = boxes.map(|Bounds { min, max }| (max - min).yz() * (max - min).yz()).sum();
+    (sum / surface.triangles.len() as f64).map(f64::sqrt)
 }
 
 /// The x at which a line parallel to the x axis crosses a triangle, and whether it comes from behind. A line
