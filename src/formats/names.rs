@@ -57,13 +57,26 @@ fn integer(cell: &str) -> Option<i128> {
     text::number(cell).filter(|number| number.fract() == 0.0).map(|number| number as i128)
 }
 
+/// Whether this is a row of ITK-SNAP, or of Slicer or FreeSurfer, whatever punctuation its name has.
+fn is_spaced_row(line: &str) -> bool {
+    let words = Vec::from_iter(line.split_whitespace());
+    let are_numbers = |words: &[&str]| words.iter().all(|word| text::number(word).is_some());
+    match words.len() {
+        6 => are_numbers(&words[..1]) && are_numbers(&words[2..]),
+        8.. => are_numbers(&words[..7]) && words[7].starts_with('"'),
+        _ => false,
+    }
+}
+
 fn rows(text: &str) -> Vec<(usize, Vec<String>)> {
     let starts_with_colour = |line: &str| {
         line.split_once([',', ';', '\t']).is_some_and(|(cell, _)| cell.len() == 7 && hex::decode(&cell[1..]).is_ok())
     };
     let lines = text::lines(text).filter(|(_, line)| !line.starts_with('#') || starts_with_colour(line));
     let is_separator = |&separator: &u8| {
-        2 * lines.clone().filter(|(_, line)| line.contains(char::from(separator))).count() > lines.clone().count()
+        let is_outside_quotes =
+            |line: &str| line.split('"').step_by(2).any(|part| part.contains(char::from(separator)));
+        2 * lines.clone().filter(|(_, line)| is_outside_quotes(line)).count() > lines.clone().count()
     };
     // Six-column colour tables that end in a number are aligned with any mix of tabs and spaces, so there a tab
     // is not the separator.
@@ -72,7 +85,9 @@ fn rows(text: &str) -> Vec<(usize, Vec<String>)> {
             && !line.contains(';')
             && line.ends_with(|last: char| last.is_ascii_digit())
     });
-    let separator = b";,\t".iter().copied().find(is_separator).filter(|&separator| separator != b'\t' || !is_aligned);
+    let is_spaced = lines.clone().all(|(_, line)| is_spaced_row(line));
+    let separator = b";,\t".iter().copied().find(is_separator);
+    let separator = separator.filter(|&separator| !is_spaced && (separator != b'\t' || !is_aligned));
     let cells = |line: &str| {
         let line =
             if separator.is_some() { line.to_owned() } else { Vec::from_iter(line.split_whitespace()).join(" ") };

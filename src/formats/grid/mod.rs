@@ -7,6 +7,7 @@ mod bytes;
 #[cfg(any(feature = "formats-zarr", feature = "formats-hdf5"))]
 mod chunks;
 mod cube;
+mod data_files;
 #[cfg(feature = "formats-dicom")]
 mod dicom;
 mod dx;
@@ -18,6 +19,7 @@ mod folder;
 mod hdf5;
 mod metaimage;
 mod mgh;
+mod mgh_colours;
 mod mrc;
 mod nifti;
 mod npy;
@@ -36,6 +38,7 @@ mod tiff;
 mod vox;
 mod vti;
 mod vtk;
+mod vtk_attribute;
 pub mod write;
 #[cfg(feature = "formats-zarr")]
 mod zarr;

@@ -5,12 +5,13 @@ use std::io::Read;
 
 use base64::Engine;
 use glam::{DAffine3, DMat3, DVec3};
+use itertools::Itertools;
 use roxmltree::Node;
 
 use super::bytes::Fields;
 use super::entries::Entries;
 use super::payload::Payload;
-use super::vtk::Attribute;
+use super::vtk_attribute::{Attribute, open_chosen};
 use super::{Format, Request, ascii};
 use crate::error::{Error, Result, bail, error};
 use crate::formats::{Input, text};
@@ -49,55 +50,61 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
             named("Piece").count()
         );
     };
-    let (points, affine) = geometry(&attributes(image), &attributes(*piece))?;
+    let geometry = geometry(&attributes(image), &attributes(*piece))?;
 
     let is_data = |node: &Node| {
         node.parent().is_some_and(|parent| parent.has_tag_name("PointData") || parent.has_tag_name("CellData"))
     };
     let arrays: Vec<_> = named("DataArray").filter(is_data).collect();
-    let names: Vec<_> = arrays.iter().map(|array| array.attribute("Name").unwrap_or_default().to_owned()).collect();
-    let active = arrays
-        .iter()
-        .position(|array| array.parent().and_then(|parent| parent.attribute("Scalars")) == array.attribute("Name"));
-    let (chosen, note) = request.dataset_of(&names, active)?;
-    let node = arrays[chosen];
-    let array = attributes(arrays[chosen]);
-    let type_name = array.lowercase("type");
-    let Some(sample_type) = SampleType::all().find(|each| each.name() == type_name) else {
-        bail!(Unsupported, "arrays of type '{type_name}' are not read; save numbers")
-    };
-    let components = array.number("NumberOfComponents")?.unwrap_or(1.0).max(1.0) as usize;
-    let is_in_cells = node.parent().is_some_and(|parent| parent.has_tag_name("CellData"));
-    let (mut header, frames) =
-        Attribute { name: String::new(), sample_type, components, is_in_cells }.header(points, affine, request)?;
-    header.notes.extend(note);
+    let described: Vec<_> = arrays.iter().copied().map(describe).collect::<Result<_>>()?;
+    let only_data = (0..described.len()).filter(|&index| described[index].is_data()).exactly_one().ok();
+    open_chosen(&described, only_data, request, |index, request| {
+        let (node, attribute) = (arrays[index], &described[index]);
+        let array = attributes(node);
+        let type_name = array.lowercase("type");
+        let Some(sample_type) = SampleType::all().find(|each| each.name() == type_name) else {
+            bail!(Unsupported, "arrays of type '{type_name}' are not read; save numbers")
+        };
+        let (header, frames) = attribute.header(sample_type, geometry, request)?;
 
-    let inline: String = node.children().filter(Node::is_text).filter_map(|child| child.text()).collect();
-    let stored = match (&*array.lowercase("format"), appended) {
-        ("ascii", _) => {
-            let before = document.text_pos_at(node.range().start).row as usize - 1;
-            return ascii::open(
-                input,
-                text::lines(&inline).map(|(line, text)| (before + line, text)),
-                header,
-                frames,
-                true,
-            );
-        }
-        ("binary", _) => from_base64(inline.as_bytes())?.into(),
-        ("appended", Some(mark)) => {
-            let offset = array.number("offset")?.unwrap_or(0.0) as usize;
-            let rest = bytes[mark + 1..].get(offset..).ok_or_else(|| corrupt("an offset is past its end"))?;
-            match named("AppendedData").next().and_then(|node| node.attribute("encoding")) {
-                Some("raw") => Cow::from(rest),
-                _ => from_base64(&rest[..memchr::memchr(b'<', rest).unwrap_or(rest.len())])?.into(),
+        let inline: String = node.children().filter(Node::is_text).filter_map(|child| child.text()).collect();
+        let stored = match (&*array.lowercase("format"), appended) {
+            ("ascii", _) => {
+                let before = document.text_pos_at(node.range().start).row as usize - 1;
+                return ascii::open(
+                    input,
+                    text::lines(&inline).map(|(line, text)| (before + line, text)),
+                    header,
+                    frames,
+                    true,
+                );
             }
-        }
-        _ => return Err(corrupt("an array has no data")),
-    };
-    let big_endian = file.lowercase("byte_order") == "bigendian";
-    let samples = extract_samples(&stored, &file, big_endian, header.bytes().saturating_mul(components as u64))?;
-    Payload::new(input.with_bytes(samples), big_endian, frames).open(header)
+            ("binary", _) => from_base64(inline.as_bytes())?.into(),
+            ("appended", Some(mark)) => {
+                let offset = array.number("offset")?.unwrap_or(0.0) as usize;
+                let rest = bytes[mark + 1..].get(offset..).ok_or_else(|| corrupt("an offset is past its end"))?;
+                match named("AppendedData").next().and_then(|node| node.attribute("encoding")) {
+                    Some("raw") => Cow::from(rest),
+                    _ => from_base64(&rest[..memchr::memchr(b'<', rest).unwrap_or(rest.len())])?.into(),
+                }
+            }
+            _ => return Err(corrupt("an array has no data")),
+        };
+        let big_endian = file.lowercase("byte_order") == "bigendian";
+        let samples =
+            extract_samples(&stored, &file, big_endian, header.bytes().saturating_mul(attribute.components as u64))?;
+        Payload::new(input.with_bytes(samples), big_endian, frames).open(header)
+    })
+}
+
+fn describe(array: Node) -> Result<Attribute> {
+    let name = array.attribute("Name");
+    Ok(Attribute {
+        name: name.unwrap_or_default().to_owned(),
+        components: attributes(array).number("NumberOfComponents")?.unwrap_or(1.0).max(1.0) as usize,
+        is_in_cells: array.parent().is_some_and(|parent| parent.has_tag_name("CellData")),
+        is_active: array.parent().and_then(|parent| parent.attribute("Scalars")) == name,
+    })
 }
 
 /// The number of points along each axis, and the affine that places them.

@@ -1,46 +1,20 @@
-//! Legacy VTK structured points, and the code that the `.vti` reader also uses.
+//! Legacy VTK structured points.
 
 use std::io;
 
 use glam::{DAffine3, DVec3};
 
 use super::entries::{Entries, size};
-use super::payload::{Frames, Payload};
+use super::payload::Payload;
 use super::scanner::Scanner;
+use super::vtk_attribute::{Attribute, open_chosen};
 use super::{Format, Request, ascii};
 use crate::error::{Error, Result, bail, error};
 use crate::formats::{Input, text};
-use crate::grid::{Grid, Header, SampleType};
+use crate::grid::{Converted, Grid, Header, PlaneBuffer, SampleType};
 
 pub(super) const FORMAT: Format =
     Format { name: "vtk", extensions: &["vtk"], recognises: |head| text::starts_with(head, "# vtk DataFile"), open };
-
-/// An array of values on the points, or in the cells, of an image.
-pub struct Attribute {
-    pub name: String,
-    pub sample_type: SampleType,
-    pub components: usize,
-    pub is_in_cells: bool,
-}
-
-impl Attribute {
-    /// `affine` places the image's points.
-    pub fn header(&self, points: [usize; 3], affine: DAffine3, request: &Request) -> Result<(Header, Frames)> {
-        let frames = Frames {
-            count: self.components,
-            index: request.component_of(self.components)?,
-            after_axes: if self.components > 1 { 0 } else { 3 },
-        };
-        let between = points.map(|count| usize::from(self.is_in_cells && count > 1));
-        let mut header = Header {
-            frames: frames.count,
-            ..Header::new([0, 1, 2].map(|axis| points[axis] - between[axis]), self.sample_type)?
-        };
-        header.placement.affine =
-            affine * DAffine3::from_translation(DVec3::from(between.map(|cell| cell as f64)) / 2.0);
-        Ok((header, frames))
-    }
-}
 
 fn sample_type(name: &str) -> Result<SampleType> {
     Ok(match &*name.to_lowercase() {
@@ -56,14 +30,20 @@ fn sample_type(name: &str) -> Result<SampleType> {
         "double" => SampleType::F64,
         other => bail!(
             Unsupported,
-            "arrays of type '{}' are not read; save the image with numbers alone, or as .vti",
+            "arrays of type '{}' are not read; save the image with unsigned char or other numbers",
             text::excerpt(other)
         ),
     })
 }
 
-/// An attribute, the input from its first value on, and the number of lines before that.
-type Found = (Attribute, Input, usize);
+/// Where an attribute's values are, and of what type.
+struct Values {
+    type_name: String,
+    /// `COLOR_SCALARS` are bytes, which text gives as fractions of 255.
+    are_fractions: bool,
+    input: Input,
+    lines_before: usize,
+}
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let mut scanner = Scanner::new(&input.spooled()?)?;
@@ -75,31 +55,71 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         bail!(Malformed, "the header says neither ASCII nor BINARY; the file is corrupt or of another format");
     };
     let (fields, found) = walk(&mut scanner, format == "binary")?;
-    let &[nx, ny, nz] = &fields.sizes("dimensions")?[..] else {
-        bail!(Malformed, "DIMENSIONS should be three sizes; mend the header")
+    let geometry = geometry(&fields)?;
+    let (attributes, values): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+    let is_scalar = |(attribute, values): (&Attribute, &Values)| {
+        attribute.is_data() && attribute.components == 1 && sample_type(&values.type_name).is_ok()
     };
-    let origin = fields.vector("origin")?.unwrap_or_default();
-    let steps = fields.vector("spacing|aspect_ratio")?.unwrap_or(DVec3::ONE);
-    let steps = steps.with_z(if nz == 1 && steps.z == 0.0 { 1.0 } else { steps.z });
+    let fallback = attributes.iter().zip(&values).position(is_scalar);
+    open_chosen(&attributes, fallback, request, |index, request| {
+        let (attribute, values) = (&attributes[index], &values[index]);
+        let (header, frames) = attribute.header(sample_type(&values.type_name)?, geometry, request)?;
+        let count = fields.number(if attribute.is_in_cells { "cell_data" } else { "point_data" })?;
+        if count != Some(header.samples() as f64) {
+            bail!(Malformed, "the number of values does not fit DIMENSIONS; mend the header");
+        }
+        if format == "binary" {
+            return Payload::new(values.input.clone(), true, frames).open(header);
+        }
+        let grid = ascii::open_rest(&values.input, values.lines_before, header, frames)?;
+        Ok(if values.are_fractions { as_bytes(grid) } else { grid })
+    })
+}
 
-    let names: Vec<_> = found.iter().map(|(attribute, ..)| attribute.name.clone()).collect();
-    let (chosen, note) =
-        request.dataset_of(&names, found.iter().position(|(attribute, ..)| attribute.components == 1))?;
-    let (attribute, bytes, line) = &found[chosen];
-    let (mut header, frames) =
-        attribute.header([nx, ny, nz], DAffine3::from_translation(origin) * DAffine3::from_scale(steps), request)?;
-    header.notes.extend(note);
-    if fields.number(if attribute.is_in_cells { "cell_data" } else { "point_data" })? != Some(header.samples() as f64) {
-        bail!(Malformed, "the number of values does not fit DIMENSIONS; mend the header");
+/// The number of points along each axis, and the affine that places them.
+fn geometry(fields: &Entries) -> Result<([usize; 3], DAffine3)> {
+    let (points, first) = match fields.numbers("extent", 6)? {
+        Some(extent) => {
+            let [first, last] = [0, 1].map(|end| DVec3::new(extent[end], extent[2 + end], extent[4 + end]));
+            ((last - first + 1.0).to_array().map(|count| count as usize), first)
+        }
+        None => match fields.sizes("dimensions")?[..] {
+            [nx, ny, nz] => ([nx, ny, nz], DVec3::ZERO),
+            _ => bail!(Malformed, "DIMENSIONS should be three sizes; mend the header"),
+        },
+    };
+    let steps = fields.vector("spacing|aspect_ratio")?.unwrap_or(DVec3::ONE);
+    let origin = fields.vector("origin")?.unwrap_or_default() + steps * first;
+    let steps = [0, 1, 2].map(|axis| if points[axis] == 1 && steps[axis] == 0.0 { 1.0 } else { steps[axis] });
+    Ok((points, DAffine3::from_translation(origin) * DAffine3::from_scale(steps.into())))
+}
+
+fn as_bytes(fractions: Grid<'static>) -> Grid<'static> {
+    let convert = |fractions: &[u8], into: &mut PlaneBuffer| {
+        let fractions: &[f32] = bytemuck::cast_slice(fractions);
+        for (byte, fraction) in into.fill(fractions.len()).iter_mut().zip(fractions) {
+            *byte = (255.0 * fraction).round() as u8;
+        }
+    };
+    let header = Header { sample_type: SampleType::U8, stored_type: SampleType::U8, ..fractions.header };
+    Grid::new(header, Converted { source: fractions.source, convert })
+}
+
+/// Names have spaces and bytes outside ASCII as `%20`.
+fn unescaped(name: &str) -> String {
+    let mut parts = name.split('%');
+    let mut bytes = Vec::from(parts.next().unwrap_or_default());
+    for part in parts {
+        match part.split_at_checked(2).and_then(|(digits, rest)| Some((hex::decode(digits).ok()?, rest))) {
+            Some((byte, rest)) => bytes.extend(byte.into_iter().chain(rest.bytes())),
+            None => bytes.extend(format!("%{part}").bytes()),
+        }
     }
-    match &*format {
-        "binary" => Payload::new(bytes.clone(), true, frames).open(header),
-        _ => ascii::open_rest(bytes, *line, header, frames),
-    }
+    text::decode(&bytes).into_owned()
 }
 
 /// Scans the whole file for header fields and attributes, skipping the values of each array.
-fn walk(scanner: &mut Scanner, is_binary: bool) -> Result<(Entries, Vec<Found>)> {
+fn walk(scanner: &mut Scanner, is_binary: bool) -> Result<(Entries, Vec<(Attribute, Values)>)> {
     let mut fields = Entries::default();
     let mut found = Vec::new();
     let mut section = None;
@@ -110,12 +130,19 @@ fn walk(scanner: &mut Scanner, is_binary: bool) -> Result<(Entries, Vec<Found>)>
         let line_number = scanner.line;
         let unreadable =
             || error!(Malformed, "line {line_number}: '{}' cannot be read; the file is corrupt", text::excerpt(&line));
-        let count = |word: &str| text::number(word).and_then(size).ok_or_else(unreadable);
+        let count =
+            |word: &str| text::number(word).and_then(size).or((word == "0").then_some(0)).ok_or_else(unreadable);
         let colour_type = if is_binary { "unsigned_char" } else { "float" };
         let mut tuples = section.map_or(0, |(_, tuples)| tuples);
+        let is_active = field_arrays == 0 && matches!(&*keyword, "scalars" | "color_scalars");
+        let are_fractions = is_active && keyword == "color_scalars" && !is_binary;
         let (name, type_name, components) = match (&*keyword, &words[1..]) {
             ("metadata", []) => {
                 while scanner.next_line()?.is_some_and(|line| !line.is_empty()) {}
+                continue;
+            }
+            ("null_array", []) if field_arrays > 0 => {
+                field_arrays -= 1;
                 continue;
             }
             (_, &[components, length, type_name]) if field_arrays > 0 => {
@@ -131,6 +158,8 @@ fn walk(scanner: &mut Scanner, is_binary: bool) -> Result<(Entries, Vec<Found>)>
             ("color_scalars", &[name, components]) => (name, colour_type, count(components)?),
             ("vectors" | "normals", &[name, type_name]) => (name, type_name, 3),
             ("tensors", &[name, type_name]) => (name, type_name, 9),
+            ("tensors6", &[name, type_name]) => (name, type_name, 6),
+            ("global_ids" | "pedigree_ids" | "edge_flags", &[name, type_name]) => (name, type_name, 1),
             ("texture_coordinates", &[name, components, type_name]) => (name, type_name, count(components)?),
             ("lookup_table", &[_, length]) => {
                 tuples = count(length)?;
@@ -146,7 +175,7 @@ fn walk(scanner: &mut Scanner, is_binary: bool) -> Result<(Entries, Vec<Found>)>
                     }
                     ("field", &[_, arrays]) => field_arrays = count(arrays)?,
                     ("point_data" | "cell_data", &[tuples]) => section = Some((keyword == "cell_data", count(tuples)?)),
-                    ("dataset" | "dimensions" | "origin" | "spacing" | "aspect_ratio", _) => {}
+                    ("dataset" | "dimensions" | "extent" | "origin" | "spacing" | "aspect_ratio", _) => {}
                     _ if keyword.starts_with('#') => {}
                     _ => return Err(unreadable()),
                 }
@@ -159,16 +188,22 @@ fn walk(scanner: &mut Scanner, is_binary: bool) -> Result<(Entries, Vec<Found>)>
             (0..values).try_for_each(|_| skip_string(scanner, is_binary))?;
             continue;
         }
-        let sample_type = sample_type(type_name)?;
-        if let Some((is_in_cells, _)) = section.filter(|&(_, expected)| tuples == expected && !name.is_empty()) {
+        let is_attribute = |&(_, expected): &(bool, usize)| tuples == expected && components > 0 && !name.is_empty();
+        if let Some((is_in_cells, _)) = section.filter(is_attribute) {
             found.push((
-                Attribute { name: name.replace("%20", " "), sample_type, components, is_in_cells },
-                scanner.rest(),
-                scanner.line,
+                Attribute { name: unescaped(name), components, is_in_cells, is_active: is_active && components == 1 },
+                Values {
+                    type_name: type_name.into(),
+                    are_fractions,
+                    input: scanner.rest(),
+                    lines_before: scanner.line,
+                },
             ));
         }
-        if is_binary {
-            scanner.skip_bytes(values.saturating_mul(sample_type.size() as u64))?
+        if is_binary && type_name.eq_ignore_ascii_case("bit") {
+            scanner.skip_bytes(values.div_ceil(8))?
+        } else if is_binary {
+            scanner.skip_bytes(values.saturating_mul(sample_type(type_name)?.size() as u64))?
         } else {
             scanner.skip_words(values)?
         }

@@ -1,11 +1,13 @@
 //! NIfTI-1 and NIfTI-2, as one file or as a pair, and the Analyze 7.5 header that they grew from.
 
+mod analyze;
+mod labels;
 mod layout;
+mod mat_file;
+mod placement;
 pub mod write;
 
 use std::io;
-
-use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use self::layout::*;
 use super::bytes::Fields;
@@ -13,8 +15,7 @@ use super::payload::{Frames, Payload};
 use super::{Format, Request};
 use crate::error::{Result, bail};
 use crate::formats::Input;
-use crate::geometry::{CoordinateSystem, Space, Unit};
-use crate::grid::{Content, Grid, Header, Placement, Rescale, SampleType};
+use crate::grid::{Content, Grid, Header, LabelEntry, Rescale, SampleType};
 
 pub(super) const FORMAT: Format = Format {
     name: "nifti",
@@ -22,6 +23,9 @@ pub(super) const FORMAT: Format = Format {
     recognises: |head| Nifti::new(head).is_some_and(|nifti| nifti.kind() != Kind::Analyze),
     open,
 };
+
+/// How much of the extensions is searched for labels.
+const MAX_EXTENSION_BYTES: u64 = 16 << 20;
 
 #[derive(PartialEq)]
 enum Kind {
@@ -40,16 +44,25 @@ struct Nifti<'a> {
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let is_header = Nifti::new(&input.head()?).is_some_and(|nifti| nifti.kind() != Kind::Analyze);
     let is_image = input.has_extension("img") && !is_header;
-    let head = if is_image { paired_file(input, "hdr")?.head()? } else { input.head()? };
+    let header_file = if is_image { paired_file(input, "hdr")? } else { input.clone() };
+    let head = header_file.head()?;
     let Some(nifti) = Nifti::new(&head) else {
         bail!(Malformed, "there is no complete NIfTI header; the file is truncated, corrupt or of another format");
     };
-    let header = nifti.header()?;
+    if let 3000..=3099 = nifti.code(INTENT_CODE) {
+        bail!(Unsupported, "CIFTI holds a matrix, not a grid; take its volume out with wb_command -cifti-separate");
+    }
+    let mut header = nifti.header()?;
+    nifti.place(input, &mut header);
     // The intent codes of matrices, displacements and vectors.
     if let 1004..=1007 = nifti.code(INTENT_CODE) {
         request.component_of(header.frames)?;
     }
     let frames = Frames::whole(header.frames, request.frame_of(header.frames)?);
+    header.labels = nifti.labels(&header_file, frames.index)?;
+    if !header.labels.is_empty() {
+        header.content = Content::Labels;
+    }
     let samples = match nifti.kind() {
         Kind::Pair | Kind::Analyze if !is_image => paired_file(input, "img")?,
         _ => input.clone(),
@@ -114,24 +127,31 @@ impl<'a> Nifti<'a> {
         }
     }
 
-    /// The seven sizes, with 1 for each unused axis.
-    fn sizes(self) -> Result<[usize; 7]> {
-        let [rank, sizes @ ..]: [i64; 8] = std::array::from_fn(|index| match self.version {
+    fn dim(self) -> [i64; 8] {
+        std::array::from_fn(|index| match self.version {
             0 => self.fields.i16(self.at(DIM) + 2 * index).into(),
             _ => self.fields.i64(self.at(DIM) + 8 * index),
-        });
-        if !(1..=7).contains(&rank) || sizes[..rank as usize].iter().any(|&size| size < 1) {
+        })
+    }
+
+    /// The seven sizes, with 1 for each unused axis. The reference library reads 0 as 1 too, but for the first.
+    fn sizes(self) -> Result<[usize; 7]> {
+        let [rank, sizes @ ..] = self.dim();
+        if sizes[..3] == [-1, 1, 1] {
+            bail!(Unsupported, "these are FreeSurfer's values on a surface, not a grid; use mri_surf2vol first");
+        }
+        if !(1..=7).contains(&rank) || sizes[0] == 0 || sizes[..rank as usize].iter().any(|&size| size < 0) {
             bail!(
                 Malformed,
                 "the header gives {rank} axes of sizes {sizes:?}; it is corrupt, so export the file again"
             );
         }
-        Ok(std::array::from_fn(|axis| if axis < rank as usize { sizes[axis] as usize } else { 1 }))
+        Ok(std::array::from_fn(|axis| if axis < rank as usize { sizes[axis].max(1) as usize } else { 1 }))
     }
 
     fn sample_type(self) -> Result<SampleType> {
         let code = self.fields.i16(self.at(DATATYPE));
-        match TYPES.iter().find(|&&(known, _)| known == code) {
+        match TYPES.iter().chain(&SPM_TYPES).find(|&&(known, _)| known == code) {
             Some(&(_, sample_type)) => Ok(sample_type),
             None => match code {
                 32 | 1792 | 2048 => bail!(Unsupported, "complex samples have no level; save their magnitude"),
@@ -147,6 +167,9 @@ impl<'a> Nifti<'a> {
         } else {
             self.fields.i64(self.at(VOX_OFFSET)) as f64
         };
+        if offset < 0.0 && self.kind() == Kind::Analyze {
+            bail!(Unsupported, "a negative vox_offset, which pads every slice, is not read; convert the file to NIfTI");
+        }
         if offset < 0.0 || offset.fract() != 0.0 {
             bail!(Malformed, "the header puts the samples at byte {offset}; it is corrupt, so export the file again");
         }
@@ -167,46 +190,25 @@ impl<'a> Nifti<'a> {
         let [slope, intercept] = self.reals(SCL_SLOPE);
         if slope != 0.0 && slope.is_finite() {
             header.rescale = Rescale { slope, intercept: if intercept.is_finite() { intercept } else { 0.0 } };
+        } else if self.kind() == Kind::Analyze {
+            header.rescale = analyze::calibration(self.fields, &mut header.notes).unwrap_or_default();
         }
-
-        let [_, steps @ ..]: [f64; 4] = self.reals(PIXDIM);
-        // Writers leave zero for an axis that the image does not have.
-        let steps = DVec3::from(
-            [0, 1, 2].map(|axis| if steps[axis] == 0.0 && header.dims[axis] == 1 { 1.0 } else { steps[axis] }),
-        );
-        let oriented = self.sform(header.dims).or_else(|| self.qform(steps));
-        if oriented.is_none() {
-            header.notes.push("the header gives no orientation, so left and right may be swapped".into());
-        }
-        let units = match self.code(XYZT_UNITS) & 7 {
-            1 => Some(Unit::Metre),
-            2 => Some(Unit::Millimetre),
-            3 => Some(Unit::Micrometre),
-            _ => None,
-        };
-        header.placement = Placement {
-            affine: oriented.unwrap_or(DAffine3::from_scale(steps)),
-            system: CoordinateSystem { units, space: oriented.map(|_| Space::Ras), epsg: None },
-            ..Placement::default()
-        };
         Ok(header)
     }
 
-    /// The sform, if set. It takes precedence over the qform, which cannot hold a shear.
-    fn sform(self, dims: [usize; 3]) -> Option<DAffine3> {
-        let rows: [f64; 12] = self.reals(SROW);
-        let [x, y, z, origin] = [0, 1, 2, 3].map(|column| DVec3::new(rows[column], rows[4 + column], rows[8 + column]));
-        let z = if dims[2] == 1 && z == DVec3::ZERO { x.cross(y).normalize_or_zero() } else { z };
-        (self.code(SFORM_CODE) > 0).then(|| DAffine3::from_cols(x, y, z, origin))
-    }
-
-    fn qform(self, steps: DVec3) -> Option<DAffine3> {
-        let [b, c, d, origin @ ..]: [f64; 6] = self.reals(QUATERN);
-        // A remainder below the precision of the stored b, c and d is rounding error: the rotation is by 180°.
-        let rest = 1.0 - (b * b + c * c + d * d);
-        let rotation = DQuat::from_xyzw(b, c, d, if rest < 1e-7 { 0.0 } else { rest.sqrt() }).normalize();
-        let handedness = if self.reals::<1>(PIXDIM)[0] < 0.0 { -1.0 } else { 1.0 };
-        let matrix = DMat3::from_quat(rotation) * DMat3::from_diagonal(steps.abs() * DVec3::new(1.0, 1.0, handedness));
-        (self.code(QFORM_CODE) > 0).then(|| DAffine3::from_mat3_translation(matrix, origin.into()))
+    fn labels(self, header_file: &Input, frame: usize) -> Result<Vec<LabelEntry>> {
+        let start = self.at(HEADER_BYTES) + 4;
+        let has_extensions = self.fields.bytes.get(start - 4).is_some_and(|&flag| flag != 0);
+        let end = match self.kind() {
+            Kind::Single if has_extensions || self.code(INTENT_CODE) == LABELS => self.samples_offset()?,
+            Kind::Pair if has_extensions => u64::MAX,
+            _ => return Ok(vec![]),
+        };
+        let bytes = header_file.first_bytes(end.min(MAX_EXTENSION_BYTES))?;
+        let bytes = bytes.get(start..).unwrap_or_default();
+        Ok(match has_extensions {
+            true => labels::in_extensions(Fields { bytes, ..self.fields }, frame),
+            false => labels::in_lines(bytes),
+        })
     }
 }

@@ -10,8 +10,6 @@ use crate::formats::grid::encode::in_common_type;
 use crate::geometry::{Space, Unit, f32_spacing, rows};
 use crate::grid::{Content, Grid};
 
-const SCANNER_FRAME: i32 = 1;
-
 struct HeaderWriter {
     bytes: Vec<u8>,
     version: usize,
@@ -30,6 +28,17 @@ impl HeaderWriter {
     fn code(&mut self, field: Field, code: i32) {
         self.put(field, [&(code as i16).to_ne_bytes()[..], &code.to_ne_bytes()][self.version]);
     }
+}
+
+/// The rotation of the qform. There is none for a shear, which a qform cannot hold.
+pub(super) fn qform_rotation(affine: DAffine3) -> Option<DQuat> {
+    let steps = DVec3::from([0, 1, 2].map(|axis| affine.matrix3.col(axis).length()));
+    let handedness = affine.matrix3.determinant().signum();
+    let rotation = affine.matrix3 * DMat3::from_diagonal(DVec3::new(1.0, 1.0, handedness) / steps);
+    (rotation.transpose() * rotation).abs_diff_eq(DMat3::IDENTITY, 1e-5).then(|| {
+        let rotation = DQuat::from_mat3(&rotation).normalize();
+        rotation * rotation.w.signum()
+    })
 }
 
 pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
@@ -79,12 +88,8 @@ pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
     let steps = DVec3::from([0, 1, 2].map(|axis| affine.matrix3.col(axis).length()));
     let handedness = affine.matrix3.determinant().signum();
     writer.reals(PIXDIM, &[handedness, steps.x, steps.y, steps.z, 1.0, 1.0, 1.0, 1.0]);
-    let rotation = affine.matrix3 * DMat3::from_diagonal(DVec3::new(1.0, 1.0, handedness) / steps);
-    // A qform cannot hold a shear.
-    if (rotation.transpose() * rotation).abs_diff_eq(DMat3::IDENTITY, 1e-5) {
-        let rotation = DQuat::from_mat3(&rotation).normalize();
+    if let Some(rotation) = qform_rotation(affine) {
         let origin = affine.translation;
-        let rotation = rotation * rotation.w.signum();
         writer.code(QFORM_CODE, SCANNER_FRAME);
         writer.reals(QUATERN, &[rotation.x, rotation.y, rotation.z, origin.x, origin.y, origin.z]);
     }

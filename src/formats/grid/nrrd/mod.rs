@@ -1,6 +1,7 @@
 //! NRRD, attached or detached, and 3D Slicer's segmentations in it.
 
 mod placement;
+mod units;
 pub mod write;
 
 use std::io::{self, Read};
@@ -10,10 +11,11 @@ use super::axes::Array;
 use super::entries::Entries;
 use super::payload::{Frames, Payload};
 use super::scanner::Scanner;
-use super::{Format, Request, ascii, stack};
+use super::{Format, Request, ascii, data_files, stack};
 use crate::error::{InFile, Result, bail, error};
 use crate::formats::input::Codec;
 use crate::formats::{Input, text};
+use crate::geometry::Unit;
 use crate::grid::{Content, Grid, Header, LabelEntry, Placement, SampleType};
 
 pub(super) const FORMAT: Format =
@@ -77,6 +79,12 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     }
 
     let (mut header, frames) = header(&fields, request)?;
+    // ITK and 3D Slicer write no unit, and mean millimetres. isomarch omits it only if there is none.
+    let system = &mut header.placement.system;
+    let states_units = units::names(fields.get("space units").unwrap_or_default()).into_iter().any(units::is_stated);
+    if system.space.is_some() && system.units.is_none() && !states_units && !write::is_own(&input.head()?) {
+        system.units = Some(Unit::Millimetre);
+    }
     header.labels = segments(&pairs)?;
     header.content = match pairs.get(CONTENT_KEY) {
         Some("distances") => Content::Distances,
@@ -87,21 +95,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let Some(file) = fields.get("data file") else { return layout.open(scanner.rest(), scanner.line, header, frames) };
     match stack::numbered_names(file)?.or(Some(listed).filter(|names| !names.is_empty())) {
         None => input.companion(file).and_then(|file| layout.open(file.clone(), 0, header, frames).in_file(file.name)),
-        Some(names) if frames.after_axes == 3 => {
-            let each = names.len() / frames.count;
-            if each * frames.count != names.len() {
-                bail!(
-                    Malformed,
-                    "{} files cannot be divided evenly among {} frames; mend the header",
-                    names.len(),
-                    frames.count
-                );
-            }
-            let names = names[frames.index * each..][..each].to_vec();
-            stack::of_files(input, header, names, move |file, part| layout.open(file.clone(), 0, part, Frames::ONE))
-        }
         Some(names) => {
-            stack::of_files(input, header, names, move |file, part| layout.open(file.clone(), 0, part, frames))
+            data_files::open(input, header, frames, names, move |file, part, frames| layout.open(file, 0, part, frames))
         }
     }
 }

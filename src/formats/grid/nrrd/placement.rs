@@ -2,6 +2,7 @@
 
 use glam::{DAffine3, DVec3};
 
+use super::units;
 use crate::error::{Error, Result, bail};
 use crate::formats::grid::Request;
 use crate::formats::grid::entries::{Entries, numbers, padded};
@@ -63,6 +64,7 @@ impl<'a> Axes<'a> {
         if let Some(origin) = self.fields.numbers("space origin", 2)?.filter(|origin| !origin[0].is_nan()) {
             affine.translation = padded(&origin, 0.0);
         }
+        let units = self.convert_units(&mut affine, notes);
         let space = match self.fields.lowercase("space").trim_end_matches("-time") {
             "right-anterior-superior" | "ras" | "rast" => Some(Space::Ras),
             "left-posterior-superior" | "lps" | "lpst" => Some(Space::Lps),
@@ -73,8 +75,25 @@ impl<'a> Axes<'a> {
             }
             _ => None,
         };
-        let units = self.fields.get("space units|units").unwrap_or_default().split(['"', ' ']).find_map(Unit::named);
         Ok((affine, CoordinateSystem { units, space, epsg: None }))
+    }
+
+    /// Brings the affine to one unit. `space units` are those of the world's axes, and `units` those of the array's.
+    fn convert_units(&self, affine: &mut DAffine3, notes: &mut Vec<String>) -> Option<Unit> {
+        let [of_world, of_array] =
+            ["space units", "units"].map(|key| units::names(self.fields.get(key).unwrap_or_default()));
+        let is_of_world = of_world.iter().copied().any(units::is_stated);
+        let name = |axis: usize| match (is_of_world, &of_array[..]) {
+            (true, _) => of_world.get(axis),
+            (false, [for_all]) => Some(for_all),
+            (false, _) => self.spatial.get(axis).and_then(|&stored| of_array.get(stored)),
+        };
+        let (unit, factors) = units::common([0, 1, 2].map(|axis| name(axis).copied().unwrap_or_default()), notes);
+        if factors != DVec3::ONE {
+            let scale = DAffine3::from_scale(factors);
+            *affine = if is_of_world || self.directions.is_none() { scale * *affine } else { *affine * scale };
+        }
+        unit
     }
 
     /// The affine of a file without `space directions`, from `spacings`, `axis mins` and `axis maxs`.
@@ -106,7 +125,11 @@ fn directions(text: &str, count: usize) -> Result<Vec<Option<DVec3>>> {
     let vectors: Option<Vec<_>> = text.split_terminator(')').map(numbers).collect();
     match vectors.filter(|vectors| vectors.len() == count) {
         Some(vectors) => {
-            Ok(vectors.iter().map(|vector| Some(padded(vector, 0.0)).filter(|vector| !vector.is_nan())).collect())
+            let is_along_time = |vector: &[f64]| matches!(vector, [0.0, 0.0, 0.0, _]);
+            let in_space = |vector: &Vec<f64>| {
+                Some(padded(vector, 0.0)).filter(|direction| !direction.is_nan() && !is_along_time(vector))
+            };
+            Ok(vectors.iter().map(in_space).collect())
         }
         None => bail!(Malformed, "'space directions' should be {count} vectors; mend the header"),
     }

@@ -9,6 +9,24 @@ use crate::formats::grid::encode::{gzipped, in_common_type};
 use crate::geometry::Space;
 use crate::grid::{Content, Grid};
 
+/// Whether a header with a `space` starts as `write` starts one. Teem, ITK and pynrrd start with a comment.
+pub(super) fn is_own(head: &[u8]) -> bool {
+    const STARTS: [&str; 10] = [
+        "NRRD0004",
+        "type: ",
+        "dimension: 3",
+        "space: ",
+        "sizes: ",
+        "space directions: ",
+        "kinds: domain domain domain",
+        "endian: ",
+        "encoding: gzip",
+        "space origin: ",
+    ];
+    let mut lines = head.split(|&byte| byte == b'\n');
+    STARTS.iter().all(|start| lines.next().is_some_and(|line| line.starts_with(start.as_bytes())))
+}
+
 pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
     let grid = in_common_type(grid.rescaled());
     let header = &grid.header;
