@@ -32,7 +32,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let mut fields = Entries::default();
     while fields.get("ElementDataFile").is_none() {
         scanner.required_line()?.split_once(SEPARATORS).inspect(|(key, value)| fields.insert(key, value));
-        if let Some(kind) = fields.get("ObjectType").filter(|kind| !kind.eq_ignore_ascii_case("Image")) {
+        let may_hold_image = |kind: &str| matches!(&*kind.to_lowercase(), "image" | "scene" | "group");
+        if let Some(kind) = fields.get("ObjectType").filter(|kind| !may_hold_image(kind)) {
             bail!(Unsupported, "a MetaIO {} is not read; save it as an image", text::excerpt(kind));
         }
     }

@@ -140,7 +140,10 @@ fn byte_type(input: &Input, fields: Fields, notes: &mut Vec<String>) -> SampleTy
             let is_signed =
                 fields.bytes[208..211] == *b"MAP" && !input.has_extension("rec") && !input.has_extension("st");
             let reading = if is_signed { "signed" } else { "unsigned" };
-            notes.push(format!("the header does not say whether its bytes are signed, and they are read as {reading}; if that is wrong, set DMIN and DMAX"));
+            notes.push(format!(
+                "the header does not say whether its bytes are signed, and they are read as {reading}; \
+                 if that is wrong, set DMIN and DMAX"
+            ));
             is_signed
         }
     };

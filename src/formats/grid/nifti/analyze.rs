@@ -2,8 +2,8 @@
 
 use glam::{DAffine3, DVec3};
 
-use super::super::bytes::Fields;
 use super::{mat_file, paired_file};
+use crate::formats::grid::bytes::Fields;
 use crate::formats::{Input, text};
 use crate::geometry::{Space, Unit};
 use crate::grid::{Header, Rescale};

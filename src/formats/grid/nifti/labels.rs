@@ -2,11 +2,11 @@
 
 use memchr::memmem;
 
-use super::super::bytes::Fields;
+use crate::formats::grid::bytes::Fields;
 use crate::formats::text;
 use crate::grid::LabelEntry;
 
-/// The GIFTI-style `LabelTable` that Connectome Workbench and Slicer's tools put in an extension, under any code.
+/// The GIFTI-style `LabelTable` in an extension, as Connectome Workbench writes it. Others use other codes.
 /// Each frame may have its own.
 pub fn in_extensions(mut extensions: Fields, frame: usize) -> Vec<LabelEntry> {
     while extensions.bytes.len() >= 8 {

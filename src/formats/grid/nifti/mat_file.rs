@@ -4,7 +4,7 @@ use std::io::Read;
 
 use glam::{DAffine3, DMat4};
 
-use super::super::bytes::Fields;
+use crate::formats::grid::bytes::Fields;
 
 const MATRIX: u32 = 14;
 const COMPRESSED: u32 = 15;
