@@ -2,13 +2,17 @@
 
 import contextlib
 import os
+import runpy
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import h5py
 import numpy as np
+import pytest
+import zarr
 from conftest import BINARY
 from dask.distributed import Client, LocalCluster
 
@@ -57,3 +61,42 @@ def test_a_lost_worker_and_a_second_run_change_no_byte(isomarch, tmp_path):
         subprocess.run(command, check=True)
         assert len(started.read_text().split()) == 2
         assert Path("out.stl").read_bytes() == Path("single.stl").read_bytes()
+
+
+def test_parts_of_a_rewritten_volume_are_not_reused(isomarch):
+    mesh = runpy.run_path(str(EXAMPLE))["mesh"]
+    array = zarr.create_array("a.zarr", shape=(8, 8, 8), chunks=(4, 4, 4), dtype="f4")
+    with Client(processes=False, n_workers=1, dashboard_address=None) as client:
+        for seed in (0, 1):
+            array[:] = np.random.default_rng(seed).standard_normal(array.shape)
+            mesh(client, Path("a.zarr"), Path("out.stl"), ["--sdf"], 2, BINARY)
+    isomarch("mesh a.zarr --sdf -o single.stl")
+    assert Path("out.stl").read_bytes() == Path("single.stl").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("volume", "header", "data"),
+    [
+        ("slices", None, "slices/3.png"),
+        ("a.hdr", "", "a.img.gz"),
+        ("a.nhdr", "NRRD0004\ndata file: deep/b c.raw\n", "deep/b c.raw"),
+        ("a.nhdr", "NRRD0004\ndatafile: deep/s%03d.raw 1 9 1\n", "deep/s004.raw"),
+        ("a.mhd", "NDims = 3\r\nElementDataFile = LIST 2D\r\nb.raw\r\nc.raw\r\n", "c.raw"),
+        ("a.h5", h5py.ExternalLink("deep/b.h5", "/b"), "deep/b.h5"),
+    ],
+)
+def test_every_file_of_a_volume_is_watched(tmp_path, volume, header, data):
+    state_of = runpy.run_path(str(EXAMPLE))["state_of"]
+    volume, data, output = tmp_path / volume, tmp_path / data, tmp_path / "a.stl"
+    data.parent.mkdir(exist_ok=True)
+    data.write_text("old")
+    if isinstance(header, str):
+        volume.write_text(header)
+    elif header:
+        with h5py.File(volume, "w") as file:
+            file["a"] = header
+    before = state_of(volume, output)
+    output.touch()
+    assert state_of(volume, output) == before
+    data.write_text("newer")
+    assert state_of(volume, output) != before

@@ -5,6 +5,8 @@ mod axes;
 mod binvox;
 mod bytes;
 #[cfg(any(feature = "formats-zarr", feature = "formats-hdf5"))]
+mod cf;
+#[cfg(any(feature = "formats-zarr", feature = "formats-hdf5"))]
 mod chunks;
 mod cube;
 #[cfg(feature = "formats-dicom")]
@@ -75,8 +77,12 @@ const FORMATS: &[Format] = &[
 ];
 
 /// Formats that are recognised but not read: the signature, its offset, and advice for the user.
-const REFUSED: [(&[u8], usize, &str); 3] = [
+const REFUSED: [(&[u8], usize, &str); 7] = [
     (b" BDV\0\0\0\0", 0, "OpenVDB is not read; copy the grid to a dense array, and save that as .npy"),
+    (b"CDF\x01", 0, "classic NetCDF and MINC 1 are not read; convert with `nccopy -k nc4`, or with `mnc2nii`"),
+    (b"CDF\x02", 0, "classic NetCDF and MINC 1 are not read; convert with `nccopy -k nc4`, or with `mnc2nii`"),
+    (b"CDF\x05", 0, "NetCDF's CDF-5 format is not read; convert it with `nccopy -k nc4`"),
+    (b"\x0e\x03\x13\x01", 0, "HDF4 is not read; convert it with `h4toh5`"),
     (b"\x89HDF", 0, "this build does not read HDF5; install it with `--features hdf5`"),
     (b"DICM", 128, "this build does not read DICOM; install it with `--features dicom`"),
 ];

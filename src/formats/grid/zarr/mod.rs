@@ -2,6 +2,7 @@
 
 mod nodes;
 mod ome;
+mod xarray;
 
 use std::ops::Range;
 use std::path::Path;
@@ -21,7 +22,6 @@ use super::{Request, npy};
 use crate::error::{Result, bail, error};
 use crate::formats::catch_panic;
 use crate::grid::{Grid, SampleType};
-use crate::hint::AXES;
 
 const MAX_SHARD_CHUNKS: f64 = (1 << 24) as f64;
 
@@ -29,22 +29,7 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
     let (node, note) = nodes::choose(root, request)?;
     let level = Resolution::find(&node.folder)?;
     let sample_type = sample_type(&node.metadata)?;
-    if node.metadata["chunk_grid"]["name"].as_str().is_some_and(|name| name != "regular") {
-        bail!(Unsupported, "chunks of varying size are not read; save the array with regular chunks");
-    }
-    let unsupported = |error: &dyn std::fmt::Display| {
-        error!(Unsupported, "the array is of a kind that is not read ({error}); save it with Blosc, Zstandard or gzip")
-    };
-    let store = Arc::new(FilesystemStore::new(&node.folder).map_err(|error| unsupported(&error))?);
-    // Pass on the metadata as `Node` parsed it, since zarrs would reject a NaN among the attributes.
-    let metadata: ArrayMetadata =
-        serde_json::from_str(&node.metadata.to_string()).map_err(|error| unsupported(&error))?;
-    if let ArrayMetadata::V3(metadata) = &metadata
-        && let Some((name, _)) = metadata.additional_fields.iter().find(|(_, field)| field.must_understand())
-    {
-        return Err(unsupported(&format!("it needs the extension '{name}'")));
-    }
-    let array = catch_panic(|| Array::new_with_metadata(store, "/", metadata).map_err(|error| unsupported(&error)))?;
+    let array = open_array(&node)?;
     let shape = Vec::from_iter(array.shape().iter().map(|&size| size as usize));
     let whole = array.chunk_shape(&vec![0; shape.len()]).unwrap_or_default();
     let [stored, chunk] = [whole.clone(), array.effective_subchunk_shape().unwrap_or(whole)]
@@ -87,14 +72,41 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
         append_box(&bytes, &sides, ranges, &mut part);
         Ok(part)
     };
-    let names = level.as_ref().map(|level| level.axis_names(shape.len())).transpose()?;
-    let mut grid = Chunked { shape, chunk, sample_type, decode }.open(names.as_deref(), request)?;
-    grid.header.notes.extend(note);
-    match level.zip(names) {
-        Some((level, names)) => level.describe(&names, &mut grid.header)?,
-        None => grid.header.notes.extend(axis_order_note(&node).filter(|_| request.axes.is_none())),
-    }
+    let array = Chunked { shape, chunk, sample_type, decode };
+    let mut grid = match level {
+        Some(level) => {
+            let names = level.axis_names(array.shape.len())?;
+            let mut grid = array.open(Some(&names), request)?;
+            level.describe(&names, &mut grid.header)?;
+            grid
+        }
+        None => xarray::variable(&node, &array.shape)?.open(array, request)?,
+    };
+    grid.header.notes.splice(..0, note);
     Ok(grid)
+}
+
+fn open_array(node: &Node) -> Result<Array<FilesystemStore>> {
+    if node.metadata["chunk_grid"]["name"].as_str().is_some_and(|name| name != "regular") {
+        bail!(Unsupported, "chunks of varying size are not read; save the array with regular chunks");
+    }
+    let unsupported = |error: &dyn std::fmt::Display| {
+        error!(Unsupported, "the array is of a kind that is not read ({error}); save it with Blosc, Zstandard or gzip")
+    };
+    let store = Arc::new(FilesystemStore::new(&node.folder).map_err(|error| unsupported(&error))?);
+    // Pass on the metadata as `Node` parsed it, since zarrs would reject a NaN among the attributes.
+    let mut metadata = node.metadata.clone();
+    // zarrs knows the types of one byte only without a byte order.
+    if let Some(bare @ ("u1" | "i1" | "b1")) = node.metadata["dtype"].as_str().and_then(|dtype| dtype.get(1..)) {
+        metadata["dtype"] = format!("|{bare}").into();
+    }
+    let metadata: ArrayMetadata = serde_json::from_str(&metadata.to_string()).map_err(|error| unsupported(&error))?;
+    if let ArrayMetadata::V3(metadata) = &metadata
+        && let Some((name, _)) = metadata.additional_fields.iter().find(|(_, field)| field.must_understand())
+    {
+        return Err(unsupported(&format!("it needs the extension '{name}'")));
+    }
+    catch_panic(|| Array::new_with_metadata(store, "/", metadata).map_err(|error| unsupported(&error)))
 }
 
 fn sample_type(metadata: &Value) -> Result<SampleType> {
@@ -104,16 +116,6 @@ fn sample_type(metadata: &Value) -> Result<SampleType> {
     SampleType::all()
         .find(|each| metadata["data_type"] == each.name())
         .ok_or_else(|| error!(Unsupported, "the array holds no plain integers or floats; save it as one of those"))
-}
-
-/// A note for the user if the array names its axes in an order other than the default, zyx.
-fn axis_order_note(node: &Node) -> Option<String> {
-    let names = node.metadata["dimension_names"].as_array().or(node.attributes["_ARRAY_DIMENSIONS"].as_array())?;
-    let names = String::from_iter(names.iter().filter_map(Value::as_str)).to_lowercase();
-    let is_other = names.parse::<super::Axes>().is_ok() && !["zyx", "yx"].contains(&&*names.replace(['t', 'c'], ""));
-    is_other.then(|| {
-        format!("a bare array is read as zyx, though this one calls its axes {names}; {AXES} {names} follows that")
-    })
 }
 
 /// Appends the samples of a box within a chunk. The ranges are array indices, not relative to the chunk.

@@ -1,9 +1,11 @@
 //! The groups and arrays in a Zarr folder.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::xarray;
 use crate::error::{InFile, Result, error};
 use crate::formats::Input;
 use crate::formats::grid::Request;
@@ -86,7 +88,22 @@ fn joined(parent: &str, child: &str) -> String {
     format!("{parent}/{}", child.trim_start_matches("./")).trim_matches('/').into()
 }
 
-/// The array that is asked for, else the only one, else the finest level of the only image.
+/// The only grid among arrays that are otherwise its coordinates.
+fn only_variable(arrays: &[Node]) -> Option<usize> {
+    let attributes = Vec::from_iter(arrays.iter().map(xarray::attributes));
+    let auxiliaries = BTreeSet::from_iter(attributes.iter().flat_map(|attributes| attributes.auxiliaries()));
+    let is_grid = |array: &Node| {
+        array.metadata["shape"].get(1).is_some()
+            && !array.name.rsplit('/').take(1).any(|name| auxiliaries.contains(name))
+    };
+    if let [only] = Vec::from_iter((0..arrays.len()).filter(|&index| is_grid(&arrays[index])))[..] {
+        Some(only)
+    } else {
+        None
+    }
+}
+
+/// The array that is asked for, else the only grid, else the finest level of the only image.
 pub fn choose(root: &Path, request: &Request) -> Result<(Node, Option<String>)> {
     let mut nodes = Vec::new();
     Node::read(root, String::new())?.walk(0, &mut nodes)?;
@@ -104,7 +121,8 @@ pub fn choose(root: &Path, request: &Request) -> Result<(Node, Option<String>)> 
     let finest_of =
         |wanted: &str| groups.iter().find(|group| group.name == wanted.trim_matches('/'))?.levels().into_iter().next();
     let dataset = request.dataset.as_deref().map(|wanted| finest_of(wanted).unwrap_or(wanted.into()));
-    let default = levels.first().filter(|&finest| names.first() == Some(finest)).map(|_| 0);
+    let default =
+        levels.first().filter(|&finest| names.first() == Some(finest)).map(|_| 0).or_else(|| only_variable(&arrays));
     let (chosen, note) = Request { dataset, ..request.clone() }.dataset_of(&names, default)?;
     Ok((arrays.swap_remove(chosen), note))
 }
