@@ -77,7 +77,7 @@ def test_zarrs_own_fill_is_data(isomarch, version):
 
 def test_names_give_the_axes_and_coordinates_the_place(isomarch, save):
     coordinates = {
-        "x": ("x", 100 + 2.0 * np.arange(5), {"units": "m"}),
+        "x": ("x", 100 + 2 * np.arange(5), {"units": "m"}),
         "y": ("y", 0.05 - 0.003 * np.arange(5), {"units": "km"}),
         "depth": ("depth", 4.0 * np.arange(5), {"units": "m", "positive": "down"}),
         "time": np.array(["2020-01-01", "2020-03-01"], "datetime64[ns]"),

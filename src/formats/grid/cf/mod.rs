@@ -64,6 +64,7 @@ pub struct Variable {
     pub dimensions: Vec<Dimension>,
     /// What the container marks as missing, unless there is a `_FillValue`.
     pub implied_fill: Option<f64>,
+    pub note: Option<String>,
 }
 
 impl Variable {
@@ -82,6 +83,7 @@ impl Variable {
         if header.sample_type != stored_type && rescale == Default::default() && request.axes.is_none() {
             header.content = Content::Intensities;
         }
+        header.notes.extend(self.note.clone());
         let axes = ['x', 'y', 'z'].map(|name| self.dimensions.get(names.find(name)?));
         placement::place(axes, header, request)?;
         if axes.iter().flatten().all(|axis| axis.coordinates.is_empty()) {

@@ -4,6 +4,20 @@ use rust_hdf5::{H5Attribute, H5Dataset, H5File};
 
 use crate::formats::grid::cf::{Attribute, Attributes};
 
+/// The values of an attribute or a dataset as `f64`. rust-hdf5 does not convert integers to floats.
+macro_rules! numbers {
+    ($source:expr) => {
+        $source
+            .read_numeric_as::<f64>()
+            .or_else(|_| $source.read_numeric_as::<i64>().map(|all| all.into_iter().map(|one| one as f64).collect()))
+            .or_else(|_| $source.read_numeric_as::<u64>().map(|all| all.into_iter().map(|one| one as f64).collect()))
+    };
+}
+
+pub fn numbers_of(dataset: &H5Dataset) -> rust_hdf5::Result<Vec<f64>> {
+    numbers!(dataset)
+}
+
 pub fn of_dataset(dataset: &H5Dataset) -> Attributes {
     collect(dataset.attr_names().unwrap_or_default(), |name| dataset.attr(name).ok())
 }
@@ -17,7 +31,7 @@ pub fn of_group(file: &H5File, path: &str) -> Attributes {
 }
 
 fn collect(names: Vec<String>, open: impl Fn(&str) -> Option<H5Attribute>) -> Attributes {
-    let value = |attribute: H5Attribute| match attribute.read_numeric_as::<f64>() {
+    let value = |attribute: H5Attribute| match numbers!(attribute) {
         Ok(numbers) => Attribute::Numbers(numbers),
         // Imaris stores a text as an array of characters.
         Err(_) => Attribute::Text(attribute.read_strings_lossy().unwrap_or_default().concat()),

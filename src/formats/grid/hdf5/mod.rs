@@ -77,7 +77,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         None => vtkhdf::layout(&file, &name, &shape, request)?.or_else(|| imaris::layout(&file, &name, &shape)),
         Some(_) => None,
     };
-    let variable = netcdf::variable(&file, &names, &dataset, &shape, sample_type, request)?;
+    let variable = netcdf::variable(&file, &names, &dataset, &shape, sample_type)?;
     let dialect_note =
         dialect_note(&file, &name, &variable.attributes, is_big_data_viewer).filter(|_| layout.is_none());
     let decode = move |ranges: &[Range<usize>]| {

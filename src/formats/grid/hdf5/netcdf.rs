@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use rust_hdf5::{FillValue, H5Dataset, H5File};
 
 use super::attributes;
-use crate::error::{Result, bail};
-use crate::formats::grid::Request;
+use crate::error::{Result, error};
 use crate::formats::grid::cf::{Attributes, Dimension, MAX_COORDINATES, Variable};
 use crate::grid::SampleType;
-use crate::hint::AXES;
+use crate::hint::{ORIGIN, SPACING};
 
 struct Scale<'a> {
     path: &'a str,
@@ -23,10 +22,10 @@ pub fn variable(
     dataset: &H5Dataset,
     shape: &[usize],
     sample_type: SampleType,
-    request: &Request,
 ) -> Result<Variable> {
     let attributes = attributes::of_dataset(dataset);
     let mut dimensions = vec![Dimension::default(); shape.len()];
+    let mut note = None;
     let mut is_netcdf = attributes.has("_Netcdf4Coordinates") || file.attr("_NCProperties").is_ok();
     if attributes.has("DIMENSION_LIST") {
         let scales = Vec::from_iter(names.iter().filter_map(|path| Scale::open(file, path)));
@@ -34,15 +33,15 @@ pub fn variable(
         match by_id(&scales, &attributes, shape).or_else(|| by_reference(&scales, shape)) {
             Some(attached) => {
                 for (axis, scale) in attached {
-                    dimensions[axis] = scales[scale].dimension(shape[axis]);
+                    dimensions[axis] = scales[scale].dimension(shape[axis])?;
                 }
             }
-            None if request.axes.is_some() => {}
-            None => bail!(
-                Unsupported,
-                "dimension scales that differ between datasets of one shape, or do not fit it, are not read; \
-                 name the axes with {AXES} to take their indices"
-            ),
+            None => {
+                note = Some(format!(
+                    "the dimension scales cannot be told from another dataset's, or do not fit, and are not applied; \
+                 place the grid with {SPACING} and {ORIGIN}"
+                ))
+            }
         }
     }
     let labels = dataset.attr("DIMENSION_LABELS").and_then(|labels| labels.read_strings_lossy()).unwrap_or_default();
@@ -50,7 +49,7 @@ pub fn variable(
         dimension.name = label;
     }
     let is_prefilled = is_netcdf && matches!(dataset.fill_value(), Ok(FillValue::UserDefined(_)));
-    Ok(Variable { attributes, dimensions, implied_fill: default_fill(sample_type).filter(|_| is_prefilled) })
+    Ok(Variable { attributes, dimensions, note, implied_fill: default_fill(sample_type).filter(|_| is_prefilled) })
 }
 
 /// What NetCDF leaves where nothing was written. Its guide says to assume none for bytes.
@@ -120,10 +119,16 @@ impl<'a> Scale<'a> {
         self.has_size(size) || self.dataset.max_shape().is_ok_and(|limits| limits == [None])
     }
 
-    fn dimension(&self, size: usize) -> Dimension {
-        let has_coordinates = !self.is_placeholder() && self.has_size(size) && size as u64 <= MAX_COORDINATES;
+    fn dimension(&self, size: usize) -> Result<Dimension> {
+        let name = super::split(self.path).1;
+        let mut dimension = Dimension { name: name.into(), attributes: self.attributes.clone(), coordinates: vec![] };
         // Coordinates that are no numbers, such as the names of channels, place nothing.
-        let coordinates = has_coordinates.then(|| self.dataset.read_numeric_as().ok()).flatten().unwrap_or_default();
-        Dimension { name: super::split(self.path).1.into(), attributes: self.attributes.clone(), coordinates }
+        let is_numeric = self.dataset.datatype().is_ok_and(|datatype| super::sample_type(&datatype).is_ok());
+        if is_numeric && !self.is_placeholder() && self.has_size(size) && size as u64 <= MAX_COORDINATES {
+            dimension.coordinates = attributes::numbers_of(&self.dataset).map_err(|error| {
+                error!(Unsupported, "the coordinates '{name}' are not read ({error}); save them as float64")
+            })?;
+        }
+        Ok(dimension)
     }
 }

@@ -22,7 +22,7 @@ pub fn variable(node: &Node, shape: &[usize]) -> Result<Variable> {
     let is_cf = attributes.has("scale_factor") || dimensions.iter().any(|each| !each.coordinates.is_empty());
     let is_named = node.metadata["zarr_format"] == 2 && !dimensions.is_empty();
     let implied_fill = node.metadata["fill_value"].as_f64().filter(|&fill| is_named && (fill != 0.0 || is_cf));
-    Ok(Variable { attributes, dimensions, implied_fill })
+    Ok(Variable { attributes, dimensions, implied_fill, note: None })
 }
 
 pub fn dimension_names(node: &Node) -> Vec<&str> {
