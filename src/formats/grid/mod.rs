@@ -36,6 +36,7 @@ mod tiff;
 mod vox;
 mod vti;
 mod vtk;
+mod world_file;
 pub mod write;
 #[cfg(feature = "formats-zarr")]
 mod zarr;
@@ -91,6 +92,7 @@ pub fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let (format, mut grid) = open_any(input, request).in_file(&input.name)?;
     grid.header.frame = request.frame_of(grid.header.frames).in_file(&input.name)?;
     grid.header.format = format;
+    world_file::place_picture(input, &mut grid.header).in_file(&input.name)?;
     Ok(grid)
 }
 

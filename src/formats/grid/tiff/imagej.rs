@@ -1,39 +1,40 @@
 //! ImageJ's description of a stack.
 
 use glam::{DAffine3, DVec3};
-use tiff::decoder::ifd::Value;
-use tiff::tags::Tag;
 
-use super::{Page, PageOrder, Series};
+use super::order::PageOrder;
+use super::page::Page;
+use super::{Series, tag};
 use crate::error::{Error, Result};
+use crate::formats::grid::Request;
 use crate::formats::grid::entries::{Entries, size};
 use crate::geometry::Unit;
 use crate::grid::{Placement, Rescale};
-use crate::hint::SPACING;
+use crate::hint::{AXES, SPACING, UNITS};
 
-pub fn series(description: &str, pages: Vec<Page>) -> Result<Series> {
+pub fn series(description: &str, pages: Vec<Page>, request: &Request) -> Result<Series> {
     let mut fields = Entries::default();
-    description.lines().filter_map(|line| line.split_once('=')).for_each(|(key, value)| fields.insert(key, value));
+    for (key, value) in description.lines().filter_map(|line| line.split_once('=')) {
+        fields.insert(key, &unescaped(value));
+    }
     let count = |key| Ok::<_, Error>(fields.number(key)?.and_then(size));
     let (channels, frames) = (count("channels")?.unwrap_or(1), count("frames")?.unwrap_or(1));
-    let depth = count("slices")?.unwrap_or((count("images")?.unwrap_or(pages.len()) / channels / frames).max(1));
+    // Slices that were saved singly and then joined each still say that there is one.
+    let several = |key| Ok::<_, Error>(count(key)?.filter(|&count| count > 1));
+    let depth = several("slices")?.unwrap_or((several("images")?.unwrap_or(pages.len()) / channels / frames).max(1));
+    let order = match &request.axes {
+        Some(axes) => PageOrder::requested(axes, &[frames, depth, channels])?,
+        None => PageOrder { before: channels, depth, after: frames, ..PageOrder::default() },
+    };
 
-    let mut decoder = pages[0].decoder()?;
-    let mut step = |tag| match decoder.find_tag(tag) {
-        Ok(Some(Value::Rational(pixels @ 1.., length @ 1..))) => f64::from(length) / f64::from(pixels),
-        _ => 1.0,
-    };
-    let unit = |keys| {
-        fields
-            .get(keys)
-            .and_then(|name| Unit::named(&name.to_lowercase().replace("\\u00b5", "u").replace('\u{fffd}', "u")))
-    };
+    let step = |tag| pages[0].step(tag).unwrap_or(1.0);
+    let unit = |keys| fields.get(keys).and_then(Unit::named);
     let units = unit("unit");
     let in_units = |keys| unit(keys).zip(units).map_or(1.0, |(own, units)| own.in_terms_of(units));
     let spacing = fields.number("spacing")?.filter(|&spacing| spacing != 0.0);
     let steps = DVec3::new(
-        step(Tag::XResolution),
-        step(Tag::YResolution) * in_units("yunit"),
+        step(tag::X_RESOLUTION),
+        step(tag::Y_RESOLUTION) * in_units("yunit"),
         spacing.unwrap_or(1.0).abs() * in_units("zunit"),
     );
     // ImageJ gives the origin as the pixel coordinates of the world's zero.
@@ -49,13 +50,34 @@ pub fn series(description: &str, pages: Vec<Page>) -> Result<Series> {
         }
         _ => Rescale::default(),
     };
-    let note = (units.is_some() && spacing.is_none() && depth > 1)
-        .then(|| format!("the slices' spacing is not given, so it is 1; set it with {SPACING}"));
-    Ok(Series {
-        pages,
-        order: PageOrder { before: channels, depth, after: frames },
-        placement: Some(placement),
-        rescale,
-        note,
+
+    let mut notes = Vec::new();
+    if units.is_some() && spacing.is_none() && order.depth > 1 {
+        notes.push(format!("the slices' spacing is not given, so it is 1; set it with {SPACING}"));
+    }
+    let is_unknown = |name: &&str| Unit::named(name).is_none() && !["", "pixel", "pixels"].contains(name);
+    if let Some(name) = ["unit", "yunit", "zunit"].into_iter().filter_map(|key| fields.get(key)).find(is_unknown) {
+        notes.push(format!("the unit '{name}' is not known; give {UNITS} and {SPACING}"));
+    }
+    if fields.number("cf")?.is_some_and(|function| function != 0.0) {
+        notes.push("ImageJ's calibration is not a straight line, so the values are read as stored".into());
+    }
+    // Unless told otherwise, tifffile calls the first of three axes channels.
+    if request.axes.is_none() && depth == 1 && (channels > 1) != (frames > 1) {
+        let kind = if channels > 1 { "channels" } else { "time points" };
+        notes.push(format!("its pages are marked as {kind}; if they are slices, give {AXES} zyx"));
+    }
+    Ok(Series { pages, order, placement: Some(placement), rescale, notes })
+}
+
+/// ImageJ writes each character past ASCII as `\u` and four hexadecimal digits.
+fn unescaped(value: &str) -> String {
+    let mut pieces = value.split("\\u");
+    let start = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(start, |text, piece| {
+        match piece.get(..4).and_then(|digits| char::from_u32(u32::from_str_radix(digits, 16).ok()?)) {
+            Some(character) => format!("{text}{character}{}", &piece[4..]),
+            None => format!("{text}\\u{piece}"),
+        }
     })
 }

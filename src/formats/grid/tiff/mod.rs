@@ -1,18 +1,35 @@
 //! TIFF and BigTIFF: a picture, a map, or a stack with a page for each plane.
 
+mod chunks;
+mod compression;
+mod epsg;
+mod gdal;
 mod geo;
 mod imagej;
+mod images;
+mod layout;
 mod ome;
+mod order;
 mod page;
+mod plane;
+mod predictor;
+mod resolution;
+mod shaped;
+mod tag;
 
-use tiff::tags::Tag;
+use std::sync::Arc;
 
+use self::chunks::Chunks;
+use self::layout::Layout;
+use self::order::PageOrder;
 use self::page::Page;
+use self::plane::PlaneReader;
 use super::payload::{Frames, Payload};
-use super::{Format, Request, stack};
-use crate::error::{InFile, Result, bail};
+use super::{Format, Request, stack, world_file};
+use crate::error::{Result, bail};
 use crate::formats::Input;
-use crate::grid::{Grid, Header, Placement, Rescale};
+use crate::grid::{Content, Grid, Header, Placement, Rescale};
+use crate::hint::AXES;
 
 pub(super) const FORMAT: Format = Format {
     name: "tiff",
@@ -25,133 +42,168 @@ pub(super) const FORMAT: Format = Format {
 #[derive(Default)]
 struct Series {
     pages: Vec<Page>,
-    /// How the page index maps to a plane and a frame.
     order: PageOrder,
     placement: Option<Placement>,
     rescale: Rescale,
-    note: Option<String>,
+    notes: Vec<String>,
 }
 
-#[derive(Clone, Copy)]
-struct PageOrder {
-    /// The number of frames along the axes that vary faster than z.
-    before: usize,
-    depth: usize,
-    /// The number of frames along the axes that vary slower than z.
-    after: usize,
-}
-
-impl Default for PageOrder {
-    fn default() -> Self {
-        Self { before: 1, depth: 1, after: 1 }
-    }
-}
-
-impl PageOrder {
-    /// From axes and their sizes, the fastest first.
-    fn new(axes: impl IntoIterator<Item = (char, usize)>) -> Self {
-        let mut order = Self::default();
-        let mut is_past_z = false;
-        for (axis, size) in axes {
-            let slot = if axis == 'Z' {
-                &mut order.depth
-            } else if is_past_z {
-                &mut order.after
-            } else {
-                &mut order.before
-            };
-            *slot = slot.saturating_mul(size);
-            is_past_z |= axis == 'Z';
+fn series(input: &Input, request: &Request) -> Result<Series> {
+    let pages = page::pages(input)?;
+    let description = pages[0].description()?;
+    if description.contains("<OME") || description.contains(":OME") {
+        if request.axes.is_some() {
+            bail!(InvalidOptions, "{AXES} is for bare arrays; an OME-TIFF names its own axes");
         }
-        order
+        return ome::series(&description, pages, request);
     }
-
-    fn frames(self) -> usize {
-        self.before.saturating_mul(self.after)
-    }
-
-    fn page(self, frame: usize, plane: usize) -> usize {
-        frame % self.before + self.before * (plane + self.depth * (frame / self.before))
-    }
+    let mut notes = Vec::new();
+    let pages = images::alike(images::full(pages)?, request, &mut notes)?;
+    let mut series = match pages[0].description()? {
+        text if text.starts_with("ImageJ=") => imagej::series(&text, pages, request)?,
+        _ => shaped::series(pages, request)?,
+    };
+    series.notes.extend(notes);
+    Ok(series)
 }
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
-    let pages = page::pages(input)?;
-    let (mut decoder, description) = (pages[0].decoder()?, pages[0].description()?);
-    let Series { pages, order, placement, rescale, note } = match description {
-        text if text.contains("<OME") || text.contains(":OME") => ome::series(&text, pages, request)?,
-        text if text.starts_with("ImageJ=") => imagej::series(&text, pages)?,
-        text => Series { order: plain_order(&text, &pages)?, pages, ..Series::default() },
-    };
-    let layout = pages[0].layout()?;
-    let mut header =
-        Header { rescale, ..Header::new([layout.dims[0], layout.dims[1], order.depth], layout.sample_type)? };
-    header.frames = layout.bands().saturating_mul(order.frames());
-    header.notes.extend(note);
-    if layout.is_colour && decoder.find_tag_unsigned::<u16>(Tag::PlanarConfiguration)? == Some(2) {
-        header.notes.push(
-            "its planes are marked as colours, so their luminance is read; if they are slices, save them as grey"
-                .into(),
-        );
+    let Series { mut pages, order, placement, rescale, mut notes } = series(input, request)?;
+    if pages.len() == 1 && pages[0].mask.is_none() {
+        pages[0].mask = gdal::external_mask(input, &mut notes)?.map(Arc::new);
     }
-    let (band, frame) =
-        request.frame_of(header.frames).map(|frame| (frame % layout.bands(), frame / layout.bands()))?;
-    match geo::placement(&mut decoder, &mut header.notes)? {
-        Some(placement) => header.placement = placement,
-        None => (header.placement, header.is_picture) = (placement.unwrap_or_default(), order.depth == 1),
+    let first = &pages[0];
+    let layout = Layout::of(first)?;
+    Chunks::of(first, layout)?;
+    let frames = layout.bands().saturating_mul(order.frames());
+    let (band, frame) = request.frame_of(frames).map(|frame| (frame % layout.bands(), frame / layout.bands()))?;
+    let metadata = gdal::Band::read(input, first, band, &mut notes)?;
+    let map = map_placement(input, first, &metadata, &mut notes)?;
+    let is_calibrated = placement.is_some();
+    if map.is_none() && !is_calibrated {
+        notes.extend(shade_note(first, request)?);
+    }
+    notes.extend(colour_note(first, layout)?);
+
+    // GDAL, ImageJ and OME all place the samples as they are stored.
+    let orientation = plane::orientation(first)?;
+    let is_turned = map.is_none() && !is_calibrated;
+    if orientation != 1 && !is_turned {
+        notes.push(format!(
+            "its Orientation ({orientation}) is not applied, since its placement is for the stored rows"
+        ));
+    }
+    let mut reader = PlaneReader {
+        layout,
+        band,
+        fill: metadata.no_data.unwrap_or(0.0),
+        orientation: is_turned.then_some(orientation),
+        is_masked: false,
+    };
+    let is_picture = map.is_none() && order.depth == 1;
+    for page in (0..order.depth).map_while(|plane| pages.get(order.page(frame, plane))) {
+        reader.is_masked = reader.is_masked || reader.hides_any(page)?;
+    }
+    if let Some(alpha) = layout.alpha.filter(|_| reader.is_masked && is_picture && pages.len() == 1)
+        && reader.is_one_colour(first)?
+    {
+        notes.push("the picture is one colour on a transparent background, so its opacity is used".into());
+        reader = PlaneReader { band: alpha, is_masked: false, ..reader };
     }
 
-    let grid = match (pages.len(), order.frames().saturating_mul(order.depth)) {
-        (held, wanted) if held >= wanted => stack::of_planes(header, move |plane, samples| {
-            let page = &pages[order.page(frame, plane)];
-            page.read(layout, band, samples).in_file(page.file.name())
-        }),
-        // Past 4 GiB, ImageJ writes a directory for the first page only, and the other pages' samples follow
-        // it.
-        (1, _) if layout.is_plain && decoder.find_tag(Tag::TileOffsets)?.is_none() => {
-            let start = decoder.get_tag_u64_vec(Tag::StripOffsets)?.first().copied().unwrap_or_default();
-            let skipped = header.bytes().saturating_mul((order.before * (frame / order.before)) as u64);
-            let frames = Frames {
-                count: order.before,
-                index: frame % order.before,
-                after_axes: if order.before > 1 { 2 } else { 3 },
-            };
-            let big_endian = decoder.byte_order() == tiff::tags::ByteOrder::BigEndian;
-            Payload::new(pages[0].file.open()?.skip(start).skip(skipped), big_endian, frames).open(header)?
-        }
-        (held, wanted) => {
-            bail!(Malformed, "the description counts {wanted} pages, but there are {held}; the file is truncated")
-        }
+    let [width, height] = reader.dims();
+    let heights = geo::heights(first)?.filter(|_| layout.channels == 1);
+    let mut header = Header {
+        stored_type: layout.sample_type,
+        rescale: metadata.rescale()?.or(heights).unwrap_or(rescale),
+        content: if request.axes.is_some() { Content::Bare } else { Content::Intensities },
+        is_picture: is_picture && order.named_axes == [0, 1, 2],
+        frames,
+        notes,
+        ..Header::new([width, height, order.depth], reader.sample_type())?
     };
-    Ok(match geo::no_data(&mut decoder)? {
-        Some(value) => grid.with_no_data(value),
-        None => grid,
+    match map.or(placement) {
+        Some(placement) => header.placement = placement,
+        None => resolution::apply(first, reader.is_transposed(), &mut header)?,
+    }
+    header.placement = order.rename(header.placement);
+    Ok(metadata.mark_no_data(grid_of(header, pages, order, frame, reader)?))
+}
+
+/// The place on a map. As in GDAL, `.aux.xml` outranks the tags, and they outrank a world file.
+fn map_placement(input: &Input, page: &Page, band: &gdal::Band, notes: &mut Vec<String>) -> Result<Option<Placement>> {
+    let mut placement = band.placement.clone();
+    if placement.is_none() {
+        placement = geo::placement(page)?;
+    }
+    if placement.is_none() {
+        placement = world_file::placement(input, notes)?;
+    }
+    let Some(placement) = placement else { return Ok(None) };
+    let system = if band.system.is_some() { band.system } else { geo::system(page, notes)? };
+    Ok(Some(Placement { system: system.unwrap_or(placement.system), ..placement }))
+}
+
+/// Says where the stored values are not the brightness that a viewer shows.
+fn shade_note(page: &Page, request: &Request) -> Result<Option<String>> {
+    Ok(match page.integer_or(tag::PHOTOMETRIC, layout::MIN_IS_BLACK)? {
+        _ if request.labels => None,
+        layout::MIN_IS_WHITE => Some("0 is white in this picture, so higher values are darker".into()),
+        layout::PALETTE => Some("the values are indices into its palette; for brightness, save it as grey".into()),
+        _ => None,
     })
 }
 
-/// One page per plane, unless tifffile's JSON description says that the array had more axes.
-fn plain_order(description: &str, pages: &[Page]) -> Result<PageOrder> {
-    let metadata: serde_json::Value = serde_json::from_str(description).unwrap_or_default();
-    let shape: Vec<usize> = serde_json::from_value(metadata["shape"].clone()).unwrap_or_default();
-    if let Some(axes) = metadata["axes"].as_str().filter(|axes| axes.len() == shape.len() && axes.contains('Z')) {
-        return Ok(PageOrder::new(
-            axes.chars().rev().zip(shape.into_iter().rev()).filter(|(axis, _)| !"XYS".contains(*axis)),
-        ));
+fn colour_note(page: &Page, layout: Layout) -> Result<Option<String>> {
+    Ok(if layout.is_colour && page.integer_or(tag::PLANAR_CONFIGURATION, 1)? == 2 {
+        Some(
+            "its planes are marked as colours, so their luminance is read; if they are slices, save them as grey"
+                .into(),
+        )
+    } else {
+        (layout.is_colour && layout.channels > 3 + usize::from(layout.alpha.is_some()))
+            .then(|| "only the luminance of its first three channels is read; for each channel, save it as grey".into())
+    })
+}
+
+fn grid_of(
+    mut header: Header,
+    pages: Vec<Page>,
+    order: PageOrder,
+    frame: usize,
+    reader: PlaneReader,
+) -> Result<Grid<'static>> {
+    let (held, wanted) = (pages.len(), order.pages());
+    if held > wanted {
+        header.notes.push(format!("its description covers {wanted} of its {held} pages, and the rest are not read"));
     }
-    // Like ImageJ, tifffile may list only the first page.
-    let depth = match metadata["truncated"] == true {
-        true => shape.iter().rev().skip(2).fold(1usize, |all, &size| all.saturating_mul(size)),
-        false => pages.len(),
+    if held >= wanted {
+        return Ok(stack::of_planes(header, move |plane, samples| {
+            reader.read(&pages[order.page(frame, plane)], samples)
+        }));
+    }
+    // Past 4 GiB, ImageJ writes a directory for the first page only, and the other pages' samples follow it.
+    let first = pages[0].clone();
+    let (chunks, input) = (Chunks::of(&first, reader.layout)?, first.file.open()?);
+    let fits = |bytes: &std::ops::Range<u64>| {
+        (bytes.end - bytes.start).saturating_mul(wanted as u64) <= input.size_limit() - bytes.start
     };
-    if shape
-        .iter()
-        .find(|&&size| size > 1)
-        .is_some_and(|&size| depth > size && shape.iter().filter(|&&size| size > 1).count() > 3)
-    {
+    let Some(bytes) = chunks.contiguous().filter(|bytes| held == 1 && fits(bytes)) else {
         bail!(
-            Unsupported,
-            "the pages make an array of shape {shape:?} whose axes have no names; save one volume, or name them in its metadata"
-        );
+            Malformed,
+            "the description counts {wanted} pages, but there are {held}; \
+             the file is truncated, or pages were taken out and it must be saved without its description"
+        )
+    };
+    if chunks.is_plain() && !reader.is_masked && reader.orientation <= Some(1) {
+        let skipped = header.bytes().saturating_mul((order.before * (frame / order.before)) as u64);
+        let after_axes = if order.before > 1 { 2 } else { 3 };
+        let frames = Frames { count: order.before, index: frame % order.before, after_axes };
+        return Payload::new(input.skip(bytes.start).skip(skipped), first.big_endian, frames).open(header);
     }
-    Ok(PageOrder { depth, ..PageOrder::default() })
+    Ok(stack::of_planes(header, move |plane, samples| {
+        let mut page = first.clone();
+        page.shift = (bytes.end - bytes.start) * order.page(frame, plane) as u64;
+        reader.read(&page, samples)
+    }))
 }

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use glam::{DAffine3, DVec3};
 use roxmltree::{Document, Node};
 
-use super::{Page, PageOrder, Series, page};
+use super::Series;
+use super::order::PageOrder;
+use super::page::{self, Page};
 use crate::error::{InFile, Result, bail, error};
 use crate::formats::grid::Request;
 use crate::formats::text;
@@ -42,8 +44,8 @@ pub fn series(xml: &str, own: Vec<Page>, request: &Request) -> Result<Series> {
     let name = |(index, pixels): (usize, &Node)| {
         pixels.parent().and_then(|image| image.attribute("Name")).map_or(index.to_string(), str::to_owned)
     };
-    let (chosen, mut note) = request.dataset_of(&Vec::from_iter(images.iter().enumerate().map(name)), Some(0))?;
-    let pixels = images[chosen];
+    let (chosen, note) = request.dataset_of(&Vec::from_iter(images.iter().enumerate().map(name)), Some(0))?;
+    let (pixels, mut notes) = (images[chosen], Vec::from_iter(note));
 
     // SizeC also counts channels that are interleaved within a page.
     let interleaved =
@@ -93,9 +95,14 @@ pub fn series(xml: &str, own: Vec<Page>, request: &Request) -> Result<Series> {
         step(axis).map_or(1.0, |(step, unit)| step * unit.zip(units).map_or(1.0, |(own, units)| own.in_terms_of(units)))
     };
     if units.is_some() && step('Z').is_none() && order.depth > 1 {
-        note = Some(format!("the slices' spacing is not given, so it is 1; set it with {SPACING}"));
+        notes.push(format!("the slices' spacing is not given, so it is 1; set it with {SPACING}"));
+    }
+    if let Some(axis) = "XYZ".chars().find(|&axis| step(axis).is_some_and(|(_, unit)| unit.is_none())) {
+        notes.push(format!(
+            "the unit of PhysicalSize{axis} is not known, so it is not converted; check the steps, or set {SPACING}"
+        ));
     }
     let mut placement = Placement::new(DAffine3::from_scale(DVec3::from(['X', 'Y', 'Z'].map(in_units))), [0, 1, 2]);
     placement.system.units = units;
-    Ok(Series { pages, order, placement: Some(placement), note, ..Series::default() })
+    Ok(Series { pages, order, placement: Some(placement), notes, ..Series::default() })
 }

@@ -1,66 +1,52 @@
-//! One page of a TIFF file, decoded to its stored values.
+//! The pages of a TIFF file, and the values of their tags.
 //!
-//! The tiff crate refuses palettes, inverts WhiteIsZero images, and can only reach a page by walking all
-//! earlier ones. So it reads through an overlay that makes this page the first, and marks it as plain grey.
+//! The tiff crate is not used: it misreads sparse chunks, fill order and planar tiles, and reaches a page only by
+//! walking all earlier ones.
 
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::collections::HashSet;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::sync::Arc;
 
-use tiff::decoder::{Decoder, DecodingResult, Limits};
-use tiff::tags::Tag;
-use tiff::{ColorType, TiffError};
-
-use crate::error::{Error, Result, bail, error};
+use super::tag;
+use crate::error::{Result, bail};
+use crate::formats::Input;
 use crate::formats::grid::bytes::Fields;
-use crate::formats::grid::pixels::luminance;
 use crate::formats::input::LazyInput;
-use crate::formats::{Input, Overlaid, catch_panic};
-use crate::grid::{Sample, SampleType, with_sample_type};
 
-/// An upper bound on the ratio of any TIFF compression.
-const MAX_RATIO: u64 = 8192;
-/// SGI's tag for a whole volume in one page.
-const IMAGE_DEPTH: Tag = Tag::Unknown(32997);
+/// An image file directory.
+#[derive(Clone)]
+pub struct Page {
+    pub file: LazyInput,
+    pub big_endian: bool,
+    /// The bytes in an offset: 4, or 8 in BigTIFF.
+    word: usize,
+    entries: Arc<[Entry]>,
+    /// Added to the offsets of the samples, for a page that borrows the first one's directory.
+    pub shift: u64,
+    /// The transparency mask, which is 0 where samples are missing.
+    pub mask: Option<Arc<Page>>,
+}
 
-impl From<TiffError> for Error {
-    fn from(error: TiffError) -> Self {
-        match error {
-            TiffError::IoError(error) => error.into(),
-            TiffError::UnsupportedError(error) => error!(
-                Unsupported,
-                "this kind of TIFF is not read ({error}); save it uncompressed, or with deflate or LZW"
-            ),
-            _ => error!(Malformed, "the TIFF is corrupt or truncated ({error}); export it again"),
+struct Entry {
+    tag: u16,
+    field_type: u16,
+    count: u64,
+    /// The values if they fit in a word, or else their offset.
+    value: [u8; 8],
+}
+
+impl Entry {
+    fn value_size(&self) -> usize {
+        match self.field_type {
+            3 | 8 => 2,
+            4 | 9 | 11 | 13 => 4,
+            5 | 10 | 12 | 16..=18 => 8,
+            _ => 1,
         }
     }
 }
 
-#[derive(Clone)]
-pub struct Page {
-    pub file: LazyInput,
-    /// Bytes that the decoder sees in place of the file's, with their offsets.
-    overlay: Vec<(u64, Vec<u8>)>,
-}
-
-/// What all pages of a stack have in common.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Layout {
-    pub dims: [usize; 2],
-    pub sample_type: SampleType,
-    bits: usize,
-    channels: usize,
-    pub is_colour: bool,
-    /// One uncompressed channel of whole bytes.
-    pub is_plain: bool,
-}
-
-impl Layout {
-    /// The number of channels that are read as separate frames. Colour counts as one.
-    pub fn bands(self) -> usize {
-        if self.is_colour { 1 } else { self.channels }
-    }
-}
-
-/// The full images in a file, without thumbnails, overviews or masks.
+/// Every page of a file, with thumbnails, overviews and masks. There is at least one.
 pub fn pages(input: &Input) -> Result<Vec<Page>> {
     pages_of(LazyInput::Open(input.spooled()?))
 }
@@ -69,67 +55,36 @@ pub fn pages_of_companion(input: &Input, name: &str) -> Result<Vec<Page>> {
     pages_of(LazyInput::companion(input, name.as_ref()))
 }
 
-fn pages_of(source: LazyInput) -> Result<Vec<Page>> {
-    let input = source.open()?;
-    let mut file = input.seekable();
-    let mut read = |offset: u64, length: u64| -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        file.seek(SeekFrom::Start(offset))?;
-        if file.by_ref().take(length).read_to_end(&mut bytes)? as u64 != length {
-            return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
-        }
-        Ok(bytes)
-    };
-    let head = read(0, 16)?;
+fn pages_of(file: LazyInput) -> Result<Vec<Page>> {
+    let input = file.open()?;
+    let head = read_at(&input, 0, 16)?;
     let big_endian = head[0] == b'M';
-    let number = |bytes: &[u8]| {
-        let fields = Fields { bytes, big_endian };
-        match bytes.len() {
-            2 => fields.u16(0).into(),
-            4 => fields.u32(0).into(),
-            _ => fields.u64(0),
-        }
-    };
-    // BigTIFF has wider offsets and counts.
+    let number = |bytes: &[u8]| unsigned(bytes, big_endian);
     let (word, count_bytes) = match (&head[..2], number(&head[2..4])) {
         (b"II" | b"MM", 42) => (4, 2),
         (b"II" | b"MM", 43) => (8, 8),
         _ => bail!(Malformed, "not a TIFF file; export it again"),
     };
-    let mut link = head[word..2 * word].to_vec();
-    let mut pages = Vec::new();
-    let mut bytes_left = input.size_limit();
-    while let offset @ 1.. = number(&link) {
+    let entry = |bytes: &[u8]| {
+        let mut value = [0; 8];
+        value[..word].copy_from_slice(&bytes[4 + word..]);
+        let [tag, field_type] = [&bytes[..2], &bytes[2..4]].map(|field| number(field) as u16);
+        Entry { tag, field_type, count: number(&bytes[4..4 + word]), value }
+    };
+    let (mut pages, mut seen) = (Vec::new(), HashSet::new());
+    let (mut offset, mut bytes_left) = (number(&head[word..2 * word]), input.size_limit());
+    while offset != 0 {
         let entry_bytes = 4 + 2 * word;
-        let length = number(&read(offset, count_bytes)?).saturating_mul(entry_bytes as u64).saturating_add(word as u64);
-        // If the directories add up to more than the file's size, their links form a cycle.
-        let Some(rest) = bytes_left.checked_sub(length) else {
+        let count = number(&read_at(&input, offset, count_bytes)?);
+        let length = count.saturating_mul(entry_bytes as u64).saturating_add(word as u64);
+        // Directories that add up to more than the file's size overlap.
+        let Some(rest) = bytes_left.checked_sub(length).filter(|_| seen.insert(offset)) else {
             bail!(Malformed, "the TIFF's list of pages is corrupt or truncated; export it again")
         };
-        let entries = read(offset + count_bytes, length)?;
-        let next = entries[entries.len() - word..].to_vec();
-        let mut overlay = vec![(word as u64, std::mem::replace(&mut link, next))];
-        let mut is_image = true;
-        for (index, entry) in entries.chunks_exact(entry_bytes).enumerate() {
-            let value = &entry[4 + word..][..if number(&entry[2..4]) == 3 { 2 } else { 4 }];
-            match (Tag::from_u16_exhaustive(number(&entry[..2]) as u16), number(value)) {
-                (Tag::NewSubfileType, kind) => is_image = kind & 0b101 == 0,
-                (IMAGE_DEPTH, 2..) => {
-                    bail!(
-                        Unsupported,
-                        "volumetric pages (ImageDepth) are not read; save the stack with a page for each plane"
-                    )
-                }
-                (Tag::PhotometricInterpretation, 0 | 3) => {
-                    let mut one = vec![0; value.len()];
-                    one[if big_endian { value.len() - 1 } else { 0 }] = 1;
-                    overlay.push((offset + count_bytes + (index * entry_bytes + 4 + word) as u64, one));
-                }
-                _ => {}
-            }
-        }
-        pages.extend((is_image || pages.is_empty()).then(|| Page { file: source.clone(), overlay }));
-        bytes_left = rest;
+        let bytes = read_at(&input, offset + count_bytes, length)?;
+        let entries = bytes.chunks_exact(entry_bytes).map(entry).collect();
+        pages.extend((count > 0).then(|| Page { file: file.clone(), big_endian, word, entries, shift: 0, mask: None }));
+        (offset, bytes_left) = (number(&bytes[bytes.len() - word..]), rest);
     }
     if pages.is_empty() {
         bail!(Malformed, "the TIFF has no image; export it again");
@@ -137,119 +92,96 @@ fn pages_of(source: LazyInput) -> Result<Vec<Page>> {
     Ok(pages)
 }
 
+fn unsigned(bytes: &[u8], big_endian: bool) -> u64 {
+    let append = |number: u64, &byte: &u8| number << 8 | u64::from(byte);
+    if big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) }
+}
+
+/// A reader at `offset`, once it is known that `length` bytes follow.
+pub fn reader_at(input: &Input, offset: u64, length: u64) -> Result<impl Read + use<>> {
+    if offset.saturating_add(length) > input.size_limit() {
+        return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
+    }
+    let mut file = input.seekable();
+    file.seek(SeekFrom::Start(offset))?;
+    Ok(file)
+}
+
+pub fn read_at(input: &Input, offset: u64, length: u64) -> Result<Vec<u8>> {
+    let mut file = reader_at(input, offset, length)?;
+    let mut bytes = vec![0; length as usize];
+    file.read_exact(&mut bytes)?;
+    Ok(bytes)
+}
+
 impl Page {
-    pub fn decoder(&self) -> Result<Decoder<impl Read + Seek + use<>>> {
-        let input = self.file.open()?;
-        let file = BufReader::new(Overlaid { file: input.seekable(), overlay: self.overlay.clone() });
-        let mut limits = Limits::default();
-        limits.decoding_buffer_size =
-            usize::try_from(input.size_limit().saturating_mul(MAX_RATIO)).unwrap_or(usize::MAX);
-        limits.ifd_value_size = input.size_limit() as usize;
-        limits.intermediate_buffer_size = usize::MAX;
-        catch_panic(|| Ok(Decoder::new(file)?.with_limits(limits)))
+    fn entry(&self, tag: u16) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.tag == tag)
     }
 
-    /// The ImageDescription tag, decoded leniently: it is not always the ASCII that the standard requires.
+    /// How many values a tag has. An absent tag has none, here and in the other getters.
+    pub fn count(&self, tag: u16) -> u64 {
+        self.entry(tag).map_or(0, |entry| entry.count)
+    }
+
+    pub fn bytes(&self, tag: u16) -> Result<Vec<u8>> {
+        let Some(entry) = self.entry(tag) else { return Ok(vec![]) };
+        match entry.count.saturating_mul(entry.value_size() as u64) {
+            length if length <= self.word as u64 => Ok(entry.value[..length as usize].into()),
+            length => read_at(&self.file.open()?, unsigned(&entry.value[..self.word], self.big_endian), length),
+        }
+    }
+
+    pub fn integers(&self, tag: u16) -> Result<Vec<u64>> {
+        let size = self.entry(tag).map_or(1, Entry::value_size);
+        Ok(self.bytes(tag)?.chunks_exact(size).map(|bytes| unsigned(bytes, self.big_endian)).collect())
+    }
+
+    pub fn integer_or(&self, tag: u16, default: usize) -> Result<usize> {
+        Ok(self.integers(tag)?.first().map_or(default, |&value| value as usize))
+    }
+
+    pub fn reals(&self, tag: u16) -> Result<Vec<f64>> {
+        let Some(entry) = self.entry(tag) else { return Ok(vec![]) };
+        let real = |bytes: &[u8]| {
+            let fields = Fields { bytes, big_endian: self.big_endian };
+            match entry.field_type {
+                5 => f64::from(fields.u32(0)) / f64::from(fields.u32(4)),
+                8 => fields.i16(0).into(),
+                9 => fields.i32(0).into(),
+                10 => f64::from(fields.i32(0)) / f64::from(fields.i32(4)),
+                11 => fields.f32(0).into(),
+                12 => fields.f64(0),
+                _ => unsigned(bytes, self.big_endian) as f64,
+            }
+        };
+        Ok(self.bytes(tag)?.chunks_exact(entry.value_size()).map(real).collect())
+    }
+
+    /// The length of a pixel by a resolution tag, in the tag's unit.
+    pub fn step(&self, tag: u16) -> Option<f64> {
+        let step = match (self.entry(tag)?.field_type, &self.bytes(tag).ok()?) {
+            // One division, so that a step that was written as a fraction comes back exactly.
+            (5, bytes) if bytes.len() == 8 => {
+                unsigned(&bytes[4..], self.big_endian) as f64 / unsigned(&bytes[..4], self.big_endian) as f64
+            }
+            _ => self.reals(tag).ok()?.first()?.recip(),
+        };
+        (step.is_normal() && step > 0.0).then_some(step)
+    }
+
+    /// The standard asks for ASCII, but writers use UTF-8 or Latin-1.
+    pub fn text(&self, tag: u16) -> Result<String> {
+        let text = String::from_utf8(self.bytes(tag)?)
+            .unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect());
+        Ok(text.trim_end_matches('\0').into())
+    }
+
     pub fn description(&self) -> Result<String> {
-        let mut decoder = self.decoder()?;
-        let length = decoder.image_ifd().find_entry(Tag::ImageDescription).map_or(0, |entry| entry.count());
-        let mut bytes = vec![0; length.min(self.file.open()?.size_limit()) as usize];
-        decoder.image_ifd().find_tag_bytes(Tag::ImageDescription, &mut bytes, 0)?;
-        Ok(String::from_utf8_lossy(&bytes).trim_end_matches('\0').into())
+        self.text(tag::IMAGE_DESCRIPTION)
     }
 
-    pub fn layout(&self) -> Result<Layout> {
-        self.layout_from(&mut self.decoder()?)
-    }
-
-    fn layout_from(&self, decoder: &mut Decoder<impl Read + Seek>) -> Result<Layout> {
-        let (bits, channels, is_colour) = match decoder.colortype()? {
-            ColorType::Gray(bits) => (bits, 1, false),
-            ColorType::Multiband { bit_depth, num_samples } => (bit_depth, num_samples, false),
-            // The first channel is the luminance already.
-            ColorType::YCbCr(bits) => (bits, 3, false),
-            ColorType::RGB(bits) => (bits, 3, true),
-            ColorType::RGBA(bits) => (bits, 4, true),
-            other => bail!(Unsupported, "{other:?} pixels are not read; save the image as grey or RGB"),
-        };
-        let format =
-            decoder.find_tag_unsigned_vec::<u16>(Tag::SampleFormat)?.and_then(|formats| formats.first().copied());
-        let kind = match format {
-            Some(2) => 'i',
-            Some(3) => 'f',
-            Some(5 | 6) => bail!(Unsupported, "complex samples have no level; save their magnitude"),
-            _ => 'u',
-        };
-        let is_whole = bits.is_power_of_two() && (bits >= 8 || channels == 1);
-        let Some(sample_type) = SampleType::of_kind(kind, usize::from(bits).div_ceil(8)).filter(|_| is_whole) else {
-            bail!(Unsupported, "samples of {bits} bits are not read; save the image with 8, 16 or 32");
-        };
-        let (width, height) = decoder.dimensions()?;
-        let bytes = (u64::from(width) * u64::from(height)).saturating_mul(u64::from(bits) * u64::from(channels)) / 8;
-        let ratio = if decoder.find_tag_unsigned::<u16>(Tag::Compression)?.unwrap_or(1) == 1 { 1 } else { MAX_RATIO };
-        if bytes > self.file.open()?.size_limit().saturating_mul(ratio) {
-            bail!(Malformed, "the file cannot hold {width} × {height} pixels; it is truncated or corrupt");
-        }
-        Ok(Layout {
-            dims: [width as usize, height as usize],
-            sample_type,
-            bits: bits.into(),
-            channels: channels.into(),
-            is_colour,
-            is_plain: ratio == 1 && channels == 1 && bits >= 8,
-        })
-    }
-
-    /// Decodes one band, or the luminance of a colour image.
-    pub fn read(&self, layout: Layout, band: usize, plane: &mut [u8]) -> Result<()> {
-        catch_panic(|| self.decode(layout, band, plane))
-    }
-
-    fn decode(&self, layout: Layout, band: usize, plane: &mut [u8]) -> Result<()> {
-        let mut decoder = self.decoder()?;
-        let own = self.layout_from(&mut decoder)?;
-        if own != (Layout { is_plain: own.is_plain, ..layout }) {
-            let describe = |Layout { dims: [width, height], sample_type, channels, .. }| {
-                format!("{width} × {height} × {channels} {}", sample_type.name())
-            };
-            bail!(
-                Malformed,
-                "a page is {}, but the first is {}; a volume needs slices that are all alike",
-                describe(own),
-                describe(layout)
-            );
-        }
-        if layout.channels == 1 && layout.bits >= 8 {
-            return Ok(decoder.read_image_bytes(plane)?);
-        }
-        let mut decoded = DecodingResult::U8(vec![]);
-        let is_planar = decoder.read_image_to_buffer(&mut decoded)?.planes > 1;
-        let buffer = decoded.as_buffer(0);
-        let [width, height] = layout.dims;
-        if layout.bits < 8 {
-            for (row, packed) in
-                plane.chunks_mut(width).zip(buffer.as_bytes().chunks((width * layout.bits).div_ceil(8)))
-            {
-                for (sample, bit) in row.iter_mut().zip((0..).step_by(layout.bits)) {
-                    *sample = packed[bit / 8] << (bit % 8) >> (8 - layout.bits);
-                }
-            }
-            return Ok(());
-        }
-        if buffer.byte_len() < plane.len() * layout.channels {
-            bail!(
-                Unsupported,
-                "the TIFF's channels are laid out in a way that is not read; save one channel on its own"
-            );
-        }
-        with_sample_type!(layout.sample_type, T => {
-            let samples: &[T] = bytemuck::cast_slice(buffer.as_bytes());
-            let at = |pixel, channel| samples[if is_planar { channel * width * height + pixel } else { pixel * layout.channels + channel }];
-            for (pixel, slot) in bytemuck::cast_slice_mut::<u8, T>(plane).iter_mut().enumerate() {
-                let grey = || <T as Sample>::from_f64(luminance([0, 1, 2].map(|channel| at(pixel, channel).to_f64())));
-                *slot = if layout.is_colour { grey() } else { at(pixel, band) };
-            }
-        });
-        Ok(())
+    pub fn dims(&self) -> Result<[usize; 2]> {
+        Ok([self.integer_or(tag::IMAGE_WIDTH, 0)?, self.integer_or(tag::IMAGE_LENGTH, 0)?])
     }
 }

@@ -1,0 +1,121 @@
+//! What GDAL records of a band, in its own tags and in the `.aux.xml` and `.msk` files beside a TIFF.
+
+use std::path::Path;
+
+use roxmltree::{Document, Node};
+
+use super::page::{self, Page};
+use super::{geo, tag};
+use crate::error::{InFile, Result, bail, error};
+use crate::formats::grid::entries::numbers;
+use crate::formats::grid::world_file::{sidecar, system_of_wkt};
+use crate::formats::{Input, text};
+use crate::geometry::CoordinateSystem;
+use crate::grid::{Grid, Placement, Rescale, SampleType};
+
+#[derive(Default)]
+pub struct Band {
+    scale: Option<f64>,
+    offset: Option<f64>,
+    pub no_data: Option<f64>,
+    /// From `.aux.xml`, which outranks the GeoTIFF's own tags.
+    pub placement: Option<Placement>,
+    pub system: Option<CoordinateSystem>,
+}
+
+fn number(text: &str) -> Option<f64> {
+    text::number(&text.trim().replace(',', "."))
+}
+
+fn child_text<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
+    node.children().find(|child| child.has_tag_name(name))?.text()
+}
+
+impl Band {
+    pub fn read(input: &Input, page: &Page, band: usize, notes: &mut Vec<String>) -> Result<Self> {
+        let mut own = Self { no_data: number(&page.text(tag::GDAL_NO_DATA)?), ..Self::default() };
+        let xml = page.text(tag::GDAL_METADATA)?;
+        match Document::parse(&xml) {
+            Ok(document) => {
+                let item = |role| {
+                    let mut items = document.descendants().filter(|item| item.attribute("role") == Some(role));
+                    number(items.find(|item| item.attribute("sample").and_then(number) == Some(band as f64))?.text()?)
+                };
+                (own.scale, own.offset) = (item("scale"), item("offset"));
+            }
+            Err(_) if xml.is_empty() => {}
+            Err(error) => {
+                notes.push(format!("GDAL's metadata is not valid XML ({error}), so no scale or offset is applied"))
+            }
+        }
+        if let Some(file) = sidecar(input, "aux.xml", Path::with_added_extension)? {
+            own.read_aux(&file, band, notes).in_file(&file.name)?;
+        }
+        Ok(own)
+    }
+
+    fn read_aux(&mut self, file: &Input, band: usize, notes: &mut Vec<String>) -> Result<()> {
+        let xml = file.text()?;
+        if xml.trim().is_empty() {
+            return Ok(());
+        }
+        let document = Document::parse(&xml)
+            .map_err(|error| error!(Malformed, "this is not valid XML ({error}); mend it, or move it away"))?;
+        let root = document.root_element();
+        let is_own = |node: &Node| {
+            node.has_tag_name("PAMRasterBand") && node.attribute("band").and_then(number) == Some((band + 1) as f64)
+        };
+        let value = |name| root.children().find(is_own).and_then(|node| number(child_text(node, name)?));
+        let values @ [scale, offset, no_data] = ["Scale", "Offset", "NoDataValue"].map(value);
+        (self.scale, self.offset, self.no_data) =
+            (scale.or(self.scale), offset.or(self.offset), no_data.or(self.no_data));
+        self.system = child_text(root, "SRS").map(|wkt| system_of_wkt(wkt, notes));
+        self.placement = match child_text(root, "GeoTransform").map(numbers) {
+            Some(Some(ref numbers)) if let [x, a, b, y, c, d] = numbers[..] => {
+                Some(geo::of_corner([a, c], [b, d], [x, y]))
+            }
+            Some(_) => bail!(Malformed, "its GeoTransform is not 6 numbers; mend it, or move it away"),
+            None => None,
+        };
+        if self.placement.is_some() || self.system.is_some() || values.iter().any(Option::is_some) {
+            notes.push(format!("the placement or values in {} are used", file.name));
+        }
+        if root.descendants().any(|node| node.has_tag_name("GCPList") || node.has_tag_name("SourceGCPs")) {
+            notes.push(format!("the control points in {} are not used; warp the image, as gdalwarp does", file.name));
+        }
+        Ok(())
+    }
+
+    pub fn rescale(&self) -> Result<Option<Rescale>> {
+        let (slope, intercept) = (self.scale.unwrap_or(1.0), self.offset.unwrap_or(0.0));
+        if !slope.is_normal() || !intercept.is_finite() {
+            bail!(
+                Malformed,
+                "a scale of {slope} and an offset of {intercept} leave no values; mend them, as gdal_edit does"
+            );
+        }
+        Ok(Some(Rescale { slope, intercept }).filter(|rescale| *rescale != Rescale::default()))
+    }
+
+    pub fn mark_no_data(&self, grid: Grid<'static>) -> Grid<'static> {
+        let Some(no_data) = self.no_data else { return grid };
+        // A value near the limit of a float is often written with six digits, which no sample equals.
+        let is_vast = no_data.is_finite() && no_data.abs() > 1e30;
+        let mark = move |value: f64| {
+            let is_near = (value.clamp(f64::MIN, f64::MAX) / no_data - 1.0).abs() < 1e-5;
+            if is_near || value == f64::from(no_data as f32) { f64::NAN } else { value }
+        };
+        match grid.header.sample_type {
+            SampleType::F32 if is_vast => grid.map(SampleType::F32, move |value| mark(value) as f32),
+            SampleType::F64 if is_vast => grid.map(SampleType::F64, mark),
+            _ => grid.with_no_data(no_data),
+        }
+    }
+}
+
+/// The mask in `a.tif.msk`, which is a TIFF itself.
+pub fn external_mask(input: &Input, notes: &mut Vec<String>) -> Result<Option<Page>> {
+    let Some(file) = sidecar(input, "msk", Path::with_added_extension)? else { return Ok(None) };
+    notes.push(format!("masked by {}", file.name));
+    Ok(page::pages(&file).in_file(&file.name)?.into_iter().next())
+}
