@@ -3,6 +3,7 @@
 mod ascii;
 mod axes;
 mod binvox;
+mod bmp;
 mod bytes;
 #[cfg(any(feature = "formats-zarr", feature = "formats-hdf5"))]
 mod chunks;
@@ -16,6 +17,7 @@ mod esri;
 mod folder;
 #[cfg(feature = "formats-hdf5")]
 mod hdf5;
+mod jpeg;
 mod metaimage;
 mod mgh;
 mod mrc;
@@ -24,12 +26,16 @@ mod npy;
 mod npz;
 mod nrrd;
 mod payload;
+mod picture;
+mod pixel_survey;
 mod pixels;
 mod png;
 mod raw;
 mod request;
 mod scanner;
 mod sdfgen;
+mod slice_names;
+mod slice_order;
 mod stack;
 mod table;
 mod tiff;
@@ -60,6 +66,8 @@ const FORMATS: &[Format] = &[
     nrrd::FORMAT,
     metaimage::FORMAT,
     png::FORMAT,
+    bmp::FORMAT,
+    jpeg::FORMAT,
     tiff::FORMAT,
     vox::FORMAT,
     binvox::FORMAT,

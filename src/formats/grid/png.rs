@@ -1,18 +1,22 @@
-//! PNG. Colour is converted to luminance, and a fully transparent pixel is a missing sample.
+//! PNG.
 
 use std::io::{BufReader, Read, Seek};
 
-use png::{BitDepth, Decoder, DecodingError, Limits, Reader, Transformations};
+use png::{BitDepth, ColorType, Decoder, DecodingError, Limits, Reader, Transformations};
 
-use super::pixels::luminance;
-use super::{Format, Request};
+use super::pixels::{Pixels, unpacked};
+use super::{Format, Request, picture};
 use crate::error::{Error, Result, bail, error};
 use crate::formats::Input;
 use crate::formats::codec::MAX_DEFLATE_RATIO;
-use crate::grid::{Grid, Header, SampleType};
+use crate::grid::{SampleType, check_size};
 
-pub(super) const FORMAT: Format =
-    Format { name: "png", extensions: &["png"], recognises: |head| head.starts_with(b"\x89PNG"), open };
+pub(super) const FORMAT: Format = Format {
+    name: "png",
+    extensions: &["png"],
+    recognises: |head| head.starts_with(b"\x89PNG"),
+    open: |input, request| picture::open(decode(input)?, request),
+};
 
 impl From<DecodingError> for Error {
     fn from(error: DecodingError) -> Self {
@@ -25,8 +29,10 @@ impl From<DecodingError> for Error {
 
 fn reader(input: &Input) -> Result<Reader<BufReader<impl Read + Seek + use<>>>> {
     let mut decoder = Decoder::new_with_limits(BufReader::new(input.seekable()), Limits::default());
-    // Palettes become colours, and greys of fewer than eight bits are spread over 0 to 255.
-    decoder.set_transformations(Transformations::EXPAND);
+    if decoder.read_header_info()?.color_type != ColorType::Indexed {
+        // Greys of fewer than eight bits are spread over 0 to 255, and a transparent colour becomes alpha.
+        decoder.set_transformations(Transformations::EXPAND);
+    }
     let reader = decoder.read_info()?;
     let (width, height) = reader.info().size();
     if (reader.info().raw_row_length() as u64).saturating_mul(height.into())
@@ -37,44 +43,41 @@ fn reader(input: &Input) -> Result<Reader<BufReader<impl Read + Seek + use<>>>> 
     Ok(reader)
 }
 
-fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
+/// Whether the header tells of transparency, or of colours that are wanted as labels.
+pub(super) fn needs_survey(input: &Input, request: &Request) -> bool {
+    input.spooled().and_then(|input| reader(&input)).is_ok_and(|reader| match reader.info().color_type {
+        ColorType::Rgb | ColorType::Indexed if request.labels => true,
+        ColorType::GrayscaleAlpha | ColorType::Rgba => true,
+        _ => reader.info().trns.is_some(),
+    })
+}
+
+pub(super) fn decode(input: &Input) -> Result<Pixels> {
     let mut reader = reader(&input.spooled()?)?;
-    let (width, height) = reader.info().size();
+    let (width, height) = (reader.info().width as usize, reader.info().height as usize);
+    check_size([width, height, 1])?;
     let (colour, depth) = reader.output_color_type();
-    let sample_type = if depth == BitDepth::Sixteen { SampleType::U16 } else { SampleType::U8 };
-    let mut header = Header { is_picture: true, ..Header::new([width as usize, height as usize, 1], sample_type)? };
-    let mut bytes = vec![0; header.plane_bytes() * colour.samples()];
+    let row_bytes = (width * colour.samples() * depth as usize).div_ceil(8);
+    let mut bytes = vec![0; row_bytes * height];
     reader.next_frame(&mut bytes)?;
     reader.finish()?;
-    if colour.samples() == 1 && sample_type == SampleType::U8 {
-        return Ok(Grid::from_samples(header, bytes));
+    if (depth as usize) < 8 {
+        bytes = bytes.chunks_exact(row_bytes).flat_map(|row| unpacked(row, depth as usize).take(width)).collect();
     }
 
-    let size = sample_type.size();
-    let channel = |pixel: &[u8], index: usize| {
-        pixel[size * index..][..size].iter().fold(0, |value, &byte| value << 8 | u16::from(byte))
-    };
-    let pixels = || bytes.chunks_exact(size * colour.samples());
-    let grey = |pixel| match colour.samples() {
-        1 | 2 => channel(pixel, 0),
-        _ => luminance([0, 1, 2].map(|index| channel(pixel, index).into())).round() as u16,
-    };
-    let mut values: Vec<u16> = pixels().map(grey).collect();
-    let alpha = |pixel| if colour.samples() % 2 == 0 { channel(pixel, colour.samples() - 1) } else { 1 };
-    if pixels().any(|pixel| alpha(pixel) == 0) {
-        let mut shown = pixels().filter(|pixel| alpha(pixel) > 0).map(grey);
-        if shown.next().is_some_and(|first| shown.any(|other| other != first)) {
-            let marked = values
-                .into_iter()
-                .zip(pixels())
-                .map(|(value, pixel)| if alpha(pixel) > 0 { value.into() } else { f32::NAN });
-            return Ok(Grid::from_samples(Header { sample_type: SampleType::F32, ..header }, marked.collect()));
-        }
-        header.notes.push("the picture is one colour on a transparent background, so its opacity is used".into());
-        values = pixels().map(alpha).collect();
+    let info = reader.info();
+    let mut pixels = Pixels::new(width, height, colour.samples(), bytes);
+    if depth == BitDepth::Sixteen {
+        pixels.sample_type = SampleType::U16;
     }
-    Ok(match sample_type {
-        SampleType::U8 => Grid::from_samples(header, values.into_iter().map(|value| value as u8).collect()),
-        _ => Grid::from_samples(header, values),
-    })
+    if colour == ColorType::Indexed {
+        let Some(palette) = &info.palette else { bail!(Malformed, "the PNG lacks its palette; export it again") };
+        let alphas = info.trns.as_deref().unwrap_or_default().iter().copied().chain(std::iter::repeat(255));
+        let entries = palette.as_chunks().0.iter().zip(alphas);
+        pixels.palette = Some(entries.map(|(&[red, green, blue], alpha)| [red, green, blue, alpha]).collect());
+    }
+    if info.animation_control.is_some_and(|animation| animation.num_frames > 1) {
+        pixels.notes.push("only the animation's first picture is read; save its frames as files to stack them".into());
+    }
+    Ok(pixels.upright(info.exif_metadata.as_deref()))
 }

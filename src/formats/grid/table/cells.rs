@@ -17,6 +17,8 @@ pub struct Row {
     pub words: Vec<(usize, String)>,
     /// The columns from the first cell that is not empty to the last.
     pub filled: Range<usize>,
+    /// Whether the first cell alone is in quotes, as R writes a row with its name.
+    pub quotes_name: bool,
 }
 
 impl Row {
@@ -49,6 +51,16 @@ fn separator(text: &str) -> Option<u8> {
         .find(|&mark| 2 * sample.iter().filter(|line| separates(mark.into(), line)).count() > sample.len())
 }
 
+/// Splits a line at white space, except within quotes.
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    let mut is_quoted = false;
+    let separates = move |character: char| {
+        is_quoted ^= character == '"';
+        !is_quoted && character.is_whitespace()
+    };
+    line.split(separates).filter(|word| !word.is_empty())
+}
+
 pub fn rows(text: &str) -> Result<Vec<Row>> {
     let mut marks = DecimalMarks::default();
     let is_comment =
@@ -57,7 +69,7 @@ pub fn rows(text: &str) -> Result<Vec<Row>> {
     let rows = match separator {
         None => text::lines(text)
             .filter(|(_, line)| !is_comment(line))
-            .map(|(line, cells)| marks.row(line, cells.split_whitespace()))
+            .map(|(line, cells)| marks.row(line, cells, words(cells)))
             .collect(),
         Some(mark) => {
             let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\x1a', "");
@@ -72,7 +84,9 @@ pub fn rows(text: &str) -> Result<Vec<Row>> {
                 let line = reader.position().line() as usize
                     - usize::from(text.as_bytes()[reader.position().byte() as usize - 1] == b'\n');
                 if !is_comment(&record[0]) && (record.len() > 1 || !record[0].trim().is_empty()) {
-                    rows.push(marks.row(line, record.iter()));
+                    let start = record.position().map_or(0, |position| position.byte() as usize);
+                    let written = text.get(start..reader.position().byte() as usize).unwrap_or_default();
+                    rows.push(marks.row(line, written.trim(), record.iter()));
                 }
             }
             rows
@@ -92,8 +106,12 @@ struct DecimalMarks {
 }
 
 impl DecimalMarks {
-    fn row<'a>(&mut self, line: usize, cells: impl Iterator<Item = &'a str>) -> Row {
-        let mut row = Row { line, values: vec![], words: vec![], filled: 0..0 };
+    fn row<'a>(&mut self, line: usize, written: &str, cells: impl Iterator<Item = &'a str>) -> Row {
+        let name = written.strip_prefix('"').and_then(|rest| rest.split_once('"'));
+        // A number with a decimal comma is quoted too.
+        let quotes_name =
+            name.is_some_and(|(name, rest)| !name.contains(',') && !rest.is_empty() && !rest.contains('"'));
+        let mut row = Row { line, values: vec![], words: vec![], filled: 0..0, quotes_name };
         for (column, cell) in cells.map(|cell| cell.trim().trim_matches('"')).enumerate() {
             if !cell.is_empty() {
                 row.filled = if row.filled.is_empty() { column } else { row.filled.start }..column + 1;
