@@ -86,6 +86,12 @@ def test_channels_and_times_are_frames(isomarch, read, name):
     isomarch("info scan --frame 4", fails_with="no frame 4")
 
 
+@pytest.mark.parametrize("name", ["{n:04}_z{z}_ch{c}.png", "shot{n}_ch{c}.png"])
+def test_a_running_number_does_not_interleave_channels(read, name):
+    save([name.format(n=n, z=n // 2, c=n % 2) for n in range(6)])
+    assert order(read, "--frame 1")[0] == [1, 3, 5]
+
+
 def test_slices_keep_their_depth_across_a_gap(read):
     save([f"s{z}.png" for z in [0, 1, 2, 5, 6]])
     got, said = order(read)
@@ -94,7 +100,11 @@ def test_slices_keep_their_depth_across_a_gap(read):
 
 @pytest.mark.parametrize(
     ("stems", "cause"),
-    [(["0_0", "0_1", "1_0", "1_1"], "two axes"), (["1", "01", "2"], "same number"), (["1", "2", "3", "999"], "gaps")],
+    [
+        (["0_0", "0_1", "1_0", "1_1", "1_2"], "two axes"),
+        (["1", "01", "2"], "same number"),
+        (["1", "2", "3", "999"], "gaps"),
+    ],
 )
 def test_doubtful_numbering_is_refused(isomarch, stems, cause):
     save([f"s{stem}.png" for stem in stems])
@@ -189,7 +199,7 @@ def test_labels_are_palette_indices(isomarch, extension):
 
 PEAK = [[0, 0, 0, 0], [0, 0, 8, 0], [0, 0, 0, 0]]
 XS, YS = [10, 12.5, 15, 17.5], [7, 5, 3]
-POINTS = [(x, y, value) for y, row in zip(YS, PEAK) for x, value in zip(XS, row)]
+POINTS = [(x, y, value) for y, row in zip(YS, PEAK, strict=True) for x, value in zip(XS, row, strict=True)]
 
 
 def write(rows, separator=","):
@@ -199,10 +209,10 @@ def write(rows, separator=","):
 @pytest.mark.parametrize(
     ("rows", "separator"),
     [
-        ([["", *XS], *([y, *row] for y, row in zip(YS, PEAK))], ","),
-        ([["y\\x", *XS], *([y, *row] for y, row in zip(YS, PEAK))], "\t"),
-        ([["x", *YS], *([x, *column] for x, column in zip(XS, zip(*PEAK)))], ";"),
-        ([[f'"{x}"' for x in XS], *([f'"{y}"', *row] for y, row in zip(YS, PEAK))], " "),
+        ([["", *XS], *([y, *row] for y, row in zip(YS, PEAK, strict=True))], ","),
+        ([["y\\x", *XS], *([y, *row] for y, row in zip(YS, PEAK, strict=True))], "\t"),
+        ([["x", *YS], *([x, *column] for x, column in zip(XS, zip(*PEAK, strict=True), strict=True))], ";"),
+        ([[f'"{x}"' for x in XS], *([f'"{y}"', *row] for y, row in zip(YS, PEAK, strict=True))], " "),
         (POINTS, " "),
         (sorted(POINTS), ","),
         ([["", "lat", "lon", "depth"], *([n, y, x, v] for n, (x, y, v) in enumerate(POINTS[1:]))], ","),
@@ -227,7 +237,7 @@ def test_coordinates_place_a_table(isomarch, rows, separator):
     ],
 )
 def test_row_names_are_no_samples(read, heading, names, separator):
-    write([heading, *([name, *row] for name, row in zip(names, PEAK))], separator)
+    write([heading, *([name, *row] for name, row in zip(names, PEAK, strict=True))], separator)
     assert read("a.txt")[0].squeeze().tolist() == PEAK
 
 
@@ -240,7 +250,9 @@ def test_a_list_of_voxels(read):
 def test_tables_that_are_no_regular_grid(isomarch):
     write(np.random.default_rng(1).random((80, 3)))
     isomarch("info a.txt", fails_with="list of points")
-    write([["", 1, 2, 4, 8], *([y, *row] for y, row in zip(YS, PEAK))])
+    write([["x", "y", "z"], *POINTS, [10, "", 1]])
+    isomarch("info a.txt", fails_with="line 14")
+    write([["", 1, 2, 4, 8], *([y, *row] for y, row in zip(YS, PEAK, strict=True))])
     isomarch("info a.txt", fails_with="unevenly spaced")
 
 

@@ -39,15 +39,19 @@ fn combinations(fields: &[&Field], files: usize) -> usize {
 pub fn frames(series: &Series) -> Result<Vec<Frame>> {
     let (all, count) = (series.fields(), series.files.len());
     let distinct = |fields: &[&Field]| combinations(fields, count);
-    let (mut across, mut along): (Vec<_>, Vec<_>) = all
-        .iter()
-        .filter(|field| distinct(&[field]) > 1)
-        .partition(|field| field.is(&CHANNEL_KEYS) || field.is(&TIME_KEYS));
+    let mut varying = Vec::from_iter(all.iter().filter(|field| distinct(&[field]) > 1));
+    // A running number or a time stamp adds nothing where z and the other numbers tell the files apart.
+    let repeating = Vec::from_iter(varying.iter().copied().filter(|field| distinct(&[field]) < count));
+    if repeating.iter().any(|field| field.is(&DEPTH_KEYS)) && distinct(&repeating) == count {
+        varying = repeating;
+    }
+    let (mut across, mut along): (Vec<_>, Vec<_>) =
+        varying.into_iter().partition(|field| field.is(&CHANNEL_KEYS) || field.is(&TIME_KEYS));
     across.sort_by_key(|field| field.is(&CHANNEL_KEYS));
     let mut notes = Vec::new();
     if along.iter().any(|field| distinct(&[field]) == count) {
         // Each slice has a number of its own, so a time is only when it was taken.
-        across.clear();
+        across.retain(|field| field.is(&CHANNEL_KEYS) && distinct(&[field]) <= MAX_LONE_CHANNELS.min(count / 2));
     } else if along.is_empty()
         && !all.iter().any(|field| field.key == "z")
         && across.first().is_some_and(|field| field.is(&TIME_KEYS) || distinct(&[field]) > MAX_LONE_CHANNELS)
@@ -68,11 +72,12 @@ pub fn frames(series: &Series) -> Result<Vec<Frame>> {
         along = vec![depth];
     } else if let [first, rest @ ..] = &along[..]
         && !rest.is_empty()
-        && distinct(&[first]) * distinct(rest) == distinct(&along)
+        && distinct(&[first]).max(distinct(rest)) < distinct(&along)
+        && (rest.len() == 1 || distinct(&[first]) * distinct(rest) == distinct(&along))
     {
         bail!(
             Unsupported,
-            "names such as {} count along two axes; put z before the slice number, and c or t before the other",
+            "names such as {} count along two axes; put z before the slice number, or keep each volume in a folder of its own",
             series.files[0].display()
         );
     }

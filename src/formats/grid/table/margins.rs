@@ -89,6 +89,9 @@ impl<'a> Margins<'a> {
                     "line {line} and the first column look like unevenly spaced coordinates, which are not read; \
                      resample the table or delete them, or write NaN in the corner if they are samples"
                 ),
+                _ if is_corner_blank && top.len() > 2 && (is_monotonic(top) || is_monotonic(&left[1..])) => notes.push(
+                    format!("line {line} starts like a header, but is read as samples; delete it and the first column if it is one"),
+                ),
                 _ => {}
             }
         }

@@ -29,15 +29,16 @@ pub fn open(
     request: &Request,
     notes: &mut Vec<String>,
 ) -> Result<Option<Grid<'static>>> {
-    if !(3..=MAX_COLUMNS).contains(&columns.len()) {
+    let named = |axis| heading?.words.iter().find(|(_, word)| axis_named(word) == Some(axis)).map(|word| word.0);
+    let has_headings = named(0).and(named(1)).is_some();
+    if !(if has_headings { 2 } else { 3 }..=MAX_COLUMNS).contains(&columns.len()) {
         return Ok(None);
     }
-    let named = |axis| heading?.words.iter().find(|(_, word)| axis_named(word) == Some(axis)).map(|word| word.0);
     let (x, y, z) = match (named(0), named(1)) {
         (Some(x), Some(y)) => (x, y, named(2)),
         _ => (columns.start, columns.start + 1, Some(columns.start + 2)),
     };
-    let is_declared = named(0).and(named(1)).is_some() || input.has_extension("xyz");
+    let is_declared = has_headings || input.has_extension("xyz");
     let distinct = |columns: &[usize]| {
         rows.iter().map(|row| Vec::from_iter(columns.iter().map(|&at| row.values[at].to_bits()))).unique().count()
     };
@@ -65,8 +66,12 @@ pub fn open(
         }
         return Ok(None);
     }
+    if let Some(row) = rows.iter().find(|row| axes.iter().any(|&at| !row.values[at].is_finite())) {
+        bail!(Malformed, "line {}: a coordinate of the point is not a number; mend it, or delete the line", row.line);
+    }
     let is_value = |column: &usize| !axes.contains(column) && rows.iter().any(|row| !row.values[*column].is_nan());
-    let values = Vec::from_iter(columns.filter(is_value));
+    // A column before the coordinates is more likely an index, so it is not the default frame.
+    let values = Vec::from_iter(columns.filter(is_value).sorted_by_key(|&at| (Some(at) != named(2), at < x.min(y))));
     let Some(lattice) = lattice.filter(|_| (is_declared || is_lattice) && !values.is_empty()) else {
         bail!(
             Unsupported,
