@@ -1,9 +1,11 @@
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
+from conftest import BINARY
 from pydicom import uid
 from pytest import approx
 
@@ -19,6 +21,10 @@ def dataset(planes, kind=uid.CTImageStorage, **attributes):
 def save(made, name):
     Path(name).parent.mkdir(exist_ok=True, parents=True)
     made.save_as(name, enforce_file_format=True)
+
+
+def notes(command):
+    return subprocess.run([BINARY, *command.split()], capture_output=True, text=True, check=True).stderr
 
 
 def spot(value=100):

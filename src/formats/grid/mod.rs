@@ -1,5 +1,6 @@
 //! Readers of grids. A new format is one file here, and one line in `FORMATS`.
 
+mod archive;
 mod ascii;
 mod axes;
 mod binvox;

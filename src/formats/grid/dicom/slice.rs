@@ -1,0 +1,110 @@
+//! One frame of a file, with all that is needed to place and read it.
+
+use std::sync::Arc;
+
+use dicom_dictionary_std::tags;
+use glam::DVec3;
+
+use super::dataset::DataSet;
+use super::format::PixelFormat;
+use super::frame::{Frame, Layout};
+use super::parser::PixelData;
+use super::pixels::Pixels;
+use crate::error::{InFile, Result};
+use crate::formats::Input;
+use crate::formats::input::LazyInput;
+use crate::grid::{PlaneBuffer, Rescale};
+
+#[derive(Clone)]
+pub struct Slice {
+    pub pixels: Arc<Pixels>,
+    frame: usize,
+    /// The SOP Instance UID.
+    pub instance: Arc<str>,
+    pub position: Option<DVec3>,
+    /// The world vectors from one column to the next, and from one row to the next.
+    pub steps: [DVec3; 2],
+    pub has_spacing: bool,
+    /// Spacing Between Slices, without its sign.
+    pub gap: Option<f64>,
+    pub thickness: Option<f64>,
+    pub rescale: Rescale,
+    pub segment: usize,
+    pub sort_key: Vec<i64>,
+    pub numbering: [i64; 7],
+}
+
+impl Slice {
+    pub fn all_of(file: LazyInput, input: &Input, object: &DataSet, data: PixelData) -> Result<Vec<Self>> {
+        let format = PixelFormat::of(object, data.is_float)?;
+        let count = object.count(tags::NUMBER_OF_FRAMES)?.unwrap_or(1).max(1);
+        let pixels = Arc::new(Pixels::new(file, input, data, format, count)?);
+        let layout = Layout::of(object, count)?;
+        let instance: Arc<str> = object.text(tags::SOP_INSTANCE_UID).into();
+        let slice = |index: usize| {
+            let frame = Frame { object, layout: &layout, index };
+            let [across, down] = frame.directions()?;
+            let spacing = frame.spacing()?;
+            let [between_rows, between_columns] = spacing.unwrap_or([1.0; 2]);
+            let nonzero = |sequence, tag| frame.number(sequence, tag).map(|number| number.filter(|x| x.is_normal()));
+            let gap = nonzero(tags::PIXEL_MEASURES_SEQUENCE, tags::SPACING_BETWEEN_SLICES)?;
+            let thickness = nonzero(tags::PIXEL_MEASURES_SEQUENCE, tags::SLICE_THICKNESS)?;
+            let values = tags::PIXEL_VALUE_TRANSFORMATION_SEQUENCE;
+            let slope = nonzero(values, tags::DOSE_GRID_SCALING)?.or(nonzero(values, tags::RESCALE_SLOPE)?);
+            let intercept = nonzero(values, tags::RESCALE_INTERCEPT)?;
+            let segment = frame.number(tags::SEGMENT_IDENTIFICATION_SEQUENCE, tags::REFERENCED_SEGMENT_NUMBER)?;
+            Ok(Self {
+                pixels: Arc::clone(&pixels),
+                frame: index,
+                instance: Arc::clone(&instance),
+                position: frame.position(across.cross(down), gap.or(thickness).unwrap_or(1.0))?,
+                steps: [across * between_columns, down * between_rows],
+                has_spacing: spacing.is_some(),
+                gap: gap.map(f64::abs),
+                thickness: thickness.map(f64::abs),
+                rescale: Rescale { slope: slope.unwrap_or(1.0), intercept: intercept.unwrap_or(0.0) },
+                segment: segment.unwrap_or(0.0) as usize,
+                sort_key: frame.sort_key(),
+                numbering: frame.numbering(),
+            })
+        };
+        (0..count).map(slice).collect()
+    }
+
+    pub fn name(&self) -> String {
+        self.pixels.file.name()
+    }
+
+    pub fn format(&self) -> PixelFormat {
+        self.pixels.format
+    }
+
+    pub fn normal(&self) -> DVec3 {
+        self.steps[0].cross(self.steps[1]).normalize_or_zero()
+    }
+
+    /// The step to the next slice, for want of its position.
+    pub fn nominal_gap(&self) -> f64 {
+        self.gap.or(self.thickness).unwrap_or(1.0)
+    }
+
+    pub fn is_parallel(&self, other: &Self) -> bool {
+        let direction = |slice: &Self, axis: usize| slice.steps[axis].normalize_or_zero();
+        (0..2).all(|axis| direction(self, axis).abs_diff_eq(direction(other, axis), 1e-3))
+    }
+
+    /// Fills an aligned plane with the stored values.
+    pub fn read(&self, plane: &mut [u8]) -> Result<()> {
+        self.pixels.read(self.frame, plane).in_file(self.name())
+    }
+
+    pub fn stored(&self) -> Result<PlaneBuffer<'static>> {
+        let mut stored = PlaneBuffer::default();
+        self.read(stored.fill(self.format().samples() * self.format().sample_type.size()))?;
+        Ok(stored)
+    }
+
+    pub fn has_samples_of(&self, other: &Self) -> Result<bool> {
+        Ok(self.rescale == other.rescale && self.stored()?.bytes() == other.stored()?.bytes())
+    }
+}

@@ -1,0 +1,174 @@
+//! Sorts the files of a study into series, and chooses the one to read.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use super::instance::{DIRECTORY, Identity, Instance, Role};
+use super::segmentation::Segments;
+use super::series;
+use super::slice::Slice;
+use crate::error::{Error, Result, bail};
+use crate::formats::grid::Request;
+use crate::grid::Grid;
+use crate::hint::DATASET;
+
+const MAX_LISTED: usize = 50;
+
+/// The parallel slices of a series, or files of it that cannot be read.
+struct Stack {
+    identity: Identity,
+    /// The Series Number, with an index appended if that is missing or not unique.
+    name: String,
+    title: String,
+    slices: Vec<Slice>,
+    segments: Option<Segments>,
+    /// The first file's error, and the number of frames in such files.
+    fault: Option<(Error, usize)>,
+}
+
+impl Stack {
+    fn count(&self) -> usize {
+        self.fault.as_ref().map_or(self.slices.len(), |(_, frames)| *frames)
+    }
+
+    /// The number of different positions. A bolus is tracked by many slices at one.
+    fn depth(&self) -> usize {
+        let height = |slice: &Slice| Some((slice.position?.dot(slice.normal()) / series::tolerance(slice)) as i64);
+        match self.slices.iter().filter_map(height).unique().count() {
+            0 => self.count(),
+            positions => positions,
+        }
+    }
+
+    /// Whether these unread files may be slices of the other stack, which would then have a hole.
+    fn may_belong_to(&self, other: &Self) -> bool {
+        let (own, theirs) = (&self.identity, &other.identity);
+        let is_aside = own.role != theirs.role && ![Role::Scan, Role::Other("no image")].contains(&own.role);
+        self.fault.is_some()
+            && other.fault.is_none()
+            && !is_aside
+            && (own.class.is_empty() || own.class == theirs.class)
+            && (own.uid.is_empty() || own.uid == theirs.uid)
+    }
+
+    fn describe(&self) -> String {
+        let Self { name, title, .. } = self;
+        let title = if title.is_empty() { String::new() } else { format!("'{title}', ") };
+        match (self.identity.role, self.count()) {
+            (Role::Other(what), _) | (Role::Beside(what), 1) => format!("{name} ({title}{what})"),
+            (Role::Beside(what), count) => format!("{name} ({title}{what}, {count} slices)"),
+            (Role::Scan, 1) => format!("{name} ({title}1 slice)"),
+            (Role::Scan, count) => format!("{name} ({title}{count} slices)"),
+        }
+    }
+}
+
+fn stacks(instances: Vec<Instance>) -> Vec<Stack> {
+    let mut all = Vec::<Stack>::new();
+    let mut by_series = HashMap::<_, Vec<usize>>::new();
+    for Instance { identity, number, title, volume, frames, content } in instances {
+        let indices = by_series.entry((identity.clone(), volume)).or_default();
+        let new = || Stack {
+            identity: identity.clone(),
+            name: number.clone(),
+            title: title.clone(),
+            slices: vec![],
+            segments: None,
+            fault: None,
+        };
+        let mut stack_for = |all: &mut Vec<Stack>, fits: &dyn Fn(&Stack) -> bool| {
+            indices.iter().copied().find(|&index| fits(&all[index])).unwrap_or_else(|| {
+                indices.push(all.len());
+                all.push(new());
+                all.len() - 1
+            })
+        };
+        match content {
+            Ok((slices, segments)) => {
+                for slice in slices {
+                    let fits = |stack: &Stack| stack.slices.first().is_some_and(|first| first.is_parallel(&slice));
+                    let index = stack_for(&mut all, &fits);
+                    if all[index].slices.is_empty() {
+                        all[index].segments = segments.clone();
+                    }
+                    all[index].slices.push(slice);
+                }
+            }
+            Err(error) => {
+                let index = stack_for(&mut all, &|stack| stack.fault.is_some());
+                all[index].fault.get_or_insert((error, 0)).1 += frames;
+            }
+        }
+    }
+    // Images come first, so that the files beside them do not change their names.
+    let is_other = |stack: &Stack| matches!(stack.identity.role, Role::Other(_));
+    all.sort_by_key(is_other);
+    let uses = all.iter().filter(|stack| !is_other(stack)).map(|stack| stack.name.clone()).counts();
+    for (index, stack) in all.iter_mut().enumerate() {
+        if stack.name.is_empty() || uses.get(&stack.name).is_some_and(|&count| count > usize::from(!is_other(stack))) {
+            stack.name += &format!(".{index}");
+        }
+    }
+    all
+}
+
+/// The stack that is clearly the scan: the only volume, or one beside which the others are a few pictures.
+fn clear_choice(all: &[Stack], wanted: &[usize]) -> Option<usize> {
+    let with = |keep: &dyn Fn(&Stack) -> bool| Vec::from_iter(wanted.iter().copied().filter(|&at| keep(&all[at])));
+    let tiers = [
+        with(&|stack| stack.identity.role == Role::Scan && stack.depth() > 1),
+        with(&|stack| !matches!(stack.identity.role, Role::Other(_)) && stack.depth() > 3),
+        with(&|stack| stack.identity.role == Role::Scan),
+        with(&|stack| !matches!(stack.identity.role, Role::Other(_))),
+        with(&|_| true),
+    ];
+    let tier = tiers.into_iter().find(|tier| !tier.is_empty())?;
+    let mut deepest = tier.into_iter().map(|index| (all[index].depth(), index)).sorted().rev();
+    let (depth, index) = deepest.next()?;
+    deepest.next().is_none_or(|(next, _)| next <= 3 && depth >= 5 * next).then_some(index)
+}
+
+fn list<'a>(stacks: impl Iterator<Item = &'a Stack>) -> String {
+    let mut descriptions = stacks.map(Stack::describe);
+    descriptions.by_ref().take(MAX_LISTED).join(", ") + descriptions.next().map_or("", |_| ", …")
+}
+
+/// `None` if there is nothing but a directory.
+pub fn open(mut instances: Vec<Instance>, request: &Request) -> Result<Option<Grid<'static>>> {
+    instances.retain(|instance| instance.identity.class != DIRECTORY);
+    let mut all = stacks(instances);
+    if all.is_empty() {
+        return Ok(None);
+    }
+    let offered = Vec::from_iter((0..all.len()).filter(|&at| !all.iter().any(|other| all[at].may_belong_to(other))));
+    let is_wanted = |&index: &usize| {
+        let Stack { name, identity, title, .. } = &all[index];
+        let number = name.rsplit_once('.').map_or(&name[..], |(number, _)| number);
+        request.dataset.as_deref().is_none_or(|wanted| [name, number, &identity.uid, title].contains(&wanted))
+    };
+    let Some(chosen) = clear_choice(&all, &Vec::from_iter(offered.iter().copied().filter(is_wanted))) else {
+        let stacks = offered.iter().map(|&index| &all[index]);
+        if stacks.clone().all(|stack| matches!(stack.identity.role, Role::Other(_))) {
+            bail!(Unsupported, "there is no grey image, only {}; export the scan itself", list(stacks));
+        }
+        bail!(OptionMismatch, "choose one series with {DATASET}: {}", list(stacks));
+    };
+    let broken = all.iter().find(|stack| stack.may_belong_to(&all[chosen])).unwrap_or(&all[chosen]);
+    if let Some((error, _)) = &broken.fault {
+        return Err(error.clone());
+    }
+    let stack = all.remove(chosen);
+    // Even in a series that was asked for, the user should know of slices that are left out.
+    all.retain(|other| request.dataset.is_none() || other.identity.uid == stack.identity.uid);
+    let note = format!(
+        "using series {}, and passing over {}; choose another with {DATASET}",
+        stack.describe(),
+        list(all.iter())
+    );
+    let mut grid = series::open(stack.slices, stack.segments, request)?;
+    if !all.is_empty() {
+        grid.header.notes.insert(0, note);
+    }
+    Ok(Some(grid))
+}

@@ -1,0 +1,67 @@
+//! Turns the stored values of slices into a grid's samples: the rescale, and padding as missing samples.
+
+use super::slice::Slice;
+use crate::error::Result;
+use crate::formats::grid::stack;
+use crate::grid::{Grid, Header, Sample, SampleType, with_sample_type};
+use crate::parallel;
+
+/// Keeps the stored values if it can. Padding needs floats, as does a rescale that differs by slice, as in PET.
+pub fn grid(mut header: Header, slices: Vec<Slice>) -> Result<Grid<'static>> {
+    let is_uniform = slices.iter().all(|slice| slice.rescale == slices[0].rescale);
+    if is_uniform {
+        header.rescale = slices[0].rescale;
+    }
+    let is_padded = is_padded(&slices)?;
+    if is_uniform && !is_padded {
+        return Ok(stack::of_planes(header, move |plane, samples| slices[plane].read(samples)));
+    }
+    if is_padded {
+        header.notes.push("samples of the Pixel Padding Value are no part of the image, so they are missing".into());
+    }
+    let stored_type = header.sample_type;
+    let is_wide = is_uniform && stored_type.size() > 2 && stored_type != SampleType::F32;
+    header.sample_type = if is_wide { SampleType::F64 } else { SampleType::F32 };
+    Ok(stack::of_planes(header, move |plane, values| {
+        let slice = &slices[plane];
+        let stored = slice.stored()?;
+        let [low, high] = slice.format().padding.unwrap_or([f64::NAN; 2]);
+        let marked = |value: f64| if (low..=high).contains(&value) { f64::NAN } else { value };
+        with_sample_type!(stored_type, T => match (is_uniform, is_wide) {
+            (false, _) => convert(stored.bytes(), values, |x: T| slice.rescale.apply(marked(Sample::to_f64(x))) as f32),
+            (true, true) => convert(stored.bytes(), values, |x: T| marked(Sample::to_f64(x))),
+            // The usual CT. In single precision throughout, this loop is vectorised.
+            (true, false) => convert(stored.bytes(), values, |x: T| {
+                let value = Sample::to_f64(x) as f32;
+                if (value >= low as f32) & (value <= high as f32) { f32::NAN } else { value }
+            }),
+        });
+        Ok(())
+    }))
+}
+
+fn convert<T: Sample, U: Sample>(from: &[u8], into: &mut [u8], map: impl Fn(T) -> U) {
+    let pairs = bytemuck::cast_slice_mut::<u8, U>(into).iter_mut().zip(bytemuck::cast_slice::<u8, T>(from));
+    pairs.for_each(|(value, &sample)| *value = map(sample));
+}
+
+/// Whether any sample may be padding. Many scanners declare a value that they never use, and their series keep
+/// their integers.
+fn is_padded(slices: &[Slice]) -> Result<bool> {
+    /// Decoding more slices than this an extra time costs more than floats do.
+    const MAX_DECODED: usize = 32;
+    let has_padding = |slice: &Slice| -> Result<bool> {
+        let Some([low, high]) = slice.format().padding else { return Ok(false) };
+        let stored = slice.stored()?;
+        Ok(with_sample_type!(slice.format().sample_type, T => {
+            let values = bytemuck::cast_slice::<u8, T>(stored.bytes()).iter().map(|&sample| Sample::to_f64(sample));
+            values.fold(false, |found, value| found | ((value >= low) & (value <= high)))
+        }))
+    };
+    let declaring = Vec::from_iter(slices.iter().filter(|slice| slice.format().padding.is_some()));
+    let Some((first, rest)) = declaring.split_first() else { return Ok(false) };
+    if (rest.len() >= MAX_DECODED && first.pixels.is_compressed()) || has_padding(first)? {
+        return Ok(true);
+    }
+    parallel::map(rest, |slice| has_padding(slice)).into_iter().try_fold(false, |any, found| Ok(any | found?))
+}

@@ -1,0 +1,111 @@
+"""The values of DICOM samples and the order of frames."""
+
+from pathlib import Path
+
+import imagecodecs
+import nrrd
+import numpy as np
+import pytest
+from pydicom import uid
+from pydicom.encaps import encapsulate
+from test_dicom import dataset, notes, save, spot
+
+
+def read(isomarch, source):
+    isomarch(f"convert {source} -o read.nrrd")
+    return nrrd.read("read.nrrd", index_order="C")[0]
+
+
+def noise(bits, dtype=np.uint16):
+    return np.random.default_rng(bits).integers(0, 2**bits, (3, 33, 40)).astype(dtype)
+
+
+def save_encoded(planes, syntax, frames, **attributes):
+    made = dataset(planes, **attributes)
+    made.PixelData = encapsulate([bytes(frame) for frame in frames], fragments_per_frame=2, has_bot=False)
+    made["PixelData"].VR = "OB"
+    made.file_meta.TransferSyntaxUID = syntax
+    save(made, "a.dcm")
+
+
+@pytest.mark.parametrize("predictor", range(1, 8))
+@pytest.mark.parametrize("bits", [8, 12, 16])
+def test_lossless_jpeg(isomarch, bits, predictor):
+    planes = noise(bits)
+    narrow = planes.astype(np.uint8) if bits == 8 else planes
+    frames = [imagecodecs.jpeg8_encode(p, lossless=True, predictor=predictor, bitspersample=bits) for p in narrow]
+    save_encoded(planes, uid.JPEGLossless, frames)
+    assert np.array_equal(read(isomarch, "a.dcm"), planes)
+
+
+@pytest.mark.parametrize("error", [0, 3])
+@pytest.mark.parametrize("planes", [noise(8, np.uint8), noise(16), noise(1) * 900])
+def test_jpeg_ls(isomarch, planes, error):
+    frames = [imagecodecs.jpegls_encode(plane, level=error) for plane in planes]
+    save_encoded(planes, uid.JPEGLSNearLossless, frames)
+    assert np.array_equal(read(isomarch, "a.dcm"), [imagecodecs.jpegls_decode(frame) for frame in frames])
+
+
+@pytest.mark.parametrize("syntax", [uid.JPEGLSLossless, uid.JPEG2000Lossless, uid.RLELossless])
+def test_signed_samples_of_12_bits(isomarch, syntax):
+    planes = noise(12, np.int16) - 2048
+    made = dataset(planes, BitsStored=12, HighBit=11)
+    made.compress(syntax)
+    save(made, "a.dcm")
+    assert np.array_equal(read(isomarch, "a.dcm"), planes)
+
+
+def test_lossy_jpeg(isomarch):
+    planes = noise(8, np.uint8)
+    save_encoded(planes, uid.JPEGBaseline8Bit, [imagecodecs.jpeg8_encode(plane, level=100) for plane in planes])
+    assert np.allclose(read(isomarch, "a.dcm"), planes, atol=3)
+    frames = [imagecodecs.jpeg8_encode(plane, bitspersample=12) for plane in noise(12)]
+    save_encoded(noise(12), uid.JPEGExtended12Bit, frames)
+    isomarch("info a.dcm", fails_with="JPEG of 12 bits is not read")
+
+
+def test_false_sizes_are_refused(isomarch):
+    save_encoded(noise(8)[:, :9], uid.JPEGLSLossless, map(imagecodecs.jpegls_encode, noise(8)))
+    isomarch("info a.dcm", fails_with="the header says 40 × 9")
+    Path("a.dcm").write_bytes(bytes(128) + b"DICM\2\0\1\0OB\0\0\xf0\xff\xff\xff")
+    isomarch("info a.dcm", fails_with="truncated")
+
+
+@pytest.mark.parametrize(("limit", "missing", "least"), [(None, 1, -1490), (-1400, 2, 10)])
+def test_padding_is_missing(isomarch, limit, missing, least):
+    for z, corner in enumerate([0, -1500, -2000]):
+        plane = spot()
+        plane[0, 0] = corner
+        made = dataset(plane, ImagePositionPatient=[0, 0, z], RescaleIntercept=10, RescaleSlope=1)
+        made.add_new("PixelPaddingValue", "US", 2**16 - 2000)
+        if limit:
+            made.add_new("PixelPaddingRangeLimit", "SS", limit)
+        save(made, f"ct/{z}")
+    [info] = isomarch("info ct")
+    assert (info["missing"], info["min"], info["max"]) == (missing, least, 110)
+
+
+def test_monochrome1_is_remarked_on_and_a_palette_refused(isomarch):
+    save(dataset(spot(), PhotometricInterpretation="MONOCHROME1"), "a.dcm")
+    assert "--inside below" in notes("info a.dcm")
+    save(dataset(spot(), PhotometricInterpretation="PALETTE COLOR"), "a.dcm")
+    isomarch("info a.dcm", fails_with="PALETTE COLOR")
+
+
+@pytest.mark.parametrize("measure", ["TriggerTime", "EchoTime", "FrameReferenceTime"])
+def test_frames_follow_what_was_measured(isomarch, measure):
+    for time, z in np.ndindex(2, 2):
+        attributes = {"ImagePositionPatient": [0, 0, z], "InstanceNumber": time ^ z, measure: 0.5 * time}
+        save(dataset(spot(1 + time), **attributes), f"mr/{z}{time}")
+    assert read(isomarch, "mr --frame 1")[:, 2, 1].tolist() == [2, 2]
+
+
+def test_gated_nuclear_medicine(isomarch):
+    vectors = {"TimeSlotVector": [1, 1, 1, 2, 2, 2], "SliceVector": [1, 2, 3] * 2}
+    planes = np.stack([spot(value) for value in range(6)])
+    made = dataset(planes, uid.NuclearMedicineImageStorage, FrameIncrementPointer=list(vectors), **vectors)
+    save(made, "a.dcm")
+    assert read(isomarch, "a.dcm --frame 1")[:, 2, 1].tolist() == [3, 4, 5]
+    made.FrameIncrementPointer = "AngularViewVector"
+    save(made, "a.dcm")
+    isomarch("info a.dcm", fails_with="projections")

@@ -1,0 +1,65 @@
+"""Segmentations written by highdicom."""
+
+import highdicom
+import nrrd
+import numpy as np
+import pytest
+from pydicom import uid
+from pydicom.sr.codedict import codes
+from pytest import approx
+from test_dicom import dataset, group
+
+PATIENT = "PatientID PatientName PatientBirthDate PatientSex AccessionNumber StudyID StudyDate StudyTime".split()
+
+
+def segmentation(mask, kind, **options):
+    """Of slices that are 1 mm thick and 3 mm apart."""
+    study = dict.fromkeys(PATIENT, "") | {"StudyInstanceUID": "1.1", "FrameOfReferenceUID": "1.2", "SliceThickness": 1}
+    sources = [dataset(np.zeros((32, 32), "i2"), ImagePositionPatient=[0, 0, 3 * z], **study) for z in range(len(mask))]
+    segments = [
+        highdicom.seg.SegmentDescription(number, name, codes.SCT.Organ, codes.SCT.Liver, "MANUAL")
+        for number, name in enumerate(["left", "right"][: int(np.ceil(mask.max()))], 1)
+    ]
+    segments[0].RecommendedDisplayCIELabValue = [65535, 32896, 32896]
+    return highdicom.seg.Segmentation(sources, mask, kind, segments, "1.3", 1, "1.4", 1, *"abcd", **options)
+
+
+def two_blocks():
+    mask = np.zeros((12, 32, 32), np.uint8)
+    mask[1:4, 2:4, 2:6], mask[8:10, 2:4, 2:6] = 1, 2
+    return mask
+
+
+@pytest.mark.parametrize("has_spacing", [True, False])
+@pytest.mark.parametrize(
+    ("kind", "syntax"),
+    [("BINARY", uid.ExplicitVRLittleEndian), ("BINARY", uid.JPEG2000Lossless), ("LABELMAP", uid.JPEGLSLossless)],
+)
+def test_labels_keep_their_places_names_and_colours(isomarch, kind, syntax, has_spacing):
+    made = segmentation(two_blocks(), kind, transfer_syntax_uid=syntax)
+    if not has_spacing:
+        del made.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].SpacingBetweenSlices
+    made.save_as("a.dcm")
+    rows = isomarch("stats a.dcm --labels")
+    assert [(row["name"], row["voxels"], row["components"]) for row in rows] == [("left", 24, 1), ("right", 16, 1)]
+    assert [row["centroid"][2] for row in rows] == approx([6, 25.5])
+    isomarch("convert a.dcm -o a.nrrd")
+    assert [float(word) for word in nrrd.read_header("a.nrrd")["Segment0_Color"].split()] == [1, 1, 1]
+
+
+def test_fractions_run_to_one(isomarch):
+    segmentation(two_blocks() / 4, "FRACTIONAL", max_fractional_value=100).save_as("a.dcm")
+    assert isomarch("info a.dcm")[0]["max"] == approx(0.5)
+
+
+def test_frames_side_by_side(isomarch):
+    mask = np.zeros((2, 32, 32), np.uint8)
+    mask[:, 2, 2], mask[:, 4, 4] = 1, 2
+    made = segmentation(mask, "BINARY")
+    for frame in made.PerFrameFunctionalGroupsSequence:
+        if frame.SegmentIdentificationSequence[0].ReferencedSegmentNumber == 2:
+            z = frame.PlanePositionSequence[0].ImagePositionPatient[2]
+            frame.update(group(PlanePositionSequence={"ImagePositionPatient": [-20, 6, z]}))
+    made.save_as("a.dcm")
+    left, right = isomarch("stats a.dcm --labels")
+    assert left["centroid"] + right["centroid"] == approx([1, 4, 1.5, -18, 14, 1.5])
