@@ -35,7 +35,7 @@ impl<'a> Markers<'a> {
         let mut markers = Self::default();
         let mut rest = stream.strip_prefix(b"\xff\xd8")?;
         loop {
-            let &[0xff, code @ 1..0xff, high, low, ..] = rest else {
+            let &[0xff, code @ 1..=0xfe, high, low, ..] = rest else {
                 rest = rest.get(1..)?;
                 continue;
             };
@@ -95,9 +95,9 @@ pub fn decode(stream: &[u8], dims: [usize; 2]) -> Result<Decoded> {
         (0xf7, _) if !matches!(markers.scan_header, [_, _, 0, _, _, 0]) => {
             Err(refused("JPEG-LS with a mapping table or a point transform"))
         }
-        (0xf7, bits) => match pure_jpegls::decode(stream, dims[0] as u32, dims[1] as u32) {
+        (0xf7, bits) => match jpegls::decode(stream, dims[0] as u32, dims[1] as u32) {
             Ok((samples, ..)) => Ok(Decoded { samples: widened(samples), precision: Some(bits.into()) }),
-            Err(pure_jpegls::CodecError::Unsupported(form)) => Err(refused(&format!("this JPEG-LS ({form})"))),
+            Err(jpegls::CodecError::Unsupported(form)) => Err(refused(&format!("this JPEG-LS ({form})"))),
             Err(error) => Err(corrupt(error)),
         },
         _ => Err(refused("arithmetic or hierarchical JPEG")),

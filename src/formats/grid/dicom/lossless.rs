@@ -42,7 +42,7 @@ impl Bits<'_> {
             let byte;
             (byte, self.bytes) = match self.bytes {
                 [0xff, 0, rest @ ..] => (0xff, rest),
-                [byte @ ..0xff, rest @ ..] => (*byte, rest),
+                [byte @ ..=0xfe, rest @ ..] => (*byte, rest),
                 _ => return,
             };
             self.buffer |= u64::from(byte) << (56 - self.count);
@@ -62,7 +62,7 @@ impl Bits<'_> {
         if self.count < 32 {
             self.refill();
         }
-        let [length @ 1.., category] = table[(self.buffer >> 48) as usize] else { return None };
+        let [length @ 1..=16, category] = table[(self.buffer >> 48) as usize] else { return None };
         self.take(length)?;
         match category {
             0 => Some(0),

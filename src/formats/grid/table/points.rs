@@ -59,7 +59,7 @@ pub fn open(
         && (is_full || (lattice.is_some() && rows.len() >= 2 * MIN_ROWS && axes.iter().any(is_scanned)));
     let is_scattered =
         columns.len() == 3 && coordinates.iter().all(|values| values.len() > 1) && 2 * places > rows.len();
-    if !is_declared && !is_lattice && !(is_scattered && rows.len() >= LONG_LIST) {
+    if !(is_declared || is_lattice || (is_scattered && rows.len() >= LONG_LIST)) {
         if is_scattered && rows.len() >= 2 * MIN_ROWS {
             notes
                 .push("the three columns are read as samples; if they are x, y and z, interpolate a grid first".into());

@@ -65,7 +65,7 @@ impl Layout {
             _ => ('u', "unsigned"),
         };
         // Writers disagree on the byte order of 24 bits.
-        let is_read = matches!((kind, bits), (_, 8 | 16 | 32 | 64) | ('u', 1..24 | 25..32));
+        let is_read = matches!((kind, bits), (_, 8 | 16 | 32 | 64) | ('u', 1..=23 | 25..=31));
         let Some(sample_type) =
             is_read.then(|| SampleType::of_kind(kind, bits.div_ceil(8).next_power_of_two())).flatten()
         else {
