@@ -15,6 +15,7 @@ PATIENT = "PatientID PatientName PatientBirthDate PatientSex AccessionNumber Stu
 def segmentation(mask, kind, **options):
     """Of slices that are 1 mm thick and 3 mm apart."""
     study = dict.fromkeys(PATIENT, "") | {"StudyInstanceUID": "1.1", "FrameOfReferenceUID": "1.2", "SliceThickness": 1}
+    study["Modality"] = "CT"
     sources = [dataset(np.zeros((32, 32), "i2"), ImagePositionPatient=[0, 0, 3 * z], **study) for z in range(len(mask))]
     segments = [
         highdicom.seg.SegmentDescription(number, name, codes.SCT.Organ, codes.SCT.Liver, "MANUAL")

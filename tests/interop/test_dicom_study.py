@@ -81,7 +81,7 @@ def test_a_dicomdir_and_its_folder(isomarch):
         save(dataset(spot(), ImagePositionPatient=[0, 0, z], InstanceNumber=z + 1, Modality="CT", **study), f"in/{z}")
         disc.add(f"in/{z}")
     disc.write("disc")
-    assert [info["dims"] for info in isomarch("info disc disc/DICOMDIR")] == [[5, 4, 3]] * 2
+    assert [isomarch(f"info {name}")[0]["dims"] for name in ("disc", "disc/DICOMDIR")] == [[5, 4, 3]] * 2
 
 
 def test_files_without_a_preamble(isomarch):
