@@ -27,15 +27,13 @@ pub fn is_colour(object: &DataSet) -> bool {
 
 impl PixelFormat {
     pub fn of(object: &DataSet, is_float: bool) -> Result<Self> {
-        if object.has_term(tags::IMAGE_TYPE, "MOSAIC") {
-            bail!(Unsupported, "a Siemens mosaic is not read; convert it to NIfTI with dcm2niix");
+        // Siemens and United Imaging each have a term for slices that are tiled into one picture.
+        if ["MOSAIC", "VFRAME"].iter().any(|term| object.has_term(tags::IMAGE_TYPE, term)) {
+            bail!(Unsupported, "a mosaic of slices is not read; convert it to NIfTI with dcm2niix");
         }
         if is_colour(object) {
             let model = object.text(tags::PHOTOMETRIC_INTERPRETATION);
             bail!(Unsupported, "colour DICOM ({model}) has no level, and is not read; export the grey series");
-        }
-        if !object.items(tags::MODALITY_LUT_SEQUENCE).is_empty() {
-            bail!(Unsupported, "a modality look-up table is not read; convert the series to NIfTI with dcm2niix");
         }
         let bits = object.count(tags::BITS_ALLOCATED)?.unwrap_or(0);
         let kind = match object.count(tags::PIXEL_REPRESENTATION)? {
@@ -58,14 +56,25 @@ impl PixelFormat {
         if !dims.iter().all(|side| (1..1 << 16).contains(side)) {
             bail!(Malformed, "Rows or Columns is missing or out of range; export the file again");
         }
-        Ok(Self {
+        let format = Self {
             dims,
             sample_type,
             bits,
             stored_bits,
-            padding: padding(object, sample_type)?,
+            padding: None,
             is_inverted: object.has_term(tags::PHOTOMETRIC_INTERPRETATION, "MONOCHROME1"),
-        })
+        };
+        Ok(Self { padding: padding(object, format)?, ..format })
+    }
+
+    /// A stored value that an attribute names. Its sign follows Pixel Representation, whichever of US and SS the
+    /// writer chose.
+    pub fn with_sign(self, number: f64) -> f64 {
+        match self.sample_type.kind() {
+            'i' => f64::from(number as i32 as i16),
+            'u' => f64::from(number as i32 as u16),
+            _ => number,
+        }
     }
 
     pub fn samples(self) -> usize {
@@ -97,18 +106,13 @@ impl PixelFormat {
     }
 }
 
-fn padding(object: &DataSet, sample_type: SampleType) -> Result<Option<[f64; 2]>> {
-    let [value, limit] = match sample_type {
+fn padding(object: &DataSet, format: PixelFormat) -> Result<Option<[f64; 2]>> {
+    let [value, limit] = match format.sample_type {
         SampleType::F32 => [tags::FLOAT_PIXEL_PADDING_VALUE, tags::FLOAT_PIXEL_PADDING_RANGE_LIMIT],
         SampleType::F64 => [tags::DOUBLE_FLOAT_PIXEL_PADDING_VALUE, tags::DOUBLE_FLOAT_PIXEL_PADDING_RANGE_LIMIT],
         _ => [tags::PIXEL_PADDING_VALUE, tags::PIXEL_PADDING_RANGE_LIMIT],
     };
-    // The sign follows Pixel Representation, whichever of US and SS the writer chose.
-    let stored = |number: f64| match sample_type.kind() {
-        'i' => f64::from(number as i32 as i16),
-        'u' => f64::from(number as i32 as u16),
-        _ => number,
-    };
+    let stored = |number| format.with_sign(number);
     let Some(value) = object.number(value)?.map(stored).filter(|value| !value.is_nan()) else { return Ok(None) };
     let limit = object.number(limit)?.map_or(value, stored);
     Ok(Some([value.min(limit), value.max(limit)]))

@@ -17,6 +17,25 @@ const NM_VECTORS: [Tag; 6] = [
     tags::TIME_SLICE_VECTOR,
 ];
 
+/// Where a position may be: the functional group, and the attribute. The last is from before DICOM 3.
+const POSITIONS: [(Tag, Tag); 3] = [
+    (tags::PLANE_POSITION_SEQUENCE, tags::IMAGE_POSITION_PATIENT),
+    (tags::PLANE_POSITION_VOLUME_SEQUENCE, tags::IMAGE_POSITION_VOLUME),
+    (tags::PLANE_POSITION_SEQUENCE, Tag(0x20, 0x30)),
+];
+
+/// How far a frame lies from the position that the file gives, in millimetres along the normal.
+#[derive(Clone, Copy)]
+pub enum Offset {
+    /// The position is the frame's own.
+    None,
+    Stated(f64),
+    /// From the number of the frame's slice.
+    Numbered(f64),
+    /// From the frame's place in the file.
+    Assumed(f64),
+}
+
 /// What a file says of all its frames at once, parsed once.
 pub struct Layout {
     /// Each frame's distance from the first along the normal, in millimetres.
@@ -37,6 +56,9 @@ impl Layout {
         let is_tiled = |total, own| Ok::<_, crate::error::Error>(object.count(total)? > object.count(own)?);
         if is_tiled(tags::TOTAL_PIXEL_MATRIX_COLUMNS, tags::COLUMNS)?
             || is_tiled(tags::TOTAL_PIXEL_MATRIX_ROWS, tags::ROWS)?
+            // Such frames do not say which segment they are of.
+            || (object.has_term(tags::DIMENSION_ORGANIZATION_TYPE, "TILED_FULL")
+                && ["BINARY", "FRACTIONAL"].contains(&&*object.text(tags::SEGMENTATION_TYPE)))
         {
             bail!(Unsupported, "the tiles of a microscope slide are not read; save the total pixel matrix as TIFF");
         }
@@ -68,15 +90,22 @@ pub struct Frame<'a> {
 }
 
 impl Frame<'_> {
-    fn own_group(&self) -> Option<&DataSet> {
-        self.object.items(tags::PER_FRAME_FUNCTIONAL_GROUPS_SEQUENCE).get(self.index)
+    /// The frame's own functional groups, and then the shared ones.
+    fn groups(&self) -> impl Iterator<Item = &DataSet> {
+        let own = self.object.items(tags::PER_FRAME_FUNCTIONAL_GROUPS_SEQUENCE).get(self.index);
+        own.into_iter().chain(self.object.items(tags::SHARED_FUNCTIONAL_GROUPS_SEQUENCE).first())
+    }
+
+    /// The items of a sequence that is a functional group, or else at the top level.
+    pub fn items(&self, sequence: Tag) -> &[DataSet] {
+        let mut all = self.groups().chain([self.object]).map(|holder| holder.items(sequence));
+        all.find(|items| !items.is_empty()).unwrap_or_default()
     }
 
     /// The data set that has the attribute: a functional group of the frame, a shared one, the top level, or the
     /// detector of a gamma camera.
     fn holder(&self, sequence: Tag, tag: Tag) -> &DataSet {
-        let groups = [self.own_group(), self.object.items(tags::SHARED_FUNCTIONAL_GROUPS_SEQUENCE).first()];
-        let in_groups = groups.into_iter().flatten().filter_map(|group| group.items(sequence).first());
+        let in_groups = self.groups().filter_map(|group| group.items(sequence).first());
         let mut all = in_groups.chain([self.object]).chain(self.object.items(tags::DETECTOR_INFORMATION_SEQUENCE));
         all.find(|holder| !holder.bytes(tag).trim_ascii().is_empty()).unwrap_or(self.object)
     }
@@ -85,10 +114,18 @@ impl Frame<'_> {
         self.holder(sequence, tag).number(tag)
     }
 
+    pub fn nonzero(&self, sequence: Tag, tag: Tag) -> Result<Option<f64>> {
+        Ok(self.number(sequence, tag)?.filter(|number| number.is_normal()))
+    }
+
     /// The values of the first of these attributes that is there.
     fn array<const N: usize>(&self, places: &[(Tag, Tag)]) -> Result<Option<[f64; N]>> {
         for &(sequence, tag) in places {
-            let numbers = self.holder(sequence, tag).numbers(tag)?;
+            let mut numbers = self.holder(sequence, tag).numbers(tag)?;
+            // Some writers give square pixels one spacing.
+            if let (2, &[only]) = (N, &numbers[..]) {
+                numbers.push(only);
+            }
             match numbers[..].try_into() {
                 Ok(array) if numbers.iter().all(|number| number.is_finite()) => return Ok(Some(array)),
                 _ if numbers.is_empty() => {}
@@ -103,6 +140,8 @@ impl Frame<'_> {
         let six = self.array::<6>(&[
             (tags::PLANE_ORIENTATION_SEQUENCE, tags::IMAGE_ORIENTATION_PATIENT),
             (tags::PLANE_ORIENTATION_VOLUME_SEQUENCE, tags::IMAGE_ORIENTATION_VOLUME),
+            // Image Orientation, from before DICOM 3.
+            (tags::PLANE_ORIENTATION_SEQUENCE, Tag(0x20, 0x35)),
         ])?;
         let Some(six) = six.filter(|six| *six != [0.0; 6]) else { return Ok([DVec3::X, DVec3::Y]) };
         let [across, down] = [&six[..3], &six[3..]].map(|three| DVec3::from_slice(three).normalize_or_zero());
@@ -136,24 +175,32 @@ impl Frame<'_> {
         Ok(spacing.or_else(of_regions).filter(is_valid))
     }
 
-    /// A frame without its own position is offset from the first frame along the normal. `gap` is signed.
-    pub fn position(&self, normal: DVec3, gap: f64) -> Result<Option<DVec3>> {
-        let places = [
-            (tags::PLANE_POSITION_SEQUENCE, tags::IMAGE_POSITION_PATIENT),
-            (tags::PLANE_POSITION_VOLUME_SEQUENCE, tags::IMAGE_POSITION_VOLUME),
-        ];
-        let position = self.array(&places)?.map(DVec3::from_array);
-        if self.own_group().is_some_and(|group| places.iter().any(|place| !group.items(place.0).is_empty())) {
-            return Ok(position);
+    /// The height of a pixel over its width, for want of a spacing.
+    pub fn aspect_ratio(&self) -> f64 {
+        match self.object.numbers(tags::PIXEL_ASPECT_RATIO).as_deref() {
+            Ok(&[height, width]) if height > 0.0 && (height / width).is_normal() => height / width.abs(),
+            _ => 1.0,
+        }
+    }
+
+    /// The frame's position, or that of the file's first frame.
+    pub fn position(&self) -> Result<Option<DVec3>> {
+        Ok(self.array(&POSITIONS)?.map(DVec3::from_array))
+    }
+
+    /// `gap` is signed.
+    pub fn offset(&self, gap: f64) -> Offset {
+        // A position in the shared group is that of every frame, as in a cine of one slice.
+        if self.groups().any(|group| POSITIONS.iter().any(|place| !group.items(place.0).is_empty())) {
+            return Offset::None;
         }
         let Layout { offsets, slices, is_planar, .. } = self.layout;
-        let along = match (offsets.get(self.index), slices.get(self.index)) {
-            (Some(offset), _) => offset - offsets[0],
-            (_, Some(slice)) => (slice - 1.0) * gap,
-            _ if *is_planar => 0.0,
-            _ => return Ok(position.map(|position| position + normal * (self.index as f64 * gap))),
-        };
-        Ok(Some(position.unwrap_or_default() + normal * along))
+        match (offsets.get(self.index), slices.get(self.index)) {
+            (Some(offset), _) => Offset::Stated(offset - offsets[0]),
+            (_, Some(slice)) => Offset::Numbered((slice - 1.0) * gap),
+            _ if *is_planar => Offset::Stated(0.0),
+            _ => Offset::Assumed(self.index as f64 * gap),
+        }
     }
 
     /// Orders frames of one position. What was measured comes first, since instance numbers need not follow it.
@@ -184,6 +231,11 @@ impl Frame<'_> {
         key.extend(self.layout.vectors.iter().filter_map(|vector| vector.get(self.index)));
         let indices = self.holder(content, tags::DIMENSION_INDEX_VALUES).numbers(tags::DIMENSION_INDEX_VALUES);
         key.extend(indices.unwrap_or_default());
+        let contrasts = [
+            (tags::MR_MODIFIER_SEQUENCE, tags::INVERSION_TIME),
+            (tags::MR_DIFFUSION_SEQUENCE, tags::DIFFUSION_B_VALUE),
+        ];
+        key.extend(contrasts.map(measure));
         key.extend(self.numbering().map(|number| number as f64));
         key.into_iter().map(|number| (number * 1e3).round() as i64).collect()
     }

@@ -53,6 +53,12 @@ impl Instance {
         let role = role(&object, &class, matches!(data, Ok(None)));
         let content = data.and_then(|data| match (data, role) {
             (Some(data), _) => Ok((Slice::all_of(file, input, &object, data)?, Segments::of(&object)?)),
+            (None, _) if !object.bytes(tags::PIXEL_DATA_PROVIDER_URL).is_empty() => {
+                Err(error!(Unsupported, "the pixel data is on a JPIP server; export the series with its pixels"))
+            }
+            (None, Role::Other("no image")) => {
+                Err(error!(Unsupported, "this DICOM file has no image; name the folder of a series"))
+            }
             (None, Role::Other(what)) => {
                 Err(error!(Unsupported, "this DICOM file ({what}) has no image; name the folder of a series"))
             }
@@ -75,6 +81,7 @@ fn role(object: &DataSet, class: &str, lacks_pixels: bool) -> Role {
     let storage = class.strip_prefix("1.2.840.10008.5.1.4.1.1.").unwrap_or_default();
     let is_placed = !object.text(tags::IMAGE_POSITION_PATIENT).is_empty()
         || !object.items(tags::PER_FRAME_FUNCTIONAL_GROUPS_SEQUENCE).is_empty();
+    let lacks_image = lacks_pixels && object.bytes(tags::BITS_ALLOCATED).is_empty();
     let is_type = |term| object.has_term(tags::IMAGE_TYPE, term);
     match storage.split_once('.').unwrap_or((storage, "")) {
         _ if class == DIRECTORY => Role::Other("directory"),
@@ -83,13 +90,15 @@ fn role(object: &DataSet, class: &str, lacks_pixels: bool) -> Role {
         ("11", _) => Role::Other("presentation state"),
         ("481", "3") => Role::Other("structure set"),
         ("481", "5" | "8") => Role::Other("plan"),
-        _ if lacks_pixels && object.bytes(tags::BITS_ALLOCATED).is_empty() => Role::Other("no image"),
+        ("481", "2") if lacks_image => Role::Other("dose statistics"),
+        _ if lacks_image => Role::Other("no image"),
         _ if is_colour(object) => Role::Other("colour picture"),
         ("481", "2") => Role::Beside("dose"),
         _ if !object.text(tags::SEGMENTATION_TYPE).is_empty() => Role::Beside("segmentation"),
         _ if is_type("LOCALIZER") || is_type("SCOUT") => Role::Beside("localizer"),
         _ if is_type("SCREEN SAVE") => Role::Beside("screenshot"),
         ("7", _) if !is_placed => Role::Beside("screenshot"),
+        ("1" | "12", _) | ("481", "1") if !is_placed => Role::Beside("radiograph"),
         _ if object.pointers(tags::FRAME_INCREMENT_POINTER).contains(&tags::ANGULAR_VIEW_VECTOR) => {
             Role::Other("projections")
         }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::lossless;
+use super::{extended, lossless};
 use crate::error::{Error, Result, bail, error};
 use crate::formats::catch_panic;
 
@@ -24,6 +24,9 @@ pub struct Markers<'a> {
     pub dims: [usize; 2],
     pub components: u8,
     pub huffman_tables: Vec<&'a [u8]>,
+    pub quantisation_tables: Vec<&'a [u8]>,
+    /// Which of them the first component uses.
+    pub quantisation_id: u8,
     pub restart_interval: usize,
     pub scan_header: &'a [u8],
     pub scan: &'a [u8],
@@ -43,9 +46,13 @@ impl<'a> Markers<'a> {
             (body, rest) = rest[4..].split_at_checked(number(high, low).checked_sub(2)?)?;
             match (code, body) {
                 (0xc4, _) => markers.huffman_tables.push(body),
-                (0xc0..=0xc7 | 0xc9..=0xcb | 0xcd..=0xcf | 0xf7, &[precision, a, b, c, d, components, ..]) => {
+                (0xdb, _) => markers.quantisation_tables.push(body),
+                (
+                    0xc0..=0xc7 | 0xc9..=0xcb | 0xcd..=0xcf | 0xf7,
+                    &[precision, a, b, c, d, components, _, _, quantisation_id, ..],
+                ) => {
                     let dims = [number(c, d), number(a, b)];
-                    markers = Self { process: code, precision, dims, components, ..markers };
+                    markers = Self { process: code, precision, dims, components, quantisation_id, ..markers };
                 }
                 (0xdd, &[high, low]) => markers.restart_interval = number(high, low),
                 (0xda, _) => return Some(Self { scan_header: body, scan: rest, ..markers }),
@@ -87,7 +94,12 @@ pub fn decode(stream: &[u8], dims: [usize; 2]) -> Result<Decoded> {
             Err(jpeg_decoder::Error::Unsupported(feature)) => Err(refused(&format!("JPEG with {feature:?}"))),
             Err(error) => Err(corrupt(error)),
         },
-        (0xc0..=0xc2, bits) => Err(refused(&format!("lossy JPEG of {bits} bits"))),
+        (0xc0 | 0xc1, 12) => {
+            let samples = extended::decode(&markers).ok_or_else(|| corrupt("JPEG of 12 bits"))?;
+            Ok(Decoded { samples: widened(samples), precision: None })
+        }
+        (0xc2, bits) => Err(refused(&format!("progressive JPEG of {bits} bits"))),
+        (0xc0 | 0xc1, bits) => Err(refused(&format!("lossy JPEG of {bits} bits"))),
         (0xc3, _) => {
             let samples = lossless::decode(&markers).ok_or_else(|| corrupt("lossless JPEG"))?;
             Ok(Decoded { samples: widened(samples), precision: None })

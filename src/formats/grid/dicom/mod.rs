@@ -1,12 +1,16 @@
 //! DICOM: a folder or a zip of slices, or a file of one or many frames. Positions are LPS, in millimetres.
 
+mod charset;
 mod colour;
 mod dataset;
+mod extended;
 mod format;
 mod frame;
+mod huffman;
 mod instance;
 mod jpeg;
 mod lossless;
+mod mapping;
 mod parser;
 mod pixels;
 mod rle;

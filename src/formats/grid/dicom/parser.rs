@@ -10,6 +10,7 @@ use dicom_core::{Tag, VR};
 use dicom_dictionary_std::{StandardDataDictionary, tags};
 use encoding_rs::Encoding;
 
+use super::charset;
 use super::dataset::{DataSet, Value};
 use crate::error::{Result, bail};
 use crate::formats::Input;
@@ -30,7 +31,8 @@ pub fn has_preamble(head: &[u8]) -> bool {
 /// Whether a file starts right with one of the usual first elements, as older archives store them.
 pub fn is_bare(head: &[u8]) -> bool {
     match *head {
-        [2 | 8, 0, 0 | 1 | 5 | 8 | 0x12 | 0x16, 0, a, b, c, d, ..] => {
+        [0, 8, 0, 0, b'U', b'L', ..] | [0, 8, 0, 5 | 8, b'C', b'S', ..] | [0, 8, 0, 0x16, b'U', b'I', ..] => true,
+        [2 | 8, 0, 0 | 1 | 2 | 5 | 8 | 0x10 | 0x12 | 0x16, 0, a, b, c, d, ..] => {
             matches!(&[a, b], b"UL" | b"CS" | b"DA" | b"UI" | b"OB") || (a > 0 && [b, c, d] == [0; 3])
         }
         _ => false,
@@ -80,7 +82,8 @@ pub fn parse(file: &Input, into: &mut DataSet) -> Result<Option<PixelData>> {
     }
     let syntax = into.text(tags::TRANSFER_SYNTAX_UID);
     let mut parser = Parser::new(body(file.clone(), start, &syntax))?;
-    mode = Mode { is_explicit: parser.looks_explicit()?, is_big_endian: syntax == "1.2.840.10008.1.2.2" };
+    let is_big_endian = syntax == "1.2.840.10008.1.2.2" || (start == 0 && head.starts_with(&[0, 8]));
+    mode = Mode { is_explicit: parser.looks_explicit()?, is_big_endian };
     while let Some(element @ Element { tag, vr, length }) = parser.next(mode)? {
         if [tags::PIXEL_DATA, tags::FLOAT_PIXEL_DATA, tags::DOUBLE_FLOAT_PIXEL_DATA].contains(&tag) {
             return Ok(Some(PixelData {
@@ -199,16 +202,16 @@ impl Parser {
         }
         self.position += u64::from(length);
         let mut swap = |size| bytes.chunks_exact_mut(size).for_each(<[u8]>::reverse);
-        match (vr, self.charset) {
-            (VR::US | VR::SS | VR::OW | VR::AT, _) if mode.is_big_endian => swap(2),
-            (VR::UL | VR::SL | VR::FL | VR::OF | VR::OL, _) if mode.is_big_endian => swap(4),
-            (VR::FD | VR::OD | VR::UV | VR::SV, _) if mode.is_big_endian => swap(8),
-            (VR::LO, Some(charset)) => bytes = charset.decode_without_bom_handling(&bytes).0.into_owned().into(),
+        match vr {
+            VR::US | VR::SS | VR::OW | VR::AT if mode.is_big_endian => swap(2),
+            VR::UL | VR::SL | VR::FL | VR::OF | VR::OL if mode.is_big_endian => swap(4),
+            VR::FD | VR::OD | VR::UV | VR::SV if mode.is_big_endian => swap(8),
+            VR::LO => bytes = charset::decode(bytes, self.charset),
             _ => {}
         }
         into.0.push((tag, Value::Bytes(vr, bytes)));
         if tag == tags::SPECIFIC_CHARACTER_SET {
-            self.charset = charset(&into.text(tag));
+            self.charset = charset::named(&into.text(tag));
         }
         Ok(())
     }
@@ -235,18 +238,4 @@ impl Parser {
         }
         Ok(items)
     }
-}
-
-/// `None` for UTF-8 and Latin-1, which are told apart by their bytes.
-fn charset(terms: &str) -> Option<&'static Encoding> {
-    let label = match terms.rsplit([' ', '\\']).next()? {
-        "13" => "shift_jis",
-        "87" => "iso-2022-jp",
-        "149" => "euc-kr",
-        "166" => "tis-620",
-        "58" | "GBK" | "GB18030" => "gb18030",
-        "100" => return None,
-        number => &format!("iso-ir-{number}"),
-    };
-    Encoding::for_label(label.as_bytes())
 }

@@ -70,6 +70,8 @@ impl Pixels {
             Some(length) if frames == 1 && length / 2 >= needed.max(2) => {
                 bail!(Malformed, "there are more samples than the header counts; the file is corrupt")
             }
+            // Each fragment has a header of 8 bytes.
+            None if frames as u64 > available / 8 => return Err(short()),
             _ if frames > 1 << 20 || needed / MAX_RATIO > input.size_limit() => {
                 let [columns, rows] = format.dims;
                 bail!(TooLarge, "{frames} frames of {columns} × {rows} are too much for this file; check its header");
@@ -109,6 +111,18 @@ impl Pixels {
         Ok(())
     }
 
+    /// The bits from one native frame to the next. The standard has no padding between frames of single bits,
+    /// but some writers fill each up to a byte or a word, which the length gives away.
+    fn stride(&self) -> usize {
+        let packed = self.format.samples() * self.format.bits;
+        let is_length = |stride: &usize| {
+            let bytes = (*stride as u64 * self.frames as u64).div_ceil(8);
+            self.data.length.is_some_and(|length| length.div_ceil(2) == bytes.div_ceil(2))
+        };
+        let strides = [1, 8, 16].map(|unit| packed.next_multiple_of(unit));
+        strides.into_iter().filter(|_| self.format.bits == 1).find(is_length).unwrap_or(packed)
+    }
+
     /// Native pixel data as one piece, or else a piece for each frame.
     fn load(&self, value: &Input) -> Result<Vec<Vec<u8>>> {
         let mut stream = value.stream()?;
@@ -137,7 +151,7 @@ impl Pixels {
 
     fn decode(&self, pieces: &[Vec<u8>], frame: usize, plane: &mut [u8], format: &mut PixelFormat) -> Result<()> {
         let Decoded { samples, precision } = match self.encoding {
-            Encoding::Native => return unpack(&pieces[0], frame, format.bits, plane),
+            Encoding::Native => return unpack(&pieces[0], frame * self.stride(), format.bits, plane),
             Encoding::Fragments => return unpack(&pieces[frame], 0, format.bits, plane),
             Encoding::Deflate => {
                 let mut bytes = Vec::new();
@@ -154,7 +168,11 @@ impl Pixels {
         if samples.len() != format.samples() {
             return Err(short());
         }
-        format.stored_bits = precision.map_or(format.stored_bits, |bits| bits.clamp(1, format.stored_bits));
+        if let Some(precision) = precision {
+            // Lossy coding may overshoot Bits Stored, and dropping the high bits would turn white into black.
+            let is_lossy = [".81", ".91", ".93", ".203"].iter().any(|end| self.data.syntax.ends_with(end));
+            format.stored_bits = precision.clamp(1, if is_lossy { format.bits } else { format.stored_bits });
+        }
         match format.sample_type.size() {
             1 if format.bits == 1 => plane.iter_mut().zip(samples).for_each(|(to, from)| *to = u8::from(from != 0)),
             1 if samples.iter().all(|&sample| (-128..256).contains(&(sample as i32))) => {
@@ -168,14 +186,13 @@ impl Pixels {
     }
 }
 
-/// Copies a frame of native pixel data.
-fn unpack(bytes: &[u8], frame: usize, bits: usize, plane: &mut [u8]) -> Result<()> {
-    let start = frame * plane.len();
+/// Copies the frame of native pixel data that starts at this bit.
+fn unpack(bytes: &[u8], start: usize, bits: usize, plane: &mut [u8]) -> Result<()> {
     if bits > 1 {
-        plane.copy_from_slice(bytes.get(start..start + plane.len()).ok_or_else(short)?);
+        plane.copy_from_slice(bytes.get(start / 8..start / 8 + plane.len()).ok_or_else(short)?);
         return Ok(());
     }
-    // Frames are bit-packed without padding between them, least significant bit first.
+    // The least significant bit comes first.
     for (bit, sample) in (start..).zip(plane) {
         *sample = bytes.get(bit / 8).ok_or_else(short)? >> (bit % 8) & 1;
     }

@@ -43,9 +43,14 @@ impl Segments {
             "LABELMAP" => Kind::LabelMap(object.count(tags::PIXEL_PADDING_VALUE)?.unwrap_or(0) as u16),
             other => bail!(Unsupported, "a segmentation of the type {other} is not read; export it as a label map"),
         };
+        let items = object.items(tags::SEGMENT_SEQUENCE);
+        let is_zero = |segment: &DataSet| matches!(segment.count(tags::SEGMENT_NUMBER), Ok(Some(0)));
+        if matches!(kind, Kind::LabelMap(1..)) && items.iter().any(is_zero) {
+            bail!(Unsupported, "a segment 0 that is not the background is not read; number the segments from 1");
+        }
         let label = |segment: &DataSet| {
             let number = segment.count(tags::SEGMENT_NUMBER).ok()??;
-            let is_background = matches!(kind, Kind::LabelMap(none) if number == 0 || number == usize::from(none));
+            let is_background = matches!(kind, Kind::LabelMap(none) if number == usize::from(none));
             (!is_background).then(|| LabelEntry {
                 value: number as i128,
                 layer: 0,
@@ -53,7 +58,7 @@ impl Segments {
                 colour: colour::of_segment(object, segment, number),
             })
         };
-        Ok(Some(Self { labels: object.items(tags::SEGMENT_SEQUENCE).iter().filter_map(label).collect(), kind }))
+        Ok(Some(Self { labels: items.iter().filter_map(label).collect(), kind }))
     }
 
     /// Gives one label map if no segments overlap, and otherwise one layer per segment.
@@ -131,20 +136,26 @@ fn with_common_corner(first: &Slice, mut planes: Vec<Plane>) -> Result<([usize; 
     let start = planes[0].0;
     let offsets = || planes.iter().flat_map(|(_, slices)| slices).map(|slice| pixels_from(start, slice));
     let is_aligned = offsets().all(|offset| offset.abs_diff_eq(offset.round(), 0.05));
-    match (planes.iter().any(is_shifted), is_aligned) {
-        // Planes that are each shifted as a whole are those of a tilted gantry.
-        (false, _) => return Ok((dims, planes)),
-        (true, false) => {
-            bail!(Unsupported, "frames that are not on one lattice of pixels are not read; export each segment alone")
+    if !is_aligned {
+        if planes.iter().any(is_shifted) {
+            bail!(Unsupported, "frames that are not on one lattice of pixels are not read; export each segment alone");
         }
-        (true, true) => {}
+        // Planes that are each shifted as a whole are those of a tilted gantry.
+        return Ok((dims, planes));
     }
     let [low, high] = [DVec2::min, DVec2::max].map(|outer| offsets().fold(DVec2::ZERO, outer).round());
+    if low == high {
+        return Ok((dims, planes));
+    }
+    let sides = high - low + DVec2::from(dims.map(|side| side as f64));
+    if sides.element_product() > f64::from(1 << 28) {
+        bail!(TooLarge, "the frames are spread over {} × {} pixels; export each segment alone", sides.x, sides.y);
+    }
     for (origin, slices) in &mut planes {
         let shift = low - pixels_from(start, &slices[0]);
         *origin += first.steps[0] * shift.x + first.steps[1] * shift.y;
     }
-    Ok(([0, 1].map(|axis| dims[axis].saturating_add((high - low)[axis] as usize)), planes))
+    Ok((sides.to_array().map(|side| side as usize), planes))
 }
 
 /// Inserts the planes that are omitted because nothing is marked in them.
@@ -174,6 +185,9 @@ fn with_empty_planes(first: &Slice, planes: Vec<Plane>, notes: &mut Vec<String>)
     if stated.is_none() && all.len() > gaps.len() + 1 {
         let step = step.unwrap_or(least);
         notes.push(format!("no Spacing Between Slices fits the frames, so empty ones are put in every {step:.3} mm"));
+    }
+    if let Some(step) = stated.filter(|step| gaps.len() > 1 && least > 1.5 * step) {
+        notes.push(format!("by its Spacing Between Slices of {step} mm no frames touch, so each is a body of its own"));
     }
     Ok(all)
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use glam::{DAffine3, DVec3};
+use itertools::Itertools;
 
 use super::segmentation::Segments;
 use super::slice::Slice;
@@ -109,11 +110,24 @@ pub fn tolerance(slice: &Slice) -> f64 {
     (2e-3 * slice.steps[0].length().min(slice.steps[1].length())).max(1e-4)
 }
 
+/// Whether Slice Location tells all the slices apart. A writer may fill in a constant.
+fn has_locations(slices: &[Slice]) -> bool {
+    slices.len() > 1
+        && slices.iter().all(|slice| slice.location.is_some())
+        && slices.iter().filter_map(|slice| slice.location).map(f64::to_bits).all_unique()
+}
+
 /// Groups the slices by position, sorted along the normal.
 fn by_position(mut slices: Vec<Slice>, notes: &mut Vec<String>) -> Result<Vec<Plane>> {
     let (normal, tolerance) = (slices[0].normal(), tolerance(&slices[0]));
-    if slices.iter().all(|slice| slice.position.is_none()) {
+    let is_unplaced = |slices: &[Slice]| slices.iter().all(|slice| slice.position.is_none());
+    if is_unplaced(&slices) && has_locations(&slices) {
+        notes.push("the slices have no positions, so they are stacked by Slice Location".into());
+        slices.iter_mut().for_each(|slice| slice.position = slice.location.map(|location| normal * location));
+    }
+    if is_unplaced(&slices) {
         slices.sort_by_key(|slice| slice.numbering);
+        slices.iter_mut().for_each(|slice| slice.needs_gap = true);
         notes.push("the slices have no positions, so they are stacked in the order of their numbers".into());
         let step = normal * slices[0].nominal_gap();
         return Ok((0..).zip(slices).map(|(index, slice)| (step * f64::from(index), vec![slice])).collect());
@@ -141,7 +155,11 @@ pub fn placed_header(first: &Slice, dims: [usize; 2], planes: &[Plane], notes: V
     header.placement.set_plane_origins(planes.iter().map(|(origin, _)| *origin).collect());
     header.placement.system = CoordinateSystem { units: Some(Unit::Millimetre), space: Some(Space::Lps), epsg: None };
     if !first.has_spacing {
-        header.notes.push(format!("the pixels' spacing is not given, so it is 1 mm; set it with {SPACING}"));
+        header.notes.push(format!("the pixels' spacing is not given, so they are 1 mm wide; set it with {SPACING}"));
+    }
+    let lacks_gap = |slice: &Slice| slice.needs_gap && slice.gap.or(slice.thickness).is_none();
+    if planes.len() > 1 && planes.iter().flat_map(|(_, slices)| slices).any(lacks_gap) {
+        header.notes.push(format!("the slices' spacing is not given, so it is 1 mm; set it with {SPACING}"));
     }
     if let Some(origins) = &header.placement.plane_origins {
         let gaps = || origins.windows(2).map(|pair| pair[0].distance(pair[1]));

@@ -7,13 +7,14 @@ use glam::DVec3;
 
 use super::dataset::DataSet;
 use super::format::PixelFormat;
-use super::frame::{Frame, Layout};
+use super::frame::{Frame, Layout, Offset};
+use super::mapping::{Mapping, Table};
 use super::parser::PixelData;
 use super::pixels::Pixels;
 use crate::error::{InFile, Result};
 use crate::formats::Input;
 use crate::formats::input::LazyInput;
-use crate::grid::{PlaneBuffer, Rescale};
+use crate::grid::PlaneBuffer;
 
 #[derive(Clone)]
 pub struct Slice {
@@ -22,13 +23,18 @@ pub struct Slice {
     /// The SOP Instance UID.
     pub instance: Arc<str>,
     pub position: Option<DVec3>,
+    /// Whether the file gives no position of this very frame, so that `nominal_gap` places it.
+    pub needs_gap: bool,
+    /// Slice Location.
+    pub location: Option<f64>,
     /// The world vectors from one column to the next, and from one row to the next.
     pub steps: [DVec3; 2],
     pub has_spacing: bool,
     /// Spacing Between Slices, without its sign.
     pub gap: Option<f64>,
     pub thickness: Option<f64>,
-    pub rescale: Rescale,
+    pub mapping: Mapping,
+    pub acquisition: i64,
     pub segment: usize,
     pub sort_key: Vec<i64>,
     pub numbering: [i64; 7],
@@ -40,29 +46,37 @@ impl Slice {
         let count = object.count(tags::NUMBER_OF_FRAMES)?.unwrap_or(1).max(1);
         let pixels = Arc::new(Pixels::new(file, input, data, format, count)?);
         let layout = Layout::of(object, count)?;
+        let table = Table::of(object, format)?.map(Arc::new);
         let instance: Arc<str> = object.text(tags::SOP_INSTANCE_UID).into();
         let slice = |index: usize| {
             let frame = Frame { object, layout: &layout, index };
             let [across, down] = frame.directions()?;
             let spacing = frame.spacing()?;
-            let [between_rows, between_columns] = spacing.unwrap_or([1.0; 2]);
-            let nonzero = |sequence, tag| frame.number(sequence, tag).map(|number| number.filter(|x| x.is_normal()));
-            let gap = nonzero(tags::PIXEL_MEASURES_SEQUENCE, tags::SPACING_BETWEEN_SLICES)?;
-            let thickness = nonzero(tags::PIXEL_MEASURES_SEQUENCE, tags::SLICE_THICKNESS)?;
-            let values = tags::PIXEL_VALUE_TRANSFORMATION_SEQUENCE;
-            let slope = nonzero(values, tags::DOSE_GRID_SCALING)?.or(nonzero(values, tags::RESCALE_SLOPE)?);
-            let intercept = nonzero(values, tags::RESCALE_INTERCEPT)?;
+            let [between_rows, between_columns] = spacing.unwrap_or_else(|| [frame.aspect_ratio(), 1.0]);
+            // These seldom matter, so a broken one counts as absent. If they are missed, a note says so.
+            let [gap, thickness] = [tags::SPACING_BETWEEN_SLICES, tags::SLICE_THICKNESS]
+                .map(|tag| frame.nonzero(tags::PIXEL_MEASURES_SEQUENCE, tag).ok().flatten());
+            let position = frame.position()?;
+            let offset = frame.offset(gap.or(thickness).unwrap_or(1.0));
+            let moved = |offset| position.unwrap_or_default() + across.cross(down) * offset;
             let segment = frame.number(tags::SEGMENT_IDENTIFICATION_SEQUENCE, tags::REFERENCED_SEGMENT_NUMBER)?;
             Ok(Self {
                 pixels: Arc::clone(&pixels),
                 frame: index,
                 instance: Arc::clone(&instance),
-                position: frame.position(across.cross(down), gap.or(thickness).unwrap_or(1.0))?,
+                position: match offset {
+                    Offset::None => position,
+                    Offset::Stated(offset) | Offset::Numbered(offset) => Some(moved(offset)),
+                    Offset::Assumed(offset) => position.map(|_| moved(offset)),
+                },
+                needs_gap: count > 1 && matches!(offset, Offset::Numbered(_) | Offset::Assumed(_)),
+                location: object.number(tags::SLICE_LOCATION).ok().flatten(),
                 steps: [across * between_columns, down * between_rows],
                 has_spacing: spacing.is_some(),
                 gap: gap.map(f64::abs),
                 thickness: thickness.map(f64::abs),
-                rescale: Rescale { slope: slope.unwrap_or(1.0), intercept: intercept.unwrap_or(0.0) },
+                mapping: Mapping::of(&frame, table.clone())?,
+                acquisition: object.number(tags::ACQUISITION_NUMBER).ok().flatten().unwrap_or(0.0) as i64,
                 segment: segment.unwrap_or(0.0) as usize,
                 sort_key: frame.sort_key(),
                 numbering: frame.numbering(),
@@ -105,6 +119,6 @@ impl Slice {
     }
 
     pub fn has_samples_of(&self, other: &Self) -> Result<bool> {
-        Ok(self.rescale == other.rescale && self.stored()?.bytes() == other.stored()?.bytes())
+        Ok(self.mapping == other.mapping && self.stored()?.bytes() == other.stored()?.bytes())
     }
 }

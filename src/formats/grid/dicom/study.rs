@@ -16,6 +16,7 @@ use crate::hint::DATASET;
 const MAX_LISTED: usize = 50;
 
 /// The parallel slices of a series, or files of it that cannot be read.
+#[derive(Clone)]
 struct Stack {
     identity: Identity,
     /// The Series Number, with an index appended if that is missing or not unique.
@@ -32,10 +33,19 @@ impl Stack {
         self.fault.as_ref().map_or(self.slices.len(), |(_, frames)| *frames)
     }
 
+    /// The slices that have a position, grouped by it.
+    fn planes(&self) -> Vec<Vec<&Slice>> {
+        let Some(first) = self.slices.first() else { return vec![] };
+        let (normal, tolerance) = (first.normal(), series::tolerance(first));
+        let placed = self.slices.iter().filter_map(|slice| Some((slice.position?.dot(normal), slice)));
+        let sorted = Vec::from_iter(placed.sorted_by(|a, b| a.0.total_cmp(&b.0)));
+        let planes = sorted.chunk_by(|a, b| b.0 - a.0 < tolerance);
+        planes.map(|plane| plane.iter().map(|(_, slice)| *slice).collect()).collect()
+    }
+
     /// The number of different positions. A bolus is tracked by many slices at one.
     fn depth(&self) -> usize {
-        let height = |slice: &Slice| Some((slice.position?.dot(slice.normal()) / series::tolerance(slice)) as i64);
-        match self.slices.iter().filter_map(height).unique().count() {
+        match self.planes().len() {
             0 => self.count(),
             positions => positions,
         }
@@ -50,6 +60,20 @@ impl Stack {
             && !is_aside
             && (own.class.is_empty() || own.class == theirs.class)
             && (own.uid.is_empty() || own.uid == theirs.uid)
+    }
+
+    /// Acquisitions that share some positions, but not all, are neither one volume nor its frames.
+    fn split_acquisitions(mut self) -> Vec<Self> {
+        let count = |plane: &Vec<&Slice>| plane.iter().map(|slice| slice.acquisition).unique().count();
+        if self.planes().iter().map(count).all_equal() {
+            return vec![self];
+        }
+        let acquisitions = std::mem::take(&mut self.slices).into_iter().into_group_map_by(|slice| slice.acquisition);
+        let part = |(number, slices)| {
+            let title = format!("{} acquisition {number}", self.title).trim_start().to_owned();
+            Self { title, slices, ..self.clone() }
+        };
+        acquisitions.into_iter().sorted_by_key(|(number, _)| *number).map(part).collect()
     }
 
     fn describe(&self) -> String {
@@ -68,7 +92,9 @@ fn stacks(instances: Vec<Instance>) -> Vec<Stack> {
     let mut all = Vec::<Stack>::new();
     let mut by_series = HashMap::<_, Vec<usize>>::new();
     for Instance { identity, number, title, volume, frames, content } in instances {
-        let indices = by_series.entry((identity.clone(), volume)).or_default();
+        // An anonymiser may have removed the UID.
+        let stand_in = identity.uid.is_empty().then(|| number.clone());
+        let indices = by_series.entry((identity.clone(), volume, stand_in)).or_default();
         let new = || Stack {
             identity: identity.clone(),
             name: number.clone(),
@@ -101,6 +127,7 @@ fn stacks(instances: Vec<Instance>) -> Vec<Stack> {
             }
         }
     }
+    let mut all = Vec::from_iter(all.into_iter().flat_map(Stack::split_acquisitions));
     // Images come first, so that the files beside them do not change their names.
     let is_other = |stack: &Stack| matches!(stack.identity.role, Role::Other(_));
     all.sort_by_key(is_other);
@@ -130,7 +157,8 @@ fn clear_choice(all: &[Stack], wanted: &[usize]) -> Option<usize> {
 }
 
 fn list<'a>(stacks: impl Iterator<Item = &'a Stack>) -> String {
-    let mut descriptions = stacks.map(Stack::describe);
+    // The scan must not be lost behind many single pictures, such as those of a rotating projection.
+    let mut descriptions = stacks.sorted_by_key(|stack| stack.count() == 1).map(Stack::describe);
     descriptions.by_ref().take(MAX_LISTED).join(", ") + descriptions.next().map_or("", |_| ", …")
 }
 

@@ -6,11 +6,14 @@ use crate::formats::grid::stack;
 use crate::grid::{Grid, Header, Sample, SampleType, with_sample_type};
 use crate::parallel;
 
-/// Keeps the stored values if it can. Padding needs floats, as does a rescale that differs by slice, as in PET.
+/// Keeps the stored values if it can. Floats are needed for padding, a look-up table, or a rescale that differs
+/// by slice, as in PET.
 pub fn grid(mut header: Header, slices: Vec<Slice>) -> Result<Grid<'static>> {
-    let is_uniform = slices.iter().all(|slice| slice.rescale == slices[0].rescale);
+    let rescale = slices[0].mapping.rescale;
+    let is_uniform = slices.iter().all(|slice| slice.mapping.table.is_none() && slice.mapping.rescale == rescale);
+    header.notes.extend(slices.iter().find_map(|slice| slice.mapping.note).map(String::from));
     if is_uniform {
-        header.rescale = slices[0].rescale;
+        header.rescale = rescale;
     }
     let is_padded = is_padded(&slices)?;
     if is_uniform && !is_padded {
@@ -28,7 +31,7 @@ pub fn grid(mut header: Header, slices: Vec<Slice>) -> Result<Grid<'static>> {
         let [low, high] = slice.format().padding.unwrap_or([f64::NAN; 2]);
         let marked = |value: f64| if (low..=high).contains(&value) { f64::NAN } else { value };
         with_sample_type!(stored_type, T => match (is_uniform, is_wide) {
-            (false, _) => convert(stored.bytes(), values, |x: T| slice.rescale.apply(marked(Sample::to_f64(x))) as f32),
+            (false, _) => convert(stored.bytes(), values, |x: T| slice.mapping.apply(marked(Sample::to_f64(x))) as f32),
             (true, true) => convert(stored.bytes(), values, |x: T| marked(Sample::to_f64(x))),
             // The usual CT. In single precision throughout, this loop is vectorised.
             (true, false) => convert(stored.bytes(), values, |x: T| {
