@@ -153,3 +153,46 @@ def test_a_broken_series_is_refused(isomarch):
     isomarch("info ct", fails_with="all alike")
     save(dataset(spot(), ImageType=["ORIGINAL", "PRIMARY", "MOSAIC"]), "a.dcm")
     isomarch("info a.dcm", fails_with="mosaic")
+
+
+def test_a_shared_position_is_that_of_every_frame(isomarch):
+    shared = group(PlanePositionSequence={"ImagePositionPatient": [0, 0, 7]})
+    made = dataset(np.stack([spot(1), spot(2)]), uid.EnhancedMRImageStorage, SharedFunctionalGroupsSequence=[shared])
+    save(made, "a.dcm")
+    [info] = isomarch("info a.dcm --frame 1")
+    assert (info["dims"], info["max"], info["affine"][2][3]) == ([5, 4, 1], 2, 7)
+
+
+@pytest.mark.parametrize("keyword", ["SliceLocation", "ImagePosition"])
+def test_older_positions(isomarch, keyword):
+    for number, z in enumerate([9, 3, 6]):
+        place = {keyword: z if keyword == "SliceLocation" else [0, 0, z]}
+        save(dataset(spot(100 * (z == 9)), InstanceNumber=number, SliceThickness=1, **place), f"ct/{number}")
+    [row] = isomarch("stats ct")
+    assert (row["centroid"][2], row["volume"]) == approx((9, 3 / 6))
+
+
+def test_a_guessed_spacing_is_remarked_on(isomarch):
+    made = dataset(np.stack([spot()] * 2), ImagePositionPatient=[0, 0, 0], PixelSpacing="", PixelAspectRatio=[3, 2])
+    save(made, "a.dcm")
+    assert isomarch("info a.dcm")[0]["spacing"] == [1, 1.5, 1]
+    assert all(f"{what}' spacing is not given" in notes("info a.dcm") for what in ("pixels", "slices"))
+    made.update({"PixelSpacing": 0.5, "SliceThickness": 2})
+    save(made, "a.dcm")
+    assert isomarch("info a.dcm")[0]["spacing"] == [0.5, 0.5, 2] and "not given" not in notes("info a.dcm")
+
+
+def test_a_broken_thickness_does_not_matter_among_positions(isomarch):
+    series([(0, 0, 0), (0, 0, 2)], {0}, SliceThickness="1.25")
+    for path in Path("ct").iterdir():
+        path.write_bytes(path.read_bytes().replace(b"DS\4\x001.25", b"DS\4\0none"))
+    assert isomarch("info ct")[0]["spacing"][2] == 2
+
+
+def test_a_volume_from_gdcm(isomarch):
+    image = sitk.GetImageFromArray(np.stack([spot(0), spot(0), spot()]).astype(np.uint16))
+    image.SetSpacing([0.5, 2, 3])
+    image.SetOrigin([4, 5, 6])
+    image.SetDirection([0, 0, -1, 1, 0, 0, 0, -1, 0])
+    sitk.WriteImage(image, "a.dcm")
+    assert isomarch("stats a.dcm")[0]["centroid"] == approx(image.TransformIndexToPhysicalPoint([1, 2, 2]))

@@ -5,10 +5,11 @@ from pathlib import Path
 import imagecodecs
 import nrrd
 import numpy as np
+import pydicom
 import pytest
 from pydicom import uid
 from pydicom.encaps import encapsulate
-from test_dicom import dataset, notes, save, spot
+from test_dicom import dataset, group, notes, save, spot
 
 
 def read(isomarch, source):
@@ -59,9 +60,82 @@ def test_lossy_jpeg(isomarch):
     planes = noise(8, np.uint8)
     save_encoded(planes, uid.JPEGBaseline8Bit, [imagecodecs.jpeg8_encode(plane, level=100) for plane in planes])
     assert np.allclose(read(isomarch, "a.dcm"), planes, atol=3)
-    frames = [imagecodecs.jpeg8_encode(plane, bitspersample=12) for plane in noise(12)]
-    save_encoded(noise(12), uid.JPEGExtended12Bit, frames)
-    isomarch("info a.dcm", fails_with="JPEG of 12 bits is not read")
+
+
+@pytest.mark.parametrize("quality", [2, 60, 100])
+def test_lossy_jpeg_of_12_bits(isomarch, quality):
+    planes = noise(12)[:, :, :37].copy()
+    planes[0, :20] = 4095
+    frames = [imagecodecs.jpeg8_encode(plane, level=quality, bitspersample=12) for plane in planes]
+    save_encoded(planes, uid.JPEGExtended12Bit, frames)
+    assert np.allclose(read(isomarch, "a.dcm"), [imagecodecs.jpeg8_decode(frame) for frame in frames], atol=1)
+
+
+def test_restart_markers_in_jpeg_of_12_bits(isomarch):
+    """An interval is coded as a picture of its own is, so one picture's scan can be repeated."""
+    band = imagecodecs.jpeg8_encode(noise(12)[0, :8], bitspersample=12)
+    head, start, scan = band[:-2].partition(b"\xff\xda")
+    head = head.replace(b"\x0c\0\x08\0\x28", b"\x0c\0\x10\0\x28")
+    frame = head + b"\xff\xdd\0\4\0\5" + start + scan + b"\xff\xd0" + scan[8:] + b"\xff\xd9"
+    save_encoded(noise(12)[0, :16], uid.JPEGExtended12Bit, [frame])
+    assert np.allclose(read(isomarch, "a.dcm")[0], imagecodecs.jpeg8_decode(frame), atol=1)
+
+
+ENCODERS = {
+    uid.JPEGExtended12Bit: lambda plane: imagecodecs.jpeg8_encode(plane, bitspersample=12),
+    uid.JPEGLossless: lambda plane: imagecodecs.jpeg8_encode(plane, lossless=True, bitspersample=12),
+    uid.JPEGLSLossless: imagecodecs.jpegls_encode,
+    uid.JPEG2000Lossless: lambda plane: imagecodecs.jpeg2k_encode(plane, codecformat="j2k"),
+}
+
+
+@pytest.mark.parametrize("syntax", ENCODERS)
+def test_half_a_compressed_frame_is_refused(isomarch, syntax):
+    frame = ENCODERS[syntax](noise(12)[0])
+    save_encoded(noise(12)[0], syntax, [frame[: len(frame) // 2] + b"\xff\xd9"])
+    isomarch("info a.dcm", fails_with="truncated")
+
+
+def test_high_throughput_jpeg_2000(isomarch):
+    save_encoded(noise(12), uid.HTJ2KLossless, [imagecodecs.htj2k_encode(p, reversible=True) for p in noise(12)])
+    assert np.array_equal(read(isomarch, "a.dcm"), noise(12))
+
+
+def test_lossy_samples_may_overshoot_bits_stored(isomarch):
+    planes = noise(1) * 4095
+    frames = [imagecodecs.jpeg2k_encode(plane, level=50, codecformat="j2k", reversible=False) for plane in planes]
+    save_encoded(planes, uid.JPEG2000, frames, BitsStored=12, HighBit=11)
+    decoded = pydicom.dcmread("a.dcm").pixel_array
+    assert decoded.max() > 4095 and np.allclose(read(isomarch, "a.dcm"), decoded, atol=1)
+
+
+@pytest.mark.parametrize("unit", [1, 8, 16])
+def test_frames_of_bits_with_and_without_padding(isomarch, unit):
+    planes = np.random.default_rng(1).integers(0, 2, (9, 3, 7), np.uint8)
+    made = dataset(planes, BitsAllocated=1, BitsStored=1, HighBit=0)
+    made.PixelData = np.packbits(np.pad(planes.reshape(9, 21), [(0, 0), (0, -21 % unit)]), bitorder="little").tobytes()
+    save(made, "a.dcm")
+    assert np.array_equal(read(isomarch, "a.dcm"), planes)
+
+
+@pytest.mark.parametrize("syntax", [uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian])
+def test_a_modality_look_up_table(isomarch, syntax):
+    made = dataset(noise(6, np.int16) - 32, ModalityLUTSequence=[pydicom.Dataset()])
+    made.ModalityLUTSequence[0].add_new("LUTDescriptor", "SS", [40, -20, 16])
+    made.ModalityLUTSequence[0].add_new("LUTData", "OW", (np.arange(40, dtype="<u2") ** 3).tobytes())
+    made.file_meta.TransferSyntaxUID = syntax
+    save(made, "a.dcm")
+    assert np.array_equal(read(isomarch, "a.dcm"), pydicom.pixels.apply_modality_lut(made.pixel_array, made))
+
+
+def test_real_world_values_stand_in_for_a_rescale(isomarch):
+    line = {"RealWorldValueSlope": 0.25, "RealWorldValueIntercept": -1}
+    made = dataset(spot(), SharedFunctionalGroupsSequence=[group(RealWorldValueMappingSequence=line)])
+    save(made, "a.dcm")
+    assert isomarch("info a.dcm")[0]["max"] == 24
+    made.RescaleSlope = 2
+    save(made, "a.dcm")
+    assert isomarch("info a.dcm")[0]["max"] == 200 and "not applied" in notes("info a.dcm")
 
 
 def test_false_sizes_are_refused(isomarch):
@@ -92,7 +166,7 @@ def test_monochrome1_is_remarked_on_and_a_palette_refused(isomarch):
     isomarch("info a.dcm", fails_with="PALETTE COLOR")
 
 
-@pytest.mark.parametrize("measure", ["TriggerTime", "EchoTime", "FrameReferenceTime"])
+@pytest.mark.parametrize("measure", ["TriggerTime", "EchoTime", "FrameReferenceTime", "InversionTime", "DiffusionBValue"])
 def test_frames_follow_what_was_measured(isomarch, measure):
     for time, z in np.ndindex(2, 2):
         attributes = {"ImagePositionPatient": [0, 0, z], "InstanceNumber": time ^ z, measure: 0.5 * time}
@@ -109,3 +183,16 @@ def test_gated_nuclear_medicine(isomarch):
     made.FrameIncrementPointer = "AngularViewVector"
     save(made, "a.dcm")
     isomarch("info a.dcm", fails_with="projections")
+
+
+def test_water_comes_before_fat(isomarch):
+    for part, z in np.ndindex(2, 2):
+        attributes = {"ImagePositionPatient": [0, 0, z], "InstanceNumber": part ^ z}
+        save(dataset(spot(1 + part), ImageType=["DERIVED", "PRIMARY", "WF"[part]], **attributes), f"mr/{z}{part}")
+    assert read(isomarch, "mr")[:, 2, 1].tolist() == [1, 1]
+
+
+def test_slices_may_differ_in_sign(isomarch):
+    for z, plane in enumerate([spot(-5), spot(-5).astype(np.uint16)]):
+        save(dataset(plane, ImagePositionPatient=[0, 0, z]), f"ct/{z}")
+    assert read(isomarch, "ct")[:, 2, 1].tolist() == [-5, 65531]

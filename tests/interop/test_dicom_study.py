@@ -84,13 +84,16 @@ def test_a_dicomdir_and_its_folder(isomarch):
     assert [isomarch(f"info {name}")[0]["dims"] for name in ("disc", "disc/DICOMDIR")] == [[5, 4, 3]] * 2
 
 
-def test_files_without_a_preamble(isomarch):
+@pytest.mark.parametrize("is_little", [True, False])
+def test_files_without_a_preamble(isomarch, is_little):
     Path("ct").mkdir()
     for z in range(3):
         made = dataset(spot(), ImagePositionPatient=[0, 0, z])
         del made.file_meta
-        made.save_as(f"ct/{z}", implicit_vr=True)
-    assert isomarch("info ct")[0]["dims"] == [5, 4, 3]
+        made.PixelData = spot().astype("<i2" if is_little else ">i2").tobytes()
+        made.save_as(f"ct/{z}", implicit_vr=is_little, little_endian=is_little)
+    [info] = isomarch("info ct")
+    assert (info["dims"], info["max"]) == ([5, 4, 3], 100)
 
 
 def test_functional_groups_sent_as_un(isomarch):
@@ -109,3 +112,57 @@ def test_functional_groups_sent_as_un(isomarch):
         assert isomarch("info a.dcm")[0]["max"] == 250
     Path("a.dcm").write_bytes(Path("a.dcm").read_bytes().replace(b"2,5 ", b"two "))
     isomarch("info a.dcm", fails_with="RescaleSlope")
+
+
+def test_a_treatment_plan_with_radiographs_and_dose_statistics(isomarch):
+    series(COLUMN, {2}, "plan/ct")
+    for beam in range(4):
+        save(dataset(spot(), uid.RTImageStorage, SeriesInstanceUID="1.4", SeriesNumber=4), f"plan/beam{beam}")
+    statistics = without_image(uid.RTDoseStorage, 6)
+    save(statistics, "plan/histograms")
+    dose = dataset(np.stack([spot(7)] * 2), uid.RTDoseStorage, GridFrameOffsetVector=[0, 2], SeriesNumber=6)
+    dose.SeriesInstanceUID = statistics.SeriesInstanceUID
+    save(dose, "plan/dose")
+    assert [isomarch(f"info plan {flags}")[0]["max"] for flags in ("", "--dataset 6")] == [100, 7]
+
+
+def test_overlapping_acquisitions_are_offered_apart(isomarch):
+    series(COLUMN, {2}, "ct/chest", AcquisitionNumber=1)
+    series([(0, 0, z) for z in range(4, 9)], {2}, "ct/abdomen", AcquisitionNumber=2)
+    isomarch("info ct", fails_with="3.1 ('acquisition 2', 5 slices)")
+    assert [isomarch(f"stats ct --dataset {name}")[0]["centroid"][2] for name in ("3.0", "3.1")] == [2, 6]
+    for number, z in enumerate([0, 1, 2, 2]):
+        save(dataset(spot(number), ImagePositionPatient=[0, 0, z], AcquisitionNumber=number), f"axial/{number}")
+    isomarch("info axial", fails_with="share the position")
+
+
+def test_series_without_uids_go_by_number(isomarch):
+    series(COLUMN, {2}, "disc/a", SeriesInstanceUID="")
+    series(COLUMN, {4}, "disc/b", SeriesInstanceUID="", SeriesNumber=4)
+    assert isomarch("stats disc --dataset 4")[0]["centroid"][2] == 4
+
+
+def test_volumes_are_listed_before_single_pictures(isomarch):
+    for turn in range(60):
+        directions = [*np.round([np.cos(turn / 10), np.sin(turn / 10)], 6), 0, 0, 0, -1]
+        series(COLUMN[:1], {0}, f"disc/a{turn}", ImageOrientationPatient=directions)
+    for number in (8, 9):
+        series(COLUMN, {2}, f"disc/b{number}", SeriesInstanceUID=f"1.{number}", SeriesNumber=number)
+    isomarch("info disc", fails_with="8 (6 slices), 9 (6 slices)")
+
+
+def test_a_secondary_capture_that_breaks_off_is_no_screenshot(isomarch):
+    series(COLUMN, {2}, kind=uid.SecondaryCaptureImageStorage)
+    whole = Path("ct/94").read_bytes()
+    Path("ct/94").write_bytes(whole[: whole.index(b"\x20\0\x32\0") + 4])
+    isomarch("info ct", fails_with="ct/94")
+
+
+@pytest.mark.parametrize(
+    ("charset", "title"),
+    [("ISO_IR 100", "Schädel"), ("ISO_IR 192", "头部"), ("ISO_IR 144", "Череп"), ("GB18030", "头部")]
+    + [(["", f"ISO 2022 IR {number}"], title) for number, title in [(87, "頭部"), (149, "머리"), (126, "Κρανίο")]],
+)
+def test_a_series_is_chosen_by_its_description_in_any_script(isomarch, charset, title):
+    series(COLUMN, {2}, SpecificCharacterSet=charset, SeriesDescription=title)
+    assert isomarch(f"info ct --dataset {title}")[0]["max"] == 100

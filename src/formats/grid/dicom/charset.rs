@@ -1,6 +1,6 @@
 //! The character sets of names and descriptions (PS3.3 C.12.1.1.2).
 
-use encoding_rs::{Encoding, ISO_2022_JP};
+use encoding_rs::{Encoding, ISO_2022_JP, WINDOWS_1252};
 
 const ESCAPE: u8 = 0x1b;
 
@@ -19,7 +19,7 @@ pub fn named(terms: &str) -> Option<&'static Encoding> {
     Encoding::for_label(label.as_bytes())
 }
 
-/// The text in UTF-8, or as it is if there is no character set.
+/// The text in UTF-8.
 pub fn decode(mut bytes: Vec<u8>, charset: Option<&'static Encoding>) -> Vec<u8> {
     // In the other sets the high bit tells the two halves apart, and an escape sequence only announces one.
     if charset != Some(ISO_2022_JP) && bytes.contains(&ESCAPE) {
@@ -30,7 +30,7 @@ pub fn decode(mut bytes: Vec<u8>, charset: Option<&'static Encoding>) -> Vec<u8>
             is_text
         });
     }
-    match charset {
+    match charset.or(str::from_utf8(&bytes).is_err().then_some(WINDOWS_1252)) {
         Some(charset) => charset.decode_without_bom_handling(&bytes).0.into_owned().into(),
         None => bytes,
     }

@@ -223,9 +223,11 @@ impl Frame<'_> {
         ];
         let measure = |(sequence, tag)| self.number(sequence, tag).ok().flatten().unwrap_or(0.0);
         let mut key = Vec::from(measures.map(measure));
-        // The magnitude of a complex image comes first.
+        // The magnitude of a complex image comes first, as does the water of a Dixon one.
         let is_part = |terms: &[&str; 2]| terms.iter().any(|term| self.object.has_term(tags::IMAGE_TYPE, term));
-        let part = [["R", "REAL"], ["I", "IMAGINARY"], ["P", "PHASE"]].iter().position(is_part);
+        let complex = [["R", "REAL"], ["I", "IMAGINARY"], ["P", "PHASE"]];
+        let dixon = [["F", "FAT"], ["IP", "IN_PHASE"], ["OP", "OUT_PHASE"]];
+        let part = complex.iter().chain(&dixon).position(is_part);
         key.push(part.map_or(0.0, |part| part as f64 + 1.0));
         key.extend([tags::ACQUISITION_DATE, tags::ACQUISITION_TIME].map(|tag| measure((content, tag))));
         key.extend(self.layout.vectors.iter().filter_map(|vector| vector.get(self.index)));

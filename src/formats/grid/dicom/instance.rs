@@ -4,7 +4,7 @@ use dicom_dictionary_std::tags;
 
 use super::dataset::DataSet;
 use super::format::is_colour;
-use super::parser;
+use super::parser::{self, PixelData};
 use super::segmentation::Segments;
 use super::slice::Slice;
 use crate::error::{InFile, Result, error};
@@ -50,7 +50,7 @@ impl Instance {
         let data = parser::parse(input, &mut object);
         let either = |tags: [_; 2]| tags.map(|tag| object.text(tag)).into_iter().find(|text| !text.is_empty());
         let class = either([tags::SOP_CLASS_UID, tags::MEDIA_STORAGE_SOP_CLASS_UID]).unwrap_or_default();
-        let role = role(&object, &class, matches!(data, Ok(None)));
+        let role = role(&object, &class, &data);
         let content = data.and_then(|data| match (data, role) {
             (Some(data), _) => Ok((Slice::all_of(file, input, &object, data)?, Segments::of(&object)?)),
             (None, _) if !object.bytes(tags::PIXEL_DATA_PROVIDER_URL).is_empty() => {
@@ -77,11 +77,13 @@ impl Instance {
     }
 }
 
-fn role(object: &DataSet, class: &str, lacks_pixels: bool) -> Role {
+fn role(object: &DataSet, class: &str, data: &Result<Option<PixelData>>) -> Role {
     let storage = class.strip_prefix("1.2.840.10008.5.1.4.1.1.").unwrap_or_default();
-    let is_placed = !object.text(tags::IMAGE_POSITION_PATIENT).is_empty()
+    // A file that breaks off may have lost its position.
+    let is_placed = data.is_err()
+        || !object.text(tags::IMAGE_POSITION_PATIENT).is_empty()
         || !object.items(tags::PER_FRAME_FUNCTIONAL_GROUPS_SEQUENCE).is_empty();
-    let lacks_image = lacks_pixels && object.bytes(tags::BITS_ALLOCATED).is_empty();
+    let lacks_image = matches!(data, Ok(None)) && object.bytes(tags::BITS_ALLOCATED).is_empty();
     let is_type = |term| object.has_term(tags::IMAGE_TYPE, term);
     match storage.split_once('.').unwrap_or((storage, "")) {
         _ if class == DIRECTORY => Role::Other("directory"),

@@ -100,6 +100,10 @@ impl Segments {
         }
         let frames = if is_layered { labels.len() } else { 1 };
         let only = labels.get(request.frame_of(frames)?).filter(|_| is_layered).map(|label| label.value as usize);
+        if content == Content::Intensities {
+            // In its layer, a whole fraction is 1 whatever the segment's number.
+            labels.iter_mut().for_each(|label| label.value = 1);
+        }
         let rescale = Rescale { slope, intercept: 0.0 };
         let header = Header { sample_type: SampleType::U16, rescale, frames, content, labels, ..header };
         Ok(stack::of_planes(header, move |plane, bytes| {

@@ -23,7 +23,8 @@ pub fn open(slices: Vec<Slice>, segments: Option<Segments>, request: &Request) -
     let format = first.format();
     let is_like = |slice: &Slice| {
         let own = slice.format();
-        (own.dims, own.sample_type, own.is_inverted) == (format.dims, format.sample_type, format.is_inverted)
+        (own.dims, own.is_inverted) == (format.dims, format.is_inverted)
+            && (segments.is_none() || own.sample_type == format.sample_type)
             && (0..2).all(|axis| slice.steps[axis].abs_diff_eq(first.steps[axis], 1e-3 * first.steps[axis].length()))
     };
     if let Some(outlier) = slices.iter().find(|slice| !is_like(slice)) {

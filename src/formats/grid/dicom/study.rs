@@ -65,7 +65,10 @@ impl Stack {
     /// Acquisitions that share some positions, but not all, are neither one volume nor its frames.
     fn split_acquisitions(mut self) -> Vec<Self> {
         let count = |plane: &Vec<&Slice>| plane.iter().map(|slice| slice.acquisition).unique().count();
-        if self.planes().iter().map(count).all_equal() {
+        let planes = self.planes();
+        // Some scanners count each slice as an acquisition.
+        let is_by_slice = 2 * count(&planes.concat()) > planes.len();
+        if is_by_slice || planes.iter().map(count).all_equal() {
             return vec![self];
         }
         let acquisitions = std::mem::take(&mut self.slices).into_iter().into_group_map_by(|slice| slice.acquisition);

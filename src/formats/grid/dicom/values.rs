@@ -6,11 +6,14 @@ use crate::formats::grid::stack;
 use crate::grid::{Grid, Header, Sample, SampleType, with_sample_type};
 use crate::parallel;
 
-/// Keeps the stored values if it can. Floats are needed for padding, a look-up table, or a rescale that differs
-/// by slice, as in PET.
+/// Keeps the stored values if it can. Floats are needed for padding, a look-up table, or a rescale or type that
+/// differs by slice, as in PET.
 pub fn grid(mut header: Header, slices: Vec<Slice>) -> Result<Grid<'static>> {
     let rescale = slices[0].mapping.rescale;
-    let is_uniform = slices.iter().all(|slice| slice.mapping.table.is_none() && slice.mapping.rescale == rescale);
+    let stored_type = header.sample_type;
+    let is_uniform = slices.iter().all(|Slice { mapping, pixels, .. }| {
+        mapping.table.is_none() && mapping.rescale == rescale && pixels.format.sample_type == stored_type
+    });
     header.notes.extend(slices.iter().find_map(|slice| slice.mapping.note).map(String::from));
     if is_uniform {
         header.rescale = rescale;
@@ -22,7 +25,6 @@ pub fn grid(mut header: Header, slices: Vec<Slice>) -> Result<Grid<'static>> {
     if is_padded {
         header.notes.push("samples of the Pixel Padding Value are no part of the image, so they are missing".into());
     }
-    let stored_type = header.sample_type;
     let is_wide = is_uniform && stored_type.size() > 2 && stored_type != SampleType::F32;
     header.sample_type = if is_wide { SampleType::F64 } else { SampleType::F32 };
     Ok(stack::of_planes(header, move |plane, values| {
@@ -30,7 +32,7 @@ pub fn grid(mut header: Header, slices: Vec<Slice>) -> Result<Grid<'static>> {
         let stored = slice.stored()?;
         let [low, high] = slice.format().padding.unwrap_or([f64::NAN; 2]);
         let marked = |value: f64| if (low..=high).contains(&value) { f64::NAN } else { value };
-        with_sample_type!(stored_type, T => match (is_uniform, is_wide) {
+        with_sample_type!(slice.format().sample_type, T => match (is_uniform, is_wide) {
             (false, _) => convert(stored.bytes(), values, |x: T| slice.mapping.apply(marked(Sample::to_f64(x))) as f32),
             (true, true) => convert(stored.bytes(), values, |x: T| marked(Sample::to_f64(x))),
             // The usual CT. In single precision throughout, this loop is vectorised.
