@@ -1,5 +1,6 @@
 """The values of DICOM samples and the order of frames."""
 
+import zlib
 from pathlib import Path
 
 import imagecodecs
@@ -7,6 +8,7 @@ import nrrd
 import numpy as np
 import pydicom
 import pytest
+from PIL import Image
 from pydicom import uid
 from pydicom.encaps import encapsulate
 from test_dicom import dataset, group, notes, save, spot
@@ -60,6 +62,10 @@ def test_lossy_jpeg(isomarch):
     planes = noise(8, np.uint8)
     save_encoded(planes, uid.JPEGBaseline8Bit, [imagecodecs.jpeg8_encode(plane, level=100) for plane in planes])
     assert np.allclose(read(isomarch, "a.dcm"), planes, atol=3)
+    for options in ({"restart_marker_blocks": 3, "optimize": True}, {"progressive": True}):
+        Image.fromarray(planes[0]).save("a.jpg", **options)
+        save_encoded(planes[0], uid.JPEGBaseline8Bit, [Path("a.jpg").read_bytes()])
+        assert np.allclose(read(isomarch, "a.dcm")[0], Image.open("a.jpg"), atol=1)
 
 
 @pytest.mark.parametrize("quality", [2, 60, 100])
@@ -71,17 +77,8 @@ def test_lossy_jpeg_of_12_bits(isomarch, quality):
     assert np.allclose(read(isomarch, "a.dcm"), [imagecodecs.jpeg8_decode(frame) for frame in frames], atol=1)
 
 
-def test_restart_markers_in_jpeg_of_12_bits(isomarch):
-    """An interval is coded as a picture of its own is, so one picture's scan can be repeated."""
-    band = imagecodecs.jpeg8_encode(noise(12)[0, :8], bitspersample=12)
-    head, start, scan = band[:-2].partition(b"\xff\xda")
-    head = head.replace(b"\x0c\0\x08\0\x28", b"\x0c\0\x10\0\x28")
-    frame = head + b"\xff\xdd\0\4\0\5" + start + scan + b"\xff\xd0" + scan[8:] + b"\xff\xd9"
-    save_encoded(noise(12)[0, :16], uid.JPEGExtended12Bit, [frame])
-    assert np.allclose(read(isomarch, "a.dcm")[0], imagecodecs.jpeg8_decode(frame), atol=1)
-
-
 ENCODERS = {
+    uid.JPEGBaseline8Bit: lambda plane: imagecodecs.jpeg8_encode(plane.astype(np.uint8)),
     uid.JPEGExtended12Bit: lambda plane: imagecodecs.jpeg8_encode(plane, bitspersample=12),
     uid.JPEGLossless: lambda plane: imagecodecs.jpeg8_encode(plane, lossless=True, bitspersample=12),
     uid.JPEGLSLossless: imagecodecs.jpegls_encode,
@@ -166,7 +163,9 @@ def test_monochrome1_is_remarked_on_and_a_palette_refused(isomarch):
     isomarch("info a.dcm", fails_with="PALETTE COLOR")
 
 
-@pytest.mark.parametrize("measure", ["TriggerTime", "EchoTime", "FrameReferenceTime", "InversionTime", "DiffusionBValue"])
+@pytest.mark.parametrize(
+    "measure", ["TriggerTime", "EchoTime", "FrameReferenceTime", "InversionTime", "DiffusionBValue"]
+)
 def test_frames_follow_what_was_measured(isomarch, measure):
     for time, z in np.ndindex(2, 2):
         attributes = {"ImagePositionPatient": [0, 0, z], "InstanceNumber": time ^ z, measure: 0.5 * time}
@@ -196,3 +195,28 @@ def test_slices_may_differ_in_sign(isomarch):
     for z, plane in enumerate([spot(-5), spot(-5).astype(np.uint16)]):
         save(dataset(plane, ImagePositionPatient=[0, 0, z]), f"ct/{z}")
     assert read(isomarch, "ct")[:, 2, 1].tolist() == [-5, 65531]
+
+
+@pytest.mark.parametrize(
+    ("syntax", "encode"),
+    [("1.2.840.10008.1.2.1.98", bytes), ("1.2.840.10008.1.2.8.1", lambda raw: zlib.compress(raw)[2:-4])],
+)
+def test_frames_that_are_plain_or_deflated_in_fragments(isomarch, syntax, encode):
+    made = dataset(noise(16))
+    made.PixelData = encapsulate([encode(plane.tobytes()) for plane in noise(16)])
+    # pydicom does not know these syntaxes, so one with a UID as long stands in.
+    made.file_meta.TransferSyntaxUID = uid.JPEGLossless
+    save(made, "a.dcm")
+    Path("a.dcm").write_bytes(
+        Path("a.dcm").read_bytes().replace(uid.JPEGLossless.encode(), syntax.encode().ljust(22, b"\0"))
+    )
+    assert np.array_equal(read(isomarch, "a.dcm"), noise(16))
+
+
+def test_floats_and_their_padding(isomarch):
+    made = dataset(spot(), uid.ParametricMapStorage, BitsAllocated=32, FloatPixelPaddingValue=0)
+    del made.PixelData, made.PixelRepresentation, made.BitsStored, made.HighBit
+    made.FloatPixelData = (spot() / 8).astype("<f4").tobytes()
+    save(made, "a.dcm")
+    [info] = isomarch("info a.dcm")
+    assert (info["missing"], info["max"]) == (19, 12.5)

@@ -19,7 +19,9 @@ def segmentation(mask, kind, **options):
     sources = [dataset(np.zeros((32, 32), "i2"), ImagePositionPatient=[0, 0, 3 * z], **study) for z in range(len(mask))]
     segments = [
         highdicom.seg.SegmentDescription(number, name, codes.SCT.Organ, codes.SCT.Liver, "MANUAL")
-        for number, name in enumerate(["left", "right"][: mask.shape[3] if mask.ndim == 4 else int(np.ceil(mask.max()))], 1)
+        for number, name in enumerate(
+            ["left", "right"][: mask.shape[3] if mask.ndim == 4 else int(np.ceil(mask.max()))], 1
+        )
     ]
     segments[0].RecommendedDisplayCIELabValue = [65535, 32896, 32896]
     return highdicom.seg.Segmentation(sources, mask, kind, segments, "1.3", 1, "1.4", 1, *"abcd", **options)

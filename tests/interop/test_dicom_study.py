@@ -166,3 +166,11 @@ def test_a_secondary_capture_that_breaks_off_is_no_screenshot(isomarch):
 def test_a_series_is_chosen_by_its_description_in_any_script(isomarch, charset, title):
     series(COLUMN, {2}, SpecificCharacterSet=charset, SeriesDescription=title)
     assert isomarch(f"info ct --dataset {title}")[0]["max"] == 100
+
+
+def test_interleaved_acquisitions_are_one_volume_only_at_even_steps(isomarch):
+    series(COLUMN, {2}, "ct/a", AcquisitionNumber=1)
+    series([(0, 0, z + 0.5) for z in range(6)], {2}, "ct/b", AcquisitionNumber=2)
+    assert isomarch("info ct")[0]["dims"] == [5, 4, 12]
+    series([(0, 0, z + 0.125) for z in range(6)], {2}, "ct/b", AcquisitionNumber=2)
+    isomarch("info ct", fails_with="acquisition 2")

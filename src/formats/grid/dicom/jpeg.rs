@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::{extended, lossless};
+use super::{lossless, sequential};
 use crate::error::{Error, Result, bail, error};
 use crate::formats::catch_panic;
 
@@ -89,13 +89,13 @@ pub fn decode(stream: &[u8], dims: [usize; 2]) -> Result<Decoded> {
     let widened = |samples: Vec<u16>| samples.into_iter().map(u32::from).collect();
     let refused = |form: &str| error!(Unsupported, "{form} is not read; {DECOMPRESS}");
     catch_panic(|| match (markers.process, markers.precision) {
-        (0xc0..=0xc2, 8) => match jpeg_decoder::Decoder::new(stream).decode() {
+        (0xc2, 8) => match jpeg_decoder::Decoder::new(stream).decode() {
             Ok(samples) => Ok(Decoded { samples: samples.into_iter().map(u32::from).collect(), precision: None }),
             Err(jpeg_decoder::Error::Unsupported(feature)) => Err(refused(&format!("JPEG with {feature:?}"))),
             Err(error) => Err(corrupt(error)),
         },
-        (0xc0 | 0xc1, 12) => {
-            let samples = extended::decode(&markers).ok_or_else(|| corrupt("JPEG of 12 bits"))?;
+        (0xc0 | 0xc1, 8 | 12) => {
+            let samples = sequential::decode(&markers).ok_or_else(|| corrupt("lossy JPEG"))?;
             Ok(Decoded { samples: widened(samples), precision: None })
         }
         (0xc2, bits) => Err(refused(&format!("progressive JPEG of {bits} bits"))),

@@ -3,7 +3,6 @@
 mod charset;
 mod colour;
 mod dataset;
-mod extended;
 mod format;
 mod frame;
 mod huffman;
@@ -15,6 +14,7 @@ mod parser;
 mod pixels;
 mod rle;
 mod segmentation;
+mod sequential;
 mod series;
 mod slice;
 mod study;

@@ -111,11 +111,10 @@ pub fn tolerance(slice: &Slice) -> f64 {
     (2e-3 * slice.steps[0].length().min(slice.steps[1].length())).max(1e-4)
 }
 
-/// Whether Slice Location tells all the slices apart. A writer may fill in a constant.
+/// Whether Slice Location can place the slices. A writer may fill in a constant.
 fn has_locations(slices: &[Slice]) -> bool {
-    slices.len() > 1
-        && slices.iter().all(|slice| slice.location.is_some())
-        && slices.iter().filter_map(|slice| slice.location).map(f64::to_bits).all_unique()
+    slices.iter().all(|slice| slice.location.is_some() && slice.pixels.frames == 1)
+        && !slices.iter().map(|slice| slice.location).all_equal()
 }
 
 /// Groups the slices by position, sorted along the normal.

@@ -62,13 +62,28 @@ impl Stack {
             && (own.uid.is_empty() || own.uid == theirs.uid)
     }
 
-    /// Acquisitions that share some positions, but not all, are neither one volume nor its frames.
-    fn split_acquisitions(mut self) -> Vec<Self> {
-        let count = |plane: &Vec<&Slice>| plane.iter().map(|slice| slice.acquisition).unique().count();
+    /// Whether its acquisitions cover the same ground, yet are neither one volume nor its frames: they share only
+    /// some positions, or lie among each other at uneven steps.
+    fn has_rival_acquisitions(&self) -> bool {
+        let count = |slices: &Vec<&Slice>| slices.iter().map(|slice| slice.acquisition).unique().count();
         let planes = self.planes();
+        let acquisitions = count(&planes.concat());
         // Some scanners count each slice as an acquisition.
-        let is_by_slice = 2 * count(&planes.concat()) > planes.len();
-        if is_by_slice || planes.iter().map(count).all_equal() {
+        if acquisitions < 2 || 2 * acquisitions > planes.len() {
+            return false;
+        }
+        let neighbours = planes.iter().map(|plane| plane[0]).tuple_windows();
+        let changes = neighbours.filter(|(a, b)| a.acquisition != b.acquisition);
+        let gaps = Vec::from_iter(changes.filter_map(|(a, b)| Some(a.position?.distance(b.position?))));
+        let mean = gaps.iter().sum::<f64>() / gaps.len() as f64;
+        match planes.iter().map(count).all_equal_value() {
+            Ok(1) => gaps.len() > acquisitions && gaps.iter().any(|&gap| gap < 0.8 * mean),
+            shared => shared.is_err(),
+        }
+    }
+
+    fn split_acquisitions(mut self) -> Vec<Self> {
+        if !self.has_rival_acquisitions() {
             return vec![self];
         }
         let acquisitions = std::mem::take(&mut self.slices).into_iter().into_group_map_by(|slice| slice.acquisition);

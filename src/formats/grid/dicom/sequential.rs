@@ -1,4 +1,6 @@
-//! Sequential lossy JPEG of one component and 12 bits (ITU-T T.81 annexes A and F), which jpeg-decoder lacks.
+//! Sequential lossy JPEG of one component (ITU-T T.81 annexes A and F).
+//!
+//! jpeg-decoder is not used for it: it lacks 12 bits, and makes up the rest of a scan that ends early.
 
 use std::array;
 use std::f32::consts::{FRAC_1_SQRT_2, PI};
@@ -47,6 +49,7 @@ pub fn decode(markers: &Markers) -> Option<Vec<u16>> {
     let (steps, zigzag) = (steps(markers)?, zigzag());
     let weight = |x: usize, u: usize| if u == 0 { FRAC_1_SQRT_2 } else { (((2 * x + 1) * u) as f32 * PI / 16.0).cos() };
     let basis: Block = array::from_fn(|x| array::from_fn(|u| weight(x, u) / 2.0));
+    let middle = 2f32.powi(i32::from(markers.precision) - 1);
     let mut bits = Bits::new(markers.scan);
     let mut samples = vec![0; columns * rows];
     let mut dc = 0i32;
@@ -72,7 +75,7 @@ pub fn decode(markers: &Markers) -> Option<Vec<u16>> {
         let block = transform(&transform(&block, &basis), &basis);
         for (line, values) in samples[index / across * 8 * columns..].chunks_mut(columns).zip(block) {
             for (sample, value) in line[index % across * 8..].iter_mut().zip(values) {
-                *sample = (value + 2048.5).clamp(0.0, 4095.0) as u16;
+                *sample = (value + middle + 0.5).clamp(0.0, 2.0 * middle - 1.0) as u16;
             }
         }
     }
