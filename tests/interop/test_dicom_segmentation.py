@@ -9,7 +9,16 @@ from pydicom.sr.codedict import codes
 from pytest import approx
 from test_dicom import dataset, group, notes
 
-PATIENT = "PatientID PatientName PatientBirthDate PatientSex AccessionNumber StudyID StudyDate StudyTime".split()
+PATIENT = [
+    "PatientID",
+    "PatientName",
+    "PatientBirthDate",
+    "PatientSex",
+    "AccessionNumber",
+    "StudyID",
+    "StudyDate",
+    "StudyTime",
+]
 
 
 def segmentation(mask, kind, **options):
