@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pytest
 import rasterio
@@ -17,9 +18,12 @@ def speckle(*shape, dtype="u1"):
     return np.random.default_rng(7).integers(1, 120, shape).astype(dtype)
 
 
-def gdal_file(bands, name="a.tif", **options):
+def gdal_file(bands, name="a.tif", scaling=None, **options):
     count, height, width = bands.shape
     file = rasterio.open(name, "w", None, width, height, count, dtype=bands.dtype, **MAP | options)
+    # With a vertical system, GDAL drops a scale that is set after the samples.
+    if scaling:
+        file.scales, file.offsets = scaling
     file.write(bands)
     return file
 
@@ -97,13 +101,20 @@ def test_orientations(read, orientation):
 
 
 @pytest.mark.parametrize("axes", ["XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"])
-def test_named_axes(read, axes):
+def test_named_axes(isomarch, axes):
+    def placed(arguments):
+        # A .npy keeps the order of storage, so the axes are judged by the affine.
+        isomarch(f"convert a.tif --frame 1 {arguments} -o read.nii")
+        image = nibabel.as_closest_canonical(nibabel.load("read.nii"))
+        same(image.affine, np.eye(4))
+        return image.get_fdata().T
+
     volume = speckle(5, 6, 7)
     stored = volume.transpose(["ZYX".index(axis) for axis in axes])
     tifffile.imwrite("a.tif", np.stack([0 * stored, stored]), metadata={"axes": "T" + axes})
-    same(read("a.tif --frame 1"), volume)
+    same(placed(""), volume)
     tifffile.imwrite("a.tif", np.stack([0 * stored, stored]))
-    same(read(f"a.tif --frame 1 --axes t{axes}"), volume)
+    same(placed(f"--axes t{axes}"), volume)
 
 
 def test_a_page_must_span_space(isomarch):
@@ -163,8 +174,8 @@ def test_sparse_chunks(read, tiled, no_data):
 @pytest.mark.parametrize("count", [1, 2])
 def test_scale_and_offset_of_each_band(isomarch, options, count):
     bands = speckle(count, 6, 7, dtype="i2")
-    with gdal_file(bands, **options) as file:
-        file.scales, file.offsets = [3, 0.5][-count:], [1, -20][-count:]
+    gdal_file(bands, scaling=([3, 0.5][-count:], [1, -20][-count:]), **options).close()
+    assert rasterio.open("a.tif").scales[-1] == 0.5
     [info] = isomarch(f"info a.tif --frame {count - 1}")
     assert (info["max"], info["units"], info["spacing"]) == (bands[-1].max() / 2 - 20, "m", [2, 4, 1])
     assert np.array(info["affine"])[:2, 3] == approx([1001, 8998])
