@@ -8,9 +8,25 @@ use crate::error::{InFile, Result, bail};
 use crate::formats::{Input, text};
 use crate::geometry::{CoordinateSystem, Unit};
 use crate::grid::{Header, Placement};
+use crate::hint::UNITS;
 
 pub const DEGREES_NOTE: &str = "the coordinates are degrees, so lengths and areas are in degrees too";
 pub const SURVEY_FEET_NOTE: &str = "the unit is the US survey foot; it is called ft, which is 2 millionths shorter";
+
+pub fn unknown_unit_note() -> String {
+    format!("the unit of its coordinate system is not known; name it with {UNITS}")
+}
+
+/// Says so if the values are heights in another unit than x and y.
+pub fn note_heights(heights: Option<Unit>, system: CoordinateSystem, notes: &mut Vec<String>) {
+    if let Some((heights, ground)) = heights.zip(system.units).filter(|(heights, ground)| heights != ground) {
+        let note =
+            format!("its heights are in {}, but x and y in {}; they are not converted", heights.name(), ground.name());
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+}
 
 /// Places a picture by its world file, if it has one.
 pub fn place_picture(input: &Input, header: &mut Header) -> Result<()> {
@@ -49,7 +65,8 @@ pub fn sidecar(input: &Input, extension: &str, rename: fn(&Path, String) -> Path
 
 fn parse(text: &str) -> Result<DAffine3> {
     let words = text::lines(text).flat_map(|(number, line)| line.split_whitespace().map(move |word| (number, word)));
-    let numbers = words.map(|(line, word)| text::coordinate(line, word)).collect::<Result<Vec<_>>>()?;
+    // Some programs add lines of their own.
+    let numbers = words.take(6).map(|(line, word)| text::coordinate(line, word)).collect::<Result<Vec<_>>>()?;
     // Unlike GeoTIFF's, this origin is the centre of the first pixel.
     let [a, d, b, e, x, y] = numbers[..] else {
         bail!(Malformed, "a world file has 6 numbers, but this has {}; mend it, or move it away", numbers.len());
@@ -64,8 +81,11 @@ fn parse(text: &str) -> Result<DAffine3> {
 pub fn system_of_wkt(wkt: &str, notes: &mut Vec<String>) -> CoordinateSystem {
     let wkt = wkt.to_uppercase();
     let node = |keywords: &[&str]| keywords.iter().find_map(|keyword| Some(inside(wkt.split_once(keyword)?.1)));
-    let projected = node(&["PROJCS[", "PROJCRS["]);
-    let Some(system) = projected.or_else(|| node(&["GEOGCS[", "GEOGCRS["])) else { return CoordinateSystem::default() };
+    let projected = node(&["PROJCS[", "PROJCRS[", "LOCAL_CS[", "ENGCRS["]);
+    let Some(system) = projected.or_else(|| node(&["GEOGCS[", "GEOGCRS[", "GEODCRS["])) else {
+        notes.push(unknown_unit_note());
+        return CoordinateSystem::default();
+    };
     let second_value = |rest: &str| text::number(rest.split([',', ']']).nth(1)?.trim().trim_matches('"'));
     // The system's own code is its last child. Any earlier one belongs to a part of it.
     let epsg = ["AUTHORITY[", "ID["]
@@ -74,16 +94,20 @@ pub fn system_of_wkt(wkt: &str, notes: &mut Vec<String>) -> CoordinateSystem {
         .find(|rest| rest.starts_with("\"EPSG\"") && inside(rest).len() + 1 == rest.len())
         .and_then(second_value)
         .and_then(|code| u16::try_from(code as i64).ok());
-    let metres = projected.and_then(|system| second_value(system.rsplit_once("UNIT[")?.1));
-    let is_near =
-        |unit: &Unit| metres.is_some_and(|metres| (metres / unit.in_terms_of(Unit::Metre) - 1.0).abs() < 3e-6);
-    let units = Unit::all().find(is_near);
+    let metres_in = |system: &str| second_value(system.rsplit_once("UNIT[")?.1);
+    let unit_of = |metres: f64| Unit::all().find(|unit| (metres / unit.in_terms_of(Unit::Metre) - 1.0).abs() < 3e-6);
+    let metres = projected.and_then(metres_in);
+    let units = metres.and_then(unit_of);
     if projected.is_none() {
         notes.push(DEGREES_NOTE.into());
     } else if units == Some(Unit::Foot) && metres > Some(0.304_800_3) {
         notes.push(SURVEY_FEET_NOTE.into());
+    } else if units.is_none() {
+        notes.push(unknown_unit_note());
     }
-    CoordinateSystem { units, epsg, space: None }
+    let system = CoordinateSystem { units, epsg, space: None };
+    note_heights(node(&["VERT_CS[", "VERTCS[", "VERTCRS["]).and_then(metres_in).and_then(unit_of), system, notes);
+    system
 }
 
 /// The text up to the bracket that closes one opened just before it.

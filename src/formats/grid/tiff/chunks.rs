@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::compression::Compression;
 use super::layout::{Layout, MIN_IS_BLACK, YCBCR};
-use super::page::{Page, read_at, reader_at};
+use super::page::{Dialect, Page, read_at, reader_at};
 use super::predictor::Predictor;
 use super::tag;
 use crate::error::{Result, bail};
@@ -33,6 +33,9 @@ impl Chunks {
         let [width, height] = layout.dims;
         let compression = Compression::of(page, layout.bits)?;
         let is_jpeg = matches!(compression, Compression::Jpeg { .. });
+        // libtiff has no predictor for the other schemes, and ignores a tag that is left from an earlier one.
+        let is_predicted = matches!(compression, Compression::Lzw | Compression::Deflate | Compression::Zstd)
+            || (page.dialect == Dialect::Tifffile && !is_jpeg);
         let stride = if page.integer_or(tag::PLANAR_CONFIGURATION, 1)? == 2 { 1 } else { layout.channels };
         if page.integer_or(tag::PHOTOMETRIC, MIN_IS_BLACK)? == YCBCR
             && layout.channels > 1
@@ -56,7 +59,7 @@ impl Chunks {
             size,
             stride,
             extents: vec![],
-            predictor: if is_jpeg { Predictor::None } else { Predictor::of(page, layout)? },
+            predictor: if is_predicted { Predictor::of(page, layout)? } else { Predictor::None },
             compression,
             is_low_bit_first: !is_jpeg && page.integer_or(tag::FILL_ORDER, 1)? == 2,
         };
@@ -67,8 +70,9 @@ impl Chunks {
         }
         for (index, &offset) in offsets.iter().enumerate().take(chunks.count()) {
             let needed = (chunks.row_bytes() as u64).saturating_mul(chunks.area(index)[1].len() as u64);
+            let rest = chunks.input.size_limit().saturating_sub(offset);
             let length = match lengths.get(index) {
-                None | Some(0) if offset == 0 => {
+                Some(0) if offset == 0 || (chunks.compression != Compression::None && offsets.len() > 1) => {
                     chunks.extents.push(None);
                     continue;
                 }
@@ -76,6 +80,9 @@ impl Chunks {
                 given if chunks.compression == Compression::None => given
                     .filter(|&&length| length > 0 && offsets.len() > 1)
                     .map_or(needed, |&length| length.min(needed)),
+                None | Some(0) if offsets.len() == 1 => rest,
+                // Zeiss gives the length before compression, which may also be the shorter one.
+                Some(&length) if page.dialect == Dialect::Lsm => length.saturating_mul(2).min(rest),
                 given => given.copied().unwrap_or_default(),
             };
             let offset = offset.saturating_add(page.shift);

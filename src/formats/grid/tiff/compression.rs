@@ -14,6 +14,7 @@ use crate::error::{Error, Result, bail, error};
 use crate::formats::catch_panic;
 
 const WAY_OUT: &str = "save it uncompressed, or with deflate or LZW";
+const MAX_RATIO: u64 = 1 << 13;
 
 #[derive(PartialEq)]
 pub enum Compression {
@@ -44,7 +45,8 @@ impl Compression {
             8 | 32946 => return Ok(Self::Deflate),
             32773 => return Ok(Self::PackBits),
             34926 | 50000 => return Ok(Self::Zstd),
-            2 | 3 | 32771 => "CCITT Group 3".into(),
+            2 | 32771 => "CCITT modified Huffman".into(),
+            3 => "CCITT Group 3".into(),
             6 => "old-style JPEG".into(),
             7 => format!("{bits}-bit JPEG"),
             33003..=33005 | 34712 => "JPEG 2000".into(),
@@ -64,7 +66,7 @@ impl Compression {
         match self {
             Self::None => 1,
             Self::Group4 | Self::Zstd => 1 << 16,
-            _ => 1 << 13,
+            _ => MAX_RATIO,
         }
     }
 
@@ -150,7 +152,8 @@ fn jpeg(tables: &[u8], stored: &[u8], rows: &mut [u8], width: usize, row_bytes: 
         ([tables @ .., _, _], [_, _, rest @ ..]) => [tables, rest].concat(),
         _ => stored.into(),
     };
-    let options = DecoderOptions::default().set_max_width(width).set_max_height(u16::MAX.into());
+    // Unless it is strict, the decoder fills the rest of a truncated chunk with grey.
+    let options = DecoderOptions::default().set_strict_mode(true).set_max_width(width).set_max_height(u16::MAX.into());
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(whole), options);
     decoder.decode_headers().map_err(|error| not_read(&error))?;
     let (Some(space), Some((own_width, height))) = (decoder.input_colorspace(), decoder.dimensions()) else {
@@ -158,6 +161,9 @@ fn jpeg(tables: &[u8], stored: &[u8], rows: &mut [u8], width: usize, row_bytes: 
     };
     if own_width != width || width * space.num_components() != row_bytes || height < rows.len() / row_bytes {
         return Err(not_read(&"its size is not that of its strip or tile"));
+    }
+    if (height * row_bytes) as u64 > stored.len() as u64 * MAX_RATIO {
+        return Err(ends_early());
     }
     // The page says what the channels mean, so they are not converted.
     decoder.set_options(options.jpeg_set_out_colorspace(space));

@@ -1,4 +1,4 @@
-//! The unit of each projected coordinate system, as in version 12.029 of IOGP's EPSG dataset.
+//! The unit of each projected and vertical coordinate system, as in version 12.029 of IOGP's EPSG dataset.
 //!
 //! GeoTIFF 1.1 leaves out the unit where the code implies it. The tables hold the first and last code of each run.
 
@@ -14,6 +14,16 @@ pub fn unit_of(system: u16) -> Option<u16> {
         _ if is_in(IN_FEET) => Some(FOOT),
         _ if is_in(IN_US_SURVEY_FEET) => Some(US_SURVEY_FOOT),
         2000..=11118 | 20000..=32766 if !is_in(IN_RARE_UNITS) => Some(METRE),
+        _ => None,
+    }
+}
+
+/// The code of a vertical system's unit. Codes under 5600 are also those of datums, which imply none.
+pub fn vertical_unit_of(system: u16) -> Option<u16> {
+    match system {
+        5614 | 5754 | 6130..=6132 | 8050 | 8051 | 8228 | 8897 => Some(FOOT),
+        5702 | 6358..=6360 | 8052 | 8053 | 10919 => Some(US_SURVEY_FOOT),
+        3855 | 5600..=11118 => Some(METRE),
         _ => None,
     }
 }

@@ -10,7 +10,7 @@ use crate::error::{InFile, Result, bail, error};
 use crate::formats::grid::entries::numbers;
 use crate::formats::grid::world_file::{sidecar, system_of_wkt};
 use crate::formats::{Input, text};
-use crate::geometry::CoordinateSystem;
+use crate::geometry::{CoordinateSystem, Unit};
 use crate::grid::{Grid, Placement, Rescale, SampleType};
 
 #[derive(Default)]
@@ -18,6 +18,8 @@ pub struct Band {
     scale: Option<f64>,
     offset: Option<f64>,
     pub no_data: Option<f64>,
+    /// The unit of the values, if they are lengths.
+    pub unit: Option<Unit>,
     /// From `.aux.xml`, which outranks the GeoTIFF's own tags.
     pub placement: Option<Placement>,
     pub system: Option<CoordinateSystem>,
@@ -39,9 +41,10 @@ impl Band {
             Ok(document) => {
                 let item = |role| {
                     let mut items = document.descendants().filter(|item| item.attribute("role") == Some(role));
-                    number(items.find(|item| item.attribute("sample").and_then(number) == Some(band as f64))?.text()?)
+                    items.find(|item| item.attribute("sample").and_then(number) == Some(band as f64))?.text()
                 };
-                (own.scale, own.offset) = (item("scale"), item("offset"));
+                (own.scale, own.offset) = (item("scale").and_then(number), item("offset").and_then(number));
+                own.unit = item("unittype").and_then(Unit::named);
             }
             Err(_) if xml.is_empty() => {}
             Err(error) => {
@@ -65,8 +68,9 @@ impl Band {
         let is_own = |node: &Node| {
             node.has_tag_name("PAMRasterBand") && node.attribute("band").and_then(number) == Some((band + 1) as f64)
         };
-        let value = |name| root.children().find(is_own).and_then(|node| number(child_text(node, name)?));
-        let values @ [scale, offset, no_data] = ["Scale", "Offset", "NoDataValue"].map(value);
+        let value = |name| child_text(root.children().find(is_own)?, name);
+        self.unit = value("UnitType").and_then(Unit::named).or(self.unit);
+        let values @ [scale, offset, no_data] = ["Scale", "Offset", "NoDataValue"].map(|name| number(value(name)?));
         (self.scale, self.offset, self.no_data) =
             (scale.or(self.scale), offset.or(self.offset), no_data.or(self.no_data));
         self.system = child_text(root, "SRS").map(|wkt| system_of_wkt(wkt, notes));
@@ -111,6 +115,16 @@ impl Band {
             _ => grid.with_no_data(no_data),
         }
     }
+}
+
+/// A page's no-data value, scales and offsets, as a text to compare with another page's.
+pub fn value_tags(page: &Page) -> Result<String> {
+    let (xml, mut text) = (page.text(tag::GDAL_METADATA)?, page.text(tag::GDAL_NO_DATA)?);
+    if let Ok(document) = Document::parse(&xml) {
+        let items = document.descendants().filter(|item| matches!(item.attribute("role"), Some("scale" | "offset")));
+        text.extend(items.map(|item| &xml[item.range()]));
+    }
+    Ok(text)
 }
 
 /// The mask in `a.tif.msk`, which is a TIFF itself.

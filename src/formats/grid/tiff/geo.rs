@@ -5,10 +5,9 @@ use glam::{DAffine3, DVec3};
 use super::page::Page;
 use super::{epsg, tag};
 use crate::error::{Result, bail};
-use crate::formats::grid::world_file::{DEGREES_NOTE, SURVEY_FEET_NOTE};
+use crate::formats::grid::world_file::{DEGREES_NOTE, SURVEY_FEET_NOTE, unknown_unit_note};
 use crate::geometry::{CoordinateSystem, Unit};
 use crate::grid::{Placement, Rescale};
-use crate::hint::UNITS;
 
 const MODEL_TYPE: u16 = 1024;
 const RASTER_TYPE: u16 = 1025;
@@ -34,19 +33,19 @@ pub fn of_corner(x: [f64; 2], y: [f64; 2], corner: [f64; 2]) -> Placement {
     Placement { affine: DAffine3::from_cols(x, y, DVec3::Z, corner + (x + y) / 2.0), ..Placement::default() }
 }
 
-pub fn placement(page: &Page) -> Result<Option<Placement>> {
-    let matrix = page.reals(tag::MODEL_TRANSFORMATION)?;
-    let scale = page.reals(tag::MODEL_PIXEL_SCALE)?;
-    let ties = page.reals(tag::MODEL_TIEPOINT)?;
-    let (x, y, origin) = match (&matrix[..], &scale[..], &ties[..]) {
-        (&[a, b, _, x, c, d, _, y, ..], ..) => ([a, c], [b, d], [x, y]),
-        (_, &[dx, dy, ..], &[column, row, _, x, y, ..]) => ([dx, 0.0], [0.0, -dy], [x - column * dx, y + row * dy]),
-        (_, &[dx, dy, ..], []) if dx != 0.0 && dy != 0.0 => ([dx, 0.0], [0.0, -dy], [0.0, 0.0]),
-        (_, _, []) => return Ok(None),
-        _ => bail!(
-            Unsupported,
-            "the GeoTIFF is placed by control points alone; warp it to a regular grid, as gdalwarp does"
-        ),
+/// By a tie point and the size of a pixel, or by a matrix.
+pub fn placement(page: &Page, notes: &mut Vec<String>) -> Result<Option<Placement>> {
+    let (ties, matrix) = (page.reals(tag::MODEL_TIEPOINT)?, page.reals(tag::MODEL_TRANSFORMATION)?);
+    let (x, y, origin) = match (pixel_size(page)?, &ties[..], &matrix[..]) {
+        (Some([dx, dy]), &[column, row, _, x, y, ..], _) => {
+            // By the standard this is south up, but its writers mostly mean the sign of a world file.
+            if dy < 0.0 {
+                notes.push("its ModelPixelScale is negative along y; as in GDAL, the first row is the north".into());
+            }
+            ([dx, 0.0], [0.0, -dy.abs()], [x - column * dx, y + row * dy.abs()])
+        }
+        (.., &[a, b, _, x, c, d, _, y, ..]) => ([a, c], [b, d], [x, y]),
+        _ => return Ok(None),
     };
     let mut placement = of_corner(x, y, origin);
     if key(page, RASTER_TYPE)? == Some(PIXEL_IS_POINT) {
@@ -55,12 +54,39 @@ pub fn placement(page: &Page) -> Result<Option<Placement>> {
     Ok(Some(placement))
 }
 
+/// For a page that nothing places in full.
+pub fn partial_placement(page: &Page) -> Result<Option<Placement>> {
+    if page.count(tag::MODEL_TIEPOINT) > 0 {
+        bail!(
+            Unsupported,
+            "the GeoTIFF is placed by control points alone; warp it to a regular grid, as gdalwarp does"
+        );
+    }
+    Ok(pixel_size(page)?.map(|[dx, dy]| of_corner([dx, 0.0], [0.0, -dy.abs()], [0.0, 0.0])))
+}
+
+fn pixel_size(page: &Page) -> Result<Option<[f64; 2]>> {
+    Ok(page.reals(tag::MODEL_PIXEL_SCALE)?.first_chunk().copied().filter(|size| !size.contains(&0.0)))
+}
+
+fn unit(code: u16) -> Option<Unit> {
+    match code {
+        epsg::METRE => Some(Unit::Metre),
+        epsg::FOOT | epsg::US_SURVEY_FOOT => Some(Unit::Foot),
+        epsg::KILOMETRE => Some(Unit::Kilometre),
+        _ => None,
+    }
+}
+
 /// `None` if the page has no keys.
 pub fn system(page: &Page, notes: &mut Vec<String>) -> Result<Option<CoordinateSystem>> {
     if page.count(tag::GEO_KEY_DIRECTORY) == 0 {
         return Ok(None);
     }
-    let is_geographic = key(page, MODEL_TYPE)? == Some(GEOGRAPHIC);
+    let is_geographic = match key(page, MODEL_TYPE)? {
+        Some(model) => model == GEOGRAPHIC,
+        None => key(page, GEOGRAPHIC_SYSTEM)?.is_some() && key(page, PROJECTED_SYSTEM)?.is_none(),
+    };
     let epsg = key(page, if is_geographic { GEOGRAPHIC_SYSTEM } else { PROJECTED_SYSTEM })?
         .filter(|code| (1..USER_DEFINED).contains(code));
     if is_geographic {
@@ -68,21 +94,19 @@ pub fn system(page: &Page, notes: &mut Vec<String>) -> Result<Option<CoordinateS
         return Ok(Some(CoordinateSystem { units: None, epsg, space: None }));
     }
     let code = key(page, LINEAR_UNITS)?.or_else(|| epsg::unit_of(epsg?));
-    let units = match code {
-        Some(epsg::METRE) => Some(Unit::Metre),
-        Some(epsg::FOOT | epsg::US_SURVEY_FOOT) => Some(Unit::Foot),
-        Some(epsg::KILOMETRE) => Some(Unit::Kilometre),
-        _ => None,
-    };
+    let units = code.and_then(unit);
     if code == Some(epsg::US_SURVEY_FOOT) {
         notes.push(SURVEY_FEET_NOTE.into());
     } else if units.is_none() && code.or(epsg).is_some() {
-        notes.push(format!("the unit of its coordinate system is not known; name it with {UNITS}"));
+        notes.push(unknown_unit_note());
     }
-    if key(page, VERTICAL_UNITS)?.zip(code).is_some_and(|(vertical, horizontal)| vertical != horizontal) {
-        notes.push("its heights are in another unit than x and y, and are not converted".into());
-    }
+    // A unit that overrides the code's own makes another system.
+    let epsg = epsg.filter(|&system| epsg::unit_of(system).is_none_or(|own| Some(own) == code));
     Ok(Some(CoordinateSystem { units, epsg, space: None }))
+}
+
+pub fn height_unit(page: &Page) -> Result<Option<Unit>> {
+    Ok(key(page, VERTICAL_UNITS)?.or(key(page, VERTICAL_SYSTEM)?.and_then(epsg::vertical_unit_of)).and_then(unit))
 }
 
 /// The scale and tie point along z. Like GDAL, this trusts them only if there is a vertical system.

@@ -22,19 +22,32 @@ pub fn series(description: &str, pages: Vec<Page>, request: &Request) -> Result<
     // Slices that were saved singly and then joined each still say that there is one.
     let several = |key| Ok::<_, Error>(count(key)?.filter(|&count| count > 1));
     let depth = several("slices")?.unwrap_or((several("images")?.unwrap_or(pages.len()) / channels / frames).max(1));
+    // Bio-Formats counts the samples of a pixel as channels.
+    let planes = depth.saturating_mul(frames);
+    let is_within_page = channels == pages[0].integer_or(tag::SAMPLES_PER_PIXEL, 1)?
+        && (count("images")? == Some(planes) || (pages.len() == planes && planes > 1));
+    let channels = if is_within_page { 1 } else { channels };
+
+    let mut axes = [('C', channels), ('Z', depth), ('T', frames)];
+    // Micro-Manager and tifffile may give another order, the fastest axis first.
+    let names = fields.lowercase("order").to_uppercase();
+    if axes.iter().all(|&(axis, _)| names.contains(axis)) {
+        axes.sort_by_key(|&(axis, _)| names.find(axis));
+    }
     let order = match &request.axes {
-        Some(axes) => PageOrder::requested(axes, &[frames, depth, channels])?,
-        None => PageOrder { before: channels, depth, after: frames, ..PageOrder::default() },
+        Some(names) => PageOrder::requested(names, &Vec::from_iter(axes.iter().rev().map(|&(_, size)| size)))?,
+        None => PageOrder::new(axes),
     };
 
-    let step = |tag| pages[0].step(tag).unwrap_or(1.0);
+    let width = pages[0].step(tag::X_RESOLUTION).unwrap_or(1.0);
     let unit = |keys| fields.get(keys).and_then(Unit::named);
-    let units = unit("unit");
+    let is_metric = fields.get("unit").is_none() && width != 1.0 && pages[0].integer_or(tag::RESOLUTION_UNIT, 1)? == 3;
+    let units = if is_metric { Some(Unit::Centimetre) } else { unit("unit") };
     let in_units = |keys| unit(keys).zip(units).map_or(1.0, |(own, units)| own.in_terms_of(units));
     let spacing = fields.number("spacing")?.filter(|&spacing| spacing != 0.0);
     let steps = DVec3::new(
-        step(tag::X_RESOLUTION),
-        step(tag::Y_RESOLUTION) * in_units("yunit"),
+        width,
+        pages[0].step(tag::Y_RESOLUTION).unwrap_or(width) * in_units("yunit"),
         spacing.unwrap_or(1.0).abs() * in_units("zunit"),
     );
     // ImageJ gives the origin as the pixel coordinates of the world's zero.

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::page::Page;
-use super::tag;
-use crate::error::Result;
+use super::{gdal, geo, tag};
+use crate::error::{Result, bail};
 use crate::formats::grid::Request;
 
 const REDUCED: usize = 1;
@@ -22,13 +24,34 @@ pub fn full(pages: Vec<Page>) -> Result<Vec<Page>> {
             _ => {}
         }
     }
+    if images.is_empty() && pages[0].count(tag::SUB_IFDS) > 0 {
+        bail!(Unsupported, "its pages are previews, and the images in their SubIFDs are not read; export a plain TIFF");
+    }
     Ok(if images.is_empty() { pages } else { images })
 }
 
-/// The pages of one size and type. Each such set is a dataset, and the largest is the default if the rest are small.
+/// The pages in the order of their PageNumber, if each has one of its own.
+pub fn by_number(pages: Vec<Page>, notes: &mut Vec<String>) -> Vec<Page> {
+    let number = |page: &Page| page.integers(tag::PAGE_NUMBER).ok()?.first().copied();
+    match pages.iter().map(number).collect::<Option<Vec<_>>>() {
+        Some(numbers) if !numbers.is_sorted() && numbers.iter().all_unique() => {
+            notes.push("its pages are stored out of order, and are sorted by their PageNumber".into());
+            numbers.into_iter().zip(pages).sorted_by_key(|&(number, _)| number).map(|(_, page)| page).collect()
+        }
+        _ => pages,
+    }
+}
+
+/// The pages of one size, type and place on a map. Each such set is a dataset, and the largest is the default if the
+/// rest are small.
 pub fn alike(pages: Vec<Page>, request: &Request, notes: &mut Vec<String>) -> Result<Vec<Page>> {
     let (mut sets, mut indices) = (Vec::<(String, usize, Vec<Page>)>::new(), HashMap::new());
+    let mut map = String::new();
     for page in pages {
+        // A stack may have its map's tags on the first page only.
+        if let Some(placement) = geo::placement(&page, &mut vec![])? {
+            map = format!("{} {}", placement.affine, gdal::value_tags(&page)?);
+        }
         let [width, height] = page.dims()?;
         let channels = page.integer_or(tag::SAMPLES_PER_PIXEL, 1)?;
         let kind = match page.integer_or(tag::SAMPLE_FORMAT, 1)? {
@@ -37,8 +60,10 @@ pub fn alike(pages: Vec<Page>, request: &Request, notes: &mut Vec<String>) -> Re
             _ => "uint",
         };
         let name = format!("{width}x{height}x{channels}-{kind}{}", page.integer_or(tag::BITS_PER_SAMPLE, 1)?);
-        let index = *indices.entry(name.clone()).or_insert(sets.len());
+        let maps: &mut HashMap<_, _> = indices.entry(name.clone()).or_default();
+        let index = *maps.entry(map.clone()).or_insert(sets.len());
         if index == sets.len() {
+            let name = if maps.len() > 1 { format!("{name}-{}", maps.len()) } else { name };
             sets.push((name, width.saturating_mul(height), vec![]));
         }
         sets[index].2.push(page);

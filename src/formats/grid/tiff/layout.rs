@@ -1,6 +1,6 @@
 //! What the pixels of a page are.
 
-use super::page::Page;
+use super::page::{Dialect, Page};
 use super::tag;
 use crate::error::{Result, bail};
 use crate::grid::{SampleType, check_size};
@@ -38,7 +38,8 @@ impl Layout {
         let is_colour = match page.integer_or(tag::PHOTOMETRIC, MIN_IS_BLACK)? {
             // The first channel of YCbCr is the luminance already.
             MIN_IS_WHITE | MIN_IS_BLACK | PALETTE | MASK | YCBCR => false,
-            RGB => channels >= 3,
+            // Zeiss marks fluorescence channels as colours.
+            RGB => channels >= 3 && page.dialect != Dialect::Lsm,
             other => {
                 let name = match other {
                     5 => "CMYK".into(),

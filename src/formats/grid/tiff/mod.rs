@@ -8,6 +8,7 @@ mod geo;
 mod imagej;
 mod images;
 mod layout;
+mod lsm;
 mod ome;
 mod order;
 mod page;
@@ -22,14 +23,13 @@ use std::sync::Arc;
 use self::chunks::Chunks;
 use self::layout::Layout;
 use self::order::PageOrder;
-use self::page::Page;
+use self::page::{Dialect, Page};
 use self::plane::PlaneReader;
 use super::payload::{Frames, Payload};
 use super::{Format, Request, stack, world_file};
 use crate::error::{Result, bail};
 use crate::formats::Input;
 use crate::grid::{Content, Grid, Header, Placement, Rescale};
-use crate::hint::AXES;
 
 pub(super) const FORMAT: Format = Format {
     name: "tiff",
@@ -51,16 +51,14 @@ struct Series {
 fn series(input: &Input, request: &Request) -> Result<Series> {
     let pages = page::pages(input)?;
     let description = pages[0].description()?;
-    if description.contains("<OME") || description.contains(":OME") {
-        if request.axes.is_some() {
-            bail!(InvalidOptions, "{AXES} is for bare arrays; an OME-TIFF names its own axes");
-        }
+    if ome::is_xml(&description) {
         return ome::series(&description, pages, request);
     }
     let mut notes = Vec::new();
     let pages = images::alike(images::full(pages)?, request, &mut notes)?;
     let mut series = match pages[0].description()? {
         text if text.starts_with("ImageJ=") => imagej::series(&text, pages, request)?,
+        _ if pages[0].dialect == Dialect::Lsm => lsm::series(pages, request)?,
         _ => shaped::series(pages, request)?,
     };
     series.notes.extend(notes);
@@ -134,14 +132,19 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
 fn map_placement(input: &Input, page: &Page, band: &gdal::Band, notes: &mut Vec<String>) -> Result<Option<Placement>> {
     let mut placement = band.placement.clone();
     if placement.is_none() {
-        placement = geo::placement(page)?;
+        placement = geo::placement(page, notes)?;
     }
     if placement.is_none() {
         placement = world_file::placement(input, notes)?;
     }
+    if placement.is_none() {
+        placement = geo::partial_placement(page)?;
+    }
     let Some(placement) = placement else { return Ok(None) };
     let system = if band.system.is_some() { band.system } else { geo::system(page, notes)? };
-    Ok(Some(Placement { system: system.unwrap_or(placement.system), ..placement }))
+    let system = system.unwrap_or(placement.system);
+    world_file::note_heights(band.unit.or(geo::height_unit(page)?), system, notes);
+    Ok(Some(Placement { system, ..placement }))
 }
 
 /// Says where the stored values are not the brightness that a viewer shows.

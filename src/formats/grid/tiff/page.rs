@@ -18,6 +18,7 @@ use crate::formats::input::LazyInput;
 pub struct Page {
     pub file: LazyInput,
     pub big_endian: bool,
+    pub dialect: Dialect,
     /// The bytes in an offset: 4, or 8 in BigTIFF.
     word: usize,
     entries: Arc<[Entry]>,
@@ -25,6 +26,14 @@ pub struct Page {
     pub shift: u64,
     /// The transparency mask, which is 0 where samples are missing.
     pub mask: Option<Arc<Page>>,
+}
+
+/// The writers whose pages mean something else than libtiff's. Only a file's first page tells.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Standard,
+    Tifffile,
+    Lsm,
 }
 
 struct Entry {
@@ -83,18 +92,40 @@ fn pages_of(file: LazyInput) -> Result<Vec<Page>> {
         };
         let bytes = read_at(&input, offset + count_bytes, length)?;
         let entries = bytes.chunks_exact(entry_bytes).map(entry).collect();
-        pages.extend((count > 0).then(|| Page { file: file.clone(), big_endian, word, entries, shift: 0, mask: None }));
+        let dialect = Dialect::Standard;
+        pages.extend((count > 0).then(|| Page {
+            file: file.clone(),
+            big_endian,
+            dialect,
+            word,
+            entries,
+            shift: 0,
+            mask: None,
+        }));
         (offset, bytes_left) = (number(&bytes[bytes.len() - word..]), rest);
     }
     if pages.is_empty() {
         bail!(Malformed, "the TIFF has no image; export it again");
     }
+    let dialect = match &pages[0] {
+        first if first.count(tag::LSM_INFO) > 0 => Dialect::Lsm,
+        first if first.text(tag::SOFTWARE).is_ok_and(|name| name.starts_with("tifffile")) => Dialect::Tifffile,
+        _ => Dialect::Standard,
+    };
+    pages.iter_mut().for_each(|page| page.dialect = dialect);
     Ok(pages)
 }
 
 fn unsigned(bytes: &[u8], big_endian: bool) -> u64 {
     let append = |number: u64, &byte: &u8| number << 8 | u64::from(byte);
     if big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) }
+}
+
+/// The standard asks for ASCII, but writers use UTF-8 or Latin-1.
+fn decoded(bytes: Vec<u8>) -> String {
+    let text =
+        String::from_utf8(bytes).unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect());
+    text.trim_end_matches('\0').into()
 }
 
 /// A reader at `offset`, once it is known that `length` bytes follow.
@@ -125,7 +156,10 @@ impl Page {
     }
 
     pub fn bytes(&self, tag: u16) -> Result<Vec<u8>> {
-        let Some(entry) = self.entry(tag) else { return Ok(vec![]) };
+        self.entry(tag).map_or(Ok(vec![]), |entry| self.bytes_of(entry))
+    }
+
+    fn bytes_of(&self, entry: &Entry) -> Result<Vec<u8>> {
         match entry.count.saturating_mul(entry.value_size() as u64) {
             length if length <= self.word as u64 => Ok(entry.value[..length as usize].into()),
             length => read_at(&self.file.open()?, unsigned(&entry.value[..self.word], self.big_endian), length),
@@ -170,15 +204,18 @@ impl Page {
         (step.is_normal() && step > 0.0).then_some(step)
     }
 
-    /// The standard asks for ASCII, but writers use UTF-8 or Latin-1.
     pub fn text(&self, tag: u16) -> Result<String> {
-        let text = String::from_utf8(self.bytes(tag)?)
-            .unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect());
-        Ok(text.trim_end_matches('\0').into())
+        self.bytes(tag).map(decoded)
     }
 
     pub fn description(&self) -> Result<String> {
         self.text(tag::IMAGE_DESCRIPTION)
+    }
+
+    /// Where the user gives a description, tifffile puts its own in a second tag.
+    pub fn last_description(&self) -> Result<String> {
+        let entry = self.entries.iter().rfind(|entry| entry.tag == tag::IMAGE_DESCRIPTION);
+        entry.map_or(Ok(vec![]), |entry| self.bytes_of(entry)).map(decoded)
     }
 
     pub fn dims(&self) -> Result<[usize; 2]> {

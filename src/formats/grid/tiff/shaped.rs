@@ -3,15 +3,27 @@
 use super::layout::Layout;
 use super::order::PageOrder;
 use super::page::Page;
-use super::{Series, tag};
+use super::{Series, images, tag};
 use crate::error::{Result, bail};
 use crate::formats::grid::Request;
 use crate::hint::{AXES, SPACING};
 
-pub fn series(pages: Vec<Page>, request: &Request) -> Result<Series> {
-    let description = pages[0].description()?;
-    let metadata: serde_json::Value = serde_json::from_str(&description).unwrap_or_default();
+/// What tifffile has noted of the array that starts at this page. Its early versions wrote `shape=(2, 3, 4)`.
+fn metadata_of(page: &Page) -> Result<serde_json::Value> {
+    let mut text = page.last_description()?;
+    if let Some(sizes) = text.strip_prefix("shape=(").and_then(|rest| rest.strip_suffix(')')) {
+        text = format!(r#"{{"shape": [{sizes}]}}"#);
+    }
+    Ok(serde_json::from_str(&text).unwrap_or_default())
+}
+
+pub fn series(mut pages: Vec<Page>, request: &Request) -> Result<Series> {
+    let metadata = metadata_of(&pages[0])?;
     let shape: Vec<usize> = serde_json::from_value(metadata["shape"].clone()).unwrap_or_default();
+    let mut notes = Vec::new();
+    if shape.is_empty() {
+        pages = images::by_number(pages, &mut notes);
+    }
     let names = metadata["axes"].as_str().filter(|names| names.len() == shape.len()).unwrap_or_default().to_uppercase();
     let axes = Vec::from_iter(names.chars().chain(std::iter::repeat('Q')).zip(shape.iter().copied()));
     let (mut outer, mut page_axes) = split(axes, &pages[0], request)?.unwrap_or((vec![], ['Q', 'Q']));
@@ -24,14 +36,25 @@ pub fn series(pages: Vec<Page>, request: &Request) -> Result<Series> {
         listed => listed,
     };
     let is_unnamed = |axis| "QI".contains(axis);
-    // A description stays behind when pages are appended or taken out.
-    if counted != held && (counted == 1 || matches!(outer[..], [(axis, _)] if is_unnamed(axis))) {
+    let is_plain_stack = matches!(outer[..], [(axis, _)] if is_unnamed(axis));
+    let is_repeated = (2..pages.len()).contains(&counted)
+        && held.is_multiple_of(counted)
+        && metadata_of(&pages[counted])?["shape"] == metadata["shape"];
+    if is_repeated && request.axes.as_ref().map_or(!is_plain_stack, |axes| axes.len() == outer.len() + 3) {
+        outer.insert(0, ('T', held / counted));
+    } else if counted != held && (counted == 1 || is_plain_stack) {
+        // A description stays behind when pages are appended or taken out.
+        if counted > 1 && request.axes.is_none() {
+            let way_out =
+                if is_repeated { format!("; if they are several volumes, give {AXES} tzyx") } else { "".into() };
+            notes.push(format!("its description counts {counted} pages, but all {held} are read as slices{way_out}"));
+        }
         outer = vec![('Q', held)];
     }
     if page_axes.into_iter().all(is_unnamed) {
         page_axes = ['Y', 'X'];
     }
-    let mut notes = Vec::from_iter(vendor(&pages[0]).filter(|_| held > 1).map(|vendor| {
+    notes.extend(vendor(&pages[0]).filter(|_| held > 1).map(|vendor| {
         format!("{vendor}'s metadata is not read, so every page is a slice; set {SPACING}, or export it as OME-TIFF")
     }));
     let order = match &request.axes {
@@ -86,7 +109,6 @@ fn split(mut axes: Vec<Axis>, page: &Page, request: &Request) -> Result<Option<(
 /// The maker of a microscope's file whose private tags hold its axes and spacing.
 fn vendor(page: &Page) -> Option<&'static str> {
     let tags = [
-        (tag::LSM_INFO, "Zeiss LSM"),
         (tag::METAMORPH_PLANES, "MetaMorph"),
         (tag::FLUOVIEW_STAMP, "FluoView"),
         (tag::MICRO_MANAGER, "Micro-Manager"),
