@@ -1,5 +1,8 @@
 """The samples of TIFF files from tifffile, Pillow and GDAL, and their order."""
 
+import re
+import struct
+import subprocess
 from pathlib import Path
 
 import nibabel
@@ -8,6 +11,7 @@ import pytest
 import rasterio
 import SimpleITK as sitk
 import tifffile
+from conftest import BINARY
 from PIL import Image, ImageOps
 from pytest import approx
 
@@ -37,6 +41,21 @@ def read(isomarch):
         return np.load("read.npy").T.squeeze()
 
     return run
+
+
+def notes(name="a.tif"):
+    return subprocess.run([BINARY, "info", name], capture_output=True, text=True, check=True).stderr
+
+
+def overwrite(tag, value, name="a.tif"):
+    with tifffile.TiffFile(name, mode="r+") as file:
+        file.pages[0].tags[tag].overwrite(value)
+
+
+def geo_tags(scale=(2, 4, 0), ties=(0, 0, 0, 100, 200, 0), keys=None):
+    directory = [1, 1, 0, len(keys), *(n for key in keys.items() for n in (key[0], 0, 1, key[1]))] if keys else ()
+    tags = [(33550, "d", scale), (33922, "d", ties), (34735, "H", directory)]
+    return [(code, kind, len(values), values) for code, kind, values in tags if values]
 
 
 def same(got, expected):
@@ -216,3 +235,221 @@ def test_world_files(isomarch, name, world):
     assert (info["affine"][:2], info["units"]) == ([[2, 0.25, 0, 100], [0.5, -3, 0, 200]], "m")
     Path(world).write_text("2\n0\n0\n-3\n")
     isomarch(f"info {name}", fails_with="6 numbers")
+
+
+@pytest.mark.parametrize("compression", ["raw", "packbits", "tiff_lzw"])
+def test_a_predictor_counts_only_where_libtiff_has_one(read, compression):
+    picture = speckle(9, 12)
+    Image.fromarray(picture).save("a.tif", compression=compression, tiffinfo={317: 2})
+    same(rasterio.open("a.tif").read(1), picture)
+    same(read(), picture)
+
+
+def test_chunks_without_a_length(read):
+    picture = speckle(32, 32)
+    tifffile.imwrite("a.tif", picture, compression="zlib")
+    overwrite("StripByteCounts", 0)
+    same(read(), picture)
+    tifffile.imwrite("a.tif", picture, compression="zlib", rowsperstrip=16)
+    overwrite("StripByteCounts", (tifffile.TiffFile("a.tif").pages[0].databytecounts[0], 0))
+    same(read(), tifffile.imread("a.tif"))
+
+
+def test_jpeg_that_is_cut_short_or_mislabelled(read, isomarch):
+    picture = speckle(64, 64)
+    tifffile.imwrite("a.tif", picture, compression="jpeg", compressionargs={"lossless": True})
+    same(read(), picture)
+    tifffile.imwrite("a.tif", picture, compression="jpeg")
+    overwrite("StripByteCounts", tifffile.TiffFile("a.tif").pages[0].databytecounts[0] // 2)
+    isomarch("info a.tif", fails_with="JPEG")
+    tifffile.imwrite("a.tif", speckle(16, 16, 3), compression="jpeg", compressionargs={"lossless": True})
+    overwrite("PhotometricInterpretation", 6)
+    isomarch("info a.tif", fails_with="marked as YCbCr")
+
+
+def test_a_preview_does_not_stand_for_its_subifd(isomarch):
+    with tifffile.TiffWriter("a.tif") as file:
+        file.write(speckle(5, 6), subfiletype=1, subifds=1)
+        file.write(speckle(50, 60))
+    isomarch("info a.tif", fails_with="SubIFDs")
+
+
+def test_page_numbers_out_of_order(read):
+    with tifffile.TiffWriter("a.tif") as file:
+        for number, plane in zip([1, 0, 2], speckle(3, 6, 7), strict=True):
+            file.write(plane, metadata=None, extratags=[(297, "H", 2, (number, 3))])
+    same(read(), speckle(3, 6, 7))
+    assert "PageNumber" in notes()
+
+
+@pytest.mark.parametrize("options", [{"description": "Camera:OMEGA"}, {"description": "shape=(2,5,6,7)", "metadata": None}])
+def test_the_shape_in_a_second_or_an_early_description(read, isomarch, options):
+    volumes = speckle(2, 5, 6, 7)
+    tifffile.imwrite("a.tif", volumes, **options)
+    same(tifffile.imread("a.tif"), volumes)
+    isomarch("info a.tif", fails_with="no names")
+    same(read("a.tif --axes tzyx --frame 1"), volumes[1])
+
+
+@pytest.mark.parametrize("metadata", [{}, {"axes": "ZYX"}])
+def test_arrays_written_one_after_another(read, metadata):
+    volumes = speckle(2, 5, 6, 7)
+    for volume in volumes:
+        tifffile.imwrite("a.tif", volume, append=True, metadata=metadata)
+    same(read("a.tif --axes tzyx --frame 1"), volumes[1])
+    if metadata:
+        same(read("a.tif --frame 1"), volumes[1])
+    else:
+        same(read(), np.concatenate(volumes))
+        assert "--axes tzyx" in notes()
+
+
+@pytest.mark.parametrize("order", ["czt", "ctz", "zct", "ztc", "tcz", "tzc"])
+def test_imagej_orders(read, isomarch, order):
+    description = f"ImageJ=1.54f\nimages=30\nchannels=2\nslices=5\nframes=3\norder={order}\n"
+    tifffile.imwrite("a.tif", speckle(30, 6, 7), description=description, metadata=None)
+    [series] = tifffile.TiffFile("a.tif").series
+    volumes = np.moveaxis(series.asarray(), series.axes.index("Z"), 2).reshape(6, 5, 6, 7)
+    same(read("a.tif --frame 4"), volumes[4])
+
+
+def test_imagej_channels_within_a_page(read):
+    volume = speckle(5, 2, 6, 7)
+    description = "ImageJ=1.54f\nimages=10\nchannels=2\nslices=5\n"
+    tifffile.imwrite("a.tif", volume, description=description, metadata=None, planarconfig="separate")
+    same(tifffile.imread("a.tif"), volume)
+    same(read("a.tif --frame 1"), volume[:, 1])
+
+
+def test_imagej_takes_centimetres_from_the_tag(isomarch):
+    metadata = {"axes": "ZYX", "spacing": 3}
+    tifffile.imwrite("a.tif", speckle(5, 6, 7), imagej=True, resolution=(2, 4), resolutionunit=3, metadata=metadata)
+    [info] = isomarch("info a.tif")
+    assert (info["spacing"], info["units"]) == ([0.5, 0.25, 3], "cm")
+
+
+def ome_file(array, *edits, name="a.tif", **metadata):
+    tifffile.imwrite(name, array, ome=True, metadata=metadata)
+    xml = tifffile.tiffcomment(name)
+    for pattern, replacement in edits:
+        xml, count = re.subn(pattern, replacement, xml)
+        assert count
+    tifffile.tiffcomment(name, xml.encode())
+
+
+def test_ome_slices_that_are_marked_as_channels(read, isomarch):
+    ome_file(speckle(5, 6, 7), PhysicalSizeZ=3)
+    assert "--axes zyx" in notes() and "PhysicalSizeX" in notes()
+    same(read("a.tif --axes zyx"), speckle(5, 6, 7))
+    assert isomarch("info a.tif --axes zyx")[0]["spacing"] == [1, 1, 3]
+
+
+def test_ome_angles_folded_into_z(read):
+    ome_file(speckle(5, 2, 6, 7), axes="ZAYX")
+    assert "ModuloAlongZ" in tifffile.tiffcomment("a.tif")
+    same(read("a.tif --frame 1"), tifffile.imread("a.tif")[:, 1])
+
+
+def test_ome_that_was_stopped_early(read, isomarch):
+    volumes = speckle(3, 5, 6, 7)
+    ome_file(volumes, ('PlaneCount="15"', 'PlaneCount="12"'), axes="TZYX")
+    same(read("a.tif --frame 1"), volumes[1])
+    assert isomarch("info a.tif")[0]["frames"] == 2
+    ome_file(volumes, ('PlaneCount="15"', 'PlaneCount="4"'), axes="TZYX")
+    isomarch("info a.tif", fails_with="plane 4 has no page")
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [("PlaneCount", "NumPlanes")],
+        [(' SamplesPerPixel="3"', "")],
+        [(' UUID="[^"]*"', ""), ("(<TiffData[^>]*)/>", r'\1><UUID FileName="old.tif">urn:uuid:1</UUID></TiffData>')],
+    ],
+)
+def test_ome_of_other_writers(read, edits):
+    volume = speckle(5, 6, 7)
+    ome_file(np.stack([volume] * 3, -1), *edits, axes="ZYXS")
+    same(read(), volume)
+
+
+def test_ome_positions_default_to_the_file_that_is_named(read):
+    volumes = speckle(2, 5, 6, 7)
+    sizes = 'DimensionOrder="XYZCT" SizeX="7" SizeY="6" SizeZ="5" SizeC="1" SizeT="1"'
+    data = '<TiffData PlaneCount="5"><UUID FileName="{0}.tif">urn:uuid:{0}</UUID></TiffData>'
+    images = "".join(f"<Image><Pixels {sizes}>{data.format(name)}</Pixels></Image>" for name in "ab")
+    for name, volume in zip("ab", volumes, strict=True):
+        tifffile.imwrite(f"{name}.tif", volume, description=f"<OME>{images}</OME>", metadata=None)
+    same(read("b.tif"), volumes[1])
+    same(read("b.tif --dataset 0"), volumes[0])
+
+
+def test_lsm(read, isomarch):
+    volumes = speckle(2, 5, 3, 6, 7)
+    record = struct.pack("<Ii8i6dH", 0x400494C, 512, 7, 6, 5, 3, 2, 1, 2, 2, 2e-7, 3e-7, 15e-7, 0, 0, 0, 6)
+    options = {"photometric": "rgb", "planarconfig": "separate", "metadata": None}
+    with tifffile.TiffWriter("a.tif") as file:
+        for index, page in enumerate(volumes.reshape(10, 3, 6, 7)):
+            file.write(page, extratags=[] if index else [(34412, "B", 512, record.ljust(512, b"\0"))], **options)
+            file.write(page[:, :2, :2], subfiletype=1, **options)
+    peer = tifffile.TiffFile("a.tif")
+    assert peer.series[0].axes == "TZCYX"
+    same(read("a.tif --frame 5"), peer.asarray()[1, :, 2])
+    [info] = isomarch("info a.tif")
+    assert info["units"] == "um"
+    assert info["spacing"] == approx([peer.lsm_metadata[f"VoxelSize{axis}"] * 1e6 for axis in "XYZ"])
+
+
+@pytest.mark.parametrize(
+    ("tags", "has_world_file"),
+    [
+        (geo_tags(scale=(2, -4, 0)), False),
+        (geo_tags() + [(34264, "d", 16, np.diag([7.0, 7, 1, 1]).ravel())], False),
+        (geo_tags(), True),
+        (geo_tags(scale=(0, 0, 0)), True),
+        (geo_tags(ties=()), True),
+        (geo_tags(scale=(), ties=(0, 0, 0, 1, 2, 0, 5, 0, 0, 3, 2, 0, 0, 5, 0, 1, 9, 0)), True),
+    ],
+)
+def test_placements_rank_as_in_gdal(isomarch, tags, has_world_file):
+    tifffile.imwrite("a.tif", speckle(5, 6), extratags=tags)
+    if has_world_file:
+        Path("a.tfw").write_text("3\n0\n0\n-5\n10\n20\nUTM zone 32\n")
+    centres = rasterio.open("a.tif").transform * rasterio.Affine.translation(0.5, 0.5)
+    assert np.array(isomarch("info a.tif")[0]["affine"])[:2, [0, 1, 3]].ravel() == approx(centres[:6])
+
+
+@pytest.mark.parametrize("other", [{"transform": rasterio.Affine(2, 0, 0, 0, -4, 0)}, {"nodata": 0}, {"scaling": ([2], [0])}])
+def test_pages_that_are_different_maps_are_no_stack(read, isomarch, other):
+    maps = speckle(2, 1, 6, 7)
+    gdal_file(maps[0]).close()
+    gdal_file(maps[1], append_subdataset="yes").close()
+    same(read(), maps[:, 0])
+    gdal_file(maps[1], append_subdataset="yes", **other).close()
+    isomarch("info a.tif", fails_with="--dataset")
+    same(read("a.tif --dataset 1"), maps[1, 0] * (2 if "scaling" in other else 1))
+
+
+def test_heights_in_another_unit(isomarch):
+    for crs, is_noted in [("26918+6360", True), ("2263+5703", True), ("2263+6360", False), ("26918+5703", False)]:
+        for profile in ("geotiff", "baseline"):
+            Path("a.tif.aux.xml").unlink(missing_ok=True)
+            gdal_file(speckle(1, 5, 6), crs=f"EPSG:{crs}", profile=profile).close()
+            assert ("its heights are in" in notes()) == is_noted
+    with gdal_file(speckle(1, 5, 6)) as file:
+        file.units = ["foot"]
+    assert "heights are in ft" in notes()
+
+
+def test_keys_that_contradict_or_lack_a_part(isomarch):
+    tifffile.imwrite("a.tif", speckle(5, 6), extratags=geo_tags(keys={2048: 4326}))
+    assert "degrees" in notes()
+    for unit, is_named in [(9001, True), (9002, False)]:
+        tifffile.imwrite("a.tif", speckle(5, 6), extratags=geo_tags(keys={1024: 1, 3072: 26918, 3076: unit}))
+        isomarch("contour a.tif --level 60 -o a.geojson")
+        assert ("26918" in Path("a.geojson").read_text()) == is_named
+
+
+def test_a_local_system_has_its_unit(isomarch):
+    gdal_file(speckle(1, 5, 6), crs='LOCAL_CS["site",UNIT["foot",0.3048]]', profile="baseline").close()
+    assert isomarch("info a.tif")[0]["units"] == "ft"

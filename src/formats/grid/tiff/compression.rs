@@ -6,8 +6,10 @@ use std::io::Read;
 use weezl::{BitOrder, LzwStatus};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
+use super::layout::YCBCR;
 use super::page::Page;
 use super::tag;
 use crate::error::{Error, Result, bail, error};
@@ -21,7 +23,7 @@ pub enum Compression {
     None,
     Group4,
     Lzw,
-    Jpeg { tables: Vec<u8> },
+    Jpeg { tables: Vec<u8>, is_ycbcr: bool },
     Deflate,
     PackBits,
     Zstd,
@@ -41,7 +43,10 @@ impl Compression {
             1 => return Ok(Self::None),
             4 if bits == 1 => return Ok(Self::Group4),
             5 => return Ok(Self::Lzw),
-            7 if bits == 8 => return Ok(Self::Jpeg { tables: page.bytes(tag::JPEG_TABLES)? }),
+            7 if bits == 8 => {
+                let is_ycbcr = page.integer_or(tag::PHOTOMETRIC, 0)? == YCBCR;
+                return Ok(Self::Jpeg { tables: page.bytes(tag::JPEG_TABLES)?, is_ycbcr });
+            }
             8 | 32946 => return Ok(Self::Deflate),
             32773 => return Ok(Self::PackBits),
             34926 | 50000 => return Ok(Self::Zstd),
@@ -76,7 +81,7 @@ impl Compression {
             Self::None => Ok({ stored }.read_exact(rows)?),
             Self::Group4 => group_4(stored, rows, width, row_bytes),
             Self::Lzw => lzw(stored, rows),
-            Self::Jpeg { tables } => jpeg(tables, stored, rows, width, row_bytes),
+            Self::Jpeg { tables, is_ycbcr } => jpeg(tables, *is_ycbcr, stored, rows, width, row_bytes),
             Self::Deflate => to_end(flate2::bufread::ZlibDecoder::new(stored), rows),
             Self::PackBits => pack_bits(stored, rows).ok_or_else(ends_early),
             Self::Zstd => to_end(ruzstd::decoding::StreamingDecoder::new(stored).map_err(corrupt)?, rows),
@@ -145,7 +150,7 @@ fn group_4(stored: &[u8], rows: &mut [u8], width: usize, row_bytes: usize) -> Re
     decoded.ok_or_else(ends_early)
 }
 
-fn jpeg(tables: &[u8], stored: &[u8], rows: &mut [u8], width: usize, row_bytes: usize) -> Result<()> {
+fn jpeg(tables: &[u8], is_ycbcr: bool, stored: &[u8], rows: &mut [u8], width: usize, row_bytes: usize) -> Result<()> {
     let not_read = |cause: &dyn Display| error!(Unsupported, "this JPEG in a TIFF is not read ({cause}); {WAY_OUT}");
     // The shared tables are a JPEG of their own, so their end marker and the chunk's start marker are dropped.
     let whole = match (tables, stored) {
@@ -164,6 +169,9 @@ fn jpeg(tables: &[u8], stored: &[u8], rows: &mut [u8], width: usize, row_bytes: 
     }
     if (height * row_bytes) as u64 > stored.len() as u64 * MAX_RATIO {
         return Err(ends_early());
+    }
+    if is_ycbcr && space == ColorSpace::RGB {
+        return Err(not_read(&"it is RGB, in a page that is marked as YCbCr"));
     }
     // The page says what the channels mean, so they are not converted.
     decoder.set_options(options.jpeg_set_out_colorspace(space));

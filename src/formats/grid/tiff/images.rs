@@ -30,16 +30,12 @@ pub fn full(pages: Vec<Page>) -> Result<Vec<Page>> {
     Ok(if images.is_empty() { pages } else { images })
 }
 
-/// The pages in the order of their PageNumber, if each has one of its own.
-pub fn by_number(pages: Vec<Page>, notes: &mut Vec<String>) -> Vec<Page> {
+/// Readers keep the stored order whatever PageNumber says, since tools that reorder pages may leave it as it was.
+pub fn order_note(pages: &[Page]) -> Option<String> {
     let number = |page: &Page| page.integers(tag::PAGE_NUMBER).ok()?.first().copied();
-    match pages.iter().map(number).collect::<Option<Vec<_>>>() {
-        Some(numbers) if !numbers.is_sorted() && numbers.iter().all_unique() => {
-            notes.push("its pages are stored out of order, and are sorted by their PageNumber".into());
-            numbers.into_iter().zip(pages).sorted_by_key(|&(number, _)| number).map(|(_, page)| page).collect()
-        }
-        _ => pages,
-    }
+    let numbers = pages.iter().map(number).collect::<Option<Vec<_>>>()?;
+    (!numbers.is_sorted() && numbers.iter().all_unique())
+        .then(|| "its pages are read in the order stored, which is not that of their PageNumber".into())
 }
 
 /// The pages of one size, type and place on a map. Each such set is a dataset, and the largest is the default if the

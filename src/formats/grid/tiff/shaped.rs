@@ -17,13 +17,10 @@ fn metadata_of(page: &Page) -> Result<serde_json::Value> {
     Ok(serde_json::from_str(&text).unwrap_or_default())
 }
 
-pub fn series(mut pages: Vec<Page>, request: &Request) -> Result<Series> {
+pub fn series(pages: Vec<Page>, request: &Request) -> Result<Series> {
     let metadata = metadata_of(&pages[0])?;
     let shape: Vec<usize> = serde_json::from_value(metadata["shape"].clone()).unwrap_or_default();
-    let mut notes = Vec::new();
-    if shape.is_empty() {
-        pages = images::by_number(pages, &mut notes);
-    }
+    let mut notes = Vec::from_iter(images::order_note(&pages));
     let names = metadata["axes"].as_str().filter(|names| names.len() == shape.len()).unwrap_or_default().to_uppercase();
     let axes = Vec::from_iter(names.chars().chain(std::iter::repeat('Q')).zip(shape.iter().copied()));
     let (mut outer, mut page_axes) = split(axes, &pages[0], request)?.unwrap_or((vec![], ['Q', 'Q']));
