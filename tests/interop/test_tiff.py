@@ -105,7 +105,9 @@ def test_bilevel_pictures(read, compression, fill_order):
     same(read(), bits)
 
 
-@pytest.mark.parametrize(("options", "name"), [({"compression": "lzma"}, "LZMA"), ({"photometric": "separated"}, "CMYK")])
+@pytest.mark.parametrize(
+    ("options", "name"), [({"compression": "lzma"}, "LZMA"), ({"photometric": "separated"}, "CMYK")]
+)
 def test_what_is_not_read_is_named(isomarch, options, name):
     tifffile.imwrite("a.tif", speckle(8, 8, 4), **options)
     isomarch("info a.tif", fails_with=name)
@@ -226,7 +228,9 @@ def test_the_code_implies_the_unit(isomarch, code, unit):
     assert isomarch("info a.tif")[0]["units"] == unit
 
 
-@pytest.mark.parametrize(("name", "world"), [("a.tif", "a.tfw"), ("a.tif", "a.tifw"), ("a.png", "a.PGW"), ("a.png", "a.wld")])
+@pytest.mark.parametrize(
+    ("name", "world"), [("a.tif", "a.tfw"), ("a.tif", "a.tifw"), ("a.png", "a.PGW"), ("a.png", "a.wld")]
+)
 def test_world_files(isomarch, name, world):
     Image.fromarray(speckle(5, 6)).save(name)
     Path(world).write_text("2\n0.5\n0.25\n-3\n100\n200\n")
@@ -282,7 +286,9 @@ def test_page_numbers_out_of_order(read):
     assert "PageNumber" in notes()
 
 
-@pytest.mark.parametrize("options", [{"description": "Camera:OMEGA"}, {"description": "shape=(2,5,6,7)", "metadata": None}])
+@pytest.mark.parametrize(
+    "options", [{"description": "Camera:OMEGA"}, {"description": "shape=(2,5,6,7)", "metadata": None}]
+)
 def test_the_shape_in_a_second_or_an_early_description(read, isomarch, options):
     volumes = speckle(2, 5, 6, 7)
     tifffile.imwrite("a.tif", volumes, **options)
@@ -419,7 +425,9 @@ def test_placements_rank_as_in_gdal(isomarch, tags, has_world_file):
     assert np.array(isomarch("info a.tif")[0]["affine"])[:2, [0, 1, 3]].ravel() == approx(centres[:6])
 
 
-@pytest.mark.parametrize("other", [{"transform": rasterio.Affine(2, 0, 0, 0, -4, 0)}, {"nodata": 0}, {"scaling": ([2], [0])}])
+@pytest.mark.parametrize(
+    "other", [{"transform": rasterio.Affine(2, 0, 0, 0, -4, 0)}, {"nodata": 0}, {"scaling": ([2], [0])}]
+)
 def test_pages_that_are_different_maps_are_no_stack(read, isomarch, other):
     maps = speckle(2, 1, 6, 7)
     gdal_file(maps[0]).close()
@@ -453,3 +461,11 @@ def test_keys_that_contradict_or_lack_a_part(isomarch):
 def test_a_local_system_has_its_unit(isomarch):
     gdal_file(speckle(1, 5, 6), crs='LOCAL_CS["site",UNIT["foot",0.3048]]', profile="baseline").close()
     assert isomarch("info a.tif")[0]["units"] == "ft"
+
+
+@pytest.mark.parametrize("options", [{}, {"worldfile": "yes"}])
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+def test_pictures_that_gdal_has_placed(isomarch, name, options):
+    gdal_file(speckle(1, 5, 6), name, **options).close()
+    [info] = isomarch(f"info {name}")
+    assert (info["affine"][:2], info["units"]) == ([[2, 0, 0, 1001], [0, -4, 0, 8998]], "m")

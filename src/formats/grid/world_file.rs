@@ -1,10 +1,12 @@
-//! The files that place a picture on a map: ESRI's world file, and the `.prj` beside it.
+//! The files that place a picture on a map: ESRI's world file with its `.prj`, and GDAL's `.aux.xml`.
 
 use std::path::{Path, PathBuf};
 
 use glam::{DAffine3, DVec3};
+use roxmltree::{Document, Node};
 
-use crate::error::{InFile, Result, bail};
+use super::entries::numbers;
+use crate::error::{InFile, Result, bail, error};
 use crate::formats::{Input, text};
 use crate::geometry::{CoordinateSystem, Unit};
 use crate::grid::{Header, Placement};
@@ -28,14 +30,52 @@ pub fn note_heights(heights: Option<Unit>, system: CoordinateSystem, notes: &mut
     }
 }
 
-/// Places a picture by its world file, if it has one.
+/// Places a picture by the files beside it. As in GDAL, `.aux.xml` outranks a world file.
 pub fn place_picture(input: &Input, header: &mut Header) -> Result<()> {
-    if header.is_picture
-        && let Some(placement) = placement(input, &mut header.notes)?
+    if !header.is_picture {
+        return Ok(());
+    }
+    let (mut found, mut wkt) = (None, None);
+    if let Some(file) = sidecar(input, "aux.xml", Path::with_added_extension)?
+        && let Some(document) = parse_aux(&file.text()?).in_file(&file.name)?
     {
-        (header.placement, header.is_picture) = (placement, false);
+        found = geo_transform(document.root_element()).in_file(&file.name)?;
+        wkt = child_text(document.root_element(), "SRS").map(str::to_owned);
+        header.notes.extend(found.as_ref().map(|_| format!("placed by {}", file.name)));
+    }
+    if found.is_none() {
+        found = placement(input, &mut header.notes)?;
+    }
+    if let Some(placement) = found {
+        let system = wkt.map_or(placement.system, |wkt| system_of_wkt(&wkt, &mut header.notes));
+        (header.placement, header.is_picture) = (Placement { system, ..placement }, false);
     }
     Ok(())
+}
+
+/// `None` for an empty file.
+pub fn parse_aux(xml: &str) -> Result<Option<Document<'_>>> {
+    let document = (!xml.trim().is_empty()).then(|| Document::parse(xml)).transpose();
+    document.map_err(|error| error!(Malformed, "this is not valid XML ({error}); mend it, or move it away"))
+}
+
+pub fn child_text<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
+    node.children().find(|child| child.has_tag_name(name))?.text()
+}
+
+/// The placement under the root of an `.aux.xml`.
+pub fn geo_transform(root: Node) -> Result<Option<Placement>> {
+    let Some(text) = child_text(root, "GeoTransform") else { return Ok(None) };
+    match numbers(text).as_deref() {
+        Some(&[x, a, b, y, c, d]) => Ok(Some(of_corner([a, c], [b, d], [x, y]))),
+        _ => bail!(Malformed, "its GeoTransform is not 6 numbers; mend it, or move it away"),
+    }
+}
+
+/// From the steps along a row and down a column, and the outer corner of the first pixel.
+pub fn of_corner(x: [f64; 2], y: [f64; 2], corner: [f64; 2]) -> Placement {
+    let [x, y, corner] = [x, y, corner].map(|[east, north]| DVec3::new(east, north, 0.0));
+    Placement { affine: DAffine3::from_cols(x, y, DVec3::Z, corner + (x + y) / 2.0), ..Placement::default() }
 }
 
 /// The placement in `a.tfw`, `a.tifw` or `a.wld`, for `a.tif`.

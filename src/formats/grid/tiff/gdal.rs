@@ -5,10 +5,9 @@ use std::path::Path;
 use roxmltree::{Document, Node};
 
 use super::page::{self, Page};
-use super::{geo, tag};
-use crate::error::{InFile, Result, bail, error};
-use crate::formats::grid::entries::numbers;
-use crate::formats::grid::world_file::{sidecar, system_of_wkt};
+use super::tag;
+use crate::error::{InFile, Result, bail};
+use crate::formats::grid::world_file::{child_text, geo_transform, parse_aux, sidecar, system_of_wkt};
 use crate::formats::{Input, text};
 use crate::geometry::{CoordinateSystem, Unit};
 use crate::grid::{Grid, Placement, Rescale, SampleType};
@@ -27,10 +26,6 @@ pub struct Band {
 
 fn number(text: &str) -> Option<f64> {
     text::number(&text.trim().replace(',', "."))
-}
-
-fn child_text<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
-    node.children().find(|child| child.has_tag_name(name))?.text()
 }
 
 impl Band {
@@ -59,11 +54,7 @@ impl Band {
 
     fn read_aux(&mut self, file: &Input, band: usize, notes: &mut Vec<String>) -> Result<()> {
         let xml = file.text()?;
-        if xml.trim().is_empty() {
-            return Ok(());
-        }
-        let document = Document::parse(&xml)
-            .map_err(|error| error!(Malformed, "this is not valid XML ({error}); mend it, or move it away"))?;
+        let Some(document) = parse_aux(&xml)? else { return Ok(()) };
         let root = document.root_element();
         let is_own = |node: &Node| {
             node.has_tag_name("PAMRasterBand") && node.attribute("band").and_then(number) == Some((band + 1) as f64)
@@ -74,13 +65,7 @@ impl Band {
         (self.scale, self.offset, self.no_data) =
             (scale.or(self.scale), offset.or(self.offset), no_data.or(self.no_data));
         self.system = child_text(root, "SRS").map(|wkt| system_of_wkt(wkt, notes));
-        self.placement = match child_text(root, "GeoTransform").map(numbers) {
-            Some(Some(ref numbers)) if let [x, a, b, y, c, d] = numbers[..] => {
-                Some(geo::of_corner([a, c], [b, d], [x, y]))
-            }
-            Some(_) => bail!(Malformed, "its GeoTransform is not 6 numbers; mend it, or move it away"),
-            None => None,
-        };
+        self.placement = geo_transform(root)?;
         if self.placement.is_some() || self.system.is_some() || values.iter().any(Option::is_some) {
             notes.push(format!("the placement or values in {} are used", file.name));
         }

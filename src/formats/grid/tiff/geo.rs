@@ -1,11 +1,11 @@
 //! GeoTIFF's placement, coordinate system and scale of heights.
 
-use glam::{DAffine3, DVec3};
+use glam::DVec3;
 
 use super::page::Page;
 use super::{epsg, tag};
 use crate::error::{Result, bail};
-use crate::formats::grid::world_file::{DEGREES_NOTE, SURVEY_FEET_NOTE, unknown_unit_note};
+use crate::formats::grid::world_file::{DEGREES_NOTE, SURVEY_FEET_NOTE, of_corner, unknown_unit_note};
 use crate::geometry::{CoordinateSystem, Unit};
 use crate::grid::{Placement, Rescale};
 
@@ -25,12 +25,6 @@ fn key(page: &Page, wanted: u16) -> Result<Option<u16>> {
     let keys = page.integers(tag::GEO_KEY_DIRECTORY)?;
     let entry = keys.chunks_exact(4).skip(1).find(|entry| entry[0] == u64::from(wanted) && entry[1] == 0);
     Ok(entry.map(|entry| entry[3] as u16))
-}
-
-/// From the steps along a row and down a column, and the outer corner of the first pixel.
-pub fn of_corner(x: [f64; 2], y: [f64; 2], corner: [f64; 2]) -> Placement {
-    let [x, y, corner] = [x, y, corner].map(|[east, north]| DVec3::new(east, north, 0.0));
-    Placement { affine: DAffine3::from_cols(x, y, DVec3::Z, corner + (x + y) / 2.0), ..Placement::default() }
 }
 
 /// By a tie point and the size of a pixel, or by a matrix.
