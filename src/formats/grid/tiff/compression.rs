@@ -6,21 +6,24 @@ use std::io::Read;
 use weezl::{BitOrder, LzwStatus};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
+use super::layout::YCBCR;
 use super::page::Page;
 use super::tag;
 use crate::error::{Error, Result, bail, error};
 use crate::formats::catch_panic;
 
 const WAY_OUT: &str = "save it uncompressed, or with deflate or LZW";
+const MAX_RATIO: u64 = 1 << 13;
 
 #[derive(PartialEq)]
 pub enum Compression {
     None,
     Group4,
     Lzw,
-    Jpeg { tables: Vec<u8> },
+    Jpeg { tables: Vec<u8>, is_ycbcr: bool },
     Deflate,
     PackBits,
     Zstd,
@@ -40,11 +43,15 @@ impl Compression {
             1 => return Ok(Self::None),
             4 if bits == 1 => return Ok(Self::Group4),
             5 => return Ok(Self::Lzw),
-            7 if bits == 8 => return Ok(Self::Jpeg { tables: page.bytes(tag::JPEG_TABLES)? }),
+            7 if bits == 8 => {
+                let is_ycbcr = page.integer_or(tag::PHOTOMETRIC, 0)? == YCBCR;
+                return Ok(Self::Jpeg { tables: page.bytes(tag::JPEG_TABLES)?, is_ycbcr });
+            }
             8 | 32946 => return Ok(Self::Deflate),
             32773 => return Ok(Self::PackBits),
             34926 | 50000 => return Ok(Self::Zstd),
-            2 | 3 | 32771 => "CCITT Group 3".into(),
+            2 | 32771 => "CCITT modified Huffman".into(),
+            3 => "CCITT Group 3".into(),
             6 => "old-style JPEG".into(),
             7 => format!("{bits}-bit JPEG"),
             33003..=33005 | 34712 => "JPEG 2000".into(),
@@ -64,7 +71,7 @@ impl Compression {
         match self {
             Self::None => 1,
             Self::Group4 | Self::Zstd => 1 << 16,
-            _ => 1 << 13,
+            _ => MAX_RATIO,
         }
     }
 
@@ -74,7 +81,7 @@ impl Compression {
             Self::None => Ok({ stored }.read_exact(rows)?),
             Self::Group4 => group_4(stored, rows, width, row_bytes),
             Self::Lzw => lzw(stored, rows),
-            Self::Jpeg { tables } => jpeg(tables, stored, rows, width, row_bytes),
+            Self::Jpeg { tables, is_ycbcr } => jpeg(tables, *is_ycbcr, stored, rows, width, row_bytes),
             Self::Deflate => to_end(flate2::bufread::ZlibDecoder::new(stored), rows),
             Self::PackBits => pack_bits(stored, rows).ok_or_else(ends_early),
             Self::Zstd => to_end(ruzstd::decoding::StreamingDecoder::new(stored).map_err(corrupt)?, rows),
@@ -143,14 +150,15 @@ fn group_4(stored: &[u8], rows: &mut [u8], width: usize, row_bytes: usize) -> Re
     decoded.ok_or_else(ends_early)
 }
 
-fn jpeg(tables: &[u8], stored: &[u8], rows: &mut [u8], width: usize, row_bytes: usize) -> Result<()> {
+fn jpeg(tables: &[u8], is_ycbcr: bool, stored: &[u8], rows: &mut [u8], width: usize, row_bytes: usize) -> Result<()> {
     let not_read = |cause: &dyn Display| error!(Unsupported, "this JPEG in a TIFF is not read ({cause}); {WAY_OUT}");
     // The shared tables are a JPEG of their own, so their end marker and the chunk's start marker are dropped.
     let whole = match (tables, stored) {
         ([tables @ .., _, _], [_, _, rest @ ..]) => [tables, rest].concat(),
         _ => stored.into(),
     };
-    let options = DecoderOptions::default().set_max_width(width).set_max_height(u16::MAX.into());
+    // Unless it is strict, the decoder fills the rest of a truncated chunk with grey.
+    let options = DecoderOptions::default().set_strict_mode(true).set_max_width(width).set_max_height(u16::MAX.into());
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(whole), options);
     decoder.decode_headers().map_err(|error| not_read(&error))?;
     let (Some(space), Some((own_width, height))) = (decoder.input_colorspace(), decoder.dimensions()) else {
@@ -158,6 +166,12 @@ fn jpeg(tables: &[u8], stored: &[u8], rows: &mut [u8], width: usize, row_bytes: 
     };
     if own_width != width || width * space.num_components() != row_bytes || height < rows.len() / row_bytes {
         return Err(not_read(&"its size is not that of its strip or tile"));
+    }
+    if (height * row_bytes) as u64 > stored.len() as u64 * MAX_RATIO {
+        return Err(ends_early());
+    }
+    if is_ycbcr && space == ColorSpace::RGB {
+        return Err(not_read(&"it is RGB, in a page that is marked as YCbCr"));
     }
     // The page says what the channels mean, so they are not converted.
     decoder.set_options(options.jpeg_set_out_colorspace(space));
