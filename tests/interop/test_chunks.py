@@ -1,8 +1,10 @@
 """Zarr and HDF5, as zarr-python and h5py write them, give the mesh of the same array from NumPy."""
 
+import json
 from pathlib import Path
 
 import h5py
+import numcodecs
 import numpy as np
 import pytest
 import zarr
@@ -150,3 +152,82 @@ def test_attributes_may_be_infinite(isomarch, version):
 def test_an_absurd_shard_is_refused(isomarch):
     zarr.create_array("a.zarr", shape=(4, 4, 4), dtype="u1", chunks=(2, 2, 2), shards=(2**32, 4, 4))
     isomarch("info a.zarr", fails_with="2^24 chunks")
+
+
+def test_chunks_may_be_nested_without_saying_so(isomarch):
+    keys = {"name": "v2", "separator": "/"}
+    zarr.create_array("a.zarr", data=of_type("u1"), chunks=(4, 4, 4), zarr_format=2, chunk_key_encoding=keys)
+    metadata = json.loads(Path("a.zarr/.zarray").read_text())
+    del metadata["dimension_separator"]
+    Path("a.zarr/.zarray").write_text(json.dumps(metadata))
+    assert_same(isomarch, "a.zarr", of_type("u1"))
+
+
+@pytest.mark.parametrize(
+    ("version", "rounding"),
+    [
+        (2, numcodecs.BitRound(3)),
+        (2, numcodecs.Quantize(1, "f4")),
+        (3, {"name": "numcodecs.bitround", "configuration": {"keepbits": 3}}),
+    ],
+)
+def test_filters_that_only_round(isomarch, version, rounding):
+    array = zarr.create_array("a.zarr", data=of_type("f4") / 7, zarr_format=version, filters=[rounding])
+    assert_same(isomarch, "a.zarr", array[...])
+
+
+def test_bare_constants_keep_their_meaning(isomarch):
+    attributes = {"valid_range": [3, np.inf], "flag_values": [4], "flag_meanings": '"a,NaN'}
+    array = zarr.create_array("a.zarr", shape=(3, 3, 3), chunks=(1, 3, 3), dtype="f4", zarr_format=2, fill_value=np.nan)
+    array[0], array[1] = 2, 4
+    metadata = Path("a.zarr/.zarray")
+    metadata.write_text(metadata.read_text().replace('"NaN"', "NaN"))
+    assert isomarch("info a.zarr")[0]["missing"] == 9
+    Path("a.zarr/.zattrs").write_text(json.dumps(attributes))
+    assert isomarch("info a.zarr")[0]["missing"] == 18
+    assert isomarch("stats a.zarr --label 4")[0]["name"] == '"a,NaN'
+
+
+def test_ome_space_axes_may_have_any_name(isomarch):
+    axes = [{"name": name, "type": "space"} for name in ("plane", "row", "column")]
+    level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [3, 2, 1]}]}
+    group = zarr.create_group("a.zarr", attributes={"ome": {"multiscales": [{"axes": axes, "datasets": [level]}]}})
+    group.create_array("0", data=SAMPLES)
+    [row] = isomarch("info a.zarr")
+    assert (row["dims"], row["spacing"]) == ([11, 10, 13], [1, 2, 3])
+
+
+@pytest.mark.parametrize("options", [{"scaleoffset": 2}, {"compression": "szip"}, {"fletcher32": True}])
+def test_hdf5_filters(isomarch, options):
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("a", data=of_type("f8") / 7, **options)
+    with h5py.File("a.h5") as file:
+        assert_same(isomarch, "a.h5", file["a"][...])
+
+
+def test_an_unknown_filter_is_no_corruption(isomarch):
+    with h5py.File("a.h5", "w") as file:
+        dataset = file.create_dataset("a", (4, 4), "u1", chunks=(4, 4), compression=32013, allow_unknown_filter=True)
+        dataset.id.write_direct_chunk((0, 0), bytes(16))
+    isomarch("info a.h5", fails_with="h5repack")
+
+
+@pytest.mark.parametrize("kind", ["link", "virtual", "storage"])
+def test_samples_in_another_file(isomarch, kind):
+    samples, other = of_type("u1"), Path("folder/other")
+    other.parent.mkdir()
+    with h5py.File(other, "w") as file:
+        file["a"] = samples
+    with h5py.File("folder/a.h5", "w") as file:
+        if kind == "link":
+            file["entry/a"] = h5py.ExternalLink("other", "a")
+        elif kind == "virtual":
+            layout = h5py.VirtualLayout(samples.shape, "u1")
+            layout[:] = h5py.VirtualSource("other", "a", samples.shape)
+            file.create_virtual_dataset("a", layout)
+        else:
+            samples.tofile(other)
+            file.create_dataset("a", samples.shape, "u1", external=[("other", 0, samples.size)])
+    assert_same(isomarch, "folder/a.h5", samples)
+    other.unlink()
+    isomarch("info folder/a.h5", fails_with="is missing")

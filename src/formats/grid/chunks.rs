@@ -43,9 +43,24 @@ struct Row {
     tiles: Result<Vec<Vec<u8>>>,
 }
 
+/// A chunk shape of about a million samples, for reading a contiguous array piece by piece.
+#[cfg(feature = "formats-hdf5")]
+pub fn contiguous_chunk_shape(shape: &[usize]) -> Vec<usize> {
+    let mut chunk = shape.to_vec();
+    let mut room = 1 << 20;
+    for side in chunk.iter_mut().rev() {
+        *side = (*side).clamp(1, room);
+        room /= *side;
+    }
+    chunk
+}
+
 impl<F: Fn(&[Range<usize>]) -> Result<Vec<u8>> + Send + Sync + 'static> Chunked<F> {
     /// `names` has one character per axis, if the format names its axes.
     pub fn open(self, names: Option<&str>, request: &Request) -> Result<Grid<'static>> {
+        if self.shape.contains(&0) {
+            bail!(Malformed, "an array of shape {:?} has no samples; save it again with its data", self.shape);
+        }
         let bytes = self.chunk.iter().fold(self.sample_type.size(), |bytes, &side| bytes.saturating_mul(side));
         if bytes == 0 || self.chunk.len() != self.shape.len() {
             bail!(Malformed, "chunks of {:?} do not fit the array; save it again", self.chunk);

@@ -26,6 +26,8 @@ mod metaimage;
 mod mgh;
 mod mgh_colours;
 mod mrc;
+#[cfg(feature = "formats-hdf5")]
+mod netcdf;
 mod nifti;
 mod npy;
 mod npz;
@@ -70,6 +72,8 @@ const FORMATS: &[Format] = &[
     dicom::FORMAT,
     #[cfg(feature = "formats-hdf5")]
     hdf5::FORMAT,
+    #[cfg(feature = "formats-hdf5")]
+    netcdf::FORMAT,
     nrrd::FORMAT,
     metaimage::FORMAT,
     png::FORMAT,
@@ -92,11 +96,11 @@ const FORMATS: &[Format] = &[
 /// Formats that are recognised but not read: the signature, its offset, and advice for the user.
 const REFUSED: [(&[u8], usize, &str); 7] = [
     (b" BDV\0\0\0\0", 0, "OpenVDB is not read; copy the grid to a dense array, and save that as .npy"),
-    (b"CDF\x01", 0, "classic NetCDF and MINC 1 are not read; convert with `nccopy -k nc4`, or with `mnc2nii`"),
-    (b"CDF\x02", 0, "classic NetCDF and MINC 1 are not read; convert with `nccopy -k nc4`, or with `mnc2nii`"),
-    (b"CDF\x05", 0, "NetCDF's CDF-5 format is not read; convert it with `nccopy -k nc4`"),
+    (b"CDF\x01", 0, "this build does not read NetCDF; install it with `--features hdf5`"),
+    (b"CDF\x02", 0, "this build does not read NetCDF; install it with `--features hdf5`"),
+    (b"CDF\x05", 0, "this build does not read NetCDF; install it with `--features hdf5`"),
     (b"\x0e\x03\x13\x01", 0, "HDF4 is not read; convert it with `h4toh5`"),
-    (b"\x89HDF", 0, "this build does not read HDF5; install it with `--features hdf5`"),
+    (b"\x89HDF", 0, "this build does not read HDF5 or NetCDF; install it with `--features hdf5`"),
     (b"DICM", 128, "this build does not read DICOM; install it with `--features dicom`"),
 ];
 
@@ -107,7 +111,7 @@ pub fn recognises(head: &[u8]) -> bool {
 
 /// Whether a file of this format can hold several arrays or series to choose from.
 pub fn has_datasets(format: &str) -> bool {
-    ["dicom", "hdf5", "npz", "tiff", "vti", "vtk", "zarr"].contains(&format)
+    ["dicom", "hdf5", "netcdf", "npz", "tiff", "vti", "vtk", "zarr"].contains(&format)
 }
 
 /// Opens a grid of any format, detected by content or, failing that, by extension.

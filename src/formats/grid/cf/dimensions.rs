@@ -4,14 +4,16 @@ use super::Attributes;
 use crate::error::Result;
 use crate::formats::grid::Request;
 use crate::formats::grid::axes::Array;
+use crate::geometry::Unit;
 use crate::grid::SampleType;
 
 const CUSTOMARY: [(char, &str); 4] = [
-    ('x', "x nx lon long longitude rlon grid_longitude easting west_east projection_x_coordinate"),
+    ('x', "x nx width lon long longitude rlon grid_longitude easting west_east projection_x_coordinate"),
     ('y', "y ny lat latitude rlat grid_latitude northing south_north projection_y_coordinate"),
     ('z', "z nz depth height altitude alt elevation lev level plev pressure pressure_level bottom_top"),
     ('c', "t time times valid_time month frame c channel band member realization ensemble"),
 ];
+const PRESSURES: &str = "pa hpa kpa pascal hectopascal bar mbar mb millibar dbar decibar atm";
 
 #[derive(Clone, Default)]
 pub struct Dimension {
@@ -23,6 +25,25 @@ pub struct Dimension {
 }
 
 impl Dimension {
+    pub(super) fn unit(&self) -> Option<Unit> {
+        Unit::named(self.attributes.text("units"))
+    }
+
+    /// Whether the coordinates grow downward. A pressure or a depth need not say so.
+    pub(super) fn is_downward(&self) -> bool {
+        let units = self.attributes.text("units").to_lowercase();
+        match &*self.attributes.text("positive").to_lowercase() {
+            "" if self.attributes.text("standard_name") == "depth" => true,
+            "" => PRESSURES.split(' ').any(|known| known == units.trim_end_matches('s')),
+            direction => direction == "down",
+        }
+    }
+
+    pub(super) fn is_longitude(&self) -> bool {
+        self.role() == Some('x')
+            && (self.attributes.text("units").starts_with("degree") || self.name.to_lowercase().starts_with("lon"))
+    }
+
     /// x, y or z, or c for frames.
     fn role(&self) -> Option<char> {
         let text = |name| self.attributes.text(name).to_lowercase();
@@ -34,7 +55,7 @@ impl Dimension {
             Some("east" | "e") => Some('x'),
             Some("north" | "n") => Some('y'),
             _ if units.contains(" since ") => Some('c'),
-            _ => self.attributes.has("positive").then_some('z'),
+            _ => (self.attributes.has("positive") || self.is_downward()).then_some('z'),
         };
         let by_name = || customary(text("standard_name")).or(customary(self.name.to_lowercase()));
         customary(text("axis")).or(by_units).or_else(by_name)
@@ -61,6 +82,11 @@ pub fn axis_names(
 
 fn declared(dimensions: &[Dimension], shape: &[usize]) -> Option<String> {
     let mut roles = Vec::from_iter(dimensions.iter().map(Dimension::role));
+    // Beside a width, a height is that of a picture.
+    let position = |name| dimensions.iter().position(|dimension| dimension.name.eq_ignore_ascii_case(name));
+    if let Some(height) = position("width").and(position("height")).filter(|_| !roles.contains(&Some('y'))) {
+        roles[height] = Some('y');
+    }
     let count = |roles: &[Option<char>], name| roles.iter().filter(|&&role| role == Some(name)).count();
     if roles.len() != shape.len() || roles.iter().all(Option::is_none) {
         return None;

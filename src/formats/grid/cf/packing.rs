@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Attributes;
+use super::{Attribute, Attributes};
 use crate::error::{Result, bail};
 use crate::formats::grid::chunks::Chunked;
 use crate::grid::{Rescale, Sample, SampleType, with_sample_type};
@@ -60,10 +60,15 @@ impl Packing {
         let rescale = rescale(attributes)?;
         let [mut min, mut max] = limits.map(|limit| limit.filter(|limit| !limit.is_nan()).map(stored));
         // Against the conventions, some archives give the range of packed integers in unpacked values. A limit that
-        // is no stored value shows it.
+        // is no stored value shows it, and so do floats that pack into the stored type.
         let least = if kind == 'i' { -span / 2.0 } else { 0.0 };
-        let is_unpacked = |limit: f64| limit.fract() != 0.0 || !(least..least + span).contains(&limit);
-        if !declared.is_float() && rescale != Rescale::default() && min.into_iter().chain(max).any(is_unpacked) {
+        let is_storable = |value: f64| value.fract() == 0.0 && (least..least + span).contains(&value);
+        let are_floats = ["valid_range", "valid_min", "valid_max"]
+            .iter()
+            .any(|&name| matches!(attributes.0.get(name), Some(Attribute::Floats(_))));
+        let is_unpacked = !min.into_iter().chain(max).filter(|limit| limit.is_finite()).all(is_storable)
+            || (are_floats && limits.iter().flatten().all(|&limit| is_storable(rescale.undo(limit).round())));
+        if !declared.is_float() && rescale != Rescale::default() && is_unpacked {
             [min, max] = limits.map(|limit| limit.map(|limit| rescale.undo(limit).round()));
             if rescale.slope < 0.0 {
                 (min, max) = (max, min);

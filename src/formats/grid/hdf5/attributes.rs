@@ -1,6 +1,6 @@
 //! The attributes of HDF5's datasets and groups, as numbers or text.
 
-use rust_hdf5::{H5Attribute, H5Dataset, H5File};
+use rust_hdf5::{DatatypeMessage, H5Attribute, H5Dataset, H5File};
 
 use crate::formats::grid::cf::{Attribute, Attributes};
 
@@ -32,7 +32,10 @@ pub fn of_group(file: &H5File, path: &str) -> Attributes {
 
 fn collect(names: Vec<String>, open: impl Fn(&str) -> Option<H5Attribute>) -> Attributes {
     let value = |attribute: H5Attribute| match numbers!(attribute) {
-        Ok(numbers) => Attribute::Numbers(numbers),
+        Ok(numbers) if matches!(attribute.datatype(), Ok(DatatypeMessage::FloatingPoint { .. })) => {
+            Attribute::Floats(numbers)
+        }
+        Ok(numbers) => Attribute::Integers(numbers),
         // Imaris stores a text as an array of characters.
         Err(_) => Attribute::Text(attribute.read_strings_lossy().unwrap_or_default().concat()),
     };

@@ -5,7 +5,7 @@ use rust_hdf5::H5File;
 
 use super::{Layout, attributes};
 use crate::formats::grid::cf::Attributes;
-use crate::geometry::Unit;
+use crate::geometry::{CoordinateSystem, Unit};
 
 /// The finest level of the first time point and channel.
 pub const FIRST: &str = "DataSet/ResolutionLevel 0/TimePoint 0/Channel 0/Data";
@@ -17,7 +17,11 @@ pub fn layout(file: &H5File, name: &str, shape: &[usize]) -> Option<Layout> {
         return None;
     }
     let vector = |of: &Attributes, names: [&str; 3]| {
-        let [x, y, z] = names.map(|name| of.numbers(name).first().copied());
+        let [x, y, z] = names.map(|name| match of.text(name) {
+            "" => of.numbers(name).first().copied(),
+            // Some locales write a decimal comma.
+            text => text.replace(',', ".").parse().ok(),
+        });
         Some(DVec3::new(x?, y?, z?))
     };
     let image = attributes::of_group(file, "DataSetInfo/Image");
@@ -32,6 +36,10 @@ pub fn layout(file: &H5File, name: &str, shape: &[usize]) -> Option<Layout> {
         let steps = (max - min) / size;
         DAffine3::from_mat3_translation(DMat3::from_diagonal(steps), min + steps / 2.0)
     });
-    let unit = extent.and(if image.has("Unit") { Unit::named(image.text("Unit")) } else { Some(Unit::Micrometre) });
-    Some(Layout { axes: "zyx".into(), shape, affine, unit })
+    let units = extent.and(match image.text("Unit") {
+        // The micro sign of Latin-1 is no UTF-8.
+        "" | "\u{fffd}m" => Some(Unit::Micrometre),
+        name => Unit::named(name),
+    });
+    Some(Layout { axes: "zyx".into(), shape, affine, system: CoordinateSystem { units, ..Default::default() } })
 }

@@ -1,24 +1,28 @@
 //! Datasets of HDF5 files, through rust-hdf5, and the formats that are built on them.
 
 mod attributes;
+mod external;
 mod imaris;
+mod itk;
 mod netcdf;
 mod vtkhdf;
 
-use std::collections::BTreeSet;
+use std::io;
 use std::ops::Range;
+use std::path::Path;
 
 use glam::{DAffine3, DVec3};
+use rust_hdf5::format::FormatError;
 use rust_hdf5::{DatatypeMessage, H5Dataset, H5File, H5Type, Hdf5Error};
 
-use super::cf::Attributes;
-use super::chunks::Chunked;
+use super::cf::{self, Attributes};
+use super::chunks::{Chunked, contiguous_chunk_shape};
 use super::{Axes, Format, Request};
 use crate::error::{Error, Result, bail, error};
 use crate::formats::{Input, catch_panic};
-use crate::geometry::Unit;
+use crate::geometry::{CoordinateSystem, Unit};
 use crate::grid::{Content, Grid, Header, Placement, SampleType};
-use crate::hint::{MATRIX, ORIGIN, SPACING};
+use crate::hint::{DATASET, MATRIX, ORIGIN, SPACING};
 
 pub(super) const FORMAT: Format = Format {
     name: "hdf5",
@@ -37,11 +41,22 @@ struct Layout {
     /// The part of the dataset that is the image.
     shape: Vec<usize>,
     affine: DAffine3,
-    unit: Option<Unit>,
+    system: CoordinateSystem,
 }
 
-fn corrupt(error: Hdf5Error) -> Error {
-    error!(Malformed, "the file is truncated, corrupt or of a kind that is not read ({error}); save it again")
+fn unreadable(error: Hdf5Error) -> Error {
+    match error {
+        Hdf5Error::Unsupported(what) | Hdf5Error::Format(FormatError::UnsupportedFeature(what)) => {
+            error!(Unsupported, "this HDF5 is not read ({what}); save it with gzip, as `h5repack -f GZIP=1` does")
+        }
+        Hdf5Error::ExternalFileNotFound { link, file, .. } => {
+            error!(Io(io::ErrorKind::NotFound), "'{link}' links to {file}, which is missing; put it beside this file")
+        }
+        Hdf5Error::DanglingLink { link, target } => {
+            error!(Malformed, "'{link}' links to '{target}', which is missing; choose another with {DATASET}")
+        }
+        _ => error!(Malformed, "the file is truncated, corrupt or of a kind that is not read ({error}); save it again"),
+    }
 }
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
@@ -49,35 +64,50 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         bail!(Unsupported, "HDF5 is read from a plain file, not from a pipe or through gzip; save or unpack it first")
     };
     // Locks fail on many cluster file systems, and nothing is written.
-    let file = H5File::options().no_locking().open(path).map_err(corrupt)?;
-    let mut names = file.dataset_names().map_err(corrupt)?;
+    let file = H5File::options().no_locking().open(path).map_err(unreadable)?;
+    let mut names = file.dataset_names().map_err(unreadable)?;
     if names.iter().any(|name| split(name).0.starts_with("minc-2.0/image")) {
         bail!(Unsupported, "MINC 2 is not read; convert it to NIfTI with `mnc2nii` or nibabel");
     }
     vtkhdf::check(&file)?;
     names.sort_by(|a, b| natord::compare(a, b));
-    // `dataset_names` omits links, so add the requested name if it is one.
-    let is_link = |name: &String| !names.contains(name) && file.dataset(name).is_ok();
+    // `dataset_names` omits links. Those to other files are followed only if this one has no grid to offer.
+    let mut default = default_dataset(&file, &names);
+    if default.is_none() {
+        names.extend(external::links(&file));
+        default = default_dataset(&file, &names);
+    }
+    let is_link = |name: &String| {
+        !names.contains(name)
+            && matches!(
+                file.dataset(name),
+                Ok(_) | Err(Hdf5Error::ExternalFileNotFound { .. } | Hdf5Error::DanglingLink { .. })
+            )
+    };
     names.extend(request.dataset.clone().filter(is_link));
-    let (chosen, note) = request.dataset_of(&names, default_dataset(&file, &names))?;
+    let (chosen, note) = request.dataset_of(&names, default)?;
 
     let name = names[chosen].clone();
-    let dataset = file.dataset(&name).map_err(corrupt)?;
+    let dataset = external::open(input, path.parent().unwrap_or(Path::new("")), &file, &name)?;
+    // Without its attributes, packed samples would pass for plain ones.
+    dataset.attr_names().map_err(unreadable)?;
     let is_big_data_viewer = split(&name).1 == "cells" && names.iter().any(|name| split(name).1 == "resolutions");
-    let sample_type = match sample_type(&dataset.datatype().map_err(corrupt)?)? {
+    let sample_type = match sample_type(&dataset.datatype().map_err(unreadable)?)? {
         // BigDataViewer writes unsigned samples as Java's signed shorts.
         SampleType::I16 if is_big_data_viewer => SampleType::U16,
         declared => declared,
     };
     let sizes = |sizes: Vec<u64>| Vec::from_iter(sizes.into_iter().map(|size| size as usize));
-    let shape = sizes(dataset.shape().map_err(corrupt)?);
+    let shape = sizes(dataset.shape().map_err(unreadable)?);
     let chunk = dataset.chunk_dims().map_or_else(|| contiguous_chunk_shape(&shape), sizes);
     // Axes that the user names make any dataset a bare array.
     let layout = match request.axes {
-        None => vtkhdf::layout(&file, &name, &shape, request)?.or_else(|| imaris::layout(&file, &name, &shape)),
+        None => vtkhdf::layout(&file, &name, &shape, request)?
+            .or(itk::layout(&file, &name, &shape, request)?)
+            .or_else(|| imaris::layout(&file, &name, &shape)),
         Some(_) => None,
     };
-    let variable = netcdf::variable(&file, &names, &dataset, &shape, sample_type)?;
+    let variable = netcdf::variable(&file, &names, &name, &dataset, &shape, sample_type)?;
     let dialect_note =
         dialect_note(&file, &name, &variable.attributes, is_big_data_viewer).filter(|_| layout.is_none());
     let decode = move |ranges: &[Range<usize>]| {
@@ -87,16 +117,22 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
             4 => read::<u32>,
             _ => read::<u64>,
         };
-        read(&dataset, ranges).map_err(|error| {
-            let start = Vec::from_iter(ranges.iter().map(|range| range.start));
-            error!(Malformed, "the chunk at {start:?} of '{name}' cannot be decoded ({error}); copy or save it again")
+        read(&dataset, ranges).map_err(|error| match error {
+            Hdf5Error::Unsupported(_) | Hdf5Error::Format(FormatError::UnsupportedFeature(_)) => unreadable(error),
+            _ => {
+                let start = Vec::from_iter(ranges.iter().map(|range| range.start));
+                error!(
+                    Malformed,
+                    "the chunk at {start:?} of '{name}' cannot be decoded ({error}); copy or save it again"
+                )
+            }
         })
     };
     let mut grid = match layout {
-        Some(Layout { axes, shape, affine, unit }) => {
+        Some(Layout { axes, shape, affine, system }) => {
             let mut grid = Chunked { shape, chunk, sample_type, decode }.open(Some(&axes), request)?;
             grid.header.placement = Placement::new(affine, grid.header.placement.named_axes);
-            (grid.header.placement.system.units, grid.header.content) = (unit, Content::Intensities);
+            (grid.header.placement.system, grid.header.content) = (system, Content::Intensities);
             grid
         }
         None => variable.open(Chunked { shape, chunk, sample_type, decode }, request)?,
@@ -114,20 +150,21 @@ fn split(path: &str) -> (&str, &str) {
 
 /// The image that the format marks as the main one, else the only grid.
 fn default_dataset(file: &H5File, names: &[String]) -> Option<usize> {
-    let main = vtkhdf::active(file).unwrap_or(imaris::FIRST.into());
+    let main = vtkhdf::active(file, names).unwrap_or(imaris::FIRST.into());
     if let Some(index) = names.iter().position(|name| name.trim_matches('/') == main) {
         return Some(index);
     }
     // Tiny datasets, such as a spacing stored beside the grid, are not candidates.
-    let is_grid =
+    let is_large =
         |shape: Vec<u64>| shape.len() > 1 && shape.iter().fold(1u64, |all, &size| all.saturating_mul(size)) > 16;
-    let datasets = || names.iter().enumerate().filter_map(|(index, name)| Some((index, file.dataset(name).ok()?)));
-    let attributes = Vec::from_iter(datasets().map(|(_, dataset)| attributes::of_dataset(&dataset)));
-    let auxiliaries = BTreeSet::from_iter(attributes.iter().flat_map(Attributes::auxiliaries));
-    let mut grids = datasets().filter(|(index, dataset)| {
-        dataset.shape().is_ok_and(is_grid) && !auxiliaries.contains(split(&names[*index]).1)
-    });
-    grids.next().filter(|_| grids.next().is_none()).map(|(index, _)| index)
+    let is_text =
+        |datatype| matches!(datatype, DatatypeMessage::FixedString { .. } | DatatypeMessage::VarLenString { .. });
+    let is_grid = |index: usize| {
+        file.dataset(&names[index])
+            .is_ok_and(|each| each.shape().is_ok_and(is_large) && !each.datatype().is_ok_and(is_text))
+    };
+    let datasets = names.iter().filter_map(|name| file.dataset(name).ok());
+    cf::only_grid(names, is_grid, datasets.map(|dataset| attributes::of_dataset(&dataset)))
 }
 
 /// What the user should know of a format whose dataset is read as a bare array.
@@ -158,7 +195,8 @@ fn dialect_note(file: &H5File, name: &str, attributes: &Attributes, is_big_data_
 /// `element_size_um` is the spacing, by the convention of Fiji's HDF5 plug-in and of ilastik.
 fn apply_element_size(attributes: &Attributes, header: &mut Header, request: &Request) {
     let steps = attributes.numbers("element_size_um");
-    let order = request.axes.as_ref().map_or(vec![2, 1, 0], Axes::spatial);
+    let unnamed = if steps.len() == 2 && header.dims[2] == 1 { vec![1, 0] } else { vec![2, 1, 0] };
+    let order = request.axes.as_ref().map_or(unnamed, Axes::spatial);
     if steps.len() == order.len() && steps.iter().all(|&step| step > 0.0) {
         let mut spacing = DVec3::ONE;
         order.into_iter().zip(steps).for_each(|(axis, step)| spacing[axis] = step);
@@ -167,17 +205,6 @@ fn apply_element_size(attributes: &Attributes, header: &mut Header, request: &Re
     } else if !steps.is_empty() {
         header.notes.push(format!("element_size_um does not fit the axes, and is not applied; give {SPACING}"));
     }
-}
-
-/// A chunk shape of about a million samples, for reading a contiguous dataset piece by piece.
-fn contiguous_chunk_shape(shape: &[usize]) -> Vec<usize> {
-    let mut chunk = shape.to_vec();
-    let mut room = 1 << 20;
-    for side in chunk.iter_mut().rev() {
-        *side = (*side).clamp(1, room);
-        room /= *side;
-    }
-    chunk
 }
 
 fn read<T: H5Type + bytemuck::Pod>(dataset: &H5Dataset, ranges: &[Range<usize>]) -> Result<Vec<u8>, Hdf5Error> {

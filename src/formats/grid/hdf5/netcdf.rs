@@ -1,4 +1,4 @@
-//! Dimension scales, which are NetCDF-4's dimensions and coordinate variables, and NetCDF's default fill values.
+//! Dimension scales, which are NetCDF-4's dimensions and coordinate variables, and other names of axes.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +7,7 @@ use rust_hdf5::{FillValue, H5Dataset, H5File};
 use super::attributes;
 use crate::error::{Result, error};
 use crate::formats::grid::cf::{Attributes, Dimension, MAX_COORDINATES, Variable};
+use crate::formats::grid::netcdf::default_fill;
 use crate::grid::SampleType;
 use crate::hint::{ORIGIN, SPACING};
 
@@ -19,6 +20,7 @@ struct Scale<'a> {
 pub fn variable(
     file: &H5File,
     names: &[String],
+    name: &str,
     dataset: &H5Dataset,
     shape: &[usize],
     sample_type: SampleType,
@@ -30,7 +32,7 @@ pub fn variable(
     if attributes.has("DIMENSION_LIST") {
         let scales = Vec::from_iter(names.iter().filter_map(|path| Scale::open(file, path)));
         is_netcdf |= scales.iter().any(|scale| scale.attributes.has("_Netcdf4Dimid"));
-        match by_id(&scales, &attributes, shape).or_else(|| by_reference(&scales, shape)) {
+        match by_id(&scales, &attributes, shape).or_else(|| by_reference(&scales, dataset, shape)) {
             Some(attached) => {
                 for (axis, scale) in attached {
                     dimensions[axis] = scales[scale].dimension(shape[axis])?;
@@ -44,26 +46,33 @@ pub fn variable(
             }
         }
     }
-    let labels = dataset.attr("DIMENSION_LABELS").and_then(|labels| labels.read_strings_lossy()).unwrap_or_default();
+    let labels = labels(dataset, &attributes).filter(|labels| labels.len() == shape.len()).unwrap_or_default();
     for (dimension, label) in dimensions.iter_mut().zip(labels).filter(|(_, label)| !label.is_empty()) {
         dimension.name = label;
     }
     let is_prefilled = is_netcdf && matches!(dataset.fill_value(), Ok(FillValue::UserDefined(_)));
-    Ok(Variable { attributes, dimensions, note, implied_fill: default_fill(sample_type).filter(|_| is_prefilled) })
+    let implied_fill = default_fill(sample_type, &attributes).filter(|_| is_prefilled);
+    let grid_mapping = nearest(file, name, attributes.grid_mapping()).map(|found| attributes::of_dataset(&found));
+    Ok(Variable { attributes, dimensions, note, implied_fill, grid_mapping: grid_mapping.unwrap_or_default() })
 }
 
-/// What NetCDF leaves where nothing was written. Its guide says to assume none for bytes.
-fn default_fill(sample_type: SampleType) -> Option<f64> {
-    Some(match sample_type {
-        SampleType::I16 => -32767.0,
-        SampleType::U16 => 65535.0,
-        SampleType::I32 => -2_147_483_647.0,
-        SampleType::U32 => 4_294_967_295.0,
-        SampleType::I64 => (i64::MIN + 2) as f64,
-        SampleType::U64 => (u64::MAX - 1) as f64,
-        SampleType::F32 | SampleType::F64 => 9.969_209_968_386_869e36,
-        _ => return None,
-    })
+/// The dataset of this name in the group of the one at `path`, or in the nearest group above.
+fn nearest(file: &H5File, path: &str, name: &str) -> Option<H5Dataset> {
+    let groups = path.rmatch_indices('/').map(|(end, _)| &path[..=end]).chain([""]);
+    groups.filter(|_| !name.is_empty()).find_map(|group| file.dataset(&format!("{group}{name}")).ok())
+}
+
+/// The names of the axes: HDF5's own, those of its image specification, or the tags of VIGRA and ilastik.
+fn labels(dataset: &H5Dataset, attributes: &Attributes) -> Option<Vec<String>> {
+    if let Ok(labels) = dataset.attr("DIMENSION_LABELS") {
+        return labels.read_strings_lossy().ok();
+    }
+    if attributes.text("IMAGE_SUBCLASS") == "IMAGE_TRUECOLOR" {
+        let order = if attributes.text("INTERLACE_MODE") == "INTERLACE_PLANE" { "cyx" } else { "yxc" };
+        return Some(order.chars().map(String::from).collect());
+    }
+    let tags: serde_json::Value = serde_json::from_str(attributes.text("axistags")).ok()?;
+    tags["axes"].as_array()?.iter().map(|axis| axis["key"].as_str().map(String::from)).collect()
 }
 
 /// The index of the scale on each axis that has one.
@@ -76,8 +85,15 @@ fn by_id(scales: &[Scale], attributes: &Attributes, shape: &[usize]) -> Option<A
 }
 
 /// rust-hdf5 cannot follow a dataset's `DIMENSION_LIST`, nor tell its address. So this gathers the scales of every
-/// address that they refer back to, and takes the one set that fits the shape.
-fn by_reference(scales: &[Scale], shape: &[usize]) -> Option<Attached> {
+/// address that they refer back to, and takes the one set that fits the shape and has scales on the same axes.
+fn by_reference(scales: &[Scale], dataset: &H5Dataset, shape: &[usize]) -> Option<Attached> {
+    // The list has an entry for each axis, which starts with the number of its scales.
+    let list = dataset.attr("DIMENSION_LIST").ok()?.read_raw().ok()?;
+    let size = list.len().checked_div(shape.len()).filter(|&size| size >= 4)?;
+    let axes = Vec::from_iter((0..shape.len()).filter(|axis| list[axis * size..][..4] != [0; 4]));
+    if axes.is_empty() {
+        return Some(Attached::new());
+    }
     let mut users = BTreeMap::<u64, Attached>::new();
     for (index, scale) in scales.iter().enumerate() {
         for (address, axis) in scale.users().unwrap_or_default() {
@@ -85,9 +101,9 @@ fn by_reference(scales: &[Scale], shape: &[usize]) -> Option<Attached> {
         }
     }
     let fits = |(&axis, &scale): (&usize, &usize)| shape.get(axis).is_some_and(|&size| scales[scale].fits(size));
-    let fitting = Vec::from_iter(users.into_values().filter(|attached| attached.iter().all(fits)));
-    let fullest = fitting.iter().max_by_key(|attached| attached.len())?;
-    fitting.iter().all(|other| other.len() < fullest.len() || other == fullest).then(|| fullest.clone())
+    let mut fitting = users.into_values().filter(|attached| attached.keys().eq(&axes) && attached.iter().all(fits));
+    let first = fitting.next()?;
+    fitting.all(|other| other == first).then_some(first)
 }
 
 impl<'a> Scale<'a> {
@@ -111,12 +127,9 @@ impl<'a> Scale<'a> {
         self.attributes.text("NAME").starts_with("This is a netCDF dimension but not")
     }
 
-    fn has_size(&self, size: usize) -> bool {
-        self.dataset.shape().is_ok_and(|shape| shape == [size as u64])
-    }
-
     fn fits(&self, size: usize) -> bool {
-        self.has_size(size) || self.dataset.max_shape().is_ok_and(|limits| limits == [None])
+        self.dataset.shape().is_ok_and(|shape| shape == [size as u64])
+            || self.dataset.max_shape().is_ok_and(|limits| limits == [None])
     }
 
     fn dimension(&self, size: usize) -> Result<Dimension> {
@@ -124,10 +137,14 @@ impl<'a> Scale<'a> {
         let mut dimension = Dimension { name: name.into(), attributes: self.attributes.clone(), coordinates: vec![] };
         // Coordinates that are no numbers, such as the names of channels, place nothing.
         let is_numeric = self.dataset.datatype().is_ok_and(|datatype| super::sample_type(&datatype).is_ok());
-        if is_numeric && !self.is_placeholder() && self.has_size(size) && size as u64 <= MAX_COORDINATES {
+        // Along an unlimited dimension, a variable may end before its coordinates do.
+        let covers = |length: u64| (size as u64..=MAX_COORDINATES).contains(&length) && self.fits(size);
+        if is_numeric && !self.is_placeholder() && matches!(self.dataset.shape().as_deref(), Ok(&[all]) if covers(all))
+        {
             dimension.coordinates = attributes::numbers_of(&self.dataset).map_err(|error| {
                 error!(Unsupported, "the coordinates '{name}' are not read ({error}); save them as float64")
             })?;
+            dimension.coordinates.truncate(size);
         }
         Ok(dimension)
     }

@@ -47,7 +47,7 @@ pub fn layout(file: &H5File, name: &str, shape: &[usize], request: &Request) -> 
         axes,
         shape: shape.to_vec(),
         affine: DAffine3::from_mat3_translation(matrix, origin),
-        unit: None,
+        system: Default::default(),
     }))
 }
 
@@ -60,9 +60,15 @@ pub fn check(file: &H5File) -> Result<()> {
 }
 
 /// The path of the image's active scalars.
-pub fn active(file: &H5File) -> Option<String> {
+pub fn active(file: &H5File, paths: &[String]) -> Option<String> {
     ["VTKHDF/PointData", "VTKHDF/CellData"].into_iter().find_map(|group| {
         let names = attributes::of_group(file, group);
-        names.has("Scalars").then(|| format!("{group}/{}", names.text("Scalars")))
+        // Newer writers mark the array instead of naming it in its group.
+        let is_marked = |path: &&String| {
+            let role = |dataset| attributes::of_dataset(&dataset).text("Attribute").to_lowercase();
+            super::split(path).0 == group && file.dataset(path).is_ok_and(|dataset| role(dataset) == "scalars")
+        };
+        let named = names.has("Scalars").then(|| format!("{group}/{}", names.text("Scalars")));
+        named.or_else(|| paths.iter().find(is_marked).cloned())
     })
 }

@@ -4,6 +4,7 @@ mod nodes;
 mod ome;
 mod xarray;
 
+use std::fs::DirEntry;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -91,7 +92,10 @@ fn open_array(node: &Node) -> Result<Array<FilesystemStore>> {
         bail!(Unsupported, "chunks of varying size are not read; save the array with regular chunks");
     }
     let unsupported = |error: &dyn std::fmt::Display| {
-        error!(Unsupported, "the array is of a kind that is not read ({error}); save it with Blosc, Zstandard or gzip")
+        error!(
+            Unsupported,
+            "the array is of a kind that is not read ({error}); save it with Blosc, Zstandard or gzip alone"
+        )
     };
     let store = Arc::new(FilesystemStore::new(&node.folder).map_err(|error| unsupported(&error))?);
     // Pass on the metadata as `Node` parsed it, since zarrs would reject a NaN among the attributes.
@@ -100,6 +104,14 @@ fn open_array(node: &Node) -> Result<Array<FilesystemStore>> {
     if let Some(bare @ ("u1" | "i1" | "b1")) = node.metadata["dtype"].as_str().and_then(|dtype| dtype.get(1..)) {
         metadata["dtype"] = format!("|{bare}").into();
     }
+    if metadata["zarr_format"] == 2 && metadata["dimension_separator"].is_null() && has_nested_chunks(&node.folder)? {
+        metadata["dimension_separator"] = "/".into();
+    }
+    for list in ["filters", "codecs"] {
+        if let Some(codecs) = metadata.get_mut(list).and_then(Value::as_array_mut) {
+            codecs.retain(|codec| !only_rounds(codec));
+        }
+    }
     let metadata: ArrayMetadata = serde_json::from_str(&metadata.to_string()).map_err(|error| unsupported(&error))?;
     if let ArrayMetadata::V3(metadata) = &metadata
         && let Some((name, _)) = metadata.additional_fields.iter().find(|(_, field)| field.must_understand())
@@ -107,6 +119,23 @@ fn open_array(node: &Node) -> Result<Array<FilesystemStore>> {
         return Err(unsupported(&format!("it needs the extension '{name}'")));
     }
     catch_panic(|| Array::new_with_metadata(store, "/", metadata).map_err(|error| unsupported(&error)))
+}
+
+/// Early OME-Zarr nests its chunks in folders without saying so. They would all be taken for absent.
+fn has_nested_chunks(folder: &Path) -> Result<bool> {
+    let is_chunk =
+        |entry: &DirEntry| entry.file_name().as_encoded_bytes().iter().all(|byte| b"0123456789.".contains(byte));
+    Ok(folder.read_dir()?.flatten().find(is_chunk).is_some_and(|entry| entry.path().is_dir()))
+}
+
+/// Whether a codec only drops precision when writing, and so has nothing to undo.
+fn only_rounds(codec: &Value) -> bool {
+    let settings = codec.get("configuration").unwrap_or(codec);
+    match codec["id"].as_str().or(codec["name"].as_str()).unwrap_or_default().trim_start_matches("numcodecs.") {
+        "bitround" => true,
+        "quantize" => settings["astype"].is_null() || settings["astype"] == settings["dtype"],
+        _ => false,
+    }
 }
 
 fn sample_type(metadata: &Value) -> Result<SampleType> {

@@ -1,6 +1,5 @@
 //! The groups and arrays in a Zarr folder.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -8,7 +7,7 @@ use serde_json::Value;
 use super::xarray;
 use crate::error::{InFile, Result, error};
 use crate::formats::Input;
-use crate::formats::grid::Request;
+use crate::formats::grid::{Request, cf};
 
 const MAX_DEPTH: usize = 8;
 
@@ -23,7 +22,7 @@ pub struct Node {
 impl Node {
     pub fn read(folder: &Path, name: String) -> Result<Self> {
         let json = |name: &str| match folder.join(name) {
-            path if path.is_file() => serde_json::from_str(&without_constants(Input::open(&path)?.text()?))
+            path if path.is_file() => serde_json::from_str(&with_quoted_constants(&Input::open(&path)?.text()?))
                 .map_err(|error| {
                     error!(Malformed, "this is not valid JSON ({error}); mend it, or save the array again")
                 })
@@ -77,30 +76,29 @@ impl Node {
     }
 }
 
-/// Replaces NaN and Infinity with null. Python writes them unquoted, which JSON does not allow.
-fn without_constants(text: String) -> String {
-    let cases =
-        ["NaN", "Infinity", "-Infinity"].into_iter().flat_map(|word| [' ', ':', ',', '['].map(|lead| (lead, word)));
-    cases.fold(text, |text, (lead, word)| text.replace(&format!("{lead}{word}"), &format!("{lead}null")))
+/// Python writes NaN and Infinity bare, which JSON does not allow. Zarr's own spelling has quotes.
+fn with_quoted_constants(text: &str) -> String {
+    let (mut quoted, mut rest) = (String::new(), text);
+    let (mut is_in_string, mut is_escaped) = (false, false);
+    while let Some(next) = rest.chars().next() {
+        match ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| !is_in_string && rest.starts_with(word)) {
+            Some(word) => {
+                quoted.extend(["\"", word, "\""]);
+                rest = &rest[word.len()..];
+            }
+            None => {
+                is_in_string ^= next == '"' && !is_escaped;
+                is_escaped = next == '\\' && !is_escaped;
+                quoted.push(next);
+                rest = &rest[next.len_utf8()..];
+            }
+        }
+    }
+    quoted
 }
 
 fn joined(parent: &str, child: &str) -> String {
     format!("{parent}/{}", child.trim_start_matches("./")).trim_matches('/').into()
-}
-
-/// The only grid among arrays that are otherwise its coordinates.
-fn only_variable(arrays: &[Node]) -> Option<usize> {
-    let attributes = Vec::from_iter(arrays.iter().map(xarray::attributes));
-    let auxiliaries = BTreeSet::from_iter(attributes.iter().flat_map(|attributes| attributes.auxiliaries()));
-    let is_grid = |array: &Node| {
-        array.metadata["shape"].get(1).is_some()
-            && !array.name.rsplit('/').take(1).any(|name| auxiliaries.contains(name))
-    };
-    if let [only] = Vec::from_iter((0..arrays.len()).filter(|&index| is_grid(&arrays[index])))[..] {
-        Some(only)
-    } else {
-        None
-    }
 }
 
 /// The array that is asked for, else the only grid, else the finest level of the only image.
@@ -121,8 +119,9 @@ pub fn choose(root: &Path, request: &Request) -> Result<(Node, Option<String>)> 
     let finest_of =
         |wanted: &str| groups.iter().find(|group| group.name == wanted.trim_matches('/'))?.levels().into_iter().next();
     let dataset = request.dataset.as_deref().map(|wanted| finest_of(wanted).unwrap_or(wanted.into()));
-    let default =
-        levels.first().filter(|&finest| names.first() == Some(finest)).map(|_| 0).or_else(|| only_variable(&arrays));
+    let is_grid = |index: usize| arrays[index].metadata["shape"].get(1).is_some();
+    let only_grid = || cf::only_grid(&names, is_grid, arrays.iter().map(xarray::attributes));
+    let default = levels.first().filter(|&finest| names.first() == Some(finest)).map(|_| 0).or_else(only_grid);
     let (chosen, note) = Request { dataset, ..request.clone() }.dataset_of(&names, default)?;
     Ok((arrays.swap_remove(chosen), note))
 }

@@ -11,6 +11,7 @@ use crate::error::{Result, bail};
 use crate::formats::grid::Axes;
 use crate::geometry::Unit;
 use crate::grid::{Content, Header, LabelEntry, Placement};
+use crate::hint::SPACING;
 
 /// One resolution of an image.
 pub struct Resolution {
@@ -58,14 +59,20 @@ impl Resolution {
             (_, Some("space")) => "?".into(),
             _ => "c".into(),
         };
-        let names = match self.image["axes"].as_array() {
+        let mut names: String = match self.image["axes"].as_array() {
             Some(axes) => axes.iter().map(character).collect(),
             None => "tczyx"[5usize.saturating_sub(count)..].to_owned(),
         };
+        // Space axes may have any name. Those of unknown meaning take the axes that are left, the fastest first.
+        for free in ["x", "y", "z"] {
+            if let Some(index) = names.rfind('?').filter(|_| !names.contains(free)) {
+                names.replace_range(index..=index, free);
+            }
+        }
         if names.len() != count || names.replace(['c', 't'], "").parse::<Axes>().is_err() {
             bail!(
                 Malformed,
-                "the image's axes do not fit its array of {count}, or are not called x, y and z; mend 'multiscales'"
+                "the image's axes do not fit its array of {count}, or lack two or three of space; mend 'multiscales'"
             );
         }
         Ok(names)
@@ -92,6 +99,13 @@ impl Resolution {
         let units = unit_names.map(|name| name.and_then(Unit::named));
         if let Some(name) = unit_names.iter().flatten().find(|name| Unit::named(name).is_none()) {
             header.notes.push(format!("the unit '{name}' is not known, so the numbers are taken as they are"));
+        }
+        let is_bare = |axis: usize| unit_names[axis].is_none() && header.dims[header.placement.named_axes[axis]] > 1;
+        if let Some(axis) = (1..3).find(|&axis| is_bare(axis)).filter(|_| units[0].is_some()) {
+            header.notes.push(format!("{} has no unit, so that of x is taken; see {SPACING}", &"xyz"[axis..=axis]));
+        }
+        if self.dataset["coordinateTransformations"].is_null() && self.dataset != self.image["datasets"][0] {
+            header.notes.push(format!("this level states no scale, so it is smaller than the finest; give {SPACING}"));
         }
         let factors =
             DVec3::from(units.map(|unit| unit.zip(units[0]).map_or(1.0, |(own, common)| own.in_terms_of(common))));

@@ -21,8 +21,25 @@ pub fn variable(node: &Node, shape: &[usize]) -> Result<Variable> {
     // leave that at 0, which in an image is data.
     let is_cf = attributes.has("scale_factor") || dimensions.iter().any(|each| !each.coordinates.is_empty());
     let is_named = node.metadata["zarr_format"] == 2 && !dimensions.is_empty();
-    let implied_fill = node.metadata["fill_value"].as_f64().filter(|&fill| is_named && (fill != 0.0 || is_cf));
-    Ok(Variable { attributes, dimensions, implied_fill, note: None })
+    let implied_fill = number(&node.metadata["fill_value"]).filter(|&fill| is_named && (fill != 0.0 || is_cf));
+    let grid_mapping = sibling(group, attributes.grid_mapping())?.as_ref().map(self::attributes).unwrap_or_default();
+    Ok(Variable { attributes, dimensions, implied_fill, grid_mapping, note: None })
+}
+
+/// The node of this name in the group. A name that leads elsewhere has none.
+fn sibling(group: &Path, name: &str) -> Result<Option<Node>> {
+    let is_plain = Path::new(name).file_name().is_some_and(|last| last == name);
+    is_plain.then(|| Node::read(&group.join(name), name.into())).transpose()
+}
+
+/// NaN and the infinities are strings.
+fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok())
+}
+
+fn numbers(items: &[Value]) -> Attribute {
+    let variant = if items.iter().any(Value::is_f64) { Attribute::Floats } else { Attribute::Integers };
+    variant(items.iter().filter_map(number).collect())
 }
 
 pub fn dimension_names(node: &Node) -> Vec<&str> {
@@ -34,12 +51,12 @@ pub fn attributes(node: &Node) -> Attributes {
     let convert = |(name, value): (&String, &Value)| {
         let attribute = match value {
             Value::String(text) => match encoded_float(text).filter(|_| name == "_FillValue") {
-                Some(fill) => Attribute::Numbers(vec![fill]),
+                Some(fill) => Attribute::Floats(vec![fill]),
                 None => Attribute::Text(text.clone()),
             },
             Value::Bool(truth) => Attribute::Text(truth.to_string()),
-            Value::Array(items) => Attribute::Numbers(items.iter().filter_map(Value::as_f64).collect()),
-            other => Attribute::Numbers(Vec::from_iter(other.as_f64())),
+            Value::Array(items) => numbers(items),
+            other => numbers(std::slice::from_ref(other)),
         };
         (name.clone(), attribute)
     };
@@ -54,10 +71,7 @@ fn encoded_float(text: &str) -> Option<f64> {
 /// A dimension's coordinate variable is the array of its name in the same group.
 fn dimension(group: &Path, name: &str, size: usize) -> Result<Dimension> {
     let mut dimension = Dimension { name: name.into(), ..Dimension::default() };
-    if Path::new(name).file_name().is_none_or(|last| last != name) {
-        return Ok(dimension);
-    }
-    let node = Node::read(&group.join(name), name.into())?;
+    let Some(node) = sibling(group, name)? else { return Ok(dimension) };
     if node.metadata["shape"] != Value::from([size]) || size as u64 > MAX_COORDINATES {
         return Ok(dimension);
     }
