@@ -1,11 +1,13 @@
 """The CF conventions, as netCDF4, xarray and h5py write them."""
 
 import gzip
+import json
 import subprocess
 from pathlib import Path
 
 import h5py
 import netCDF4
+import numcodecs
 import numpy as np
 import pytest
 import rasterio.crs
@@ -73,7 +75,7 @@ def test_packing_and_fill(isomarch, save, encoding):
 @pytest.mark.parametrize("kind", ["NETCDF4", "NETCDF3_64BIT_DATA"])
 def test_what_netcdf_masks_is_missing(isomarch, kind, dtype, attributes):
     with netCDF4.Dataset("a.nc", "w", format=kind) as file:
-        for name, size in zip("zyx", SAMPLES.shape):
+        for name, size in zip("zyx", SAMPLES.shape, strict=True):
             file.createDimension(name, size)
         variable = file.createVariable("v", dtype, tuple("zyx"))
         variable[:4] = SAMPLES[:4]
@@ -124,7 +126,7 @@ def test_auxiliary_coordinates_are_no_grid(isomarch, save):
 def test_dimension_scales_without_netcdf(isomarch):
     with h5py.File("a.h5", "w") as file:
         dataset = file.create_dataset("v", data=SAMPLES)
-        for axis, (name, size) in enumerate(zip("xyz", SAMPLES.shape)):
+        for axis, (name, size) in enumerate(zip("xyz", SAMPLES.shape, strict=True)):
             file.create_dataset(name, data=np.arange(size) * (axis + 2.0)).make_scale(name)
             dataset.dims[axis].attach_scale(file[name])
     [row] = isomarch("info a.h5")
@@ -141,7 +143,7 @@ def write_classic(kind, dtype="i2", records=None):
     """`records` is the number of other variables along an unlimited z."""
     with netCDF4.Dataset("a.nc", "w", format=kind) as file:
         file.setncatts({"title": "odd", "nothing": np.array([], "f8")})
-        for name, size in zip("zyx", (5 if records is None else None, 3, 7)):
+        for name, size in zip("zyx", (5 if records is None else None, 3, 7), strict=True):
             file.createDimension(name, size)
         file.createVariable("x", "f4", ("x",))[:] = 2 * np.arange(7)
         if records:
@@ -221,7 +223,9 @@ def test_a_pictures_height_is_y(isomarch, save):
 
 
 def test_indices_and_levels_have_no_unit(isomarch, save):
-    metres = {name: (name, np.arange(size) * 1.0, {"units": "m"}) for name, size in zip("zyx", SAMPLES.shape)}
+    metres = {
+        name: (name, np.arange(size) * 1.0, {"units": "m"}) for name, size in zip("zyx", SAMPLES.shape, strict=True)
+    }
     name = save("z y x", SAMPLES, {"z": metres["z"], "lat": (("y", "x"), SAMPLES[0] * 1.0)})
     assert isomarch(f"info {name}")[0]["units"] is None
     assert "auxiliary coordinates 'lat'" in notes(name)
@@ -234,7 +238,9 @@ def test_indices_and_levels_have_no_unit(isomarch, save):
 @pytest.mark.parametrize("version", ["WKT1_GDAL", "WKT2_2019"])
 @pytest.mark.parametrize(("attributes", "has_code"), [({}, True), ({"units": "m"}, True), ({"units": "km"}, False)])
 def test_the_grid_mapping_reaches_geojson(isomarch, save, version, attributes, has_code):
-    coordinates = {name: (name, 500 + 10.0 * np.arange(size), attributes) for name, size in zip("yx", (6, 7))}
+    coordinates = {
+        name: (name, 500 + 10.0 * np.arange(size), attributes) for name, size in zip("yx", (6, 7), strict=True)
+    }
     mapping = {"crs": ((), 0, {"crs_wkt": rasterio.crs.CRS.from_epsg(25832).to_wkt(version=version)})}
     name = save("y x", SAMPLES[0], coordinates, {"grid_mapping": "crs"}, mapping)
     isomarch(f"contour {name} --level 50 -o a.geojson")
@@ -249,7 +255,7 @@ def test_flags_name_the_labels(isomarch, save):
 
 def test_a_variable_may_end_before_its_unlimited_coordinates(isomarch):
     with netCDF4.Dataset("a.nc", "w") as file:
-        for name, size in zip("zyx", (None, 6, 7)):
+        for name, size in zip("zyx", (None, 6, 7), strict=True):
             file.createDimension(name, size)
         file.createVariable("v", "f4", tuple("zyx"))[:5] = SAMPLES
         file.createVariable("z", "f4", ("z",))[:8] = 3 * np.arange(8)
@@ -273,3 +279,22 @@ def test_zarr_bytes_may_have_a_byte_order(isomarch, dtype):
     metadata = Path("a.zarr/.zarray")
     metadata.write_text(metadata.read_text().replace("|", dtype[0]))
     assert isomarch("info a.zarr")[0]["max"] == 1
+
+
+@pytest.mark.parametrize("name", ["a.nc", "a.zarr"])
+def test_coordinates_are_inherited_from_the_groups_above(isomarch, name):
+    groups = {
+        "/": xarray.Dataset(coords={"x": 2.0 * np.arange(7)}),
+        "/a/b": xarray.Dataset({"v": (list("zyx"), SAMPLES)}),
+    }
+    tree = xarray.DataTree.from_dict(groups)
+    (tree.to_netcdf if name == "a.nc" else tree.to_zarr)(name)
+    assert isomarch(f"info {name}")[0]["spacing"] == [2, 1, 1]
+
+
+@pytest.mark.parametrize("change", [{"compressor": numcodecs.LZMA().get_config()}, {"chunks": [2**40]}])
+def test_coordinates_that_are_not_read_are_named(isomarch, change):
+    xarray.Dataset({"v": (list("zyx"), SAMPLES)}, {"x": 2.0 * np.arange(7)}).to_zarr("a.zarr", zarr_format=2)
+    metadata = Path("a.zarr/x/.zarray")
+    metadata.write_text(json.dumps(json.loads(metadata.read_text()) | change))
+    assert "coordinates 'x' are of a kind that is not read" in notes("a.zarr")

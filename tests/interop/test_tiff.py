@@ -82,9 +82,7 @@ def test_bilevel_pictures(read, compression, fill_order):
     same(read(), bits)
 
 
-@pytest.mark.parametrize(
-    ("options", "name"), [({"compression": "lzma"}, "LZMA"), ({"photometric": "separated"}, "CMYK")]
-)
+@pytest.mark.parametrize(("options", "name"), [({"compression": "lzma"}, "LZMA"), ({"photometric": "separated"}, "CMYK")])
 def test_what_is_not_read_is_named(isomarch, options, name):
     tifffile.imwrite("a.tif", speckle(8, 8, 4), **options)
     isomarch("info a.tif", fails_with=name)
@@ -198,9 +196,7 @@ def test_the_code_implies_the_unit(isomarch, code, unit):
     assert isomarch("info a.tif")[0]["units"] == unit
 
 
-@pytest.mark.parametrize(
-    ("name", "world"), [("a.tif", "a.tfw"), ("a.tif", "a.tifw"), ("a.png", "a.PGW"), ("a.png", "a.wld")]
-)
+@pytest.mark.parametrize(("name", "world"), [("a.tif", "a.tfw"), ("a.tif", "a.tifw"), ("a.png", "a.PGW"), ("a.png", "a.wld")])
 def test_world_files(isomarch, name, world):
     Image.fromarray(speckle(5, 6)).save(name)
     Path(world).write_text("2\n0.5\n0.25\n-3\n100\n200\n")

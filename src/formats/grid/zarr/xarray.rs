@@ -7,29 +7,51 @@ use serde_json::Value;
 use zarrs::array::ArrayBytes;
 
 use super::nodes::Node;
-use crate::error::{Result, error};
+use crate::error::{ErrorKind, Result, bail, error};
 use crate::formats::catch_panic;
 use crate::formats::grid::cf::{self, Attribute, Attributes, Dimension, MAX_COORDINATES, Variable};
+use crate::formats::grid::folder::ZARR_NAMES;
+use crate::hint::{ORIGIN, SPACING};
 
 pub fn variable(node: &Node, shape: &[usize]) -> Result<Variable> {
     let attributes = attributes(node);
     let folder = node.folder.canonicalize()?;
     let group = folder.parent().unwrap_or(&folder);
-    let dimensions = dimension_names(node).into_iter().zip(shape).map(|(name, &size)| dimension(group, name, size));
-    let dimensions = dimensions.collect::<Result<Vec<_>>>()?;
+    let (mut dimensions, mut note) = (Vec::new(), None);
+    for (name, &size) in dimension_names(node).into_iter().zip(shape) {
+        let mut dimension = Dimension { name: name.into(), ..Dimension::default() };
+        // A dimension's coordinate variable is the array of its name.
+        if let Some(namesake) = nearest(group, name)?.filter(|found| found.metadata["shape"] == Value::from([size])) {
+            dimension.attributes = self::attributes(&namesake);
+            match coordinates(&namesake) {
+                Err(error) if error.kind() == ErrorKind::Unsupported => {
+                    note = Some(format!(
+                        "the coordinates '{name}' are of a kind that is not read; see {SPACING} and {ORIGIN}"
+                    ));
+                }
+                result => dimension.coordinates = result?,
+            }
+        }
+        dimensions.push(dimension);
+    }
     // In version 2, xarray keeps `_FillValue` as Zarr's own `fill_value`. Other writers name dimensions too, but
     // leave that at 0, which in an image is data.
     let is_cf = attributes.has("scale_factor") || dimensions.iter().any(|each| !each.coordinates.is_empty());
     let is_named = node.metadata["zarr_format"] == 2 && !dimensions.is_empty();
     let implied_fill = number(&node.metadata["fill_value"]).filter(|&fill| is_named && (fill != 0.0 || is_cf));
-    let grid_mapping = sibling(group, attributes.grid_mapping())?.as_ref().map(self::attributes).unwrap_or_default();
-    Ok(Variable { attributes, dimensions, implied_fill, grid_mapping, note: None })
+    let grid_mapping = nearest(group, attributes.grid_mapping())?.as_ref().map(self::attributes).unwrap_or_default();
+    Ok(Variable { attributes, dimensions, implied_fill, grid_mapping, note })
 }
 
-/// The node of this name in the group. A name that leads elsewhere has none.
-fn sibling(group: &Path, name: &str) -> Result<Option<Node>> {
-    let is_plain = Path::new(name).file_name().is_some_and(|last| last == name);
-    is_plain.then(|| Node::read(&group.join(name), name.into())).transpose()
+/// The array of this name in the group, or in the nearest group above. A name that leads elsewhere has none.
+fn nearest(group: &Path, name: &str) -> Result<Option<Node>> {
+    if Path::new(name).file_name().is_none_or(|last| last != name) {
+        return Ok(None);
+    }
+    let is_node = |folder: &Path| ZARR_NAMES.iter().any(|metadata| folder.join(metadata).is_file());
+    let above = group.ancestors().skip(1).take_while(|folder| is_node(folder));
+    let found = [group].into_iter().chain(above).map(|folder| folder.join(name)).find(|folder| is_node(folder));
+    found.map(|folder| Node::read(&folder, name.into())).transpose()
 }
 
 /// NaN and the infinities are strings.
@@ -68,25 +90,20 @@ fn encoded_float(text: &str) -> Option<f64> {
     Some(f64::from_le_bytes(base64::engine::general_purpose::STANDARD.decode(text).ok()?.try_into().ok()?))
 }
 
-/// A dimension's coordinate variable is the array of its name in the same group.
-fn dimension(group: &Path, name: &str, size: usize) -> Result<Dimension> {
-    let mut dimension = Dimension { name: name.into(), ..Dimension::default() };
-    let Some(node) = sibling(group, name)? else { return Ok(dimension) };
-    if node.metadata["shape"] != Value::from([size]) || size as u64 > MAX_COORDINATES {
-        return Ok(dimension);
-    }
-    dimension.attributes = attributes(&node);
+fn coordinates(node: &Node) -> Result<Vec<f64>> {
     // Coordinates that are no numbers, such as the names of channels, place nothing.
-    if let Ok(sample_type) = super::sample_type(&node.metadata) {
-        let array = super::open_array(&node)?;
-        let undecodable = |error: &dyn std::fmt::Display| {
-            error!(Malformed, "the coordinates '{name}' cannot be decoded ({error}); copy or save them again")
-        };
-        dimension.coordinates = catch_panic(|| {
-            let bytes: ArrayBytes =
-                array.retrieve_array_subset(&array.subset_all()).map_err(|error| undecodable(&error))?;
-            Ok(cf::numbers(&bytes.into_fixed().map_err(|error| undecodable(&error))?, sample_type))
-        })?;
+    let Ok(sample_type) = super::sample_type(&node.metadata) else { return Ok(Vec::new()) };
+    let array = super::open_array(node)?;
+    let chunk = array.chunk_shape(&[0]).unwrap_or_default();
+    if chunk.iter().map(|side| side.get()).chain([array.shape()[0]]).any(|length| length > MAX_COORDINATES) {
+        bail!(Unsupported, "the coordinates are too many");
     }
-    Ok(dimension)
+    let undecodable = |error: &dyn std::fmt::Display| {
+        error!(Malformed, "the coordinates '{}' cannot be decoded ({error}); copy or save them again", node.name)
+    };
+    catch_panic(|| {
+        let bytes: ArrayBytes =
+            array.retrieve_array_subset(&array.subset_all()).map_err(|error| undecodable(&error))?;
+        Ok(cf::numbers(&bytes.into_fixed().map_err(|error| undecodable(&error))?, sample_type))
+    })
 }
