@@ -7,22 +7,61 @@ use serde_json::Value;
 use zarrs::array::ArrayBytes;
 
 use super::nodes::Node;
-use crate::error::{Result, error};
+use crate::error::{ErrorKind, Result, bail, error};
 use crate::formats::catch_panic;
 use crate::formats::grid::cf::{self, Attribute, Attributes, Dimension, MAX_COORDINATES, Variable};
+use crate::formats::grid::folder::ZARR_NAMES;
+use crate::hint::{ORIGIN, SPACING};
 
 pub fn variable(node: &Node, shape: &[usize]) -> Result<Variable> {
     let attributes = attributes(node);
     let folder = node.folder.canonicalize()?;
     let group = folder.parent().unwrap_or(&folder);
-    let dimensions = dimension_names(node).into_iter().zip(shape).map(|(name, &size)| dimension(group, name, size));
-    let dimensions = dimensions.collect::<Result<Vec<_>>>()?;
+    let (mut dimensions, mut note) = (Vec::new(), None);
+    for (name, &size) in dimension_names(node).into_iter().zip(shape) {
+        let mut dimension = Dimension { name: name.into(), ..Dimension::default() };
+        // A dimension's coordinate variable is the array of its name.
+        if let Some(namesake) = nearest(group, name)?.filter(|found| found.metadata["shape"] == Value::from([size])) {
+            dimension.attributes = self::attributes(&namesake);
+            match coordinates(&namesake) {
+                Err(error) if error.kind() == ErrorKind::Unsupported => {
+                    note = Some(format!(
+                        "the coordinates '{name}' are of a kind that is not read; see {SPACING} and {ORIGIN}"
+                    ));
+                }
+                result => dimension.coordinates = result?,
+            }
+        }
+        dimensions.push(dimension);
+    }
     // In version 2, xarray keeps `_FillValue` as Zarr's own `fill_value`. Other writers name dimensions too, but
     // leave that at 0, which in an image is data.
     let is_cf = attributes.has("scale_factor") || dimensions.iter().any(|each| !each.coordinates.is_empty());
     let is_named = node.metadata["zarr_format"] == 2 && !dimensions.is_empty();
-    let implied_fill = node.metadata["fill_value"].as_f64().filter(|&fill| is_named && (fill != 0.0 || is_cf));
-    Ok(Variable { attributes, dimensions, implied_fill, note: None })
+    let implied_fill = number(&node.metadata["fill_value"]).filter(|&fill| is_named && (fill != 0.0 || is_cf));
+    let grid_mapping = nearest(group, attributes.grid_mapping())?.as_ref().map(self::attributes).unwrap_or_default();
+    Ok(Variable { attributes, dimensions, implied_fill, grid_mapping, note })
+}
+
+/// The array of this name in the group, or in the nearest group above. A name that leads elsewhere has none.
+fn nearest(group: &Path, name: &str) -> Result<Option<Node>> {
+    if Path::new(name).file_name().is_none_or(|last| last != name) {
+        return Ok(None);
+    }
+    let is_node = |folder: &Path| ZARR_NAMES.iter().any(|metadata| folder.join(metadata).is_file());
+    let above = group.ancestors().skip(1).take_while(|folder| is_node(folder));
+    let found = [group].into_iter().chain(above).map(|folder| folder.join(name)).find(|folder| is_node(folder));
+    found.map(|folder| Node::read(&folder, name.into())).transpose()
+}
+
+/// NaN and the infinities are strings.
+fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok())
+}
+
+fn numbers(items: &[Value]) -> Attribute {
+    let variant = if items.iter().any(Value::is_f64) { Attribute::Floats } else { Attribute::Integers };
+    variant(items.iter().filter_map(number).collect())
 }
 
 pub fn dimension_names(node: &Node) -> Vec<&str> {
@@ -34,12 +73,12 @@ pub fn attributes(node: &Node) -> Attributes {
     let convert = |(name, value): (&String, &Value)| {
         let attribute = match value {
             Value::String(text) => match encoded_float(text).filter(|_| name == "_FillValue") {
-                Some(fill) => Attribute::Numbers(vec![fill]),
+                Some(fill) => Attribute::Floats(vec![fill]),
                 None => Attribute::Text(text.clone()),
             },
             Value::Bool(truth) => Attribute::Text(truth.to_string()),
-            Value::Array(items) => Attribute::Numbers(items.iter().filter_map(Value::as_f64).collect()),
-            other => Attribute::Numbers(Vec::from_iter(other.as_f64())),
+            Value::Array(items) => numbers(items),
+            other => numbers(std::slice::from_ref(other)),
         };
         (name.clone(), attribute)
     };
@@ -51,28 +90,20 @@ fn encoded_float(text: &str) -> Option<f64> {
     Some(f64::from_le_bytes(base64::engine::general_purpose::STANDARD.decode(text).ok()?.try_into().ok()?))
 }
 
-/// A dimension's coordinate variable is the array of its name in the same group.
-fn dimension(group: &Path, name: &str, size: usize) -> Result<Dimension> {
-    let mut dimension = Dimension { name: name.into(), ..Dimension::default() };
-    if Path::new(name).file_name().is_none_or(|last| last != name) {
-        return Ok(dimension);
-    }
-    let node = Node::read(&group.join(name), name.into())?;
-    if node.metadata["shape"] != Value::from([size]) || size as u64 > MAX_COORDINATES {
-        return Ok(dimension);
-    }
-    dimension.attributes = attributes(&node);
+fn coordinates(node: &Node) -> Result<Vec<f64>> {
     // Coordinates that are no numbers, such as the names of channels, place nothing.
-    if let Ok(sample_type) = super::sample_type(&node.metadata) {
-        let array = super::open_array(&node)?;
-        let undecodable = |error: &dyn std::fmt::Display| {
-            error!(Malformed, "the coordinates '{name}' cannot be decoded ({error}); copy or save them again")
-        };
-        dimension.coordinates = catch_panic(|| {
-            let bytes: ArrayBytes =
-                array.retrieve_array_subset(&array.subset_all()).map_err(|error| undecodable(&error))?;
-            Ok(cf::numbers(&bytes.into_fixed().map_err(|error| undecodable(&error))?, sample_type))
-        })?;
+    let Ok(sample_type) = super::sample_type(&node.metadata) else { return Ok(Vec::new()) };
+    let array = super::open_array(node)?;
+    let chunk = array.chunk_shape(&[0]).unwrap_or_default();
+    if chunk.iter().map(|side| side.get()).chain([array.shape()[0]]).any(|length| length > MAX_COORDINATES) {
+        bail!(Unsupported, "the coordinates are too many");
     }
-    Ok(dimension)
+    let undecodable = |error: &dyn std::fmt::Display| {
+        error!(Malformed, "the coordinates '{}' cannot be decoded ({error}); copy or save them again", node.name)
+    };
+    catch_panic(|| {
+        let bytes: ArrayBytes =
+            array.retrieve_array_subset(&array.subset_all()).map_err(|error| undecodable(&error))?;
+        Ok(cf::numbers(&bytes.into_fixed().map_err(|error| undecodable(&error))?, sample_type))
+    })
 }
