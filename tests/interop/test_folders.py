@@ -76,6 +76,13 @@ def test_rival_series_are_listed(isomarch, read):
     assert order(read, "--dataset GFP")[0] == [3, 4, 5]
 
 
+def test_a_series_is_chosen_among_unnumbered_pictures(isomarch, read):
+    save(["a.png", "b.png", "c.png"])
+    isomarch("info scan --dataset cut", fails_with="no numbered series")
+    save(["cut1.png", "cut2.png"])
+    assert order(read, "--dataset cut")[0] == [0, 1]
+
+
 @pytest.mark.parametrize(
     "name", ["Series003_t{t}_z{z:02}_ch{c:02}.tif", "cell_z{z}c{c}t{t}_ORG.png", "C{c}-cell_T{t}_{z:04}.tif"]
 )

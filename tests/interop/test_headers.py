@@ -231,7 +231,7 @@ def test_spm_mat_file(isomarch, options, variables):
 def test_spm_scale(isomarch, scale):
     write_analyze(glmax=200, glmin=0, cal_max=30, cal_min=-20)
     patch("a.hdr", 112, "<2f", *scale)
-    assert samples(isomarch, "a.hdr").T == approx(nibabel.load("a.hdr").get_fdata())
+    assert samples(isomarch, "a.hdr") == approx(nibabel.load("a.hdr").get_fdata().T)
 
 
 def test_nifti_with_an_empty_sform(isomarch):

@@ -47,6 +47,14 @@ fn the_first_row_of_a_table_is_the_top() {
 }
 
 #[test]
+fn coordinates_in_the_margins_survive_a_separator_at_each_line_end() {
+    for end in ["\n", ",\n"] {
+        let text = ["y/x,10,12,14", "5,0,0,0", "8,0,0,1", ""].join(end);
+        assert_near(&Sandbox::with("a.csv", text).json("contour a.csv")["centroid"], [14, 8]);
+    }
+}
+
+#[test]
 fn a_doubtful_table_is_refused_with_its_line() {
     for (text, words) in [
         ("1,2,3\n\n4,5\n6,7,8\n", ["line 3", "2 cells"]),
@@ -57,6 +65,7 @@ fn a_doubtful_table_is_refused_with_its_line() {
         ("1,2\n,\n3,4\n", ["line 2", "empty"]),
         ("1,234\t5\n6\t7\n", ["line 1", "thousands"]),
         ("1.234;5\n6,5;7\n", ["1.234", "6,5"]),
+        ("y/x,5,6\n1,0,0\n3,0,1\nTotal,0,1\n", ["line 4", "coordinate"]),
         ("x,y,z\n0,0,5\n0,1,6\n", ["list of points", "pivot"]),
     ] {
         Sandbox::with("a.csv", text).run("info a.csv").fails(1, &words);
@@ -77,4 +86,12 @@ fn an_esri_grid_is_placed_by_its_lower_left_corner_or_centre() {
     for (rows, cause) in [("1 2\n3 4 5 6\n", "line 6"), ("1 2 3\n", "truncated"), ("1 2 3\n4 ? 6\n", "line 7")] {
         Sandbox::with("a.asc", format!("{header}{rows}")).run("info a.asc").fails(1, &[cause]);
     }
+}
+
+#[test]
+fn an_esri_grid_takes_its_unit_and_code_from_the_prj_beside_it() {
+    let sandbox = Sandbox::with("a.asc", "ncols 2\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 1\n0 1\n0 0\n");
+    sandbox.write("a.prj", r#"PROJCS["a",GEOGCS["b"],UNIT["foot",0.3048],AUTHORITY["EPSG","2222"]]"#);
+    assert_eq!(sandbox.json("contour a.asc -o a.geojson")["units"], "ft");
+    assert!(String::from_utf8(sandbox.read("a.geojson")).unwrap().contains("EPSG::2222"));
 }

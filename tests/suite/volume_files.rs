@@ -78,6 +78,30 @@ fn nrrd() {
 }
 
 #[test]
+fn decimal_commas_in_a_header_are_read_or_named() {
+    let meta = "NDims = 3\nDimSize = 2 3 4\nElementType = MET_UCHAR\nBinaryData = False\n";
+    let file = |header: String| Sandbox::with("a", header + &lines([2, 1, 0], ["0", "1"]));
+    for header in [
+        format!("{NRRD}spacings: 1,5 2 2,25\nencoding: text\n\n"),
+        format!("{meta}ElementSpacing = 1,5 2 2,25\nElementDataFile = LOCAL\n"),
+        format!("{meta}ElementSpacing = 1.5,2,2.25\nElementDataFile = LOCAL\n"),
+    ] {
+        assert_near(&file(header).json("info a")["spacing"], [1.5, 2.0, 2.25]);
+    }
+    for vectors in ["space directions: (1,5,0,0) (0,2,0) (0,0,2)", "space origin: (1,5,0,0)"] {
+        let header = format!("{NRRD}space: RAS\n{vectors}\nencoding: text\n\n");
+        file(header).run("info a").fails(1, &["(1,5,0,0)", "decimal commas"]);
+    }
+}
+
+#[test]
+fn a_flat_vti_needs_no_spacing_across_its_plane() {
+    let text = r#"<VTKFile type="ImageData"><ImageData Spacing="2 3 0"><Piece Extent="0 1 0 1 4 4"><PointData>
+        <DataArray type="UInt8" Name="a" format="ascii">0 0 0 1</DataArray></PointData></Piece></ImageData></VTKFile>"#;
+    assert_near(&Sandbox::with("a.vti", text).json("stats a.vti")["centroid"], [2, 3, 0]);
+}
+
+#[test]
 fn planes_in_files_of_their_own() {
     let sandbox = Sandbox::new();
     for (plane, samples) in marked([2, 1, 0]).chunks(6).enumerate() {

@@ -29,7 +29,10 @@ pub fn open<'a>(
         bytes.extend_from_slice(bytemuck::bytes_of(&sample));
     });
     if let Some((line, _)) = words.next().filter(|(_, word)| rejects_extra && text::number(word).is_some()) {
-        bail!(Malformed, "line {line}: there are more than the header's {count} samples; mend its sizes");
+        bail!(
+            Malformed,
+            "line {line}: there are more than the header's {count} samples; mend its sizes, or write any decimal commas as points"
+        );
     }
     Payload::new(input.with_bytes(bytes), cfg!(target_endian = "big"), frames).open(header)
 }

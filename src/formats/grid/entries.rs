@@ -37,7 +37,9 @@ impl Entries {
     /// At least `count` numbers, if the key is there.
     pub fn numbers(&self, keys: &str, count: usize) -> Result<Option<Vec<f64>>> {
         let Some(value) = self.get(keys) else { return Ok(None) };
-        match numbers(value) {
+        // Writers that follow the locale give `1,5 1,5 2,5`, which must not pass for 1, 5 and 1.
+        let by_words = value.split_whitespace().map(|word| text::number(&word.replacen(',', ".", 1)));
+        match by_words.collect::<Option<Vec<_>>>().filter(|words| words.len() >= count).or_else(|| numbers(value)) {
             Some(numbers) if numbers.len() >= count => Ok(Some(numbers)),
             _ => {
                 bail!(

@@ -1,10 +1,11 @@
 //! ESRI ASCII grids: a few lines of keys and values, then the rows from north to south.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use glam::{DAffine3, DVec3};
 
-use super::{Format, Request};
+use super::{Format, Request, world_file};
 use crate::error::{Error, Result, bail, error};
 use crate::formats::{Input, text};
 use crate::grid::{Grid, Header, SampleType};
@@ -54,6 +55,9 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     };
     let first = DVec3::new(centre('x', dx)?, centre('y', dy)? + dy * (rows - 1) as f64, 0.0);
     header.placement.affine = DAffine3::from_translation(first) * DAffine3::from_scale(DVec3::new(dx, -dy, 1.0));
+    if let Some(file) = world_file::sidecar(input, "prj", Path::with_extension)? {
+        header.placement.system = world_file::system_of_wkt(&file.text()?, &mut header.notes);
+    }
 
     let no_data = field("nodata_value").unwrap_or(DEFAULT_NO_DATA);
     // A no-data value near the limit of `f32` often has different digits in the header and in the rows.

@@ -110,6 +110,10 @@ fn open_pictures(
     let mut files = pictures.to_vec();
     prefer(&mut files, |name| !is_stray(name));
     prefer(&mut files, |name| is_png_or_tiff(name));
+    // A TIFF may have several images of its own.
+    if request.dataset.is_some() && !has_extension(&files[0], &["tif", "tiff"]) {
+        bail!(OptionMismatch, "the folder has no numbered series to choose from; leave {DATASET} out");
+    }
     let mut frame = Frame { files: files.clone(), ..Frame::default() };
     if files.len() > 1 {
         frame.notes.push("the names have no numbering in common, so they are taken in alphabetical order".into());

@@ -105,9 +105,9 @@ pub fn recognises(head: &[u8]) -> bool {
     FORMATS.iter().any(|format| (format.recognises)(head))
 }
 
-/// Whether a file of this format can hold several arrays or series to choose from.
-pub fn has_datasets(format: &str) -> bool {
-    ["dicom", "hdf5", "npz", "tiff", "vti", "vtk", "zarr"].contains(&format)
+/// Whether an input of this format can hold several arrays or series to choose from.
+pub fn has_datasets(input: &Input, format: &str) -> bool {
+    input.folder().is_some() || ["dicom", "hdf5", "npz", "tiff", "vti", "vtk", "zarr"].contains(&format)
 }
 
 /// Opens a grid of any format, detected by content or, failing that, by extension.

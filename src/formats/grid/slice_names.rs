@@ -98,7 +98,7 @@ impl Series {
         let mut all = Self::all_of(pictures);
         let longest = all.iter().map(|series| series.files.len()).max().unwrap_or(0);
         let patternless = all.iter().filter(|series| series.files.len() == 1 && !is_stray(&series.files[0])).count();
-        if longest < 2 || patternless > longest {
+        if longest < 2 || (patternless > longest && request.dataset.is_none()) {
             return Ok(None);
         }
         all.retain(|series| series.files.len() > 1);

@@ -11,7 +11,7 @@ use roxmltree::Node;
 use super::bytes::Fields;
 use super::entries::Entries;
 use super::payload::Payload;
-use super::vtk_attribute::{Attribute, open_chosen};
+use super::vtk_attribute::{Attribute, open_chosen, usable_steps};
 use super::{Format, Request, ascii};
 use crate::error::{Error, Result, bail, error};
 use crate::formats::{Input, text};
@@ -113,9 +113,10 @@ fn geometry(image: &Entries, piece: &Entries) -> Result<([usize; 3], DAffine3)> 
     let [first, last] = [0, 1].map(|end| DVec3::new(extent[end], extent[2 + end], extent[4 + end]));
     let direction =
         image.numbers("Direction", 9)?.map_or(DMat3::IDENTITY, |rows| DMat3::from_cols_slice(&rows).transpose());
-    let matrix = direction * DMat3::from_diagonal(image.vector("Spacing")?.unwrap_or(DVec3::ONE));
-    let affine = DAffine3::from_mat3_translation(matrix, image.vector("Origin")?.unwrap_or_default() + matrix * first);
-    Ok(((last - first + 1.0).to_array().map(|count| count as usize), affine))
+    let points = (last - first + 1.0).to_array().map(|count| count as usize);
+    let steps = image.vector("Spacing")?.unwrap_or(DVec3::ONE);
+    let origin = image.vector("Origin")?.unwrap_or_default() + direction * (steps * first);
+    Ok((points, DAffine3::from_mat3_translation(direction * DMat3::from_diagonal(usable_steps(steps, points)), origin)))
 }
 
 /// The block table and the blocks are encoded separately, so `=` padding may occur in the middle.

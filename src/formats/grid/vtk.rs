@@ -7,7 +7,7 @@ use glam::{DAffine3, DVec3};
 use super::entries::{Entries, size};
 use super::payload::Payload;
 use super::scanner::Scanner;
-use super::vtk_attribute::{Attribute, open_chosen};
+use super::vtk_attribute::{Attribute, open_chosen, usable_steps};
 use super::{Format, Request, ascii};
 use crate::error::{Error, Result, bail, error};
 use crate::formats::{Input, text};
@@ -90,8 +90,7 @@ fn geometry(fields: &Entries) -> Result<([usize; 3], DAffine3)> {
     };
     let steps = fields.vector("spacing|aspect_ratio")?.unwrap_or(DVec3::ONE);
     let origin = fields.vector("origin")?.unwrap_or_default() + steps * first;
-    let steps = [0, 1, 2].map(|axis| if points[axis] == 1 && steps[axis] == 0.0 { 1.0 } else { steps[axis] });
-    Ok((points, DAffine3::from_translation(origin) * DAffine3::from_scale(steps.into())))
+    Ok((points, DAffine3::from_translation(origin) * DAffine3::from_scale(usable_steps(steps, points))))
 }
 
 fn as_bytes(fractions: Grid<'static>) -> Grid<'static> {

@@ -53,6 +53,11 @@ impl Attribute {
     }
 }
 
+/// The spacing, with 1 for the 0 that a flat image may have across its plane.
+pub fn usable_steps(steps: DVec3, points: [usize; 3]) -> DVec3 {
+    [0, 1, 2].map(|axis| if points[axis] == 1 && steps[axis] == 0.0 { 1.0 } else { steps[axis] }).into()
+}
+
 /// Opens the requested array by `open(index, request)`. The default is the scalars of the points, then those
 /// of the cells, then `fallback`.
 pub fn open_chosen(

@@ -22,7 +22,7 @@ use crate::hint::{AXES, BOUNDS, CROP, DATASET, FRAME, ORIGIN, RESOLUTION, SHAPE,
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct ReadOptions {
-    /// The array within a file, the resolution level of an OME-Zarr image, or the series within a DICOM folder.
+    /// The array within a file, the resolution level of an OME-Zarr image, or the series within a folder.
     pub dataset: Option<String>,
     /// The time point or channel, counted from 0.
     pub frame: Option<usize>,
@@ -190,7 +190,7 @@ impl ReadOptions {
         if self.axes.is_some() && header.content != Content::Bare {
             bail!(InvalidOptions, "{AXES} is for bare arrays; a {} file names its own axes", header.format);
         }
-        if self.dataset.is_some() && !grid::has_datasets(header.format) {
+        if self.dataset.is_some() && !grid::has_datasets(input, header.format) {
             let cause = format!("a {} file has one grid, so {DATASET} does not apply", header.format);
             context.inapplicable(&input.name, cause)?;
         }

@@ -6,6 +6,7 @@ use super::units;
 use crate::error::{Error, Result, bail};
 use crate::formats::grid::Request;
 use crate::formats::grid::entries::{Entries, numbers, padded};
+use crate::formats::text;
 use crate::geometry::{CoordinateSystem, Space, Unit};
 
 pub struct Axes<'a> {
@@ -20,6 +21,7 @@ impl<'a> Axes<'a> {
     pub fn new(fields: &'a Entries, sizes: &'a [usize], request: &Request) -> Result<Self> {
         let kinds = fields.lowercase("kinds");
         let kind = |axis: usize| kinds.split_whitespace().nth(axis).unwrap_or("none");
+        check_vectors(fields)?;
         let directions = fields.get("space directions").map(|text| directions(text, sizes.len())).transpose()?;
         let is_spatial = |&axis: &usize| match &directions {
             Some(directions) => directions[axis].is_some() && kind(axis) != "time",
@@ -117,6 +119,21 @@ impl<'a> Axes<'a> {
         }
         Ok(DAffine3::from_translation(origin) * DAffine3::from_scale(steps))
     }
+}
+
+/// Rejects vectors with more components than the space has axes, which is what decimal commas make of them.
+fn check_vectors(fields: &Entries) -> Result<()> {
+    let space = fields.lowercase("space");
+    let named = if space.ends_with("time") || matches!(&*space, "rast" | "last" | "lpst") { 4.0 } else { 3.0 };
+    let Some(axes) = fields.number("space dimension")?.or(fields.get("space").map(|_| named)) else { return Ok(()) };
+    for key in ["space directions", "space origin"] {
+        let mut vectors = fields.get(key).unwrap_or_default().split(['(', ')']).skip(1).step_by(2);
+        if let Some(vector) = vectors.find(|vector| vector.split(',').count() as f64 > axes) {
+            let vector = text::excerpt(vector);
+            bail!(Malformed, "'{key}' has ({vector}) in a space of {axes} axes; write any decimal commas as points");
+        }
+    }
+    Ok(())
 }
 
 /// Parses `space directions`: a vector in parentheses per axis, or `none` if the axis is not spatial.

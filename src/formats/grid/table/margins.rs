@@ -68,6 +68,8 @@ impl<'a> Margins<'a> {
                 || (is_corner_blank && (has_named_rows || (counts_up(top) && is_long && !is_monotonic(&left[1..]))))
                 || (is_marked && left[1..].iter().all(|name| name.is_nan()) && top.len() > 2 && counts_up(top));
             let names_axis = corner.and_then(|word| axis_named(word));
+            let has_faulty_coordinate = left[1..].iter().any(|value| value.is_finite())
+                && top.iter().chain(&left[1..]).any(|value| !value.is_finite());
             match (Axis::through(top), Axis::through(&left[1..])) {
                 (Some(across), Some(down)) if names_axis.is_some() || (!is_indexed && (is_marked || is_long)) => {
                     let is_x_down = names_axis == Some(0);
@@ -83,6 +85,10 @@ impl<'a> Margins<'a> {
                     notes.push(format!("line {line} numbers the columns, and is left out"));
                     notes.push("the first column names the rows, and is left out".into());
                     return Ok(Self { body: &body[1..], columns: start + 1..end, ..margins });
+                }
+                _ if names_axis.is_some() && has_faulty_coordinate => {
+                    let row = body[1..].iter().find(|row| !row.values[start].is_finite()).unwrap_or(first);
+                    bail!(Malformed, "line {}: a coordinate is not a number; mend it, or delete its row or column", row.line)
                 }
                 _ if is_marked && is_monotonic(top) && is_monotonic(&left[1..]) => bail!(
                     Unsupported,

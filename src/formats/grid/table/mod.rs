@@ -36,12 +36,17 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     margins::align_heading(&mut rows);
     let has_named_rows =
         rows.iter().rev().take(2).all(|row| row.starts_with_text() && row.words.len() == 1 && row.has_numbers());
+    // Separators at the end of every line do not widen the table.
+    let filled_width =
+        rows.iter().filter(|row| row.has_numbers()).map(|row| row.filled.end).max().unwrap_or(0).min(width);
     // A row of the table's width with both words and numbers is not a title, but a mistake to report.
     let is_title = |row: &Row| {
         let is_words = !row.words.is_empty() && !row.has_numbers();
         row.filled.is_empty()
             || is_words
-            || (row.starts_with_text() && row.filled.end < width && !(has_named_rows && row.values.len() == width))
+            || (row.starts_with_text()
+                && row.filled.end < filled_width
+                && !(has_named_rows && row.values.len() == width))
     };
     let titles = rows.iter().take_while(|row| is_title(row)).count();
     let (above, body) = rows.split_at(titles);
@@ -88,9 +93,10 @@ fn check_shape(rows: &[Row]) -> Result<()> {
         if row.values.len() != width {
             let line = row.line;
             let count = row.values.len();
+            let cells = if count == 1 { "cell" } else { "cells" };
             bail!(
                 Malformed,
-                "line {line}: {count} cells where line {} has {width}; give every row the same number",
+                "line {line}: {count} {cells} where line {} has {width}; give every row the same number",
                 rows[0].line
             );
         }
