@@ -1,10 +1,9 @@
-//! Readers of grids. A new format is one file here, and one line in `FORMATS`.
+//! Readers of grids. A new format is one file or folder here, and one line in `FORMATS`.
 
 mod archive;
 mod ascii;
 mod axes;
 mod binvox;
-mod bmp;
 mod bytes;
 #[cfg(any(feature = "formats-zarr", feature = "formats-hdf5"))]
 mod cf;
@@ -21,10 +20,8 @@ mod esri;
 mod folder;
 #[cfg(feature = "formats-hdf5")]
 mod hdf5;
-mod jpeg;
 mod metaimage;
 mod mgh;
-mod mgh_colours;
 mod mrc;
 mod nifti;
 mod npy;
@@ -32,22 +29,15 @@ mod npz;
 mod nrrd;
 mod payload;
 mod picture;
-mod pixel_survey;
-mod pixels;
-mod png;
 mod raw;
 mod request;
 mod scanner;
 mod sdfgen;
-mod slice_names;
-mod slice_order;
 mod stack;
 mod table;
 mod tiff;
 mod vox;
-mod vti;
 mod vtk;
-mod vtk_attribute;
 mod world_file;
 pub mod write;
 #[cfg(feature = "formats-zarr")]
@@ -72,14 +62,14 @@ const FORMATS: &[Format] = &[
     hdf5::FORMAT,
     nrrd::FORMAT,
     metaimage::FORMAT,
-    png::FORMAT,
-    bmp::FORMAT,
-    jpeg::FORMAT,
+    picture::png::FORMAT,
+    picture::bmp::FORMAT,
+    picture::jpeg::FORMAT,
     tiff::FORMAT,
     vox::FORMAT,
     binvox::FORMAT,
-    vtk::FORMAT,
-    vti::FORMAT,
+    vtk::legacy::FORMAT,
+    vtk::xml::FORMAT,
     mrc::FORMAT,
     mgh::FORMAT,
     esri::FORMAT,

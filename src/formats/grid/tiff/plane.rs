@@ -5,7 +5,7 @@ use super::layout::Layout;
 use super::page::Page;
 use super::tag;
 use crate::error::{InFile, Result, bail};
-use crate::formats::grid::pixels::luminance;
+use crate::formats::grid::picture::pixels::luminance;
 use crate::grid::{PlaneBuffer, Sample, SampleType, with_sample_type};
 
 #[derive(Clone, Copy)]

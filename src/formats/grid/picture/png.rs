@@ -5,17 +5,17 @@ use std::io::{BufReader, Read, Seek};
 use png::{BitDepth, ColorType, Decoder, DecodingError, Limits, Reader, Transformations};
 
 use super::pixels::{Pixels, unpacked};
-use super::{Format, Request, picture};
 use crate::error::{Error, Result, bail, error};
 use crate::formats::Input;
 use crate::formats::codec::MAX_DEFLATE_RATIO;
+use crate::formats::grid::{Format, Request};
 use crate::grid::{SampleType, check_size};
 
-pub(super) const FORMAT: Format = Format {
+pub const FORMAT: Format = Format {
     name: "png",
     extensions: &["png"],
     recognises: |head| head.starts_with(b"\x89PNG"),
-    open: |input, request| picture::open(decode(input)?, request),
+    open: |input, request| super::open(decode(input)?, request),
 };
 
 impl From<DecodingError> for Error {

@@ -1,10 +1,12 @@
 //! FreeSurfer's MGH, and MGZ, which is the same gzipped. Positions are the scanner's RAS.
 
+mod colours;
+
 use glam::{DAffine3, DMat3, DVec3};
 
 use super::bytes::Fields;
 use super::payload::{Frames, Payload};
-use super::{Format, Request, mgh_colours};
+use super::{Format, Request};
 use crate::error::{Result, bail};
 use crate::formats::Input;
 use crate::geometry::{CoordinateSystem, Space, Unit};
@@ -52,7 +54,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     // The colour table follows the samples, so it costs a pass over them, which a pipe does not allow.
     if (intent == INTENT_LABEL || request.labels) && !input.is_pipe() {
         let footer = input.clone().skip(HEADER_BYTES as u64).skip(header.bytes().saturating_mul(frames as u64));
-        header.labels = mgh_colours::read(&footer).unwrap_or_default();
+        header.labels = colours::read(&footer).unwrap_or_default();
     }
     if intent == INTENT_LABEL {
         header.content = Content::Labels;

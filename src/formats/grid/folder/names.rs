@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::Request;
 use crate::error::{Result, bail};
+use crate::formats::grid::Request;
 use crate::hint::DATASET;
 
 const STRAY_WORDS: [&str; 8] = ["thumb", "preview", "overview", "montage", "screenshot", "scalebar", "logo", "_spr"];

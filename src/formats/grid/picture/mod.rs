@@ -1,10 +1,16 @@
 //! Grids from PNG, BMP and JPEG pictures, alone or as the slices of a volume.
 
+pub mod bmp;
+pub mod jpeg;
+pub mod pixels;
+pub mod png;
+mod survey;
+
 use std::path::PathBuf;
 
-use super::pixel_survey::{Reading, Survey};
-use super::pixels::{Pixel, Pixels};
-use super::{Request, bmp, jpeg, png};
+use self::pixels::{Pixel, Pixels};
+use self::survey::{Reading, Survey};
+use super::Request;
 use crate::error::{InFile, Result};
 use crate::formats::Input;
 use crate::grid::{Grid, Header, LabelEntry, SampleType};

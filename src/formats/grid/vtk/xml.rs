@@ -8,16 +8,16 @@ use glam::{DAffine3, DMat3, DVec3};
 use itertools::Itertools;
 use roxmltree::Node;
 
-use super::bytes::Fields;
-use super::entries::Entries;
-use super::payload::Payload;
-use super::vtk_attribute::{Attribute, open_chosen, usable_steps};
-use super::{Format, Request, ascii};
+use super::attribute::{Attribute, open_chosen, usable_steps};
 use crate::error::{Error, Result, bail, error};
+use crate::formats::grid::bytes::Fields;
+use crate::formats::grid::entries::Entries;
+use crate::formats::grid::payload::Payload;
+use crate::formats::grid::{Format, Request, ascii};
 use crate::formats::{Input, text};
 use crate::grid::{Grid, SampleType};
 
-pub(super) const FORMAT: Format =
+pub const FORMAT: Format =
     Format { name: "vti", extensions: &["vti"], recognises: |head| text::decode(head).contains("<VTKFile"), open };
 
 fn corrupt(cause: impl std::fmt::Display) -> Error {

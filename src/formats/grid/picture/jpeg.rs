@@ -7,16 +7,16 @@ use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
 use super::pixels::Pixels;
-use super::{Format, picture};
 use crate::error::{Result, bail, error};
 use crate::formats::Input;
+use crate::formats::grid::Format;
 use crate::grid::check_size;
 
-pub(super) const FORMAT: Format = Format {
+pub const FORMAT: Format = Format {
     name: "jpeg",
     extensions: &["jpg", "jpeg"],
     recognises: |head| head.starts_with(&[0xff, 0xd8, 0xff]),
-    open: |input, request| picture::open(decode(input)?, request),
+    open: |input, request| super::open(decode(input)?, request),
 };
 
 /// Huffman coding spends at least one bit on each block of 8 × 8.

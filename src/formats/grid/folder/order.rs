@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use super::slice_names::{Field, Series};
+use super::names::{Field, Series};
 use crate::error::{Result, bail};
 
 const DEPTH_KEYS: [&str; 6] = ["z", "zs", "slice", "plane", "section", "layer"];

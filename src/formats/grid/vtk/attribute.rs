@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use glam::{DAffine3, DVec3};
 
-use super::Request;
-use super::payload::Frames;
 use crate::error::Result;
+use crate::formats::grid::Request;
+use crate::formats::grid::payload::Frames;
 use crate::grid::{Access, Grid, Header, PlaneBuffer, PlaneSource, Sample, SampleType, with_sample_type};
 
 const GHOSTS: &str = "vtkGhostType";

@@ -1,11 +1,14 @@
 //! A folder of DICOM files, or of pictures that are the slices of a volume.
 
+mod names;
+mod order;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use self::names::{Series, has_extension, is_png_or_tiff, is_stray, prefer};
+use self::order::Frame;
 use super::picture::{self, Conversion};
-use super::slice_names::{Series, has_extension, is_png_or_tiff, is_stray, prefer};
-use super::slice_order::{self, Frame};
 use super::{Request, stack};
 use crate::error::{InFile, Result, bail};
 use crate::formats::Input;
@@ -104,7 +107,7 @@ fn open_pictures(
 ) -> Result<(Vec<PathBuf>, Grid<'static>)> {
     if let Some(series) = Series::choose(pictures, request)? {
         let request = Request { dataset: None, ..request.clone() };
-        let grid = open_frame(folder, slice_order::frames(&series)?, &request, open_file)?;
+        let grid = open_frame(folder, order::frames(&series)?, &request, open_file)?;
         return Ok((series.files, grid));
     }
     let mut files = pictures.to_vec();

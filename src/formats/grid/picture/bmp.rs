@@ -1,16 +1,16 @@
 //! Windows bitmaps. They are decoded here because the BMP crates hide the palette indices, which are the labels.
 
 use super::pixels::{Pixels, unpacked};
-use super::{Format, picture};
 use crate::error::{Error, Result, bail, error};
 use crate::formats::Input;
+use crate::formats::grid::Format;
 use crate::grid::check_size;
 
-pub(super) const FORMAT: Format = Format {
+pub const FORMAT: Format = Format {
     name: "bmp",
     extensions: &["bmp"],
     recognises,
-    open: |input, request| picture::open(decode(input)?, request),
+    open: |input, request| super::open(decode(input)?, request),
 };
 
 const FILE_HEADER: usize = 14;

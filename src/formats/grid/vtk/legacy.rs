@@ -4,16 +4,16 @@ use std::io;
 
 use glam::{DAffine3, DVec3};
 
-use super::entries::{Entries, size};
-use super::payload::Payload;
-use super::scanner::Scanner;
-use super::vtk_attribute::{Attribute, open_chosen, usable_steps};
-use super::{Format, Request, ascii};
+use super::attribute::{Attribute, open_chosen, usable_steps};
 use crate::error::{Error, Result, bail, error};
+use crate::formats::grid::entries::{Entries, size};
+use crate::formats::grid::payload::Payload;
+use crate::formats::grid::scanner::Scanner;
+use crate::formats::grid::{Format, Request, ascii};
 use crate::formats::{Input, text};
 use crate::grid::{Converted, Grid, Header, PlaneBuffer, SampleType};
 
-pub(super) const FORMAT: Format =
+pub const FORMAT: Format =
     Format { name: "vtk", extensions: &["vtk"], recognises: |head| text::starts_with(head, "# vtk DataFile"), open };
 
 fn sample_type(name: &str) -> Result<SampleType> {

@@ -1,0 +1,5 @@
+//! VTK's images, in the legacy format and in XML.
+
+mod attribute;
+pub mod legacy;
+pub mod xml;
