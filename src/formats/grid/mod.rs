@@ -1,10 +1,9 @@
-//! Readers of grids. A new format is one file here, and one line in `FORMATS`.
+//! Readers of grids. A new format is one file or folder here, and one line in `FORMATS`.
 
 mod archive;
 mod ascii;
 mod axes;
 mod binvox;
-mod bmp;
 mod bytes;
 #[cfg(any(feature = "formats-zarr", feature = "formats-hdf5"))]
 mod cf;
@@ -21,10 +20,8 @@ mod esri;
 mod folder;
 #[cfg(feature = "formats-hdf5")]
 mod hdf5;
-mod jpeg;
 mod metaimage;
 mod mgh;
-mod mgh_colours;
 mod mrc;
 #[cfg(feature = "formats-hdf5")]
 mod netcdf;
@@ -34,22 +31,15 @@ mod npz;
 mod nrrd;
 mod payload;
 mod picture;
-mod pixel_survey;
-mod pixels;
-mod png;
 mod raw;
 mod request;
 mod scanner;
 mod sdfgen;
-mod slice_names;
-mod slice_order;
 mod stack;
 mod table;
 mod tiff;
 mod vox;
-mod vti;
 mod vtk;
-mod vtk_attribute;
 mod world_file;
 pub mod write;
 #[cfg(feature = "formats-zarr")]
@@ -76,14 +66,14 @@ const FORMATS: &[Format] = &[
     netcdf::FORMAT,
     nrrd::FORMAT,
     metaimage::FORMAT,
-    png::FORMAT,
-    bmp::FORMAT,
-    jpeg::FORMAT,
+    picture::png::FORMAT,
+    picture::bmp::FORMAT,
+    picture::jpeg::FORMAT,
     tiff::FORMAT,
     vox::FORMAT,
     binvox::FORMAT,
-    vtk::FORMAT,
-    vti::FORMAT,
+    vtk::legacy::FORMAT,
+    vtk::xml::FORMAT,
     mrc::FORMAT,
     mgh::FORMAT,
     esri::FORMAT,
@@ -109,9 +99,9 @@ pub fn recognises(head: &[u8]) -> bool {
     FORMATS.iter().any(|format| (format.recognises)(head))
 }
 
-/// Whether a file of this format can hold several arrays or series to choose from.
-pub fn has_datasets(format: &str) -> bool {
-    ["dicom", "hdf5", "netcdf", "npz", "tiff", "vti", "vtk", "zarr"].contains(&format)
+/// Whether an input of this format can hold several arrays or series to choose from.
+pub fn has_datasets(input: &Input, format: &str) -> bool {
+    input.folder().is_some() || ["dicom", "hdf5", "netcdf", "npz", "tiff", "vti", "vtk", "zarr"].contains(&format)
 }
 
 /// Opens a grid of any format, detected by content or, failing that, by extension.

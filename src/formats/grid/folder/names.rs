@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::Request;
 use crate::error::{Result, bail};
+use crate::formats::grid::Request;
 use crate::hint::DATASET;
 
 const STRAY_WORDS: [&str; 8] = ["thumb", "preview", "overview", "montage", "screenshot", "scalebar", "logo", "_spr"];
@@ -98,7 +98,7 @@ impl Series {
         let mut all = Self::all_of(pictures);
         let longest = all.iter().map(|series| series.files.len()).max().unwrap_or(0);
         let patternless = all.iter().filter(|series| series.files.len() == 1 && !is_stray(&series.files[0])).count();
-        if longest < 2 || patternless > longest {
+        if longest < 2 || (patternless > longest && request.dataset.is_none()) {
             return Ok(None);
         }
         all.retain(|series| series.files.len() > 1);

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use glam::{DAffine3, DVec3};
 
-use super::Request;
-use super::payload::Frames;
 use crate::error::Result;
+use crate::formats::grid::Request;
+use crate::formats::grid::payload::Frames;
 use crate::grid::{Access, Grid, Header, PlaneBuffer, PlaneSource, Sample, SampleType, with_sample_type};
 
 const GHOSTS: &str = "vtkGhostType";
@@ -51,6 +51,11 @@ impl Attribute {
             affine * DAffine3::from_translation(DVec3::from(between.map(|cell| cell as f64)) / 2.0);
         Ok((header, frames))
     }
+}
+
+/// The spacing, with 1 for the 0 that a flat image may have across its plane.
+pub fn usable_steps(steps: DVec3, points: [usize; 3]) -> DVec3 {
+    [0, 1, 2].map(|axis| if points[axis] == 1 && steps[axis] == 0.0 { 1.0 } else { steps[axis] }).into()
 }
 
 /// Opens the requested array by `open(index, request)`. The default is the scalars of the points, then those

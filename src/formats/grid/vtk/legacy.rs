@@ -4,16 +4,16 @@ use std::io;
 
 use glam::{DAffine3, DVec3};
 
-use super::entries::{Entries, size};
-use super::payload::Payload;
-use super::scanner::Scanner;
-use super::vtk_attribute::{Attribute, open_chosen};
-use super::{Format, Request, ascii};
+use super::attribute::{Attribute, open_chosen, usable_steps};
 use crate::error::{Error, Result, bail, error};
+use crate::formats::grid::entries::{Entries, size};
+use crate::formats::grid::payload::Payload;
+use crate::formats::grid::scanner::Scanner;
+use crate::formats::grid::{Format, Request, ascii};
 use crate::formats::{Input, text};
 use crate::grid::{Converted, Grid, Header, PlaneBuffer, SampleType};
 
-pub(super) const FORMAT: Format =
+pub const FORMAT: Format =
     Format { name: "vtk", extensions: &["vtk"], recognises: |head| text::starts_with(head, "# vtk DataFile"), open };
 
 fn sample_type(name: &str) -> Result<SampleType> {
@@ -90,8 +90,7 @@ fn geometry(fields: &Entries) -> Result<([usize; 3], DAffine3)> {
     };
     let steps = fields.vector("spacing|aspect_ratio")?.unwrap_or(DVec3::ONE);
     let origin = fields.vector("origin")?.unwrap_or_default() + steps * first;
-    let steps = [0, 1, 2].map(|axis| if points[axis] == 1 && steps[axis] == 0.0 { 1.0 } else { steps[axis] });
-    Ok((points, DAffine3::from_translation(origin) * DAffine3::from_scale(steps.into())))
+    Ok((points, DAffine3::from_translation(origin) * DAffine3::from_scale(usable_steps(steps, points))))
 }
 
 fn as_bytes(fractions: Grid<'static>) -> Grid<'static> {
