@@ -27,14 +27,16 @@ impl Row {
     }
 
     fn measures(self, summary: &Summary) -> Self {
-        self.with("vertices", summary.vertices)
+        let row = self
+            .with("vertices", summary.vertices)
             .with("triangles", summary.triangles)
             .measure("area", summary.area, 2)
             .measure("volume", summary.volume, 3)
             .compound("centroid", summary.centroid, 1, XYZ)
             .compound("bounds", summary.bounds, 1, &["min_x", "min_y", "min_z", "max_x", "max_y", "max_z"])
             .with("closed", summary.closed)
-            .units(summary.units)
+            .units(summary.units);
+        if let Some(deviation) = summary.deviation { row.measure("deviation", deviation, 1) } else { row }
     }
 
     /// Without the label and the level.

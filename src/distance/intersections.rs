@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::{Bvh, edge_search};
-use crate::geometry::triangle::{coplanar_orientation, orientation, touches_segment};
+use crate::geometry::triangle;
 use crate::mesh::{Defect, Surface};
 use crate::parallel;
 
@@ -38,24 +38,7 @@ pub fn self_intersections(surface: &Surface) -> Defect {
 }
 
 fn intersect(surface: &Surface, first: [u32; 3], second: [u32; 3]) -> bool {
-    // Reorders a triangle's corners so that the shared ones come first.
-    let sorted = |mut triangle: [u32; 3], other: [u32; 3]| {
-        triangle.sort_unstable_by_key(|vertex| !other.contains(vertex));
-        surface.corners(triangle)
-    };
-    let (a, b) = (sorted(first, second), sorted(second, first));
-    let opposite_edge_touches =
-        |from: [DVec3; 3], to, corner: usize| touches_segment(to, [from[(corner + 1) % 3], from[(corner + 2) % 3]]);
-    match first.iter().filter(|vertex| second.contains(vertex)).count() {
-        0 => (0..3).any(|corner| opposite_edge_touches(a, b, corner) || opposite_edge_touches(b, a, corner)),
-        1 => opposite_edge_touches(a, b, 0) || opposite_edge_touches(b, a, 0),
-        // Triangles that share an edge overlap only if they are coplanar and on the same side of it.
-        2 => {
-            orientation(a, b[2]) == 0
-                && coplanar_orientation(a)([a[0], a[1]], a[2]) == coplanar_orientation(a)([a[0], a[1]], b[2])
-        }
-        _ => true,
-    }
+    triangle::intersect(first, second, |vertex| surface.vertex(vertex))
 }
 
 #[cfg(test)]

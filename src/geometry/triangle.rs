@@ -101,6 +101,28 @@ pub fn touches_segment(triangle @ [a, b, c]: Triangle, [from, to]: [DVec3; 2]) -
     }
 }
 
+/// Whether two triangles with an area have a point in common other than a shared vertex or edge, exactly.
+pub fn intersect(first: [u32; 3], second: [u32; 3], position: impl Fn(u32) -> DVec3) -> bool {
+    // Reorders a triangle's corners so that the shared ones come first.
+    let sorted = |mut triangle: [u32; 3], other: [u32; 3]| {
+        triangle.sort_unstable_by_key(|vertex| !other.contains(vertex));
+        triangle.map(&position)
+    };
+    let (a, b) = (sorted(first, second), sorted(second, first));
+    let opposite_edge_touches =
+        |from: Triangle, to, corner: usize| touches_segment(to, [from[(corner + 1) % 3], from[(corner + 2) % 3]]);
+    match first.iter().filter(|vertex| second.contains(vertex)).count() {
+        0 => (0..3).any(|corner| opposite_edge_touches(a, b, corner) || opposite_edge_touches(b, a, corner)),
+        1 => opposite_edge_touches(a, b, 0) || opposite_edge_touches(b, a, 0),
+        // Triangles that share an edge overlap only if they are coplanar and on the same side of it.
+        2 => {
+            orientation(a, b[2]) == 0
+                && coplanar_orientation(a)([a[0], a[1]], a[2]) == coplanar_orientation(a)([a[0], a[1]], b[2])
+        }
+        _ => true,
+    }
+}
+
 #[test]
 fn corners_that_are_in_line_but_for_rounding_make_a_segment() {
     let mut random = fastrand::Rng::with_seed(1);

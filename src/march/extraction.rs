@@ -78,7 +78,16 @@ impl<'a> Extraction<'a> {
     pub fn part(self, index: u32, count: u32) -> Self {
         let [start, end] =
             [index, index + 1].map(|index| (self.layers.len() as u64 * u64::from(index) / u64::from(count)) as usize);
-        Self { layers: start..end, ..self }
+        self.within(start..end)
+    }
+
+    /// Keeps these layers, as far as the grid has them.
+    pub fn within(self, layers: Range<usize>) -> Self {
+        Self { layers: layers.start.min(self.layers.end)..layers.end.min(self.layers.end), ..self }
+    }
+
+    pub fn layers(&self) -> Range<usize> {
+        self.layers.clone()
     }
 
     /// Has each patch say where in the grid its vertices are.

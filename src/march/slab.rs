@@ -150,9 +150,7 @@ impl Kernel {
             let first = [x0, x0, x1, x1, y0, y0, y1, y1, z, z, z, z, inner_start as u32, 0, 0, 0];
             self.triangulate(cells, decisions, first, &mut patch.triangles);
             if let Some(trilinear) = self.trilinear.as_ref().filter(|_| decisions.inner_vertices > 0) {
-                let position =
-                    |indices: glam::DVec3| self.placement.position(indices.with_z(indices.z + (layer - 1) as f64));
-                trilinear.complete(decisions, inner_start, position, placer.vertices, &mut patch.triangles);
+                trilinear.complete(decisions, inner_start, placer.vertices, &mut patch.triangles);
             }
             if self.records_sites {
                 self.record_sites(&cells.runs, [lower.bits, upper.bits], layer, decisions, &mut patch.sites);

@@ -135,7 +135,7 @@ impl Connectivity {
 
 /// Whether the triangles at a vertex form a single closed fan. The search is quadratic, so a vertex with more
 /// than 64 triangles gives `false` without one.
-pub fn is_closed_fan(link: &[[u32; 2]]) -> bool {
+fn is_closed_fan(link: &[[u32; 2]]) -> bool {
     let Some(&[start, mut current]) = link.first().filter(|_| link.len() <= 64) else { return false };
     for _ in 1..link.len() {
         let next = link.iter().fold(None, |found, &[from, to]| if from == current { Some(to) } else { found });

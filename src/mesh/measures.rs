@@ -3,6 +3,7 @@
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use glam::DVec3;
 
+use super::patch::greater;
 use super::{Closure, LANES, Patch, Vectors, corners};
 use crate::geometry::Bounds;
 use crate::parallel;
@@ -51,6 +52,7 @@ pub struct Measures {
     pub triangles: u64,
     pub bounds: Bounds,
     pub closure: Closure,
+    pub deviation: Option<f64>,
     /// The corner that all tetrahedra share. It is near the mesh, to avoid cancellation between their volumes.
     pub apex: DVec3,
     /// Partial sums over fixed ranges of triangles, in a fixed order, so that the thread count and the slab
@@ -69,6 +71,7 @@ impl Measures {
             triangles: triangles.len() as u64,
             bounds,
             closure: Closure::Closed,
+            deviation: None,
             apex,
             sums,
         }
@@ -80,6 +83,7 @@ impl Measures {
             triangles: patch.triangles.len() as u64,
             bounds: bounds_of(patch.new_vertices()),
             closure: patch.closure,
+            deviation: patch.deviation,
             apex,
             sums: patch.layers().map(|layer| Sums::of(&patch.vertices, layer, apex)).collect(),
         }
@@ -91,6 +95,7 @@ impl Measures {
         self.triangles += patch.triangles;
         self.bounds = self.bounds.union(patch.bounds);
         self.closure = self.closure.max(patch.closure);
+        self.deviation = greater(self.deviation, patch.deviation);
         self.apex = patch.apex;
         self.sums.extend(&patch.sums);
         self.sums = vec![self.total()];

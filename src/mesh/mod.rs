@@ -25,7 +25,7 @@ mod surface;
 mod union_find;
 mod weld;
 
-pub use connectivity::{Connectivity, is_closed_fan};
+pub use connectivity::Connectivity;
 pub use csr::Csr;
 pub use inspection::{Defect, Inspection};
 pub use lanes::{LANES, Vectors, corners};

@@ -56,6 +56,13 @@ pub struct Patch {
     pub layer_ends: Vec<usize>,
     /// Open where the surface ends at the border of the grid.
     pub closure: Closure,
+    /// How far simplifying has moved it, if it has been simplified.
+    pub deviation: Option<f64>,
+}
+
+/// The greater of two deviations.
+pub fn greater(a: Option<f64>, b: Option<f64>) -> Option<f64> {
+    if b > a { b } else { a }
 }
 
 impl Patch {
@@ -73,7 +80,7 @@ impl Patch {
         self.sites.clear();
         self.triangles.clear();
         self.layer_ends.clear();
-        (self.repeated, self.continued, self.closure) = (0, 0, Closure::Closed);
+        (self.repeated, self.continued, self.closure, self.deviation) = (0, 0, Closure::Closed, None);
     }
 
     /// Removes these vertices and every triangle that uses one. The patch becomes open if a removed triangle

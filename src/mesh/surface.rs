@@ -20,6 +20,8 @@ pub struct Surface {
     pub(crate) sites: Vec<VertexSite>,
     pub(crate) triangles: Vec<[u32; 3]>,
     pub(crate) closure: Closure,
+    /// How far simplifying has moved it, if it has been simplified.
+    pub(crate) deviation: Option<f64>,
     /// Cached when a mesh file is read, so that inspection need not compute it again.
     pub(crate) connectivity: Option<Connectivity>,
 }
@@ -113,7 +115,7 @@ impl Surface {
     }
 
     pub(crate) fn measures(&self) -> Measures {
-        Measures { closure: self.closure, ..Measures::of(&self.vertices, &self.triangles) }
+        Measures { closure: self.closure, deviation: self.deviation, ..Measures::of(&self.vertices, &self.triangles) }
     }
 
     /// A mirroring transform also reverses the triangles, so that they still face outwards.

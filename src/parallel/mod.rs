@@ -71,11 +71,9 @@ pub fn join<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> 
 }
 
 /// A second pool of the same size, on which a stage of `in_order` can safely run rayon jobs.
-#[cfg(any(feature = "formats-zarr", feature = "formats-hdf5"))]
 #[derive(Default)]
 pub struct SeparatePool(std::sync::OnceLock<rayon::ThreadPool>);
 
-#[cfg(any(feature = "formats-zarr", feature = "formats-hdf5"))]
 impl SeparatePool {
     pub fn run<T: Send>(&self, job: impl FnOnce() -> T + Send) -> T {
         let builder = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());

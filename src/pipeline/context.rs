@@ -15,6 +15,8 @@ pub struct Context {
     pub temp_dir: Option<PathBuf>,
     /// The job writes nothing, so an absent label costs only its own row.
     pub only_measures: bool,
+    /// The result is rounded to `f32`, as files hold it.
+    pub rounds_result: bool,
     /// The options serve several inputs, and need not all apply to each.
     pub shares_options: bool,
 }

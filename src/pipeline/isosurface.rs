@@ -4,16 +4,18 @@ use std::sync::{Arc, Mutex};
 
 use glam::DAffine3;
 
+use super::patches::Patches;
+use super::refine::Provenance;
 use super::surface::LevelRequest;
 use super::{Context, RefineOptions, SurfaceOptions, Transform};
 use crate::error::{Result, bail};
 use crate::grid::{Access, Content, Grid, Inside, Level, LevelChoice, SampleStats, halfway};
 use crate::hint::{ALLOW_EMPTY, BOUNDS, CENTER, INSIDE, LEVEL, PADDING};
-use crate::march::{Border, Extraction, Settings, SlabTotals};
+use crate::march::{Extraction, Settings, SlabTotals};
 use crate::number::{exact, rounded};
 use crate::observer::Stage;
 use crate::parallel::lock;
-use crate::refine::MaskGrid;
+use crate::refine::{Caps, MaskGrid, SimplifiedStream};
 
 /// Past this fraction of a step, keeping vertices apart moves them visibly.
 const NOTABLE_CLEARANCE: f64 = 0.01;
@@ -132,20 +134,37 @@ impl<'a> Isosurface<'a> {
         Ok(extraction)
     }
 
-    /// The same, with what refining needs of a mask: its grid, and for smoothing the site of each vertex.
+    /// The surface in its final place, simplified on the way if there is a `max_error`.
+    pub fn patches(&self, transform: &Transform, max_error: Option<f64>) -> Result<Patches<'_>> {
+        let extraction = self.extraction(transform.combined())?;
+        let Some(max_error) = max_error else { return Ok(Patches::AsMeshed(extraction)) };
+        let (header, caps) = (&self.grid.header, self.caps(transform, &extraction));
+        let placement = header.placement.transformed(transform.combined());
+        let stream = SimplifiedStream::new(extraction, &placement, header.dims, caps, transform.placing, max_error);
+        Ok(Patches::Simplified(Box::new(stream), transform.volume_scale(), self.context))
+    }
+
+    fn caps(&self, transform: &Transform, extraction: &Extraction) -> Caps {
+        let header = &self.grid.header;
+        let placement = header.placement.transformed(transform.combined());
+        Caps::new(&placement, header.dims, self.options.border, extraction.clearance())
+    }
+
+    /// The extraction, with what refining needs to know of the grid. To smooth a mask, it has the site of each vertex.
     pub fn extraction_to_refine(
         &self,
         transform: &Transform,
         refine: &RefineOptions,
-    ) -> Result<(Extraction<'_>, Option<MaskGrid>)> {
+    ) -> Result<(Extraction<'_>, Provenance)> {
         let extraction = self.extraction(transform.combined())?;
         let mask_grid = self.is_mask.then(|| MaskGrid {
             placement: self.grid.header.placement.transformed(transform.conversion),
             dims: self.grid.header.dims,
-            has_flat_caps: self.options.border == Border::Sample,
+            border: self.options.border,
             clearance: extraction.clearance(),
         });
-        Ok((if self.is_mask && refine.smooth > 0 { extraction.with_sites() } else { extraction }, mask_grid))
+        let provenance = Provenance { mask_grid, caps: self.caps(transform, &extraction), is_grid: true };
+        Ok((if self.is_mask && refine.smooth > 0 { extraction.with_sites() } else { extraction }, provenance))
     }
 
     /// For a pipe, this covers only what has been read so far.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::isosurface::{Isosurface, LABEL_LEVEL};
+use super::refine::Provenance;
 use super::selection::LabelSelection;
 use super::{Context, Pipeline, Source, Unrefined};
 use crate::error::{Result, bail};
@@ -23,7 +24,7 @@ impl Pipeline {
 
         let mut surfaces = Vec::new();
         let mut found = BTreeSet::new();
-        let mut mask_grid = None;
+        let mut provenance = Provenance::default();
         for (grid, layer) in layers.into_iter().zip(layer_numbers) {
             let mut grid = grid.rescaled();
             if header.content != Content::Labels && selection.wants_all() {
@@ -37,7 +38,7 @@ impl Pipeline {
             }
             let isosurface = Isosurface::of_labels(grid, &self.surface, context);
             let extraction;
-            (extraction, mask_grid) = isosurface.extraction_to_refine(&transform, &self.refine)?;
+            (extraction, provenance) = isosurface.extraction_to_refine(&transform, &self.refine)?;
             let is_wanted = |value| selection.wants((layer, value));
             for (value, surface) in extraction.labels(&is_wanted, &context.progress(Stage::Meshing))? {
                 let entry = selection.entry((layer, value));
@@ -62,7 +63,7 @@ impl Pipeline {
             bail!(Empty, "there are no labels: every sample is 0; pass {ALLOW_EMPTY} to accept that");
         }
         self.note_stepped(context);
-        Ok(Unrefined { surfaces, level: Some(LABEL_LEVEL), transform, mask_grid })
+        Ok(Unrefined { surfaces, level: Some(LABEL_LEVEL), transform, provenance })
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Summary {
     pub bounds: Option<[[f64; 3]; 2]>,
     /// Whether the surface has no holes.
     pub closed: bool,
+    /// How far the surface is from the unsimplified one, at most. `None` unless it has been simplified.
+    pub deviation: Option<f64>,
     /// The unit of the lengths, if it is known.
     pub units: Option<Unit>,
     /// The level, as given or guessed. `None` for a mesh file.
@@ -79,6 +81,7 @@ impl Summary {
             centroid: measures.centroid().map(Into::into),
             bounds: (!measures.bounds.is_empty()).then(|| [measures.bounds.min.into(), measures.bounds.max.into()]),
             closed: measures.closure != Closure::Open,
+            deviation: measures.deviation,
             units,
             level: level.map(|level| level.value),
             inside: level.map(|level| level.inside),

@@ -1,7 +1,7 @@
 //! The way from a source to a model, and on to files and metrics. Every front end goes through here.
 //!
 //! ```text
-//! Source ─ read ─ level ─ march ─ patches ─┬─ STL, PLY, parts, metrics              (streams)
+//! Source ─ read ─ level ─ march ─ patches ─┬─ STL, PLY, parts, metrics   (streams, also with max_error)
 //!                                          └─ Model ─ refine ─ files, metrics, pictures
 //! ```
 //!
@@ -15,6 +15,7 @@ mod mesh_file;
 mod metrics;
 mod model;
 mod outputs;
+mod patches;
 mod pattern;
 mod place;
 mod read;
@@ -32,9 +33,11 @@ pub use self::metrics::{Metrics, MetricsOptions, Summary};
 pub use self::model::Model;
 use self::outputs::MeshOutputs;
 pub use self::outputs::{MeshFormat, WriteOptions};
+use self::patches::Patches;
 pub use self::place::PlaceOptions;
 use self::place::Transform;
 pub use self::read::{RawLayout, ReadOptions};
+use self::refine::Provenance;
 pub use self::refine::{RefineOptions, Simplify};
 pub use self::source::Source;
 pub use self::surface::SurfaceOptions;
@@ -43,7 +46,6 @@ use crate::formats::Target;
 use crate::hint::{LABELS, SMOOTH};
 use crate::mesh::{Inspection, Surface};
 use crate::observer::{Observer, Stage};
-use crate::refine::MaskGrid;
 
 /// How a [`Source`] becomes meshes. The steps run in the order of the fields, except that
 /// [`to_units`](PlaceOptions::to_units) and [`space`](PlaceOptions::space) apply before refining.
@@ -88,7 +90,7 @@ impl Pipeline {
     ///
     /// If the source cannot be read, the options do not suit it, the result would be empty, or the observer cancels.
     pub fn mesh(&self, source: &Source) -> Result<Model> {
-        self.run(source, |source, context| Ok(self.model(source, context)?.rounded()))
+        self.run(source, |source, context| self.rounded_model(source, context))
     }
 
     /// Meshes a source into files, whose extensions pick the formats. Returns a summary of each surface.
@@ -116,8 +118,8 @@ impl Pipeline {
                 return Ok(self.model(source, context)?.metrics(options));
             }
             let (isosurface, transform) = self.isosurface(source, context)?;
-            let extraction = isosurface.extraction(transform.combined())?;
-            let (inspection, totals) = Inspection::of_patches(&extraction, &context.progress(Stage::Meshing))?;
+            let patches = isosurface.patches(&transform, self.refine.max_error)?;
+            let (inspection, totals) = Inspection::of_patches(&patches, &context.progress(Stage::Meshing))?;
             isosurface.check_result(totals, inspection.measures.triangles == 0, "surface")?;
             let summary = Summary::new(&inspection.measures, None, transform.system.units, Some(isosurface.level));
             Ok(vec![Metrics::new(summary, inspection)])
@@ -128,15 +130,15 @@ impl Pipeline {
         self.run(source, |source, context| {
             outputs.check(&self.inputs(source), self.surface.is_by_label())?;
             if !outputs.can_stream() || !self.can_stream(source)? {
-                let model = self.model(source, context)?.rounded();
+                let model = self.rounded_model(source, context)?;
                 outputs.write(&model)?;
                 return Ok(model.summaries());
             }
             let (isosurface, transform) = self.isosurface(source, context)?;
             // Opening a grid can lead to more files.
             outputs.check_distinct(&self.inputs(source))?;
-            let extraction = isosurface.extraction(transform.combined())?;
-            let measures = outputs.stream(&extraction, transform.system, context, |measures, totals| {
+            let patches = isosurface.patches(&transform, self.refine.max_error)?;
+            let measures = outputs.stream(&patches, transform.system, context, |measures, totals| {
                 isosurface.check_result(totals, measures.triangles == 0, "surface")
             })?;
             Ok(vec![Summary::new(&measures, None, transform.system.units, Some(isosurface.level))])
@@ -158,6 +160,7 @@ impl Pipeline {
             observer: self.observer.clone(),
             temp_dir: self.temp_dir.clone(),
             only_measures: false,
+            rounds_result: false,
             shares_options: self.shares_options,
         }
     }
@@ -169,7 +172,7 @@ impl Pipeline {
 
     /// Whether every step can work on one patch at a time.
     fn can_stream(&self, source: &Source) -> Result<bool> {
-        Ok(!self.surface.is_by_label() && !self.refine.has_steps() && self.read.mesh_file(source)?.is_none())
+        Ok(!self.surface.is_by_label() && !self.refine.needs_whole_mesh() && self.read.mesh_file(source)?.is_none())
     }
 
     /// Opens a grid, and settles its level and where its surface goes.
@@ -199,10 +202,14 @@ impl Pipeline {
         }
     }
 
+    fn rounded_model(&self, source: &Source, context: &Context) -> Result<Model> {
+        Ok(self.model(source, &Context { rounds_result: true, ..context.clone() })?.rounded())
+    }
+
     /// The refined and placed surfaces of any source, in full precision.
     fn model(&self, source: &Source, context: &Context) -> Result<Model> {
         let mesh_file = self.read.mesh_file(source)?;
-        let Unrefined { surfaces, level, transform, mask_grid } = match mesh_file {
+        let Unrefined { surfaces, level, transform, provenance } = match mesh_file {
             Some(_) if self.surface.is_by_label() => {
                 bail!(OptionMismatch, "this is a mesh, and {LABELS} needs a label map")
             }
@@ -212,8 +219,8 @@ impl Pipeline {
         };
         let mut model =
             Model { surfaces, system: transform.system, level, inputs: self.inputs(source), context: context.clone() };
-        if self.refine.has_steps() {
-            self.refine.apply(&mut model.surfaces, transform.placing, mask_grid.as_ref(), context)?;
+        if self.refine.has_steps() && !self.can_stream(source)? {
+            self.refine.apply(&mut model.surfaces, &transform, &provenance, context)?;
             if !self.surface.allow_empty {
                 model.drop_empty_surfaces()?;
             }
@@ -226,11 +233,16 @@ impl Pipeline {
         if self.refine.smooth > 0 {
             isosurface = isosurface.at_halfway_if_mask()?;
         }
-        let (extraction, mask_grid) = isosurface.extraction_to_refine(&transform, &self.refine)?;
-        let (surface, totals) = Surface::collect(&extraction, &context.progress(Stage::Meshing))?;
+        let (patches, provenance) = if self.refine.needs_whole_mesh() {
+            let (extraction, provenance) = isosurface.extraction_to_refine(&transform, &self.refine)?;
+            (Patches::AsMeshed(extraction), provenance)
+        } else {
+            (isosurface.patches(&transform, self.refine.max_error)?, Provenance::default())
+        };
+        let (surface, totals) = Surface::collect(&patches, &context.progress(Stage::Meshing))?;
         isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
         let surfaces = vec![Surface { name: source.stem(), ..surface }];
-        Ok(Unrefined { surfaces, level: Some(isosurface.level), transform, mask_grid })
+        Ok(Unrefined { surfaces, level: Some(isosurface.level), transform, provenance })
     }
 }
 
@@ -240,7 +252,7 @@ struct Unrefined {
     /// `None` for a mesh file.
     level: Option<crate::grid::Level>,
     transform: Transform,
-    mask_grid: Option<MaskGrid>,
+    provenance: Provenance,
 }
 
 /// Refuses an option's value unless it meets the requirement.

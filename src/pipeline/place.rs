@@ -62,6 +62,11 @@ impl Transform {
     pub fn combined(&self) -> DAffine3 {
         self.placing * self.conversion
     }
+
+    /// The factor by which placing changes volumes.
+    pub fn volume_scale(&self) -> f64 {
+        self.placing.matrix3.determinant().abs()
+    }
 }
 
 impl PlaceOptions {

@@ -1,22 +1,20 @@
 //! Runs clean-up, smoothing and simplification in their order, and says what each did to the volume.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-use glam::DAffine3;
-
-use super::{Context, require};
+use super::{Context, Transform, require};
 use crate::error::Result;
-use crate::geometry::{f32_spacing, min_singular_value};
 use crate::hint::{LARGEST, MAX_ERROR, MIN_VOLUME, SIMPLIFY};
-use crate::mesh::Surface;
+use crate::mesh::{Surface, VertexSite};
 use crate::number::rounded;
 use crate::observer::Stage;
 use crate::parallel;
-use crate::refine::{CleanUp, Goal, MaskGrid, round_apart, simplify, smooth, smooth_masks};
+use crate::refine::{
+    Caps, CleanUp, Floor, Goal, MaskGrid, round_apart, simplify, smooth, smooth_masks, undo_harmful_moves,
+};
 
 /// What is done to a mesh, in the order of the fields. By default, nothing.
 ///
-/// Volumes and distances are in the output's unit, before any scaling. Each step keeps a solid a solid.
+/// Volumes and distances are in the output's unit, before any scaling. Each step keeps a solid a solid, and
+/// makes no triangles cross.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct RefineOptions {
@@ -44,6 +42,15 @@ pub enum Simplify {
     Triangles(usize),
 }
 
+/// What refining needs to know of where the surfaces came from. The default is a mesh file.
+#[derive(Default)]
+pub(super) struct Provenance {
+    pub is_grid: bool,
+    /// Given for the surfaces of a mask. It is not placed.
+    pub mask_grid: Option<MaskGrid>,
+    pub caps: Caps,
+}
+
 impl RefineOptions {
     pub(super) fn check(&self) -> Result<()> {
         let is_size = |size: Option<f64>| size.is_none_or(|size| size.is_finite() && size >= 0.0);
@@ -61,108 +68,141 @@ impl RefineOptions {
         *self != Self::default()
     }
 
-    /// The surfaces are in output coordinates on entry and on return. `placing` is undone while refining.
-    /// `mask_grid` is given for the surfaces of a mask, and is not placed.
+    /// Simplifying to an error alone can be done piece by piece.
+    pub(super) fn needs_whole_mesh(&self) -> bool {
+        Self { max_error: None, ..self.clone() }.has_steps()
+    }
+
+    /// The surfaces are in their final place, since it is there that rounding could make triangles cross.
     pub(super) fn apply(
         &self,
         surfaces: &mut [Surface],
-        placing: DAffine3,
-        mask_grid: Option<&MaskGrid>,
+        transform: &Transform,
+        provenance: &Provenance,
         context: &Context,
     ) -> Result<()> {
-        let extents = surfaces
-            .iter()
-            .filter(|surface| !surface.vertices.is_empty())
-            .map(|surface| surface.bounds().max_abs_coordinate());
-        let rounding_error = 4.0 * f32_spacing(extents.fold(0.0, f64::max)) / min_singular_value(placing.matrix3);
-        for surface in surfaces.iter_mut() {
-            surface.transform(placing.inverse());
-            surface.connectivity = None;
-        }
+        surfaces.iter_mut().for_each(|surface| surface.connectivity = None);
+        let scale = transform.volume_scale();
+        let volume = |surfaces: &[Surface]| {
+            context.wants_notices().then(|| surfaces.iter().map(Surface::volume).sum::<Option<f64>>())?
+        };
+        let mut last_volume = volume(surfaces);
+        let mut note = |step: &str, surfaces: &[Surface]| {
+            if let Some(volumes) = std::mem::replace(&mut last_volume, volume(surfaces)).zip(last_volume) {
+                note_volumes(step, [volumes.0 / scale, volumes.1 / scale], context);
+            }
+        };
 
-        let clean_up =
-            CleanUp { largest: self.largest, min_volume: self.min_volume, fill_cavities: self.fill_cavities };
+        let min_volume = self.min_volume.map(|volume| volume * scale);
+        let clean_up = CleanUp { largest: self.largest, min_volume, fill_cavities: self.fill_cavities };
         if clean_up != CleanUp::default() {
-            step("clean-up", surfaces, context, |surfaces| {
-                parallel::map(surfaces, |surface| clean_up.apply(surface)).into_iter().collect()
-            })?;
-        }
-        if self.smooth > 0 {
-            let progress = context.progress(Stage::Smoothing);
-            step("smoothing", surfaces, context, |surfaces| match mask_grid {
-                Some(grid) => smooth_masks(surfaces, grid, self.smooth, &progress),
-                None => surfaces.iter_mut().try_for_each(|surface| smooth(surface, self.smooth, &progress)),
-            })?;
+            parallel::map(&mut *surfaces, |surface| clean_up.apply(surface)).into_iter().collect::<Result<()>>()?;
+            note("clean-up", surfaces);
         }
         let simplifies = self.simplify.is_some() || self.max_error.is_some();
-        if simplifies {
-            step("simplifying", surfaces, context, |surfaces| self.simplify_all(surfaces, rounding_error, context))?;
+        if !provenance.is_grid && (simplifies || self.smooth > 0) {
+            surfaces.iter_mut().for_each(round_apart);
         }
-
-        // A mask's vertices stay on their grid edges, which keeps them apart. Any others may have come to meet.
-        let moved_freely = simplifies || (self.smooth > 0 && mask_grid.is_none());
-        parallel::for_each(surfaces, |surface| {
-            surface.transform(placing);
-            if moved_freely {
-                round_apart(surface);
-            } else if mask_grid.is_some() {
-                surface.round();
-            }
-        });
+        if self.smooth > 0 {
+            self.smooth_all(surfaces, transform, provenance, context)?;
+            note("smoothing", surfaces);
+        }
+        if simplifies {
+            self.simplify_all(surfaces, transform, provenance, context)?;
+            note("simplifying", surfaces);
+        }
         Ok(())
     }
 
-    fn simplify_all(&self, surfaces: &mut [Surface], rounding_error: f64, context: &Context) -> Result<()> {
+    fn smooth_all(
+        &self,
+        surfaces: &mut [Surface],
+        transform: &Transform,
+        provenance: &Provenance,
+        context: &Context,
+    ) -> Result<()> {
+        let progress = context.progress(Stage::Smoothing);
+        // Triangles whose vertices stay on their grid edges cannot cross.
+        let may_cross = |surface: &Surface| provenance.mask_grid.is_none() || surface.sites.contains(&VertexSite::Cell);
+        let before =
+            Vec::from_iter(surfaces.iter().map(|surface| may_cross(surface).then(|| surface.rounded_vertices())));
+        match &provenance.mask_grid {
+            Some(grid) => smooth_masks(surfaces, grid, transform.placing, self.smooth, &progress)?,
+            None => {
+                surfaces.iter_mut().try_for_each(|surface| smooth(surface, &provenance.caps, self.smooth, &progress))?
+            }
+        }
+        let mut moved = surfaces.iter_mut().zip(before).filter_map(|(surface, before)| Some((surface, before?)));
+        moved.try_for_each(|(surface, before)| undo_harmful_moves(surface, &before, &|| progress(1.0)))
+    }
+
+    fn simplify_all(
+        &self,
+        surfaces: &mut [Surface],
+        transform: &Transform,
+        provenance: &Provenance,
+        context: &Context,
+    ) -> Result<()> {
         let count = |surfaces: &[Surface]| surfaces.iter().map(|surface| surface.triangles.len()).sum::<usize>();
         let before = count(surfaces);
-        let wanted = match self.simplify {
-            Some(Simplify::Fraction(fraction)) => (fraction * before as f64) as usize,
-            Some(Simplify::Triangles(count)) => count.min(before),
-            None => 0,
-        };
-        let max_error = self.max_error.map(|error| (error - rounding_error).max(0.0));
-        let progress = context.progress(Stage::Simplifying);
-        let removed = AtomicUsize::new(0);
-        let on_round =
-            |more| progress(((removed.fetch_add(more, Relaxed) + more) as f64 / (before - wanted) as f64).min(1.0));
-        let outcomes = parallel::map(&mut *surfaces, |surface| {
-            let triangles = (surface.triangles.len() as u128 * wanted as u128 / before.max(1) as u128) as usize;
-            simplify(surface, Goal { triangles, max_error }, &on_round)
+        let wanted = self.simplify.map(|amount| match amount {
+            Simplify::Fraction(fraction) => (fraction * before as f64) as usize,
+            Simplify::Triangles(count) => count.min(before),
         });
-        outcomes.into_iter().collect::<Result<()>>()?;
-        progress(1.0)?;
+        let floors = wanted.map(|wanted| {
+            parallel::map(&*surfaces, |surface| {
+                Floor::of(surface, (surface.triangles.len() as u128 * wanted as u128 / before.max(1) as u128) as usize)
+            })
+        });
+        let targets = floors.as_ref().map(|floors| Vec::from_iter(floors.iter().map(|floor| floor.triangles)));
+        let goal = Goal {
+            triangles: targets.as_deref(),
+            max_error: self.max_error,
+            placing: transform.placing,
+            caps: &provenance.caps,
+        };
+        simplify(surfaces, &goal, &context.progress(Stage::Simplifying))?;
 
         let after = count(surfaces);
-        if self.simplify.is_some() && after > wanted {
-            let limit = self.max_error.map(|_| format!("{MAX_ERROR}, or ")).unwrap_or_default();
+        if let Some((wanted, floors)) = wanted.zip(floors).filter(|&(wanted, _)| after > wanted) {
             context.warn(format!(
-                "simplifying stopped at {after} triangles and cannot reach {wanted}: fewer would break {limit}a component, a handle or a border"
+                "simplifying stopped at {after} triangles and cannot reach {wanted}: {}",
+                self.obstacle(&floors, wanted, after)
             ));
         }
         Ok(())
     }
+
+    /// Why simplifying has left more triangles than were wanted, and what would help.
+    fn obstacle(&self, floors: &[Floor], wanted: usize, left: usize) -> String {
+        let [floor, specks, handles] =
+            [|floor: &Floor| floor.triangles, |floor: &Floor| floor.specks, |floor: &Floor| floor.handles]
+                .map(|field| floors.iter().map(field).sum::<usize>());
+        if self.max_error.is_some() && left > floor.max(wanted) {
+            format!("fewer would exceed {MAX_ERROR}, or harm the mesh; allow a larger error")
+        } else if floor > wanted && specks > 1 && specks >= handles {
+            format!(
+                "{specks} small bodies cannot shrink as far, and the rest would be spoilt to make up for them; drop them with {MIN_VOLUME} or {LARGEST}"
+            )
+        } else if floor > wanted && handles > 0 {
+            format!(
+                "fewer cannot keep its handles ({handles}) and its shape; ask for more, or choose a level with less noise"
+            )
+        } else {
+            "fewer would make triangles cross, or break a body, a handle or a border; ask for more".into()
+        }
+    }
 }
 
-/// Runs a step, and notes what it did to the volume.
-fn step(
-    name: &str,
-    surfaces: &mut [Surface],
-    context: &Context,
-    run: impl FnOnce(&mut [Surface]) -> Result<()>,
-) -> Result<()> {
-    let volume = |surfaces: &[Surface]| {
-        context.wants_notices().then(|| surfaces.iter().map(Surface::volume).sum::<Option<f64>>())?
-    };
-    let before = volume(surfaces);
-    run(surfaces)?;
-    if let Some((before, after)) = before.filter(|&before| before != 0.0).zip(volume(surfaces)) {
+/// Notes what a step did to the volume.
+pub(super) fn note_volumes(step: &str, [before, after]: [f64; 2], context: &Context) {
+    if before != 0.0 {
         // Adding zero turns −0 into 0.
         let percent = (1e5 * (after / before - 1.0)).round() / 1e3 + 0.0;
         context.note(format!(
-            "{name} changed the volume by {percent:+.3}%, from {} to {}",
+            "{step} changed the volume by {percent:+.3}%, from {} to {}",
             rounded(before),
             rounded(after)
         ));
     }
-    Ok(())
 }

@@ -1,13 +1,20 @@
 //! Operations on a whole mesh: clean-up, smoothing and simplification.
 
+mod box_tree;
+mod caps;
 mod clean;
+mod guard;
+mod lattice;
 mod mask_smoothing;
+mod neighbours;
 mod separate;
 mod simplify;
 mod taubin;
 
+pub use caps::Caps;
 pub use clean::CleanUp;
+pub use guard::undo_harmful_moves;
 pub use mask_smoothing::{MaskGrid, smooth_masks};
 pub use separate::round_apart;
-pub use simplify::{Goal, simplify};
+pub use simplify::{Floor, Goal, SimplifiedStream, simplify};
 pub use taubin::smooth;

@@ -1,51 +1,86 @@
 //! Taubin smoothing of any mesh, which keeps the volume of each shell.
 //!
-//! Each pass takes a shrinking Laplacian step and then a slightly larger inflating one (Taubin, 1995), which
-//! removes ripples and preserves large shapes. Any volume that is still lost is restored by moving the vertices
-//! along their normals.
+//! Each of Taubin's passes (1995) takes a shrinking Laplacian step and then a slightly larger inflating one, which
+//! removes ripples and preserves large shapes. Together, the passes are a polynomial in the Laplacian. A Chebyshev
+//! series comes within 0.1% of it in a quarter of the steps. Any volume that is still lost is restored by moving the
+//! vertices along their normals.
 
-use glam::DVec3;
+use std::f64::consts::PI;
 
+use glam::{DVec3, Vec3A};
+use itertools::izip;
+
+use super::caps::Caps;
+use super::neighbours::{BLOCK, Neighbours};
 use crate::error::Result;
-use crate::mesh::{Csr, Shells, Surface, is_closed_fan};
+use crate::mesh::Surface;
 use crate::observer::Progress;
 use crate::parallel;
 
 /// Taubin's λ.
 const SHRINK: f64 = 0.5;
-/// Taubin's μ.
-const INFLATE: f64 = -0.53;
+/// Taubin's −μ. It amplifies some wavelengths a little, so only the first stage has it.
+const INFLATE: f64 = 0.53;
+/// The passes in one stage, after which the volume is restored.
+const STAGE: usize = 30;
+/// The part of the way back to the first stage's result that each later one goes. That makes the stages converge.
+const PULL: f32 = 0.05;
+const MAX_TERMS: usize = 15;
+/// A shell that a stage leaves with less than this part of its area is too small to be smoothed.
+const MIN_AREA_KEPT: f64 = 0.1;
 
-pub fn smooth(surface: &mut Surface, passes: usize, progress: Progress) -> Result<()> {
-    let links = Csr::vertex_links(surface.vertices.len(), &surface.triangles);
-    let shells = Shells::of(surface);
-    // Boundary vertices and non-manifold vertices do not move.
-    let is_free = parallel::from_fn(surface.vertices.len(), |vertex| is_closed_fan(links.get(vertex)));
-    let mut anchors = vec![DVec3::ZERO; shells.count()];
-    shells.of_vertex.iter().zip(&surface.vertices).for_each(|(&shell, &point)| anchors[shell as usize] = point.into());
-    let smoother = Smoother { links, is_free, shell_of: &shells.of_vertex, anchors };
-
-    let mut points: Vec<_> = surface.vertices.iter().map(|&point| DVec3::from(point)).collect();
-    let mut scratch = points.clone();
-    let targets = smoother.measure(&points, &mut Vec::new());
-    for pass in 0..passes {
-        smoother.laplacian_step(&points, SHRINK, &mut scratch);
-        smoother.laplacian_step(&scratch, INFLATE, &mut points);
-        smoother.restore_volumes(&mut points, &targets, &mut scratch);
-        progress((pass + 1) as f64 / passes as f64)?;
-    }
-    (0..3).for_each(|_| smoother.restore_volumes(&mut points, &targets, &mut scratch));
-
-    // The volume of a shell with very few triangles may be impossible to restore. Such a shell is left unsmoothed.
-    let results = smoother.measure(&points, &mut scratch);
-    for ((old, new), &shell) in surface.vertices.iter_mut().zip(points).zip(&shells.of_vertex) {
-        let result = results[shell as usize];
-        let target = targets[shell as usize];
-        if (result.volume - target.volume).abs() <= 1e-3 * target.volume.abs() + 1e-9 * target.free_area.powf(1.5) {
-            *old = new.into();
+pub fn smooth(surface: &mut Surface, caps: &Caps, passes: usize, progress: Progress) -> Result<()> {
+    let neighbours = Neighbours::of(surface);
+    let smoother = Smoother::new(surface, &neighbours, caps);
+    let count = smoother.start.len();
+    let mut moves = vec![Vec3A::ZERO; count];
+    let mut scratch = [(); 3].map(|()| vec![Vec3A::ZERO; count]);
+    let mut first_moves = Vec::new();
+    let mut is_active = vec![true; neighbours.shell_count];
+    let targets = smoother.measure(&moves, &is_active, &mut scratch);
+    for done in (0..passes).step_by(STAGE) {
+        let series = series(STAGE.min(passes - done), if done == 0 { INFLATE } else { SHRINK });
+        if done == STAGE {
+            first_moves.clone_from(&moves);
         }
+        moves.iter_mut().zip(&first_moves).for_each(|(own, &first)| *own = own.lerp(first, PULL));
+        let stage_progress = |part: f64| progress(((done as f64 + part * STAGE as f64) / passes as f64).min(1.0));
+        smoother.filter(&series, &mut moves, &mut scratch, &stage_progress)?;
+        smoother.restore_volumes(&mut moves, &targets, &mut is_active, &mut scratch);
     }
-    Ok(())
+
+    parallel::for_each(
+        izip!(&neighbours.blocks, surface.vertices.chunks_mut(BLOCK), (0..).step_by(BLOCK)),
+        |(block, vertices, first)| {
+            for slot in
+                block.runs().filter(|run| is_active[run.shell]).flat_map(|run| run.slots).map(|local| first + local)
+            {
+                let vertex = &mut vertices[neighbours.vertices[slot] as usize % BLOCK];
+                let step = moves[slot].as_dvec3() * smoother.unit;
+                let moved = DVec3::from(*vertex) + step;
+                // A vertex that would pass a cap keeps its distance from it.
+                let passed = caps.of(caps.passed_by(moved.as_vec3().into()));
+                *vertex = passed.fold(moved, |moved, cap| moved - cap.normal * cap.normal.dot(step)).into();
+            }
+        },
+    );
+    progress(1.0)
+}
+
+/// The Chebyshev coefficients, in w, of what the passes add to a position for each unit of its Laplacian. w is an
+/// eigenvalue of taking the neighbours' mean, so the Laplacian's is w − 1.
+fn series(passes: usize, inflate: f64) -> Vec<f32> {
+    const NODES: usize = 2 * STAGE;
+    let added = |angle: f64| {
+        let laplacian = angle.cos() - 1.0;
+        (((1.0 + SHRINK * laplacian) * (1.0 - inflate * laplacian)).powi(passes as i32) - 1.0) / laplacian
+    };
+    let angles = (0..NODES).map(|node| PI * (node as f64 + 0.5) / NODES as f64);
+    let coefficient = |term: usize| {
+        let sum: f64 = angles.clone().map(|angle| added(angle) * (term as f64 * angle).cos()).sum();
+        (sum * if term == 0 { 1.0 } else { 2.0 } / NODES as f64) as f32
+    };
+    (0..MAX_TERMS.min(2 * passes)).map(coefficient).collect()
 }
 
 #[derive(Clone, Copy, Default)]
@@ -55,56 +90,183 @@ struct ShellSize {
     free_area: f64,
 }
 
+/// Per-vertex arrays are indexed by slot, the order into which `Neighbours` sorts the vertices.
 struct Smoother<'a> {
-    links: Csr<[u32; 2]>,
-    /// Whether each vertex may move.
+    neighbours: &'a Neighbours,
+    /// Where each vertex starts, from the middle of the surface and in units of `unit`.
+    start: Vec<Vec3A>,
+    unit: f64,
+    /// It is on no cap, boundary or defect, and so may move along its normal.
     is_free: Vec<bool>,
-    shell_of: &'a [u32],
+    /// The slots that do not follow their one-ring, each with the two that it follows instead: its neighbours along
+    /// the rim of a cap, or else itself.
+    held: Vec<(usize, [usize; 2])>,
     /// A point on each shell, about which its volume is summed.
-    anchors: Vec<DVec3>,
+    anchors: Vec<Vec3A>,
 }
 
-impl Smoother<'_> {
-    /// Moves each free vertex towards the mean of its one-ring, by `factor` times the distance.
-    fn laplacian_step(&self, from: &[DVec3], factor: f64, into: &mut [DVec3]) {
-        parallel::update(into, |vertex, into| {
-            let link = self.links.get(vertex);
-            let mean = || link.iter().map(|&[next, _]| from[next as usize]).sum::<DVec3>() / link.len() as f64;
-            *into = if self.is_free[vertex] { from[vertex] + (mean() - from[vertex]) * factor } else { from[vertex] };
+impl<'a> Smoother<'a> {
+    fn new(surface: &Surface, neighbours: &'a Neighbours, caps: &Caps) -> Self {
+        let bounds = surface.bounds();
+        let (middle, unit) = (bounds.middle(), (bounds.diagonal() / 1024.0).max(f64::MIN_POSITIVE));
+        let count = surface.vertices.len();
+        let position = |slot: usize| surface.vertex(neighbours.vertices[slot]);
+        let start = parallel::from_fn(count, |slot| ((position(slot) - middle) / unit).as_vec3a());
+        let on_caps = parallel::from_fn(count, |slot| caps.at(position(slot).as_vec3().into()));
+        let is_free = parallel::from_fn(count, |slot| neighbours.is_closed[slot] && on_caps[slot] == 0);
+        let mut anchors = vec![Vec3A::ZERO; neighbours.shell_count];
+        let mut held = Vec::new();
+        neighbours.for_each_slot(|slot, shell, one_ring| {
+            anchors[shell] = start[slot];
+            if is_free[slot] {
+                return;
+            }
+            let is_on_cap = |index: usize| on_caps[one_ring[index % one_ring.len()] as usize] & on_caps[slot] != 0;
+            let is_along_rim =
+                |&index: &usize| is_on_cap(index) && is_on_cap(index + 1) != is_on_cap(index + one_ring.len() - 1);
+            let may_slide = neighbours.is_closed[slot] && on_caps[slot].is_power_of_two();
+            match Vec::from_iter((0..one_ring.len()).filter(is_along_rim))[..] {
+                [a, b] if may_slide => held.push((slot, [a, b].map(|index| one_ring[index] as usize))),
+                [] if may_slide && (0..one_ring.len()).all(is_on_cap) => {}
+                _ => held.push((slot, [slot; 2])),
+            }
         });
+        Self { neighbours, start, unit, is_free, held, anchors }
     }
 
-    /// Measures each shell, and fills `gradients` with the gradient of the volume at each vertex.
-    fn measure(&self, points: &[DVec3], gradients: &mut Vec<DVec3>) -> Vec<ShellSize> {
-        let gradient = |vertex: usize| {
-            let edge_to = |other: u32| points[other as usize] - points[vertex];
-            self.links.get(vertex).iter().map(|&[a, b]| edge_to(a).cross(edge_to(b))).sum::<DVec3>() / 6.0
-        };
-        gradients.resize(points.len(), DVec3::ZERO);
-        parallel::update(gradients, |vertex, slot| *slot = gradient(vertex));
+    /// Sets each element of `into` from its slot, its old value, and the mean of `from` over its neighbours.
+    #[inline(always)]
+    fn sweep(&self, from: &[Vec3A], into: &mut [Vec3A], combine: impl Fn(usize, Vec3A, Vec3A) -> Vec3A + Sync) {
+        let held = self.held.iter().map(|&(slot, [a, b])| combine(slot, into[slot], from[a].midpoint(from[b])));
+        let held = Vec::from_iter(held);
+        parallel::for_each(
+            izip!(&self.neighbours.blocks, into.chunks_mut(BLOCK), (0..).step_by(BLOCK)),
+            |(block, into, first)| {
+                for run in block.runs() {
+                    run.with_one_rings(
+                        #[inline(always)]
+                        |one_rings, valence| {
+                            let slots = (first + run.slots.start..).zip(&mut into[run.slots.clone()]);
+                            for ((slot, value), one_ring) in slots.zip(one_rings) {
+                                let sum: Vec3A = one_ring.iter().map(|&next| from[next as usize]).sum();
+                                *value = combine(slot, *value, sum * (valence as f32).recip());
+                            }
+                        },
+                    );
+                }
+            },
+        );
+        self.held.iter().zip(held).for_each(|(&(slot, _), value)| into[slot] = value);
+    }
+
+    /// Adds one stage to the moves, by Clenshaw's recurrence.
+    fn filter(
+        &self,
+        series: &[f32],
+        moves: &mut [Vec3A],
+        scratch: &mut [Vec<Vec3A>; 3],
+        progress: Progress,
+    ) -> Result<()> {
+        let [laplacian, newer, older] = scratch;
+        parallel::update(newer, |slot, point| *point = self.start[slot] + moves[slot]);
+        self.sweep(newer, laplacian, |slot, _, mean| mean - newer[slot]);
+        let laplacian = &laplacian[..];
+        parallel::update(newer, |slot, value| *value = laplacian[slot] * series[series.len() - 1]);
+        older.fill(Vec3A::ZERO);
+        for (term, &coefficient) in series[..series.len() - 1].iter().enumerate().rev() {
+            let weight = if term == 0 { 1.0 } else { 2.0 };
+            self.sweep(newer, older, |slot, older, mean| laplacian[slot] * coefficient + mean * weight - older);
+            std::mem::swap(newer, older);
+            progress(1.0 - term as f64 / series.len() as f64)?;
+        }
+        parallel::update(moves, |slot, own| *own += newer[slot]);
+        Ok(())
+    }
+
+    /// Measures the wanted shells, and fills the first scratch array with their free vertices' unit normals.
+    fn measure(
+        &self,
+        moves: &[Vec3A],
+        is_wanted: &[bool],
+        [normals, points, _]: &mut [Vec<Vec3A>; 3],
+    ) -> Vec<ShellSize> {
+        parallel::update(points, |slot, point| *point = self.start[slot] + moves[slot]);
+        let points = &points[..];
+        let sizes = parallel::map(
+            izip!(&self.neighbours.blocks, normals.chunks_mut(BLOCK), (0..).step_by(BLOCK)),
+            |(block, normals, first)| {
+                let runs = block.runs().filter(|run| is_wanted[run.shell]);
+                Vec::from_iter(runs.map(|run| {
+                    let mut size = ShellSize::default();
+                    run.with_one_rings(
+                        #[inline(always)]
+                        |one_rings, valence| {
+                            let slots = (first + run.slots.start..).zip(&mut normals[run.slots.clone()]);
+                            for ((slot, normal), one_ring) in slots.zip(one_rings) {
+                                let point = points[slot];
+                                let mut previous = points[one_ring[valence - 1] as usize] - point;
+                                // Six times the gradient of the volume.
+                                let mut gradient = Vec3A::ZERO;
+                                for edge in one_ring.iter().map(|&next| points[next as usize] - point) {
+                                    gradient += std::mem::replace(&mut previous, edge).cross(edge);
+                                }
+                                size.volume += f64::from((point - self.anchors[run.shell]).dot(gradient));
+                                let length = gradient.length();
+                                *normal = if self.is_free[slot] { gradient / (length + 1e-30) } else { Vec3A::ZERO };
+                                size.free_area += if self.is_free[slot] { f64::from(length) } else { 0.0 };
+                            }
+                        },
+                    );
+                    (run.shell, size)
+                }))
+            },
+        );
         let mut sums = vec![ShellSize::default(); self.anchors.len()];
-        for (vertex, (&shell, gradient)) in self.shell_of.iter().zip(gradients).enumerate() {
-            let ShellSize { volume, free_area } = &mut sums[shell as usize];
-            *volume += (points[vertex] - self.anchors[shell as usize]).dot(*gradient) / 3.0;
-            *free_area += if self.is_free[vertex] { gradient.length() } else { 0.0 };
+        for (shell, ShellSize { volume, free_area }) in sizes.into_iter().flatten() {
+            sums[shell].volume += volume / 18.0;
+            sums[shell].free_area += free_area / 6.0;
         }
         sums
     }
 
-    /// Offsets the free vertices along their normals: one clamped Newton step towards each shell's target volume.
-    fn restore_volumes(&self, points: &mut [DVec3], targets: &[ShellSize], gradients: &mut Vec<DVec3>) {
-        let sums = self.measure(points, gradients);
-        parallel::update(points, |vertex, point| {
-            if !self.is_free[vertex] {
-                return;
+    /// Offsets the free vertices along their normals, in Newton steps towards each shell's target volume. A shell
+    /// whose volume cannot be restored, as with very few triangles, becomes inactive and is left unsmoothed.
+    fn restore_volumes(
+        &self,
+        moves: &mut [Vec3A],
+        targets: &[ShellSize],
+        is_active: &mut [bool],
+        scratch: &mut [Vec<Vec3A>; 3],
+    ) {
+        const STEPS: usize = 8;
+        let mut is_off = is_active.to_vec();
+        for step in 0..=STEPS {
+            let sizes = self.measure(moves, &is_off, scratch);
+            let mut offsets = vec![0.0; sizes.len()];
+            for shell in 0..sizes.len() {
+                let (ShellSize { volume, free_area }, target) = (sizes[shell], targets[shell]);
+                if !is_off[shell] {
+                    continue;
+                }
+                let (lack, floor) = (target.volume - volume, 1e-6 * target.free_area.powf(1.5));
+                let has_collapsed = free_area <= MIN_AREA_KEPT * target.free_area;
+                is_active[shell] = !has_collapsed && (step < STEPS || lack.abs() <= 1e-3 * target.volume.abs() + floor);
+                let max_offset = 0.1 * free_area.sqrt();
+                offsets[shell] =
+                    if is_active[shell] { (lack / free_area).min(max_offset).max(-max_offset) as f32 } else { 0.0 };
+                // What a step leaves is about the square of what it found.
+                is_off[shell] = is_active[shell] && lack.abs() > 3e-4 * target.volume.abs() + floor;
             }
-            let shell = self.shell_of[vertex] as usize;
-            let ShellSize { volume, free_area } = sums[shell];
-            let target = targets[shell].volume;
-            let max_step = 0.1 * free_area.sqrt();
-            *point +=
-                gradients[vertex].normalize_or_zero() * ((target - volume) / free_area).min(max_step).max(-max_step);
-        });
+            let blocks = izip!(&self.neighbours.blocks, moves.chunks_mut(BLOCK), scratch[0].chunks(BLOCK));
+            parallel::for_each(blocks, |(block, moves, normals)| {
+                for run in block.runs().filter(|run| offsets[run.shell] != 0.0) {
+                    run.slots.clone().for_each(|local| moves[local] += normals[local] * offsets[run.shell]);
+                }
+            });
+            if !is_off.contains(&true) {
+                break;
+            }
+        }
     }
 }
 
@@ -113,6 +275,20 @@ mod tests {
     use super::*;
     use crate::mesh::fixtures::{assert_near, random_point, sphere};
     use crate::observer::UNOBSERVED;
+
+    #[test]
+    fn the_series_has_the_response_of_the_passes() {
+        for passes in [1, 2, 7, 30] {
+            let series = series(passes, INFLATE);
+            for angle in (0..=100).map(|step| PI * f64::from(step) / 100.0) {
+                let k = 1.0 - angle.cos();
+                let added: f64 =
+                    (0..).zip(&series).map(|(term, &each)| f64::from(each) * (f64::from(term) * angle).cos()).sum();
+                let response = ((1.0 - 0.5 * k) * (1.0 + 0.53 * k)).powi(passes as i32);
+                assert!((1.0 - k * added - response).abs() < 1e-3, "{passes} passes at {k}");
+            }
+        }
+    }
 
     #[test]
     fn smoothing_reduces_noise_and_keeps_the_volume() {
@@ -125,9 +301,9 @@ mod tests {
             surface.vertices.iter().map(|&point| (DVec3::from(point).length() - 1.0).powi(2)).sum::<f64>()
         };
         let before = surface.clone();
-        smooth(&mut surface, 10, UNOBSERVED).unwrap();
+        smooth(&mut surface, &Caps::default(), 10, UNOBSERVED).unwrap();
         assert!(noise(&surface) < noise(&before) / 2.0);
-        assert_near(surface.volume().unwrap(), before.volume().unwrap(), 1e-9);
+        assert_near(surface.volume().unwrap(), before.volume().unwrap(), 1e-6);
     }
 
     #[test]
@@ -135,7 +311,7 @@ mod tests {
         let mut surface = sphere(2);
         let hole = surface.triangles.pop().unwrap();
         let before = surface.clone();
-        smooth(&mut surface, 3, UNOBSERVED).unwrap();
+        smooth(&mut surface, &Caps::default(), 3, UNOBSERVED).unwrap();
         assert_ne!(surface.vertices, before.vertices);
         assert_eq!(surface.corners(hole), before.corners(hole));
     }

@@ -3,8 +3,6 @@
 //! Both tests get each corner's distance from the level, and take its side from the case. They divide
 //! by nothing, so that small integers are judged exactly.
 
-use glam::DVec3;
-
 use crate::march::cube::{FACES, is_inside};
 
 /// Products that differ by no more than this fraction count as equal. Scaling the data then breaks no tie.
@@ -32,18 +30,12 @@ pub fn joined_faces(case: u8, distances: [f64; 8], joins_ties: bool) -> u8 {
     joined
 }
 
-#[derive(Clone, Copy)]
-pub struct Tunnel {
-    /// Two corners on one side of the level that are connected through the cell's interior.
-    pub corners: [u8; 2],
-    /// A point within the tunnel, within the unit cube.
-    pub saddle: DVec3,
-}
-
+/// Two corners on one side of the level that are connected through the cell's interior.
+///
 /// Sweeps a slice along z. With A, B, C and D around it, AC − BD is a quadratic in z, and if a diagonal
 /// is linked anywhere but on a face, it is at the quadratic's extremum (Chernyaev, 1995).
 #[inline(always)]
-pub fn tunnel(case: u8, distances: [f64; 8], joins_ties: bool) -> Option<Tunnel> {
+pub fn tunnel(case: u8, distances: [f64; 8], joins_ties: bool) -> Option<[u8; 2]> {
     const AROUND: [u8; 4] = [0, 1, 3, 2];
     // A power of two, so that it costs no precision.
     let scale = f64::from_bits((2046u64.checked_sub(distances.iter().sum::<f64>().to_bits() >> 52 & 0x7ff)?) << 52);
@@ -72,10 +64,5 @@ pub fn tunnel(case: u8, distances: [f64; 8], joins_ties: bool) -> Option<Tunnel>
         return None;
     }
     let end_of = |edge: usize| AROUND[edge] + if is_inside(case, AROUND[edge]) == sides[edge] { 0 } else { 4 };
-    let twist = slice[0] + slice[2] - slice[1] - slice[3];
-    let saddle = DVec3::new((slice[0] - slice[3]) / twist, (slice[0] - slice[1]) / twist, height / whole);
-    Some(Tunnel {
-        corners: [end_of(linked), end_of(linked + 2)],
-        saddle: saddle.max(DVec3::splat(0.2)).min(DVec3::splat(0.8)),
-    })
+    Some([end_of(linked), end_of(linked + 2)])
 }

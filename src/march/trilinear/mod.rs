@@ -10,7 +10,6 @@ mod tube;
 use fearless_simd::{prelude::*, u32x16};
 use glam::DVec3;
 
-use self::decide::Tunnel;
 use self::table::{CENTRE, Table};
 use super::cells::{Cells, SetBits, corner_bits};
 use super::crossings::SamplePlane;
@@ -31,8 +30,8 @@ pub struct Trilinear {
 pub struct Decisions {
     /// For each cut cell, its entry of the table. Empty if the classic table will do for all.
     entries: Vec<u16>,
-    /// Each with its cell's index in `entries`, and the grid indices of the cell's first corner.
-    tunnels: Vec<(usize, Tunnel, DVec3)>,
+    /// The index in `entries` of each cell with a tunnel, and two corners that the tunnel joins.
+    tunnels: Vec<(usize, [u8; 2])>,
     /// How many vertices lie within the cells.
     pub inner_vertices: usize,
     /// The cells that have such vertices, each with the edge counters as they were at that cell.
@@ -90,10 +89,10 @@ impl Trilinear {
                 decisions.inner_vertices += usize::from(entry.has_centre);
                 if let Some(tunnel) =
                     entry.may_tunnel.then(|| decide::tunnel(case, distances, self.joins_ties)).flatten()
-                    && let Some([a, b]) = self.table.loops_around(index, tunnel.corners)
+                    && let Some([a, b]) = self.table.loops_around(index, tunnel)
                 {
                     decisions.inner_vertices += a.edges.len() + b.edges.len();
-                    decisions.tunnels.push((cell, tunnel, DVec3::new(x as f64, y as f64, 0.0)));
+                    decisions.tunnels.push((cell, tunnel));
                     // The tube takes the place of the two loops' fillings, and so of a centre in either.
                     decisions.inner_vertices -= usize::from(a.has_centre() || b.has_centre());
                 }
@@ -158,12 +157,10 @@ impl Trilinear {
     }
 
     /// Places the vertices within cells, which start at `first`, and adds the cells with a tunnel.
-    /// `position` takes indices, with z counted from the layer's lower plane.
     pub fn complete(
         &self,
         decisions: &Decisions,
         first: usize,
-        position: impl Fn(DVec3) -> DVec3,
         vertices: &mut [[f32; 3]],
         triangles: &mut Vec<[u32; 3]>,
     ) {
@@ -173,7 +170,7 @@ impl Trilinear {
         for &(cell, mut counters) in &decisions.pending {
             let index = decisions.entries[cell];
             let tunnel = tunnels.next_if(|tunnel| tunnel.0 == cell);
-            let joined = tunnel.and_then(|(_, tunnel, _)| self.table.loops_around(index, tunnel.corners));
+            let joined = tunnel.and_then(|&(_, corners)| self.table.loops_around(index, corners));
             for each in self.table.loops(index).iter().filter(|each| joined.is_none_or(|pair| !pair.contains(each))) {
                 if each.has_centre() {
                     if tunnel.is_some() {
@@ -192,10 +189,10 @@ impl Trilinear {
                         .extend(each.triangles.iter().map(|triangle| triangle.map(|edge| counters[usize::from(edge)])));
                 }
             }
-            if let Some(((_, tunnel, corner), pair)) = tunnel.zip(joined) {
+            if let Some(pair) = joined {
                 let ends = pair.map(|each| Vec::from_iter(each.edges.iter().map(|&edge| counters[usize::from(edge)])));
                 free -= ends[0].len() + ends[1].len();
-                tube::build(ends, position(corner + tunnel.saddle), free, vertices, triangles);
+                tube::build(ends, free, vertices, triangles);
             }
         }
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::error::{Result, bail, error};
 use crate::formats::mesh::part::{Job, PartId, Parts};
 use crate::formats::{Target, Targets};
-use crate::hint::{ALLOW_EMPTY, INSIDE, LEVEL, PART, SDF};
+use crate::hint::{ALLOW_EMPTY, INSIDE, LEVEL, MAX_ERROR, PART, SDF};
 use crate::mesh::Surface;
 use crate::number::exact;
 use crate::observer::Stage;
@@ -30,7 +30,7 @@ impl Pipeline {
         self.run(&source.grid_only(), |source, context| {
             outputs.check(&self.inputs(source), self.surface.is_by_label())?;
             if !self.can_stream(source)? {
-                bail!(InvalidOptions, "labels and refining need the whole mesh, so they cannot be used with {PART}; merge the parts, then use `isomarch convert`");
+                bail!(InvalidOptions, "labels, and all refining but {MAX_ERROR}, need the whole mesh, so they cannot be used with {PART}; merge the parts, then use `isomarch convert`");
             }
             if !matches!(self.surface.level_request(), (Some(_), Some(_))) {
                 bail!(InvalidOptions, "parts must not guess differently; give {LEVEL} and {INSIDE}, or {SDF}");
@@ -44,12 +44,13 @@ impl Pipeline {
                 source: self.name_of_samples(source),
                 header: &isosurface.grid.header,
                 settings: isosurface.settings(transform.combined()),
+                max_error: self.refine.max_error,
                 system: transform.system,
             };
-            let extraction = isosurface.extraction(transform.combined())?;
+            let patches = isosurface.patches(&transform, self.refine.max_error)?.part(id.index, id.count);
             let mut transaction = context.transaction();
             let (measures, totals) = transaction.write_together(std::slice::from_ref(target), |files| {
-                job.write(extraction, id, &files[0], &context.progress(Stage::Meshing))
+                job.write(&patches, !patches.is_empty(), id, &files[0], &context.progress(Stage::Meshing))
             })?;
             isosurface.note_missing(totals);
             transaction.commit()?;

@@ -6,10 +6,10 @@ use glam::{DVec3, Vec3A};
 use itertools::izip;
 
 use super::Constraint;
-use super::neighbours::{BLOCK, Block, Neighbours, Run};
 use crate::error::Result;
 use crate::observer::Progress;
 use crate::parallel;
+use crate::refine::neighbours::{BLOCK, Block, Neighbours, Run};
 
 /// The fraction of a vertex's excess curvature that one pass removes.
 const RATE: f32 = 0.5;
@@ -142,17 +142,6 @@ impl RunState<'_> {
     }
 }
 
-/// Calls `visit` with each slot, its shell and its one-ring.
-fn for_each_slot<'a>(neighbours: &'a Neighbours, mut visit: impl FnMut(usize, usize, &'a [u32])) {
-    for (first, block) in (0..).step_by(BLOCK).zip(&neighbours.blocks) {
-        for run in block.runs() {
-            run.with_one_rings(|one_rings, _| {
-                run.slots.clone().zip(one_rings).for_each(|(local, one_ring)| visit(first + local, run.shell, one_ring))
-            });
-        }
-    }
-}
-
 impl<'a> Flow<'a> {
     pub fn new(
         neighbours: &'a Neighbours,
@@ -165,7 +154,7 @@ impl<'a> Flow<'a> {
         let count = points.len();
         let mut anchors = vec![Vec3A::ZERO; neighbours.shell_count];
         let mut cell_vertices = Vec::new();
-        for_each_slot(neighbours, |slot, shell, one_ring| {
+        neighbours.for_each_slot(|slot, shell, one_ring| {
             anchors[shell] = points[slot];
             cell_vertices.extend((constraints[slot] == Constraint::Cell).then_some((slot, one_ring)));
         });
@@ -204,7 +193,7 @@ impl<'a> Flow<'a> {
     pub fn target_voxel_volumes(&mut self, constraints: &[Constraint], footprint: DVec3) {
         let sums = self.measure();
         let mut is_cut = vec![false; sums.len()];
-        for_each_slot(self.neighbours, |slot, shell, _| match constraints[slot] {
+        self.neighbours.for_each_slot(|slot, shell, _| match constraints[slot] {
             Constraint::Edge(_, 2) => {
                 let height = (self.points[slot] - self.anchors[shell]).as_dvec3().dot(footprint);
                 let outwards = self.edges[slot] * self.sliders[slot].per_distance.signum();
@@ -215,6 +204,11 @@ impl<'a> Flow<'a> {
         (0..sums.len())
             .filter(|&shell| is_cut[shell])
             .for_each(|shell| self.target_volumes[shell] = sums[shell].volume);
+    }
+
+    /// Keeps a vertex where it is.
+    pub fn hold(&mut self, slot: usize) {
+        self.edges[slot] = Vec3A::ZERO;
     }
 
     pub fn run(&mut self, passes: usize, progress: Progress) -> Result<()> {

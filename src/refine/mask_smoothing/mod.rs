@@ -5,16 +5,16 @@
 //! curvatures, which leaves spheres round. Each shell is also steered towards the volume of its voxels.
 
 mod flow;
-mod neighbours;
 
 use foldhash::HashMap;
-use glam::{DVec3, Vec3A};
+use glam::{DAffine3, DVec3, Vec3A};
 use rayon::prelude::*;
 
 use self::flow::Flow;
-use self::neighbours::{BLOCK, Neighbours};
+use super::neighbours::{BLOCK, Neighbours};
 use crate::error::Result;
 use crate::grid::Placement;
+use crate::march::Border;
 use crate::mesh::{Surface, VertexSite};
 use crate::observer::Progress;
 use crate::parallel;
@@ -26,8 +26,7 @@ const MARGIN: f64 = 0.03;
 pub struct MaskGrid {
     pub placement: Placement,
     pub dims: [usize; 3],
-    /// The surface is capped at the outermost samples, so vertices on edges that lead into the padding must not move.
-    pub has_flat_caps: bool,
+    pub border: Border,
     /// The smallest fraction of an edge that keeps vertices apart in `f32`.
     pub clearance: f64,
 }
@@ -39,31 +38,52 @@ enum Constraint {
     Edge([i32; 3], u8),
     /// It lies within a cell, and follows the mean of its neighbours.
     Cell,
-    /// It does not move, because it is on an open boundary or on a cap.
+    /// It does not move, because it is on an open boundary or on a cap at the samples.
     Fixed,
 }
 
-/// Smooths the surfaces of one grid together. They must have their `sites`, which this consumes.
-pub fn smooth_masks(surfaces: &mut [Surface], grid: &MaskGrid, passes: usize, progress: Progress) -> Result<()> {
-    if let [only] = surfaces {
-        let sites = std::mem::take(&mut only.sites);
-        return smooth(only, sites, grid, passes, false, progress);
+/// Smooths the surfaces of one grid, which `placing` has moved from it. They must have their `sites`, which this
+/// consumes. Positions come out rounded to `f32`.
+pub fn smooth_masks(
+    surfaces: &mut [Surface],
+    grid: &MaskGrid,
+    placing: DAffine3,
+    passes: usize,
+    progress: Progress,
+) -> Result<()> {
+    let layer = |surface: &Surface| surface.label.as_ref().and_then(|label| label.layer);
+    let (count, mut done) = (surfaces.len() as f64, 0.0);
+    // The labels of one layer are smoothed together, so that they stay in contact.
+    for surfaces in surfaces.chunk_by_mut(|a, b| layer(a) == layer(b)) {
+        let share = surfaces.len() as f64;
+        let progress = &|fraction| progress((done + share * fraction) / count);
+        if let [only] = surfaces {
+            let sites = std::mem::take(&mut only.sites);
+            smooth(only, sites, (grid, placing), passes, false, progress)?;
+        } else {
+            let sites = surfaces.iter_mut().flat_map(|surface| std::mem::take(&mut surface.sites)).collect();
+            let mut all = Surface::joined(surfaces).into_owned();
+            smooth(&mut all, sites, (grid, placing), passes, true, progress)?;
+            surfaces
+                .iter_mut()
+                .flat_map(|surface| &mut surface.vertices)
+                .zip(all.vertices)
+                .for_each(|(old, new)| *old = new);
+        }
+        done += share;
     }
-    let sites = surfaces.iter_mut().flat_map(|surface| std::mem::take(&mut surface.sites)).collect();
-    let mut all = Surface::joined(surfaces).into_owned();
-    smooth(&mut all, sites, grid, passes, true, progress)?;
-    surfaces.iter_mut().flat_map(|surface| &mut surface.vertices).zip(all.vertices).for_each(|(old, new)| *old = new);
     Ok(())
 }
 
 fn smooth(
     surface: &mut Surface,
     sites: Vec<VertexSite>,
-    grid: &MaskGrid,
+    (grid, placing): (&MaskGrid, DAffine3),
     passes: usize,
     has_twins: bool,
     progress: Progress,
 ) -> Result<()> {
+    surface.transform(placing.inverse());
     let neighbours = Neighbours::of(surface);
     let constraint = |(&vertex, &is_closed): (&u32, &bool)| {
         if is_closed { grid.constraint(sites[vertex as usize]) } else { Constraint::Fixed }
@@ -83,6 +103,11 @@ fn smooth(
     let mut flow = Flow::new(&neighbours, &constraints, points, edges, twins, 0.5 - MARGIN.max(grid.clearance) as f32);
     let steps = grid.placement.affine.matrix3 / unit;
     flow.target_voxel_volumes(&constraints, steps.x_axis.cross(steps.y_axis));
+    for (slot, &constraint) in constraints.iter().enumerate() {
+        if matches!(constraint, Constraint::Edge(start, axis) if grid.leads_to_padding(start, axis)) {
+            flow.hold(slot);
+        }
+    }
     flow.run(passes, progress)?;
 
     parallel::for_each(surface.vertices.chunks_mut(BLOCK).enumerate(), |(block, vertices)| {
@@ -97,15 +122,22 @@ fn smooth(
             }
         }
     });
+    surface.transform(placing);
+    surface.round();
     Ok(())
 }
 
 impl MaskGrid {
+    /// A vertex on such an edge is on a cap, which stays flat.
+    fn leads_to_padding(&self, start: [i32; 3], axis: u8) -> bool {
+        let along = start[usize::from(axis)];
+        along < 0 || along as usize + 1 == self.dims[usize::from(axis)]
+    }
+
     fn constraint(&self, site: VertexSite) -> Constraint {
         let VertexSite::Edge { start, axis } = site else { return Constraint::Cell };
-        let along = start[usize::from(axis)];
-        let leads_to_padding = along < 0 || along as usize + 1 == self.dims[usize::from(axis)];
-        if self.has_flat_caps && leads_to_padding { Constraint::Fixed } else { Constraint::Edge(start, axis) }
+        let is_off_midpoint = self.border == Border::Sample && self.leads_to_padding(start, axis);
+        if is_off_midpoint { Constraint::Fixed } else { Constraint::Edge(start, axis) }
     }
 
     /// The midpoint of the edge that a vertex slides on, and the vector from its start to its end.

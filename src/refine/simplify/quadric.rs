@@ -1,84 +1,95 @@
 //! The quadric error metric: the sum of squared distances to the planes of some triangles, weighted by area
 //! (Garland and Heckbert, 1997).
 
-use glam::{DMat3, DVec3};
+use glam::{Mat3A, Vec3A, Vec3Swizzles};
 
-/// The function xᵀ A x − 2 b·x + c, where A is symmetric.
+/// The function xᵀ A x − 2 b·x + c, where A is symmetric. x counts from the vertex that has the quadric, which
+/// keeps the terms small enough for `f32`.
 #[derive(Clone, Copy, Default)]
 pub struct Quadric {
     /// The xx, yy and zz entries of A.
-    diagonal: DVec3,
+    diagonal: Vec3A,
     /// The yz, zx and xy entries of A.
-    off_diagonal: DVec3,
-    b: DVec3,
-    c: f64,
+    off_diagonal: Vec3A,
+    /// b and c.
+    rest: glam::Vec4,
 }
 
-impl std::ops::Add for Quadric {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            diagonal: self.diagonal + other.diagonal,
-            off_diagonal: self.off_diagonal + other.off_diagonal,
-            b: self.b + other.b,
-            c: self.c + other.c,
-        }
+impl std::ops::AddAssign for Quadric {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        self.diagonal += other.diagonal;
+        self.off_diagonal += other.off_diagonal;
+        self.rest += other.rest;
     }
+}
+
+/// The product of a symmetric matrix and a vector.
+#[inline(always)]
+fn times(diagonal: Vec3A, off_diagonal: Vec3A, vector: Vec3A) -> Vec3A {
+    diagonal * vector + off_diagonal.zxy() * vector.yzx() + off_diagonal.yzx() * vector.zxy()
 }
 
 impl Quadric {
-    pub fn of_triangle([a, b, c]: [DVec3; 3]) -> Self {
-        let weighted = (b - a).cross(c - a);
-        let normal = weighted.normalize_or_zero();
-        let weighted_offset = weighted.dot(a);
-        let off_diagonal = DVec3::new(normal.y * weighted.z, normal.z * weighted.x, normal.x * weighted.y);
-        Self {
-            diagonal: normal * weighted,
-            off_diagonal,
-            b: normal * weighted_offset,
-            c: normal.dot(a) * weighted_offset,
-        }
+    /// The quadric of a triangle at any of its corners. `normal` is not normalised.
+    #[inline]
+    pub fn of_triangle(normal: Vec3A) -> Self {
+        let unit = normal / (normal.length() + 1e-30);
+        Self { diagonal: unit * normal, off_diagonal: unit.yzx() * normal.zxy(), rest: glam::Vec4::ZERO }
     }
 
-    /// A, with `regularisation` added to its diagonal.
-    fn matrix(&self, regularisation: f64) -> DMat3 {
-        let (DVec3 { x, y, z }, DVec3 { x: yz, y: zx, z: xy }) = (self.diagonal + regularisation, self.off_diagonal);
-        DMat3::from_cols_array(&[x, xy, zx, xy, y, yz, zx, yz, z])
+    /// The same function, with x counted from `origin`.
+    #[inline(always)]
+    pub fn about(&self, origin: Vec3A) -> Self {
+        let b = Vec3A::from_vec4(self.rest);
+        let moved = b - times(self.diagonal, self.off_diagonal, origin);
+        Self { rest: moved.extend(self.rest.w - origin.dot(b + moved)), ..*self }
+    }
+
+    /// The sum of the quadrics at the two ends of an edge, about its midpoint.
+    #[inline(always)]
+    pub fn of_edge(start: &Self, end: &Self, edge: Vec3A) -> Self {
+        let mut sum = start.about(0.5 * edge);
+        sum += end.about(-0.5 * edge);
+        sum
     }
 
     /// The sum of the planes' weights, which is the trace of A.
-    pub fn weight(&self) -> f64 {
+    #[inline(always)]
+    pub fn weight(&self) -> f32 {
         self.diagonal.element_sum()
     }
 
-    pub fn error(&self, point: DVec3) -> f64 {
-        (point.dot(self.matrix(0.0) * point - 2.0 * self.b) + self.c).max(0.0)
+    #[inline(always)]
+    pub fn error(&self, point: Vec3A) -> f32 {
+        self.about(point).rest.w.max(0.0)
     }
 
-    /// The point of minimum error, pulled weakly towards `near` in directions that the planes leave free.
+    /// The point of minimum error, pulled weakly towards the origin in directions that the planes leave free.
     ///
     /// Also returns the inverse of the regularised A. Multiplied by the normal of a constraint plane, it gives
     /// the direction in which the point reaches that plane with the least added error.
-    pub fn minimiser(&self, near: DVec3) -> (DVec3, DMat3) {
-        let inverse = self.matrix(1e-3 * self.weight() + 1e-60).inverse();
-        (near + inverse * (self.b - self.matrix(0.0) * near), inverse)
+    #[inline(always)]
+    pub fn minimiser(&self) -> (Vec3A, Mat3A) {
+        let scale = (self.weight() + 1e-30).recip();
+        let (diagonal, off_diagonal) = (self.diagonal * scale + 1e-3, self.off_diagonal * scale);
+        let adjugate_diagonal = diagonal.yzx() * diagonal.zxy() - off_diagonal * off_diagonal;
+        let adjugate_off = off_diagonal.yzx() * off_diagonal.zxy() - diagonal * off_diagonal;
+        let determinant =
+            diagonal * adjugate_diagonal + (off_diagonal * adjugate_off).yzx() + (off_diagonal * adjugate_off).zxy();
+        let factor = scale / determinant.x;
+        let (d, o) = (adjugate_diagonal * factor, adjugate_off * factor);
+        let inverse = Mat3A::from_cols(Vec3A::new(d.x, o.z, o.y), Vec3A::new(o.z, d.y, o.x), Vec3A::new(o.y, o.x, d.z));
+        (times(d, o, Vec3A::from_vec4(self.rest)), inverse)
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::mesh::fixtures::assert_near;
-
-    #[test]
-    fn three_planes_have_their_minimum_at_the_corner() {
-        let corner = DVec3::new(1.0, 2.0, 3.0);
-        let face = |axis: usize| {
-            Quadric::of_triangle([corner, corner + DVec3::AXES[axis], corner + DVec3::AXES[(axis + 1) % 3]])
-        };
-        let quadric = face(0) + face(1) + face(2);
-        assert_near(quadric.error(corner + DVec3::new(1.0, 2.0, 2.0)), 9.0, 1e-12);
-        assert_near(quadric.minimiser(corner + 0.1).0.distance(corner), 0.0, 1e-3);
-    }
+#[test]
+fn three_planes_have_their_minimum_at_the_corner() {
+    let corner = Vec3A::new(1.0, 2.0, 3.0);
+    let mut quadric = Quadric::default();
+    Vec3A::AXES.into_iter().for_each(|normal| quadric += Quadric::of_triangle(normal).about(-corner));
+    assert_eq!(quadric.error(corner + Vec3A::new(1.0, 2.0, 2.0)), 9.0);
+    quadric += Quadric::of_triangle(Vec3A::new(1.0, -2.0, 0.5)).about(-corner);
+    assert!(quadric.minimiser().0.distance(corner) < 0.03);
 }

@@ -41,20 +41,23 @@ pub struct Manifest {
     /// Whether the surface is left open at the border of the grid.
     pub is_cut_open: bool,
     pub seams: [Seam; 2],
+    /// Only a simplified part has one.
+    pub deviation: Option<f64>,
 }
 
 impl Manifest {
     /// The values that are only known after extraction have a fixed width, so the header can be rewritten in
     /// place.
     pub fn comment(&self) -> String {
-        let Self { id: PartId { index, count }, job, level, has_layers, is_cut_open, seams } = *self;
+        let Self { id: PartId { index, count }, job, level, has_layers, is_cut_open, seams, deviation } = *self;
+        let deviation = deviation.map(|distance| format!(" deviation={:016x}", distance.to_bits())).unwrap_or_default();
         let [below, above] = seams.map(|Seam { vertices, checksum }| format!("{vertices:010}:{checksum:08x}"));
         let value = level.value;
         let inside = level.inside.name();
         let [layers, open] = [has_layers, is_cut_open].map(u8::from);
         format!(
             "{PREFIX} version={VERSION} part={index}/{count} job={job:08x} level={value:e} inside={inside} \
-             layers={layers} open={open} below={below} above={above}"
+             layers={layers} open={open} below={below} above={above}{deviation}"
         )
     }
 
@@ -80,6 +83,10 @@ impl Manifest {
                 has_layers: value("layers")? == "1",
                 is_cut_open: value("open")? == "1",
                 seams: [seam("below")?, seam("above")?],
+                deviation: value("deviation")
+                    .map(|bits| u64::from_str_radix(bits, 16).map(f64::from_bits))
+                    .transpose()
+                    .ok()?,
             })
         };
         read().ok_or_else(|| error!(Malformed, "the part's header is corrupt; make the part again"))

@@ -109,6 +109,7 @@ impl Part {
         patch.vertices = self.read_vertices(start..end)?;
         patch.layer_ends.push(triangles.len());
         patch.closure = if self.manifest.is_cut_open { Closure::Open } else { Closure::Closed };
+        patch.deviation = self.manifest.deviation;
         (patch.repeated, *known) = (*known - start, end);
         Ok(())
     }

@@ -16,8 +16,8 @@ use crate::error::{InFile, Result};
 use crate::formats::Output;
 use crate::geometry::CoordinateSystem;
 use crate::grid::Header;
-use crate::march::{Border, Extraction, Settings, SlabTotals, Topology};
-use crate::mesh::{Closure, Measures};
+use crate::march::{Border, Settings, SlabTotals, Topology};
+use crate::mesh::{Closure, Measures, PatchSource};
 use crate::observer::Progress;
 
 /// All that the parts of one job have in common.
@@ -26,46 +26,53 @@ pub struct Job<'a> {
     pub source: String,
     pub header: &'a Header,
     pub settings: Settings,
+    pub max_error: Option<f64>,
     pub system: CoordinateSystem,
 }
 
 impl Job<'_> {
     /// A hash that identifies the job. Part files store it, so it must be the same in every release.
     fn fingerprint(&self) -> u32 {
-        let Self { source, header, settings: Settings { border, topology, transform, .. }, system } = self;
+        let Self { source, header, settings: Settings { border, topology, transform, .. }, max_error, system } = self;
         let affines =
             [header.placement.affine, *transform].into_iter().flat_map(|affine| DAffine3::to_cols_array(&affine));
         let origins = header.placement.plane_origins.iter().flatten().flat_map(|origin| origin.to_array());
         let choices = [*border == Border::Sample, *border == Border::Open, *topology == Topology::Trilinear];
         let counts =
             header.dims.into_iter().chain([header.frame]).chain(choices.map(usize::from)).map(|count| count as f64);
-        let numbers = affines.chain(origins).chain(counts).chain([header.rescale.slope, header.rescale.intercept]);
+        let numbers = affines
+            .chain(origins)
+            .chain(counts)
+            .chain([header.rescale.slope, header.rescale.intercept])
+            .chain(*max_error);
         let mut bytes = Vec::from_iter(numbers.flat_map(|number| (number + 0.0).to_le_bytes()));
         bytes.extend(format!("{source} {} {}", header.sample_type.name(), system.words().join(" ")).bytes());
         crc32fast::hash(&bytes)
     }
 
-    /// Writes one part. `extraction` covers the whole job, and the caller commits the output.
+    /// Writes one part. `has_layers` is false if the part has been given none. The caller commits the output.
     pub fn write(
         &self,
-        extraction: Extraction,
+        patches: &impl PatchSource<Findings = SlabTotals>,
+        has_layers: bool,
         id: PartId,
         output: &Output,
         progress: Progress,
     ) -> Result<(Measures, SlabTotals)> {
-        let extraction = extraction.part(id.index, id.count);
         let mut manifest = Manifest {
             id,
             job: self.fingerprint(),
             level: self.settings.level,
-            has_layers: !extraction.is_empty(),
+            has_layers,
             is_cut_open: false,
             seams: Default::default(),
+            deviation: self.max_error.map(|_| 0.0),
         };
         let settings = WriteSettings { system: self.system, ..WriteSettings::default() };
         let mut writer = ply::Writer::start(output, settings, vec![manifest.comment()]).in_file(&output.target)?;
-        let (mut measures, totals) = write_patches(&extraction, vec![(&mut writer, output)], progress)?;
+        let (mut measures, totals) = write_patches(patches, vec![(&mut writer, output)], progress)?;
         (manifest.is_cut_open, manifest.seams) = (measures.closure == Closure::Open, totals.seams);
+        manifest.deviation = measures.deviation.or(manifest.deviation);
         writer.comments = vec![manifest.comment()];
         writer.finish().in_file(&output.target)?;
         if totals.seams.iter().any(|seam| seam.vertices > 0) {

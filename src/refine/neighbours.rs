@@ -76,6 +76,19 @@ impl Block {
 }
 
 impl Neighbours {
+    /// Calls `visit` with each slot, its shell and its one-ring.
+    pub fn for_each_slot<'a>(&'a self, mut visit: impl FnMut(usize, usize, &'a [u32])) {
+        for (first, block) in (0..).step_by(BLOCK).zip(&self.blocks) {
+            for run in block.runs() {
+                let one_rings = run.neighbours.chunks_exact(run.valence);
+                run.slots
+                    .clone()
+                    .zip(one_rings)
+                    .for_each(|(local, one_ring)| visit(first + local, run.shell, one_ring));
+            }
+        }
+    }
+
     pub fn of(surface: &Surface) -> Self {
         let count = surface.vertices.len();
         let (links, (shell_of, shell_count)) = parallel::join(
@@ -126,7 +139,7 @@ impl Neighbours {
     }
 }
 
-/// Appends a vertex's neighbours in order around it. If its fan is open, appends each link edge on its own
+/// Appends a vertex's neighbours in order around it. Unless its triangles form one closed fan, appends each link edge on its own
 /// instead, with the vertex itself before and after.
 fn append_one_ring(vertex: u32, link: &[[u32; 2]], one_ring: &mut Vec<u32>) {
     let start = one_ring.len();
@@ -135,7 +148,7 @@ fn append_one_ring(vertex: u32, link: &[[u32; 2]], one_ring: &mut Vec<u32>) {
         one_ring.push(current);
         current = link.iter().fold(vertex, |found, &[from, to]| if from == current { to } else { found });
     }
-    if current == vertex {
+    if current == vertex || current != one_ring[start] || one_ring[start + 1..].contains(&current) {
         one_ring.truncate(start);
         one_ring.push(vertex);
         one_ring.extend(link.iter().flat_map(|&[from, to]| [from, to, vertex]));

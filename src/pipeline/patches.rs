@@ -1,0 +1,71 @@
+//! The surface of a grid, piece by piece.
+
+use glam::DVec3;
+
+use super::Context;
+use super::refine::note_volumes;
+use crate::error::Result;
+use crate::march::{Extraction, SlabTotals};
+use crate::mesh::{Patch, PatchSource};
+use crate::observer::Progress;
+use crate::refine::SimplifiedStream;
+
+pub enum Patches<'a> {
+    AsMeshed(Extraction<'a>),
+    /// With the factor by which placing has changed volumes.
+    Simplified(Box<SimplifiedStream<'a>>, f64, &'a Context),
+}
+
+impl Patches<'_> {
+    /// Keeps one of `count` parts.
+    pub fn part(self, index: u32, count: u32) -> Self {
+        match self {
+            Self::AsMeshed(extraction) => Self::AsMeshed(extraction.part(index, count)),
+            Self::Simplified(stream, scale, context) => {
+                Self::Simplified(Box::new(stream.part(index, count)), scale, context)
+            }
+        }
+    }
+
+    /// Whether this is a part that has been given no layers.
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::AsMeshed(extraction) => extraction.is_empty(),
+            Self::Simplified(stream, ..) => stream.is_empty(),
+        }
+    }
+}
+
+impl PatchSource for Patches<'_> {
+    type Findings = SlabTotals;
+
+    fn middle(&self) -> DVec3 {
+        match self {
+            Self::AsMeshed(extraction) => extraction.middle(),
+            Self::Simplified(stream, ..) => stream.middle(),
+        }
+    }
+
+    fn run<P: Default + Send>(
+        &self,
+        prepare: impl Fn(&Patch, &mut P) + Sync,
+        mut accept: impl FnMut(&Patch, &mut P) -> Result<()> + Send,
+        progress: Progress,
+    ) -> Result<SlabTotals> {
+        match self {
+            Self::AsMeshed(extraction) => extraction.run(prepare, accept, progress),
+            Self::Simplified(stream, scale, context) => {
+                let mut prepared = P::default();
+                let mut take = |patch: &Patch| {
+                    prepare(patch, &mut prepared);
+                    accept(patch, &mut prepared)
+                };
+                let (totals, volumes) = stream.run(&mut take, progress)?;
+                if let Some(volumes) = volumes {
+                    note_volumes("simplifying", volumes.map(|volume| volume / scale), context);
+                }
+                Ok(totals)
+            }
+        }
+    }
+}

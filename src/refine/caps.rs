@@ -1,0 +1,80 @@
+//! The planes in which a surface is closed at the border of its grid. Refining keeps them flat.
+
+use glam::DVec3;
+
+use super::lattice::widen;
+use crate::geometry::f32_spacing;
+use crate::grid::Placement;
+use crate::march::Border;
+
+/// A set of caps has a bit for each. Bits 2a and 2a + 1 are the two ends of axis a.
+pub type CapSet = u8;
+
+#[derive(Debug, Clone, Default)]
+pub struct Caps(Vec<Cap>);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Cap {
+    /// Of unit length, pointing out of the grid.
+    pub normal: DVec3,
+    pub offset: f64,
+    /// A vertex this near the plane is on it.
+    tolerance: f64,
+}
+
+impl Cap {
+    /// How far outside the plane a point is.
+    pub fn height(&self, point: DVec3) -> f64 {
+        self.normal.dot(point) - self.offset
+    }
+}
+
+impl Caps {
+    /// `placement` leads to the output, and `clearance` is the kernel's.
+    pub fn new(placement: &Placement, dims: [usize; 3], border: Border, clearance: f64) -> Self {
+        let margin = match border {
+            Border::Voxel => 0.5,
+            Border::Sample => clearance,
+            Border::Open => return Self::default(),
+        };
+        let corners = placement.corners(dims, margin);
+        let rounding = f32_spacing(placement.bounds(dims, margin).max_abs_coordinate());
+        let steps = placement.affine.matrix3;
+        let cap = |index: usize| {
+            let (axis, end) = (index / 2, index % 2);
+            let across = steps.col((axis + 1) % 3).cross(steps.col((axis + 2) % 3)).normalize();
+            let step = across.dot(steps.col(axis));
+            let normal = across * step.signum() * [-1.0, 1.0][end];
+            // On the samples, the rim lies a clearance short of the rest of the cap.
+            let rim = if border == Border::Sample { 1.5 * clearance * step.abs() } else { 0.0 };
+            Cap { normal, offset: normal.dot(corners[end << axis]), tolerance: rim + 2.0 * rounding }
+        };
+        Self((0..6).map(cap).collect())
+    }
+
+    /// The caps on which a position lies.
+    #[inline]
+    pub fn at(&self, position: [f32; 3]) -> CapSet {
+        self.select(|cap| cap.height(widen(position)).abs() <= cap.tolerance)
+    }
+
+    /// The caps outside which a position lies.
+    #[inline]
+    pub fn passed_by(&self, position: [f32; 3]) -> CapSet {
+        self.select(|cap| cap.height(widen(position)) > cap.tolerance)
+    }
+
+    #[inline]
+    fn select(&self, is_wanted: impl Fn(&Cap) -> bool) -> CapSet {
+        self.0.iter().enumerate().map(|(index, cap)| u8::from(is_wanted(cap)) << index).sum()
+    }
+
+    pub fn of(&self, set: CapSet) -> impl Iterator<Item = &Cap> {
+        self.0.iter().enumerate().filter(move |(index, _)| set >> index & 1 == 1).map(|(_, cap)| cap)
+    }
+
+    /// Puts a point onto each of these caps in turn.
+    pub fn project(&self, set: CapSet, point: DVec3) -> DVec3 {
+        self.of(set).fold(point, |point, cap| point - cap.normal * cap.height(point))
+    }
+}

@@ -1,0 +1,65 @@
+//! Keeps refining from making triangles cross: a step runs unhindered, is checked, and is undone where it did harm.
+
+mod contacts;
+mod crossings;
+
+pub use self::contacts::Contacts;
+pub use self::crossings::crossings;
+use super::lattice::{EVERY_ROW, Lattice, Submesh, typical_edge, widen};
+use crate::error::Result;
+use crate::mesh::Surface;
+use crate::parallel;
+
+/// The side of a block, in edges.
+const BLOCK_SIDE: f64 = 48.0;
+/// How often a vertex gives up half of its move before it gives up all of it.
+const HALVINGS: u8 = 2;
+
+/// Moves vertices back towards where they were `before`, until no triangle with a moved vertex crosses another.
+/// The surface's positions come out rounded to `f32`. `poll` may cancel.
+pub fn undo_harmful_moves(surface: &mut Surface, before: &[[f32; 3]], poll: &dyn Fn() -> Result<()>) -> Result<()> {
+    let mut positions = surface.rounded_vertices();
+    let triangles = &surface.triangles;
+    let mut is_changed = parallel::from_fn(before.len(), |vertex| positions[vertex] != before[vertex]);
+    let mut retreats = vec![0; before.len()];
+    let blocks = blocks_around(&positions, before, triangles);
+    let mut unchecked = Vec::from_iter(&blocks);
+    while !unchecked.is_empty() {
+        poll()?;
+        let check = |submesh: &Submesh| {
+            let found =
+                crossings(&submesh.gather(&positions), &submesh.triangles, &submesh.gather(&is_changed), &|_, _| false);
+            Vec::from_iter(
+                found.as_flattened().as_flattened().iter().map(|&vertex| submesh.vertices[vertex as usize] as usize),
+            )
+        };
+        let culprits = parallel::map(unchecked, check).concat();
+        is_changed.fill(false);
+        for &vertex in &culprits {
+            if positions[vertex] != before[vertex] && !std::mem::replace(&mut is_changed[vertex], true) {
+                let halfway = halfway(positions[vertex], before[vertex]);
+                positions[vertex] = if retreats[vertex] < HALVINGS { halfway } else { before[vertex] };
+                retreats[vertex] += 1;
+            }
+        }
+        let has_changed = |submesh: &&Submesh| submesh.vertices.iter().any(|&vertex| is_changed[vertex as usize]);
+        unchecked = if culprits.is_empty() { vec![] } else { blocks.iter().filter(has_changed).collect() };
+    }
+    parallel::update(&mut surface.vertices, |vertex, position| *position = widen(positions[vertex]).into());
+    Ok(())
+}
+
+/// Blocks in which any two triangles that can meet are together, wherever their vertices stop on the way back.
+fn blocks_around(positions: &[[f32; 3]], before: &[[f32; 3]], triangles: &[[u32; 3]]) -> Vec<Submesh> {
+    let moved = |vertex: usize| (widen(positions[vertex]) - widen(before[vertex])).abs().max_element();
+    let farthest = parallel::map(parallel::ranges(before.len()), |range| range.map(moved).fold(0.0, f64::max));
+    let margin = farthest.into_iter().fold(0.0, f64::max) / 2.0;
+    let halfway = parallel::from_fn(before.len(), |vertex| halfway(positions[vertex], before[vertex]));
+    let side = BLOCK_SIDE * typical_edge(before, triangles).max(margin);
+    let bins = Lattice::cubic(glam::DVec3::ZERO, side, margin).bin(&halfway, triangles, EVERY_ROW);
+    parallel::map(bins.into_values(), |chosen| Submesh::new(triangles, &chosen))
+}
+
+fn halfway(a: [f32; 3], b: [f32; 3]) -> [f32; 3] {
+    widen(a).midpoint(widen(b)).as_vec3().into()
+}

@@ -1,0 +1,366 @@
+//! Collapses the edges in one block's core, and undoes the collapses that turn out to do harm.
+
+use glam::{DVec3, Vec3A};
+
+use super::half_edges::{HalfEdges, next};
+use super::nearby::Nearby;
+use super::quadric::Quadric;
+use super::samples::Samples;
+use super::star::{Star, constrained_minimiser};
+use super::tolerance::{Current, Tolerance};
+use super::working::{Objects, Past, Rules, Working};
+use crate::refine::caps::CapSet;
+use crate::refine::guard::crossings;
+use crate::refine::lattice::{BlockIndex, Lattice};
+
+/// What a block takes from the whole mesh.
+pub struct Share {
+    pub index: BlockIndex,
+    pub triangles: Vec<u32>,
+    /// With a tolerance: the samples of each of those triangles, and the original triangles that the block sees.
+    pub samples: Vec<Vec<Vec3A>>,
+    pub originals: Vec<u32>,
+}
+
+/// What a block gives back. Indices are those of the whole mesh.
+pub struct Outcome {
+    pub vertices: Vec<(u32, [f32; 3], Past)>,
+    /// Each triangle of the core that remains, with its vertices and its samples.
+    pub triangles: Vec<(u32, [u32; 3], Vec<Vec3A>)>,
+    pub removed: Vec<u32>,
+}
+
+/// An edge that may be collapsed.
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    /// The bits of the cost, which sort as the cost does, and then bits that break ties.
+    pub key: u64,
+    pub ends: [u32; 2],
+    half_edge: u32,
+    pub object: u32,
+}
+
+/// What it takes to undo a collapse.
+struct Collapse {
+    half_edge: u32,
+    /// The position and the caps of the edge's start before it.
+    position: [f32; 3],
+    caps: CapSet,
+    /// `Block::latest` of the two ends before it.
+    earlier: [u32; 2],
+}
+
+pub struct Block<'a> {
+    rules: &'a Rules,
+    lattice: &'a Lattice,
+    index: BlockIndex,
+    /// The indices in the whole mesh of the vertices, and of the triangles.
+    vertex_ids: Vec<u32>,
+    triangle_ids: Vec<u32>,
+    half_edges: HalfEdges,
+
+    // These have an entry for each vertex.
+    positions: Vec<[f32; 3]>,
+    points: Vec<Vec3A>,
+    quadrics: Vec<Quadric>,
+    caps: Vec<CapSet>,
+    objects: Vec<u32>,
+    pasts: Vec<Past>,
+    /// The number, counted from 1, of the latest collapse that has moved or removed it; else 0.
+    latest: Vec<u32>,
+    /// It has changed since the last check.
+    is_unchecked: Vec<bool>,
+    /// It has changed since its edges were costed. `stale` lists these.
+    is_stale: Vec<bool>,
+
+    stale: Vec<u32>,
+    pub candidates: Vec<Candidate>,
+    history: Vec<Collapse>,
+    star: Star,
+    limit: Option<(Samples, Tolerance)>,
+}
+
+impl<'a> Block<'a> {
+    pub fn new(share: Share, working: &Working, original: &Objects, rules: &'a Rules, lattice: &'a Lattice) -> Self {
+        let Share { index, triangles: triangle_ids, samples, originals } = share;
+        let (submesh, points, objects) = working.mesh.extract(&triangle_ids, &rules.frame);
+        let (positions, pasts) = (submesh.gather(&working.mesh.positions), submesh.gather(&working.pasts));
+        let count = positions.len();
+
+        let is_in_core = Vec::from_iter(positions.iter().map(|&position| lattice.is_in_core(position, index)));
+        let mut is_free = is_in_core.clone();
+        let mut quadrics = vec![Quadric::default(); count];
+        for triangle in submesh.triangles.iter().map(|triangle| triangle.map(|vertex| vertex as usize)) {
+            let [a, b, c] = triangle.map(|vertex| points[vertex]);
+            let quadric = Quadric::of_triangle((b - a).cross(c - a));
+            let is_within = is_in_core[triangle[0]] & is_in_core[triangle[1]] & is_in_core[triangle[2]];
+            for vertex in triangle {
+                quadrics[vertex] += quadric;
+                is_free[vertex] &= is_within;
+            }
+        }
+        let limit = rules.tolerance.map(|distance| {
+            let (near, near_points, near_objects) = original.extract(&originals, &rules.frame);
+            let walls = lattice.walls(index).map(|wall| rules.frame.plane(wall));
+            let walls = walls.map(|(normal, offset)| (normal.as_vec3a(), (normal * offset).as_vec3a()));
+            let originals = Nearby::by_object(&near_points, &near.triangles, &near_objects);
+            (Samples::new(samples, distance), Tolerance::new(distance, originals, walls, &points, &submesh.triangles))
+        });
+
+        let mut block = Self {
+            rules,
+            lattice,
+            index,
+            vertex_ids: submesh.vertices,
+            triangle_ids,
+            half_edges: HalfEdges::new(submesh.triangles, is_free),
+            caps: positions.iter().map(|&position| rules.caps.at(position)).collect(),
+            positions,
+            points,
+            quadrics,
+            objects,
+            latest: vec![0; count],
+            is_unchecked: vec![false; count],
+            is_stale: pasts.iter().map(|past| !past.is_settled).collect(),
+            stale: (0..count as u32).filter(|&vertex| !pasts[vertex as usize].is_settled).collect(),
+            pasts,
+            candidates: Vec::with_capacity(3 * count),
+            history: Vec::with_capacity(count),
+            star: Star::default(),
+            limit,
+        };
+        block.update_candidates();
+        block
+    }
+
+    /// The object of each vertex that may move.
+    pub fn free_vertices(&self) -> impl Iterator<Item = u32> {
+        self.objects.iter().zip(&self.half_edges.is_free).filter(|(_, is_free)| **is_free).map(|(&object, _)| object)
+    }
+
+    /// Tries each candidate whose key is at most its object's threshold, unless an end has just moved, and up to
+    /// `most` collapses. Returns the object of each collapse.
+    pub fn collapse_cheapest(&mut self, threshold: impl Fn(u32) -> u64, most: usize) -> Vec<u32> {
+        let mut candidates = std::mem::take(&mut self.candidates);
+        let mut cheapest = vec![0; candidates.len()];
+        let mut count = 0;
+        for (index, candidate) in (0u32..).zip(&candidates) {
+            cheapest[count] = index;
+            count += usize::from(candidate.key <= threshold(candidate.object));
+        }
+        let mut collapsed = Vec::new();
+        for &index in &cheapest[..count] {
+            let Candidate { ends: [a, b], half_edge, object, .. } = candidates[index as usize];
+            if !(self.is_stale[a as usize] | self.is_stale[b as usize]) && collapsed.len() < most {
+                // A refused edge is not tried again until an end moves.
+                candidates[index as usize].key = u64::MAX;
+                collapsed.extend(self.try_collapse(half_edge).then_some(object));
+            }
+        }
+        self.candidates = candidates;
+        self.update_candidates();
+        collapsed
+    }
+
+    /// Costs the edges at the stale vertices anew.
+    fn update_candidates(&mut self) {
+        let mut candidates = std::mem::take(&mut self.candidates);
+        let mut kept = 0;
+        for index in 0..candidates.len() {
+            let candidate @ Candidate { key, ends: [a, b], .. } = candidates[index];
+            candidates[kept] = candidate;
+            kept += usize::from(!(self.is_stale[a as usize] | self.is_stale[b as usize]) & (key != u64::MAX));
+        }
+        candidates.truncate(kept);
+
+        // Listing the edges first keeps the branches of that apart from the arithmetic of costing.
+        let is_free = |vertex: u32| self.half_edges.is_free[vertex as usize];
+        for start in self.stale.iter().copied().filter(|&vertex| is_free(vertex)) {
+            let object = self.objects[start as usize];
+            for half_edge in self.half_edges.around(start) {
+                let end = self.half_edges.end(half_edge);
+                let count =
+                    candidates.len() + usize::from(is_free(end) & ((start < end) | !self.is_stale[end as usize]));
+                candidates.push(Candidate { key: 0, ends: [start, end], half_edge, object });
+                candidates.truncate(count);
+            }
+        }
+        let salt =
+            self.index.iter().fold(0u32, |salt, &index| salt.wrapping_mul(0x0100_0193).wrapping_add(index as u32));
+        for candidate in &mut candidates[kept..] {
+            let tie_break = (candidate.half_edge ^ salt << 16).wrapping_mul(0x9e37_79b1);
+            candidate.key = u64::from(self.cost(candidate.ends).to_bits() & !(1 << 31)) << 32 | u64::from(tie_break);
+        }
+        self.candidates = candidates;
+        self.stale.drain(..).for_each(|vertex| self.is_stale[vertex as usize] = false);
+    }
+
+    #[inline(always)]
+    fn cost(&self, ends: [u32; 2]) -> f32 {
+        let [a, b] = ends.map(|end| end as usize);
+        let edge = self.points[b] - self.points[a];
+        let quadric = Quadric::of_edge(&self.quadrics[a], &self.quadrics[b], edge);
+        let point = match self.caps[a] | self.caps[b] {
+            0 => quadric.minimiser().0,
+            caps => constrained_minimiser(&quadric, self.planes(caps, self.points[a].midpoint(self.points[b]))),
+        };
+        // The length term makes short edges go first in planar regions, which keeps triangles evenly sized.
+        quadric.error(point) + 1e-6 * quadric.weight() * edge.length_squared()
+    }
+
+    /// The planes of some caps, for points that count from `origin`.
+    fn planes(&self, caps: CapSet, origin: Vec3A) -> impl Iterator<Item = (DVec3, f64)> {
+        let planes = self.rules.caps.of(caps).map(|cap| self.rules.frame.plane((cap.normal, cap.offset)));
+        planes.map(move |(normal, offset)| (normal, offset - normal.dot(origin.as_dvec3())))
+    }
+
+    /// Where the star's merged vertex goes: onto these caps, and onto any that it would otherwise pass.
+    fn merged_position(&self, quadric: &Quadric, mut caps: CapSet) -> Option<([f32; 3], CapSet)> {
+        loop {
+            let point = match caps {
+                0 => self.star.best_point(quadric),
+                _ if caps & caps >> 1 & 0b01_0101 != 0 => return None,
+                _ => self.star.best_point_on(quadric, self.planes(caps, self.star.midpoint)),
+            };
+            let position =
+                self.rules.frame.to_position.transform_point3(self.star.midpoint.as_dvec3() + point.as_dvec3());
+            let position = if caps == 0 { position } else { self.rules.caps.project(caps, position) }.as_vec3();
+            match self.rules.caps.passed_by(position.into()) & !caps {
+                0 => return position.is_finite().then_some((position.into(), caps)),
+                passed => caps |= passed,
+            }
+        }
+    }
+
+    fn try_collapse(&mut self, half_edge: u32) -> bool {
+        if !self.star.gather(&self.half_edges, &self.points, half_edge) {
+            return false;
+        }
+        let [a, b] = [half_edge, next(half_edge)].map(|each| self.half_edges.start(each) as usize);
+        let quadric = Quadric::of_edge(&self.quadrics[a], &self.quadrics[b], self.star.edge);
+        let Some((position, caps)) = self.merged_position(&quadric, self.caps[a] | self.caps[b]) else { return false };
+        let point = self.rules.frame.point(position);
+        if !self.star.accepts(point - self.star.midpoint) || !self.lattice.is_in_core(position, self.index) {
+            return false;
+        }
+        if let Some((samples, _)) = &mut self.limit
+            && !samples.follow(&self.star, point, half_edge, (&self.half_edges, &self.points, &self.pasts))
+        {
+            return false;
+        }
+
+        let earlier = [self.latest[a], self.latest[b]];
+        self.history.push(Collapse { half_edge, position: self.positions[a], caps: self.caps[a], earlier });
+        self.half_edges.collapse(half_edge, &self.star.outgoing);
+        (self.positions[a], self.points[a], self.caps[a]) = (position, point, caps);
+        self.quadrics[a] = quadric.about(point - self.star.midpoint);
+        self.half_edges.is_free[b] = false;
+        for vertex in [a, b] {
+            (self.latest[vertex], self.pasts[vertex].has_moved) = (self.history.len() as u32, true);
+            self.mark_changed(vertex);
+        }
+        true
+    }
+
+    fn mark_changed(&mut self, vertex: usize) {
+        self.is_unchecked[vertex] = true;
+        if !std::mem::replace(&mut self.is_stale[vertex], true) {
+            self.stale.push(vertex as u32);
+        }
+    }
+
+    /// Undoes collapses until no changed triangle crosses another or exceeds the tolerance. That ends, since none did
+    /// at first. The ends of a harmful collapse move no more in this block. Returns the object of each undone one.
+    pub fn undo_harm(&mut self) -> Vec<u32> {
+        let mut undone = Vec::new();
+        while self.is_unchecked.contains(&true) {
+            let triangles = self.half_edges.remaining();
+            let may_meet = |a: u32, b: u32| self.rules.contacts.has(self.objects[a as usize], self.objects[b as usize]);
+            let mut faults = crossings(&self.positions, &triangles, &self.is_unchecked, &may_meet);
+            if let Some((_, tolerance)) = &mut self.limit {
+                let is_changed = &Vec::from_iter(self.latest.iter().map(|&latest| latest > 0));
+                let Self { points, objects, is_unchecked, .. } = self;
+                let current = Current { points, triangles: &triangles, objects, is_unchecked, is_changed };
+                faults.extend(tolerance.violations(&current).into_iter().map(|triangle| [triangle; 2]));
+            }
+            self.is_unchecked.fill(false);
+            for vertices in faults.iter().map(|fault| fault.as_flattened()) {
+                let culprit = self.most_recent(vertices.iter().copied());
+                // Undoing for an earlier fault may have mended this one.
+                if self.latest[culprit as usize] > 0
+                    && !vertices.iter().any(|&vertex| self.is_unchecked[vertex as usize])
+                {
+                    self.undo_with_dependants(culprit, &mut undone);
+                }
+            }
+        }
+        self.update_candidates();
+        undone
+    }
+
+    fn most_recent(&self, vertices: impl Iterator<Item = u32>) -> u32 {
+        vertices.max_by_key(|&vertex| self.latest[vertex as usize]).unwrap_or_default()
+    }
+
+    /// Undoes a vertex's latest collapse, after the later ones that have changed its star.
+    fn undo_with_dependants(&mut self, vertex: u32, undone: &mut Vec<u32>) {
+        let mut waiting = vec![vertex];
+        while let Some(&vertex) = waiting.last() {
+            let neighbour = self.most_recent(self.half_edges.around(vertex).map(|each| self.half_edges.end(each)));
+            if self.latest[neighbour as usize] > self.latest[vertex as usize] {
+                waiting.push(neighbour);
+                continue;
+            }
+            waiting.pop();
+            let ends = self.undo_latest(vertex as usize);
+            ends.into_iter().for_each(|end| self.half_edges.is_free[end] = !waiting.is_empty());
+            undone.push(self.objects[vertex as usize]);
+        }
+    }
+
+    /// Returns the ends of the restored edge.
+    fn undo_latest(&mut self, kept: usize) -> [usize; 2] {
+        let Collapse { half_edge, position, caps, earlier } = self.history[self.latest[kept] as usize - 1];
+        self.half_edges.restore(half_edge);
+        (self.positions[kept], self.points[kept], self.caps[kept]) = (position, self.rules.frame.point(position), caps);
+        let ends = [kept, self.half_edges.end(half_edge) as usize];
+        let mut star = Vec::new();
+        for (end, earlier) in ends.into_iter().zip(earlier) {
+            (self.latest[end], self.quadrics[end]) = (earlier, Quadric::default());
+            for triangle in self.half_edges.around(end as u32).map(|each| each as usize / 3) {
+                let corners @ [a, b, c] =
+                    self.half_edges.triangles()[triangle].map(|vertex| self.points[vertex as usize]);
+                self.quadrics[end] += Quadric::of_triangle((b - a).cross(c - a));
+                star.push((triangle, corners));
+            }
+            self.mark_changed(end);
+        }
+        if let Some((samples, _)) = &mut self.limit {
+            samples.share_among(&star);
+        }
+        ends
+    }
+
+    /// With `is_exhausted`, every edge between free vertices has been tried.
+    pub fn finish(self, is_exhausted: bool) -> Outcome {
+        let Self { half_edges, vertex_ids, latest, .. } = self;
+        let vertices = (0..vertex_ids.len()).filter(|&vertex| half_edges.is_free[vertex] || latest[vertex] > 0);
+        let vertices = Vec::from_iter(vertices.map(|vertex| {
+            let past = Past { is_settled: is_exhausted && half_edges.is_free[vertex], ..self.pasts[vertex] };
+            (vertex_ids[vertex], self.positions[vertex], past)
+        }));
+        let mut outcome = Outcome { vertices, triangles: vec![], removed: vec![] };
+        let mut samples = self.limit.into_iter().flat_map(|(samples, _)| samples.of_triangle);
+        for ((&id, triangle), &is_removed) in
+            self.triangle_ids.iter().zip(half_edges.triangles()).zip(&half_edges.is_removed)
+        {
+            let samples = samples.next().unwrap_or_default();
+            if is_removed {
+                outcome.removed.push(id);
+            } else if !samples.is_empty() || triangle.iter().any(|&vertex| latest[vertex as usize] > 0) {
+                outcome.triangles.push((id, triangle.map(|vertex| vertex_ids[vertex as usize]), samples));
+            }
+        }
+        outcome
+    }
+}
