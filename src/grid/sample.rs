@@ -91,6 +91,8 @@ impl SampleType {
             bytemuck::cast_slice_mut(bytes).iter_mut().for_each(|value| *value = swap(*value));
         }
         match self.size() {
+            // An empty buffer need not be aligned, so it cannot be cast.
+            _ if bytes.is_empty() => {}
             2 => swap(bytes, u16::swap_bytes),
             4 => swap(bytes, u32::swap_bytes),
             8 => swap(bytes, u64::swap_bytes),
@@ -170,3 +172,10 @@ macro_rules! float_samples {
     )*};
 }
 float_samples!(f16 => f16::from_f64, f32 => |value| value as f32, f64 => f64::from);
+
+#[test]
+fn an_empty_buffer_is_swapped_wherever_it_lies() {
+    let mut words = [0u64];
+    let misaligned = &mut bytemuck::cast_slice_mut::<_, u8>(&mut words)[1..1];
+    SampleType::all().for_each(|sample_type| sample_type.swap_bytes(misaligned));
+}

@@ -83,6 +83,22 @@ def test_a_dicomdir_and_its_folder(isomarch):
     disc.write("disc")
     assert [isomarch(f"info {name}")[0]["dims"] for name in ("disc", "disc/DICOMDIR")] == [[5, 4, 3]] * 2
 
+    # The last record overstates its length, as when elements have been cut out of it.
+    directory = bytearray(Path("disc/DICOMDIR").read_bytes())
+    at = directory.rindex(struct.pack("<HH", 0xFFFE, 0xE000)) + 4
+    struct.pack_into("<I", directory, at, len(directory) - at + 20)
+    Path("disc/DICOMDIR").write_bytes(directory)
+    assert isomarch("info disc/DICOMDIR")[0]["dims"] == [5, 4, 3]
+    Path("disc/DICOMDIR").write_bytes(directory[: directory.rindex(struct.pack("<HH", 0x0004, 0x1500))])
+    isomarch("info disc/DICOMDIR", fails_with="truncated")
+
+
+@pytest.mark.parametrize("member", [".zarray", "a.zarr/.zgroup", "a.zarr/zarr.json"])
+def test_a_zipped_zarr_is_named(isomarch, member):
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr(member, "{}")
+    isomarch("info a.zip", fails_with="zipped Zarr")
+
 
 @pytest.mark.parametrize("is_little", [True, False])
 def test_files_without_a_preamble(isomarch, is_little):

@@ -469,3 +469,9 @@ def test_pictures_that_gdal_has_placed(isomarch, name, options):
     gdal_file(speckle(1, 5, 6), name, **options).close()
     [info] = isomarch(f"info {name}")
     assert (info["affine"][:2], info["units"]) == ([[2, 0, 0, 1001], [0, -4, 0, 8998]], "m")
+
+
+def test_a_dataset_that_a_single_image_lacks(read, isomarch):
+    tifffile.imwrite("a.tif", speckle(5, 6))
+    isomarch("info a.tif --dataset zz", fails_with="no array 'zz'")
+    same(read("a.tif --dataset 0"), speckle(5, 6))

@@ -26,6 +26,7 @@ use dicom_dictionary_std::tags;
 
 use self::dataset::DataSet;
 use self::instance::{DIRECTORY, Instance, Role};
+use super::folder::ZARR_NAMES;
 use super::{Format, Request, archive};
 use crate::error::{InFile, Result, bail, error};
 use crate::formats::Input;
@@ -77,6 +78,7 @@ fn in_folder(folder: &Input, names: &[PathBuf]) -> Result<Vec<Instance>> {
 
 fn in_archive(input: &Input) -> Result<Vec<Instance>> {
     let mut members = archive::members(input)?;
+    let is_zarr = members.iter().any(|(name, _)| ZARR_NAMES.iter().any(|end| Path::new(name).ends_with(end)));
     // macOS adds a hidden twin of each file.
     members.retain(|(name, _)| !name.rsplit(['/', '\\']).next().is_some_and(|name| name.starts_with('.')));
     members.sort_by(|a, b| natord::compare_ignore_case(&a.0, &b.0));
@@ -85,7 +87,12 @@ fn in_archive(input: &Input) -> Result<Vec<Instance>> {
         member.name = format!("{}/{name}", input.name);
         inspect(LazyInput::Open(member.clone()), &member)
     };
-    parallel::map(&members, inspect).into_iter().filter_map(Result::transpose).collect()
+    let instances =
+        parallel::map(&members, inspect).into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
+    if is_zarr && instances.is_empty() {
+        bail!(Unsupported, "a zipped Zarr is not read; unpack it, and name its folder");
+    }
+    Ok(instances)
 }
 
 /// The files that a DICOMDIR refers to.

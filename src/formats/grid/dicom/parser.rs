@@ -228,10 +228,13 @@ impl Parser {
                 self.skip(item.length)?;
                 continue;
             }
-            let end = self.end_of(item);
+            let item_end = self.end_of(item);
             let mode = Mode { is_explicit: mode.is_explicit && item.length > 0 && self.looks_explicit()?, ..mode };
             let mut attributes = DataSet::default();
-            while let Some(element) = self.next_within(mode, end, ITEM_END)? {
+            // An item may overstate its length. If the file ends just where the sequence does, nothing is lost.
+            while (end != Some(self.position) || self.peek()?.is_some())
+                && let Some(element) = self.next_within(mode, item_end, ITEM_END)?
+            {
                 self.value(element, mode, depth, &mut attributes)?;
             }
             items.push(attributes);

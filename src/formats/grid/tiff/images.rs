@@ -65,7 +65,7 @@ pub fn alike(pages: Vec<Page>, request: &Request, notes: &mut Vec<String>) -> Re
         sets[index].2.push(page);
     }
     let mut chosen = 0;
-    if sets.len() > 1 {
+    if sets.len() > 1 || request.dataset.is_some() {
         let (largest, area) =
             sets.iter().map(|set| set.1).enumerate().max_by_key(|&(_, area)| area).unwrap_or_default();
         let is_minor =
