@@ -115,3 +115,22 @@ def test_attributes_that_name_the_axes(isomarch, attributes, dims, frames):
         file.create_dataset("a", data=np.ones((5, 6, 3))).attrs.update(attributes)
     [row] = isomarch("info a.h5")
     assert (row["dims"][: len(dims)], row["frames"]) == (dims, frames)
+
+
+@pytest.mark.parametrize(("writer", "name"), [(vtk.vtkHDFWriter, "a.vtkhdf"), (vtk.vtkXMLImageDataWriter, "a.vti")])
+@pytest.mark.parametrize("in_cells", [False, True])
+def test_blanked_samples_are_missing(isomarch, writer, name, in_cells):
+    image = vtk.vtkImageData()
+    image.SetDimensions(6, 5, 4)
+    image.BlankPoint(7)
+    image.BlankCell(9)
+    values = np.arange(60 if in_cells else 120, dtype="f4")
+    array = numpy_to_vtk(values, deep=True)
+    array.SetName("v")
+    (image.GetCellData() if in_cells else image.GetPointData()).SetScalars(array)
+    writer(input_data=image, file_name=name).Write()
+    isomarch(f"convert {name} -o a.npy")
+    values[9 if in_cells else 7] = np.nan
+    np.testing.assert_array_equal(np.load("a.npy").T.ravel(), values)
+    said = subprocess.run([BINARY, "info", name], capture_output=True, text=True, check=True).stderr
+    assert f"hides 1 {'points' if in_cells else 'cells'}" in said

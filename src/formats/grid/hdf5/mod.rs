@@ -17,6 +17,7 @@ use rust_hdf5::{DatatypeMessage, H5Dataset, H5File, H5Type, Hdf5Error};
 
 use super::cf::{self, Attributes};
 use super::chunks::{Chunked, contiguous_chunk_shape};
+use super::vtk::ghosts::GHOSTS;
 use super::{Axes, Format, Request};
 use crate::error::{Error, Result, bail, error};
 use crate::formats::{Input, catch_panic};
@@ -139,7 +140,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     };
     grid.header.notes.splice(..0, note.into_iter().chain(dialect_note));
     apply_element_size(&variable.attributes, &mut grid.header, request);
-    Ok(grid)
+    vtkhdf::blanked(grid, &names[chosen], &names, request, |request| open(input, request))
 }
 
 /// A dataset's group, and its name within that.
@@ -160,8 +161,10 @@ fn default_dataset(file: &H5File, names: &[String]) -> Option<usize> {
     let is_text =
         |datatype| matches!(datatype, DatatypeMessage::FixedString { .. } | DatatypeMessage::VarLenString { .. });
     let is_grid = |index: usize| {
-        file.dataset(&names[index])
-            .is_ok_and(|each| each.shape().is_ok_and(is_large) && !each.datatype().is_ok_and(is_text))
+        split(&names[index]).1 != GHOSTS
+            && file
+                .dataset(&names[index])
+                .is_ok_and(|each| each.shape().is_ok_and(is_large) && !each.datatype().is_ok_and(is_text))
     };
     let datasets = names.iter().filter_map(|name| file.dataset(name).ok());
     cf::only_grid(names, is_grid, datasets.map(|dataset| attributes::of_dataset(&dataset)))

@@ -6,12 +6,18 @@ use rust_hdf5::H5File;
 use super::{Layout, attributes};
 use crate::error::{Result, bail, error};
 use crate::formats::grid::Request;
+use crate::formats::grid::vtk::ghosts::{self, GHOSTS};
+use crate::grid::Grid;
+use crate::hint::AXES;
+
+const POINTS: &str = "VTKHDF/PointData";
+const CELLS: &str = "VTKHDF/CellData";
 
 /// `None` unless the dataset is an array on the points or in the cells of an image.
 pub fn layout(file: &H5File, name: &str, shape: &[usize], request: &Request) -> Result<Option<Layout>> {
     let is_in_cells = match super::split(name).0 {
-        "VTKHDF/PointData" => false,
-        "VTKHDF/CellData" => true,
+        POINTS => false,
+        CELLS => true,
         _ => return Ok(None),
     };
     let image = attributes::of_group(file, "VTKHDF");
@@ -51,6 +57,34 @@ pub fn layout(file: &H5File, name: &str, shape: &[usize], request: &Request) -> 
     }))
 }
 
+/// The grid of the dataset `name`, without the samples that a ghost array among `paths` hides.
+pub fn blanked(
+    mut grid: Grid<'static>,
+    name: &str,
+    paths: &[String],
+    request: &Request,
+    open: impl Fn(&Request) -> Result<Grid<'static>>,
+) -> Result<Grid<'static>> {
+    let (group, array) = super::split(name);
+    if ![POINTS, CELLS].contains(&group) || array == GHOSTS {
+        return Ok(grid);
+    }
+    let ghosts_in = |group| paths.iter().find(|path| super::split(path) == (group, GHOSTS)).cloned();
+    if request.axes.is_some() {
+        let note = ghosts_in(POINTS).or(ghosts_in(CELLS)).map(|_| format!("with {AXES}, {GHOSTS} is not applied"));
+        grid.header.notes.extend(note);
+        return Ok(grid);
+    }
+    let (frame, frames) = (request.frame.unwrap_or(0), grid.header.frames);
+    ghosts::blanked(grid, group == CELLS, |in_cells| {
+        let Some(path) = ghosts_in(if in_cells { CELLS } else { POINTS }) else { return Ok(None) };
+        let request = Request { dataset: Some(path), ..Request::default() };
+        // The components of one time step are adjacent frames, and share its ghosts.
+        let step = frame * open(&request)?.header.frames / frames;
+        open(&Request { frame: Some(step), ..request }).map(Some)
+    })
+}
+
 /// Refuses the kinds of VTKHDF that are no image.
 pub fn check(file: &H5File) -> Result<()> {
     match attributes::of_group(file, "VTKHDF").text("Type") {
@@ -61,7 +95,7 @@ pub fn check(file: &H5File) -> Result<()> {
 
 /// The path of the image's active scalars.
 pub fn active(file: &H5File, paths: &[String]) -> Option<String> {
-    ["VTKHDF/PointData", "VTKHDF/CellData"].into_iter().find_map(|group| {
+    [POINTS, CELLS].into_iter().find_map(|group| {
         let names = attributes::of_group(file, group);
         // Newer writers mark the array instead of naming it in its group.
         let is_marked = |path: &&String| {

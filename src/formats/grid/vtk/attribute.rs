@@ -1,20 +1,16 @@
 //! The arrays of a VTK image, in the legacy format and in XML alike.
 
-use std::ops::Range;
-
 use glam::{DAffine3, DVec3};
 
+use super::ghosts::{self, GHOSTS};
 use crate::error::Result;
 use crate::formats::grid::Request;
 use crate::formats::grid::payload::Frames;
-use crate::grid::{Access, Grid, Header, PlaneBuffer, PlaneSource, Sample, SampleType, with_sample_type};
+use crate::grid::{Grid, Header, SampleType};
 
-const GHOSTS: &str = "vtkGhostType";
 /// Arrays that VTK's filters add for their own use.
 const BOOKKEEPING: [&str; 5] =
     [GHOSTS, "vtkGhostLevels", "vtkValidPointMask", "vtkOriginalPointIds", "vtkOriginalCellIds"];
-const HIDDEN_POINT: u8 = 2;
-const HIDDEN_CELL: u8 = 32;
 
 /// An array of values on the points, or in the cells, of an image.
 pub struct Attribute {
@@ -74,66 +70,11 @@ pub fn open_chosen(
     grid.header.notes.extend(note);
 
     let chosen = &attributes[chosen];
-    let masks =
-        |each: &Attribute| each.name == GHOSTS && each.components == 1 && each.is_in_cells == chosen.is_in_cells;
-    match attributes.iter().position(masks).filter(|_| chosen.is_data()) {
-        Some(ghosts) => {
-            let flag = if chosen.is_in_cells { HIDDEN_CELL } else { HIDDEN_POINT };
-            without_hidden(grid, open(ghosts, &Request::default())?, flag)
-        }
-        None => Ok(grid),
-    }
-}
-
-/// Makes hidden samples missing. They hold a placeholder, such as 0 where a resampled mesh has no cell.
-fn without_hidden(grid: Grid<'static>, ghosts: Grid<'static>, flag: u8) -> Result<Grid<'static>> {
-    let mut hidden = 0;
-    if ghosts.header.sample_type == SampleType::U8 {
-        ghosts.copy_samples(|flags| {
-            hidden += flags.iter().filter(|&&flags| flags & flag != 0).count();
-            Ok(())
-        })?;
-    }
-    if hidden == 0 {
+    if !chosen.is_data() {
         return Ok(grid);
     }
-    let stored = grid.header.sample_type;
-    let sample_type = if stored.size() <= 2 || stored == SampleType::F32 { SampleType::F32 } else { SampleType::F64 };
-    let mut header = Header { sample_type, ..grid.header };
-    header.notes.push(format!("{GHOSTS} hides {hidden} of the samples, which count as missing"));
-    Ok(Grid::new(header, Masked { values: grid.source, ghosts: ghosts.source, flag, stored, sample_type }))
-}
-
-struct Masked {
-    values: Box<dyn PlaneSource>,
-    ghosts: Box<dyn PlaneSource>,
-    flag: u8,
-    stored: SampleType,
-    sample_type: SampleType,
-}
-
-impl Masked {
-    fn convert<From: Sample, To: Sample>(&self, values: &[u8], ghosts: &[u8], into: &mut PlaneBuffer) {
-        let slots: &mut [To] = bytemuck::cast_slice_mut(into.fill(ghosts.len() * size_of::<To>()));
-        for ((slot, value), flags) in slots.iter_mut().zip(bytemuck::cast_slice::<_, From>(values)).zip(ghosts) {
-            *slot = To::from_f64(if flags & self.flag == 0 { value.to_f64() } else { f64::NAN });
-        }
-    }
-}
-
-impl PlaneSource for Masked {
-    fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
-        let (mut values, mut ghosts) = (PlaneBuffer::default(), PlaneBuffer::default());
-        self.values.read(planes.clone(), &mut values)?;
-        self.ghosts.read(planes, &mut ghosts)?;
-        with_sample_type!(self.stored, T => match self.sample_type {
-            SampleType::F32 => self.convert::<T, f32>(values.bytes(), ghosts.bytes(), into),
-            _ => self.convert::<T, f64>(values.bytes(), ghosts.bytes(), into),
-        });
-        Ok(())
-    }
-
-    fn access(&self) -> Access {
-        if self.ghosts.access() == Access::Random { self.values.access() } else { self.ghosts.access() }
-    }
+    ghosts::blanked(grid, chosen.is_in_cells, |in_cells| {
+        let masks = |each: &Attribute| each.name == GHOSTS && each.components == 1 && each.is_in_cells == in_cells;
+        attributes.iter().position(masks).map(|index| open(index, &Request::default())).transpose()
+    })
 }
