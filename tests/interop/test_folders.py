@@ -178,6 +178,18 @@ def test_transparency_is_judged_over_all_slices(read):
     assert np.array_equal(read("scan")[0], mask * 255)
 
 
+@pytest.mark.parametrize("shades", [(50, 50, 50), (50, 60, 70), (50, NOISE, 50)])
+@pytest.mark.parametrize("step", [1, -1])
+def test_tiff_slices_are_read_alike(read, shades, step):
+    Path("scan").mkdir()
+    mask = np.stack([NOISE >= 0, NOISE > 99, NOISE < 50])[::step]
+    greys = np.stack([NOISE * 0 + shade for shade in shades])
+    for z in range(3):
+        Image.fromarray(np.dstack([greys[z]] * 3 + [mask[z] * np.uint8(255)])).save(f"scan/{z}.tif")
+    expected = mask * 255 if (greys == 50).all() else np.where(mask, greys, np.nan)
+    np.testing.assert_array_equal(read("scan")[0], expected)
+
+
 def test_a_drawing_is_its_opacity_but_a_map_has_gaps(read):
     drawing = np.zeros((6, 7, 4), "u1")
     drawing[1:5, 1:3], drawing[1:5, 4:6] = (255, 255, 0, 255), (0, 0, 0, 255)

@@ -475,3 +475,33 @@ def test_a_dataset_that_a_single_image_lacks(read, isomarch):
     tifffile.imwrite("a.tif", speckle(5, 6))
     isomarch("info a.tif --dataset zz", fails_with="no array 'zz'")
     same(read("a.tif --dataset 0"), speckle(5, 6))
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+def test_values_that_gdal_keeps_beside_a_picture(read, name):
+    band = np.kron(speckle(2, 3), np.ones((8, 8), "u1"))
+    gdal_file(band[None], name, scaling=([0.5], [-10]), nodata=band[0, 0], quality=100).close()
+    with rasterio.open(name) as file:
+        expected = file.read(1, masked=True).astype("f4").filled(np.nan) * 0.5 - 10
+    assert np.isnan(expected).any()
+    same(read(name), expected)
+
+
+def test_aux_values_are_for_the_stored_bits_and_not_for_colour(read):
+    band = speckle(5, 6) % 4
+    values = '<PAMRasterBand band="1"><NoDataValue>3</NoDataValue><Scale>2</Scale></PAMRasterBand>'
+    gdal_file(band[None], "a.png", nbits=2).close()
+    Path("a.png.aux.xml").write_text(f"<PAMDataset>{values}</PAMDataset>")
+    assert read("a.png") == approx(np.where(band == 3, np.nan, 2 * band), nan_ok=True)
+    Image.fromarray(np.dstack([band] * 3)).save("a.png")
+    same(read("a.png"), band)
+    assert "not applied" in notes("a.png")
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.png"])
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_no_data_is_a_colour_and_not_a_luminance(read, name, is_listed):
+    bands = np.uint8([[0, 0, 0], [0, 0, 1], [1, 0, 0], [90, 90, 90]]).T.reshape(3, 2, 2)
+    with gdal_file(bands, name, nodata=None if is_listed else 0) as file:
+        file.update_tags(**{"NODATA_VALUES": "0 0 1"} if is_listed else {})
+    same(read(name), [[0, np.nan], [0, 90]] if is_listed else [[np.nan, 0], [0, 90]])

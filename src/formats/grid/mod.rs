@@ -3,6 +3,7 @@
 mod archive;
 mod ascii;
 mod axes;
+mod band;
 mod binvox;
 mod bytes;
 #[cfg(any(feature = "formats-zarr", feature = "formats-hdf5"))]

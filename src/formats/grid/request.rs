@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use super::picture::Reading;
 use crate::error::{Result, bail};
 use crate::formats::Input;
 use crate::grid::{Grid, SampleType};
@@ -24,6 +25,8 @@ pub struct Request {
     /// Keep labels distinct, in a format that would otherwise be read as one mask.
     pub labels: bool,
     pub raw: Option<Raw>,
+    /// For a TIFF that is one slice in a folder, the reading that all the slices share.
+    pub reading: Option<Reading>,
 }
 
 impl Request {

@@ -184,6 +184,7 @@ impl ReadOptions {
             dataset: self.dataset.clone(),
             labels,
             raw: self.raw.as_ref().map(RawLayout::resolved).transpose()?,
+            reading: None,
         };
         let grid = grid::open(input, &request)?;
         let header = &grid.header;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use self::names::{Series, has_extension, is_png_or_tiff, is_stray, prefer};
 use self::order::Frame;
 use super::picture::{self, Conversion};
-use super::{Request, stack};
+use super::{Request, stack, tiff};
 use crate::error::{InFile, Result, bail};
 use crate::formats::Input;
 use crate::grid::{Grid, Header};
@@ -143,9 +143,10 @@ fn open_frame(folder: &Input, mut frames: Vec<Frame>, request: &Request, open_fi
 
 fn open_slices(folder: &Input, frame: &mut Frame, request: Request, open_file: OpenFile) -> Result<Grid<'static>> {
     let conversion = Conversion::of_slices(folder, &frame.files, &request)?;
+    let request = Request { reading: Some(tiff::reading_of_slices(folder, &frame.files, &request)), ..request };
     let open_slice = move |file: &Input| match picture::decoder_of(file)? {
         Some((format, decode)) => {
-            let mut grid = conversion.apply(decode(file)?)?;
+            let mut grid = conversion.apply(file, decode(file)?)?;
             grid.header.format = format;
             Ok(grid)
         }

@@ -10,7 +10,7 @@ pub const FORMAT: Format = Format {
     name: "bmp",
     extensions: &["bmp"],
     recognises,
-    open: |input, request| super::open(decode(input)?, request),
+    open: |input, request| super::open(input, decode(input)?, request),
 };
 
 const FILE_HEADER: usize = 14;

@@ -16,7 +16,7 @@ pub const FORMAT: Format = Format {
     name: "jpeg",
     extensions: &["jpg", "jpeg"],
     recognises: |head| head.starts_with(&[0xff, 0xd8, 0xff]),
-    open: |input, request| super::open(decode(input)?, request),
+    open: |input, request| super::open(input, decode(input)?, request),
 };
 
 /// Huffman coding spends at least one bit on each block of 8 × 8.

@@ -9,11 +9,13 @@ mod survey;
 use std::path::PathBuf;
 
 use self::pixels::{Pixel, Pixels};
-use self::survey::{Reading, Survey};
+pub use self::survey::Reading;
+use self::survey::Survey;
 use super::Request;
+use super::band::Band;
 use crate::error::{InFile, Result};
 use crate::formats::Input;
-use crate::grid::{Grid, Header, LabelEntry, SampleType};
+use crate::grid::{Grid, Header, LabelEntry, Rescale, SampleType};
 use crate::parallel;
 
 /// Bounds the memory that the surveys of a folder's slices take.
@@ -28,9 +30,9 @@ pub fn decoder_of(file: &Input) -> Result<Option<(&'static str, Decode)>> {
     Ok(all.into_iter().find(|(format, _)| (format.recognises)(&head)).map(|(format, decode)| (format.name, decode)))
 }
 
-pub fn open(pixels: Pixels, request: &Request) -> Result<Grid<'static>> {
+pub fn open(file: &Input, pixels: Pixels, request: &Request) -> Result<Grid<'static>> {
     let survey = if needs_survey(&pixels, request) { Survey::of(&pixels) } else { Survey::default() };
-    Conversion::new(&survey, request)?.apply(pixels)
+    Conversion::new(&survey, request)?.apply(file, pixels)
 }
 
 fn needs_survey(pixels: &Pixels, request: &Request) -> bool {
@@ -74,27 +76,68 @@ impl Conversion {
         Self::new(&survey, request)
     }
 
-    pub fn apply(&self, mut pixels: Pixels) -> Result<Grid<'static>> {
+    pub fn apply(&self, file: &Input, mut pixels: Pixels) -> Result<Grid<'static>> {
         let mut header = Header {
             is_picture: true,
             labels: self.labels.clone().unwrap_or_default(),
             notes: std::mem::take(&mut pixels.notes),
             ..Header::new([pixels.width, pixels.height, 1], pixels.sample_type)?
         };
-        header.notes.extend(self.note.map(String::from));
-        let value = |pixel: Pixel| match self.reading {
+        // The notes are on the placement, which is read elsewhere.
+        let band = Band::default().with_aux(file, 0, &mut vec![])?;
+        let no_data = NoData::of(&band, &pixels);
+        // A no-data value marks a raster of measurements, however much it looks like a drawing.
+        let reading = if no_data.is_some() { Reading::LuminanceWhereShown } else { self.reading };
+        header.notes.extend(self.note.filter(|_| reading == self.reading).map(String::from));
+        header.notes.extend(no_data.map(|_| "pixels at the no-data value in its .aux.xml are missing samples".into()));
+        match band.rescale()? {
+            Some(rescale) if pixels.channels < 3 && pixels.palette.is_none() && reading != Reading::Opacity => {
+                header.rescale = Rescale { slope: rescale.slope / f64::from(pixels.gain), ..rescale };
+                header.notes.push("the scale and offset in its .aux.xml are applied".into());
+            }
+            Some(_) => {
+                header.notes.push("the scale and offset in its .aux.xml are not applied to colour or opacity".into())
+            }
+            None => {}
+        }
+        let value = |pixel: Pixel| match reading {
             Reading::Opacity => pixel.alpha,
             _ if self.labels.is_some() => pixel.label(),
             _ => pixel.grey(),
         };
-        Ok(match (self.reading, pixels.sample_type) {
+        Ok(match (reading, pixels.sample_type) {
             (Reading::LuminanceWhereShown, _) => {
-                let samples = pixels.iter().map(|pixel| if pixel.alpha > 0 { value(pixel).into() } else { f32::NAN });
+                let is_shown = |pixel: Pixel| pixel.alpha > 0 && !no_data.is_some_and(|no_data| no_data.matches(pixel));
+                let samples = pixels.iter().map(|pixel| if is_shown(pixel) { value(pixel).into() } else { f32::NAN });
                 Grid::from_samples(Header { sample_type: SampleType::F32, ..header }, samples.collect())
             }
             (Reading::Luminance, SampleType::U8) if pixels.is_plain_grey() => Grid::from_samples(header, pixels.bytes),
             (_, SampleType::U8) => Grid::from_samples(header, pixels.iter().map(|pixel| value(pixel) as u8).collect()),
             _ => Grid::from_samples(header, pixels.iter().map(value).collect()),
         })
+    }
+}
+
+/// What marks a pixel as missing.
+#[derive(Clone, Copy)]
+enum NoData {
+    Index(f64),
+    Colour([f64; 3]),
+}
+
+impl NoData {
+    fn of(band: &Band, pixels: &Pixels) -> Option<Self> {
+        match pixels.channels {
+            _ if pixels.palette.is_some() => band.no_data.map(Self::Index),
+            1 | 2 => band.no_data.map(|grey| Self::Colour([grey * f64::from(pixels.gain); 3])),
+            _ => band.no_data_colour.map(Self::Colour),
+        }
+    }
+
+    fn matches(self, pixel: Pixel) -> bool {
+        match self {
+            Self::Index(index) => pixel.index.map(f64::from) == Some(index),
+            Self::Colour(colour) => pixel.colour.map(f64::from) == colour,
+        }
     }
 }

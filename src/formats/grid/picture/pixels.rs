@@ -19,6 +19,8 @@ pub struct Pixels {
     pub bytes: Vec<u8>,
     /// RGBA.
     pub palette: Option<Vec<[u8; 4]>>,
+    /// What the stored greys have been multiplied by, if they have fewer than eight bits.
+    pub gain: u8,
     pub notes: Vec<String>,
 }
 
@@ -44,7 +46,7 @@ impl Pixel {
 
 impl Pixels {
     pub fn new(width: usize, height: usize, channels: usize, bytes: Vec<u8>) -> Self {
-        Self { width, height, channels, sample_type: SampleType::U8, bytes, palette: None, notes: vec![] }
+        Self { width, height, channels, sample_type: SampleType::U8, bytes, palette: None, gain: 1, notes: vec![] }
     }
 
     pub fn opaque(&self) -> u16 {

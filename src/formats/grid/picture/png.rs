@@ -15,7 +15,7 @@ pub const FORMAT: Format = Format {
     name: "png",
     extensions: &["png"],
     recognises: |head| head.starts_with(b"\x89PNG"),
-    open: |input, request| super::open(decode(input)?, request),
+    open: |input, request| super::open(input, decode(input)?, request),
 };
 
 impl From<DecodingError> for Error {
@@ -69,6 +69,9 @@ pub(super) fn decode(input: &Input) -> Result<Pixels> {
     let mut pixels = Pixels::new(width, height, colour.samples(), bytes);
     if depth == BitDepth::Sixteen {
         pixels.sample_type = SampleType::U16;
+    }
+    if info.color_type == ColorType::Grayscale && (info.bit_depth as u8) < 8 {
+        pixels.gain = 255 / ((1 << info.bit_depth as u8) - 1);
     }
     if colour == ColorType::Indexed {
         let Some(palette) = &info.palette else { bail!(Malformed, "the PNG lacks its palette; export it again") };

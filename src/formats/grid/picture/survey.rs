@@ -12,7 +12,7 @@ const DRAWING_COLOURS: usize = 8;
 const MAX_COUNTED_COLOURS: usize = 4096;
 
 /// Which value of each pixel is the sample.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Reading {
     Luminance,
     /// Luminance, but a clear pixel is a missing sample.

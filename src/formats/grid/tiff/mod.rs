@@ -17,6 +17,7 @@ mod predictor;
 mod resolution;
 mod shaped;
 mod tag;
+mod transparency;
 
 use std::sync::Arc;
 
@@ -25,7 +26,10 @@ use self::layout::Layout;
 use self::order::PageOrder;
 use self::page::{Dialect, Page};
 use self::plane::PlaneReader;
+pub use self::transparency::reading_of_slices;
+use super::band::Band;
 use super::payload::{Frames, Payload};
+use super::picture::Reading;
 use super::{Format, Request, stack, world_file};
 use crate::error::{Result, bail};
 use crate::formats::Input;
@@ -65,7 +69,18 @@ fn series(input: &Input, request: &Request) -> Result<Series> {
     Ok(series)
 }
 
-fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
+/// The frame that a request chooses, before its transparency is judged.
+struct Image {
+    series: Series,
+    /// Counts the frames that have pages of their own, and not the bands.
+    frame: usize,
+    frames: usize,
+    metadata: Band,
+    map: Option<Placement>,
+    reader: PlaneReader,
+}
+
+fn image(input: &Input, request: &Request) -> Result<Image> {
     let Series { mut pages, order, placement, rescale, mut notes } = series(input, request)?;
     if pages.len() == 1 && pages[0].mask.is_none() {
         pages[0].mask = gdal::external_mask(input, &mut notes)?.map(Arc::new);
@@ -75,7 +90,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     Chunks::of(first, layout)?;
     let frames = layout.bands().saturating_mul(order.frames());
     let (band, frame) = request.frame_of(frames).map(|frame| (frame % layout.bands(), frame / layout.bands()))?;
-    let metadata = gdal::Band::read(input, first, band, &mut notes)?;
+    let metadata = gdal::band(input, first, band, &mut notes)?;
     let map = map_placement(input, first, &metadata, &mut notes)?;
     let is_calibrated = placement.is_some();
     if map.is_none() && !is_calibrated {
@@ -91,24 +106,33 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
             "its Orientation ({orientation}) is not applied, since its placement is for the stored rows"
         ));
     }
-    let mut reader = PlaneReader {
+    let reader = PlaneReader {
         layout,
         band,
         fill: metadata.no_data.unwrap_or(0.0),
+        no_data_colour: metadata.no_data_colour.filter(|_| layout.is_colour),
         orientation: is_turned.then_some(orientation),
         is_masked: false,
     };
-    let is_picture = map.is_none() && order.depth == 1;
-    for page in (0..order.depth).map_while(|plane| pages.get(order.page(frame, plane))) {
-        reader.is_masked = reader.is_masked || reader.hides_any(page)?;
-    }
-    if let Some(alpha) = layout.alpha.filter(|_| reader.is_masked && is_picture && pages.len() == 1)
-        && reader.is_one_colour(first)?
-    {
-        notes.push("the picture is one colour on a transparent background, so its opacity is used".into());
-        reader = PlaneReader { band: alpha, is_masked: false, ..reader };
+    Ok(Image { series: Series { pages, order, placement, rescale, notes }, frame, frames, metadata, map, reader })
+}
+
+fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
+    let image = image(input, request)?;
+    let reading = request.reading.map_or_else(|| transparency::reading(&image), Ok)?;
+    let Image { series, frame, frames, metadata, map, mut reader } = image;
+    let Series { pages, order, placement, rescale, mut notes } = series;
+    let (first, layout) = (&pages[0], reader.layout);
+    match (reading, layout.alpha) {
+        (Reading::Luminance, _) => {}
+        (Reading::Opacity, Some(alpha)) => {
+            notes.push("the picture is one colour on a transparent background, so its opacity is used".into());
+            reader.band = alpha;
+        }
+        _ => reader.is_masked = true,
     }
 
+    let is_picture = map.is_none() && order.depth == 1;
     let [width, height] = reader.dims();
     let heights = geo::heights(first)?.filter(|_| layout.channels == 1);
     let mut header = Header {
@@ -125,11 +149,12 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         None => resolution::apply(first, reader.is_transposed(), &mut header)?,
     }
     header.placement = order.rename(header.placement);
-    Ok(metadata.mark_no_data(grid_of(header, pages, order, frame, reader)?))
+    let grid = grid_of(header, pages, order, frame, reader)?;
+    Ok(if layout.is_colour || reading == Reading::Opacity { grid } else { metadata.mark_no_data(grid) })
 }
 
 /// The place on a map. As in GDAL, `.aux.xml` outranks the tags, and they outrank a world file.
-fn map_placement(input: &Input, page: &Page, band: &gdal::Band, notes: &mut Vec<String>) -> Result<Option<Placement>> {
+fn map_placement(input: &Input, page: &Page, band: &Band, notes: &mut Vec<String>) -> Result<Option<Placement>> {
     let mut placement = band.placement.clone();
     if placement.is_none() {
         placement = geo::placement(page, notes)?;

@@ -1,5 +1,7 @@
 //! One plane from a page: a band or the luminance, without its transparent pixels, and upright.
 
+use itertools::Itertools;
+
 use super::chunks::Chunks;
 use super::layout::Layout;
 use super::page::Page;
@@ -14,9 +16,11 @@ pub struct PlaneReader {
     pub band: usize,
     /// The value of samples that a sparse file leaves out.
     pub fill: f64,
+    /// The colour of a missing pixel. Its luminance would not do, since other colours share it.
+    pub no_data_colour: Option<[f64; 3]>,
     /// The first page's Orientation, unless the pages are read as stored.
     pub orientation: Option<usize>,
-    /// Whether masks and alpha are applied, which needs a type with NaN.
+    /// Whether masks, alpha and the no-data colour are applied, which needs a type with NaN.
     pub is_masked: bool,
 }
 
@@ -101,10 +105,13 @@ impl PlaneReader {
         Ok(())
     }
 
-    /// For each stored pixel, whether its mask or its alpha is 0.
+    /// For each stored pixel, whether its mask or its alpha is 0, or it has the no-data colour.
     fn hidden(self, page: &Page) -> Result<Vec<bool>> {
         let alpha = self.layout.alpha.filter(|&alpha| alpha != self.band).map(|alpha| (page, alpha));
-        let mut hidden = vec![false; self.layout.pixels()];
+        let mut hidden = match self.no_data_colour {
+            Some(colour) => self.has_colour(page, colour)?,
+            None => vec![false; self.layout.pixels()],
+        };
         for (page, channel) in page.mask.as_deref().map(|mask| (mask, self.band)).into_iter().chain(alpha) {
             let layout = Layout::of(page)?;
             if layout.dims != self.layout.dims {
@@ -121,17 +128,31 @@ impl PlaneReader {
         Ok(hidden)
     }
 
-    pub fn hides_any(self, page: &Page) -> Result<bool> {
-        Ok((page.mask.is_some() || self.layout.alpha.is_some()) && self.hidden(page)?.contains(&true))
+    fn has_colour(self, page: &Page, colour: [f64; 3]) -> Result<Vec<bool>> {
+        let mut colours = PlaneBuffer::default();
+        self.chunks(page)?.read(0..3, self.fill, colours.fill(3 * self.plane_bytes()))?;
+        let mut matches = vec![true; self.layout.pixels()];
+        with_sample_type!(self.layout.sample_type, T => {
+            for (plane, value) in bytemuck::cast_slice::<u8, T>(colours.bytes()).chunks_exact(matches.len()).zip(colour) {
+                let value = if T::IS_FLOAT { <T as Sample>::from_f64(value).to_f64() } else { value };
+                matches.iter_mut().zip(plane).for_each(|(is_match, sample)| *is_match &= sample.to_f64() == value);
+            }
+        });
+        Ok(matches)
     }
 
-    /// Whether the pixels that show are all alike, so that the shape is in the alpha alone.
-    pub fn is_one_colour(self, page: &Page) -> Result<bool> {
+    pub fn hides_any(self, page: &Page) -> Result<bool> {
+        let can_hide = page.mask.is_some() || self.layout.alpha.is_some() || self.no_data_colour.is_some();
+        Ok(can_hide && self.hidden(page)?.contains(&true))
+    }
+
+    /// The first two values among the pixels that show. With fewer, the shape is in the alpha alone.
+    pub fn shades(self, page: &Page) -> Result<Vec<Vec<u8>>> {
         let mut stored = PlaneBuffer::default();
         self.read_stored(page, stored.fill(self.plane_bytes()))?;
         let samples = stored.bytes().chunks_exact(self.layout.sample_type.size()).zip(self.hidden(page)?);
-        let mut shown = samples.filter(|(_, is_hidden)| !is_hidden).map(|(sample, _)| sample);
-        Ok(shown.next().is_none_or(|first| shown.all(|other| other == first)))
+        let shown = samples.filter(|(_, is_hidden)| !is_hidden).map(|(sample, _)| sample);
+        Ok(shown.dedup().take(2).map(Vec::from).collect())
     }
 
     fn turn(self, page: &Page, plane: &mut [u8]) -> Result<()> {
