@@ -1,7 +1,10 @@
 //! Ctrl-C and requests to terminate. They cancel the job, so that it removes its temporary files.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
+
+use crate::formats::HiddenFiles;
 
 /// How long a job may take to notice. It does not while it waits for a pipe.
 const GRACE: Duration = Duration::from_secs(3);
@@ -9,13 +12,19 @@ const GRACE: Duration = Duration::from_secs(3);
 static HAS_HAPPENED: AtomicBool = AtomicBool::new(false);
 
 /// For a command that writes files. Any other can simply be killed.
-pub fn catch() {
+///
+/// The job lists its hidden files in the result, so that they are removed even if it does not end in time.
+pub fn catch() -> Arc<HiddenFiles> {
+    let hidden_files = Arc::new(HiddenFiles::default());
+    let left = Arc::clone(&hidden_files);
     // This fails when the caller has told the process to ignore these signals, which is as it should be.
-    let _ = ctrlc::try_set_handler(|| {
+    let _ = ctrlc::try_set_handler(move || {
         HAS_HAPPENED.store(true, Relaxed);
         std::thread::sleep(GRACE);
+        let _no_more = left.remove();
         die();
     });
+    hidden_files
 }
 
 pub fn has_happened() -> bool {

@@ -16,7 +16,7 @@ mod target;
 mod text;
 
 pub use input::Input;
-pub use output::{Output, Sink, Transaction, write_buffered};
+pub use output::{HiddenFiles, Output, Sink, Transaction, write_buffered};
 use overlaid::Overlaid;
 pub use target::{Target, Targets};
 

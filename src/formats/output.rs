@@ -6,6 +6,7 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard};
 
 use cap_tempfile::cap_std::fs::Dir;
 use cap_tempfile::{TempFile, ambient_authority};
@@ -13,6 +14,7 @@ use tempfile::TempPath;
 
 use super::{Target, spool};
 use crate::error::{InFile, Result, bail, error};
+use crate::parallel::lock;
 
 /// What the writer of a format writes to.
 pub trait Sink: Write + Seek + Send {}
@@ -27,9 +29,23 @@ pub struct Output {
     pub temp_dir: Option<PathBuf>,
 }
 
+/// The hidden names that finished files have had, for a thread that must end the process before the job does.
+#[derive(Debug, Default)]
+pub struct HiddenFiles(Mutex<Vec<PathBuf>>);
+
+impl HiddenFiles {
+    /// Lets a commit that is renaming finish, and removes what is still hidden. No file gets a name while the guard lives.
+    pub fn remove(&self) -> MutexGuard<'_, impl Sized> {
+        let paths = lock(&self.0);
+        paths.iter().for_each(|path| drop(fs::remove_file(path)));
+        paths
+    }
+}
+
 /// The outputs of one job. Dropped without `commit`, it leaves every target as it was.
 pub struct Transaction<'a> {
     temp_dir: Option<&'a Path>,
+    hidden_files: Option<&'a HiddenFiles>,
     streams: Vec<Output>,
     files: Vec<FinishedFile>,
 }
@@ -80,8 +96,8 @@ fn cannot_write(folder: &Path, error: io::Error) -> crate::Error {
 }
 
 impl<'a> Transaction<'a> {
-    pub fn new(temp_dir: Option<&'a Path>) -> Self {
-        Self { temp_dir, streams: vec![], files: vec![] }
+    pub fn new(temp_dir: Option<&'a Path>, hidden_files: Option<&'a HiddenFiles>) -> Self {
+        Self { temp_dir, hidden_files, streams: vec![], files: vec![] }
     }
 
     /// Finds out before the work starts whether a target's folder can be written in.
@@ -122,7 +138,9 @@ impl<'a> Transaction<'a> {
         for (output, temp_file) in outputs.into_iter().zip(temp_files) {
             match temp_file {
                 Some((folder, temp_file)) => {
+                    let mut listed = self.hidden_files.map(|files| lock(&files.0));
                     let hidden = folder.close(temp_file).in_file(&output.target)?;
+                    listed.iter_mut().for_each(|paths| paths.push(hidden.to_path_buf()));
                     self.files.push(FinishedFile {
                         target: output.target,
                         hidden,
@@ -144,6 +162,8 @@ impl<'a> Transaction<'a> {
                 outcome => outcome.in_file(output.target)?,
             }
         }
+        // Not before the streams are sent, since a pipe may block for ever.
+        let _renaming = self.hidden_files.map(|files| lock(&files.0));
         self.files.iter().try_for_each(|file| file.prepare().in_file(&file.target))?;
         let rename =
             |file: FinishedFile| file.hidden.persist(file.destination).map_err(io::Error::from).in_file(file.target);
@@ -216,7 +236,7 @@ fn a_transaction_leaves_whole_files_or_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a");
     let written = || {
-        let mut transaction = Transaction::new(None);
+        let mut transaction = Transaction::new(None, None);
         transaction.write(&Target::Path(path.clone()), &|| Ok(()), |out| Ok(out.write_all(b"whole")?)).unwrap();
         transaction
     };

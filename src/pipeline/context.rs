@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::error::{Result, bail};
 use crate::formats::grid::rereadable;
-use crate::formats::{Sink, Target, Transaction};
+use crate::formats::{HiddenFiles, Sink, Target, Transaction};
 use crate::grid::Grid;
 use crate::observer::{Notice, Observer, Stage};
 
@@ -13,6 +13,7 @@ use crate::observer::{Notice, Observer, Stage};
 pub struct Context {
     pub observer: Option<Arc<dyn Observer>>,
     pub temp_dir: Option<PathBuf>,
+    pub hidden_files: Option<Arc<HiddenFiles>>,
     /// The job writes nothing, so an absent label costs only its own row.
     pub only_measures: bool,
     /// The result is rounded to `f32`, as files hold it.
@@ -73,7 +74,7 @@ impl Context {
     }
 
     pub fn transaction(&self) -> Transaction<'_> {
-        Transaction::new(self.temp_dir.as_deref())
+        Transaction::new(self.temp_dir.as_deref(), self.hidden_files.as_deref())
     }
 
     /// Writes each target in turn, all or none. `write` gets the target's index.

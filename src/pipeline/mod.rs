@@ -42,7 +42,7 @@ pub use self::refine::{RefineOptions, Simplify};
 pub use self::source::Source;
 pub use self::surface::SurfaceOptions;
 use crate::error::{Result, bail};
-use crate::formats::Target;
+use crate::formats::{HiddenFiles, Target};
 use crate::hint::{LABELS, SMOOTH};
 use crate::mesh::{Inspection, Surface};
 use crate::observer::{Observer, Stage};
@@ -81,6 +81,8 @@ pub struct Pipeline {
     pub temp_dir: Option<PathBuf>,
     /// Set by a command that runs the same options on several inputs.
     pub(crate) shares_options: bool,
+    /// For a caller that may end the process while a job runs.
+    pub(crate) hidden_files: Option<Arc<HiddenFiles>>,
 }
 
 impl Pipeline {
@@ -159,6 +161,7 @@ impl Pipeline {
         Context {
             observer: self.observer.clone(),
             temp_dir: self.temp_dir.clone(),
+            hidden_files: self.hidden_files.clone(),
             only_measures: false,
             rounds_result: false,
             shares_options: self.shares_options,

@@ -34,9 +34,9 @@ pub enum Command {
 }
 
 impl Command {
-    pub(super) fn run(self, pipeline: Pipeline, console: &Console) -> Result<Outcome> {
+    pub(super) fn run(self, mut pipeline: Pipeline, console: &Console) -> Result<Outcome> {
         if !matches!(self, Self::Stats(_) | Self::Info(_) | Self::Compare(_)) {
-            interrupt::catch();
+            pipeline.hidden_files = Some(interrupt::catch());
         }
         match self {
             Self::Mesh(command) => command.run(pipeline, console)?,
