@@ -121,7 +121,7 @@ impl Measures {
     }
 }
 
-fn bounds_of<C: Copy + Into<f64>>(points: &[[C; 3]]) -> Bounds {
+pub(super) fn bounds_of<C: Copy + Into<f64>>(points: &[[C; 3]]) -> Bounds {
     dispatch!(Level::new(), _ => bounds_in_lanes(points))
 }
 

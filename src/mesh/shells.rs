@@ -6,6 +6,7 @@ use super::point_tree::{self, Node};
 use super::{Csr, Surface, UnionFind};
 use crate::geometry::Bounds;
 use crate::geometry::polygon::side_of;
+use crate::parallel;
 
 pub struct Shells {
     /// The shell of each vertex. Shells are numbered in the order of their first vertices.
@@ -39,8 +40,7 @@ impl Shells {
     pub fn label_vertices(vertices: usize, triangles: &[[u32; 3]]) -> (Vec<u32>, usize) {
         let mut sets = UnionFind::new(vertices);
         for &[a, b, c] in triangles {
-            sets.union(a, b);
-            sets.union(a, c);
+            sets.union_three([a, b, c]);
         }
         sets.into_components()
     }
@@ -143,22 +143,32 @@ impl Shells {
         // Bodies in a row crowd into a few bins, so each bin is a tree.
         rays.chunk_by_mut(|a, b| bin_of(a) == bin_of(b)).for_each(point_tree::arrange);
         let bins = Csr::new(columns * rows, rays.iter().map(|ray| (bin_of(ray), *ray)));
-        for &triangle in &surface.triangles {
-            let corners = surface.corners(triangle);
-            let shell = self.of_triangle(triangle);
-            let mut origins = Bounds::of(corners);
-            origins.min.x = self.left[shell];
-            let mut cast = |ray: &Node| {
-                let crossing = (shell != shells[ray.id]).then(|| intersect_x_line(corners, ray.point.yz())).flatten();
-                if let Some((x, from_behind)) = crossing.filter(|&(x, _)| x >= ray.point.x) {
-                    let hits = &mut all_hits[ray.id];
-                    hits.winding_number += if from_behind { 1 } else { -1 };
-                    hits.nearest = hits.nearest.filter(|hit| hit.x <= x).or(Some(Hit { x, shell, from_behind }));
+        let hits_on = |triangles: &[[u32; 3]]| {
+            let mut found = Vec::new();
+            for &triangle in triangles {
+                let corners = surface.corners(triangle);
+                let shell = self.of_triangle(triangle);
+                let mut origins = Bounds::of(corners);
+                origins.min.x = self.left[shell];
+                let mut cast = |ray: &Node| {
+                    let crossing =
+                        (shell != shells[ray.id]).then(|| intersect_x_line(corners, ray.point.yz())).flatten();
+                    let ahead = crossing.filter(|&(x, _)| x >= ray.point.x);
+                    found.extend(ahead.map(|(x, from_behind)| (ray.id, Hit { x, shell, from_behind })));
+                };
+                let (low, high) = (bin(origins.min.yz()), bin(origins.max.yz()));
+                for bin in (low[1]..=high[1]).flat_map(|z| (low[0]..=high[0]).map(move |y| y + columns * z)) {
+                    point_tree::for_each_within(bins.get(bin), &origins, &mut cast);
                 }
-            };
-            let (low, high) = (bin(origins.min.yz()), bin(origins.max.yz()));
-            for bin in (low[1]..=high[1]).flat_map(|z| (low[0]..=high[0]).map(move |y| y + columns * z)) {
-                point_tree::for_each_within(bins.get(bin), &origins, &mut cast);
+            }
+            found
+        };
+        // A batch at a time, since deeply nested shells give many hits.
+        for batch in surface.triangles.chunks(1 << 18) {
+            for (ray, hit) in parallel::map(batch.chunks(1 << 12), hits_on).into_iter().flatten() {
+                let hits = &mut all_hits[ray];
+                hits.winding_number += if hit.from_behind { 1 } else { -1 };
+                hits.nearest = hits.nearest.filter(|nearest| nearest.x <= hit.x).or(Some(hit));
             }
         }
         all_hits
@@ -167,8 +177,12 @@ impl Shells {
 
 /// The root mean square of the triangles' extents along y and z.
 fn rms_triangle_size(surface: &Surface) -> DVec2 {
-    let boxes = surface.triangles.iter().map(|&triangle| Bounds::of(surface.corners(triangle)));
-    let sum: DVec2 = boxes.map(|Bounds { min, max }| (max - min).yz() * (max - min).yz()).sum();
+    let size = |&triangle: &[u32; 3]| {
+        let Bounds { min, max } = Bounds::of(surface.corners(triangle));
+        (max - min).yz() * (max - min).yz()
+    };
+    let sums = parallel::map(surface.triangles.chunks(1 << 14), |chunk| chunk.iter().map(size).sum::<DVec2>());
+    let sum: DVec2 = sums.into_iter().sum();
     (sum / surface.triangles.len() as f64).map(f64::sqrt)
 }
 

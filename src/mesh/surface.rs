@@ -111,7 +111,7 @@ impl Surface {
     }
 
     pub(crate) fn bounds(&self) -> Bounds {
-        Bounds::of(self.vertices.iter().map(|&vertex| vertex.into()))
+        super::measures::bounds_of(&self.vertices)
     }
 
     pub(crate) fn measures(&self) -> Measures {

@@ -35,6 +35,17 @@ impl UnionFind {
         (self.0, count as usize)
     }
 
+    /// Merges the sets of three members. Each then points at the root, which makes it quick to meet them again.
+    #[inline]
+    pub fn union_three(&mut self, members: [u32; 3]) {
+        let parents @ [a, b, c] = members.map(|member| self.0[self.0[member as usize] as usize]);
+        let is_root = |member: u32| self.0[member as usize] == member;
+        let roots =
+            if is_root(a) & is_root(b) & is_root(c) { parents } else { parents.map(|parent| self.find(parent)) };
+        let root = roots[0].min(roots[1]).min(roots[2]);
+        [roots, members].as_flattened().iter().for_each(|&member| self.0[member as usize] = root);
+    }
+
     /// Merges the sets of two members. Returns `false` if they were already in the same set.
     pub fn union(&mut self, a: u32, b: u32) -> bool {
         let (a, b) = (self.find(a), self.find(b));

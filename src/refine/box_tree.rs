@@ -14,7 +14,7 @@ pub struct Aabb {
 }
 
 impl Aabb {
-    const EMPTY: Self = Self { min: Vec3A::INFINITY, max: Vec3A::NEG_INFINITY };
+    pub const EMPTY: Self = Self { min: Vec3A::INFINITY, max: Vec3A::NEG_INFINITY };
 
     pub fn of([a, b, c]: [Vec3A; 3]) -> Self {
         Self { min: a.min(b).min(c), max: a.max(b).max(c) }
@@ -24,7 +24,7 @@ impl Aabb {
         Self { min: self.min - margin, max: self.max + margin }
     }
 
-    fn union(self, other: Self) -> Self {
+    pub fn union(self, other: Self) -> Self {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
 }
@@ -44,18 +44,13 @@ impl Node {
             |axis: usize| self.min[axis].cmple(Vec4::splat(max[axis])) & self.max[axis].cmpge(Vec4::splat(min[axis]));
         (along(0) & along(1) & along(2)).bitmask()
     }
-
-    #[inline(always)]
-    fn child(&self, lane: usize) -> (u32, Aabb) {
-        let corner = |[x, y, z]: &[Vec4; 3]| Vec3A::new(x.as_ref()[lane], y.as_ref()[lane], z.as_ref()[lane]);
-        (self.children[lane], Aabb { min: corner(&self.min), max: corner(&self.max) })
-    }
 }
 
+/// The positions of the set bits.
 #[inline(always)]
-fn lanes(mut bits: u32) -> impl Iterator<Item = usize> {
+pub fn lanes(mut bits: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
-        let lane = (bits != 0).then(|| bits.trailing_zeros() as usize % 4);
+        let lane = (bits != 0).then(|| bits.trailing_zeros() as usize);
         bits &= bits.wrapping_sub(1);
         lane
     })
@@ -78,15 +73,7 @@ pub struct Nearest {
 impl BoxTree {
     /// The items are indices into `boxes`.
     pub fn new(boxes: &[Aabb]) -> Self {
-        let all = boxes.iter().copied().fold(Aabb::EMPTY, Aabb::union);
-        let scale = 511.0 / (all.max - all.min).max_element();
-        let key = |(item, aabb): (u64, &Aabb)| {
-            let cell = ((aabb.min - all.min) + (aabb.max - all.min)) * scale;
-            let [x, y, z] = cell.to_array().map(|coordinate| spread(coordinate as u32));
-            u64::from(x | y << 1 | z << 2) << 32 | item
-        };
-        let mut keys = Vec::from_iter((0..).zip(boxes).map(key));
-        keys.sort_unstable();
+        let keys = morton_keys(boxes.iter().map(|aabb| aabb.min.midpoint(aabb.max)));
         let order = keys.iter().map(|&key| key as u32).collect();
         let mut tree = Self { nodes: Vec::with_capacity(boxes.len() / 2 + 1), order };
         tree.build(&keys, boxes);
@@ -133,61 +120,15 @@ impl BoxTree {
         children.any(|child| child >= LEAF || self.touches_below(child, aabb))
     }
 
-    /// Hands each pair of items whose boxes touch to `visit`, once, in batches.
-    pub fn for_pairs(&self, mut visit: impl FnMut(&[[u32; 2]])) {
-        const BATCH: usize = 1 << 10;
-        let mut pairs = Vec::new();
-        let mut pending = Vec::new();
-        for node in &self.nodes {
-            for lane in 0..3 {
-                let (child, aabb) = node.child(lane);
-                for other in lanes(node.touching(aabb) & (14 << lane)) {
-                    self.descend(child, aabb, node.child(other), &mut pending, &mut pairs);
-                }
-            }
-            loop {
-                if pairs.len() >= BATCH {
-                    visit(&pairs);
-                    pairs.clear();
-                }
-                let Some([first, second]) = pending.pop() else { break };
-                let [first, second] = [first, second].map(|node| &self.nodes[node as usize]);
-                for (child, aabb) in (0..4).map(|lane| first.child(lane)) {
-                    for other in lanes(second.touching(aabb)) {
-                        self.descend(child, aabb, second.child(other), &mut pending, &mut pairs);
-                    }
-                }
-            }
-        }
-        visit(&pairs);
+    /// Calls `visit` with each item whose box touches this one.
+    pub fn for_touching(&self, aabb: Aabb, mut visit: impl FnMut(u32)) {
+        self.visit_below(self.root(), aabb, &mut visit);
     }
 
-    /// Follows up two children whose boxes touch. Two nodes go to `pending`.
-    #[inline(always)]
-    fn descend(
-        &self,
-        child: u32,
-        aabb: Aabb,
-        other: (u32, Aabb),
-        pending: &mut Vec<[u32; 2]>,
-        pairs: &mut Vec<[u32; 2]>,
-    ) {
-        match (child >= LEAF, other.0 >= LEAF) {
-            (true, true) => pairs.push([child - LEAF, other.0 - LEAF]),
-            (true, false) => self.pair_with(child - LEAF, aabb, other.0, pairs),
-            (false, true) => self.pair_with(other.0 - LEAF, other.1, child, pairs),
-            (false, false) => pending.push([child, other.0]),
-        }
-    }
-
-    fn pair_with(&self, item: u32, aabb: Aabb, node: u32, pairs: &mut Vec<[u32; 2]>) {
+    fn visit_below(&self, node: u32, aabb: Aabb, visit: &mut impl FnMut(u32)) {
         let node = &self.nodes[node as usize];
         for child in lanes(node.touching(aabb)).map(|lane| node.children[lane]) {
-            if child >= LEAF {
-                pairs.push([item, child - LEAF]);
-            } else {
-                self.pair_with(item, aabb, child, pairs);
-            }
+            if child >= LEAF { visit(child - LEAF) } else { self.visit_below(child, aabb, visit) }
         }
     }
 
@@ -223,13 +164,43 @@ impl BoxTree {
     }
 }
 
-/// Puts two zeros between each of the low ten bits and the next.
-fn spread(bits: u32) -> u32 {
-    let bits = (bits | bits << 16) & 0x0300_00ff;
-    let bits = (bits | bits << 8) & 0x0300_f00f;
-    let bits = (bits | bits << 4) & 0x030c_30c3;
-    (bits | bits << 2) & 0x0924_9249
+/// The place of each point on a Morton curve in the high half, and its index in the low half, sorted.
+pub fn morton_keys(points: impl Iterator<Item = Vec3A> + Clone) -> Vec<u64> {
+    const BITS: usize = 8;
+    let all = points.clone().fold(Aabb::EMPTY, |all, point| all.union(Aabb { min: point, max: point }));
+    let scale = 1023.0 / (all.max - all.min).max_element();
+    let key = |(index, point): (u64, Vec3A)| {
+        let [x, y, z] = ((point - all.min) * scale).to_array().map(|coordinate| SPREAD[coordinate as usize % 1024]);
+        u64::from(x | y << 1 | z << 2) << 32 | index
+    };
+    let mut keys = Vec::from_iter((0..).zip(points).map(key));
+    // A radix sort. The last six bits of the place matter only to a crowd, which is sorted by itself.
+    let mut sorted = vec![0; keys.len()];
+    for shift in (38..62).step_by(BITS) {
+        let digit = |key: u64| (key >> shift) as usize % (1 << BITS);
+        let mut starts = [0u32; 1 << BITS];
+        keys.iter().for_each(|&key| starts[digit(key)] += 1);
+        starts.iter_mut().fold(0, |before, count| before + std::mem::replace(count, before));
+        for &key in &keys {
+            sorted[starts[digit(key)] as usize] = key;
+            starts[digit(key)] += 1;
+        }
+        std::mem::swap(&mut keys, &mut sorted);
+    }
+    keys.chunk_by_mut(|a, b| a >> 38 == b >> 38).filter(|crowd| crowd.len() > 1).for_each(<[_]>::sort_unstable);
+    keys
 }
+
+/// Each number of ten bits, with two zeros after each bit.
+const SPREAD: [u32; 1024] = {
+    let mut table = [0; 1024];
+    let mut number = 1;
+    while number < 1024 {
+        table[number] = table[number / 2] << 3 | number as u32 & 1;
+        number += 1;
+    }
+    table
+};
 
 /// Splits two or more sorted keys at the highest bit in which they differ.
 fn split(keys: &[u64]) -> (&[u64], &[u64]) {
@@ -243,7 +214,7 @@ mod tests {
     use crate::mesh::fixtures::random_point;
 
     #[test]
-    fn pairs_and_nearest_items_match_brute_force() {
+    fn touching_and_nearest_items_match_brute_force() {
         let mut random = fastrand::Rng::with_seed(1);
         for count in [0, 1, 2, 5, 300] {
             // Whole coordinates make many boxes touch exactly, and some coincide.
@@ -254,17 +225,18 @@ mod tests {
             }));
             let tree = BoxTree::new(&boxes);
             let touch = |[a, b]: [Aabb; 2]| a.min.cmple(b.max).all() && b.min.cmple(a.max).all();
-            let all = (0..count).flat_map(|a| (a + 1..count).map(move |b| [a, b]));
-            let mut pairs = Vec::new();
-            tree.for_pairs(|batch| pairs.extend(batch.iter().map(|&[a, b]| [a.min(b), a.max(b)])));
-            pairs.sort_unstable();
-            assert_eq!(pairs, Vec::from_iter(all.filter(|pair| touch(pair.map(|item| boxes[item as usize])))));
-
             for probe in (0..50).map(|_| point(9.0)) {
                 let measure = |item: u32| boxes[item as usize].min.distance_squared(probe);
                 let nearest = tree.nearest(probe, Nearest { item: 0, squared: f32::INFINITY }, 0.0, &measure);
                 assert_eq!(nearest.squared, (0..count).map(measure).fold(f32::INFINITY, f32::min));
                 let at_probe = Aabb::of([probe; 3]);
+                let mut touching = Vec::new();
+                tree.for_touching(at_probe.grown(2.0), |item| touching.push(item));
+                touching.sort_unstable();
+                assert_eq!(
+                    touching,
+                    Vec::from_iter((0..count).filter(|&item| touch([boxes[item as usize], at_probe.grown(2.0)])))
+                );
                 assert_eq!(tree.touches(at_probe), boxes.iter().any(|&aabb| touch([aabb, at_probe])));
             }
         }

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
 use glam::{DAffine3, DVec3};
 
 use crate::parallel;
@@ -46,9 +47,10 @@ impl Lattice {
     #[inline]
     fn fixed(&self, position: [f32; 3]) -> [i32; 3] {
         const LIMIT: f64 = (1 << 29) as f64;
-        let fixed = self.to_fixed.transform_point3(widen(position)).max(DVec3::splat(-LIMIT)).min(DVec3::splat(LIMIT));
-        // A cast rounds towards zero, so it is made among positive numbers.
-        (fixed + LIMIT).to_array().map(|coordinate| coordinate as i32 - LIMIT as i32)
+        /// Adding this leaves the nearest whole number in the low bits, which is quicker than a cast.
+        const ROUNDER: f64 = (3u64 << 51) as f64;
+        let fixed = self.to_fixed.transform_point3(widen(position)).clamp(DVec3::splat(-LIMIT), DVec3::splat(LIMIT));
+        (fixed + ROUNDER).to_array().map(|coordinate| coordinate.to_bits() as i32)
     }
 
     /// The first and the last block that come within the margin of a point.
@@ -76,6 +78,21 @@ impl Lattice {
         })
     }
 
+    /// The vertices in each block, for the blocks whose z is in `rows`.
+    pub fn bin_vertices(&self, positions: &[[f32; 3]], rows: Range<i32>) -> BTreeMap<BlockIndex, Vec<u32>> {
+        let blocks = parallel::from_fn(positions.len(), |vertex| self.block_of(positions[vertex]));
+        let mut bins = BTreeMap::<_, Vec<u32>>::new();
+        let mut first = 0;
+        for run in blocks.chunk_by(|a, b| a == b) {
+            let vertices = first..first + run.len() as u32;
+            first = vertices.end;
+            if rows.contains(&run[0][2]) {
+                bins.entry(run[0]).or_default().extend(vertices);
+            }
+        }
+        bins
+    }
+
     /// The triangles that each block sees, in their order, for the blocks whose z is in `rows`.
     pub fn bin(
         &self,
@@ -84,24 +101,29 @@ impl Lattice {
         rows: Range<i32>,
     ) -> BTreeMap<BlockIndex, Vec<u32>> {
         const CHUNK: usize = 1 << 16;
-        let reaches = parallel::from_fn(positions.len(), |vertex| self.reach(positions[vertex]));
+        // The block in whose core each vertex is, as one number.
+        let pack = |block: BlockIndex| block.iter().fold(0, |packed, &index| packed << 21 | (index + (1 << 20)) as u64);
+        let cores = parallel::from_fn(positions.len(), |vertex| {
+            let [first, last] = self.reach(positions[vertex]).map(pack);
+            if first == last { first } else { 0 }
+        });
         let of_chunk = |(chunk, triangles): (usize, &[[u32; 3]])| {
             let mut lists = Vec::<(BlockIndex, Vec<u32>)>::new();
             let mut list_of = foldhash::HashMap::default();
-            let mut current = 0;
+            let (mut current, mut current_core) = (0, u64::MAX);
             for (index, triangle) in ((chunk * CHUNK) as u32..).zip(triangles) {
-                let [a, b, c] = triangle.map(|vertex| &reaches[vertex as usize]);
-                let first = [0, 1, 2].map(|axis| a[0][axis].min(b[0][axis]).min(c[0][axis]));
-                let last = [0, 1, 2].map(|axis| a[1][axis].max(b[1][axis]).max(c[1][axis]));
                 // Most triangles lie in just one block, and in that of the triangle before.
-                if let Some((_, list)) = lists.get_mut(current).filter(|(block, _)| [first, last] == [*block; 2]) {
-                    list.push(index);
+                if triangle.iter().fold(0, |differs, &vertex| differs | cores[vertex as usize] ^ current_core) == 0 {
+                    lists[current].1.push(index);
                     continue;
                 }
+                let [a, b, c] = triangle.map(|vertex| self.reach(positions[vertex as usize]));
+                let first = [0, 1, 2].map(|axis| a[0][axis].min(b[0][axis]).min(c[0][axis]));
+                let last = [0, 1, 2].map(|axis| a[1][axis].max(b[1][axis]).max(c[1][axis]));
                 for z in first[2].max(rows.start)..=last[2].min(rows.end - 1) {
                     for y in first[1]..=last[1] {
                         for block in (first[0]..=last[0]).map(|x| [x, y, z]) {
-                            current = *list_of.entry(block).or_insert(lists.len());
+                            (current, current_core) = (*list_of.entry(block).or_insert(lists.len()), pack(block));
                             if current == lists.len() {
                                 lists.push((block, vec![]));
                             }
@@ -140,6 +162,12 @@ pub struct Submesh {
 
 impl Submesh {
     pub fn new(all: &[[u32; 3]], chosen: &[u32]) -> Self {
+        // For the instruction that counts bits.
+        dispatch!(Level::new(), _ => Self::renumbered(all, chosen))
+    }
+
+    #[inline(always)]
+    fn renumbered(all: &[[u32; 3]], chosen: &[u32]) -> Self {
         let mut triangles = Vec::from_iter(chosen.iter().map(|&triangle| all[triangle as usize]));
         let indices = triangles.as_flattened_mut();
         let (least, most) =

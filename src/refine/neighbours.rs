@@ -91,9 +91,17 @@ impl Neighbours {
 
     pub fn of(surface: &Surface) -> Self {
         let count = surface.vertices.len();
-        let (links, (shell_of, shell_count)) = parallel::join(
-            || Csr::vertex_links(count, &surface.triangles),
-            || Shells::label_vertices(surface.vertices.len(), &surface.triangles),
+        // Each block finds the links of its own vertices, among the triangles that have one.
+        let blocks_of = |(index, triangle): (u32, &[u32; 3])| {
+            let [a, b, c] = triangle.map(|vertex| vertex / BLOCK as u32);
+            [Some(a), Some(b).filter(|_| b != a), Some(c).filter(|_| c != a && c != b)]
+                .into_iter()
+                .flatten()
+                .map(move |block| (block, index))
+        };
+        let (triangles_of, (shell_of, shell_count)) = parallel::join(
+            || Csr::new(count.div_ceil(BLOCK), (0..).zip(&surface.triangles).flat_map(blocks_of)),
+            || Shells::label_vertices(count, &surface.triangles),
         );
         let mut vertices = vec![0; count];
         let mut is_closed = vec![false; count];
@@ -101,11 +109,18 @@ impl Neighbours {
         let slots = izip!(vertices.chunks_mut(BLOCK), is_closed.chunks_mut(BLOCK), slot_of.chunks_mut(BLOCK));
         let sort = |(block, (vertices, is_closed, slot_of)): (usize, BlockArrays)| {
             let first = block * BLOCK;
+            let triangles = triangles_of.get(block).iter().map(|&triangle| surface.triangles[triangle as usize]);
+            let corners = triangles
+                .filter(|[a, b, c]| a != b && b != c && c != a)
+                .flat_map(|[a, b, c]| [(a, [b, c]), (b, [c, a]), (c, [a, b])]);
+            // The vertices of other blocks share one more list.
+            let local = |vertex: u32| vertex.wrapping_sub(first as u32).min(BLOCK as u32);
+            let links = Csr::new(BLOCK + 1, corners.map(|(vertex, side)| (local(vertex), side)));
             let mut one_rings = Vec::with_capacity(7 * BLOCK);
             let mut block = Block::default();
             let mut starts = vec![0];
             for vertex in first..first + vertices.len() {
-                append_one_ring(vertex as u32, links.get(vertex), &mut one_rings);
+                append_one_ring(vertex as u32, links.get(vertex - first), &mut one_rings);
                 starts.push(one_rings.len());
             }
             // Sorts by shell, then by valence, then by index within the block.

@@ -4,6 +4,7 @@
 
 use glam::{Vec3A, Vec4};
 
+use super::pairs::for_pairs_apart;
 use crate::geometry::triangle::{intersect, normal};
 use crate::mesh::Csr;
 use crate::refine::box_tree::{Aabb, BoxTree};
@@ -46,18 +47,8 @@ pub fn crossings(
         }
     };
 
-    let mut apart = Vec::new();
-    BoxTree::new(&Vec::from_iter(triangles.iter().map(|&triangle| Aabb::of(corners(triangle))))).for_pairs(|pairs| {
-        // Without a branch, since it is hard to predict which pairs share a vertex.
-        apart.resize(apart.len().max(pairs.len()), [[0; 3]; 2]);
-        let mut count = 0;
-        for pair in pairs {
-            let pair @ [first, second] = pair.map(|triangle| triangles[triangle as usize]);
-            apart[count] = pair;
-            let shared = first.map(|vertex| (vertex == second[0]) | (vertex == second[1]) | (vertex == second[2]));
-            count += usize::from(!(shared[0] | shared[1] | shared[2]));
-        }
-        for &[first, second] in &apart[..count] {
+    for_pairs_apart(&points, &triangles, &mut |pairs| {
+        for &[first, second] in pairs {
             let (a, b) = (corners(first), corners(second));
             if !separates(a, b) && !separates(b, a) && !may_meet(first[0], second[0]) {
                 decide(first, second);

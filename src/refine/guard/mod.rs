@@ -2,6 +2,7 @@
 
 mod contacts;
 mod crossings;
+mod pairs;
 
 pub use self::contacts::Contacts;
 pub use self::crossings::crossings;

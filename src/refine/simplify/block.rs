@@ -4,14 +4,17 @@ use glam::{DVec3, Vec3A};
 
 use super::half_edges::{HalfEdges, next};
 use super::nearby::Nearby;
+use super::pass::Pass;
 use super::quadric::Quadric;
-use super::samples::Samples;
-use super::star::{Star, constrained_minimiser};
+use super::samples::{SHARE, Samples};
+use super::star::Star;
 use super::tolerance::{Current, Tolerance};
-use super::working::{Objects, Past, Rules, Working};
+use super::working::{Past, Rules, Working};
 use crate::refine::caps::CapSet;
 use crate::refine::guard::crossings;
 use crate::refine::lattice::{BlockIndex, Lattice};
+
+const FEW: usize = 256;
 
 /// What a block takes from the whole mesh.
 pub struct Share {
@@ -40,6 +43,22 @@ pub struct Candidate {
     pub object: u32,
 }
 
+/// Where the error of a collapse is taken, to rank it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ranking {
+    /// At the best point of the edge. That is quick, and good enough while triangles are small beside the features.
+    Quick,
+    /// At the best point of all.
+    Exact,
+}
+
+enum Refusal {
+    /// The collapse would spoil the triangles around it, as they are now.
+    Shape,
+    /// It would exceed the tolerance. That is too costly to find out again before an end moves.
+    Distance,
+}
+
 /// What it takes to undo a collapse.
 struct Collapse {
     half_edge: u32,
@@ -53,6 +72,7 @@ struct Collapse {
 pub struct Block<'a> {
     rules: &'a Rules,
     lattice: &'a Lattice,
+    ranking: Ranking,
     index: BlockIndex,
     /// The indices in the whole mesh of the vertices, and of the triangles.
     vertex_ids: Vec<u32>,
@@ -68,6 +88,8 @@ pub struct Block<'a> {
     pasts: Vec<Past>,
     /// The number, counted from 1, of the latest collapse that has moved or removed it; else 0.
     latest: Vec<u32>,
+    /// The same for the latest collapse of a neighbour.
+    latest_nearby: Vec<u32>,
     /// It has changed since the last check.
     is_unchecked: Vec<bool>,
     /// It has changed since its edges were costed. `stale` lists these.
@@ -75,13 +97,16 @@ pub struct Block<'a> {
 
     stale: Vec<u32>,
     pub candidates: Vec<Candidate>,
+    /// Edges that wait for their stars to change, each with the length of the history when it was refused.
+    refused: Vec<(Candidate, u32)>,
     history: Vec<Collapse>,
     star: Star,
     limit: Option<(Samples, Tolerance)>,
 }
 
 impl<'a> Block<'a> {
-    pub fn new(share: Share, working: &Working, original: &Objects, rules: &'a Rules, lattice: &'a Lattice) -> Self {
+    pub fn new(share: Share, working: &Working, pass: &'a Pass) -> Self {
+        let &Pass { rules, original, ref lattice, ranking, .. } = pass;
         let Share { index, triangles: triangle_ids, samples, originals } = share;
         let (submesh, points, objects) = working.mesh.extract(&triangle_ids, &rules.frame);
         let (positions, pasts) = (submesh.gather(&working.mesh.positions), submesh.gather(&working.pasts));
@@ -110,6 +135,7 @@ impl<'a> Block<'a> {
         let mut block = Self {
             rules,
             lattice,
+            ranking,
             index,
             vertex_ids: submesh.vertices,
             triangle_ids,
@@ -120,6 +146,8 @@ impl<'a> Block<'a> {
             quadrics,
             objects,
             latest: vec![0; count],
+            latest_nearby: vec![0; count],
+            refused: vec![],
             is_unchecked: vec![false; count],
             is_stale: pasts.iter().map(|past| !past.is_settled).collect(),
             stale: (0..count as u32).filter(|&vertex| !pasts[vertex as usize].is_settled).collect(),
@@ -148,13 +176,20 @@ impl<'a> Block<'a> {
             cheapest[count] = index;
             count += usize::from(candidate.key <= threshold(candidate.object));
         }
+        // Among few edges, the costs lie far apart.
+        if count <= FEW {
+            cheapest[..count].sort_unstable_by_key(|&index| candidates[index as usize].key);
+        }
         let mut collapsed = Vec::new();
         for &index in &cheapest[..count] {
             let Candidate { ends: [a, b], half_edge, object, .. } = candidates[index as usize];
             if !(self.is_stale[a as usize] | self.is_stale[b as usize]) && collapsed.len() < most {
-                // A refused edge is not tried again until an end moves.
+                match self.try_collapse(half_edge) {
+                    Ok(()) => collapsed.push(object),
+                    Err(Refusal::Shape) => self.refused.push((candidates[index as usize], self.history.len() as u32)),
+                    Err(Refusal::Distance) => {}
+                }
                 candidates[index as usize].key = u64::MAX;
-                collapsed.extend(self.try_collapse(half_edge).then_some(object));
             }
         }
         self.candidates = candidates;
@@ -172,6 +207,13 @@ impl<'a> Block<'a> {
             kept += usize::from(!(self.is_stale[a as usize] | self.is_stale[b as usize]) & (key != u64::MAX));
         }
         candidates.truncate(kept);
+        self.refused.retain(|&(candidate @ Candidate { ends, .. }, refused_at)| {
+            let is_current = !ends.iter().any(|&end| self.is_stale[end as usize]);
+            let has_new_star = ends.iter().any(|&end| self.latest_nearby[end as usize] > refused_at);
+            candidates.extend((is_current && has_new_star).then_some(candidate));
+            is_current && !has_new_star
+        });
+        let kept = candidates.len();
 
         // Listing the edges first keeps the branches of that apart from the arithmetic of costing.
         let is_free = |vertex: u32| self.half_edges.is_free[vertex as usize];
@@ -199,13 +241,17 @@ impl<'a> Block<'a> {
     fn cost(&self, ends: [u32; 2]) -> f32 {
         let [a, b] = ends.map(|end| end as usize);
         let edge = self.points[b] - self.points[a];
-        let quadric = Quadric::of_edge(&self.quadrics[a], &self.quadrics[b], edge);
-        let point = match self.caps[a] | self.caps[b] {
-            0 => quadric.minimiser().0,
-            caps => constrained_minimiser(&quadric, self.planes(caps, self.points[a].midpoint(self.points[b]))),
+        let [start, end] = [&self.quadrics[a], &self.quadrics[b]];
+        let error = if self.ranking == Ranking::Exact && self.caps[a] == self.caps[b] {
+            let quadric = Quadric::of_edge(start, end, edge);
+            quadric.error(quadric.minimiser().0)
+        } else {
+            // An end that is on a cap which the other is not on stays there.
+            let is_held = |own: usize, other: usize| self.caps[own] & !self.caps[other] != 0;
+            Quadric::least_along(start, end, edge, [u8::from(is_held(b, a)), u8::from(!is_held(a, b))].map(f32::from))
         };
         // The length term makes short edges go first in planar regions, which keeps triangles evenly sized.
-        quadric.error(point) + 1e-6 * quadric.weight() * edge.length_squared()
+        error + 1e-6 * (start.weight() + end.weight()) * edge.length_squared()
     }
 
     /// The planes of some caps, for points that count from `origin`.
@@ -232,26 +278,30 @@ impl<'a> Block<'a> {
         }
     }
 
-    fn try_collapse(&mut self, half_edge: u32) -> bool {
+    fn try_collapse(&mut self, half_edge: u32) -> Result<(), Refusal> {
         if !self.star.gather(&self.half_edges, &self.points, half_edge) {
-            return false;
+            return Err(Refusal::Shape);
         }
         let [a, b] = [half_edge, next(half_edge)].map(|each| self.half_edges.start(each) as usize);
         let quadric = Quadric::of_edge(&self.quadrics[a], &self.quadrics[b], self.star.edge);
-        let Some((position, caps)) = self.merged_position(&quadric, self.caps[a] | self.caps[b]) else { return false };
+        let (position, caps) = self.merged_position(&quadric, self.caps[a] | self.caps[b]).ok_or(Refusal::Shape)?;
         let point = self.rules.frame.point(position);
         if !self.star.accepts(point - self.star.midpoint) || !self.lattice.is_in_core(position, self.index) {
-            return false;
+            return Err(Refusal::Shape);
         }
-        if let Some((samples, _)) = &mut self.limit
-            && !samples.follow(&self.star, point, half_edge, (&self.half_edges, &self.points, &self.pasts))
+        if let Some((samples, tolerance)) = &mut self.limit
+            && !(samples.assign(&self.star, point, half_edge, (&self.half_edges, &self.points, &self.pasts))
+                && tolerance.is_near(point, self.objects[a], SHARE))
         {
-            return false;
+            return Err(Refusal::Distance);
         }
 
+        if let Some((samples, _)) = &mut self.limit {
+            samples.commit(&self.star, [half_edge, self.half_edges.twin(half_edge)]);
+        }
         let earlier = [self.latest[a], self.latest[b]];
         self.history.push(Collapse { half_edge, position: self.positions[a], caps: self.caps[a], earlier });
-        self.half_edges.collapse(half_edge, &self.star.outgoing);
+        self.half_edges.collapse(half_edge, self.star.outgoing());
         (self.positions[a], self.points[a], self.caps[a]) = (position, point, caps);
         self.quadrics[a] = quadric.about(point - self.star.midpoint);
         self.half_edges.is_free[b] = false;
@@ -259,7 +309,8 @@ impl<'a> Block<'a> {
             (self.latest[vertex], self.pasts[vertex].has_moved) = (self.history.len() as u32, true);
             self.mark_changed(vertex);
         }
-        true
+        self.star.link().iter().for_each(|&vertex| self.latest_nearby[vertex as usize] = self.history.len() as u32);
+        Ok(())
     }
 
     fn mark_changed(&mut self, vertex: usize) {

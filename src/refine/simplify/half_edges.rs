@@ -71,6 +71,12 @@ impl HalfEdges {
         self.twins[half_edge as usize]
     }
 
+    /// The next half-edge counter-clockwise around the start of this one.
+    #[inline(always)]
+    pub fn turn(&self, half_edge: u32) -> u32 {
+        self.twin(previous(half_edge))
+    }
+
     /// All triangles, the removed ones too.
     pub fn triangles(&self) -> &[[u32; 3]] {
         self.starts.as_chunks().0
@@ -89,7 +95,7 @@ impl HalfEdges {
     #[inline(always)]
     pub fn outgoing_from(&self, first: u32) -> impl Iterator<Item = u32> {
         std::iter::successors(Some(first), move |&half_edge| {
-            Some(self.twin(previous(half_edge))).filter(|&half_edge| half_edge != first)
+            Some(self.turn(half_edge)).filter(|&half_edge| half_edge != first)
         })
     }
 

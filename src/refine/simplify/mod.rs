@@ -8,6 +8,7 @@ mod deviation;
 mod floor;
 mod frame;
 mod half_edges;
+mod lanes;
 mod nearby;
 mod pass;
 mod quadric;
@@ -21,6 +22,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use glam::{DAffine3, DVec3};
 
+use self::block::Ranking;
 pub use self::floor::Floor;
 use self::frame::Frame;
 use self::pass::Pass;
@@ -39,6 +41,9 @@ use crate::parallel;
 const BLOCK_SIDE: f64 = 48.0;
 /// A mesh of up to so many triangles is one block.
 const SMALL: usize = 20_000;
+
+/// The least fraction of its free vertices that a pass over several blocks keeps.
+const MIN_KEPT: f64 = 0.125;
 
 /// Simplification stops at whichever limit it reaches first.
 pub struct Goal<'a> {
@@ -111,6 +116,7 @@ impl Job<'_> {
             rules: self.rules,
             original: self.original,
             lattice,
+            ranking: if number == 0 && mesh.triangles.len() > SMALL { Ranking::Quick } else { Ranking::Exact },
             rows: EVERY_ROW,
             kept_last: 0,
             on_collapses: self.on_collapses,
@@ -138,14 +144,20 @@ impl Job<'_> {
                 break;
             }
             let is_whole = working.mesh.triangles.len() <= SMALL;
+            // The triangles at the walls stay fine, so the cores must not take the whole reduction.
+            let wanted = |object: usize| targets[object] as f64 / counts[object] as f64;
+            let is_last = |object: usize| is_whole || wanted(object) > 0.45;
             let quota = |object: usize, free: usize| {
-                // The triangles at the walls stay fine, so the cores must not take the whole reduction.
-                let wanted = targets[object] as f64 / counts[object] as f64;
-                let kept = if wanted > 0.45 { 0.125 } else { (1.3 * wanted).max(0.125) };
+                let kept = if is_last(object) { MIN_KEPT } else { (1.3 * wanted(object)).max(MIN_KEPT) };
                 let most = if is_whole { free } else { ((1.0 - kept) * free as f64).ceil() as usize };
                 counts[object].saturating_sub(targets[object]).div_ceil(2).min(most)
             };
-            self.pass(number, f64::from(1 + setbacks), &working.mesh).fill_quotas(working, targets.len(), quota)?;
+            let pass = self.pass(number, f64::from(1 + setbacks), &working.mesh);
+            if number == 0 && targets.len() == 1 && !is_last(0) {
+                pass.approach_quota(working, &|free| quota(0, free))?;
+            } else {
+                pass.fill_quotas(working, targets.len(), &quota)?;
+            }
             let before = std::mem::replace(&mut counts, count(&working.mesh));
             setbacks += u32::from(10 * excess(&counts) > 9 * excess(&before));
         }
@@ -159,14 +171,8 @@ impl Job<'_> {
         loop {
             let width = frame.in_output(margin);
             let side = (BLOCK_SIDE * frame.in_output(1.0)).max(16.0 * width);
-            let mut greatest = vec![0.0; objects];
-            deviation::measure(
-                [self.original, simplified],
-                frame,
-                &Lattice::cubic(self.bounds.min, side, width),
-                EVERY_ROW,
-                &mut greatest,
-            );
+            let lattice = Lattice::cubic(self.bounds.min, side, width);
+            let greatest = deviation::measure([self.original, simplified], objects, frame, &lattice, EVERY_ROW);
             let most = greatest.iter().copied().fold(0.0, f32::max);
             if most <= margin || width > self.bounds.diagonal() {
                 return greatest;

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use glam::Vec3A;
+use glam::{Vec3A, Vec4};
 
+use super::lanes::Lanes;
 use crate::refine::box_tree::{Aabb, BoxTree, Nearest};
 
 pub type Triangle = [Vec3A; 3];
@@ -16,19 +17,41 @@ const MAX_DEPTH: u32 = 200;
 
 /// The squared distance to a triangle. It is that to some point of it, so rounding cannot make it much too small.
 #[inline]
-pub fn squared_distance(&[a, b, c]: &Triangle, point: Vec3A) -> f32 {
+pub fn squared_distance(triangle: &Triangle, point: Vec3A) -> f32 {
+    locate(triangle, point).0
+}
+
+/// Also tells whether the nearest point is within the triangle, and not on a side.
+#[inline]
+fn locate(&[a, b, c]: &Triangle, point: Vec3A) -> (f32, bool) {
     let (ab, ac, offset) = (b - a, c - a, point - a);
     let normal = ab.cross(ac);
     let across = offset.cross(normal);
     let (u, v, whole) = (-across.dot(ac), across.dot(ab), normal.length_squared());
     if (u > 0.0) & (v > 0.0) & (u + v < whole) {
-        return offset.distance_squared((ab * u + ac * v) / whole);
+        return (offset.distance_squared((ab * u + ac * v) / whole), true);
     }
     let to_side = |offset: Vec3A, side: Vec3A| {
         let fraction = offset.dot_into_vec(side) / (side.dot_into_vec(side) + 1e-30);
         offset.distance_squared(side * fraction.max(Vec3A::ZERO).min(Vec3A::ONE))
     };
-    Vec3A::new(to_side(offset, ab), to_side(offset, ac), to_side(point - b, c - b)).min_element()
+    (Vec3A::new(to_side(offset, ab), to_side(offset, ac), to_side(point - b, c - b)).min_element(), false)
+}
+
+/// The same for four points at once.
+#[inline(always)]
+pub fn squared_distances(&[a, b, c]: &Triangle, points: Lanes) -> Vec4 {
+    let (ab, ac, offset) = (b - a, c - a, points - Lanes::splat(a));
+    let to_side = |offset: Lanes, side: Vec3A| {
+        let fraction = offset.dot(Lanes::splat(side / (side.length_squared() + 1e-30)));
+        (offset - Lanes::splat(side) * fraction.max(Vec4::ZERO).min(Vec4::ONE)).squared()
+    };
+    let to_sides = to_side(offset, ab).min(to_side(offset, ac)).min(to_side(points - Lanes::splat(b), c - b));
+    let normal = ab.cross(ac);
+    let scaled = normal / normal.length_squared();
+    let (u, v) = (offset.dot(Lanes::splat(ac.cross(scaled))), offset.dot(Lanes::splat(scaled.cross(ab))));
+    let is_over = u.cmpgt(Vec4::ZERO) & v.cmpgt(Vec4::ZERO) & (u + v).cmplt(Vec4::ONE);
+    Vec4::select(is_over, (offset - Lanes::splat(ab) * u - Lanes::splat(ac) * v).squared(), to_sides)
 }
 
 /// Triangles, of which there must be some, arranged for finding the nearest.
@@ -47,7 +70,7 @@ impl Nearby {
         runs.map(|run| (object(&run[0]), Self::new(points, run.to_vec()))).collect()
     }
 
-    fn new(points: &[Vec3A], indices: Vec<[u32; 3]>) -> Self {
+    pub fn new(points: &[Vec3A], indices: Vec<[u32; 3]>) -> Self {
         let triangles = Vec::from_iter(indices.iter().map(|triangle| triangle.map(|vertex| points[vertex as usize])));
         Self { tree: BoxTree::new(&Vec::from_iter(triangles.iter().copied().map(Aabb::of))), triangles, indices }
     }
@@ -57,6 +80,15 @@ impl Nearby {
     pub fn nearest(&self, point: Vec3A, guess: u32, enough: f32) -> Nearest {
         let measure = |item: u32| squared_distance(&self.triangles[item as usize], point);
         self.tree.nearest(point, Nearest { item: guess, squared: measure(guess) }, enough, &measure)
+    }
+
+    /// A triangle right under a point and within the squared distance `enough`, given as at 0. Else the nearest.
+    fn under(&self, point: Vec3A, guess: u32, enough: f32) -> Nearest {
+        let measure = |item: u32| match locate(&self.triangles[item as usize], point) {
+            (squared, true) if squared <= enough => 0.0,
+            (squared, _) => squared,
+        };
+        self.tree.nearest(point, Nearest { item: guess, squared: measure(guess) }, 0.0, &measure)
     }
 }
 
@@ -114,10 +146,11 @@ impl<'a> Cover<'a> {
     /// The first corner of the last polygon that is too far from the guessed triangle.
     fn far_corner(&self, first: usize) -> Option<Vec3A> {
         let triangle = &self.surface.triangles[self.guess as usize];
-        self.corners[first..]
-            .iter()
-            .copied()
-            .find(|&corner| squared_distance(triangle, corner) > self.limit * self.limit)
+        self.corners[first..].chunks(4).find_map(|corners| {
+            let corners = [0, 1, 2, 3].map(|lane| corners[lane.min(corners.len() - 1)]);
+            let is_near = squared_distances(triangle, Lanes::new(corners)).cmple(Vec4::splat(self.limit * self.limit));
+            corners.get(is_near.bitmask().trailing_ones() as usize).copied()
+        })
     }
 
     fn search(&mut self, first: usize, depth: u32) -> Result<(), Vec3A> {
@@ -125,7 +158,7 @@ impl<'a> Cover<'a> {
         let (polygon, squared_limit) = (&self.corners[first..], self.limit * self.limit);
         let centre =
             polygon[0] + polygon.iter().map(|&corner| corner - polygon[0]).sum::<Vec3A>() / polygon.len() as f32;
-        let nearest = self.surface.nearest(centre, self.guess, 0.25 * squared_limit);
+        let nearest = self.surface.under(centre, self.guess, squared_limit);
         if nearest.squared > squared_limit || depth == MAX_DEPTH {
             return Err(centre);
         }
@@ -159,7 +192,7 @@ impl<'a> Cover<'a> {
     /// A plane just outside a side of the guessed triangle, with `near` behind it and `far` in front.
     fn wall_between(&self, near: Vec3A, far: Vec3A) -> Option<Plane> {
         let [a, b, c] = self.surface.triangles[self.guess as usize];
-        let (normal, gap) = ((b - a).cross(c - a), 0.1 * self.limit);
+        let (normal, gap) = ((b - a).cross(c - a), 0.2 * self.limit);
         [(a, b), (b, c), (c, a)].into_iter().find_map(|(from, to)| {
             let outwards = (to - from).cross(normal).normalize_or_zero();
             let is_between = outwards.dot(far - from) > 2.0 * gap && outwards.dot(near - from) < gap;
@@ -183,6 +216,9 @@ mod tests {
             let [a, b, c, point] = [(); 4].map(|()| random_point(&mut random, 1.0));
             let quick = squared_distance(&[a, b, c].map(|corner| corner.as_vec3a()), point.as_vec3a());
             assert!((f64::from(quick) - triangle::squared_distance([a, b, c], point)).abs() < 1e-4);
+            let in_lanes =
+                squared_distances(&[a, b, c].map(|corner| corner.as_vec3a()), Lanes::splat(point.as_vec3a()));
+            assert!((in_lanes.w - quick).abs() < 1e-4);
         }
     }
 

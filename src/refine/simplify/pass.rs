@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::block::{Block, Outcome, Share};
+use super::block::{Block, Outcome, Ranking, Share};
 use super::working::{Objects, Rules, Working};
 use crate::error::Result;
 use crate::mesh::Csr;
@@ -17,11 +17,15 @@ const ROUND_FRACTION: f64 = 0.3;
 /// About so many candidates of an object decide its threshold.
 const POLLED: usize = 1 << 10;
 
+/// So many blocks find the error for all.
+const PILOTS: usize = 8;
+
 pub struct Pass<'a> {
     pub rules: &'a Rules,
     /// With a tolerance, the mesh before any collapse.
     pub original: &'a Objects,
     pub lattice: Lattice,
+    pub ranking: Ranking,
     /// The z of the blocks.
     pub rows: Range<i32>,
     /// So many vertices at the end of the mesh are kept even if no triangle has them.
@@ -31,24 +35,11 @@ pub struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    /// Makes every collapse that the tolerance allows. Only the blocks in work take memory.
+    /// Makes every collapse that the tolerance allows.
     pub fn exhaust(&self, working: &mut Working) -> Result<()> {
         let shares = self.shares(working);
-        let outcomes = parallel::map(shares, |share| {
-            let mut block = Block::new(share, working, self.original, self.rules, &self.lattice);
-            while !block.candidates.is_empty() {
-                while !block.candidates.is_empty() {
-                    let polled = block.candidates.iter().step_by(block.candidates.len().div_ceil(POLLED / 4));
-                    let mut keys = Vec::from_iter(polled.map(|candidate| candidate.key));
-                    let rank = (ROUND_FRACTION * keys.len() as f64) as usize;
-                    let threshold = *keys.select_nth_unstable(rank).1;
-                    (self.on_collapses)(block.collapse_cheapest(|_| threshold, usize::MAX).len())?;
-                }
-                block.undo_harm();
-            }
-            Ok(block.finish(true))
-        });
-        self.apply(outcomes.into_iter().collect::<Result<_>>()?, working);
+        let outcomes = self.one_by_one(shares, working, u64::MAX, &|_| usize::MAX)?;
+        self.apply(outcomes, working);
         Ok(())
     }
 
@@ -58,15 +49,76 @@ impl Pass<'_> {
         &self,
         working: &mut Working,
         objects: usize,
-        quota: impl Fn(usize, usize) -> usize,
+        quota: &dyn Fn(usize, usize) -> usize,
     ) -> Result<()> {
         let shares = self.shares(working);
-        let mut blocks =
-            parallel::map(shares, |share| Block::new(share, working, self.original, self.rules, &self.lattice));
+        let (outcomes, _) = self.in_step(shares, working, objects, quota)?;
+        self.apply(outcomes, working);
+        Ok(())
+    }
+
+    /// The same for one object, in less time and memory, but it may fall short of the quota. A few blocks find the
+    /// error at which they meet theirs, and the others stop at that error or at their own quotas.
+    pub fn approach_quota(&self, working: &mut Working, quota: &(dyn Fn(usize) -> usize + Sync)) -> Result<()> {
+        let mut shares = self.shares(working);
+        let total: usize = shares.iter().map(|share| share.triangles.len()).sum();
+        // Blocks are picked evenly by their triangles.
+        let (stride, mut passed) = (total / PILOTS + 1, total / PILOTS / 2);
+        let is_pilot = |share: &mut Share| {
+            let before = passed / stride;
+            passed += share.triangles.len();
+            passed / stride > before
+        };
+        let pilots = shares.extract_if(.., is_pilot).collect();
+        let (mut outcomes, threshold) = self.in_step(pilots, working, 1, &|_, free| quota(free))?;
+        outcomes.extend(self.one_by_one(shares, working, threshold, quota)?);
+        self.apply(outcomes, working);
+        Ok(())
+    }
+
+    /// Finishes each block by itself, up to a key and to a quota for its free vertices. Only those in work take memory.
+    fn one_by_one(
+        &self,
+        shares: Vec<Share>,
+        working: &Working,
+        last_key: u64,
+        quota: &(dyn Fn(usize) -> usize + Sync),
+    ) -> Result<Vec<Outcome>> {
+        let outcomes = parallel::map(shares, |share| {
+            let mut block = Block::new(share, working, self);
+            let mut left = quota(block.free_vertices().count());
+            loop {
+                while left > 0 && block.candidates.iter().any(|candidate| candidate.key <= last_key) {
+                    let polled = block.candidates.iter().step_by(block.candidates.len().div_ceil(POLLED / 4));
+                    let mut keys = Vec::from_iter(polled.map(|candidate| candidate.key));
+                    let rank = (ROUND_FRACTION * keys.len() as f64) as usize;
+                    let threshold = last_key.min(*keys.select_nth_unstable(rank).1);
+                    let count = block.collapse_cheapest(|_| threshold, left).len();
+                    left -= count;
+                    (self.on_collapses)(count)?;
+                }
+                if block.undo_harm().is_empty() {
+                    return Ok(block.finish(last_key == u64::MAX));
+                }
+            }
+        });
+        outcomes.into_iter().collect()
+    }
+
+    /// Takes all blocks through the same rounds. Also returns the first object's highest threshold.
+    fn in_step(
+        &self,
+        shares: Vec<Share>,
+        working: &Working,
+        objects: usize,
+        quota: &dyn Fn(usize, usize) -> usize,
+    ) -> Result<(Vec<Outcome>, u64)> {
+        let mut blocks = parallel::map(shares, |share| Block::new(share, working, self));
         let mut free = vec![0; objects];
         blocks.iter().flat_map(Block::free_vertices).for_each(|object| free[object as usize] += 1);
         let mut quotas =
             Vec::from_iter(free.into_iter().enumerate().map(|(object, free)| quota(object, free) as isize));
+        let mut highest = 0;
         loop {
             // After a round without a collapse, the next tries twice as many edges.
             let mut boldness = 1;
@@ -77,15 +129,14 @@ impl Pass<'_> {
                 });
                 let count = collapsed.iter().flatten().map(|&object| quotas[object as usize] -= 1).count();
                 boldness = if count == 0 { 2 * boldness.min(1 << 20) } else { 1 };
+                highest = highest.max(thresholds[0]);
                 (self.on_collapses)(count)?;
             }
             let undone = parallel::map(&mut blocks, Block::undo_harm).concat();
             if undone.into_iter().map(|object| quotas[object as usize] += 1).count() == 0 {
-                break;
+                return Ok((parallel::map(blocks, |block| block.finish(false)), highest));
             }
         }
-        self.apply(parallel::map(blocks, |block| block.finish(false)), working);
-        Ok(())
     }
 
     fn shares(&self, working: &mut Working) -> Vec<Share> {

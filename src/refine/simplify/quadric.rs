@@ -54,6 +54,22 @@ impl Quadric {
         sum
     }
 
+    /// The least sum of the quadrics at the two ends of an edge, between these fractions of the way along it.
+    /// It ranks edges nearly as the true minimum does, at a third of the cost.
+    #[inline(always)]
+    pub fn least_along(start: &Self, end: &Self, edge: Vec3A, [from, to]: [f32; 2]) -> f32 {
+        let (squares, products) = (edge * edge, 2.0 * edge.yzx() * edge.zxy());
+        let [(at_start, slope), (at_end, end_slope)] = [start, end].map(|quadric| {
+            let curvature = quadric.diagonal * squares + quadric.off_diagonal * products;
+            (curvature.element_sum(), Vec3A::from_vec4(quadric.rest).dot(edge))
+        });
+        let best = (slope + end_slope + at_end) / (at_start + at_end + 1e-30);
+        let best = if best > from { best } else { from };
+        let t = if best < to { best } else { to };
+        let sum = t * (at_start * t - 2.0 * slope) + (t - 1.0) * (at_end * (t - 1.0) - 2.0 * end_slope);
+        (sum + start.rest.w + end.rest.w).abs()
+    }
+
     /// The sum of the planes' weights, which is the trace of A.
     #[inline(always)]
     pub fn weight(&self) -> f32 {
@@ -62,7 +78,7 @@ impl Quadric {
 
     #[inline(always)]
     pub fn error(&self, point: Vec3A) -> f32 {
-        self.about(point).rest.w.max(0.0)
+        self.about(point).rest.w.abs()
     }
 
     /// The point of minimum error, pulled weakly towards the origin in directions that the planes leave free.
@@ -80,7 +96,10 @@ impl Quadric {
         let factor = scale / determinant.x;
         let (d, o) = (adjugate_diagonal * factor, adjugate_off * factor);
         let inverse = Mat3A::from_cols(Vec3A::new(d.x, o.z, o.y), Vec3A::new(o.z, d.y, o.x), Vec3A::new(o.y, o.x, d.z));
-        (times(d, o, Vec3A::from_vec4(self.rest)), inverse)
+        let b = Vec3A::from_vec4(self.rest);
+        let point = times(d, o, b);
+        // A second step takes the pull off a plane of little weight, such as the small face at a corner.
+        (point + times(d, o, b - times(self.diagonal, self.off_diagonal, point)), inverse)
     }
 }
 
@@ -89,7 +108,9 @@ fn three_planes_have_their_minimum_at_the_corner() {
     let corner = Vec3A::new(1.0, 2.0, 3.0);
     let mut quadric = Quadric::default();
     Vec3A::AXES.into_iter().for_each(|normal| quadric += Quadric::of_triangle(normal).about(-corner));
-    assert_eq!(quadric.error(corner + Vec3A::new(1.0, 2.0, 2.0)), 9.0);
+    assert_eq!(quadric.about(corner + Vec3A::new(1.0, 2.0, 2.0)).rest.w, 9.0);
+    let edge = Vec3A::new(2.0, 0.0, 0.0);
+    assert_eq!(Quadric::least_along(&quadric, &quadric.about(edge), edge, [0.0, 1.0]), 2.0 * 13.0);
     quadric += Quadric::of_triangle(Vec3A::new(1.0, -2.0, 0.5)).about(-corner);
-    assert!(quadric.minimiser().0.distance(corner) < 0.03);
+    assert!(quadric.minimiser().0.distance(corner) < 0.001);
 }

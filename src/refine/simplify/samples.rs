@@ -11,7 +11,7 @@ use super::star::Star;
 use super::working::Past;
 
 /// The part of the tolerance that a sample may use. The rest is for the surface between the samples.
-const SHARE: f32 = 0.93;
+pub const SHARE: f32 = 0.87;
 
 pub struct Samples {
     /// Each sample belongs to a triangle near it.
@@ -28,12 +28,12 @@ impl Samples {
         Self { of_triangle, squared_limit: (SHARE * tolerance).powi(2), fan: vec![], assigned: vec![] }
     }
 
-    /// If the star's samples stay near enough with its merged vertex at `apex`, hands them to its new triangles.
-    pub fn follow(&mut self, star: &Star, apex: Vec3A, half_edge: u32, mesh: (&HalfEdges, &[Vec3A], &[Past])) -> bool {
+    /// Finds a new triangle for each of the star's samples, with its merged vertex at `apex`, if all are near enough.
+    pub fn assign(&mut self, star: &Star, apex: Vec3A, half_edge: u32, mesh: (&HalfEdges, &[Vec3A], &[Past])) -> bool {
         let (half_edges, points, pasts) = mesh;
         let Self { of_triangle, squared_limit, fan, assigned } = self;
         fan.clear();
-        fan.extend(star.outgoing.iter().map(|&each| {
+        fan.extend(star.outgoing().iter().map(|&each| {
             let [b, c] = [each, next(each)].map(|side| points[half_edges.end(side) as usize]);
             ([apex, b, c], star.normal.cross(b - apex))
         }));
@@ -65,16 +65,18 @@ impl Samples {
                 return false;
             }
         }
-        let triangles = on_edge.iter().map(|&each| (0, each)).chain(star.outgoing.iter().copied().enumerate());
-        let triangles = triangles.map(|(place, each)| (place, each as usize / 3));
-        if !triangles.clone().all(|(place, triangle)| of_triangle[triangle].iter().all(|&sample| assign(sample, place)))
-        {
-            return false;
-        }
-        on_edge.into_iter().for_each(|each| of_triangle[each as usize / 3] = vec![]);
-        triangles.for_each(|(_, triangle)| of_triangle[triangle].clear());
-        assigned.iter().for_each(|&(place, sample)| of_triangle[star.outgoing[place] as usize / 3].push(sample));
-        true
+        let triangles = on_edge.iter().map(|&each| (0, each)).chain(star.outgoing().iter().copied().enumerate());
+        let mut triangles = triangles.map(|(place, each)| (place, each as usize / 3));
+        triangles.all(|(place, triangle)| of_triangle[triangle].iter().all(|&sample| assign(sample, place)))
+    }
+
+    /// Hands the samples over as `assign` has found. The triangles of the half-edges `on_edge` are removed.
+    pub fn commit(&mut self, star: &Star, on_edge: [u32; 2]) {
+        on_edge.into_iter().for_each(|each| self.of_triangle[each as usize / 3] = vec![]);
+        star.outgoing().iter().for_each(|&each| self.of_triangle[each as usize / 3].clear());
+        self.assigned
+            .iter()
+            .for_each(|&(place, sample)| self.of_triangle[star.outgoing()[place] as usize / 3].push(sample));
     }
 
     /// Hands each sample of these triangles to the nearest of them.

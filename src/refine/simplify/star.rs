@@ -1,8 +1,9 @@
 //! The triangles around an edge, and what its collapse would make of them.
 
-use glam::{DMat3, DVec3, Vec3A};
+use glam::{BVec4A, DMat3, DVec3, Vec3A, Vec4};
 
 use super::half_edges::{HalfEdges, next};
+use super::lanes::Lanes;
 use super::quadric::Quadric;
 
 /// The cosine of the largest angle by which a collapse may rotate a triangle's normal.
@@ -13,18 +14,18 @@ const FOLD_COSINE: f32 = -0.7;
 /// which is 0.29 for an equilateral triangle.
 const SLIVER_QUALITY: f32 = 0.01;
 const MAX_VALENCE: usize = 24;
+const CAPACITY: usize = 32;
 
 /// The triangles that survive the collapse, in order around the edge. Points count from its midpoint.
 #[derive(Default)]
 pub struct Star {
-    /// The half-edge of each triangle that starts at an end of the edge.
-    pub outgoing: Vec<u32>,
-    /// The vertex at which each of those ends. They form the link.
-    link: Vec<u32>,
-    /// The points of the link, with the first repeated at the end.
-    pub rim: Vec<Vec3A>,
-    /// How many of the triangles are at the start of the edge. They come first.
-    at_start: usize,
+    count: usize,
+    /// The half-edge of each triangle that starts at an end of the edge, and the vertex of the link at which it ends.
+    outgoing: [u32; CAPACITY],
+    link: [u32; CAPACITY],
+    /// The points of the link, and which end each triangle has, as −0.5 or 0.5. Both start over after `count`.
+    rim: [Vec3A; CAPACITY],
+    along_edge: [f32; CAPACITY],
     pub midpoint: Vec3A,
     /// From the start of the edge to its end.
     pub edge: Vec3A,
@@ -39,34 +40,53 @@ impl Star {
     /// keep the topology (the link condition).
     #[inline]
     pub fn gather(&mut self, half_edges: &HalfEdges, points: &[Vec3A], half_edge: u32) -> bool {
-        self.outgoing.clear();
-        let mut add_fan = |first: u32| {
-            // The first and the last triangle around an end are the two on the edge, which the collapse removes.
-            half_edges.outgoing_from(first).skip(1).take(MAX_VALENCE + 2).for_each(|each| self.outgoing.push(each));
-            self.outgoing.pop();
-            self.outgoing.len()
-        };
-        self.at_start = add_fan(half_edge);
-        if !(3..=MAX_VALENCE).contains(&add_fan(half_edges.twin(half_edge))) {
-            return false;
-        }
-        self.link.clear();
-        self.link.extend(self.outgoing.iter().map(|&each| half_edges.end(each)));
-        let (first, second) = self.link.split_at(self.at_start);
-        if first.iter().fold(false, |any, a| second.iter().fold(any, |any, b| any | (a == b))) {
-            return false;
-        }
-
         let [start, end] = [half_edge, next(half_edge)].map(|each| points[half_edges.start(each) as usize]);
         (self.midpoint, self.edge) = (start.midpoint(end), end - start);
-        self.rim.clear();
-        self.rim.extend(self.link.iter().map(|&vertex| points[vertex as usize] - self.midpoint));
-        self.rim.push(self.rim[0]);
-        let normal_of = |rim: &[Vec3A]| rim.windows(2).map(|side| side[0].cross(side[1])).sum::<Vec3A>();
-        let (first, second) = (normal_of(&self.rim[..=self.at_start]), normal_of(&self.rim[self.at_start..]));
+        let mut count = 0;
+        let mut normals = [Vec3A::ZERO; 2];
+        let mut at_start = 0;
+        // A bit for each vertex of the link, by its index modulo 64, so that few stars need a search for repeats.
+        let mut seen = [0u64; 2];
+        for (side, first) in [half_edge, half_edges.twin(half_edge)].into_iter().enumerate() {
+            // The first and the last triangle around an end are the two on the edge, which the collapse removes.
+            let last = next(half_edges.twin(first));
+            let mut each = half_edges.turn(first);
+            let mut vertex = half_edges.end(each);
+            let mut point = points[vertex as usize] - self.midpoint;
+            at_start = count;
+            while each != last {
+                if count == MAX_VALENCE {
+                    return false;
+                }
+                (self.outgoing[count], self.link[count]) = (each, vertex);
+                (self.rim[count], self.along_edge[count]) = (point, side as f32 - 0.5);
+                seen[side] |= 1 << (vertex % 64);
+                count += 1;
+                each = half_edges.turn(each);
+                vertex = half_edges.end(each);
+                let following = points[vertex as usize] - self.midpoint;
+                normals[side] += std::mem::replace(&mut point, following).cross(following);
+            }
+        }
+        let (first, second) = self.link[..count].split_at(at_start);
+        if count < 3 || (seen[0] & seen[1] != 0 && first.iter().any(|vertex| second.contains(vertex))) {
+            return false;
+        }
+        for index in 0..5 {
+            (self.rim[count + index], self.along_edge[count + index]) = (self.rim[index], self.along_edge[index]);
+        }
         // The triangles on the edge pass through the midpoint, so they enclose nothing with it.
-        (self.normal, self.volume) = (first + second, 0.5 * self.edge.dot(second - first));
+        (self.count, self.normal, self.volume) =
+            (count, normals[0] + normals[1], 0.5 * self.edge.dot(normals[1] - normals[0]));
         true
+    }
+
+    pub fn outgoing(&self) -> &[u32] {
+        &self.outgoing[..self.count]
+    }
+
+    pub fn link(&self) -> &[u32] {
+        &self.link[..self.count]
     }
 
     /// The point of least error among those that preserve the volume (Lindstrom and Turk, 1998).
@@ -86,39 +106,44 @@ impl Star {
     /// unless the star already had that fault.
     #[inline]
     pub fn accepts(&self, point: Vec3A) -> bool {
-        let normal_and_quality = |apex: Vec3A, index: usize| {
-            let (b, c) = (self.rim[index] - apex, self.rim[index + 1] - apex);
-            let normal = b.cross(c);
-            let size = normal.length();
-            (normal / (size + 1e-30), size / (2.0 * (b * b + c * c - b * c).element_sum()))
-        };
-        let old = |index: usize| normal_and_quality(self.edge * if index < self.at_start { -0.5 } else { 0.5 }, index);
-        let new = |index: usize| normal_and_quality(point, index);
-        let count = self.outgoing.len();
-        let (mut previous_old, mut previous_new) = (old(count - 1).0, new(count - 1).0);
-        let (mut worst_old, mut worst_new) = (SLIVER_QUALITY, SLIVER_QUALITY);
-        let mut is_near = false;
-        for index in 0..count {
-            let ((old, old_quality), (new, new_quality)) = (old(index), new(index));
+        let [sliver, zero] = [SLIVER_QUALITY, 0.0].map(Vec4::splat);
+        let [apex, edge, star_normal] = [point, self.edge, self.normal].map(Lanes::splat);
+        let mut previous = None;
+        let (mut worst_old, mut worst_new, mut radius, mut is_sound) = (sliver, sliver, zero, BVec4A::TRUE);
+        // The first triangle comes again at the end, to be compared with the last.
+        for first in (0..=self.count).step_by(4) {
+            let rim = |first: usize| Lanes::new([0, 1, 2, 3].map(|lane| self.rim[first + lane]));
+            let (b, c) = (rim(first), rim(first + 1));
+            let base = (c - b).squared();
+            let normal_and_quality = |apex: Lanes| {
+                let (b, c) = (b - apex, c - apex);
+                let normal = b.cross(c);
+                let size = normal.squared().sqrt();
+                (normal * (size + 1e-30).recip(), size / (b.squared() + c.squared() + base))
+            };
+            let (old, old_quality) = normal_and_quality(edge * Vec4::from_slice(&self.along_edge[first..]));
+            let (new, new_quality) = normal_and_quality(apex);
+            let [previous_old, previous_new] =
+                previous.replace([old, new]).unwrap_or([old, new].map(Lanes::first_in_all));
+
             // A sliver's own normal is unreliable, so the star's normal is used instead.
-            let keeps_orientation = (old_quality < SLIVER_QUALITY || new.dot(old) > MIN_ROTATION_COSINE)
-                && (new.dot(self.normal) > 0.0 || (old.dot(self.normal) < 0.0 && old_quality >= SLIVER_QUALITY));
-            let fold = new.dot(previous_new);
-            if !keeps_orientation || (fold < FOLD_COSINE && fold < old.dot(previous_old)) {
-                return false;
-            }
-            (previous_old, previous_new) = (old, new);
-            worst_old = if old_quality < worst_old { old_quality } else { worst_old };
-            worst_new = if new_quality < worst_new { new_quality } else { worst_new };
-            is_near |= point.length_squared() <= self.rim[index].length_squared();
+            let was_sliver = old_quality.cmplt(sliver);
+            is_sound &= was_sliver | new.dot(old).cmpgt(Vec4::splat(MIN_ROTATION_COSINE));
+            is_sound &= new.dot(star_normal).cmpgt(zero) | (old.dot(star_normal).cmplt(zero) & !was_sliver);
+            let least_cosine = old.dot(old.shifted_from(previous_old)).min(Vec4::splat(FOLD_COSINE));
+            is_sound &= new.dot(new.shifted_from(previous_new)).cmpge(least_cosine) & new_quality.cmpgt(zero);
+            (worst_old, worst_new, radius) =
+                (worst_old.min(old_quality), worst_new.min(new_quality), radius.max(b.squared()));
         }
-        is_near && worst_new >= worst_old && worst_new > 0.0
+        is_sound.all()
+            && worst_new.min_element() >= worst_old.min_element()
+            && point.length_squared() <= radius.max_element()
     }
 }
 
 /// The point of least error on some planes `normal · point = offset`. One that is nearly parallel to the freedom
 /// that the earlier ones leave is passed over.
-pub fn constrained_minimiser(quadric: &Quadric, planes: impl Iterator<Item = (DVec3, f64)>) -> Vec3A {
+fn constrained_minimiser(quadric: &Quadric, planes: impl Iterator<Item = (DVec3, f64)>) -> Vec3A {
     let (optimum, inverse) = quadric.minimiser();
     let (mut point, mut inverse) = (optimum.as_dvec3(), inverse.as_dmat3());
     // Projects onto the directions that are still free.

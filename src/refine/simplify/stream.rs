@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use glam::{DAffine3, DVec3};
 
+use super::block::Ranking;
 use super::deviation;
 use super::frame::Frame;
 use super::pass::Pass;
@@ -150,13 +151,20 @@ impl<'a> SimplifiedStream<'a> {
         let passes = if self.rules.tolerance == Some(0.0) { 0 } else { (3 + row - self.rows.start).min(3) as usize };
         for &pass in &PASSES[..passes] {
             let (lattice, rows) = self.blocks(pass, row);
-            Pass { rules: &self.rules, original, lattice, rows, kept_last: *continued, on_collapses: &|_| poll() }
-                .exhaust(working)?;
+            Pass {
+                rules: &self.rules,
+                original,
+                lattice,
+                ranking: Ranking::Quick,
+                rows,
+                kept_last: *continued,
+                on_collapses: &|_| poll(),
+            }
+            .exhaust(working)?;
         }
         let patch = self.rows.contains(&row).then(|| {
             let (lattice, rows) = self.blocks((PASSES[0].0, PASSES[0].1, PASSES[2].2), row);
-            let mut greatest = [0.0];
-            deviation::measure([original, &working.mesh], &self.rules.frame, &lattice, rows, &mut greatest);
+            let greatest = deviation::measure([original, &working.mesh], 1, &self.rules.frame, &lattice, rows);
             Patch {
                 closure: *closure,
                 deviation: Some(self.rules.frame.in_output(greatest[0])),

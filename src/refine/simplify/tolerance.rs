@@ -69,6 +69,12 @@ impl Tolerance {
         }
     }
 
+    /// Whether a point is within this part of the tolerance from an object's original.
+    pub fn is_near(&self, point: Vec3A, object: u32, share: f32) -> bool {
+        let squared = (share * self.distance).powi(2);
+        self.originals.get(&object).is_some_and(|(original, _)| original.nearest(point, 0, squared).squared <= squared)
+    }
+
     /// The changed triangles that are too far from the original, or nearest to where that is too far from them.
     pub fn violations(&mut self, current: &Current) -> Vec<[u32; 3]> {
         let Self { distance, originals, walls, initial, checked } = self;

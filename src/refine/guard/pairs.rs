@@ -1,0 +1,100 @@
+//! The pairs of triangles that have no vertex in common and whose boxes touch.
+//!
+//! Neighbours along a Morton curve form groups. A tree finds the groups that touch, and one triangle is compared with
+//! a whole group at once.
+
+use fearless_simd::{Level, dispatch, f32x16, prelude::*, u32x16};
+use glam::Vec3A;
+
+use crate::refine::box_tree::{Aabb, BoxTree, lanes, morton_keys};
+
+const GROUP: usize = 16;
+
+/// Axis by axis, and corner by corner. A lane without a triangle has the empty box.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Group {
+    min: [[f32; GROUP]; 3],
+    max: [[f32; GROUP]; 3],
+    vertices: [[u32; GROUP]; 3],
+}
+
+impl Group {
+    #[inline(always)]
+    fn triangle(&self, lane: usize) -> [u32; 3] {
+        [self.vertices[0][lane], self.vertices[1][lane], self.vertices[2][lane]]
+    }
+
+    /// A bit for each triangle whose box touches the one between these corners.
+    #[inline(always)]
+    fn touching<S: Simd>(&self, simd: S, min: [f32; 3], max: [f32; 3]) -> u32 {
+        let mut bits = u64::MAX;
+        for axis in 0..3 {
+            let (own_min, own_max) =
+                (f32x16::from_slice(simd, &self.min[axis]), f32x16::from_slice(simd, &self.max[axis]));
+            bits &= (own_min.simd_le(max[axis]) & own_max.simd_ge(min[axis])).to_bitmask();
+        }
+        bits as u32
+    }
+
+    /// A bit for each triangle that has one of these vertices.
+    #[inline(always)]
+    fn sharing<S: Simd>(&self, simd: S, [a, b, c]: [u32; 3]) -> u32 {
+        let mut bits = 0;
+        for corners in &self.vertices {
+            let corners = u32x16::from_slice(simd, corners);
+            bits |= (corners.simd_eq(a) | corners.simd_eq(b) | corners.simd_eq(c)).to_bitmask();
+        }
+        bits as u32
+    }
+}
+
+/// Hands each pair to `visit` once, in batches.
+pub fn for_pairs_apart(points: &[Vec3A], triangles: &[[u32; 3]], visit: &mut dyn FnMut(&[[[u32; 3]; 2]])) {
+    let corners = |triangle: [u32; 3]| triangle.map(|vertex| points[vertex as usize]);
+    let keys = morton_keys(triangles.iter().map(|&triangle| corners(triangle).into_iter().sum()));
+    let empty =
+        Group { min: [[f32::INFINITY; GROUP]; 3], max: [[f32::NEG_INFINITY; GROUP]; 3], vertices: [[0; GROUP]; 3] };
+    let mut groups = vec![empty; triangles.len().div_ceil(GROUP)];
+    let mut boxes = vec![Aabb::EMPTY; groups.len()];
+    for ((group, all), keys) in groups.iter_mut().zip(&mut boxes).zip(keys.chunks(GROUP)) {
+        for (lane, triangle) in (0..GROUP).zip(keys.iter().map(|&key| triangles[key as u32 as usize])) {
+            let aabb = Aabb::of(corners(triangle));
+            *all = all.union(aabb);
+            for axis in 0..3 {
+                (group.min[axis][lane], group.max[axis][lane], group.vertices[axis][lane]) =
+                    (aabb.min[axis], aabb.max[axis], triangle[axis]);
+            }
+        }
+    }
+
+    let (tree, level) = (BoxTree::new(&boxes), Level::new());
+    let (mut near, mut pairs) = (Vec::new(), Vec::new());
+    for (own, &aabb) in boxes.iter().enumerate() {
+        near.clear();
+        tree.for_touching(aabb, |other| near.extend(Some(other as usize).filter(|&other| other <= own)));
+        pairs.clear();
+        dispatch!(level, simd => pair_up(simd, &groups, own, aabb, &near, &mut pairs));
+        visit(&pairs);
+    }
+}
+
+/// Appends the pairs that a group's triangles make with those of the groups `near` it, which include itself.
+#[inline(always)]
+fn pair_up<S: Simd>(simd: S, groups: &[Group], own: usize, aabb: Aabb, near: &[usize], pairs: &mut Vec<[[u32; 3]; 2]>) {
+    let group = &groups[own];
+    for &index in near {
+        let other = &groups[index];
+        for lane in lanes(other.touching(simd, aabb.min.into(), aabb.max.into())) {
+            let triangle = other.triangle(lane);
+            let (min, max) = (
+                [other.min[0][lane], other.min[1][lane], other.min[2][lane]],
+                [other.max[0][lane], other.max[1][lane], other.max[2][lane]],
+            );
+            let unseen = if index == own { (1 << lane) - 1 } else { u32::MAX };
+            for partner in lanes(group.touching(simd, min, max) & !group.sharing(simd, triangle) & unseen) {
+                pairs.push([triangle, group.triangle(partner)]);
+            }
+        }
+    }
+}
