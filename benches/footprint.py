@@ -93,3 +93,12 @@ def large() -> None:
             )
         for part in parts:
             part.unlink()
+
+
+def simplified() -> None:
+    """The 1024³ lattice, simplified to an error of half a step as it streams."""
+    source = (lattice(1024, "raw"), "--shape", "1024,1024,1024", "--dtype", "uint8", "--level", 127.5)
+    target = CACHE / "out.stl"
+    mebibytes, seconds = peak("mesh", *source, "--inside", "above", "--max-error", 0.5, "-o", target)
+    print(f"{target.stat().st_size // 50 - 1:,} triangles: {mebibytes:.0f} MiB, {seconds} s")
+    target.unlink()

@@ -70,3 +70,24 @@ def refine() -> None:
     peer = partial(fast_simplification.simplify, points, faces.reshape(-1, 3), 0.9)
     ours, theirs = race(partial(job, "--simplify", "10%"), peer, output=target, rounds=3)
     show("--simplify 10%", ours, "fast-simplification", theirs, count)
+
+
+def printable() -> None:
+    """A scan to a printable file: the largest body, smoothed and simplified. Both sides read and write."""
+    (source, level), target = workloads.nifti("scan"), CACHE / "out.ply"
+
+    def with_vtk() -> None:
+        reader = vtk.vtkNIFTIImageReader(file_name=str(source))
+        reader.Update()
+        largest = vtk.vtkPolyDataConnectivityFilter(input_data=marching.flying_edges(reader.GetOutput(), level))
+        largest.SetExtractionModeToLargestRegion()
+        sinc = vtk.vtkWindowedSincPolyDataFilter(number_of_iterations=20, normalize_coordinates=True)
+        decimation = vtk.vtkQuadricDecimation(target_reduction=0.9)
+        writer = vtk.vtkPLYWriter(file_name=str(target))
+        for earlier, later in ((largest, sinc), (sinc, decimation), (decimation, writer)):
+            later.SetInputConnection(earlier.GetOutputPort())
+        writer.Write()
+
+    flags = ("--level", level, "--inside", "above", "--largest", "--smooth", "--simplify", "10%")
+    ours, theirs = race(partial(isomarch, "mesh", source, *flags, "-o", target), with_vtk, output=target, rounds=2)
+    show("scan", ours, "VTK", theirs)

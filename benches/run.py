@@ -2,6 +2,7 @@
 
 import argparse
 
+import accuracy
 import distances
 import footprint
 import growth
@@ -20,12 +21,16 @@ BENCHMARKS = {
         marching.trilinear,
         footprint.memory,
         footprint.large,
+        footprint.simplified,
         outlines.contours,
         meshes.stats,
         meshes.blender,
         series.dicom,
         refining.labels,
         refining.refine,
+        refining.printable,
+        accuracy.balls,
+        accuracy.tightness,
         distances.sdf,
         distances.render,
         growth.growth,

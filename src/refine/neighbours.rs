@@ -158,12 +158,14 @@ impl Neighbours {
 /// instead, with the vertex itself before and after.
 fn append_one_ring(vertex: u32, link: &[[u32; 2]], one_ring: &mut Vec<u32>) {
     let start = one_ring.len();
-    let mut current = link.first().map_or(vertex, |edge| edge[0]);
+    let first = link.first().map_or(vertex, |edge| edge[0]);
+    let (mut current, mut returns) = (first, 0);
     for _ in link {
         one_ring.push(current);
         current = link.iter().fold(vertex, |found, &[from, to]| if from == current { to } else { found });
+        returns += u32::from(current == first);
     }
-    if current == vertex || current != one_ring[start] || one_ring[start + 1..].contains(&current) {
+    if current != first || returns != 1 {
         one_ring.truncate(start);
         one_ring.push(vertex);
         one_ring.extend(link.iter().flat_map(|&[from, to]| [from, to, vertex]));

@@ -1,6 +1,6 @@
 //! A job in parts gives the bytes of a single run, and `stats` needs no more than a seam.
 
-use crate::support::{Sandbox, assert_near, noise, npy, sphere};
+use crate::support::{Sandbox, assert_near, facts, noise, npy, sphere};
 
 fn make_parts(sandbox: &Sandbox, flags: &str, count: usize) -> String {
     for index in 0..count {
@@ -45,6 +45,41 @@ fn merged_parts_are_the_single_run() {
         assert_eq!(sandbox.json(&format!("merge {parts} -o b.obj"))["triangles"], whole["triangles"]);
         assert_eq!(sandbox.json(&format!("merge {parts}")), merged);
     }
+}
+
+#[test]
+fn simplified_parts_are_the_single_run() {
+    // Deep enough for four rows of blocks, so that the last part starts after the first plane.
+    let wave = ndarray::Array3::from_shape_fn([800, 8, 9], |(i, j, k)| {
+        ((i as f32 / 5.0).sin() + (j as f32 / 2.0).sin() + (k as f32 / 2.0).cos()) - 0.3
+    });
+    let sandbox = Sandbox::with("a.npy", npy(&wave));
+    for (flags, count) in [("--max-error 0.2", 5), ("--max-error 0.3 --border open --rotate 10,20,30 --mirror x", 3)] {
+        let flags = format!("a.npy --sdf {flags}");
+        let whole = sandbox.json(&format!("mesh {flags} -o a.ply --threads 3"));
+        let merged = sandbox.json(&format!("merge {} -o b.ply", make_parts(&sandbox, &flags, count)));
+        sandbox.run(&format!("mesh {flags} -o c.ply -o c.obj --threads 1")).ok();
+        assert!(
+            sandbox.read("a.ply") == sandbox.read("b.ply") && sandbox.read("a.ply") == sandbox.read("c.ply"),
+            "{flags}"
+        );
+        assert_eq!(merged["deviation"], whole["deviation"]);
+        let keys = ["triangles", "euler", "components", "boundary_edges", "nonmanifold_edges", "nonmanifold_vertices"];
+        let [streamed, stored] =
+            [&*flags, "a.ply"].map(|source| facts(&sandbox.json(&format!("stats {source}")), keys));
+        assert_eq!(streamed, stored);
+    }
+    sandbox.run("mesh a.npy --sdf --max-error 0.2 --part 0/2 -o p0.ply").ok();
+    sandbox.run("mesh a.npy --sdf --max-error 0.3 --part 1/2 -o p1.ply").ok();
+    sandbox.run("merge p0.ply p1.ply").fails(1, &["another job"]);
+}
+
+/// The file is the only part of a ball with a radius of 3, simplified to an error of 0.3.
+#[test]
+fn a_stored_simplified_part_merges_with_its_deviation() {
+    let (printed, judged) =
+        Sandbox::with("old.ply", include_bytes!("../stored/part-v1-simplified.ply")).solid("merge old.ply");
+    assert!((0.1..0.3).contains(&printed["deviation"].as_f64().unwrap()) && (judged.volume / 113.1 - 1.0).abs() < 0.1);
 }
 
 #[test]

@@ -164,3 +164,34 @@ fn every_combination_of_steps_gives_solids_of_the_same_topology_on_any_threads()
         });
     }
 }
+
+#[test]
+fn smoothing_converges() {
+    let sandbox = Sandbox::with("mask.npy", npy(&ball(6.0, 1.0)));
+    for source in ["--expr torus(0.6,0.25) --resolution 20", "mask.npy"] {
+        let [few, many, most] =
+            [30, 5000, 10_000].map(|passes| sandbox.solid(&format!("mesh {source} --smooth={passes}")).1);
+        assert_within(many.area, few.area, 2.0);
+        assert_within(most.area, many.area, 0.05);
+        assert_within(most.volume, few.volume, 0.1);
+    }
+}
+
+#[test]
+fn labels_of_one_layer_stay_in_contact_beside_another_layer() {
+    let header = "NRRD0004\ntype: uint8\ndimension: 4\nsizes: 2 13 13 13\nkinds: list domain domain domain\nencoding: raw\n\
+        space dimension: 3\nspace directions: none (1,0,0) (0,1,0) (0,0,1)\nSegment0_LabelValue:=1\nSegment0_Layer:=0\n\
+        Segment1_LabelValue:=2\nSegment1_Layer:=0\nSegment2_LabelValue:=1\nSegment2_Layer:=1\n\n";
+    let layers = |((i, j, _), &inside): ((usize, usize, usize), &u8)| {
+        let is_lower = 2 * i + j < 18;
+        [inside * if is_lower { 1 } else { 2 }, u8::from(is_lower && j < 8)]
+    };
+    let samples = Vec::from_iter(ball(4.0, 1.0).indexed_iter().flat_map(layers));
+    let sandbox = Sandbox::with("a.seg.nrrd", [header.as_bytes(), &samples].concat());
+    let [raw, smooth] = ["", "--smooth"].map(|flags| {
+        sandbox.run(&format!("mesh a.seg.nrrd --labels {flags} -o {{layer}}-{{label}}.stl")).ok();
+        let [first, second] = ["0-1.stl", "0-2.stl"].map(|name| read_stl(&sandbox.read(name)).concat());
+        first.iter().filter(|corner| second.contains(corner)).count()
+    });
+    assert!(raw > 0 && smooth == raw, "{raw} and {smooth}");
+}

@@ -1,6 +1,8 @@
 //! The case tables, compiled in from `tables/`. `rule.rs` derives them.
 
 #[cfg(test)]
+mod crossing;
+#[cfg(test)]
 mod rule;
 #[cfg(test)]
 mod tests;

@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 
+use super::crossing::cannot_cross;
 use super::{CENTRE, CUBES, SQUARES, TRILINEAR, rule};
 use crate::march::cube::{EDGES, is_crossed, is_inside};
 
@@ -148,4 +149,23 @@ fn every_pair_of_adjacent_trilinear_entries_is_manifold() {
     }
     let centres = TRILINEAR.iter().filter(|(.., loops)| triangles(loops).as_flattened().contains(&CENTRE)).count();
     assert_eq!((TRILINEAR.len(), centres, pairs), (656, 116, 84_252));
+}
+
+#[test]
+fn no_cell_crosses_itself_wherever_its_vertices_lie() {
+    assert_eq!(Vec::from_iter((0..256).filter(|&case| !cannot_cross(CUBES[case]))), [0; 0]);
+    // A fan around a centre is a cone from within the convex part of the cell that the other loops leave.
+    let is_sound = |loops: &[super::Loop]| {
+        let triangles = loops.iter().flat_map(|(_, triangles)| triangles.iter().copied());
+        cannot_cross(&Vec::from_iter(triangles.filter(|triangle| !triangle.contains(&CENTRE))))
+    };
+    // With all faces ambiguous, two opposite ones that are joined make the product of the inside corners the greater,
+    // and two that are apart make it the lesser. No samples can do both.
+    let is_possible = |case: u8, joined: u8| {
+        let pairs = [0, 2, 4].map(|face| joined >> face & 3);
+        !([0b0110_1001, 0b1001_0110].contains(&case) && pairs.contains(&3) && pairs.contains(&0))
+    };
+    let faulty = TRILINEAR.iter().filter(|&&(case, joined, loops)| is_possible(case, joined) && !is_sound(loops));
+    assert_eq!(Vec::from_iter(faulty.map(|&(case, joined, _)| (case, joined))), []);
+    assert!(!cannot_cross(&[[0, 1, 2], [4, 7, 8]]), "the check must notice triangles that can cross");
 }

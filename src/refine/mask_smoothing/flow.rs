@@ -1,4 +1,4 @@
-//! The curvature flow that moves the vertices, pass by pass.
+//! The curvature flow that moves the vertices, sweep by sweep.
 
 use std::slice::ChunksExact;
 
@@ -11,17 +11,18 @@ use crate::observer::Progress;
 use crate::parallel;
 use crate::refine::neighbours::{BLOCK, Block, Neighbours, Run};
 
-/// The fraction of a vertex's excess curvature that one pass removes.
-const RATE: f32 = 0.5;
+/// The fraction of a vertex's excess curvature that one sweep removes. That does the work of about two passes.
+const RATE: f32 = 0.85;
 /// The fraction of its previous move that a vertex repeats.
-const MOMENTUM: f32 = 0.7;
-/// Extra passes at the end, which only correct the volume.
-const SETTLING_PASSES: usize = 2;
+const MOMENTUM: f32 = 0.64;
+/// Sweeps at the end, which only correct the volume. They go on while it is off by more than the tolerance.
+const SETTLING_SWEEPS: std::ops::Range<usize> = 2..8;
+const VOLUME_TOLERANCE: f64 = 1e-3;
 
-/// Whether a pass recomputes normals and volumes. They cost most of a pass, and change slowly once the voxel
+/// Whether a sweep recomputes normals and volumes. They cost most of a sweep, and change slowly once the voxel
 /// staircase is gone.
-fn is_measuring_pass(pass: usize) -> bool {
-    pass < 2 || pass % 6 == 3
+fn is_measuring_sweep(sweep: usize) -> bool {
+    sweep < 2 || sweep % 6 == 3
 }
 
 /// The state of a vertex on its grid edge. Moves are fractions of the edge.
@@ -33,7 +34,7 @@ struct Slider {
     per_distance: f32,
     /// Offset from the edge's midpoint, as a fraction of the edge.
     offset: f32,
-    /// The change of `offset` in the previous pass.
+    /// The change of `offset` in the previous sweep.
     last_move: f32,
 }
 
@@ -60,6 +61,8 @@ pub struct Flow<'a> {
     /// A point on each shell, about which its volume is summed.
     anchors: Vec<Vec3A>,
     target_volumes: Vec<f64>,
+    /// What `measure` has found, if no vertex has moved since.
+    fresh_sums: Option<Vec<ShellSums>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -153,11 +156,15 @@ impl<'a> Flow<'a> {
     ) -> Self {
         let count = points.len();
         let mut anchors = vec![Vec3A::ZERO; neighbours.shell_count];
+        for (first, block) in (0..).step_by(BLOCK).zip(&neighbours.blocks) {
+            block.runs().for_each(|run| anchors[run.shell] = points[first + run.slots.start]);
+        }
         let mut cell_vertices = Vec::new();
-        neighbours.for_each_slot(|slot, shell, one_ring| {
-            anchors[shell] = points[slot];
-            cell_vertices.extend((constraints[slot] == Constraint::Cell).then_some((slot, one_ring)));
-        });
+        if constraints.contains(&Constraint::Cell) {
+            neighbours.for_each_slot(|slot, _, one_ring| {
+                cell_vertices.extend((constraints[slot] == Constraint::Cell).then_some((slot, one_ring)));
+            });
+        }
         let (curvature_weights, sliders) =
             parallel::join(|| vec![Vec3A::ZERO; count], || vec![Slider::default(); count]);
         let curvatures = vec![0.0; count];
@@ -176,6 +183,7 @@ impl<'a> Flow<'a> {
             cell_vertices,
             anchors,
             target_volumes,
+            fresh_sums: None,
         }
     }
 
@@ -204,32 +212,40 @@ impl<'a> Flow<'a> {
         (0..sums.len())
             .filter(|&shell| is_cut[shell])
             .for_each(|shell| self.target_volumes[shell] = sums[shell].volume);
+        self.fresh_sums = Some(sums);
     }
 
     /// Keeps a vertex where it is.
     pub fn hold(&mut self, slot: usize) {
-        self.edges[slot] = Vec3A::ZERO;
+        (self.edges[slot], self.sliders[slot]) = Default::default();
     }
 
     pub fn run(&mut self, passes: usize, progress: Progress) -> Result<()> {
-        for pass in 0..passes + SETTLING_PASSES {
+        let sweeps = passes / 2 + 1;
+        for sweep in 0..sweeps + SETTLING_SWEEPS.end {
             let mut normal_offsets = vec![0.0; self.target_volumes.len()];
-            if pass >= passes || is_measuring_pass(pass) {
-                for ((offset, ShellSums { volume, gain }), target) in
-                    normal_offsets.iter_mut().zip(self.measure()).zip(&self.target_volumes)
+            let (mut lacking, mut total) = (0.0, 0.0);
+            if sweep >= sweeps || is_measuring_sweep(sweep) {
+                let sums = self.fresh_sums.take().unwrap_or_else(|| self.measure());
+                for (offset, ShellSums { volume, gain }, target) in
+                    izip!(&mut normal_offsets, sums, &self.target_volumes)
                 {
                     *offset = (((target - volume) / gain.max(1e-9)) as f32).clamp(-0.2, 0.2);
+                    (lacking, total) = (lacking + (target - volume).abs(), total + target.abs());
                 }
             } else {
                 self.update_curvatures();
             }
-            self.slide(&normal_offsets, pass < passes);
+            self.slide(&normal_offsets, sweep < sweeps);
             for &(slot, one_ring) in &self.cell_vertices {
                 self.points[slot] = sum_over(one_ring, &self.points) / one_ring.len() as f32;
             }
-            progress((pass + 1) as f64 / (passes + SETTLING_PASSES) as f64)?;
+            progress((sweep + 1) as f64 / (sweeps + SETTLING_SWEEPS.end) as f64)?;
+            if sweep + 1 >= sweeps + SETTLING_SWEEPS.start && lacking <= VOLUME_TOLERANCE * total {
+                break;
+            }
         }
-        Ok(())
+        progress(1.0)
     }
 
     /// Updates the normals, curvatures and sliding rates, and returns the sums for each shell.

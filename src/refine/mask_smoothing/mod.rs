@@ -141,12 +141,16 @@ impl MaskGrid {
     }
 
     /// The midpoint of the edge that a vertex slides on, and the vector from its start to its end.
+    #[inline]
     fn edge(&self, constraint: Constraint) -> Option<(DVec3, DVec3)> {
         let Constraint::Edge(start, axis) = constraint else { return None };
-        let start = DVec3::from(start.map(f64::from));
-        let from = self.placement.position(start);
-        let to = self.placement.position(start + DVec3::AXES[usize::from(axis)]);
-        Some((from.midpoint(to), to - from))
+        let from = self.placement.position(DVec3::from(start.map(f64::from)));
+        let plane = start[2] as isize;
+        let edge = match axis {
+            2 => self.placement.plane_origin(plane + 1) - self.placement.plane_origin(plane),
+            _ => self.placement.affine.matrix3.col(axis.into()),
+        };
+        Some((from + 0.5 * edge, edge))
     }
 }
 

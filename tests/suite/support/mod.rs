@@ -6,7 +6,7 @@ mod mutation;
 mod sandbox;
 
 pub use files::{Nifti, Number, gzip, npy, npy_with_header, read_npy};
-pub use judge::{Judgement, Triangle, judge, read_stl};
+pub use judge::{Judgement, Triangle, crossings, judge, read_stl};
 pub use mutation::{mutants, survives_mutation};
 use ndarray::{Array3, s};
 pub use sandbox::Sandbox;
