@@ -17,13 +17,24 @@ static HAS_HAPPENED: AtomicBool = AtomicBool::new(false);
 pub fn catch() -> Arc<HiddenFiles> {
     let hidden_files = Arc::new(HiddenFiles::default());
     let left = Arc::clone(&hidden_files);
-    // This fails when the caller has told the process to ignore these signals, which is as it should be.
-    let _ = ctrlc::try_set_handler(move || {
+    let interrupt = move || {
         HAS_HAPPENED.store(true, Relaxed);
         std::thread::sleep(GRACE);
         let _no_more = left.remove();
         die();
-    });
+    };
+    // This fails when the caller ignores any of its signals, as nohup and a script's background jobs do. Those stay
+    // ignored, but such a job is still ended by SIGTERM.
+    if ctrlc::try_set_handler(interrupt.clone()).is_err() {
+        let is_terminated = Arc::new(AtomicBool::new(false));
+        let _ = signal_hook::flag::register(signal_hook::consts::SIGTERM, Arc::clone(&is_terminated));
+        std::thread::spawn(move || {
+            while !is_terminated.load(Relaxed) {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            interrupt()
+        });
+    }
     hidden_files
 }
 

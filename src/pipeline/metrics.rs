@@ -26,7 +26,7 @@ pub struct Summary {
     pub bounds: Option<[[f64; 3]; 2]>,
     /// Whether the surface has no holes.
     pub closed: bool,
-    /// How far the surface is from the unsimplified one, at most. `None` unless it has been simplified.
+    /// How far the surface is from the unsimplified one where they differ most. `None` unless it has been simplified.
     pub deviation: Option<f64>,
     /// The unit of the lengths, if it is known.
     pub units: Option<Unit>,

@@ -75,11 +75,12 @@ fn what_would_surprise_is_remarked_on() {
     sandbox.write("mask.npy", npy(&ndarray::array![[[0u8, 1]]]));
     sandbox.write("labels.npy", npy(&ndarray::array![[[1u8, 2]]]));
     sandbox.write("picture.csv", "0,1\n0,0");
+    sandbox.write("box.obj", crate::support::cuboid_obj([1.1; 3], [0.0; 3], true));
     for (command, words) in [
         ("mesh a.npy --ascii -o a.glb -o a.stl", "no text form"),
         ("convert a.npy -o a.nii", "counts as RAS"),
         ("convert a.npy -o a.nrrd", "--sdf"),
-        ("convert a.stl --translate 1e5,0,0 -o b.stl", "32-bit floats"),
+        ("convert box.obj --translate 1e5,0,0 -o b.stl", "32-bit floats"),
         ("stats mask.npy --level 0.9 --smooth", "halfway level, 0.5"),
         ("stats picture.csv", "upright"),
         ("stats --expr sphere(0.5) --spacing 0.3", "does not divide"),

@@ -47,14 +47,20 @@ fn an_interrupted_run_leaves_nothing() {
 
 #[test]
 fn a_run_that_cannot_notice_an_interrupt_leaves_nothing() {
-    let sandbox = Sandbox::with("a.npy", npy(&noise([24; 3], 1)));
-    let mut child = sandbox.command("mesh a.npy --sdf -o a.stl -o -").spawn().unwrap();
-    // The file is finished, and waits for a pipe that is read no further.
-    std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
-    assert_eq!(sandbox.names().len(), 2);
-    sandbox.shell(&format!("kill -TERM {}", child.id())).ok();
-    assert!(!child.wait().unwrap().success());
-    assert_eq!(sandbox.names(), ["a.npy"]);
+    // A script's background jobs ignore SIGINT.
+    for setup in ["", "trap '' INT;"] {
+        let sandbox = Sandbox::with("a.npy", npy(&noise([24; 3], 1)));
+        let line = format!("{setup} exec \"$0\" mesh a.npy --sdf -q -o a.stl -o -");
+        let mut command = std::process::Command::new("sh");
+        command.args(["-c", &line, env!("CARGO_BIN_EXE_isomarch")]).current_dir(sandbox.path(""));
+        let mut child = command.stdout(std::process::Stdio::piped()).spawn().unwrap();
+        // The file is finished, and waits for a pipe that is read no further.
+        std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+        assert_eq!(sandbox.names().len(), 2);
+        sandbox.shell(&format!("kill -TERM {}", child.id())).ok();
+        assert!(!child.wait().unwrap().success());
+        assert_eq!(sandbox.names(), ["a.npy"]);
+    }
 }
 
 #[test]

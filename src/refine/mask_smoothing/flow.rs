@@ -15,6 +15,8 @@ use crate::refine::neighbours::{BLOCK, Block, Neighbours, Run};
 const RATE: f32 = 0.85;
 /// The fraction of its previous move that a vertex repeats.
 const MOMENTUM: f32 = 0.64;
+/// After so many sweeps the rate falls off, so that vertices whose edges graze the surface come to rest too.
+const FULL_SWEEPS: f32 = 100.0;
 /// Sweeps at the end, which only correct the volume. They go on while it is off by more than the tolerance.
 const SETTLING_SWEEPS: std::ops::Range<usize> = 2..8;
 const VOLUME_TOLERANCE: f64 = 1e-3;
@@ -236,7 +238,8 @@ impl<'a> Flow<'a> {
             } else {
                 self.update_curvatures();
             }
-            self.slide(&normal_offsets, sweep < sweeps);
+            let ease = (FULL_SWEEPS / (sweep + 1) as f32).min(1.0).powi(2);
+            self.slide(&normal_offsets, if sweep < sweeps { [RATE * ease, MOMENTUM] } else { [0.0; 2] });
             for &(slot, one_ring) in &self.cell_vertices {
                 self.points[slot] = sum_over(one_ring, &self.points) / one_ring.len() as f32;
             }
@@ -324,9 +327,8 @@ impl<'a> Flow<'a> {
 
     /// Moves the vertices along their grid edges. `normal_offsets` is the distance that each shell should move
     /// along its normals to correct its volume.
-    fn slide(&mut self, normal_offsets: &[f32], is_smoothing: bool) {
+    fn slide(&mut self, normal_offsets: &[f32], [rate, momentum]: [f32; 2]) {
         let Self { neighbours, points, edges, curvatures, sliders, twins, proposed_moves, max_offset, .. } = self;
-        let (rate, momentum) = if is_smoothing { (RATE, MOMENTUM) } else { (0.0, 0.0) };
         let max_offset = *max_offset;
         let curvatures = &curvatures[..];
         let propose = |(index, block): (usize, &Block), sliders: &[Slider], proposed_moves: &mut [f32]| {

@@ -126,8 +126,7 @@ impl<'a> Block<'a> {
         }
         let limit = rules.tolerance.map(|distance| {
             let (near, near_points, near_objects) = original.extract(&originals, &rules.frame);
-            let walls = lattice.walls(index).map(|wall| rules.frame.plane(wall));
-            let walls = walls.map(|(normal, offset)| (normal.as_vec3a(), (normal * offset).as_vec3a()));
+            let walls = rules.frame.walls(lattice, index);
             let originals = Nearby::by_object(&near_points, &near.triangles, &near_objects);
             (Samples::new(samples, distance), Tolerance::new(distance, originals, walls, &points, &submesh.triangles))
         });

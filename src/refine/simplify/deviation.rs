@@ -1,9 +1,8 @@
 //! Measures how far a simplified mesh is from the original.
 //!
-//! First, every original vertex is measured against the simplified surface. Then the corners and the midpoints of the
-//! sides of simplified triangles are measured against the original surface: of those that the first step found to be
-//! far off, and of all where the original vertices are too sparse to tell. The greatest distance nearly always lies at
-//! or close to one of these points.
+//! First, every original vertex is measured against the simplified surface. Then simplified triangles are searched for
+//! their farthest points from the original surface: those that the first step found to be far off, and all where the
+//! original vertices are too sparse to tell.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -13,16 +12,19 @@ use glam::{Vec3A, Vec4};
 
 use super::frame::Frame;
 use super::lanes::Lanes;
-use super::nearby::{Nearby, Triangle, squared_distances};
+use super::nearby::{Cover, Nearby, Plane, Triangle, squared_distances};
 use super::working::Objects;
 use crate::parallel;
-use crate::refine::box_tree::{Aabb, BoxTree, morton_keys};
+use crate::refine::box_tree::{Aabb, BoxTree, lanes, morton_keys};
 use crate::refine::lattice::{BlockIndex, Lattice};
 
 /// A triangle is far off if an original vertex is further from it than this part of the greatest distance.
 const FAR_OFF: f32 = 0.6;
 /// With fewer original vertices than this for each simplified triangle, they are too sparse.
 const DENSE: usize = 2;
+/// The fraction by which a triangle's farthest point may be missed, and a distance that rounding alone can make.
+const PRECISION: f32 = 0.04;
+const NEGLIGIBLE: f32 = 1e-3;
 
 /// For each object, the greatest distance in the blocks whose z is in `rows`. It can be too large only if it exceeds
 /// the lattice's margin.
@@ -77,61 +79,69 @@ pub fn measure(
                 suspects.extend(surface.triangles.iter().map(|&triangle| (object, f32::INFINITY, triangle)));
             }
         }
-        let is_here = |point: &Vec3A| {
-            lattice.block_of(frame.to_position.transform_point3(point.as_dvec3()).as_vec3().into()) == block
-        };
-        let probes = suspects
-            .into_iter()
-            .flat_map(|(object, distance, triangle)| probes(triangle).map(|point| (object, distance, point)));
-        (block, Vec::from_iter(probes.filter(|(.., point)| is_here(point))))
+        (block, suspects)
     });
 
     let from_vertices = Vec::from_iter((0..objects as u32).map(known));
-    let is_far_off = |&(object, distance, _): &(u32, f32, Vec3A)| distance > 1.01 * FAR_OFF * known(object);
-    let suspects = Vec::from_iter(
-        suspects.into_iter().map(|(block, probes)| (block, Vec::from_iter(probes.into_iter().filter(is_far_off)))),
-    );
     let triangles = lattice.bin(&original.positions, &original.triangles, rows);
-    parallel::for_each(suspects.into_iter().filter(|(_, probes)| !probes.is_empty()), |(block, probes)| {
-        let chosen = in_block(&triangles, block);
-        // A probe is seldom much further off than what is known, so the triangles near the probes are tried first.
+    parallel::for_each(suspects, |(block, mut suspects)| {
+        suspects.retain(|&(object, distance, _)| distance > 1.01 * FAR_OFF * from_vertices[object as usize]);
+        suspects.sort_by_key(|&(object, ..)| object);
+        suspects.dedup_by_key(|&mut (object, _, triangle)| (object, triangle));
+        let walls = frame.walls(lattice, block);
+        // Little is much further off than the vertices, so the original triangles near the suspects are tried first.
         let reach = |object: u32| 1.5 * from_vertices[object as usize];
-        let around = |&(object, _, point): &(u32, f32, Vec3A)| {
-            let position = frame.to_position.transform_point3(point.as_dvec3()).as_vec3a();
-            Aabb::of([position; 3]).grown(frame.in_output(reach(object)) as f32)
+        let around = |&(object, _, triangle): &(u32, f32, Triangle)| {
+            let corners = triangle.map(|point| frame.to_position.transform_point3(point.as_dvec3()).as_vec3a());
+            Aabb::of(corners).grown(frame.in_output(reach(object)) as f32)
         };
-        let tree = BoxTree::new(&Vec::from_iter(probes.iter().map(around)));
+        let tree = BoxTree::new(&Vec::from_iter(suspects.iter().map(around)));
         let corners = |triangle: u32| {
             original.triangles[triangle as usize].map(|vertex| original.positions[vertex as usize].into())
         };
-        let near = Vec::from_iter(chosen.iter().copied().filter(|&triangle| tree.touches(Aabb::of(corners(triangle)))));
-        let mut probes = probes;
-        for (chosen, is_all) in [(near, false), (chosen, true)] {
-            if probes.is_empty() {
-                break;
-            }
-            let (submesh, points, objects) = original.extract(&chosen, frame);
-            let surfaces = Nearby::by_object(&points, &submesh.triangles, &objects);
-            let mut guess = (u32::MAX, 0);
-            probes.retain(|&(object, _, point)| {
-                let start = if guess.0 == object { guess.1 } else { 0 };
-                let nearest =
-                    surfaces.get(&object).map(|surface| surface.nearest(point, start, 0.99 * known(object).powi(2)));
-                guess = (object, nearest.map_or(0, |nearest| nearest.item));
-                let distance = nearest.map_or(f32::INFINITY, |nearest| nearest.squared.sqrt());
-                let is_sure = is_all || distance <= 0.9 * reach(object);
-                if is_sure && distance > known(object) {
-                    raise(object, distance);
-                }
-                !is_sure
-            });
+        let all = if suspects.is_empty() { vec![] } else { in_block(&triangles, block) };
+        let near = Vec::from_iter(all.iter().copied().filter(|&triangle| tree.touches(Aabb::of(corners(triangle)))));
+        let surfaces_of = |chosen: &[u32]| {
+            let (submesh, points, objects) = original.extract(chosen, frame);
+            Nearby::by_object(&points, &submesh.triangles, &objects)
+        };
+        let (near, mut everything) = (surfaces_of(&near), None);
+        for run in suspects.chunk_by(|a, b| a.0 == b.0) {
+            let object = run[0].0;
+            let search = |surfaces: &BTreeMap<u32, Nearby>| {
+                let triangles = run.iter().map(|(.., triangle)| triangle);
+                farthest(triangles, surfaces.get(&object), &walls, from_vertices[object as usize])
+            };
+            let distance = Some(search(&near)).filter(|&distance| distance <= 0.9 * reach(object));
+            raise(object, distance.unwrap_or_else(|| search(everything.get_or_insert_with(|| surfaces_of(&all)))));
         }
     });
     (0..objects as u32).map(known).collect()
 }
 
-fn probes([a, b, c]: Triangle) -> [Vec3A; 6] {
-    [a, a.midpoint(b), b, b.midpoint(c), c, c.midpoint(a)]
+/// The greater of `known` and the greatest distance from a surface of the parts of some triangles within the walls.
+fn farthest<'a>(
+    triangles: impl Iterator<Item = &'a Triangle>,
+    surface: Option<&Nearby>,
+    walls: &[Plane],
+    mut known: f32,
+) -> f32 {
+    let Some(surface) = surface else { return f32::INFINITY };
+    let cover = |known: f32| {
+        let limit = (1.0 + PRECISION) * known + NEGLIGIBLE;
+        Cover::new(surface, limit, 0.5 * PRECISION * limit)
+    };
+    let mut current = cover(known);
+    for triangle in triangles {
+        while let Some(point) = current.far_point(triangle, walls) {
+            let distance = surface.nearest(point, 0, 0.0).squared.sqrt();
+            if distance <= known {
+                break;
+            }
+            (known, current) = (distance, cover(distance));
+        }
+    }
+    known
 }
 
 /// The points that are further than `distance` from all the triangles. Each triangle strikes off those near it, which
@@ -153,7 +163,6 @@ fn points_beyond(points: &[Vec3A], triangles: &[Triangle], distance: f32) -> Vec
             left[group] &= !squared.cmplt(Vec4::splat(0.99 * distance * distance)).bitmask();
         }
     }
-    let beyond =
-        groups.iter().zip(left).flat_map(|(group, left)| crate::refine::box_tree::lanes(left).map(|lane| group[lane]));
+    let beyond = groups.iter().zip(left).flat_map(|(group, left)| lanes(left).map(|lane| group[lane]));
     beyond.collect()
 }

@@ -2,8 +2,9 @@
 
 use glam::{DAffine3, DVec3, Vec3A};
 
-use crate::geometry::{f32_spacing, min_singular_value};
-use crate::refine::lattice::widen;
+use super::nearby::Plane;
+use crate::geometry::{Bounds, f32_spacing, min_singular_value};
+use crate::refine::lattice::{BlockIndex, Lattice, widen};
 
 /// Relates positions, which are as the output holds them, to points. A point is measured before the result is
 /// placed, from the middle of the mesh and in units of about an edge, so that `f32` serves at any scale.
@@ -19,7 +20,7 @@ pub struct Frame {
 
 impl Frame {
     /// `bounds` and `edge` are those of the placed mesh.
-    pub fn new(placing: DAffine3, bounds: crate::geometry::Bounds, edge: f64) -> Self {
+    pub fn new(placing: DAffine3, bounds: Bounds, edge: f64) -> Self {
         let unit = edge / placing.matrix3.determinant().abs().cbrt();
         let to_position = DAffine3::from_mat3_translation(placing.matrix3 * unit, bounds.middle());
         let rounding = 4.0 * f32_spacing(bounds.max_abs_coordinate()) / min_singular_value(to_position.matrix3);
@@ -35,6 +36,12 @@ impl Frame {
     pub fn plane(&self, (normal, offset): (DVec3, f64)) -> (DVec3, f64) {
         let (unit_normal, length) = (self.to_position.matrix3.transpose() * normal).normalize_and_length();
         (unit_normal, (offset - normal.dot(self.to_position.translation)) / length)
+    }
+
+    /// The walls of a block, for points. Their normals point outwards.
+    pub fn walls(&self, lattice: &Lattice, block: BlockIndex) -> [Plane; 6] {
+        let walls = lattice.walls(block).map(|wall| self.plane(wall));
+        walls.map(|(normal, offset)| (normal.as_vec3a(), (normal * offset).as_vec3a()))
     }
 
     /// The distance between points that keeps their positions within `max_error`, rounding included.
