@@ -137,7 +137,7 @@ impl<'a> Isosurface<'a> {
     /// The surface in its final place, simplified on the way if there is a `max_error`.
     pub fn patches(&self, transform: &Transform, max_error: Option<f64>) -> Result<Patches<'_>> {
         let extraction = self.extraction(transform.combined())?;
-        let Some(max_error) = max_error else { return Ok(Patches::AsMeshed(extraction)) };
+        let Some(max_error) = max_error else { return Ok(Patches::AsMeshed(Box::new(extraction))) };
         let (header, caps) = (&self.grid.header, self.caps(transform, &extraction));
         let placement = header.placement.transformed(transform.combined());
         let stream = SimplifiedStream::new(extraction, &placement, header.dims, caps, transform.placing, max_error);

@@ -238,7 +238,7 @@ impl Pipeline {
         }
         let (patches, provenance) = if self.refine.needs_whole_mesh() {
             let (extraction, provenance) = isosurface.extraction_to_refine(&transform, &self.refine)?;
-            (Patches::AsMeshed(extraction), provenance)
+            (Patches::AsMeshed(Box::new(extraction)), provenance)
         } else {
             (isosurface.patches(&transform, self.refine.max_error)?, Provenance::default())
         };

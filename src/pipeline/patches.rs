@@ -11,7 +11,7 @@ use crate::observer::Progress;
 use crate::refine::SimplifiedStream;
 
 pub enum Patches<'a> {
-    AsMeshed(Extraction<'a>),
+    AsMeshed(Box<Extraction<'a>>),
     /// With the factor by which placing has changed volumes.
     Simplified(Box<SimplifiedStream<'a>>, f64, &'a Context),
 }
@@ -20,7 +20,7 @@ impl Patches<'_> {
     /// Keeps one of `count` parts.
     pub fn part(self, index: u32, count: u32) -> Self {
         match self {
-            Self::AsMeshed(extraction) => Self::AsMeshed(extraction.part(index, count)),
+            Self::AsMeshed(extraction) => Self::AsMeshed(Box::new(extraction.part(index, count))),
             Self::Simplified(stream, scale, context) => {
                 Self::Simplified(Box::new(stream.part(index, count)), scale, context)
             }

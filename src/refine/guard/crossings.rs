@@ -4,7 +4,7 @@
 
 use glam::{Vec3A, Vec4};
 
-use super::pairs::for_pairs_apart;
+use super::pairs::{Pair, for_pairs_apart};
 use crate::geometry::triangle::{intersect, normal};
 use crate::mesh::Csr;
 use crate::refine::box_tree::{Aabb, BoxTree};
@@ -22,7 +22,7 @@ pub fn crossings(
     triangles: &[[u32; 3]],
     is_changed: &[bool],
     may_meet: &dyn Fn(u32, u32) -> bool,
-) -> Vec<[[u32; 3]; 2]> {
+) -> Vec<Pair> {
     let points = scaled(positions);
     let corners = |triangle: [u32; 3]| triangle.map(|vertex| points[vertex as usize]);
     let has_changed =

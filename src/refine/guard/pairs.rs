@@ -8,6 +8,9 @@ use glam::Vec3A;
 
 use crate::refine::box_tree::{Aabb, BoxTree, lanes, morton_keys};
 
+/// Two triangles, by their vertices.
+pub type Pair = [[u32; 3]; 2];
+
 const GROUP: usize = 16;
 
 /// Axis by axis, and corner by corner. A lane without a triangle has the empty box.
@@ -50,7 +53,7 @@ impl Group {
 }
 
 /// Hands each pair to `visit` once, in batches.
-pub fn for_pairs_apart(points: &[Vec3A], triangles: &[[u32; 3]], visit: &mut dyn FnMut(&[[[u32; 3]; 2]])) {
+pub fn for_pairs_apart(points: &[Vec3A], triangles: &[[u32; 3]], visit: &mut dyn FnMut(&[Pair])) {
     let corners = |triangle: [u32; 3]| triangle.map(|vertex| points[vertex as usize]);
     let keys = morton_keys(triangles.iter().map(|&triangle| corners(triangle).into_iter().sum()));
     let empty =
@@ -61,9 +64,9 @@ pub fn for_pairs_apart(points: &[Vec3A], triangles: &[[u32; 3]], visit: &mut dyn
         for (lane, triangle) in (0..GROUP).zip(keys.iter().map(|&key| triangles[key as u32 as usize])) {
             let aabb = Aabb::of(corners(triangle));
             *all = all.union(aabb);
-            for axis in 0..3 {
+            for (axis, vertex) in triangle.into_iter().enumerate() {
                 (group.min[axis][lane], group.max[axis][lane], group.vertices[axis][lane]) =
-                    (aabb.min[axis], aabb.max[axis], triangle[axis]);
+                    (aabb.min[axis], aabb.max[axis], vertex);
             }
         }
     }
@@ -81,7 +84,7 @@ pub fn for_pairs_apart(points: &[Vec3A], triangles: &[[u32; 3]], visit: &mut dyn
 
 /// Appends the pairs that a group's triangles make with those of the groups `near` it, which include itself.
 #[inline(always)]
-fn pair_up<S: Simd>(simd: S, groups: &[Group], own: usize, aabb: Aabb, near: &[usize], pairs: &mut Vec<[[u32; 3]; 2]>) {
+fn pair_up<S: Simd>(simd: S, groups: &[Group], own: usize, aabb: Aabb, near: &[usize], pairs: &mut Vec<Pair>) {
     let group = &groups[own];
     for &index in near {
         let other = &groups[index];
