@@ -31,7 +31,7 @@ pub use inspection::{Defect, Inspection};
 pub use lanes::{LANES, Vectors, corners};
 pub use measures::Measures;
 pub use patch::{Closure, Patch, PatchSource, VertexSite};
-pub use shells::Shells;
+pub use shells::{Shells, intersect_x_line};
 pub use surface::{Label, Surface};
 pub use union_find::UnionFind;
 pub use weld::Welder;

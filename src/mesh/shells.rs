@@ -189,7 +189,7 @@ fn rms_triangle_size(surface: &Surface) -> DVec2 {
 /// The x at which a line parallel to the x axis crosses a triangle, and whether it comes from behind. A line
 /// exactly through an edge or a vertex is perturbed symbolically, so that it hits just one of the triangles
 /// there.
-fn intersect_x_line(corners: [DVec3; 3], yz: DVec2) -> Option<(f64, bool)> {
+pub fn intersect_x_line(corners: [DVec3; 3], yz: DVec2) -> Option<(f64, bool)> {
     let edges = [[1, 2], [2, 0], [0, 1]].map(|ends| ends.map(|end| corners[end].yz()));
     let weights = edges.map(|edge| side_of(edge, yz));
     let is_left = |edge: usize| {

@@ -33,7 +33,7 @@ impl Pipeline {
         {
             bail!(
                 OptionMismatch,
-                "at coordinates up to {}, 32-bit floats would merge vertices or flatten triangles in {faults} places; \
+                "at coordinates up to {}, 32-bit floats would merge vertices or flatten triangles ({faults} in all); \
                  move the mesh less far, or to the origin with {CENTER}",
                 rounded(surface.bounds().max_abs_coordinate())
             );

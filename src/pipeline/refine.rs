@@ -8,7 +8,8 @@ use crate::number::rounded;
 use crate::observer::Stage;
 use crate::parallel;
 use crate::refine::{
-    Caps, CleanUp, Floor, Goal, MaskGrid, round_apart, simplify, smooth, smooth_masks, undo_harmful_moves,
+    Caps, CleanUp, Floor, Goal, MaskGrid, crossing_triangles, round_apart, simplify, smooth, smooth_masks,
+    undo_harmful_moves,
 };
 
 /// What is done to a mesh, in the order of the fields. By default, nothing.
@@ -151,7 +152,8 @@ impl RefineOptions {
         });
         let floors = wanted.map(|wanted| {
             parallel::map(&*surfaces, |surface| {
-                Floor::of(surface, (surface.triangles.len() as u128 * wanted as u128 / before.max(1) as u128) as usize)
+                let share = (surface.triangles.len() as u128 * wanted as u128 / before.max(1) as u128) as usize;
+                Floor::of(surface, share, if provenance.is_grid { 0 } else { crossing_triangles(surface) })
             })
         });
         let targets = floors.as_ref().map(|floors| Vec::from_iter(floors.iter().map(|floor| floor.triangles)));
@@ -180,6 +182,8 @@ impl RefineOptions {
                 .map(|field| floors.iter().map(field).sum::<usize>());
         if self.max_error.is_some() && left > floor.max(wanted) {
             format!("fewer would exceed {MAX_ERROR}, or harm the mesh; allow a larger error")
+        } else if floor > wanted && floors.iter().any(|floor| floor.crossing > 0) {
+            "the mesh cuts itself, and stays as it is there; mend that first, or ask for more".into()
         } else if floor > wanted && specks > 1 && specks >= handles {
             format!(
                 "{specks} small bodies cannot shrink as far, and the rest would be spoilt to make up for them; drop them with {MIN_VOLUME} or {LARGEST}"
@@ -189,7 +193,8 @@ impl RefineOptions {
                 "fewer cannot keep its handles ({handles}) and its shape; ask for more, or choose a level with less noise"
             )
         } else {
-            "fewer would make triangles cross, or break a body, a handle or a border; ask for more".into()
+            "fewer would make triangles cross, fold or turn over, or break a body, a handle or a border; ask for more"
+                .into()
         }
     }
 }

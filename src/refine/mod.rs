@@ -13,7 +13,7 @@ mod taubin;
 
 pub use caps::Caps;
 pub use clean::CleanUp;
-pub use guard::undo_harmful_moves;
+pub use guard::{crossing_triangles, undo_harmful_moves};
 pub use mask_smoothing::{MaskGrid, smooth_masks};
 pub use separate::round_apart;
 pub use simplify::{Floor, Goal, SimplifiedStream, simplify};

@@ -69,6 +69,19 @@ fn labels_that_did_not_touch_do_not_come_to_cross() {
 }
 
 #[test]
+fn specks_and_cavities_stay_on_their_side_of_the_surface() {
+    for seed in 0..12 {
+        // A rough ball, with tiny cavities and islands on both sides of its surface.
+        let specks = noise([22; 3], seed).mapv(|value| if value.abs() > 0.96 { 0.2 * value } else { 0.03 * value });
+        let sandbox = Sandbox::with("a.npy", npy(&(sphere(22) - 0.2 + specks)));
+        for steps in ["--smooth", "--max-error 5", "--simplify 2% --border sample"] {
+            sandbox.run(&format!("mesh a.npy --sdf {steps} -o a.ply")).ok();
+            assert_eq!(sandbox.json("stats a.ply")["inside_out_components"], 0, "seed {seed}: {steps}");
+        }
+    }
+}
+
+#[test]
 fn a_mesh_file_that_crosses_itself_gains_no_crossing() {
     let sandbox = Sandbox::with("a.npy", npy(&sphere(24)));
     let ball = |origin: &str| {

@@ -3,12 +3,14 @@
 mod contacts;
 mod crossings;
 mod pairs;
+mod sides;
 
 pub use self::contacts::Contacts;
 pub use self::crossings::crossings;
+pub use self::sides::{State, side_changes};
 use super::lattice::{EVERY_ROW, Lattice, Submesh, typical_edge, widen};
 use crate::error::Result;
-use crate::mesh::Surface;
+use crate::mesh::{Closure, Surface};
 use crate::parallel;
 
 /// The side of a block, in edges.
@@ -16,11 +18,12 @@ const BLOCK_SIDE: f64 = 48.0;
 /// How often a vertex gives up half of its move before it gives up all of it.
 const HALVINGS: u8 = 2;
 
-/// Moves vertices back towards where they were `before`, until no triangle with a moved vertex crosses another.
+/// Moves vertices back towards where they were `before`, until no triangle with a moved vertex crosses another and no
+/// shell has changed sides.
 /// The surface's positions come out rounded to `f32`. `poll` may cancel.
 pub fn undo_harmful_moves(surface: &mut Surface, before: &[[f32; 3]], poll: &dyn Fn() -> Result<()>) -> Result<()> {
     let mut positions = surface.rounded_vertices();
-    let triangles = &surface.triangles;
+    let (triangles, is_closed) = (&surface.triangles[..], surface.closure == Closure::Closed);
     let mut is_changed = parallel::from_fn(before.len(), |vertex| positions[vertex] != before[vertex]);
     let mut retreats = vec![0; before.len()];
     let blocks = blocks_around(&positions, before, triangles);
@@ -34,7 +37,16 @@ pub fn undo_harmful_moves(surface: &mut Surface, before: &[[f32; 3]], poll: &dyn
                 found.as_flattened().as_flattened().iter().map(|&vertex| submesh.vertices[vertex as usize] as usize),
             )
         };
-        let culprits = parallel::map(unchecked, check).concat();
+        let check_sides = || {
+            let has_moved = Vec::from_iter(positions.iter().zip(before).map(|(now, then)| now != then));
+            let states = [before, &positions[..]].map(|positions| State { positions, triangles });
+            if is_closed { side_changes(states, &has_moved, &|_| true, &|_, _| false) } else { vec![] }
+        };
+        let mut culprits = parallel::map(unchecked, check).concat();
+        // Where triangles cross, sides have no meaning.
+        if culprits.iter().all(|&vertex| positions[vertex] == before[vertex]) {
+            culprits = check_sides().into_iter().flatten().map(|vertex| vertex as usize).collect();
+        }
         is_changed.fill(false);
         for &vertex in &culprits {
             if positions[vertex] != before[vertex] && !std::mem::replace(&mut is_changed[vertex], true) {
@@ -48,6 +60,17 @@ pub fn undo_harmful_moves(surface: &mut Surface, before: &[[f32; 3]], poll: &dyn
     }
     parallel::update(&mut surface.vertices, |vertex, position| *position = widen(positions[vertex]).into());
     Ok(())
+}
+
+/// About how many triangles cross another. Refining leaves those as they are.
+pub fn crossing_triangles(surface: &Surface) -> usize {
+    let positions = surface.rounded_vertices();
+    let count = |submesh: Submesh| {
+        let all = vec![true; submesh.vertices.len()];
+        let found = crossings(&submesh.gather(&positions), &submesh.triangles, &all, &|_, _| false);
+        foldhash::HashSet::from_iter(found.into_iter().filter(|[a, b]| a != b).flatten()).len()
+    };
+    parallel::map(blocks_around(&positions, &positions, &surface.triangles), count).into_iter().sum()
 }
 
 /// Blocks in which any two triangles that can meet are together, wherever their vertices stop on the way back.

@@ -15,8 +15,8 @@ use crate::refine::neighbours::{BLOCK, Block, Neighbours, Run};
 const RATE: f32 = 0.85;
 /// The fraction of its previous move that a vertex repeats.
 const MOMENTUM: f32 = 0.64;
-/// After so many sweeps the rate falls off, so that vertices whose edges graze the surface come to rest too.
-const FULL_SWEEPS: f32 = 100.0;
+/// After so many sweeps the rate falls off, so that the flow converges. Left to run, it roughens the surface again.
+const FULL_SWEEPS: f32 = 30.0;
 /// Sweeps at the end, which only correct the volume. They go on while it is off by more than the tolerance.
 const SETTLING_SWEEPS: std::ops::Range<usize> = 2..8;
 const VOLUME_TOLERANCE: f64 = 1e-3;

@@ -5,6 +5,8 @@ use crate::mesh::{Shells, Surface};
 /// The least that a body keeps, and about the least that a handle adds.
 const BODY_TRIANGLES: usize = 4;
 const HANDLE_TRIANGLES: usize = 12;
+/// A triangle that crosses another stays, and keeps some around it small.
+const CROSSING_TRIANGLES: usize = 4;
 
 /// What keeps a surface from a target.
 #[derive(Debug, Clone, Copy, Default)]
@@ -14,11 +16,13 @@ pub struct Floor {
     /// The bodies whose share of the target is less than they must keep.
     pub specks: usize,
     pub handles: usize,
+    /// The triangles that cross others already.
+    pub crossing: usize,
 }
 
 impl Floor {
-    /// What specks and handles keep beyond their share is taken from the rest, but never more than half of its own.
-    pub fn of(surface: &Surface, target: usize) -> Self {
+    /// What specks, handles and crossings keep beyond their share is taken from the rest, but never more than half of its own.
+    pub fn of(surface: &Surface, target: usize, crossing: usize) -> Self {
         let (shell_of, count) = Shells::label_vertices(surface.vertices.len(), &surface.triangles);
         let mut sizes = vec![(0usize, 0usize); count];
         shell_of.iter().for_each(|&shell| sizes[shell as usize].0 += 1);
@@ -26,7 +30,7 @@ impl Floor {
         sizes.retain(|&(_, triangles)| triangles > 0);
 
         let share = |triangles: usize| (triangles as u128 * target as u128 / surface.triangles.len() as u128) as usize;
-        let mut floor = Self::default();
+        let mut floor = Self { triangles: CROSSING_TRIANGLES * crossing, crossing, ..Self::default() };
         for &(vertices, triangles) in &sizes {
             // By Euler's formula. A boundary makes this an underestimate.
             let handles = (4 + triangles).saturating_sub(2 * vertices) / 4;

@@ -85,7 +85,7 @@ impl Pass<'_> {
         quota: &(dyn Fn(usize) -> usize + Sync),
     ) -> Result<Vec<Outcome>> {
         let outcomes = parallel::map(shares, |share| {
-            let mut block = Block::new(share, working, self);
+            let mut block = self.block(share, working);
             let mut left = quota(block.free_vertices().count());
             loop {
                 while left > 0 && block.candidates.iter().any(|candidate| candidate.key <= last_key) {
@@ -113,7 +113,7 @@ impl Pass<'_> {
         objects: usize,
         quota: &dyn Fn(usize, usize) -> usize,
     ) -> Result<(Vec<Outcome>, u64)> {
-        let mut blocks = parallel::map(shares, |share| Block::new(share, working, self));
+        let mut blocks = parallel::map(shares, |share| self.block(share, working));
         let mut free = vec![0; objects];
         blocks.iter().flat_map(Block::free_vertices).for_each(|object| free[object as usize] += 1);
         let mut quotas =
@@ -137,6 +137,10 @@ impl Pass<'_> {
                 return Ok((parallel::map(blocks, |block| block.finish(false)), highest));
             }
         }
+    }
+
+    fn block(&self, share: Share, working: &Working) -> Block<'_> {
+        Block::new(share, working, self.original, self.rules, &self.lattice, self.ranking)
     }
 
     fn shares(&self, working: &mut Working) -> Vec<Share> {

@@ -1,19 +1,20 @@
-//! Collapses the edges in one block's core, and undoes the collapses that turn out to do harm.
+//! Collapses the edges in one block's core.
+
+mod undo;
 
 use glam::{DVec3, Vec3A};
 
 use super::half_edges::{HalfEdges, next};
 use super::nearby::Nearby;
-use super::pass::Pass;
 use super::quadric::Quadric;
 use super::samples::{SHARE, Samples};
 use super::star::Star;
-use super::tolerance::{Current, Tolerance};
-use super::working::{Past, Rules, Working};
+use super::tolerance::Tolerance;
+use super::working::{Objects, Past, Rules, Working};
 use crate::refine::caps::CapSet;
-use crate::refine::guard::crossings;
 use crate::refine::lattice::{BlockIndex, Lattice};
 
+/// A round of up to so many edges takes them in the order of their costs.
 const FEW: usize = 256;
 
 /// What a block takes from the whole mesh.
@@ -100,13 +101,23 @@ pub struct Block<'a> {
     /// Edges that wait for their stars to change, each with the length of the history when it was refused.
     refused: Vec<(Candidate, u32)>,
     history: Vec<Collapse>,
+    /// The positions and the triangles before the first collapse.
+    initial: (Vec<[f32; 3]>, Vec<[u32; 3]>),
+    /// Whether each vertex was free then.
+    was_free: Vec<bool>,
     star: Star,
     limit: Option<(Samples, Tolerance)>,
 }
 
 impl<'a> Block<'a> {
-    pub fn new(share: Share, working: &Working, pass: &'a Pass) -> Self {
-        let &Pass { rules, original, ref lattice, ranking, .. } = pass;
+    pub fn new(
+        share: Share,
+        working: &Working,
+        original: &Objects,
+        rules: &'a Rules,
+        lattice: &'a Lattice,
+        ranking: Ranking,
+    ) -> Self {
         let Share { index, triangles: triangle_ids, samples, originals } = share;
         let (submesh, points, objects) = working.mesh.extract(&triangle_ids, &rules.frame);
         let (positions, pasts) = (submesh.gather(&working.mesh.positions), submesh.gather(&working.pasts));
@@ -131,6 +142,8 @@ impl<'a> Block<'a> {
             (Samples::new(samples, distance), Tolerance::new(distance, originals, walls, &points, &submesh.triangles))
         });
 
+        let initial = (positions.clone(), submesh.triangles.clone());
+        let half_edges = HalfEdges::new(submesh.triangles, is_free);
         let mut block = Self {
             rules,
             lattice,
@@ -138,7 +151,9 @@ impl<'a> Block<'a> {
             index,
             vertex_ids: submesh.vertices,
             triangle_ids,
-            half_edges: HalfEdges::new(submesh.triangles, is_free),
+            initial,
+            was_free: half_edges.is_free.clone(),
+            half_edges,
             caps: positions.iter().map(|&position| rules.caps.at(position)).collect(),
             positions,
             points,
@@ -175,7 +190,6 @@ impl<'a> Block<'a> {
             cheapest[count] = index;
             count += usize::from(candidate.key <= threshold(candidate.object));
         }
-        // Among few edges, the costs lie far apart.
         if count <= FEW {
             cheapest[..count].sort_unstable_by_key(|&index| candidates[index as usize].key);
         }
@@ -317,78 +331,6 @@ impl<'a> Block<'a> {
         if !std::mem::replace(&mut self.is_stale[vertex], true) {
             self.stale.push(vertex as u32);
         }
-    }
-
-    /// Undoes collapses until no changed triangle crosses another or exceeds the tolerance. That ends, since none did
-    /// at first. The ends of a harmful collapse move no more in this block. Returns the object of each undone one.
-    pub fn undo_harm(&mut self) -> Vec<u32> {
-        let mut undone = Vec::new();
-        while self.is_unchecked.contains(&true) {
-            let triangles = self.half_edges.remaining();
-            let may_meet = |a: u32, b: u32| self.rules.contacts.has(self.objects[a as usize], self.objects[b as usize]);
-            let mut faults = crossings(&self.positions, &triangles, &self.is_unchecked, &may_meet);
-            if let Some((_, tolerance)) = &mut self.limit {
-                let is_changed = &Vec::from_iter(self.latest.iter().map(|&latest| latest > 0));
-                let Self { points, objects, is_unchecked, .. } = self;
-                let current = Current { points, triangles: &triangles, objects, is_unchecked, is_changed };
-                faults.extend(tolerance.violations(&current).into_iter().map(|triangle| [triangle; 2]));
-            }
-            self.is_unchecked.fill(false);
-            for vertices in faults.iter().map(|fault| fault.as_flattened()) {
-                let culprit = self.most_recent(vertices.iter().copied());
-                // Undoing for an earlier fault may have mended this one.
-                if self.latest[culprit as usize] > 0
-                    && !vertices.iter().any(|&vertex| self.is_unchecked[vertex as usize])
-                {
-                    self.undo_with_dependants(culprit, &mut undone);
-                }
-            }
-        }
-        self.update_candidates();
-        undone
-    }
-
-    fn most_recent(&self, vertices: impl Iterator<Item = u32>) -> u32 {
-        vertices.max_by_key(|&vertex| self.latest[vertex as usize]).unwrap_or_default()
-    }
-
-    /// Undoes a vertex's latest collapse, after the later ones that have changed its star.
-    fn undo_with_dependants(&mut self, vertex: u32, undone: &mut Vec<u32>) {
-        let mut waiting = vec![vertex];
-        while let Some(&vertex) = waiting.last() {
-            let neighbour = self.most_recent(self.half_edges.around(vertex).map(|each| self.half_edges.end(each)));
-            if self.latest[neighbour as usize] > self.latest[vertex as usize] {
-                waiting.push(neighbour);
-                continue;
-            }
-            waiting.pop();
-            let ends = self.undo_latest(vertex as usize);
-            ends.into_iter().for_each(|end| self.half_edges.is_free[end] = !waiting.is_empty());
-            undone.push(self.objects[vertex as usize]);
-        }
-    }
-
-    /// Returns the ends of the restored edge.
-    fn undo_latest(&mut self, kept: usize) -> [usize; 2] {
-        let Collapse { half_edge, position, caps, earlier } = self.history[self.latest[kept] as usize - 1];
-        self.half_edges.restore(half_edge);
-        (self.positions[kept], self.points[kept], self.caps[kept]) = (position, self.rules.frame.point(position), caps);
-        let ends = [kept, self.half_edges.end(half_edge) as usize];
-        let mut star = Vec::new();
-        for (end, earlier) in ends.into_iter().zip(earlier) {
-            (self.latest[end], self.quadrics[end]) = (earlier, Quadric::default());
-            for triangle in self.half_edges.around(end as u32).map(|each| each as usize / 3) {
-                let corners @ [a, b, c] =
-                    self.half_edges.triangles()[triangle].map(|vertex| self.points[vertex as usize]);
-                self.quadrics[end] += Quadric::of_triangle((b - a).cross(c - a));
-                star.push((triangle, corners));
-            }
-            self.mark_changed(end);
-        }
-        if let Some((samples, _)) = &mut self.limit {
-            samples.share_among(&star);
-        }
-        ends
     }
 
     /// With `is_exhausted`, every edge between free vertices has been tried.
