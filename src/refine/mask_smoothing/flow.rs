@@ -15,8 +15,10 @@ use crate::refine::neighbours::{BLOCK, Block, Neighbours, Run};
 const RATE: f32 = 0.85;
 /// The fraction of its previous move that a vertex repeats.
 const MOMENTUM: f32 = 0.64;
-/// After so many sweeps the rate falls off, so that the flow converges. Left to run, it roughens the surface again.
-const FULL_SWEEPS: f32 = 30.0;
+/// After so many sweeps the rate falls off, so that the flow converges.
+const FULL_SWEEPS: f32 = 100.0;
+/// Momentum repeats a correction of the volume. That helps thin parts at first, but would build up to an oscillation.
+const EAGER_SWEEPS: usize = 16;
 /// Sweeps at the end, which only correct the volume. They go on while it is off by more than the tolerance.
 const SETTLING_SWEEPS: std::ops::Range<usize> = 2..8;
 const VOLUME_TOLERANCE: f64 = 1e-3;
@@ -226,13 +228,14 @@ impl<'a> Flow<'a> {
         let sweeps = passes / 2 + 1;
         for sweep in 0..sweeps + SETTLING_SWEEPS.end {
             let mut normal_offsets = vec![0.0; self.target_volumes.len()];
+            let damping = if (EAGER_SWEEPS..sweeps).contains(&sweep) { 1.0 - MOMENTUM } else { 1.0 };
             let (mut lacking, mut total) = (0.0, 0.0);
             if sweep >= sweeps || is_measuring_sweep(sweep) {
                 let sums = self.fresh_sums.take().unwrap_or_else(|| self.measure());
                 for (offset, ShellSums { volume, gain }, target) in
                     izip!(&mut normal_offsets, sums, &self.target_volumes)
                 {
-                    *offset = (((target - volume) / gain.max(1e-9)) as f32).clamp(-0.2, 0.2);
+                    *offset = (((target - volume) / gain.max(1e-9)) as f32).clamp(-0.2, 0.2) * damping;
                     (lacking, total) = (lacking + (target - volume).abs(), total + target.abs());
                 }
             } else {
