@@ -1,5 +1,6 @@
 """Inputs on which simple methods take quadratic time, each at two sizes."""
 
+import gzip
 import subprocess
 from collections.abc import Callable
 from functools import partial
@@ -89,6 +90,18 @@ def labels(shift: int, count: int, path: Path) -> None:
     np.save(path, samples)
 
 
+def slices(count: int, path: Path) -> None:
+    """A detached NRRD header, and a gzipped file for each slice."""
+    folder = CACHE / f"growth_{count}_slices"
+    folder.mkdir(exist_ok=True)
+    for index in range(count):
+        (folder / f"{index}.gz").write_bytes(gzip.compress(np.eye(64, dtype=np.uint8).tobytes()))
+    path.write_text(
+        f"NRRD0004\ntype: uint8\ndimension: 3\nsizes: 64 64 {count}\nencoding: gzip\n"
+        f"data file: {folder.name}/%d.gz 0 {count - 1} 1\n"
+    )
+
+
 def made(name: str, make: Maker, count: int) -> Path:
     return workloads.cached(f"growth_{count}_{name}", partial(make, count))
 
@@ -113,7 +126,7 @@ LARGEST = ("mesh", "--largest", "-o", CACHE / "out.stl")
 EXTRUDE = ("contour", "--level", 0.5, "--extrude", 1, "-o", CACHE / "out.stl")
 JOBS = {
     **{f"largest, row on axis {n}": (3000, on(f"row{n}.npy", partial(row, n), *LARGEST)) for n in range(3)},
-    "largest, diagonal": (3000, on("diagonal.obj", diagonal, *LARGEST)),
+    "largest, diagonal": (3000, on("diagonal.obj", diagonal, "convert", *LARGEST[1:])),
     "intersections, cone": (2000, on("cone.obj", cone, "stats", "--intersections")),
     "intersections, cylinder": (2000, on("cylinder.obj", cylinder, "stats", "--intersections")),
     "extrude, polygons": (4000, on("polygons.npy", partial(dots, 1, True), *EXTRUDE)),
@@ -122,6 +135,7 @@ JOBS = {
     "extrude, strip": (8000, on("strip.npy", strip, *EXTRUDE)),
     "extrude, comb": (16000, on("comb.npy", comb, *EXTRUDE)),
     "extrude, disc": (1600, on("disc.npy", disc, *EXTRUDE)),
+    "gzipped slice files": (500, on("slices.nhdr", slices, "stats")),
     "labels to GLB": (1000, on("labels0.npy", partial(labels, 0), "mesh", "--labels", "-o", CACHE / "out.glb")),
     "compare labels": (1000, compare),
 }
