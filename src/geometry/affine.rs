@@ -59,6 +59,12 @@ pub fn f32_spacing(magnitude: f64) -> f64 {
     f64::from(value.next_up() - value)
 }
 
+/// A position as a mesh stores it, in full precision.
+#[inline]
+pub fn widen(position: [f32; 3]) -> DVec3 {
+    position.map(f64::from).into()
+}
+
 /// The signed permutation of the axes that is nearest to a matrix.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct AxisOrder {

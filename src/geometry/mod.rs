@@ -11,6 +11,7 @@ mod triangulation;
 
 pub use affine::{
     AxisOrder, direction, euler_rotation, f32_spacing, from_rows, is_singular, min_singular_value, rotation, rows,
+    widen,
 };
 pub use bounds::Bounds;
 pub use coordinates::{CoordinateSystem, Space, Unit, round_decimal};

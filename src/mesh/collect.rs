@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use super::patch::greater;
+use super::patch::max_deviation;
 use super::{Mesh, Patch, PatchSource, Surface};
 use crate::error::{Result, bail};
 use crate::hint::{CROP, PART};
@@ -68,7 +68,7 @@ impl Surface {
         reserve(&mut self.vertices, patch.new_vertices().len());
         self.vertices.extend(patch.new_vertices().iter().map(|&[x, y, z]| [x.into(), y.into(), f64::from(z)]));
         self.sites.extend_from_slice(patch.sites.get(patch.repeated..).unwrap_or_default());
-        self.deviation = greater(self.deviation, patch.deviation);
+        self.deviation = max_deviation(self.deviation, patch.deviation);
         self.closure = self.closure.max(patch.closure);
         Ok(())
     }

@@ -3,7 +3,7 @@
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use glam::DVec3;
 
-use super::patch::greater;
+use super::patch::max_deviation;
 use super::{Closure, LANES, Patch, Vectors, corners};
 use crate::geometry::Bounds;
 use crate::parallel;
@@ -95,7 +95,7 @@ impl Measures {
         self.triangles += patch.triangles;
         self.bounds = self.bounds.union(patch.bounds);
         self.closure = self.closure.max(patch.closure);
-        self.deviation = greater(self.deviation, patch.deviation);
+        self.deviation = max_deviation(self.deviation, patch.deviation);
         self.apex = patch.apex;
         self.sums.extend(&patch.sums);
         self.sums = vec![self.total()];

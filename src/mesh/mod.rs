@@ -30,7 +30,7 @@ pub use csr::Csr;
 pub use inspection::{Defect, Inspection};
 pub use lanes::{LANES, Vectors, corners};
 pub use measures::Measures;
-pub use patch::{Closure, Patch, PatchSource, VertexSite};
+pub use patch::{Closure, Patch, PatchSource, VertexSite, compact, retain_marked};
 pub use shells::{Shells, intersect_x_line};
 pub use surface::{Label, Surface};
 pub use union_find::UnionFind;

@@ -60,8 +60,8 @@ pub struct Patch {
     pub deviation: Option<f64>,
 }
 
-/// The greater of two deviations.
-pub fn greater(a: Option<f64>, b: Option<f64>) -> Option<f64> {
+/// The greater of two deviations, or the only one.
+pub fn max_deviation(a: Option<f64>, b: Option<f64>) -> Option<f64> {
     if b > a { b } else { a }
 }
 
@@ -117,14 +117,16 @@ impl Patch {
 /// The new index of a vertex that is not kept.
 const REMOVED: u32 = u32::MAX;
 
-/// Keeps the marked vertices and their sites, in order. Returns the new index of each old vertex.
-pub(super) fn compact<V>(is_kept: &[bool], vertices: &mut Vec<V>, sites: &mut Vec<VertexSite>) -> Vec<u32> {
-    fn retain<T>(items: &mut Vec<T>, is_kept: &[bool]) {
-        let mut flags = is_kept.iter();
-        items.retain(|_| flags.next() == Some(&true));
-    }
-    retain(vertices, is_kept);
-    retain(sites, is_kept);
+/// Keeps the marked items, in order. An empty list stays empty.
+pub fn retain_marked<T>(items: &mut Vec<T>, is_kept: &[bool]) {
+    let mut flags = is_kept.iter();
+    items.retain(|_| flags.next() == Some(&true));
+}
+
+/// Keeps the marked vertices and an attribute of each, in order. Returns the new index of each old vertex.
+pub fn compact<V, A>(is_kept: &[bool], vertices: &mut Vec<V>, attributes: &mut Vec<A>) -> Vec<u32> {
+    retain_marked(vertices, is_kept);
+    retain_marked(attributes, is_kept);
     let mut indices = 0..;
     is_kept.iter().map(|&is_kept| if is_kept { indices.next().unwrap_or(REMOVED) } else { REMOVED }).collect()
 }

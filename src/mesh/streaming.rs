@@ -5,6 +5,7 @@ use glam::{DMat3, DVec3};
 use super::inspection::{Counts, Occurrences};
 use super::{Connectivity, Csr, Inspection, Measures, Patch, PatchSource, Shells, UnionFind, inertia};
 use crate::error::Result;
+use crate::geometry::widen;
 use crate::observer::Progress;
 
 /// Pairs of a seam vertex and one edge of its link. Indices count from the seam's first vertex, and those
@@ -39,7 +40,7 @@ struct RunningInspection {
 }
 
 fn point(patch: &Patch, vertex: u32) -> DVec3 {
-    patch.vertices[vertex as usize].map(f64::from).into()
+    widen(patch.vertices[vertex as usize])
 }
 
 impl PatchFindings {

@@ -2,8 +2,7 @@
 
 use glam::DVec3;
 
-use super::lattice::widen;
-use crate::geometry::f32_spacing;
+use crate::geometry::{f32_spacing, widen};
 use crate::grid::Placement;
 use crate::march::Border;
 

@@ -9,11 +9,15 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 use glam::{DAffine3, DVec3};
 
+use crate::geometry::widen;
 use crate::parallel;
 
 /// Positions are compared in fixed point, with this many bits within a block.
 const FRACTION_BITS: u32 = 10;
 const SIDE: f64 = (1 << FRACTION_BITS) as f64;
+
+/// The side of a block, in units of a mesh's `typical_edge`.
+pub const BLOCK_SIDE: f64 = 48.0;
 
 pub type BlockIndex = [i32; 3];
 
@@ -25,10 +29,6 @@ pub struct Lattice {
     /// From positions to coordinates in which a block has sides of `SIDE`.
     to_fixed: DAffine3,
     margin: [i32; 3],
-}
-
-pub fn widen(position: [f32; 3]) -> DVec3 {
-    position.map(f64::from).into()
 }
 
 impl Lattice {

@@ -8,6 +8,7 @@
 use glam::DVec3;
 
 use crate::geometry::triangle::{intersect, normal, orientation};
+use crate::geometry::widen;
 
 /// The least fraction of the way from a rung's midpoint to the centre.
 const PULL: f64 = 0.1;
@@ -60,7 +61,7 @@ pub fn build(loops: [Vec<u32>; 2], first: usize, vertices: &mut [[f32; 3]], tria
 }
 
 fn point(vertices: &[[f32; 3]], vertex: u32) -> DVec3 {
-    vertices[vertex as usize].map(f64::from).into()
+    widen(vertices[vertex as usize])
 }
 
 /// Whether every triangle has an area and none crosses another. None does if all turn one side to the centre.

@@ -2,9 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{BLOCK_SIDE, crossings};
+use super::crossings;
 use crate::parallel;
-use crate::refine::lattice::{EVERY_ROW, Lattice, Submesh, typical_edge};
+use crate::refine::lattice::{BLOCK_SIDE, EVERY_ROW, Lattice, Submesh, typical_edge};
 
 #[derive(Default)]
 pub struct Contacts(HashSet<[u32; 2]>);

@@ -6,9 +6,9 @@ use glam::{Vec3A, Vec4};
 
 use super::pairs::{Pair, for_pairs_apart};
 use crate::geometry::triangle::{intersect, normal};
+use crate::geometry::widen;
 use crate::mesh::Csr;
 use crate::refine::box_tree::{Aabb, BoxTree};
-use crate::refine::lattice::widen;
 
 /// Far above the relative rounding error of the quick tests.
 const MARGIN: f32 = 1e-5;

@@ -8,19 +8,17 @@ mod sides;
 pub use self::contacts::Contacts;
 pub use self::crossings::crossings;
 pub use self::sides::{State, side_changes};
-use super::lattice::{EVERY_ROW, Lattice, Submesh, typical_edge, widen};
+use super::lattice::{BLOCK_SIDE, EVERY_ROW, Lattice, Submesh, typical_edge};
 use crate::error::Result;
+use crate::geometry::widen;
 use crate::mesh::{Closure, Surface};
 use crate::parallel;
 
-/// The side of a block, in edges.
-const BLOCK_SIDE: f64 = 48.0;
 /// How often a vertex gives up half of its move before it gives up all of it.
 const HALVINGS: u8 = 2;
 
 /// Moves vertices back towards where they were `before`, until no triangle with a moved vertex crosses another and no
-/// shell has changed sides.
-/// The surface's positions come out rounded to `f32`. `poll` may cancel.
+/// shell has changed sides. The surface's positions come out rounded to `f32`. `poll` may cancel.
 pub fn undo_harmful_moves(surface: &mut Surface, before: &[[f32; 3]], poll: &dyn Fn() -> Result<()>) -> Result<()> {
     let mut positions = surface.rounded_vertices();
     let (triangles, is_closed) = (&surface.triangles[..], surface.closure == Closure::Closed);

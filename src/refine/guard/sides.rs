@@ -3,9 +3,9 @@
 use glam::{Vec3A, Vec3Swizzles};
 
 use crate::geometry::triangle::{normal, squared_distance};
+use crate::geometry::widen;
 use crate::mesh::{Shells, intersect_x_line};
 use crate::refine::box_tree::{Aabb, BoxTree, Nearest};
-use crate::refine::lattice::widen;
 
 /// A shell with more vertices than this is too large to be swept over whole.
 const SMALL: usize = 2000;

@@ -22,8 +22,9 @@ use crate::refine::lattice::{BlockIndex, Lattice};
 const FAR_OFF: f32 = 0.6;
 /// With fewer original vertices than this for each simplified triangle, they are too sparse.
 const DENSE: usize = 2;
-/// The fraction by which a triangle's farthest point may be missed, and a distance that rounding alone can make.
+/// The fraction by which the distance of a triangle's farthest point may be underestimated.
 const PRECISION: f32 = 0.04;
+/// A distance that rounding alone can make.
 const NEGLIGIBLE: f32 = 1e-3;
 
 /// For each object, the greatest distance in the blocks whose z is in `rows`. It can be too large only if it exceeds
@@ -44,10 +45,8 @@ pub fn measure(
     let vertices = lattice.bin_vertices(&original.positions, rows.clone());
     let triangles = lattice.bin(&simplified.positions, &simplified.triangles, rows.clone());
     let blocks = std::collections::BTreeSet::from_iter(vertices.keys().chain(triangles.keys()).copied());
-    let in_block =
-        |bins: &'_ BTreeMap<BlockIndex, Vec<u32>>, block: BlockIndex| bins.get(&block).cloned().unwrap_or_default();
     let suspects = parallel::map(blocks, |block| {
-        let (submesh, points, objects) = simplified.extract(&in_block(&triangles, block), frame);
+        let (submesh, points, objects) = simplified.extract(in_block(&triangles, block), frame);
         let surfaces = Nearby::by_object(&points, &submesh.triangles, &objects);
         let vertices = in_block(&vertices, block);
         let object_of = |vertex: &u32| original.objects[*vertex as usize];
@@ -86,10 +85,13 @@ pub fn measure(
     let triangles = lattice.bin(&original.positions, &original.triangles, rows);
     parallel::for_each(suspects, |(block, mut suspects)| {
         suspects.retain(|&(object, distance, _)| distance > 1.01 * FAR_OFF * from_vertices[object as usize]);
+        if suspects.is_empty() {
+            return;
+        }
         suspects.sort_by_key(|&(object, ..)| object);
         suspects.dedup_by_key(|&mut (object, _, triangle)| (object, triangle));
         let walls = frame.walls(lattice, block);
-        // Little is much further off than the vertices, so the original triangles near the suspects are tried first.
+        // A triangle is seldom much further off than the farthest vertex, so nearby originals are tried first.
         let reach = |object: u32| 1.5 * from_vertices[object as usize];
         let around = |&(object, _, triangle): &(u32, f32, Triangle)| {
             let corners = triangle.map(|point| frame.to_position.transform_point3(point.as_dvec3()).as_vec3a());
@@ -99,7 +101,7 @@ pub fn measure(
         let corners = |triangle: u32| {
             original.triangles[triangle as usize].map(|vertex| original.positions[vertex as usize].into())
         };
-        let all = if suspects.is_empty() { vec![] } else { in_block(&triangles, block) };
+        let all = in_block(&triangles, block);
         let near = Vec::from_iter(all.iter().copied().filter(|&triangle| tree.touches(Aabb::of(corners(triangle)))));
         let surfaces_of = |chosen: &[u32]| {
             let (submesh, points, objects) = original.extract(chosen, frame);
@@ -113,10 +115,14 @@ pub fn measure(
                 farthest(triangles, surfaces.get(&object), &walls, from_vertices[object as usize])
             };
             let distance = Some(search(&near)).filter(|&distance| distance <= 0.9 * reach(object));
-            raise(object, distance.unwrap_or_else(|| search(everything.get_or_insert_with(|| surfaces_of(&all)))));
+            raise(object, distance.unwrap_or_else(|| search(everything.get_or_insert_with(|| surfaces_of(all)))));
         }
     });
     (0..objects as u32).map(known).collect()
+}
+
+fn in_block(bins: &BTreeMap<BlockIndex, Vec<u32>>, block: BlockIndex) -> &[u32] {
+    bins.get(&block).map_or(&[], Vec::as_slice)
 }
 
 /// The greater of `known` and the greatest distance from a surface of the parts of some triangles within the walls.

@@ -21,7 +21,8 @@ pub struct Floor {
 }
 
 impl Floor {
-    /// What specks, handles and crossings keep beyond their share is taken from the rest, but never more than half of its own.
+    /// Specks, handles and crossings keep more than their share of the target. The rest of the surface makes up for
+    /// that with at most half of its own share.
     pub fn of(surface: &Surface, target: usize, crossing: usize) -> Self {
         let (shell_of, count) = Shells::label_vertices(surface.vertices.len(), &surface.triangles);
         let mut sizes = vec![(0usize, 0usize); count];

@@ -3,8 +3,8 @@
 use glam::{DAffine3, DVec3, Vec3A};
 
 use super::nearby::Plane;
-use crate::geometry::{Bounds, f32_spacing, min_singular_value};
-use crate::refine::lattice::{BlockIndex, Lattice, widen};
+use crate::geometry::{Bounds, f32_spacing, min_singular_value, widen};
+use crate::refine::lattice::{BlockIndex, Lattice};
 
 /// Relates positions, which are as the output holds them, to points. A point is measured before the result is
 /// placed, from the middle of the mesh and in units of about an edge, so that `f32` serves at any scale.

@@ -36,8 +36,9 @@ impl Lanes {
         Self([b * z - c * y, c * x - a * z, a * y - b * x])
     }
 
+    /// The first vector in every lane.
     #[inline(always)]
-    pub fn first_in_all(self) -> Self {
+    pub fn splat_first(self) -> Self {
         Self(self.0.map(|axis| Vec4::splat(axis.x)))
     }
 

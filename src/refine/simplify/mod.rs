@@ -30,15 +30,13 @@ pub use self::stream::SimplifiedStream;
 use self::working::{Objects, Rules, Working};
 use super::caps::Caps;
 use super::guard::Contacts;
-use super::lattice::{EVERY_ROW, Lattice, typical_edge, widen};
+use super::lattice::{BLOCK_SIDE, EVERY_ROW, Lattice, typical_edge};
 use crate::error::Result;
-use crate::geometry::Bounds;
+use crate::geometry::{Bounds, widen};
 use crate::mesh::Surface;
 use crate::observer::Progress;
 use crate::parallel;
 
-/// The side of a block, in edges.
-const BLOCK_SIDE: f64 = 48.0;
 /// A mesh of up to so many triangles is one block.
 const SMALL: usize = 20_000;
 
@@ -60,7 +58,7 @@ pub struct Goal<'a> {
 pub fn simplify(surfaces: &mut [Surface], goal: &Goal, progress: Progress) -> Result<()> {
     let has_layers = surfaces.iter().any(|surface| surface.label.as_ref().is_some_and(|label| label.layer.is_some()));
     let bounds = surfaces.iter().map(Surface::bounds).fold(Bounds::default(), Bounds::union);
-    let original = take_meshes(surfaces);
+    let original = join(surfaces);
     let edge = typical_edge(&original.positions, &original.triangles);
     let frame = Frame::new(goal.placing, bounds, edge);
     let rules = Rules {
@@ -70,7 +68,7 @@ pub fn simplify(surfaces: &mut [Surface], goal: &Goal, progress: Progress) -> Re
         tolerance: goal.max_error.map(|max_error| frame.tolerance(max_error)),
     };
     let mut working = Working { mesh: original.clone(), ..Working::default() };
-    working.catch_up(&rules);
+    working.extend_to_mesh(&rules);
 
     let planned = original.triangles.len().saturating_sub(goal.triangles.into_iter().flatten().sum()).div_ceil(2);
     let made = AtomicUsize::new(0);
@@ -84,7 +82,7 @@ pub fn simplify(surfaces: &mut [Surface], goal: &Goal, progress: Progress) -> Re
     }
     let deviations = job.deviations(&working.mesh, surfaces.len());
     drop(original);
-    give_back(&working.mesh, surfaces);
+    split(&working.mesh, surfaces);
     surfaces
         .iter_mut()
         .zip(deviations)
@@ -138,9 +136,9 @@ impl Job<'_> {
             counts.iter().zip(targets).map(|(count, &target)| count.saturating_sub(target)).sum::<usize>()
         };
         let mut counts = count(&working.mesh);
-        let mut setbacks = 0;
+        let mut stalled_passes = 0;
         for number in 0.. {
-            if excess(&counts) == 0 || setbacks == 2 {
+            if excess(&counts) == 0 || stalled_passes == 2 {
                 break;
             }
             let is_whole = working.mesh.triangles.len() <= SMALL;
@@ -152,14 +150,14 @@ impl Job<'_> {
                 let most = if is_whole { free } else { ((1.0 - kept) * free as f64).ceil() as usize };
                 counts[object].saturating_sub(targets[object]).div_ceil(2).min(most)
             };
-            let pass = self.pass(number, f64::from(1 + setbacks), &working.mesh);
+            let pass = self.pass(number, f64::from(1 + stalled_passes), &working.mesh);
             if number == 0 && targets.len() == 1 && !is_last(0) {
                 pass.approach_quota(working, &|free| quota(0, free))?;
             } else {
                 pass.fill_quotas(working, targets.len(), &quota)?;
             }
             let before = std::mem::replace(&mut counts, count(&working.mesh));
-            setbacks += u32::from(10 * excess(&counts) > 9 * excess(&before));
+            stalled_passes += u32::from(10 * excess(&counts) > 9 * excess(&before));
         }
         Ok(())
     }
@@ -183,7 +181,7 @@ impl Job<'_> {
 }
 
 /// Moves the surfaces' meshes into one.
-fn take_meshes(surfaces: &mut [Surface]) -> Objects {
+fn join(surfaces: &mut [Surface]) -> Objects {
     let mut all = Objects::default();
     for (object, surface) in (0..).zip(surfaces) {
         let first = all.positions.len() as u32;
@@ -199,7 +197,8 @@ fn take_meshes(surfaces: &mut [Surface]) -> Objects {
     all
 }
 
-fn give_back(all: &Objects, surfaces: &mut [Surface]) {
+/// The inverse of `join`.
+fn split(all: &Objects, surfaces: &mut [Surface]) {
     parallel::for_each(surfaces.iter_mut().zip(0..), |(surface, object)| {
         let [first, end] = [object, object + 1].map(|object| all.objects.partition_point(|&each| each < object));
         let [from, to] =

@@ -121,14 +121,14 @@ impl Pass<'_> {
         let mut highest = 0;
         loop {
             // After a round without a collapse, the next tries twice as many edges.
-            let mut boldness = 1;
-            while let Some(thresholds) = thresholds(&blocks, &quotas, boldness) {
+            let mut multiplier = 1;
+            while let Some(thresholds) = thresholds(&blocks, &quotas, multiplier) {
                 let most = quotas.iter().map(|&quota| quota.max(0) as usize).sum();
                 let collapsed = parallel::map(&mut blocks, |block| {
                     block.collapse_cheapest(|object| thresholds[object as usize], most)
                 });
                 let count = collapsed.iter().flatten().map(|&object| quotas[object as usize] -= 1).count();
-                boldness = if count == 0 { 2 * boldness.min(1 << 20) } else { 1 };
+                multiplier = if count == 0 { 2 * multiplier.min(1 << 20) } else { 1 };
                 highest = highest.max(thresholds[0]);
                 (self.on_collapses)(count)?;
             }
@@ -146,9 +146,9 @@ impl Pass<'_> {
     fn shares(&self, working: &mut Working) -> Vec<Share> {
         let bin = |mesh: &Objects| self.lattice.bin(&mesh.positions, &mesh.triangles, self.rows.clone());
         let mut originals = if self.rules.tolerance.is_some() { bin(self.original) } else { Default::default() };
-        let Working { mesh, pasts, samples } = working;
+        let Working { mesh, states, samples } = working;
         let is_unsettled = |&triangle: &u32| {
-            mesh.triangles[triangle as usize].iter().any(|&vertex| !pasts[vertex as usize].is_settled)
+            mesh.triangles[triangle as usize].iter().any(|&vertex| !states[vertex as usize].is_settled)
         };
         let bins = bin(mesh).into_iter().filter(|(_, triangles)| triangles.iter().any(is_unsettled));
         // A triangle that several blocks see changes in none, so the first may as well carry its samples.
@@ -167,8 +167,8 @@ impl Pass<'_> {
     fn apply(&self, outcomes: Vec<Outcome>, working: &mut Working) {
         let mut is_kept = vec![true; working.mesh.triangles.len()];
         for Outcome { vertices, triangles, removed } in outcomes {
-            for (vertex, position, past) in vertices {
-                (working.mesh.positions[vertex as usize], working.pasts[vertex as usize]) = (position, past);
+            for (vertex, position, state) in vertices {
+                (working.mesh.positions[vertex as usize], working.states[vertex as usize]) = (position, state);
             }
             for (triangle, vertices, samples) in triangles {
                 working.mesh.triangles[triangle as usize] = vertices;
@@ -183,7 +183,7 @@ impl Pass<'_> {
 }
 
 /// For each object, the greatest key to try in the next round. `None` if nothing is left to try.
-fn thresholds(blocks: &[Block], quotas: &[isize], boldness: usize) -> Option<Vec<u64>> {
+fn thresholds(blocks: &[Block], quotas: &[isize], multiplier: usize) -> Option<Vec<u64>> {
     let open = quotas.iter().filter(|&&quota| quota > 0).map(|&quota| quota as usize);
     let candidates = || blocks.iter().map(|block| &block.candidates);
     // Near a quota, every candidate is polled, so that no more are tried than are needed.
@@ -198,7 +198,7 @@ fn thresholds(blocks: &[Block], quotas: &[isize], boldness: usize) -> Option<Vec
     let keys = Csr::new(quotas.len(), polled.iter().copied());
     let threshold = |(object, &quota): (usize, &isize)| {
         let mut keys = keys.get(object).to_vec();
-        let tried = ((ROUND_FRACTION * keys.len() as f64) as usize).min(quota.max(0) as usize * boldness / stride);
+        let tried = ((ROUND_FRACTION * keys.len() as f64) as usize).min(quota.max(0) as usize * multiplier / stride);
         if keys.is_empty() { 0 } else { *keys.select_nth_unstable(tried.max(1) - 1).1 }
     };
     Some(quotas.iter().enumerate().map(threshold).collect())

@@ -8,7 +8,7 @@ use glam::Vec3A;
 use super::half_edges::{HalfEdges, next};
 use super::nearby::{Triangle, squared_distance};
 use super::star::Star;
-use super::working::Past;
+use super::working::VertexState;
 
 /// The part of the tolerance that a sample may use. The rest is for the surface between the samples.
 pub const SHARE: f32 = 0.87;
@@ -29,8 +29,14 @@ impl Samples {
     }
 
     /// Finds a new triangle for each of the star's samples, with its merged vertex at `apex`, if all are near enough.
-    pub fn assign(&mut self, star: &Star, apex: Vec3A, half_edge: u32, mesh: (&HalfEdges, &[Vec3A], &[Past])) -> bool {
-        let (half_edges, points, pasts) = mesh;
+    pub fn assign(
+        &mut self,
+        star: &Star,
+        apex: Vec3A,
+        half_edge: u32,
+        mesh: (&HalfEdges, &[Vec3A], &[VertexState]),
+    ) -> bool {
+        let (half_edges, points, states) = mesh;
         let Self { of_triangle, squared_limit, fan, assigned } = self;
         fan.clear();
         fan.extend(star.outgoing().iter().map(|&each| {
@@ -55,7 +61,7 @@ impl Samples {
         };
 
         let on_edge = [half_edge, half_edges.twin(half_edge)];
-        let is_original = |vertex: u32| !pasts[vertex as usize].has_moved;
+        let is_original = |vertex: u32| !states[vertex as usize].has_moved;
         for first in on_edge.into_iter().filter(|&first| is_original(half_edges.start(first))) {
             let own = points[half_edges.start(first) as usize];
             let ends =

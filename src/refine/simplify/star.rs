@@ -124,7 +124,7 @@ impl Star {
             let (old, old_quality) = normal_and_quality(edge * Vec4::from_slice(&self.along_edge[first..]));
             let (new, new_quality) = normal_and_quality(apex);
             let [previous_old, previous_new] =
-                previous.replace([old, new]).unwrap_or([old, new].map(Lanes::first_in_all));
+                previous.replace([old, new]).unwrap_or([old, new].map(Lanes::splat_first));
 
             // A sliver's own normal is unreliable, so the star's normal is used instead.
             let was_sliver = old_quality.cmplt(sliver);

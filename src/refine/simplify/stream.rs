@@ -14,6 +14,7 @@ use super::frame::Frame;
 use super::pass::Pass;
 use super::working::{Objects, Rules, Working};
 use crate::error::Result;
+use crate::geometry::widen;
 use crate::grid::Placement;
 use crate::march::{Extraction, Seam, SlabTotals};
 use crate::mesh::{Closure, Measures, Patch, PatchSource};
@@ -21,7 +22,7 @@ use crate::observer::{Progress, UNOBSERVED};
 use crate::parallel::SeparatePool;
 use crate::refine::caps::Caps;
 use crate::refine::guard::Contacts;
-use crate::refine::lattice::{Lattice, widen};
+use crate::refine::lattice::Lattice;
 
 /// For each pass, the side of a block, and how far its walls are shifted down along x and y, and along z. In cells.
 const PASSES: [(f64, f64, f64); 3] = [(64.0, 8.0, 0.0), (128.0, 40.0, 16.0), (256.0, 24.0, 32.0)];
@@ -146,7 +147,7 @@ impl<'a> SimplifiedStream<'a> {
         poll: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<Option<Patch>> {
         let Window { working, original, continued, closure } = window;
-        working.catch_up(&self.rules);
+        working.extend_to_mesh(&self.rules);
         // The rows before a part are needed only as far as its first depends on them.
         let passes = if self.rules.tolerance == Some(0.0) { 0 } else { (3 + row - self.rows.start).min(3) as usize };
         for &pass in &PASSES[..passes] {

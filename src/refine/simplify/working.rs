@@ -3,6 +3,7 @@
 use glam::Vec3A;
 
 use super::frame::Frame;
+use crate::mesh::{compact, retain_marked};
 use crate::refine::caps::Caps;
 use crate::refine::guard::Contacts;
 use crate::refine::lattice::Submesh;
@@ -27,7 +28,7 @@ pub struct Objects {
 
 /// What a pass tells the later ones about a vertex.
 #[derive(Clone, Copy, Default)]
-pub struct Past {
+pub struct VertexState {
     pub has_moved: bool,
     /// Its edges have been tried, and are not worth trying again.
     pub is_settled: bool,
@@ -37,15 +38,9 @@ pub struct Past {
 pub struct Working {
     pub mesh: Objects,
     /// One for each vertex.
-    pub pasts: Vec<Past>,
+    pub states: Vec<VertexState>,
     /// With a tolerance: for each triangle, points of the original surface that it stands for.
     pub samples: Vec<Vec<Vec3A>>,
-}
-
-/// Keeps the marked items, in order. An empty list stays empty.
-fn retain<T>(items: &mut Vec<T>, is_kept: &[bool]) {
-    let mut flags = is_kept.iter();
-    items.retain(|_| flags.next() == Some(&true));
 }
 
 impl Objects {
@@ -59,26 +54,20 @@ impl Objects {
 
     /// Keeps the marked triangles, their vertices, and the `last` vertices. Returns which vertices those are.
     pub fn retain(&mut self, is_kept: &[bool], last: usize) -> Vec<bool> {
-        retain(&mut self.triangles, is_kept);
+        retain_marked(&mut self.triangles, is_kept);
         let mut is_used = vec![false; self.positions.len()];
         is_used[self.positions.len() - last..].fill(true);
         self.triangles.as_flattened().iter().for_each(|&vertex| is_used[vertex as usize] = true);
-        let mut count = 0;
-        let new_index = Vec::from_iter(is_used.iter().map(|&is_used| {
-            count += u32::from(is_used);
-            count.wrapping_sub(1)
-        }));
+        let new_index = compact(&is_used, &mut self.positions, &mut self.objects);
         self.triangles.as_flattened_mut().iter_mut().for_each(|vertex| *vertex = new_index[*vertex as usize]);
-        retain(&mut self.positions, &is_used);
-        retain(&mut self.objects, &is_used);
         is_used
     }
 }
 
 impl Working {
     /// Gives what has been appended to the mesh its entries in the other lists.
-    pub fn catch_up(&mut self, rules: &Rules) {
-        self.pasts.resize(self.mesh.positions.len(), Past::default());
+    pub fn extend_to_mesh(&mut self, rules: &Rules) {
+        self.states.resize(self.mesh.positions.len(), VertexState::default());
         if rules.tolerance.is_some() {
             self.samples.resize(self.mesh.triangles.len(), vec![]);
         }
@@ -86,7 +75,7 @@ impl Working {
 
     /// As [`Objects::retain`].
     pub fn retain(&mut self, is_kept: &[bool], last: usize) {
-        retain(&mut self.samples, is_kept);
-        retain(&mut self.pasts, &self.mesh.retain(is_kept, last));
+        retain_marked(&mut self.samples, is_kept);
+        retain_marked(&mut self.states, &self.mesh.retain(is_kept, last));
     }
 }

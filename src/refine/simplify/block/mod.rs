@@ -10,7 +10,7 @@ use super::quadric::Quadric;
 use super::samples::{SHARE, Samples};
 use super::star::Star;
 use super::tolerance::Tolerance;
-use super::working::{Objects, Past, Rules, Working};
+use super::working::{Objects, Rules, VertexState, Working};
 use crate::refine::caps::CapSet;
 use crate::refine::lattice::{BlockIndex, Lattice};
 
@@ -28,7 +28,7 @@ pub struct Share {
 
 /// What a block gives back. Indices are those of the whole mesh.
 pub struct Outcome {
-    pub vertices: Vec<(u32, [f32; 3], Past)>,
+    pub vertices: Vec<(u32, [f32; 3], VertexState)>,
     /// Each triangle of the core that remains, with its vertices and its samples.
     pub triangles: Vec<(u32, [u32; 3], Vec<Vec3A>)>,
     pub removed: Vec<u32>,
@@ -86,7 +86,7 @@ pub struct Block<'a> {
     quadrics: Vec<Quadric>,
     caps: Vec<CapSet>,
     objects: Vec<u32>,
-    pasts: Vec<Past>,
+    states: Vec<VertexState>,
     /// The number, counted from 1, of the latest collapse that has moved or removed it; else 0.
     latest: Vec<u32>,
     /// The same for the latest collapse of a neighbour.
@@ -120,7 +120,7 @@ impl<'a> Block<'a> {
     ) -> Self {
         let Share { index, triangles: triangle_ids, samples, originals } = share;
         let (submesh, points, objects) = working.mesh.extract(&triangle_ids, &rules.frame);
-        let (positions, pasts) = (submesh.gather(&working.mesh.positions), submesh.gather(&working.pasts));
+        let (positions, states) = (submesh.gather(&working.mesh.positions), submesh.gather(&working.states));
         let count = positions.len();
 
         let is_in_core = Vec::from_iter(positions.iter().map(|&position| lattice.is_in_core(position, index)));
@@ -163,9 +163,9 @@ impl<'a> Block<'a> {
             latest_nearby: vec![0; count],
             refused: vec![],
             is_unchecked: vec![false; count],
-            is_stale: pasts.iter().map(|past| !past.is_settled).collect(),
-            stale: (0..count as u32).filter(|&vertex| !pasts[vertex as usize].is_settled).collect(),
-            pasts,
+            is_stale: states.iter().map(|state| !state.is_settled).collect(),
+            stale: (0..count as u32).filter(|&vertex| !states[vertex as usize].is_settled).collect(),
+            states,
             candidates: Vec::with_capacity(3 * count),
             history: Vec::with_capacity(count),
             star: Star::default(),
@@ -303,7 +303,7 @@ impl<'a> Block<'a> {
             return Err(Refusal::Shape);
         }
         if let Some((samples, tolerance)) = &mut self.limit
-            && !(samples.assign(&self.star, point, half_edge, (&self.half_edges, &self.points, &self.pasts))
+            && !(samples.assign(&self.star, point, half_edge, (&self.half_edges, &self.points, &self.states))
                 && tolerance.is_near(point, self.objects[a], SHARE))
         {
             return Err(Refusal::Distance);
@@ -319,7 +319,7 @@ impl<'a> Block<'a> {
         self.quadrics[a] = quadric.about(point - self.star.midpoint);
         self.half_edges.is_free[b] = false;
         for vertex in [a, b] {
-            (self.latest[vertex], self.pasts[vertex].has_moved) = (self.history.len() as u32, true);
+            (self.latest[vertex], self.states[vertex].has_moved) = (self.history.len() as u32, true);
             self.mark_changed(vertex);
         }
         self.star.link().iter().for_each(|&vertex| self.latest_nearby[vertex as usize] = self.history.len() as u32);
@@ -338,8 +338,8 @@ impl<'a> Block<'a> {
         let Self { half_edges, vertex_ids, latest, .. } = self;
         let vertices = (0..vertex_ids.len()).filter(|&vertex| half_edges.is_free[vertex] || latest[vertex] > 0);
         let vertices = Vec::from_iter(vertices.map(|vertex| {
-            let past = Past { is_settled: is_exhausted && half_edges.is_free[vertex], ..self.pasts[vertex] };
-            (vertex_ids[vertex], self.positions[vertex], past)
+            let state = VertexState { is_settled: is_exhausted && half_edges.is_free[vertex], ..self.states[vertex] };
+            (vertex_ids[vertex], self.positions[vertex], state)
         }));
         let mut outcome = Outcome { vertices, triangles: vec![], removed: vec![] };
         let mut samples = self.limit.into_iter().flat_map(|(samples, _)| samples.of_triangle);

@@ -7,8 +7,7 @@ use crate::refine::simplify::tolerance::Current;
 
 impl Block<'_> {
     /// Undoes collapses until no changed triangle crosses another or exceeds the tolerance, and no shell has changed
-    /// sides. That ends, since all held
-    /// at first. The ends of a harmful collapse move no more in this block. Returns the object of each undone one.
+    /// sides. The ends of a harmful collapse move no more in this block. Returns the object of each undone collapse.
     pub fn undo_harm(&mut self) -> Vec<u32> {
         let mut undone = Vec::new();
         while self.is_unchecked.contains(&true) {
