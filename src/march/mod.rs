@@ -19,7 +19,7 @@ mod trilinear;
 
 pub use contours::{ContourSettings, Region};
 pub use extraction::{Extraction, Settings};
-pub use precision::{clearance, flat_clearance};
+pub use precision::{advice as precision_advice, clearance, flat_clearance};
 pub use slab::{Seam, SlabTotals};
 
 /// What the surface does at the edge of the grid.

@@ -6,7 +6,7 @@
 use crate::error::{Result, bail};
 use crate::geometry::f32_spacing;
 use crate::grid::Placement;
-use crate::hint::{CENTER, SPACING};
+use crate::hint::{CENTER, SCALE, SPACING};
 
 /// The fraction of an edge that a vertex keeps clear at each end: four `f32` steps in the world.
 pub fn clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
@@ -22,14 +22,24 @@ pub fn clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
     if clearance > 0.5 {
         bail!(
             OptionMismatch,
-            "32-bit floats cannot keep vertices apart at coordinates up to {extent:.1e} in steps of {step:.1e}; \
-             move the grid to the origin, as {CENTER} does"
+            "32-bit floats cannot keep vertices apart at coordinates up to {extent:.1e} in steps of {step:.1e}; {}",
+            advice(placement, dims)
         );
     }
     Ok(clearance)
 }
 
-/// The same for contours, whose points are `f64`.
+/// What would make the clearance smaller.
+pub fn advice(placement: &Placement, dims: [usize; 3]) -> String {
+    let bounds = placement.bounds(dims, 0.5);
+    if bounds.middle().length() > bounds.diagonal() {
+        format!("it is far from the origin, which {CENTER} mends")
+    } else {
+        format!("its finest step is tiny beside its size, so check {SPACING} and {SCALE}")
+    }
+}
+
+/// The same as `clearance` for contours, whose points are `f64`.
 pub fn flat_clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
     let extent = placement.bounds(dims, 0.5).max_abs_coordinate();
     let step = placement.finest_step();

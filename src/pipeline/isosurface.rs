@@ -10,8 +10,8 @@ use super::surface::LevelRequest;
 use super::{Context, RefineOptions, SurfaceOptions, Transform};
 use crate::error::{Result, bail};
 use crate::grid::{Access, Content, Grid, Inside, Level, LevelChoice, SampleStats, halfway};
-use crate::hint::{ALLOW_EMPTY, BOUNDS, CENTER, INSIDE, LEVEL, PADDING};
-use crate::march::{Extraction, Settings, SlabTotals};
+use crate::hint::{ALLOW_EMPTY, BOUNDS, INSIDE, LEVEL, PADDING};
+use crate::march::{Extraction, Settings, SlabTotals, precision_advice};
 use crate::number::{exact, rounded};
 use crate::observer::Stage;
 use crate::parallel::lock;
@@ -126,9 +126,9 @@ impl<'a> Isosurface<'a> {
         let extraction = Extraction::new(&self.grid, self.settings(transform))?;
         if extraction.clearance() > NOTABLE_CLEARANCE {
             self.context.warn(format!(
-                "the grid is far from the origin for 32-bit floats, so vertices move by up to {:.0}% of a step; \
-                 {CENTER} avoids that",
-                100.0 * extraction.clearance()
+                "32-bit floats are coarse for this grid, so vertices move by up to {:.0}% of a step; {}",
+                100.0 * extraction.clearance(),
+                precision_advice(&self.grid.header.placement.transformed(transform), self.grid.header.dims)
             ));
         }
         Ok(extraction)

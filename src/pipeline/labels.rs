@@ -63,7 +63,7 @@ impl Pipeline {
             bail!(Empty, "there are no labels: every sample is 0; pass {ALLOW_EMPTY} to accept that");
         }
         self.note_stepped(context);
-        Ok(Unrefined { surfaces, level: Some(LABEL_LEVEL), transform, provenance })
+        Ok(Unrefined { surfaces, level: Some(LABEL_LEVEL), transform, provenance: Some(provenance) })
     }
 }
 

@@ -1,6 +1,6 @@
 //! The surface of a mesh file.
 
-use glam::{DAffine3, DVec3};
+use glam::DAffine3;
 
 use super::refine::Provenance;
 use super::{Context, Pipeline, Unrefined};
@@ -8,10 +8,11 @@ use crate::error::{Result, bail};
 use crate::formats::Input;
 use crate::formats::mesh::{self, Format};
 use crate::geometry::CoordinateSystem;
-use crate::hint::{CENTER, LABELS};
+use crate::hint::{CENTER, LABELS, MAX_ERROR};
 use crate::mesh::{Connectivity, Surface};
 use crate::number::rounded;
 use crate::observer::Stage;
+use crate::refine::{coincident_vertices, flat_triangles};
 
 impl Pipeline {
     pub(super) fn read_mesh(&self, format: &Format, input: &Input, context: &Context) -> Result<Unrefined> {
@@ -22,33 +23,27 @@ impl Pipeline {
         let system = CoordinateSystem { units: self.read.units.or(system.units), ..system };
         let transform = self.place.resolve(surface.bounds().middle(), system)?;
         let is_at_risk = context.rounds_result && transform.combined() != DAffine3::IDENTITY;
-        let unmoved = is_at_risk.then(|| surface.clone());
+        let unmoved = is_at_risk.then(|| surface.rounded_vertices());
         surface.transform(transform.combined());
         if !surface.vertices.as_flattened().iter().all(|coordinate| coordinate.abs() <= f32::MAX.into()) {
             bail!(OptionMismatch, "the mesh would reach past what 32-bit floats hold; choose a smaller scale or shift");
         }
+        let faults_at = |positions: &[[f32; 3]]| {
+            coincident_vertices(positions).count() + flat_triangles(positions, &surface.triangles).count()
+        };
         if let Some(unmoved) = unmoved
-            && let faults @ 1.. = rounding_faults(surface.clone())
-            && faults > rounding_faults(unmoved)
+            && let faults @ 1.. = faults_at(&surface.rounded_vertices())
+            && faults > faults_at(&unmoved)
         {
             bail!(
                 OptionMismatch,
                 "at coordinates up to {}, 32-bit floats would merge vertices or flatten triangles ({faults} in all); \
-                 move the mesh less far, or to the origin with {CENTER}",
+                 move the mesh less far or to the origin with {CENTER}, or coarsen it first with {MAX_ERROR}",
                 rounded(surface.bounds().max_abs_coordinate())
             );
         }
-        Ok(Unrefined { surfaces: vec![surface], level: None, transform, provenance: Provenance::default() })
+        Ok(Unrefined { surfaces: vec![surface], level: None, transform, provenance: Some(Provenance::default()) })
     }
-}
-
-/// How many vertices fall on others, and how many triangles have no area, once the positions are rounded.
-fn rounding_faults(mut surface: Surface) -> usize {
-    surface.round();
-    let flat = surface.triangles.iter().filter(|&&triangle| surface.normal(triangle) == DVec3::ZERO).count();
-    let vertices = surface.vertices.len();
-    surface.weld();
-    flat + vertices - surface.vertices.len()
 }
 
 /// The surface as it is in the file, with its seams closed.

@@ -43,7 +43,8 @@ pub use self::source::Source;
 pub use self::surface::SurfaceOptions;
 use crate::error::{Result, bail};
 use crate::formats::{HiddenFiles, Target};
-use crate::hint::{LABELS, SMOOTH};
+use crate::hint::{BORDER, LABELS, SMOOTH};
+use crate::march::Border;
 use crate::mesh::{Inspection, Surface};
 use crate::observer::{Observer, Stage};
 
@@ -183,6 +184,12 @@ impl Pipeline {
         let grid = self.read.open(source, context)?;
         let transform = self.place.for_grid(&grid.header)?;
         if grid.header.dims.contains(&1) {
+            if self.surface.border == Border::Open && !self.surface.allow_empty {
+                bail!(
+                    Empty,
+                    "the grid is flat, so an open border leaves no surface; leave out {BORDER}, or try `isomarch contour`"
+                );
+            }
             context.note(
                 "the grid is flat, so the mesh is a plate one sample thick; `isomarch contour` gives its outline",
             );
@@ -222,7 +229,7 @@ impl Pipeline {
         };
         let mut model =
             Model { surfaces, system: transform.system, level, inputs: self.inputs(source), context: context.clone() };
-        if self.refine.has_steps() && !self.can_stream(source)? {
+        if let Some(provenance) = provenance.filter(|_| self.refine.has_steps()) {
             self.refine.apply(&mut model.surfaces, &transform, &provenance, context)?;
             if !self.surface.allow_empty {
                 model.drop_empty_surfaces()?;
@@ -238,9 +245,9 @@ impl Pipeline {
         }
         let (patches, provenance) = if self.refine.needs_whole_mesh() {
             let (extraction, provenance) = isosurface.extraction_to_refine(&transform, &self.refine)?;
-            (Patches::AsMeshed(Box::new(extraction)), provenance)
+            (Patches::AsMeshed(Box::new(extraction)), Some(provenance))
         } else {
-            (isosurface.patches(&transform, self.refine.max_error)?, Provenance::default())
+            (isosurface.patches(&transform, self.refine.max_error)?, None)
         };
         let (surface, totals) = Surface::collect(&patches, &context.progress(Stage::Meshing))?;
         isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
@@ -255,7 +262,8 @@ struct Unrefined {
     /// `None` for a mesh file.
     level: Option<crate::grid::Level>,
     transform: Transform,
-    provenance: Provenance,
+    /// `None` if they have been refined as they streamed.
+    provenance: Option<Provenance>,
 }
 
 /// Refuses an option's value unless it meets the requirement.

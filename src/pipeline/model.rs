@@ -13,6 +13,7 @@ use crate::hint::{CENTER, MIN_VOLUME};
 use crate::mesh::Surface;
 use crate::number::rounded;
 use crate::parallel;
+use crate::refine::coincident_vertices;
 
 /// Named surfaces in one coordinate system: one for a level or a mesh file, or one for each label.
 ///
@@ -104,9 +105,7 @@ impl Model {
 fn round(surface: &mut Surface) -> Option<String> {
     /// As a fraction of the mesh's size.
     const NOTABLE_SHIFT: f64 = 1e-4;
-    let mut welded = surface.round().then(|| surface.clone())?;
-    welded.weld();
-    let merged = surface.vertices.len() - welded.vertices.len();
+    let merged = surface.round().then(|| coincident_vertices(&surface.rounded_vertices()).count())?;
     let bounds = surface.bounds();
     let shift = f32_spacing(bounds.max_abs_coordinate()) / 2.0;
     if merged > 0 {

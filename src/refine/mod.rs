@@ -15,6 +15,6 @@ pub use caps::Caps;
 pub use clean::CleanUp;
 pub use guard::{crossing_triangles, undo_harmful_moves};
 pub use mask_smoothing::{MaskGrid, smooth_masks};
-pub use separate::round_apart;
+pub use separate::{coincident_vertices, flat_triangles, round_apart};
 pub use simplify::{Floor, Goal, SimplifiedStream, simplify};
 pub use taubin::smooth;

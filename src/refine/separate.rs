@@ -2,21 +2,33 @@
 
 use glam::DVec3;
 
-use crate::geometry::f32_spacing;
+use crate::geometry::triangle::normal;
+use crate::geometry::{f32_spacing, widen};
 use crate::mesh::Surface;
+
+/// The vertices that lie on an earlier one.
+pub fn coincident_vertices(positions: &[[f32; 3]]) -> impl Iterator<Item = u32> {
+    let mut seen = foldhash::HashSet::with_capacity_and_hasher(positions.len(), Default::default());
+    // Adding zero turns −0 into 0.
+    let bits = |vertex: u32| positions[vertex as usize].map(|coordinate| (coordinate + 0.0).to_bits());
+    (0..positions.len() as u32).filter(move |&vertex| !seen.insert(bits(vertex)))
+}
+
+/// The triangles that have three vertices but no area.
+pub fn flat_triangles(positions: &[[f32; 3]], triangles: &[[u32; 3]]) -> impl Iterator<Item = [u32; 3]> {
+    triangles.iter().copied().filter(|&triangle @ [a, b, c]| {
+        normal(triangle.map(|vertex| widen(positions[vertex as usize]))) == DVec3::ZERO && a != b && b != c && c != a
+    })
+}
 
 /// Rounds the positions to `f32`. Vertices that then coincide, or make a triangle degenerate, are nudged by an
 /// `f32` step or two.
 pub fn round_apart(surface: &mut Surface) {
     surface.round();
     for attempt in 0..32 {
-        let mut seen = foldhash::HashSet::with_capacity_and_hasher(surface.vertices.len(), Default::default());
-        let mut is_new = |point: [f64; 3]| seen.insert(point.map(|coordinate| (coordinate as f32 + 0.0).to_bits()));
-        let mut faulty: Vec<u32> =
-            (0..).zip(&surface.vertices).filter(|&(_, &point)| !is_new(point)).map(|(vertex, _)| vertex).collect();
-        let is_degenerate =
-            |&&triangle @ [a, b, c]: &&[u32; 3]| surface.normal(triangle) == DVec3::ZERO && a != b && b != c && c != a;
-        faulty.extend(surface.triangles.iter().filter(is_degenerate).map(|triangle| triangle[attempt / 3 % 3]));
+        let positions = surface.rounded_vertices();
+        let corners = flat_triangles(&positions, &surface.triangles).map(|triangle| triangle[attempt / 3 % 3]);
+        let faulty = Vec::from_iter(coincident_vertices(&positions).chain(corners));
         if faulty.is_empty() {
             return;
         }

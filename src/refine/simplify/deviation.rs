@@ -4,7 +4,7 @@
 //! their farthest points from the original surface: those that the first step found to be far off, and all where the
 //! original vertices are too sparse to tell.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -36,89 +36,129 @@ pub fn measure(
     lattice: &Lattice,
     rows: Range<i32>,
 ) -> Vec<f32> {
-    // Blocks share what they have found so far. That only saves time: a point well within it cannot change the result.
-    // The bits of distances sort as the distances do.
     let greatest = Vec::from_iter((0..objects).map(|_| AtomicU32::new(0)));
-    let known = |object: u32| f32::from_bits(greatest[object as usize].load(Relaxed));
-    let raise = |object: u32, distance: f32| greatest[object as usize].fetch_max(distance.to_bits(), Relaxed);
+    let search = Search { original, simplified, frame, greatest };
+    let found = || Vec::from_iter((0..objects as u32).map(|object| search.known(object)));
 
     let vertices = lattice.bin_vertices(&original.positions, rows.clone());
     let triangles = lattice.bin(&simplified.positions, &simplified.triangles, rows.clone());
-    let blocks = std::collections::BTreeSet::from_iter(vertices.keys().chain(triangles.keys()).copied());
+    let blocks = BTreeSet::from_iter(vertices.keys().chain(triangles.keys()).copied());
     let suspects = parallel::map(blocks, |block| {
-        let (submesh, points, objects) = simplified.extract(in_block(&triangles, block), frame);
-        let surfaces = Nearby::by_object(&points, &submesh.triangles, &objects);
-        let vertices = in_block(&vertices, block);
-        let object_of = |vertex: &u32| original.objects[*vertex as usize];
+        (block, search.measure_vertices(in_block(&vertices, block), in_block(&triangles, block)))
+    });
+
+    let of_vertices = found();
+    let originals = lattice.bin(&original.positions, &original.triangles, rows);
+    parallel::for_each(suspects, |(block, suspects)| {
+        search.measure_suspects(suspects, in_block(&originals, block), &frame.walls(lattice, block), &of_vertices);
+    });
+    found()
+}
+
+struct Search<'a> {
+    original: &'a Objects,
+    simplified: &'a Objects,
+    frame: &'a Frame,
+    /// For each object, the bits of the greatest distance so far, which sort as distances do. Sharing it between
+    /// blocks only saves time: a point well within it cannot change the result.
+    greatest: Vec<AtomicU32>,
+}
+
+/// A simplified triangle that may hold the farthest point.
+struct Suspect {
+    object: u32,
+    /// From an original vertex. It is infinite where those are too sparse to tell.
+    distance: f32,
+    triangle: Triangle,
+}
+
+impl Search<'_> {
+    fn known(&self, object: u32) -> f32 {
+        f32::from_bits(self.greatest[object as usize].load(Relaxed))
+    }
+
+    fn raise(&self, object: u32, distance: f32) {
+        self.greatest[object as usize].fetch_max(distance.to_bits(), Relaxed);
+    }
+
+    fn surfaces(&self, mesh: &Objects, triangles: &[u32]) -> BTreeMap<u32, Nearby> {
+        let (submesh, points, objects) = mesh.extract(triangles, self.frame);
+        Nearby::by_object(&points, &submesh.triangles, &objects)
+    }
+
+    /// Measures a block's original vertices against its simplified triangles.
+    fn measure_vertices(&self, vertices: &[u32], triangles: &[u32]) -> Vec<Suspect> {
+        let surfaces = self.surfaces(self.simplified, triangles);
+        let object_of = |vertex: &u32| self.original.objects[*vertex as usize];
+        let point_of = |vertex: &u32| self.frame.point(self.original.positions[*vertex as usize]);
         let mut suspects = Vec::new();
         let mut counts = BTreeMap::new();
         for run in vertices.chunk_by(|a, b| object_of(a) == object_of(b)) {
             let object = object_of(&run[0]);
             counts.insert(object, run.len());
-            let points = Vec::from_iter(run.iter().map(|&vertex| frame.point(original.positions[vertex as usize])));
             let Some(surface) = surfaces.get(&object) else {
-                raise(object, f32::INFINITY);
+                self.raise(object, f32::INFINITY);
                 continue;
             };
+            let points = Vec::from_iter(run.iter().map(point_of));
             let mut guess = 0;
-            for point in points_beyond(&points, &surface.triangles, FAR_OFF * known(object)) {
-                let enough = (FAR_OFF * known(object)).powi(2);
+            for point in points_beyond(&points, &surface.triangles, FAR_OFF * self.known(object)) {
+                let enough = (FAR_OFF * self.known(object)).powi(2);
                 let nearest = surface.nearest(point, guess, enough);
                 guess = nearest.item;
                 if nearest.squared > enough {
-                    raise(object, nearest.squared.sqrt());
+                    self.raise(object, nearest.squared.sqrt());
                     // Where the nearest point is on a side, the guess would decide which triangle has it.
                     let nearest = surface.nearest(point, 0, 0.0);
-                    suspects.push((object, nearest.squared.sqrt(), surface.triangles[nearest.item as usize]));
+                    let triangle = surface.triangles[nearest.item as usize];
+                    suspects.push(Suspect { object, distance: nearest.squared.sqrt(), triangle });
                 }
             }
         }
         for (&object, surface) in &surfaces {
             if counts.get(&object).is_none_or(|&count| count < DENSE * surface.triangles.len()) {
-                suspects.extend(surface.triangles.iter().map(|&triangle| (object, f32::INFINITY, triangle)));
+                let suspect = |&triangle| Suspect { object, distance: f32::INFINITY, triangle };
+                suspects.extend(surface.triangles.iter().map(suspect));
             }
         }
-        (block, suspects)
-    });
+        suspects
+    }
 
-    let from_vertices = Vec::from_iter((0..objects as u32).map(known));
-    let triangles = lattice.bin(&original.positions, &original.triangles, rows);
-    parallel::for_each(suspects, |(block, mut suspects)| {
-        suspects.retain(|&(object, distance, _)| distance > 1.01 * FAR_OFF * from_vertices[object as usize]);
+    /// Searches a block's suspects for their farthest points from its original triangles. `of_vertices` has each
+    /// object's greatest distance of an original vertex.
+    fn measure_suspects(&self, mut suspects: Vec<Suspect>, originals: &[u32], walls: &[Plane], of_vertices: &[f32]) {
+        let Self { original, frame, .. } = *self;
+        suspects.retain(|suspect| suspect.distance > 1.01 * FAR_OFF * of_vertices[suspect.object as usize]);
         if suspects.is_empty() {
             return;
         }
-        suspects.sort_by_key(|&(object, ..)| object);
-        suspects.dedup_by_key(|&mut (object, _, triangle)| (object, triangle));
-        let walls = frame.walls(lattice, block);
+        suspects.sort_by_key(|suspect| suspect.object);
+        suspects.dedup_by_key(|suspect| (suspect.object, suspect.triangle));
         // A triangle is seldom much further off than the farthest vertex, so nearby originals are tried first.
-        let reach = |object: u32| 1.5 * from_vertices[object as usize];
-        let around = |&(object, _, triangle): &(u32, f32, Triangle)| {
-            let corners = triangle.map(|point| frame.to_position.transform_point3(point.as_dvec3()).as_vec3a());
-            Aabb::of(corners).grown(frame.in_output(reach(object)) as f32)
+        let reach = |object: u32| 1.5 * of_vertices[object as usize];
+        let around = |suspect: &Suspect| {
+            let corners = suspect.triangle.map(|point| frame.to_position.transform_point3(point.as_dvec3()).as_vec3a());
+            Aabb::of(corners).grown(frame.in_output(reach(suspect.object)) as f32)
         };
         let tree = BoxTree::new(&Vec::from_iter(suspects.iter().map(around)));
-        let corners = |triangle: u32| {
-            original.triangles[triangle as usize].map(|vertex| original.positions[vertex as usize].into())
+        let is_near = |&triangle: &u32| {
+            let corners =
+                original.triangles[triangle as usize].map(|vertex| original.positions[vertex as usize].into());
+            tree.touches(Aabb::of(corners))
         };
-        let all = in_block(&triangles, block);
-        let near = Vec::from_iter(all.iter().copied().filter(|&triangle| tree.touches(Aabb::of(corners(triangle)))));
-        let surfaces_of = |chosen: &[u32]| {
-            let (submesh, points, objects) = original.extract(chosen, frame);
-            Nearby::by_object(&points, &submesh.triangles, &objects)
-        };
-        let (near, mut everything) = (surfaces_of(&near), None);
-        for run in suspects.chunk_by(|a, b| a.0 == b.0) {
-            let object = run[0].0;
+        let near = self.surfaces(original, &Vec::from_iter(originals.iter().copied().filter(is_near)));
+        let mut all = None;
+        for run in suspects.chunk_by(|a, b| a.object == b.object) {
+            let object = run[0].object;
             let search = |surfaces: &BTreeMap<u32, Nearby>| {
-                let triangles = run.iter().map(|(.., triangle)| triangle);
-                farthest(triangles, surfaces.get(&object), &walls, from_vertices[object as usize])
+                let triangles = run.iter().map(|suspect| &suspect.triangle);
+                farthest(triangles, surfaces.get(&object), walls, of_vertices[object as usize])
             };
             let distance = Some(search(&near)).filter(|&distance| distance <= 0.9 * reach(object));
-            raise(object, distance.unwrap_or_else(|| search(everything.get_or_insert_with(|| surfaces_of(all)))));
+            let search_all = || search(all.get_or_insert_with(|| self.surfaces(original, originals)));
+            self.raise(object, distance.unwrap_or_else(search_all));
         }
-    });
-    (0..objects as u32).map(known).collect()
+    }
 }
 
 fn in_block(bins: &BTreeMap<BlockIndex, Vec<u32>>, block: BlockIndex) -> &[u32] {
