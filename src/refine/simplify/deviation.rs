@@ -128,7 +128,13 @@ impl Search<'_> {
     /// object's greatest distance of an original vertex.
     fn measure_suspects(&self, mut suspects: Vec<Suspect>, originals: &[u32], walls: &[Plane], of_vertices: &[f32]) {
         let Self { original, frame, .. } = *self;
-        suspects.retain(|suspect| suspect.distance > 1.01 * FAR_OFF * of_vertices[suspect.object as usize]);
+        // A triangle in the block's margin is left to the block that it lies in, which sees its originals.
+        let is_in_margin = |triangle: &Triangle| {
+            walls.iter().any(|&(normal, origin)| triangle.iter().all(|&corner| normal.dot(corner - origin) > 0.0))
+        };
+        suspects.retain(|suspect| {
+            suspect.distance > 1.01 * FAR_OFF * of_vertices[suspect.object as usize] && !is_in_margin(&suspect.triangle)
+        });
         if suspects.is_empty() {
             return;
         }
