@@ -15,15 +15,17 @@ macro_rules! hints {
 }
 
 hints! {
-    ALLOW_EMPTY "allow_empty" ASCII "ascii" AXES "axes" BANDS "bands" BLENDER "blender" BORDER "border"
-    BOUNDS "bounds" CENTER "center" CROP "crop" DATASET "dataset" DTYPE "dtype" EVERY "every" EXPR "expr"
-    EXTRUDE "extrude" EYE "eye" FILL_CAVITIES "fill_cavities" FORMAT "format" FRAME "frame" INSIDE "inside"
-    LABEL "label" LABELS "labels" LARGEST "largest" LAYERS "layers" LEVEL "level" MATRIX "matrix"
-    MAX_ERROR "max_error" MIN_VOLUME "min_volume" NAMES_FILE "names" NORMALS "normals" OFFSET "offset"
-    ORIGIN "origin" PADDING "padding" PART "part" PLANE "plane" RESOLUTION "resolution" ROTATE "rotate" ROTATE_AXIS "rotate_axis"
-    SCALE "scale" SDF "sdf" SHAPE "shape" SIMPLIFY "simplify" SIZE "size" SMOOTH "smooth" SPACE "space"
-    SPACING "spacing" STEP "step" TARGET "target" TEMP_DIR "temp_dir" TO_UNITS "to_units" TOPOLOGY "topology"
-    TRANSLATE "translate" UNITS "units" UP "up"
+    ALLOW_EMPTY "allow_empty" ASCII "ascii" AXES "axes" BANDS "bands" BLENDER "blender" BLUR "blur" BORDER "border"
+    BOUNDS "bounds" CENTER "center" CLIP "clip" CLOSE "close" CROP "crop" DATASET "dataset" DTYPE "dtype"
+    EVERY "every" EXPR "expr" EXTRUDE "extrude" EYE "eye" FILL_CAVITIES "fill_cavities" FIT "fit" FORMAT "format"
+    FRAME "frame" GROW "grow" HOLLOW "hollow" INSIDE "inside" LABEL "label" LABELS "labels" LARGEST "largest"
+    LAYERS "layers" LEVEL "level" MASK "mask" MATRIX "matrix" MAX_ERROR "max_error" MEDIAN "median"
+    MIN_VOLUME "min_volume" MISSING "missing" NAMES_FILE "names" NORMALS "normals" OFFSET "offset" ON_BED "on_bed"
+    OPEN "open" ORIGIN "origin" PADDING "padding" PART "part" PLANE "plane" RANGE "range" RELIEF "relief"
+    RESAMPLE "resample" RESOLUTION "resolution" ROTATE "rotate" ROTATE_AXIS "rotate_axis" SCALE "scale" SDF "sdf"
+    SHAPE "shape" SIMPLIFY "simplify" SIZE "size" SMOOTH "smooth" SPACE "space" SPACING "spacing" STEP "step"
+    TARGET "target" TEMP_DIR "temp_dir" TOPOLOGY "topology" TO_UNITS "to_units" TRANSLATE "translate" UNITS "units"
+    UP "up"
 }
 
 /// The message with each option's name replaced by what `spell` makes of it.

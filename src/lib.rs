@@ -57,6 +57,9 @@ mod distance;
 mod refine;
 
 #[cfg(feature = "formats")]
+mod edit;
+
+#[cfg(feature = "formats")]
 mod render;
 
 #[cfg(feature = "formats")]
@@ -83,11 +86,12 @@ pub use ndarray;
 #[cfg(feature = "formats")]
 pub use {
     geometry::{Space, Unit},
+    march::Missing,
     mesh::{Defect, Label, Surface},
     observer::{Notice, Observer, Stage},
     pipeline::{
-        MeshFormat, Metrics, MetricsOptions, Model, Pipeline, PlaceOptions, RawLayout, ReadOptions, RefineOptions,
-        Simplify, Source, Summary, SurfaceOptions, WriteOptions,
+        Base, EditOptions, MeshFormat, Metrics, MetricsOptions, Model, Pipeline, PlaceOptions, RawLayout, ReadOptions,
+        RefineOptions, Simplify, Source, Summary, SurfaceOptions, WriteOptions,
     },
 };
 

@@ -1,5 +1,7 @@
 //! A bounding volume hierarchy over a surface's triangles, split by the surface area heuristic (Wald, 2007).
 
+use std::borrow::Cow;
+
 use glam::DVec3;
 
 use crate::geometry::Bounds;
@@ -13,7 +15,7 @@ const BINS: usize = 8;
 const PARALLEL_TRIANGLES: usize = 1 << 12;
 
 pub struct Bvh<'a> {
-    surface: &'a Surface,
+    pub surface: Cow<'a, Surface>,
     /// In depth-first order, so a subtree of n triangles is a run of 2n − 1 nodes.
     pub nodes: Vec<Node>,
 }
@@ -51,6 +53,10 @@ impl Node {
 
 impl<'a> Bvh<'a> {
     pub fn new(surface: &'a Surface) -> Self {
+        Self::of(Cow::Borrowed(surface))
+    }
+
+    pub fn of(surface: Cow<'a, Surface>) -> Self {
         let leaf = |(first, &triangle)| Node { bounds: Bounds::of(surface.corners(triangle)), triangles: 1, first };
         let mut leaves = Vec::from_iter((0..).zip(&surface.triangles).map(leaf));
         let mut nodes = vec![Node::default(); (2 * leaves.len()).saturating_sub(1)];

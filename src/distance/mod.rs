@@ -12,7 +12,7 @@ mod winding;
 
 pub use bvh::Bvh;
 pub use compare::Comparison;
-pub use formula::Formula;
+pub use formula::{FileShape, Formula, Unbounded};
 pub use intersections::self_intersections;
-pub use sampling::{Density, Field, Function, Sampling};
+pub use sampling::{Density, Field, Function, Row, Sampling};
 pub use signed::SignedDistance;

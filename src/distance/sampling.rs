@@ -36,6 +36,10 @@ pub struct Row {
 }
 
 impl Row {
+    pub fn new(start: DVec3, step: DVec3) -> Self {
+        Self { start, step }
+    }
+
     pub fn at(self, index: usize) -> DVec3 {
         self.start + self.step * index as f64
     }
@@ -132,12 +136,5 @@ impl PlaneSource for SampledField<'_> {
             self.field.fill(Row { start, step: self.affine.matrix3.x_axis }, values);
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-impl Row {
-    pub fn new(start: DVec3, step: DVec3) -> Self {
-        Self { start, step }
     }
 }

@@ -1,10 +1,13 @@
 //! The distance to the nearest triangle of a mesh, negative inside.
 
+use std::borrow::Cow;
+
 use glam::DVec3;
 
 use super::bvh::{Bvh, Nearest};
 use super::sampling::{Field, Row};
 use super::winding::Winding;
+use crate::geometry::Bounds;
 use crate::mesh::{Closure, Surface};
 
 pub struct SignedDistance<'a> {
@@ -17,27 +20,28 @@ pub struct SignedDistance<'a> {
 
 impl<'a> SignedDistance<'a> {
     /// The surface must have at least one triangle.
-    pub fn new(surface: &'a Surface) -> Self {
-        let bvh = Bvh::new(surface);
-        let bounds = surface.bounds();
+    pub fn of(surface: Cow<'a, Surface>) -> Self {
+        let (bounds, is_closed) = (surface.bounds(), surface.closure == Closure::Closed);
         let epsilon = 1e-9 * bounds.diagonal() + 1e-14 * bounds.max_abs_coordinate();
-        Self { winding: Winding::new(&bvh), bvh, is_closed: surface.closure == Closure::Closed, epsilon }
+        let bvh = Bvh::of(surface);
+        Self { winding: Winding::new(&bvh), bvh, is_closed, epsilon }
     }
-}
 
-impl Field for SignedDistance<'_> {
-    fn fill(&self, row: Row, values: &mut [f32]) {
-        let mut nearest = Nearest::default();
-        let mut is_inside = false;
-        let step = row.step.length();
-        for (index, value) in values.iter_mut().enumerate() {
-            let point = row.at(index);
+    pub fn bounds(&self) -> Bounds {
+        self.bvh.nodes[0].bounds
+    }
+
+    /// A function for the distances of points, which is quick where each is near the one before.
+    pub fn along_path(&self) -> impl FnMut(DVec3) -> f64 {
+        let (mut nearest, mut previous, mut is_inside) = (Nearest::default(), DVec3::NAN, false);
+        move |point| {
             let previous_distance = nearest.distance;
             nearest = self.bvh.nearest(point, nearest.triangle);
-            // Each sample's distance is the radius of a ball that the surface does not enter. If the balls of
-            // consecutive samples overlap, a closed surface cannot pass between them, and the sign carries
-            // over.
-            if !self.is_closed || index == 0 || previous_distance + nearest.distance <= step + 4.0 * self.epsilon {
+            // Each point's distance is the radius of a ball that the surface does not enter. If the balls of
+            // consecutive points overlap, a closed surface cannot pass between them, and the sign carries over.
+            let step = std::mem::replace(&mut previous, point).distance(point);
+            let balls_overlap = previous_distance + nearest.distance > step + 4.0 * self.epsilon;
+            if !(self.is_closed && balls_overlap) {
                 // The winding number is ambiguous on the surface, as on a wall between two shells, so test a
                 // point slightly off it.
                 let nudge = if nearest.distance < self.epsilon {
@@ -47,9 +51,27 @@ impl Field for SignedDistance<'_> {
                 };
                 is_inside = self.winding.is_inside(&self.bvh, point + nudge);
             }
-            *value =
-                if is_inside { -(nearest.distance as f32).max(f32::MIN_POSITIVE) } else { nearest.distance as f32 };
+            if is_inside { -nearest.distance.max(f32::MIN_POSITIVE.into()) } else { nearest.distance }
         }
+    }
+
+    /// As `fill`, but beyond `reach` only the sign is sure to be right.
+    pub fn fill_within(&self, reach: f64, row: Row, values: &mut [f32]) {
+        let (mut distance_at, mut index) = (self.along_path(), 0);
+        while index < values.len() {
+            let distance = distance_at(row.at(index));
+            // The sign of an open mesh changes in its holes too.
+            let skipped = if self.is_closed { ((distance.abs() - reach) / row.step.length()) as usize } else { 0 };
+            let end = values.len().min(index.saturating_add(skipped).saturating_add(1));
+            values[index..end].fill(distance as f32);
+            index = end;
+        }
+    }
+}
+
+impl Field for SignedDistance<'_> {
+    fn fill(&self, row: Row, values: &mut [f32]) {
+        self.fill_within(f64::INFINITY, row, values);
     }
 }
 
@@ -63,7 +85,7 @@ mod tests {
         let surface = cube(-1.0, 1.0);
         let row = Row::new(DVec3::new(-2.0, -1.5, 0.2), DVec3::new(0.1, 0.07, 0.01));
         let mut values = [0.0; 45];
-        SignedDistance::new(&surface).fill(row, &mut values);
+        SignedDistance::of(Cow::Owned(surface)).fill(row, &mut values);
         for (index, value) in values.into_iter().enumerate() {
             let beyond = row.at(index).abs() - 1.0;
             let expected = beyond.max(DVec3::ZERO).length() + beyond.max_element().min(0.0);

@@ -1,6 +1,6 @@
 //! What coordinates mean: their unit, and their anatomical frame.
 
-use glam::{DAffine3, DVec3};
+use glam::{DAffine3, DVec2, DVec3};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct CoordinateSystem {
@@ -109,6 +109,15 @@ impl Unit {
     pub(crate) fn in_terms_of(self, other: Self) -> f64 {
         round_decimal(UNITS[self as usize].1 / UNITS[other as usize].1)
     }
+}
+
+/// The length of a degree of longitude and of latitude, on the WGS 84 ellipsoid at this latitude.
+pub fn metres_per_degree(latitude: f64) -> DVec2 {
+    const EQUATORIAL_RADIUS: f64 = 6_378_137.0;
+    const SQUARED_ECCENTRICITY: f64 = 0.006_694_379_990_14;
+    let (sin, cos) = latitude.to_radians().sin_cos();
+    let factor = 1.0 - SQUARED_ECCENTRICITY * sin * sin;
+    DVec2::new(cos, (1.0 - SQUARED_ECCENTRICITY) / factor) * (EQUATORIAL_RADIUS / factor.sqrt()).to_radians()
 }
 
 /// Rounds to 15 significant digits, which removes the binary error from a product or quotient of decimals: 3 ×

@@ -14,7 +14,7 @@ pub use affine::{
     widen,
 };
 pub use bounds::Bounds;
-pub use coordinates::{CoordinateSystem, Space, Unit, round_decimal};
+pub use coordinates::{CoordinateSystem, Space, Unit, metres_per_degree, round_decimal};
 pub use plane::Plane;
 #[cfg(feature = "formats")]
 pub use triangulation::triangulate;

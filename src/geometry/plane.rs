@@ -1,6 +1,6 @@
 //! A plane in space, with coordinates of its own.
 
-use glam::{DQuat, DVec2, DVec3};
+use glam::{DAffine3, DQuat, DVec2, DVec3};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Plane {
@@ -28,6 +28,12 @@ impl Plane {
                 Self { axes: [x, normal.cross(x)], normal, offset: point.dot(normal) }
             }
         }
+    }
+
+    /// The image of the plane. Its normal points to the image of the side that it pointed to.
+    pub fn transformed(self, affine: DAffine3) -> Self {
+        let normal = (affine.matrix3.inverse().transpose() * self.normal).normalize();
+        Self::through(affine.transform_point3(self.normal * self.offset), normal)
     }
 
     /// The plane coordinates of the orthogonal projection of a point or a direction.

@@ -1,10 +1,26 @@
 //! The names and colours of labels, and a test that tells a label map from a scan.
 
 use super::{Grid, PlaneBuffer, Sample, with_sample_type};
-use crate::error::Result;
+use crate::error::{Result, bail};
+use crate::hint::{LABELS, LEVEL};
 
 /// How far a label may be from a whole number. Writers that scale floats into 16 bits leave errors up to this.
 pub const LABEL_TOLERANCE: f64 = 0.05;
+
+/// Refuses samples that are not whole numbers.
+#[inline(always)]
+pub fn check_labels<T: Sample>(samples: &[T]) -> Result<()> {
+    let is_fractional =
+        |sample: &T| T::IS_FLOAT && (sample.to_label() as f64 - sample.to_f64()).abs() > LABEL_TOLERANCE;
+    if samples.iter().fold(false, |any, sample| any | is_fractional(sample)) {
+        let value = samples.iter().find(|sample| is_fractional(sample)).map_or(0.0, |sample| sample.to_f64());
+        bail!(
+            OptionMismatch,
+            "{value} is not a whole number, so this is not a label map; use {LEVEL} in place of {LABELS}"
+        );
+    }
+    Ok(())
+}
 
 /// What is known of one value of a label map.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

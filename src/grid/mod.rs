@@ -4,6 +4,7 @@
 //! same last index; a slab is a run of planes.
 
 mod array;
+mod crossing;
 mod derived;
 mod guess;
 mod histogram;
@@ -19,8 +20,9 @@ mod window;
 use std::ops::Range;
 
 pub use array::Element;
+pub use crossing::{Crossing, CrossingCursor, PlaneCrossings};
 pub use guess::{LevelChoice, halfway};
-pub use labels::{LABEL_TOLERANCE, LabelEntry};
+pub use labels::{LABEL_TOLERANCE, LabelEntry, check_labels};
 pub use level::{Inside, Level, Rescale};
 pub use placement::Placement;
 pub(crate) use sample::with_sample_type;
@@ -57,6 +59,8 @@ pub struct Header {
     pub content: Content,
     /// Whether this is a picture with no placement of its own, whose first row is the top.
     pub is_picture: bool,
+    /// Whether x and y are longitude and latitude.
+    pub is_in_degrees: bool,
     /// How many time points or channels the file has. The grid is one of them.
     pub frames: usize,
     pub frame: usize,
@@ -88,6 +92,7 @@ impl Header {
             sample_type,
             stored_type: sample_type,
             is_picture: false,
+            is_in_degrees: false,
             rescale,
             placement,
             content: Content::Intensities,
@@ -151,12 +156,12 @@ impl<'a> Grid<'a> {
         Self::new(header, source::Memory { samples: PlaneBuffer::of(samples), plane_bytes })
     }
 
-    /// Reads the slabs that `plan` names, runs `work` on their bytes in parallel, and `commit`s the
+    /// Reads the slabs that `plan` names, runs `work` on them in parallel, and `commit`s the
     /// results in order. A slab starts no earlier than the last plane of the one before.
     pub fn for_each_slab<T: Default + Send>(
         &self,
         mut plan: impl FnMut(&mut T) -> Option<Range<usize>> + Send,
-        work: impl Fn(&[u8], &mut T) -> Result<()> + Sync,
+        work: impl Fn(&PlaneBuffer, &mut T) -> Result<()> + Sync,
         mut commit: impl FnMut(&mut T) -> Result<()> + Send,
     ) -> Result<()> {
         let reads_in_parallel = self.source.access() == Access::Random;
@@ -173,7 +178,7 @@ impl<'a> Grid<'a> {
                 if reads_in_parallel {
                     self.source.read(range.clone(), planes)?;
                 }
-                let outcome = work(planes.bytes(), item);
+                let outcome = work(planes, item);
                 planes.release();
                 outcome
             },
@@ -191,8 +196,8 @@ impl<'a> Grid<'a> {
     /// Hands every sample's bytes to `take`, in storage order. They are read or computed on all cores.
     pub fn copy_samples(&self, mut take: impl FnMut(&[u8]) -> Result<()> + Send) -> Result<()> {
         let mut slabs = self.slabs(1 << 17);
-        let keep = |bytes: &[u8], copy: &mut Vec<u8>| {
-            bytes.clone_into(copy);
+        let keep = |planes: &PlaneBuffer, copy: &mut Vec<u8>| {
+            planes.bytes().clone_into(copy);
             Ok(())
         };
         self.for_each_slab(|_| slabs.next(), keep, |bytes| take(bytes))

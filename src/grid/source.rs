@@ -1,7 +1,9 @@
 //! Where planes of samples come from.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use super::PlaneCrossings;
 use crate::error::Result;
 
 pub trait PlaneSource: Send + Sync {
@@ -10,6 +12,11 @@ pub trait PlaneSource: Send + Sync {
 
     fn access(&self) -> Access {
         Access::Random
+    }
+
+    /// Whether `read` also gives the crossings of each plane. Vertices then lie there, and the samples tell only sides.
+    fn has_crossings(&self) -> bool {
+        false
     }
 
     /// Restricts the source to these ranges, if that avoids reading the rest. Returns whether it did.
@@ -35,6 +42,8 @@ pub struct PlaneBuffer<'a> {
     /// Stored as `u64`, so that it is aligned for any sample type.
     buffer: Vec<u64>,
     filled: usize,
+    /// One for each plane, if the source has crossings.
+    pub crossings: Vec<Arc<PlaneCrossings>>,
 }
 
 impl<'a> PlaneBuffer<'a> {
@@ -78,7 +87,7 @@ impl<'a> PlaneBuffer<'a> {
             let bytes = (*borrowed).as_ref();
             self.fill(bytes.len()).copy_from_slice(bytes);
         }
-        PlaneBuffer { borrowed: None, buffer: self.buffer, filled: self.filled }
+        PlaneBuffer { borrowed: None, buffer: self.buffer, filled: self.filled, crossings: self.crossings }
     }
 }
 

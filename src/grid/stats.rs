@@ -153,8 +153,8 @@ impl<'a> Grid<'a> {
         let mut total = SampleStats::default();
         self.for_each_slab(
             |(end, _): &mut (usize, SampleStats)| slabs.next().inspect(|slab| *end = slab.end),
-            |bytes, (_, stats)| {
-                *stats = SampleStats::of_slab(&self.header, bytes, true);
+            |planes, (_, stats)| {
+                *stats = SampleStats::of_slab(&self.header, planes.bytes(), true);
                 Ok(())
             },
             |(end, stats)| {

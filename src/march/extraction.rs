@@ -13,7 +13,7 @@ use super::slab::{Kernel, Scratch, Seam, SlabTotals};
 use super::trilinear::Trilinear;
 use super::{Border, Topology, precision};
 use crate::error::Result;
-use crate::grid::{Grid, Inside, Level, with_sample_type};
+use crate::grid::{Grid, Inside, Level, PlaneBuffer, Sample, with_sample_type};
 use crate::mesh::{Patch, PatchSource};
 use crate::observer::Progress;
 
@@ -38,6 +38,15 @@ pub struct Extraction<'a> {
     /// The layers in each slab. `None` adapts it, so that a patch has about `PATCH_TRIANGLES`.
     slab_layers: Option<usize>,
     layers: Range<usize>,
+    /// Whether the caller gets the sites. The kernel may record them for the steps below as well.
+    pub(super) keeps_sites: bool,
+    opens_at_missing: bool,
+    edit: Option<&'a dyn PatchEdit>,
+}
+
+/// Changes a patch that has its sites. Patches must still fit together, however the layers are divided among them.
+pub trait PatchEdit: Sync {
+    fn apply(&self, patch: &mut Patch, layers: Range<usize>) -> Result<()>;
 }
 
 #[derive(Default)]
@@ -67,11 +76,38 @@ impl<'a> Extraction<'a> {
             trilinear: (topology == Topology::Trilinear)
                 .then(|| Trilinear::new(orientation, stored_level, level.inside == Inside::Above)),
             placement,
-            records_sites: false,
+            records_sites: grid.source.has_crossings(),
         };
         // An open surface needs a cell whose corners are all samples.
         let is_flat = border == Border::Open && header.dims.contains(&1);
-        Ok(Self { grid, level, kernel, slab_layers: None, layers: 0..if is_flat { 0 } else { header.dims[2] + 1 } })
+        let layers = 0..if is_flat { 0 } else { header.dims[2] + 1 };
+        Ok(Self {
+            grid,
+            level,
+            kernel,
+            slab_layers: None,
+            layers,
+            keeps_sites: false,
+            opens_at_missing: false,
+            edit: None,
+        })
+    }
+
+    /// Keeps vertices further apart, for a mesh that is to be moved and rounded again.
+    pub fn with_clearance_times(mut self, factor: f64) -> Self {
+        self.kernel.interpolation.clearance = (factor * self.clearance()).min(0.25).max(self.clearance());
+        self
+    }
+
+    /// Leaves out the cells at missing samples. Slabs then overlap by three planes, which the grid must allow.
+    pub fn open_at_missing(mut self) -> Self {
+        (self.opens_at_missing, self.kernel.records_sites) = (true, true);
+        self
+    }
+
+    pub fn with_edit(mut self, edit: &'a dyn PatchEdit) -> Self {
+        (self.edit, self.kernel.records_sites) = (Some(edit), true);
+        self
     }
 
     /// Keeps one of `count` equal parts of the layers. Its mesh starts with the vertices of its lower seam.
@@ -92,7 +128,7 @@ impl<'a> Extraction<'a> {
 
     /// Has each patch say where in the grid its vertices are.
     pub fn with_sites(mut self) -> Self {
-        self.kernel.records_sites = true;
+        (self.keeps_sites, self.kernel.records_sites) = (true, true);
         self
     }
 
@@ -105,15 +141,42 @@ impl<'a> Extraction<'a> {
         self.kernel.interpolation.clearance
     }
 
+    /// The planes that are read for these layers.
+    fn planes_of(&self, layers: &Range<usize>) -> Range<usize> {
+        let halo = usize::from(self.opens_at_missing);
+        self.kernel.planes_of(&(layers.start.saturating_sub(halo)..layers.end + halo))
+    }
+
     fn march<T: Classify>(
         &self,
-        bytes: &[u8],
+        samples: &[T],
         layers: Range<usize>,
         scratch: &mut Scratch,
         patch: &mut Patch,
     ) -> SlabTotals {
-        let range = self.level.stored_range::<T>(self.grid.header.rescale);
-        self.kernel.march(bytemuck::cast_slice(bytes), range, layers, scratch, patch)
+        self.kernel.march(samples, self.level.stored_range::<T>(self.grid.header.rescale), layers, scratch, patch)
+    }
+
+    fn make_patch<P>(&self, planes: &PlaneBuffer, slab: &mut Slab<P>) -> Result<()> {
+        let header = &self.grid.header;
+        let Slab { layers, scratch, patch, totals, .. } = slab;
+        let (first, own) = (self.planes_of(layers).start, self.kernel.planes_of(layers));
+        let bytes = &planes.bytes()[(own.start - first) * header.plane_bytes()..][..own.len() * header.plane_bytes()];
+        with_sample_type!(header.sample_type, T => {
+            *totals = self.march::<T>(bytemuck::cast_slice(bytes), layers.clone(), scratch, patch);
+            if self.opens_at_missing && T::IS_FLOAT {
+                self.kernel.open_at_missing::<T>(patch, bytemuck::cast_slice(planes.bytes()), first, layers.start);
+            }
+        });
+        if self.grid.source.has_crossings() {
+            self.kernel.relocate(patch, first, &planes.crossings);
+        }
+        self.edit.map_or(Ok(()), |edit| edit.apply(patch, layers.clone()))?;
+        if !self.keeps_sites {
+            patch.sites.clear();
+        }
+        self.mark_seams(bytes, slab);
+        Ok(())
     }
 
     /// Records a part's seam, if this slab is its first or its last.
@@ -154,12 +217,10 @@ impl PatchSource for Extraction<'_> {
                 let layers = self.slab_layers.unwrap_or(suitable_layers.load(Relaxed));
                 slab.layers = next_layer..self.layers.end.min(next_layer + layers);
                 next_layer = slab.layers.end;
-                (!slab.layers.is_empty()).then(|| self.kernel.planes_of(&slab.layers))
+                (!slab.layers.is_empty()).then(|| self.planes_of(&slab.layers))
             },
-            |bytes, slab| {
-                slab.totals = with_sample_type!(header.sample_type,
-                    T => self.march::<T>(bytes, slab.layers.clone(), &mut slab.scratch, &mut slab.patch));
-                self.mark_seams(bytes, slab);
+            |planes, slab| {
+                self.make_patch(planes, slab)?;
                 let layers = PATCH_TRIANGLES * slab.layers.len() / slab.patch.triangles.len().max(1);
                 suitable_layers.store(layers.min(2 * slab.layers.len()).clamp(2, most_layers), Relaxed);
                 prepare(&slab.patch, &mut slab.prepared);

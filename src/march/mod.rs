@@ -10,15 +10,18 @@ mod crossings;
 mod cube;
 mod extraction;
 mod labels;
+mod missing;
 mod precision;
+mod relocate;
 mod signs;
 mod slab;
 mod squares;
 mod tables;
 mod trilinear;
 
+pub use cells::SetBits;
 pub use contours::{ContourSettings, Region};
-pub use extraction::{Extraction, Settings};
+pub use extraction::{Extraction, PatchEdit, Settings};
 pub use precision::{advice as precision_advice, clearance, flat_clearance};
 pub use slab::{Seam, SlabTotals};
 
@@ -32,6 +35,17 @@ pub enum Border {
     /// Closed on the last samples.
     Sample,
     /// Left open.
+    Open,
+}
+
+/// What the surface does at a sample that is NaN, or the file's value for no data.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Missing {
+    /// The sample is outside, so the surface closes around it.
+    #[default]
+    Outside,
+    /// The cells at the sample are left out, so the surface ends where the data does.
     Open,
 }
 

@@ -4,14 +4,16 @@ use std::sync::{Arc, Mutex};
 
 use glam::DAffine3;
 
+use super::clip::{StreamedClips, all_clipped};
+use super::edit::Changes;
 use super::patches::Patches;
-use super::refine::Provenance;
+use super::refine::{Provenance, with_clips};
 use super::surface::LevelRequest;
-use super::{Context, RefineOptions, SurfaceOptions, Transform};
-use crate::error::{Result, bail};
-use crate::grid::{Access, Content, Grid, Inside, Level, LevelChoice, SampleStats, halfway};
+use super::{Context, SurfaceOptions, Transform};
+use crate::error::{Error, Result, bail, error};
+use crate::grid::{Access, Content, Grid, Header, Inside, Level, LevelChoice, SampleStats, halfway};
 use crate::hint::{ALLOW_EMPTY, BOUNDS, INSIDE, LEVEL, PADDING};
-use crate::march::{Extraction, Settings, SlabTotals, precision_advice};
+use crate::march::{Extraction, Missing, Settings, SlabTotals, precision_advice};
 use crate::number::{exact, rounded};
 use crate::observer::Stage;
 use crate::parallel::lock;
@@ -26,6 +28,7 @@ pub const LABEL_LEVEL: Level = Level { value: 0.5, inside: Inside::Above };
 /// A surface that is defined but not yet extracted.
 pub struct Isosurface<'a> {
     pub grid: Grid<'a>,
+    /// As it was given or guessed.
     pub level: Level,
     /// The grid is known to have just two values.
     pub is_mask: bool,
@@ -34,6 +37,19 @@ pub struct Isosurface<'a> {
     context: &'a Context,
     /// What is known of the samples without another pass.
     known_stats: Option<Arc<Mutex<SampleStats>>>,
+    edits: Option<Edits>,
+    pub missing: Missing,
+    /// They apply to each patch as it is made.
+    pub clips: StreamedClips,
+}
+
+/// What is known of a grid that has been edited.
+struct Edits {
+    /// The level of the surface among the edited samples.
+    level: Level,
+    /// The lattice at whose border the surface has caps, unless it has grown past them.
+    capped: Option<Header>,
+    changes: Changes,
 }
 
 impl<'a> Isosurface<'a> {
@@ -82,53 +98,98 @@ impl<'a> Isosurface<'a> {
             grid = watched;
             known_stats = Some(stats);
         }
-        Ok(Self {
-            grid,
-            level: choice.level,
-            is_mask,
-            is_side_guessed: inside.is_none(),
-            options,
-            context,
-            known_stats,
-        })
+        let unknown = Self::of_labels(grid, options, context);
+        Ok(Self { level: choice.level, is_mask, is_side_guessed: inside.is_none(), known_stats, ..unknown })
     }
 
     pub fn of_labels(grid: Grid<'a>, options: &'a SurfaceOptions, context: &'a Context) -> Self {
-        Self { grid, level: LABEL_LEVEL, is_mask: true, is_side_guessed: false, options, context, known_stats: None }
+        Self {
+            grid,
+            level: LABEL_LEVEL,
+            is_mask: true,
+            is_side_guessed: false,
+            options,
+            context,
+            known_stats: None,
+            edits: None,
+            missing: Missing::default(),
+            clips: StreamedClips::default(),
+        }
+    }
+
+    /// Records that the grid has been replaced by an edited one, whose surface is at this level.
+    pub fn edited(self, level: Level, capped: Option<Header>, changes: Changes) -> Self {
+        Self { edits: Some(Edits { level, capped, changes }), ..self }
+    }
+
+    /// The level of the surface among the grid's own samples.
+    pub fn level_in_grid(&self) -> Level {
+        self.edits.as_ref().map_or(self.level, |edits| edits.level)
+    }
+
+    pub fn into_parts(self) -> (Grid<'a>, Level, Changes) {
+        let level = self.level_in_grid();
+        (self.grid, level, self.edits.map(|edits| edits.changes).unwrap_or_default())
+    }
+
+    /// Finds out whether the grid is a mask, with a pass only if it could be one. A level on one of its two values would
+    /// not survive a blur, and is then moved halfway.
+    pub fn with_mask_recognised(mut self, is_blurred: bool) -> Result<Self> {
+        let is_known = self.known_stats.is_some() && self.grid.source.access() != Access::Once;
+        if is_known || self.grid.may_be_mask()? {
+            let values = self.recognise_mask()?;
+            if let Some(values) = values.filter(|values| is_blurred && values.contains(&self.level.value)) {
+                self.context.note(format!("a mask is blurred about its halfway level, {}", exact(halfway(values))));
+                self.level.value = halfway(values);
+            }
+        }
+        Ok(self)
     }
 
     /// Finds out whether the grid is a mask, and if so moves the level halfway, from where smoothing starts.
     pub fn at_halfway_if_mask(mut self) -> Result<Self> {
-        if self.grid.source.access() == Access::Once {
-            self.grid = self.context.rereadable(self.grid)?;
-            self.known_stats = None;
-        }
-        let stats = self.stats()?;
-        // A mask that is all set has one value.
-        self.is_mask |= stats.range().is_some_and(|[min, max]| min == max);
-        if let Some(values) =
-            stats.two_values().filter(|&[low, high]| self.level.is_inside(low) != self.level.is_inside(high))
-        {
+        if let Some(values) = self.recognise_mask()? {
             if self.level.value != halfway(values) {
                 self.context.note(format!("a mask is smoothed from its halfway level, {}", exact(halfway(values))));
             }
             self.level.value = halfway(values);
-            self.is_mask = true;
         }
         Ok(self)
+    }
+
+    /// Sets `is_mask`, and returns the mask's two values if the level parts them.
+    fn recognise_mask(&mut self) -> Result<Option<[f64; 2]>> {
+        if self.grid.source.access() == Access::Once {
+            let unused = Grid::from_samples(self.grid.header.clone(), Vec::<u8>::new());
+            self.grid = self.context.rereadable(std::mem::replace(&mut self.grid, unused))?;
+            self.known_stats = None;
+        }
+        let stats = self.stats()?;
+        let values = stats.two_values().filter(|&[low, high]| self.level.is_inside(low) != self.level.is_inside(high));
+        // A mask that is all set has one value.
+        self.is_mask |= values.is_some() || stats.range().is_some_and(|[min, max]| min == max);
+        self.known_stats = Some(Arc::new(Mutex::new(stats)));
+        Ok(values)
     }
 
     pub fn settings(&self, transform: DAffine3) -> Settings {
         Settings { level: self.level, border: self.options.border, topology: self.options.topology, transform }
     }
 
-    pub fn extraction(&self, transform: DAffine3) -> Result<Extraction<'_>> {
-        let extraction = Extraction::new(&self.grid, self.settings(transform))?;
+    fn extraction(&self, transform: &Transform) -> Result<Extraction<'_>> {
+        let settings = Settings { level: self.level_in_grid(), ..self.settings(transform.combined()) };
+        let mut extraction = Extraction::new(&self.grid, settings)?.with_clearance_times(transform.headroom());
+        if self.missing == Missing::Open {
+            extraction = extraction.open_at_missing();
+        }
+        if !self.clips.clips.is_empty() {
+            extraction = extraction.with_edit(&self.clips);
+        }
         if extraction.clearance() > NOTABLE_CLEARANCE {
             self.context.warn(format!(
                 "32-bit floats are coarse for this grid, so vertices move by up to {:.0}% of a step; {}",
                 100.0 * extraction.clearance(),
-                precision_advice(&self.grid.header.placement.transformed(transform), self.grid.header.dims)
+                precision_advice(&self.grid.header.placement.transformed(settings.transform), self.grid.header.dims)
             ));
         }
         Ok(extraction)
@@ -136,7 +197,7 @@ impl<'a> Isosurface<'a> {
 
     /// The surface in its final place, simplified on the way if there is a `max_error`.
     pub fn patches(&self, transform: &Transform, max_error: Option<f64>) -> Result<Patches<'_>> {
-        let extraction = self.extraction(transform.combined())?;
+        let extraction = self.extraction(transform)?;
         let Some(max_error) = max_error else { return Ok(Patches::AsMeshed(Box::new(extraction))) };
         let (header, caps) = (&self.grid.header, self.caps(transform, &extraction));
         let placement = header.placement.transformed(transform.combined());
@@ -145,26 +206,29 @@ impl<'a> Isosurface<'a> {
     }
 
     fn caps(&self, transform: &Transform, extraction: &Extraction) -> Caps {
-        let header = &self.grid.header;
-        let placement = header.placement.transformed(transform.combined());
-        Caps::new(&placement, header.dims, self.options.border, extraction.clearance())
+        let capped = self.edits.as_ref().map_or(Some(&self.grid.header), |edits| edits.capped.as_ref());
+        let caps = capped.map(|Header { placement, dims, .. }| {
+            Caps::new(&placement.transformed(transform.combined()), *dims, self.options.border, extraction.clearance())
+        });
+        with_clips(caps.unwrap_or_default(), &self.clips.clips)
     }
 
-    /// The extraction, with what refining needs to know of the grid. To smooth a mask, it has the site of each vertex.
+    /// The extraction, with what refining needs to know of the grid. That of a mask can have the site of each vertex.
     pub fn extraction_to_refine(
         &self,
         transform: &Transform,
-        refine: &RefineOptions,
+        with_sites: bool,
     ) -> Result<(Extraction<'_>, Provenance)> {
-        let extraction = self.extraction(transform.combined())?;
+        let extraction = self.extraction(transform)?;
         let mask_grid = self.is_mask.then(|| MaskGrid {
             placement: self.grid.header.placement.transformed(transform.conversion),
             dims: self.grid.header.dims,
             border: self.options.border,
             clearance: extraction.clearance(),
         });
-        let provenance = Provenance { mask_grid, caps: self.caps(transform, &extraction), is_grid: true };
-        Ok((if self.is_mask && refine.smooth > 0 { extraction.with_sites() } else { extraction }, provenance))
+        let provenance =
+            Provenance { mask_grid, caps: self.caps(transform, &extraction), is_grid: true, clips: vec![] };
+        Ok((if self.is_mask && with_sites { extraction.with_sites() } else { extraction }, provenance))
     }
 
     /// For a pipe, this covers only what has been read so far.
@@ -178,6 +242,9 @@ impl<'a> Isosurface<'a> {
     pub fn note_missing(&self, totals: SlabTotals) {
         match totals.missing {
             0 => {}
+            count if self.missing == Missing::Open => {
+                self.context.note(format!("the cells at {count} missing samples (NaN or no-data) are left out"))
+            }
             1 => self.context.note("1 sample is missing (NaN or no-data) and counts as outside"),
             count => self.context.note(format!("{count} samples are missing (NaN or no-data) and count as outside")),
         }
@@ -201,7 +268,7 @@ impl<'a> Isosurface<'a> {
         if covered > 0.95 && totals.crosses_between_samples {
             self.warn_of_enclosing();
         }
-        if header.content == Content::Distances && self.level.value > 0.0 && covered > 0.0 {
+        if header.content == Content::Distances && self.level_in_grid().value > 0.0 && covered > 0.0 {
             self.context.warn(format!(
                 "the offset surface leaves the grid, and is cut off there; sample the distances with more {PADDING} or wider {BOUNDS}"
             ));
@@ -214,6 +281,17 @@ impl<'a> Isosurface<'a> {
         self.note_missing(totals);
         self.check_border(totals);
         let is_refused = is_empty && !self.options.allow_empty;
+        let changes = self.edits.as_ref().map(|edits| &edits.changes);
+        changes.inspect(|changes| changes.note(self.context));
+        if self.clips.note(self.context) && is_refused {
+            return Err(all_clipped());
+        }
+        if let Some(cause) = changes.and_then(Changes::emptied_by).filter(|_| is_refused) {
+            bail!(Empty, "{cause}; choose another value, or pass {ALLOW_EMPTY}");
+        }
+        if self.edits.is_some() {
+            return if is_refused { Err(self.nothing_to_edit(result)) } else { Ok(()) };
+        }
         // Only a suspicious result is worth another pass over the samples.
         if !is_refused && (totals.crosses_between_samples || !self.context.wants_notices()) {
             return Ok(());
@@ -227,10 +305,7 @@ impl<'a> Isosurface<'a> {
                 exact(halfway(values))
             ));
         }
-        let range = match stats.range() {
-            Some([min, max]) => format!("the samples run from {} to {}", rounded(min), rounded(max)),
-            None => "every sample is missing".into(),
-        };
+        let range = range_in_words(&stats);
         if is_refused {
             bail!(Empty, "level {level} gives no {result}: {range}; choose another {LEVEL}, or pass {ALLOW_EMPTY}");
         }
@@ -238,5 +313,25 @@ impl<'a> Isosurface<'a> {
             self.context.warn(format!("every sample is inside at level {level}: {range}"));
         }
         Ok(())
+    }
+
+    /// The samples as they were read are no longer at hand, so their range is given only if it is known.
+    fn nothing_to_edit(&self, result: &str) -> Error {
+        let range = self
+            .known_stats
+            .as_ref()
+            .map_or("`isomarch info` gives the samples' range".into(), |stats| range_in_words(&lock(stats)));
+        error!(
+            Empty,
+            "the edited grid has no {result} at level {}: {range}; choose other values, or pass {ALLOW_EMPTY}",
+            exact(self.level.value)
+        )
+    }
+}
+
+fn range_in_words(stats: &SampleStats) -> String {
+    match stats.range() {
+        Some([min, max]) => format!("the samples run from {} to {}", rounded(min), rounded(max)),
+        None => "every sample is missing".into(),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::edit::Form;
 use super::isosurface::{Isosurface, LABEL_LEVEL};
 use super::refine::Provenance;
 use super::selection::LabelSelection;
@@ -11,6 +12,7 @@ use crate::grid::{Content, Header};
 use crate::hint::{ALLOW_EMPTY, LABEL, LABELS, LEVEL};
 use crate::mesh::{Label, Surface};
 use crate::observer::Stage;
+use crate::refine::Caps;
 
 impl Pipeline {
     pub(super) fn march_labels(&self, source: &Source, context: &Context) -> Result<Unrefined> {
@@ -22,6 +24,8 @@ impl Pipeline {
         let layer_numbers = Vec::from_iter(layers.iter().map(|grid| layer_of(&grid.header)));
         let selection = LabelSelection::new(&self.surface, &header.labels, &layer_numbers)?;
 
+        let mut editor = self.editor(&header, transform, context);
+        let is_offset = self.edit.offset().is_some();
         let mut surfaces = Vec::new();
         let mut found = BTreeSet::new();
         let mut provenance = Provenance::default();
@@ -36,21 +40,40 @@ impl Pipeline {
                     );
                 }
             }
-            let isosurface = Isosurface::of_labels(grid, &self.surface, context);
+            let isosurface = Isosurface::of_labels(editor.edit_labels(grid, Form::Crossings)?, &self.surface, context);
             let extraction;
-            (extraction, provenance) = isosurface.extraction_to_refine(&transform, &self.refine)?;
+            (extraction, provenance) =
+                isosurface.extraction_to_refine(&transform, self.refine.smooth > 0 || is_offset)?;
+            let mut of_layer = Vec::new();
             let is_wanted = |value| selection.wants((layer, value));
             for (value, surface) in extraction.labels(&is_wanted, &context.progress(Stage::Meshing))? {
                 let entry = selection.entry((layer, value));
                 let layer_if_several = header.has_layers().then_some(layer);
                 found.insert((layer, value));
-                surfaces.push(Surface {
+                of_layer.push(Surface {
                     name: entry.name.clone().unwrap_or(format!("label-{value}")),
                     colour: Some(entry.colour.unwrap_or(distinct_colour(value))),
                     label: surface.label.map(|label| Label { layer: layer_if_several, name: entry.name, ..label }),
                     ..surface
                 });
             }
+            let header = &isosurface.grid.header;
+            editor.offset_labels(&mut of_layer, header)?;
+            surfaces.append(&mut of_layer);
+            let reach =
+                self.edit.grow.max(0.0) / transform.conversion.matrix3.z_axis.z / header.placement.finest_step();
+            provenance.clips = self.clips(
+                header.placement.transformed(transform.conversion).corners(header.dims, 0.5 + reach),
+                &transform,
+            )?;
+        }
+        if is_offset {
+            provenance.mask_grid = None;
+            provenance.caps = if self.edit.grow > 0.0 { Caps::default() } else { provenance.caps };
+        }
+        editor.changes.note(context);
+        if let Some(cause) = editor.changes.emptied_by().filter(|_| surfaces.is_empty() && !self.surface.allow_empty) {
+            bail!(Empty, "{cause}; choose another value, or pass {ALLOW_EMPTY}");
         }
         if let absent @ [_, ..] = &selection.absent(&found)[..] {
             let cause = format!("no voxel has the label {}", absent.join(" or "));
@@ -62,7 +85,9 @@ impl Pipeline {
         if surfaces.is_empty() && !self.surface.allow_empty {
             bail!(Empty, "there are no labels: every sample is 0; pass {ALLOW_EMPTY} to accept that");
         }
-        self.note_stepped(context);
+        if self.edit.keeps_masks() {
+            self.note_stepped(context);
+        }
         Ok(Unrefined { surfaces, level: Some(LABEL_LEVEL), transform, provenance: Some(provenance) })
     }
 }

@@ -9,41 +9,54 @@ use crate::formats::Input;
 use crate::formats::mesh::{self, Format};
 use crate::geometry::CoordinateSystem;
 use crate::hint::{CENTER, LABELS, MAX_ERROR};
-use crate::mesh::{Connectivity, Surface};
+use crate::mesh::{Closure, Connectivity, Surface};
 use crate::number::rounded;
 use crate::observer::Stage;
 use crate::refine::{coincident_vertices, flat_triangles};
 
 impl Pipeline {
     pub(super) fn read_mesh(&self, format: &Format, input: &Input, context: &Context) -> Result<Unrefined> {
-        if let Some(option) = self.surface.grid_option().or(self.read.grid_option()) {
+        if let Some(option) = self.surface.grid_option().or(self.read.grid_option()).or(self.edit.grid_option()) {
             context.inapplicable(&input.name, format!("this is a mesh, so {option} does not apply"))?;
         }
         let (mut surface, system) = read_surface(format, input, context)?;
         let system = CoordinateSystem { units: self.read.units.or(system.units), ..system };
         let transform = self.place.resolve(surface.bounds().middle(), system)?;
-        let is_at_risk = context.rounds_result && transform.combined() != DAffine3::IDENTITY;
-        let unmoved = is_at_risk.then(|| surface.rounded_vertices());
-        surface.transform(transform.combined());
-        if !surface.vertices.as_flattened().iter().all(|coordinate| coordinate.abs() <= f32::MAX.into()) {
-            bail!(OptionMismatch, "the mesh would reach past what 32-bit floats hold; choose a smaller scale or shift");
-        }
-        let faults_at = |positions: &[[f32; 3]]| {
-            coincident_vertices(positions).count() + flat_triangles(positions, &surface.triangles).count()
-        };
-        if let Some(unmoved) = unmoved
-            && let faults @ 1.. = faults_at(&surface.rounded_vertices())
-            && faults > faults_at(&unmoved)
-        {
-            bail!(
-                OptionMismatch,
-                "at coordinates up to {}, 32-bit floats would merge vertices or flatten triangles ({faults} in all); \
-                 move the mesh less far or to the origin with {CENTER}, or coarsen it first with {MAX_ERROR}",
-                rounded(surface.bounds().max_abs_coordinate())
-            );
-        }
-        Ok(Unrefined { surfaces: vec![surface], level: None, transform, provenance: Some(Provenance::default()) })
+        let corners = surface.bounds().corners().map(|corner| transform.conversion.transform_point3(corner));
+        let clips = if surface.triangles.is_empty() { vec![] } else { self.clips(corners, &transform)? };
+        move_surface(&mut surface, transform.combined(), context)?;
+        Ok(Unrefined {
+            surfaces: vec![surface],
+            level: None,
+            transform,
+            provenance: Some(Provenance { clips, ..Provenance::default() }),
+        })
     }
+}
+
+/// Refuses a move after which rounding would harm the mesh.
+pub fn move_surface(surface: &mut Surface, affine: DAffine3, context: &Context) -> Result<()> {
+    let is_at_risk = context.rounds_result && affine != DAffine3::IDENTITY;
+    let unmoved = is_at_risk.then(|| surface.rounded_vertices());
+    surface.transform(affine);
+    if !surface.vertices.as_flattened().iter().all(|coordinate| coordinate.abs() <= f32::MAX.into()) {
+        bail!(OptionMismatch, "the mesh would reach past what 32-bit floats hold; choose a smaller scale or shift");
+    }
+    let faults_at = |positions: &[[f32; 3]]| {
+        coincident_vertices(positions).count() + flat_triangles(positions, &surface.triangles).count()
+    };
+    if let Some(unmoved) = unmoved
+        && let faults @ 1.. = faults_at(&surface.rounded_vertices())
+        && faults > faults_at(&unmoved)
+    {
+        bail!(
+            OptionMismatch,
+            "at coordinates up to {}, 32-bit floats would merge vertices or flatten triangles ({faults} in all); \
+             move the mesh less far or to the origin with {CENTER}, or coarsen it first with {MAX_ERROR}",
+            rounded(surface.bounds().max_abs_coordinate())
+        );
+    }
+    Ok(())
 }
 
 /// The surface as it is in the file, with its seams closed.
@@ -66,4 +79,24 @@ pub fn read_surface(format: &Format, input: &Input, context: &Context) -> Result
         Surface { name: input.stem(), closure: connectivity.closure, connectivity: Some(connectivity), ..surface },
         system,
     ))
+}
+
+/// The surface of a file, to which signed distances are to be measured.
+pub fn surface_to_sample(input: &Input, context: &Context) -> Result<(Surface, CoordinateSystem)> {
+    let Some(format) = Format::of(input)? else {
+        bail!(Unsupported, "this is not an STL, PLY or OBJ file; `isomarch mesh` makes one of a volume")
+    };
+    let (surface, system) = read_surface(format, input, context)?;
+    if surface.area() == 0.0 {
+        bail!(Empty, "the mesh is empty, so there is nothing to measure a distance to");
+    }
+    let name = &input.name;
+    match surface.closure {
+        Closure::Closed => {}
+        Closure::Open => context.note(format!("{name}: the mesh is open, so the sign spans its holes")),
+        Closure::MixedWinding => {
+            context.warn(format!("{name}: some triangles face the wrong way, and the sign may be wrong near them"))
+        }
+    }
+    Ok((surface, system))
 }

@@ -1,13 +1,15 @@
 //! The way from a source to a model, and on to files and metrics. Every front end goes through here.
 //!
 //! ```text
-//! Source ─ read ─ level ─ march ─ patches ─┬─ STL, PLY, parts, metrics   (streams, also with max_error)
-//!                                          └─ Model ─ refine ─ files, metrics, pictures
+//! Source ─ read ─ level ─ edit ─ march ─ patches ─┬─ STL, PLY, parts, metrics   (streams, also with max_error)
+//!                                                 └─ Model ─ refine ─ files, metrics, pictures
 //! ```
 //!
 //! Each step has a file, with its options. `jobs/` has what only the command line offers so far.
 
+mod clip;
 mod context;
+mod edit;
 mod isosurface;
 pub mod jobs;
 mod labels;
@@ -20,14 +22,19 @@ mod pattern;
 mod place;
 mod read;
 mod refine;
+mod relief;
 mod selection;
+mod shapes;
 mod source;
 mod surface;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use self::clip::StreamedClips;
 use self::context::Context;
+use self::edit::Form;
+pub use self::edit::{Base, EditOptions};
 use self::isosurface::Isosurface;
 pub use self::metrics::{Metrics, MetricsOptions, Summary};
 pub use self::model::Model;
@@ -41,15 +48,17 @@ use self::refine::Provenance;
 pub use self::refine::{RefineOptions, Simplify};
 pub use self::source::Source;
 pub use self::surface::SurfaceOptions;
+use crate::edit::Clip;
 use crate::error::{Result, bail};
 use crate::formats::{HiddenFiles, Target};
+use crate::grid::{Grid, Header, Inside};
 use crate::hint::{BORDER, LABELS, SMOOTH};
-use crate::march::Border;
+use crate::march::{Border, Missing};
 use crate::mesh::{Inspection, Surface};
 use crate::observer::{Observer, Stage};
 
 /// How a [`Source`] becomes meshes. The steps run in the order of the fields, except that
-/// [`to_units`](PlaceOptions::to_units) and [`space`](PlaceOptions::space) apply before refining.
+/// [`to_units`](PlaceOptions::to_units) and [`space`](PlaceOptions::space) apply before editing.
 ///
 /// An option means what the `isomarch` command's flag of that name means, and gives the same bytes.
 /// Work runs on the current [rayon](https://docs.rs/rayon) pool.
@@ -72,6 +81,8 @@ pub struct Pipeline {
     pub read: ReadOptions,
     /// Which surface of the grid is meshed.
     pub surface: SurfaceOptions,
+    /// What is done to the volume.
+    pub edit: EditOptions,
     /// Clean-up, smoothing and simplification.
     pub refine: RefineOptions,
     /// Where the result is put.
@@ -152,10 +163,13 @@ impl Pipeline {
     fn run<T>(&self, source: &Source, job: impl FnOnce(&Source, &Context) -> Result<T>) -> Result<T> {
         self.read.check(source)?;
         self.surface.check()?;
+        self.check_edits()?;
         self.refine.check()?;
         self.place.check()?;
         let source = source.with_temp_dir(self.temp_dir.as_deref());
-        job(&source, &self.context()).map_err(|error| error.about(source.name()))
+        let context = self.context();
+        source.open_shapes(&context)?;
+        job(&source, &context).map_err(|error| error.about(source.name()))
     }
 
     fn context(&self) -> Context {
@@ -171,12 +185,30 @@ impl Pipeline {
 
     /// The files that have been read so far, which no output may replace.
     fn inputs(&self, source: &Source) -> Vec<PathBuf> {
-        source.opened_files().into_iter().chain(self.surface.names.clone()).collect()
+        source.opened_files().into_iter().chain(self.surface.names.clone()).chain(self.edit.mask.clone()).collect()
     }
 
     /// Whether every step can work on one patch at a time.
     fn can_stream(&self, source: &Source) -> Result<bool> {
-        Ok(!self.surface.is_by_label() && !self.refine.needs_whole_mesh() && self.read.mesh_file(source)?.is_none())
+        let is_one_piece = self.edit.relief.is_some() || self.place.option_needing_bounds().is_some();
+        let is_whole =
+            self.surface.is_by_label() || self.refine.needs_whole_mesh() || self.clips_whole_mesh() || is_one_piece;
+        Ok(!is_whole && self.read.mesh_file(source)?.is_none())
+    }
+
+    /// Where cells are left out, two patches may not agree on the edges at their seam, which clipping needs.
+    fn clips_whole_mesh(&self) -> bool {
+        !self.edit.clip.is_empty()
+            && (self.refine_after_edits().needs_whole_mesh() || self.edit.missing == Missing::Open)
+    }
+
+    fn choose_level<'a>(&'a self, grid: Grid<'a>, context: &'a Context) -> Result<Isosurface<'a>> {
+        let request = self.edit.range.map_or(self.surface.level_request(), |[low, _]| (Some(low), Some(Inside::Above)));
+        Isosurface::new(grid, request, &self.surface, context)
+    }
+
+    fn clips_of_grid(&self, header: &Header, transform: &Transform) -> Result<Vec<Clip>> {
+        self.clips(header.placement.transformed(transform.conversion).corners(header.dims, 0.5), transform)
     }
 
     /// Opens a grid, and settles its level and where its surface goes.
@@ -197,7 +229,18 @@ impl Pipeline {
         if grid.header.is_picture {
             context.note("y runs down a picture's rows, so it is mirrored from above; `isomarch contour --extrude` turns it upright");
         }
-        let isosurface = Isosurface::new(grid, self.surface.level_request(), &self.surface, context)?;
+        let editor = self.editor(&grid.header, transform, context);
+        let mut isosurface = self.choose_level(grid, context)?;
+        if self.refine.smooth > 0 && self.edit.keeps_masks() {
+            isosurface = isosurface.at_halfway_if_mask()?;
+        }
+        isosurface = editor.edit(isosurface, Form::Crossings)?;
+        isosurface.missing = self.edit.missing;
+        if !self.clips_whole_mesh() {
+            let header = &isosurface.grid.header;
+            let middle = transform.combined().transform_point3(header.placement.bounds(header.dims, 0.0).middle());
+            isosurface.clips = StreamedClips::new(self.clips_of_grid(header, &transform)?, middle, &transform);
+        }
         if isosurface.is_mask {
             self.note_stepped(context);
         }
@@ -218,33 +261,38 @@ impl Pipeline {
 
     /// The refined and placed surfaces of any source, in full precision.
     fn model(&self, source: &Source, context: &Context) -> Result<Model> {
-        let mesh_file = self.read.mesh_file(source)?;
-        let Unrefined { surfaces, level, transform, provenance } = match mesh_file {
-            Some(_) if self.surface.is_by_label() => {
-                bail!(OptionMismatch, "this is a mesh, and {LABELS} needs a label map")
-            }
-            Some((format, input)) => self.read_mesh(format, input, context)?,
-            None if self.surface.is_by_label() => self.march_labels(source, context)?,
-            None => self.march_level(source, context)?,
-        };
+        let Unrefined { surfaces, level, transform, provenance } =
+            match (self.read.mesh_file(source)?, self.edit.relief) {
+                (Some(_), _) if self.surface.is_by_label() => {
+                    bail!(OptionMismatch, "this is a mesh, and {LABELS} needs a label map")
+                }
+                (Some((format, input)), _) => self.read_mesh(format, input, context)?,
+                (None, Some(base)) => self.relief(source, base, context)?,
+                _ if self.surface.is_by_label() => self.march_labels(source, context)?,
+                _ => self.march_level(source, context)?,
+            };
         let mut model =
             Model { surfaces, system: transform.system, level, inputs: self.inputs(source), context: context.clone() };
-        if let Some(provenance) = provenance.filter(|_| self.refine.has_steps()) {
-            self.refine.apply(&mut model.surfaces, &transform, &provenance, context)?;
+        let refine = if provenance.as_ref().is_some_and(|from| from.is_grid) {
+            self.refine_after_edits()
+        } else {
+            self.refine.clone()
+        };
+        if let Some(provenance) = provenance.filter(|provenance| refine.has_steps() || !provenance.clips.is_empty()) {
+            refine.apply(&mut model.surfaces, &transform, &provenance, self.surface.allow_empty, context)?;
             if !self.surface.allow_empty {
                 model.drop_empty_surfaces()?;
             }
         }
+        transform.postponed.map_or(Ok(()), |shift| model.finish_placing(&self.place, shift))?;
         Ok(model)
     }
 
     fn march_level(&self, source: &Source, context: &Context) -> Result<Unrefined> {
-        let (mut isosurface, transform) = self.isosurface(source, context)?;
-        if self.refine.smooth > 0 {
-            isosurface = isosurface.at_halfway_if_mask()?;
-        }
-        let (patches, provenance) = if self.refine.needs_whole_mesh() {
-            let (extraction, provenance) = isosurface.extraction_to_refine(&transform, &self.refine)?;
+        let (isosurface, transform) = self.isosurface(source, context)?;
+        let (patches, provenance) = if self.refine_after_edits().needs_whole_mesh() || self.clips_whole_mesh() {
+            let (extraction, mut provenance) = isosurface.extraction_to_refine(&transform, self.refine.smooth > 0)?;
+            provenance.clips = self.clips_of_grid(&isosurface.grid.header, &transform)?;
             (Patches::AsMeshed(Box::new(extraction)), Some(provenance))
         } else {
             (isosurface.patches(&transform, self.refine.max_error)?, None)

@@ -3,11 +3,14 @@
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
+use glam::DVec3;
+
+use super::mesh_file::move_surface;
 use super::outputs::{self, MeshOutputs};
-use super::{Context, MeshFormat, Metrics, MetricsOptions, Summary, WriteOptions};
+use super::{Context, MeshFormat, Metrics, MetricsOptions, PlaceOptions, Summary, WriteOptions};
 use crate::error::{Result, bail};
 use crate::formats::Target;
-use crate::geometry::{CoordinateSystem, Space, Unit, f32_spacing};
+use crate::geometry::{Bounds, CoordinateSystem, Space, Unit, f32_spacing};
 use crate::grid::Level;
 use crate::hint::{CENTER, MIN_VOLUME};
 use crate::mesh::Surface;
@@ -78,16 +81,26 @@ impl Model {
         outputs::write_to_sink(self, options.format.unwrap_or(MeshFormat::Ply), options, &mut out)
     }
 
-    /// Drops the surfaces of which clean-up has left nothing.
+    /// Drops the surfaces of which clean-up or clipping has left nothing.
     pub(super) fn drop_empty_surfaces(&mut self) -> Result<()> {
         let before = self.surfaces.len();
         self.surfaces.retain(|surface| !surface.triangles.is_empty());
         match before - self.surfaces.len() {
             _ if self.surfaces.is_empty() => bail!(Empty, "nothing is left of the mesh; choose a smaller {MIN_VOLUME}"),
             0 => {}
-            count => self.context.note(format!("nothing is left of {count} labels, which are left out")),
+            count => self.context.warn(format!("nothing is left of {count} labels, which are left out")),
         }
         Ok(())
+    }
+
+    /// Fits the whole model, or puts it on the bed.
+    pub(super) fn finish_placing(&mut self, place: &PlaceOptions, shift: DVec3) -> Result<()> {
+        let bounds = self.surfaces.iter().map(Surface::bounds).fold(Bounds::default(), Bounds::union);
+        if bounds.is_empty() || bounds.diagonal() == 0.0 {
+            return Ok(());
+        }
+        let affine = place.remainder(bounds, shift);
+        self.surfaces.iter_mut().try_for_each(|surface| move_surface(surface, affine, &self.context))
     }
 
     /// Rounds the positions to what files hold, and warns if that harms the mesh.

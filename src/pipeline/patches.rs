@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::Context;
-use super::refine::note_volumes;
+use super::refine::note_change;
 use crate::error::Result;
 use crate::march::{Extraction, SlabTotals};
 use crate::mesh::{Patch, PatchSource};
@@ -62,7 +62,7 @@ impl PatchSource for Patches<'_> {
                 };
                 let (totals, volumes) = stream.run(&mut take, progress)?;
                 if let Some(volumes) = volumes {
-                    note_volumes("simplifying", volumes.map(|volume| volume / scale), context);
+                    note_change("simplifying", "volume", volumes.map(|volume| volume / scale), context);
                 }
                 Ok(totals)
             }

@@ -2,11 +2,13 @@
 
 use glam::{DAffine3, DMat3, DVec3};
 
-use super::{are_finite, require};
+use super::{are_finite, first_given, require};
 use crate::error::{Result, bail};
-use crate::geometry::{CoordinateSystem, Space, Unit, direction, euler_rotation, from_rows, is_singular, rotation};
+use crate::geometry::{
+    Bounds, CoordinateSystem, Space, Unit, direction, euler_rotation, from_rows, is_singular, rotation,
+};
 use crate::grid::Header;
-use crate::hint::{MATRIX, ROTATE, ROTATE_AXIS, SCALE, SPACE, TO_UNITS, TRANSLATE, UNITS};
+use crate::hint::{FIT, MATRIX, ON_BED, ROTATE, ROTATE_AXIS, SCALE, SPACE, TO_UNITS, TRANSLATE, UNITS};
 
 /// Where the result is put. These apply in the order of the fields, and a solid stays a solid under all of them.
 #[derive(Debug, Clone, PartialEq)]
@@ -28,8 +30,13 @@ pub struct PlaceOptions {
     pub rotate_axis: Option<([f64; 3], f64)>,
     /// The top three rows of a matrix.
     pub matrix: Option<[[f64; 4]; 3]>,
+    /// Scales evenly about the origin, so that the longest side of the result is this long. The unit is then that of
+    /// [`to_units`](Self::to_units), or else the millimetre.
+    pub fit: Option<f64>,
     /// Moves by this much.
     pub translate: [f64; 3],
+    /// Moves the lowest point to z = 0, and the middle to x = y = 0.
+    pub on_bed: bool,
 }
 
 impl Default for PlaceOptions {
@@ -43,7 +50,9 @@ impl Default for PlaceOptions {
             rotate: [0.0; 3],
             rotate_axis: None,
             matrix: None,
+            fit: None,
             translate: [0.0; 3],
+            on_bed: false,
         }
     }
 }
@@ -53,14 +62,24 @@ impl Default for PlaceOptions {
 pub struct Transform {
     /// To the output's unit and anatomical frame. Refining works in these coordinates.
     pub conversion: DAffine3,
-    /// All that follows the conversion.
+    /// All that follows the conversion. If the place depends on the result's bounds, this only scales and turns it, about
+    /// the origin, where `f32` is finest.
     pub placing: DAffine3,
+    /// In that case, the shift that has been left out.
+    pub postponed: Option<DVec3>,
+    /// The unit of the lengths in the options.
+    pub measured_in: Option<Unit>,
     pub system: CoordinateSystem,
 }
 
 impl Transform {
     pub fn combined(&self) -> DAffine3 {
         self.placing * self.conversion
+    }
+
+    /// How many times as far apart vertices must be kept, because they will be moved and rounded again.
+    pub fn headroom(&self) -> f64 {
+        if self.postponed.is_some() { 4.0 } else { 1.0 }
     }
 
     /// The factor by which placing changes volumes.
@@ -77,7 +96,23 @@ impl PlaceOptions {
         require(are_finite(&self.rotate), ROTATE, "finite")?;
         require(self.rotate_axis.is_none_or(is_turn), ROTATE_AXIS, "finite, with an axis that is not zero")?;
         require(self.matrix.is_none_or(is_regular), MATRIX, "finite and not singular")?;
+        require(self.fit.is_none_or(|size| size.is_finite() && size > 0.0), FIT, "finite and above zero")?;
         require(are_finite(&self.translate), TRANSLATE, "finite")
+    }
+
+    /// An option that is given, and depends on the bounds of the whole result.
+    pub(super) fn option_needing_bounds(&self) -> Option<&'static str> {
+        first_given(&[(FIT, self.fit.is_some()), (ON_BED, self.on_bed)])
+    }
+
+    /// What is left to do to a result that has these bounds, and whose shift has been postponed.
+    pub(super) fn remainder(&self, Bounds { min, max }: Bounds, shift: DVec3) -> DAffine3 {
+        let scale = self.fit.map_or(1.0, |size| size / (max - min).max_element());
+        let translation = match self.on_bed {
+            true => -scale * min.midpoint(max).with_z(min.z),
+            false => scale * shift + DVec3::from(self.translate),
+        };
+        DAffine3::from_mat3_translation(DMat3::IDENTITY * scale, translation)
     }
 
     /// Whether anything is done beyond converting and centring.
@@ -87,7 +122,7 @@ impl PlaceOptions {
 
     /// The coordinate system of the result, for an input in this one.
     pub(super) fn converted(&self, system: CoordinateSystem) -> Result<CoordinateSystem> {
-        if self.to_units.is_some() && system.units.is_none() {
+        if self.to_units.is_some() && system.units.is_none() && self.fit.is_none() {
             bail!(
                 OptionMismatch,
                 "{TO_UNITS} needs the input's unit, which the file does not give; state it with {UNITS}"
@@ -121,10 +156,25 @@ impl PlaceOptions {
             DVec3::from(self.scale) * DVec3::from(self.mirror.map(|is_mirrored| if is_mirrored { -1.0 } else { 1.0 }));
         let turn =
             self.rotate_axis.and_then(|(axis, degrees)| Some(rotation(direction(axis)?, degrees))).unwrap_or_default();
-        let placing = DAffine3::from_translation(self.translate.into())
-            * self.matrix.map(from_rows).unwrap_or_default()
-            * DAffine3::from_mat3(turn * euler_rotation(self.rotate.into()) * DMat3::from_diagonal(scale))
+        let shaping = self.matrix.map(from_rows).unwrap_or_default();
+        let turning = DAffine3::from_mat3(turn * euler_rotation(self.rotate.into()) * DMat3::from_diagonal(scale));
+        let mut placing = DAffine3::from_translation(self.translate.into())
+            * shaping
+            * turning
             * DAffine3::from_translation(centring);
-        Ok(Transform { conversion, placing, system: wanted })
+        let mut postponed = None;
+        if self.option_needing_bounds().is_some() {
+            let middle = conversion.transform_point3(middle);
+            postponed = Some((shaping * turning).transform_point3(middle + centring));
+            placing = DAffine3::from_mat3(placing.matrix3) * DAffine3::from_translation(-middle);
+        }
+        let units = if self.fit.is_some() { self.to_units.or(Some(Unit::Millimetre)) } else { wanted.units };
+        Ok(Transform {
+            conversion,
+            placing,
+            postponed,
+            measured_in: wanted.units,
+            system: CoordinateSystem { units, ..wanted },
+        })
     }
 }

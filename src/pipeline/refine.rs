@@ -1,8 +1,10 @@
 //! Runs clean-up, smoothing and simplification in their order, and says what each did to the volume.
 
+use super::clip::all_clipped;
 use super::{Context, Transform, require};
+use crate::edit::Clip;
 use crate::error::Result;
-use crate::hint::{LARGEST, MAX_ERROR, MIN_VOLUME, SIMPLIFY};
+use crate::hint::{CLIP, LARGEST, MAX_ERROR, MIN_VOLUME, SIMPLIFY};
 use crate::mesh::{Surface, VertexSite};
 use crate::number::rounded;
 use crate::observer::Stage;
@@ -50,6 +52,12 @@ pub(super) struct Provenance {
     /// Given for the surfaces of a mask. It is not placed.
     pub mask_grid: Option<MaskGrid>,
     pub caps: Caps,
+    /// The clips that have not been made while meshing. They follow smoothing, which so leaves their rims sharp.
+    pub clips: Vec<Clip>,
+}
+
+pub(super) fn with_clips(caps: Caps, clips: &[Clip]) -> Caps {
+    clips.iter().fold(caps, |caps, clip| caps.with_plane(clip.plane, clip.rounding))
 }
 
 impl RefineOptions {
@@ -80,6 +88,7 @@ impl RefineOptions {
         surfaces: &mut [Surface],
         transform: &Transform,
         provenance: &Provenance,
+        allows_empty: bool,
         context: &Context,
     ) -> Result<()> {
         surfaces.iter_mut().for_each(|surface| surface.connectivity = None);
@@ -90,7 +99,7 @@ impl RefineOptions {
         let mut last_volume = volume(surfaces);
         let mut note = |step: &str, surfaces: &[Surface]| {
             if let Some(volumes) = std::mem::replace(&mut last_volume, volume(surfaces)).zip(last_volume) {
-                note_volumes(step, [volumes.0 / scale, volumes.1 / scale], context);
+                note_change(step, "volume", [volumes.0 / scale, volumes.1 / scale], context);
             }
         };
 
@@ -101,12 +110,20 @@ impl RefineOptions {
             note("clean-up", surfaces);
         }
         let simplifies = self.simplify.is_some() || self.max_error.is_some();
-        if !provenance.is_grid && (simplifies || self.smooth > 0) {
+        if !provenance.is_grid && (simplifies || self.smooth > 0 || !provenance.clips.is_empty()) {
             surfaces.iter_mut().for_each(round_apart);
         }
         if self.smooth > 0 {
             self.smooth_all(surfaces, transform, provenance, context)?;
             note("smoothing", surfaces);
+        }
+        if !provenance.clips.is_empty() && surfaces.iter().any(|surface| !surface.triangles.is_empty()) {
+            let clip = |surface: &mut Surface| provenance.clips.iter().try_for_each(|clip| clip.apply(surface));
+            parallel::map(&mut *surfaces, clip).into_iter().collect::<Result<()>>()?;
+            if surfaces.iter().all(|surface| surface.triangles.is_empty()) && !allows_empty {
+                return Err(all_clipped());
+            }
+            note(CLIP, surfaces);
         }
         if simplifies {
             self.simplify_all(surfaces, transform, provenance, context)?;
@@ -161,7 +178,7 @@ impl RefineOptions {
             triangles: targets.as_deref(),
             max_error: self.max_error,
             placing: transform.placing,
-            caps: &provenance.caps,
+            caps: &with_clips(provenance.caps.clone(), &provenance.clips),
         };
         simplify(surfaces, &goal, &context.progress(Stage::Simplifying))?;
 
@@ -199,13 +216,13 @@ impl RefineOptions {
     }
 }
 
-/// Notes what a step did to the volume.
-pub(super) fn note_volumes(step: &str, [before, after]: [f64; 2], context: &Context) {
+/// Notes what a step did to the volume or the area.
+pub(super) fn note_change(step: &str, quantity: &str, [before, after]: [f64; 2], context: &Context) {
     if before != 0.0 {
         // Adding zero turns −0 into 0.
         let percent = (1e5 * (after / before - 1.0)).round() / 1e3 + 0.0;
         context.note(format!(
-            "{step} changed the volume by {percent:+.3}%, from {} to {}",
+            "{step} changed the {quantity} by {percent:+.3}%, from {} to {}",
             rounded(before),
             rounded(after)
         ));

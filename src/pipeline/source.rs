@@ -26,10 +26,10 @@ pub(super) enum Kind<'a> {
         refuses_meshes: bool,
     },
     Array(Arc<dyn Array + 'a>),
-    Field {
-        field: Arc<dyn Field + 'a>,
-        /// The text of a formula.
-        expr: Option<String>,
+    Function(Arc<dyn Field + 'a>),
+    Formula {
+        formula: Arc<Formula>,
+        text: String,
     },
 }
 
@@ -55,12 +55,13 @@ impl Source<'static> {
     }
 
     /// A formula in x, y and z that is negative inside, such as `difference(box(1.5), sphere(0.9))`.
+    /// A file that it names is read by the first job, and kept.
     ///
     /// # Errors
     ///
     /// If the formula cannot be parsed.
     pub fn from_expr(expr: &str) -> Result<Self> {
-        Ok(Self(Kind::Field { field: Arc::new(expr.parse::<Formula>()?), expr: Some(expr.into()) }))
+        Ok(Self(Kind::Formula { formula: Arc::new(expr.parse()?), text: expr.into() }))
     }
 
     pub(crate) fn stdin() -> Result<Self> {
@@ -93,7 +94,7 @@ impl<'a> Source<'a> {
     /// A function of x, y and z that is negative inside. It is called on all threads, at the points that
     /// [`bounds`](crate::ReadOptions::bounds) and [`resolution`](crate::ReadOptions::resolution) choose.
     pub fn from_fn(function: impl Fn([f64; 3]) -> f64 + Send + Sync + 'a) -> Self {
-        Self(Kind::Field { field: Arc::new(Function(function)), expr: None })
+        Self(Kind::Function(Arc::new(Function(function))))
     }
 
     /// For messages.
@@ -101,8 +102,8 @@ impl<'a> Source<'a> {
         match &self.0 {
             Kind::File { input, .. } => &input.name,
             Kind::Array(_) => "array",
-            Kind::Field { expr: Some(_), .. } => "formula",
-            Kind::Field { expr: None, .. } => "function",
+            Kind::Formula { .. } => "formula",
+            Kind::Function(_) => "function",
         }
     }
 
@@ -116,7 +117,11 @@ impl<'a> Source<'a> {
     }
 
     pub(super) fn opened_files(&self) -> Vec<PathBuf> {
-        self.input().map(Input::opened_files).unwrap_or_default()
+        match &self.0 {
+            Kind::File { input, .. } => input.opened_files(),
+            Kind::Formula { formula, .. } => formula.files().iter().map(|file| file.path.clone()).collect(),
+            Kind::Array(_) | Kind::Function(_) => vec![],
+        }
     }
 
     /// The same source, refused if it turns out to be a mesh file.

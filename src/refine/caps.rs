@@ -1,13 +1,16 @@
-//! The planes in which a surface is closed at the border of its grid. Refining keeps them flat.
+//! The planes in which a surface is closed at the border of its grid, or where it is clipped. Refining keeps them flat.
 
 use glam::DVec3;
 
-use crate::geometry::{f32_spacing, widen};
+use crate::geometry::{Plane, f32_spacing, widen};
 use crate::grid::Placement;
 use crate::march::Border;
 
-/// A set of caps has a bit for each. Bits 2a and 2a + 1 are the two ends of axis a.
-pub type CapSet = u8;
+/// A set of caps has a bit for each.
+pub type CapSet = u32;
+
+/// How many caps there is room for beside those of the border.
+pub const MAX_CLIPS: usize = CapSet::BITS as usize - 6;
 
 #[derive(Debug, Clone, Default)]
 pub struct Caps(Vec<Cap>);
@@ -51,6 +54,17 @@ impl Caps {
         Self((0..6).map(cap).collect())
     }
 
+    /// With a further cap, whose vertices have been rounded to steps of this size.
+    pub fn with_plane(mut self, Plane { normal, offset, .. }: Plane, rounding: f64) -> Self {
+        self.0.push(Cap { normal, offset, tolerance: 2.0 * rounding });
+        self
+    }
+
+    /// Whether two of these caps face away from each other, so that no point can be on both.
+    pub fn are_opposed(&self, set: CapSet) -> bool {
+        set.count_ones() > 1 && self.of(set).any(|a| self.of(set).any(|b| a.normal.dot(b.normal) < -0.999_999))
+    }
+
     /// The caps on which a position lies.
     #[inline]
     pub fn at(&self, position: [f32; 3]) -> CapSet {
@@ -65,7 +79,7 @@ impl Caps {
 
     #[inline]
     fn select(&self, is_wanted: impl Fn(&Cap) -> bool) -> CapSet {
-        self.0.iter().enumerate().map(|(index, cap)| u8::from(is_wanted(cap)) << index).sum()
+        self.0.iter().enumerate().map(|(index, cap)| CapSet::from(is_wanted(cap)) << index).sum()
     }
 
     pub fn of(&self, set: CapSet) -> impl Iterator<Item = &Cap> {

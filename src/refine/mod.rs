@@ -11,7 +11,7 @@ mod separate;
 mod simplify;
 mod taubin;
 
-pub use caps::Caps;
+pub use caps::{Caps, MAX_CLIPS};
 pub use clean::CleanUp;
 pub use guard::{crossing_triangles, undo_harmful_moves};
 pub use mask_smoothing::{MaskGrid, smooth_masks};

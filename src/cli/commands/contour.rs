@@ -6,7 +6,9 @@ use clap::Args;
 
 use crate::Pipeline;
 use crate::cli::console::Console;
-use crate::cli::flags::{ConversionFlags, CutFlags, GridFlags, LevelFlags, OutputFlags, ReportFlags, values};
+use crate::cli::flags::{
+    ConversionFlags, CutFlags, EditFlags, GridFlags, LevelFlags, OutputFlags, ReportFlags, values,
+};
 use crate::error::Result;
 use crate::pipeline::jobs::ContourOptions;
 
@@ -53,6 +55,9 @@ pub struct Contour {
     grid: GridFlags,
 
     #[command(flatten)]
+    edit: EditFlags,
+
+    #[command(flatten)]
     conversion: ConversionFlags,
 
     /// Move the middle of the grid to the origin
@@ -68,6 +73,7 @@ impl Contour {
         let pipeline = Pipeline {
             read: self.grid.options(),
             surface: self.level.options(),
+            edit: self.edit.options(),
             place: self.conversion.options(self.center),
             ..pipeline
         };

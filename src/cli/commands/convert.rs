@@ -6,7 +6,7 @@ use clap::Args;
 
 use crate::Pipeline;
 use crate::cli::console::Console;
-use crate::cli::flags::{GridFlags, MeshOutputFlags, PlaceFlags, RefineFlags, ReportFlags};
+use crate::cli::flags::{MeshOutputFlags, PlaceFlags, RefineFlags, ReportFlags, SampleFlags};
 use crate::error::Result;
 use crate::pipeline::jobs::Converted;
 
@@ -24,7 +24,7 @@ pub struct Convert {
     output: MeshOutputFlags,
 
     #[command(flatten)]
-    grid: GridFlags,
+    samples: SampleFlags,
 
     #[command(flatten)]
     refine: RefineFlags,
@@ -38,13 +38,9 @@ pub struct Convert {
 
 impl Convert {
     pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<()> {
-        let pipeline = Pipeline {
-            read: self.grid.options(),
-            refine: self.refine.options(),
-            place: self.place.options(),
-            ..pipeline
-        };
-        let source = self.grid.formula.source(self.path.as_deref())?;
+        let pipeline =
+            Pipeline { refine: self.refine.options(), place: self.place.options(), ..self.samples.added_to(pipeline)? };
+        let source = self.samples.grid.formula.source(self.path.as_deref())?;
         let files = &self.output.files;
         match pipeline.convert(&source, &files.targets(), self.output.normals)? {
             Converted::Mesh(summaries) => self.report.print(&summaries, console, files.takes_stdout()),

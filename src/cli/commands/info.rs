@@ -6,7 +6,7 @@ use clap::Args;
 
 use crate::Pipeline;
 use crate::cli::console::Console;
-use crate::cli::flags::{GridFlags, ReportFlags};
+use crate::cli::flags::{ReportFlags, SampleFlags};
 use crate::error::Result;
 
 /// Print a grid's format, size, placement and range, and suggest a level
@@ -20,7 +20,7 @@ pub struct Info {
     path: Option<PathBuf>,
 
     #[command(flatten)]
-    grid: GridFlags,
+    samples: SampleFlags,
 
     #[command(flatten)]
     report: ReportFlags,
@@ -28,7 +28,7 @@ pub struct Info {
 
 impl Info {
     pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<()> {
-        let source = self.grid.formula.source(self.path.as_deref())?;
-        self.report.print(&[Pipeline { read: self.grid.options(), ..pipeline }.info(&source)?], console, false)
+        let source = self.samples.grid.formula.source(self.path.as_deref())?;
+        self.report.print(&[self.samples.added_to(pipeline)?.info(&source)?], console, false)
     }
 }

@@ -23,7 +23,7 @@ pub struct Sdf {
     /// The step between samples
     #[arg(long, value_name = "S|X,Y,Z", value_parser = values::factors, allow_hyphen_values = true)]
     spacing: Option<PerAxis<f64>>,
-    /// The positions of the first and the last sample [default: around the mesh; -1:1 for a formula]
+    /// The positions of the first and the last sample, or auto [default: around the mesh; -1:1 for a formula]
     #[arg(long, value_name = "LO:HI", value_parser = values::spans, allow_hyphen_values = true)]
     bounds: Option<PerAxis<[f64; 2]>>,
     /// Leave this much more room around the mesh, for an offset
@@ -46,6 +46,7 @@ impl Sdf {
             units: self.units,
             spacing: PerAxis::list(&self.spacing),
             bounds: PerAxis::list(&self.bounds),
+            auto_bounds: PerAxis::is_auto(&self.bounds) && self.path.is_none(),
             resolution: self.formula.resolution,
             ..ReadOptions::default()
         };

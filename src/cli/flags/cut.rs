@@ -17,7 +17,7 @@ pub struct CutFlags {
     pub layers: Option<f64>,
 }
 
-fn plane(text: &str) -> Parsed<CutPlane> {
+pub fn plane(text: &str) -> Parsed<CutPlane> {
     if let Some((axis, offset)) = text.split_once('=') {
         return Ok(CutPlane::Across { axis: values::axis(axis)?, offset: values::finite(offset)? });
     }

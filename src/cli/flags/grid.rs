@@ -22,7 +22,7 @@ pub struct GridFlags {
     #[arg(long, value_name = "X,Y,Z", value_parser = values::point, allow_hyphen_values = true)]
     origin: Option<[f64; 3]>,
 
-    /// The positions of the first and the last sample, as in linspace: LO:HI or X0:X1,Y0:Y1,Z0:Z1
+    /// The positions of the first and the last sample, as in linspace: LO:HI or X0:X1,Y0:Y1,Z0:Z1; auto goes around a formula's shapes
     #[arg(long, value_name = "LO:HI", value_parser = values::spans, allow_hyphen_values = true)]
     #[arg(conflicts_with = "origin")]
     bounds: Option<PerAxis<[f64; 2]>>,
@@ -67,6 +67,7 @@ impl GridFlags {
             spacing: PerAxis::list(&self.spacing),
             origin: self.origin,
             bounds: PerAxis::list(&self.bounds),
+            auto_bounds: PerAxis::is_auto(&self.bounds),
             resolution: self.formula.resolution,
             crop: PerAxis::list(&self.crop),
             step: self.step.map(|step| step.get() as usize),

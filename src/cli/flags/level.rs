@@ -4,6 +4,7 @@ use clap::Args;
 
 use super::named::Named;
 use super::values;
+use crate::error::{Result, bail};
 use crate::{Border, Inside, SurfaceOptions, Topology};
 
 #[derive(Args)]
@@ -35,6 +36,13 @@ pub struct LevelFlags {
 }
 
 impl LevelFlags {
+    pub fn of_one_level(&self) -> Result<SurfaceOptions> {
+        if self.levels.len() > 1 {
+            bail!(InvalidOptions, "a mesh has one --level; only `contour` takes several");
+        }
+        Ok(self.options())
+    }
+
     /// With the first of the levels.
     pub fn options(&self) -> SurfaceOptions {
         SurfaceOptions {

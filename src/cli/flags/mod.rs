@@ -3,6 +3,7 @@
 mod camera;
 mod conversion;
 mod cut;
+mod edit;
 mod formula;
 mod grid;
 mod labels;
@@ -14,11 +15,13 @@ mod place;
 mod raw;
 mod refine;
 mod report;
+mod samples;
 pub mod values;
 
 pub use camera::CameraFlags;
 pub use conversion::ConversionFlags;
 pub use cut::CutFlags;
+pub use edit::{EditFlags, MeshEditFlags};
 pub use formula::FormulaFlags;
 pub use grid::GridFlags;
 pub use labels::LabelFlags;
@@ -28,3 +31,4 @@ pub use output::{BinaryOutputFlags, MeshOutputFlags, OutputFlags, target};
 pub use place::PlaceFlags;
 pub use refine::RefineFlags;
 pub use report::ReportFlags;
+pub use samples::SampleFlags;

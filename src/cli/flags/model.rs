@@ -4,8 +4,8 @@ use std::path::Path;
 
 use clap::Args;
 
-use super::{GridFlags, LabelFlags, LevelFlags, PlaceFlags, RefineFlags};
-use crate::error::{Result, bail};
+use super::{EditFlags, GridFlags, LabelFlags, LevelFlags, MeshEditFlags, PlaceFlags, RefineFlags};
+use crate::error::Result;
 use crate::{Pipeline, Source};
 
 #[derive(Args)]
@@ -17,6 +17,10 @@ pub struct ModelFlags {
     #[command(flatten)]
     labels: LabelFlags,
     #[command(flatten)]
+    edit: EditFlags,
+    #[command(flatten)]
+    mesh_edit: MeshEditFlags,
+    #[command(flatten)]
     refine: RefineFlags,
     #[command(flatten)]
     place: PlaceFlags,
@@ -24,12 +28,10 @@ pub struct ModelFlags {
 
 impl ModelFlags {
     pub fn added_to(&self, pipeline: Pipeline) -> Result<Pipeline> {
-        if self.level.levels.len() > 1 {
-            bail!(InvalidOptions, "a mesh has one --level; only `contour` takes several");
-        }
         Ok(Pipeline {
             read: self.grid.options(),
-            surface: self.labels.added_to(self.level.options()),
+            surface: self.labels.added_to(self.level.of_one_level()?),
+            edit: self.mesh_edit.added_to(self.edit.options()),
             refine: self.refine.options(),
             place: self.place.options(),
             ..pipeline

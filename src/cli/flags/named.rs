@@ -5,7 +5,7 @@ use clap::builder::PossibleValue;
 
 use crate::grid::Inside;
 use crate::render::{Style, View};
-use crate::{Border, Topology};
+use crate::{Border, Missing, Topology};
 
 /// Keeps clap's traits out of the types of the folders above.
 #[derive(Clone, Copy)]
@@ -26,6 +26,7 @@ macro_rules! named {
 }
 named!(Inside: Above "above", Below "below");
 named!(Border: Voxel "voxel", Sample "sample", Open "open");
+named!(Missing: Outside "outside", Open "open");
 named!(Topology: Classic "classic", Trilinear "trilinear");
 named!(Style: Wire "wire", HiddenLine "hidden-line", Flat "flat", Smooth "smooth", Traced "traced");
 named!(View: Iso "iso", Front "front", Back "back", Left "left", Right "right", Top "top", Bottom "bottom",

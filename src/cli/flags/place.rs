@@ -37,9 +37,17 @@ pub struct PlaceFlags {
     #[arg(long, value_name = "NUMBERS", value_parser = matrix, allow_hyphen_values = true)]
     matrix: Option<[[f64; 4]; 3]>,
 
+    /// Scale evenly, so that the longest side is this long. The unit is then mm, or that of --to-units
+    #[arg(long, value_name = "SIZE", value_parser = values::positive, allow_hyphen_values = true)]
+    fit: Option<f64>,
+
     /// Move by this much
     #[arg(long, value_name = "X,Y,Z", value_parser = values::vector, allow_hyphen_values = true)]
     translate: Option<[f64; 3]>,
+
+    /// Put the lowest point at z = 0, and the middle at x = y = 0
+    #[arg(long)]
+    on_bed: bool,
 }
 
 fn scale(text: &str) -> Parsed<[f64; 3]> {
@@ -71,6 +79,8 @@ impl PlaceFlags {
             rotate: self.rotate.unwrap_or_default(),
             rotate_axis: self.rotate_axis,
             matrix: self.matrix,
+            fit: self.fit,
+            on_bed: self.on_bed,
             translate: self.translate.unwrap_or_default(),
             ..self.conversion.options(self.center)
         }

@@ -60,6 +60,10 @@ impl<T: Clone> PerAxis<T> {
             .ok_or("give one value, or one for each axis".into())
     }
 
+    pub fn is_auto(flag: &Option<Self>) -> bool {
+        flag.as_ref().is_some_and(|values| values.0.is_empty())
+    }
+
     /// Empty for a flag that is not given.
     pub fn list(flag: &Option<Self>) -> Vec<T> {
         flag.clone().map(|values| values.0).unwrap_or_default()
@@ -74,9 +78,17 @@ pub fn factors(text: &str) -> Parsed<PerAxis<f64>> {
     PerAxis::parse(text, factor)
 }
 
+pub fn lengths(text: &str) -> Parsed<PerAxis<f64>> {
+    PerAxis::parse(text, positive)
+}
+
+/// `auto` gives none.
 pub fn spans(text: &str) -> Parsed<PerAxis<[f64; 2]>> {
+    if text.trim().eq_ignore_ascii_case("auto") {
+        return Ok(PerAxis(vec![]));
+    }
     PerAxis::parse(text, |item| {
-        let (first, last) = item.split_once(':').ok_or("give LO:HI, or X0:X1,Y0:Y1,Z0:Z1")?;
+        let (first, last) = item.split_once(':').ok_or("give LO:HI, X0:X1,Y0:Y1,Z0:Z1 or auto")?;
         Some([finite(first)?, finite(last)?])
             .filter(|[first, last]| first != last)
             .ok_or("the two ends must differ".into())

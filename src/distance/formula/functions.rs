@@ -1,11 +1,47 @@
 //! What a formula can call. A new function is one line in `FUNCTIONS`.
 
-use std::f64::consts::TAU;
+use std::f64::consts::{PI, TAU};
 
 use glam::{DVec2, DVec3};
 
-use super::{LANES, Lanes, Operation, Points};
+use super::{LANES, Lanes, Points};
 use crate::geometry::euler_rotation;
+
+/// An operation on values from the stack. It overwrites its first argument with the result.
+#[derive(Clone, Copy)]
+pub struct Operation {
+    pub run: fn(&mut [Lanes], &Points),
+    pub rule: Rule,
+}
+
+/// Moves the points at which a shape is evaluated.
+#[derive(Clone, Copy)]
+pub struct Transform {
+    pub run: fn(&[Lanes], &mut Points),
+    pub rule: Rule,
+}
+
+/// What is known of a function, by which its values are bounded over intervals.
+#[derive(Clone, Copy)]
+pub enum Rule {
+    /// In each argument, on either side of zero.
+    Monotonic,
+    /// The same, unless the divisor passes zero.
+    Quotient,
+    /// Between zero and its second argument.
+    Remainder,
+    /// No further from zero than this.
+    Within(f64),
+    Unbounded,
+    /// Monotonic in x, y and z, on either side of zero.
+    Shape,
+    /// Changes no faster than the point moves.
+    Distance,
+    /// Within a sixth of its period from zero.
+    Lattice,
+    /// Keeps the distance from the origin.
+    Turn,
+}
 
 pub struct Function {
     /// The signature as the docs and error messages show it. The argument count is read from it.
@@ -20,10 +56,16 @@ pub enum Kind {
     Variadic(Operation),
     /// Evaluates its first argument, a shape, at transformed points. The operation then gets the other
     /// arguments, followed by the shape's value.
-    Transform(fn(&[Lanes], &mut Points), Operation),
+    Transform(Transform, Operation),
 }
 
 impl Function {
+    /// For a plain function that is not monotonic.
+    const fn bounded_as(self, rule: Rule) -> Self {
+        let Kind::Plain(Operation { run, .. }) = self.kind else { return self };
+        Self { kind: Kind::Plain(Operation { run, rule }), ..self }
+    }
+
     pub fn name(&self) -> &'static str {
         self.signature.split('(').next().unwrap_or_default()
     }
@@ -63,7 +105,7 @@ fn memoised<A: Copy + PartialEq, R: Copy>(function: impl Fn(A) -> R) -> impl FnM
 
 macro_rules! operation {
     (|$point:pat_param, $values:pat_param| $result:expr) => {
-        |values, points| by_lane(values, points, |$point, $values| $result)
+        Operation { run: |values, points| by_lane(values, points, |$point, $values| $result), rule: Rule::Monotonic }
     };
 }
 
@@ -71,15 +113,22 @@ macro_rules! plain {
     ($signature:literal, costly $function:expr) => {
         Function {
             signature: $signature,
-            kind: Kind::Plain(|values, points| {
-                let mut function = memoised($function);
-                by_lane(values, points, |_, [value]| function(value))
+            kind: Kind::Plain(Operation {
+                run: |values, points| {
+                    let mut function = memoised($function);
+                    by_lane(values, points, |_, [value]| function(value))
+                },
+                rule: Rule::Monotonic,
             }),
         }
     };
     ($signature:literal, $($body:tt)*) => {
         Function { signature: $signature, kind: Kind::Plain(operation!($($body)*)) }
     };
+}
+
+macro_rules! shape {
+    ($($definition:tt)*) => { plain!($($definition)*).bounded_as(Rule::Shape) };
 }
 
 // Unlike `f64::min` and `f64::max`, these propagate NaN, so that a missing value stays missing.
@@ -129,14 +178,17 @@ pub const NEGATE: Operation = operation!(|_, [a]| -a);
 pub const ADD: Operation = operation!(|_, [a, b]| a + b);
 pub const SUBTRACT: Operation = operation!(|_, [a, b]| a - b);
 pub const MULTIPLY: Operation = operation!(|_, [a, b]| a * b);
-pub const DIVIDE: Operation = operation!(|_, [a, b]| a / b);
-pub const MODULO: Operation = operation!(|_, [a, b]| a - b * (a / b).floor());
+pub const DIVIDE: Operation = Operation { rule: Rule::Quotient, ..operation!(|_, [a, b]| a / b) };
+pub const MODULO: Operation = Operation { rule: Rule::Remainder, ..operation!(|_, [a, b]| a - b * (a / b).floor()) };
 pub const POWER: Operation = operation!(|_, [a, b]| if b == 2.0 { a * a } else { a.powf(b) });
 const MIN: Kind = Kind::Variadic(operation!(|_, [a, b]| min(a, b)));
 const MAX: Kind = Kind::Variadic(operation!(|_, [a, b]| max(a, b)));
-const LAST_ARGUMENT: Operation = |values, _| values[0] = values[values.len() - 1];
-const INVERSE_SCALE: fn(&[Lanes], &mut Points) =
-    |factors, points| transform_by_lane(factors, points, |point, factors| point / factors);
+const LAST_ARGUMENT: Operation =
+    Operation { run: |values, _| values[0] = values[values.len() - 1], rule: Rule::Monotonic };
+const INVERSE_SCALE: Transform = Transform {
+    run: |factors, points| transform_by_lane(factors, points, |point, factors| point / factors),
+    rule: Rule::Quotient,
+};
 
 #[rustfmt::skip]
 pub const FUNCTIONS: &[Function] = &[
@@ -152,16 +204,16 @@ pub const FUNCTIONS: &[Function] = &[
     plain!("log(a)", costly f64::ln),
     plain!("log2(a)", costly f64::log2),
     plain!("log10(a)", costly f64::log10),
-    plain!("sin(a)", costly f64::sin),
-    plain!("cos(a)", costly f64::cos),
-    plain!("tan(a)", costly f64::tan),
-    plain!("asin(a)", costly f64::asin),
-    plain!("acos(a)", costly f64::acos),
+    plain!("sin(a)", costly f64::sin).bounded_as(Rule::Within(1.0)),
+    plain!("cos(a)", costly f64::cos).bounded_as(Rule::Within(1.0)),
+    plain!("tan(a)", costly f64::tan).bounded_as(Rule::Unbounded),
+    plain!("asin(a)", costly f64::asin).bounded_as(Rule::Within(PI)),
+    plain!("acos(a)", costly f64::acos).bounded_as(Rule::Within(PI)),
     plain!("atan(a)", costly f64::atan),
     plain!("sinh(a)", costly f64::sinh),
     plain!("cosh(a)", costly f64::cosh),
     plain!("tanh(a)", costly f64::tanh),
-    plain!("atan2(y, x)", |_, [y, x]| y.atan2(x)),
+    plain!("atan2(y, x)", |_, [y, x]| y.atan2(x)).bounded_as(Rule::Within(PI)),
     plain!("hypot(a, b)", |_, [a, b]| DVec2::new(a, b).length()),
     plain!("hypot(a, b, c)", |_, [a, b, c]| DVec3::new(a, b, c).length()),
     plain!("clamp(a, low, high)", |_, [a, low, high]| min(max(a, low), high)),
@@ -171,18 +223,18 @@ pub const FUNCTIONS: &[Function] = &[
     Function { signature: "min(a, ...)", kind: MIN },
     Function { signature: "max(a, ...)", kind: MAX },
 
-    plain!("sphere(radius)", |p, [radius]| p.length() - radius),
-    plain!("box(size)", |p, [size]| box_distance(p.abs() - size / 2.0)),
-    plain!("box(width, depth, height)", |p, [x, y, z]| box_distance(p.abs() - DVec3::new(x, y, z) / 2.0)),
-    plain!("cylinder(radius)", |p, [radius]| distance_to_z_axis(p) - radius),
-    plain!("cylinder(radius, height)", |p, [radius, height]| {
+    shape!("sphere(radius)", |p, [radius]| p.length() - radius),
+    shape!("box(size)", |p, [size]| box_distance(p.abs() - size / 2.0)),
+    shape!("box(width, depth, height)", |p, [x, y, z]| box_distance(p.abs() - DVec3::new(x, y, z) / 2.0)),
+    shape!("cylinder(radius)", |p, [radius]| distance_to_z_axis(p) - radius),
+    shape!("cylinder(radius, height)", |p, [radius, height]| {
         box_distance(DVec3::new(distance_to_z_axis(p) - radius, p.z.abs() - height / 2.0, f64::NEG_INFINITY))
     }),
-    plain!("capsule(radius, height)", |p, [radius, height]| p.with_z(max(p.z.abs() - height / 2.0, 0.0)).length() - radius),
-    plain!("torus(radius, tube)", |p, [radius, tube]| DVec2::new(distance_to_z_axis(p) - radius, p.z).length() - tube),
-    plain!("plane(nx, ny, nz)", |p, [x, y, z]| p.dot(DVec3::new(x, y, z).normalize_or_zero())),
-    plain!("plane(nx, ny, nz, offset)", |p, [x, y, z, offset]| p.dot(DVec3::new(x, y, z).normalize_or_zero()) - offset),
-    Function { signature: "gyroid(period)", kind: Kind::Plain(gyroid) },
+    shape!("capsule(radius, height)", |p, [radius, height]| p.with_z(max(p.z.abs() - height / 2.0, 0.0)).length() - radius),
+    plain!("torus(radius, tube)", |p, [radius, tube]| DVec2::new(distance_to_z_axis(p) - radius, p.z).length() - tube).bounded_as(Rule::Distance),
+    shape!("plane(nx, ny, nz)", |p, [x, y, z]| p.dot(DVec3::new(x, y, z).normalize_or_zero())),
+    shape!("plane(nx, ny, nz, offset)", |p, [x, y, z, offset]| p.dot(DVec3::new(x, y, z).normalize_or_zero()) - offset),
+    Function { signature: "gyroid(period)", kind: Kind::Plain(Operation { run: gyroid, rule: Rule::Lattice }) },
 
     Function { signature: "union(shape, ...)", kind: MIN },
     Function { signature: "intersection(shape, ...)", kind: MAX },
@@ -195,9 +247,9 @@ pub const FUNCTIONS: &[Function] = &[
 
     Function {
         signature: "translate(shape, x, y, z)",
-        kind: Kind::Transform(translate, LAST_ARGUMENT),
+        kind: Kind::Transform(Transform { run: translate, rule: Rule::Monotonic }, LAST_ARGUMENT),
     },
-    Function { signature: "rotate(shape, x, y, z)", kind: Kind::Transform(rotate, LAST_ARGUMENT) },
+    Function { signature: "rotate(shape, x, y, z)", kind: Kind::Transform(Transform { run: rotate, rule: Rule::Turn }, LAST_ARGUMENT) },
     Function {
         signature: "scale(shape, factor)",
         kind: Kind::Transform(INVERSE_SCALE, operation!(|_, [factor, a]| a * factor.abs())),

@@ -1,43 +1,79 @@
 //! A formula in x, y and z, compiled for a stack machine that evaluates a batch of samples at a time.
 
+mod extent;
 mod functions;
 mod parse;
 
+use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::OnceLock;
 
+use glam::DVec3;
+
+pub use self::extent::Unbounded;
+use self::functions::{Operation, Transform};
+use super::SignedDistance;
 use super::sampling::{Field, Row};
 use crate::error::{Error, Result};
+use crate::geometry::CoordinateSystem;
 
 /// The batch size: large enough to amortise the interpreter's overhead, and small enough to stay in the cache.
 const LANES: usize = 64;
 type Lanes = [f64; LANES];
 /// The x, y and z of the batch of points at which a shape is evaluated.
 type Points = [Lanes; 3];
-/// An operation on values from the stack. It overwrites its first argument with the result.
-type Operation = fn(&mut [Lanes], &Points);
 
 #[derive(Clone, Copy)]
 enum Step {
     Number(f64),
     /// Pushes the x, y or z of the current points.
     Axis(usize),
+    /// Pushes the signed distance to the file with this index.
+    File(usize),
     /// Replaces this many values on top of the stack with the operation's result.
     Apply(Operation, usize),
     /// Transforms the points at which the following steps are evaluated. The transform's arguments are this
     /// many values on top of the stack, and they stay there.
-    PushFrame(fn(&[Lanes], &mut Points), usize),
+    PushFrame(Transform, usize),
     /// Returns to the points from before the matching `PushFrame`.
     PopFrame,
 }
 
-#[derive(Clone)]
-pub struct Formula(Vec<Step>);
+pub struct Formula {
+    steps: Vec<Step>,
+    files: Vec<FileShape>,
+}
+
+/// A mesh, or the surface of a volume, that a formula uses as a shape.
+pub struct FileShape {
+    pub path: PathBuf,
+    pub level: Option<f64>,
+    /// It must be set before the formula is evaluated.
+    pub opened: OnceLock<(SignedDistance<'static>, CoordinateSystem)>,
+}
+
+impl FileShape {
+    fn distance(&self) -> &SignedDistance<'static> {
+        &self.opened.get().expect("a job opens a formula's files first").0
+    }
+}
+
+impl Formula {
+    pub fn files(&self) -> &[FileShape] {
+        &self.files
+    }
+
+    /// That of its first file.
+    pub fn system(&self) -> Option<CoordinateSystem> {
+        self.files.first()?.opened.get().map(|&(_, system)| system)
+    }
+}
 
 impl FromStr for Formula {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        parse::parse(text).map(Self)
+        parse::parse(text)
     }
 }
 
@@ -48,19 +84,26 @@ impl Field for Formula {
         for (first, values) in (0..).step_by(LANES).zip(values.chunks_mut(LANES)) {
             frames[0] = [0, 1, 2].map(|axis| std::array::from_fn(|lane| row.at(first + lane)[axis]));
             stack.clear();
-            for &step in &self.0 {
+            for &step in &self.steps {
                 let top = stack.len();
                 let points = &frames[frames.len() - 1];
                 match step {
                     Step::Number(number) => stack.push([number; LANES]),
                     Step::Axis(axis) => stack.push(points[axis]),
+                    Step::File(index) => {
+                        let mut distance_at = self.files[index].distance().along_path();
+                        let point = |lane: usize| DVec3::from(points.each_ref().map(|axis| axis[lane]));
+                        stack.push(std::array::from_fn(|lane| {
+                            if lane < values.len() { distance_at(point(lane)) } else { 0.0 }
+                        }));
+                    }
                     Step::Apply(operation, count) => {
-                        operation(&mut stack[top - count..], points);
+                        (operation.run)(&mut stack[top - count..], points);
                         stack.truncate(top - count + 1);
                     }
                     Step::PushFrame(transform, count) => {
                         let mut points = *points;
-                        transform(&stack[top - count..], &mut points);
+                        (transform.run)(&stack[top - count..], &mut points);
                         frames.push(points);
                     }
                     Step::PopFrame => drop(frames.pop()),
@@ -74,7 +117,6 @@ impl Field for Formula {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use glam::DVec3;
 
     /// The value at x = 1, y = 2, z = 3.
     fn evaluate(text: &str) -> f32 {

@@ -2,31 +2,35 @@
 
 use std::f64::consts::{E, PI, TAU};
 
-use super::Step;
-use super::functions::{self, FUNCTIONS, Function, Kind};
+use super::functions::{self, FUNCTIONS, Function, Kind, Operation};
+use super::{FileShape, Formula, Step};
 use crate::error::{Error, Result, error};
 use crate::hint::EXPR;
 
 const MAX_DEPTH: usize = 256;
 
 struct Parser {
+    /// In lower case, and with plain operators.
     characters: Vec<char>,
+    as_typed: Vec<char>,
     position: usize,
     depth: usize,
     steps: Vec<Step>,
+    files: Vec<FileShape>,
 }
 
-pub fn parse(text: &str) -> Result<Vec<Step>> {
+pub fn parse(text: &str) -> Result<Formula> {
     // Accept the typographic operators in text that is pasted from a paper.
     let normalise = |character: char| match character {
         '−' | '–' => '-',
         '×' | '·' => '*',
         _ => character.to_ascii_lowercase(),
     };
-    let mut parser = Parser { characters: text.chars().map(normalise).collect(), position: 0, depth: 0, steps: vec![] };
+    let (characters, as_typed) = text.chars().map(|character| (normalise(character), character)).unzip();
+    let mut parser = Parser { characters, as_typed, position: 0, depth: 0, steps: vec![], files: vec![] };
     parser.sum()?;
     match parser.peek() {
-        None => Ok(parser.steps),
+        None => Ok(Formula { steps: parser.steps, files: parser.files }),
         Some(')') => Err(parser.error_here("this ')' closes nothing; remove it")),
         Some(',') => Err(parser.error_here("a comma parts only arguments; write decimals with a point")),
         Some('=' | '<' | '>') => {
@@ -38,7 +42,7 @@ pub fn parse(text: &str) -> Result<Vec<Step>> {
 
 impl Parser {
     fn error_here(&self, cause: impl std::fmt::Display) -> Error {
-        let rest = String::from_iter(self.characters[self.position..].iter().take(16));
+        let rest = String::from_iter(self.as_typed[self.position..].iter().take(16));
         let location = if rest.is_empty() { "the end".into() } else { format!("'{rest}'") };
         error!(InvalidOptions, "{EXPR}, column {}, at {location}: {cause}", self.position + 1)
     }
@@ -66,7 +70,7 @@ impl Parser {
 
     fn left_associative(
         &mut self,
-        operators: &[(&str, super::Operation)],
+        operators: &[(&str, Operation)],
         operand: fn(&mut Self) -> Result<()>,
     ) -> Result<()> {
         operand(self)?;
@@ -152,10 +156,42 @@ impl Parser {
             "pi" | "π" => Step::Number(PI),
             "tau" => Step::Number(TAU),
             "e" => Step::Number(E),
+            "file" => self.file()?,
             _ => return self.call(&name, start),
         };
         self.steps.push(step);
         Ok(())
+    }
+
+    /// The arguments of `file`. A path has no escapes, so that one from Windows can be pasted.
+    fn file(&mut self) -> Result<Step> {
+        const USAGE: &str = r#"write file("PATH") or file("PATH", level), with quotes that the shell leaves alone"#;
+        let quote = match (self.consume("("), self.peek()) {
+            (true, Some(quote @ ('"' | '\''))) => quote,
+            (true, Some('“')) => '”',
+            _ => return Err(self.error_here(USAGE)),
+        };
+        let start = self.position + 1;
+        let Some(length) = self.as_typed[start..].iter().position(|&character| character == quote) else {
+            return Err(self.error_here("this quote is not closed"));
+        };
+        let path = String::from_iter(&self.as_typed[start..start + length]).into();
+        self.position = start + length + 1;
+        let mut level = None;
+        if self.consume(",") {
+            let first = self.steps.len();
+            self.unary()?;
+            let [Step::Number(number)] = self.steps.split_off(first)[..] else {
+                return Err(self.error_here("the level of a file is a plain number"));
+            };
+            level = Some(number);
+        }
+        self.close_bracket()?;
+        let known = self.files.iter().position(|file| (&file.path, file.level) == (&path, level));
+        Ok(Step::File(known.unwrap_or_else(|| {
+            self.files.push(FileShape { path, level, opened: Default::default() });
+            self.files.len() - 1
+        })))
     }
 
     fn call(&mut self, name: &str, start: usize) -> Result<()> {
@@ -165,7 +201,7 @@ impl Parser {
             known.dedup();
             self.position = start;
             return Err(self.error_here(format!(
-                "'{name}' is not known; the names are x, y, z, pi, tau, e, {}",
+                "'{name}' is not known; the names are x, y, z, pi, tau, e, file, {}",
                 known.join(", ")
             )));
         };

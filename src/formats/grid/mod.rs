@@ -49,6 +49,7 @@ mod zarr;
 pub use payload::rereadable;
 use request::Format;
 pub use request::{Axes, Raw, Request};
+pub use world_file::DEGREES_NOTE;
 
 use super::Input;
 use crate::error::{InFile, Result, bail};
@@ -111,6 +112,8 @@ pub fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     grid.header.frame = request.frame_of(grid.header.frames).in_file(&input.name)?;
     grid.header.format = format;
     world_file::place_picture(input, &mut grid.header).in_file(&input.name)?;
+    // The readers of maps all say so with the same note.
+    grid.header.is_in_degrees |= grid.header.notes.iter().any(|note| note == DEGREES_NOTE);
     Ok(grid)
 }
 

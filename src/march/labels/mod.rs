@@ -35,7 +35,15 @@ impl Extraction<'_> {
                 slab.layers = starts.next().map(|start| start..all_layers.min(start + SLAB_LAYERS))?;
                 Some(kernel.planes_of(&slab.layers))
             },
-            |bytes, slab| slab.march(kernel, header, bytes, &|label| label != 0 && is_wanted(value(label))),
+            |planes, slab| {
+                slab.march(kernel, header, planes.bytes(), &|label| label != 0 && is_wanted(value(label)))?;
+                let first_plane = kernel.planes_of(&slab.layers).start;
+                for Piece { patch, .. } in slab.pieces().iter_mut().filter(|_| self.grid.source.has_crossings()) {
+                    kernel.relocate(patch, first_plane, &planes.crossings);
+                    patch.sites.truncate(if self.keeps_sites { usize::MAX } else { 0 });
+                }
+                Ok(())
+            },
             |slab| {
                 progress(slab.layers.end as f64 / all_layers as f64)?;
                 slab.pieces().iter().try_for_each(|piece| {

@@ -5,9 +5,8 @@ use std::ops::Range;
 use fearless_simd::dispatch;
 use foldhash::HashMap;
 
-use crate::error::{Result, bail};
-use crate::grid::{Header, Sample, with_sample_type};
-use crate::hint::{LABELS, LEVEL};
+use crate::error::Result;
+use crate::grid::{Header, Sample, check_labels, with_sample_type};
 use crate::march::Border;
 use crate::march::cells::SetBits;
 use crate::march::cube::EDGES;
@@ -58,8 +57,8 @@ struct Pieces {
 type IsWanted<'a> = &'a dyn Fn(i64) -> bool;
 
 impl Slab {
-    pub fn pieces(&self) -> &[Piece] {
-        &self.pieces.all[..self.pieces.used]
+    pub fn pieces(&mut self) -> &mut [Piece] {
+        &mut self.pieces.all[..self.pieces.used]
     }
 
     pub fn march(&mut self, kernel: &Kernel, header: &Header, bytes: &[u8], is_wanted: IsWanted) -> Result<()> {
@@ -123,16 +122,7 @@ fn widen<T: Sample>(kernel: &Kernel, samples: Option<&[T]>, labels: &mut Vec<i64
     for (from, into) in samples.chunks(width).zip(labels[row + 1..].chunks_mut(row)) {
         from.iter().zip(into).for_each(|(sample, label)| *label = sample.to_label());
     }
-    let is_fractional =
-        |sample: &T| T::IS_FLOAT && (sample.to_label() as f64 - sample.to_f64()).abs() > crate::grid::LABEL_TOLERANCE;
-    if samples.iter().fold(false, |any, sample| any | is_fractional(sample)) {
-        let value = samples.iter().find(|sample| is_fractional(sample)).map_or(0.0, |sample| sample.to_f64());
-        bail!(
-            OptionMismatch,
-            "{value} is not a whole number, so this is not a label map; use {LEVEL} in place of {LABELS}"
-        );
-    }
-    Ok(())
+    check_labels(samples)
 }
 
 #[inline(always)]

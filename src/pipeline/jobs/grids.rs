@@ -1,19 +1,20 @@
 //! The jobs whose result is a grid, or facts about one: `info`, `convert` and `sdf`.
 
+use std::borrow::Cow;
+
 use glam::{DAffine3, DMat3, DVec3};
 
-use crate::distance::{Field, SignedDistance};
+use crate::distance::SignedDistance;
 use crate::error::{Result, bail};
 use crate::formats::grid::write::{WRITERS, Writer, array_axes};
-use crate::formats::mesh::Format;
-use crate::formats::{Input, Target, Targets};
+use crate::formats::{Target, Targets};
 use crate::geometry::{Bounds, CoordinateSystem, Space, Unit, rows};
 use crate::grid::{Content, Grid, Header, Level, LevelChoice};
-use crate::hint::{ASCII, MATRIX, NORMALS, ORIGIN, SDF, SPACING};
-use crate::mesh::{Closure, Surface};
+use crate::hint::{ALLOW_EMPTY, ASCII, MATRIX, NORMALS, ORIGIN, SDF, SPACING};
 use crate::number::exact;
 use crate::observer::Stage;
-use crate::pipeline::mesh_file::read_surface;
+use crate::pipeline::edit::{EditedGrid, Form};
+use crate::pipeline::mesh_file::surface_to_sample;
 use crate::pipeline::source::Kind;
 use crate::pipeline::{Context, MeshOutputs, Pipeline, Source, Summary};
 
@@ -61,15 +62,17 @@ impl GridSummary {
 impl Pipeline {
     pub(crate) fn info(&self, source: &Source) -> Result<GridInfo> {
         self.run(source, |source, context| {
-            let grid = self.read.open(source, context)?;
+            let edited = self.edited_grid(source, context)?;
+            let grid = &edited.grid;
             let stats = grid.stats(&context.progress(Stage::Reading))?;
+            edited.changes.note(context);
             Ok(GridInfo {
                 format: grid.header.format,
                 grid: GridSummary::of(&grid.header),
                 range: stats.finite_range(),
                 mean: stats.mean(),
                 missing: stats.missing,
-                level: LevelChoice::new(&grid.header, &stats, None, None).level,
+                level: edited.level.unwrap_or_else(|| LevelChoice::new(&grid.header, &stats, None, None).level),
             })
         })
     }
@@ -87,7 +90,10 @@ impl Pipeline {
     }
 
     fn convert_grid(&self, source: &Source, targets: &Targets, context: &Context) -> Result<GridSummary> {
-        if self.refine.has_steps() {
+        if let Some(option) = self.place.option_needing_bounds() {
+            bail!(InvalidOptions, "{option} goes by the bounds of a mesh; `isomarch mesh` makes one");
+        }
+        if self.refine_after_edits().has_steps() {
             bail!(InvalidOptions, "only a mesh can be cleaned up, smoothed or simplified; `isomarch mesh` makes one");
         }
         let files = match grid_files(targets) {
@@ -97,13 +103,25 @@ impl Pipeline {
             files => files?,
         };
         let source = if files.len() > 1 { source.reopenable()? } else { source.clone() };
-        write_grids(&files, context, |_, context| {
-            let mut grid = self.read.open(&source, context)?;
-            Target::check_distinct(&targets.all, &source.opened_files())?;
-            let transform = self.place.for_grid(&grid.header)?;
+        let mut changes = None;
+        let open = |_: &Writer, context| {
+            let EditedGrid { mut grid, transform, changes: own, .. } = self.edited_grid(&source, context)?;
+            Target::check_distinct(&targets.all, &self.inputs(&source))?;
             grid.header.placement = grid.header.placement.transformed(transform.combined());
             grid.header.placement.system = transform.system;
+            changes.get_or_insert(own);
             Ok(grid)
+        };
+        let unobserved = context.unobserved();
+        let grids = open_grids(&files, [context, &unobserved], open)?;
+        write_grids(&files, grids, context, &|| {
+            let Some(changes) = &changes else { return Ok(()) };
+            changes.note(context);
+            let may_be_empty = self.surface.allow_empty || self.edit.region_step(Form::Samples).is_none();
+            match changes.emptied_by().filter(|_| !may_be_empty) {
+                Some(cause) => bail!(Empty, "{cause}; choose another value, or pass {ALLOW_EMPTY}"),
+                None => Ok(()),
+            }
         })
     }
 
@@ -112,44 +130,36 @@ impl Pipeline {
         let files = grid_files(targets)?;
         Target::check_distinct(&targets.all, &source.opened_files())?;
         let context = self.context();
-        let sample = |field: &dyn Field, object: Option<Bounds>, system: CoordinateSystem| {
-            write_grids(&files, &context, |writer, context| {
-                // A bare array is in C order, so that `a[i, j, k]` is at (x, y, z) for any reader.
-                let axes = if writer.keeps_placement { [0, 1, 2] } else { [2, 1, 0] };
-                let mut grid = self.read.sample(field, object, axes, context)?;
-                grid.header.placement.system = CoordinateSystem { units: self.read.units.or(system.units), ..system };
-                Ok(grid)
-            })
-        };
-        match &source.with_temp_dir(self.temp_dir.as_deref()).0 {
-            Kind::Field { field, .. } => sample(&**field, None, CoordinateSystem::default()),
-            Kind::File { input, .. } => {
-                let (surface, system) = surface_to_sample(input, &context).map_err(|error| error.about(&input.name))?;
-                let Bounds { min, max } = surface.bounds();
-                sample(&SignedDistance::new(&surface), Some(Bounds { min: min - padding, max: max + padding }), system)
+        self.read.check_auto_bounds(source)?;
+        source.open_shapes(&context)?;
+        let source = source.with_temp_dir(self.temp_dir.as_deref());
+        let mesh =
+            source.input().map(|input| surface_to_sample(input, &context).map_err(|error| error.about(&input.name)));
+        let mesh = mesh.transpose()?.map(|(surface, system)| (SignedDistance::of(Cow::Owned(surface)), system));
+        let sample = |writer: &Writer, context| {
+            // A bare array is in C order, so that `a[i, j, k]` is at (x, y, z) for any reader.
+            let axes = if writer.keeps_placement { [0, 1, 2] } else { [2, 1, 0] };
+            match (&source.0, &mesh) {
+                (Kind::Formula { formula, .. }, _) => self.read.sample_formula(formula, axes, context),
+                (Kind::Function(function), _) => self.read.sample(&**function, None, axes, context),
+                (_, Some((distance, system))) => {
+                    let Bounds { min, max } = distance.bounds();
+                    let mut grid = self.read.sample(
+                        distance,
+                        Some(Bounds { min: min - padding, max: max + padding }),
+                        axes,
+                        context,
+                    )?;
+                    grid.header.placement.system =
+                        CoordinateSystem { units: self.read.units.or(system.units), ..*system };
+                    Ok(grid)
+                }
+                _ => bail!(Unsupported, "an array has no distances to sample; mesh it first"),
             }
-            Kind::Array(_) => bail!(Unsupported, "an array has no distances to sample; mesh it first"),
-        }
+        };
+        let unobserved = context.unobserved();
+        write_grids(&files, open_grids(&files, [&context, &unobserved], sample)?, &context, &|| Ok(()))
     }
-}
-
-fn surface_to_sample(input: &Input, context: &Context) -> Result<(Surface, CoordinateSystem)> {
-    let Some(format) = Format::of(input)? else {
-        bail!(Unsupported, "this is not an STL, PLY or OBJ file; `isomarch mesh` makes one of a volume")
-    };
-    let (surface, system) = read_surface(format, input, context)?;
-    if surface.area() == 0.0 {
-        bail!(Empty, "the mesh is empty, so there is nothing to measure a distance to");
-    }
-    let name = &input.name;
-    match surface.closure {
-        Closure::Closed => {}
-        Closure::Open => context.note(format!("{name}: the mesh is open, so the sign spans its holes")),
-        Closure::MixedWinding => {
-            context.warn(format!("{name}: some triangles face the wrong way, and the sign may be wrong near them"))
-        }
-    }
-    Ok((surface, system))
 }
 
 fn grid_files(targets: &Targets) -> Result<Vec<(Target, &'static Writer)>> {
@@ -160,25 +170,37 @@ fn grid_files(targets: &Targets) -> Result<Vec<(Target, &'static Writer)>> {
         .collect())
 }
 
-/// Writing uses a grid up, so `open` makes one for each file. Only the first gives notices.
-fn write_grids<'a>(
+/// Writing uses a grid up, so `open` makes one for each file. The first gets the first context, and the others, whose
+/// notices would be the same, the second.
+fn open_grids<'a, 'c>(
     files: &[(Target, &Writer)],
-    context: &Context,
-    open: impl Fn(&Writer, &Context) -> Result<Grid<'a>>,
-) -> Result<GridSummary> {
+    contexts: [&'c Context; 2],
+    mut open: impl FnMut(&Writer, &'c Context) -> Result<Grid<'a>>,
+) -> Result<Vec<Grid<'a>>> {
     let mut grids = Vec::new();
     for (target, writer) in files {
-        let grid = open(writer, &if grids.is_empty() { context.clone() } else { context.unobserved() })?;
+        let grid = open(writer, contexts[grids.len().min(1)])?;
         writer.check(&grid.header)?;
-        note_losses(&grid.header, writer, target, context);
+        note_losses(&grid.header, writer, target, contexts[0]);
         grids.push(grid);
     }
+    Ok(grids)
+}
+
+/// `check` can still refuse the files once the first has been written.
+fn write_grids(
+    files: &[(Target, &Writer)],
+    grids: Vec<Grid>,
+    context: &Context,
+    check: &dyn Fn() -> Result<()>,
+) -> Result<GridSummary> {
     let Some(summary) = grids.last().map(|grid| GridSummary::of(&grid.header)) else {
         bail!(InvalidOptions, "there is no output")
     };
     let mut grids = grids.into_iter();
     context.write_files(&Vec::from_iter(files.iter().map(|(target, _)| target)), |index, out| {
-        grids.next().map_or(Ok(()), |grid| files[index].1.write(grid, out))
+        grids.next().map_or(Ok(()), |grid| files[index].1.write(grid, out))?;
+        if index == 0 { check() } else { Ok(()) }
     })?;
     Ok(summary)
 }

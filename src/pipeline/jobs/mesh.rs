@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::error::{Result, bail, error};
 use crate::formats::mesh::part::{Job, PartId, Parts};
 use crate::formats::{Target, Targets};
-use crate::hint::{ALLOW_EMPTY, INSIDE, LEVEL, MAX_ERROR, PART, SDF};
+use crate::hint::{ALLOW_EMPTY, CLIP, INSIDE, LEVEL, MAX_ERROR, MISSING, PART, RELIEF, SDF};
 use crate::mesh::Surface;
 use crate::number::exact;
 use crate::observer::Stage;
@@ -29,10 +29,16 @@ impl Pipeline {
         let outputs = MeshOutputs::of_targets(targets, normals)?;
         self.run(&source.grid_only(), |source, context| {
             outputs.check(&self.inputs(source), self.surface.is_by_label())?;
+            if let Some(option) = self.place.option_needing_bounds().or(self.edit.relief.map(|_| RELIEF)) {
+                bail!(InvalidOptions, "{option} needs the whole mesh, so it cannot be used with {PART}");
+            }
+            if self.clips_whole_mesh() && !self.refine.needs_whole_mesh() {
+                bail!(InvalidOptions, "with {MISSING} open, {CLIP} needs the whole mesh; merge the parts, then use `isomarch convert`");
+            }
             if !self.can_stream(source)? {
                 bail!(InvalidOptions, "labels, and all refining but {MAX_ERROR}, need the whole mesh, so they cannot be used with {PART}; merge the parts, then use `isomarch convert`");
             }
-            if !matches!(self.surface.level_request(), (Some(_), Some(_))) {
+            if self.edit.range.is_none() && !matches!(self.surface.level_request(), (Some(_), Some(_))) {
                 bail!(InvalidOptions, "parts must not guess differently; give {LEVEL} and {INSIDE}, or {SDF}");
             }
             let target = outputs.only_plain_ply().ok_or_else(|| {
@@ -60,8 +66,12 @@ impl Pipeline {
 
     /// What tells these samples from others of the same size. Folders are left out, since machines mount them differently.
     fn name_of_samples(&self, source: &Source) -> String {
-        let name = if let Kind::Field { expr: Some(expr), .. } = &source.0 { expr.clone() } else { source.stem() };
-        format!("{name}/{}", self.read.dataset.as_deref().unwrap_or_default().trim_matches('/'))
+        let name = if let Kind::Formula { text, .. } = &source.0 { text.clone() } else { source.stem() };
+        format!(
+            "{name}/{}{}",
+            self.read.dataset.as_deref().unwrap_or_default().trim_matches('/'),
+            self.edit.description()
+        )
     }
 
     /// Joins the parts into the mesh of a single run.

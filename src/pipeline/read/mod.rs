@@ -41,6 +41,8 @@ pub struct ReadOptions {
     /// The positions of the first and the last sample, which lays the grid along the axes. For a function the
     /// default is −1 to 1.
     pub bounds: Vec<[f64; 2]>,
+    /// Puts the bounds of a formula around its shapes. That is the default for a formula that names a file.
+    pub auto_bounds: bool,
     /// How many samples of a function are computed along the longest side. Default: 128.
     pub resolution: Option<u32>,
     /// The ranges of indices that are kept. An end of `usize::MAX` means the last sample. Samples stay where they were.
@@ -54,6 +56,8 @@ pub struct ReadOptions {
 enum Purpose {
     Values,
     Labels,
+    /// As values, but degrees will be turned into metres.
+    Heights,
 }
 
 impl ReadOptions {
@@ -71,7 +75,8 @@ impl ReadOptions {
         require(self.step != Some(0), STEP, "1 or more")?;
         require(self.resolution.is_none_or(|count| count >= 2), RESOLUTION, "2 or more")?;
 
-        let is_field = matches!(source.0, Kind::Field { .. });
+        let is_field = matches!(source.0, Kind::Function(_) | Kind::Formula { .. });
+        self.check_auto_bounds(source)?;
         if !is_field && self.resolution.is_some() {
             bail!(InvalidOptions, "{RESOLUTION} is for functions and distances; {STEP} thins a file's samples");
         }
@@ -101,6 +106,13 @@ impl ReadOptions {
             Some(option) => bail!(InvalidOptions, "{option} is for files, not for an array or a function"),
             None => Ok(()),
         }
+    }
+
+    pub(super) fn check_auto_bounds(&self, source: &Source) -> Result<()> {
+        if self.auto_bounds && !(matches!(source.0, Kind::Formula { .. }) && self.bounds.is_empty()) {
+            bail!(InvalidOptions, "{BOUNDS} auto goes around the shapes of a formula; leave it out");
+        }
+        Ok(())
     }
 
     fn parsed_axes(&self) -> Result<Option<Axes>> {
@@ -139,7 +151,14 @@ impl ReadOptions {
 
     /// The same, but a picture has its first row at the top where y points up.
     pub(super) fn open_upright<'a>(&self, source: &'a Source, context: &Context) -> Result<Grid<'a>> {
-        let mut grid = self.open_whole(source, Purpose::Values, context)?;
+        self.upright(self.open_whole(source, Purpose::Values, context)?, context)
+    }
+
+    pub(super) fn open_heights<'a>(&self, source: &'a Source, context: &Context) -> Result<Grid<'a>> {
+        self.upright(self.open_whole(source, Purpose::Heights, context)?, context)
+    }
+
+    fn upright<'a>(&self, mut grid: Grid<'a>, context: &Context) -> Result<Grid<'a>> {
         if grid.header.is_picture {
             grid.header.placement.flip_rows(grid.header.dims[1]);
         }
@@ -162,7 +181,8 @@ impl ReadOptions {
 
     fn open_whole<'a>(&self, source: &'a Source, purpose: Purpose, context: &Context) -> Result<Grid<'a>> {
         let mut grid = match &source.0 {
-            Kind::Field { field, .. } => return self.sample(&**field, None, [0, 1, 2], context),
+            Kind::Function(function) => return self.sample(&**function, None, [0, 1, 2], context),
+            Kind::Formula { formula, .. } => return self.sample_formula(formula, [0, 1, 2], context),
             Kind::File { input, .. } => self.open_file(input, purpose, context)?,
             Kind::Array(array) => self.with_named_axes(array.grid()?)?,
         };
@@ -186,7 +206,13 @@ impl ReadOptions {
             raw: self.raw.as_ref().map(RawLayout::resolved).transpose()?,
             reading: None,
         };
-        let grid = grid::open(input, &request)?;
+        let mut grid = grid::open(input, &request)?;
+        let is_placed_anew =
+            self.units.is_some() || self.affine.is_some() || !self.spacing.is_empty() || !self.bounds.is_empty();
+        grid.header.is_in_degrees &= !is_placed_anew;
+        if purpose == Purpose::Heights {
+            grid.header.notes.retain(|note| note != grid::DEGREES_NOTE);
+        }
         let header = &grid.header;
         if self.axes.is_some() && header.content != Content::Bare {
             bail!(InvalidOptions, "{AXES} is for bare arrays; a {} file names its own axes", header.format);
@@ -215,7 +241,7 @@ impl ReadOptions {
 }
 
 /// The entries for x, y and z of a list for the axes, with `flat` for a z that was left out.
-fn per_axis<T: Clone>(list: &[T], flat: Option<T>) -> Option<[T; 3]> {
+pub(super) fn per_axis<T: Clone>(list: &[T], flat: Option<T>) -> Option<[T; 3]> {
     match list {
         [all] => Some([all, all, all].map(T::clone)),
         [x, y] => flat.map(|z| [x.clone(), y.clone(), z]),

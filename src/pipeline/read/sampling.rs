@@ -3,9 +3,9 @@
 use glam::DVec3;
 
 use super::{ReadOptions, per_axis};
-use crate::distance::{Density, Field, Sampling};
+use crate::distance::{Density, Field, Formula, Sampling, Unbounded};
 use crate::error::{Result, bail};
-use crate::geometry::Bounds;
+use crate::geometry::{Bounds, CoordinateSystem};
 use crate::grid::Grid;
 use crate::hint::{BOUNDS, SPACING};
 use crate::pipeline::Context;
@@ -13,6 +13,30 @@ use crate::pipeline::Context;
 const DEFAULT_RESOLUTION: u32 = 128;
 
 impl ReadOptions {
+    pub(in crate::pipeline) fn sample_formula<'a>(
+        &self,
+        formula: &'a Formula,
+        named_axes: [usize; 3],
+        context: &Context,
+    ) -> Result<Grid<'a>> {
+        let is_auto = self.auto_bounds || (self.bounds.is_empty() && !formula.files().is_empty());
+        let object = match is_auto.then(|| formula.extent()).transpose() {
+            Ok(object) => object,
+            Err(Unbounded::Empty) => {
+                bail!(Empty, "the formula is nowhere negative, so it has no shape to put {BOUNDS} around")
+            }
+            Err(Unbounded::Endless(axis)) => bail!(
+                OptionMismatch,
+                "the shape is endless along {}, as far as can be told; intersect it with a box, or give {BOUNDS} as numbers",
+                &"xyz"[axis..=axis]
+            ),
+        };
+        let mut grid = self.sample(formula, object, named_axes, context)?;
+        let system = formula.system().unwrap_or_default();
+        grid.header.placement.system = CoordinateSystem { units: self.units.or(system.units), ..system };
+        Ok(grid)
+    }
+
     /// Without bounds, the grid covers `object` with a margin, or else runs from −1 to 1.
     /// `named_axes` are the storage axes of x, y and z.
     pub(in crate::pipeline) fn sample<'a>(

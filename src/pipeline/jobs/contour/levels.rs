@@ -7,7 +7,8 @@ use crate::grid::{Grid, Inside, Level};
 use crate::hint::{BANDS, EVERY, LEVEL};
 use crate::march::Region;
 use crate::number::rounded;
-use crate::pipeline::{Context, Isosurface, SurfaceOptions};
+use crate::pipeline::edit::Form;
+use crate::pipeline::{Context, Isosurface, Pipeline};
 
 const MAX_LEVELS: f64 = 10_000.0;
 
@@ -15,28 +16,36 @@ impl ContourOptions {
     pub(super) fn regions<'a>(
         &self,
         grid: Grid<'a>,
-        surface: &'a SurfaceOptions,
+        pipeline: &'a Pipeline,
         context: &'a Context,
     ) -> Result<(Isosurface<'a>, Vec<Region>)> {
         let mut levels = self.levels.clone();
         if self.bands && self.every.is_none() && levels.len() < 2 {
             bail!(InvalidOptions, "{BANDS} needs two levels; repeat {LEVEL}, or give {EVERY}");
         }
-        let (level, inside) = surface.level_request();
+        let (level, inside) = pipeline.surface.level_request();
         // For several levels, any number but 0 stands in to prevent a guess.
         let is_single = self.every.is_none() && levels.len() < 2;
         let level = if is_single { levels.first().copied().or(level) } else { Some(1.0) };
         let inside = inside.or(self.bands.then_some(Inside::Above));
         let grid = if self.every.is_some() { context.rereadable(grid)? } else { grid };
-        let mut isosurface = Isosurface::new(grid, (level, inside), surface, context)?;
-        match self.every {
-            Some(step) => {
-                let range = isosurface.stats()?.finite_range().unwrap_or([f64::NAN; 2]);
-                levels = multiples(step, range, self.bands)?;
-            }
-            None if is_single => levels = vec![isosurface.level.value],
-            None => {}
+        if let Some(option) = pipeline.edit.region_step(Form::Samples).filter(|_| !is_single) {
+            bail!(InvalidOptions, "{option} works on the inside of one level, so it cannot be used with several");
         }
+        let editor = pipeline.editor(&grid.header, pipeline.place.for_grid(&grid.header)?, context);
+        let mut isosurface = match pipeline.edit.range {
+            Some(_) => pipeline.choose_level(grid, context)?,
+            None => Isosurface::new(grid, (level, inside), &pipeline.surface, context)?,
+        };
+        if is_single {
+            let isosurface = editor.edit(isosurface, Form::Samples)?;
+            let region = Region::Inside(isosurface.level_in_grid());
+            return Ok((isosurface, vec![region]));
+        }
+        if let Some(step) = self.every {
+            levels = multiples(step, isosurface.stats()?.finite_range().unwrap_or([f64::NAN; 2]), self.bands)?;
+        }
+        (isosurface.grid, _) = editor.heights(isosurface.grid)?;
         levels.sort_by(f64::total_cmp);
         levels.dedup();
         isosurface.level.value = levels[0];

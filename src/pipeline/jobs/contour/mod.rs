@@ -16,7 +16,7 @@ use crate::formats::contour::{Drawing, Figure};
 use crate::geometry::{Bounds, Plane};
 use crate::grid::{Header, Slicer};
 use crate::hint::{BANDS, BORDER, EXTRUDE};
-use crate::march::{Border, ContourSettings, SlabTotals, clearance, flat_clearance};
+use crate::march::{Border, ContourSettings, Region, SlabTotals, clearance, flat_clearance};
 use crate::parallel;
 use crate::pipeline::{Context, Pipeline, Source};
 
@@ -60,9 +60,12 @@ impl Pipeline {
     }
 
     fn draw(&self, source: &Source, options: &ContourOptions, context: &Context) -> Result<Drawing> {
-        let mut grid = self.read.open_upright(source, context)?;
+        let grid = self.read.open_upright(source, context)?;
+        let unpadded = grid.header.clone();
+        options.check_planes(&unpadded)?;
+        let (mut isosurface, regions) = options.regions(grid, self, context)?;
         let margin = if self.surface.border == Border::Voxel { 0.5 } else { 0.0 };
-        let header = &mut grid.header;
+        let header = &mut isosurface.grid.header;
         let system = self.place.converted(header.placement.system)?;
         let conversion = header.placement.system.conversion_to(system);
         let height_scale = options.has_heights(header).then_some(conversion.matrix3.z_axis.z);
@@ -70,7 +73,7 @@ impl Pipeline {
         header.placement.system = system;
         let mut planes = options.planes(header, margin)?;
         if self.place.center {
-            let middle = header.placement.bounds(header.dims, 0.0).middle();
+            let middle = unpadded.placement.transformed(conversion).bounds(unpadded.dims, 0.0).middle();
             header.placement.set_origin(header.placement.affine.translation - middle);
             planes.iter_mut().for_each(|plane| plane.offset -= plane.normal.dot(middle));
         }
@@ -80,7 +83,6 @@ impl Pipeline {
             clearance: options.clearance(header)?,
         };
 
-        let (isosurface, regions) = options.regions(grid, &self.surface, context)?;
         if planes.len() * regions.len() > MAX_FIGURES {
             bail!(
                 TooLarge,
@@ -92,7 +94,7 @@ impl Pipeline {
         let slicer = Slicer::new(&isosurface.grid, &planes, margin)?;
         let on_plane = |(layer, &plane): (usize, &Plane)| {
             let section = slicer.section(plane)?;
-            if planes.len() == 1 && regions.len() == 1 && section.is_border_inside(isosurface.level) {
+            if planes.len() == 1 && regions.len() == 1 && section.is_border_inside(isosurface.level_in_grid()) {
                 isosurface.warn_of_enclosing();
             }
             let (mut contours, missing): (Vec<_>, Vec<_>) =
@@ -117,6 +119,10 @@ impl Pipeline {
         // Only a single level on a flat grid is checked against the samples: that is cheap, and some of several
         // levels are bound to lie on samples.
         totals.crosses_between_samples = options.cuts_a_volume() || regions.len() > 1 || options.bands;
+        // An edited grid is contoured at a level of its own, which would mean nothing to the user.
+        if isosurface.level_in_grid() != isosurface.level {
+            drawing.figures.iter_mut().for_each(|figure| figure.region = Region::Inside(isosurface.level));
+        }
         isosurface.check_result(totals, drawing.figures.iter().all(|figure| figure.contour.is_empty()), "contour")?;
         Ok(drawing)
     }

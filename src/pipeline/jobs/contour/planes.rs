@@ -32,6 +32,11 @@ impl CutPlane {
 }
 
 impl ContourOptions {
+    /// Refuses a volume for which no plane is chosen.
+    pub(super) fn check_planes(&self, header: &Header) -> Result<()> {
+        if self.cuts_a_volume() { Ok(()) } else { self.planes(header, 0.0).map(drop) }
+    }
+
     /// `margin` is how many steps the grid reaches past its last samples.
     pub(super) fn planes(&self, header: &Header, margin: f64) -> Result<Vec<Plane>> {
         if !self.cuts_a_volume() {

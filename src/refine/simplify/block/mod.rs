@@ -278,7 +278,7 @@ impl<'a> Block<'a> {
         loop {
             let point = match caps {
                 0 => self.star.best_point(quadric),
-                _ if caps & caps >> 1 & 0b01_0101 != 0 => return None,
+                _ if caps.count_ones() > 3 || self.rules.caps.are_opposed(caps) => return None,
                 _ => self.star.best_point_on(quadric, self.planes(caps, self.star.midpoint)),
             };
             let position =

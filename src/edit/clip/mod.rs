@@ -1,0 +1,178 @@
+//! Cuts a mesh with a plane, and closes the cut with a flat cap.
+//!
+//! A patch is cut a layer at a time, and each layer gets its own strip of the cap, which meets the next along the grid's
+//! plane between them. So the result does not depend on how layers are divided among patches or parts.
+
+mod rim;
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use glam::DVec3;
+
+use self::rim::Rim;
+use crate::error::{Result, error};
+use crate::geometry::{Plane, f32_spacing, widen};
+use crate::hint::CLIP;
+use crate::mesh::{Closure, Patch, Surface, VertexSite};
+
+/// A vertex within so many `f32` steps of the plane is removed, and the cut passes below it, so that the new vertices
+/// stay apart.
+const CLEARANCE: f64 = 16.0;
+
+/// Removes what lies on the side that the plane's normal points to.
+#[derive(Debug, Clone, Copy)]
+pub struct Clip {
+    pub plane: Plane,
+    /// The distance between neighbouring `f32` values, at most.
+    pub rounding: f64,
+    /// An open surface has no inside to close.
+    has_cap: bool,
+}
+
+/// Triangles in layers. Each vertex has a tier: 2z in the grid's plane z, and odd between two planes.
+struct Layers {
+    vertices: Vec<[f64; 3]>,
+    tiers: Vec<i32>,
+    triangles: Vec<[u32; 3]>,
+    ends: Vec<usize>,
+}
+
+impl Clip {
+    /// For a mesh whose coordinates are no larger than `extent`.
+    pub fn new(plane: Plane, extent: f64, has_cap: bool) -> Self {
+        Self { plane, rounding: f32_spacing(extent), has_cap }
+    }
+
+    /// Negative for a vertex that is kept.
+    fn height(&self, point: DVec3) -> f64 {
+        let (height, clearance) = (self.plane.normal.dot(point) - self.plane.offset, CLEARANCE * self.rounding);
+        if height > -clearance { height.max(0.0).max(height + 2.0 * clearance) } else { height }
+    }
+
+    pub fn apply(&self, surface: &mut Surface) -> Result<()> {
+        if surface.vertices.iter().all(|&vertex| self.height(vertex.into()) < 0.0) {
+            return Ok(());
+        }
+        let (vertices, triangles) = (std::mem::take(&mut surface.vertices), std::mem::take(&mut surface.triangles));
+        let mut mesh = Layers { tiers: vec![-1; vertices.len()], ends: vec![triangles.len()], vertices, triangles };
+        let has_cap = self.has_cap && surface.closure == Closure::Closed;
+        Self { has_cap, ..*self }.cut(&mut mesh, 0)?;
+        (surface.vertices, surface.triangles) = (mesh.vertices, mesh.triangles);
+        (surface.sites, surface.connectivity) = (vec![], None);
+        if !has_cap {
+            surface.closure = crate::mesh::Connectivity::of(surface.vertices.len(), &surface.triangles).closure;
+        }
+        Ok(())
+    }
+
+    /// Applies several clips to the patch of these layers, which must have its sites.
+    pub fn apply_to_patch(clips: &[Self], patch: &mut Patch, layers: Range<usize>) -> Result<()> {
+        let cuts = |clip: &Self| patch.vertices.iter().any(|&vertex| clip.height(widen(vertex)) >= 0.0);
+        if !clips.iter().any(cuts) {
+            return Ok(());
+        }
+        let tier = |previous: &mut i32, site: &VertexSite| {
+            *previous = match *site {
+                VertexSite::Edge { start, axis } => 2 * start[2] + i32::from(axis == 2),
+                VertexSite::Cell => *previous | 1,
+            };
+            Some(*previous)
+        };
+        let [lowest, highest] = [layers.start, layers.end].map(|layer| 2 * (layer as i32 - 1));
+        let mut mesh = Layers {
+            vertices: patch.vertices.iter().map(|&vertex| widen(vertex).into()).collect(),
+            tiers: patch.sites.iter().scan(lowest, tier).collect(),
+            triangles: std::mem::take(&mut patch.triangles),
+            ends: std::mem::take(&mut patch.layer_ends),
+        };
+        for clip in clips {
+            if clip.cut(&mut mesh, layers.start as i32)? && !clip.has_cap {
+                patch.closure = Closure::Open;
+            }
+        }
+        patch.vertices = mesh.vertices.iter().map(|&vertex| DVec3::from(vertex).as_vec3().into()).collect();
+        (patch.triangles, patch.layer_ends) = (mesh.triangles, mesh.ends);
+        [patch.repeated, patch.continued] =
+            [lowest, highest].map(|seam| mesh.tiers.iter().filter(|&&tier| tier == seam).count());
+        patch.sites.clear();
+        Ok(())
+    }
+
+    /// Returns whether any triangle was cut.
+    fn cut(&self, mesh: &mut Layers, first_layer: i32) -> Result<bool> {
+        let heights = Vec::from_iter(mesh.vertices.iter().map(|&vertex| self.height(vertex.into())));
+        let is_kept = |vertex: u32| heights[vertex as usize] < 0.0;
+        // The edge that each new vertex lies on, from its kept end to the other, and the reverse.
+        let (mut edges, mut vertex_on) = (Vec::new(), HashMap::default());
+        let mut is_used = Vec::from_iter(heights.iter().map(|&height| height < 0.0));
+        let (mut triangles, mut start) = (Vec::with_capacity(mesh.triangles.len()), 0);
+        for (layer, end) in (first_layer..).zip(&mut mesh.ends) {
+            let (mut rim, mut pieces) = (Rim::default(), Vec::new());
+            for &triangle in &mesh.triangles[start..*end] {
+                let Some(first) =
+                    (0..3).find(|&corner| is_kept(triangle[corner]) && !is_kept(triangle[(corner + 2) % 3]))
+                else {
+                    triangles.extend(is_kept(triangle[0]).then_some(triangle));
+                    continue;
+                };
+                let mut cut = |edge @ [kept, removed]: [u32; 2]| {
+                    *vertex_on.entry(edge).or_insert_with(|| {
+                        let [from, to] = [kept, removed].map(|end| end as usize);
+                        let point = DVec3::from(mesh.vertices[from])
+                            .lerp(mesh.vertices[to].into(), heights[from] / (heights[from] - heights[to]));
+                        mesh.vertices.push(
+                            (point - self.plane.normal * (self.plane.normal.dot(point) - self.plane.offset)).into(),
+                        );
+                        mesh.tiers.push(if mesh.tiers[from] == mesh.tiers[to] {
+                            mesh.tiers[from]
+                        } else {
+                            2 * layer - 1
+                        });
+                        edges.push(edge);
+                        mesh.vertices.len() as u32 - 1
+                    })
+                };
+                let [a, b, c] = [0, 1, 2].map(|corner| triangle[(first + corner) % 3]);
+                let [p, q] = if is_kept(b) { [cut([b, c]), cut([a, c])] } else { [cut([a, b]), cut([a, c])] };
+                rim.add([q, p]);
+                let length = |ends: [u32; 2]| {
+                    DVec3::from(mesh.vertices[ends[0] as usize]).distance(mesh.vertices[ends[1] as usize].into())
+                };
+                match is_kept(b) {
+                    true if length([a, p]) < length([b, q]) => pieces.extend([[a, b, p], [a, p, q]]),
+                    true => pieces.extend([[a, b, q], [b, p, q]]),
+                    false => pieces.push([a, p, q]),
+                }
+            }
+            rim.collapse_short_edges(&mesh.vertices, &mesh.tiers, 3.0 * self.rounding, &mut pieces);
+            if self.has_cap {
+                pieces.extend(rim.cap(&mesh.vertices, &mesh.tiers, self.plane).ok_or_else(|| {
+                    error!(OptionMismatch, "the outline that {CLIP} cuts touches or crosses itself, so it has no cap; move the plane a little")
+                })?);
+            }
+            is_used.resize(mesh.vertices.len(), false);
+            pieces.as_flattened().iter().for_each(|&vertex| is_used[vertex as usize] = true);
+            triangles.append(&mut pieces);
+            (start, *end) = (*end, triangles.len());
+        }
+
+        // Both patches at a seam must list its vertices in one order, which the edges of the new ones give.
+        let mut order = Vec::from_iter((0..is_used.len()).filter(|&vertex| is_used[vertex]));
+        order.sort_by_key(|&vertex| (mesh.tiers[vertex], vertex.checked_sub(heights.len()).map(|new| edges[new])));
+        let mut new_index = vec![0; is_used.len()];
+        (0..).zip(&order).for_each(|(new, &old)| new_index[old] = new);
+        let position = |&vertex: &usize| {
+            if vertex < heights.len() { mesh.vertices[vertex] } else { rounded(mesh.vertices[vertex]).into() }
+        };
+        mesh.vertices = order.iter().map(position).collect();
+        mesh.tiers = order.iter().map(|&vertex| mesh.tiers[vertex]).collect();
+        mesh.triangles =
+            triangles.into_iter().map(|triangle| triangle.map(|vertex| new_index[vertex as usize])).collect();
+        Ok(!edges.is_empty())
+    }
+}
+
+fn rounded(vertex: [f64; 3]) -> DVec3 {
+    DVec3::from(vertex).as_vec3().as_dvec3()
+}

@@ -1,0 +1,104 @@
+//! The region within a mask, a mesh or some planes, on the lattice of the grid that is being edited.
+
+use std::ops::Range;
+
+use glam::{DAffine3, DVec3};
+
+use super::frame::Frame;
+use super::region::{Interval, Region};
+use super::volume::{Filter, Plane, Slab, Volume};
+use crate::distance::{Row, SignedDistance};
+use crate::error::Result;
+use crate::geometry;
+use crate::grid::{Grid, Header, Inside, Level, Rescale, Sample, SampleType, with_sample_type};
+use crate::parallel;
+
+/// Fills a row with values that are negative inside.
+type Fill<'a> = Box<dyn Fn(Row, &mut [f32]) + Send + Sync + 'a>;
+
+impl<'a> Region<'a> {
+    /// The inside of a mesh, which is in the lattice's coordinates.
+    pub fn within_mesh(lattice: &Header, mesh: SignedDistance<'a>) -> Self {
+        let reach = 3.0 * Frame::of(lattice).coarsest_step();
+        Self::sampled(lattice, Box::new(move |row, values| mesh.fill_within(reach, row, values)))
+    }
+
+    /// What lies behind all these planes.
+    pub fn behind(lattice: &Header, planes: Vec<geometry::Plane>) -> Self {
+        let height =
+            move |point| planes.iter().map(|plane| plane.normal.dot(point) - plane.offset).fold(f64::MIN, f64::max);
+        Self::sampled(lattice, pointwise(height))
+    }
+
+    /// The inside of another grid, which is read into memory and interpolated linearly. `to_mask` converts the lattice's
+    /// coordinates to its own. Its solid ends half a step beyond its last samples.
+    pub fn within_grid(lattice: &Header, mask: &Grid, level: Level, to_mask: DAffine3) -> Result<Self> {
+        let header = &mask.header;
+        let sign = if level.inside == Inside::Above { -1.0 } else { 1.0 };
+        let mut values = Vec::<f32>::new();
+        mask.copy_samples(|bytes| {
+            with_sample_type!(header.sample_type, T => {
+                let samples = bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned::<T>);
+                values.extend(samples.map(|sample| (sign * (header.rescale.apply(Sample::to_f64(sample)) - level.value)) as f32));
+            });
+            Ok(())
+        })?;
+        let (dims, to_indices) = (header.dims, header.placement.indices());
+        let value = move |point| interpolate(&values, dims, to_indices(to_mask.transform_point3(point)));
+        Ok(Self::sampled(lattice, pointwise(value)))
+    }
+
+    fn sampled(lattice: &Header, fill: Fill<'a>) -> Self {
+        let header = Header { sample_type: SampleType::F32, rescale: Rescale::default(), ..lattice.clone() };
+        let values = Volume::new(header.clone(), &[], Sampled { header, fill });
+        Self::of(&values, Interval::Beyond(Level { value: 0.0, inside: Inside::Below }))
+    }
+}
+
+fn pointwise<'a>(function: impl Fn(DVec3) -> f64 + Send + Sync + 'a) -> Fill<'a> {
+    Box::new(move |row, values| {
+        values.iter_mut().enumerate().for_each(|(x, value)| *value = function(row.at(x)) as f32)
+    })
+}
+
+/// Beyond the grid, the last samples repeat with the sign of the outside, and further out they are missing.
+#[inline]
+fn interpolate(values: &[f32], dims: [usize; 3], at: DVec3) -> f64 {
+    let last = DVec3::from(dims.map(|side| (side - 1) as f64));
+    if !(at.cmpgt(DVec3::NEG_ONE) & at.cmplt(last + 1.0)).all() {
+        return f64::NAN;
+    }
+    let within = at.clamp(DVec3::ZERO, last);
+    let low = within.as_ivec3();
+    let fractions = within - low.as_dvec3();
+    let [x, y, z] = low.to_array().map(|index| index as usize);
+    // A sample that has no weight is not read, since it may be missing or past the end.
+    let mix = |fraction: f64, value: &dyn Fn(usize) -> f64| {
+        if fraction < 1e-6 { value(0) } else { value(0) * (1.0 - fraction) + value(1) * fraction }
+    };
+    let sample = |dx, dy, dz| f64::from(values[((z + dz) * dims[1] + y + dy) * dims[0] + x + dx]);
+    let value = mix(fractions.z, &|dz| mix(fractions.y, &|dy| mix(fractions.x, &|dx| sample(dx, dy, dz))));
+    value + 2.0 * (at - within).abs().max_element() * (-value).max(0.0)
+}
+
+struct Sampled<'a> {
+    header: Header,
+    fill: Fill<'a>,
+}
+
+impl Filter for Sampled<'_> {
+    fn needs(&self, planes: Range<isize>) -> Range<isize> {
+        planes
+    }
+
+    fn apply(&self, _: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+        let Header { dims: [width, height, _], placement, .. } = &self.header;
+        let rows = output.iter_mut().flat_map(|plane| plane.samples_mut().chunks_mut(*width));
+        parallel::for_each(rows.enumerate(), |(index, values)| {
+            let start =
+                placement.position(DVec3::new(0.0, (index % height) as f64, first as f64 + (index / height) as f64));
+            (self.fill)(Row::new(start, placement.affine.matrix3.x_axis), values);
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,37 @@
+//! Steps that change a volume before it is meshed, and the two that shape a mesh instead: clipping, and reliefs.
+//!
+//! ```text
+//! Grid ─ Volume ─ resample, median, blur ─ Region ─ mask, offsets ─ Grid with crossings, for the kernel
+//!           └──── Labels ─ resample, commonest, blur, mask ───────┘
+//! ```
+//!
+//! Nothing is computed until the last grid is read.
+
+mod blur;
+mod bodies;
+mod clip;
+mod depths;
+mod edges;
+mod frame;
+mod gaussian;
+mod labels;
+mod mask;
+mod median;
+mod offset;
+mod pad;
+mod region;
+mod relief;
+mod resample;
+mod tally;
+mod volume;
+
+pub use bodies::sample_bounds;
+pub use clip::Clip;
+pub use frame::Frame;
+pub use gaussian::REACH as BLUR_REACH;
+pub use labels::Labels;
+pub use region::{Interval, Region};
+pub use relief::Relief;
+pub use resample::Resampling;
+pub use tally::{Counted, Tally};
+pub use volume::Volume;

@@ -1,0 +1,37 @@
+//! Offsets of a region's surface, and the morphology that is made of them.
+
+mod distances;
+mod nearest;
+
+use super::frame::Frame;
+use super::region::{Interval, Region};
+use crate::grid::{Inside, Level};
+
+/// Distances are computed within so many steps of an offset, which is enough for its crossings and their normals.
+const BAND: f64 = 1.5;
+
+impl Region<'_> {
+    /// The points that are within this distance of the region, or for a negative one, further than that from its
+    /// outside.
+    pub fn offset(&self, distance: f64) -> Self {
+        let frame = Frame::of(self.header());
+        let margin = BAND * frame.coarsest_step();
+        let distances = self.distances(&frame, [distance - margin, distance + margin]);
+        Self::of(&distances, Interval::Beyond(Level { value: distance, inside: Inside::Below }))
+    }
+
+    /// Fills what a ball of this radius cannot reach from outside. Dents shallower than `tolerance` are left, so that
+    /// the error of the two offsets moves nothing else.
+    pub fn closed(&self, radius: f64, tolerance: f64) -> Self {
+        self.union(&self.offset(radius).offset(-radius - tolerance))
+    }
+
+    /// Removes what a ball of this radius cannot reach from inside.
+    pub fn opened(&self, radius: f64, tolerance: f64) -> Self {
+        self.intersection(&self.offset(-radius).offset(radius + tolerance))
+    }
+
+    pub fn hollowed(&self, wall: f64) -> Self {
+        self.difference(&self.offset(-wall))
+    }
+}

@@ -1,0 +1,214 @@
+//! The inside of a surface, as Hermite data: a flag for each sample, and a crossing on each edge whose flags differ.
+//!
+//! Unlike a minimum of fields, a combination of regions needs no common unit, and leaves each crossing exactly where
+//! it was unless another replaces it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use fearless_simd::dispatch;
+use glam::{IVec3, Vec3};
+use itertools::{EitherOrBoth, Itertools, izip};
+
+use super::edges::{central_gradient, changed_edges};
+use super::tally::{Counted, Tally};
+use super::volume::{Filter, Plane, Slab, Volume};
+use crate::error::Result;
+use crate::grid::{Content, Crossing, Header, Inside, Level, Rescale, Sample, SampleType, with_sample_type};
+use crate::parallel;
+
+/// The values that are inside.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Interval {
+    Beyond(Level),
+    /// With both ends.
+    Between([f64; 2]),
+}
+
+impl Interval {
+    /// As [`Level::stored_range`].
+    pub fn stored_range<T: Sample>(self, rescale: Rescale) -> [T; 2] {
+        match self {
+            Self::Beyond(level) => level.stored_range(rescale),
+            Self::Between([low, high]) => {
+                let [a, b]: [T; 2] = Level { value: low, inside: Inside::Above }.stored_range(rescale);
+                let [c, d]: [T; 2] = Level { value: high.next_up(), inside: Inside::Below }.stored_range(rescale);
+                [if a > c { a } else { c }, if b < d { b } else { d }]
+            }
+        }
+    }
+
+    /// The two ends as stored values, the lower first. A level is both.
+    fn stored_ends(self, rescale: Rescale) -> [f64; 2] {
+        let [a, b] = match self {
+            Self::Beyond(level) => [level.value; 2],
+            Self::Between(ends) => ends,
+        }
+        .map(|end| rescale.undo(end));
+        [a.min(b), a.max(b)]
+    }
+}
+
+/// Its samples are bytes: 1 inside, and 0 outside.
+#[derive(Clone)]
+pub struct Region<'a>(pub Volume<'a>);
+
+impl<'a> Region<'a> {
+    /// The level at which a region's samples are meshed.
+    pub const LEVEL: Level = Level { value: 0.5, inside: Inside::Above };
+
+    pub fn of(values: &Volume<'a>, interval: Interval) -> Self {
+        Self::new(values.header(), &[values], Threshold(interval))
+    }
+
+    pub(super) fn new(lattice: &Header, inputs: &[&Volume<'a>], filter: impl Filter + 'a) -> Self {
+        let header = Header {
+            sample_type: SampleType::U8,
+            rescale: Rescale::default(),
+            content: Content::Intensities,
+            labels: vec![],
+            ..lattice.clone()
+        };
+        Self(Volume::new(header, inputs, filter))
+    }
+
+    pub fn header(&self) -> &Header {
+        self.0.header()
+    }
+
+    pub fn tally(&self) -> Arc<Tally> {
+        self.0.tally(|header| Tally::new(header, Counted::Region))
+    }
+
+    // In these three, `other` lies on the same lattice, and may be derived from this region.
+
+    pub fn intersection(&self, other: &Self) -> Self {
+        self.combined(other, Boolean { negates: [0, 0], negates_result: 0 })
+    }
+
+    pub fn union(&self, other: &Self) -> Self {
+        self.combined(other, Boolean { negates: [1, 1], negates_result: 1 })
+    }
+
+    pub fn difference(&self, other: &Self) -> Self {
+        self.combined(other, Boolean { negates: [1, 0], negates_result: 0 })
+    }
+
+    fn combined(&self, other: &Self, operation: Boolean) -> Self {
+        Self::new(self.header(), &[&other.0, &self.0], operation)
+    }
+}
+
+struct Threshold(Interval);
+
+impl Filter for Threshold {
+    fn needs(&self, planes: Range<isize>) -> Range<isize> {
+        planes.start - 1..planes.end + 2
+    }
+
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+        with_sample_type!(inputs[0].header.sample_type, T => self.find_crossings::<T>(&inputs[0], first, output));
+        Ok(())
+    }
+
+    fn gives_crossings(&self) -> bool {
+        true
+    }
+}
+
+impl Threshold {
+    fn find_crossings<T: Sample>(&self, input: &Slab, first: isize, output: &mut [Plane]) {
+        let header = input.header;
+        let [low, high] = self.0.stored_range::<T>(header.rescale);
+        let ends = self.0.stored_ends(header.rescale);
+        let mut beyond = vec![0; header.plane_samples()];
+        let flags = output.iter_mut().map(Plane::samples_mut::<u8>).chain([&mut beyond[..]]);
+        parallel::for_each((first..).zip(flags), |(z, flags)| {
+            let samples = input.plane(z).samples::<T>();
+            dispatch!(fearless_simd::Level::new(), _ => {
+                for (flag, &sample) in flags.iter_mut().zip(samples) {
+                    *flag = u8::from((low <= sample) & (sample <= high));
+                }
+            });
+        });
+
+        let flags = Vec::from_iter(output.iter().map(Plane::samples::<u8>).chain([&beyond[..]]));
+        let crossings = parallel::map((first..).zip(flags.windows(2)), |(z, flags)| {
+            let planes = [-1, 0, 1, 2].map(|offset| input.plane(z + offset).samples::<T>());
+            let [width, height, depth] = header.dims.map(|side| side as i32);
+            let value = |at: IVec3| planes[(at.z - z as i32 + 1) as usize][(at.y * width + at.x) as usize].to_f64();
+            let gradient = |at| central_gradient(at, IVec3::new(width, height, depth), value);
+            let edges = changed_edges(flags[0], flags[1], header.dims[0]);
+            [0, 1, 2].map(|axis| {
+                Vec::from_iter(edges[axis].iter().map(|&start| {
+                    let at = IVec3::new(start as i32 % width, start as i32 / width, z as i32);
+                    let next = at + IVec3::AXES[axis];
+                    let (from, to) = (value(at), value(next));
+                    let outer = if flags[0][start as usize] == 1 { to } else { from };
+                    let fraction = fraction_at(ends[usize::from(outer > ends[0])], from, to);
+                    let mut slopes = gradient(at).lerp(gradient(next), fraction);
+                    // Differences across a thin wall cancel, and that along the edge does not.
+                    if slopes[axis] * (to - from) < 0.5 * (to - from).powi(2) {
+                        slopes[axis] = 0.5 * (to - from);
+                    }
+                    let gradient = Some(slopes / slopes.abs().max_element()).filter(|slopes| slopes.is_finite());
+                    let gradient = gradient.map_or(Vec3::AXES[axis], |slopes| slopes.as_vec3());
+                    Crossing { start, fraction: fraction as f32, gradient: gradient.into() }
+                }))
+            })
+        });
+        output.iter_mut().zip(crossings).for_each(|(plane, crossings)| plane.crossings = Arc::new(crossings));
+    }
+}
+
+/// As in the kernel, the surface passes halfway to a sample that is missing or infinite.
+fn fraction_at(level: f64, from: f64, to: f64) -> f64 {
+    let fraction = (0.5 * level - 0.5 * from) / (0.5 * to - 0.5 * from);
+    if fraction.is_nan() || to.is_infinite() { 0.5 } else { fraction.clamp(0.0, 1.0) }
+}
+
+/// An intersection, in which either input and the result may be complemented. 1 stands for true.
+struct Boolean {
+    negates: [u8; 2],
+    negates_result: u8,
+}
+
+impl Filter for Boolean {
+    fn needs(&self, planes: Range<isize>) -> Range<isize> {
+        planes.start..planes.end + 1
+    }
+
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+        let Self { negates: [negates_a, negates_b], negates_result } = *self;
+        parallel::for_each((first..).zip(output), |(z, plane)| {
+            let flags_of = |z| [0, 1].map(|input| inputs[input].plane(z).samples::<u8>());
+            let (here, above) = (flags_of(z), flags_of(z + 1));
+            for (flag, a, b) in izip!(plane.samples_mut::<u8>(), here[0], here[1]) {
+                *flag = ((a ^ negates_a) & (b ^ negates_b)) ^ negates_result;
+            }
+            let is_in_both = |[a, b]: [&[u8]; 2], index: usize| (a[index] ^ negates_a) & (b[index] ^ negates_b) == 1;
+            plane.crossings = Arc::new([0, 1, 2].map(|axis| {
+                let (ends, step) = [(here, 1), (here, inputs[0].header.dims[0]), (above, 0)][axis];
+                let [a, b] = [0, 1].map(|input| &inputs[input].plane(z).crossings[axis]);
+                let mut crossings = Vec::with_capacity(a.len().max(b.len()));
+                for pair in a.iter().merge_join_by(b, |a, b| a.start.cmp(&b.start)) {
+                    let start = pair.clone().into_left().start as usize;
+                    let starts_inside = is_in_both(here, start);
+                    if starts_inside != is_in_both(ends, start + step) {
+                        // The intersection ends at the crossing that is nearer to its inner sample.
+                        crossings.push(*match pair {
+                            EitherOrBoth::Both(a, b) if (a.fraction < b.fraction) != starts_inside => b,
+                            _ => pair.into_left(),
+                        });
+                    }
+                }
+                crossings
+            }));
+        });
+        Ok(())
+    }
+
+    fn gives_crossings(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,193 @@
+//! The same volume on a lattice with other steps.
+
+use std::ops::Range;
+
+use glam::{DAffine3, DVec3};
+use itertools::iproduct;
+
+use super::blur::interpolated;
+use super::labels::{Labels, fill_with_winners};
+use super::volume::{Filter, Plane, Slab, Volume};
+use crate::error::Result;
+use crate::grid::{Content, Header, Sample, check_size, with_sample_type};
+use crate::march::Border;
+use crate::parallel;
+
+/// An even lattice along the axes of a grid, about the same middle.
+pub struct Resampling {
+    pub header: Header,
+    /// For each axis and each new index, the old samples that are interpolated, with their weights.
+    weights: [Vec<Vec<(usize, f32)>>; 3],
+}
+
+impl Resampling {
+    /// How many samples with these steps fill the grid best. An axis of one sample keeps it.
+    pub fn counts(header: &Header, steps: DVec3, border: Border) -> [f64; 3] {
+        [0, 1, 2].map(|axis| {
+            let old = positions(header, axis);
+            let margins =
+                if border == Border::Voxel { header.placement.affine.matrix3.col(axis).length() } else { steps[axis] };
+            if old.len() == 1 { 1.0 } else { ((old[old.len() - 1] + margins) / steps[axis]).round() }
+        })
+    }
+
+    /// `steps` are in storage order. With `averages`, a wider step takes the mean of all the samples that it spans.
+    pub fn new(old: &Header, steps: DVec3, border: Border, averages: bool) -> Result<Self> {
+        let dims = Self::counts(old, steps, border).map(|count| count as usize);
+        check_size(dims)?;
+        let mut header = Header { dims, ..old.clone() };
+        header.placement.plane_origins = None;
+        let weights = [0, 1, 2].map(|axis| {
+            let positions = positions(old, axis);
+            let step = old.placement.affine.matrix3.col(axis);
+            if positions.len() == 1 {
+                return vec![vec![(0, 1.0)]];
+            }
+            let first = (positions[positions.len() - 1] - steps[axis] * (dims[axis] - 1) as f64) / 2.0;
+            let DAffine3 { matrix3, translation } = &mut header.placement.affine;
+            *matrix3.col_mut(axis) = step.normalize() * steps[axis];
+            *translation += step.normalize() * first;
+            let reach = if averages && steps[axis] > 1.001 * step.length() { steps[axis] } else { 0.0 };
+            (0..dims[axis]).map(|index| weights_at(&positions, first + steps[axis] * index as f64, reach)).collect()
+        });
+        Ok(Self { header, weights })
+    }
+
+    /// Interpolates linearly.
+    pub fn of_values<'a>(self, values: &Volume<'a>) -> Volume<'a> {
+        let Header { dims, placement, .. } = self.header.clone();
+        Volume::new(Header { dims, placement, ..interpolated(values.header()) }, &[values], self)
+    }
+
+    /// Each sample gets the label whose signed distance is least there.
+    pub fn of_labels<'a>(self, labels: &Labels<'a>) -> Labels<'a> {
+        let Header { dims, placement, .. } = self.header.clone();
+        let header = Header { dims, placement, ..labels.0.header().clone() };
+        Labels(Volume::new(header, &[&labels.depths(), &labels.0], ResampleLabels(self)))
+    }
+
+    /// Interpolates the signed distance of a mask, whose labels are 0 and 1.
+    pub fn of_mask<'a>(self, mask: &Labels<'a>) -> Volume<'a> {
+        let depths = mask.depths();
+        let header = Header { content: Content::Distances, ..depths.header().clone() };
+        self.of_values(&Volume::new(header, &[&depths, &mask.0], Signed))
+    }
+}
+
+/// How far each sample along an axis is from the first.
+fn positions(header: &Header, axis: usize) -> Vec<f64> {
+    let placement = &header.placement;
+    let direction = placement.affine.matrix3.col(axis).normalize();
+    let position =
+        |index: usize| placement.position(DVec3::AXES[axis] * index as f64) - placement.position(DVec3::ZERO);
+    (0..header.dims[axis]).map(|index| position(index).dot(direction)).collect()
+}
+
+/// A tent that reaches so far each way, and at least to the two nearest samples. Beyond the ends, the last sample holds.
+fn weights_at(positions: &[f64], at: f64, reach: f64) -> Vec<(usize, f32)> {
+    let at = at.clamp(0.0, positions[positions.len() - 1]);
+    let after = positions.partition_point(|&position| position <= at).clamp(1, positions.len() - 1);
+    let gap = positions[after] - positions[after - 1];
+    let near = match reach > gap {
+        true => {
+            positions.partition_point(|&each| each < at - reach)..positions.partition_point(|&each| each < at + reach)
+        }
+        false => after - 1..after + 1,
+    };
+    let weights = near.map(|index| (index, 1.0 - (positions[index] - at).abs() / reach.max(gap)));
+    let weights = Vec::from_iter(weights.filter(|&(_, weight)| weight > 1e-6));
+    let total = weights.iter().map(|(_, weight)| weight).sum::<f64>();
+    weights.into_iter().map(|(index, weight)| (index, (weight / total) as f32)).collect()
+}
+
+impl Filter for Resampling {
+    fn needs(&self, planes: Range<isize>) -> Range<isize> {
+        let weights = &self.weights[2][planes.start as usize..self.weights[2].len().min(planes.end as usize)];
+        let indices = || weights.iter().flatten().map(|&(index, _)| index as isize);
+        indices().min().unwrap_or(0)..indices().max().unwrap_or(0) + 1
+    }
+
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+        let (input, [columns, rows, planes]) = (&inputs[0], &self.weights);
+        parallel::for_each(output.iter_mut().zip(&planes[first as usize..]), |(plane, planes)| {
+            let mut sums = Vec::new();
+            for (row, rows) in plane.samples_mut::<f32>().chunks_mut(columns.len()).zip(rows) {
+                sums.clear();
+                sums.resize(input.header.dims[0], 0.0);
+                for (&(z, of_plane), &(y, of_row)) in iproduct!(planes, rows) {
+                    with_sample_type!(input.header.sample_type, T => {
+                        let samples = sums.iter_mut().zip(input.row::<T>(y as isize, z as isize));
+                        samples.for_each(|(sum, &sample)| *sum += of_plane * of_row * Sample::to_f64(sample) as f32);
+                    });
+                }
+                for (sample, columns) in row.iter_mut().zip(columns) {
+                    *sample = columns.iter().map(|&(x, weight)| weight * sums[x]).sum();
+                }
+            }
+        });
+        Ok(())
+    }
+}
+
+/// Its inputs are the depths and the labels.
+struct ResampleLabels(Resampling);
+
+impl Filter for ResampleLabels {
+    fn needs(&self, planes: Range<isize>) -> Range<isize> {
+        self.0.needs(planes.start..planes.end + 1)
+    }
+
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+        let weights = &self.0.weights;
+        fill_with_winners(self.0.header.dims, first, output, 16, |rows, planes, winners| {
+            let (mut sources, mut scores) = (Vec::new(), Vec::<(i64, f32)>::new());
+            let strip = winners.iter_mut().flat_map(|plane| plane.chunks_mut(weights[0].len()));
+            for ((z, y), winners) in iproduct!(planes, rows).zip(strip) {
+                sources.clear();
+                sources.extend(iproduct!(&weights[2][z], &weights[1][y]).map(|(&(z, of_plane), &(y, of_row))| {
+                    let (y, z) = (y as isize, z as isize);
+                    (of_plane * of_row, inputs[0].row::<f32>(y, z), inputs[1].row::<i64>(y, z))
+                }));
+                // Where two labels meet, the depth in one is the distance to the other. So the label with the greatest
+                // share of the depths has the least signed distance.
+                for (winner, columns) in winners.iter_mut().zip(&weights[0]) {
+                    scores.clear();
+                    for &(weight, depths, labels) in &sources {
+                        for &(x, of_column) in columns {
+                            let score = weight * of_column * depths[x];
+                            match scores.iter_mut().find(|(label, _)| *label == labels[x]) {
+                                Some((_, sum)) => *sum += score,
+                                None => scores.push((labels[x], score)),
+                            }
+                        }
+                    }
+                    scores.iter().for_each(|&(label, score)| winner.offer(label, score));
+                }
+            }
+        });
+        Ok(())
+    }
+
+    fn gives_crossings(&self) -> bool {
+        true
+    }
+}
+
+/// Negates the depths within a mask.
+struct Signed;
+
+impl Filter for Signed {
+    fn needs(&self, planes: Range<isize>) -> Range<isize> {
+        planes
+    }
+
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+        parallel::for_each((first..).zip(output), |(z, plane)| {
+            let samples = inputs[0].plane(z).samples::<f32>().iter().zip(inputs[1].plane(z).samples::<i64>());
+            for (distance, (&depth, &label)) in plane.samples_mut::<f32>().iter_mut().zip(samples) {
+                *distance = if label == 0 { depth } else { -depth };
+            }
+        });
+        Ok(())
+    }
+}

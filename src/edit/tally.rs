@@ -1,0 +1,88 @@
+//! Measures what is inside as the planes of a volume pass, so that each step can say what it changed.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use fearless_simd::{Level, dispatch};
+
+use super::region::Interval;
+use super::volume::Plane;
+use crate::grid::{Header, Sample, with_sample_type};
+use crate::parallel::lock;
+
+/// What counts as inside.
+#[derive(Clone, Copy)]
+pub enum Counted {
+    Values(Interval),
+    /// Every label but 0.
+    Labels,
+    /// The samples of a region, as far as its crossings.
+    Region,
+}
+
+pub struct Tally {
+    header: Header,
+    counted: Counted,
+    /// For each plane that has passed, how many samples' worth is inside.
+    amounts: Mutex<Vec<Option<f64>>>,
+    labels: Mutex<BTreeSet<i64>>,
+}
+
+impl Tally {
+    pub fn new(header: &Header, counted: Counted) -> Self {
+        Self { header: header.clone(), counted, amounts: vec![None; header.dims[2]].into(), labels: Mutex::default() }
+    }
+
+    pub(super) fn add(&self, z: usize, plane: &Plane) {
+        let header = &self.header;
+        let amount = match self.counted {
+            Counted::Values(interval) => with_sample_type!(header.sample_type, T => {
+                count_within::<T>(plane.samples(), interval.stored_range(header.rescale))
+            }),
+            Counted::Labels => with_sample_type!(header.sample_type, T => self.add_labels::<T>(plane.samples())),
+            Counted::Region => {
+                let inside = plane.samples::<u8>();
+                // A sample stands for the row as far as the middles of its edges.
+                let beyond_middles = plane.crossings[0].iter().map(|crossing| {
+                    let outwards = if inside[crossing.start as usize] == 1 { 1.0 } else { -1.0 };
+                    outwards * (f64::from(crossing.fraction) - 0.5)
+                });
+                count_within(inside, [1, 1]) + beyond_middles.sum::<f64>()
+            }
+        };
+        lock(&self.amounts)[z] = Some(amount);
+    }
+
+    fn add_labels<T: Sample>(&self, samples: &[T]) -> f64 {
+        let runs = samples.chunk_by(|a, b| a == b).map(|run| (run[0].to_label(), run.len())).filter(|run| run.0 != 0);
+        let (labels, lengths): (foldhash::HashSet<_>, Vec<_>) = runs.unzip();
+        lock(&self.labels).extend(labels);
+        lengths.into_iter().sum::<usize>() as f64
+    }
+
+    /// The volume, or the area of a flat grid. It is known once every plane has passed.
+    pub fn total(&self) -> Option<f64> {
+        let Header { placement, dims, .. } = &self.header;
+        let steps = placement.affine.matrix3;
+        let thickness = dims.iter().position(|&side| side == 1).map_or(1.0, |axis| steps.col(axis).length());
+        let cell = |z: isize| {
+            let gap = (placement.plane_origin(z + 1) - placement.plane_origin(z - 1)) / 2.0;
+            steps.x_axis.cross(steps.y_axis).dot(gap).abs() / thickness
+        };
+        (0..).zip(lock(&self.amounts).iter()).map(|(z, amount)| Some((*amount)? * cell(z))).sum()
+    }
+
+    pub fn labels(&self) -> BTreeSet<i64> {
+        lock(&self.labels).clone()
+    }
+}
+
+fn count_within<T: Sample>(samples: &[T], [low, high]: [T; 2]) -> f64 {
+    dispatch!(Level::new(), _ => {
+        let mut count = 0;
+        for &sample in samples {
+            count += u32::from((low <= sample) & (sample <= high));
+        }
+        f64::from(count)
+    })
+}

@@ -1,0 +1,50 @@
+//! The edited samples of a source, for the jobs that make no mesh.
+
+use super::{Changes, Form};
+use crate::error::{Result, bail};
+use crate::grid::{Content, Grid, Level};
+use crate::hint::{LABELS, RANGE};
+use crate::pipeline::{Context, Pipeline, Source, Transform};
+
+pub struct EditedGrid<'a> {
+    pub grid: Grid<'a>,
+    /// That of the surface, if the edits have settled it.
+    pub level: Option<Level>,
+    pub transform: Transform,
+    pub changes: Changes,
+}
+
+impl Pipeline {
+    pub(in crate::pipeline) fn edited_grid<'a>(
+        &'a self,
+        source: &'a Source,
+        context: &'a Context,
+    ) -> Result<EditedGrid<'a>> {
+        let grid = self.read.open(source, context)?;
+        let transform = self.place.for_grid(&grid.header)?;
+        if self.edit.grid_step(Form::Samples).is_none() {
+            if let Some(option) = self.surface.grid_option().or(self.surface.labels.then_some(LABELS)) {
+                bail!(
+                    InvalidOptions,
+                    "{option} serves only to edit the grid, and no step of editing is given; leave it out"
+                );
+            }
+            return Ok(EditedGrid { grid, level: None, transform, changes: Changes::default() });
+        }
+        let mut editor = self.editor(&grid.header, transform, context);
+        let needs_level = self.edit.offset().or(self.edit.range.map(|_| RANGE));
+        if let Some(option) = needs_level.filter(|_| self.surface.labels) {
+            bail!(
+                InvalidOptions,
+                "{option} can make labels overlap, which no grid can hold; leave out {LABELS}, or use `isomarch mesh`"
+            );
+        }
+        let is_label_map = grid.header.content == Content::Labels && self.surface.level_request() == (None, None);
+        if self.surface.labels || (is_label_map && needs_level.is_none()) {
+            let grid = editor.edit_labels(grid.rescaled(), Form::Samples)?;
+            return Ok(EditedGrid { grid, level: None, transform, changes: editor.changes });
+        }
+        let (grid, level, changes) = editor.edit(self.choose_level(grid, context)?, Form::Samples)?.into_parts();
+        Ok(EditedGrid { grid, level: Some(level), transform, changes })
+    }
+}

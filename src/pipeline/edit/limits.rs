@@ -1,0 +1,134 @@
+//! Refuses lengths that are absurd for a grid, before any work is done. A wrong unit is the usual cause.
+
+use glam::DVec3;
+
+use super::Editor;
+use crate::edit::{BLUR_REACH, Frame, Resampling};
+use crate::error::{Result, bail, error};
+use crate::grid::Header;
+use crate::hint::{BLUR, CLOSE, GROW, HOLLOW, OPEN, RESAMPLE};
+use crate::number::{exact, rounded};
+use crate::pipeline::read::per_axis;
+
+/// A step may make a grid of this many samples from any grid, and a larger one only if it is not far larger than the
+/// first.
+const MANY_SAMPLES: f64 = (1u64 << 30) as f64;
+const MAX_GROWTH: f64 = 64.0;
+/// A radius below this part of the finest step changes nothing.
+const LEAST_RADIUS: f64 = 0.05;
+/// The most samples that the kernel of a blur may span.
+const MAX_KERNEL_SAMPLES: f64 = (1 << 23) as f64;
+
+impl Editor<'_> {
+    /// A length in the grid's own unit, as the user would write it.
+    fn shown(&self, length: f64) -> String {
+        let unit = self.transform.measured_in.map(|unit| format!(" {}", unit.name())).unwrap_or_default();
+        format!("{}{unit}", rounded(length * self.unit))
+    }
+
+    fn check_growth(&self, option: &str, header: &Header, counts @ [x, y, z]: [f64; 3], advice: &str) -> Result<()> {
+        if counts.iter().product::<f64>() > MANY_SAMPLES.max(MAX_GROWTH * header.samples() as f64) {
+            let [nx, ny, nz] = header.dims;
+            let step = self.shown(Frame::of(header).finest_step());
+            let [x, y, z] = [x, y, z].map(rounded);
+            bail!(
+                TooLarge,
+                "{option} would turn {nx} × {ny} × {nz} samples, with steps from {step}, into {x} × {y} × {z}; {advice}"
+            );
+        }
+        Ok(())
+    }
+
+    /// The new steps in storage order and in the grid's own unit.
+    pub(super) fn resampled_steps(&self, header: &Header) -> Result<DVec3> {
+        let named = per_axis(&self.options.resample, (header.named_dims()[2] == 1).then_some(1.0))
+            .ok_or_else(|| error!(InvalidOptions, "the grid has three axes, so {RESAMPLE} needs one value or three"))?;
+        let mut steps = DVec3::ZERO;
+        header.placement.named_axes.into_iter().zip(named).for_each(|(axis, step)| steps[axis] = step / self.unit);
+        let counts = Resampling::counts(header, steps, self.border);
+        self.check_growth(RESAMPLE, header, counts, "choose a wider spacing")?;
+        if let Some(axis) = (0..3).find(|&axis| header.dims[axis] > 1 && counts[axis] < 2.0) {
+            let side = header.placement.affine.matrix3.col(axis).length() * header.dims[axis] as f64;
+            bail!(
+                OptionMismatch,
+                "{RESAMPLE} {} leaves fewer than two samples along a side of {}; choose a finer spacing",
+                self.shown(steps[axis]),
+                self.shown(side)
+            );
+        }
+        let placement = &header.placement;
+        let direction = placement.affine.matrix3.z_axis.normalize();
+        let off_line =
+            |origin: &DVec3| (origin - placement.affine.translation).reject_from_normalized(direction).length();
+        if placement.plane_origins.iter().flatten().any(|origin| off_line(origin) > 0.1 * placement.finest_step()) {
+            bail!(
+                Unsupported,
+                "the slices are shifted sideways by uneven amounts, which {RESAMPLE} cannot follow; leave it out"
+            );
+        }
+        Ok(steps)
+    }
+
+    /// Refuses a radius that is too small to do anything, or larger than so many of the grid's longest side.
+    fn check_radius(&self, (option, length): (&str, f64), header: &Header, least_steps: f64, sides: f64) -> Result<()> {
+        let (radius, step) = (length.abs() / self.unit, Frame::of(header).finest_step());
+        let side = (0..3)
+            .map(|axis| header.placement.affine.matrix3.col(axis).length() * header.dims[axis] as f64)
+            .fold(0.0, f64::max);
+        let given = format!("{option} {}", exact(length));
+        if radius > sides * side {
+            bail!(
+                OptionMismatch,
+                "{given} is too much for a grid whose longest side is {}; lengths are in the world, not in samples",
+                self.shown(side)
+            );
+        }
+        if radius > 0.0 && radius < least_steps * step {
+            bail!(
+                OptionMismatch,
+                "{given} is too little for a grid whose finest step is {}; choose more, or a finer grid with {RESAMPLE}",
+                self.shown(step)
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_blur(&self, header: &Header) -> Result<()> {
+        self.check_radius((BLUR, self.options.blur), header, LEAST_RADIUS, 0.5)?;
+        let [x, y, z] =
+            Frame::of(header).steps_within(BLUR_REACH * self.options.blur / self.unit).map(|steps| 2 * steps + 1);
+        if x as f64 * y as f64 * z as f64 > MAX_KERNEL_SAMPLES {
+            bail!(
+                TooLarge,
+                "{BLUR} {} spans {x} × {y} × {z} samples, past the limit of 2^23; make the grid coarser with {RESAMPLE}",
+                exact(self.options.blur)
+            );
+        }
+        Ok(())
+    }
+
+    /// Checks the offsets, and returns how many samples they need beyond each end of each axis.
+    pub(super) fn margins(&self, header: &Header) -> Result<[usize; 3]> {
+        let &super::EditOptions { close, open, grow, hollow, .. } = self.options;
+        let frame = Frame::of(header);
+        self.check_radius((CLOSE, close), header, LEAST_RADIUS, 4.0)?;
+        self.check_radius((OPEN, open), header, LEAST_RADIUS, 0.5)?;
+        self.check_radius((GROW, grow), header, 0.0, if grow > 0.0 { 8.0 } else { 0.5 })?;
+        self.check_radius((HOLLOW, hollow), header, 1.0, 0.5 + 8.0 * f64::from(grow > 0.0))?;
+        let reach = close.max(grow) / self.unit;
+        let margins = frame.steps_within(reach + 1.5 * frame.finest_step());
+        let counts = [0, 1, 2].map(|axis| (header.dims[axis] + 2 * margins[axis]) as f64);
+        let option = if close > grow { CLOSE } else { GROW };
+        self.check_growth(option, header, counts, &format!("choose less, or make the grid coarser with {RESAMPLE}"))?;
+
+        // The outside passes diagonally between two samples of the wall.
+        let diagonal = frame.step_lengths().iter().rev().take(2).fold(0.0, |diagonal, step| step.hypot(diagonal));
+        if hollow > 0.0 && hollow / self.unit < diagonal {
+            self.context.warn(format!(
+                "a wall thinner than {} may get holes on this grid; choose a thicker one, or a finer grid with {RESAMPLE}",
+                self.shown(diagonal)
+            ));
+        }
+        Ok(margins)
+    }
+}

@@ -1,0 +1,233 @@
+//! Chains the steps of editing onto a grid.
+
+use std::sync::Arc;
+
+use super::{Changes, EditOptions};
+use crate::edit::{Counted, Frame, Interval, Labels, Region, Resampling, Tally, Volume};
+use crate::error::Result;
+use crate::grid::{Access, Grid, Header, Inside, Level};
+use crate::hint::{BLUR, CLIP, CLOSE, GROW, HOLLOW, MASK, MEDIAN, OPEN, RESAMPLE};
+use crate::march::{Border, Missing, Topology};
+use crate::number::exact;
+use crate::observer::Stage;
+use crate::pipeline::isosurface::Isosurface;
+use crate::pipeline::{Context, Pipeline, RefineOptions, Transform};
+use crate::refine::CleanUp;
+
+/// A saved distance is true up to so many of the finest steps, and clamped beyond.
+const DISTANCE_BAND: f64 = 32.0;
+/// Closing and opening leave dents and bumps below so many of the finest steps. A mask's staircase is such.
+const TOLERANCE: f64 = 0.05;
+const MASK_TOLERANCE: f64 = 0.3;
+
+const DISTANCE_LEVEL: Level = Level { value: 0.0, inside: Inside::Below };
+
+/// What an edited grid is wanted as.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// For the kernel. The samples may tell only which side they are on.
+    Crossings,
+    /// To be saved, summarised or contoured.
+    Samples,
+}
+
+pub struct Editor<'p> {
+    pub(super) options: &'p EditOptions,
+    pub(super) refine: &'p RefineOptions,
+    pub(super) border: Border,
+    topology: Topology,
+    pub(super) transform: Transform,
+    /// From the grid's unit of length to the output's.
+    pub(super) unit: f64,
+    pub(super) context: &'p Context,
+    /// The grid before any step.
+    pub(super) read_as: Header,
+    pub changes: Changes,
+}
+
+impl Pipeline {
+    pub(in crate::pipeline) fn editor<'p>(
+        &'p self,
+        header: &Header,
+        transform: Transform,
+        context: &'p Context,
+    ) -> Editor<'p> {
+        let unit = transform.conversion.matrix3.z_axis.z;
+        Editor {
+            options: &self.edit,
+            refine: &self.refine,
+            border: self.surface.border,
+            topology: self.surface.topology,
+            transform,
+            unit,
+            context,
+            read_as: header.clone(),
+            changes: Changes::new(unit, header.dims.contains(&1)),
+        }
+    }
+}
+
+impl Editor<'_> {
+    /// Replaces an isosurface's grid by the edited one.
+    pub fn edit<'a>(mut self, mut isosurface: Isosurface<'a>, form: Form) -> Result<Isosurface<'a>> {
+        let options = self.options;
+        if options.grid_step(form).is_none() {
+            // The cache lets slabs overlap by more than a plane.
+            if options.missing == Missing::Open && isosurface.grid.source.access() != Access::Random {
+                isosurface.grid = Volume::of(isosurface.grid).into_grid();
+            }
+            return Ok(isosurface);
+        }
+        if options.range.is_none()
+            && (options.blur > 0.0 || !options.resample.is_empty() || options.close + options.open > 0.0)
+        {
+            isosurface = isosurface.with_mask_recognised(options.blur > 0.0)?;
+        }
+        let interval = options.range.map_or(Interval::Beyond(isosurface.level), Interval::Between);
+        let was_mask = isosurface.is_mask;
+        let (values, interval) = self.filtered(Volume::of(isosurface.grid), interval, was_mask)?;
+        let is_mask = was_mask && options.blur == 0.0 && options.resample.is_empty();
+        let lattice = values.header().clone();
+        let (volume, level) = match interval {
+            Interval::Beyond(level) if options.region_step(form).is_none() => (values, level),
+            _ => {
+                let region = self.shaped(Region::of(&values, interval), form, is_mask)?;
+                let frame = Frame::of(region.header());
+                let distances = |band: f64| (region.distances(&frame, [-band, band]), DISTANCE_LEVEL);
+                match form {
+                    Form::Samples => distances((DISTANCE_BAND * frame.finest_step()).max(2.0 * frame.coarsest_step())),
+                    // Ambiguous cells are decided by values.
+                    Form::Crossings if self.topology == Topology::Trilinear => distances(2.0 * frame.coarsest_step()),
+                    Form::Crossings => (region.0, Region::LEVEL),
+                }
+            }
+        };
+        isosurface.grid = volume.into_grid();
+        isosurface.is_mask = is_mask && options.region_step(form).is_none();
+        Ok(isosurface.edited(level, (options.grow <= 0.0).then_some(lattice), self.changes))
+    }
+
+    /// The steps that change values, and what is then inside.
+    pub fn filtered<'a>(
+        &mut self,
+        mut values: Volume<'a>,
+        mut interval: Interval,
+        is_mask: bool,
+    ) -> Result<(Volume<'a>, Interval)> {
+        let tally = |values: &Volume, interval| values.tally(|header| Tally::new(header, Counted::Values(interval)));
+        let mut before = self.options.filter().map(|_| tally(&values, interval));
+        let mut record = |changes: &mut Changes, name, values: &Volume, interval| {
+            let after: Arc<Tally> = tally(values, interval);
+            before.replace(after.clone()).inspect(|before| changes.record(name, [before.clone(), after]));
+        };
+        if !self.options.resample.is_empty() {
+            let resampling = self.resampling(values.header(), !is_mask)?;
+            (values, interval) = match is_mask {
+                true => (
+                    resampling.of_mask(&Labels::of(&Region::of(&values, interval).0)),
+                    Interval::Beyond(DISTANCE_LEVEL),
+                ),
+                false => (resampling.of_values(&values), interval),
+            };
+            record(&mut self.changes, RESAMPLE.into(), &values, interval);
+        }
+        if self.options.median > 0 {
+            values = values.median(self.options.median);
+            record(&mut self.changes, MEDIAN.into(), &values, interval);
+        }
+        if self.options.blur > 0.0 {
+            self.check_blur(values.header())?;
+            values = values.blurred(self.options.blur / self.unit);
+            record(&mut self.changes, named(BLUR, self.options.blur), &values, interval);
+        }
+        Ok((values, interval))
+    }
+
+    pub(super) fn resampling(&self, header: &Header, averages: bool) -> Result<Resampling> {
+        Resampling::new(header, self.resampled_steps(header)?, self.border, averages)
+    }
+
+    /// The steps that work on the inside.
+    fn shaped<'a>(&mut self, mut region: Region<'a>, form: Form, is_mask: bool) -> Result<Region<'a>> {
+        if let Some(mask) = self.mask(region.header())? {
+            region = self.step(MASK.into(), &region, region.intersection(&mask));
+        }
+        if self.options.offset().is_some() {
+            let margins = self.margins(region.header())?;
+            region = self.cleaned(region, self.choice_of_bodies())?;
+            // At an open border the surface goes on, so there is no cap to measure from.
+            if self.border != Border::Open {
+                region = region.padded(margins, self.border)?;
+            }
+            region = self.offset(region, is_mask)?;
+        }
+        if form == Form::Samples && !self.options.clip.is_empty() {
+            region = self.step(CLIP.into(), &region, region.intersection(&self.behind_planes(region.header())));
+        }
+        Ok(region)
+    }
+
+    pub(super) fn behind_planes(&self, lattice: &Header) -> Region<'static> {
+        let to_grid = self.transform.conversion.inverse();
+        Region::behind(lattice, self.options.planes().map(|plane| plane.transformed(to_grid)).collect())
+    }
+
+    pub(super) fn choice_of_bodies(&self) -> CleanUp {
+        let min_volume = self.refine.min_volume.map(|volume| volume * self.transform.volume_scale());
+        CleanUp { largest: self.refine.largest, min_volume, fill_cavities: false }
+    }
+
+    /// The region must have room for the offsets.
+    pub(super) fn offset<'a>(&mut self, mut region: Region<'a>, is_mask: bool) -> Result<Region<'a>> {
+        let &EditOptions { close, open, grow, hollow, .. } = self.options;
+        let tolerance = Frame::of(region.header()).finest_step() * if is_mask { MASK_TOLERANCE } else { TOLERANCE };
+        if close > 0.0 {
+            region = self.step(named(CLOSE, close), &region, region.closed(close / self.unit, tolerance));
+        }
+        if open > 0.0 {
+            region = self.step(named(OPEN, open), &region, region.opened(open / self.unit, tolerance));
+        }
+        if grow != 0.0 {
+            region = self.step(named(GROW, grow), &region, region.offset(grow / self.unit));
+        }
+        if hollow > 0.0 {
+            region =
+                self.cleaned(region, CleanUp { fill_cavities: self.refine.fill_cavities, ..CleanUp::default() })?;
+            region = self.step(named(HOLLOW, hollow), &region, region.hollowed(hollow / self.unit));
+        }
+        Ok(region)
+    }
+
+    /// Bodies are known only from the whole mesh, so this reads the region at once.
+    fn cleaned<'a>(&mut self, region: Region<'a>, clean_up: CleanUp) -> Result<Region<'a>> {
+        if clean_up == CleanUp::default() {
+            return Ok(region);
+        }
+        let (header, transform, before) = (region.header(), self.transform.combined(), region.tally());
+        let mut surface = region.surface(self.border, transform, &self.context.progress(Stage::Reading))?;
+        clean_up.apply(&mut surface)?;
+        let cleaned = Region::of_surface(&surface, header, transform, glam::IVec3::ZERO, header.dims);
+        let name = if clean_up.fill_cavities { "filling the cavities" } else { "choosing the bodies" };
+        self.changes.record(name.into(), [before, cleaned.tally()]);
+        Ok(cleaned)
+    }
+
+    fn step<'a>(&mut self, name: String, before: &Region, after: Region<'a>) -> Region<'a> {
+        self.changes.record(name, [before.tally(), after.tally()]);
+        after
+    }
+
+    /// The heights of a relief, and the flags of its mask.
+    pub fn heights<'a>(mut self, grid: Grid<'a>) -> Result<(Grid<'a>, Option<Grid<'static>>)> {
+        if self.options.grid_step(Form::Crossings).is_none() {
+            return Ok((grid, None));
+        }
+        let (values, _) = self.filtered(Volume::of(grid), Interval::Beyond(DISTANCE_LEVEL), false)?;
+        let mask = self.mask(values.header())?.map(|mask| mask.0.into_grid());
+        Ok((values.into_grid(), mask))
+    }
+}
+
+pub(super) fn named(option: &str, length: f64) -> String {
+    format!("{option} {}", exact(length))
+}

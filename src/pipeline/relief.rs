@@ -1,0 +1,156 @@
+//! The solid under a flat grid of heights.
+
+use glam::{DAffine3, DMat3, DVec2, DVec3};
+
+use super::edit::Base;
+use super::refine::Provenance;
+use super::{Context, Pipeline, Source, Unrefined};
+use crate::edit::Relief;
+use crate::error::{Result, bail};
+use crate::geometry::{Bounds, CoordinateSystem, Unit, f32_spacing, metres_per_degree};
+use crate::grid::{Grid, Header, Placement, Sample, with_sample_type};
+use crate::hint::{CENTER, CROP, MASK, ON_BED, RELIEF, SCALE, SPACING};
+use crate::march::Border;
+use crate::mesh::Surface;
+use crate::number::rounded;
+use crate::refine::Caps;
+
+/// The default base, as a part of the longer side.
+const BASE: f64 = 0.02;
+/// A relief that is so many times as high as it is wide has its sides and its heights in different units.
+const SUSPECT_STEEPNESS: f64 = 20.0;
+
+impl Pipeline {
+    pub(super) fn relief(&self, source: &Source, base: Base, context: &Context) -> Result<Unrefined> {
+        let mut grid = self.read.open_heights(source, context)?;
+        let [nx, ny, nz] = grid.header.named_dims();
+        if nz > 1 || nx < 2 || ny < 2 {
+            bail!(
+                OptionMismatch,
+                "{RELIEF} needs a flat grid of 2 × 2 samples or more, and this is {nx} × {ny} × {nz}; {CROP} picks a slice"
+            );
+        }
+        if grid.header.is_in_degrees {
+            project(&mut grid.header, context)?;
+        }
+        let transform = self.place.for_grid(&grid.header)?;
+        let unit = transform.conversion.matrix3.z_axis.z;
+        let (grid, mask) = self.editor(&grid.header, transform, context).heights(grid)?;
+        let (relief, affine) = read_relief(&grid, mask.as_ref())?;
+        let Some([lowest, highest]) = relief.range() else {
+            bail!(Empty, "no sample has a height; each is missing, or outside the {MASK}")
+        };
+
+        let margin = if self.surface.border == Border::Voxel { 0.5 } else { 0.0 };
+        let counts = DVec2::from(relief.dims.map(|side| side as f64 - 1.0)) + 2.0 * margin;
+        let side = (counts.x * affine.matrix3.x_axis.length()).max(counts.y * affine.matrix3.y_axis.length());
+        let floor = lowest - if let Base::Depth(depth) = base { depth / unit } else { BASE * side };
+        if base == Base::Auto && self.surface.border != Border::Open {
+            context.note(format!(
+                "the floor is {} below the lowest point; set that with {RELIEF}=BASE",
+                rounded(BASE * side * unit)
+            ));
+        }
+        if highest - lowest > SUSPECT_STEEPNESS * side {
+            let [height, side] = [highest - lowest, side].map(rounded);
+            context.warn(format!("the relief is {height} high and only {side} wide; give the steps in the heights' unit with {SPACING}, or use {SCALE}"));
+        }
+
+        // The solid's box is the one cell of this lattice. Its top is far enough up to hold no vertex.
+        let extent = counts.extend(2.0 * (highest - floor) + side);
+        let cell =
+            affine * DAffine3::from_translation(DVec3::new(-margin, -margin, floor)) * DAffine3::from_scale(extent);
+        let solid = Placement::new(cell, [0, 1, 2]);
+        let middle = cell.transform_point3(DVec3::new(0.5, 0.5, (highest - floor) / 2.0 / extent.z));
+        let transform = self.place.resolve(middle, grid.header.placement.system)?;
+        let mut surface = relief.surface(floor, self.surface.border, transform.combined() * affine)?;
+        if context.rounds_result || self.refine.has_steps() || !self.edit.clip.is_empty() {
+            check_precision(surface.bounds(), (transform.combined() * affine).matrix3, lowest - floor)?;
+            surface.round();
+        }
+        let border = if self.surface.border == Border::Open { Border::Open } else { Border::Sample };
+        let provenance = Provenance {
+            is_grid: true,
+            mask_grid: None,
+            caps: Caps::new(&solid.transformed(transform.combined()), [2; 3], border, 0.0),
+            clips: self.clips(solid.transformed(transform.conversion).corners([2; 3], 0.0), &transform)?,
+        };
+        let surfaces = vec![Surface { name: source.stem(), ..surface }];
+        Ok(Unrefined { surfaces, level: None, transform, provenance: Some(provenance) })
+    }
+}
+
+/// Turns longitudes and latitudes into metres east and north of the map's middle, at the scale that holds there.
+fn project(header: &mut Header, context: &Context) -> Result<()> {
+    let middle = header.placement.bounds(header.dims, 0.0).middle().with_z(0.0);
+    if middle.y.abs() >= 90.0 {
+        bail!(
+            Malformed,
+            "the map is in degrees, but its middle is at latitude {}; give its steps with {SPACING}",
+            rounded(middle.y)
+        );
+    }
+    let scale = DAffine3::from_scale(metres_per_degree(middle.y).extend(1.0));
+    header.placement = header.placement.transformed(scale * DAffine3::from_translation(-middle));
+    header.placement.system = CoordinateSystem { units: Some(Unit::Metre), ..CoordinateSystem::default() };
+    let [longitude, latitude] = [middle.x, middle.y].map(rounded);
+    context.note(format!(
+        "degrees are turned into metres from longitude {longitude} and latitude {latitude}; heights are taken as metres"
+    ));
+    Ok(())
+}
+
+/// The heights, and the affine that takes a column, a row and a height to the world.
+fn read_relief(grid: &Grid, mask: Option<&Grid>) -> Result<(Relief, DAffine3)> {
+    let header = &grid.header;
+    let mut heights = Vec::new();
+    grid.copy_samples(|bytes| {
+        with_sample_type!(header.sample_type, T => {
+            let samples = bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned::<T>);
+            heights.extend(samples.map(|sample| header.rescale.apply(Sample::to_f64(sample))));
+        });
+        Ok(())
+    })?;
+    let mut rest = heights.iter_mut();
+    mask.map_or(Ok(()), |mask| {
+        mask.copy_samples(|flags| {
+            flags.iter().zip(&mut rest).filter(|(flag, _)| **flag == 0).for_each(|(_, height)| *height = f64::NAN);
+            Ok(())
+        })
+    })?;
+    if header.placement.plane_origins.is_some() {
+        bail!(Unsupported, "the rows are unevenly spaced; even them out with {}", crate::hint::RESAMPLE);
+    }
+    let [x, y, _] = header.placement.named_axes;
+    let axes = [x.min(y), x.max(y)];
+    let [columns, rows] = axes.map(|axis| header.placement.affine.matrix3.col(axis));
+    // Heights count from the world's origin, along the normal that points up.
+    let normal = columns.cross(rows).normalize();
+    let up = normal * normal[normal.abs().max_position()].signum();
+    let affine = DAffine3::from_cols(columns, rows, up, header.placement.affine.translation.reject_from_normalized(up));
+    Ok((Relief { dims: axes.map(|axis| header.dims[axis]), heights }, affine))
+}
+
+/// Refuses a relief whose vertices could meet when they are rounded. They are half a step apart, or the base.
+fn check_precision(bounds: Bounds, steps: DMat3, base: f64) -> Result<()> {
+    let rounding = DVec3::from(bounds.min.abs().max(bounds.max.abs()).to_array().map(f32_spacing));
+    let to_indices = steps.inverse();
+    let errors = DVec3::from([0, 1, 2].map(|axis| to_indices.row(axis).abs().dot(rounding)));
+    let is_along_axes = steps.to_cols_array().iter().filter(|entry| **entry != 0.0).count() == 3;
+    let [extent, step] = [bounds.max_abs_coordinate(), steps.x_axis.length().min(steps.y_axis.length())].map(rounded);
+    if !errors.is_finite() || errors.truncate().max_element() > if is_along_axes { 0.5 } else { 0.125 } {
+        bail!(
+            OptionMismatch,
+            "32-bit floats cannot keep vertices apart at coordinates up to {extent} in steps of {step}; \
+             move the relief to the origin with {ON_BED} or {CENTER}"
+        );
+    }
+    if base < 4.0 * errors.z {
+        bail!(
+            OptionMismatch,
+            "a base of {} is lost in 32-bit floats at coordinates up to {extent}; choose a deeper one",
+            rounded(base)
+        );
+    }
+    Ok(())
+}

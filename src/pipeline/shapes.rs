@@ -1,0 +1,45 @@
+//! Opens the files that a formula uses as shapes.
+
+use std::borrow::Cow;
+
+use super::mesh_file::surface_to_sample;
+use super::source::Kind;
+use super::{Context, Pipeline, ReadOptions, Source};
+use crate::distance::{FileShape, SignedDistance};
+use crate::error::{Result, bail};
+use crate::geometry::CoordinateSystem;
+use crate::mesh::Surface;
+
+impl Source<'_> {
+    /// Opens each file that is not open yet. All are converted to the unit and the frame of the first.
+    pub(super) fn open_shapes(&self, context: &Context) -> Result<()> {
+        let Kind::Formula { formula, .. } = &self.0 else { return Ok(()) };
+        for shape in formula.files().iter().filter(|shape| shape.opened.get().is_none()) {
+            let source = Source::open(&shape.path)?;
+            let (mut surface, own) = surface_of(&source, shape, context).map_err(|error| error.about(source.name()))?;
+            let system = formula.system().unwrap_or(own);
+            surface.transform(own.conversion_to(system));
+            shape.opened.get_or_init(|| (SignedDistance::of(Cow::Owned(surface)), system));
+        }
+        Ok(())
+    }
+}
+
+fn surface_of(source: &Source, shape: &FileShape, context: &Context) -> Result<(Surface, CoordinateSystem)> {
+    if let Some((_, input)) = ReadOptions::default().mesh_file(source)? {
+        if shape.level.is_some() {
+            bail!(InvalidOptions, "this is a mesh, so it has no level; write file(\"PATH\")");
+        }
+        return surface_to_sample(input, context);
+    }
+    let mut pipeline = Pipeline { temp_dir: context.temp_dir.clone(), ..Pipeline::default() };
+    pipeline.surface.level = shape.level;
+    let mut model = pipeline.mesh(source)?;
+    if let Some(level) = model.level.filter(|_| shape.level.is_none()) {
+        let (name, side, value) = (source.name(), level.inside.name(), crate::number::exact(level.value));
+        context.note(format!(
+            "{name}: guessed level {value} with the inside {side} it; set it with file(\"PATH\", LEVEL)"
+        ));
+    }
+    Ok((model.surfaces.remove(0), model.system))
+}
