@@ -7,7 +7,7 @@ use itertools::{Itertools, iproduct, izip};
 
 use super::gaussian::{Gaussian, Scratch, Tile};
 use super::labels::{Labels, Winner, fill_with_winners};
-use super::volume::{Filter, Plane, Slab, Volume, strips};
+use super::volume::{Filter, NewPlane, Slab, Volume, strips};
 use crate::error::Result;
 use crate::grid::{Content, Header, Sample, SampleType, with_sample_type};
 use crate::parallel;
@@ -47,41 +47,44 @@ impl Filter for Blur {
         planes.start - self.0.halo.z as isize..planes.end + self.0.halo.z as isize
     }
 
-    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         let (input, planes) = (&inputs[0], first as usize..first as usize + output.len());
         let dims @ [width, ..] = input.header.dims;
         let tile_rows = TILE[1].max(self.0.halo.y as usize);
-        parallel::for_each(strips(output.iter_mut().map(Plane::samples_mut), dims, tile_rows), |(rows, mut values)| {
-            let (mut tile, mut scratch) = Default::default();
-            for left in (0..width).step_by(TILE[0]) {
-                let columns = left..width.min(left + TILE[0]);
-                Tile::cover(&mut tile, [columns.clone(), rows.clone(), planes.clone()], self.0.halo);
-                let mut blur = |tile: &Tile, combine: Combine| {
-                    dispatch!(Level::new(), simd => self.0.blur(simd, tile, &mut scratch, |z, blurred| {
-                        for (y, row) in rows.clone().zip(values[z as usize - planes.start].chunks_mut(width)) {
-                            combine(&mut row[columns.clone()], blurred.row(y as i32, z), [y, z as usize]);
-                        }
-                    }))
-                };
-                load(&mut tile, input, |value| value);
-                if !input.header.sample_type.is_float() || is_finite(tile.values()) {
+        parallel::for_each(
+            strips(output.iter_mut().map(NewPlane::samples_mut), dims, tile_rows),
+            |(rows, mut values)| {
+                let (mut tile, mut scratch) = Default::default();
+                for left in (0..width).step_by(TILE[0]) {
+                    let columns = left..width.min(left + TILE[0]);
+                    Tile::cover(&mut tile, [columns.clone(), rows.clone(), planes.clone()], self.0.halo);
+                    let mut blur = |tile: &Tile, combine: Combine| {
+                        dispatch!(Level::new(), simd => self.0.blur(simd, tile, &mut scratch, |z, blurred| {
+                            for (y, row) in rows.clone().zip(values[z as usize - planes.start].chunks_mut(width)) {
+                                combine(&mut row[columns.clone()], blurred.row(&columns, y, z), [y, z as usize]);
+                            }
+                        }))
+                    };
+                    load(&mut tile, input, |value| value);
+                    if !input.header.sample_type.is_float() || is_finite(tile.values()) {
+                        blur(&tile, &|row, blurred, _| row.copy_from_slice(blurred));
+                        continue;
+                    }
+                    // The mean is taken of the finite samples alone.
+                    load(&mut tile, input, |value| if value.is_finite() { value } else { 0.0 });
                     blur(&tile, &|row, blurred, _| row.copy_from_slice(blurred));
-                    continue;
+                    load(&mut tile, input, |value| f32::from(value.is_finite()));
+                    blur(&tile, &|row, weights, [y, z]| {
+                        with_sample_type!(input.header.sample_type, T => {
+                            for (sum, weight, own) in izip!(row, weights, &input.row::<T>(y as isize, z as isize)[left..]) {
+                                let own = Sample::to_f64(*own) as f32;
+                                *sum = if own.is_finite() { *sum / weight } else { own };
+                            }
+                        })
+                    });
                 }
-                // The mean is taken of the finite samples alone.
-                load(&mut tile, input, |value| if value.is_finite() { value } else { 0.0 });
-                blur(&tile, &|row, blurred, _| row.copy_from_slice(blurred));
-                load(&mut tile, input, |value| f32::from(value.is_finite()));
-                blur(&tile, &|row, weights, [y, z]| {
-                    with_sample_type!(input.header.sample_type, T => {
-                        for (sum, weight, own) in izip!(row, weights, &input.row::<T>(y as isize, z as isize)[left..]) {
-                            let own = Sample::to_f64(*own) as f32;
-                            *sum = if own.is_finite() { *sum / weight } else { own };
-                        }
-                    })
-                });
-            }
-        });
+            },
+        );
         Ok(())
     }
 }
@@ -103,7 +106,7 @@ impl Filter for BlurLabels {
         planes.start - self.0.halo.z as isize..planes.end + 1 + self.0.halo.z as isize
     }
 
-    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         let input = &inputs[0];
         let width = input.header.dims[0];
         let tile_rows = LABEL_TILE[1].max(self.0.halo.y as usize);
@@ -124,7 +127,7 @@ impl Filter for BlurLabels {
                         tile.load(input, |sample: i64| f32::from(sample == label));
                         self.0.blur(simd, &tile, &mut scratch, |z, blurred| {
                             for (y, row) in rows.clone().zip(winners[z as usize - planes.start].chunks_mut(width)) {
-                                let scores = row[columns.clone()].iter_mut().zip(blurred.row(y as i32, z));
+                                let scores = row[columns.clone()].iter_mut().zip(blurred.row(&columns, y, z));
                                 scores.for_each(|(winner, &score): (&mut Winner, _)| winner.offer(label, score));
                             }
                         })

@@ -7,7 +7,7 @@ use glam::{DAffine3, IVec3, Vec3};
 
 use super::pad::moved_lattice;
 use super::region::Region;
-use super::volume::{Filter, Plane, Slab};
+use super::volume::{Filter, NewPlane, Slab};
 use crate::error::Result;
 use crate::grid::{Crossing, Header, PlaneCrossings};
 use crate::march::{Border, Extraction, Settings, Topology};
@@ -82,7 +82,7 @@ impl Filter for Outlines {
         planes
     }
 
-    fn apply(&self, _: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+    fn apply(&self, _: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         parallel::for_each(output.iter_mut().zip(&self.0[first as usize..]), |(plane, outline)| {
             plane.crossings = outline.crossings.clone();
             let flags = plane.samples_mut::<u8>();

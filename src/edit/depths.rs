@@ -10,7 +10,7 @@ use super::edges::changed_edges;
 use super::frame::Frame;
 use super::labels::Labels;
 use super::region::Region;
-use super::volume::{Filter, Plane, Slab, Volume};
+use super::volume::{Filter, NewPlane, Slab, Volume};
 use crate::error::Result;
 use crate::grid::Crossing;
 use crate::parallel;
@@ -45,7 +45,7 @@ impl Filter for Boundaries {
         planes.start..planes.end + 1
     }
 
-    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         let input = &inputs[0];
         parallel::for_each((first..).zip(output), |(z, plane)| {
             plane.samples_mut::<u8>().fill(0);
@@ -73,7 +73,7 @@ impl Filter for Smoothing {
         planes.start - 1..planes.end + 1
     }
 
-    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         let width = inputs[0].header.dims[0];
         let weight = |offset: IVec3| Vec3::select(offset.cmpeq(IVec3::ZERO), 1.0 - 2.0 * self.weights, self.weights);
         parallel::for_each((first..).zip(output), |(z, plane)| {

@@ -1,7 +1,6 @@
-//! The edges of a grid along which the samples change, and the slopes there.
+//! The edges of a grid along which the samples change.
 
 use fearless_simd::{Level, dispatch};
-use glam::{DVec3, IVec3};
 
 use crate::march::SetBits;
 
@@ -26,14 +25,4 @@ fn differences<T: PartialEq + Copy>(starts: &[T], ends: &[T]) -> Vec<u32> {
     });
     found.extend((64 * runs.len()..ends.len()).filter(|&index| starts[index] != ends[index]).map(|index| index as u32));
     found
-}
-
-/// Central differences, which are one-sided at the border of the grid.
-#[inline(always)]
-pub fn central_gradient(at: IVec3, dims: IVec3, value: impl Fn(IVec3) -> f64) -> DVec3 {
-    let slope = |axis: usize| {
-        let (low, high) = ((at - IVec3::AXES[axis]).max(IVec3::ZERO), (at + IVec3::AXES[axis]).min(dims - 1));
-        (value(high) - value(low)) * if high[axis] - low[axis] == 2 { 0.5 } else { 1.0 }
-    };
-    DVec3::new(slope(0), slope(1), slope(2))
 }

@@ -27,12 +27,15 @@ pub struct Gaussian {
     pub halo: IVec3,
 }
 
-/// A box of samples, with room for whole vectors at the end of its last row.
+/// A box of samples. The tiles of one blur have rows of one length, so a pass runs over a plane as over one long row.
 #[derive(Default)]
 pub struct Tile {
     first: IVec3,
     dims: IVec3,
+    /// With room for a run and its taps at the end.
     values: Vec<f32>,
+    /// The index of the first sample, which starts a cache line. Loads within one are twice as fast.
+    start: usize,
 }
 
 /// What the passes write.
@@ -40,12 +43,13 @@ pub struct Tile {
 pub struct Scratch([Tile; 3]);
 
 /// The samples that `Tile::convolve` makes at once.
-const RUN: usize = 64;
+const RUN: usize = 128;
 
 impl Tile {
     fn reset(&mut self, first: IVec3, dims: IVec3) {
         (self.first, self.dims) = (first, dims);
-        self.values.resize(self.stride() * (dims.y * dims.z) as usize + 2 * RUN, 0.0);
+        self.values.resize(self.stride() * (dims.y * dims.z) as usize + dims.x as usize + 2 * RUN, 0.0);
+        self.start = self.values.as_ptr().align_offset(64);
     }
 
     /// Prepares the tile for a box of samples, with a halo around it.
@@ -64,11 +68,11 @@ impl Tile {
 
     fn index(&self, at: IVec3) -> usize {
         let at = at - self.first;
-        (at.z * self.dims.y + at.y) as usize * self.stride() + at.x as usize
+        self.start + (at.z * self.dims.y + at.y) as usize * self.stride() + at.x as usize
     }
 
-    pub fn row(&self, y: i32, z: i32) -> &[f32] {
-        &self.values[self.index(IVec3::new(self.first.x, y, z))..][..self.dims.x as usize]
+    pub fn row(&self, columns: &Range<usize>, y: usize, z: i32) -> &[f32] {
+        &self.values[self.index(IVec3::new(columns.start as i32, y as i32, z))..][..columns.len()]
     }
 
     /// Sets each sample to a function of the input's nearest sample.
@@ -90,21 +94,22 @@ impl Tile {
         }
     }
 
-    /// Fills plane `z` with weighted sums of another tile's samples. A run may spill into the next row, which follows.
+    /// Fills plane `z` with weighted sums of another tile's samples, but for `margin` columns on each side.
     #[inline(always)]
-    fn convolve<S: Simd>(&mut self, simd: S, from: &Self, z: i32, taps: &[Tap]) {
-        let first = self.first.with_z(z);
-        let taps = Vec::from_iter(taps.iter().map(|&(weight, offset)| (weight, from.index(first + offset))));
-        let (start, strides) = (self.index(first), [self.stride(), from.stride()]);
-        for (y, x) in iproduct!(0..self.dims.y as usize, (0..self.dims.x as usize).step_by(RUN)) {
+    fn convolve<S: Simd>(&mut self, simd: S, from: &Self, z: i32, taps: &[Tap], margin: i32) {
+        let first = self.first.with_z(z) + IVec3::X * margin;
+        let length = (self.dims.y as usize * self.stride()).next_multiple_of(RUN);
+        let taps = Vec::from_iter(taps.iter().map(|&(weight, offset)| {
+            (weight, from.values[from.index(first + offset)..][..length].as_chunks::<RUN>().0)
+        }));
+        let start = self.index(first);
+        for (run, slots) in self.values[start..][..length].as_chunks_mut::<RUN>().0.iter_mut().enumerate() {
             let mut sums = [f32x16::splat(simd, 0.0); RUN / 16];
-            for &(weight, index) in &taps {
-                let values = &from.values[index + y * strides[1] + x..][..RUN];
+            for &(weight, runs) in &taps {
                 for (vector, sum) in sums.iter_mut().enumerate() {
-                    *sum += f32x16::from_slice(simd, &values[16 * vector..][..16]) * weight;
+                    *sum += f32x16::from_slice(simd, &runs[run][16 * vector..][..16]) * weight;
                 }
             }
-            let slots = &mut self.values[start + y * strides[0] + x..][..RUN];
             for (vector, sum) in sums.iter().enumerate() {
                 sum.store_slice(&mut slots[16 * vector..][..16]);
             }
@@ -157,14 +162,17 @@ impl Gaussian {
     ) {
         let (first, dims) = (input.first + self.halo, input.dims - 2 * self.halo);
         let [along, across] = &self.in_plane;
+        let margins = [extent(along) + extent(across), extent(along), IVec3::ZERO];
         for z in first.z..first.z + dims.z {
-            let margins = [extent(along) + extent(across), extent(along), IVec3::ZERO];
             for (tile, margin) in [&mut *a, &mut *b, &mut *c].into_iter().zip(margins) {
-                tile.reset(first.with_z(z) - margin, dims.with_z(1) + 2 * margin);
+                tile.reset(
+                    IVec3::new(input.first.x, first.y - margin.y, z),
+                    IVec3::new(input.dims.x, dims.y + 2 * margin.y, 1),
+                );
             }
-            a.convolve(simd, input, z, &self.across_planes(z));
-            b.convolve(simd, a, z, across);
-            c.convolve(simd, b, z, along);
+            a.convolve(simd, input, z, &self.across_planes(z), self.halo.x - margins[0].x);
+            b.convolve(simd, a, z, across, self.halo.x - margins[1].x);
+            c.convolve(simd, b, z, along, self.halo.x);
             take(z, c);
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::edges::changed_edges;
 use super::region::Region;
 use super::tally::{Counted, Tally};
-use super::volume::{Filter, Plane, Slab, Volume, strips};
+use super::volume::{Filter, NewPlane, Slab, Volume, strips};
 use crate::error::Result;
 use crate::grid::{Crossing, Header, Sample, SampleType, check_labels, with_sample_type};
 use crate::parallel;
@@ -51,8 +51,8 @@ impl Filter for Cast {
         planes
     }
 
-    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
-        let cast = |(z, plane): (isize, &mut Plane)| {
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
+        let cast = |(z, plane): (isize, &mut NewPlane)| {
             let from = inputs[0].plane(z);
             plane.crossings = from.crossings.clone();
             if self.to == SampleType::I64 {
@@ -84,7 +84,7 @@ impl Filter for Within {
         planes
     }
 
-    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         parallel::for_each((first..).zip(output), |(z, plane)| {
             let (labels, flags) = (inputs[0].plane(z), inputs[1].plane(z).samples::<u8>());
             plane.crossings = labels.crossings.clone();
@@ -125,7 +125,7 @@ impl Winner {
 pub fn fill_with_winners(
     dims: [usize; 3],
     first: isize,
-    output: &mut [Plane],
+    output: &mut [NewPlane],
     rows: usize,
     compete: impl Fn(Range<usize>, Range<usize>, &mut [&mut [Winner]]) + Sync,
 ) {

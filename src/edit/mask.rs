@@ -6,7 +6,7 @@ use glam::{DAffine3, DVec3};
 
 use super::frame::Frame;
 use super::region::{Interval, Region};
-use super::volume::{Filter, Plane, Slab, Volume};
+use super::volume::{Filter, NewPlane, Slab, Volume};
 use crate::distance::{Row, SignedDistance};
 use crate::error::Result;
 use crate::geometry;
@@ -91,7 +91,7 @@ impl Filter for Sampled<'_> {
         planes
     }
 
-    fn apply(&self, _: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+    fn apply(&self, _: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         let Header { dims: [width, height, _], placement, .. } = &self.header;
         let rows = output.iter_mut().flat_map(|plane| plane.samples_mut().chunks_mut(*width));
         parallel::for_each(rows.enumerate(), |(index, values)| {

@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch};
 use itertools::iproduct;
 
 use super::labels::Labels;
-use super::volume::{Filter, Plane, Slab, Volume};
+use super::volume::{Filter, NewPlane, Slab, Volume};
 use crate::error::Result;
 use crate::grid::{Sample, with_sample_type};
 use crate::parallel;
@@ -41,7 +41,7 @@ impl Filter for Median {
         planes.start - self.radius as isize..planes.end + self.radius as isize
     }
 
-    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         let input = &inputs[0];
         let [width, height, _] = input.header.dims;
         with_sample_type!(input.header.sample_type, T => {

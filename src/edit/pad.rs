@@ -7,7 +7,7 @@ use glam::{IVec3, Vec3};
 use itertools::Itertools;
 
 use super::region::Region;
-use super::volume::{Filter, Plane, Slab};
+use super::volume::{Filter, NewPlane, Slab};
 use crate::error::Result;
 use crate::grid::{Crossing, Header, check_size};
 use crate::march::Border;
@@ -47,7 +47,7 @@ impl Filter for Pad {
         planes.start - self.margins.z as isize..planes.end - self.margins.z as isize
     }
 
-    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         parallel::for_each((first..).zip(output), |(z, plane)| {
             self.fill(&inputs[0], z - self.margins.z as isize, plane)
         });
@@ -61,7 +61,7 @@ impl Filter for Pad {
 
 impl Pad {
     /// `z` counts the planes of the input.
-    fn fill(&self, input: &Slab, z: isize, plane: &mut Plane) {
+    fn fill(&self, input: &Slab, z: isize, plane: &mut NewPlane) {
         let [width, height, depth] = input.header.dims;
         let [left, top, _] = self.margins.to_array().map(|margin| margin as usize);
         let padded_width = width + 2 * left;

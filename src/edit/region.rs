@@ -7,12 +7,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fearless_simd::dispatch;
-use glam::{IVec3, Vec3};
+use glam::{DVec3, Vec3};
 use itertools::{EitherOrBoth, Itertools, izip};
 
-use super::edges::{central_gradient, changed_edges};
+use super::edges::changed_edges;
 use super::tally::{Counted, Tally};
-use super::volume::{Filter, Plane, Slab, Volume};
+use super::volume::{Filter, NewPlane, Slab, Volume};
 use crate::error::Result;
 use crate::grid::{Content, Crossing, Header, Inside, Level, Rescale, Sample, SampleType, with_sample_type};
 use crate::parallel;
@@ -106,7 +106,7 @@ impl Filter for Threshold {
         planes.start - 1..planes.end + 2
     }
 
-    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         with_sample_type!(inputs[0].header.sample_type, T => self.find_crossings::<T>(&inputs[0], first, output));
         Ok(())
     }
@@ -117,12 +117,12 @@ impl Filter for Threshold {
 }
 
 impl Threshold {
-    fn find_crossings<T: Sample>(&self, input: &Slab, first: isize, output: &mut [Plane]) {
+    fn find_crossings<T: Sample>(&self, input: &Slab, first: isize, output: &mut [NewPlane]) {
         let header = input.header;
         let [low, high] = self.0.stored_range::<T>(header.rescale);
         let ends = self.0.stored_ends(header.rescale);
         let mut beyond = vec![0; header.plane_samples()];
-        let flags = output.iter_mut().map(Plane::samples_mut::<u8>).chain([&mut beyond[..]]);
+        let flags = output.iter_mut().map(NewPlane::samples_mut::<u8>).chain([&mut beyond[..]]);
         parallel::for_each((first..).zip(flags), |(z, flags)| {
             let samples = input.plane(z).samples::<T>();
             dispatch!(fearless_simd::Level::new(), _ => {
@@ -132,21 +132,21 @@ impl Threshold {
             });
         });
 
-        let flags = Vec::from_iter(output.iter().map(Plane::samples::<u8>).chain([&beyond[..]]));
+        let flags = Vec::from_iter(output.iter().map(NewPlane::samples::<u8>).chain([&beyond[..]]));
         let crossings = parallel::map((first..).zip(flags.windows(2)), |(z, flags)| {
             let planes = [-1, 0, 1, 2].map(|offset| input.plane(z + offset).samples::<T>());
-            let [width, height, depth] = header.dims.map(|side| side as i32);
-            let value = |at: IVec3| planes[(at.z - z as i32 + 1) as usize][(at.y * width + at.x) as usize].to_f64();
-            let gradient = |at| central_gradient(at, IVec3::new(width, height, depth), value);
-            let edges = changed_edges(flags[0], flags[1], header.dims[0]);
+            let [width, height, depth] = header.dims;
+            let edges = changed_edges(flags[0], flags[1], width);
             [0, 1, 2].map(|axis| {
                 Vec::from_iter(edges[axis].iter().map(|&start| {
-                    let at = IVec3::new(start as i32 % width, start as i32 / width, z as i32);
-                    let next = at + IVec3::AXES[axis];
-                    let (from, to) = (value(at), value(next));
+                    let at = [start % width as u32, start / width as u32, z as u32].map(|index| index as usize);
+                    let next = [0, 1, 2].map(|each| at[each] + usize::from(each == axis));
+                    let (from, at_start) = value_and_gradient(&planes[..3], at, [width, height, depth]);
+                    let (to, at_end) =
+                        value_and_gradient(&planes[usize::from(axis == 2)..], next, [width, height, depth]);
                     let outer = if flags[0][start as usize] == 1 { to } else { from };
                     let fraction = fraction_at(ends[usize::from(outer > ends[0])], from, to);
-                    let mut slopes = gradient(at).lerp(gradient(next), fraction);
+                    let mut slopes = at_start.lerp(at_end, fraction);
                     // Differences across a thin wall cancel, and that along the edge does not.
                     if slopes[axis] * (to - from) < 0.5 * (to - from).powi(2) {
                         slopes[axis] = 0.5 * (to - from);
@@ -159,6 +159,25 @@ impl Threshold {
         });
         output.iter_mut().zip(crossings).for_each(|(plane, crossings)| plane.crossings = Arc::new(crossings));
     }
+}
+
+/// `planes` start at the one before the sample's. The differences are central, but one-sided at the border of the grid.
+#[inline(always)]
+fn value_and_gradient<T: Sample>(
+    planes: &[&[T]],
+    [x, y, z]: [usize; 3],
+    [width, height, depth]: [usize; 3],
+) -> (f64, DVec3) {
+    let index = y * width + x;
+    let (left, right) = (usize::from(x > 0), usize::from(x + 1 < width));
+    let (up, down) = (usize::from(y > 0), usize::from(y + 1 < height));
+    let slope = |low: T, high: T, steps: usize| (high.to_f64() - low.to_f64()) * if steps == 2 { 0.5 } else { 1.0 };
+    let gradient = DVec3::new(
+        slope(planes[1][index - left], planes[1][index + right], left + right),
+        slope(planes[1][index - up * width], planes[1][index + down * width], up + down),
+        slope(planes[0][index], planes[2][index], usize::from(z > 0) + usize::from(z + 1 < depth)),
+    );
+    (planes[1][index].to_f64(), gradient)
 }
 
 /// As in the kernel, the surface passes halfway to a sample that is missing or infinite.
@@ -178,7 +197,7 @@ impl Filter for Boolean {
         planes.start..planes.end + 1
     }
 
-    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         let Self { negates: [negates_a, negates_b], negates_result } = *self;
         parallel::for_each((first..).zip(output), |(z, plane)| {
             let flags_of = |z| [0, 1].map(|input| inputs[input].plane(z).samples::<u8>());

@@ -7,7 +7,7 @@ use itertools::iproduct;
 
 use super::blur::interpolated;
 use super::labels::{Labels, fill_with_winners};
-use super::volume::{Filter, Plane, Slab, Volume};
+use super::volume::{Filter, NewPlane, Slab, Volume};
 use crate::error::Result;
 use crate::grid::{Content, Header, Sample, check_size, with_sample_type};
 use crate::march::Border;
@@ -107,7 +107,7 @@ impl Filter for Resampling {
         indices().min().unwrap_or(0)..indices().max().unwrap_or(0) + 1
     }
 
-    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         let (input, [columns, rows, planes]) = (&inputs[0], &self.weights);
         parallel::for_each(output.iter_mut().zip(&planes[first as usize..]), |(plane, planes)| {
             let mut sums = Vec::new();
@@ -137,7 +137,7 @@ impl Filter for ResampleLabels {
         self.0.needs(planes.start..planes.end + 1)
     }
 
-    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         let weights = &self.0.weights;
         fill_with_winners(self.0.header.dims, first, output, 16, |rows, planes, winners| {
             let (mut sources, mut scores) = (Vec::new(), Vec::<(i64, f32)>::new());
@@ -181,7 +181,7 @@ impl Filter for Signed {
         planes
     }
 
-    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         parallel::for_each((first..).zip(output), |(z, plane)| {
             let samples = inputs[0].plane(z).samples::<f32>().iter().zip(inputs[1].plane(z).samples::<i64>());
             for (distance, (&depth, &label)) in plane.samples_mut::<f32>().iter_mut().zip(samples) {

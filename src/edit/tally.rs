@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use fearless_simd::{Level, dispatch};
 
 use super::region::Interval;
-use super::volume::Plane;
+use super::volume::NewPlane;
 use crate::grid::{Header, Sample, with_sample_type};
 use crate::parallel::lock;
 
@@ -33,7 +33,7 @@ impl Tally {
         Self { header: header.clone(), counted, amounts: vec![None; header.dims[2]].into(), labels: Mutex::default() }
     }
 
-    pub(super) fn add(&self, z: usize, plane: &Plane) {
+    pub(super) fn add(&self, z: usize, plane: &NewPlane) {
         let header = &self.header;
         let amount = match self.counted {
             Counted::Values(interval) => with_sample_type!(header.sample_type, T => {

@@ -12,28 +12,48 @@ use bytemuck::Pod;
 use super::tally::Tally;
 use crate::error::Result;
 use crate::grid::{Access, Grid, Header, PlaneBuffer, PlaneCrossings, PlaneSource};
+use crate::memory::zeroed;
 use crate::parallel::{self, SeparatePool, lock};
 
 /// About so many samples make a block.
 const BLOCK_SAMPLES: usize = 1 << 22;
 
+/// The samples of consecutive planes, as `u64` so that they are aligned for any sample type.
+type Block = Arc<Vec<u64>>;
+
 /// The samples of one plane, and the crossings on its edges where the step that made it gives them.
-#[derive(Default)]
+#[derive(Clone)]
 pub struct Plane {
-    /// Stored as `u64`, so that it is aligned for any sample type.
-    words: Vec<u64>,
-    bytes: usize,
+    block: Block,
+    bytes: Range<usize>,
     pub crossings: Arc<PlaneCrossings>,
 }
 
 impl Plane {
     pub fn samples<T: Pod>(&self) -> &[T] {
-        &bytemuck::cast_slice(&self.words)[..self.bytes / size_of::<T>()]
+        bytemuck::cast_slice(self.as_ref())
+    }
+}
+
+impl AsRef<[u8]> for Plane {
+    fn as_ref(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.block)[self.bytes.clone()]
+    }
+}
+
+/// A plane that a step is to fill. Its samples hold what an earlier one has left.
+pub struct NewPlane<'a> {
+    bytes: &'a mut [u8],
+    pub crossings: Arc<PlaneCrossings>,
+}
+
+impl NewPlane<'_> {
+    pub fn samples<T: Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(self.bytes)
     }
 
-    /// They hold what an earlier plane has left.
     pub fn samples_mut<T: Pod>(&mut self) -> &mut [T] {
-        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.bytes / size_of::<T>()]
+        bytemuck::cast_slice_mut(self.bytes)
     }
 }
 
@@ -41,7 +61,7 @@ impl Plane {
 pub struct Slab<'a> {
     pub header: &'a Header,
     pub range: Range<usize>,
-    planes: Vec<Arc<Plane>>,
+    planes: Vec<Plane>,
 }
 
 impl Slab<'_> {
@@ -77,7 +97,7 @@ pub trait Filter: Send + Sync {
     fn needs(&self, planes: Range<isize>) -> Range<isize>;
 
     /// Fills in the planes from `first` on. It may start rayon jobs.
-    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()>;
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()>;
 
     fn gives_crossings(&self) -> bool {
         false
@@ -98,11 +118,11 @@ struct Node<'a> {
 
 #[derive(Default)]
 struct Cache {
-    planes: BTreeMap<usize, Arc<Plane>>,
+    planes: BTreeMap<usize, Plane>,
     /// For each reader, the first plane of its latest read.
     positions: Vec<usize>,
-    /// Fresh memory is slow, so planes are used again.
-    spare: Vec<Plane>,
+    /// Fresh memory is slow, so a block is used again once no plane refers to it.
+    blocks: Vec<Block>,
 }
 
 impl<'a> Volume<'a> {
@@ -164,9 +184,7 @@ impl Reader<'_> {
         let range = start as usize..range.end.clamp(start + 1, depth) as usize;
         let cache = &mut *lock(&node.cache);
         cache.positions[self.index] = range.start;
-        let needed = cache.planes.split_off(cache.positions.iter().min().unwrap_or(&0));
-        let passed = std::mem::replace(&mut cache.planes, needed);
-        cache.spare.extend(passed.into_values().filter_map(Arc::into_inner));
+        cache.planes = cache.planes.split_off(cache.positions.iter().min().unwrap_or(&0));
         for z in range.clone() {
             if !cache.planes.contains_key(&z) {
                 node.compute_block_of(z, cache)?;
@@ -186,13 +204,26 @@ impl Node<'_> {
         let needed = self.filter.needs(first as isize..end as isize);
         let inputs = self.inputs.iter().map(|input| input.read(needed.clone())).collect::<Result<Vec<_>>>()?;
         let bytes = self.header.plane_bytes();
-        let fresh = || Plane { words: vec![0; bytes.div_ceil(8)], bytes, crossings: Arc::default() };
-        let mut planes = Vec::from_iter((first..end).map(|_| cache.spare.pop().unwrap_or_else(fresh)));
+        let mut block = match cache.blocks.iter().position(|block| Arc::strong_count(block) == 1) {
+            Some(unused) => Arc::unwrap_or_clone(cache.blocks.swap_remove(unused)),
+            None => zeroed((size.min(self.header.dims[2]) * bytes).div_ceil(8)),
+        };
+        let planes = bytemuck::cast_slice_mut(&mut block).chunks_mut(bytes).take(end - first);
+        let mut planes = Vec::from_iter(planes.map(|bytes| NewPlane { bytes, crossings: Arc::default() }));
         self.filter.apply(&inputs, first as isize, &mut planes)?;
         if let Some(tally) = self.tally.get() {
             parallel::for_each((first..).zip(&planes), |(z, plane)| tally.add(z, plane));
         }
-        cache.planes.extend((first..).zip(planes.into_iter().map(Arc::new)));
+
+        let crossings = Vec::from_iter(planes.into_iter().map(|plane| plane.crossings));
+        let block = Arc::new(block);
+        for (index, crossings) in crossings.into_iter().enumerate() {
+            cache.planes.insert(
+                first + index,
+                Plane { block: block.clone(), bytes: index * bytes..(index + 1) * bytes, crossings },
+            );
+        }
+        cache.blocks.push(block);
         Ok(())
     }
 }
@@ -203,8 +234,8 @@ impl Filter for Grid<'_> {
         planes
     }
 
-    fn apply(&self, _: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
-        let read = |(z, plane): (usize, &mut Plane)| {
+    fn apply(&self, _: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
+        let read = |(z, plane): (usize, &mut NewPlane)| {
             let mut buffer = PlaneBuffer::default();
             self.source.read(z..z + 1, &mut buffer)?;
             plane.samples_mut().copy_from_slice(buffer.bytes());
@@ -227,9 +258,13 @@ impl PlaneSource for Planes<'_> {
     fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
         let read = || self.reader.read(planes.start as isize..planes.end as isize);
         let slab = if self.reader.is_ready(planes.clone()) { read() } else { self.pool.run(read) }?;
-        let plane_bytes = slab.header.plane_bytes();
-        let slots = into.fill(planes.len() * plane_bytes).chunks_mut(plane_bytes);
-        slots.zip(&slab.planes).for_each(|(slot, plane)| slot.copy_from_slice(plane.samples()));
+        let (first, last) = (&slab.planes[0], &slab.planes[planes.len() - 1]);
+        if Arc::ptr_eq(&first.block, &last.block) {
+            into.lend(Plane { bytes: first.bytes.start..last.bytes.end, ..first.clone() });
+        } else {
+            let slots = into.fill(planes.len() * first.bytes.len()).chunks_mut(first.bytes.len());
+            slots.zip(&slab.planes).for_each(|(slot, plane)| slot.copy_from_slice(plane.samples()));
+        }
         into.crossings = slab.planes.iter().map(|plane| plane.crossings.clone()).collect();
         Ok(())
     }

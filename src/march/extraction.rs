@@ -44,7 +44,8 @@ pub struct Extraction<'a> {
     edit: Option<&'a dyn PatchEdit>,
 }
 
-/// Changes a patch that has its sites. Patches must still fit together, however the layers are divided among them.
+/// Changes a patch that has its sites. Patches must still fit together, however the layers are divided among them. No
+/// two meet in the first or the last plane of the grid.
 pub trait PatchEdit: Sync {
     fn apply(&self, patch: &mut Patch, layers: Range<usize>) -> Result<()>;
 }
@@ -94,8 +95,9 @@ impl<'a> Extraction<'a> {
     }
 
     /// Keeps vertices further apart, for a mesh that is to be moved and rounded again.
-    pub fn with_clearance_times(mut self, factor: f64) -> Self {
-        self.kernel.interpolation.clearance = (factor * self.clearance()).min(0.25).max(self.clearance());
+    pub fn with_wide_clearance(mut self) -> Self {
+        let own = self.clearance();
+        self.kernel.interpolation.clearance = (64.0 * own).min(0.008).max((4.0 * own).min(0.25)).max(own);
         self
     }
 
@@ -114,12 +116,23 @@ impl<'a> Extraction<'a> {
     pub fn part(self, index: u32, count: u32) -> Self {
         let [start, end] =
             [index, index + 1].map(|index| (self.layers.len() as u64 * u64::from(index) / u64::from(count)) as usize);
-        self.within(start..end)
+        let layers = self.seam_at(start)..self.seam_at(end);
+        self.within(layers)
     }
 
     /// Keeps these layers, as far as the grid has them.
     pub fn within(self, layers: Range<usize>) -> Self {
-        Self { layers: layers.start.min(self.layers.end)..layers.end.min(self.layers.end), ..self }
+        // Layers are added to reach a seam, and never dropped.
+        let below = (0..=layers.start).rev().find(|&layer| self.seam_at(layer) == layer).unwrap_or(0);
+        let [start, end] = [below, self.seam_at(layers.end)].map(|layer| layer.min(self.layers.end));
+        Self { layers: start..if layers.is_empty() { start } else { end }, ..self }
+    }
+
+    /// The first layer from this one on at which a patch may start. For an edit, the two layers in the padding stay with
+    /// their neighbours, since they can be too thin to be worked on alone.
+    fn seam_at(&self, layer: usize) -> usize {
+        let is_beside_padding = self.edit.is_some() && (layer == 1 || layer == self.kernel.depth);
+        if is_beside_padding { self.seam_at(layer + 1) } else { layer }
     }
 
     pub fn layers(&self) -> Range<usize> {
@@ -215,7 +228,7 @@ impl PatchSource for Extraction<'_> {
         self.grid.for_each_slab(
             |slab: &mut Slab<P>| {
                 let layers = self.slab_layers.unwrap_or(suitable_layers.load(Relaxed));
-                slab.layers = next_layer..self.layers.end.min(next_layer + layers);
+                slab.layers = next_layer..self.layers.end.min(self.seam_at(next_layer + layers));
                 next_layer = slab.layers.end;
                 (!slab.layers.is_empty()).then(|| self.planes_of(&slab.layers))
             },

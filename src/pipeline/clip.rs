@@ -10,17 +10,20 @@ use super::{Context, Pipeline, Transform};
 use crate::edit::Clip;
 use crate::error::{Error, Result, bail, error};
 use crate::geometry::Bounds;
+use crate::grid::{Header, Placement};
 use crate::hint::CLIP;
-use crate::march::{Border, PatchEdit};
+use crate::march::{Border, Missing, PatchEdit};
 use crate::mesh::{Measures, Patch};
 use crate::number::rounded;
 use crate::parallel::lock;
 
 impl Pipeline {
-    /// For a mesh that lies within a box with these corners, which have been converted but not placed.
-    pub(super) fn clips(&self, corners: [DVec3; 8], transform: &Transform) -> Result<Vec<Clip>> {
+    /// For a mesh that lies within a box with these corners, which have been converted but not placed. `step` is the finest of
+    /// its grid once that has been placed, or 0.
+    pub(super) fn clips(&self, corners: [DVec3; 8], step: f64, transform: &Transform) -> Result<Vec<Clip>> {
         let placed = Bounds::of(corners.map(|corner| transform.placing.transform_point3(corner)));
-        let extent = placed.max_abs_coordinate() * transform.headroom();
+        // A mesh that is moved again can be rounded more coarsely.
+        let extent = placed.max_abs_coordinate() * if transform.postponed.is_some() { 4.0 } else { 1.0 };
         let mut clips = Vec::new();
         for plane in self.edit.planes() {
             let offsets = corners.map(|corner| corner.dot(plane.normal));
@@ -33,7 +36,12 @@ impl Pipeline {
                     "{CLIP} leaves nothing: along its normal the plane is at {offset}, and the input runs from {least} to {most}"
                 );
             }
-            clips.push(Clip::new(plane.transformed(transform.placing), extent, self.surface.border != Border::Open));
+            clips.push(Clip::new(
+                plane.transformed(transform.placing),
+                extent,
+                step,
+                self.surface.border != Border::Open,
+            ));
         }
         Ok(clips)
     }
@@ -43,24 +51,55 @@ pub fn all_clipped() -> Error {
     error!(Empty, "{CLIP} leaves nothing; move the plane, or keep its other side, as -z=0 does for z=0")
 }
 
-/// Clips patches as they stream, and sums what that does to them.
-#[derive(Default)]
-pub struct StreamedClips {
-    pub clips: Vec<Clip>,
-    /// The tetrahedra's common corner.
-    apex: DVec3,
+/// The clips of a grid's surface. Patches are made ready for them, and cut at once unless smoothing or the like is to
+/// come first.
+pub struct GridClips {
+    clips: Vec<Clip>,
+    cuts_patches: bool,
+    /// In the output.
+    placement: Placement,
+    dims: [usize; 3],
     /// The factor by which placing has changed volumes.
     volume_scale: f64,
-    /// Before and after.
+    /// Of the patches before and after they were cut.
     measures: Mutex<[Measures; 2]>,
 }
 
-impl StreamedClips {
-    pub fn new(clips: Vec<Clip>, apex: DVec3, transform: &Transform) -> Self {
-        Self { clips, apex, volume_scale: transform.volume_scale(), measures: Mutex::default() }
+impl Pipeline {
+    pub(super) fn grid_clips(&self, header: &Header, transform: &Transform) -> Result<Option<GridClips>> {
+        let placement = header.placement.transformed(transform.combined());
+        let clips = self.clips(
+            header.placement.transformed(transform.conversion).corners(header.dims, 0.5),
+            placement.finest_step(),
+            transform,
+        )?;
+        Ok((!clips.is_empty()).then(|| GridClips {
+            clips,
+            cuts_patches: !self.clips_whole_mesh(),
+            placement,
+            dims: header.dims,
+            volume_scale: transform.volume_scale(),
+            measures: Mutex::default(),
+        }))
     }
 
-    /// Notes the change of volume, and returns whether there was a surface to clip.
+    /// Where cells are left out, two patches may not agree on the edges at their seam, which cutting them needs.
+    pub(super) fn clips_whole_mesh(&self) -> bool {
+        !self.edit.clip.is_empty()
+            && (self.refine_after_edits().needs_whole_mesh() || self.edit.missing == Missing::Open)
+    }
+}
+
+impl GridClips {
+    pub fn made(&self) -> &[Clip] {
+        if self.cuts_patches { &self.clips } else { &[] }
+    }
+
+    pub fn postponed(&self) -> &[Clip] {
+        if self.cuts_patches { &[] } else { &self.clips }
+    }
+
+    /// Notes the change of volume, and returns whether any surface was there to be cut.
     pub fn note(&self, context: &Context) -> bool {
         let [before, after] = &*lock(&self.measures);
         if let Some(volumes) = before.volume().zip(after.volume()) {
@@ -70,12 +109,16 @@ impl StreamedClips {
     }
 }
 
-impl PatchEdit for StreamedClips {
+impl PatchEdit for GridClips {
     fn apply(&self, patch: &mut Patch, layers: Range<usize>) -> Result<()> {
-        let before = Measures::of_patch(patch, self.apex);
-        Clip::apply_to_patch(&self.clips, patch, layers)?;
-        let after = Measures::of_patch(patch, self.apex);
-        lock(&self.measures).iter_mut().zip([before, after]).for_each(|(total, part)| total.add(&part));
+        self.clips.iter().for_each(|clip| clip.make_room(patch, &self.placement, self.dims));
+        if self.cuts_patches {
+            let apex = self.placement.bounds(self.dims, 0.0).middle();
+            let before = Measures::of_patch(patch, apex);
+            Clip::apply_to_patch(&self.clips, patch, layers, self.dims[2])?;
+            let after = Measures::of_patch(patch, apex);
+            lock(&self.measures).iter_mut().zip([before, after]).for_each(|(total, part)| total.add(&part));
+        }
         Ok(())
     }
 }

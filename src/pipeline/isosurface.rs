@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use glam::DAffine3;
 
-use super::clip::{StreamedClips, all_clipped};
+use super::clip::{GridClips, all_clipped};
 use super::edit::Changes;
 use super::patches::Patches;
 use super::refine::{Provenance, with_clips};
@@ -39,8 +39,7 @@ pub struct Isosurface<'a> {
     known_stats: Option<Arc<Mutex<SampleStats>>>,
     edits: Option<Edits>,
     pub missing: Missing,
-    /// They apply to each patch as it is made.
-    pub clips: StreamedClips,
+    pub clips: Option<GridClips>,
 }
 
 /// What is known of a grid that has been edited.
@@ -113,7 +112,7 @@ impl<'a> Isosurface<'a> {
             known_stats: None,
             edits: None,
             missing: Missing::default(),
-            clips: StreamedClips::default(),
+            clips: None,
         }
     }
 
@@ -178,12 +177,15 @@ impl<'a> Isosurface<'a> {
 
     fn extraction(&self, transform: &Transform) -> Result<Extraction<'_>> {
         let settings = Settings { level: self.level_in_grid(), ..self.settings(transform.combined()) };
-        let mut extraction = Extraction::new(&self.grid, settings)?.with_clearance_times(transform.headroom());
+        let mut extraction = Extraction::new(&self.grid, settings)?;
+        if transform.postponed.is_some() {
+            extraction = extraction.with_wide_clearance();
+        }
         if self.missing == Missing::Open {
             extraction = extraction.open_at_missing();
         }
-        if !self.clips.clips.is_empty() {
-            extraction = extraction.with_edit(&self.clips);
+        if let Some(clips) = &self.clips {
+            extraction = extraction.with_edit(clips);
         }
         if extraction.clearance() > NOTABLE_CLEARANCE {
             self.context.warn(format!(
@@ -210,7 +212,7 @@ impl<'a> Isosurface<'a> {
         let caps = capped.map(|Header { placement, dims, .. }| {
             Caps::new(&placement.transformed(transform.combined()), *dims, self.options.border, extraction.clearance())
         });
-        with_clips(caps.unwrap_or_default(), &self.clips.clips)
+        with_clips(caps.unwrap_or_default(), self.clips.as_ref().map_or(&[], GridClips::made))
     }
 
     /// The extraction, with what refining needs to know of the grid. That of a mask can have the site of each vertex.
@@ -226,8 +228,8 @@ impl<'a> Isosurface<'a> {
             border: self.options.border,
             clearance: extraction.clearance(),
         });
-        let provenance =
-            Provenance { mask_grid, caps: self.caps(transform, &extraction), is_grid: true, clips: vec![] };
+        let clips = self.clips.iter().flat_map(GridClips::postponed).copied().collect();
+        let provenance = Provenance { mask_grid, caps: self.caps(transform, &extraction), is_grid: true, clips };
         Ok((if self.is_mask && with_sites { extraction.with_sites() } else { extraction }, provenance))
     }
 
@@ -283,7 +285,7 @@ impl<'a> Isosurface<'a> {
         let is_refused = is_empty && !self.options.allow_empty;
         let changes = self.edits.as_ref().map(|edits| &edits.changes);
         changes.inspect(|changes| changes.note(self.context));
-        if self.clips.note(self.context) && is_refused {
+        if self.clips.as_ref().is_some_and(|clips| clips.note(self.context)) && is_refused {
             return Err(all_clipped());
         }
         if let Some(cause) = changes.and_then(Changes::emptied_by).filter(|_| is_refused) {

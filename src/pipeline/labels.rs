@@ -64,6 +64,7 @@ impl Pipeline {
                 self.edit.grow.max(0.0) / transform.conversion.matrix3.z_axis.z / header.placement.finest_step();
             provenance.clips = self.clips(
                 header.placement.transformed(transform.conversion).corners(header.dims, 0.5 + reach),
+                0.0,
                 &transform,
             )?;
         }

@@ -23,7 +23,7 @@ impl Pipeline {
         let system = CoordinateSystem { units: self.read.units.or(system.units), ..system };
         let transform = self.place.resolve(surface.bounds().middle(), system)?;
         let corners = surface.bounds().corners().map(|corner| transform.conversion.transform_point3(corner));
-        let clips = if surface.triangles.is_empty() { vec![] } else { self.clips(corners, &transform)? };
+        let clips = if surface.triangles.is_empty() { vec![] } else { self.clips(corners, 0.0, &transform)? };
         move_surface(&mut surface, transform.combined(), context)?;
         Ok(Unrefined {
             surfaces: vec![surface],

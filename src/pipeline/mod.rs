@@ -31,7 +31,6 @@ mod surface;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use self::clip::StreamedClips;
 use self::context::Context;
 use self::edit::Form;
 pub use self::edit::{Base, EditOptions};
@@ -48,12 +47,11 @@ use self::refine::Provenance;
 pub use self::refine::{RefineOptions, Simplify};
 pub use self::source::Source;
 pub use self::surface::SurfaceOptions;
-use crate::edit::Clip;
 use crate::error::{Result, bail};
 use crate::formats::{HiddenFiles, Target};
-use crate::grid::{Grid, Header, Inside};
+use crate::grid::{Grid, Inside};
 use crate::hint::{BORDER, LABELS, SMOOTH};
-use crate::march::{Border, Missing};
+use crate::march::Border;
 use crate::mesh::{Inspection, Surface};
 use crate::observer::{Observer, Stage};
 
@@ -196,19 +194,9 @@ impl Pipeline {
         Ok(!is_whole && self.read.mesh_file(source)?.is_none())
     }
 
-    /// Where cells are left out, two patches may not agree on the edges at their seam, which clipping needs.
-    fn clips_whole_mesh(&self) -> bool {
-        !self.edit.clip.is_empty()
-            && (self.refine_after_edits().needs_whole_mesh() || self.edit.missing == Missing::Open)
-    }
-
     fn choose_level<'a>(&'a self, grid: Grid<'a>, context: &'a Context) -> Result<Isosurface<'a>> {
         let request = self.edit.range.map_or(self.surface.level_request(), |[low, _]| (Some(low), Some(Inside::Above)));
         Isosurface::new(grid, request, &self.surface, context)
-    }
-
-    fn clips_of_grid(&self, header: &Header, transform: &Transform) -> Result<Vec<Clip>> {
-        self.clips(header.placement.transformed(transform.conversion).corners(header.dims, 0.5), transform)
     }
 
     /// Opens a grid, and settles its level and where its surface goes.
@@ -236,11 +224,7 @@ impl Pipeline {
         }
         isosurface = editor.edit(isosurface, Form::Crossings)?;
         isosurface.missing = self.edit.missing;
-        if !self.clips_whole_mesh() {
-            let header = &isosurface.grid.header;
-            let middle = transform.combined().transform_point3(header.placement.bounds(header.dims, 0.0).middle());
-            isosurface.clips = StreamedClips::new(self.clips_of_grid(header, &transform)?, middle, &transform);
-        }
+        isosurface.clips = self.grid_clips(&isosurface.grid.header, &transform)?;
         if isosurface.is_mask {
             self.note_stepped(context);
         }
@@ -291,8 +275,7 @@ impl Pipeline {
     fn march_level(&self, source: &Source, context: &Context) -> Result<Unrefined> {
         let (isosurface, transform) = self.isosurface(source, context)?;
         let (patches, provenance) = if self.refine_after_edits().needs_whole_mesh() || self.clips_whole_mesh() {
-            let (extraction, mut provenance) = isosurface.extraction_to_refine(&transform, self.refine.smooth > 0)?;
-            provenance.clips = self.clips_of_grid(&isosurface.grid.header, &transform)?;
+            let (extraction, provenance) = isosurface.extraction_to_refine(&transform, self.refine.smooth > 0)?;
             (Patches::AsMeshed(Box::new(extraction)), Some(provenance))
         } else {
             (isosurface.patches(&transform, self.refine.max_error)?, None)

@@ -77,11 +77,6 @@ impl Transform {
         self.placing * self.conversion
     }
 
-    /// How many times as far apart vertices must be kept, because they will be moved and rounded again.
-    pub fn headroom(&self) -> f64 {
-        if self.postponed.is_some() { 4.0 } else { 1.0 }
-    }
-
     /// The factor by which placing changes volumes.
     pub fn volume_scale(&self) -> f64 {
         self.placing.matrix3.determinant().abs()

@@ -4,13 +4,14 @@ use super::clip::all_clipped;
 use super::{Context, Transform, require};
 use crate::edit::Clip;
 use crate::error::Result;
+use crate::geometry::f32_spacing;
 use crate::hint::{CLIP, LARGEST, MAX_ERROR, MIN_VOLUME, SIMPLIFY};
 use crate::mesh::{Surface, VertexSite};
 use crate::number::rounded;
 use crate::observer::Stage;
 use crate::parallel;
 use crate::refine::{
-    Caps, CleanUp, Floor, Goal, MaskGrid, crossing_triangles, round_apart, simplify, smooth, smooth_masks,
+    Caps, CleanUp, Flaws, Floor, Goal, MaskGrid, crossing_triangles, round_apart, simplify, smooth, smooth_masks,
     undo_harmful_moves,
 };
 
@@ -151,7 +152,12 @@ impl RefineOptions {
             }
         }
         let mut moved = surfaces.iter_mut().zip(before).filter_map(|(surface, before)| Some((surface, before?)));
-        moved.try_for_each(|(surface, before)| undo_harmful_moves(surface, &before, &|| progress(1.0)))
+        moved.try_for_each(|(surface, before)| {
+            // A mesh that is to be cut, or moved and rounded again, needs some room.
+            let needs_room = transform.postponed.is_some() || !provenance.clips.is_empty();
+            let least_width = if needs_room { 32.0 * f32_spacing(surface.bounds().max_abs_coordinate()) } else { 0.0 };
+            undo_harmful_moves(surface, &before, &Flaws { caps: &provenance.caps, least_width }, &|| progress(1.0))
+        })
     }
 
     fn simplify_all(

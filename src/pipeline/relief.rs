@@ -73,7 +73,7 @@ impl Pipeline {
             is_grid: true,
             mask_grid: None,
             caps: Caps::new(&solid.transformed(transform.combined()), [2; 3], border, 0.0),
-            clips: self.clips(solid.transformed(transform.conversion).corners([2; 3], 0.0), &transform)?,
+            clips: self.clips(solid.transformed(transform.conversion).corners([2; 3], 0.0), 0.0, &transform)?,
         };
         let surfaces = vec![Surface { name: source.stem(), ..surface }];
         Ok(Unrefined { surfaces, level: None, transform, provenance: Some(provenance) })

@@ -4,11 +4,13 @@
 //! plane between them. So the result does not depend on how layers are divided among patches or parts.
 
 mod rim;
+mod widen;
 
 use std::ops::Range;
 
 use foldhash::HashMap;
 use glam::DVec3;
+use itertools::Itertools;
 
 use self::rim::Rim;
 use crate::error::{Result, error};
@@ -16,9 +18,8 @@ use crate::geometry::{Plane, f32_spacing, widen};
 use crate::hint::CLIP;
 use crate::mesh::{Closure, Patch, Surface, VertexSite};
 
-/// A vertex within so many `f32` steps of the plane is removed, and the cut passes below it, so that the new vertices
-/// stay apart.
-const CLEARANCE: f64 = 16.0;
+/// The least clearance, in `f32` steps.
+const LEAST_CLEARANCE: f64 = 16.0;
 
 /// Removes what lies on the side that the plane's normal points to.
 #[derive(Debug, Clone, Copy)]
@@ -26,6 +27,8 @@ pub struct Clip {
     pub plane: Plane,
     /// The distance between neighbouring `f32` values, at most.
     pub rounding: f64,
+    /// A vertex this near the plane counts as this far beyond it, so that the new vertices around it stay apart.
+    clearance: f64,
     /// An open surface has no inside to close.
     has_cap: bool,
 }
@@ -35,19 +38,23 @@ struct Layers {
     vertices: Vec<[f64; 3]>,
     tiers: Vec<i32>,
     triangles: Vec<[u32; 3]>,
-    ends: Vec<usize>,
+    /// For each layer, its tier and the index just past its last triangle.
+    ends: Vec<(i32, usize)>,
 }
 
 impl Clip {
-    /// For a mesh whose coordinates are no larger than `extent`.
-    pub fn new(plane: Plane, extent: f64, has_cap: bool) -> Self {
-        Self { plane, rounding: f32_spacing(extent), has_cap }
+    /// For a mesh whose coordinates are no larger than `extent`, from a grid with this finest step, or 0 if there is none.
+    pub fn new(plane: Plane, extent: f64, step: f64, has_cap: bool) -> Self {
+        let rounding = f32_spacing(extent);
+        // The thinnest fin has an angle of a few clearances to a step, and is cut a clearance from its ridge.
+        let clearance = (rounding * step).sqrt().min(step / 200.0).max(LEAST_CLEARANCE * rounding);
+        Self { plane, rounding, clearance, has_cap }
     }
 
     /// Negative for a vertex that is kept.
     fn height(&self, point: DVec3) -> f64 {
-        let (height, clearance) = (self.plane.normal.dot(point) - self.plane.offset, CLEARANCE * self.rounding);
-        if height > -clearance { height.max(0.0).max(height + 2.0 * clearance) } else { height }
+        let height = self.plane.normal.dot(point) - self.plane.offset;
+        if height > -self.clearance { height.max(self.clearance) } else { height }
     }
 
     pub fn apply(&self, surface: &mut Surface) -> Result<()> {
@@ -55,9 +62,10 @@ impl Clip {
             return Ok(());
         }
         let (vertices, triangles) = (std::mem::take(&mut surface.vertices), std::mem::take(&mut surface.triangles));
-        let mut mesh = Layers { tiers: vec![-1; vertices.len()], ends: vec![triangles.len()], vertices, triangles };
+        let mut mesh =
+            Layers { tiers: vec![-1; vertices.len()], ends: vec![(-1, triangles.len())], vertices, triangles };
         let has_cap = self.has_cap && surface.closure == Closure::Closed;
-        Self { has_cap, ..*self }.cut(&mut mesh, 0)?;
+        Self { has_cap, ..*self }.cut(&mut mesh)?;
         (surface.vertices, surface.triangles) = (mesh.vertices, mesh.triangles);
         (surface.sites, surface.connectivity) = (vec![], None);
         if !has_cap {
@@ -66,10 +74,17 @@ impl Clip {
         Ok(())
     }
 
-    /// Applies several clips to the patch of these layers, which must have its sites.
-    pub fn apply_to_patch(clips: &[Self], patch: &mut Patch, layers: Range<usize>) -> Result<()> {
-        let cuts = |clip: &Self| patch.vertices.iter().any(|&vertex| clip.height(widen(vertex)) >= 0.0);
-        if !clips.iter().any(cuts) {
+    /// Applies several clips to the patch of these layers, which must have its sites. Its grid has `depth` planes.
+    pub fn apply_to_patch(clips: &[Self], patch: &mut Patch, layers: Range<usize>, depth: usize) -> Result<()> {
+        // The layers in the padding are cut together with their neighbours.
+        let joined = |tier: i32| tier.min(2 * depth as i32 - 3).max(1);
+        let tiers = layers.clone().map(|layer| joined(2 * layer as i32 - 1));
+        let ends =
+            tiers.zip(patch.layer_ends.iter().copied()).coalesce(|a, b| if a.0 == b.0 { Ok(b) } else { Err((a, b)) });
+        let ends = Vec::from_iter(ends);
+        if !clips.iter().any(|clip| patch.vertices.iter().any(|&vertex| clip.height(widen(vertex)) >= 0.0)) {
+            // Measures are summed by layers, so those must be the same as in a patch that is cut.
+            patch.layer_ends = ends.into_iter().map(|(_, end)| end).collect();
             return Ok(());
         }
         let tier = |previous: &mut i32, site: &VertexSite| {
@@ -77,22 +92,22 @@ impl Clip {
                 VertexSite::Edge { start, axis } => 2 * start[2] + i32::from(axis == 2),
                 VertexSite::Cell => *previous | 1,
             };
-            Some(*previous)
+            Some(joined(*previous))
         };
         let [lowest, highest] = [layers.start, layers.end].map(|layer| 2 * (layer as i32 - 1));
         let mut mesh = Layers {
             vertices: patch.vertices.iter().map(|&vertex| widen(vertex).into()).collect(),
             tiers: patch.sites.iter().scan(lowest, tier).collect(),
             triangles: std::mem::take(&mut patch.triangles),
-            ends: std::mem::take(&mut patch.layer_ends),
+            ends,
         };
         for clip in clips {
-            if clip.cut(&mut mesh, layers.start as i32)? && !clip.has_cap {
+            if clip.cut(&mut mesh)? && !clip.has_cap {
                 patch.closure = Closure::Open;
             }
         }
         patch.vertices = mesh.vertices.iter().map(|&vertex| DVec3::from(vertex).as_vec3().into()).collect();
-        (patch.triangles, patch.layer_ends) = (mesh.triangles, mesh.ends);
+        (patch.triangles, patch.layer_ends) = (mesh.triangles, mesh.ends.into_iter().map(|(_, end)| end).collect());
         [patch.repeated, patch.continued] =
             [lowest, highest].map(|seam| mesh.tiers.iter().filter(|&&tier| tier == seam).count());
         patch.sites.clear();
@@ -100,14 +115,14 @@ impl Clip {
     }
 
     /// Returns whether any triangle was cut.
-    fn cut(&self, mesh: &mut Layers, first_layer: i32) -> Result<bool> {
+    fn cut(&self, mesh: &mut Layers) -> Result<bool> {
         let heights = Vec::from_iter(mesh.vertices.iter().map(|&vertex| self.height(vertex.into())));
         let is_kept = |vertex: u32| heights[vertex as usize] < 0.0;
         // The edge that each new vertex lies on, from its kept end to the other, and the reverse.
         let (mut edges, mut vertex_on) = (Vec::new(), HashMap::default());
         let mut is_used = Vec::from_iter(heights.iter().map(|&height| height < 0.0));
         let (mut triangles, mut start) = (Vec::with_capacity(mesh.triangles.len()), 0);
-        for (layer, end) in (first_layer..).zip(&mut mesh.ends) {
+        for (tier, end) in &mut mesh.ends {
             let (mut rim, mut pieces) = (Rim::default(), Vec::new());
             for &triangle in &mesh.triangles[start..*end] {
                 let Some(first) =
@@ -124,11 +139,7 @@ impl Clip {
                         mesh.vertices.push(
                             (point - self.plane.normal * (self.plane.normal.dot(point) - self.plane.offset)).into(),
                         );
-                        mesh.tiers.push(if mesh.tiers[from] == mesh.tiers[to] {
-                            mesh.tiers[from]
-                        } else {
-                            2 * layer - 1
-                        });
+                        mesh.tiers.push(if mesh.tiers[from] == mesh.tiers[to] { mesh.tiers[from] } else { *tier });
                         edges.push(edge);
                         mesh.vertices.len() as u32 - 1
                     })
@@ -145,7 +156,7 @@ impl Clip {
                     false => pieces.push([a, p, q]),
                 }
             }
-            rim.collapse_short_edges(&mesh.vertices, &mesh.tiers, 3.0 * self.rounding, &mut pieces);
+            rim.collapse_short_edges(&mesh.vertices, &mesh.tiers, LEAST_CLEARANCE * self.rounding, &mut pieces);
             if self.has_cap {
                 pieces.extend(rim.cap(&mesh.vertices, &mesh.tiers, self.plane).ok_or_else(|| {
                     error!(OptionMismatch, "the outline that {CLIP} cuts touches or crosses itself, so it has no cap; move the plane a little")

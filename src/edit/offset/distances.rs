@@ -7,7 +7,7 @@ use glam::{DMat3, DVec3, Mat3, Vec3, Vec3A};
 use super::nearest::{Band, Block, Lattice, Seed};
 use crate::edit::frame::Frame;
 use crate::edit::region::Region;
-use crate::edit::volume::{Filter, Plane, Slab, Volume, strips};
+use crate::edit::volume::{Filter, NewPlane, Slab, Volume, strips};
 use crate::error::Result;
 use crate::grid::{Content, Header, SampleType};
 use crate::parallel;
@@ -50,10 +50,10 @@ impl Filter for Distances {
         planes.start - self.halo[2] as isize..planes.end + self.halo[2] as isize
     }
 
-    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [Plane]) -> Result<()> {
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         // A strip is as high as its halo, so that few seeds are gathered twice.
         let rows = self.halo[1].next_power_of_two().clamp(ROWS, 4 * ROWS);
-        let strips = strips(output.iter_mut().map(Plane::samples_mut), self.frame.dims, rows);
+        let strips = strips(output.iter_mut().map(NewPlane::samples_mut), self.frame.dims, rows);
         parallel::for_each(strips, |(rows, values)| self.fill_strip(&inputs[0], first, rows, values));
         Ok(())
     }

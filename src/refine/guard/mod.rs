@@ -8,21 +8,54 @@ mod sides;
 pub use self::contacts::Contacts;
 pub use self::crossings::crossings;
 pub use self::sides::{State, side_changes};
+use super::caps::Caps;
 use super::lattice::{BLOCK_SIDE, EVERY_ROW, Lattice, Submesh, typical_edge};
 use crate::error::Result;
-use crate::geometry::widen;
+use crate::geometry::{triangle, widen};
 use crate::mesh::{Closure, Surface};
 use crate::parallel;
 
 /// How often a vertex gives up half of its move before it gives up all of it.
 const HALVINGS: u8 = 2;
 
-/// Moves vertices back towards where they were `before`, until no triangle with a moved vertex crosses another and no
-/// shell has changed sides. The surface's positions come out rounded to `f32`. `poll` may cancel.
-pub fn undo_harmful_moves(surface: &mut Surface, before: &[[f32; 3]], poll: &dyn Fn() -> Result<()>) -> Result<()> {
+/// Faults of single triangles that rounding can hide, and that a later cut or move would bring out.
+pub struct Flaws<'a> {
+    /// A triangle on one of these must not turn over.
+    pub caps: &'a Caps,
+    /// Nor may a triangle become narrower than this, unless it was so before.
+    pub least_width: f64,
+}
+
+impl Flaws<'_> {
+    fn are_possible(&self, positions: &[[f32; 3]]) -> bool {
+        let has_cap = |positions: &[[f32; 3]]| positions.iter().any(|&position| self.caps.at(position) != 0);
+        self.least_width > 0.0 || parallel::map(positions.chunks(1 << 14), has_cap).contains(&true)
+    }
+
+    fn spoil(&self, now: [[f32; 3]; 3], before: [[f32; 3]; 3]) -> bool {
+        let normal = |corners: [[f32; 3]; 3]| triangle::normal(corners.map(widen));
+        let width = |corners: [[f32; 3]; 3]| {
+            let [a, b, c] = corners.map(widen);
+            normal(corners).length() / a.distance(b).max(b.distance(c)).max(c.distance(a))
+        };
+        let is_on_cap = || now.into_iter().fold(!0, |caps, corner| caps & self.caps.at(corner)) != 0;
+        (normal(now).dot(normal(before)) <= 0.0 && is_on_cap())
+            || (self.least_width > 0.0 && width(now) < self.least_width.min(0.9 * width(before)))
+    }
+}
+
+/// Moves vertices back towards where they were `before`, until no triangle with a moved vertex crosses another or has a
+/// flaw, and no shell has changed sides. The surface's positions come out rounded to `f32`. `poll` may cancel.
+pub fn undo_harmful_moves(
+    surface: &mut Surface,
+    before: &[[f32; 3]],
+    flaws: &Flaws,
+    poll: &dyn Fn() -> Result<()>,
+) -> Result<()> {
     let mut positions = surface.rounded_vertices();
     let (triangles, is_closed) = (&surface.triangles[..], surface.closure == Closure::Closed);
     let mut is_changed = parallel::from_fn(before.len(), |vertex| positions[vertex] != before[vertex]);
+    let may_have_flaws = flaws.are_possible(before);
     let mut retreats = vec![0; before.len()];
     let blocks = blocks_around(&positions, before, triangles);
     let mut unchecked = Vec::from_iter(&blocks);
@@ -31,9 +64,14 @@ pub fn undo_harmful_moves(surface: &mut Surface, before: &[[f32; 3]], poll: &dyn
         let check = |submesh: &Submesh| {
             let found =
                 crossings(&submesh.gather(&positions), &submesh.triangles, &submesh.gather(&is_changed), &|_, _| false);
-            Vec::from_iter(
-                found.as_flattened().as_flattened().iter().map(|&vertex| submesh.vertices[vertex as usize] as usize),
-            )
+            let original = |vertex: u32| submesh.vertices[vertex as usize] as usize;
+            let is_spoilt = |triangle: &&[u32; 3]| {
+                let [now, then] =
+                    [&positions[..], before].map(|positions| triangle.map(|vertex| positions[original(vertex)]));
+                flaws.spoil(now, then)
+            };
+            let spoilt = if may_have_flaws { &submesh.triangles[..] } else { &[] }.iter().filter(is_spoilt);
+            Vec::from_iter(found.as_flattened().iter().chain(spoilt).flatten().map(|&vertex| original(vertex)))
         };
         let check_sides = || {
             let has_moved = Vec::from_iter(positions.iter().zip(before).map(|(now, then)| now != then));
