@@ -4,6 +4,7 @@ import argparse
 
 import accuracy
 import distances
+import editing
 import footprint
 import growth
 import marching
@@ -29,6 +30,9 @@ BENCHMARKS = {
         refining.labels,
         refining.refine,
         refining.printable,
+        editing.blur,
+        editing.close,
+        editing.edits,
         accuracy.balls,
         accuracy.tightness,
         distances.sdf,

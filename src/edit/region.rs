@@ -39,7 +39,7 @@ impl Interval {
     }
 
     /// The two ends as stored values, the lower first. A level is both.
-    fn stored_ends(self, rescale: Rescale) -> [f64; 2] {
+    pub(super) fn stored_ends(self, rescale: Rescale) -> [f64; 2] {
         let [a, b] = match self {
             Self::Beyond(level) => [level.value; 2],
             Self::Between(ends) => ends,
@@ -181,7 +181,8 @@ fn value_and_gradient<T: Sample>(
 }
 
 /// As in the kernel, the surface passes halfway to a sample that is missing or infinite.
-fn fraction_at(level: f64, from: f64, to: f64) -> f64 {
+#[inline(always)]
+pub fn fraction_at(level: f64, from: f64, to: f64) -> f64 {
     let fraction = (0.5 * level - 0.5 * from) / (0.5 * to - 0.5 * from);
     if fraction.is_nan() || to.is_infinite() { 0.5 } else { fraction.clamp(0.0, 1.0) }
 }

@@ -5,9 +5,10 @@ use std::sync::Mutex;
 
 use fearless_simd::{Level, dispatch};
 
-use super::region::Interval;
+use super::region::{Interval, fraction_at};
 use super::volume::NewPlane;
 use crate::grid::{Header, Sample, with_sample_type};
+use crate::march::{Classify, SetBits};
 use crate::parallel::lock;
 
 /// What counts as inside.
@@ -37,7 +38,7 @@ impl Tally {
         let header = &self.header;
         let amount = match self.counted {
             Counted::Values(interval) => with_sample_type!(header.sample_type, T => {
-                count_within::<T>(plane.samples(), interval.stored_range(header.rescale))
+                amount_within::<T>(plane.samples(), interval, header)
             }),
             Counted::Labels => with_sample_type!(header.sample_type, T => self.add_labels::<T>(plane.samples())),
             Counted::Region => {
@@ -47,7 +48,8 @@ impl Tally {
                     let outwards = if inside[crossing.start as usize] == 1 { 1.0 } else { -1.0 };
                     outwards * (f64::from(crossing.fraction) - 0.5)
                 });
-                count_within(inside, [1, 1]) + beyond_middles.sum::<f64>()
+                let count = dispatch!(Level::new(), _ => inside.iter().map(|&flag| u32::from(flag)).sum::<u32>());
+                f64::from(count) + beyond_middles.sum::<f64>()
             }
         };
         lock(&self.amounts)[z] = Some(amount);
@@ -77,12 +79,27 @@ impl Tally {
     }
 }
 
-fn count_within<T: Sample>(samples: &[T], [low, high]: [T; 2]) -> f64 {
-    dispatch!(Level::new(), _ => {
-        let mut count = 0;
-        for &sample in samples {
-            count += u32::from((low <= sample) & (sample <= high));
+/// As for a region, with crossings that are interpolated here.
+fn amount_within<T: Classify>(samples: &[T], interval: Interval, header: &Header) -> f64 {
+    let (range, ends) = (interval.stored_range::<T>(header.rescale), interval.stored_ends(header.rescale));
+    let (mut count, mut beyond_middles) = (0, 0.0);
+    dispatch!(Level::new(), simd => {
+        for row in samples.chunks(header.dims[0]) {
+            let mut last_flag = u64::from(range[0] <= row[0] && row[0] <= range[1]);
+            for (first, run) in (0..).step_by(64).zip(row.chunks(64)) {
+                let within_run = u64::MAX >> (64 - run.len());
+                let flags = within_run & match run.as_array() {
+                    Some(whole) => T::masks(simd, whole, range).0,
+                    None => T::masks(simd, &std::array::from_fn(|lane| run[lane.min(run.len() - 1)]), range).0,
+                };
+                count += flags.count_ones();
+                for bit in SetBits((flags ^ (flags << 1 | last_flag)) & within_run) {
+                    let [inner, outer] = if flags >> bit & 1 == 1 { [0, 1] } else { [1, 0] }.map(|back| row[first + bit - back].to_f64());
+                    beyond_middles += fraction_at(ends[usize::from(outer > ends[0])], inner, outer) - 0.5;
+                }
+                last_flag = flags >> 63;
+            }
         }
-        f64::from(count)
-    })
+    });
+    f64::from(count) + beyond_middles
 }

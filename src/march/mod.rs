@@ -23,6 +23,7 @@ pub use cells::SetBits;
 pub use contours::{ContourSettings, Region};
 pub use extraction::{Extraction, PatchEdit, Settings};
 pub use precision::{advice as precision_advice, clearance, flat_clearance};
+pub use signs::Classify;
 pub use slab::{Seam, SlabTotals};
 
 /// What the surface does at the edge of the grid.

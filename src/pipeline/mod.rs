@@ -268,7 +268,8 @@ impl Pipeline {
                 model.drop_empty_surfaces()?;
             }
         }
-        transform.postponed.map_or(Ok(()), |shift| model.finish_placing(&self.place, shift))?;
+        let is_refined = self.refine.moves_vertices() || !self.edit.clip.is_empty();
+        transform.postponed.map_or(Ok(()), |shift| model.finish_placing(&self.place, shift, is_refined))?;
         Ok(model)
     }
 

@@ -3,7 +3,7 @@
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
-use glam::DVec3;
+use glam::{DAffine3, DVec3};
 
 use super::mesh_file::move_surface;
 use super::outputs::{self, MeshOutputs};
@@ -12,11 +12,11 @@ use crate::error::{Result, bail};
 use crate::formats::Target;
 use crate::geometry::{Bounds, CoordinateSystem, Space, Unit, f32_spacing};
 use crate::grid::Level;
-use crate::hint::{CENTER, MIN_VOLUME};
+use crate::hint::{CENTER, MIN_VOLUME, SCALE, TRANSLATE};
 use crate::mesh::Surface;
 use crate::number::rounded;
 use crate::parallel;
-use crate::refine::coincident_vertices;
+use crate::refine::{coincident_vertices, crossing_triangles};
 
 /// Named surfaces in one coordinate system: one for a level or a mesh file, or one for each label.
 ///
@@ -93,13 +93,36 @@ impl Model {
         Ok(())
     }
 
-    /// Fits the whole model, or puts it on the bed.
-    pub(super) fn finish_placing(&mut self, place: &PlaceOptions, shift: DVec3) -> Result<()> {
+    /// Fits the whole model, or puts it on the bed. Refining has kept triangles apart only as they were rounded then, so
+    /// after it the move is checked.
+    pub(super) fn finish_placing(&mut self, place: &PlaceOptions, shift: DVec3, is_refined: bool) -> Result<()> {
         let bounds = self.surfaces.iter().map(Surface::bounds).fold(Bounds::default(), Bounds::union);
         if bounds.is_empty() || bounds.diagonal() == 0.0 {
             return Ok(());
         }
-        let affine = place.remainder(bounds, shift);
+        let mut affine = place.remainder(bounds, shift);
+        if is_refined && self.context.rounds_result {
+            let crossing = |surface: &Surface, affine: DAffine3| {
+                let mut moved = Surface::new(surface.vertices.clone(), surface.triangles.clone());
+                moved.transform(affine);
+                crossing_triangles(&moved)
+            };
+            let is_harmless = |affine: &DAffine3| {
+                self.surfaces.iter().all(|surface| match crossing(surface, *affine) {
+                    0 => true,
+                    count => count <= crossing_triangles(surface),
+                })
+            };
+            // A scale that is smaller by a few `f32` steps rounds every vertex anew.
+            let mut attempts =
+                (0..8).map(|attempt| DAffine3::from_scale(DVec3::splat(1.0 - 1.7e-7 * f64::from(attempt))) * affine);
+            match attempts.find(is_harmless) {
+                Some(harmless) => affine = harmless,
+                None => self.context.warn(format!(
+                    "rounding the fitted mesh makes a few triangles cross; {SCALE} and {TRANSLATE} avoid that"
+                )),
+            }
+        }
         self.surfaces.iter_mut().try_for_each(|surface| move_surface(surface, affine, &self.context))
     }
 

@@ -78,6 +78,10 @@ impl RefineOptions {
         *self != Self::default()
     }
 
+    pub(super) fn moves_vertices(&self) -> bool {
+        self.smooth > 0 || self.simplify.is_some() || self.max_error.is_some()
+    }
+
     /// Simplifying to an error alone can be done piece by piece.
     pub(super) fn needs_whole_mesh(&self) -> bool {
         Self { max_error: None, ..self.clone() }.has_steps()
@@ -111,7 +115,7 @@ impl RefineOptions {
             note("clean-up", surfaces);
         }
         let simplifies = self.simplify.is_some() || self.max_error.is_some();
-        if !provenance.is_grid && (simplifies || self.smooth > 0 || !provenance.clips.is_empty()) {
+        if !provenance.is_grid && (self.moves_vertices() || !provenance.clips.is_empty()) {
             surfaces.iter_mut().for_each(round_apart);
         }
         if self.smooth > 0 {

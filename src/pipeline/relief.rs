@@ -19,6 +19,8 @@ use crate::refine::Caps;
 const BASE: f64 = 0.02;
 /// A relief that is so many times as high as it is wide has its sides and its heights in different units.
 const SUSPECT_STEEPNESS: f64 = 20.0;
+/// In steps between samples.
+const NOTABLE_ROUNDING: f64 = 0.02;
 
 impl Pipeline {
     pub(super) fn relief(&self, source: &Source, base: Base, context: &Context) -> Result<Unrefined> {
@@ -65,7 +67,7 @@ impl Pipeline {
         let transform = self.place.resolve(middle, grid.header.placement.system)?;
         let mut surface = relief.surface(floor, self.surface.border, transform.combined() * affine)?;
         if context.rounds_result || self.refine.has_steps() || !self.edit.clip.is_empty() {
-            check_precision(surface.bounds(), (transform.combined() * affine).matrix3, lowest - floor)?;
+            check_precision(surface.bounds(), (transform.combined() * affine).matrix3, lowest - floor, context)?;
             surface.round();
         }
         let border = if self.surface.border == Border::Open { Border::Open } else { Border::Sample };
@@ -132,7 +134,7 @@ fn read_relief(grid: &Grid, mask: Option<&Grid>) -> Result<(Relief, DAffine3)> {
 }
 
 /// Refuses a relief whose vertices could meet when they are rounded. They are half a step apart, or the base.
-fn check_precision(bounds: Bounds, steps: DMat3, base: f64) -> Result<()> {
+fn check_precision(bounds: Bounds, steps: DMat3, base: f64, context: &Context) -> Result<()> {
     let rounding = DVec3::from(bounds.min.abs().max(bounds.max.abs()).to_array().map(f32_spacing));
     let to_indices = steps.inverse();
     let errors = DVec3::from([0, 1, 2].map(|axis| to_indices.row(axis).abs().dot(rounding)));
@@ -144,6 +146,12 @@ fn check_precision(bounds: Bounds, steps: DMat3, base: f64) -> Result<()> {
             "32-bit floats cannot keep vertices apart at coordinates up to {extent} in steps of {step}; \
              move the relief to the origin with {ON_BED} or {CENTER}"
         );
+    }
+    if errors.truncate().max_element() > NOTABLE_ROUNDING {
+        context.warn(format!(
+            "32-bit floats are coarse at coordinates up to {extent}, so vertices move by up to {:.0}% of a step; {ON_BED} or {CENTER} mends that",
+            50.0 * errors.truncate().max_element()
+        ));
     }
     if base < 4.0 * errors.z {
         bail!(
