@@ -32,6 +32,6 @@ pub use gaussian::REACH as BLUR_REACH;
 pub use labels::Labels;
 pub use region::{Interval, Region};
 pub use relief::Relief;
-pub use resample::Resampling;
+pub use resample::{Kernel, Resampling};
 pub use tally::{Counted, Tally};
 pub use volume::Volume;

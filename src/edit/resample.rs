@@ -13,6 +13,14 @@ use crate::grid::{Content, Header, Sample, check_size, with_sample_type};
 use crate::march::Border;
 use crate::parallel;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kernel {
+    /// Linear, and for a wider step the mean of all that it spans. It makes no value that the samples do not enclose.
+    Tent,
+    /// For distances, whose curvature a straight line would cut off.
+    Cubic,
+}
+
 /// An even lattice along the axes of a grid, about the same middle.
 pub struct Resampling {
     pub header: Header,
@@ -31,8 +39,8 @@ impl Resampling {
         })
     }
 
-    /// `steps` are in storage order. With `averages`, a wider step takes the mean of all the samples that it spans.
-    pub fn new(old: &Header, steps: DVec3, border: Border, averages: bool) -> Result<Self> {
+    /// `steps` are in storage order.
+    pub fn new(old: &Header, steps: DVec3, border: Border, kernel: Kernel) -> Result<Self> {
         let dims = Self::counts(old, steps, border).map(|count| count as usize);
         check_size(dims)?;
         let mut header = Header { dims, ..old.clone() };
@@ -47,13 +55,19 @@ impl Resampling {
             let DAffine3 { matrix3, translation } = &mut header.placement.affine;
             *matrix3.col_mut(axis) = step.normalize() * steps[axis];
             *translation += step.normalize() * first;
-            let reach = if averages && steps[axis] > 1.001 * step.length() { steps[axis] } else { 0.0 };
-            (0..dims[axis]).map(|index| weights_at(&positions, first + steps[axis] * index as f64, reach)).collect()
+            let reach = if steps[axis] > 1.001 * step.length() { steps[axis] } else { 0.0 };
+            let weights_at = |index: usize| {
+                let at = (first + steps[axis] * index as f64).clamp(0.0, positions[positions.len() - 1]);
+                let weights = if kernel == Kernel::Tent { tent(&positions, at, reach) } else { cubic(&positions, at) };
+                let weights = Vec::from_iter(weights.into_iter().filter(|&(_, weight)| weight.abs() > 1e-6));
+                let total = weights.iter().map(|(_, weight)| weight).sum::<f64>();
+                weights.into_iter().map(|(index, weight)| (index, (weight / total) as f32)).collect()
+            };
+            (0..dims[axis]).map(weights_at).collect()
         });
         Ok(Self { header, weights })
     }
 
-    /// Interpolates linearly.
     pub fn of_values<'a>(self, values: &Volume<'a>) -> Volume<'a> {
         let Header { dims, placement, .. } = self.header.clone();
         Volume::new(Header { dims, placement, ..interpolated(values.header()) }, &[values], self)
@@ -83,21 +97,30 @@ fn positions(header: &Header, axis: usize) -> Vec<f64> {
     (0..header.dims[axis]).map(|index| position(index).dot(direction)).collect()
 }
 
-/// A tent that reaches so far each way, and at least to the two nearest samples. Beyond the ends, the last sample holds.
-fn weights_at(positions: &[f64], at: f64, reach: f64) -> Vec<(usize, f32)> {
-    let at = at.clamp(0.0, positions[positions.len() - 1]);
-    let after = positions.partition_point(|&position| position <= at).clamp(1, positions.len() - 1);
+/// The index of the later of the two samples around a position.
+fn next_after(positions: &[f64], at: f64) -> usize {
+    positions.partition_point(|&position| position <= at).clamp(1, positions.len() - 1)
+}
+
+/// The weights of a tent that reaches so far each way, and at least to the two nearest samples.
+fn tent(positions: &[f64], at: f64, reach: f64) -> Vec<(usize, f64)> {
+    let after = next_after(positions, at);
     let gap = positions[after] - positions[after - 1];
-    let near = match reach > gap {
-        true => {
-            positions.partition_point(|&each| each < at - reach)..positions.partition_point(|&each| each < at + reach)
-        }
-        false => after - 1..after + 1,
-    };
-    let weights = near.map(|index| (index, 1.0 - (positions[index] - at).abs() / reach.max(gap)));
-    let weights = Vec::from_iter(weights.filter(|&(_, weight)| weight > 1e-6));
-    let total = weights.iter().map(|(_, weight)| weight).sum::<f64>();
-    weights.into_iter().map(|(index, weight)| (index, (weight / total) as f32)).collect()
+    let below = |limit: f64| positions.partition_point(|&position| position < limit);
+    let near = if reach > gap { below(at - reach)..below(at + reach) } else { after - 1..after + 1 };
+    near.map(|index| (index, 1.0 - (positions[index] - at).abs() / reach.max(gap))).collect()
+}
+
+/// The weights of the Hermite cubic whose slopes are central differences.
+fn cubic(positions: &[f64], at: f64) -> Vec<(usize, f64)> {
+    let c = next_after(positions, at);
+    let (a, b, d) = (c.saturating_sub(2), c - 1, (c + 1).min(positions.len() - 1));
+    let gap = positions[c] - positions[b];
+    let t = (at - positions[b]) / gap;
+    let rise = t * t * (3.0 - 2.0 * t);
+    let of_first_slope = t * (1.0 - t) * (1.0 - t) * gap / (positions[c] - positions[a]);
+    let of_second_slope = t * t * (t - 1.0) * gap / (positions[d] - positions[b]);
+    vec![(a, -of_first_slope), (b, 1.0 - rise - of_second_slope), (c, rise + of_first_slope), (d, of_second_slope)]
 }
 
 impl Filter for Resampling {

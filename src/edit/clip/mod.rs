@@ -10,7 +10,6 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use glam::DVec3;
-use itertools::Itertools;
 
 use self::rim::Rim;
 use crate::error::{Result, error};
@@ -78,13 +77,13 @@ impl Clip {
     pub fn apply_to_patch(clips: &[Self], patch: &mut Patch, layers: Range<usize>, depth: usize) -> Result<()> {
         // The layers in the padding are cut together with their neighbours.
         let joined = |tier: i32| tier.min(2 * depth as i32 - 3).max(1);
-        let tiers = layers.clone().map(|layer| joined(2 * layer as i32 - 1));
-        let ends =
-            tiers.zip(patch.layer_ends.iter().copied()).coalesce(|a, b| if a.0 == b.0 { Ok(b) } else { Err((a, b)) });
-        let ends = Vec::from_iter(ends);
+        let tier_of = |layer: usize| joined(2 * layer as i32 - 1);
+        let mut previous = 0;
+        for (layer, end) in layers.clone().zip(&mut patch.layer_ends) {
+            *end = if layer < depth && tier_of(layer) == tier_of(layer + 1) { previous } else { *end };
+            previous = *end;
+        }
         if !clips.iter().any(|clip| patch.vertices.iter().any(|&vertex| clip.height(widen(vertex)) >= 0.0)) {
-            // Measures are summed by layers, so those must be the same as in a patch that is cut.
-            patch.layer_ends = ends.into_iter().map(|(_, end)| end).collect();
             return Ok(());
         }
         let tier = |previous: &mut i32, site: &VertexSite| {
@@ -99,7 +98,7 @@ impl Clip {
             vertices: patch.vertices.iter().map(|&vertex| widen(vertex).into()).collect(),
             tiers: patch.sites.iter().scan(lowest, tier).collect(),
             triangles: std::mem::take(&mut patch.triangles),
-            ends,
+            ends: layers.clone().map(tier_of).zip(patch.layer_ends.iter().copied()).collect(),
         };
         for clip in clips {
             if clip.cut(&mut mesh)? && !clip.has_cap {

@@ -8,7 +8,7 @@ use super::region::{Interval, Region};
 use crate::grid::{Inside, Level};
 
 /// Distances are computed within so many steps of an offset, which is enough for its crossings and their normals.
-const BAND: f64 = 1.5;
+const BAND: f64 = 2.0;
 
 impl Region<'_> {
     /// The points that are within this distance of the region, or for a negative one, further than that from its

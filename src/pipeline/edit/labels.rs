@@ -28,7 +28,7 @@ impl Editor<'_> {
             labels = self.label_step(
                 RESAMPLE.into(),
                 &labels,
-                self.resampling(labels.0.header(), false)?.of_labels(&labels),
+                self.resampling(labels.0.header(), true)?.of_labels(&labels),
             );
         }
         if options.median > 0 {

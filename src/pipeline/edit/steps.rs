@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Changes, EditOptions};
-use crate::edit::{Counted, Frame, Interval, Labels, Region, Resampling, Tally, Volume};
+use crate::edit::{Counted, Frame, Interval, Kernel, Labels, Region, Resampling, Tally, Volume};
 use crate::error::Result;
 use crate::grid::{Access, Grid, Header, Inside, Level};
 use crate::hint::{BLUR, CLIP, CLOSE, GROW, HOLLOW, MASK, MEDIAN, OPEN, RESAMPLE};
@@ -121,7 +121,7 @@ impl Editor<'_> {
             before.replace(after.clone()).inspect(|before| changes.record(name, [before.clone(), after]));
         };
         if !self.options.resample.is_empty() {
-            let resampling = self.resampling(values.header(), !is_mask)?;
+            let resampling = self.resampling(values.header(), is_mask)?;
             (values, interval) = match is_mask {
                 true => (
                     resampling.of_mask(&Labels::of(&Region::of(&values, interval).0)),
@@ -143,8 +143,9 @@ impl Editor<'_> {
         Ok((values, interval))
     }
 
-    pub(super) fn resampling(&self, header: &Header, averages: bool) -> Result<Resampling> {
-        Resampling::new(header, self.resampled_steps(header)?, self.border, averages)
+    pub(super) fn resampling(&self, header: &Header, of_distances: bool) -> Result<Resampling> {
+        let kernel = if of_distances { Kernel::Cubic } else { Kernel::Tent };
+        Resampling::new(header, self.resampled_steps(header)?, self.border, kernel)
     }
 
     /// The steps that work on the inside.

@@ -28,6 +28,11 @@ pub fn assert_near(actual: &Value, expected: impl Into<Value>) {
     assert!(is_near(actual, &expected), "{actual} is not near {expected}");
 }
 
+#[track_caller]
+pub fn assert_within(actual: f64, expected: f64, fraction: f64) {
+    assert!((actual / expected - 1.0).abs() <= fraction, "{actual} is not within {fraction} of {expected}");
+}
+
 pub fn one_voxel(shape: [usize; 3], at: [usize; 3]) -> Array3<u8> {
     Array3::from_shape_fn(shape, |index| u8::from(<[usize; 3]>::from(index) == at))
 }
