@@ -30,7 +30,7 @@ pub use clip::Clip;
 pub use frame::Frame;
 pub use gaussian::REACH as BLUR_REACH;
 pub use labels::Labels;
-pub use region::{Interval, Region};
+pub use region::{Interval, RangeSteps, Region};
 pub use relief::Relief;
 pub use resample::{Kernel, Resampling};
 pub use tally::{Counted, Tally};

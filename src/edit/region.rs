@@ -4,7 +4,7 @@
 //! it was unless another replaces it.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use fearless_simd::dispatch;
 use glam::{DVec3, Vec3};
@@ -15,7 +15,7 @@ use super::tally::{Counted, Tally};
 use super::volume::{Filter, NewPlane, Slab, Volume};
 use crate::error::Result;
 use crate::grid::{Content, Crossing, Header, Inside, Level, Rescale, Sample, SampleType, with_sample_type};
-use crate::parallel;
+use crate::parallel::{self, lock};
 
 /// The values that are inside.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -58,7 +58,12 @@ impl<'a> Region<'a> {
     pub const LEVEL: Level = Level { value: 0.5, inside: Inside::Above };
 
     pub fn of(values: &Volume<'a>, interval: Interval) -> Self {
-        Self::new(values.header(), &[values], Threshold(interval))
+        Self::with_range_steps(values, interval).0
+    }
+
+    pub fn with_range_steps(values: &Volume<'a>, interval: Interval) -> (Self, Arc<RangeSteps>) {
+        let steps = Arc::default();
+        (Self::new(values.header(), &[values], Threshold(interval, Arc::clone(&steps))), steps)
     }
 
     pub(super) fn new(lattice: &Header, inputs: &[&Volume<'a>], filter: impl Filter + 'a) -> Self {
@@ -99,7 +104,19 @@ impl<'a> Region<'a> {
     }
 }
 
-struct Threshold(Interval);
+/// Counts the crossed edges of a range: all, and those along which the value changes by more than the range is wide.
+#[derive(Default)]
+pub struct RangeSteps(Mutex<[usize; 2]>);
+
+impl RangeSteps {
+    /// Edges like those can also pass the range unseen.
+    pub fn are_mostly_wider(&self) -> bool {
+        let [all, wider] = *lock(&self.0);
+        2 * wider > all
+    }
+}
+
+struct Threshold(Interval, Arc<RangeSteps>);
 
 impl Filter for Threshold {
     fn needs(&self, planes: Range<isize>) -> Range<isize> {
@@ -137,13 +154,15 @@ impl Threshold {
             let planes = [-1, 0, 1, 2].map(|offset| input.plane(z + offset).samples::<T>());
             let [width, height, depth] = header.dims;
             let edges = changed_edges(flags[0], flags[1], width);
-            [0, 1, 2].map(|axis| {
+            let mut wider = 0;
+            let crossings = [0, 1, 2].map(|axis| {
                 Vec::from_iter(edges[axis].iter().map(|&start| {
                     let at = [start % width as u32, start / width as u32, z as u32].map(|index| index as usize);
                     let next = [0, 1, 2].map(|each| at[each] + usize::from(each == axis));
                     let (from, at_start) = value_and_gradient(&planes[..3], at, [width, height, depth]);
                     let (to, at_end) =
                         value_and_gradient(&planes[usize::from(axis == 2)..], next, [width, height, depth]);
+                    wider += usize::from((to - from).abs() > ends[1] - ends[0]);
                     let outer = if flags[0][start as usize] == 1 { to } else { from };
                     let fraction = fraction_at(ends[usize::from(outer > ends[0])], from, to);
                     let mut slopes = at_start.lerp(at_end, fraction);
@@ -155,7 +174,10 @@ impl Threshold {
                     let gradient = gradient.map_or(Vec3::AXES[axis], |slopes| slopes.as_vec3());
                     Crossing { start, fraction: fraction as f32, gradient: gradient.into() }
                 }))
-            })
+            });
+            let counts = &mut *lock(&self.1.0);
+            *counts = [counts[0] + edges.iter().map(Vec::len).sum::<usize>(), counts[1] + wider];
+            crossings
         });
         output.iter_mut().zip(crossings).for_each(|(plane, crossings)| plane.crossings = Arc::new(crossings));
     }

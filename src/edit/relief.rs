@@ -8,6 +8,8 @@ use crate::geometry::triangulate;
 use crate::hint::{RESAMPLE, STEP};
 use crate::march::Border;
 use crate::mesh::{Closure, Surface};
+use crate::observer::Progress;
+use crate::parallel;
 
 const NONE: u32 = u32::MAX;
 /// Keeps the indices of a mesh within 32 bits.
@@ -36,6 +38,26 @@ impl Relief {
     pub fn range(&self) -> Option<[f64; 2]> {
         let heights = self.heights.iter().filter(|height| height.is_finite());
         heights.map(|&height| [height; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
+    }
+
+    /// Taubin's filter on the heights alone, so that the walls stay where they are. It keeps slopes, also at the edges.
+    pub fn smooth(&mut self, passes: usize, progress: Progress) -> Result<()> {
+        let width = self.dims[0];
+        let mut next = if passes > 0 { self.heights.clone() } else { vec![] };
+        for (pass, factor) in iproduct!(0..passes, [0.125, -0.125]) {
+            progress(pass as f64 / passes as f64)?;
+            let heights = &self.heights;
+            parallel::update(&mut next, |index, height| {
+                let bend = |step: usize| {
+                    let sides = heights.get(index.wrapping_sub(step)).zip(heights.get(index + step));
+                    sides.map(|(a, b)| a + b - 2.0 * heights[index]).filter(|bend| bend.is_finite()).unwrap_or(0.0)
+                };
+                let along_row = if (1..width - 1).contains(&(index % width)) { bend(1) } else { 0.0 };
+                *height = heights[index] + factor * (along_row + bend(width));
+            });
+            std::mem::swap(&mut self.heights, &mut next);
+        }
+        Ok(())
     }
 
     /// The solid above a floor at this height, or with an open border only its top. `affine` takes a column, a row and a

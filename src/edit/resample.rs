@@ -6,6 +6,7 @@ use glam::{DAffine3, DVec3};
 use itertools::iproduct;
 
 use super::blur::interpolated;
+use super::depths::thick_axis;
 use super::labels::{Labels, fill_with_winners};
 use super::volume::{Filter, NewPlane, Slab, Volume};
 use crate::error::Result;
@@ -58,7 +59,12 @@ impl Resampling {
             let reach = if steps[axis] > 1.001 * step.length() { steps[axis] } else { 0.0 };
             let weights_at = |index: usize| {
                 let at = (first + steps[axis] * index as f64).clamp(0.0, positions[positions.len() - 1]);
-                let weights = if kernel == Kernel::Tent { tent(&positions, at, reach) } else { cubic(&positions, at) };
+                let weights = match kernel {
+                    Kernel::Tent => tent(&positions, at, reach),
+                    // Depths jump from slice to slice, and a cubic would overshoot.
+                    Kernel::Cubic if thick_axis(old) == Some(axis) => tent(&positions, at, 0.0),
+                    Kernel::Cubic => cubic(&positions, at),
+                };
                 let weights = Vec::from_iter(weights.into_iter().filter(|&(_, weight)| weight.abs() > 1e-6));
                 let total = weights.iter().map(|(_, weight)| weight).sum::<f64>();
                 weights.into_iter().map(|(index, weight)| (index, (weight / total) as f32)).collect()
@@ -123,6 +129,24 @@ fn cubic(positions: &[f64], at: f64) -> Vec<(usize, f64)> {
     vec![(a, -of_first_slope), (b, 1.0 - rise - of_second_slope), (c, rise + of_first_slope), (d, of_second_slope)]
 }
 
+#[derive(Clone, Copy)]
+enum Convert {
+    Value,
+    ValueOrZero,
+    Presence,
+}
+
+impl Convert {
+    #[inline(always)]
+    fn apply(self, value: f32) -> f32 {
+        match self {
+            Self::ValueOrZero if value.is_nan() => 0.0,
+            Self::Presence => f32::from(!value.is_nan()),
+            _ => value,
+        }
+    }
+}
+
 impl Filter for Resampling {
     fn needs(&self, planes: Range<isize>) -> Range<isize> {
         let weights = &self.weights[2][planes.start as usize..self.weights[2].len().min(planes.end as usize)];
@@ -134,17 +158,29 @@ impl Filter for Resampling {
         let (input, [columns, rows, planes]) = (&inputs[0], &self.weights);
         parallel::for_each(output.iter_mut().zip(&planes[first as usize..]), |(plane, planes)| {
             let mut sums = Vec::new();
-            for (row, rows) in plane.samples_mut::<f32>().chunks_mut(columns.len()).zip(rows) {
+            let mut interpolate = |row: &mut [f32], rows: &[(usize, f32)], convert: Convert| {
                 sums.clear();
                 sums.resize(input.header.dims[0], 0.0);
                 for (&(z, of_plane), &(y, of_row)) in iproduct!(planes, rows) {
                     with_sample_type!(input.header.sample_type, T => {
                         let samples = sums.iter_mut().zip(input.row::<T>(y as isize, z as isize));
-                        samples.for_each(|(sum, &sample)| *sum += of_plane * of_row * Sample::to_f64(sample) as f32);
+                        samples.for_each(|(sum, &sample)| *sum += of_plane * of_row * convert.apply(Sample::to_f64(sample) as f32));
                     });
                 }
                 for (sample, columns) in row.iter_mut().zip(columns) {
                     *sample = columns.iter().map(|&(x, weight)| weight * sums[x]).sum();
+                }
+            };
+            for (row, rows) in plane.samples_mut::<f32>().chunks_mut(columns.len()).zip(rows) {
+                interpolate(row, rows, Convert::Value);
+                // Where most of the weight is on samples that exist, their mean is taken.
+                if row.iter().any(|sample| sample.is_nan()) {
+                    let mut weights = vec![0.0; row.len()];
+                    interpolate(&mut weights, rows, Convert::Presence);
+                    interpolate(row, rows, Convert::ValueOrZero);
+                    row.iter_mut()
+                        .zip(weights)
+                        .for_each(|(sum, weight)| *sum = if weight >= 0.5 { *sum / weight } else { f32::NAN });
                 }
             }
         });

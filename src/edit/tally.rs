@@ -1,13 +1,13 @@
 //! Measures what is inside as the planes of a volume pass, so that each step can say what it changed.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use fearless_simd::{Level, dispatch};
 
 use super::region::{Interval, fraction_at};
 use super::volume::NewPlane;
-use crate::grid::{Header, Sample, with_sample_type};
+use crate::grid::{Header, with_sample_type};
 use crate::march::{Classify, SetBits};
 use crate::parallel::lock;
 
@@ -26,7 +26,8 @@ pub struct Tally {
     counted: Counted,
     /// For each plane that has passed, how many samples' worth is inside.
     amounts: Mutex<Vec<Option<f64>>>,
-    labels: Mutex<BTreeSet<i64>>,
+    /// The volume of each label.
+    labels: Mutex<BTreeMap<i64, f64>>,
 }
 
 impl Tally {
@@ -35,12 +36,15 @@ impl Tally {
     }
 
     pub(super) fn add(&self, z: usize, plane: &NewPlane) {
+        if lock(&self.amounts)[z].is_some() {
+            return;
+        }
         let header = &self.header;
         let amount = match self.counted {
             Counted::Values(interval) => with_sample_type!(header.sample_type, T => {
                 amount_within::<T>(plane.samples(), interval, header)
             }),
-            Counted::Labels => with_sample_type!(header.sample_type, T => self.add_labels::<T>(plane.samples())),
+            Counted::Labels => self.add_labels(plane.samples(), self.cell(z)),
             Counted::Region => {
                 let inside = plane.samples::<u8>();
                 // A sample stands for the row as far as the middles of its edges.
@@ -55,26 +59,31 @@ impl Tally {
         lock(&self.amounts)[z] = Some(amount);
     }
 
-    fn add_labels<T: Sample>(&self, samples: &[T]) -> f64 {
-        let runs = samples.chunk_by(|a, b| a == b).map(|run| (run[0].to_label(), run.len())).filter(|run| run.0 != 0);
-        let (labels, lengths): (foldhash::HashSet<_>, Vec<_>) = runs.unzip();
-        lock(&self.labels).extend(labels);
-        lengths.into_iter().sum::<usize>() as f64
+    fn add_labels(&self, samples: &[i64], cell: f64) -> f64 {
+        let mut counts = foldhash::HashMap::<i64, f64>::default();
+        for run in samples.chunk_by(|a, b| a == b).filter(|run| run[0] != 0) {
+            *counts.entry(run[0]).or_default() += run.len() as f64;
+        }
+        let labels = &mut *lock(&self.labels);
+        counts.iter().for_each(|(&label, count)| *labels.entry(label).or_default() += count * cell);
+        counts.values().sum()
     }
 
-    /// The volume, or the area of a flat grid. It is known once every plane has passed.
-    pub fn total(&self) -> Option<f64> {
+    /// What a sample of this plane stands for: a volume, or an area in a flat grid.
+    fn cell(&self, z: usize) -> f64 {
         let Header { placement, dims, .. } = &self.header;
         let steps = placement.affine.matrix3;
         let thickness = dims.iter().position(|&side| side == 1).map_or(1.0, |axis| steps.col(axis).length());
-        let cell = |z: isize| {
-            let gap = (placement.plane_origin(z + 1) - placement.plane_origin(z - 1)) / 2.0;
-            steps.x_axis.cross(steps.y_axis).dot(gap).abs() / thickness
-        };
-        (0..).zip(lock(&self.amounts).iter()).map(|(z, amount)| Some((*amount)? * cell(z))).sum()
+        let gap = (placement.plane_origin(z as isize + 1) - placement.plane_origin(z as isize - 1)) / 2.0;
+        steps.x_axis.cross(steps.y_axis).dot(gap).abs() / thickness
     }
 
-    pub fn labels(&self) -> BTreeSet<i64> {
+    /// It is known once every plane has passed.
+    pub fn total(&self) -> Option<f64> {
+        lock(&self.amounts).iter().enumerate().map(|(z, amount)| Some((*amount)? * self.cell(z))).sum()
+    }
+
+    pub fn labels(&self) -> BTreeMap<i64, f64> {
         lock(&self.labels).clone()
     }
 }

@@ -167,7 +167,7 @@ impl<'a> Grid<'a> {
     }
 
     /// Without a histogram.
-    pub(super) fn stats_of_plane(&self, plane: usize) -> Result<SampleStats> {
+    pub fn stats_of_plane(&self, plane: usize) -> Result<SampleStats> {
         let mut samples = PlaneBuffer::default();
         self.source.read(plane..plane + 1, &mut samples)?;
         Ok(SampleStats::of_slab(&self.header, samples.bytes(), false))

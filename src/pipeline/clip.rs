@@ -73,8 +73,9 @@ impl Pipeline {
             placement.finest_step(),
             transform,
         )?;
+        let normal = placement.affine.matrix3.x_axis.cross(placement.affine.matrix3.y_axis).normalize();
         Ok((!clips.is_empty()).then(|| GridClips {
-            clips,
+            clips: clips.into_iter().map(|clip| clip.for_layers(normal)).collect(),
             cuts_patches: !self.clips_whole_mesh(),
             placement,
             dims: header.dims,

@@ -20,6 +20,8 @@ pub struct Context {
     pub rounds_result: bool,
     /// The options serve several inputs, and need not all apply to each.
     pub shares_options: bool,
+    /// The highest level that is wanted of a formula, and no less than 0. Automatic bounds go around it.
+    pub highest_level: f64,
 }
 
 impl Context {

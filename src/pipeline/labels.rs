@@ -29,7 +29,7 @@ impl Pipeline {
         let mut surfaces = Vec::new();
         let mut found = BTreeSet::new();
         let mut provenance = Provenance::default();
-        for (grid, layer) in layers.into_iter().zip(layer_numbers) {
+        for (grid, layer) in layers.into_iter().zip(layer_numbers.iter().copied()) {
             let mut grid = grid.rescaled();
             if header.content != Content::Labels && selection.wants_all() {
                 grid = context.rereadable(grid)?;
@@ -72,12 +72,16 @@ impl Pipeline {
             provenance.mask_grid = None;
             provenance.caps = if self.edit.grow > 0.0 { Caps::default() } else { provenance.caps };
         }
-        editor.changes.note(context);
+        editor.changes.note_for_labels(
+            &|value| layer_numbers.iter().any(|&layer| selection.wants((layer, value.into()))),
+            context,
+        );
         if let Some(cause) = editor.changes.emptied_by().filter(|_| surfaces.is_empty() && !self.surface.allow_empty) {
             bail!(Empty, "{cause}; choose another value, or pass {ALLOW_EMPTY}");
         }
         if let absent @ [_, ..] = &selection.absent(&found)[..] {
-            let cause = format!("no voxel has the label {}", absent.join(" or "));
+            let when = if self.edit.grid_step(Form::Crossings).is_some() { " after editing" } else { "" };
+            let cause = format!("no voxel has the label {}{when}", absent.join(" or "));
             if !(self.surface.allow_empty || (context.only_measures && !found.is_empty())) {
                 bail!(Empty, "{cause}; {LABELS} gives all that there are");
             }

@@ -178,6 +178,7 @@ impl Pipeline {
             only_measures: false,
             rounds_result: false,
             shares_options: self.shares_options,
+            highest_level: self.surface.level.or(self.edit.range.map(|[_, high]| high)).unwrap_or(0.0).max(0.0),
         }
     }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use glam::{DAffine3, DVec3};
 
+use super::edit::warn_of_labels;
 use super::mesh_file::move_surface;
 use super::outputs::{self, MeshOutputs};
 use super::{Context, MeshFormat, Metrics, MetricsOptions, PlaceOptions, Summary, WriteOptions};
@@ -83,13 +84,12 @@ impl Model {
 
     /// Drops the surfaces of which clean-up or clipping has left nothing.
     pub(super) fn drop_empty_surfaces(&mut self) -> Result<()> {
-        let before = self.surfaces.len();
-        self.surfaces.retain(|surface| !surface.triangles.is_empty());
-        match before - self.surfaces.len() {
-            _ if self.surfaces.is_empty() => bail!(Empty, "nothing is left of the mesh; choose a smaller {MIN_VOLUME}"),
-            0 => {}
-            count => self.context.warn(format!("nothing is left of {count} labels, which are left out")),
+        let lost = Vec::from_iter(self.surfaces.extract_if(.., |surface| surface.triangles.is_empty()));
+        if self.surfaces.is_empty() {
+            bail!(Empty, "nothing is left of the mesh; choose a smaller {MIN_VOLUME}");
         }
+        let labels = Vec::from_iter(lost.into_iter().filter_map(|surface| Some(surface.label?.value)));
+        warn_of_labels("nothing is left", &labels, &self.context);
         Ok(())
     }
 
@@ -123,6 +123,10 @@ impl Model {
                 )),
             }
         }
+        self.surfaces
+            .iter_mut()
+            .flat_map(|surface| &mut surface.deviation)
+            .for_each(|deviation| *deviation *= affine.matrix3.x_axis.x);
         self.surfaces.iter_mut().try_for_each(|surface| move_surface(surface, affine, &self.context))
     }
 

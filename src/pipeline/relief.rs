@@ -13,6 +13,7 @@ use crate::hint::{CENTER, CROP, MASK, ON_BED, RELIEF, SCALE, SPACING};
 use crate::march::Border;
 use crate::mesh::Surface;
 use crate::number::rounded;
+use crate::observer::Stage;
 use crate::refine::Caps;
 
 /// The default base, as a part of the longer side.
@@ -29,16 +30,17 @@ impl Pipeline {
         if nz > 1 || nx < 2 || ny < 2 {
             bail!(
                 OptionMismatch,
-                "{RELIEF} needs a flat grid of 2 × 2 samples or more, and this is {nx} × {ny} × {nz}; {CROP} picks a slice"
+                "{RELIEF} needs a grid that is flat along z, of 2 × 2 samples or more, and this is {nx} × {ny} × {nz}; {CROP} :,:,0:1 picks its first slice"
             );
         }
-        if grid.header.is_in_degrees {
-            project(&mut grid.header, context)?;
-        }
+        let to_metres = grid.header.is_in_degrees.then(|| project(&mut grid.header, context)).transpose()?;
         let transform = self.place.for_grid(&grid.header)?;
         let unit = transform.conversion.matrix3.z_axis.z;
-        let (grid, mask) = self.editor(&grid.header, transform, context).heights(grid)?;
-        let (relief, affine) = read_relief(&grid, mask.as_ref())?;
+        let mut editor = self.editor(&grid.header, transform, context);
+        editor.to_degrees = to_metres.map(|projection| projection.inverse());
+        let (grid, mask) = editor.heights(grid)?;
+        let (mut relief, affine) = read_relief(&grid, mask.as_ref())?;
+        relief.smooth(self.refine.smooth, &context.progress(Stage::Smoothing))?;
         let Some([lowest, highest]) = relief.range() else {
             bail!(Empty, "no sample has a height; each is missing, or outside the {MASK}")
         };
@@ -83,7 +85,7 @@ impl Pipeline {
 }
 
 /// Turns longitudes and latitudes into metres east and north of the map's middle, at the scale that holds there.
-fn project(header: &mut Header, context: &Context) -> Result<()> {
+fn project(header: &mut Header, context: &Context) -> Result<DAffine3> {
     let middle = header.placement.bounds(header.dims, 0.0).middle().with_z(0.0);
     if middle.y.abs() >= 90.0 {
         bail!(
@@ -93,13 +95,14 @@ fn project(header: &mut Header, context: &Context) -> Result<()> {
         );
     }
     let scale = DAffine3::from_scale(metres_per_degree(middle.y).extend(1.0));
-    header.placement = header.placement.transformed(scale * DAffine3::from_translation(-middle));
+    let projection = scale * DAffine3::from_translation(-middle);
+    header.placement = header.placement.transformed(projection);
     header.placement.system = CoordinateSystem { units: Some(Unit::Metre), ..CoordinateSystem::default() };
     let [longitude, latitude] = [middle.x, middle.y].map(rounded);
     context.note(format!(
         "degrees are turned into metres from longitude {longitude} and latitude {latitude}; heights are taken as metres"
     ));
-    Ok(())
+    Ok(projection)
 }
 
 /// The heights, and the affine that takes a column, a row and a height to the world.

@@ -8,7 +8,9 @@ use super::{Context, Pipeline, ReadOptions, Source};
 use crate::distance::{FileShape, SignedDistance};
 use crate::error::{Result, bail};
 use crate::geometry::CoordinateSystem;
+use crate::grid::Inside;
 use crate::mesh::Surface;
+use crate::number::exact;
 
 impl Source<'_> {
     /// Opens each file that is not open yet. All are converted to the unit and the frame of the first.
@@ -34,12 +36,21 @@ fn surface_of(source: &Source, shape: &FileShape, context: &Context) -> Result<(
     }
     let mut pipeline = Pipeline { temp_dir: context.temp_dir.clone(), ..Pipeline::default() };
     pipeline.surface.level = shape.level;
+    // A formula cannot name the side, so it is the one that leaves the grid's first plane outside.
+    if let Some(level) = shape.level {
+        let grid = pipeline.read.open(source, &context.unobserved())?;
+        let is_above = grid.stats_of_plane(0)?.range().is_some_and(|[least, _]| least >= level);
+        pipeline.surface.inside = is_above.then_some(Inside::Below);
+    }
     let mut model = pipeline.mesh(source)?;
-    if let Some(level) = model.level.filter(|_| shape.level.is_none()) {
-        let (name, side, value) = (source.name(), level.inside.name(), crate::number::exact(level.value));
-        context.note(format!(
-            "{name}: guessed level {value} with the inside {side} it; set it with file(\"PATH\", LEVEL)"
-        ));
+    if let Some(level) = model.level {
+        let (name, side, value) = (source.name(), level.inside.name(), exact(level.value));
+        context.note(match shape.level {
+            Some(_) => format!("{name}: the inside is taken to be {side} {value}"),
+            None => {
+                format!("{name}: guessed level {value} with the inside {side} it; set it with file(\"PATH\", LEVEL)")
+            }
+        });
     }
     Ok((model.surfaces.remove(0), model.system))
 }

@@ -64,7 +64,11 @@ def test_a_relief_in_degrees_is_as_large_as_on_the_ellipsoid(isomarch):
     layout = {"driver": "GTiff", "width": 30, "height": 20, "count": 1, "dtype": "float32"}
     with rasterio.open("map.tif", "w", crs="EPSG:4326", transform=place, **layout) as file:
         file.write(np.full((1, 20, 30), 900, "f4"))
+    with rasterio.open("mask.tif", "w", crs="EPSG:4326", transform=place, **layout) as file:
+        file.write(np.broadcast_to(np.arange(30) < 15, (1, 20, 30)).astype("f4"))
     local = "+proj=aeqd +lat_0=46 +lon_0=7.015 +ellps=WGS84"
     x, y = transform("EPSG:4326", local, [7.03, 7.015], [46, 46.01])
     [row] = isomarch("mesh map.tif --relief=10 -o out.stl")
     assert (row["units"], row["bounds"][1]) == ("m", approx([x[0], y[1], 900], rel=1e-4))
+    [half] = isomarch("mesh map.tif --relief=10 --mask mask.tif -o out.stl")
+    assert half["volume"] == approx(row["volume"] / 2)

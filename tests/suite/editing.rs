@@ -262,3 +262,44 @@ fn parts_pipes_and_threads_give_the_same_bytes() {
     sandbox.run("mesh in.nii --level 0 --inside above --missing open --blur 0.3 --part 3/4 -o 3.ply").ok();
     sandbox.run("merge 0.ply 1.ply 2.ply 3.ply -o merged.ply").fails(1, &["job"]);
 }
+
+#[test]
+fn a_ball_that_only_just_fits_between_the_samples_is_found() {
+    let sandbox = Sandbox::new();
+    // The samples nearest to the middle of the plate, and of the gap, are 1.5 from it.
+    let volume = |shape: &str, flags: &str| {
+        sandbox.solid(&format!("mesh --expr {shape} --bounds -16.5:16.5 --spacing 1,1,3 {flags}")).1.volume
+    };
+    assert_within(volume("box(28,28,7)", "--open 3"), volume("box(28,28,7)", ""), 0.1);
+    let hollow = "difference(box(30,30,20),box(24,24,7))";
+    assert_within(volume(hollow, "--close 3"), volume(hollow, ""), 0.04);
+    assert_within(volume(hollow, "--close 3.8"), volume("box(30,30,20)", ""), 0.001);
+}
+
+#[test]
+fn a_part_that_lies_in_one_thick_slice_keeps_its_thickness() {
+    let plate = Array3::from_shape_fn([30, 30, 7], |(i, j, k)| {
+        u8::from((5..25).contains(&i) && (5..25).contains(&j) && k == 3)
+    });
+    let sandbox = Sandbox::with("plate.npy", npy(&plate));
+    for flags in ["", "--labels"] {
+        assert_within(
+            sandbox.solid(&format!("mesh plate.npy --spacing 1,1,4 --resample 1 {flags}")).1.volume,
+            1600.0,
+            0.08,
+        );
+    }
+}
+
+#[test]
+fn automatic_bounds_go_around_the_level() {
+    let shell = Sandbox::new().solid("mesh --expr sphere(1) --bounds auto --resolution 64 --range 0.3:0.6").1;
+    assert_within(shell.volume, ball(1.6) - ball(1.3), 0.005);
+}
+
+#[test]
+fn steps_that_do_less_than_was_meant_say_so() {
+    let sandbox = with_ball();
+    sandbox.run("stats scan.npy --range 490:510").ok().remarks(&["warning", "jump over"]);
+    sandbox.run(&format!("stats {SCAN} --hollow 15")).ok().remarks(&["warning", "no cavity"]);
+}

@@ -39,7 +39,10 @@ fn the_two_sides_of_any_plane_are_solids_that_add_up() {
     for (seed, plane) in (0..20).zip(planes.into_iter().cycle()) {
         // Many of the whole numbers lie on the level.
         let sandbox = Sandbox::with("in.npy", npy(&noise([9, 8, 10], seed).map(|value| (2.0 * value).round() as i16)));
-        let job = format!("mesh in.npy --origin 2,2,2 --level 1 --inside above --border {}", ["voxel", "sample"][seed as usize % 2]);
+        let job = format!(
+            "mesh in.npy --origin 2,2,2 --level 1 --inside above --border {}",
+            ["voxel", "sample"][seed as usize % 2]
+        );
         let (point, normal) = plane.split_once(':').unwrap();
         let opposite =
             Vec::from_iter(normal.split(',').map(|part| (-part.parse::<f64>().unwrap()).to_string())).join(",");
@@ -73,7 +76,10 @@ fn a_relief_is_a_solid_wherever_heights_are_missing() {
     for seed in 0..10 {
         let heights = noise([9, 7, 1], seed).map(|&height| if height < -0.2 { f32::NAN } else { 5.0 * height });
         sandbox.write("in.npy", npy(&heights));
-        sandbox.solid(&format!("mesh in.npy --relief --translate 4,4,4 --border {}", ["voxel", "sample"][seed as usize % 2]));
+        sandbox.solid(&format!(
+            "mesh in.npy --relief --translate 4,4,4 --border {}",
+            ["voxel", "sample"][seed as usize % 2]
+        ));
         assert_eq!(crossings(&read_stl(&sandbox.read("out.stl"))), 0);
     }
 }
@@ -111,4 +117,24 @@ fn a_formula_drills_a_file_within_bounds_of_its_own() {
     sandbox.write("ball.npy", npy(&crate::support::sphere(41)));
     let (_, grown) = sandbox.solid("mesh --expr offset(file('ball.npy',0.1),3) --resolution 48");
     assert_within(grown.volume, 4.0 / 3.0 * std::f64::consts::PI * 15f64.powi(3), 0.01);
+}
+
+#[test]
+fn filters_keep_the_outline_of_a_relief_and_its_slopes() {
+    let height =
+        |(i, j): (usize, usize)| if (i as f32 - 20.0).hypot(j as f32 - 20.0) > 15.0 { f32::NAN } else { i as f32 };
+    let sandbox = Sandbox::with("disc.npy", npy(&Array2::from_shape_fn([40, 40], height)));
+    let (plain, judgement) = sandbox.solid("mesh disc.npy --relief=10");
+    assert_near(&sandbox.solid("mesh disc.npy --relief=10 --smooth").0["bounds"], plain["bounds"].clone());
+    assert_within(sandbox.solid("mesh disc.npy --relief=10 --resample 2").1.volume, judgement.volume, 0.05);
+}
+
+#[test]
+fn the_deviation_is_fitted_with_the_mesh() {
+    let sandbox = Sandbox::new();
+    let deviation = |flags: &str| {
+        let job = format!("stats --expr sphere(1) --bounds auto --resolution 32 --max-error 0.02 {flags}");
+        sandbox.json(&job)["deviation"].as_f64().unwrap()
+    };
+    assert_within(deviation("--fit 200"), 100.0 * deviation(""), 0.2);
 }

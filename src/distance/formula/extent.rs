@@ -51,13 +51,14 @@ impl PartialEq for Candidate {
 impl Eq for Candidate {}
 
 impl Formula {
-    pub fn extent(&self) -> Result<Bounds, Unbounded> {
+    /// The box around the points at which the formula is below this level.
+    pub fn extent(&self, level: f64) -> Result<Bounds, Unbounded> {
         let mut bounds = Bounds { min: DVec3::splat(-WORLD), max: DVec3::splat(WORLD) };
         loop {
             let size = (bounds.max - bounds.min).max_element();
             for axis in 0..3 {
-                bounds.max[axis] = self.reach(bounds, axis, 1.0, PRECISION * size).ok_or(Unbounded::Empty)?;
-                bounds.min[axis] = -self.reach(bounds, axis, -1.0, PRECISION * size).ok_or(Unbounded::Empty)?;
+                bounds.max[axis] = self.reach(level, bounds, axis, 1.0, PRECISION * size).ok_or(Unbounded::Empty)?;
+                bounds.min[axis] = -self.reach(level, bounds, axis, -1.0, PRECISION * size).ok_or(Unbounded::Empty)?;
             }
             if let Some(axis) = (0..3).find(|&axis| bounds.min[axis].abs().max(bounds.max[axis].abs()) > 0.1 * WORLD) {
                 return Err(Unbounded::Endless(axis));
@@ -71,10 +72,10 @@ impl Formula {
     }
 
     /// How far the inside reaches along an axis, or against it. `None` if the box has none of it.
-    fn reach(&self, within: Bounds, axis: usize, sign: f64, precision: f64) -> Option<f64> {
+    fn reach(&self, level: f64, within: Bounds, axis: usize, sign: f64, precision: f64) -> Option<f64> {
         let candidate = |bounds: Bounds| {
             let reach = (sign * bounds.min[axis]).max(sign * bounds.max[axis]);
-            (self.range_in(bounds)[0] < 0.0).then_some(Candidate([reach, -bounds.diagonal()], bounds))
+            (self.range_in(bounds)[0] < level).then_some(Candidate([reach, -bounds.diagonal()], bounds))
         };
         let mut boxes = BinaryHeap::from_iter(candidate(within));
         for _ in 0..MAX_SPLITS {
@@ -189,7 +190,7 @@ mod tests {
     use super::*;
 
     fn extent(text: &str) -> Result<Bounds, Unbounded> {
-        text.parse::<Formula>().unwrap().extent()
+        text.parse::<Formula>().unwrap().extent(0.0)
     }
 
     #[test]
@@ -203,7 +204,7 @@ mod tests {
             ("intersection(shell(gyroid(2), 0.2), box(8, 6, 4))", [-4.0, -3.0, -2.0], [4.0, 3.0, 2.0]),
             ("max(-x, -y, -z, plane(1, 1, 1, sqrt(3)))", [0.0; 3], [3.0; 3]),
             (
-                "difference(scale(sphere(1), 1, 2, 3), cylinder(0.1), plane(1, 0, 0))",
+                "difference(scale(sphere(1), 1, 2, 3), cylinder(0.1, 1), plane(1, 0, 0))",
                 [0.0, -2.0, -3.0],
                 [1.0, 2.0, 3.0],
             ),

@@ -13,7 +13,7 @@ use glam::DVec3;
 
 use self::rim::Rim;
 use crate::error::{Result, error};
-use crate::geometry::{Plane, f32_spacing, widen};
+use crate::geometry::{Plane, f32_spacing, triangle, widen};
 use crate::hint::CLIP;
 use crate::mesh::{Closure, Patch, Surface, VertexSite};
 
@@ -28,6 +28,8 @@ pub struct Clip {
     pub rounding: f64,
     /// A vertex this near the plane counts as this far beyond it, so that the new vertices around it stay apart.
     clearance: f64,
+    /// How a new vertex is moved onto the plane, for each unit of its height.
+    drop: DVec3,
     /// An open surface has no inside to close.
     has_cap: bool,
 }
@@ -47,7 +49,14 @@ impl Clip {
         let rounding = f32_spacing(extent);
         // The thinnest fin has an angle of a few clearances to a step, and is cut a clearance from its ridge.
         let clearance = (rounding * step).sqrt().min(step / 200.0).max(LEAST_CLEARANCE * rounding);
-        Self { plane, rounding, clearance, has_cap }
+        Self { plane, rounding, clearance, drop: plane.normal, has_cap }
+    }
+
+    /// For the patches of a grid whose planes have this unit normal. New vertices are moved along those planes, so that
+    /// none changes layers, unless the cut is nearly parallel to them.
+    pub fn for_layers(self, normal: DVec3) -> Self {
+        let along = self.plane.normal.reject_from_normalized(normal);
+        if along.length() > 0.1 { Self { drop: along / along.length_squared(), ..self } } else { self }
     }
 
     /// Negative for a vertex that is kept.
@@ -60,17 +69,34 @@ impl Clip {
         if surface.vertices.iter().all(|&vertex| self.height(vertex.into()) < 0.0) {
             return Ok(());
         }
-        let (vertices, triangles) = (std::mem::take(&mut surface.vertices), std::mem::take(&mut surface.triangles));
-        let mut mesh =
-            Layers { tiers: vec![-1; vertices.len()], ends: vec![(-1, triangles.len())], vertices, triangles };
         let has_cap = self.has_cap && surface.closure == Closure::Closed;
-        Self { has_cap, ..*self }.cut(&mut mesh)?;
+        let attempt = |factor: f64| {
+            let (vertices, triangles) = (surface.vertices.clone(), surface.triangles.clone());
+            let mut mesh =
+                Layers { tiers: vec![-1; vertices.len()], ends: vec![(-1, triangles.len())], vertices, triangles };
+            Self { has_cap, clearance: factor * self.clearance, ..*self }.cut(&mut mesh).map(|_| mesh)
+        };
+        // A whole mesh can be cut again, a little further from its vertices, until the rim is sound.
+        let is_sound = |mesh: &Layers| self.has_sound_rim(mesh);
+        let sound = [1.0, 5.0, 23.0, 110.0].into_iter().find_map(|factor| attempt(factor).ok().filter(is_sound));
+        let mesh = sound.map_or_else(|| attempt(1.0), Ok)?;
         (surface.vertices, surface.triangles) = (mesh.vertices, mesh.triangles);
         (surface.sites, surface.connectivity) = (vec![], None);
         if !has_cap {
             surface.closure = crate::mesh::Connectivity::of(surface.vertices.len(), &surface.triangles).closure;
         }
         Ok(())
+    }
+
+    /// Whether rounding leaves the vertices on the plane apart, and the triangles at them some area.
+    fn has_sound_rim(&self, mesh: &Layers) -> bool {
+        let position = |vertex: u32| rounded(mesh.vertices[vertex as usize]);
+        let is_on_rim = |vertex: u32| self.height(position(vertex)) > 0.0;
+        let mut rim = (0..mesh.vertices.len() as u32).filter(|&vertex| is_on_rim(vertex));
+        let mut seen = foldhash::HashSet::default();
+        let has_area = |corners: &[u32; 3]| triangle::normal(corners.map(position)) != DVec3::ZERO;
+        rim.all(|vertex| seen.insert((position(vertex) + 0.0).to_array().map(f64::to_bits)))
+            && mesh.triangles.iter().filter(|corners| corners.iter().any(|&vertex| is_on_rim(vertex))).all(has_area)
     }
 
     /// Applies several clips to the patch of these layers, which must have its sites. Its grid has `depth` planes.
@@ -135,9 +161,8 @@ impl Clip {
                         let [from, to] = [kept, removed].map(|end| end as usize);
                         let point = DVec3::from(mesh.vertices[from])
                             .lerp(mesh.vertices[to].into(), heights[from] / (heights[from] - heights[to]));
-                        mesh.vertices.push(
-                            (point - self.plane.normal * (self.plane.normal.dot(point) - self.plane.offset)).into(),
-                        );
+                        mesh.vertices
+                            .push((point - self.drop * (self.plane.normal.dot(point) - self.plane.offset)).into());
                         mesh.tiers.push(if mesh.tiers[from] == mesh.tiers[to] { mesh.tiers[from] } else { *tier });
                         edges.push(edge);
                         mesh.vertices.len() as u32 - 1

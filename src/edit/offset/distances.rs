@@ -20,8 +20,8 @@ impl<'a> Region<'a> {
     pub fn distances(&self, frame: &Frame, band: [f64; 2]) -> Volume<'a> {
         let header = Header { sample_type: SampleType::F32, content: Content::Distances, ..self.header().clone() };
         let steps = frame.step_lengths();
-        // Half the diagonal of the two finest steps leaves no gaps between the discs.
-        let radius = steps[0].hypot(steps[1.min(steps.len() - 1)]) / 2.0;
+        // A plane that is oblique to all axes has its crossings furthest apart. Discs of this size still cover it.
+        let radius = steps[0].hypot(steps[1.min(steps.len() - 1)]) / 3f64.sqrt();
         let halo = frame.steps_within(band[0].abs().max(band[1].abs()).hypot(radius)).map(|steps| steps + 1);
         let unit = steps[0];
         let frame = frame.scaled(DVec3::splat(unit.recip()));

@@ -8,7 +8,7 @@ use super::{nifti, npy, nrrd};
 use crate::error::{Result, bail};
 use crate::formats::{Encoding, FileType};
 use crate::grid::{Grid, Header};
-use crate::hint::{CROP, SPACING};
+use crate::hint::{CROP, RESAMPLE, SPACING};
 
 pub struct Writer {
     pub file_type: FileType,
@@ -41,7 +41,7 @@ impl Writer {
         if self.keeps_placement && header.placement.plane_origins.is_some() {
             bail!(
                 Unsupported,
-                "the slices are unevenly spaced, which no affine can hold; {CROP} to an even run, or force one step with {SPACING}"
+                "the slices are unevenly spaced, which no affine can hold; even them out with {RESAMPLE}, {CROP} to an even run, or force one step with {SPACING}"
             );
         }
         Ok(())

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::edit::Tally;
+use crate::edit::{RangeSteps, Tally};
+use crate::hint::{CLIP, HOLLOW, MASK, RANGE, RESAMPLE};
 use crate::number::rounded;
 use crate::pipeline::Context;
 use crate::pipeline::refine::note_change;
@@ -18,6 +19,7 @@ pub struct Changes {
     /// From the grid's unit of length to the output's.
     unit: f64,
     is_flat: bool,
+    pub range_steps: Option<Arc<RangeSteps>>,
 }
 
 struct Step {
@@ -29,7 +31,7 @@ struct Step {
 
 impl Changes {
     pub fn new(unit: f64, is_flat: bool) -> Self {
-        Self { steps: vec![], unit, is_flat }
+        Self { steps: vec![], unit, is_flat, range_steps: None }
     }
 
     pub fn record(&mut self, name: String, tallies: [Arc<Tally>; 2]) {
@@ -50,11 +52,36 @@ impl Changes {
 
     /// Says nothing of a step unless all of its planes have been read.
     pub fn note(&self, context: &Context) {
+        self.note_for_labels(&|_| true, context);
+    }
+
+    /// Also warns of what has become of the labels that are wanted.
+    pub fn note_for_labels(&self, is_wanted: &dyn Fn(i64) -> bool, context: &Context) {
         for step in &self.steps {
-            self.totals(step).inspect(|&totals| note_change(&step.name, self.quantity(), totals, context));
-            let lost = step.tallies.iter().filter(|[_, after]| after.total().is_some());
-            let lost = Vec::from_iter(lost.flat_map(|[before, after]| &before.labels() - &after.labels()));
-            warn_of_lost_labels(&step.name, &lost, context);
+            let Some(totals) = self.totals(step) else { continue };
+            note_change(&step.name, self.quantity(), totals, context);
+            if step.name.starts_with(HOLLOW) && totals[0] == totals[1] {
+                context.warn(format!("{} leaves no cavity, since no part is twice as thick as the wall", step.name));
+            }
+            let (mut lost, mut shrunk) = (Vec::new(), Vec::new());
+            for [before, after] in step.tallies.iter().map(|tallies| tallies.each_ref().map(|tally| tally.labels())) {
+                for (label, volume) in before.into_iter().filter(|&(label, _)| is_wanted(label)) {
+                    match after.get(&label) {
+                        None => lost.push(label),
+                        Some(&left) if left < volume / 2.0 && ![MASK, CLIP].contains(&&*step.name) => {
+                            shrunk.push(label)
+                        }
+                        Some(_) => {}
+                    }
+                }
+            }
+            warn_of_labels(&format!("{} leaves nothing", step.name), &lost, context);
+            warn_of_labels(&format!("{} leaves less than half", step.name), &shrunk, context);
+        }
+        if self.range_steps.as_ref().is_some_and(|steps| steps.are_mostly_wider()) {
+            context.warn(format!(
+                "most steps between samples jump over the whole {RANGE}, so it has holes; widen it, or make the grid finer with {RESAMPLE}"
+            ));
         }
     }
 
@@ -72,12 +99,12 @@ impl Changes {
     }
 }
 
-pub fn warn_of_lost_labels(step: &str, lost: &[impl std::fmt::Display], context: &Context) {
-    let named = lost.iter().take(NAMED_LABELS).join(", ");
-    match lost.len() {
+pub fn warn_of_labels(fate: &str, labels: &[impl std::fmt::Display], context: &Context) {
+    let named = labels.iter().take(NAMED_LABELS).join(", ");
+    match labels.len() {
         0 => {}
-        1 => context.warn(format!("{step} leaves nothing of label {named}")),
-        2..=NAMED_LABELS => context.warn(format!("{step} leaves nothing of the labels {named}")),
-        count => context.warn(format!("{step} leaves nothing of {count} labels, among them {named}")),
+        1 => context.warn(format!("{fate} of label {named}")),
+        2..=NAMED_LABELS => context.warn(format!("{fate} of the labels {named}")),
+        count => context.warn(format!("{fate} of {count} labels, among them {named}")),
     }
 }

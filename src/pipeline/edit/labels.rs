@@ -2,13 +2,13 @@
 
 use glam::IVec3;
 
-use super::changes::warn_of_lost_labels;
+use super::changes::warn_of_labels;
 use super::steps::named;
 use super::{Editor, Form};
 use crate::edit::{Labels, Region, Volume, sample_bounds};
 use crate::error::{Result, bail};
 use crate::grid::{Grid, Header};
-use crate::hint::{BLUR, BORDER, CLIP, LABELS, MASK, MEDIAN, RESAMPLE};
+use crate::hint::{BLUR, BORDER, CLIP, LABELS, MASK, MEDIAN, MIN_VOLUME, RESAMPLE};
 use crate::march::Border;
 use crate::mesh::Surface;
 use crate::observer::Stage;
@@ -25,11 +25,8 @@ impl Editor<'_> {
         let sample_type = grid.header.sample_type;
         let mut labels = Labels::of(&Volume::of(grid));
         if !options.resample.is_empty() {
-            labels = self.label_step(
-                RESAMPLE.into(),
-                &labels,
-                self.resampling(labels.0.header(), true)?.of_labels(&labels),
-            );
+            labels =
+                self.label_step(RESAMPLE.into(), &labels, self.resampling(labels.0.header(), true)?.of_labels(&labels));
         }
         if options.median > 0 {
             labels = self.label_step(MEDIAN.into(), &labels, labels.commonest(options.median));
@@ -64,14 +61,18 @@ impl Editor<'_> {
         let margins = IVec3::from(self.margins(grid)?.map(|margin| margin as i32));
         let is_mask = self.options.blur == 0.0 && self.options.resample.is_empty();
         let (transform, progress) = (self.transform.combined(), self.context.progress(Stage::Meshing));
+        let context = self.context;
+        let drop_lost = |surfaces: &mut Vec<Surface>, step: &str| {
+            let lost = surfaces.extract_if(.., |surface| surface.triangles.is_empty());
+            let lost = Vec::from_iter(lost.filter_map(|surface| Some(surface.label?.value)));
+            warn_of_labels(&format!("{step} leaves nothing"), &lost, context);
+        };
+        if self.choice_of_bodies() != CleanUp::default() {
+            surfaces.iter_mut().try_for_each(|surface| self.choice_of_bodies().apply(surface))?;
+            drop_lost(surfaces, MIN_VOLUME);
+        }
         let count = surfaces.len() as f64;
         for (done, surface) in surfaces.iter_mut().enumerate() {
-            if self.choice_of_bodies() != CleanUp::default() {
-                self.choice_of_bodies().apply(surface)?;
-            }
-            if surface.triangles.is_empty() {
-                continue;
-            }
             let [first, last] = sample_bounds(surface);
             let dims = (last - first + 1 + 2 * margins).to_array().map(|side| side as usize);
             let region = self.offset(Region::of_surface(surface, grid, transform, first - margins, dims), is_mask)?;
@@ -79,12 +80,7 @@ impl Editor<'_> {
                 region.surface(self.border, transform, &|fraction| progress((done as f64 + fraction) / count))?;
             (surface.vertices, surface.triangles, surface.sites) = (moved.vertices, moved.triangles, vec![]);
         }
-        let lost = surfaces.extract_if(.., |surface| surface.triangles.is_empty());
-        warn_of_lost_labels(
-            option,
-            &Vec::from_iter(lost.filter_map(|surface| Some(surface.label?.value))),
-            self.context,
-        );
+        drop_lost(surfaces, option);
         Ok(())
     }
 }

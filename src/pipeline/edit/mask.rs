@@ -31,7 +31,9 @@ impl Editor<'_> {
             check_overlap(surface.bounds(), lattice)?;
             return Ok(Region::within_mesh(lattice, SignedDistance::of(Cow::Owned(surface))));
         }
-        let mut grid = context.rereadable(read.open(source, context)?)?;
+        let grid =
+            if self.options.relief.is_some() { read.open_heights(source, context) } else { read.open(source, context) };
+        let mut grid = context.rereadable(grid?)?;
         // An array has no place of its own, so one of the grid's size is meant sample for sample.
         let has_place = grid.header.placement.named_affine() != glam::DAffine3::IDENTITY;
         if grid.header.content == Content::Bare && !has_place && grid.header.named_dims() == self.read_as.named_dims() {
@@ -40,7 +42,8 @@ impl Editor<'_> {
             let plane_origins = own.plane_origins.clone().filter(|_| own.named_axes == placement.named_axes);
             grid.header.placement = crate::grid::Placement { system: own.system, plane_origins, ..placement };
         }
-        let to_mask = lattice.placement.system.conversion_to(grid.header.placement.system);
+        let conversion = lattice.placement.system.conversion_to(grid.header.placement.system);
+        let to_mask = self.to_degrees.filter(|_| grid.header.is_in_degrees).unwrap_or(conversion);
         check_overlap(grid.header.placement.transformed(to_mask.inverse()).bounds(grid.header.dims, 0.5), lattice)?;
         let stats = grid.stats(&context.progress(Stage::Reading))?;
         let choice = LevelChoice::new(&grid.header, &stats, None, None);

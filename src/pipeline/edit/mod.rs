@@ -9,7 +9,7 @@ mod steps;
 
 use std::path::PathBuf;
 
-pub use self::changes::Changes;
+pub use self::changes::{Changes, warn_of_labels};
 pub use self::grid::EditedGrid;
 pub use self::steps::{Editor, Form};
 use super::{Pipeline, RefineOptions, are_finite, first_given, require};
@@ -182,10 +182,12 @@ impl Pipeline {
         Ok(())
     }
 
-    /// The refining that is left for the mesh. Bodies are chosen before any offset, and cavities filled before hollowing.
+    /// The refining that is left for the mesh. Bodies are chosen before any offset, cavities are filled before hollowing,
+    /// and a relief is smoothed as heights.
     pub(super) fn refine_after_edits(&self) -> RefineOptions {
         let refine = RefineOptions {
             fill_cavities: self.refine.fill_cavities && self.edit.hollow == 0.0,
+            smooth: if self.edit.relief.is_some() { 0 } else { self.refine.smooth },
             ..self.refine.clone()
         };
         if self.edit.offset().is_some() { RefineOptions { largest: None, min_volume: None, ..refine } } else { refine }

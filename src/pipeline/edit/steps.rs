@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use glam::{DAffine3, IVec3};
+
 use super::{Changes, EditOptions};
 use crate::edit::{Counted, Frame, Interval, Kernel, Labels, Region, Resampling, Tally, Volume};
 use crate::error::Result;
-use crate::grid::{Access, Grid, Header, Inside, Level};
+use crate::grid::{Access, Content, Grid, Header, Inside, Level};
 use crate::hint::{BLUR, CLIP, CLOSE, GROW, HOLLOW, MASK, MEDIAN, OPEN, RESAMPLE};
 use crate::march::{Border, Missing, Topology};
 use crate::number::exact;
@@ -42,6 +44,8 @@ pub struct Editor<'p> {
     pub(super) context: &'p Context,
     /// The grid before any step.
     pub(super) read_as: Header,
+    /// From a relief's metres to the degrees of its map.
+    pub to_degrees: Option<DAffine3>,
     pub changes: Changes,
 }
 
@@ -62,6 +66,7 @@ impl Pipeline {
             unit,
             context,
             read_as: header.clone(),
+            to_degrees: None,
             changes: Changes::new(unit, header.dims.contains(&1)),
         }
     }
@@ -91,7 +96,10 @@ impl Editor<'_> {
         let (volume, level) = match interval {
             Interval::Beyond(level) if options.region_step(form).is_none() => (values, level),
             _ => {
-                let region = self.shaped(Region::of(&values, interval), form, is_mask)?;
+                let (region, steps) = Region::with_range_steps(&values, interval);
+                let is_of_labels = lattice.content == Content::Labels;
+                self.changes.range_steps = Some(steps).filter(|_| options.range.is_some() && !is_of_labels);
+                let region = self.shaped(region, form, is_mask)?;
                 let frame = Frame::of(region.header());
                 let distances = |band: f64| (region.distances(&frame, [-band, band]), DISTANCE_LEVEL);
                 match form {
@@ -207,7 +215,7 @@ impl Editor<'_> {
         let (header, transform, before) = (region.header(), self.transform.combined(), region.tally());
         let mut surface = region.surface(self.border, transform, &self.context.progress(Stage::Reading))?;
         clean_up.apply(&mut surface)?;
-        let cleaned = Region::of_surface(&surface, header, transform, glam::IVec3::ZERO, header.dims);
+        let cleaned = Region::of_surface(&surface, header, transform, IVec3::ZERO, header.dims);
         let name = if clean_up.fill_cavities { "filling the cavities" } else { "choosing the bodies" };
         self.changes.record(name.into(), [before, cleaned.tally()]);
         Ok(cleaned)

@@ -20,7 +20,7 @@ impl ReadOptions {
         context: &Context,
     ) -> Result<Grid<'a>> {
         let is_auto = self.auto_bounds || (self.bounds.is_empty() && !formula.files().is_empty());
-        let object = match is_auto.then(|| formula.extent()).transpose() {
+        let object = match is_auto.then(|| formula.extent(context.highest_level)).transpose() {
             Ok(object) => object,
             Err(Unbounded::Empty) => {
                 bail!(Empty, "the formula is nowhere negative, so it has no shape to put {BOUNDS} around")

@@ -53,6 +53,8 @@ impl Pipeline {
         }
         let files = Files::new(targets, options)?;
         self.run(source, |source, context| {
+            let highest_level = options.levels.iter().copied().fold(context.highest_level, f64::max);
+            let context = &Context { highest_level, ..context.clone() };
             let drawing = Drawing { ascii: targets.ascii, ..self.draw(source, options, context)? };
             files.write(&drawing, options, source, context)?;
             Ok(options.summaries(&drawing))
