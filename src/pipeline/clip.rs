@@ -25,7 +25,12 @@ impl Pipeline {
         // A mesh that is moved again can be rounded more coarsely.
         let extent = placed.max_abs_coordinate() * if transform.postponed.is_some() { 4.0 } else { 1.0 };
         let mut clips = Vec::new();
-        for plane in self.edit.planes() {
+        let planes = Vec::from_iter(self.edit.planes());
+        for (index, &plane) in planes.iter().enumerate() {
+            // A second cut along a cap would only roughen it.
+            if planes[..index].iter().any(|other| other.normal == plane.normal && other.offset <= plane.offset) {
+                continue;
+            }
             let offsets = corners.map(|corner| corner.dot(plane.normal));
             let [least, most] =
                 [f64::min, f64::max].map(|extreme| offsets.into_iter().reduce(extreme).unwrap_or_default());

@@ -76,8 +76,8 @@ impl Pipeline {
             &|value| layer_numbers.iter().any(|&layer| selection.wants((layer, value.into()))),
             context,
         );
-        if let Some(cause) = editor.changes.emptied_by().filter(|_| surfaces.is_empty() && !self.surface.allow_empty) {
-            bail!(Empty, "{cause}; choose another value, or pass {ALLOW_EMPTY}");
+        if surfaces.is_empty() && !self.surface.allow_empty {
+            editor.changes.check_not_emptied()?;
         }
         if let absent @ [_, ..] = &selection.absent(&found)[..] {
             let when = if self.edit.grid_step(Form::Crossings).is_some() { " after editing" } else { "" };

@@ -13,6 +13,7 @@ mod edit;
 mod isosurface;
 pub mod jobs;
 mod labels;
+mod level;
 mod mesh_file;
 mod metrics;
 mod model;
@@ -32,14 +33,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::context::Context;
-use self::edit::Form;
 pub use self::edit::{Base, EditOptions};
 use self::isosurface::Isosurface;
 pub use self::metrics::{Metrics, MetricsOptions, Summary};
 pub use self::model::Model;
 use self::outputs::MeshOutputs;
 pub use self::outputs::{MeshFormat, WriteOptions};
-use self::patches::Patches;
 pub use self::place::PlaceOptions;
 use self::place::Transform;
 pub use self::read::{RawLayout, ReadOptions};
@@ -49,9 +48,7 @@ pub use self::source::Source;
 pub use self::surface::SurfaceOptions;
 use crate::error::{Result, bail};
 use crate::formats::{HiddenFiles, Target};
-use crate::grid::{Grid, Inside};
-use crate::hint::{BORDER, LABELS, SMOOTH};
-use crate::march::Border;
+use crate::hint::LABELS;
 use crate::mesh::{Inspection, Surface};
 use crate::observer::{Observer, Stage};
 
@@ -195,51 +192,6 @@ impl Pipeline {
         Ok(!is_whole && self.read.mesh_file(source)?.is_none())
     }
 
-    fn choose_level<'a>(&'a self, grid: Grid<'a>, context: &'a Context) -> Result<Isosurface<'a>> {
-        let request = self.edit.range.map_or(self.surface.level_request(), |[low, _]| (Some(low), Some(Inside::Above)));
-        Isosurface::new(grid, request, &self.surface, context)
-    }
-
-    /// Opens a grid, and settles its level and where its surface goes.
-    fn isosurface<'a>(&'a self, source: &'a Source, context: &'a Context) -> Result<(Isosurface<'a>, Transform)> {
-        let grid = self.read.open(source, context)?;
-        let transform = self.place.for_grid(&grid.header)?;
-        if grid.header.dims.contains(&1) {
-            if self.surface.border == Border::Open && !self.surface.allow_empty {
-                bail!(
-                    Empty,
-                    "the grid is flat, so an open border leaves no surface; leave out {BORDER}, or try `isomarch contour`"
-                );
-            }
-            context.note(
-                "the grid is flat, so the mesh is a plate one sample thick; `isomarch contour` gives its outline",
-            );
-        }
-        if grid.header.is_picture {
-            context.note("y runs down a picture's rows, so it is mirrored from above; `isomarch contour --extrude` turns it upright");
-        }
-        let editor = self.editor(&grid.header, transform, context);
-        let mut isosurface = self.choose_level(grid, context)?;
-        if self.refine.smooth > 0 && self.edit.keeps_masks() {
-            isosurface = isosurface.at_halfway_if_mask()?;
-        }
-        isosurface = editor.edit(isosurface, Form::Crossings)?;
-        isosurface.missing = self.edit.missing;
-        isosurface.clips = self.grid_clips(&isosurface.grid.header, &transform)?;
-        if isosurface.is_mask {
-            self.note_stepped(context);
-        }
-        Ok((isosurface, transform))
-    }
-
-    fn note_stepped(&self, context: &Context) {
-        if self.refine.smooth == 0 {
-            context.general_note(format!(
-                "a mask's surface is stepped, so its area reads about 8% high; {SMOOTH} corrects that"
-            ));
-        }
-    }
-
     fn rounded_model(&self, source: &Source, context: &Context) -> Result<Model> {
         Ok(self.model(source, &Context { rounds_result: true, ..context.clone() })?.rounded())
     }
@@ -272,20 +224,6 @@ impl Pipeline {
         let is_refined = self.refine.moves_vertices() || !self.edit.clip.is_empty();
         transform.postponed.map_or(Ok(()), |shift| model.finish_placing(&self.place, shift, is_refined))?;
         Ok(model)
-    }
-
-    fn march_level(&self, source: &Source, context: &Context) -> Result<Unrefined> {
-        let (isosurface, transform) = self.isosurface(source, context)?;
-        let (patches, provenance) = if self.refine_after_edits().needs_whole_mesh() || self.clips_whole_mesh() {
-            let (extraction, provenance) = isosurface.extraction_to_refine(&transform, self.refine.smooth > 0)?;
-            (Patches::AsMeshed(Box::new(extraction)), Some(provenance))
-        } else {
-            (isosurface.patches(&transform, self.refine.max_error)?, None)
-        };
-        let (surface, totals) = Surface::collect(&patches, &context.progress(Stage::Meshing))?;
-        isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
-        let surfaces = vec![Surface { name: source.stem(), ..surface }];
-        Ok(Unrefined { surfaces, level: Some(isosurface.level), transform, provenance })
     }
 }
 

@@ -9,7 +9,7 @@ use crate::edit::Relief;
 use crate::error::{Result, bail};
 use crate::geometry::{Bounds, CoordinateSystem, Unit, f32_spacing, metres_per_degree};
 use crate::grid::{Grid, Header, Placement, Sample, with_sample_type};
-use crate::hint::{CENTER, CROP, MASK, ON_BED, RELIEF, SCALE, SPACING};
+use crate::hint::{CENTER, CROP, MASK, ON_BED, RELIEF, RESAMPLE, SCALE, SPACING};
 use crate::march::Border;
 use crate::mesh::Surface;
 use crate::number::rounded;
@@ -124,7 +124,7 @@ fn read_relief(grid: &Grid, mask: Option<&Grid>) -> Result<(Relief, DAffine3)> {
         })
     })?;
     if header.placement.plane_origins.is_some() {
-        bail!(Unsupported, "the rows are unevenly spaced; even them out with {}", crate::hint::RESAMPLE);
+        bail!(Unsupported, "the rows are unevenly spaced; even them out with {RESAMPLE}");
     }
     let [x, y, _] = header.placement.named_axes;
     let axes = [x.min(y), x.max(y)];

@@ -282,11 +282,12 @@ fn a_part_that_lies_in_one_thick_slice_keeps_its_thickness() {
         u8::from((5..25).contains(&i) && (5..25).contains(&j) && k == 3)
     });
     let sandbox = Sandbox::with("plate.npy", npy(&plate));
+    let plain = sandbox.solid("mesh plate.npy --spacing 1,1,4").1.volume;
     for flags in ["", "--labels"] {
         assert_within(
             sandbox.solid(&format!("mesh plate.npy --spacing 1,1,4 --resample 1 {flags}")).1.volume,
-            1600.0,
-            0.08,
+            plain,
+            0.05,
         );
     }
 }

@@ -15,7 +15,7 @@ use self::rim::Rim;
 use crate::error::{Result, error};
 use crate::geometry::{Plane, f32_spacing, triangle, widen};
 use crate::hint::CLIP;
-use crate::mesh::{Closure, Patch, Surface, VertexSite};
+use crate::mesh::{Closure, Connectivity, Patch, Surface, VertexSite};
 
 /// The least clearance, in `f32` steps.
 const LEAST_CLEARANCE: f64 = 16.0;
@@ -83,7 +83,7 @@ impl Clip {
         (surface.vertices, surface.triangles) = (mesh.vertices, mesh.triangles);
         (surface.sites, surface.connectivity) = (vec![], None);
         if !has_cap {
-            surface.closure = crate::mesh::Connectivity::of(surface.vertices.len(), &surface.triangles).closure;
+            surface.closure = Connectivity::of(surface.vertices.len(), &surface.triangles).closure;
         }
         Ok(())
     }
@@ -180,7 +180,8 @@ impl Clip {
                     false => pieces.push([a, p, q]),
                 }
             }
-            rim.collapse_short_edges(&mesh.vertices, &mesh.tiers, LEAST_CLEARANCE * self.rounding, &mut pieces);
+            let shortest = (self.clearance / 12.0).max(LEAST_CLEARANCE * self.rounding);
+            rim.collapse_short_edges(&mesh.vertices, &mesh.tiers, shortest, &mut pieces);
             if self.has_cap {
                 pieces.extend(rim.cap(&mesh.vertices, &mesh.tiers, self.plane).ok_or_else(|| {
                     error!(OptionMismatch, "the outline that {CLIP} cuts touches or crosses itself, so it has no cap; move the plane a little")

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::edit::{RangeSteps, Tally};
-use crate::hint::{CLIP, HOLLOW, MASK, RANGE, RESAMPLE};
+use crate::error::{Result, bail};
+use crate::hint::{ALLOW_EMPTY, CLIP, HOLLOW, MASK, RANGE, RESAMPLE};
 use crate::number::rounded;
 use crate::pipeline::Context;
 use crate::pipeline::refine::note_change;
@@ -85,17 +86,18 @@ impl Changes {
         }
     }
 
-    /// Names the step that has left nothing, if one has.
-    pub fn emptied_by(&self) -> Option<String> {
-        self.steps.iter().find_map(|step| {
-            let [before, _] = self.totals(step).filter(|&[before, after]| before > 0.0 && after == 0.0)?;
-            Some(format!(
-                "{} leaves nothing of the {} of {} that it was given",
-                step.name,
-                self.quantity(),
-                rounded(before)
-            ))
-        })
+    /// Refuses the job if a step has left nothing.
+    pub fn check_not_emptied(&self) -> Result<()> {
+        for step in &self.steps {
+            if let Some([before, 0.0]) = self.totals(step).filter(|&[before, _]| before > 0.0) {
+                let (name, quantity, before) = (&step.name, self.quantity(), rounded(before));
+                bail!(
+                    Empty,
+                    "{name} leaves nothing of the {quantity} of {before} that it was given; choose another value, or pass {ALLOW_EMPTY}"
+                );
+            }
+        }
+        Ok(())
     }
 }
 

@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 
+use glam::DAffine3;
+
 use super::Editor;
 use crate::distance::SignedDistance;
 use crate::edit::Region;
 use crate::error::{Result, bail};
 use crate::geometry::Bounds;
-use crate::grid::{Content, Header, LevelChoice};
+use crate::grid::{Content, Header, LevelChoice, Placement};
 use crate::hint::MASK;
 use crate::number::{exact, rounded};
 use crate::observer::Stage;
@@ -35,12 +37,12 @@ impl Editor<'_> {
             if self.options.relief.is_some() { read.open_heights(source, context) } else { read.open(source, context) };
         let mut grid = context.rereadable(grid?)?;
         // An array has no place of its own, so one of the grid's size is meant sample for sample.
-        let has_place = grid.header.placement.named_affine() != glam::DAffine3::IDENTITY;
+        let has_place = grid.header.placement.named_affine() != DAffine3::IDENTITY;
         if grid.header.content == Content::Bare && !has_place && grid.header.named_dims() == self.read_as.named_dims() {
             let own = &self.read_as.placement;
-            let placement = crate::grid::Placement::new(own.named_affine(), grid.header.placement.named_axes);
+            let placement = Placement::new(own.named_affine(), grid.header.placement.named_axes);
             let plane_origins = own.plane_origins.clone().filter(|_| own.named_axes == placement.named_axes);
-            grid.header.placement = crate::grid::Placement { system: own.system, plane_origins, ..placement };
+            grid.header.placement = Placement { system: own.system, plane_origins, ..placement };
         }
         let conversion = lattice.placement.system.conversion_to(grid.header.placement.system);
         let to_mask = self.to_degrees.filter(|_| grid.header.is_in_degrees).unwrap_or(conversion);

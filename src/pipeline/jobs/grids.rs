@@ -10,7 +10,7 @@ use crate::formats::grid::write::{WRITERS, Writer, array_axes};
 use crate::formats::{Target, Targets};
 use crate::geometry::{Bounds, CoordinateSystem, Space, Unit, rows};
 use crate::grid::{Content, Grid, Header, Level, LevelChoice};
-use crate::hint::{ALLOW_EMPTY, ASCII, MATRIX, NORMALS, ORIGIN, SDF, SPACING};
+use crate::hint::{ASCII, MATRIX, NORMALS, ORIGIN, SDF, SPACING};
 use crate::number::exact;
 use crate::observer::Stage;
 use crate::pipeline::edit::{EditedGrid, Form};
@@ -118,10 +118,7 @@ impl Pipeline {
             let Some(changes) = &changes else { return Ok(()) };
             changes.note(context);
             let may_be_empty = self.surface.allow_empty || self.edit.region_step(Form::Samples).is_none();
-            match changes.emptied_by().filter(|_| !may_be_empty) {
-                Some(cause) => bail!(Empty, "{cause}; choose another value, or pass {ALLOW_EMPTY}"),
-                None => Ok(()),
-            }
+            if may_be_empty { Ok(()) } else { changes.check_not_emptied() }
         })
     }
 

@@ -1,20 +1,22 @@
-//! A grid with its level chosen, and what the user is told about that choice.
+//! A grid with its level chosen and its edits made, and what the user is told about that choice.
+
+mod checks;
 
 use std::sync::{Arc, Mutex};
 
 use glam::DAffine3;
 
-use super::clip::{GridClips, all_clipped};
+use super::clip::GridClips;
 use super::edit::Changes;
 use super::patches::Patches;
 use super::refine::{Provenance, with_clips};
 use super::surface::LevelRequest;
 use super::{Context, SurfaceOptions, Transform};
-use crate::error::{Error, Result, bail, error};
+use crate::error::Result;
 use crate::grid::{Access, Content, Grid, Header, Inside, Level, LevelChoice, SampleStats, halfway};
-use crate::hint::{ALLOW_EMPTY, BOUNDS, INSIDE, LEVEL, PADDING};
-use crate::march::{Extraction, Missing, Settings, SlabTotals, precision_advice};
-use crate::number::{exact, rounded};
+use crate::hint::{INSIDE, LEVEL};
+use crate::march::{Extraction, Missing, Settings, precision_advice};
+use crate::number::exact;
 use crate::observer::Stage;
 use crate::parallel::lock;
 use crate::refine::{Caps, MaskGrid, SimplifiedStream};
@@ -239,101 +241,5 @@ impl<'a> Isosurface<'a> {
             Some(stats) => Ok(lock(stats).clone()),
             None => self.grid.stats(&self.context.progress(Stage::Reading)),
         }
-    }
-
-    pub fn note_missing(&self, totals: SlabTotals) {
-        match totals.missing {
-            0 => {}
-            count if self.missing == Missing::Open => {
-                self.context.note(format!("the cells at {count} missing samples (NaN or no-data) are left out"))
-            }
-            1 => self.context.note("1 sample is missing (NaN or no-data) and counts as outside"),
-            count => self.context.note(format!("{count} samples are missing (NaN or no-data) and count as outside")),
-        }
-    }
-
-    /// For a result that encloses the whole grid, which suggests that the side was guessed wrongly.
-    pub fn warn_of_enclosing(&self) {
-        let other = if self.level.inside == Inside::Above { Inside::Below } else { Inside::Above }.name();
-        if self.is_side_guessed {
-            self.context.warn(format!(
-                "the inside covers the whole border of the grid; if the object is on the other side, give {INSIDE} {other}"
-            ));
-        }
-    }
-
-    /// Warns where the border of the grid has shaped the surface in a way that the user is unlikely to want.
-    fn check_border(&self, totals: SlabTotals) {
-        let header = &self.grid.header;
-        let [nx, ny, nz] = header.dims.map(|side| side as f64);
-        let covered = totals.border_crossings as f64 / (2.0 * (nx * ny + ny * nz + nz * nx));
-        if covered > 0.95 && totals.crosses_between_samples {
-            self.warn_of_enclosing();
-        }
-        if header.content == Content::Distances && self.level_in_grid().value > 0.0 && covered > 0.0 {
-            self.context.warn(format!(
-                "the offset surface leaves the grid, and is cut off there; sample the distances with more {PADDING} or wider {BOUNDS}"
-            ));
-        }
-    }
-
-    /// Warns of a level that turned out not to suit the samples, and refuses an empty result.
-    /// `result` is what a message calls it.
-    pub fn check_result(&self, totals: SlabTotals, is_empty: bool, result: &str) -> Result<()> {
-        self.note_missing(totals);
-        self.check_border(totals);
-        let is_refused = is_empty && !self.options.allow_empty;
-        let changes = self.edits.as_ref().map(|edits| &edits.changes);
-        changes.inspect(|changes| changes.note(self.context));
-        if self.clips.as_ref().is_some_and(|clips| clips.note(self.context)) && is_refused {
-            return Err(all_clipped());
-        }
-        if let Some(cause) = changes.and_then(Changes::emptied_by).filter(|_| is_refused) {
-            bail!(Empty, "{cause}; choose another value, or pass {ALLOW_EMPTY}");
-        }
-        if self.edits.is_some() {
-            return if is_refused { Err(self.nothing_to_edit(result)) } else { Ok(()) };
-        }
-        // Only a suspicious result is worth another pass over the samples.
-        if !is_refused && (totals.crosses_between_samples || !self.context.wants_notices()) {
-            return Ok(());
-        }
-        let stats = self.stats()?;
-        let level = exact(self.level.value);
-        if let Some(values) = stats.two_values().filter(|values| values.contains(&self.level.value)) {
-            self.context.warn(format!(
-                "level {level} is one of the mask's two values, which puts the surface on the samples; \
-                 {LEVEL} {} lies halfway",
-                exact(halfway(values))
-            ));
-        }
-        let range = range_in_words(&stats);
-        if is_refused {
-            bail!(Empty, "level {level} gives no {result}: {range}; choose another {LEVEL}, or pass {ALLOW_EMPTY}");
-        }
-        if stats.range().is_some_and(|ends| ends.into_iter().all(|end| self.level.is_inside(end))) {
-            self.context.warn(format!("every sample is inside at level {level}: {range}"));
-        }
-        Ok(())
-    }
-
-    /// The samples as they were read are no longer at hand, so their range is given only if it is known.
-    fn nothing_to_edit(&self, result: &str) -> Error {
-        let range = self
-            .known_stats
-            .as_ref()
-            .map_or("`isomarch info` gives the samples' range".into(), |stats| range_in_words(&lock(stats)));
-        error!(
-            Empty,
-            "the edited grid has no {result} at level {}: {range}; choose other values, or pass {ALLOW_EMPTY}",
-            exact(self.level.value)
-        )
-    }
-}
-
-fn range_in_words(stats: &SampleStats) -> String {
-    match stats.range() {
-        Some([min, max]) => format!("the samples run from {} to {}", rounded(min), rounded(max)),
-        None => "every sample is missing".into(),
     }
 }

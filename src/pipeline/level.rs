@@ -1,0 +1,77 @@
+//! The surface of a grid at one level.
+
+use super::edit::Form;
+use super::isosurface::Isosurface;
+use super::patches::Patches;
+use super::{Context, Pipeline, Source, Transform, Unrefined};
+use crate::error::{Result, bail};
+use crate::grid::{Grid, Inside};
+use crate::hint::{BORDER, SMOOTH};
+use crate::march::Border;
+use crate::mesh::Surface;
+use crate::observer::Stage;
+
+impl Pipeline {
+    pub(super) fn choose_level<'a>(&'a self, grid: Grid<'a>, context: &'a Context) -> Result<Isosurface<'a>> {
+        let request = self.edit.range.map_or(self.surface.level_request(), |[low, _]| (Some(low), Some(Inside::Above)));
+        Isosurface::new(grid, request, &self.surface, context)
+    }
+
+    /// Opens a grid, and settles its level and where its surface goes.
+    pub(super) fn isosurface<'a>(
+        &'a self,
+        source: &'a Source,
+        context: &'a Context,
+    ) -> Result<(Isosurface<'a>, Transform)> {
+        let grid = self.read.open(source, context)?;
+        let transform = self.place.for_grid(&grid.header)?;
+        if grid.header.dims.contains(&1) {
+            if self.surface.border == Border::Open && !self.surface.allow_empty {
+                bail!(
+                    Empty,
+                    "the grid is flat, so an open border leaves no surface; leave out {BORDER}, or try `isomarch contour`"
+                );
+            }
+            context.note(
+                "the grid is flat, so the mesh is a plate one sample thick; `isomarch contour` gives its outline",
+            );
+        }
+        if grid.header.is_picture {
+            context.note("y runs down a picture's rows, so it is mirrored from above; `isomarch contour --extrude` turns it upright");
+        }
+        let editor = self.editor(&grid.header, transform, context);
+        let mut isosurface = self.choose_level(grid, context)?;
+        if self.refine.smooth > 0 && self.edit.keeps_masks() {
+            isosurface = isosurface.at_halfway_if_mask()?;
+        }
+        isosurface = editor.edit(isosurface, Form::Crossings)?;
+        isosurface.missing = self.edit.missing;
+        isosurface.clips = self.grid_clips(&isosurface.grid.header, &transform)?;
+        if isosurface.is_mask {
+            self.note_stepped(context);
+        }
+        Ok((isosurface, transform))
+    }
+
+    pub(super) fn note_stepped(&self, context: &Context) {
+        if self.refine.smooth == 0 {
+            context.general_note(format!(
+                "a mask's surface is stepped, so its area reads about 8% high; {SMOOTH} corrects that"
+            ));
+        }
+    }
+
+    pub(super) fn march_level(&self, source: &Source, context: &Context) -> Result<Unrefined> {
+        let (isosurface, transform) = self.isosurface(source, context)?;
+        let (patches, provenance) = if self.refine_after_edits().needs_whole_mesh() || self.clips_whole_mesh() {
+            let (extraction, provenance) = isosurface.extraction_to_refine(&transform, self.refine.smooth > 0)?;
+            (Patches::AsMeshed(Box::new(extraction)), Some(provenance))
+        } else {
+            (isosurface.patches(&transform, self.refine.max_error)?, None)
+        };
+        let (surface, totals) = Surface::collect(&patches, &context.progress(Stage::Meshing))?;
+        isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
+        let surfaces = vec![Surface { name: source.stem(), ..surface }];
+        Ok(Unrefined { surfaces, level: Some(isosurface.level), transform, provenance })
+    }
+}
