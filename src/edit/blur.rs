@@ -1,6 +1,7 @@
 //! Blurs values, or each label's mask.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use fearless_simd::{Level, dispatch};
 use itertools::{Itertools, iproduct, izip};
@@ -10,17 +11,17 @@ use super::labels::{Labels, Winner, fill_with_winners};
 use super::volume::{Filter, NewPlane, Slab, Volume, strips};
 use crate::error::Result;
 use crate::grid::{Content, Header, Sample, SampleType, with_sample_type};
-use crate::parallel;
+use crate::parallel::{self, lock};
 
 /// The columns and the rows of a tile. With its halo, it stays in the cache.
-const TILE: [usize; 2] = [256, 32];
+const TILE: [usize; 2] = [512, 32];
 /// A tile of labels is blurred once for each label that it has, so it is smaller.
 const LABEL_TILE: [usize; 2] = [64, 16];
 
 impl Volume<'_> {
     /// Beyond the grid, the last samples repeat. A sample that is not finite stays as it is, and adds to no other.
     pub fn blurred(&self, sigma: f64) -> Self {
-        Self::new(interpolated(self.header()), &[self], Blur(Gaussian::new(self.header(), sigma)))
+        Self::new(interpolated(self.header()), &[self], Blur(Gaussian::new(self.header(), sigma), Mutex::default()))
     }
 }
 
@@ -37,7 +38,8 @@ impl Labels<'_> {
     }
 }
 
-struct Blur(Gaussian);
+/// With the buffers that one strip leaves to the next.
+struct Blur(Gaussian, Mutex<Vec<(Tile, Scratch)>>);
 
 /// Puts a blurred row into the output's row, and is told their y and z.
 type Combine<'a> = &'a dyn Fn(&mut [f32], &[f32], [usize; 2]);
@@ -48,44 +50,47 @@ impl Filter for Blur {
     }
 
     fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
-        let (input, planes) = (&inputs[0], first as usize..first as usize + output.len());
-        let dims @ [width, ..] = input.header.dims;
+        let planes = first as usize..first as usize + output.len();
         let tile_rows = TILE[1].max(self.0.halo.y as usize);
-        parallel::for_each(
-            strips(output.iter_mut().map(NewPlane::samples_mut), dims, tile_rows),
-            |(rows, mut values)| {
-                let (mut tile, mut scratch) = Default::default();
-                for left in (0..width).step_by(TILE[0]) {
-                    let columns = left..width.min(left + TILE[0]);
-                    Tile::cover(&mut tile, [columns.clone(), rows.clone(), planes.clone()], self.0.halo);
-                    let mut blur = |tile: &Tile, combine: Combine| {
-                        dispatch!(Level::new(), simd => self.0.blur(simd, tile, &mut scratch, |z, blurred| {
-                            for (y, row) in rows.clone().zip(values[z as usize - planes.start].chunks_mut(width)) {
-                                combine(&mut row[columns.clone()], blurred.row(&columns, y, z), [y, z as usize]);
-                            }
-                        }))
-                    };
-                    load(&mut tile, input, |value| value);
-                    if !input.header.sample_type.is_float() || is_finite(tile.values()) {
-                        blur(&tile, &|row, blurred, _| row.copy_from_slice(blurred));
-                        continue;
-                    }
-                    // The mean is taken of the finite samples alone.
-                    load(&mut tile, input, |value| if value.is_finite() { value } else { 0.0 });
-                    blur(&tile, &|row, blurred, _| row.copy_from_slice(blurred));
-                    load(&mut tile, input, |value| f32::from(value.is_finite()));
-                    blur(&tile, &|row, weights, [y, z]| {
-                        with_sample_type!(input.header.sample_type, T => {
-                            for (sum, weight, own) in izip!(row, weights, &input.row::<T>(y as isize, z as isize)[left..]) {
-                                let own = Sample::to_f64(*own) as f32;
-                                *sum = if own.is_finite() { *sum / weight } else { own };
-                            }
-                        })
-                    });
-                }
-            },
-        );
+        let strips = strips(output.iter_mut().map(NewPlane::samples_mut), inputs[0].header.dims, tile_rows);
+        parallel::for_each(strips, |(rows, values)| self.fill_strip(&inputs[0], rows, &planes, values));
         Ok(())
+    }
+}
+
+impl Blur {
+    fn fill_strip(&self, input: &Slab, rows: Range<usize>, planes: &Range<usize>, mut values: Vec<&mut [f32]>) {
+        let width = input.header.dims[0];
+        let (mut tile, mut scratch) = lock(&self.1).pop().unwrap_or_default();
+        for left in (0..width).step_by(TILE[0]) {
+            let columns = left..width.min(left + TILE[0]);
+            tile.cover([columns.clone(), rows.clone(), planes.clone()], self.0.halo);
+            let mut blur = |tile: &Tile, combine: Combine| {
+                dispatch!(Level::new(), simd => self.0.blur(simd, tile, &mut scratch, |z, blurred| {
+                    for (y, row) in rows.clone().zip(values[z as usize - planes.start].chunks_mut(width)) {
+                        combine(&mut row[columns.clone()], blurred.row(&columns, y, z), [y, z as usize]);
+                    }
+                }))
+            };
+            load(&mut tile, input, |value| value);
+            if !input.header.sample_type.is_float() || is_finite(tile.values()) {
+                blur(&tile, &|row, blurred, _| row.copy_from_slice(blurred));
+                continue;
+            }
+            // The mean is taken of the finite samples alone.
+            load(&mut tile, input, |value| if value.is_finite() { value } else { 0.0 });
+            blur(&tile, &|row, blurred, _| row.copy_from_slice(blurred));
+            load(&mut tile, input, |value| f32::from(value.is_finite()));
+            blur(&tile, &|row, weights, [y, z]| {
+                with_sample_type!(input.header.sample_type, T => {
+                    for (sum, weight, own) in izip!(row, weights, &input.row::<T>(y as isize, z as isize)[left..]) {
+                        let own = Sample::to_f64(*own) as f32;
+                        *sum = if own.is_finite() { *sum / weight } else { own };
+                    }
+                })
+            });
+        }
+        lock(&self.1).push((tile, scratch));
     }
 }
 

@@ -15,14 +15,16 @@ use crate::error::Result;
 use crate::grid::{Crossing, Header};
 use crate::parallel;
 
-/// A terrace that is wider than so many gaps between slices is taken as a flat face. The change is gradual from the first.
+/// A terrace that is wider than so many gaps between slices is taken as a flat face. The change is gradual from the
+/// first.
 const WIDEST_TERRACE: [f64; 2] = [3.0, 4.0];
 /// Smoothing leaves a sample at least this part of its depth, so that no sample changes its label.
 const LEAST_KEPT: f32 = 0.2;
 
 impl<'a> Labels<'a> {
     /// Between two thick slices, the surface is found by comparing how far each slice's own outline is (Raya and Udupa,
-    /// 1990). The true distance would stop at the terrace half a slice away, so there depths are measured within slices.
+    /// 1990). The true distance would stop at the terrace half a slice away, so there depths are measured within
+    /// slices.
     pub fn depths(&self) -> Volume<'a> {
         let header = self.0.header();
         let (mut frame, thick_axis) = (Frame::of(header), thick_axis(header));
@@ -58,8 +60,8 @@ pub fn thick_axis(header: &Header) -> Option<usize> {
 }
 
 /// Where the next slice has no outline nearby, a label ends in a face of its own. Comparing depths would put that face
-/// right on the label's last slice, so the depth beyond it is lowered until the face lies halfway. Towards its edge, the
-/// face goes on sloping as the label did before. The inputs are the depths and the labels.
+/// right on the label's last slice, so the depth beyond it is lowered until the face lies halfway. Towards its edge,
+/// the face goes on sloping as the label did before. The inputs are the depths and the labels.
 struct FlatFaces {
     axis: usize,
     gap: f32,
@@ -127,8 +129,8 @@ impl Filter for Boundaries {
     }
 }
 
-/// Takes the staircase of the voxels out of each label's signed distance, with a kernel of 3 × 3 × 3. Its inputs are the
-/// depths and the labels.
+/// Takes the staircase of the voxels out of each label's signed distance, with a kernel of 3 × 3 × 3. Its inputs are
+/// the depths and the labels.
 struct Smoothing {
     /// Of a neighbour along each axis.
     weights: Vec3,

@@ -107,7 +107,7 @@ impl Tile {
             let mut sums = [f32x16::splat(simd, 0.0); RUN / 16];
             for &(weight, runs) in &taps {
                 for (vector, sum) in sums.iter_mut().enumerate() {
-                    *sum += f32x16::from_slice(simd, &runs[run][16 * vector..][..16]) * weight;
+                    *sum = f32x16::from_slice(simd, &runs[run][16 * vector..][..16]).mul_add_precise(weight, *sum);
                 }
             }
             for (vector, sum) in sums.iter().enumerate() {

@@ -120,8 +120,9 @@ impl Winner {
     }
 }
 
-/// Fills planes of labels with the winners that `compete` finds, a strip of so many rows at a time. It gets the rows and
-/// the planes of the strip, which has one plane more than the output. Each crossing lies where two scores are equal.
+/// Fills planes of labels with the winners that `compete` finds, a strip of so many rows at a time. It gets the rows
+/// and the planes of the strip, which has one plane more than the output. Each crossing lies where two scores are
+/// equal.
 pub fn fill_with_winners(
     dims: [usize; 3],
     first: isize,

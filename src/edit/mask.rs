@@ -30,8 +30,8 @@ impl<'a> Region<'a> {
         Self::sampled(lattice, pointwise(height))
     }
 
-    /// The inside of another grid, which is read into memory and interpolated linearly. `to_mask` converts the lattice's
-    /// coordinates to its own. Its solid ends half a step beyond its last samples.
+    /// The inside of another grid, which is read into memory and interpolated linearly. `to_mask` converts the
+    /// lattice's coordinates to its own. Its solid ends half a step beyond its last samples.
     pub fn within_grid(lattice: &Header, mask: &Grid, level: Level, to_mask: DAffine3) -> Result<Self> {
         let header = &mask.header;
         let sign = if level.inside == Inside::Above { -1.0 } else { 1.0 };

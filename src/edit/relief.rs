@@ -26,7 +26,8 @@ struct Top<'a> {
     relief: &'a Relief,
     /// The lines of the lattice along each axis: their positions, and the samples whose heights they have.
     lines: [Vec<(f64, usize)>; 2],
-    /// For the two rows of the current cells, the vertices at each point, and halfway from it to the next along x and y.
+    /// For the two rows of the current cells, the vertices at each point, and halfway from it to the next along x and
+    /// y.
     known: [Vec<[u32; 3]>; 2],
     surface: Surface,
     /// The edges that have the top on their left, and nothing on their right.
@@ -60,8 +61,8 @@ impl Relief {
         Ok(())
     }
 
-    /// The solid above a floor at this height, or with an open border only its top. `affine` takes a column, a row and a
-    /// height to the output. Where heights are missing, the solid ends halfway to them.
+    /// The solid above a floor at this height, or with an open border only its top. `affine` takes a column, a row and
+    /// a height to the output. Where heights are missing, the solid ends halfway to them.
     pub fn surface(&self, floor: f64, border: Border, affine: DAffine3) -> Result<Surface> {
         if self.heights.len() > MAX_SAMPLES {
             bail!(

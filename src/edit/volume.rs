@@ -196,9 +196,13 @@ impl Reader<'_> {
 }
 
 impl Node<'_> {
+    fn block_planes(&self) -> usize {
+        (BLOCK_SAMPLES / self.header.plane_samples()).clamp(4, 64).next_multiple_of(4)
+    }
+
     /// The grid alone fixes the blocks, so a part of a split job computes just what a single run does.
     fn compute_block_of(&self, z: usize, cache: &mut Cache) -> Result<()> {
-        let size = (BLOCK_SAMPLES / self.header.plane_samples()).clamp(4, 64).next_multiple_of(4);
+        let size = self.block_planes();
         let first = z / size * size;
         let end = self.header.dims[2].min(first + size);
         let needed = self.filter.needs(first as isize..end as isize);
@@ -271,6 +275,10 @@ impl PlaneSource for Planes<'_> {
 
     fn access(&self) -> Access {
         if self.reader.volume.0.is_read_once { Access::Once } else { Access::Forward }
+    }
+
+    fn block_planes(&self) -> Option<usize> {
+        Some(self.reader.volume.0.block_planes())
     }
 
     fn has_crossings(&self) -> bool {

@@ -19,6 +19,11 @@ pub trait PlaneSource: Send + Sync {
         false
     }
 
+    /// If planes are kept in blocks of so many, a read within one block needs no copy.
+    fn block_planes(&self) -> Option<usize> {
+        None
+    }
+
     /// Restricts the source to these ranges, if that avoids reading the rest. Returns whether it did.
     fn narrow(&mut self, _ranges: &[Range<usize>; 3]) -> bool {
         false

@@ -128,8 +128,8 @@ impl<'a> Extraction<'a> {
         Self { layers: start..if layers.is_empty() { start } else { end }, ..self }
     }
 
-    /// The first layer from this one on at which a patch may start. For an edit, the two layers in the padding stay with
-    /// their neighbours, since they can be too thin to be worked on alone.
+    /// The first layer from this one on at which a patch may start. For an edit, the two layers in the padding stay
+    /// with their neighbours, since they can be too thin to be worked on alone.
     fn seam_at(&self, layer: usize) -> usize {
         let is_beside_padding = self.edit.is_some() && (layer == 1 || layer == self.kernel.depth);
         if is_beside_padding { self.seam_at(layer + 1) } else { layer }
@@ -228,6 +228,9 @@ impl PatchSource for Extraction<'_> {
         self.grid.for_each_slab(
             |slab: &mut Slab<P>| {
                 let layers = self.slab_layers.unwrap_or(suitable_layers.load(Relaxed));
+                // The layer between two blocks is a slab by itself, since its planes have to be copied.
+                let in_block = |size: usize| (next_layer.next_multiple_of(size) - next_layer).max(1);
+                let layers = self.grid.source.block_planes().map_or(layers, |size| layers.min(in_block(size)));
                 slab.layers = next_layer..self.layers.end.min(self.seam_at(next_layer + layers));
                 next_layer = slab.layers.end;
                 (!slab.layers.is_empty()).then(|| self.planes_of(&slab.layers))
@@ -235,7 +238,10 @@ impl PatchSource for Extraction<'_> {
             |planes, slab| {
                 self.make_patch(planes, slab)?;
                 let layers = PATCH_TRIANGLES * slab.layers.len() / slab.patch.triangles.len().max(1);
-                suitable_layers.store(layers.min(2 * slab.layers.len()).clamp(2, most_layers), Relaxed);
+                suitable_layers.store(
+                    layers.min(2 * slab.layers.len().max(suitable_layers.load(Relaxed))).clamp(2, most_layers),
+                    Relaxed,
+                );
                 prepare(&slab.patch, &mut slab.prepared);
                 Ok(())
             },

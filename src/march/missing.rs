@@ -7,8 +7,8 @@ use crate::grid::Sample;
 use crate::mesh::{Closure, Patch, VertexSite};
 
 impl Kernel {
-    /// `samples` start at `first_plane`, and reach one plane further each way than the patch's layers need, which start at
-    /// `first_layer`. The patch must have its sites.
+    /// `samples` start at `first_plane`, and reach one plane further each way than the patch's layers need, which start
+    /// at `first_layer`. The patch must have its sites.
     pub fn open_at_missing<T: Sample>(&self, patch: &mut Patch, samples: &[T], first_plane: usize, first_layer: usize) {
         let dims = IVec3::new(self.lattice.width as i32, self.lattice.height as i32, self.depth as i32);
         let is_missing = |at: IVec3| {

@@ -18,8 +18,8 @@ use crate::number::rounded;
 use crate::parallel::lock;
 
 impl Pipeline {
-    /// For a mesh that lies within a box with these corners, which have been converted but not placed. `step` is the finest of
-    /// its grid once that has been placed, or 0.
+    /// For a mesh that lies within a box with these corners, which have been converted but not placed. `step` is the
+    /// finest of its grid once that has been placed, or 0.
     pub(super) fn clips(&self, corners: [DVec3; 8], step: f64, transform: &Transform) -> Result<Vec<Clip>> {
         let placed = Bounds::of(corners.map(|corner| transform.placing.transform_point3(corner)));
         // A mesh that is moved again can be rounded more coarsely.

@@ -93,8 +93,8 @@ impl Model {
         Ok(())
     }
 
-    /// Fits the whole model, or puts it on the bed. Refining has kept triangles apart only as they were rounded then, so
-    /// after it the move is checked.
+    /// Fits the whole model, or puts it on the bed. Refining has kept triangles apart only as they were rounded then,
+    /// so after it the move is checked.
     pub(super) fn finish_placing(&mut self, place: &PlaceOptions, shift: DVec3, is_refined: bool) -> Result<()> {
         let bounds = self.surfaces.iter().map(Surface::bounds).fold(Bounds::default(), Bounds::union);
         if bounds.is_empty() || bounds.diagonal() == 0.0 {

@@ -62,8 +62,8 @@ impl Default for PlaceOptions {
 pub struct Transform {
     /// To the output's unit and anatomical frame. Refining works in these coordinates.
     pub conversion: DAffine3,
-    /// All that follows the conversion. If the place depends on the result's bounds, this only scales and turns it, about
-    /// the origin, where `f32` is finest.
+    /// All that follows the conversion. If the place depends on the result's bounds, this only scales and turns it,
+    /// about the origin, where `f32` is finest.
     pub placing: DAffine3,
     /// In that case, the shift that has been left out.
     pub postponed: Option<DVec3>,

@@ -1,7 +1,7 @@
 //! Cuts a mesh with a plane, and closes the cut with a flat cap.
 //!
-//! A patch is cut a layer at a time, and each layer gets its own strip of the cap, which meets the next along the grid's
-//! plane between them. So the result does not depend on how layers are divided among patches or parts.
+//! A patch is cut a layer at a time, and each layer gets its own strip of the cap, which meets the next along the
+//! grid's plane between them. So the result does not depend on how layers are divided among patches or parts.
 
 mod rim;
 mod widen;
@@ -44,7 +44,8 @@ struct Layers {
 }
 
 impl Clip {
-    /// For a mesh whose coordinates are no larger than `extent`, from a grid with this finest step, or 0 if there is none.
+    /// For a mesh whose coordinates are no larger than `extent`, from a grid with this finest step, or 0 if there is
+    /// none.
     pub fn new(plane: Plane, extent: f64, step: f64, has_cap: bool) -> Self {
         let rounding = f32_spacing(extent);
         // The thinnest fin has an angle of a few clearances to a step, and is cut a clearance from its ridge.

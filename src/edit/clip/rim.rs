@@ -20,8 +20,8 @@ impl Rim {
         self.edges.push(edge);
     }
 
-    /// Merges the ends of edges that rounding, or the move onto the plane, could reverse, in the rim and in the triangles at it. A vertex
-    /// in one of the grid's planes stays, since the next layer has it too.
+    /// Merges the ends of edges that rounding, or the move onto the plane, could reverse, in the rim and in the
+    /// triangles at it. A vertex in one of the grid's planes stays, since the next layer has it too.
     pub fn collapse_short_edges(
         &mut self,
         vertices: &[[f64; 3]],

@@ -1,7 +1,8 @@
 //! Makes room for a cut where the kernel has put vertices next to a sample.
 //!
-//! A sample on the level gives fins and slivers that are a few `f32` steps thick. Those are sound, but their sections are
-//! too thin to be rounded. Sliding a vertex along its own edge is harmless, so near the plane they are made thicker.
+//! A sample on the level gives fins and slivers that are a few `f32` steps thick. Those are sound, but their sections
+//! are too thin to be rounded. Sliding a vertex along its own edge is harmless, so near the plane they are made
+//! thicker.
 
 use glam::IVec3;
 

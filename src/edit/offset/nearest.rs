@@ -240,8 +240,8 @@ impl Lattice<'_> {
     }
 }
 
-/// Over its disc, the distance to a seed's tangent plane. Further out, it tends to the distance to the seed itself, so a
-/// poor normal does little harm.
+/// Over its disc, the distance to a seed's tangent plane. Further out, it tends to the distance to the seed itself, so
+/// a poor normal does little harm.
 #[inline(always)]
 fn disc_distances(
     points: &[[f32; LEAF]; 3],

@@ -16,8 +16,8 @@ use crate::grid::Crossing;
 use crate::march::SetBits;
 use crate::parallel;
 
-/// Its inputs are the distances' region at `level`, and the distances. It adds two crossings on each edge along which the distance
-/// passes the level and comes back, so the result serves only to measure from.
+/// Its inputs are the distances' region at `level`, and the distances. It adds two crossings on each edge along which
+/// the distance passes the level and comes back, so the result serves only to measure from.
 pub struct Ridges {
     pub frame: Frame,
     pub level: f32,

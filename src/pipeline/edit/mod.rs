@@ -135,7 +135,8 @@ impl EditOptions {
         self.clip.iter().filter_map(|&(point, normal)| Some(Plane::through(point.into(), direction(normal)?)))
     }
 
-    /// What tells the parts of this job from those of another. Part files store a hash of it, so it is empty without edits.
+    /// What tells the parts of this job from those of another. Part files store a hash of it, so it is empty without
+    /// edits.
     pub(super) fn description(&self) -> String {
         let Self { resample, median, blur, range, mask, close, open, grow, hollow, clip, missing, relief: _ } = self;
         if *self == Self::default() {
@@ -182,8 +183,8 @@ impl Pipeline {
         Ok(())
     }
 
-    /// The refining that is left for the mesh. Bodies are chosen before any offset, cavities are filled before hollowing,
-    /// and a relief is smoothed as heights.
+    /// The refining that is left for the mesh. Bodies are chosen before any offset, cavities are filled before
+    /// hollowing, and a relief is smoothed as heights.
     pub(super) fn refine_after_edits(&self) -> RefineOptions {
         let refine = RefineOptions {
             fill_cavities: self.refine.fill_cavities && self.edit.hollow == 0.0,

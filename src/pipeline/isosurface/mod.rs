@@ -133,8 +133,8 @@ impl<'a> Isosurface<'a> {
         (self.grid, level, self.edits.map(|edits| edits.changes).unwrap_or_default())
     }
 
-    /// Finds out whether the grid is a mask, with a pass only if it could be one. A level on one of its two values would
-    /// not survive a blur, and is then moved halfway.
+    /// Finds out whether the grid is a mask, with a pass only if it could be one. A level on one of its two values
+    /// would not survive a blur, and is then moved halfway.
     pub fn with_mask_recognised(mut self, is_blurred: bool) -> Result<Self> {
         let is_known = self.known_stats.is_some() && self.grid.source.access() != Access::Once;
         if is_known || self.grid.may_be_mask()? {

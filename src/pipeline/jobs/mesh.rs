@@ -64,7 +64,8 @@ impl Pipeline {
         })
     }
 
-    /// What tells these samples from others of the same size. Folders are left out, since machines mount them differently.
+    /// What tells these samples from others of the same size. Folders are left out, since machines mount them
+    /// differently.
     fn name_of_samples(&self, source: &Source) -> String {
         let name = if let Kind::Formula { text, .. } = &source.0 { text.clone() } else { source.stem() };
         format!(
