@@ -42,7 +42,7 @@ def blur() -> None:
 
 
 def close() -> None:
-    """Closing by a ball of 3 steps, then the surface. SciPy's distances are between samples, so its result is stepped."""
+    """Closing by a ball of 3 steps, then the surface. SciPy measures between samples, so its result is stepped."""
 
     def with_scipy() -> None:
         image = read_scan()
