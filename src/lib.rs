@@ -3,11 +3,12 @@
 //! ```
 //! use ndarray::Array3;
 //!
-//! let distance = |i: usize, j: usize, k: usize| [i, j, k].map(|n| (n as f32 -
-//! 31.5).powi(2)).iter().sum::<f32>().sqrt(); let sdf = Array3::from_shape_fn((64, 64, 64), |(i, j, k)| distance(i, j,
-//! k) - 25.0); let ball = isomarch::mesh(sdf.view(), &isomarch::Options::below(0.0))?; assert!((ball.area() / 7854.0 -
-//! 1.0).abs() < 0.002); assert!((ball.volume().unwrap() / 65450.0 - 1.0).abs() < 0.002); # Ok::<(),
-//! isomarch::Error>(())
+//! let distance = |i: usize, j: usize, k: usize| [i, j, k].map(|n| (n as f32 - 31.5).powi(2)).iter().sum::<f32>().sqrt();
+//! let sdf = Array3::from_shape_fn((64, 64, 64), |(i, j, k)| distance(i, j, k) - 25.0);
+//! let ball = isomarch::mesh(sdf.view(), &isomarch::Options::below(0.0))?;
+//! assert!((ball.area() / 7854.0 - 1.0).abs() < 0.002);
+//! assert!((ball.volume().unwrap() / 65450.0 - 1.0).abs() < 0.002);
+//! # Ok::<(), isomarch::Error>(())
 //! ```
 //!
 //! [`mesh()`] and [`contour()`] take an array and need no feature. With the feature `formats`, which is on by
