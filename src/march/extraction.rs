@@ -237,11 +237,10 @@ impl PatchSource for Extraction<'_> {
             },
             |planes, slab| {
                 self.make_patch(planes, slab)?;
-                let layers = PATCH_TRIANGLES * slab.layers.len() / slab.patch.triangles.len().max(1);
-                suitable_layers.store(
-                    layers.min(2 * slab.layers.len().max(suitable_layers.load(Relaxed))).clamp(2, most_layers),
-                    Relaxed,
-                );
+                if slab.layers.len() > 1 {
+                    let layers = PATCH_TRIANGLES * slab.layers.len() / slab.patch.triangles.len().max(1);
+                    suitable_layers.store(layers.min(2 * slab.layers.len()).clamp(2, most_layers), Relaxed);
+                }
                 prepare(&slab.patch, &mut slab.prepared);
                 Ok(())
             },
