@@ -15,7 +15,7 @@ const BINS: usize = 8;
 const PARALLEL_TRIANGLES: usize = 1 << 12;
 
 pub struct Bvh<'a> {
-    pub surface: Cow<'a, Surface>,
+    surface: Cow<'a, Surface>,
     /// In depth-first order, so a subtree of n triangles is a run of 2n − 1 nodes.
     pub nodes: Vec<Node>,
 }

@@ -10,20 +10,20 @@ use super::winding::Winding;
 use crate::geometry::Bounds;
 use crate::mesh::{Closure, Surface};
 
-pub struct SignedDistance<'a> {
-    bvh: Bvh<'a>,
+pub struct SignedDistance {
+    bvh: Bvh<'static>,
     winding: Winding,
     is_closed: bool,
     /// A point within this distance counts as on the surface.
     epsilon: f64,
 }
 
-impl<'a> SignedDistance<'a> {
+impl SignedDistance {
     /// The surface must have at least one triangle.
-    pub fn of(surface: Cow<'a, Surface>) -> Self {
+    pub fn new(surface: Surface) -> Self {
         let (bounds, is_closed) = (surface.bounds(), surface.closure == Closure::Closed);
         let epsilon = 1e-9 * bounds.diagonal() + 1e-14 * bounds.max_abs_coordinate();
-        let bvh = Bvh::of(surface);
+        let bvh = Bvh::of(Cow::Owned(surface));
         Self { winding: Winding::new(&bvh), bvh, is_closed, epsilon }
     }
 
@@ -69,7 +69,7 @@ impl<'a> SignedDistance<'a> {
     }
 }
 
-impl Field for SignedDistance<'_> {
+impl Field for SignedDistance {
     fn fill(&self, row: Row, values: &mut [f32]) {
         self.fill_within(f64::INFINITY, row, values);
     }
@@ -85,7 +85,7 @@ mod tests {
         let surface = cube(-1.0, 1.0);
         let row = Row::new(DVec3::new(-2.0, -1.5, 0.2), DVec3::new(0.1, 0.07, 0.01));
         let mut values = [0.0; 45];
-        SignedDistance::of(Cow::Owned(surface)).fill(row, &mut values);
+        SignedDistance::new(surface).fill(row, &mut values);
         for (index, value) in values.into_iter().enumerate() {
             let beyond = row.at(index).abs() - 1.0;
             let expected = beyond.max(DVec3::ZERO).length() + beyond.max_element().min(0.0);

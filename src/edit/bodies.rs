@@ -1,6 +1,5 @@
 //! From a region to its mesh and back, for the steps that work on whole bodies.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use glam::{DAffine3, IVec3, Vec3};
@@ -78,10 +77,6 @@ struct Outline {
 struct Outlines(Vec<Outline>);
 
 impl Filter for Outlines {
-    fn needs(&self, planes: Range<isize>) -> Range<isize> {
-        planes
-    }
-
     fn apply(&self, _: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         parallel::for_each(output.iter_mut().zip(&self.0[first as usize..]), |(plane, outline)| {
             plane.crossings = outline.crossings.clone();

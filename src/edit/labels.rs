@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::edges::changed_edges;
+use super::inside_volume::{Counted, InsideVolume};
 use super::region::Region;
-use super::tally::{Counted, Tally};
 use super::volume::{Filter, NewPlane, Slab, Volume, strips};
 use crate::error::Result;
 use crate::grid::{Crossing, Header, Sample, SampleType, check_labels, with_sample_type};
@@ -25,8 +25,8 @@ impl<'a> Labels<'a> {
         cast(&self.0, sample_type)
     }
 
-    pub fn tally(&self) -> Arc<Tally> {
-        self.0.tally(|header| Tally::new(header, Counted::Labels))
+    pub fn inside_volume(&self) -> Arc<InsideVolume> {
+        self.0.inside_volume(|header| InsideVolume::new(header, Counted::Labels))
     }
 
     /// Samples outside the region become 0.
@@ -47,10 +47,6 @@ struct Cast {
 }
 
 impl Filter for Cast {
-    fn needs(&self, planes: Range<isize>) -> Range<isize> {
-        planes
-    }
-
     fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         let cast = |(z, plane): (isize, &mut NewPlane)| {
             let from = inputs[0].plane(z);
@@ -80,10 +76,6 @@ impl Filter for Cast {
 struct Within(bool);
 
 impl Filter for Within {
-    fn needs(&self, planes: Range<isize>) -> Range<isize> {
-        planes
-    }
-
     fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         parallel::for_each((first..).zip(output), |(z, plane)| {
             let (labels, flags) = (inputs[0].plane(z), inputs[1].plane(z).samples::<u8>());

@@ -1,7 +1,5 @@
 //! The region within a mask, a mesh or some planes, on the lattice of the grid that is being edited.
 
-use std::ops::Range;
-
 use glam::{DAffine3, DVec3};
 
 use super::frame::Frame;
@@ -10,7 +8,7 @@ use super::volume::{Filter, NewPlane, Slab, Volume};
 use crate::distance::{Row, SignedDistance};
 use crate::error::Result;
 use crate::geometry;
-use crate::grid::{Grid, Header, Inside, Level, Rescale, Sample, SampleType, with_sample_type};
+use crate::grid::{Grid, Header, Inside, Level, Rescale, SampleType};
 use crate::parallel;
 
 /// Fills a row with values that are negative inside.
@@ -18,7 +16,7 @@ type Fill<'a> = Box<dyn Fn(Row, &mut [f32]) + Send + Sync + 'a>;
 
 impl<'a> Region<'a> {
     /// The inside of a mesh, which is in the lattice's coordinates.
-    pub fn within_mesh(lattice: &Header, mesh: SignedDistance<'a>) -> Self {
+    pub fn within_mesh(lattice: &Header, mesh: SignedDistance) -> Self {
         let reach = 3.0 * Frame::of(lattice).coarsest_step();
         Self::sampled(lattice, Box::new(move |row, values| mesh.fill_within(reach, row, values)))
     }
@@ -35,14 +33,7 @@ impl<'a> Region<'a> {
     pub fn within_grid(lattice: &Header, mask: &Grid, level: Level, to_mask: DAffine3) -> Result<Self> {
         let header = &mask.header;
         let sign = if level.inside == Inside::Above { -1.0 } else { 1.0 };
-        let mut values = Vec::<f32>::new();
-        mask.copy_samples(|bytes| {
-            with_sample_type!(header.sample_type, T => {
-                let samples = bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned::<T>);
-                values.extend(samples.map(|sample| (sign * (header.rescale.apply(Sample::to_f64(sample)) - level.value)) as f32));
-            });
-            Ok(())
-        })?;
+        let values = mask.collect_values(|value| (sign * (value - level.value)) as f32)?;
         let (dims, to_indices) = (header.dims, header.placement.indices());
         let value = move |point| interpolate(&values, dims, to_indices(to_mask.transform_point3(point)));
         Ok(Self::sampled(lattice, pointwise(value)))
@@ -87,10 +78,6 @@ struct Sampled<'a> {
 }
 
 impl Filter for Sampled<'_> {
-    fn needs(&self, planes: Range<isize>) -> Range<isize> {
-        planes
-    }
-
     fn apply(&self, _: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         let Header { dims: [width, height, _], placement, .. } = &self.header;
         let rows = output.iter_mut().flat_map(|plane| plane.samples_mut().chunks_mut(*width));

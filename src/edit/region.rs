@@ -11,10 +11,11 @@ use glam::{DVec3, Vec3};
 use itertools::{EitherOrBoth, Itertools, izip};
 
 use super::edges::changed_edges;
-use super::tally::{Counted, Tally};
+use super::inside_volume::{Counted, InsideVolume};
 use super::volume::{Filter, NewPlane, Slab, Volume};
 use crate::error::Result;
 use crate::grid::{Content, Crossing, Header, Inside, Level, Rescale, Sample, SampleType, with_sample_type};
+use crate::march::crossing_fraction;
 use crate::parallel::{self, lock};
 
 /// The values that are inside.
@@ -81,8 +82,8 @@ impl<'a> Region<'a> {
         self.0.header()
     }
 
-    pub fn tally(&self) -> Arc<Tally> {
-        self.0.tally(|header| Tally::new(header, Counted::Region))
+    pub fn inside_volume(&self) -> Arc<InsideVolume> {
+        self.0.inside_volume(|header| InsideVolume::new(header, Counted::Region))
     }
 
     // In these three, `other` lies on the same lattice, and may be derived from this region.
@@ -164,7 +165,7 @@ impl Threshold {
                         value_and_gradient(&planes[usize::from(axis == 2)..], next, [width, height, depth]);
                     wider += usize::from((to - from).abs() > ends[1] - ends[0]);
                     let outer = if flags[0][start as usize] == 1 { to } else { from };
-                    let fraction = fraction_at(ends[usize::from(outer > ends[0])], from, to);
+                    let fraction = crossing_fraction(ends[usize::from(outer > ends[0])], from, to);
                     let mut slopes = at_start.lerp(at_end, fraction);
                     // Differences across a thin wall cancel, and that along the edge does not.
                     if slopes[axis] * (to - from) < 0.5 * (to - from).powi(2) {
@@ -200,13 +201,6 @@ fn value_and_gradient<T: Sample>(
         slope(planes[0][index], planes[2][index], usize::from(z > 0) + usize::from(z + 1 < depth)),
     );
     (planes[1][index].to_f64(), gradient)
-}
-
-/// As in the kernel, the surface passes halfway to a sample that is missing or infinite.
-#[inline(always)]
-pub fn fraction_at(level: f64, from: f64, to: f64) -> f64 {
-    let fraction = (0.5 * level - 0.5 * from) / (0.5 * to - 0.5 * from);
-    if fraction.is_nan() || to.is_infinite() { 0.5 } else { fraction.clamp(0.0, 1.0) }
 }
 
 /// An intersection, in which either input and the result may be complemented. 1 stands for true.

@@ -236,10 +236,6 @@ impl Filter for ResampleLabels {
 struct Signed;
 
 impl Filter for Signed {
-    fn needs(&self, planes: Range<isize>) -> Range<isize> {
-        planes
-    }
-
     fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         parallel::for_each((first..).zip(output), |(z, plane)| {
             let samples = inputs[0].plane(z).samples::<f32>().iter().zip(inputs[1].plane(z).samples::<i64>());

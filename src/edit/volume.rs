@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use bytemuck::Pod;
 
-use super::tally::Tally;
+use super::inside_volume::InsideVolume;
 use crate::error::Result;
 use crate::grid::{Access, Grid, Header, PlaneBuffer, PlaneCrossings, PlaneSource};
 use crate::memory::zeroed;
@@ -65,7 +65,7 @@ pub struct Slab<'a> {
 }
 
 impl Slab<'_> {
-    /// A plane beyond the slab is stood in for by the nearest.
+    /// For a plane beyond the slab, this gives the nearest.
     pub fn plane(&self, z: isize) -> &Plane {
         &self.planes[(z - self.range.start as isize).clamp(0, self.planes.len() as isize - 1) as usize]
     }
@@ -94,7 +94,9 @@ pub fn strips<'a, T>(
 /// One step of editing.
 pub trait Filter: Send + Sync {
     /// The planes of the inputs that these planes need. Any beyond the grid are left out.
-    fn needs(&self, planes: Range<isize>) -> Range<isize>;
+    fn needs(&self, planes: Range<isize>) -> Range<isize> {
+        planes
+    }
 
     /// Fills in the planes from `first` on. It may start rayon jobs.
     fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()>;
@@ -113,7 +115,7 @@ struct Node<'a> {
     inputs: Vec<Reader<'a>>,
     is_read_once: bool,
     cache: Mutex<Cache>,
-    tally: OnceLock<Arc<Tally>>,
+    inside_volume: OnceLock<Arc<InsideVolume>>,
 }
 
 #[derive(Default)]
@@ -139,7 +141,14 @@ impl<'a> Volume<'a> {
     }
 
     fn with_node(header: Header, filter: Box<dyn Filter + 'a>, inputs: Vec<Reader<'a>>, is_read_once: bool) -> Self {
-        Self(Arc::new(Node { header, filter, inputs, is_read_once, cache: Mutex::default(), tally: OnceLock::new() }))
+        Self(Arc::new(Node {
+            header,
+            filter,
+            inputs,
+            is_read_once,
+            cache: Mutex::default(),
+            inside_volume: OnceLock::new(),
+        }))
     }
 
     pub fn header(&self) -> &Header {
@@ -150,9 +159,9 @@ impl<'a> Volume<'a> {
         self.0.filter.gives_crossings()
     }
 
-    /// The tally that each plane is added to as it is made. A volume has one at most.
-    pub fn tally(&self, new: impl FnOnce(&Header) -> Tally) -> Arc<Tally> {
-        self.0.tally.get_or_init(|| Arc::new(new(self.header()))).clone()
+    /// The measure that each plane is added to as it is made. A volume has one at most.
+    pub fn inside_volume(&self, new: impl FnOnce(&Header) -> InsideVolume) -> Arc<InsideVolume> {
+        self.0.inside_volume.get_or_init(|| Arc::new(new(self.header()))).clone()
     }
 
     pub fn into_grid(self) -> Grid<'a> {
@@ -215,8 +224,8 @@ impl Node<'_> {
         let planes = bytemuck::cast_slice_mut(&mut block).chunks_mut(bytes).take(end - first);
         let mut planes = Vec::from_iter(planes.map(|bytes| NewPlane { bytes, crossings: Arc::default() }));
         self.filter.apply(&inputs, first as isize, &mut planes)?;
-        if let Some(tally) = self.tally.get() {
-            parallel::for_each((first..).zip(&planes), |(z, plane)| tally.add(z, plane));
+        if let Some(inside_volume) = self.inside_volume.get() {
+            parallel::for_each((first..).zip(&planes), |(z, plane)| inside_volume.add(z, plane));
         }
 
         let crossings = Vec::from_iter(planes.into_iter().map(|plane| plane.crossings));
@@ -234,10 +243,6 @@ impl Node<'_> {
 
 /// The first step, which has no inputs.
 impl Filter for Grid<'_> {
-    fn needs(&self, planes: Range<isize>) -> Range<isize> {
-        planes
-    }
-
     fn apply(&self, _: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         let read = |(z, plane): (usize, &mut NewPlane)| {
             let mut buffer = PlaneBuffer::default();

@@ -203,6 +203,19 @@ impl<'a> Grid<'a> {
         self.for_each_slab(|_| slabs.next(), keep, |bytes| take(bytes))
     }
 
+    /// What `convert` makes of each sample's real value, in storage order.
+    pub fn collect_values<U: Send>(&self, convert: impl Fn(f64) -> U + Sync) -> Result<Vec<U>> {
+        let mut values = Vec::new();
+        self.copy_samples(|bytes| {
+            with_sample_type!(self.header.sample_type, T => {
+                let samples = bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned::<T>);
+                values.extend(samples.map(|sample| convert(self.header.rescale.apply(Sample::to_f64(sample)))));
+            });
+            Ok(())
+        })?;
+        Ok(values)
+    }
+
     /// The same grid, read once and held in memory.
     pub fn load(&self) -> Result<Grid<'static>> {
         let mut samples = PlaneBuffer::default();

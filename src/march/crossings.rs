@@ -31,9 +31,7 @@ impl Interpolation {
     }
 
     fn near_an_end(self, from: f64, to: f64) -> f64 {
-        // All terms are halved, since the difference of two finite values may overflow.
-        let fraction = (0.5 * self.level - 0.5 * from) / (0.5 * to - 0.5 * from);
-        if fraction.is_nan() || to.is_infinite() { 0.5 } else { fraction.clamp(self.clearance, 1.0 - self.clearance) }
+        crossing_fraction(self.level, from, to).clamp(self.clearance, 1.0 - self.clearance)
     }
 
     /// The fraction of the way along an edge between a sample and the padding.
@@ -45,6 +43,14 @@ impl Interpolation {
             _ => 0.5,
         }
     }
+}
+
+/// How far from one sample to the next the level lies. It is halfway to a sample that is missing or infinite.
+#[inline(always)]
+pub fn crossing_fraction(level: f64, from: f64, to: f64) -> f64 {
+    // All terms are halved, since the difference of two finite values may overflow.
+    let fraction = (0.5 * level - 0.5 * from) / (0.5 * to - 0.5 * from);
+    if fraction.is_nan() || to.is_infinite() { 0.5 } else { fraction.clamp(0.0, 1.0) }
 }
 
 /// A plane of the lattice.

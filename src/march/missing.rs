@@ -43,10 +43,10 @@ impl Kernel {
         patch.triangles.truncate(kept);
 
         // Both patches at a seam see all four cells around a vertex, so they agree on whether it stays.
+        let (first, last) = self.cell_range();
         let mut unused = Vec::new();
         for (vertex, &site) in (0..).zip(&patch.sites) {
             let Some([least, most]) = cells_at(site) else { continue };
-            let (first, last) = self.cell_range();
             let (least, most) = (least.max(first), most.min(last));
             let corners = (0..8).map(|corner| {
                 IVec3::select(glam::BVec3::new(corner & 1 > 0, corner & 2 > 0, corner & 4 > 0), most, least)

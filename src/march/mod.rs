@@ -21,6 +21,7 @@ mod trilinear;
 
 pub use cells::SetBits;
 pub use contours::{ContourSettings, Region};
+pub use crossings::crossing_fraction;
 pub use extraction::{Extraction, PatchEdit, Settings};
 pub use precision::{advice as precision_advice, clearance, flat_clearance};
 pub use signs::Classify;

@@ -72,6 +72,9 @@ pub struct GridClips {
 
 impl Pipeline {
     pub(super) fn grid_clips(&self, header: &Header, transform: &Transform) -> Result<Option<GridClips>> {
+        if self.edit.clip.is_empty() {
+            return Ok(None);
+        }
         let placement = header.placement.transformed(transform.combined());
         let clips = self.clips(
             header.placement.transformed(transform.conversion).corners(header.dims, 0.5),
@@ -79,7 +82,7 @@ impl Pipeline {
             transform,
         )?;
         let normal = placement.affine.matrix3.x_axis.cross(placement.affine.matrix3.y_axis).normalize();
-        Ok((!clips.is_empty()).then(|| GridClips {
+        Ok(Some(GridClips {
             clips: clips.into_iter().map(|clip| clip.for_layers(normal)).collect(),
             cuts_patches: !self.clips_whole_mesh(),
             placement,

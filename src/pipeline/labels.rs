@@ -60,8 +60,7 @@ impl Pipeline {
             let header = &isosurface.grid.header;
             editor.offset_labels(&mut of_layer, header)?;
             surfaces.append(&mut of_layer);
-            let reach =
-                self.edit.grow.max(0.0) / transform.conversion.matrix3.z_axis.z / header.placement.finest_step();
+            let reach = self.edit.grow.max(0.0) / transform.unit_scale() / header.placement.finest_step();
             provenance.clips = self.clips(
                 header.placement.transformed(transform.conversion).corners(header.dims, 0.5 + reach),
                 0.0,

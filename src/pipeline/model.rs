@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use glam::{DAffine3, DVec3};
 
-use super::edit::warn_of_labels;
+use super::edit::{remove_empty, warn_of_labels};
 use super::mesh_file::move_surface;
 use super::outputs::{self, MeshOutputs};
 use super::{Context, MeshFormat, Metrics, MetricsOptions, PlaceOptions, Summary, WriteOptions};
@@ -84,12 +84,11 @@ impl Model {
 
     /// Drops the surfaces of which clean-up or clipping has left nothing.
     pub(super) fn drop_empty_surfaces(&mut self) -> Result<()> {
-        let lost = Vec::from_iter(self.surfaces.extract_if(.., |surface| surface.triangles.is_empty()));
+        let lost = remove_empty(&mut self.surfaces);
         if self.surfaces.is_empty() {
             bail!(Empty, "nothing is left of the mesh; choose a smaller {MIN_VOLUME}");
         }
-        let labels = Vec::from_iter(lost.into_iter().filter_map(|surface| Some(surface.label?.value)));
-        warn_of_labels("nothing is left", &labels, &self.context);
+        warn_of_labels("nothing is left", &lost, &self.context);
         Ok(())
     }
 

@@ -77,6 +77,11 @@ impl Transform {
         self.placing * self.conversion
     }
 
+    /// The factor by which the conversion changes lengths.
+    pub fn unit_scale(&self) -> f64 {
+        self.conversion.matrix3.z_axis.z
+    }
+
     /// The factor by which placing changes volumes.
     pub fn volume_scale(&self) -> f64 {
         self.placing.matrix3.determinant().abs()

@@ -78,6 +78,12 @@ impl RefineOptions {
         *self != Self::default()
     }
 
+    /// For surfaces that have been placed.
+    pub(super) fn clean_up(&self, transform: &Transform) -> CleanUp {
+        let min_volume = self.min_volume.map(|volume| volume * transform.volume_scale());
+        CleanUp { largest: self.largest, min_volume, fill_cavities: self.fill_cavities }
+    }
+
     pub(super) fn moves_vertices(&self) -> bool {
         self.smooth > 0 || self.simplify.is_some() || self.max_error.is_some()
     }
@@ -108,8 +114,7 @@ impl RefineOptions {
             }
         };
 
-        let min_volume = self.min_volume.map(|volume| volume * scale);
-        let clean_up = CleanUp { largest: self.largest, min_volume, fill_cavities: self.fill_cavities };
+        let clean_up = self.clean_up(transform);
         if clean_up != CleanUp::default() {
             parallel::map(&mut *surfaces, |surface| clean_up.apply(surface)).into_iter().collect::<Result<()>>()?;
             note("clean-up", surfaces);

@@ -8,7 +8,7 @@ use super::{Context, Pipeline, Source, Unrefined};
 use crate::edit::Relief;
 use crate::error::{Result, bail};
 use crate::geometry::{Bounds, CoordinateSystem, Unit, f32_spacing, metres_per_degree};
-use crate::grid::{Grid, Header, Placement, Sample, with_sample_type};
+use crate::grid::{Grid, Header, Placement};
 use crate::hint::{CENTER, CROP, MASK, ON_BED, RELIEF, RESAMPLE, SCALE, SPACING};
 use crate::march::Border;
 use crate::mesh::Surface;
@@ -35,10 +35,10 @@ impl Pipeline {
         }
         let to_metres = grid.header.is_in_degrees.then(|| project(&mut grid.header, context)).transpose()?;
         let transform = self.place.for_grid(&grid.header)?;
-        let unit = transform.conversion.matrix3.z_axis.z;
+        let unit = transform.unit_scale();
         let mut editor = self.editor(&grid.header, transform, context);
         editor.to_degrees = to_metres.map(|projection| projection.inverse());
-        let (grid, mask) = editor.heights(grid)?;
+        let (grid, mask) = editor.values_and_mask(grid)?;
         let (mut relief, affine) = read_relief(&grid, mask.as_ref())?;
         relief.smooth(self.refine.smooth, &context.progress(Stage::Smoothing))?;
         let Some([lowest, highest]) = relief.range() else {
@@ -108,14 +108,7 @@ fn project(header: &mut Header, context: &Context) -> Result<DAffine3> {
 /// The heights, and the affine that takes a column, a row and a height to the world.
 fn read_relief(grid: &Grid, mask: Option<&Grid>) -> Result<(Relief, DAffine3)> {
     let header = &grid.header;
-    let mut heights = Vec::new();
-    grid.copy_samples(|bytes| {
-        with_sample_type!(header.sample_type, T => {
-            let samples = bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned::<T>);
-            heights.extend(samples.map(|sample| header.rescale.apply(Sample::to_f64(sample))));
-        });
-        Ok(())
-    })?;
+    let mut heights = grid.collect_values(|height| height)?;
     let mut rest = heights.iter_mut();
     mask.map_or(Ok(()), |mask| {
         mask.copy_samples(|flags| {

@@ -1,7 +1,5 @@
 //! Opens the files that a formula uses as shapes.
 
-use std::borrow::Cow;
-
 use super::mesh_file::surface_to_sample;
 use super::source::Kind;
 use super::{Context, Pipeline, ReadOptions, Source};
@@ -21,7 +19,7 @@ impl Source<'_> {
             let (mut surface, own) = surface_of(&source, shape, context).map_err(|error| error.about(source.name()))?;
             let system = formula.system().unwrap_or(own);
             surface.transform(own.conversion_to(system));
-            shape.opened.get_or_init(|| (SignedDistance::of(Cow::Owned(surface)), system));
+            shape.opened.get_or_init(|| (SignedDistance::new(surface), system));
         }
         Ok(())
     }

@@ -46,7 +46,7 @@ impl Sdf {
             units: self.units,
             spacing: PerAxis::list(&self.spacing),
             bounds: PerAxis::list(&self.bounds),
-            auto_bounds: PerAxis::is_auto(&self.bounds) && self.path.is_none(),
+            auto_bounds: PerAxis::is_auto(&self.bounds),
             resolution: self.formula.resolution,
             ..ReadOptions::default()
         };

@@ -131,7 +131,7 @@ impl super::functions::Transform {
     /// The corners of the box bound a shift or a scale that varies, but not a turn, nor a scale that passes zero.
     fn range_if_varying(self, bounds: Bounds, at_corners: Bounds, arguments: &[Interval]) -> Bounds {
         let radius = match self.rule {
-            Rule::Turn => bounds.min.abs().max(bounds.max.abs()).length(),
+            Rule::Rotation => bounds.min.abs().max(bounds.max.abs()).length(),
             Rule::Quotient if arguments.iter().any(|&factor| spans_zero(factor)) => WORLD * WORLD,
             _ => return at_corners,
         };
@@ -149,20 +149,20 @@ impl Operation {
         };
         let varying = arguments.iter().filter(|[low, high]| low != high).count();
         match self.rule {
-            Rule::Shape | Rule::Distance | Rule::Lattice if varying > 0 => ANY,
+            Rule::Shape | Rule::Lipschitz | Rule::Periodic if varying > 0 => ANY,
             Rule::Shape => extremes(Some(bounds)),
-            Rule::Distance => {
+            Rule::Lipschitz => {
                 let [middle, _] = extremes(Some(Bounds::of([bounds.middle()])));
                 [middle - bounds.diagonal() / 2.0, middle + bounds.diagonal() / 2.0]
             }
-            Rule::Lattice => [-arguments[0][0].abs() / 6.0, arguments[0][0].abs() / 6.0],
+            Rule::Periodic => [-arguments[0][0].abs() / 6.0, arguments[0][0].abs() / 6.0],
             _ if varying == 0 => extremes(None),
             Rule::Within(limit) => [-limit, limit],
             Rule::Remainder => [arguments[1][0].min(0.0), arguments[1][1].max(0.0)],
             Rule::Quotient if spans_zero(arguments[1]) => ANY,
             Rule::Unbounded => ANY,
             _ if varying > 3 => ANY,
-            Rule::Monotonic | Rule::Quotient | Rule::Turn => extremes(None),
+            Rule::Monotonic | Rule::Quotient | Rule::Rotation => extremes(None),
         }
     }
 }

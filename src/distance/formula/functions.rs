@@ -36,11 +36,11 @@ pub enum Rule {
     /// Monotonic in x, y and z, on either side of zero.
     Shape,
     /// Changes no faster than the point moves.
-    Distance,
+    Lipschitz,
     /// Within a sixth of its period from zero.
-    Lattice,
+    Periodic,
     /// Keeps the distance from the origin.
-    Turn,
+    Rotation,
 }
 
 pub struct Function {
@@ -231,10 +231,10 @@ pub const FUNCTIONS: &[Function] = &[
         box_distance(DVec3::new(distance_to_z_axis(p) - radius, p.z.abs() - height / 2.0, f64::NEG_INFINITY))
     }),
     shape!("capsule(radius, height)", |p, [radius, height]| p.with_z(max(p.z.abs() - height / 2.0, 0.0)).length() - radius),
-    plain!("torus(radius, tube)", |p, [radius, tube]| DVec2::new(distance_to_z_axis(p) - radius, p.z).length() - tube).bounded_as(Rule::Distance),
+    plain!("torus(radius, tube)", |p, [radius, tube]| DVec2::new(distance_to_z_axis(p) - radius, p.z).length() - tube).bounded_as(Rule::Lipschitz),
     shape!("plane(nx, ny, nz)", |p, [x, y, z]| p.dot(DVec3::new(x, y, z).normalize_or_zero())),
     shape!("plane(nx, ny, nz, offset)", |p, [x, y, z, offset]| p.dot(DVec3::new(x, y, z).normalize_or_zero()) - offset),
-    Function { signature: "gyroid(period)", kind: Kind::Plain(Operation { run: gyroid, rule: Rule::Lattice }) },
+    Function { signature: "gyroid(period)", kind: Kind::Plain(Operation { run: gyroid, rule: Rule::Periodic }) },
 
     Function { signature: "union(shape, ...)", kind: MIN },
     Function { signature: "intersection(shape, ...)", kind: MAX },
@@ -249,7 +249,7 @@ pub const FUNCTIONS: &[Function] = &[
         signature: "translate(shape, x, y, z)",
         kind: Kind::Transform(Transform { run: translate, rule: Rule::Monotonic }, LAST_ARGUMENT),
     },
-    Function { signature: "rotate(shape, x, y, z)", kind: Kind::Transform(Transform { run: rotate, rule: Rule::Turn }, LAST_ARGUMENT) },
+    Function { signature: "rotate(shape, x, y, z)", kind: Kind::Transform(Transform { run: rotate, rule: Rule::Rotation }, LAST_ARGUMENT) },
     Function {
         signature: "scale(shape, factor)",
         kind: Kind::Transform(INVERSE_SCALE, operation!(|_, [factor, a]| a * factor.abs())),

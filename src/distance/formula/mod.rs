@@ -49,11 +49,11 @@ pub struct FileShape {
     pub path: PathBuf,
     pub level: Option<f64>,
     /// It must be set before the formula is evaluated.
-    pub opened: OnceLock<(SignedDistance<'static>, CoordinateSystem)>,
+    pub opened: OnceLock<(SignedDistance, CoordinateSystem)>,
 }
 
 impl FileShape {
-    fn distance(&self) -> &SignedDistance<'static> {
+    fn distance(&self) -> &SignedDistance {
         &self.opened.get().expect("a job opens a formula's files first").0
     }
 }

@@ -3,8 +3,8 @@
 //! A patch is cut a layer at a time, and each layer gets its own strip of the cap, which meets the next along the
 //! grid's plane between them. So the result does not depend on how layers are divided among patches or parts.
 
+mod clearance;
 mod rim;
-mod widen;
 
 use std::ops::Range;
 
@@ -16,6 +16,7 @@ use crate::error::{Result, error};
 use crate::geometry::{Plane, f32_spacing, triangle, widen};
 use crate::hint::CLIP;
 use crate::mesh::{Closure, Connectivity, Patch, Surface, VertexSite};
+use crate::refine::coincident_vertices;
 
 /// The least clearance, in `f32` steps.
 const LEAST_CLEARANCE: f64 = 16.0;
@@ -29,7 +30,7 @@ pub struct Clip {
     /// A vertex this near the plane counts as this far beyond it, so that the new vertices around it stay apart.
     clearance: f64,
     /// How a new vertex is moved onto the plane, for each unit of its height.
-    drop: DVec3,
+    projection: DVec3,
     /// An open surface has no inside to close.
     has_cap: bool,
 }
@@ -50,14 +51,14 @@ impl Clip {
         let rounding = f32_spacing(extent);
         // The thinnest fin has an angle of a few clearances to a step, and is cut a clearance from its ridge.
         let clearance = (rounding * step).sqrt().min(step / 200.0).max(LEAST_CLEARANCE * rounding);
-        Self { plane, rounding, clearance, drop: plane.normal, has_cap }
+        Self { plane, rounding, clearance, projection: plane.normal, has_cap }
     }
 
     /// For the patches of a grid whose planes have this unit normal. New vertices are moved along those planes, so that
     /// none changes layers, unless the cut is nearly parallel to them.
     pub fn for_layers(self, normal: DVec3) -> Self {
         let along = self.plane.normal.reject_from_normalized(normal);
-        if along.length() > 0.1 { Self { drop: along / along.length_squared(), ..self } } else { self }
+        if along.length() > 0.1 { Self { projection: along / along.length_squared(), ..self } } else { self }
     }
 
     /// Negative for a vertex that is kept.
@@ -93,10 +94,10 @@ impl Clip {
     fn has_sound_rim(&self, mesh: &Layers) -> bool {
         let position = |vertex: u32| rounded(mesh.vertices[vertex as usize]);
         let is_on_rim = |vertex: u32| self.height(position(vertex)) > 0.0;
-        let mut rim = (0..mesh.vertices.len() as u32).filter(|&vertex| is_on_rim(vertex));
-        let mut seen = foldhash::HashSet::default();
+        let rim = (0..mesh.vertices.len() as u32).filter(|&vertex| is_on_rim(vertex));
+        let rim = Vec::from_iter(rim.map(|vertex| position(vertex).as_vec3().to_array()));
         let has_area = |corners: &[u32; 3]| triangle::normal(corners.map(position)) != DVec3::ZERO;
-        rim.all(|vertex| seen.insert((position(vertex) + 0.0).to_array().map(f64::to_bits)))
+        coincident_vertices(&rim).next().is_none()
             && mesh.triangles.iter().filter(|corners| corners.iter().any(|&vertex| is_on_rim(vertex))).all(has_area)
     }
 
@@ -162,8 +163,9 @@ impl Clip {
                         let [from, to] = [kept, removed].map(|end| end as usize);
                         let point = DVec3::from(mesh.vertices[from])
                             .lerp(mesh.vertices[to].into(), heights[from] / (heights[from] - heights[to]));
-                        mesh.vertices
-                            .push((point - self.drop * (self.plane.normal.dot(point) - self.plane.offset)).into());
+                        mesh.vertices.push(
+                            (point - self.projection * (self.plane.normal.dot(point) - self.plane.offset)).into(),
+                        );
                         mesh.tiers.push(if mesh.tiers[from] == mesh.tiers[to] { mesh.tiers[from] } else { *tier });
                         edges.push(edge);
                         mesh.vertices.len() as u32 - 1

@@ -40,7 +40,9 @@ impl Extraction<'_> {
                 let first_plane = kernel.planes_of(&slab.layers).start;
                 for Piece { patch, .. } in slab.pieces().iter_mut().filter(|_| self.grid.source.has_crossings()) {
                     kernel.relocate(patch, first_plane, &planes.crossings);
-                    patch.sites.truncate(if self.keeps_sites { usize::MAX } else { 0 });
+                    if !self.keeps_sites {
+                        patch.sites.clear();
+                    }
                 }
                 Ok(())
             },

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::edit::{RangeSteps, Tally};
+use crate::edit::{InsideVolume, RangeSteps};
 use crate::error::{Result, bail};
 use crate::hint::{ALLOW_EMPTY, CLIP, HOLLOW, MASK, RANGE, RESAMPLE};
+use crate::mesh::Surface;
 use crate::number::rounded;
 use crate::pipeline::Context;
 use crate::pipeline::refine::note_change;
@@ -27,7 +28,7 @@ struct Step {
     /// The option with its value.
     name: String,
     /// Before and after, for each layer or label that the step was done to.
-    tallies: Vec<[Arc<Tally>; 2]>,
+    inside_volumes: Vec<[Arc<InsideVolume>; 2]>,
 }
 
 impl Changes {
@@ -35,10 +36,10 @@ impl Changes {
         Self { steps: vec![], unit, is_flat, range_steps: None }
     }
 
-    pub fn record(&mut self, name: String, tallies: [Arc<Tally>; 2]) {
+    pub fn record(&mut self, name: String, inside_volumes: [Arc<InsideVolume>; 2]) {
         match self.steps.iter_mut().find(|step| step.name == name) {
-            Some(step) => step.tallies.push(tallies),
-            None => self.steps.push(Step { name, tallies: vec![tallies] }),
+            Some(step) => step.inside_volumes.push(inside_volumes),
+            None => self.steps.push(Step { name, inside_volumes: vec![inside_volumes] }),
         }
     }
 
@@ -47,7 +48,9 @@ impl Changes {
     }
 
     fn totals(&self, step: &Step) -> Option<[f64; 2]> {
-        let total = |side: usize| step.tallies.iter().map(|tallies| tallies[side].total()).sum::<Option<f64>>();
+        let total = |side: usize| {
+            step.inside_volumes.iter().map(|inside_volumes| inside_volumes[side].total()).sum::<Option<f64>>()
+        };
         Some([total(0)?, total(1)?].map(|total| total * self.unit.powi(if self.is_flat { 2 } else { 3 })))
     }
 
@@ -65,7 +68,11 @@ impl Changes {
                 context.warn(format!("{} leaves no cavity, since no part is twice as thick as the wall", step.name));
             }
             let (mut lost, mut shrunk) = (Vec::new(), Vec::new());
-            for [before, after] in step.tallies.iter().map(|tallies| tallies.each_ref().map(|tally| tally.labels())) {
+            for [before, after] in step
+                .inside_volumes
+                .iter()
+                .map(|inside_volumes| inside_volumes.each_ref().map(|inside_volume| inside_volume.labels()))
+            {
                 for (label, volume) in before.into_iter().filter(|&(label, _)| is_wanted(label)) {
                     match after.get(&label) {
                         None => lost.push(label),
@@ -99,6 +106,12 @@ impl Changes {
         }
         Ok(())
     }
+}
+
+/// Removes the surfaces that have no triangles, and returns their labels.
+pub fn remove_empty(surfaces: &mut Vec<Surface>) -> Vec<i128> {
+    let empty = surfaces.extract_if(.., |surface| surface.triangles.is_empty());
+    empty.filter_map(|surface| Some(surface.label?.value)).collect()
 }
 
 pub fn warn_of_labels(fate: &str, labels: &[impl std::fmt::Display], context: &Context) {

@@ -2,7 +2,7 @@
 
 use glam::IVec3;
 
-use super::changes::warn_of_labels;
+use super::changes::{remove_empty, warn_of_labels};
 use super::steps::named;
 use super::{Editor, Form};
 use crate::edit::{Labels, Region, Volume, sample_bounds};
@@ -45,7 +45,7 @@ impl Editor<'_> {
     }
 
     fn label_step<'a>(&mut self, name: String, before: &Labels, after: Labels<'a>) -> Labels<'a> {
-        self.changes.record(name, [before.tally(), after.tally()]);
+        self.changes.record(name, [before.inside_volume(), after.inside_volume()]);
         after
     }
 
@@ -59,17 +59,11 @@ impl Editor<'_> {
             self.context.note("each label is offset by itself, so neighbours may come to overlap");
         }
         let margins = IVec3::from(self.margins(grid)?.map(|margin| margin as i32));
-        let is_mask = self.options.blur == 0.0 && self.options.resample.is_empty();
+        let is_mask = !self.options.interpolates();
         let (transform, progress) = (self.transform.combined(), self.context.progress(Stage::Meshing));
-        let context = self.context;
-        let drop_lost = |surfaces: &mut Vec<Surface>, step: &str| {
-            let lost = surfaces.extract_if(.., |surface| surface.triangles.is_empty());
-            let lost = Vec::from_iter(lost.filter_map(|surface| Some(surface.label?.value)));
-            warn_of_labels(&format!("{step} leaves nothing"), &lost, context);
-        };
         if self.choice_of_bodies() != CleanUp::default() {
             surfaces.iter_mut().try_for_each(|surface| self.choice_of_bodies().apply(surface))?;
-            drop_lost(surfaces, MIN_VOLUME);
+            warn_of_labels(&format!("{MIN_VOLUME} leaves nothing"), &remove_empty(surfaces), self.context);
         }
         let count = surfaces.len() as f64;
         for (done, surface) in surfaces.iter_mut().enumerate() {
@@ -80,7 +74,7 @@ impl Editor<'_> {
                 region.surface(self.border, transform, &|fraction| progress((done as f64 + fraction) / count))?;
             (surface.vertices, surface.triangles, surface.sites) = (moved.vertices, moved.triangles, vec![]);
         }
-        drop_lost(surfaces, option);
+        warn_of_labels(&format!("{option} leaves nothing"), &remove_empty(surfaces), self.context);
         Ok(())
     }
 }

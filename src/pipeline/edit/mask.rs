@@ -1,7 +1,5 @@
 //! Opens the file that limits a volume.
 
-use std::borrow::Cow;
-
 use glam::DAffine3;
 
 use super::Editor;
@@ -31,15 +29,16 @@ impl Editor<'_> {
             let (mut surface, system) = surface_to_sample(input, context)?;
             surface.transform(system.conversion_to(lattice.placement.system));
             check_overlap(surface.bounds(), lattice)?;
-            return Ok(Region::within_mesh(lattice, SignedDistance::of(Cow::Owned(surface))));
+            return Ok(Region::within_mesh(lattice, SignedDistance::new(surface)));
         }
         let grid =
             if self.options.relief.is_some() { read.open_heights(source, context) } else { read.open(source, context) };
         let mut grid = context.rereadable(grid?)?;
         // An array has no place of its own, so one of the grid's size is meant sample for sample.
         let has_place = grid.header.placement.named_affine() != DAffine3::IDENTITY;
-        if grid.header.content == Content::Bare && !has_place && grid.header.named_dims() == self.read_as.named_dims() {
-            let own = &self.read_as.placement;
+        if grid.header.content == Content::Bare && !has_place && grid.header.named_dims() == self.unedited.named_dims()
+        {
+            let own = &self.unedited.placement;
             let placement = Placement::new(own.named_affine(), grid.header.placement.named_axes);
             let plane_origins = own.plane_origins.clone().filter(|_| own.named_axes == placement.named_axes);
             grid.header.placement = Placement { system: own.system, plane_origins, ..placement };

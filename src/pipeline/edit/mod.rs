@@ -9,7 +9,7 @@ mod steps;
 
 use std::path::PathBuf;
 
-pub use self::changes::{Changes, warn_of_labels};
+pub use self::changes::{Changes, remove_empty, warn_of_labels};
 pub use self::grid::EditedGrid;
 pub use self::steps::{Editor, Form};
 use super::{Pipeline, RefineOptions, are_finite, first_given, require};
@@ -99,6 +99,11 @@ impl EditOptions {
         first_given(&[(RESAMPLE, !self.resample.is_empty()), (MEDIAN, self.median > 0), (BLUR, self.blur > 0.0)])
     }
 
+    /// Whether a step makes values between those of the samples.
+    fn interpolates(&self) -> bool {
+        !self.resample.is_empty() || self.blur > 0.0
+    }
+
     /// A step that measures from the surface.
     pub(super) fn offset(&self) -> Option<&'static str> {
         first_given(&[
@@ -117,7 +122,7 @@ impl EditOptions {
 
     /// Whether a mask still has two values after the steps.
     pub(super) fn keeps_masks(&self) -> bool {
-        Self { median: 0, ..self.clone() }.grid_step(Form::Crossings).is_none()
+        !self.interpolates() && self.region_step(Form::Crossings).is_none()
     }
 
     /// A step that changes the grid.

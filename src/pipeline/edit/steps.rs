@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::{DAffine3, IVec3};
 
 use super::{Changes, EditOptions};
-use crate::edit::{Counted, Frame, Interval, Kernel, Labels, Region, Resampling, Tally, Volume};
+use crate::edit::{Counted, Frame, InsideVolume, Interval, Kernel, Labels, Region, Resampling, Volume};
 use crate::error::Result;
 use crate::grid::{Access, Content, Grid, Header, Inside, Level};
 use crate::hint::{BLUR, CLIP, CLOSE, GROW, HOLLOW, MASK, MEDIAN, OPEN, RESAMPLE};
@@ -43,7 +43,7 @@ pub struct Editor<'p> {
     pub(super) unit: f64,
     pub(super) context: &'p Context,
     /// The grid before any step.
-    pub(super) read_as: Header,
+    pub(super) unedited: Header,
     /// From a relief's metres to the degrees of its map.
     pub to_degrees: Option<DAffine3>,
     pub changes: Changes,
@@ -56,7 +56,7 @@ impl Pipeline {
         transform: Transform,
         context: &'p Context,
     ) -> Editor<'p> {
-        let unit = transform.conversion.matrix3.z_axis.z;
+        let unit = transform.unit_scale();
         Editor {
             options: &self.edit,
             refine: &self.refine,
@@ -65,7 +65,7 @@ impl Pipeline {
             transform,
             unit,
             context,
-            read_as: header.clone(),
+            unedited: header.clone(),
             to_degrees: None,
             changes: Changes::new(unit, header.dims.contains(&1)),
         }
@@ -83,15 +83,13 @@ impl Editor<'_> {
             }
             return Ok(isosurface);
         }
-        if options.range.is_none()
-            && (options.blur > 0.0 || !options.resample.is_empty() || options.close + options.open > 0.0)
-        {
+        if options.range.is_none() && (options.interpolates() || options.close + options.open > 0.0) {
             isosurface = isosurface.with_mask_recognised(options.blur > 0.0)?;
         }
         let interval = options.range.map_or(Interval::Beyond(isosurface.level), Interval::Between);
         let was_mask = isosurface.is_mask;
         let (values, interval) = self.filtered(Volume::of(isosurface.grid), interval, was_mask)?;
-        let is_mask = was_mask && options.blur == 0.0 && options.resample.is_empty();
+        let is_mask = was_mask && !options.interpolates();
         let lattice = values.header().clone();
         let (volume, level) = match interval {
             Interval::Beyond(level) if options.region_step(form).is_none() => (values, level),
@@ -122,10 +120,12 @@ impl Editor<'_> {
         mut interval: Interval,
         is_mask: bool,
     ) -> Result<(Volume<'a>, Interval)> {
-        let tally = |values: &Volume, interval| values.tally(|header| Tally::new(header, Counted::Values(interval)));
-        let mut before = self.options.filter().map(|_| tally(&values, interval));
+        let inside_volume = |values: &Volume, interval| {
+            values.inside_volume(|header| InsideVolume::new(header, Counted::Values(interval)))
+        };
+        let mut before = self.options.filter().map(|_| inside_volume(&values, interval));
         let mut record = |changes: &mut Changes, name, values: &Volume, interval| {
-            let after: Arc<Tally> = tally(values, interval);
+            let after: Arc<InsideVolume> = inside_volume(values, interval);
             before.replace(after.clone()).inspect(|before| changes.record(name, [before.clone(), after]));
         };
         if !self.options.resample.is_empty() {
@@ -182,8 +182,7 @@ impl Editor<'_> {
     }
 
     pub(super) fn choice_of_bodies(&self) -> CleanUp {
-        let min_volume = self.refine.min_volume.map(|volume| volume * self.transform.volume_scale());
-        CleanUp { largest: self.refine.largest, min_volume, fill_cavities: false }
+        CleanUp { fill_cavities: false, ..self.refine.clean_up(&self.transform) }
     }
 
     /// The region must have room for the offsets.
@@ -212,22 +211,22 @@ impl Editor<'_> {
         if clean_up == CleanUp::default() {
             return Ok(region);
         }
-        let (header, transform, before) = (region.header(), self.transform.combined(), region.tally());
+        let (header, transform, before) = (region.header(), self.transform.combined(), region.inside_volume());
         let mut surface = region.surface(self.border, transform, &self.context.progress(Stage::Reading))?;
         clean_up.apply(&mut surface)?;
         let cleaned = Region::of_surface(&surface, header, transform, IVec3::ZERO, header.dims);
         let name = if clean_up.fill_cavities { "filling the cavities" } else { "choosing the bodies" };
-        self.changes.record(name.into(), [before, cleaned.tally()]);
+        self.changes.record(name.into(), [before, cleaned.inside_volume()]);
         Ok(cleaned)
     }
 
     fn step<'a>(&mut self, name: String, before: &Region, after: Region<'a>) -> Region<'a> {
-        self.changes.record(name, [before.tally(), after.tally()]);
+        self.changes.record(name, [before.inside_volume(), after.inside_volume()]);
         after
     }
 
-    /// The heights of a relief, and the flags of its mask.
-    pub fn heights<'a>(mut self, grid: Grid<'a>) -> Result<(Grid<'a>, Option<Grid<'static>>)> {
+    /// For a job that has no single level: the filtered samples, and the flags of the mask on their lattice.
+    pub fn values_and_mask<'a>(mut self, grid: Grid<'a>) -> Result<(Grid<'a>, Option<Grid<'static>>)> {
         if self.options.grid_step(Form::Crossings).is_none() {
             return Ok((grid, None));
         }

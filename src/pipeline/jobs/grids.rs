@@ -1,7 +1,5 @@
 //! The jobs whose result is a grid, or facts about one: `info`, `convert` and `sdf`.
 
-use std::borrow::Cow;
-
 use glam::{DAffine3, DMat3, DVec3};
 
 use crate::distance::SignedDistance;
@@ -127,12 +125,11 @@ impl Pipeline {
         let files = grid_files(targets)?;
         Target::check_distinct(&targets.all, &source.opened_files())?;
         let context = self.context();
-        self.read.check_auto_bounds(source)?;
         source.open_shapes(&context)?;
         let source = source.with_temp_dir(self.temp_dir.as_deref());
         let mesh =
             source.input().map(|input| surface_to_sample(input, &context).map_err(|error| error.about(&input.name)));
-        let mesh = mesh.transpose()?.map(|(surface, system)| (SignedDistance::of(Cow::Owned(surface)), system));
+        let mesh = mesh.transpose()?.map(|(surface, system)| (SignedDistance::new(surface), system));
         let sample = |writer: &Writer, context| {
             // A bare array is in C order, so that `a[i, j, k]` is at (x, y, z) for any reader.
             let axes = if writer.keeps_placement { [0, 1, 2] } else { [2, 1, 0] };

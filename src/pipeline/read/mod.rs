@@ -76,7 +76,9 @@ impl ReadOptions {
         require(self.resolution.is_none_or(|count| count >= 2), RESOLUTION, "2 or more")?;
 
         let is_field = matches!(source.0, Kind::Function(_) | Kind::Formula { .. });
-        self.check_auto_bounds(source)?;
+        if self.auto_bounds && !(matches!(source.0, Kind::Formula { .. }) && self.bounds.is_empty()) {
+            bail!(InvalidOptions, "{BOUNDS} auto goes around the shapes of a formula; leave it out");
+        }
         if !is_field && self.resolution.is_some() {
             bail!(InvalidOptions, "{RESOLUTION} is for functions and distances; {STEP} thins a file's samples");
         }
@@ -106,13 +108,6 @@ impl ReadOptions {
             Some(option) => bail!(InvalidOptions, "{option} is for files, not for an array or a function"),
             None => Ok(()),
         }
-    }
-
-    pub(super) fn check_auto_bounds(&self, source: &Source) -> Result<()> {
-        if self.auto_bounds && !(matches!(source.0, Kind::Formula { .. }) && self.bounds.is_empty()) {
-            bail!(InvalidOptions, "{BOUNDS} auto goes around the shapes of a formula; leave it out");
-        }
-        Ok(())
     }
 
     fn parsed_axes(&self) -> Result<Option<Axes>> {

@@ -45,7 +45,7 @@ impl ContourOptions {
         if let Some(step) = self.every {
             levels = multiples(step, isosurface.stats()?.finite_range().unwrap_or([f64::NAN; 2]), self.bands)?;
         }
-        (isosurface.grid, _) = editor.heights(isosurface.grid)?;
+        (isosurface.grid, _) = editor.values_and_mask(isosurface.grid)?;
         levels.sort_by(f64::total_cmp);
         levels.dedup();
         isosurface.level.value = levels[0];

@@ -5,10 +5,10 @@ use std::sync::Mutex;
 
 use fearless_simd::{Level, dispatch};
 
-use super::region::{Interval, fraction_at};
+use super::region::Interval;
 use super::volume::NewPlane;
 use crate::grid::{Header, with_sample_type};
-use crate::march::{Classify, SetBits};
+use crate::march::{Classify, SetBits, crossing_fraction};
 use crate::parallel::lock;
 
 /// What counts as inside.
@@ -21,7 +21,7 @@ pub enum Counted {
     Region,
 }
 
-pub struct Tally {
+pub struct InsideVolume {
     header: Header,
     counted: Counted,
     /// For each plane that has passed, how many samples' worth is inside.
@@ -30,7 +30,7 @@ pub struct Tally {
     labels: Mutex<BTreeMap<i64, f64>>,
 }
 
-impl Tally {
+impl InsideVolume {
     pub fn new(header: &Header, counted: Counted) -> Self {
         Self { header: header.clone(), counted, amounts: vec![None; header.dims[2]].into(), labels: Mutex::default() }
     }
@@ -104,7 +104,7 @@ fn amount_within<T: Classify>(samples: &[T], interval: Interval, header: &Header
                 count += flags.count_ones();
                 for bit in SetBits((flags ^ (flags << 1 | last_flag)) & within_run) {
                     let [inner, outer] = if flags >> bit & 1 == 1 { [0, 1] } else { [1, 0] }.map(|back| row[first + bit - back].to_f64());
-                    beyond_middles += fraction_at(ends[usize::from(outer > ends[0])], inner, outer) - 0.5;
+                    beyond_middles += crossing_fraction(ends[usize::from(outer > ends[0])], inner, outer) - 0.5;
                 }
                 last_flag = flags >> 63;
             }
