@@ -115,5 +115,9 @@ fn contour_grid(grid: &Grid, options: &Options) -> Result<Contour, Error> {
     header.placement.check()?;
     let clearance = flat_clearance(&header.placement, header.dims)?;
     let settings = ContourSettings { border: options.border, topology: options.topology, clearance };
-    Ok(settings.trace(&Slicer::new(grid, &[plane], 0.0)?.section(plane)?, region).0)
+    let slicer = Slicer::new(grid, &[plane], 0.0)?;
+    let section = slicer.section(plane)?;
+    let (mut contour, _) = settings.trace(&section, region);
+    contour.transform(section.affine);
+    Ok(contour)
 }

@@ -23,9 +23,9 @@ hints! {
     MIN_VOLUME "min_volume" MISSING "missing" NAMES_FILE "names" NORMALS "normals" OFFSET "offset" ON_BED "on_bed"
     OPEN "open" ORIGIN "origin" PADDING "padding" PART "part" PLANE "plane" RANGE "range" RELIEF "relief"
     RESAMPLE "resample" RESOLUTION "resolution" ROTATE "rotate" ROTATE_AXIS "rotate_axis" SCALE "scale" SDF "sdf"
-    SHAPE "shape" SIMPLIFY "simplify" SIZE "size" SMOOTH "smooth" SPACE "space" SPACING "spacing" STEP "step"
-    TARGET "target" TEMP_DIR "temp_dir" TOPOLOGY "topology" TO_UNITS "to_units" TRANSLATE "translate" UNITS "units"
-    UP "up"
+    SHAPE "shape" SHARP "sharp" SIMPLIFY "simplify" SIZE "size" SMOOTH "smooth" SPACE "space" SPACING "spacing"
+    STEP "step" TARGET "target" TEMP_DIR "temp_dir" TOPOLOGY "topology" TO_UNITS "to_units" TRANSLATE "translate"
+    UNITS "units" UP "up"
 }
 
 /// The message with each option's name replaced by what `spell` makes of it.

@@ -57,6 +57,9 @@ mod distance;
 mod refine;
 
 #[cfg(feature = "formats")]
+mod sharp;
+
+#[cfg(feature = "formats")]
 mod edit;
 
 #[cfg(feature = "formats")]

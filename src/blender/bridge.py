@@ -7,6 +7,7 @@ read a pipe, and their names differ between versions, so this fills the meshes i
 """
 
 import json
+import math
 import os
 import sys
 from array import array
@@ -92,7 +93,17 @@ def read_mesh(stream: BinaryIO, header: list[str]) -> Any:
         mesh.polygons.foreach_set("loop_total", array("i", [3]) * faces)
     mesh.polygons.foreach_set("use_smooth", [True] * faces)
     mesh.update(calc_edges=True)
+    if degrees := field(header, "comment CREASE_ANGLE="):
+        shade_creases(mesh, math.radians(float(degrees)))
     return mesh
+
+
+def shade_creases(mesh: Any, angle: float) -> None:
+    # Blender 4.1 replaced the setting with marks on the edges.
+    if hasattr(mesh, "use_auto_smooth"):
+        mesh.use_auto_smooth, mesh.auto_smooth_angle = True, angle
+    else:
+        mesh.set_sharp_from_angle(angle=angle)
 
 
 def material(name: str, srgb: list[int]) -> Any:

@@ -99,6 +99,20 @@ impl Contour {
         self.polygons().flat_map(Polygon::rings).map(|ring| (ring, true)).chain(self.lines().map(|line| (line, false)))
     }
 
+    /// Takes a new path for each of `paths`, in their order. `None` drops one, and with an outer ring its holes.
+    pub(crate) fn replace_paths(&mut self, paths: &mut impl Iterator<Item = Option<Vec<Point>>>) {
+        let points = &mut self.points;
+        points.clear();
+        let mut replace = |span: &mut Range<usize>| {
+            let start = points.len();
+            points.extend(paths.next().flatten().unwrap_or_default());
+            *span = start..points.len();
+        };
+        self.polygons.iter_mut().flatten().chain(&mut self.lines).for_each(&mut replace);
+        self.polygons.retain(|rings| !rings[0].is_empty());
+        self.polygons.iter_mut().chain([&mut self.lines]).for_each(|spans| spans.retain(|span| !span.is_empty()));
+    }
+
     /// Removes the selected points, which breaks their rings into open lines.
     pub(crate) fn open_at(&mut self, is_removed: impl Fn(Point) -> bool) {
         let mut lines: Vec<Vec<Point>> = Vec::new();

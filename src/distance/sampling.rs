@@ -6,7 +6,7 @@ use glam::{DAffine3, DMat3, DVec3};
 
 use crate::error::{Result, error};
 use crate::geometry::Bounds;
-use crate::grid::{Content, Grid, Header, Placement, PlaneBuffer, PlaneSource, SampleType};
+use crate::grid::{Content, Grid, GridFunction, Header, Placement, PlaneBuffer, PlaneSource, SampleType};
 use crate::hint::{RESOLUTION, SPACING};
 
 const MAX_SAMPLES: f64 = (1u64 << 33) as f64;
@@ -17,6 +17,9 @@ const MARGIN: f64 = 2.5;
 /// A scalar field that can be evaluated a row of samples at a time.
 pub trait Field: Send + Sync {
     fn fill(&self, row: Row, values: &mut [f32]);
+
+    /// The values at any points, in full precision.
+    fn values_at(&self, points: &[DVec3]) -> Vec<f64>;
 }
 
 /// A caller's function of x, y and z.
@@ -25,6 +28,10 @@ pub struct Function<F>(pub F);
 impl<F: Fn([f64; 3]) -> f64 + Send + Sync> Field for Function<F> {
     fn fill(&self, row: Row, values: &mut [f32]) {
         values.iter_mut().enumerate().for_each(|(index, value)| *value = self.0(row.at(index).into()) as f32);
+    }
+
+    fn values_at(&self, points: &[DVec3]) -> Vec<f64> {
+        points.iter().map(|&point| self.0(point.into())).collect()
     }
 }
 
@@ -136,5 +143,15 @@ impl PlaneSource for SampledField<'_> {
             self.field.fill(Row { start, step: self.affine.matrix3.x_axis }, values);
         }
         Ok(())
+    }
+
+    fn function(&self) -> Option<&dyn GridFunction> {
+        Some(self)
+    }
+}
+
+impl GridFunction for SampledField<'_> {
+    fn values_at(&self, indices: &[DVec3]) -> Vec<f64> {
+        self.field.values_at(&Vec::from_iter(indices.iter().map(|&indices| self.affine.transform_point3(indices))))
     }
 }

@@ -73,6 +73,10 @@ impl Field for SignedDistance {
     fn fill(&self, row: Row, values: &mut [f32]) {
         self.fill_within(f64::INFINITY, row, values);
     }
+
+    fn values_at(&self, points: &[DVec3]) -> Vec<f64> {
+        points.iter().copied().map(self.along_path()).collect()
+    }
 }
 
 #[cfg(test)]

@@ -28,7 +28,7 @@ pub use placement::Placement;
 pub(crate) use sample::with_sample_type;
 pub use sample::{Sample, SampleType};
 pub use section::{Section, Slicer};
-pub use source::{Access, Converted, PlaneBuffer, PlaneSource};
+pub use source::{Access, Converted, GridFunction, PlaneBuffer, PlaneSource};
 pub use stats::SampleStats;
 
 use crate::error::{Result, bail};

@@ -1,8 +1,8 @@
 //! The samples on a plane through a grid.
 
-use glam::{DAffine2, DVec2, DVec3};
+use glam::{DAffine2, DAffine3, DVec2, DVec3};
 
-use super::{Grid, Header, Level, PlaneBuffer, Rescale, Sample, SampleType, with_sample_type};
+use super::{Grid, GridFunction, Header, Level, PlaneBuffer, Rescale, Sample, SampleType, with_sample_type};
 use crate::error::{Result, bail};
 use crate::geometry::{Bounds, Plane};
 use crate::parallel;
@@ -18,6 +18,20 @@ pub struct Section<'a> {
     pub rescale: Rescale,
     pub dims: [usize; 2],
     pub affine: DAffine2,
+    /// What the samples are computed from, if the slicer has been asked for it.
+    pub function: Option<SectionFunction<'a>>,
+}
+
+/// A grid's function within a plane. Its indices are a section's, and their z means nothing.
+pub struct SectionFunction<'a> {
+    function: &'a dyn GridFunction,
+    to_grid: DAffine3,
+}
+
+impl GridFunction for SectionFunction<'_> {
+    fn values_at(&self, indices: &[DVec3]) -> Vec<f64> {
+        self.function.values_at(&Vec::from_iter(indices.iter().map(|&at| self.to_grid.transform_point3(at))))
+    }
 }
 
 impl Section<'_> {
@@ -47,6 +61,7 @@ pub struct Slicer<'a> {
     first_plane: usize,
     /// How many steps the grid reaches past its last samples.
     margin: f64,
+    function: Option<&'a dyn GridFunction>,
 }
 
 impl Header {
@@ -98,7 +113,12 @@ impl<'a> Slicer<'a> {
         let needed = needed.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..1);
         let mut samples = PlaneBuffer::default();
         grid.source.read(needed.clone(), &mut samples)?;
-        Ok(Self { header, samples, first_plane: needed.start, margin })
+        Ok(Self { header, samples, first_plane: needed.start, margin, function: None })
+    }
+
+    /// Sections then have the grid's function, and take their samples from it in place of interpolating.
+    pub fn with_function(self, function: Option<&'a dyn GridFunction>) -> Self {
+        Self { function, ..self }
     }
 
     /// A plane aligned with the grid keeps the grid's lattice. An oblique one is resampled on a square lattice.
@@ -111,7 +131,7 @@ impl<'a> Slicer<'a> {
         let [x, y] = others.map(|other| plane.project(affine.matrix3.col(other)));
         let dims = others.map(|other| header.dims[other]);
         let affine = DAffine2::from_cols(x, y, plane.project(header.placement.position(start)));
-        if axis != 2 || index.fract() != 0.0 {
+        if axis != 2 || index.fract() != 0.0 || self.function.is_some() {
             return Ok(
                 self.resample(dims, affine, |at| start + DVec3::AXES[others[0]] * at.x + DVec3::AXES[others[1]] * at.y)
             );
@@ -120,7 +140,7 @@ impl<'a> Slicer<'a> {
         samples.lend(
             &self.samples.bytes()[(index as usize - self.first_plane) * header.plane_bytes()..][..header.plane_bytes()],
         );
-        Ok(Section { samples, sample_type: header.sample_type, rescale: header.rescale, dims, affine })
+        Ok(Section { samples, sample_type: header.sample_type, rescale: header.rescale, dims, affine, function: None })
     }
 
     fn oblique(&self, plane: Plane) -> Result<Section<'_>> {
@@ -152,9 +172,16 @@ impl<'a> Slicer<'a> {
         let interpolate: fn(&Self, DVec3) -> f64 =
             with_sample_type!(self.header.sample_type, T => Self::interpolate::<T>);
         let mut values = vec![0.0; dims[0] * dims[1]];
+        let origin = indices(DVec2::ZERO);
+        let to_grid = DAffine3::from_cols(indices(DVec2::X) - origin, indices(DVec2::Y) - origin, DVec3::ZERO, origin);
+        let function = self.function.map(|function| SectionFunction { function, to_grid });
         parallel::for_each(values.chunks_mut(dims[0]).enumerate(), |(y, row)| {
-            for (x, value) in row.iter_mut().enumerate() {
-                *value = interpolate(self, indices(DVec2::new(x as f64, y as f64)));
+            let points = (0..row.len()).map(|x| DVec2::new(x as f64, y as f64));
+            row.iter_mut().zip(points.clone()).for_each(|(value, at)| *value = interpolate(self, indices(at)));
+            if let Some(function) = &function {
+                let exact = function.values_at(&Vec::from_iter(points.map(|at| at.extend(0.0))));
+                // Beyond the grid, samples stay missing.
+                row.iter_mut().zip(exact).filter(|(value, _)| !value.is_nan()).for_each(|(value, exact)| *value = exact);
             }
         });
         Section {
@@ -163,6 +190,7 @@ impl<'a> Slicer<'a> {
             rescale: self.header.rescale,
             dims,
             affine,
+            function,
         }
     }
 

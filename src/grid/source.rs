@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use glam::DVec3;
+
 use super::PlaneCrossings;
 use crate::error::Result;
 
@@ -19,6 +21,11 @@ pub trait PlaneSource: Send + Sync {
         false
     }
 
+    /// What the samples are computed from, if that is defined between them too.
+    fn function(&self) -> Option<&dyn GridFunction> {
+        None
+    }
+
     /// If planes are kept in blocks of so many, a read within one block needs no copy.
     fn block_planes(&self) -> Option<usize> {
         None
@@ -28,6 +35,11 @@ pub trait PlaneSource: Send + Sync {
     fn narrow(&mut self, _ranges: &[Range<usize>; 3]) -> bool {
         false
     }
+}
+
+/// A function of fractional indices, in storage order.
+pub trait GridFunction: Sync {
+    fn values_at(&self, indices: &[DVec3]) -> Vec<f64>;
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Access, Grid, PlaneBuffer, PlaneSource};
+use glam::DVec3;
+
+use super::{Access, Grid, GridFunction, PlaneBuffer, PlaneSource};
 use crate::error::Result;
 
 struct Window<'a> {
@@ -17,8 +19,7 @@ impl Grid<'_> {
     pub fn window(mut self, mut ranges: [Range<usize>; 3], step: usize) -> Result<Self> {
         let mut header = self.header.clone();
         header.dims = ranges.clone().map(|range| range.len().div_ceil(step));
-        // An axis of one sample keeps its spacing, so that a flat grid keeps its thickness.
-        let steps = ranges.clone().map(|range| if range.len() == 1 { 1 } else { step });
+        let steps = ranges.each_ref().map(|range| window_step(range, step));
         header.placement.select(ranges.clone().map(|range| range.start), steps, header.dims[2]);
         if self.source.narrow(&ranges) {
             self.header.dims = ranges.map(|range| range.len());
@@ -60,4 +61,22 @@ impl PlaneSource for Window<'_> {
     fn access(&self) -> Access {
         self.grid.source.access()
     }
+
+    fn function(&self) -> Option<&dyn GridFunction> {
+        self.grid.source.function().map(|_| self as _)
+    }
+}
+
+impl GridFunction for Window<'_> {
+    fn values_at(&self, indices: &[DVec3]) -> Vec<f64> {
+        let first = DVec3::from(self.ranges.each_ref().map(|range| range.start as f64));
+        let steps = DVec3::from(self.ranges.each_ref().map(|range| window_step(range, self.step) as f64));
+        let indices = Vec::from_iter(indices.iter().map(|&indices| first + steps * indices));
+        self.grid.source.function().map_or_else(Vec::new, |function| function.values_at(&indices))
+    }
+}
+
+/// An axis of one sample keeps its spacing, so that a flat grid keeps its thickness.
+fn window_step(range: &Range<usize>, step: usize) -> usize {
+    if range.len() == 1 { 1 } else { step }
 }

@@ -20,6 +20,13 @@ pub enum Region {
     Band([f64; 2]),
 }
 
+impl Region {
+    /// `None` for a band.
+    pub fn level(self) -> Option<Level> {
+        if let Self::Inside(level) = self { Some(level) } else { None }
+    }
+}
+
 #[derive(Debug, Clone, Copy)]
 pub struct ContourSettings {
     pub border: Border,
@@ -29,13 +36,11 @@ pub struct ContourSettings {
 }
 
 impl ContourSettings {
-    /// The contour in the coordinates of the section's plane, and the number of missing samples.
+    /// The contour in the section's indices, and the number of missing samples.
     pub fn trace(self, section: &Section, region: Region) -> (Contour, u64) {
-        let (mut contour, missing) = with_sample_type!(section.sample_type, T => {
+        with_sample_type!(section.sample_type, T => {
             Tracer::<T> { settings: self, section, samples: bytemuck::cast_slice(section.samples.bytes()) }.contour(region)
-        });
-        contour.transform(section.affine);
-        (contour, missing)
+        })
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use glam::{DAffine3, DVec3};
 
+use super::blocks::{BLOCK_LAYERS, BlockEdit};
 use super::cells::Cases;
 use super::crossings::Interpolation;
 use super::cube::Orientation;
@@ -33,7 +34,7 @@ pub struct Settings {
 
 pub struct Extraction<'a> {
     pub(super) grid: &'a Grid<'a>,
-    level: Level,
+    pub(super) level: Level,
     pub(super) kernel: Kernel,
     /// The layers in each slab. `None` adapts it, so that a patch has about `PATCH_TRIANGLES`.
     slab_layers: Option<usize>,
@@ -42,6 +43,7 @@ pub struct Extraction<'a> {
     pub(super) keeps_sites: bool,
     opens_at_missing: bool,
     edit: Option<&'a dyn PatchEdit>,
+    pub(super) block_edit: Option<&'a dyn BlockEdit>,
 }
 
 /// Changes a patch that has its sites. Patches must still fit together, however the layers are divided among them. No
@@ -55,6 +57,8 @@ struct Slab<T> {
     layers: Range<usize>,
     scratch: Scratch,
     patch: Patch,
+    /// For an edit of blocks: the layers that it sees, and some of them on their way there.
+    marched: [Patch; 2],
     totals: SlabTotals,
     prepared: T,
 }
@@ -91,6 +95,7 @@ impl<'a> Extraction<'a> {
             keeps_sites: false,
             opens_at_missing: false,
             edit: None,
+            block_edit: None,
         })
     }
 
@@ -112,6 +117,17 @@ impl<'a> Extraction<'a> {
         self
     }
 
+    /// Slabs then overlap by many planes, which the grid must allow. It takes the place of an edit of patches.
+    pub fn with_block_edit(mut self, edit: &'a dyn BlockEdit) -> Self {
+        (self.block_edit, self.kernel.records_sites) = (Some(edit), true);
+        self
+    }
+
+    /// How many layers beyond their own the triangles of a patch may reach.
+    pub fn overhang(&self) -> usize {
+        self.block_edit.map_or(0, BlockEdit::halo)
+    }
+
     /// Keeps one of `count` equal parts of the layers. Its mesh starts with the vertices of its lower seam.
     pub fn part(self, index: u32, count: u32) -> Self {
         let [start, end] =
@@ -131,6 +147,9 @@ impl<'a> Extraction<'a> {
     /// The first layer from this one on at which a patch may start. For an edit, the two layers in the padding stay
     /// with their neighbours, since they can be too thin to be worked on alone.
     fn seam_at(&self, layer: usize) -> usize {
+        if self.block_edit.is_some() {
+            return layer.next_multiple_of(BLOCK_LAYERS).min(layer.max(self.kernel.depth + 1));
+        }
         let is_beside_padding = self.edit.is_some() && (layer == 1 || layer == self.kernel.depth);
         if is_beside_padding { self.seam_at(layer + 1) } else { layer }
     }
@@ -156,7 +175,8 @@ impl<'a> Extraction<'a> {
 
     /// The planes that are read for these layers.
     fn planes_of(&self, layers: &Range<usize>) -> Range<usize> {
-        let halo = usize::from(self.opens_at_missing);
+        let halo = self.block_edit.map_or(0, |edit| self.halo_of(edit) + edit.reach());
+        let halo = halo + usize::from(self.opens_at_missing);
         self.kernel.planes_of(&(layers.start.saturating_sub(halo)..layers.end + halo))
     }
 
@@ -170,21 +190,44 @@ impl<'a> Extraction<'a> {
         self.kernel.march(samples, self.level.stored_range::<T>(self.grid.header.rescale), layers, scratch, patch)
     }
 
-    fn make_patch<P>(&self, planes: &PlaneBuffer, slab: &mut Slab<P>) -> Result<()> {
-        let header = &self.grid.header;
-        let Slab { layers, scratch, patch, totals, .. } = slab;
-        let (first, own) = (self.planes_of(layers).start, self.kernel.planes_of(layers));
-        let bytes = &planes.bytes()[(own.start - first) * header.plane_bytes()..][..own.len() * header.plane_bytes()];
-        with_sample_type!(header.sample_type, T => {
-            *totals = self.march::<T>(bytemuck::cast_slice(bytes), layers.clone(), scratch, patch);
+    /// The bytes of the planes that these layers lie between. `planes` start at `first`.
+    fn bytes_of<'p>(&self, planes: &'p PlaneBuffer, first: usize, layers: &Range<usize>) -> &'p [u8] {
+        let (own, plane_bytes) = (self.kernel.planes_of(layers), self.grid.header.plane_bytes());
+        &planes.bytes()[(own.start - first) * plane_bytes..][..own.len() * plane_bytes]
+    }
+
+    /// The surface in some layers, before any edit. `planes` start at `first`.
+    pub(super) fn march_layers(
+        &self,
+        (planes, first): (&PlaneBuffer, usize),
+        layers: Range<usize>,
+        scratch: &mut Scratch,
+        patch: &mut Patch,
+    ) -> SlabTotals {
+        let bytes = self.bytes_of(planes, first, &layers);
+        let totals = with_sample_type!(self.grid.header.sample_type, T => {
+            let totals = self.march::<T>(bytemuck::cast_slice(bytes), layers.clone(), scratch, patch);
             if self.opens_at_missing && T::IS_FLOAT {
                 self.kernel.open_at_missing::<T>(patch, bytemuck::cast_slice(planes.bytes()), first, layers.start);
             }
+            totals
         });
         if self.grid.source.has_crossings() {
             self.kernel.relocate(patch, first, &planes.crossings);
         }
-        self.edit.map_or(Ok(()), |edit| edit.apply(patch, layers.clone()))?;
+        totals
+    }
+
+    fn make_patch<P>(&self, planes: &PlaneBuffer, slab: &mut Slab<P>) -> Result<()> {
+        let Slab { layers, scratch, patch, marched, totals, .. } = slab;
+        let first = self.planes_of(layers).start;
+        let bytes = self.bytes_of(planes, first, layers);
+        if let Some(edit) = self.block_edit {
+            *totals = self.march_block(edit, (planes, first), layers.clone(), scratch, marched, patch);
+        } else {
+            *totals = self.march_layers((planes, first), layers.clone(), scratch, patch);
+            self.edit.map_or(Ok(()), |edit| edit.apply(patch, layers.clone()))?;
+        }
         if !self.keeps_sites {
             patch.sites.clear();
         }
@@ -228,6 +271,7 @@ impl PatchSource for Extraction<'_> {
         self.grid.for_each_slab(
             |slab: &mut Slab<P>| {
                 let layers = self.slab_layers.unwrap_or(suitable_layers.load(Relaxed));
+                let layers = if self.block_edit.is_some() { 1 } else { layers };
                 // The layer between two blocks is a slab by itself, since its planes have to be copied.
                 let in_block = |size: usize| (next_layer.next_multiple_of(size) - next_layer).max(1);
                 let layers = self.grid.source.block_planes().map_or(layers, |size| layers.min(in_block(size)));
@@ -245,9 +289,7 @@ impl PatchSource for Extraction<'_> {
                 Ok(())
             },
             |slab| {
-                total.missing += slab.totals.missing;
-                total.border_crossings += slab.totals.border_crossings;
-                total.crosses_between_samples |= slab.totals.crosses_between_samples;
+                total.add(&slab.totals);
                 if slab.layers.start == self.layers.start {
                     total.seams[0] = slab.totals.seams[0];
                 }

@@ -18,21 +18,12 @@ impl Kernel {
         };
         let is_whole =
             |cell: IVec3| !(0..8).any(|corner| is_missing(cell + IVec3::new(corner & 1, corner >> 1 & 1, corner >> 2)));
-        // The least and the greatest index of the four cells around a vertex's edge.
-        let cells_at = |site: VertexSite| match site {
-            VertexSite::Edge { start, axis } => {
-                Some([IVec3::from(start) - 1 + IVec3::AXES[usize::from(axis)], start.into()])
-            }
-            VertexSite::Cell => None,
-        };
 
         let (mut kept, mut start) = (0, 0);
         for (layer, end) in (first_layer as i32..).zip(&mut patch.layer_ends) {
             for index in start..*end {
                 let triangle = patch.triangles[index];
-                // No triangle lies in a face, so its vertices have just one cell in common.
-                let around = triangle.into_iter().filter_map(|vertex| cells_at(patch.sites[vertex as usize]));
-                let cell = around.fold(IVec3::MIN, |cell, [least, _]| cell.max(least)).with_z(layer - 1);
+                let cell = VertexSite::cell_of(triangle.map(|vertex| patch.sites[vertex as usize])).with_z(layer - 1);
                 if is_whole(cell) {
                     patch.triangles[kept] = triangle;
                     kept += 1;
@@ -46,7 +37,7 @@ impl Kernel {
         let (first, last) = self.cell_range();
         let mut unused = Vec::new();
         for (vertex, &site) in (0..).zip(&patch.sites) {
-            let Some([least, most]) = cells_at(site) else { continue };
+            let Some([least, most]) = site.cells() else { continue };
             let (least, most) = (least.max(first), most.min(last));
             let corners = (0..8).map(|corner| {
                 IVec3::select(glam::BVec3::new(corner & 1 > 0, corner & 2 > 0, corner & 4 > 0), most, least)

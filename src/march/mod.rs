@@ -4,6 +4,7 @@
 //! A layer is the cells between
 //! two planes: layer `l` lies between planes `l − 1` and `l`, so `n` planes make `n + 1` layers.
 
+mod blocks;
 mod cells;
 mod contours;
 mod crossings;
@@ -19,6 +20,7 @@ mod squares;
 mod tables;
 mod trilinear;
 
+pub use blocks::{Block, BlockEdit};
 pub use cells::SetBits;
 pub use contours::{ContourSettings, Region};
 pub use crossings::crossing_fraction;

@@ -25,6 +25,15 @@ pub struct SlabTotals {
     pub seams: [Seam; 2],
 }
 
+impl SlabTotals {
+    /// Adds all but the seams.
+    pub fn add(&mut self, other: &Self) {
+        self.missing += other.missing;
+        self.border_crossings += other.border_crossings;
+        self.crosses_between_samples |= other.crosses_between_samples;
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Seam {
     /// How many vertices lie in the plane.

@@ -10,6 +10,7 @@
 
 mod collect;
 mod connectivity;
+mod creases;
 mod csr;
 #[cfg(test)]
 pub mod fixtures;
@@ -26,6 +27,7 @@ mod union_find;
 mod weld;
 
 pub use connectivity::Connectivity;
+pub use creases::{Shading, is_crease};
 pub use csr::Csr;
 pub use inspection::{Defect, Inspection};
 pub use lanes::{LANES, Vectors, corners};

@@ -1,6 +1,6 @@
 //! The pieces in which the kernel delivers a mesh, one for each slab.
 
-use glam::DVec3;
+use glam::{DVec3, IVec3};
 
 use crate::error::Result;
 use crate::observer::Progress;
@@ -22,6 +22,22 @@ pub enum VertexSite {
     Edge { start: [i32; 3], axis: u8 },
     /// Inside a cell. Only the trilinear topology makes such vertices.
     Cell,
+}
+
+impl VertexSite {
+    /// The least and the greatest index of the four cells around its edge. A cell has the index of its least corner.
+    pub fn cells(self) -> Option<[IVec3; 2]> {
+        match self {
+            Self::Edge { start, axis } => Some([IVec3::from(start) - 1 + IVec3::AXES[usize::from(axis)], start.into()]),
+            Self::Cell => None,
+        }
+    }
+
+    /// The cell that holds a triangle, if its corners are on edges. No triangle lies in a face, so they
+    /// have just one cell in common.
+    pub fn cell_of(corners: [Self; 3]) -> IVec3 {
+        corners.into_iter().filter_map(Self::cells).fold(IVec3::MIN, |cell, [least, _]| cell.max(least))
+    }
 }
 
 /// Produces a mesh patch by patch.
@@ -81,6 +97,19 @@ impl Patch {
         self.triangles.clear();
         self.layer_ends.clear();
         (self.repeated, self.continued, self.closure, self.deviation) = (0, 0, Closure::Closed, None);
+    }
+
+    /// Appends the patch of the next layers.
+    pub fn append(&mut self, next: &Self) {
+        let repeated = if self.layer_ends.is_empty() { 0 } else { next.repeated };
+        let (first_vertex, first_triangle) = ((self.vertices.len() - repeated) as u32, self.triangles.len());
+        self.repeated += next.repeated - repeated;
+        self.vertices.extend_from_slice(&next.vertices[repeated..]);
+        self.sites.extend_from_slice(next.sites.get(repeated..).unwrap_or_default());
+        self.triangles.extend_from_slice(&next.triangles);
+        self.triangles[first_triangle..].as_flattened_mut().iter_mut().for_each(|vertex| *vertex += first_vertex);
+        self.layer_ends.extend(next.layer_ends.iter().map(|end| first_triangle + end));
+        (self.continued, self.closure) = (next.continued, self.closure.max(next.closure));
     }
 
     /// Removes these vertices and every triangle that uses one. The patch becomes open if a removed triangle

@@ -22,6 +22,8 @@ pub struct Surface {
     pub(crate) closure: Closure,
     /// How far simplifying has moved it, if it has been simplified.
     pub(crate) deviation: Option<f64>,
+    /// Smoothing and shading keep the edges at which triangles differ by more than so many degrees.
+    pub(crate) crease_angle: Option<f64>,
     /// Cached when a mesh file is read, so that inspection need not compute it again.
     pub(crate) connectivity: Option<Connectivity>,
 }

@@ -11,7 +11,7 @@ use crate::edit::Clip;
 use crate::error::{Error, Result, bail, error};
 use crate::geometry::Bounds;
 use crate::grid::{Header, Placement};
-use crate::hint::CLIP;
+use crate::hint::{CLIP, MISSING, SHARP};
 use crate::march::{Border, Missing, PatchEdit};
 use crate::mesh::{Measures, Patch};
 use crate::number::rounded;
@@ -92,10 +92,15 @@ impl Pipeline {
         }))
     }
 
-    /// Where cells are left out, two patches may not agree on the edges at their seam, which cutting them needs.
     pub(super) fn clips_whole_mesh(&self) -> bool {
         !self.edit.clip.is_empty()
-            && (self.refine_after_edits().needs_whole_mesh() || self.edit.missing == Missing::Open)
+            && (self.refine_after_edits().needs_whole_mesh() || self.option_clipping_whole_mesh().is_some())
+    }
+
+    /// Patches can be cut one by one only if they meet in a plane of the grid, and agree on the edges there.
+    pub(super) fn option_clipping_whole_mesh(&self) -> Option<String> {
+        let missing = (self.edit.missing == Missing::Open).then(|| format!("{MISSING} open"));
+        missing.or(self.surface.sharp.map(|_| SHARP.into())).filter(|_| !self.edit.clip.is_empty())
     }
 }
 

@@ -16,6 +16,7 @@ use crate::refine::Caps;
 
 impl Pipeline {
     pub(super) fn march_labels(&self, source: &Source, context: &Context) -> Result<Unrefined> {
+        self.surface.sharp.inspect(|_| super::sharp::note_mask(context));
         let source = source.reopenable()?;
         let layers = self.read.open_layers(&source, context)?;
         let header = layers[0].header.clone();

@@ -44,7 +44,7 @@ impl Pipeline {
         if self.refine.smooth > 0 && self.edit.keeps_masks() {
             isosurface = isosurface.at_halfway_if_mask()?;
         }
-        isosurface = editor.edit(isosurface, Form::Crossings)?;
+        isosurface = editor.edit(self.sharpened(isosurface, context)?, Form::Crossings)?;
         isosurface.missing = self.edit.missing;
         isosurface.clips = self.grid_clips(&isosurface.grid.header, &transform)?;
         if isosurface.is_mask {
@@ -71,7 +71,7 @@ impl Pipeline {
         };
         let (surface, totals) = Surface::collect(&patches, &context.progress(Stage::Meshing))?;
         isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
-        let surfaces = vec![Surface { name: source.stem(), ..surface }];
+        let surfaces = vec![Surface { name: source.stem(), crease_angle: isosurface.crease_angle(), ..surface }];
         Ok(Unrefined { surfaces, level: Some(isosurface.level), transform, provenance })
     }
 }

@@ -20,6 +20,7 @@ impl Pipeline {
             context.inapplicable(&input.name, format!("this is a mesh, so {option} does not apply"))?;
         }
         let (mut surface, system) = read_surface(format, input, context)?;
+        surface.crease_angle = self.surface.sharp.or(surface.crease_angle);
         let system = CoordinateSystem { units: self.read.units.or(system.units), ..system };
         let transform = self.place.resolve(surface.bounds().middle(), system)?;
         let corners = surface.bounds().corners().map(|corner| transform.conversion.transform_point3(corner));

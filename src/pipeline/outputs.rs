@@ -21,7 +21,7 @@ pub struct WriteOptions {
     pub format: Option<MeshFormat>,
     /// Writes STL and PLY as text.
     pub ascii: bool,
-    /// Writes smooth vertex normals, in PLY, OBJ and GLB.
+    /// Writes smooth vertex normals, in PLY, OBJ and GLB. The last two split them at [sharp](crate::SurfaceOptions::sharp) edges.
     pub normals: bool,
 }
 
@@ -151,11 +151,12 @@ impl MeshOutputs {
         &self,
         patches: &P,
         system: CoordinateSystem,
+        crease_angle: Option<f64>,
         context: &Context,
         accept: impl FnOnce(&Measures, P::Findings) -> Result<()>,
     ) -> Result<Measures> {
         let formats = self.files.iter().map(|&(_, format)| format);
-        let settings = self.options.settings(formats.clone(), system, context);
+        let settings = WriteSettings { crease_angle, ..self.options.settings(formats.clone(), system, context) };
         let mut transaction = context.transaction();
         let measures = transaction.write_together(&Vec::from_iter(self.targets().cloned()), |outputs| {
             let starts = outputs.iter().zip(formats.filter_map(|format| format.stream));
@@ -203,7 +204,7 @@ impl WriteOptions {
                 context.note(format!("{name} has no vertex normals, so {NORMALS} does nothing for it"));
             }
         }
-        WriteSettings { ascii: self.ascii, normals: self.normals, system }
+        WriteSettings { ascii: self.ascii, normals: self.normals, system, crease_angle: None }
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{are_finite, first_given, require};
 use crate::error::{Result, bail};
 use crate::grid::Inside;
-use crate::hint::{BORDER, INSIDE, LABELS, LEVEL, SDF, TOPOLOGY};
+use crate::hint::{BORDER, INSIDE, LABELS, LEVEL, SDF, SHARP, TOPOLOGY};
 use crate::march::{Border, Topology};
 
 /// Which surface of a grid is meshed: that at a level, or one for each label.
@@ -22,6 +22,9 @@ pub struct SurfaceOptions {
     pub border: Border,
     /// How ambiguous cells are cut.
     pub topology: Topology,
+    /// Keeps the edges and corners of a distance field or a function, where its normals differ by more than so many
+    /// degrees. The command's `--sharp` takes 30. Smoothing and shading keep such edges too, also in a mesh file.
+    pub sharp: Option<f64>,
     /// Gives an empty mesh in place of an [`Empty`](crate::ErrorKind::Empty) error.
     pub allow_empty: bool,
     /// Makes a surface for each non-zero value of a label map.
@@ -38,6 +41,7 @@ pub type LevelRequest = (Option<f64>, Option<Inside>);
 impl SurfaceOptions {
     pub(super) fn check(&self) -> Result<()> {
         require(are_finite(&self.level), LEVEL, "finite")?;
+        require(self.sharp.is_none_or(|degrees| degrees > 0.0 && degrees < 180.0), SHARP, "between 0 and 180 degrees")?;
         if self.sdf && self.inside.is_some() {
             bail!(InvalidOptions, "{SDF} sets the inside, so it cannot be used with {INSIDE}");
         }

@@ -13,7 +13,7 @@ mod taubin;
 
 pub use caps::{Caps, MAX_CLIPS};
 pub use clean::CleanUp;
-pub use guard::{Flaws, crossing_triangles, undo_harmful_moves};
+pub use guard::{Flaws, State, crossing_triangles, crossings, side_changes, undo_harmful_moves};
 pub use mask_smoothing::{MaskGrid, smooth_masks};
 pub use separate::{coincident_vertices, flat_triangles, round_apart};
 pub use simplify::{Floor, Goal, SimplifiedStream, simplify};

@@ -13,7 +13,7 @@ use itertools::izip;
 use super::caps::Caps;
 use super::neighbours::{BLOCK, Neighbours};
 use crate::error::Result;
-use crate::mesh::Surface;
+use crate::mesh::{Surface, is_crease};
 use crate::observer::Progress;
 use crate::parallel;
 
@@ -83,6 +83,20 @@ fn series(passes: usize, inflate: f64) -> Vec<f32> {
     (0..MAX_TERMS.min(2 * passes)).map(coefficient).collect()
 }
 
+/// For a vertex on a crease, its two neighbours along it. At a corner or at the end of a crease, itself twice.
+fn along_crease(slot: usize, one_ring: &[u32], position: impl Fn(usize) -> DVec3, cosine: f64) -> Option<[usize; 2]> {
+    let (own, count) = (position(slot), one_ring.len());
+    let spoke = |index: usize| position(one_ring[index % count] as usize) - own;
+    let is_sharp = |&index: &usize| {
+        is_crease(spoke(index + count - 1).cross(spoke(index)), spoke(index).cross(spoke(index + 1)), cosine)
+    };
+    let mut creases = (0..count).filter(is_sharp);
+    match (creases.next()?, creases.next(), creases.next()) {
+        (a, Some(b), None) if !is_crease(-spoke(a), spoke(b), cosine) => Some([a, b].map(|index| one_ring[index] as usize)),
+        _ => Some([slot; 2]),
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 struct ShellSize {
     volume: f64,
@@ -96,10 +110,10 @@ struct Smoother<'a> {
     /// Where each vertex starts, from the middle of the surface and in units of `unit`.
     start: Vec<Vec3A>,
     unit: f64,
-    /// It is on no cap, boundary or defect, and so may move along its normal.
+    /// It is on no cap, crease, boundary or defect, and so may move along its normal.
     is_free: Vec<bool>,
     /// The slots that do not follow their one-ring, each with the two that it follows instead: its neighbours along
-    /// the rim of a cap, or else itself.
+    /// a crease or the rim of a cap, or else itself.
     held: Vec<(usize, [usize; 2])>,
     /// A point on each shell, about which its volume is summed.
     anchors: Vec<Vec3A>,
@@ -113,23 +127,30 @@ impl<'a> Smoother<'a> {
         let position = |slot: usize| surface.vertex(neighbours.vertices[slot]);
         let start = parallel::from_fn(count, |slot| ((position(slot) - middle) / unit).as_vec3a());
         let on_caps = parallel::from_fn(count, |slot| caps.at(position(slot).as_vec3().into()));
-        let is_free = parallel::from_fn(count, |slot| neighbours.is_closed[slot] && on_caps[slot] == 0);
+        let mut is_free = parallel::from_fn(count, |slot| neighbours.is_closed[slot] && on_caps[slot] == 0);
         let mut anchors = vec![Vec3A::ZERO; neighbours.shell_count];
         let mut held = Vec::new();
+        let crease_cosine = surface.crease_angle.map(|degrees| degrees.to_radians().cos());
         neighbours.for_each_slot(|slot, shell, one_ring| {
             anchors[shell] = start[slot];
+            let along_crease = crease_cosine
+                .filter(|_| neighbours.is_closed[slot])
+                .and_then(|cosine| along_crease(slot, one_ring, position, cosine));
             if is_free[slot] {
-                return;
+                is_free[slot] = along_crease.is_none();
+                return held.extend(along_crease.map(|followed| (slot, followed)));
             }
             let is_on_cap = |index: usize| on_caps[one_ring[index % one_ring.len()] as usize] & on_caps[slot] != 0;
             let is_along_rim =
                 |&index: &usize| is_on_cap(index) && is_on_cap(index + 1) != is_on_cap(index + one_ring.len() - 1);
             let may_slide = neighbours.is_closed[slot] && on_caps[slot].is_power_of_two();
-            match Vec::from_iter((0..one_ring.len()).filter(is_along_rim))[..] {
-                [a, b] if may_slide => held.push((slot, [a, b].map(|index| one_ring[index] as usize))),
-                [] if may_slide && (0..one_ring.len()).all(is_on_cap) => {}
-                _ => held.push((slot, [slot; 2])),
-            }
+            let along_rim = match Vec::from_iter((0..one_ring.len()).filter(is_along_rim))[..] {
+                [a, b] if may_slide => Some([a, b].map(|index| one_ring[index] as usize)),
+                [] if may_slide && (0..one_ring.len()).all(is_on_cap) => None,
+                _ => Some([slot; 2]),
+            };
+            let followed = if along_crease.is_none() || along_crease == along_rim { along_rim } else { Some([slot; 2]) };
+            held.extend(followed.map(|followed| (slot, followed)));
         });
         Self { neighbours, start, unit, is_free, held, anchors }
     }

@@ -20,7 +20,7 @@ const INK: Vec3 = Vec3::new(0.015, 0.02, 0.03);
 const KEY_LIGHT: DVec3 = DVec3::new(-0.48, 0.64, -0.6);
 /// The direction towards the fill light, in the camera's frame.
 const FILL_LIGHT: DVec3 = DVec3::new(0.8, 0.0, -0.6);
-/// Triangles at more than 40° to each other meet in a sharp edge.
+/// Triangles at more than 40° to each other meet in a sharp edge, unless the surface has a crease angle of its own.
 const CREASE_COSINE: f64 = 0.766;
 /// The number of ambient occlusion rays for each sample.
 const OCCLUSION_RAYS: usize = 3;
@@ -42,6 +42,7 @@ pub struct Scene<'a> {
     links: Option<Csr<[u32; 2]>>,
     bvh: Option<Bvh<'a>>,
     size: f64,
+    crease_cosine: f64,
 }
 
 fn from_srgb(colour: [u8; 3]) -> Vec3 {
@@ -68,7 +69,8 @@ impl<'a> Scene<'a> {
             || (style == Style::Traced).then(|| Bvh::new(surface)),
         );
         let materials = surfaces.iter().scan(0, material).collect();
-        Self { surface, style, materials, links, bvh, size: surface.bounds().diagonal() }
+        let crease_cosine = surface.crease_angle.map_or(CREASE_COSINE, |degrees| degrees.to_radians().cos());
+        Self { surface, style, materials, links, bvh, size: surface.bounds().diagonal(), crease_cosine }
     }
 
     fn material(&self, triangle: u32) -> &Material {
@@ -92,7 +94,7 @@ impl<'a> Scene<'a> {
                 .map(|&[b, c]| self.surface.normal([vertex, b, c]));
             let is_smooth = |normal: &DVec3| {
                 normal.dot(face_normal) * normal.dot(face_normal).abs()
-                    > CREASE_COSINE.powi(2) * normal.length_squared()
+                    > self.crease_cosine * self.crease_cosine.abs() * normal.length_squared()
             };
             normals.filter(is_smooth).sum::<DVec3>().normalize_or(face_normal)
         })

@@ -7,7 +7,7 @@ use clap::Args;
 use crate::Pipeline;
 use crate::cli::console::Console;
 use crate::cli::flags::{
-    ConversionFlags, CutFlags, EditFlags, GridFlags, LevelFlags, OutputFlags, ReportFlags, values,
+    ConversionFlags, CutFlags, EditFlags, GridFlags, LevelFlags, OutputFlags, ReportFlags, SharpFlags, values,
 };
 use crate::error::Result;
 use crate::pipeline::jobs::ContourOptions;
@@ -49,6 +49,9 @@ pub struct Contour {
     level: LevelFlags,
 
     #[command(flatten)]
+    sharp: SharpFlags,
+
+    #[command(flatten)]
     cut: CutFlags,
 
     #[command(flatten)]
@@ -72,7 +75,7 @@ impl Contour {
     pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<()> {
         let pipeline = Pipeline {
             read: self.grid.options(),
-            surface: self.level.options(),
+            surface: self.sharp.added_to(self.level.options()),
             edit: self.edit.options(),
             place: self.conversion.options(self.center),
             ..pipeline

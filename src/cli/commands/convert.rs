@@ -6,7 +6,7 @@ use clap::Args;
 
 use crate::Pipeline;
 use crate::cli::console::Console;
-use crate::cli::flags::{MeshOutputFlags, PlaceFlags, RefineFlags, ReportFlags, SampleFlags};
+use crate::cli::flags::{MeshOutputFlags, PlaceFlags, RefineFlags, ReportFlags, SampleFlags, SharpFlags};
 use crate::error::Result;
 use crate::pipeline::jobs::Converted;
 
@@ -27,6 +27,9 @@ pub struct Convert {
     samples: SampleFlags,
 
     #[command(flatten)]
+    sharp: SharpFlags,
+
+    #[command(flatten)]
     refine: RefineFlags,
 
     #[command(flatten)]
@@ -38,8 +41,9 @@ pub struct Convert {
 
 impl Convert {
     pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<()> {
-        let pipeline =
+        let mut pipeline =
             Pipeline { refine: self.refine.options(), place: self.place.options(), ..self.samples.added_to(pipeline)? };
+        pipeline.surface = self.sharp.added_to(pipeline.surface);
         let source = self.samples.grid.formula.source(self.path.as_deref())?;
         let files = &self.output.files;
         match pipeline.convert(&source, &files.targets(), self.output.normals)? {

@@ -35,6 +35,21 @@ pub struct LevelFlags {
     allow_empty: bool,
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "The surface")]
+pub struct SharpFlags {
+    /// Keep the edges and corners of a distance field or formula, where normals differ by more than this [default: 30]
+    #[arg(long, value_name = "DEGREES", num_args = 0..=1, require_equals = true, default_missing_value = "30")]
+    #[arg(value_parser = values::finite)]
+    sharp: Option<f64>,
+}
+
+impl SharpFlags {
+    pub fn added_to(&self, options: SurfaceOptions) -> SurfaceOptions {
+        SurfaceOptions { sharp: self.sharp, ..options }
+    }
+}
+
 impl LevelFlags {
     pub fn of_one_level(&self) -> Result<SurfaceOptions> {
         if self.levels.len() > 1 {

@@ -25,7 +25,7 @@ pub use edit::{EditFlags, MeshEditFlags};
 pub use formula::FormulaFlags;
 pub use grid::GridFlags;
 pub use labels::LabelFlags;
-pub use level::LevelFlags;
+pub use level::{LevelFlags, SharpFlags};
 pub use model::ModelFlags;
 pub use output::{BinaryOutputFlags, MeshOutputFlags, OutputFlags, target};
 pub use place::PlaceFlags;

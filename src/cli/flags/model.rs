@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::Args;
 
-use super::{EditFlags, GridFlags, LabelFlags, LevelFlags, MeshEditFlags, PlaceFlags, RefineFlags};
+use super::{EditFlags, GridFlags, LabelFlags, LevelFlags, MeshEditFlags, PlaceFlags, RefineFlags, SharpFlags};
 use crate::error::Result;
 use crate::{Pipeline, Source};
 
@@ -12,6 +12,8 @@ use crate::{Pipeline, Source};
 pub struct ModelFlags {
     #[command(flatten)]
     level: LevelFlags,
+    #[command(flatten)]
+    sharp: SharpFlags,
     #[command(flatten)]
     grid: GridFlags,
     #[command(flatten)]
@@ -30,7 +32,7 @@ impl ModelFlags {
     pub fn added_to(&self, pipeline: Pipeline) -> Result<Pipeline> {
         Ok(Pipeline {
             read: self.grid.options(),
-            surface: self.labels.added_to(self.level.of_one_level()?),
+            surface: self.sharp.added_to(self.labels.added_to(self.level.of_one_level()?)),
             edit: self.mesh_edit.added_to(self.edit.options()),
             refine: self.refine.options(),
             place: self.place.options(),

@@ -77,40 +77,70 @@ impl FromStr for Formula {
     }
 }
 
+/// The stacks of the machine, which are kept from batch to batch.
+struct Machine<'a> {
+    formula: &'a Formula,
+    stack: Vec<Lanes>,
+    frames: Vec<Points>,
+}
+
+impl<'a> Machine<'a> {
+    fn new(formula: &'a Formula) -> Self {
+        Self { formula, stack: Vec::with_capacity(8), frames: vec![[[0.0; LANES]; 3]] }
+    }
+
+    /// The values at a batch of points, of which the first `count` are wanted.
+    #[inline(always)]
+    fn evaluate(&mut self, count: usize, point: impl Fn(usize) -> DVec3) -> &[f64] {
+        self.frames[0] = [0, 1, 2].map(|axis| std::array::from_fn(|lane| point(lane)[axis]));
+        self.run(count);
+        &self.stack[0][..count]
+    }
+
+    fn run(&mut self, lanes: usize) {
+        let Self { formula, stack, frames } = self;
+        stack.clear();
+        for &step in &formula.steps {
+            let top = stack.len();
+            let points = &frames[frames.len() - 1];
+            match step {
+                Step::Number(number) => stack.push([number; LANES]),
+                Step::Axis(axis) => stack.push(points[axis]),
+                Step::File(index) => {
+                    let mut distance_at = formula.files[index].distance().along_path();
+                    let point = |lane: usize| DVec3::from(points.each_ref().map(|axis| axis[lane]));
+                    stack.push(std::array::from_fn(|lane| if lane < lanes { distance_at(point(lane)) } else { 0.0 }));
+                }
+                Step::Apply(operation, count) => {
+                    (operation.run)(&mut stack[top - count..], points);
+                    stack.truncate(top - count + 1);
+                }
+                Step::PushFrame(transform, count) => {
+                    let mut points = *points;
+                    (transform.run)(&stack[top - count..], &mut points);
+                    frames.push(points);
+                }
+                Step::PopFrame => drop(frames.pop()),
+            }
+        }
+    }
+}
+
 impl Field for Formula {
     fn fill(&self, row: Row, values: &mut [f32]) {
-        let mut stack = Vec::<Lanes>::with_capacity(8);
-        let mut frames = vec![[[0.0; LANES]; 3]];
+        let mut machine = Machine::new(self);
         for (first, values) in (0..).step_by(LANES).zip(values.chunks_mut(LANES)) {
-            frames[0] = [0, 1, 2].map(|axis| std::array::from_fn(|lane| row.at(first + lane)[axis]));
-            stack.clear();
-            for &step in &self.steps {
-                let top = stack.len();
-                let points = &frames[frames.len() - 1];
-                match step {
-                    Step::Number(number) => stack.push([number; LANES]),
-                    Step::Axis(axis) => stack.push(points[axis]),
-                    Step::File(index) => {
-                        let mut distance_at = self.files[index].distance().along_path();
-                        let point = |lane: usize| DVec3::from(points.each_ref().map(|axis| axis[lane]));
-                        stack.push(std::array::from_fn(|lane| {
-                            if lane < values.len() { distance_at(point(lane)) } else { 0.0 }
-                        }));
-                    }
-                    Step::Apply(operation, count) => {
-                        (operation.run)(&mut stack[top - count..], points);
-                        stack.truncate(top - count + 1);
-                    }
-                    Step::PushFrame(transform, count) => {
-                        let mut points = *points;
-                        (transform.run)(&stack[top - count..], &mut points);
-                        frames.push(points);
-                    }
-                    Step::PopFrame => drop(frames.pop()),
-                }
-            }
-            values.iter_mut().zip(&stack[0]).for_each(|(value, &exact)| *value = exact as f32);
+            let exact = machine.evaluate(values.len(), |lane| row.at(first + lane));
+            values.iter_mut().zip(exact).for_each(|(value, &exact)| *value = exact as f32);
         }
+    }
+
+    fn values_at(&self, points: &[DVec3]) -> Vec<f64> {
+        let (mut machine, mut values) = (Machine::new(self), Vec::with_capacity(points.len()));
+        for batch in points.chunks(LANES) {
+            values.extend(machine.evaluate(batch.len(), |lane| batch[lane.min(batch.len() - 1)]));
+        }
+        values
     }
 }
 

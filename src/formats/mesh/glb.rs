@@ -7,7 +7,7 @@ use super::{Format, WriteSettings};
 use crate::error::{Result, bail};
 use crate::formats::{Encoding, FileType, Sink};
 use crate::geometry::Unit;
-use crate::mesh::Surface;
+use crate::mesh::{Shading, Surface};
 
 pub(super) const FORMAT: Format = Format {
     file_type: FileType { name: "glb", encoding: Encoding::Binary },
@@ -82,14 +82,20 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
     for (index, surface @ Surface { name, .. }) in
         surfaces.iter().filter(|surface| !surface.triangles.is_empty()).enumerate()
     {
-        let mut attributes =
-            json!({ "POSITION": buffer.add_vectors(surface.vertices.iter().map(|&point| DVec3::from(point) * scale)) });
-        if settings.normals {
-            attributes["NORMAL"] = buffer
-                .add_vectors(surface.vertex_normals().into_iter().map(|normal| normal.map(f64::from).into()))
-                .into();
-        }
-        let corners = surface.triangles.as_flattened();
+        let shading = settings.normals.then(|| surface.shading());
+        let position = |vertex: u32| surface.vertex(vertex) * scale;
+        // A vertex has one normal here, so those on a crease are repeated.
+        let (attributes, corners) = match &shading {
+            Some(Shading { normals, vertices, triangles }) => {
+                let positions = buffer.add_vectors(vertices.iter().copied().map(position));
+                let normals = buffer.add_vectors(normals.iter().map(|normal| normal.map(f64::from).into()));
+                (json!({ "POSITION": positions, "NORMAL": normals }), triangles.as_flattened())
+            }
+            None => {
+                let positions = buffer.add_vectors((0..surface.vertices.len() as u32).map(position));
+                (json!({ "POSITION": positions }), surface.triangles.as_flattened())
+            }
+        };
         let accessor = json!({ "componentType": UNSIGNED_INT, "type": "SCALAR", "count": corners.len() });
         let indices = buffer.add(corners.iter().map(|corner| corner.to_le_bytes()), INDICES, accessor);
         let [red, green, blue] = linear(surface.colour.unwrap_or(GREY));

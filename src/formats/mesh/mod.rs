@@ -48,6 +48,8 @@ pub struct WriteSettings {
     pub ascii: bool,
     pub normals: bool,
     pub system: CoordinateSystem,
+    /// That of a mesh which streams. A whole surface has its own.
+    pub crease_angle: Option<f64>,
 }
 
 impl Format {

@@ -1,12 +1,12 @@
 //! Wavefront OBJ. Coordinates are read and written as they are, with no change of up axis.
 
 use super::faces::Faces;
-use super::records::{push_line, write_blocks};
+use super::records::{push_line, write_blocks, write_ranges};
 use super::{Format, Reader, WriteSettings};
 use crate::error::{Result, bail, error};
 use crate::formats::{Encoding, FileType, Input, Sink, text};
 use crate::geometry::CoordinateSystem;
-use crate::mesh::Surface;
+use crate::mesh::{Shading, Surface};
 
 pub(super) const FORMAT: Format = Format {
     file_type: FileType { name: "obj", encoding: Encoding::Text },
@@ -74,7 +74,7 @@ fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
 fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
     writeln!(out, "# isomarch")?;
     settings.system.words().iter().try_for_each(|word| writeln!(out, "# {word}"))?;
-    let mut first = 1;
+    let (mut first, mut first_normal) = (1, 1);
     for surface @ Surface { name, colour, .. } in surfaces {
         writeln!(
             out,
@@ -92,25 +92,26 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
                 None => push_line(text, "v ", [x, y, z]),
             });
         })?;
-        if settings.normals {
-            write_blocks(out, &surface.vertex_normals(), |run, text| {
-                run.iter().for_each(|&normal| push_line(text, "vn ", normal))
-            })?;
+        let shading = settings.normals.then(|| surface.shading());
+        if let Some(Shading { normals, .. }) = &shading {
+            write_blocks(out, normals, |run, text| run.iter().for_each(|&normal| push_line(text, "vn ", normal)))?;
         }
-        write_blocks(out, &surface.triangles, |run, text| {
+        write_ranges(out, [surface.triangles.len()].into_iter(), |(_, run), text| {
+            let mut digits = itoa::Buffer::new();
             for triangle in run {
                 text.push(b'f');
-                for &vertex in triangle {
-                    let mut digits = itoa::Buffer::new();
-                    let index = digits.format(first + vertex as usize);
-                    let parts = [" ", index, "//", index];
-                    parts[..if settings.normals { 4 } else { 2 }]
-                        .iter()
-                        .for_each(|part| text.extend_from_slice(part.as_bytes()));
+                for (corner, vertex) in surface.triangles[triangle].into_iter().enumerate() {
+                    text.push(b' ');
+                    text.extend_from_slice(digits.format(first + vertex as usize).as_bytes());
+                    if let Some(Shading { triangles, .. }) = &shading {
+                        text.extend_from_slice(b"//");
+                        text.extend_from_slice(digits.format(first_normal + triangles[triangle][corner] as usize).as_bytes());
+                    }
                 }
                 text.push(b'\n');
             }
         })?;
+        first_normal += shading.map_or(0, |shading| shading.normals.len());
         first += surface.vertices.len();
     }
     Ok(())

@@ -16,7 +16,7 @@ use super::{Pipeline, RefineOptions, are_finite, first_given, require};
 use crate::error::{Result, bail};
 use crate::geometry::{Plane, direction};
 use crate::hint::{
-    BLUR, CLIP, CLOSE, GROW, HOLLOW, INSIDE, LABELS, LEVEL, MASK, MEDIAN, MISSING, OPEN, RANGE, RELIEF, RESAMPLE, SDF,
+    BLUR, CLIP, CLOSE, GROW, HOLLOW, INSIDE, LABELS, LEVEL, MASK, MEDIAN, MISSING, OPEN, RANGE, RELIEF, RESAMPLE, SDF, SHARP,
     TOPOLOGY,
 };
 use crate::march::{Missing, Topology};
@@ -173,6 +173,7 @@ impl Pipeline {
             (RANGE, edit.range.is_some()),
             (MISSING, edit.missing != Missing::default()),
             (TOPOLOGY, surface.topology != Topology::default()),
+            (SHARP, surface.sharp.is_some()),
         ];
         if let Some(other) = level.or(edit.offset()).or(first_given(&not_for_reliefs)).filter(|_| edit.relief.is_some())
         {

@@ -18,6 +18,8 @@ use crate::refine::CleanUp;
 
 /// A saved distance is true up to so many of the finest steps, and clamped beyond.
 const DISTANCE_BAND: f64 = 32.0;
+/// Restoring edges reads distances up to so many of the coarsest steps.
+const SHARP_BAND: f64 = 6.0;
 /// Closing and opening leave dents and bumps below so many of the finest steps. A mask's staircase is such.
 const TOLERANCE: f64 = 0.05;
 const MASK_TOLERANCE: f64 = 0.3;
@@ -78,7 +80,8 @@ impl Editor<'_> {
         let options = self.options;
         if options.grid_step(form).is_none() {
             // The cache lets slabs overlap by more than a plane.
-            if options.missing == Missing::Open && isosurface.grid.source.access() != Access::Random {
+            let overlaps = options.missing == Missing::Open || isosurface.sharpening.is_some();
+            if overlaps && isosurface.grid.source.access() != Access::Random {
                 isosurface.grid = Volume::of(isosurface.grid).into_grid();
             }
             return Ok(isosurface);
@@ -102,6 +105,7 @@ impl Editor<'_> {
                 let distances = |band: f64| (region.distances(&frame, [-band, band]), DISTANCE_LEVEL);
                 match form {
                     Form::Samples => distances((DISTANCE_BAND * frame.finest_step()).max(2.0 * frame.coarsest_step())),
+                    Form::Crossings if isosurface.sharpening.is_some() => distances(SHARP_BAND * frame.coarsest_step()),
                     // Ambiguous cells are decided by values.
                     Form::Crossings if self.topology == Topology::Trilinear => distances(2.0 * frame.coarsest_step()),
                     Form::Crossings => (region.0, Region::LEVEL),

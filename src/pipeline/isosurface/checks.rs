@@ -3,7 +3,7 @@
 use super::Isosurface;
 use crate::error::{Error, Result, bail, error};
 use crate::grid::{Content, Inside, SampleStats, halfway};
-use crate::hint::{ALLOW_EMPTY, BOUNDS, INSIDE, LEVEL, PADDING};
+use crate::hint::{ALLOW_EMPTY, BOUNDS, INSIDE, LEVEL, PADDING, SHARP};
 use crate::march::{Missing, SlabTotals};
 use crate::number::{exact, rounded};
 use crate::parallel::lock;
@@ -51,6 +51,9 @@ impl Isosurface<'_> {
     pub fn check_result(&self, totals: SlabTotals, is_empty: bool, result: &str) -> Result<()> {
         self.note_missing(totals);
         self.check_border(totals);
+        if !is_empty && self.sharpening.as_ref().is_some_and(|sharpening| !sharpening.has_found_any()) {
+            self.context.note(format!("{SHARP} found no edge to restore; it needs a formula, or samples that are distances"));
+        }
         let is_refused = is_empty && !self.options.allow_empty;
         let changes = self.edits.as_ref().map(|edits| &edits.changes);
         changes.inspect(|changes| changes.note(self.context));

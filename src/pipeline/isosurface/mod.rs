@@ -20,6 +20,7 @@ use crate::number::exact;
 use crate::observer::Stage;
 use crate::parallel::lock;
 use crate::refine::{Caps, MaskGrid, SimplifiedStream};
+use crate::sharp::Sharpening;
 
 /// Past this fraction of a step, keeping vertices apart moves them visibly.
 const NOTABLE_CLEARANCE: f64 = 0.01;
@@ -42,6 +43,7 @@ pub struct Isosurface<'a> {
     edits: Option<Edits>,
     pub missing: Missing,
     pub clips: Option<GridClips>,
+    pub sharpening: Option<Sharpening>,
 }
 
 /// What is known of a grid that has been edited.
@@ -115,6 +117,7 @@ impl<'a> Isosurface<'a> {
             edits: None,
             missing: Missing::default(),
             clips: None,
+            sharpening: None,
         }
     }
 
@@ -126,6 +129,10 @@ impl<'a> Isosurface<'a> {
     /// The level of the surface among the grid's own samples.
     pub fn level_in_grid(&self) -> Level {
         self.edits.as_ref().map_or(self.level, |edits| edits.level)
+    }
+
+    pub fn crease_angle(&self) -> Option<f64> {
+        self.options.sharp.filter(|_| self.sharpening.is_some())
     }
 
     pub fn into_parts(self) -> (Grid<'a>, Level, Changes) {
@@ -186,7 +193,9 @@ impl<'a> Isosurface<'a> {
         if self.missing == Missing::Open {
             extraction = extraction.open_at_missing();
         }
-        if let Some(clips) = &self.clips {
+        if let Some(sharpening) = &self.sharpening {
+            extraction = extraction.with_block_edit(sharpening);
+        } else if let Some(clips) = &self.clips {
             extraction = extraction.with_edit(clips);
         }
         if extraction.clearance() > NOTABLE_CLEARANCE {

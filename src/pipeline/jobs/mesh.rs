@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::error::{Result, bail, error};
 use crate::formats::mesh::part::{Job, PartId, Parts};
 use crate::formats::{Target, Targets};
-use crate::hint::{ALLOW_EMPTY, CLIP, INSIDE, LEVEL, MAX_ERROR, MISSING, PART, RELIEF, SDF};
+use crate::hint::{ALLOW_EMPTY, CLIP, INSIDE, LEVEL, MAX_ERROR, PART, RELIEF, SDF};
 use crate::mesh::Surface;
 use crate::number::exact;
 use crate::observer::Stage;
@@ -32,8 +32,8 @@ impl Pipeline {
             if let Some(option) = self.place.option_needing_bounds().or(self.edit.relief.map(|_| RELIEF)) {
                 bail!(InvalidOptions, "{option} needs the whole mesh, so it cannot be used with {PART}");
             }
-            if self.clips_whole_mesh() && !self.refine.needs_whole_mesh() {
-                bail!(InvalidOptions, "with {MISSING} open, {CLIP} needs the whole mesh; merge the parts, then use `isomarch convert`");
+            if let Some(option) = self.option_clipping_whole_mesh() {
+                bail!(InvalidOptions, "with {option}, {CLIP} needs the whole mesh; merge the parts, then use `isomarch convert`");
             }
             if !self.can_stream(source)? {
                 bail!(InvalidOptions, "labels, and all refining but {MAX_ERROR}, need the whole mesh, so they cannot be used with {PART}; merge the parts, then use `isomarch convert`");
@@ -52,6 +52,7 @@ impl Pipeline {
                 settings: isosurface.settings(transform.combined()),
                 max_error: self.refine.max_error,
                 system: transform.system,
+                crease_angle: isosurface.crease_angle(),
             };
             let patches = isosurface.patches(&transform, self.refine.max_error)?.part(id.index, id.count);
             let mut transaction = context.transaction();
@@ -86,12 +87,12 @@ impl Pipeline {
         }
         let context = self.context();
         let system = parts.system();
-        let level = Some(parts.level());
+        let (level, crease_angle) = (Some(parts.level()), parts.crease_angle());
         let measures = if outputs.can_stream() {
-            outputs.stream(&parts, system, &context, |_, ()| Ok(()))?
+            outputs.stream(&parts, system, crease_angle, &context, |_, ()| Ok(()))?
         } else {
             let (surface, ()) = Surface::collect(&parts, &context.progress(Stage::Reading))?;
-            let surfaces = vec![Surface { name: "merged".into(), ..surface }];
+            let surfaces = vec![Surface { name: "merged".into(), crease_angle, ..surface }];
             let model = Model { surfaces, system, level, inputs: paths.into(), context };
             outputs.write(&model)?;
             model.surfaces[0].measures()

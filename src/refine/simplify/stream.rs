@@ -101,7 +101,8 @@ impl<'a> SimplifiedStream<'a> {
     pub fn part(self, index: u32, count: u32) -> Self {
         let [start, end] =
             [index, index + 1].map(|index| (self.row_count as u64 * u64::from(index) / u64::from(count)) as i32);
-        let below = self.layers_below(f64::from(start - 2) * self.row_height - 2.0 * MAX_MARGIN).saturating_sub(1);
+        let below = self.layers_below(f64::from(start - 2) * self.row_height - 2.0 * MAX_MARGIN);
+        let below = below.saturating_sub(1 + self.extraction.overhang());
         let layers = if start < end { below..self.layers_for(end - 1) } else { 0..0 };
         Self { extraction: self.extraction.within(layers), rows: start..end, ..self }
     }
@@ -117,7 +118,8 @@ impl<'a> SimplifiedStream<'a> {
 
     /// How many layers must have been meshed before a row can be simplified.
     fn layers_for(&self, row: i32) -> usize {
-        self.layers_below(f64::from(row + 1) * self.row_height + 2.0 * MAX_MARGIN)
+        let layers = self.layers_below(f64::from(row + 1) * self.row_height + 2.0 * MAX_MARGIN);
+        (layers + self.extraction.overhang()).min(self.plane_heights.len() - 1)
     }
 
     /// The lattice of a pass, and the z of its blocks in a row.

@@ -25,6 +25,7 @@ struct Part {
     path: PathBuf,
     manifest: Manifest,
     system: CoordinateSystem,
+    crease_angle: Option<f64>,
     header_bytes: u64,
     vertices: usize,
     triangles: usize,
@@ -64,6 +65,7 @@ impl Part {
             path: path.into(),
             manifest,
             system: CoordinateSystem::find_in(&header.comments.join(" ")),
+            crease_angle: crate::formats::mesh::ply::crease_angle_in(&header.comments.join(" ")),
             header_bytes,
             vertices,
             triangles,
@@ -178,6 +180,10 @@ impl Parts {
             first_vertex = part.read_vertices(0..1).in_file(part.path.display())?[0].map(f64::from).into();
         }
         Ok(Self { parts, first_vertex })
+    }
+
+    pub fn crease_angle(&self) -> Option<f64> {
+        self.parts[0].crease_angle
     }
 
     pub fn system(&self) -> CoordinateSystem {

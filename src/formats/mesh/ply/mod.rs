@@ -9,6 +9,14 @@ pub use write::{Writer, write_surface};
 use super::{Format, Reader};
 use crate::formats::{Encoding, FileType};
 
+/// The start of the header comment that gives the crease angle, in degrees.
+const CREASE_ANGLE: &str = "CREASE_ANGLE=";
+
+pub fn crease_angle_in(comments: &str) -> Option<f64> {
+    let degrees = comments.split_whitespace().find_map(|word| word.strip_prefix(CREASE_ANGLE)?.parse().ok());
+    degrees.filter(|degrees| (0.0..180.0).contains(degrees))
+}
+
 pub(super) const FORMAT: Format = Format {
     file_type: FileType { name: "ply", encoding: Encoding::Either },
     reader: Some(Reader { recognises: read::recognises, read: read::read }),

@@ -29,20 +29,24 @@ pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
     if text::lines(&head).any(|(_, line)| line.split_whitespace().take(2).eq(["format", "ascii"])) {
         let text = input.text()?;
         let mut lines = text::lines(&text);
-        let (header, system) = header(lines.by_ref().map(|(_, line)| Ok(line.to_owned())))?;
-        return Ok((body(&header, Text { lines, line: 0, words: "".split_whitespace() })?, system));
+        let (header, comments) = header(lines.by_ref().map(|(_, line)| Ok(line.to_owned())))?;
+        return Ok(described(body(&header, Text { lines, line: 0, words: "".split_whitespace() })?, &comments));
     }
     let mut stream = input.stream()?;
     let lines = stream.by_ref().take(MAX_HEADER_BYTES).split(b'\n');
-    let (header, system) = header(lines.map(|line| Ok(text::decode(&line?).trim().to_owned())))?;
+    let (header, comments) = header(lines.map(|line| Ok(text::decode(&line?).trim().to_owned())))?;
     if header.encoding == Encoding::Ascii {
         bail!(Malformed, "the header names its format too late; put 'format' on the second line");
     }
-    Ok((body(&header, Binary { stream, big_endian: header.encoding == Encoding::BinaryBigEndian })?, system))
+    Ok(described(body(&header, Binary { stream, big_endian: header.encoding == Encoding::BinaryBigEndian })?, &comments))
 }
 
-/// Normalises the header before parsing it: ply-rs needs lower case, and no blank lines or unusual comments.
-fn header(lines: impl Iterator<Item = Result<String>>) -> Result<(Header, CoordinateSystem)> {
+fn described(surface: Surface, comments: &str) -> (Surface, CoordinateSystem) {
+    (Surface { crease_angle: super::crease_angle_in(comments), ..surface }, CoordinateSystem::find_in(comments))
+}
+
+/// The header and its comments. It is normalised first, since ply-rs needs lower case, and no blank lines or unusual comments.
+fn header(lines: impl Iterator<Item = Result<String>>) -> Result<(Header, String)> {
     let (mut tidy, mut comments) = (String::new(), String::new());
     for line in lines {
         let line = line?;
@@ -60,7 +64,7 @@ fn header(lines: impl Iterator<Item = Result<String>>) -> Result<(Header, Coordi
                     format!("{error}").replace(['\n', '\t'], " ")
                 )
             };
-            return Ok((header.map_err(corrupt)?, CoordinateSystem::find_in(&comments)));
+            return Ok((header.map_err(corrupt)?, comments));
         }
     }
     bail!(Malformed, "there is no 'end_header'; the file is truncated, or not PLY")

@@ -5,6 +5,7 @@ use std::io::{Seek, Write};
 
 use ply_rs::ply::{Addable, PropertyDef, PropertyType, ScalarType};
 
+use super::CREASE_ANGLE;
 use crate::error::{Result, bail};
 use crate::formats::mesh::records::{push_line, write_ranges};
 use crate::formats::mesh::{Encoder, PatchWriter, WriteSettings};
@@ -69,10 +70,11 @@ fn header(
         .into_iter()
         .for_each(|label| face.properties.add(PropertyDef::new("label".into(), label)));
     let padding = 24 - format!("{vertices}{triangles}").len();
+    let creases = Vec::from_iter(settings.crease_angle.map(|degrees| format!("{CREASE_ANGLE}{degrees}")));
     Ok(ply_header::bytes(
         settings.ascii,
         settings.system,
-        [&[format!("isomarch{:padding$}", "")], comments].concat(),
+        [&[format!("isomarch{:padding$}", "")], comments, &creases].concat(),
         [vertex, face],
     )?)
 }
@@ -94,6 +96,7 @@ pub fn write(
     comments: &[String],
     out: &mut (impl Write + Send + ?Sized),
 ) -> Result<()> {
+    let settings = WriteSettings { crease_angle: surfaces.first().and_then(|surface| surface.crease_angle), ..settings };
     let total = |count: fn(&Surface) -> usize| surfaces.iter().map(count).sum::<usize>() as u64;
     let value = |surface: &Surface| surface.label.as_ref().map_or(0, |label| label.value);
     let fits = surfaces.iter().all(|surface| i32::try_from(value(surface)).is_ok());

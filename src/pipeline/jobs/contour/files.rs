@@ -46,7 +46,7 @@ impl Files {
         }
         let solid = options.extrude.filter(|_| has_solids).map(|height| solids::stack(drawing, height, options.layers));
         let solid = solid.transpose()?.map(|surface| Surface { name: source.stem(), ..surface });
-        let settings = WriteSettings { ascii: drawing.ascii, normals: false, system: drawing.system };
+        let settings = WriteSettings { ascii: drawing.ascii, system: drawing.system, ..WriteSettings::default() };
         context.write_files(&targets, |index, out| match self.0[index].1 {
             Format::Flat(format) => format.write(drawing, out),
             Format::Solid(format) => format.write(solid.as_slice(), settings, out),

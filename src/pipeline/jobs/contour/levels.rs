@@ -37,6 +37,7 @@ impl ContourOptions {
             Some(_) => pipeline.choose_level(grid, context)?,
             None => Isosurface::new(grid, (level, inside), &pipeline.surface, context)?,
         };
+        isosurface = pipeline.sharpened(isosurface, context)?;
         if is_single {
             let isosurface = editor.edit(isosurface, Form::Samples)?;
             let region = Region::Inside(isosurface.level_in_grid());

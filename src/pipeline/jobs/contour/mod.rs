@@ -15,7 +15,7 @@ use crate::formats::Targets;
 use crate::formats::contour::{Drawing, Figure};
 use crate::geometry::{Bounds, Plane};
 use crate::grid::{Header, Slicer};
-use crate::hint::{BANDS, BORDER, EXTRUDE};
+use crate::hint::{BANDS, BORDER, EXTRUDE, SHARP};
 use crate::march::{Border, ContourSettings, Region, SlabTotals, clearance, flat_clearance};
 use crate::parallel;
 use crate::pipeline::{Context, Pipeline, Source};
@@ -50,6 +50,9 @@ impl Pipeline {
     ) -> Result<Vec<ContourSummary>> {
         if self.surface.border == Border::Open && (options.bands || options.extrude.is_some()) {
             bail!(InvalidOptions, "{BANDS} and {EXTRUDE} need closed regions; choose {BORDER} voxel or sample");
+        }
+        if options.bands && self.surface.sharp.is_some() {
+            bail!(InvalidOptions, "{SHARP} works on the outlines of levels, so it cannot be used with {BANDS}");
         }
         let files = Files::new(targets, options)?;
         self.run(source, |source, context| {
@@ -93,7 +96,8 @@ impl Pipeline {
                 planes.len()
             );
         }
-        let slicer = Slicer::new(&isosurface.grid, &planes, margin)?;
+        let function = isosurface.sharpening.as_ref().and(isosurface.grid.source.function());
+        let slicer = Slicer::new(&isosurface.grid, &planes, margin)?.with_function(function);
         let on_plane = |(layer, &plane): (usize, &Plane)| {
             let section = slicer.section(plane)?;
             if planes.len() == 1 && regions.len() == 1 && section.is_border_inside(isosurface.level_in_grid()) {
@@ -101,6 +105,11 @@ impl Pipeline {
             }
             let (mut contours, missing): (Vec<_>, Vec<_>) =
                 parallel::map(&regions, |&region| settings.trace(&section, region)).into_iter().unzip();
+            if let Some(sharpening) = &isosurface.sharpening {
+                let levels = Vec::from_iter(regions.iter().filter_map(|region| region.level()));
+                sharpening.restore_corners(&mut contours, &levels, &section, settings)?;
+            }
+            parallel::for_each(&mut contours, |contour| contour.transform(section.affine));
             options.tolerance.inspect(|&tolerance| simplify(&mut contours, tolerance, options.extrude.is_some()));
             let layer = options.layers.map(|_| layer);
             let figures =
