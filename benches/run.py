@@ -4,6 +4,7 @@ import argparse
 
 import accuracy
 import distances
+import edges
 import editing
 import footprint
 import growth
@@ -35,6 +36,7 @@ BENCHMARKS = {
         editing.edits,
         accuracy.balls,
         accuracy.tightness,
+        edges.sharp,
         distances.sdf,
         distances.render,
         growth.growth,

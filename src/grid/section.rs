@@ -181,7 +181,10 @@ impl<'a> Slicer<'a> {
             if let Some(function) = &function {
                 let exact = function.values_at(&Vec::from_iter(points.map(|at| at.extend(0.0))));
                 // Beyond the grid, samples stay missing.
-                row.iter_mut().zip(exact).filter(|(value, _)| !value.is_nan()).for_each(|(value, exact)| *value = exact);
+                row.iter_mut()
+                    .zip(exact)
+                    .filter(|(value, _)| !value.is_nan())
+                    .for_each(|(value, exact)| *value = exact);
             }
         });
         Section {

@@ -148,9 +148,13 @@ impl Pipeline {
             // Opening a grid can lead to more files.
             outputs.check_distinct(&self.inputs(source))?;
             let patches = isosurface.patches(&transform, self.refine.max_error)?;
-            let measures = outputs.stream(&patches, transform.system, isosurface.crease_angle(), context, |measures, totals| {
-                isosurface.check_result(totals, measures.triangles == 0, "surface")
-            })?;
+            let measures = outputs.stream(
+                &patches,
+                transform.system,
+                isosurface.crease_angle(),
+                context,
+                |measures, totals| isosurface.check_result(totals, measures.triangles == 0, "surface"),
+            )?;
             Ok(vec![Summary::new(&measures, None, transform.system.units, Some(isosurface.level))])
         })
     }

@@ -92,7 +92,9 @@ fn along_crease(slot: usize, one_ring: &[u32], position: impl Fn(usize) -> DVec3
     };
     let mut creases = (0..count).filter(is_sharp);
     match (creases.next()?, creases.next(), creases.next()) {
-        (a, Some(b), None) if !is_crease(-spoke(a), spoke(b), cosine) => Some([a, b].map(|index| one_ring[index] as usize)),
+        (a, Some(b), None) if !is_crease(-spoke(a), spoke(b), cosine) => {
+            Some([a, b].map(|index| one_ring[index] as usize))
+        }
         _ => Some([slot; 2]),
     }
 }
@@ -149,7 +151,8 @@ impl<'a> Smoother<'a> {
                 [] if may_slide && (0..one_ring.len()).all(is_on_cap) => None,
                 _ => Some([slot; 2]),
             };
-            let followed = if along_crease.is_none() || along_crease == along_rim { along_rim } else { Some([slot; 2]) };
+            let followed =
+                if along_crease.is_none() || along_crease == along_rim { along_rim } else { Some([slot; 2]) };
             held.extend(followed.map(|followed| (slot, followed)));
         });
         Self { neighbours, start, unit, is_free, held, anchors }

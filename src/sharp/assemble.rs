@@ -68,7 +68,9 @@ pub fn own_patch(marched: &Marched, changes: &Changes, patch: &mut Patch) {
             rest.start = index + 1;
         }
         patch.triangles.extend(marched.patch.triangles[rest].iter().map(renumbered));
-        patch.triangles.extend(std::iter::from_fn(|| added.next_if(|&&(own, _)| own == layer)).map(|(_, triangle)| renumbered(triangle)));
+        patch.triangles.extend(
+            std::iter::from_fn(|| added.next_if(|&&(own, _)| own == layer)).map(|(_, triangle)| renumbered(triangle)),
+        );
         patch.layer_ends.push(patch.triangles.len());
     }
 }

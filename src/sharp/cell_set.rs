@@ -25,7 +25,8 @@ impl CellSet {
     fn words(&self, [least, most]: [IVec3; 2]) -> impl Iterator<Item = (usize, u64)> + use<> {
         let (least, most) = ((least - self.first).max(IVec3::ZERO), (most - self.first).min(self.sides - 1));
         let (start, row, plane) = (self.bit(least), self.bit(IVec3::Y), self.bit(IVec3::Z));
-        let [width, height, depth] = (most + 1 - least).clamp(IVec3::ZERO, IVec3::splat(64)).to_array().map(|side| side as usize);
+        let [width, height, depth] =
+            (most + 1 - least).clamp(IVec3::ZERO, IVec3::splat(64)).to_array().map(|side| side as usize);
         let rows = (0..depth).flat_map(move |z| (0..height).map(move |y| start + z * plane + y * row));
         rows.flat_map(move |bit| {
             let mask = ((1u128 << width) - 1) << (bit % 64);

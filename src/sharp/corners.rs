@@ -2,12 +2,12 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use glam::{DMat2, DVec2, DVec3};
+use glam::{DMat2, DVec2};
 use rstar::primitives::{GeomWithData, Line};
 use rstar::{AABB, RTree};
 
-use super::Sharpening;
 use super::tangents::{Field, Samples, Tangent};
+use super::{NEAR, Sharpening};
 use crate::contour::Contour;
 use crate::error::Result;
 use crate::geometry::polygon::{Point, distance_to_segment, side_of};
@@ -92,7 +92,7 @@ impl Finder<'_> {
             axis: u8::from(x == x.floor()),
         };
         let sites = Vec::from_iter(points.iter().map(site));
-        let mut points = Vec::from_iter(points.iter().copied().map(DVec2::from));
+        let (marched, mut points) = (points, Vec::from_iter(points.iter().copied().map(DVec2::from)));
         let tangents = self.field.tangents(&sites, |index, position| {
             if self.moves_points {
                 points[index] = position.truncate();
@@ -107,6 +107,14 @@ impl Finder<'_> {
             {
                 path.corners[index] = self.corner(path.segment(index), [a, b]);
             }
+        }
+        if !self.field.has_function() {
+            // As in a mesh, estimates are for the neighbours of corners alone.
+            let count = sites.len();
+            let is_near = |index: usize| {
+                (0..2 * NEAR).any(|step| path.corners[(index + NEAR * count + step - NEAR) % count].is_some())
+            };
+            (0..count).filter(|&index| !is_near(index)).for_each(|index| path.points[index] = marched[index].into());
         }
         path
     }
@@ -125,15 +133,19 @@ impl Finder<'_> {
         let limit = self.field.margin() + self.clearance / 2.0;
         let last = DVec2::from(self.section.dims.map(|side| side as f64 - 1.0));
         let is_in_grid = corner.cmpge(DVec2::splat(-limit)).all() && corner.cmple(last + limit).all();
-        let is_sound = is_between
-            && is_in_grid
-            && (3.0 * self.clearance..REACH).contains(&distance_to_segment(corner, segment));
-        (is_sound && (a.is_cap || b.is_cap || self.lies_on_function(corner))).then_some(corner)
+        let is_sound =
+            is_between && is_in_grid && (3.0 * self.clearance..REACH).contains(&distance_to_segment(corner, segment));
+        (is_sound && (a.is_cap || b.is_cap || self.is_on_outline(corner, from.midpoint(to), tangents)))
+            .then_some(corner)
     }
 
-    /// A function tells a corner from a tight curve, whose tangents meet off the curve.
-    fn lies_on_function(&self, corner: DVec2) -> bool {
-        let point: DVec3 = corner.extend(0.0);
+    /// The tangents of a tight curve meet off it.
+    fn is_on_outline(&self, corner: DVec2, middle: DVec2, tangents: [Tangent; 2]) -> bool {
+        let (point, between) = (corner.extend(0.0), (tangents[0].normal + tangents[1].normal).normalize_or_zero());
+        let beyond = point + between * (corner - middle).dot(between.truncate()).signum();
+        if self.field.rules_out(point, beyond, &tangents) {
+            return false;
+        }
         let is_near = |plane: &Tangent| plane.height(point).abs() < 0.05;
         self.field.planes_near(&[point]).is_none_or(|planes| planes.iter().flatten().all(is_near))
     }
@@ -142,9 +154,10 @@ impl Finder<'_> {
 /// Drops the corners that would come within `margin` of another segment or pass over one, and the specks within the rest.
 fn drop_harmful(paths: &mut [Path], margin: f64) {
     let segment = |[from, to]: [DVec2; 2], path: usize| Segment::new(Line::new(from.into(), to.into()), path);
-    let segments = paths.iter().enumerate().flat_map(|(number, path)| {
-        (0..path.segment_count()).map(move |index| segment(path.segment(index), number))
-    });
+    let segments = paths
+        .iter()
+        .enumerate()
+        .flat_map(|(number, path)| (0..path.segment_count()).map(move |index| segment(path.segment(index), number)));
     let mut segments = RTree::bulk_load(segments.collect());
     for number in 0..paths.len() {
         for index in 0..paths[number].segment_count() {
@@ -154,7 +167,8 @@ fn drop_harmful(paths: &mut [Path], margin: f64) {
             let (least, most) = (from.min(to).min(corner) - margin, from.max(to).max(corner) + margin);
             let near = segments.locate_in_envelope_intersecting(&AABB::from_corners(least.into(), most.into()));
             let is_in_way = |other: &&Segment| {
-                !paths[other.data].is_dropped && meets(tip, [other.geom().from, other.geom().to].map(DVec2::from), margin)
+                !paths[other.data].is_dropped
+                    && meets(tip, [other.geom().from, other.geom().to].map(DVec2::from), margin)
             };
             let in_way = Vec::from_iter(near.filter(is_in_way).map(|other| other.data));
             let is_speck = |&other: &usize| {
@@ -175,7 +189,11 @@ fn drop_harmful(paths: &mut [Path], margin: f64) {
 fn distance_to_triangle(point: DVec2, [a, b, c]: [DVec2; 3]) -> f64 {
     let sides = [[a, b], [b, c], [c, a]];
     let is_within = sides.iter().all(|&side| side_of(side, point) * side_of([a, b], c) >= 0.0);
-    if is_within { 0.0 } else { sides.map(|side| distance_to_segment(point, side)).into_iter().fold(f64::INFINITY, f64::min) }
+    if is_within {
+        0.0
+    } else {
+        sides.map(|side| distance_to_segment(point, side)).into_iter().fold(f64::INFINITY, f64::min)
+    }
 }
 
 /// Whether a segment comes near the triangle that a corner adds, other than at an end that they share.

@@ -58,10 +58,16 @@ impl<'a> Fans<'a> {
     pub fn new(zone: &'a Zone, marched: &[usize], changes: &Changes) -> Self {
         let triangles = &zone.marched.patch.triangles;
         let facet = |&index: &usize| {
-            Some(Facet { vertices: triangles[index], normal: DVec3::ZERO, origin: Origin::Marched(index), crease: None })
+            Some(Facet {
+                vertices: triangles[index],
+                normal: DVec3::ZERO,
+                origin: Origin::Marched(index),
+                crease: None,
+            })
         };
         let facets = marched.iter().map(facet).collect();
-        let mut fans = Self { zone, points: changes.points.clone(), facets, edges: HashMap::default(), unlisted: marched.len() };
+        let mut fans =
+            Self { zone, points: changes.points.clone(), facets, edges: HashMap::default(), unlisted: marched.len() };
         changes.added.iter().for_each(|&facet| fans.add(facet));
         fans
     }
@@ -81,7 +87,8 @@ impl<'a> Fans<'a> {
 
     /// Whether all triangles at a vertex are here, and may be changed.
     pub fn is_free(&self, vertex: u32) -> bool {
-        (self.point(vertex).is_some() || self.zone.is_near(self.zone.marched.site(vertex))) && self.zone.holds(self.position(vertex))
+        (self.point(vertex).is_some() || self.zone.is_near(self.zone.marched.site(vertex)))
+            && self.zone.holds(self.position(vertex))
     }
 
     pub fn add(&mut self, facet: Facet) {
@@ -132,7 +139,10 @@ impl<'a> Fans<'a> {
                 continue;
             }
             let neighbour = self.facet_at([b, a]).filter(|&(_, facet, other)| {
-                facet.crease.is_some() && other == facet.vertices[0] && !self.are_joined(apex, other) && self.is_free(other)
+                facet.crease.is_some()
+                    && other == facet.vertices[0]
+                    && !self.are_joined(apex, other)
+                    && self.is_free(other)
             });
             let other = match neighbour {
                 Some((index, _, other)) => {

@@ -44,16 +44,17 @@ pub type Face<'a> = &'a [Side];
 
 /// The mean of a face's tangent planes.
 pub fn plane_of(face: Face) -> Tangent {
-    let (normal, offset) = face.iter().fold((DVec3::ZERO, 0.0), |sum, Side { tangent, .. }| {
-        (sum.0 + tangent.normal, sum.1 + tangent.offset)
-    });
+    let (normal, offset) = face
+        .iter()
+        .fold((DVec3::ZERO, 0.0), |sum, Side { tangent, .. }| (sum.0 + tangent.normal, sum.1 + tangent.offset));
     let length = normal.length();
     Tangent { normal: normal / length, offset: offset / length, ..face[0].tangent }
 }
 
 /// The point that is nearest to some planes and, along their edge, to `near`.
 pub fn meeting_point(planes: &[Tangent], near: DVec3) -> Point {
-    let pairs = planes.iter().enumerate().flat_map(|(index, a)| planes[..index].iter().map(|b| a.normal.cross(b.normal)));
+    let pairs =
+        planes.iter().enumerate().flat_map(|(index, a)| planes[..index].iter().map(|b| a.normal.cross(b.normal)));
     let along = pairs.max_by(|a, b| a.length_squared().total_cmp(&b.length_squared())).unwrap_or_default().normalize();
     let is_corner = planes.iter().any(|plane| plane.normal.dot(along).abs() > LEAST_CORNER_SINE);
     let direction = if is_corner { DVec3::ZERO } else { along };

@@ -82,7 +82,9 @@ fn harmful(after: &Fans, before: &Fans, features: &[Feature], tried: &[usize]) -
     let positions = &Vec::from_iter(vertices.iter().map(|&vertex| after.position(vertex).as_vec3().to_array()));
     let mut is_changed = vec![false; vertices.len()];
     // A point has the highest number, and marks the fewest triangles that are not new.
-    new().flat_map(|(facet, _)| facet.vertices.into_iter().max()).for_each(|vertex| is_changed[new_index[vertex as usize] as usize] = true);
+    new()
+        .flat_map(|(facet, _)| facet.vertices.into_iter().max())
+        .for_each(|vertex| is_changed[new_index[vertex as usize] as usize] = true);
 
     let pairs = crossings(positions, triangles, &is_changed, &|_, _| false);
     if !pairs.is_empty() {
@@ -102,8 +104,12 @@ fn harmful(after: &Fans, before: &Fans, features: &[Feature], tried: &[usize]) -
     let states = [triangles, old_triangles].map(|triangles| State { positions, triangles });
     let is_whole = |vertex: u32| after.is_free(vertices[vertex as usize]);
     let nearest = |triangle: [u32; 3]| {
-        let distance = |&index: &usize| features[index].centre().distance_squared(after.position(vertices[triangle[0] as usize]));
+        let distance =
+            |&index: &usize| features[index].centre().distance_squared(after.position(vertices[triangle[0] as usize]));
         tried.iter().copied().min_by(|a, b| distance(a).total_cmp(&distance(b)))
     };
-    side_changes(states, &vec![true; vertices.len()], &is_whole, &|_, _| false).into_iter().filter_map(nearest).collect()
+    side_changes(states, &vec![true; vertices.len()], &is_whole, &|_, _| false)
+        .into_iter()
+        .filter_map(nearest)
+        .collect()
 }

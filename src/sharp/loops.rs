@@ -14,7 +14,13 @@ use crate::mesh::VertexSite;
 const REACH: f64 = 2.5;
 
 /// The features in some layers, in the order of their cells.
-pub fn features(marched: &Marched, layers: Range<usize>, field: &Field, tangents: &Tangents, angle: f64) -> Vec<Feature> {
+pub fn features(
+    marched: &Marched,
+    layers: Range<usize>,
+    field: &Field,
+    tangents: &Tangents,
+    angle: f64,
+) -> Vec<Feature> {
     let (triangles, least_cosine) = (&marched.patch.triangles, angle.cos());
     let tangent = |vertex: u32| tangents.get(vertex).or_else(|| field.tangent_at(marched.site(vertex)));
     let has_crease = |triangle: [u32; 3]| {
@@ -34,7 +40,7 @@ pub fn features(marched: &Marched, layers: Range<usize>, field: &Field, tangents
             let Some((cell, replaced)) = loop_around(marched, index, &in_layer) else { continue };
             next = replaced.end;
             let sides = outline(marched, &replaced, &tangent).and_then(|sides| with_creases(marched, sides, angle));
-            features.extend(sides.and_then(|sides| feature(marched, cell, replaced, sides)));
+            features.extend(sides.and_then(|sides| feature(marched, field, cell, replaced, sides)));
         }
     }
     drop_smooth(marched, field, &mut features);
@@ -63,7 +69,11 @@ fn loop_around(marched: &Marched, index: usize, layer: &Range<usize>) -> Option<
 }
 
 /// The sides of a loop's triangles, if it has a tangent at every vertex. None is creased yet.
-fn outline(marched: &Marched, triangles: &Range<usize>, tangent: &impl Fn(u32) -> Option<Tangent>) -> Option<Vec<Side>> {
+fn outline(
+    marched: &Marched,
+    triangles: &Range<usize>,
+    tangent: &impl Fn(u32) -> Option<Tangent>,
+) -> Option<Vec<Side>> {
     let triangles = &marched.patch.triangles[triangles.clone()];
     let edges = || triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]);
     let next = |vertex: u32| edges().find(|&[a, b]| a == vertex && !edges().any(|edge| edge == [b, a]));
@@ -80,7 +90,8 @@ fn outline(marched: &Marched, triangles: &Range<usize>, tangent: &impl Fn(u32) -
 /// Marks the creased sides, if there are any, and puts one of them last.
 fn with_creases(marched: &Marched, mut sides: Vec<Side>, angle: f64) -> Option<Vec<Side>> {
     let count = sides.len();
-    let cosine = |sides: &[Side], index: usize| sides[index].tangent.normal.dot(sides[(index + 1) % count].tangent.normal);
+    let cosine =
+        |sides: &[Side], index: usize| sides[index].tangent.normal.dot(sides[(index + 1) % count].tangent.normal);
     let least_cosine = angle.cos();
     for index in 0..count {
         let (a, b, cosine) = (sides[index], sides[(index + 1) % count], cosine(&sides, index));
@@ -102,16 +113,21 @@ fn with_creases(marched: &Marched, mut sides: Vec<Side>, angle: f64) -> Option<V
     Some(sides)
 }
 
-fn feature(marched: &Marched, cell: IVec3, replaced: Range<usize>, sides: Vec<Side>) -> Option<Feature> {
+fn feature(marched: &Marched, field: &Field, cell: IVec3, replaced: Range<usize>, sides: Vec<Side>) -> Option<Feature> {
     let mut feature = Feature { cell, replaced, sides, point: Point::default() };
     let planes = Vec::from_iter(feature.faces().map(plane_of));
-    let holds_loop = |plane: &Tangent| feature.sides.iter().all(|side| plane.height(side.position).abs() < marched.tolerance);
+    let holds_loop =
+        |plane: &Tangent| feature.sides.iter().all(|side| plane.height(side.position).abs() < marched.tolerance);
     if planes.iter().any(holds_loop) {
         return None;
     }
     let middle = feature.creases().map(|(a, b)| a.position + b.position).sum::<DVec3>() / (2 * planes.len()) as f64;
     feature.point = meeting_point(&planes, middle);
-    is_within_reach(marched, feature.point.position, cell).then_some(feature)
+    let point = feature.point.position;
+    let between = planes.iter().map(|plane| plane.normal).sum::<DVec3>().normalize_or_zero();
+    let beyond = point + between * (point - middle).dot(between).signum() * marched.step;
+    (is_within_reach(marched, point, cell) && !field.rules_out(point, (marched.to_indices)(beyond), &planes))
+        .then_some(feature)
 }
 
 /// Whether a point is near a cell, and not beyond the caps.
@@ -126,7 +142,10 @@ fn is_within_reach(marched: &Marched, point: DVec3, cell: IVec3) -> bool {
 /// normal of one end, unless the feature is a tip, like that of a cone.
 fn drop_smooth(marched: &Marched, field: &Field, features: &mut Vec<Feature>) {
     let probes = features.iter().flat_map(|feature| {
-        feature.creases().map(|(a, b)| a.position.midpoint(b.position)).chain([feature.point.position.lerp(feature.centre(), 0.01)])
+        feature
+            .creases()
+            .map(|(a, b)| a.position.midpoint(b.position))
+            .chain([feature.point.position.lerp(feature.centre(), 0.01)])
     });
     let Some(planes) = field.planes_near(&Vec::from_iter(probes.map(marched.to_indices))) else { return };
     let mut planes = planes.into_iter();

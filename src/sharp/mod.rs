@@ -13,14 +13,15 @@ mod guard;
 mod loops;
 mod repair;
 mod specks;
-mod zone;
 mod tangents;
+mod zone;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use glam::{DVec3, IVec3};
 
+use self::cell_set::CellSet;
 use self::fans::Changes;
 use self::tangents::{Field, Samples};
 use crate::geometry::widen;
@@ -29,6 +30,9 @@ use crate::mesh::{Patch, VertexSite};
 
 /// The layers on each side of a seam that both its blocks work on, and alike.
 const HALO: usize = 4;
+
+/// A vertex is corrected only within so many cells of a feature.
+const NEAR: usize = 2;
 
 pub struct Sharpening {
     /// In radians.
@@ -62,7 +66,19 @@ struct Marched<'a> {
     tolerance: f64,
 }
 
-impl Marched<'_> {
+impl<'a> Marched<'a> {
+    fn new(
+        patch: &'a Patch,
+        block: &'a Block<'a>,
+        own_vertices: [usize; 4],
+        to_indices: &'a dyn Fn(DVec3) -> DVec3,
+        margin: f64,
+    ) -> Self {
+        let (dims, step) = (block.grid.header.dims.map(|side| side as i32).into(), block.placement.finest_step());
+        let tolerance = step * (3.0 * block.clearance).max(1e-3);
+        Self { patch, block, own_vertices, to_indices, dims, margin, step, tolerance }
+    }
+
     fn position(&self, vertex: u32) -> DVec3 {
         widen(self.patch.vertices[vertex as usize])
     }
@@ -80,7 +96,7 @@ impl Marched<'_> {
 impl BlockEdit for Sharpening {
     fn halo(&self) -> usize {
         // One more layer shows the whole of a speck at the rim.
-        HALO + 1
+        HALO + NEAR + 1
     }
 
     fn reach(&self) -> usize {
@@ -92,9 +108,11 @@ impl BlockEdit for Sharpening {
         let samples = Samples::new(header, block.samples, block.first_plane, block.level, self.angle);
         let field = Field::new(samples, block.grid.source.function(), block.placement, block.border, block.clearance);
         let is_pinned = pinned_vertices(marched);
+        let mut uncorrected = Vec::new();
         let mut tangents = field.tangents(&marched.sites, |vertex, position| {
             if is_pinned.get(vertex) != Some(&true) {
-                marched.vertices[vertex] = position.as_vec3().into();
+                let before = std::mem::replace(&mut marched.vertices[vertex], position.as_vec3().into());
+                uncorrected.extend((!field.has_function()).then_some((vertex, before)));
             }
         });
         let mut own_vertices = block.vertices;
@@ -102,23 +120,29 @@ impl BlockEdit for Sharpening {
             let specks = specks::vertices(&marched.sites, &tangents, field.samples(), block.placement);
             marched.cut_away(&specks);
             tangents.remove(&specks);
-            own_vertices = own_vertices.map(|bound| bound - specks.partition_point(|&vertex| (vertex as usize) < bound));
+            let renumbered = |index: usize| index - specks.partition_point(|&vertex| (vertex as usize) < index);
+            own_vertices = own_vertices.map(renumbered);
+            uncorrected.retain(|&(vertex, _)| specks.binary_search(&(vertex as u32)).is_err());
+            uncorrected.iter_mut().for_each(|(vertex, _)| *vertex = renumbered(*vertex));
         }
 
-        let step = block.placement.finest_step();
-        let marched = Marched {
-            patch: marched,
-            block,
-            own_vertices,
-            to_indices: &block.placement.indices(),
-            dims: header.dims.map(|side| side as i32).into(),
-            margin: field.margin(),
-            step,
-            tolerance: step * (3.0 * block.clearance).max(1e-3),
-        };
+        let to_indices = &block.placement.indices();
         let layer_count = header.dims[2] + 1;
-        let widened = |layers: Range<usize>, by: usize| layers.start.saturating_sub(by)..(layers.end + by).min(layer_count);
-        let features = loops::features(&marched, widened(block.layers.clone(), HALO), &field, &tangents, self.angle);
+        let widened =
+            |layers: Range<usize>, by: usize| layers.start.saturating_sub(by)..(layers.end + by).min(layer_count);
+        let layers = widened(block.layers.clone(), HALO + NEAR);
+        let view = Marched::new(marched, block, own_vertices, to_indices, field.margin());
+        let features = loops::features(&view, layers.clone(), &field, &tangents, self.angle);
+
+        // The rim of a fillet looks like that of an edge. Away from features, a smooth shape stays as it was marched.
+        let mut near = CellSet::new(view.dims, &layers);
+        features.iter().for_each(|feature| near.insert([feature.cell + 1 - NEAR as i32, feature.cell + NEAR as i32]));
+        for (vertex, before) in uncorrected {
+            if matches!(marched.sites[vertex], VertexSite::Edge { start, .. } if !near.contains(start.into())) {
+                marched.vertices[vertex] = before;
+            }
+        }
+        let marched = Marched::new(marched, block, own_vertices, to_indices, field.margin());
 
         // The layers around a seam are settled first and by themselves, so that the blocks on both sides agree on them.
         let Range { start, end } = block.layers;

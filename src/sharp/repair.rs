@@ -47,7 +47,8 @@ impl Fans<'_> {
             lengths[side] < marched.tolerance * marched.tolerance
                 && [side, (side + 1) % 3].into_iter().all(|end| self.point(facet.vertices[end]).is_none())
         };
-        let is_sound = facing * facing.abs() > least_cosine * least_cosine * normal.length_squared() || (0..3).any(is_needle);
+        let is_sound =
+            facing * facing.abs() > least_cosine * least_cosine * normal.length_squared() || (0..3).any(is_needle);
         if is_sound { 0.0 } else { FLAW + (-0.5 * facing).max(0.0) / (marched.step * marched.step) }
     }
 
@@ -87,12 +88,17 @@ impl Fans<'_> {
         let [a, b, c] = facet.vertices;
         let edges = [[a, b], [b, c], [c, a]];
         let flips = edges.into_iter().filter_map(|edge| self.flip(edge, limit));
-        let collapses = edges.into_iter().flat_map(|[a, b]| [[a, b], [b, a]]).filter_map(|edge| self.collapse(edge, facet.origin, limit));
+        let collapses = edges
+            .into_iter()
+            .flat_map(|[a, b]| [[a, b], [b, a]])
+            .filter_map(|edge| self.collapse(edge, facet.origin, limit));
         let gain = |repair: &Repair| {
-            let before: f64 = repair.removed.iter().flat_map(|&index| &self.facets[index]).map(|facet| self.flaw(facet)).sum();
+            let before: f64 =
+                repair.removed.iter().flat_map(|&index| &self.facets[index]).map(|facet| self.flaw(facet)).sum();
             before - repair.added.iter().map(|facet| self.flaw(facet)).sum::<f64>()
         };
-        let repairs = flips.chain(collapses).map(|repair| (gain(&repair), repair)).filter(|(gain, _)| *gain > FLAW / 100.0);
+        let repairs =
+            flips.chain(collapses).map(|repair| (gain(&repair), repair)).filter(|(gain, _)| *gain > FLAW / 100.0);
         // Of equal ones the first wins, so that a flip is preferred.
         repairs.reduce(|best, next| if next.0 > best.0 + FLAW / 100.0 { next } else { best }).map(|(_, repair)| repair)
     }

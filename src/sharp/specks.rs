@@ -20,8 +20,9 @@ fn edges_at(sample: IVec3) -> [VertexSite; 6] {
 
 /// The vertices of those specks, in order. The topology must be the classic one.
 pub fn vertices(sites: &[VertexSite], tangents: &Tangents, samples: &Samples, placement: &Placement) -> Vec<u32> {
-    let is_alone =
-        |sample: IVec3| IVec3::AXES.iter().all(|&step| !samples.is_inside(sample + step) && !samples.is_inside(sample - step));
+    let is_alone = |sample: IVec3| {
+        IVec3::AXES.iter().all(|&step| !samples.is_inside(sample + step) && !samples.is_inside(sample - step))
+    };
     // The vertices on the two edges along x follow one another.
     let lone_sample = |(pair, known): (&[VertexSite], &[u32])| match *pair {
         [VertexSite::Edge { start: before, axis: 0 }, VertexSite::Edge { start, axis: 0 }] => {

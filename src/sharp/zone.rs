@@ -35,7 +35,8 @@ impl<'a> Zone<'a> {
     /// The least and the greatest position from which an edge starts, in the cells that a box around some points meets.
     pub fn box_around(&self, points: impl IntoIterator<Item = DVec3>) -> [IVec3; 2] {
         let indices = points.into_iter().map(self.marched.to_indices);
-        let (least, most) = indices.fold((DVec3::INFINITY, DVec3::NEG_INFINITY), |(least, most), at| (least.min(at), most.max(at)));
+        let (least, most) =
+            indices.fold((DVec3::INFINITY, DVec3::NEG_INFINITY), |(least, most), at| (least.min(at), most.max(at)));
         let margin = self.marched.block.clearance;
         [(least - margin).floor().as_ivec3(), (most + margin).floor().as_ivec3() + 1]
     }
@@ -58,10 +59,13 @@ impl<'a> Zone<'a> {
         let patch = self.marched.patch;
         let mut triangles = self.marched.triangles_in(self.layers.clone());
         let used = patch.triangles[triangles.clone()].as_flattened();
-        let (first, last) = used.iter().fold((u32::MAX, 0), |(first, last), &vertex| (first.min(vertex), last.max(vertex)));
+        let (first, last) =
+            used.iter().fold((u32::MAX, 0), |(first, last), &vertex| (first.min(vertex), last.max(vertex)));
         let sites = patch.sites.get(first as usize..=last as usize).unwrap_or_default();
         let is_near = Vec::from_iter(sites.iter().map(|&site| self.is_near(site)));
-        let has_near = |&index: &usize| patch.triangles[index].iter().fold(false, |any, &vertex| any | is_near[(vertex - first) as usize]);
+        let has_near = |&index: &usize| {
+            patch.triangles[index].iter().fold(false, |any, &vertex| any | is_near[(vertex - first) as usize])
+        };
         triangles.by_ref().filter(has_near).collect()
     }
 }

@@ -24,6 +24,7 @@ mod pictures;
 mod placement;
 mod printing;
 mod refinement;
+mod sharp;
 mod simplification;
 mod solid;
 mod stats;

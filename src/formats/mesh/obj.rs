@@ -105,7 +105,9 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
                     text.extend_from_slice(digits.format(first + vertex as usize).as_bytes());
                     if let Some(Shading { triangles, .. }) = &shading {
                         text.extend_from_slice(b"//");
-                        text.extend_from_slice(digits.format(first_normal + triangles[triangle][corner] as usize).as_bytes());
+                        text.extend_from_slice(
+                            digits.format(first_normal + triangles[triangle][corner] as usize).as_bytes(),
+                        );
                     }
                 }
                 text.push(b'\n');

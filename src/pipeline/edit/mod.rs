@@ -16,8 +16,8 @@ use super::{Pipeline, RefineOptions, are_finite, first_given, require};
 use crate::error::{Result, bail};
 use crate::geometry::{Plane, direction};
 use crate::hint::{
-    BLUR, CLIP, CLOSE, GROW, HOLLOW, INSIDE, LABELS, LEVEL, MASK, MEDIAN, MISSING, OPEN, RANGE, RELIEF, RESAMPLE, SDF, SHARP,
-    TOPOLOGY,
+    BLUR, CLIP, CLOSE, GROW, HOLLOW, INSIDE, LABELS, LEVEL, MASK, MEDIAN, MISSING, OPEN, RANGE, RELIEF, RESAMPLE, SDF,
+    SHARP, TOPOLOGY,
 };
 use crate::march::{Missing, Topology};
 use crate::refine::MAX_CLIPS;

@@ -52,7 +52,8 @@ impl Isosurface<'_> {
         self.note_missing(totals);
         self.check_border(totals);
         if !is_empty && self.sharpening.as_ref().is_some_and(|sharpening| !sharpening.has_found_any()) {
-            self.context.note(format!("{SHARP} found no edge to restore; it needs a formula, or samples that are distances"));
+            self.context
+                .note(format!("{SHARP} found no edge to restore; it needs a formula, or samples that are distances"));
         }
         let is_refused = is_empty && !self.options.allow_empty;
         let changes = self.edits.as_ref().map(|edits| &edits.changes);

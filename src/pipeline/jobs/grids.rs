@@ -8,13 +8,13 @@ use crate::formats::grid::write::{WRITERS, Writer, array_axes};
 use crate::formats::{Target, Targets};
 use crate::geometry::{Bounds, CoordinateSystem, Space, Unit, rows};
 use crate::grid::{Content, Grid, Header, Level, LevelChoice};
-use crate::hint::{SHARP, ASCII, MATRIX, NORMALS, ORIGIN, SDF, SPACING};
+use crate::hint::{ASCII, MATRIX, NORMALS, ORIGIN, SDF, SHARP, SPACING};
 use crate::number::exact;
 use crate::observer::Stage;
 use crate::pipeline::edit::{EditedGrid, Form};
 use crate::pipeline::mesh_file::surface_to_sample;
 use crate::pipeline::source::Kind;
-use crate::pipeline::{first_given, Context, MeshOutputs, Pipeline, Source, Summary};
+use crate::pipeline::{Context, MeshOutputs, Pipeline, Source, Summary, first_given};
 
 /// A grid's size and place. Lists are in the order in which the user names the axes.
 pub struct GridSummary {
@@ -79,10 +79,16 @@ impl Pipeline {
     pub(crate) fn convert(&self, source: &Source, targets: &Targets, normals: bool) -> Result<Converted> {
         self.run(source, |source, context| match self.read.mesh_file(source)? {
             Some(_) => self.write_outputs(source, &MeshOutputs::of_targets(targets, normals)?).map(Converted::Mesh),
-            None => match first_given(&[(NORMALS, normals), (ASCII, targets.ascii), (SHARP, self.surface.sharp.is_some())]) {
-                Some(option) => bail!(InvalidOptions, "this is a grid, so {option} does not apply; `isomarch mesh` makes a mesh of it"),
-                None => self.convert_grid(source, targets, context).map(Converted::Grid),
-            },
+            None => {
+                match first_given(&[(NORMALS, normals), (ASCII, targets.ascii), (SHARP, self.surface.sharp.is_some())])
+                {
+                    Some(option) => bail!(
+                        InvalidOptions,
+                        "this is a grid, so {option} does not apply; `isomarch mesh` makes a mesh of it"
+                    ),
+                    None => self.convert_grid(source, targets, context).map(Converted::Grid),
+                }
+            }
         })
     }
 

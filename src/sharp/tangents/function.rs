@@ -82,7 +82,7 @@ impl Function<'_> {
                 // Where the function jumps, its gradient says nothing of the surface.
                 let slope = slope.filter(|(value, gradient)| value.abs() < 0.05 * gradient.length());
                 let gradient = slope.map_or(DVec3::ZERO, |(_, gradient)| gradient);
-                let crossing = Crossing { fraction: root.fractions[1], corrects_vertex: true, gradient, curvature: 0.0 };
+                let crossing = Crossing { fraction: root.fractions[1], gradient, curvature: 0.0 };
                 found(root.vertex, root.edge, crossing);
             }
         }
@@ -129,8 +129,10 @@ impl Function<'_> {
 
     /// The value and the gradient at each point, where there is one.
     pub fn slopes(&self, points: &[DVec3]) -> Vec<Option<(f64, DVec3)>> {
-        let octants = (0..8).map(|signs| ASIDE * DVec3::from([1, 2, 4].map(|bit| if signs & bit == 0 { 1.0 } else { -1.0 })));
-        let further = octants.map(|aside| (4.0 * INSET * aside, FINE)).chain([0.02, -0.02].map(|far| (far * ASIDE, COARSE)));
+        let octants =
+            (0..8).map(|signs| ASIDE * DVec3::from([1, 2, 4].map(|bit| if signs & bit == 0 { 1.0 } else { -1.0 })));
+        let further =
+            octants.map(|aside| (4.0 * INSET * aside, FINE)).chain([0.02, -0.02].map(|far| (far * ASIDE, COARSE)));
         let mut slopes = self.slopes_beside(points, (0.1 * INSET * ASIDE, FINE));
         for attempt in [(-0.1 * INSET * ASIDE, FINE)].into_iter().chain(further) {
             let failed = Vec::from_iter((0..points.len()).filter(|&index| slopes[index].is_none()));
@@ -143,7 +145,11 @@ impl Function<'_> {
         slopes
     }
 
-    fn slopes_beside(&self, points: &[DVec3], (nudge, (distance, limit)): (DVec3, Difference)) -> Vec<Option<(f64, DVec3)>> {
+    fn slopes_beside(
+        &self,
+        points: &[DVec3],
+        (nudge, (distance, limit)): (DVec3, Difference),
+    ) -> Vec<Option<(f64, DVec3)>> {
         let offsets = [DVec3::ZERO, DVec3::X, DVec3::Y, DVec3::Z, DVec3::NEG_ONE].map(|step| nudge + step * distance);
         let around = Vec::from_iter(points.iter().map(|&point| offsets.map(|offset| point + offset)));
         let slope = |&[value, x, y, z, check]: &[f64; 5]| {

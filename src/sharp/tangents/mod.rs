@@ -15,6 +15,9 @@ use crate::mesh::VertexSite;
 /// The planes of samples that are read beyond the ends of an edge.
 pub const REACH: usize = quadrics::RADIUS as usize + 1;
 
+/// How many steps a point may seem to be off the surface, for each unit of the squared distance between its normals.
+const FILLET_SLACK: f64 = 0.05;
+
 /// A crossed edge of the lattice.
 #[derive(Clone, Copy)]
 struct Edge {
@@ -49,8 +52,6 @@ impl Edge {
 #[derive(Clone, Copy)]
 struct Crossing {
     fraction: f64,
-    /// Whether the vertex should go there from where linear interpolation has put it.
-    corrects_vertex: bool,
     /// Outwards, for each step along the axes. It is zero if it is not known.
     gradient: DVec3,
     /// By how many radians the gradient turns in a step, as far as that is known.
@@ -64,6 +65,8 @@ pub struct Tangent {
     pub normal: DVec3,
     pub offset: f64,
     pub curvature: f64,
+    /// The length of the gradient.
+    pub slope: f64,
     pub is_cap: bool,
 }
 
@@ -74,7 +77,7 @@ impl Tangent {
 
     /// Whether a face that curves could turn from this normal to another's within so many steps.
     pub fn turns_into(&self, other: &Self, steps: f64) -> bool {
-        self.normal.distance(other.normal) <= 2.0 * self.curvature.min(other.curvature) * steps
+        self.normal.distance(other.normal) <= 2.0 * (self.curvature + other.curvature) * steps
     }
 }
 
@@ -120,7 +123,14 @@ impl<'a> Field<'a> {
         clearance: f64,
     ) -> Self {
         let function = function.map(|function| Function { function, level: samples.level, sign: samples.sign });
-        Self { samples, function, placement, border, clearance, to_normal: placement.affine.matrix3.inverse().transpose() }
+        Self {
+            samples,
+            function,
+            placement,
+            border,
+            clearance,
+            to_normal: placement.affine.matrix3.inverse().transpose(),
+        }
     }
 
     pub fn samples(&self) -> &Samples<'a> {
@@ -144,8 +154,9 @@ impl<'a> Field<'a> {
     }
 
     fn tangent(&self, indices: DVec3, gradient: DVec3, curvature: f64) -> Tangent {
-        let normal = (self.to_normal * gradient).normalize_or_zero();
-        Tangent { normal, offset: normal.dot(self.placement.position(indices)), curvature, is_cap: false }
+        let (normal, slope) = (self.to_normal * gradient).normalize_and_length();
+        let normal = if slope > 0.0 { normal } else { DVec3::ZERO };
+        Tangent { normal, offset: normal.dot(self.placement.position(indices)), curvature, slope, is_cap: false }
     }
 
     /// Finds the tangents, and hands `relocate` each vertex that has a better place on its edge.
@@ -156,10 +167,8 @@ impl<'a> Field<'a> {
         let mut of_vertex = Vec::from_iter(sites.iter().map(|&site| Edge::of(site).and_then(cap).unwrap_or(0)));
 
         let mut record = |vertex: usize, edge: Edge, crossing: Crossing| {
-            if crossing.corrects_vertex {
-                let fraction = crossing.fraction.clamp(self.clearance, 1.0 - self.clearance);
-                relocate(vertex, self.placement.position(edge.at(fraction)));
-            }
+            let fraction = crossing.fraction.clamp(self.clearance, 1.0 - self.clearance);
+            relocate(vertex, self.placement.position(edge.at(fraction)));
             let tangent = self.tangent(edge.at(crossing.fraction), crossing.gradient, crossing.curvature);
             of_vertex[vertex] = if tangent.normal == DVec3::ZERO { 0 } else { planes.len() as u32 };
             planes.push(tangent);
@@ -180,13 +189,34 @@ impl<'a> Field<'a> {
         Some(self.tangent(edge.at(crossing.fraction), crossing.gradient, crossing.curvature))
     }
 
+    /// Whether the samples show that a point, where some faces would meet, is off the surface, as it is beside a fillet.
+    /// The field cannot rise from a point of the surface faster than it does from the faces. `beyond` are the indices of
+    /// a place a little further out than the point.
+    pub fn rules_out(&self, point: DVec3, beyond: DVec3, faces: &[Tangent]) -> bool {
+        if self.has_function() || faces.iter().any(|face| face.is_cap) {
+            return false;
+        }
+        let slope = faces.iter().map(|face| face.slope).fold(0.0, f64::max);
+        let pairs = faces.iter().flat_map(|a| faces.iter().map(|b| a.normal.distance_squared(b.normal)));
+        let slack = FILLET_SLACK * pairs.fold(0.0, f64::max) * self.placement.spacing().max_element();
+        let cell =
+            (0..8).map(|corner| beyond.floor().as_ivec3() + IVec3::new(corner & 1, corner >> 1 & 1, corner >> 2));
+        cell.filter(|at| self.samples.has_plane(at.z)).any(|at| {
+            self.samples.value(at).abs() > slope * (self.placement.position(at.as_dvec3()).distance(point) + slack)
+        })
+    }
+
+    pub fn has_function(&self) -> bool {
+        self.function.is_some()
+    }
+
     /// The planes that a function gives for the surface near these indices, or `None` if there are only samples.
     pub fn planes_near(&self, indices: &[DVec3]) -> Option<Vec<Option<Tangent>>> {
         let slopes = self.function.as_ref()?.slopes(indices);
         let plane = |(slope, &at): (Option<(f64, DVec3)>, &DVec3)| {
             let (value, gradient) = slope?;
             let tangent = self.tangent(at, gradient, 0.0);
-            Some(Tangent { offset: tangent.offset - value / (self.to_normal * gradient).length(), ..tangent })
+            Some(Tangent { offset: tangent.offset - value / tangent.slope, ..tangent })
         };
         Some(slopes.into_iter().zip(indices).map(plane).collect())
     }

@@ -6,6 +6,8 @@
 //! short of it. At a concave one all is reversed. Either way the smooth quadric whose root is nearest to the linear one
 //! is right.
 
+use std::ops::Range;
+
 use fearless_simd::{Level, dispatch, f32x8, prelude::*};
 use glam::Vec3;
 
@@ -17,8 +19,19 @@ pub const SIDE: usize = 2 * RADIUS as usize + 4;
 /// The place of an edge's start along each axis of its neighbourhood.
 const START: usize = RADIUS as usize + 1;
 
-/// A quadric is trusted if it is expected to be off by less than so many steps.
-const TRUSTED_ERROR: f32 = 0.1;
+// The figures below were fitted to turned boxes with holes, pins, notches and fillets. Lengths are in steps.
+
+/// A quadric is trusted if it is expected to be off by less than this.
+const TRUSTED_ERROR: f32 = 0.15;
+/// The sample on the inner side of a crease must be this near to some quadric.
+const TRUSTED_GAP: f32 = 0.12;
+/// A quadric with this score can hardly be bettered.
+const GOOD_SCORE: f32 = 0.04;
+/// How the expected error grows with the distance squared: for the roughness, for the curvature, and for its square.
+const ERROR_GROWTH: [f32; 3] = [0.1, 0.03, 0.1];
+/// Beside the distance to its root, a quadric's score counts its expected error, how far it is from crossing the edge,
+/// and how far from the edge's samples.
+const WEIGHTS: [f32; 3] = [3.0, 20.0, 0.02];
 
 /// The values around an edge, by z, y and x. They are NaN where there are none.
 #[derive(Default)]
@@ -36,7 +49,7 @@ struct Query {
     value: f32,
     /// Its samples, each with its place. They are the same one twice on an edge to the padding.
     ends: [(f32, f32); 2],
-    /// 1 if the values rise along it, and −1 if they fall.
+    /// 1 if the values rise along it, −1 if they fall, and 0 on an edge to the padding.
     sense: f32,
 }
 
@@ -56,9 +69,15 @@ struct Verdicts<S: Simd> {
     residuals: [f32x8<S>; 2],
 }
 
+/// The places of the quadrics' centres along an axis, within a radius of an edge along `edge_axis`.
+pub fn centres(axis: usize, edge_axis: usize, radius: usize) -> Range<usize> {
+    START - radius..START + radius + 1 + usize::from(axis == edge_axis)
+}
+
 impl Neighbourhood {
     /// `None` if no quadric can be trusted, or if the surface does not cross an edge to the padding before its middle.
-    pub fn crossing(&self, level: Level, axis: usize, padded_end: Option<usize>) -> Option<Crossing> {
+    /// Short of the full radius along y and z, only a quadric that can hardly be bettered is taken.
+    pub fn crossing(&self, level: Level, axis: usize, padded_end: Option<usize>, radius: usize) -> Option<Crossing> {
         let length = if axis == 2 { self.heights[START + 1] } else { 1.0 };
         let next = |along: usize| START + usize::from(along == axis);
         let ends = [(0.0, self.values[START][START][START]), (length, self.values[next(2)][next(1)][next(0)])];
@@ -72,25 +91,24 @@ impl Neighbourhood {
                 Query { axis, point: length * from / (from - to), value: 0.0, ends, sense: (to - from).signum() }
             }
         };
-        let (root, crossing) = dispatch!(level, simd => self.best_root(simd, &query))?;
+        let (root, crossing) = dispatch!(level, simd => self.best_root(simd, &query, radius))?;
         let fraction = f64::from(root / length);
         match padded_end {
             Some(end) => ((fraction - (1 - end) as f64) * (2.0 * end as f64 - 1.0) < 0.5
                 && (crossing.gradient[axis] > 0.0) == (end == 1))
-                .then_some(Crossing { fraction: fraction.clamp(0.0, 1.0), corrects_vertex: true, ..crossing }),
+                .then_some(Crossing { fraction: fraction.clamp(0.0, 1.0), ..crossing }),
             None => Some(Crossing { fraction, ..crossing }),
         }
     }
 
     #[inline(always)]
-    fn best_root<S: Simd>(&self, simd: S, query: &Query) -> Option<(f32, Crossing)> {
+    fn best_root<S: Simd>(&self, simd: S, query: &Query, radius: usize) -> Option<(f32, Crossing)> {
         let infinite = f32x8::splat(simd, f32::INFINITY);
         let (mut least, mut best_row) = (infinite, f32x8::splat(simd, 0.0));
         // For each end, how well any quadric accounts for its sample.
         let mut gaps = [infinite; 2];
-        let rows = |axis: usize| 1..SIDE - 1 - usize::from(axis != query.axis);
-        for z in rows(2) {
-            for y in rows(1) {
+        for z in centres(2, query.axis, radius) {
+            for y in centres(1, query.axis, radius) {
                 let Verdicts { score, error, residuals, .. } = self.judge(simd, query, y, z);
                 let is_better = score.simd_lt(least);
                 least = is_better.select(score, least);
@@ -102,7 +120,11 @@ impl Neighbourhood {
             }
         }
         let lanes = 0..8 - usize::from(query.axis != 0);
-        let lane = lanes.clone().min_by(|&a, &b| least[a].total_cmp(&least[b])).filter(|&lane| least[lane].is_finite())?;
+        let lane =
+            lanes.clone().min_by(|&a, &b| least[a].total_cmp(&least[b])).filter(|&lane| least[lane].is_finite())?;
+        if radius < RADIUS as usize && least[lane] > GOOD_SCORE {
+            return None;
+        }
         let row = best_row[lane] as usize;
         let best = self.judge(simd, query, row % SIDE, row / SIDE);
         let (error, residuals) = (best.error[lane], [best.residuals[0][lane], best.residuals[1][lane]]);
@@ -112,7 +134,7 @@ impl Neighbourhood {
         let is_convex = residuals[0] + residuals[1] > 0.0;
         let gaps = gaps[usize::from(is_convex == (query.sense < 0.0))];
         let gap = lanes.map(|lane| gaps[lane]).fold(f32::INFINITY, f32::min);
-        if error > p(12) || gap > p(13) {
+        if error > TRUSTED_ERROR || gap > TRUSTED_GAP {
             return None;
         }
 
@@ -120,18 +142,20 @@ impl Neighbourhood {
         let bend = Vec3::new(best.bend[0][lane], best.bend[1][lane], best.bend[2][lane]);
         let (value, slope) = (best.value[lane], gradient[query.axis]);
         let shift = -value / (slope - 0.5 * value / slope * bend[query.axis]);
-        let shift = if query.sense * slope >= 0.0 && shift.abs() < 1.0 { shift } else if query.sense == 0.0 { return None } else { 0.0 };
+        let has_root = query.sense * slope >= 0.0 && shift.abs() < 1.0;
+        if !has_root && query.sense == 0.0 {
+            return None;
+        }
+        let shift = if has_root { shift } else { 0.0 };
         let crossing = Crossing {
             fraction: 0.0,
-            // Where one quadric fits both samples, linear interpolation is as good as it is anywhere.
-            corrects_vertex: residuals[0].abs() + residuals[1].abs() > p(14) * error + 1e-4 && value.abs() > p(15) * (gap + p(16) * error) * gradient.length(),
             gradient: (gradient + shift * bend).as_dvec3(),
             curvature: best.curvature[lane].into(),
         };
         Some((query.point + shift, crossing))
     }
 
-    /// The value, the first differences along x and y, and the second ones, at the eight samples of a row.
+    /// The eight middle samples of a row, between their left and their right neighbours.
     #[inline(always)]
     fn in_row<S: Simd>(&self, simd: S, y: usize, z: usize) -> [f32x8<S>; 3] {
         let row = &self.values[z][y];
@@ -176,26 +200,32 @@ impl Neighbourhood {
 
         let to_steps = f32x8::splat(simd, 1.0) / dot(first, first).sqrt();
         let curvature = (xx.abs() + yy.abs() + zz.abs() + xy.abs() + xz.abs() + yz.abs()) * to_steps;
-        let (reach, squares) = ([offset[0].abs(), offset[1].abs(), offset[2].abs()], [offset[0] * offset[0], offset[1] * offset[1], offset[2] * offset[2]]);
-        let rough = xy_spread * (squares[0] + squares[1] + p(7)) + xz_spread * (squares[0] + squares[2] + p(7)) + yz_spread * (squares[1] + squares[2] + p(7));
-        let bent = dot([xx.abs(), yy.abs(), zz.abs()], squares) + (xy.abs() * reach[0] * reach[1] + xz.abs() * reach[0] * reach[2] + yz.abs() * reach[1] * reach[2]) * 2.0;
-        let error = (rough * p(0) + bent * (curvature * p(8) + p(3))) * to_steps + curvature * (curvature * p(1) + p(2));
+        let reach = [offset[0].abs(), offset[1].abs(), offset[2].abs()];
+        let squares = [offset[0] * offset[0], offset[1] * offset[1], offset[2] * offset[2]];
+        let in_planes = [squares[0] + squares[1] + 0.5, squares[0] + squares[2] + 0.5, squares[1] + squares[2] + 0.5];
+        let rough = dot([xy_spread, xz_spread, yz_spread], in_planes);
+        let twisted =
+            dot([xy.abs(), xz.abs(), yz.abs()], [reach[0] * reach[1], reach[0] * reach[2], reach[1] * reach[2]]);
+        let bent = dot([xx.abs(), yy.abs(), zz.abs()], squares) + twisted * 2.0;
+        let error = (rough * ERROR_GROWTH[0] + bent * (curvature * ERROR_GROWTH[2] + ERROR_GROWTH[1])) * to_steps
+            + curvature * curvature * (0.5 * ERROR_GROWTH[2]);
 
         let (slope, bend) = (gradient[query.axis], second[query.axis]);
         let along = |to: f32| (to - query.point, 0.5 * (to - query.point) * (to - query.point));
         let ((a, a_square), (b, b_square)) = (along(query.ends[0].0), along(query.ends[1].0));
-        let at_ends = [value + slope * a + bend[query.axis] * a_square, value + slope * b + bend[query.axis] * b_square];
+        let at_ends =
+            [value + slope * a + bend[query.axis] * a_square, value + slope * b + bend[query.axis] * b_square];
         let residuals = [(-at_ends[0] + query.ends[0].1) * to_steps, (-at_ends[1] + query.ends[1].1) * to_steps];
         let misses_edge = ((at_ends[0] * query.sense).max(0.0) + (at_ends[1] * -query.sense).max(0.0)) * to_steps;
-        let shift = ((value - query.value).abs() * to_steps + error * p(9)) / (slope * to_steps * query.sense).max(if query.sense == 0.0 { 0.1 } else { p(4) });
-        let score = shift.min(if query.sense == 0.0 { 9.0 } else { 1.0 }) + error * p(5) + (misses_edge - error * p(10)).max(0.0) * p(6) + (residuals[0].abs() + residuals[1].abs()) * p(11);
+        let (least_slope, most_shift) = if query.sense == 0.0 { (0.1, 9.0) } else { (1e-3, 1.0) };
+        let shift =
+            ((value - query.value).abs() * to_steps + error) / (slope * to_steps * query.sense).max(least_slope);
+        let score = shift.min(most_shift)
+            + error * WEIGHTS[0]
+            + misses_edge * WEIGHTS[1]
+            + (residuals[0].abs() + residuals[1].abs()) * WEIGHTS[2];
         Verdicts { score, error, value, gradient, bend, curvature, residuals }
     }
-}
-#[inline(always)]
-fn p(i: usize) -> f32 {
-    static P: std::sync::OnceLock<Vec<f32>> = std::sync::OnceLock::new();
-    P.get_or_init(|| std::env::var("P").unwrap_or("0.1 0.1 0.01 0.05 0.001 3 20 0.5 0.2 1 1 0.02 0.1 0.1 2 1 1".into()).split(' ').map(|x| x.parse().unwrap()).collect())[i]
 }
 
 #[inline(always)]

@@ -2,7 +2,7 @@
 
 use glam::{DVec3, IVec3, Vec3A};
 
-use super::quadrics::{Neighbourhood, SIDE};
+use super::quadrics::{Neighbourhood, RADIUS, SIDE, centres};
 use super::{Crossing, Edge, REACH};
 use crate::grid::{Header, Inside, Level, Placement, Rescale, Sample, SampleType, with_sample_type};
 use crate::mesh::VertexSite;
@@ -31,8 +31,9 @@ pub struct Samples<'a> {
 impl<'a> Samples<'a> {
     /// `bytes` start at `first_plane`. Creases of `angle` radians or more are looked for.
     pub fn new(header: &Header, bytes: &'a [u8], first_plane: usize, level: Level, angle: f64) -> Self {
-        let Header { rescale: rescale @ Rescale { slope, .. }, placement: Placement { affine, plane_origins, .. }, .. } =
-            header;
+        let Header {
+            rescale: rescale @ Rescale { slope, .. }, placement: Placement { affine, plane_origins, .. }, ..
+        } = header;
         let to_steps = affine.inverse();
         Self {
             bytes,
@@ -48,7 +49,8 @@ impl<'a> Samples<'a> {
     }
 
     fn index(&self, at: IVec3) -> usize {
-        ((at.z - self.first_plane) as usize * self.dims.y as usize + at.y as usize) * self.dims.x as usize + at.x as usize
+        ((at.z - self.first_plane) as usize * self.dims.y as usize + at.y as usize) * self.dims.x as usize
+            + at.x as usize
     }
 
     /// The index along an axis at which to read, or `None` beyond the grid.
@@ -62,6 +64,11 @@ impl<'a> Samples<'a> {
         let index = self.index(IVec3::new(x, y, z));
         let stored = with_sample_type!(self.sample_type, T => bytemuck::cast_slice::<_, T>(self.bytes)[index].to_f64());
         self.sign * (stored - self.level)
+    }
+
+    pub(super) fn has_plane(&self, plane: i32) -> bool {
+        let plane_bytes = self.dims.x as usize * self.dims.y as usize * self.sample_type.size();
+        self.dims.z == 1 || (0..(self.bytes.len() / plane_bytes) as i32).contains(&(plane - self.first_plane))
     }
 
     /// Nothing is inside beyond the grid.
@@ -86,11 +93,22 @@ impl<'a> Samples<'a> {
     ) {
         let (level, mut around) = (fearless_simd::Level::new(), Neighbourhood::default());
         for (vertex, edge) in with_sample_type!(self.sample_type, T => self.rough_edges::<T>(sites, has_room)) {
-            with_sample_type!(self.sample_type, T => self.gather::<T>(edge, &mut around));
-            if let Some(crossing) = around.crossing(level, edge.axis, edge.padded_end(self.dims)) {
-                found(vertex, edge, crossing);
+            // This keeps squares within the range of `f32`, whatever the unit of the samples.
+            let unit = self.magnitude_at(edge);
+            let within = |radius: usize| {
+                with_sample_type!(self.sample_type, T => self.gather::<T>(edge, radius, unit, &mut around));
+                around.crossing(level, edge.axis, edge.padded_end(self.dims), radius)
+            };
+            if let Some(crossing) = [1, RADIUS as usize].into_iter().find_map(within) {
+                found(vertex, edge, Crossing { gradient: crossing.gradient * unit, ..crossing });
             }
         }
+    }
+
+    /// The size of the values around an edge.
+    fn magnitude_at(&self, edge: Edge) -> f64 {
+        let around = edge.ends().into_iter().chain(edge.ends().map(|end| end + IVec3::ONE - IVec3::AXES[edge.axis]));
+        around.fold(f64::MIN_POSITIVE, |most, at| most.max(self.value(at).abs()))
     }
 
     fn rough_edges<T: Sample>(&self, sites: &[VertexSite], has_room: bool) -> Vec<(usize, Edge)> {
@@ -142,42 +160,42 @@ impl<'a> Samples<'a> {
             (differences(index, start.z), differences(index + strides[edge.axis], end.z));
         let limit = Vec3A::splat(self.sensitivity * first.length());
         let bend = first_bend.abs().max(second_bend.abs());
-        let is_smooth = bend.cmplt(ROUGH_CURVATURE * limit) & (first_bend - second_bend).abs().cmplt(ROUGH_CHANGE * limit);
+        let is_smooth =
+            bend.cmplt(ROUGH_CURVATURE * limit) & (first_bend - second_bend).abs().cmplt(ROUGH_CHANGE * limit);
         is_smooth.all().then(|| ([first, second], bend.max_element()))
     }
 
     /// By linear interpolation, if the samples are smooth around the edge.
     pub(super) fn smooth_crossing(&self, edge: Edge) -> Option<Crossing> {
-        let (gradients, bend) =
-            with_sample_type!(self.sample_type, T => self.smooth_gradient::<T>(bytemuck::cast_slice(self.bytes), edge))?;
+        let (gradients, bend) = with_sample_type!(self.sample_type, T => self.smooth_gradient::<T>(bytemuck::cast_slice(self.bytes), edge))?;
         let [from, to] = edge.ends().map(|end| self.value(end));
         let fraction = from / (from - to);
         let gradient = self.sign * DVec3::lerp(gradients[0].as_dvec3(), gradients[1].as_dvec3(), fraction);
-        Some(Crossing { fraction, corrects_vertex: false, gradient, curvature: f64::from(bend) / gradient.length() })
+        Some(Crossing { fraction, gradient, curvature: f64::from(bend) / gradient.length() })
     }
 
-    fn gather<T: Sample>(&self, edge: Edge, around: &mut Neighbourhood) {
+    /// Reads what the quadrics within a radius need, in a unit.
+    fn gather<T: Sample>(&self, edge: Edge, radius: usize, unit: f64, around: &mut Neighbourhood) {
         let samples: &[T] = bytemuck::cast_slice(self.bytes);
         let first = edge.start - REACH as i32;
-        // This keeps squares within the range of `f32`, whatever the unit of the samples.
-        let cell = (0..8).map(|corner| self.value(edge.start + IVec3::new(corner & 1, corner >> 1 & 1, corner >> 2)));
-        let scale = self.sign / cell.fold(f64::MIN_POSITIVE, |most, value| most.max(value.abs()));
-        let value = |sample: &T| ((sample.to_f64() - self.level) * scale) as f32;
-        let planes = SIDE - usize::from(edge.axis != 2);
-        for (z, (plane, height)) in (first.z..).zip(around.values.iter_mut().zip(&mut around.heights).take(planes)) {
-            *height = (self.height(z) - self.height(edge.start.z)) as f32;
-            for (y, row) in (first.y..).zip(plane) {
+        let (level, scale) = (self.level, self.sign / unit);
+        let value = |sample: &T| ((sample.to_f64() - level) * scale) as f32;
+        for plane in centres(2, edge.axis, radius + 1) {
+            let z = first.z + plane as i32;
+            around.heights[plane] = (self.height(z) - self.height(edge.start.z)) as f32;
+            for row in centres(1, edge.axis, radius + 1) {
+                let (y, row) = (first.y + row as i32, &mut around.values[plane][row]);
                 let (Some(y), Some(z)) = (self.within(1, y), self.within(2, z)) else {
                     *row = [f32::NAN; SIDE];
                     continue;
                 };
                 let whole = &samples[self.index(IVec3::new(0, y, z))..][..self.dims.x as usize];
-                *row = match whole.get(first.x as usize..).and_then(<[T]>::first_chunk::<SIDE>) {
-                    Some(samples) => samples.each_ref().map(value),
-                    None => std::array::from_fn(|x| {
-                        self.within(0, first.x + x as i32).map_or(f32::NAN, |x| value(&whole[x as usize]))
+                match whole.get(first.x as usize..).and_then(<[T]>::first_chunk::<SIDE>) {
+                    Some(samples) => row.iter_mut().zip(samples).for_each(|(own, sample)| *own = value(sample)),
+                    None => (first.x..).zip(row).for_each(|(x, own)| {
+                        *own = self.within(0, x).map_or(f32::NAN, |x| value(&whole[x as usize]));
                     }),
-                };
+                }
             }
         }
     }

@@ -34,7 +34,14 @@ pub struct Job<'a> {
 impl Job<'_> {
     /// A hash that identifies the job. Part files store it, so it must be the same in every release.
     fn fingerprint(&self) -> u32 {
-        let Self { source, header, settings: Settings { border, topology, transform, .. }, max_error, system, crease_angle } = self;
+        let Self {
+            source,
+            header,
+            settings: Settings { border, topology, transform, .. },
+            max_error,
+            system,
+            crease_angle,
+        } = self;
         let affines =
             [header.placement.affine, *transform].into_iter().flat_map(|affine| DAffine3::to_cols_array(&affine));
         let origins = header.placement.plane_origins.iter().flatten().flat_map(|origin| origin.to_array());
@@ -70,7 +77,8 @@ impl Job<'_> {
             seams: Default::default(),
             deviation: self.max_error.map(|_| 0.0),
         };
-        let settings = WriteSettings { system: self.system, crease_angle: self.crease_angle, ..WriteSettings::default() };
+        let settings =
+            WriteSettings { system: self.system, crease_angle: self.crease_angle, ..WriteSettings::default() };
         let mut writer = ply::Writer::start(output, settings, vec![manifest.comment()]).in_file(&output.target)?;
         let (mut measures, totals) = write_patches(patches, vec![(&mut writer, output)], progress)?;
         (manifest.is_cut_open, manifest.seams) = (measures.closure == Closure::Open, totals.seams);

@@ -38,7 +38,10 @@ pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
     if header.encoding == Encoding::Ascii {
         bail!(Malformed, "the header names its format too late; put 'format' on the second line");
     }
-    Ok(described(body(&header, Binary { stream, big_endian: header.encoding == Encoding::BinaryBigEndian })?, &comments))
+    Ok(described(
+        body(&header, Binary { stream, big_endian: header.encoding == Encoding::BinaryBigEndian })?,
+        &comments,
+    ))
 }
 
 fn described(surface: Surface, comments: &str) -> (Surface, CoordinateSystem) {

@@ -96,7 +96,8 @@ pub fn write(
     comments: &[String],
     out: &mut (impl Write + Send + ?Sized),
 ) -> Result<()> {
-    let settings = WriteSettings { crease_angle: surfaces.first().and_then(|surface| surface.crease_angle), ..settings };
+    let settings =
+        WriteSettings { crease_angle: surfaces.first().and_then(|surface| surface.crease_angle), ..settings };
     let total = |count: fn(&Surface) -> usize| surfaces.iter().map(count).sum::<usize>() as u64;
     let value = |surface: &Surface| surface.label.as_ref().map_or(0, |label| label.value);
     let fits = surfaces.iter().all(|surface| i32::try_from(value(surface)).is_ok());
