@@ -13,10 +13,10 @@ pub const BLOCK_LAYERS: usize = 32;
 
 pub trait BlockEdit: Sync {
     /// The layers that it needs on each side of a block. Its triangles stay within them.
-    fn halo(&self) -> usize;
+    fn halo(&self, grid: &Grid) -> usize;
 
     /// The planes of samples that it needs beyond those layers.
-    fn reach(&self) -> usize;
+    fn reach(&self, grid: &Grid) -> usize;
 
     /// Makes the patch of a block's own layers. `marched` has the halo too, and the site of each vertex.
     fn apply(&self, block: &Block, marched: &mut Patch, patch: &mut Patch);
@@ -46,7 +46,7 @@ pub struct Block<'a> {
 impl Extraction<'_> {
     /// One more layer shows which vertices at the rim of the halo have a neighbour within a cell.
     pub(super) fn halo_of(&self, edit: &dyn BlockEdit) -> usize {
-        edit.halo() + usize::from(self.kernel.trilinear.is_some())
+        edit.halo(self.grid) + usize::from(self.kernel.trilinear.is_some())
     }
 
     /// Makes the patch of a block. The totals are those of its own layers.

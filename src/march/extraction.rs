@@ -125,7 +125,7 @@ impl<'a> Extraction<'a> {
 
     /// How many layers beyond their own the triangles of a patch may reach.
     pub fn overhang(&self) -> usize {
-        self.block_edit.map_or(0, BlockEdit::halo)
+        self.block_edit.map_or(0, |edit| edit.halo(self.grid))
     }
 
     /// Keeps one of `count` equal parts of the layers. Its mesh starts with the vertices of its lower seam.
@@ -175,7 +175,7 @@ impl<'a> Extraction<'a> {
 
     /// The planes that are read for these layers.
     fn planes_of(&self, layers: &Range<usize>) -> Range<usize> {
-        let halo = self.block_edit.map_or(0, |edit| self.halo_of(edit) + edit.reach());
+        let halo = self.block_edit.map_or(0, |edit| self.halo_of(edit) + edit.reach(self.grid));
         let halo = halo + usize::from(self.opens_at_missing);
         self.kernel.planes_of(&(layers.start.saturating_sub(halo)..layers.end + halo))
     }

@@ -25,6 +25,7 @@ use self::cell_set::CellSet;
 use self::fans::Changes;
 use self::tangents::{Field, Samples};
 use crate::geometry::widen;
+use crate::grid::Grid;
 use crate::march::{Block, BlockEdit, Topology};
 use crate::mesh::{Patch, VertexSite};
 
@@ -93,14 +94,20 @@ impl<'a> Marched<'a> {
     }
 }
 
+/// The layers on each side of a block in which features are needed. Those beyond the halo only tell which vertices are
+/// corrected, and a function corrects them all.
+fn feature_halo(grid: &Grid) -> usize {
+    HALO + if grid.source.function().is_some() { 0 } else { NEAR }
+}
+
 impl BlockEdit for Sharpening {
-    fn halo(&self) -> usize {
+    fn halo(&self, grid: &Grid) -> usize {
         // One more layer shows the whole of a speck at the rim.
-        HALO + NEAR + 1
+        feature_halo(grid) + 1
     }
 
-    fn reach(&self) -> usize {
-        tangents::REACH
+    fn reach(&self, grid: &Grid) -> usize {
+        if grid.source.function().is_some() { specks::REACH } else { tangents::REACH }
     }
 
     fn apply(&self, block: &Block, marched: &mut Patch, patch: &mut Patch) {
@@ -130,7 +137,7 @@ impl BlockEdit for Sharpening {
         let layer_count = header.dims[2] + 1;
         let widened =
             |layers: Range<usize>, by: usize| layers.start.saturating_sub(by)..(layers.end + by).min(layer_count);
-        let layers = widened(block.layers.clone(), HALO + NEAR);
+        let layers = widened(block.layers.clone(), feature_halo(block.grid));
         let view = Marched::new(marched, block, own_vertices, to_indices, field.margin());
         let features = loops::features(&view, layers.clone(), &field, &tangents, self.angle);
 

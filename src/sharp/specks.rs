@@ -10,6 +10,9 @@ use super::tangents::{Samples, Tangents};
 use crate::grid::Placement;
 use crate::mesh::VertexSite;
 
+/// The planes of samples that are read beyond a speck.
+pub const REACH: usize = 2;
+
 /// The six edges at a sample.
 fn edges_at(sample: IVec3) -> [VertexSite; 6] {
     std::array::from_fn(|edge| {

@@ -57,6 +57,19 @@ def test_a_piped_mesh_arrives_whole_and_at_true_size(printed, piped):
     assert found["smooth"] and not found["mended"]
 
 
+def test_sharp_edges_are_shaded_sharp_after_a_pipe(isomarch):
+    isomarch("mesh --expr rotate(box(1),20,30,10) --resolution 24 --sharp -o a.ply")
+    subprocess.run([BINARY, "blender", "-", "-o", "a.blend"], input=Path("a.ply").read_bytes(), check=True)
+    script = """
+import bpy
+[mesh] = [each.data for each in bpy.context.scene.objects if each.type == "MESH"]
+getattr(mesh, "calc_normals_split", lambda: None)()
+assert min(mesh.loops[loop].normal.dot(face.normal) for face in mesh.polygons for loop in face.loop_indices) > 0.99
+"""
+    command = [BLENDER, "--background", Path("a.blend").resolve(), "--python-exit-code", "1", "--python-expr", script]
+    subprocess.run(command, check=True)
+
+
 def test_names_stay_text(isomarch, printed):
     name = "é'\"); exit(7) # $(x)"
     Path("a.npy").rename(f"{name}.npy")

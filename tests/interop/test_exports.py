@@ -78,3 +78,10 @@ def test_3mf_leaves_out_a_collapsed_triangle(isomarch):
     Path("a.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 2 3 4\nf 3 1 4\nf 1 1 2\n")
     isomarch("convert a.obj -o a.3mf")
     assert len(trimesh.load_mesh("a.3mf", process=False).faces) == 4
+
+
+def test_glb_splits_its_normals_at_sharp_edges(isomarch):
+    isomarch("mesh --expr rotate(box(1),20,30,10) --resolution 24 --sharp --normals -o a.glb")
+    [mesh] = trimesh.load("a.glb", process=False).geometry.values()
+    assert np.einsum("tcd,td->tc", mesh.vertex_normals[mesh.faces], mesh.face_normals).min() > 0.99
+    assert mesh.volume == approx(1, rel=1e-4)

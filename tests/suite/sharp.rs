@@ -83,11 +83,10 @@ fn a_sheared_grid_with_unequal_steps_gives_the_same_box() {
 fn smooth_shapes_keep_their_bytes() {
     let sandbox = Sandbox::new();
     let turn = DMat3::from_euler(EulerRot::ZYX, 0.3, 0.5, 0.9);
-    let shapes: [&dyn Fn(DVec3) -> f64; 3] = [
-        &|point| point.length() - 2.5,
-        &|point| (point.truncate().length() - 14.0).hypot(point.z) - 3.0,
-        &|point| to_box(turn * point, 8.0) - 4.0,
-    ];
+    let shapes: [&dyn Fn(DVec3) -> f64; 3] =
+        [&|point| point.length() - 2.5, &|point| (point.truncate().length() - 14.0).hypot(point.z) - 3.0, &|point| {
+            to_box(turn * point, 8.0) - 4.0
+        }];
     for shape in shapes {
         let input = sampled(&sandbox, shape);
         sandbox.run(&format!("mesh {input} -o plain.stl")).ok();
@@ -159,7 +158,8 @@ fn the_normals_in_obj_are_those_of_the_faces() {
 #[test]
 fn rough_samples_give_a_solid_that_does_not_cut_itself() {
     let sandbox = Sandbox::new();
-    let flags = ["", "--border sample", "--topology trilinear", "--smooth=5", "--max-error 0.1", "--clip 104,104,104:1,2,3"];
+    let flags =
+        ["", "--border sample", "--topology trilinear", "--smooth=5", "--max-error 0.1", "--clip 104,104,104:1,2,3"];
     for seed in 0..24 {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut point = || DVec3::new(random.f64(), random.f64(), random.f64());
@@ -168,12 +168,19 @@ fn rough_samples_give_a_solid_that_does_not_cut_itself() {
         let mut samples = noise([10, 9, 8], seed);
         for ((i, j, k), value) in samples.indexed_iter_mut() {
             let at = DVec3::new(i as f64, j as f64, k as f64);
-            let distances = boxes.iter().map(|&(centre, turn, half)| ((turn * (at - centre)).abs() - half).max_element());
+            let distances =
+                boxes.iter().map(|&(centre, turn, half)| ((turn * (at - centre)).abs() - half).max_element());
             let distance = distances.fold(f64::MAX, f64::min) as f32;
             *value = match seed / 6 {
                 0 => distance,
                 1 => distance + 0.05 * *value,
-                2 => if *value > 0.95 { f32::NAN } else { distance },
+                2 => {
+                    if *value > 0.95 {
+                        f32::NAN
+                    } else {
+                        distance
+                    }
+                }
                 _ => (3.0 * *value).round(),
             };
         }
@@ -201,9 +208,14 @@ fn threads_pipes_and_parts_give_the_same_bytes() {
     for input in [input, "a.nrrd"] {
         sandbox.solid(&format!("mesh {input} --sdf --sharp --threads 1 -o one.ply"));
         sandbox.run(&format!("mesh {input} --sdf --sharp --threads 5 -o five.ply")).ok();
-        (0..5).for_each(|part| _ = sandbox.run(&format!("mesh {input} --sdf --sharp --part {part}/5 -o {part}.ply")).ok());
+        (0..5).for_each(|part| {
+            _ = sandbox.run(&format!("mesh {input} --sdf --sharp --part {part}/5 -o {part}.ply")).ok()
+        });
         sandbox.run("merge 0.ply 1.ply 2.ply 3.ply 4.ply -o merged.ply").ok();
-        assert!(sandbox.read("one.ply") == sandbox.read("five.ply") && sandbox.read("one.ply") == sandbox.read("merged.ply"));
+        assert!(
+            sandbox.read("one.ply") == sandbox.read("five.ply")
+                && sandbox.read("one.ply") == sandbox.read("merged.ply")
+        );
     }
     sandbox.pipe(&sandbox.read("a.nrrd"), "mesh - --sdf --sharp -o piped.ply").ok();
     assert!(sandbox.read("one.ply") == sandbox.read("piped.ply"));

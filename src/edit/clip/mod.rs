@@ -16,7 +16,7 @@ use crate::error::{Result, error};
 use crate::geometry::{Plane, f32_spacing, triangle, widen};
 use crate::hint::CLIP;
 use crate::mesh::{Closure, Connectivity, Patch, Surface, VertexSite};
-use crate::refine::coincident_vertices;
+use crate::refine::{coincident_vertices, crossings};
 
 /// The least clearance, in `f32` steps.
 const LEAST_CLEARANCE: f64 = 16.0;
@@ -72,16 +72,23 @@ impl Clip {
             return Ok(());
         }
         let has_cap = self.has_cap && surface.closure == Closure::Closed;
-        let attempt = |factor: f64| {
+        let attempt = |clip: Self| {
             let (vertices, triangles) = (surface.vertices.clone(), surface.triangles.clone());
             let mut mesh =
                 Layers { tiers: vec![-1; vertices.len()], ends: vec![(-1, triangles.len())], vertices, triangles };
-            Self { has_cap, clearance: factor * self.clearance, ..*self }.cut(&mut mesh).map(|_| mesh)
+            Self { has_cap, ..clip }.cut(&mut mesh).map(|_| mesh)
         };
-        // A whole mesh can be cut again, a little further from its vertices, until the rim is sound.
-        let is_sound = |mesh: &Layers| self.has_sound_rim(mesh);
-        let sound = [1.0, 5.0, 23.0, 110.0].into_iter().find_map(|factor| attempt(factor).ok().filter(is_sound));
-        let mesh = sound.map_or_else(|| attempt(1.0), Ok)?;
+        // A whole mesh can be cut again until the rim is sound: further from its vertices, or else a little deeper.
+        let wider = [1.0, 5.0, 23.0, 110.0].map(|factor| Self { clearance: factor * self.clearance, ..*self });
+        let deeper = [3.0, 7.0, 19.0].map(|factor| Self {
+            plane: Plane { offset: self.plane.offset - factor * self.clearance, ..self.plane },
+            clearance: LEAST_CLEARANCE * self.rounding,
+            ..*self
+        });
+        let sound = |clip: Self| attempt(clip).ok().filter(|mesh| clip.has_sound_rim(mesh));
+        let mut uncrossed =
+            wider.into_iter().chain(deeper).filter_map(|clip| sound(clip).filter(|mesh| !clip.crosses_at_rim(mesh)));
+        let mesh = uncrossed.next().or_else(|| wider.into_iter().find_map(sound)).map_or_else(|| attempt(*self), Ok)?;
         (surface.vertices, surface.triangles) = (mesh.vertices, mesh.triangles);
         (surface.sites, surface.connectivity) = (vec![], None);
         if !has_cap {
@@ -99,6 +106,12 @@ impl Clip {
         let has_area = |corners: &[u32; 3]| triangle::normal(corners.map(position)) != DVec3::ZERO;
         coincident_vertices(&rim).next().is_none()
             && mesh.triangles.iter().filter(|corners| corners.iter().any(|&vertex| is_on_rim(vertex))).all(has_area)
+    }
+
+    fn crosses_at_rim(&self, mesh: &Layers) -> bool {
+        let positions = Vec::from_iter(mesh.vertices.iter().map(|&vertex| DVec3::from(vertex).as_vec3().to_array()));
+        let is_on_rim = Vec::from_iter(positions.iter().map(|&position| self.height(widen(position)) > 0.0));
+        !crossings(&positions, &mesh.triangles, &is_on_rim, &|_, _| false).is_empty()
     }
 
     /// Applies several clips to the patch of these layers, which must have its sites. Its grid has `depth` planes.

@@ -28,7 +28,7 @@ const TRUSTED_GAP: f32 = 0.12;
 /// A quadric with this score can hardly be bettered.
 const GOOD_SCORE: f32 = 0.04;
 /// How the expected error grows with the distance squared: for the roughness, for the curvature, and for its square.
-const ERROR_GROWTH: [f32; 3] = [0.1, 0.03, 0.1];
+const ERROR_GROWTH: [f32; 3] = [0.14, 0.03, 0.1];
 /// Beside the distance to its root, a quadric's score counts its expected error, how far it is from crossing the edge,
 /// and how far from the edge's samples.
 const WEIGHTS: [f32; 3] = [3.0, 20.0, 0.02];
@@ -220,7 +220,8 @@ impl Neighbourhood {
         let (least_slope, most_shift) = if query.sense == 0.0 { (0.1, 9.0) } else { (1e-3, 1.0) };
         let shift =
             ((value - query.value).abs() * to_steps + error) / (slope * to_steps * query.sense).max(least_slope);
-        let score = shift.min(most_shift)
+        // Where the edge grazes a crease the root is far, and an exact quadric should still win.
+        let score = shift.min(shift * 0.6 + 0.06).min(most_shift)
             + error * WEIGHTS[0]
             + misses_edge * WEIGHTS[1]
             + (residuals[0].abs() + residuals[1].abs()) * WEIGHTS[2];
