@@ -155,7 +155,7 @@ impl BlockEdit for Sharpening {
         let Range { start, end } = block.layers;
         let seams = [start, end].into_iter().filter(|&seam| seam > 0 && seam < layer_count);
         let mut changes = Changes::default();
-        for layers in seams.map(|seam| widened(seam..seam, HALO)).chain([start..end]) {
+        for layers in seams.map(|seam| widened(seam..seam, HALO)).chain(Some(start..end)) {
             guard::add_features(&marched, &features, layers, &mut changes);
         }
         self.has_found_any.fetch_or(!changes.added.is_empty(), Relaxed);
