@@ -15,8 +15,10 @@ macro_rules! hints {
 }
 
 hints! {
-    ALLOW_EMPTY "allow_empty" ASCII "ascii" AXES "axes" BANDS "bands" BLENDER "blender" BLUR "blur" BORDER "border"
-    BOUNDS "bounds" CENTER "center" CLIP "clip" CLOSE "close" CROP "crop" DATASET "dataset" DTYPE "dtype"
+    ALLOW_EMPTY "allow_empty" ASCII "ascii" AXES "axes" BANDS "bands" BLENDER "blender" BLOCKY "blocky"
+    BLUR "blur" BORDER "border"
+    BOUNDS "bounds" CENTER "center" CLIP "clip" CLOSE "close" CONFORMING "conforming"
+    CROP "crop" DATASET "dataset" DTYPE "dtype"
     EVERY "every" EXPR "expr" EXTRUDE "extrude" EYE "eye" FILL_CAVITIES "fill_cavities" FIT "fit" FORMAT "format"
     FRAME "frame" GROW "grow" HOLLOW "hollow" INSIDE "inside" LABEL "label" LABELS "labels" LARGEST "largest"
     LAYERS "layers" LEVEL "level" MASK "mask" MATRIX "matrix" MAX_ERROR "max_error" MEDIAN "median"

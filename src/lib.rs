@@ -60,6 +60,9 @@ mod refine;
 mod sharp;
 
 #[cfg(feature = "formats")]
+mod partition;
+
+#[cfg(feature = "formats")]
 mod edit;
 
 #[cfg(feature = "formats")]
@@ -93,8 +96,8 @@ pub use {
     mesh::{Defect, Label, Surface},
     observer::{Notice, Observer, Stage},
     pipeline::{
-        Base, EditOptions, MeshFormat, Metrics, MetricsOptions, Model, Pipeline, PlaceOptions, RawLayout, ReadOptions,
-        RefineOptions, Simplify, Source, Summary, SurfaceOptions, WriteOptions,
+        Base, Contact, EditOptions, MeshFormat, Metrics, MetricsOptions, Model, Pipeline, PlaceOptions, RawLayout,
+        ReadOptions, RefineOptions, Simplify, Source, Summary, SurfaceOptions, WriteOptions,
     },
 };
 

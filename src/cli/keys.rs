@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::row::Row;
 use crate::pipeline::jobs::{ContourSummary, Distances, GridInfo, GridSummary};
-use crate::{Inside, Label, Metrics, Space, Summary};
+use crate::{Contact, Inside, Label, Metrics, Space, Summary};
 
 const XYZ: &[&str] = &["x", "y", "z"];
 
@@ -20,6 +20,11 @@ impl Row {
             .optional("layer", label.layer)
             .with("name", label.name.clone())
             .with("voxels", label.voxels)
+    }
+
+    pub fn contact(self, Contact { label, other, area, units }: &Contact) -> Self {
+        let row = self.with("label", json!(label.value)).optional("layer", label.layer);
+        row.with("other", json!(other)).measure("area", *area, 2).units(*units)
     }
 
     pub fn level(self, level: Option<f64>, inside: Option<Inside>) -> Self {

@@ -1,12 +1,13 @@
 //! Triangle meshes and their measures. Triangles wind counter-clockwise as seen from outside.
 //!
-//! There are three mesh types:
+//! There are four mesh types:
 //!
 //! | Type | Holds | Positions | Used by |
 //! |---|---|---|---|
 //! | [`Patch`] | One slab of a mesh, in reused buffers | `f32` | The kernel and streaming code |
 //! | [`Mesh`] | The patches joined, and nothing more | `f32` | The result of [`crate::mesh()`] |
 //! | [`Surface`] | A whole mesh with its name, colour and label | `f64`, since mesh files and refining need it | All other work |
+//! | [`Partition`] | Labels that conform, with each triangle once | `f32` | Making, simplifying and writing those |
 
 mod collect;
 mod connectivity;
@@ -18,6 +19,7 @@ mod inertia;
 mod inspection;
 mod lanes;
 mod measures;
+mod partition;
 mod patch;
 mod point_tree;
 mod shells;
@@ -32,6 +34,7 @@ pub use csr::Csr;
 pub use inspection::{Defect, Inspection};
 pub use lanes::{LANES, Vectors, corners};
 pub use measures::Measures;
+pub use partition::{BACKGROUND, Partition};
 pub use patch::{Closure, Patch, PatchSource, VertexSite, compact, retain_marked};
 pub use shells::{Shells, intersect_x_line};
 pub use surface::{Label, Surface};

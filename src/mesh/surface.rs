@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use glam::{DAffine3, DVec3};
 
+use super::partition::Shared;
 use super::patch::compact;
 use super::{Closure, Connectivity, Measures, VertexSite};
 use crate::geometry::Bounds;
@@ -24,6 +25,8 @@ pub struct Surface {
     pub(crate) deviation: Option<f64>,
     /// Smoothing and shading keep the edges at which triangles differ by more than so many degrees.
     pub(crate) crease_angle: Option<f64>,
+    /// Given if it shares its triangles with other labels.
+    pub(crate) shared: Option<Shared>,
     /// Cached when a mesh file is read, so that inspection need not compute it again.
     pub(crate) connectivity: Option<Connectivity>,
 }

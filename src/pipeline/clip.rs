@@ -94,7 +94,9 @@ impl Pipeline {
 
     pub(super) fn clips_whole_mesh(&self) -> bool {
         !self.edit.clip.is_empty()
-            && (self.refine_after_edits().needs_whole_mesh() || self.option_clipping_whole_mesh().is_some())
+            && (self.refine_after_edits().needs_whole_mesh()
+                || self.surface.blocky
+                || self.option_clipping_whole_mesh().is_some())
     }
 
     /// Patches can be cut one by one only if they meet in a plane of the grid, and agree on the edges there.

@@ -18,6 +18,8 @@ pub struct Context {
     pub only_measures: bool,
     /// The result is rounded to `f32`, as files hold it.
     pub rounds_result: bool,
+    /// The outputs can hold only one surface.
+    pub wants_one_surface: bool,
     /// The options serve several inputs, and need not all apply to each.
     pub shares_options: bool,
     /// The highest level that is wanted of a formula, and no less than 0. Automatic bounds go around it.

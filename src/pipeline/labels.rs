@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use super::edit::Form;
 use super::isosurface::{Isosurface, LABEL_LEVEL};
+use super::partition::note_touching;
 use super::refine::Provenance;
 use super::selection::LabelSelection;
 use super::{Context, Pipeline, Source, Unrefined};
 use crate::error::{Result, bail};
 use crate::grid::{Content, Header};
 use crate::hint::{ALLOW_EMPTY, LABEL, LABELS, LEVEL};
-use crate::mesh::{Label, Surface};
 use crate::observer::Stage;
 use crate::refine::Caps;
 
@@ -42,22 +42,19 @@ impl Pipeline {
                 }
             }
             let isosurface = Isosurface::of_labels(editor.edit_labels(grid, Form::Crossings)?, &self.surface, context);
-            let extraction;
-            (extraction, provenance) =
-                isosurface.extraction_to_refine(&transform, self.refine.smooth > 0 || is_offset)?;
-            let mut of_layer = Vec::new();
             let is_wanted = |value| selection.wants((layer, value));
-            for (value, surface) in extraction.labels(&is_wanted, &context.progress(Stage::Meshing))? {
-                let entry = selection.entry((layer, value));
-                let layer_if_several = header.has_layers().then_some(layer);
-                found.insert((layer, value));
-                of_layer.push(Surface {
-                    name: entry.name.clone().unwrap_or(format!("label-{value}")),
-                    colour: Some(entry.colour.unwrap_or(distinct_colour(value))),
-                    label: surface.label.map(|label| Label { layer: layer_if_several, name: entry.name, ..label }),
-                    ..surface
-                });
-            }
+            let marched = if self.surface.partition_option().is_some() {
+                provenance.is_grid = true;
+                self.partition_surfaces(&isosurface.grid, None, &is_wanted, &transform, context)?
+            } else {
+                let extraction;
+                (extraction, provenance) =
+                    isosurface.extraction_to_refine(&transform, self.refine.smooth > 0 || is_offset)?;
+                extraction.labels(&is_wanted, &context.progress(Stage::Meshing))?.into_values().collect()
+            };
+            found.extend(marched.iter().map(|surface| (layer, surface.value())));
+            let mut of_layer =
+                Vec::from_iter(marched.into_iter().map(|surface| selection.named(surface, layer, header.has_layers())));
             let header = &isosurface.grid.header;
             editor.offset_labels(&mut of_layer, header)?;
             surfaces.append(&mut of_layer);
@@ -90,15 +87,12 @@ impl Pipeline {
         if surfaces.is_empty() && !self.surface.allow_empty {
             bail!(Empty, "there are no labels: every sample is 0; pass {ALLOW_EMPTY} to accept that");
         }
-        if self.edit.keeps_masks() {
+        if self.edit.keeps_masks() || self.surface.conforming {
             self.note_stepped(context);
+        }
+        if self.refine.simplifies() && self.surface.partition_option().is_none() {
+            note_touching(&surfaces, context);
         }
         Ok(Unrefined { surfaces, level: Some(LABEL_LEVEL), transform, provenance: Some(provenance) })
     }
-}
-
-/// Hues a golden angle apart, so that neighbouring values differ clearly.
-fn distinct_colour(value: i128) -> [u8; 3] {
-    let hue = (value % 100_000) as f64 * 2.399_963;
-    [0.0, 2.094, 4.189].map(|phase: f64| (165.0 + 70.0 * (hue - phase).cos()) as u8)
 }

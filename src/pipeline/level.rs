@@ -1,13 +1,15 @@
 //! The surface of a grid at one level.
 
+use super::clip::GridClips;
 use super::edit::Form;
 use super::isosurface::Isosurface;
 use super::patches::Patches;
+use super::refine::Provenance;
 use super::{Context, Pipeline, Source, Transform, Unrefined};
 use crate::error::{Result, bail};
 use crate::grid::{Grid, Inside};
 use crate::hint::{BORDER, SMOOTH};
-use crate::march::Border;
+use crate::march::{Border, SlabTotals};
 use crate::mesh::Surface;
 use crate::observer::Stage;
 
@@ -54,15 +56,41 @@ impl Pipeline {
     }
 
     pub(super) fn note_stepped(&self, context: &Context) {
-        if self.refine.smooth == 0 {
+        if self.refine.smooth == 0 && !self.surface.blocky {
+            let excess = if self.surface.conforming { 50 } else { 8 };
             context.general_note(format!(
-                "a mask's surface is stepped, so its area reads about 8% high; {SMOOTH} corrects that"
+                "a mask's surface is stepped, so its area reads about {excess}% high; {SMOOTH} corrects that"
             ));
         }
     }
 
+    fn blocky_level(
+        &self,
+        source: &Source,
+        isosurface: &Isosurface,
+        transform: Transform,
+        context: &Context,
+    ) -> Result<Unrefined> {
+        let level = Some(isosurface.level_in_grid());
+        let surface =
+            self.partition_surfaces(&isosurface.grid, level, &|_| true, &transform, context)?.pop().unwrap_or_default();
+        let totals = SlabTotals { crosses_between_samples: true, ..SlabTotals::default() };
+        isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
+        let clips = isosurface.clips.iter().flat_map(GridClips::postponed).copied().collect();
+        let provenance = Some(Provenance { is_grid: true, clips, ..Provenance::default() });
+        Ok(Unrefined {
+            surfaces: vec![Surface { name: source.stem(), ..surface }],
+            level: Some(isosurface.level),
+            transform,
+            provenance,
+        })
+    }
+
     pub(super) fn march_level(&self, source: &Source, context: &Context) -> Result<Unrefined> {
         let (isosurface, transform) = self.isosurface(source, context)?;
+        if self.surface.blocky {
+            return self.blocky_level(source, &isosurface, transform, context);
+        }
         let (patches, provenance) = if self.refine_after_edits().needs_whole_mesh() || self.clips_whole_mesh() {
             let (extraction, provenance) = isosurface.extraction_to_refine(&transform, self.refine.smooth > 0)?;
             (Patches::AsMeshed(Box::new(extraction)), Some(provenance))

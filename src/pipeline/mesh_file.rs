@@ -3,22 +3,78 @@
 use glam::DAffine3;
 
 use super::refine::Provenance;
-use super::{Context, Pipeline, Unrefined};
+use super::selection::LabelSelection;
+use super::{Context, Pipeline, Unrefined, first_given};
 use crate::error::{Result, bail};
 use crate::formats::Input;
 use crate::formats::mesh::{self, Format};
-use crate::geometry::CoordinateSystem;
-use crate::hint::{CENTER, LABELS, MAX_ERROR};
-use crate::mesh::{Closure, Connectivity, Surface};
+use crate::geometry::{Bounds, CoordinateSystem, widen};
+use crate::grid::LabelEntry;
+use crate::hint::{CENTER, CLIP, FILL_CAVITIES, LABELS, LARGEST, MAX_ERROR, MIN_VOLUME, SMOOTH};
+use crate::mesh::{Closure, Connectivity, Partition, Surface};
 use crate::number::rounded;
 use crate::observer::Stage;
 use crate::refine::{coincident_vertices, flat_triangles};
 
 impl Pipeline {
-    pub(super) fn read_mesh(&self, format: &Format, input: &Input, context: &Context) -> Result<Unrefined> {
-        if let Some(option) = self.surface.grid_option().or(self.read.grid_option()).or(self.edit.grid_option()) {
-            context.inapplicable(&input.name, format!("this is a mesh, so {option} does not apply"))?;
+    fn check_no_grid_option(&self, input: &Input, context: &Context) -> Result<()> {
+        let option = self.surface.grid_option().or(self.read.grid_option()).or(self.edit.grid_option());
+        option.map_or(Ok(()), |option| {
+            context.inapplicable(&input.name, format!("this is a mesh, so {option} does not apply"))
+        })
+    }
+
+    /// The labels of a PLY in which they conform. They can be chosen, placed and simplified.
+    pub(super) fn read_conforming(&self, input: &Input, context: &Context) -> Result<Unrefined> {
+        self.check_no_grid_option(input, context)?;
+        let refine = &self.refine;
+        let needs_voxels = first_given(&[
+            (LARGEST, refine.largest.is_some()),
+            (MIN_VOLUME, refine.min_volume.is_some()),
+            (FILL_CAVITIES, refine.fill_cavities),
+            (SMOOTH, refine.smooth > 0),
+            (CLIP, !self.edit.clip.is_empty()),
+        ]);
+        if let Some(option) = needs_voxels {
+            bail!(OptionMismatch, "{option} would part these labels, which conform; give it with the label map itself");
         }
+        let (mut partition, system) = mesh::read_ply_partition(input)?;
+        let system = CoordinateSystem { units: self.read.units.or(system.units), ..system };
+        let transform =
+            self.place.resolve(Bounds::of(partition.vertices.iter().copied().map(widen)).middle(), system)?;
+        let entry = |region: &Surface| {
+            Some(LabelEntry {
+                value: region.value(),
+                layer: 0,
+                name: region.label.as_ref()?.name.clone(),
+                colour: region.colour,
+            })
+        };
+        let selection =
+            LabelSelection::new(&self.surface, &Vec::from_iter(partition.regions.iter().filter_map(entry)), &[0])?;
+        let all = Vec::from_iter(1..partition.regions.len() as u32);
+        let mut surfaces = partition.surfaces(&all);
+        surfaces.iter_mut().try_for_each(|surface| move_surface(surface, transform.combined(), context))?;
+        if refine.simplifies() {
+            partition = Partition::of(&surfaces);
+            self.simplify_partition(&mut partition, &[], &transform, context)?;
+            surfaces = partition.surfaces(&all);
+        }
+        surfaces.retain(|surface| selection.wants((0, surface.value())));
+        if let [absent, ..] = selection.absent(&surfaces.iter().map(|surface| (0, surface.value())).collect())[..] {
+            bail!(Empty, "the file has no label {absent}; `isomarch stats` lists those that it has");
+        }
+        for surface in &mut surfaces {
+            *surface = selection.named(std::mem::take(surface), 0, false);
+            // A file may have been changed since it was written.
+            let connectivity = Connectivity::of(surface.vertices.len(), &surface.triangles);
+            (surface.closure, surface.connectivity) = (connectivity.closure, Some(connectivity));
+        }
+        Ok(Unrefined { surfaces, level: None, transform, provenance: None })
+    }
+
+    pub(super) fn read_mesh(&self, format: &Format, input: &Input, context: &Context) -> Result<Unrefined> {
+        self.check_no_grid_option(input, context)?;
         let (mut surface, system) = read_surface(format, input, context)?;
         surface.crease_angle = self.surface.sharp.or(surface.crease_angle);
         let system = CoordinateSystem { units: self.read.units.or(system.units), ..system };

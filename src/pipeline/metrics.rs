@@ -1,5 +1,7 @@
 //! The numbers that are reported of a surface. Each field is the JSON key of the same name.
 
+use std::collections::BTreeSet;
+
 use crate::distance::self_intersections;
 use crate::geometry::Unit;
 use crate::grid::{Inside, Level};
@@ -68,6 +70,40 @@ pub struct MetricsOptions {
     pub intersections: bool,
     /// Also measures each connected surface on its own.
     pub per_component: bool,
+}
+
+/// The interface between two labels.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Contact {
+    /// The label on one side.
+    pub label: Label,
+    /// The value of that on the other side, or 0 for the background and what lies beyond the grid. It is the greater of the two,
+    /// unless only the first is among the labels that were chosen.
+    pub other: i128,
+    /// The area that they share.
+    pub area: f64,
+    /// The unit of the lengths, if it is known.
+    pub units: Option<Unit>,
+}
+
+impl Contact {
+    /// Each pair once.
+    pub(super) fn all(surfaces: &[Surface], units: Option<Unit>) -> Vec<Self> {
+        let labels = || surfaces.iter().map(|surface| surface.label.clone().unwrap_or_default());
+        let chosen = BTreeSet::from_iter(labels().map(|label| (label.layer, label.value)));
+        let mut contacts = Vec::new();
+        for (label, areas) in labels().zip(parallel::map(surfaces, Surface::contacts)) {
+            let is_own = |&(other, _): &(i128, f64)| other > label.value || !chosen.contains(&(label.layer, other));
+            contacts.extend(areas.into_iter().filter(is_own).map(|(other, area)| Self {
+                label: label.clone(),
+                other,
+                area,
+                units,
+            }));
+        }
+        contacts
+    }
 }
 
 impl Summary {

@@ -18,6 +18,7 @@ mod mesh_file;
 mod metrics;
 mod model;
 mod outputs;
+mod partition;
 mod patches;
 mod pattern;
 mod place;
@@ -36,7 +37,7 @@ use std::sync::Arc;
 use self::context::Context;
 pub use self::edit::{Base, EditOptions};
 use self::isosurface::Isosurface;
-pub use self::metrics::{Metrics, MetricsOptions, Summary};
+pub use self::metrics::{Contact, Metrics, MetricsOptions, Summary};
 pub use self::model::Model;
 use self::outputs::MeshOutputs;
 pub use self::outputs::{MeshFormat, WriteOptions};
@@ -48,6 +49,7 @@ pub use self::refine::{RefineOptions, Simplify};
 pub use self::source::Source;
 pub use self::surface::SurfaceOptions;
 use crate::error::{Result, bail};
+use crate::formats::mesh::ply_is_partition;
 use crate::formats::{HiddenFiles, Target};
 use crate::hint::LABELS;
 use crate::mesh::{Inspection, Surface};
@@ -123,7 +125,7 @@ impl Pipeline {
     /// As [`mesh`](Self::mesh).
     pub fn metrics(&self, source: &Source, options: &MetricsOptions) -> Result<Vec<Metrics>> {
         self.run(source, |source, context| {
-            let context = &Context { only_measures: true, ..context.clone() };
+            let context = &Context { only_measures: true, wants_one_surface: true, ..context.clone() };
             if options.needs_whole_mesh() || !self.can_stream(source)? {
                 return Ok(self.model(source, context)?.metrics(options));
             }
@@ -136,11 +138,28 @@ impl Pipeline {
         })
     }
 
+    /// The area between each pair of labels that touch, and between each label and the background. The labels are made to
+    /// [conform](SurfaceOptions::conforming).
+    ///
+    /// # Errors
+    ///
+    /// As [`mesh`](Self::mesh).
+    pub fn contacts(&self, source: &Source) -> Result<Vec<Contact>> {
+        let pipeline = Self { surface: SurfaceOptions { conforming: true, ..self.surface.clone() }, ..self.clone() };
+        pipeline.run(source, |source, context| {
+            let model = pipeline.model(source, &Context { only_measures: true, ..context.clone() })?;
+            Ok(Contact::all(&model.surfaces, model.units()))
+        })
+    }
+
     fn write_outputs(&self, source: &Source, outputs: &MeshOutputs) -> Result<Vec<Summary>> {
         self.run(source, |source, context| {
             outputs.check(&self.inputs(source), self.surface.is_by_label())?;
             if !outputs.can_stream() || !self.can_stream(source)? {
-                let model = self.rounded_model(source, context)?;
+                let model = self.rounded_model(
+                    source,
+                    &Context { wants_one_surface: !outputs.have_objects(), ..context.clone() },
+                )?;
                 outputs.write(&model)?;
                 return Ok(model.summaries());
             }
@@ -179,6 +198,7 @@ impl Pipeline {
             hidden_files: self.hidden_files.clone(),
             only_measures: false,
             rounds_result: false,
+            wants_one_surface: false,
             shares_options: self.shares_options,
             highest_level: self.surface.level.or(self.edit.range.map(|[_, high]| high)).unwrap_or(0.0).max(0.0),
         }
@@ -191,7 +211,8 @@ impl Pipeline {
 
     /// Whether every step can work on one patch at a time.
     fn can_stream(&self, source: &Source) -> Result<bool> {
-        let is_one_piece = self.edit.relief.is_some() || self.place.option_needing_bounds().is_some();
+        let is_one_piece =
+            self.edit.relief.is_some() || self.surface.blocky || self.place.option_needing_bounds().is_some();
         let is_whole =
             self.surface.is_by_label() || self.refine.needs_whole_mesh() || self.clips_whole_mesh() || is_one_piece;
         Ok(!is_whole && self.read.mesh_file(source)?.is_none())
@@ -205,17 +226,21 @@ impl Pipeline {
     fn model(&self, source: &Source, context: &Context) -> Result<Model> {
         let Unrefined { surfaces, level, transform, provenance } =
             match (self.read.mesh_file(source)?, self.edit.relief) {
+                (Some((_, input)), _) if ply_is_partition(&input.head()?) => self.read_conforming(input, context)?,
                 (Some(_), _) if self.surface.is_by_label() => {
                     bail!(OptionMismatch, "this is a mesh, and {LABELS} needs a label map")
                 }
                 (Some((format, input)), _) => self.read_mesh(format, input, context)?,
                 (None, Some(base)) => self.relief(source, base, context)?,
                 _ if self.surface.is_by_label() => self.march_labels(source, context)?,
+                _ if self.is_voxel_art(source, context)? => self.march_labels(source, context)?,
                 _ => self.march_level(source, context)?,
             };
         let mut model =
             Model { surfaces, system: transform.system, level, inputs: self.inputs(source), context: context.clone() };
-        let refine = if provenance.as_ref().is_some_and(|from| from.is_grid) {
+        let refine = if self.surface.partition_option().is_some() {
+            RefineOptions::default()
+        } else if provenance.as_ref().is_some_and(|from| from.is_grid) {
             self.refine_after_edits()
         } else {
             self.refine.clone()

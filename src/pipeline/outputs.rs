@@ -9,7 +9,7 @@ use crate::formats::mesh::{FORMATS, Format, WriteSettings, write_patches};
 use crate::formats::{Encoding, Sink, Target, Targets, Transaction, picture, write_buffered};
 use crate::geometry::CoordinateSystem;
 use crate::hint::{ASCII, LABELS, NORMALS, UNITS};
-use crate::mesh::{Measures, PatchSource, Surface};
+use crate::mesh::{Measures, Partition, PatchSource, Surface};
 use crate::observer::Stage;
 use crate::render::{Picture, RenderOptions};
 
@@ -39,6 +39,10 @@ pub enum MeshFormat {
     Glb,
     /// 3MF.
     ThreeMf,
+    /// VTK's XML polygonal data. Each triangle has the labels on its two sides.
+    Vtp,
+    /// TetGen's surface mesh, with a point in each region.
+    Smesh,
 }
 
 impl MeshFormat {
@@ -49,6 +53,8 @@ impl MeshFormat {
             Self::Obj => "obj",
             Self::Glb => "glb",
             Self::ThreeMf => "3mf",
+            Self::Vtp => "vtp",
+            Self::Smesh => "smesh",
         }
     }
 }
@@ -103,6 +109,11 @@ impl MeshOutputs {
         self.preview.is_none() && self.files.iter().all(|(_, format)| streams(format))
     }
 
+    /// Whether each file can hold several surfaces.
+    pub fn have_objects(&self) -> bool {
+        self.files.iter().all(|(_, format)| format.has_objects && format.file_type.name != "smesh")
+    }
+
     /// The one output, if it is binary PLY without normals.
     pub fn only_plain_ply(&self) -> Option<&Target> {
         let [(target, format)] = &self.files[..] else { return None };
@@ -113,6 +124,14 @@ impl MeshOutputs {
         let files = self.files_for(&model.surfaces)?;
         let targets = Vec::from_iter(files.iter().map(|(target, ..)| target).chain(&self.preview));
         Target::check_distinct(targets.iter().copied(), &model.inputs)?;
+        let is_shared_ply = |(_, format, surfaces): &(Target, &Format, &[Surface])| {
+            format.file_type.name == "ply" && surfaces.len() > 1 && Partition::holds(surfaces)
+        };
+        if self.options.normals && files.iter().any(is_shared_ply) {
+            model
+                .context
+                .note(format!("a vertex that labels share has no one normal, so {NORMALS} does nothing for their PLY"));
+        }
         let preview = self.preview.as_ref().map(|_| preview_of(model)).transpose()?;
         let settings =
             self.options.settings(self.files.iter().map(|&(_, format)| format), model.system, &model.context);

@@ -46,6 +46,16 @@ pub enum Simplify {
     Triangles(usize),
 }
 
+impl Simplify {
+    /// How many of so many triangles are kept.
+    pub(super) fn of(self, triangles: usize) -> usize {
+        match self {
+            Self::Fraction(fraction) => (fraction * triangles as f64) as usize,
+            Self::Triangles(count) => count.min(triangles),
+        }
+    }
+}
+
 /// What refining needs to know of where the surfaces came from. The default is a mesh file.
 #[derive(Default)]
 pub(super) struct Provenance {
@@ -84,8 +94,12 @@ impl RefineOptions {
         CleanUp { largest: self.largest, min_volume, fill_cavities: self.fill_cavities }
     }
 
+    pub(super) fn simplifies(&self) -> bool {
+        self.simplify.is_some() || self.max_error.is_some()
+    }
+
     pub(super) fn moves_vertices(&self) -> bool {
-        self.smooth > 0 || self.simplify.is_some() || self.max_error.is_some()
+        self.smooth > 0 || self.simplifies()
     }
 
     /// Simplifying to an error alone can be done piece by piece.
@@ -119,7 +133,6 @@ impl RefineOptions {
             parallel::map(&mut *surfaces, |surface| clean_up.apply(surface)).into_iter().collect::<Result<()>>()?;
             note("clean-up", surfaces);
         }
-        let simplifies = self.simplify.is_some() || self.max_error.is_some();
         if !provenance.is_grid && (self.moves_vertices() || !provenance.clips.is_empty()) {
             surfaces.iter_mut().for_each(round_apart);
         }
@@ -135,7 +148,7 @@ impl RefineOptions {
             }
             note(CLIP, surfaces);
         }
-        if simplifies {
+        if self.simplifies() {
             self.simplify_all(surfaces, transform, provenance, context)?;
             note("simplifying", surfaces);
         }
@@ -178,10 +191,7 @@ impl RefineOptions {
     ) -> Result<()> {
         let count = |surfaces: &[Surface]| surfaces.iter().map(|surface| surface.triangles.len()).sum::<usize>();
         let before = count(surfaces);
-        let wanted = self.simplify.map(|amount| match amount {
-            Simplify::Fraction(fraction) => (fraction * before as f64) as usize,
-            Simplify::Triangles(count) => count.min(before),
-        });
+        let wanted = self.simplify.map(|amount| amount.of(before));
         let floors = wanted.map(|wanted| {
             parallel::map(&*surfaces, |surface| {
                 let share = (surface.triangles.len() as u128 * wanted as u128 / before.max(1) as u128) as usize;

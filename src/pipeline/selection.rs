@@ -7,6 +7,7 @@ use crate::error::{InFile, Result, bail};
 use crate::formats::{Input, names};
 use crate::grid::LabelEntry;
 use crate::hint::NAMES_FILE;
+use crate::mesh::{Label, Surface};
 
 /// How many names a message lists.
 const MAX_LISTED: usize = 20;
@@ -62,14 +63,28 @@ impl LabelSelection {
         self.wants_all() || self.chosen.iter().any(|(_, keys)| keys.contains(&key))
     }
 
-    pub fn entry(&self, key @ (layer, value): Key) -> LabelEntry {
-        self.known.get(&key).cloned().unwrap_or(LabelEntry { value, layer, name: None, colour: None })
+    /// Gives the surface of a label its name and its colour.
+    pub fn named(&self, surface: Surface, layer: usize, has_layers: bool) -> Surface {
+        let value = surface.value();
+        let LabelEntry { name, colour, .. } = self.known.get(&(layer, value)).cloned().unwrap_or_default();
+        Surface {
+            name: name.clone().unwrap_or(format!("label-{value}")),
+            colour: Some(colour.unwrap_or(distinct_colour(value))),
+            label: surface.label.map(|label| Label { layer: has_layers.then_some(layer), name, ..label }),
+            ..surface
+        }
     }
 
     /// The numbers and names that the user gave, and that none of these labels answers to.
     pub fn absent(&self, found: &BTreeSet<Key>) -> Vec<&str> {
         self.chosen.iter().filter(|(_, keys)| keys.is_disjoint(found)).map(|(word, _)| &word[..]).collect()
     }
+}
+
+/// Hues a golden angle apart, so that neighbouring values differ clearly.
+fn distinct_colour(value: i128) -> [u8; 3] {
+    let hue = (value % 100_000) as f64 * 2.399_963;
+    [0.0, 2.094, 4.189].map(|phase: f64| (165.0 + 70.0 * (hue - phase).cos()) as u8)
 }
 
 /// The end of a message that lists the names, if there are any.

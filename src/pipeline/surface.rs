@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{are_finite, first_given, require};
 use crate::error::{Result, bail};
 use crate::grid::Inside;
-use crate::hint::{BORDER, INSIDE, LABELS, LEVEL, SDF, SHARP, TOPOLOGY};
+use crate::hint::{BLOCKY, BORDER, CONFORMING, INSIDE, LABELS, LEVEL, SDF, SHARP, TOPOLOGY};
 use crate::march::{Border, Topology};
 
 /// Which surface of a grid is meshed: that at a level, or one for each label.
@@ -31,6 +31,10 @@ pub struct SurfaceOptions {
     pub labels: bool,
     /// The same for these labels only, by number or by name. An entry may list several, between commas.
     pub label: Vec<String>,
+    /// Makes labels share their interfaces triangle for triangle, with no gap or overlap. It implies [`labels`](Self::labels).
+    pub conforming: bool,
+    /// Gives the faces of the voxels themselves.
+    pub blocky: bool,
     /// A table of the labels' names and colours. It implies [`labels`](Self::labels).
     pub names: Option<PathBuf>,
 }
@@ -63,13 +67,19 @@ impl SurfaceOptions {
             (LEVEL, self.level.is_some()),
             (INSIDE, self.inside.is_some()),
             (SDF, self.sdf),
+            (BLOCKY, self.blocky),
             (BORDER, self.border != Border::default()),
             (TOPOLOGY, self.topology != Topology::default()),
         ])
     }
 
+    /// An option that asks for surfaces made of the voxels' own faces.
+    pub(super) fn partition_option(&self) -> Option<&'static str> {
+        first_given(&[(BLOCKY, self.blocky), (CONFORMING, self.conforming)])
+    }
+
     pub(super) fn is_by_label(&self) -> bool {
-        self.labels || !self.label.is_empty() || self.names.is_some()
+        self.labels || self.conforming || !self.label.is_empty() || self.names.is_some()
     }
 
     pub(super) fn level_request(&self) -> LevelRequest {

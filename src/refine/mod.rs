@@ -2,6 +2,7 @@
 
 mod box_tree;
 mod caps;
+pub mod chebyshev;
 mod clean;
 mod guard;
 mod lattice;

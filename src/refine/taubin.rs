@@ -5,12 +5,11 @@
 //! series comes within 0.1% of it in a quarter of the steps. Any volume that is still lost is restored by moving the
 //! vertices along their normals.
 
-use std::f64::consts::PI;
-
 use glam::{DVec3, Vec3A};
 use itertools::izip;
 
 use super::caps::Caps;
+use super::chebyshev;
 use super::neighbours::{BLOCK, Neighbours};
 use crate::error::Result;
 use crate::mesh::{Surface, is_crease};
@@ -67,20 +66,9 @@ pub fn smooth(surface: &mut Surface, caps: &Caps, passes: usize, progress: Progr
     progress(1.0)
 }
 
-/// The Chebyshev coefficients, in w, of what the passes add to a position for each unit of its Laplacian. w is an
-/// eigenvalue of taking the neighbours' mean, so the Laplacian's is w − 1.
 fn series(passes: usize, inflate: f64) -> Vec<f32> {
-    const NODES: usize = 2 * STAGE;
-    let added = |angle: f64| {
-        let laplacian = angle.cos() - 1.0;
-        (((1.0 + SHRINK * laplacian) * (1.0 - inflate * laplacian)).powi(passes as i32) - 1.0) / laplacian
-    };
-    let angles = (0..NODES).map(|node| PI * (node as f64 + 0.5) / NODES as f64);
-    let coefficient = |term: usize| {
-        let sum: f64 = angles.clone().map(|angle| added(angle) * (term as f64 * angle).cos()).sum();
-        (sum * if term == 0 { 1.0 } else { 2.0 } / NODES as f64) as f32
-    };
-    (0..MAX_TERMS.min(2 * passes)).map(coefficient).collect()
+    let response = |laplacian: f64| ((1.0 + SHRINK * laplacian) * (1.0 - inflate * laplacian)).powi(passes as i32);
+    chebyshev::series(MAX_TERMS.min(2 * passes), response)
 }
 
 /// For a vertex on a crease, its two neighbours along it. At a corner or at the end of a crease, itself twice.
@@ -296,6 +284,8 @@ impl<'a> Smoother<'a> {
 
 #[cfg(test)]
 mod tests {
+    use std::f64::consts::PI;
+
     use super::*;
     use crate::mesh::fixtures::{assert_near, random_point, sphere};
     use crate::observer::UNOBSERVED;

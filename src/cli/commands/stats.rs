@@ -10,7 +10,7 @@ use crate::cli::flags::{ModelFlags, ReportFlags};
 use crate::cli::row::Row;
 use crate::error::Result;
 use crate::number::rounded;
-use crate::{Defect, ErrorKind, Metrics, MetricsOptions, Pipeline};
+use crate::{Defect, ErrorKind, Metrics, MetricsOptions, Pipeline, Source};
 
 /// Measure mesh files, or the surfaces of volumes, and check that they are solids
 #[derive(Args)]
@@ -33,6 +33,10 @@ pub struct Stats {
     #[arg(long)]
     per_component: bool,
 
+    /// Print the area between each pair of labels. Implies --conforming
+    #[arg(long, conflicts_with_all = ["check", "intersections", "per_component", "level", "inside", "sdf"])]
+    contacts: bool,
+
     #[command(flatten)]
     model: ModelFlags,
 
@@ -48,8 +52,12 @@ impl Stats {
         let mut outcome = Outcome::Done;
         for file in self.paths.iter().map(|path| Some(&**path)).chain(self.paths.is_empty().then_some(None)) {
             let name = file.unwrap_or(Path::new("formula")).to_string_lossy();
-            let surfaces = match self.model.source(file).and_then(|source| pipeline.metrics(&source, &options)) {
-                Ok(surfaces) => surfaces,
+            let measure = |source: Source| match self.contacts {
+                true => Ok((vec![], pipeline.contacts(&source)?)),
+                false => Ok((pipeline.metrics(&source, &options)?, vec![])),
+            };
+            let (surfaces, contacts) = match self.model.source(file).and_then(measure) {
+                Ok(found) => found,
                 Err(error) if error.kind() == ErrorKind::InvalidOptions => return Err(error),
                 Err(error) => {
                     console.error(&error);
@@ -57,7 +65,9 @@ impl Stats {
                     continue;
                 }
             };
-            match report.print(&Vec::from_iter(surfaces.iter().flat_map(|metrics| self.rows(&name, metrics)))) {
+            let rows = surfaces.iter().flat_map(|metrics| self.rows(&name, metrics));
+            let contacts = contacts.iter().map(|contact| Row::default().with("path", &*name).contact(contact));
+            match report.print(&Vec::from_iter(rows.chain(contacts))) {
                 // Nobody reads the rows any more, but the exit code still has to be true.
                 Err(error) if error.kind() == ErrorKind::Io(std::io::ErrorKind::BrokenPipe) => {
                     if !self.check {

@@ -21,11 +21,15 @@ pub struct LabelFlags {
     /// A table of names and colours: CSV, or that of 3D Slicer, FreeSurfer or ITK-SNAP. Implies --labels
     #[arg(long, value_name = "FILE")]
     names: Option<PathBuf>,
+
+    /// Make labels share their interfaces triangle for triangle, with no gap or overlap. Implies --labels
+    #[arg(long)]
+    conforming: bool,
 }
 
 impl LabelFlags {
     pub fn added_to(&self, options: SurfaceOptions) -> SurfaceOptions {
         let names = self.names.clone().map(|path| if path == Path::new("-") { "/dev/stdin".into() } else { path });
-        SurfaceOptions { labels: self.labels, label: self.label.clone(), names, ..options }
+        SurfaceOptions { labels: self.labels, label: self.label.clone(), names, conforming: self.conforming, ..options }
     }
 }

@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::{EditFlags, GridFlags, LabelFlags, LevelFlags, MeshEditFlags, PlaceFlags, RefineFlags, SharpFlags};
 use crate::error::Result;
-use crate::{Pipeline, Source};
+use crate::{Pipeline, Source, SurfaceOptions};
 
 #[derive(Args)]
 pub struct ModelFlags {
@@ -14,6 +14,9 @@ pub struct ModelFlags {
     level: LevelFlags,
     #[command(flatten)]
     sharp: SharpFlags,
+    /// Give the faces of the voxels themselves
+    #[arg(long, help_heading = "The surface")]
+    blocky: bool,
     #[command(flatten)]
     grid: GridFlags,
     #[command(flatten)]
@@ -32,7 +35,10 @@ impl ModelFlags {
     pub fn added_to(&self, pipeline: Pipeline) -> Result<Pipeline> {
         Ok(Pipeline {
             read: self.grid.options(),
-            surface: self.sharp.added_to(self.labels.added_to(self.level.of_one_level()?)),
+            surface: SurfaceOptions {
+                blocky: self.blocky,
+                ..self.sharp.added_to(self.labels.added_to(self.level.of_one_level()?))
+            },
             edit: self.mesh_edit.added_to(self.edit.options()),
             refine: self.refine.options(),
             place: self.place.options(),

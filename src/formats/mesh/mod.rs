@@ -6,11 +6,16 @@ mod obj;
 pub mod part;
 mod ply;
 mod records;
+mod smesh;
 mod stl;
 mod stream;
 mod three_mf;
+mod vtp;
 
-pub use ply::{has_labels as ply_has_labels, write_surface as write_ply_surface};
+pub use ply::{
+    has_labels as ply_has_labels, is_partition as ply_is_partition, read_partition as read_ply_partition,
+    write_surface as write_ply_surface,
+};
 pub use stream::{Encoder, PatchWriter, write_patches};
 
 use super::{FileType, Input, Output, Sink};
@@ -40,7 +45,8 @@ struct Reader {
     read: fn(&Input) -> Result<(Surface, CoordinateSystem)>,
 }
 
-pub const FORMATS: &[Format] = &[ply::FORMAT, stl::FORMAT, obj::FORMAT, glb::FORMAT, three_mf::FORMAT];
+pub const FORMATS: &[Format] =
+    &[ply::FORMAT, stl::FORMAT, obj::FORMAT, glb::FORMAT, three_mf::FORMAT, vtp::FORMAT, smesh::FORMAT];
 
 /// How a mesh is written.
 #[derive(Debug, Clone, Copy, Default)]

@@ -160,6 +160,7 @@ impl Pipeline {
     pub(super) fn check_edits(&self) -> Result<()> {
         let (edit, surface) = (&self.edit, &self.surface);
         edit.check()?;
+        self.check_partition()?;
         let level = first_given(&[
             (SDF, surface.sdf),
             (LEVEL, surface.level.is_some()),

@@ -29,7 +29,7 @@ impl Pipeline {
         let outputs = MeshOutputs::of_targets(targets, normals)?;
         self.run(&source.grid_only(), |source, context| {
             outputs.check(&self.inputs(source), self.surface.is_by_label())?;
-            if let Some(option) = self.place.option_needing_bounds().or(self.edit.relief.map(|_| RELIEF)) {
+            if let Some(option) = self.place.option_needing_bounds().or(self.edit.relief.map(|_| RELIEF)).or(self.surface.partition_option()) {
                 bail!(InvalidOptions, "{option} needs the whole mesh, so it cannot be used with {PART}");
             }
             if let Some(option) = self.option_clipping_whole_mesh() {

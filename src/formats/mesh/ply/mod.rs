@@ -1,13 +1,16 @@
 //! PLY, binary and ASCII. ply-rs handles only the headers, since processing records in blocks here is faster.
 
+mod partition;
 mod read;
 mod write;
 
-pub use read::has_labels;
+pub use partition::is_partition;
+pub use read::{has_labels, read_partition};
 pub use write::{Writer, write_surface};
 
 use super::{Format, Reader};
 use crate::formats::{Encoding, FileType};
+use crate::mesh::Partition;
 
 /// The start of the header comment that gives the crease angle, in degrees.
 const CREASE_ANGLE: &str = "CREASE_ANGLE=";
@@ -20,7 +23,10 @@ pub fn crease_angle_in(comments: &str) -> Option<f64> {
 pub(super) const FORMAT: Format = Format {
     file_type: FileType { name: "ply", encoding: Encoding::Either },
     reader: Some(Reader { recognises: read::recognises, read: read::read }),
-    write: |surfaces, settings, out| write::write(surfaces, settings, &[], out),
+    write: |surfaces, settings, out| match surfaces.len() > 1 && Partition::holds(surfaces) {
+        true => partition::write(&Partition::of(surfaces), settings, out),
+        false => write::write(surfaces, settings, &[], out),
+    },
     stream: Some(|output, settings| Ok(Box::new(Writer::start(output, settings, vec![])?))),
     without_units: None,
     has_normals: true,

@@ -4,14 +4,15 @@ use std::io::{self, BufRead, Read};
 
 use ply_rs::ply::{DefaultElement, ElementDef, Encoding, Header, PropertyType, ScalarType};
 
+use super::partition::{SIDES, assemble, is_partition};
 use crate::error::{Error, Result, bail, error};
 use crate::formats::input::Stream;
 use crate::formats::mesh::faces::Faces;
 use crate::formats::{Input, text};
 use crate::geometry::CoordinateSystem;
-use crate::mesh::Surface;
+use crate::mesh::{Partition, Surface, retain_marked};
 
-const MAX_HEADER_BYTES: u64 = 1 << 20;
+const MAX_HEADER_BYTES: u64 = 1 << 24;
 
 pub fn recognises(head: &[u8]) -> bool {
     text::lines(&text::decode(head)).next().is_some_and(|(_, line)| line.eq_ignore_ascii_case("ply"))
@@ -24,13 +25,32 @@ pub fn has_labels(head: &[u8]) -> bool {
     header.starts_with("ply") && header.contains("\ncomment isomarch") && header.contains(" label\n")
 }
 
+/// Of labels that conform, this is the surface of them all together.
 pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
+    let ((mut surface, sides), comments) = contents(input)?;
+    if is_partition(&input.head()?) {
+        retain_marked(&mut surface.triangles, &Vec::from_iter(sides.iter().map(|&[_, outside]| outside == 0.0)));
+        surface.drop_unused_vertices();
+    }
+    Ok((Surface { crease_angle: super::crease_angle_in(&comments), ..surface }, CoordinateSystem::find_in(&comments)))
+}
+
+pub fn read_partition(input: &Input) -> Result<(Partition, CoordinateSystem)> {
+    let ((mesh, sides), comments) = contents(input)?;
+    Ok((assemble(mesh, &sides, &comments)?, CoordinateSystem::find_in(&comments)))
+}
+
+/// A mesh, and the labels inside and outside each face if it has them.
+type Body = (Surface, Vec<[f64; 2]>);
+
+/// The body and the comments.
+fn contents(input: &Input) -> Result<(Body, String)> {
     let head = text::decode(&input.head()?).to_lowercase();
     if text::lines(&head).any(|(_, line)| line.split_whitespace().take(2).eq(["format", "ascii"])) {
         let text = input.text()?;
         let mut lines = text::lines(&text);
         let (header, comments) = header(lines.by_ref().map(|(_, line)| Ok(line.to_owned())))?;
-        return Ok(described(body(&header, Text { lines, line: 0, words: "".split_whitespace() })?, &comments));
+        return Ok((body(&header, Text { lines, line: 0, words: "".split_whitespace() })?, comments));
     }
     let mut stream = input.stream()?;
     let lines = stream.by_ref().take(MAX_HEADER_BYTES).split(b'\n');
@@ -38,14 +58,7 @@ pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
     if header.encoding == Encoding::Ascii {
         bail!(Malformed, "the header names its format too late; put 'format' on the second line");
     }
-    Ok(described(
-        body(&header, Binary { stream, big_endian: header.encoding == Encoding::BinaryBigEndian })?,
-        &comments,
-    ))
-}
-
-fn described(surface: Surface, comments: &str) -> (Surface, CoordinateSystem) {
-    (Surface { crease_angle: super::crease_angle_in(comments), ..surface }, CoordinateSystem::find_in(comments))
+    Ok((body(&header, Binary { stream, big_endian: header.encoding == Encoding::BinaryBigEndian })?, comments))
 }
 
 /// The header and its comments. It is normalised first, since ply-rs needs lower case, and no blank lines or unusual comments.
@@ -84,11 +97,11 @@ trait Values {
     fn has_more(&mut self) -> Result<bool>;
 }
 
-fn body(header: &Header, mut values: impl Values) -> Result<Surface> {
-    let mut points = Vec::new();
+fn body(header: &Header, mut values: impl Values) -> Result<Body> {
+    let (mut points, mut sides) = (Vec::new(), Vec::new());
     let mut faces = Faces::default();
     for element in header.elements.values().filter(|element| !element.properties.is_empty()) {
-        read_element(element, &mut values, &mut points, &mut faces).map_err(|error| {
+        read_element(element, &mut values, &mut points, &mut faces, &mut sides).map_err(|error| {
             let ElementDef { count, name, .. } = element;
             Error::new(error.kind(), format!("among the {count} records of '{name}' that the header counts: {error}"))
         })?;
@@ -96,7 +109,7 @@ fn body(header: &Header, mut values: impl Values) -> Result<Surface> {
     if values.has_more()? {
         bail!(Malformed, "there is more data than the header counts; the file is corrupt");
     }
-    faces.into_surface(points)
+    Ok((faces.into_surface(points)?, sides))
 }
 
 fn read_element(
@@ -104,9 +117,12 @@ fn read_element(
     values: &mut impl Values,
     points: &mut Vec<[f64; 3]>,
     faces: &mut Faces,
+    sides: &mut Vec<[f64; 2]>,
 ) -> Result<()> {
     let (is_vertex, is_face) = (element.name == "vertex", element.name == "face");
-    let axis = |name: &str| ["x", "y", "z"].iter().position(|&axis| is_vertex && axis == name);
+    let has_sides = is_face && SIDES.iter().all(|&side| element.properties.contains_key(side));
+    let wanted: &[&str] = if has_sides { &SIDES } else { &["x", "y", "z"][..3 * usize::from(is_vertex)] };
+    let axis = |name: &str| wanted.iter().position(|&each| each == name);
     let holds_corners = |name: &str| is_face && matches!(name, "vertex_indices" | "vertex_index");
     let properties: Vec<_> = element
         .properties
@@ -146,6 +162,7 @@ fn read_element(
             }
         }
         points.extend(is_vertex.then_some(point));
+        sides.extend(has_sides.then_some([point[0], point[1]]));
         if is_face {
             faces.end_face();
         }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Seek, Write};
 
-use ply_rs::ply::{Addable, PropertyDef, PropertyType, ScalarType};
+use ply_rs::ply::{Addable, ElementDef, PropertyDef, PropertyType, ScalarType};
 
 use super::CREASE_ANGLE;
 use crate::error::{Result, bail};
@@ -62,9 +62,7 @@ fn header(
             .flat_map(|label| [(ScalarType::UChar, &["red", "green", "blue"][..]), (label.clone(), &["label"])]),
     );
     let vertex = element("vertex", vertices, &groups);
-    let mut face = element("face", triangles, &[]);
-    face.properties
-        .add(PropertyDef::new("vertex_indices".into(), PropertyType::List(ScalarType::UChar, ScalarType::Int)));
+    let mut face = face_element(triangles);
     label
         .map(PropertyType::Scalar)
         .into_iter()
@@ -79,7 +77,14 @@ fn header(
     )?)
 }
 
-fn check_size(vertices: u64) -> Result<()> {
+pub(super) fn face_element(triangles: u64) -> ElementDef {
+    let mut face = element("face", triangles, &[]);
+    face.properties
+        .add(PropertyDef::new("vertex_indices".into(), PropertyType::List(ScalarType::UChar, ScalarType::Int)));
+    face
+}
+
+pub(super) fn check_size(vertices: u64) -> Result<()> {
     if vertices > MAX_VERTICES {
         bail!(
             TooLarge,
@@ -179,7 +184,7 @@ impl PatchWriter for Writer<'_> {
     }
 }
 
-fn encode_vertices<const N: usize>(records: &[[f32; N]], tail: &[u8], ascii: bool, bytes: &mut Vec<u8>) {
+pub(super) fn encode_vertices<const N: usize>(records: &[[f32; N]], tail: &[u8], ascii: bool, bytes: &mut Vec<u8>) {
     if !ascii {
         return fill(bytes, records, 4 * N, tail, |record, slot| {
             slot.as_chunks_mut().0.iter_mut().zip(record).for_each(|(slot, number)| *slot = number.to_le_bytes())

@@ -1,0 +1,69 @@
+//! VTK's XML polygonal data, with raw appended arrays. Each triangle has the labels `inside` and `outside` it.
+
+use super::records::write_blocks;
+use super::{Format, WriteSettings};
+use crate::error::Result;
+use crate::formats::{Encoding, FileType, Sink};
+use crate::mesh::{Partition, Surface};
+
+pub(super) const FORMAT: Format = Format {
+    file_type: FileType { name: "vtp", encoding: Encoding::Binary },
+    reader: None,
+    write,
+    stream: None,
+    without_units: None,
+    has_normals: false,
+    has_objects: true,
+};
+
+fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
+    let partition = Partition::of(surfaces);
+    let Partition { vertices, triangles, sides, .. } = &partition;
+    let is_signed = surfaces.iter().all(|surface| i64::try_from(surface.value()).is_ok());
+    let label = if is_signed { "Int64" } else { "UInt64" };
+    // The sizes in bytes, each of which is written before its array.
+    let sizes = [12 * vertices.len(), 24 * triangles.len(), 8 * triangles.len(), 8 * sides.len(), 8 * sides.len()];
+    let array = |index: usize, kind: &str, more: &str| {
+        let offset = sizes[..index].iter().sum::<usize>() + 8 * index;
+        format!(r#"<DataArray type="{kind}" {more} format="appended" offset="{offset}"/>"#)
+    };
+    let lines = [
+        r#"<?xml version="1.0"?>"#.into(),
+        format!("<!-- isomarch {} -->", settings.system.words().join(" ")),
+        r#"<VTKFile type="PolyData" version="1.0" byte_order="LittleEndian" header_type="UInt64"><PolyData>"#.into(),
+        format!(r#"<Piece NumberOfPoints="{}" NumberOfPolys="{}">"#, vertices.len(), triangles.len()),
+        format!("<Points>{}</Points>", array(0, "Float32", r#"NumberOfComponents="3""#)),
+        format!(
+            "<Polys>{}{}</Polys>",
+            array(1, "Int64", r#"Name="connectivity""#),
+            array(2, "Int64", r#"Name="offsets""#)
+        ),
+        format!(
+            r#"<CellData Scalars="inside">{}{}</CellData>"#,
+            array(3, label, r#"Name="inside""#),
+            array(4, label, r#"Name="outside""#)
+        ),
+        r#"</Piece></PolyData><AppendedData encoding="raw">"#.into(),
+        "_".into(),
+    ];
+    out.write_all(lines.join("\n").as_bytes())?;
+
+    let start = |out: &mut dyn Sink, index: usize| out.write_all(&(sizes[index] as u64).to_le_bytes());
+    start(out, 0)?;
+    write_blocks(out, vertices.as_flattened(), |block, bytes| {
+        bytes.extend(block.iter().flat_map(|each| each.to_le_bytes()))
+    })?;
+    start(out, 1)?;
+    write_blocks(out, triangles.as_flattened(), |block, bytes| {
+        bytes.extend(block.iter().flat_map(|&vertex| u64::from(vertex).to_le_bytes()))
+    })?;
+    start(out, 2)?;
+    (1..=triangles.len() as u64).try_for_each(|count| out.write_all(&(3 * count).to_le_bytes()))?;
+    for side in 0..2 {
+        start(out, 3 + side)?;
+        write_blocks(out, sides, |block, bytes| {
+            bytes.extend(block.iter().flat_map(|pair| (partition.value_of(pair[side]) as u64).to_le_bytes()))
+        })?;
+    }
+    Ok(out.write_all(b"\n</AppendedData></VTKFile>\n")?)
+}

@@ -1,0 +1,111 @@
+//! A label map, held as the runs of equal labels in its rows.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::error::Result;
+use crate::grid::{Grid, Header, Level, Sample, SampleType, check_labels, with_sample_type};
+use crate::observer::Progress;
+use crate::parallel;
+
+const SLAB_BYTES: usize = 1 << 20;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Run<T = u32> {
+    /// The x just past its last sample.
+    pub end: u32,
+    pub region: T,
+}
+
+#[derive(Default)]
+pub(super) struct Plane<T = u32> {
+    /// Where each row starts among the runs, and where the last one ends.
+    pub rows: Vec<usize>,
+    pub runs: Vec<Run<T>>,
+}
+
+pub struct Runs {
+    pub(super) dims: [usize; 3],
+    pub(super) planes: Vec<Plane>,
+    /// The label of each region: 0, and then the rest as they rise.
+    pub values: Vec<i128>,
+}
+
+impl Runs {
+    /// With a level, what is inside has the label 1. Without one, the grid must have no slope or intercept.
+    pub fn read(grid: &Grid, level: Option<Level>, progress: Progress) -> Result<Self> {
+        let (header, mut slabs) = (&grid.header, grid.slabs(SLAB_BYTES));
+        let (mut planes, mut labels) = (Vec::new(), HashSet::from_iter([0]));
+        grid.for_each_slab(
+            |_: &mut Vec<Plane<i64>>| slabs.next(),
+            |samples, slab| {
+                let plane = |bytes| with_sample_type!(header.sample_type, T => plane::<T>(header, bytemuck::cast_slice(bytes), level));
+                *slab = samples.bytes().chunks(header.plane_bytes()).map(plane).collect::<Result<_>>()?;
+                Ok(())
+            },
+            |slab| {
+                labels.extend(slab.iter().flat_map(|plane| &plane.runs).map(|run| run.region));
+                planes.append(slab);
+                progress(planes.len() as f64 / header.dims[2] as f64)
+            },
+        )?;
+        let value =
+            |label: i64| if header.sample_type == SampleType::U64 { (label as u64).into() } else { i128::from(label) };
+        let mut labels = Vec::from_iter(labels);
+        labels.sort_unstable_by_key(|&label| (label != 0, value(label)));
+        let regions = HashMap::from_iter(labels.iter().copied().zip(0..));
+        let numbered = |Plane { rows, runs }: Plane<i64>| Plane {
+            rows,
+            runs: runs.iter().map(|run| Run { end: run.end, region: regions[&run.region] }).collect(),
+        };
+        Ok(Self {
+            dims: header.dims,
+            planes: parallel::map(planes, numbered),
+            values: labels.into_iter().map(value).collect(),
+        })
+    }
+
+    pub(super) fn row(&self, y: usize, z: usize) -> &[Run] {
+        let Plane { rows, runs } = &self.planes[z];
+        &runs[rows[y]..rows[y + 1]]
+    }
+
+    /// How many voxels each region has.
+    pub fn voxels(&self) -> Vec<u64> {
+        let mut counts = vec![0; self.values.len()];
+        for (y, z) in self.rows() {
+            let mut start = 0;
+            for run in self.row(y, z) {
+                counts[run.region as usize] += u64::from(run.end - std::mem::replace(&mut start, run.end));
+            }
+        }
+        counts
+    }
+
+    /// The y and z of each row, in order.
+    pub(super) fn rows(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let [_, height, depth] = self.dims;
+        (0..depth).flat_map(move |z| (0..height).map(move |y| (y, z)))
+    }
+}
+
+fn plane<T: Sample>(header: &Header, samples: &[T], level: Option<Level>) -> Result<Plane<i64>> {
+    if let Some(level) = level {
+        let label = |sample: &T| i64::from(level.is_inside(header.rescale.apply(sample.to_f64())));
+        return Ok(runs_of(samples, header.dims[0], label));
+    }
+    check_labels(samples)?;
+    Ok(runs_of(samples, header.dims[0], |sample| sample.to_label()))
+}
+
+fn runs_of<T>(samples: &[T], width: usize, label: impl Fn(&T) -> i64) -> Plane<i64> {
+    let mut plane = Plane { rows: vec![0], runs: vec![] };
+    for row in samples.chunks(width) {
+        let mut end = 0;
+        while let Some(region) = row.get(end).map(&label) {
+            end += row[end..].iter().position(|sample| label(sample) != region).unwrap_or(width - end);
+            plane.runs.push(Run { end: end as u32, region });
+        }
+        plane.rows.push(plane.runs.len());
+    }
+    plane
+}
