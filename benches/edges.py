@@ -32,7 +32,8 @@ numpy.savez(sys.argv[2], points=points, quads=quads, seconds=min(seconds))
 def furthest(triangles: np.ndarray) -> float:
     """The greatest distance from the part, over the corners, sides and centres of some triangles."""
     weights = np.array([[1, 0, 0], [0.5, 0.5, 0], [0, 0.5, 0.5], [0.5, 0, 0.5], [1 / 3] * 3])
-    points = (weights @ triangles).reshape(-1, 3) @ Rotation.from_euler("zxy", np.roll(TURN, 1), degrees=True).as_matrix()
+    turn = Rotation.from_euler("zxy", np.roll(TURN, 1), degrees=True).as_matrix()
+    points = (weights @ triangles).reshape(-1, 3) @ turn
     beyond = np.abs(points) - 0.5
     box = np.linalg.norm(beyond.clip(0), axis=1) + beyond.max(axis=1).clip(max=0)
     return float(np.abs(np.maximum(box, 0.28 - np.hypot(*points.T[:2]))).max())

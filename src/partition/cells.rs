@@ -11,6 +11,9 @@ use crate::mesh::BACKGROUND;
 /// The region beyond the grid. It is background, but its faces stay flat.
 pub const PADDING: u32 = u32::MAX;
 
+/// How far the vertices of a split cell lie from its centre, along two axes each, where there is no need for less or more.
+pub const SPREAD: f32 = 0.125;
+
 /// Each tetrahedron is a path across the cell, along the axes in this order.
 const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
 /// The corners in the lower and the upper face along each axis. A corner has a bit for each axis.
@@ -83,6 +86,21 @@ impl Rule {
     }
 }
 
+/// The vertex around which the polygon across an edge is best fanned. The edge runs from the origin to a corner. At the
+/// border three vertices can be in line as seen along the edge, and those must not make a triangle.
+pub fn apex(polygon: &[Vec3A], corner: usize) -> usize {
+    let (count, end) = (polygon.len(), step_to(corner).as_vec3a());
+    let least_height = |apex: usize| {
+        let height = |next: usize| {
+            let [a, b, c] = [apex, next % count, (next + 1) % count].map(|vertex| polygon[vertex]);
+            let normal = (b - a).cross(c - a).normalize_or_zero();
+            normal.dot(a).min(normal.dot(end - a))
+        };
+        (apex + 1..apex + count - 1).map(height).fold(f32::INFINITY, f32::min)
+    };
+    (0..count).max_by(|&a, &b| least_height(a).total_cmp(&least_height(b))).unwrap_or(0)
+}
+
 /// Whether some corners are connected along the cell's edges.
 fn is_connected(corners: u8) -> bool {
     let spread = |set: u8| {
@@ -148,24 +166,30 @@ mod tests {
     fn every_triangle_has_the_ends_of_its_edge_on_its_two_sides() {
         let rule = Rule::new();
         assert_eq!(rule.rings[1..].iter().map(Vec::len).collect::<Vec<_>>(), [6, 6, 4, 6, 4, 4, 6]);
-        // The edge starts at the origin. The cells on either side of it may be at the border, along one axis.
-        let borders = [None].into_iter().chain((0..6).map(|side| Some((side / 2, side % 2))));
-        for (border, spread) in borders.flat_map(|border| [1e-3, 0.125, 0.25].map(|spread| (border, spread))) {
-            for (corner, split) in (1..8).flat_map(|corner| (0..256).map(move |split| (corner, split))) {
-                let position = |&(back, tetrahedron): &(usize, u8)| {
-                    let mut offset = towards(tetrahedron) * spread * f32::from(split >> back & 1 == 1);
-                    if let Some((axis, _)) = border.filter(|&(axis, side)| back >> axis & 1 == side) {
-                        offset[axis] = 0.0;
-                    }
-                    (0.5 + offset - step_to(back).as_vec3a()).as_dvec3()
+        // The edge starts at the origin. The cells on each of its six sides may lie in the border, but only those that lie in
+        // one at most are ever split.
+        for (borders, spread) in (0..64).flat_map(|borders| [1e-3, SPREAD, 0.25].map(|spread| (borders, spread))) {
+            let is_on_border = |back: usize| [0, 1, 2].map(|axis| borders >> (2 * axis + (back >> axis & 1)) & 1 == 1);
+            let may_split = |back: usize| is_on_border(back).iter().filter(|&&is_on| is_on).count() <= 1;
+            let splits = (0..256).filter(|split| (0..8).all(|back| split >> back & 1 == 0 || may_split(back)));
+            for (corner, split) in splits.flat_map(|split| (1..8).map(move |corner| (corner, split))) {
+                let polygon = |spread: f32| {
+                    let position = |&(back, tetrahedron): &(usize, u8)| {
+                        let offset = towards(tetrahedron) * spread * f32::from(split >> back & 1 == 1);
+                        0.5 + Vec3A::select(is_on_border(back).into(), Vec3A::ZERO, offset) - step_to(back).as_vec3a()
+                    };
+                    let mut polygon = Vec::from_iter(rule.rings[corner].iter().map(position));
+                    polygon.dedup();
+                    polygon.pop_if(|last| *last == position(&rule.rings[corner][0]));
+                    polygon
                 };
-                let mut polygon = Vec::from_iter(rule.rings[corner].iter().map(position));
-                polygon.dedup();
-                polygon.pop_if(|last| *last == position(&rule.rings[corner][0]));
+                let first = apex(&polygon(SPREAD), corner);
+                let mut polygon = Vec::from_iter(polygon(spread).into_iter().map(Vec3A::as_dvec3));
+                polygon.rotate_left(first);
                 for pair in polygon.get(1..).unwrap_or_default().windows(2) {
                     let normal = (pair[0] - polygon[0]).cross(pair[1] - polygon[0]).normalize();
                     let [start, end] = [0, corner].map(|end| normal.dot(step_to(end).as_dvec3() - polygon[0]));
-                    assert!(start < -0.01 && end > 0.01, "edge {corner}, split {split:08b}, {border:?}, {spread}");
+                    assert!(start < -0.01 && end > 0.01, "edge {corner}, split {split:08b}, borders {borders:06b}, {spread}");
                 }
             }
         }

@@ -14,6 +14,7 @@ mod simplify;
 mod smooth;
 mod triangles;
 
+pub use cells::SPREAD;
 pub use net::Net;
 pub use runs::Runs;
 pub use simplify::{Limits, simplify};

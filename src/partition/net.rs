@@ -5,7 +5,7 @@ use std::ops::Range;
 use glam::{BVec3A, IVec3, Vec3A};
 
 use super::Runs;
-use super::cells::{Case, PADDING, Rule, is_label, towards};
+use super::cells::{Case, PADDING, Rule, SPREAD, apex, is_label, towards};
 use super::runs::Run;
 use crate::error::{Result, bail};
 use crate::memory::reserve_for_total;
@@ -143,6 +143,7 @@ impl Slab {
     fn fill(&mut self, runs: &Runs, rule: &Rule) {
         let [width, height, _] = runs.dims;
         self.node_at.iter_mut().for_each(|layer| layer.resize((width + 1) * (height + 1), 0));
+        (self.net.dims, self.net.spread) = (runs.dims.map(|side| side as i32).into(), SPREAD);
         self.net.nodes.clear();
         self.net.quads.clear();
         self.net.triangles.clear();
@@ -199,6 +200,11 @@ impl Net {
             polygon.dedup();
             let first = polygon[0];
             polygon.pop_if(|last| *last == first);
+            let last_cell = self.nodes[back(0) as usize].cell;
+            let position = |&corner: &Corner| (self.nodes[corner.0 as usize].cell - last_cell).as_vec3a() + 0.5 + self.offset(corner);
+            let start = apex(&Vec::from_iter(polygon.iter().map(position)), corner);
+            polygon.rotate_left(start);
+            let first = polygon[0];
             for pair in polygon[1..].windows(2) {
                 let corners = if is_reversed { [first, pair[1], pair[0]] } else { [first, pair[0], pair[1]] };
                 self.triangles.push(Triangle { corners, sides });

@@ -133,7 +133,9 @@ impl Net {
         for quad in self.quads[share(self.quads.len())].iter().filter(|quad| is_wanted(quad.sides)) {
             let corners = quad.nodes.map(|node| (node, 0));
             let [a, b, c, d] = self.local(corners);
-            visit(&corners, quad.sides, 0.5 * (c - a).cross(d - b), placed(corners[0], 0.25 * (a + b + c + d)));
+            // Both its triangles will have this point.
+            let on_diagonal = if b.distance_squared(d) < a.distance_squared(c) { b } else { a };
+            visit(&corners, quad.sides, 0.5 * (c - a).cross(d - b), placed(corners[0], on_diagonal));
         }
         for triangle in self.triangles[share(self.triangles.len())].iter().filter(|triangle| is_wanted(triangle.sides))
         {

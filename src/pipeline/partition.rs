@@ -9,11 +9,11 @@ use crate::hint::{BORDER, CLIP, CONFORMING, CROP, MAX_ERROR, MIN_VOLUME, MISSING
 use crate::march::{Border, Missing, Topology, clearance, precision_advice};
 use crate::mesh::{Label, Partition, Surface};
 use crate::observer::Stage;
-use crate::partition::{Limits, Net, Runs, simplify};
+use crate::partition::{Limits, Net, Runs, SPREAD, simplify};
 use crate::refine::CleanUp;
 
-/// In steps, how far apart voxels are set that meet only at an edge or a corner. A mesh generator needs the room.
-const CONFORMING_SPREAD: f64 = 1.0 / 8.0;
+/// In steps, how far apart blocky voxels are set that meet only at an edge or a corner. Others get more room, which a mesh
+/// generator needs.
 const BLOCKY_SPREAD: f64 = 1.0 / 4096.0;
 /// The spread is at least so many times the clearance, so that rounding cannot turn a triangle over.
 const SPREAD_CLEARANCES: f64 = 8.0;
@@ -67,7 +67,7 @@ impl Pipeline {
         let (placement, dims) = (grid.header.placement.transformed(transform.combined()), grid.header.dims);
         let clearance = clearance(&placement, dims)? * if transform.postponed.is_some() { 4.0 } else { 1.0 };
         let spread =
-            (SPREAD_CLEARANCES * clearance).max(if self.surface.blocky { BLOCKY_SPREAD } else { CONFORMING_SPREAD });
+            (SPREAD_CLEARANCES * clearance).max(if self.surface.blocky { BLOCKY_SPREAD } else { SPREAD.into() });
         if spread > 0.25 {
             bail!(
                 OptionMismatch,

@@ -1,5 +1,7 @@
 //! Tells whether an edge may be collapsed, and where the merged vertex goes.
 
+use std::f64::consts::TAU;
+
 use glam::DVec3;
 use rstar::AABB;
 
@@ -11,6 +13,11 @@ const LEAST_COSINE: f64 = 0.3;
 /// A triangle's height over its longest side may not fall below this. Flat faces that are merged within an error need slivers.
 const LEAST_ASPECT: f64 = 0.08;
 const LEAST_FLAT_ASPECT: f64 = 1e-3;
+
+/// In radians, how narrow the wedge between two triangles may become.
+const LEAST_WEDGE: f64 = 0.3;
+/// No triangle can turn far enough to close a wedge whose cosine is below this.
+const OPEN_COSINE: f64 = -0.95;
 
 pub struct Collapse {
     pub from: usize,
@@ -67,7 +74,7 @@ impl Collapse {
             Self { from, to, position: point.as_vec3().into(), cost, error, removed: around.on_edge.len(), gains };
         (f64::from(error) <= working.limits.max_error
             && working.allows(&working.gains, &collapse)
-            && (furthest == 0.0 || !around.sweeps_over_vertex(stars, point)))
+            && (furthest == 0.0 || !(around.closes_wedge(stars, [from, to], point) || around.sweeps_over_vertex(stars, point))))
         .then_some(collapse)
     }
 }
@@ -130,6 +137,27 @@ impl Around {
         }
         let lift = gradient * (-gain / gradient.length_squared());
         if lift.length() < 0.5 * start.distance(end) { point + lift } else { point }
+    }
+
+    /// Whether a triangle turns too far towards another on its outer edge. A small body could so be turned inside out.
+    fn closes_wedge(&self, stars: &Stars, ends: [usize; 2], point: DVec3) -> bool {
+        self.all.iter().filter(|index| !self.on_edge.contains(index)).any(|&index| {
+            let mut corners = stars.triangle(index);
+            corners.sort_unstable_by_key(|vertex| !ends.contains(vertex));
+            let [moved, a, b] = corners;
+            let (origin, axis) = (stars.position(a), (stars.position(b) - stars.position(a)).normalize());
+            let across = |point: DVec3| (point - origin).reject_from_normalized(axis).normalize();
+            let old = across(stars.position(moved));
+            let angle_to = |other: DVec3| axis.dot(old.cross(other)).atan2(old.dot(other));
+            let others = stars.at(a).iter().filter(|&&other| other != index).map(|&other| stars.triangle(other));
+            let apexes = others.filter(|other| other.contains(&b)).flatten().filter(|&vertex| vertex != a && vertex != b);
+            apexes.map(|apex| across(stars.position(apex))).filter(|other| other.dot(old) > OPEN_COSINE).any(|other| {
+                let turn = angle_to(across(point));
+                let gap = (angle_to(other) * turn.signum()).rem_euclid(TAU);
+                // The other may turn as far in the same pass.
+                turn.abs() > (0.45 * gap).min(gap - LEAST_WEDGE).max(1e-6)
+            })
+        })
     }
 
     /// Whether a vertex lies between the old triangles and the new. A small part could so change sides and cross nothing.
