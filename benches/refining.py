@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 import fast_simplification
+import footprint
 import marching
 import numpy as np
 import vtk
@@ -14,11 +15,11 @@ from scipy import ndimage, spatial
 from vtk.util.numpy_support import vtk_to_numpy
 
 
-def write_cells(path: Path) -> None:
-    """200 Voronoi cells that fill 256³."""
-    seeds = np.random.default_rng(0).uniform(0, 256, (200, 3))
+def write_cells(path: Path, count: int = 200) -> None:
+    """Voronoi cells that fill 256³."""
+    seeds = np.random.default_rng(0).uniform(0, 256, (count, 3))
     nearest = spatial.KDTree(seeds).query(np.indices((256,) * 3, np.float32).reshape(3, -1).T, workers=-1)[1]
-    np.save(path, (nearest + 1).astype(np.uint8).reshape((256,) * 3))
+    np.save(path, (nearest + 1).astype(np.min_scalar_type(count)).reshape((256,) * 3))
 
 
 def with_zmesh(samples: np.ndarray) -> object:
@@ -42,6 +43,23 @@ def labels() -> None:
     )
     for peer, seconds in zip(("zmesh", "vtkSurfaceNets3D"), theirs, strict=True):
         show("cells", ours, peer, seconds)
+
+
+def conforming() -> None:
+    """Cells in 256³ that conform, smoothed, file to PLY. vtkSurfaceNets3D smooths too."""
+    target = CACHE / "out.ply"
+
+    def with_vtk(source: Path, count: int) -> None:
+        nets = vtk.vtkSurfaceNets3D(input_data=marching.vtk_image(np.load(source)))
+        nets.GenerateLabels(count, 1, count)
+        nets.Update()
+        vtk.vtkPLYWriter(file_name=str(target), input_data=nets.GetOutput()).Write()
+
+    for count in (200, 10_000):
+        source = workloads.cached(f"cells{count}.npy", partial(write_cells, count=count))
+        job = ("mesh", source, "--conforming", "--smooth", "-o", target)
+        ours, theirs = race(partial(isomarch, *job), partial(with_vtk, source, count), output=target, rounds=3)
+        show(f"{count} cells", ours, "vtkSurfaceNets3D", theirs, f"{footprint.peak(*job)[0]:.0f} MiB")
 
 
 def write_blobs(path: Path) -> None:

@@ -29,6 +29,7 @@ BENCHMARKS = {
         meshes.blender,
         series.dicom,
         refining.labels,
+        refining.conforming,
         refining.refine,
         refining.printable,
         editing.blur,

@@ -189,7 +189,10 @@ mod tests {
                 for pair in polygon.get(1..).unwrap_or_default().windows(2) {
                     let normal = (pair[0] - polygon[0]).cross(pair[1] - polygon[0]).normalize();
                     let [start, end] = [0, corner].map(|end| normal.dot(step_to(end).as_dvec3() - polygon[0]));
-                    assert!(start < -0.01 && end > 0.01, "edge {corner}, split {split:08b}, borders {borders:06b}, {spread}");
+                    assert!(
+                        start < -0.01 && end > 0.01,
+                        "edge {corner}, split {split:08b}, borders {borders:06b}, {spread}"
+                    );
                 }
             }
         }

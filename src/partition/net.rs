@@ -201,7 +201,9 @@ impl Net {
             let first = polygon[0];
             polygon.pop_if(|last| *last == first);
             let last_cell = self.nodes[back(0) as usize].cell;
-            let position = |&corner: &Corner| (self.nodes[corner.0 as usize].cell - last_cell).as_vec3a() + 0.5 + self.offset(corner);
+            let position = |&corner: &Corner| {
+                (self.nodes[corner.0 as usize].cell - last_cell).as_vec3a() + 0.5 + self.offset(corner)
+            };
             let start = apex(&Vec::from_iter(polygon.iter().map(position)), corner);
             polygon.rotate_left(start);
             let first = polygon[0];

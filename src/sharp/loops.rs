@@ -13,21 +13,22 @@ use crate::mesh::VertexSite;
 /// How many cells from its own a point may lie.
 const REACH: f64 = 2.5;
 
-/// The features in some layers, in the order of their cells.
+/// The features in some layers, in the order of their cells. Also the cells whose loops need none, since the edge runs
+/// through their own vertices.
 pub fn features(
     marched: &Marched,
     layers: Range<usize>,
     field: &Field,
     tangents: &Tangents,
     angle: f64,
-) -> Vec<Feature> {
+) -> (Vec<Feature>, Vec<IVec3>) {
     let (triangles, least_cosine) = (&marched.patch.triangles, angle.cos());
     let tangent = |vertex: u32| tangents.get(vertex).or_else(|| field.tangent_at(marched.site(vertex)));
     let has_crease = |triangle: [u32; 3]| {
         let [Some(a), Some(b), Some(c)] = triangle.map(|vertex| Some(tangent(vertex)?.normal)) else { return false };
         a.dot(b).min(b.dot(c)).min(c.dot(a)) < least_cosine
     };
-    let mut features = Vec::new();
+    let (mut features, mut on_edges) = (Vec::new(), Vec::new());
     for layer in layers {
         let in_layer = marched.triangles_in(layer..layer + 1);
         let mut next = in_layer.start;
@@ -40,14 +41,23 @@ pub fn features(
             let Some((cell, replaced)) = loop_around(marched, index, &in_layer) else { continue };
             next = replaced.end;
             let sides = outline(marched, &replaced, &tangent).and_then(|sides| with_creases(marched, sides, angle));
-            features.extend(sides.and_then(|sides| feature(marched, field, cell, replaced, sides)));
+            let Some(sides) = sides else { continue };
+            let feature = Feature { cell, replaced, sides, point: Point::default() };
+            let planes = Vec::from_iter(feature.faces().map(plane_of));
+            let holds_loop = |plane: &Tangent| {
+                feature.sides.iter().all(|side| plane.height(side.position).abs() < marched.tolerance)
+            };
+            match planes.iter().any(holds_loop) {
+                true => on_edges.push(cell),
+                false => features.extend(with_point(marched, field, feature, &planes)),
+            }
         }
     }
     drop_smooth(marched, field, &mut features);
     if marched.block.border == Border::Open {
         features.iter_mut().for_each(|feature| find_open_ends(marched, field, feature));
     }
-    features
+    (features, on_edges)
 }
 
 /// The cell of a triangle, and the triangles of its loop, which follow one another. `None` in a cell with inner vertices.
@@ -113,20 +123,13 @@ fn with_creases(marched: &Marched, mut sides: Vec<Side>, angle: f64) -> Option<V
     Some(sides)
 }
 
-fn feature(marched: &Marched, field: &Field, cell: IVec3, replaced: Range<usize>, sides: Vec<Side>) -> Option<Feature> {
-    let mut feature = Feature { cell, replaced, sides, point: Point::default() };
-    let planes = Vec::from_iter(feature.faces().map(plane_of));
-    let holds_loop =
-        |plane: &Tangent| feature.sides.iter().all(|side| plane.height(side.position).abs() < marched.tolerance);
-    if planes.iter().any(holds_loop) {
-        return None;
-    }
+fn with_point(marched: &Marched, field: &Field, mut feature: Feature, planes: &[Tangent]) -> Option<Feature> {
     let middle = feature.creases().map(|(a, b)| a.position + b.position).sum::<DVec3>() / (2 * planes.len()) as f64;
-    feature.point = meeting_point(&planes, middle);
+    feature.point = meeting_point(planes, middle);
     let point = feature.point.position;
     let between = planes.iter().map(|plane| plane.normal).sum::<DVec3>().normalize_or_zero();
     let beyond = point + between * (point - middle).dot(between).signum() * marched.step;
-    (is_within_reach(marched, point, cell) && !field.rules_out(point, (marched.to_indices)(beyond), &planes))
+    (is_within_reach(marched, point, feature.cell) && !field.rules_out(point, (marched.to_indices)(beyond), planes))
         .then_some(feature)
 }
 

@@ -139,11 +139,12 @@ impl BlockEdit for Sharpening {
             |layers: Range<usize>, by: usize| layers.start.saturating_sub(by)..(layers.end + by).min(layer_count);
         let layers = widened(block.layers.clone(), feature_halo(block.grid));
         let view = Marched::new(marched, block, own_vertices, to_indices, field.margin());
-        let features = loops::features(&view, layers.clone(), &field, &tangents, self.angle);
+        let (features, on_edges) = loops::features(&view, layers.clone(), &field, &tangents, self.angle);
 
         // The rim of a fillet looks like that of an edge. Away from features, a smooth shape stays as it was marched.
         let mut near = CellSet::new(view.dims, &layers);
-        features.iter().for_each(|feature| near.insert([feature.cell + 1 - NEAR as i32, feature.cell + NEAR as i32]));
+        let cells = features.iter().map(|feature| feature.cell).chain(on_edges);
+        cells.for_each(|cell| near.insert([cell + 1 - NEAR as i32, cell + NEAR as i32]));
         for (vertex, before) in uncorrected {
             if matches!(marched.sites[vertex], VertexSite::Edge { start, .. } if !near.contains(start.into())) {
                 marched.vertices[vertex] = before;

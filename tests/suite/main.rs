@@ -3,6 +3,7 @@
 mod accuracy;
 mod architecture;
 mod bad_input;
+mod conforming;
 mod contours;
 mod crossings;
 mod distances;

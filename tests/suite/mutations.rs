@@ -9,6 +9,10 @@ fn files_that_isomarch_writes() {
     sandbox.run("convert a.npy -o a.nii -o a.nrrd").ok();
     sandbox.run("mesh a.npy --level 1 -o a.stl -o a.ply -o a.obj").ok();
     sandbox.run("mesh a.npy --level 1 --ascii -o b.stl -o b.ply").ok();
+    sandbox.write("labels.npy", npy(&ndarray::arr3(&[[[1u8, 2], [2, 1]]])));
+    sandbox.run("mesh labels.npy --conforming -o c.ply").ok();
+    sandbox.run("mesh labels.npy --conforming --ascii -o d.ply").ok();
+    survives_mutation(&sandbox, "d.ply", "convert d.ply --simplify 50% -o - --format smesh");
     for name in sandbox.names() {
         survives_mutation(&sandbox, &name, &format!("stats {name} --intersections"));
     }

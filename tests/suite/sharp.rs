@@ -68,6 +68,15 @@ fn a_box_and_a_drilled_box_keep_their_edges() {
 }
 
 #[test]
+fn faces_that_nearly_lie_in_planes_of_samples_keep_their_edges() {
+    let sandbox = Sandbox::new();
+    for turn in [[0.0, 0.01, 0.02], [0.0, 0.0, 0.05], [0.0, 0.1, 0.2]] {
+        sandbox.run(&format!("sdf {} -o a.nrrd", formula(turn, false))).ok();
+        assert_within(sandbox.solid("mesh a.nrrd --sharp").1.area, 6.0 * 576.0, 0.001);
+    }
+}
+
+#[test]
 fn a_sheared_grid_with_unequal_steps_gives_the_same_box() {
     let steps = DMat3::from_cols_array(&[1.0, 0.0, 0.1, 0.2, 0.9, 0.0, 0.0, -0.15, 1.3]);
     let origin = steps * DVec3::splat(-27.4);

@@ -24,7 +24,7 @@ pub struct Collapse {
     pub to: usize,
     pub position: [f32; 3],
     pub cost: f64,
-    /// A bound on the distance of the new triangles from the original.
+    /// The sum of the moves that lead to the new triangles.
     pub error: f32,
     /// How many triangles go.
     pub removed: usize,
@@ -74,7 +74,8 @@ impl Collapse {
             Self { from, to, position: point.as_vec3().into(), cost, error, removed: around.on_edge.len(), gains };
         (f64::from(error) <= working.limits.max_error
             && working.allows(&working.gains, &collapse)
-            && (furthest == 0.0 || !(around.closes_wedge(stars, [from, to], point) || around.sweeps_over_vertex(stars, point))))
+            && (furthest == 0.0
+                || !(around.closes_wedge(stars, [from, to], point) || around.sweeps_over_vertex(stars, point))))
         .then_some(collapse)
     }
 }
@@ -150,7 +151,8 @@ impl Around {
             let old = across(stars.position(moved));
             let angle_to = |other: DVec3| axis.dot(old.cross(other)).atan2(old.dot(other));
             let others = stars.at(a).iter().filter(|&&other| other != index).map(|&other| stars.triangle(other));
-            let apexes = others.filter(|other| other.contains(&b)).flatten().filter(|&vertex| vertex != a && vertex != b);
+            let apexes =
+                others.filter(|other| other.contains(&b)).flatten().filter(|&vertex| vertex != a && vertex != b);
             apexes.map(|apex| across(stars.position(apex))).filter(|other| other.dot(old) > OPEN_COSINE).any(|other| {
                 let turn = angle_to(across(point));
                 let gap = (angle_to(other) * turn.signum()).rem_euclid(TAU);

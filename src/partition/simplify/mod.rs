@@ -11,9 +11,10 @@ use rstar::RTree;
 
 use self::collapse::Collapse;
 use self::stars::Stars;
+use crate::distance::Bvh;
 use crate::error::Result;
 use crate::geometry::{triangle, widen};
-use crate::mesh::{Partition, Shells, compact, retain_marked};
+use crate::mesh::{Partition, Shells, Surface, compact, retain_marked};
 use crate::observer::Progress;
 use crate::parallel;
 use crate::refine::crossings;
@@ -40,7 +41,7 @@ struct Working<'a> {
     mesh: &'a mut Partition,
     limits: Limits,
     vertices: Vec<VertexState>,
-    /// For each triangle, a bound on its distance from the original.
+    /// For each triangle, the sum of the moves that have led to it.
     errors: Vec<f32>,
     /// For each region, the volume that it has gained, and how far that may go either way.
     gains: Vec<f64>,
@@ -58,10 +59,12 @@ struct VertexState {
     failures: u8,
 }
 
-/// `borders` has, for each vertex, a bit for each flat side that it must stay in; it may be empty. Each region is given a
-/// bound on how far it has moved.
+/// `borders` has, for each vertex, a bit for each flat side that it must stay in; it may be empty. Each region is given its
+/// deviation.
 pub fn simplify(mesh: &mut Partition, borders: &[u8], limits: Limits, progress: Progress) -> Result<()> {
     let start = mesh.triangles.len();
+    let labels = Vec::from_iter(1..mesh.regions.len() as u32);
+    let originals = Vec::from_iter(mesh.surfaces(&labels).iter().map(Surface::rounded_vertices));
     let mut working = Working::new(mesh, borders, limits);
     let mut share = SHARE;
     for pass in 0.. {
@@ -78,15 +81,22 @@ pub fn simplify(mesh: &mut Partition, borders: &[u8], limits: Limits, progress: 
             _ => share = (share - 0.05).max(SHARE),
         }
     }
-    let Working { mesh, errors, .. } = working;
-    mesh.regions.iter_mut().for_each(|region| region.deviation = Some(0.0));
-    for (&error, &side) in
-        errors.iter().zip(&mesh.sides).flat_map(|(error, sides)| sides.iter().map(move |side| (error, side)))
-    {
-        let deviation = &mut mesh.regions[side as usize].deviation;
-        *deviation = deviation.map(|most| most.max(error.into()));
-    }
+    let deviations =
+        parallel::map(mesh.surfaces(&labels).iter().zip(&originals), |(surface, points)| furthest(points, surface));
+    mesh.regions[1..].iter_mut().zip(deviations).for_each(|(region, deviation)| region.deviation = Some(deviation));
     progress(1.0)
+}
+
+/// The greatest distance from some points to a surface.
+fn furthest(points: &[[f32; 3]], surface: &Surface) -> f64 {
+    let (bvh, mut guess, mut most) = (Bvh::new(surface), 0, 0.0);
+    for point in points.iter().copied().map(widen) {
+        if triangle::squared_distance(bvh.corners(guess), point) > most * most {
+            let nearest = bvh.nearest(point, guess);
+            (guess, most) = (nearest.triangle, nearest.distance.max(most));
+        }
+    }
+    most
 }
 
 impl<'a> Working<'a> {

@@ -5,7 +5,7 @@
 use glam::{DVec3, Mat3, Vec3};
 
 use super::Working;
-use crate::geometry::{triangle, widen};
+use crate::geometry::triangle;
 use crate::mesh::Csr;
 use crate::parallel;
 
@@ -62,24 +62,30 @@ impl<'a> Stars<'a> {
         Star { planes: (planes / area).as_mat3(), area, regions: self.count_regions(self.at(vertex).iter().copied()) }
     }
 
+    #[inline]
     pub fn at(&self, vertex: usize) -> &[u32] {
         self.triangles.get(vertex)
     }
 
+    #[inline]
     pub fn triangle(&self, index: u32) -> [usize; 3] {
-        self.working.mesh.triangles[index as usize].map(|vertex| vertex as usize)
+        let [a, b, c] = self.working.mesh.triangles[index as usize];
+        [a as usize, b as usize, c as usize]
     }
 
     pub fn sides(&self, index: u32) -> [u32; 2] {
         self.working.mesh.sides[index as usize]
     }
 
+    #[inline]
     pub fn position(&self, vertex: usize) -> DVec3 {
-        widen(self.working.mesh.vertices[vertex])
+        Vec3::from(self.working.mesh.vertices[vertex]).as_dvec3()
     }
 
+    #[inline]
     pub fn corners(&self, index: u32) -> [DVec3; 3] {
-        self.triangle(index).map(|vertex| self.position(vertex))
+        let [a, b, c] = self.triangle(index);
+        [self.position(a), self.position(b), self.position(c)]
     }
 
     /// With repeats, and with the vertex itself.

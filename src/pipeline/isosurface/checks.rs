@@ -52,8 +52,12 @@ impl Isosurface<'_> {
         self.note_missing(totals);
         self.check_border(totals);
         if !is_empty && self.sharpening.as_ref().is_some_and(|sharpening| !sharpening.has_found_any()) {
-            self.context
-                .note(format!("{SHARP} found no edge to restore; it needs a formula, or samples that are distances"));
+            let cause = match (&self.edits, self.grid.source.function()) {
+                (Some(_), _) => "editing the volume rounds them, so say it in a formula",
+                (_, Some(_)) => "a smaller angle finds blunter ones",
+                _ => "it needs samples that are distances, and faces a few steps wide",
+            };
+            self.context.note(format!("{SHARP} found no edge to restore; {cause}"));
         }
         let is_refused = is_empty && !self.options.allow_empty;
         let changes = self.edits.as_ref().map(|edits| &edits.changes);
