@@ -8,6 +8,7 @@
 
 mod bodies;
 mod cells;
+mod junctions;
 mod net;
 mod runs;
 mod simplify;

@@ -6,6 +6,7 @@ use glam::{BVec3A, IVec3, Vec3A};
 
 use super::Runs;
 use super::cells::{Case, PADDING, Rule, SPREAD, apex, is_label, towards};
+use super::junctions::JunctionEdge;
 use super::runs::Run;
 use crate::error::{Result, bail};
 use crate::memory::reserve_for_total;
@@ -49,6 +50,7 @@ pub struct Net {
     pub(super) nodes: Vec<Node>,
     pub(super) quads: Vec<Quad>,
     pub(super) triangles: Vec<Triangle>,
+    pub(super) junctions: Vec<JunctionEdge>,
     /// How far the vertices of a split cell lie from its node, along two axes each.
     pub(super) spread: f32,
     /// How far smoothing has moved each node from the centre of its cell. It is empty until then.
@@ -106,6 +108,7 @@ impl Net {
             ..triangle
         };
         self.triangles.extend(net.triangles.iter().map(moved));
+        self.junctions.extend(net.junctions.iter().map(|&edge| JunctionEdge { node: edge.node + first, ..edge }));
         Ok(())
     }
 
@@ -147,6 +150,7 @@ impl Slab {
         self.net.nodes.clear();
         self.net.quads.clear();
         self.net.triangles.clear();
+        self.net.junctions.clear();
         for z in self.layers.start.saturating_sub(1)..self.layers.end {
             if z == self.layers.start {
                 self.borrowed = self.net.nodes.len();
@@ -163,6 +167,9 @@ impl Slab {
                     self.net.nodes.push(Node { cell, case, before: [back(1), back(2), back(4)] });
                     if z >= self.layers.start {
                         self.net.add_faces(rule, regions, back);
+                        for axis in (0..3).filter(|axis| case.junctions >> (2 * axis) & 1 == 1) {
+                            self.net.junctions.push(JunctionEdge::new(back(0), axis, regions));
+                        }
                     }
                 });
             }

@@ -40,6 +40,7 @@ impl Net {
             || self.links(),
             || (filled(count, Vec3A::ZERO), [(); 3].map(|()| filled(count, Vec3A::ZERO))),
         );
+        self.shift_junctions(&mut moves);
         for done in (0..passes).step_by(STAGE) {
             let damping = DAMPING * STAGE.min(passes - done) as f64;
             let series = chebyshev::series(TERMS, |laplacian| (-damping * laplacian * laplacian).exp());

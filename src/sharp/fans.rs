@@ -126,8 +126,8 @@ impl<'a> Fans<'a> {
     }
 
     /// Fans a loop, whose triangles are the facets from `first` on. A creased side is flipped if it has a fan on its other
-    /// side already, so that an edge joins their points.
-    pub fn add_fan(&mut self, index: usize, feature: &Feature, first: usize) {
+    /// side already, so that an edge joins their points. Returns the vertex of the point.
+    pub fn add_fan(&mut self, index: usize, feature: &Feature, first: usize) -> u32 {
         (first..first + feature.replaced.len()).for_each(|facet| self.remove(facet));
         let apex = self.add_point(feature.point);
         let facet = |vertices, normal| Facet { vertices, normal, origin: Origin::Feature(index), crease: None };
@@ -159,6 +159,7 @@ impl<'a> Fans<'a> {
                 None => self.add(Facet { crease: Some(normals), ..facet([apex, a, b], between) }),
             }
         }
+        apex
     }
 
     /// The way that a facet ought to face.

@@ -6,9 +6,12 @@ use foldhash::HashMap;
 
 use super::Marched;
 use super::fans::{Changes, Facet, Fans, Origin};
-use super::feature::Feature;
+use super::feature::{Feature, Side};
 use super::zone::Zone;
 use crate::refine::{State, crossings, side_changes};
+
+/// In steps.
+const MERGE_DISTANCE: f64 = 0.06;
 
 /// Nothing that touches the planes between these layers and the rest is changed. At worst nothing is changed at all.
 pub fn add_features(marched: &Marched, features: &[Feature], layers: Range<usize>, changes: &mut Changes) {
@@ -27,12 +30,17 @@ pub fn add_features(marched: &Marched, features: &[Feature], layers: Range<usize
     tried.iter().for_each(|&index| zone.take_in(&features[index]));
     let mut triangles = Vec::from_iter(zone.triangles().into_iter().filter(is_left));
 
+    // A point that does harm and lies next to a vertex of its loop is first merged into that.
+    let mut merged = HashMap::default();
     loop {
         let mut fans = Fans::new(&zone, &triangles, changes);
+        let mut merges = Vec::new();
         for &index in &tried {
             let first = triangles.partition_point(|&triangle| triangle < features[index].replaced.start);
-            fans.add_fan(index, &features[index], first);
+            let point = fans.add_fan(index, &features[index], first);
+            merges.extend(merged.get(&index).map(|&vertex| ([point, vertex], Origin::Feature(index))));
         }
+        fans.merge_points(&merges);
         let flawed = fans.repair();
         let new = fans.facets.iter().flatten().filter(|facet| cause(facet).is_some());
         let boxes = new.map(|facet| zone.box_around(fans.corners(facet.vertices)));
@@ -51,8 +59,16 @@ pub fn add_features(marched: &Marched, features: &[Feature], layers: Range<usize
         }
         culprits.sort_unstable();
         culprits.dedup();
-        tried.retain(|index| culprits.binary_search(index).is_err());
+        let new = culprits.iter().filter(|index| !merged.contains_key(*index));
+        let new = Vec::from_iter(new.filter_map(|&index| Some((index, vertex_at_point(&features[index], marched)?))));
+        tried.retain(|index| !new.is_empty() || culprits.binary_search(index).is_err());
+        merged.extend(new);
     }
+}
+
+fn vertex_at_point(feature: &Feature, marched: &Marched) -> Option<u32> {
+    let is_near = |side: &&Side| side.position.distance(feature.point.position) < MERGE_DISTANCE * marched.step;
+    feature.sides.iter().find(is_near).map(|side| side.vertex)
 }
 
 fn cause(facet: &Facet) -> Option<usize> {

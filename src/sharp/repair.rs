@@ -64,10 +64,7 @@ impl Fans<'_> {
             loop {
                 let count = self.facets.len();
                 for &index in &flawed {
-                    if let Some(Repair { removed, added }) = self.best_repair(index, limit) {
-                        removed.into_iter().for_each(|index| self.remove(index));
-                        added.into_iter().for_each(|facet| self.add(facet));
-                    }
+                    self.make(self.best_repair(index, limit));
                 }
                 flawed = self.flawed_among(flawed.into_iter().chain(count..self.facets.len()));
                 if self.facets.len() == count {
@@ -77,6 +74,20 @@ impl Fans<'_> {
         }
         flawed.retain(|&index| self.facets[index].is_some_and(|facet| self.flaw(&facet) >= FLAW + FOLD));
         flawed
+    }
+
+    /// Merges each point into the other end of its edge, where the mesh then stays a manifold.
+    pub fn merge_points(&mut self, edges: &[([u32; 2], Origin)]) {
+        for &(edge, origin) in edges {
+            self.list_all_edges();
+            self.make(self.collapse(edge, origin, f64::INFINITY));
+        }
+    }
+
+    fn make(&mut self, repair: Option<Repair>) {
+        let Some(Repair { removed, added }) = repair else { return };
+        removed.into_iter().for_each(|index| self.remove(index));
+        added.into_iter().for_each(|facet| self.add(facet));
     }
 
     fn flawed_among(&self, indices: impl Iterator<Item = usize>) -> Vec<usize> {

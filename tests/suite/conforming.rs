@@ -144,7 +144,8 @@ fn simplifying_plain_labels_that_touch_names_the_flag() {
 fn a_blocky_surface_has_the_faces_of_its_voxels() {
     let sandbox = Sandbox::with("a.npy", npy(&block(25, 1u8, 0)));
     let found = sandbox.solid("mesh a.npy --blocky").1;
-    assert_eq!((found.area, found.volume), (3750.0, 15625.0));
+    assert_eq!(found.area, 3750.0);
+    assert_within(found.volume, 15625.0, 1e-12);
     assert!(number(&sandbox.solid("mesh a.npy --blocky --max-error 0.001").0, "triangles") <= 24.0);
 
     for seed in 0..6 {

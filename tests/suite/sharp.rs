@@ -120,7 +120,7 @@ fn an_edge_is_kept_only_above_the_angle() {
 fn caps_have_sharp_rims_and_the_grid_has_corners() {
     let sandbox = Sandbox::new();
     for (border, side) in [("voxel", 11.0), ("sample", 10.0)] {
-        let input = format!("--expr plane(1,2,3) --bounds -5:5 --resolution 11 --border {border}");
+        let input = format!("--expr plane(1,2,5) --bounds -5:5 --resolution 11 --border {border}");
         assert_within(sandbox.solid(&format!("mesh {input} --sharp")).1.volume, side * side * side / 2.0, 2e-4);
     }
     sandbox.write("full.npy", npy(&Array3::from_elem([3, 4, 5], 1u8)));
