@@ -8,7 +8,7 @@ use super::volume::{Filter, NewPlane, Slab, Volume};
 use crate::distance::{Row, SignedDistance};
 use crate::error::Result;
 use crate::geometry;
-use crate::grid::{Grid, Header, Inside, Level, Rescale, SampleType};
+use crate::grid::{Grid, Header, Inside, Level, Rescale, SampleType, trilinear};
 use crate::parallel;
 
 /// Fills a row with values that are negative inside.
@@ -55,21 +55,8 @@ fn pointwise<'a>(function: impl Fn(DVec3) -> f64 + Send + Sync + 'a) -> Fill<'a>
 /// Beyond the grid, the last samples repeat with the sign of the outside, and further out they are missing.
 #[inline]
 fn interpolate(values: &[f32], dims: [usize; 3], at: DVec3) -> f64 {
-    let last = DVec3::from(dims.map(|side| (side - 1) as f64));
-    if !(at.cmpgt(DVec3::NEG_ONE) & at.cmplt(last + 1.0)).all() {
-        return f64::NAN;
-    }
-    let within = at.clamp(DVec3::ZERO, last);
-    let low = within.as_ivec3();
-    let fractions = within - low.as_dvec3();
-    let [x, y, z] = low.to_array().map(|index| index as usize);
-    // A sample that has no weight is not read, since it may be missing or past the end.
-    let mix = |fraction: f64, value: &dyn Fn(usize) -> f64| {
-        if fraction < 1e-6 { value(0) } else { value(0) * (1.0 - fraction) + value(1) * fraction }
-    };
-    let sample = |dx, dy, dz| f64::from(values[((z + dz) * dims[1] + y + dy) * dims[0] + x + dx]);
-    let value = mix(fractions.z, &|dz| mix(fractions.y, &|dy| mix(fractions.x, &|dx| sample(dx, dy, dz))));
-    value + 2.0 * (at - within).abs().max_element() * (-value).max(0.0)
+    let (value, beyond) = trilinear(values, dims, at);
+    if beyond < 1.0 { value + 2.0 * beyond * (-value).max(0.0) } else { f64::NAN }
 }
 
 struct Sampled<'a> {

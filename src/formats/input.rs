@@ -27,6 +27,8 @@ pub struct Input {
     /// Every file opened through this input, so that no output overwrites one.
     opened: Arc<Mutex<BTreeSet<PathBuf>>>,
     temp_dir: Option<Arc<Path>>,
+    /// Given if many frames will be read: the compressed bytes that were last decoded, and their plain copy.
+    kept: Option<Arc<Mutex<Option<[Input; 2]>>>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,7 +56,7 @@ impl Input {
     }
 
     fn new(name: String, storage: Storage) -> Self {
-        Self { name, path: None, storage, steps: vec![], opened: Arc::default(), temp_dir: None }
+        Self { name, path: None, storage, steps: vec![], opened: Arc::default(), temp_dir: None, kept: None }
     }
 
     /// Adds a gzip decoder if the input starts with its signature, and records the file as opened.
@@ -75,7 +77,12 @@ impl Input {
     pub fn companion(&self, name: impl AsRef<Path>) -> Result<Self> {
         self.register_companion(name.as_ref())?;
         let companion = Self::open(&self.companion_path(name.as_ref())?)?;
-        Ok(Self { opened: Arc::clone(&self.opened), temp_dir: self.temp_dir.clone(), ..companion })
+        Ok(Self {
+            opened: Arc::clone(&self.opened),
+            temp_dir: self.temp_dir.clone(),
+            kept: self.kept.clone(),
+            ..companion
+        })
     }
 
     /// Records a companion as opened. It must be a regular file: a header must not lead to a device or a pipe.
@@ -112,10 +119,7 @@ impl Input {
 
     /// The file name without its folder and extension, as a default name for results.
     pub fn stem(&self) -> String {
-        let path = self.path.as_deref().unwrap_or(Path::new("isomarch"));
-        let is_gzipped = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz"));
-        let path = if is_gzipped { path.with_extension("") } else { path.into() };
-        path.file_stem().map_or("isomarch".into(), |stem| stem.to_string_lossy().into())
+        self.path.as_deref().map_or("isomarch".into(), super::stem)
     }
 
     pub fn opened_files(&self) -> Vec<PathBuf> {
@@ -124,8 +128,7 @@ impl Input {
 
     /// Whether the name has this extension, ignoring case and a final `.gz`.
     pub fn has_extension(&self, extension: &str) -> bool {
-        let name = self.name.to_lowercase();
-        name.trim_end_matches(".gz").strip_suffix(extension).is_some_and(|stem| stem.ends_with('.'))
+        super::has_extension(Path::new(&self.name), extension)
     }
 
     pub fn is_pipe(&self) -> bool {
@@ -237,6 +240,27 @@ impl Input {
         let mut file = super::spool::file(self.temp_dir.as_deref())?;
         io::copy(&mut self.stream()?, &mut file)?;
         Ok(Self { storage: Storage::of_file(file)?, steps: vec![], ..self.clone() })
+    }
+
+    /// Makes `kept_decoded` decode frames that share one compressed stream only once.
+    pub fn for_many_frames(self) -> Self {
+        Self { kept: Some(Arc::default()), ..self }
+    }
+
+    /// The same input, of which so many bytes are needed. See `for_many_frames`.
+    pub fn kept_decoded(self, bytes: u64) -> Result<Self> {
+        let Some(kept) = self.kept.clone().filter(|_| self.plain_file().is_none()) else { return Ok(self) };
+        let mut kept = lock(&kept);
+        if let Some([_, copy]) = kept.as_ref().filter(|[known, _]| known.name == self.name && known.steps == self.steps)
+        {
+            return Ok(copy.clone());
+        }
+        let mut file = super::spool::file(self.temp_dir.as_deref())?;
+        // One byte more makes a decoder verify its checksum.
+        io::copy(&mut self.stream()?.take(bytes + 1), &mut file)?;
+        let known = Self { kept: None, ..self };
+        let copy = Self { storage: Storage::of_file(file)?, steps: vec![], ..known.clone() };
+        Ok(kept.insert([known, copy])[1].clone())
     }
 
     /// A seekable reader. The input must come from `spooled`.

@@ -1,6 +1,7 @@
 //! File formats: a file for each, and a registry for each kind.
 
 mod codec;
+pub mod collection;
 pub mod contour;
 pub mod grid;
 mod input;
@@ -20,6 +21,8 @@ pub use output::{HiddenFiles, Output, Sink, Transaction, write_buffered};
 use overlaid::Overlaid;
 pub use target::{Target, Targets};
 
+use std::path::Path;
+
 use crate::error::{Result, error};
 
 /// What is needed of a format in order to choose it for an output.
@@ -36,6 +39,19 @@ pub enum Encoding {
     Binary,
     /// Binary, unless text is asked for.
     Either,
+}
+
+/// Ignores letter case and a final `.gz`.
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    name.trim_end_matches(".gz").strip_suffix(extension).is_some_and(|stem| stem.ends_with('.'))
+}
+
+/// The file name without its folder and extension.
+pub fn stem(path: &Path) -> String {
+    let is_gzipped = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz"));
+    let path = if is_gzipped { path.with_extension("") } else { path.into() };
+    path.file_stem().map_or("isomarch".into(), |stem| stem.to_string_lossy().into())
 }
 
 /// Runs a third-party decoder and turns a panic into an error, since some panic on damaged files.

@@ -36,6 +36,25 @@ impl Grid<'_> {
         }
     }
 
+    /// Replaces some labels with others. The grid must have no slope or intercept.
+    pub fn relabelled(self, replacements: Vec<[i128; 2]>) -> Self {
+        let sample_type = self.header.sample_type;
+        let convert = move |from: &[u8], into: &mut PlaneBuffer| {
+            into.fill(from.len()).copy_from_slice(from);
+            with_sample_type!(sample_type, T => {
+                let samples: &mut [T] = bytemuck::cast_slice_mut(into.fill(from.len()));
+                for &[old, new] in &replacements {
+                    let new = if T::IS_FLOAT { <T as Sample>::from_f64(new as f64) } else { T::from_rank(new) };
+                    let is_old = |sample: &&mut T| {
+                        sample.to_label() == old as i64 && (!T::IS_FLOAT || (sample.to_f64() - old as f64).abs() <= LABEL_TOLERANCE)
+                    };
+                    samples.iter_mut().filter(is_old).for_each(|sample| *sample = new);
+                }
+            });
+        };
+        Self::new(self.header, Converted { source: self.source, convert })
+    }
+
     /// Converts each stored value as it is read. `sample_type` must correspond to `U`.
     pub fn map<U: Sample>(self, sample_type: SampleType, map: impl Fn(f64) -> U + Send + Sync + 'static) -> Self {
         let original = self.header.sample_type;

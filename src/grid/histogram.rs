@@ -51,6 +51,11 @@ impl Histogram {
         histogram
     }
 
+    /// As if each sample came so often.
+    pub fn repeat(&mut self, times: u64) {
+        self.counts.iter_mut().for_each(|count| *count *= times);
+    }
+
     fn start(&self, bin: usize) -> f64 {
         (self.first + bin as f64) * self.width
     }

@@ -8,6 +8,7 @@ mod crossing;
 mod derived;
 mod guess;
 mod histogram;
+mod interpolation;
 mod labels;
 mod level;
 mod placement;
@@ -22,13 +23,14 @@ use std::ops::Range;
 pub use array::Element;
 pub use crossing::{Crossing, CrossingCursor, PlaneCrossings};
 pub use guess::{LevelChoice, halfway};
+pub use interpolation::trilinear;
 pub use labels::{LABEL_TOLERANCE, LabelEntry, check_labels};
 pub use level::{Inside, Level, Rescale};
 pub use placement::Placement;
 pub(crate) use sample::with_sample_type;
 pub use sample::{Sample, SampleType};
 pub use section::{Section, Slicer};
-pub use source::{Access, Converted, GridFunction, PlaneBuffer, PlaneSource};
+pub use source::{Access, Converted, Gathered, GridFunction, PlaneBuffer, PlaneSource, SparsePlanes};
 pub use stats::SampleStats;
 
 use crate::error::{Result, bail};
@@ -124,6 +126,19 @@ impl Header {
         self.samples() * self.sample_type.size() as u64
     }
 
+    /// An array has no place of its own, so one of another grid's size is meant sample for sample. Gives it that grid's
+    /// place, and returns whether it did.
+    pub fn adopt_placement(&mut self, other: &Placement, dims: [usize; 3]) -> bool {
+        let has_place = self.content != Content::Bare || self.placement.named_affine() != glam::DAffine3::IDENTITY;
+        let adopts = !has_place && self.named_dims() == other.named_axes.map(|axis| dims[axis]);
+        if adopts {
+            let placement = Placement::new(other.named_affine(), self.placement.named_axes);
+            let plane_origins = other.plane_origins.clone().filter(|_| other.named_axes == placement.named_axes);
+            self.placement = Placement { system: other.system, plane_origins, ..placement };
+        }
+        adopts
+    }
+
     /// The sizes in the order in which the user names the axes.
     pub fn named_dims(&self) -> [usize; 3] {
         self.placement.named_axes.map(|axis| self.dims[axis])
@@ -175,7 +190,7 @@ impl<'a> Grid<'a> {
                 Ok(true)
             },
             |(range, planes, item)| {
-                if reads_in_parallel {
+                if reads_in_parallel && range.start < range.end {
                     self.source.read(range.clone(), planes)?;
                 }
                 let outcome = work(planes, item);

@@ -26,6 +26,16 @@ pub trait PlaneSource: Send + Sync {
         None
     }
 
+    /// Whether reading again costs no more than a copy.
+    fn is_decoded(&self) -> bool {
+        false
+    }
+
+    /// The same samples, if they are `f32` and most have one value.
+    fn sparse(&self) -> Option<&dyn SparsePlanes> {
+        None
+    }
+
     /// If planes are kept in blocks of so many, a read within one block needs no copy.
     fn block_planes(&self) -> Option<usize> {
         None
@@ -34,6 +44,33 @@ pub trait PlaneSource: Send + Sync {
     /// Restricts the source to these ranges, if that avoids reading the rest. Returns whether it did.
     fn narrow(&mut self, _ranges: &[Range<usize>; 3]) -> bool {
         false
+    }
+}
+
+/// Planes in which most samples are one background value.
+pub trait SparsePlanes: Sync {
+    fn background(&self) -> f32;
+
+    /// Gives the first column and row, and those within a step of any sample of these planes that is not background.
+    fn gather(&self, planes: Range<usize>, into: &mut Gathered);
+}
+
+/// The samples in some columns and rows of some planes.
+#[derive(Default)]
+pub struct Gathered {
+    pub columns: Vec<usize>,
+    pub rows: Vec<usize>,
+    pub samples: Vec<f32>,
+}
+
+/// A source that several grids read.
+impl PlaneSource for Arc<dyn PlaneSource> {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
+        (**self).read(planes, into)
+    }
+
+    fn sparse(&self) -> Option<&dyn SparsePlanes> {
+        (**self).sparse()
     }
 }
 
@@ -118,6 +155,10 @@ impl PlaneSource for Memory<'_> {
     fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
         into.lend(&self.samples.bytes()[planes.start * self.plane_bytes..planes.end * self.plane_bytes]);
         Ok(())
+    }
+
+    fn is_decoded(&self) -> bool {
+        true
     }
 }
 

@@ -1,4 +1,4 @@
-//! One pass over the samples, for their range, mean and histogram.
+//! One pass over the samples, for their range, mean, deviation and histogram.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex};
 use fearless_simd::dispatch;
 
 use super::histogram::Histogram;
-use super::{Access, Grid, Header, PlaneBuffer, PlaneSource, Rescale, Sample, with_sample_type};
+use super::{
+    Access, Gathered, Grid, Header, PlaneBuffer, PlaneSource, Rescale, Sample, SparsePlanes, with_sample_type,
+};
 use crate::error::Result;
 use crate::observer::Progress;
 use crate::parallel::lock;
@@ -18,6 +20,8 @@ pub struct SampleStats {
     finite: u64,
     finite_range: Option<[f64; 2]>,
     sum: f64,
+    /// The sum of the squared distances from the mean, if it was asked for.
+    squares: f64,
     /// The first three distinct values, infinities included.
     distinct: Vec<f64>,
     /// Whether −∞ and +∞ occur.
@@ -26,13 +30,41 @@ pub struct SampleStats {
     pub(super) histogram: Histogram,
 }
 
+/// How much is found out. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Detail {
+    Range,
+    Histogram,
+    Deviation,
+}
+
 impl SampleStats {
-    fn of_slab(header: &Header, bytes: &[u8], with_histogram: bool) -> Self {
+    fn of_slab(header: &Header, bytes: &[u8], detail: Detail) -> Self {
         let stats = with_sample_type!(header.sample_type, T => {
             let samples: &[T] = bytemuck::cast_slice(bytes);
-            dispatch!(fearless_simd::Level::new(), _ => Self::of(samples, with_histogram))
+            let mut stats = dispatch!(fearless_simd::Level::new(), _ => Self::of(samples, detail >= Detail::Histogram));
+            if detail == Detail::Deviation {
+                let mean = stats.sum / stats.finite as f64;
+                let finite = samples.iter().map(|sample| sample.to_f64()).filter(|value| value.is_finite());
+                stats.squares = finite.map(|value| (value - mean).powi(2)).sum();
+            }
+            stats
         });
         Self { rescale: header.rescale, ..stats }
+    }
+
+    fn of_sparse(header: &Header, source: &dyn SparsePlanes, planes: Range<usize>, detail: Detail) -> Self {
+        let mut gathered = Gathered::default();
+        source.gather(planes.clone(), &mut gathered);
+        let mut stats = Self::of_slab(header, bytemuck::cast_slice(&gathered.samples), detail);
+        if let times @ 1.. = (planes.len() * header.plane_samples() - gathered.samples.len()) as u64 {
+            let mut rest = Self::of_slab(header, bytemuck::bytes_of(&source.background()), detail);
+            (rest.finite, rest.missing, rest.sum) =
+                (rest.finite * times, rest.missing * times, rest.sum * times as f64);
+            rest.histogram.repeat(times);
+            stats.add(&rest);
+        }
+        stats
     }
 
     #[inline(always)]
@@ -75,8 +107,15 @@ impl SampleStats {
         stats
     }
 
-    fn add(&mut self, other: &Self) {
+    /// The other must have the same rescale.
+    pub fn add(&mut self, other: &Self) {
         self.rescale = other.rescale;
+        self.squares += other.squares;
+        if self.finite > 0 && other.finite > 0 {
+            // Chan, Golub and LeVeque (1979).
+            let (own, more) = (self.finite as f64, other.finite as f64);
+            self.squares += (self.sum / own - other.sum / more).powi(2) * own * more / (own + more);
+        }
         self.finite += other.finite;
         self.missing += other.missing;
         self.sum += other.sum;
@@ -111,6 +150,11 @@ impl SampleStats {
     /// The mean of the finite values.
     pub fn mean(&self) -> Option<f64> {
         (self.finite > 0).then(|| self.rescale.apply(self.sum / self.finite as f64))
+    }
+
+    /// The standard deviation of the finite values, over their number. It needs `Grid::stats_with_deviation`.
+    pub fn deviation(&self) -> Option<f64> {
+        (self.finite > 0).then(|| self.rescale.slope.abs() * (self.squares / self.finite as f64).sqrt())
     }
 
     /// The first value that is not missing.
@@ -149,18 +193,31 @@ fn first_distinct<T: Sample>(samples: &[T]) -> Vec<f64> {
 
 impl<'a> Grid<'a> {
     pub fn stats(&self, progress: Progress) -> Result<SampleStats> {
-        let mut slabs = self.slabs(2 << 20);
+        self.stats_in(Detail::Histogram, progress)
+    }
+
+    pub fn stats_with_deviation(&self, progress: Progress) -> Result<SampleStats> {
+        self.stats_in(Detail::Deviation, progress)
+    }
+
+    fn stats_in(&self, detail: Detail, progress: Progress) -> Result<SampleStats> {
+        let (mut slabs, sparse) = (self.slabs(2 << 20), self.source.sparse());
         let mut total = SampleStats::default();
         self.for_each_slab(
-            |(end, _): &mut (usize, SampleStats)| slabs.next().inspect(|slab| *end = slab.end),
-            |planes, (_, stats)| {
-                *stats = SampleStats::of_slab(&self.header, planes.bytes(), true);
+            |(slab, _): &mut (Range<usize>, SampleStats)| {
+                *slab = slabs.next()?;
+                Some(if sparse.is_some() { 0..0 } else { slab.clone() })
+            },
+            |planes, (slab, stats)| {
+                *stats = match sparse {
+                    Some(source) => SampleStats::of_sparse(&self.header, source, slab.clone(), detail),
+                    None => SampleStats::of_slab(&self.header, planes.bytes(), detail),
+                };
                 Ok(())
             },
-            |(end, stats)| {
+            |(slab, stats)| {
                 total.add(stats);
-                progress(*end as f64 / self.header.dims[2] as f64)?;
-                Ok(())
+                progress(slab.end as f64 / self.header.dims[2] as f64)
             },
         )?;
         Ok(total)
@@ -168,9 +225,12 @@ impl<'a> Grid<'a> {
 
     /// Without a histogram.
     pub fn stats_of_plane(&self, plane: usize) -> Result<SampleStats> {
+        if let Some(source) = self.source.sparse() {
+            return Ok(SampleStats::of_sparse(&self.header, source, plane..plane + 1, Detail::Range));
+        }
         let mut samples = PlaneBuffer::default();
         self.source.read(plane..plane + 1, &mut samples)?;
-        Ok(SampleStats::of_slab(&self.header, samples.bytes(), false))
+        Ok(SampleStats::of_slab(&self.header, samples.bytes(), Detail::Range))
     }
 
     /// Gathers statistics, without a histogram, as the grid is read. This is for a grid that cannot be read
@@ -189,7 +249,7 @@ struct Watched<'a> {
 impl PlaneSource for Watched<'_> {
     fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
         self.grid.source.read(planes, into)?;
-        lock(&self.seen).add(&SampleStats::of_slab(&self.grid.header, into.bytes(), false));
+        lock(&self.seen).add(&SampleStats::of_slab(&self.grid.header, into.bytes(), Detail::Range));
         Ok(())
     }
 

@@ -119,6 +119,7 @@ impl Iterator for SetBits {
 }
 
 /// The case table, laid out for vector instructions and permuted to a grid's storage axes.
+#[derive(Clone)]
 pub struct Cases {
     entries: Box<[Entry; 256]>,
     triangle_counts: [u8; 256],

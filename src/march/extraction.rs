@@ -14,7 +14,7 @@ use super::slab::{Kernel, Scratch, Seam, SlabTotals};
 use super::trilinear::Trilinear;
 use super::{Border, Topology, precision};
 use crate::error::Result;
-use crate::grid::{Grid, Inside, Level, PlaneBuffer, Sample, with_sample_type};
+use crate::grid::{Gathered, Grid, Inside, Level, PlaneBuffer, Sample, SparsePlanes, with_sample_type};
 use crate::mesh::{Patch, PatchSource};
 use crate::observer::Progress;
 
@@ -56,6 +56,7 @@ pub trait PatchEdit: Sync {
 struct Slab<T> {
     layers: Range<usize>,
     scratch: Scratch,
+    gathered: Gathered,
     patch: Patch,
     /// For an edit of blocks: the layers that it sees, and some of them on their way there.
     marched: [Patch; 2],
@@ -218,20 +219,34 @@ impl<'a> Extraction<'a> {
         totals
     }
 
+    /// The source, if its background can be skipped. A part needs whole planes for its seams.
+    fn sparse(&self) -> Option<&dyn SparsePlanes> {
+        let needs_planes = self.block_edit.is_some() || self.opens_at_missing || self.kernel.trilinear.is_some();
+        let is_whole = self.layers == (0..self.kernel.depth + 1);
+        let is_outside = |background: f32| !background.is_nan() && !self.level.is_inside(background.into());
+        self.grid.source.sparse().filter(|source| is_whole && !needs_planes && is_outside(source.background()))
+    }
+
     fn make_patch<P>(&self, planes: &PlaneBuffer, slab: &mut Slab<P>) -> Result<()> {
-        let Slab { layers, scratch, patch, marched, totals, .. } = slab;
+        let Slab { layers, scratch, gathered, patch, marched, totals, .. } = slab;
         let first = self.planes_of(layers).start;
-        let bytes = self.bytes_of(planes, first, layers);
         if let Some(edit) = self.block_edit {
             *totals = self.march_block(edit, (planes, first), layers.clone(), scratch, marched, patch);
         } else {
-            *totals = self.march_layers((planes, first), layers.clone(), scratch, patch);
+            *totals = match self.sparse() {
+                Some(source) => {
+                    self.kernel.march_sparse(source, self.level, layers.clone(), (scratch, gathered), patch)
+                }
+                None => self.march_layers((planes, first), layers.clone(), scratch, patch),
+            };
             self.edit.map_or(Ok(()), |edit| edit.apply(patch, layers.clone()))?;
         }
         if !self.keeps_sites {
             patch.sites.clear();
         }
-        self.mark_seams(bytes, slab);
+        if self.sparse().is_none() {
+            self.mark_seams(self.bytes_of(planes, first, &slab.layers), slab);
+        }
         Ok(())
     }
 
@@ -277,7 +292,8 @@ impl PatchSource for Extraction<'_> {
                 let layers = self.grid.source.block_planes().map_or(layers, |size| layers.min(in_block(size)));
                 slab.layers = next_layer..self.layers.end.min(self.seam_at(next_layer + layers));
                 next_layer = slab.layers.end;
-                (!slab.layers.is_empty()).then(|| self.planes_of(&slab.layers))
+                (!slab.layers.is_empty())
+                    .then(|| if self.sparse().is_some() { 0..0 } else { self.planes_of(&slab.layers) })
             },
             |planes, slab| {
                 self.make_patch(planes, slab)?;

@@ -16,6 +16,7 @@ mod precision;
 mod relocate;
 mod signs;
 mod slab;
+mod sparse;
 mod squares;
 mod tables;
 mod trilinear;

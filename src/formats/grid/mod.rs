@@ -39,6 +39,7 @@ mod sdfgen;
 mod stack;
 mod table;
 mod tiff;
+mod vdb;
 mod vox;
 mod vtk;
 mod world_file;
@@ -46,7 +47,10 @@ pub mod write;
 #[cfg(feature = "formats-zarr")]
 mod zarr;
 
-pub use payload::rereadable;
+use std::path::Path;
+
+pub use folder::{files, is_numbered};
+pub use payload::{decoded, rereadable};
 use request::Format;
 pub use request::{Axes, Raw, Request};
 pub use world_file::DEGREES_NOTE;
@@ -72,6 +76,7 @@ const FORMATS: &[Format] = &[
     picture::bmp::FORMAT,
     picture::jpeg::FORMAT,
     tiff::FORMAT,
+    vdb::FORMAT,
     vox::FORMAT,
     binvox::FORMAT,
     vtk::legacy::FORMAT,
@@ -86,8 +91,7 @@ const FORMATS: &[Format] = &[
 ];
 
 /// Formats that are recognised but not read: the signature, its offset, and advice for the user.
-const REFUSED: [(&[u8], usize, &str); 7] = [
-    (b" BDV\0\0\0\0", 0, "OpenVDB is not read; copy the grid to a dense array, and save that as .npy"),
+const REFUSED: [(&[u8], usize, &str); 6] = [
     (b"CDF\x01", 0, "this build does not read NetCDF; install it with `--features hdf5`"),
     (b"CDF\x02", 0, "this build does not read NetCDF; install it with `--features hdf5`"),
     (b"CDF\x05", 0, "this build does not read NetCDF; install it with `--features hdf5`"),
@@ -101,9 +105,17 @@ pub fn recognises(head: &[u8]) -> bool {
     FORMATS.iter().any(|format| (format.recognises)(head))
 }
 
+/// Whether a file with this name holds a whole volume. Of a header and its data, that is the header.
+pub fn is_volume_name(name: &Path) -> bool {
+    const OTHERS: [&str; 5] = ["dicom", "png", "bmp", "jpeg", "tiff"];
+    let formats = FORMATS.iter().filter(|format| !OTHERS.contains(&format.name) && format.name != table::FORMAT.name);
+    formats.flat_map(|format| format.extensions).any(|end| *end != "img" && super::has_extension(name, end))
+}
+
 /// Whether an input of this format can hold several arrays or series to choose from.
 pub fn has_datasets(input: &Input, format: &str) -> bool {
-    input.folder().is_some() || ["dicom", "hdf5", "netcdf", "npz", "tiff", "vti", "vtk", "zarr"].contains(&format)
+    input.folder().is_some()
+        || ["dicom", "hdf5", "netcdf", "npz", "tiff", "vdb", "vti", "vtk", "zarr"].contains(&format)
 }
 
 /// Opens a grid of any format, detected by content or, failing that, by extension.

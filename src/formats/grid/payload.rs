@@ -61,6 +61,7 @@ impl Payload {
             return Err(error!(Malformed, "{cause}; it is truncated, or the sizes are wrong")).in_file(&input.name);
         }
 
+        let input = if frames.count > 1 && !is_exact { input.kept_decoded(needed)? } else { input };
         let is_interleaved = frames.after_axes < 3 && frames.count > 1;
         let (before, plane_bytes) = match is_interleaved {
             true => (0, header.plane_bytes() * frames.count),
@@ -97,13 +98,24 @@ impl Payload {
 pub fn rereadable<'a>(grid: Grid<'a>, temp_dir: Option<&Path>) -> Result<Grid<'a>> {
     match grid.source.access() {
         Access::Forward | Access::Once if grid.header.bytes() <= MAX_CACHED_BYTES => grid.load(),
-        Access::Once => {
-            let mut file = spool::file(temp_dir)?;
-            grid.copy_samples(|bytes| file.write_all(bytes).in_file("the temporary copy of the input"))?;
-            Payload::new(Input::of_spool(file)?, cfg!(target_endian = "big"), Frames::ONE).open(grid.header)
-        }
+        Access::Once => spooled(&grid, temp_dir),
         _ => Ok(grid),
     }
+}
+
+/// The same grid, decoded once and for all.
+pub fn decoded(grid: Grid<'static>, temp_dir: Option<&Path>) -> Result<Grid<'static>> {
+    match grid.source.is_decoded() {
+        true => Ok(grid),
+        false if grid.header.bytes() <= MAX_CACHED_BYTES => grid.load(),
+        false => spooled(&grid, temp_dir),
+    }
+}
+
+fn spooled(grid: &Grid, temp_dir: Option<&Path>) -> Result<Grid<'static>> {
+    let mut file = spool::file(temp_dir)?;
+    grid.copy_samples(|bytes| file.write_all(bytes).in_file("the temporary copy of the input"))?;
+    Payload::new(Input::of_spool(file)?, cfg!(target_endian = "big"), Frames::ONE).open(grid.header.clone())
 }
 
 struct Layout {
@@ -138,6 +150,10 @@ impl PlaneSource for Mapped {
             layout.fix_byte_order(bytes);
         }
         Ok(())
+    }
+
+    fn is_decoded(&self) -> bool {
+        true
     }
 }
 

@@ -18,7 +18,9 @@ pub use ply::{
 };
 pub use stream::{Encoder, PatchWriter, write_patches};
 
-use super::{FileType, Input, Output, Sink};
+use std::path::Path;
+
+use super::{FileType, Input, Output, Sink, has_extension};
 use crate::error::{Result, bail};
 use crate::geometry::CoordinateSystem;
 use crate::mesh::Surface;
@@ -47,6 +49,11 @@ struct Reader {
 
 pub const FORMATS: &[Format] =
     &[ply::FORMAT, stl::FORMAT, obj::FORMAT, glb::FORMAT, three_mf::FORMAT, vtp::FORMAT, smesh::FORMAT];
+
+/// Whether a file is named as a mesh that can be read.
+pub fn is_mesh_name(name: &Path) -> bool {
+    FORMATS.iter().any(|format| format.reader.is_some() && has_extension(name, format.file_type.name))
+}
 
 /// How a mesh is written.
 #[derive(Debug, Clone, Copy, Default)]

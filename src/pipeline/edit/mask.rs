@@ -1,13 +1,11 @@
 //! Opens the file that limits a volume.
 
-use glam::DAffine3;
-
 use super::Editor;
 use crate::distance::SignedDistance;
 use crate::edit::Region;
 use crate::error::{Result, bail};
 use crate::geometry::Bounds;
-use crate::grid::{Content, Header, LevelChoice, Placement};
+use crate::grid::{Header, LevelChoice};
 use crate::hint::MASK;
 use crate::number::{exact, rounded};
 use crate::observer::Stage;
@@ -34,15 +32,7 @@ impl Editor<'_> {
         let grid =
             if self.options.relief.is_some() { read.open_heights(source, context) } else { read.open(source, context) };
         let mut grid = context.rereadable(grid?)?;
-        // An array has no place of its own, so one of the grid's size is meant sample for sample.
-        let has_place = grid.header.placement.named_affine() != DAffine3::IDENTITY;
-        if grid.header.content == Content::Bare && !has_place && grid.header.named_dims() == self.unedited.named_dims()
-        {
-            let own = &self.unedited.placement;
-            let placement = Placement::new(own.named_affine(), grid.header.placement.named_axes);
-            let plane_origins = own.plane_origins.clone().filter(|_| own.named_axes == placement.named_axes);
-            grid.header.placement = Placement { system: own.system, plane_origins, ..placement };
-        }
+        grid.header.adopt_placement(&self.unedited.placement, self.unedited.dims);
         let conversion = lattice.placement.system.conversion_to(grid.header.placement.system);
         let to_mask = self.to_degrees.filter(|_| grid.header.is_in_degrees).unwrap_or(conversion);
         check_overlap(grid.header.placement.transformed(to_mask.inverse()).bounds(grid.header.dims, 0.5), lattice)?;

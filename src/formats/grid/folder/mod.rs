@@ -1,4 +1,4 @@
-//! A folder of DICOM files, or of pictures that are the slices of a volume.
+//! A folder of DICOM files, of pictures that are the slices of a volume, or of OpenVDB files that are its frames.
 
 mod names;
 mod order;
@@ -19,7 +19,7 @@ const PICTURE_EXTENSIONS: [&str; 6] = ["png", "tif", "tiff", "bmp", "jpg", "jpeg
 pub const ZARR_NAMES: [&str; 3] = [".zarray", ".zgroup", "zarr.json"];
 
 /// The files' paths within the folder, in natural order: 2 before 10. Hidden files are left out.
-fn files(root: &Path, depth: usize) -> Result<Vec<PathBuf>> {
+pub fn files(root: &Path, depth: usize) -> Result<Vec<PathBuf>> {
     let is_shown =
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
     let mut names = Vec::new();
@@ -29,6 +29,12 @@ fn files(root: &Path, depth: usize) -> Result<Vec<PathBuf>> {
     }
     names.sort_by(|a, b| natord::compare_ignore_case(&a.to_string_lossy(), &b.to_string_lossy()).then(a.cmp(b)));
     Ok(names)
+}
+
+/// Whether there are several names, which differ only in their numbers.
+pub fn is_numbered(names: &[PathBuf]) -> bool {
+    let without_numbers = |name: &PathBuf| name.to_string_lossy().replace(|each: char| each.is_ascii_digit(), "");
+    names.len() > 1 && names.iter().all(|name| without_numbers(name) == without_numbers(&names[0]))
 }
 
 type OpenFile = fn(&Input, &Request) -> Result<Grid<'static>>;
@@ -47,6 +53,13 @@ pub fn open(
         bail!(Unsupported, "this build does not read Zarr; install it with `--features zarr`");
     }
     let names = files(root, 1)?;
+    let sequence = Vec::from_iter(names.iter().filter(|name| has_extension(name, &["vdb"])).cloned());
+    if is_numbered(&sequence) {
+        let file = folder.companion(&sequence[request.frame_of(sequence.len())?])?;
+        let mut grid = open_file(&file, &Request { frame: None, ..request.clone() })?;
+        grid.header.frames = sequence.len();
+        return Ok((grid.header.format, grid));
+    }
     let pictures = Vec::from_iter(names.iter().filter(|name| has_extension(name, &PICTURE_EXTENSIONS)).cloned());
     #[cfg(feature = "formats-dicom")]
     if let Some(mut grid) = super::dicom::open_folder(folder, &dicom_candidates(root, &names, &pictures)?, request)? {
