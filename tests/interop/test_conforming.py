@@ -21,7 +21,8 @@ def save_grains():
 
 
 def region_volumes():
-    subprocess.run(["tetgen", "-pAQ", "a.smesh"], check=True)
+    # Without -M, TetGen merges facets that are nearly coplanar, and so changes the surface itself.
+    subprocess.run(["tetgen", "-pAMQ", "a.smesh"], check=True)
     nodes = np.loadtxt("a.1.node", skiprows=1)[:, 1:4]
     cells = np.loadtxt("a.1.ele", skiprows=1).astype(int)
     corners = nodes[cells[:, 1:5] - 1]
