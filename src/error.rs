@@ -48,6 +48,11 @@ impl Error {
         self
     }
 
+    /// The message without the file and the advice.
+    pub(crate) fn cause(&self) -> &str {
+        self.message.split(';').next().unwrap_or_default()
+    }
+
     /// What sort of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.kind

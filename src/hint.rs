@@ -17,7 +17,8 @@ macro_rules! hints {
 hints! {
     ALLOW_EMPTY "allow_empty" ASCII "ascii" AXES "axes" BANDS "bands" BLENDER "blender" BLOCKY "blocky"
     BLUR "blur" BORDER "border"
-    BOUNDS "bounds" CENTER "center" CLIP "clip" CLOSE "close" CONFORMING "conforming"
+    BOUNDS "bounds" CENTER "center" CLIP "clip" CLOSE "close" COLORMAP "colormap" COLOUR "colour"
+    COLOUR_BY "colour_by" COLOUR_RANGE "colour_range" CONFORMING "conforming"
     CROP "crop" DATASET "dataset" DTYPE "dtype"
     EVERY "every" EXPR "expr" EXTRUDE "extrude" EYE "eye" FILL_CAVITIES "fill_cavities" FIT "fit" FORMAT "format"
     FRAME "frame" GROW "grow" HOLLOW "hollow" INSIDE "inside" LABEL "label" LABELS "labels" LARGEST "largest"
@@ -26,7 +27,7 @@ hints! {
     OPEN "open" ORIGIN "origin" PADDING "padding" PART "part" PLANE "plane" RANGE "range" RELIEF "relief"
     RESAMPLE "resample" RESOLUTION "resolution" ROTATE "rotate" ROTATE_AXIS "rotate_axis" SCALE "scale" SDF "sdf"
     SHAPE "shape" SHARP "sharp" SIMPLIFY "simplify" SIZE "size" SMOOTH "smooth" SPACE "space" SPACING "spacing"
-    STEP "step" TARGET "target" TEMP_DIR "temp_dir" TOPOLOGY "topology" TO_UNITS "to_units" TRANSLATE "translate"
+    SPLIT "split" STEP "step" TARGET "target" TEMP_DIR "temp_dir" TOPOLOGY "topology" TO_UNITS "to_units" TRANSLATE "translate"
     UNITS "units" UP "up"
 }
 

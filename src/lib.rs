@@ -97,7 +97,7 @@ pub use {
     observer::{Notice, Observer, Stage},
     pipeline::{
         Base, Contact, EditOptions, MeshFormat, Metrics, MetricsOptions, Model, Pipeline, PlaceOptions, RawLayout,
-        ReadOptions, RefineOptions, Simplify, Source, Summary, SurfaceOptions, WriteOptions,
+        ReadOptions, RefineOptions, SceneOptions, Simplify, Source, Summary, SurfaceOptions, Threshold, WriteOptions,
     },
 };
 

@@ -1,4 +1,4 @@
-"""Loads the binary PLY meshes on standard input into Blender, and frames them.
+"""Loads the binary PLY meshes on standard input into Blender, and makes a scene of them that is ready to render.
 
     isomarch mesh scan.nii -o - | blender --python-expr "$(isomarch blender --script)"
 
@@ -11,6 +11,7 @@ import math
 import os
 import sys
 from array import array
+from itertools import accumulate
 from typing import Any, BinaryIO
 
 import bpy
@@ -29,7 +30,11 @@ UNITS = {
     "in": (0.0254, "ADAPTIVE"),
     "ft": (0.3048, "ADAPTIVE"),
 }
-FACE_BYTES = 13
+SIZES = {"uchar": 1, "int": 4, "float": 4, "double": 8}
+CORNERS = "property list uchar int vertex_indices"
+CORNER_BYTES = 13
+PLAIN_COLOUR = [226, 206, 174]
+TRANSLUCENT_ALPHA = 0.25
 TINY_METRES = 2e-4
 
 
@@ -64,38 +69,89 @@ def field(header: list[str], prefix: str) -> str:
     return next((line[len(prefix) :] for line in header if line.startswith(prefix)), "")
 
 
-def read_mesh(stream: BinaryIO, header: list[str]) -> Any:
+def columns(records: bytearray, count: int, offset: int, size: int) -> bytearray:
+    """So many bytes of each record."""
+    picked = bytearray(size * count)
+    for byte in range(size if count else 0):
+        picked[byte::size] = records[offset + byte :: len(records) // count]
+    return picked
+
+
+def read_objects(stream: BinaryIO, header: list[str]) -> list[tuple[Any, dict[str, Any]]]:
+    """The mesh and the description of each object in one PLY."""
     properties = [line for line in header if line.startswith("property ")]
-    floats = sum(line.startswith("property float ") for line in properties)
-    expected = [f"property float {axis}" for axis in "xyz"] + ["property list uchar int vertex_indices"]
-    if "format binary_little_endian 1.0" not in header or properties[:3] + properties[floats:] != expected:
+    split = properties.index(CORNERS) if CORNERS in properties else 0
+    of_vertex, of_face = ([line.split()[1:] for line in part] for part in (properties[:split], properties[split + 1 :]))
+    if (
+        "format binary_little_endian 1.0" not in header
+        or of_vertex[:3] != [["float", axis] for axis in "xyz"]
+        or any(len(words) != 2 or words[0] not in SIZES for words in of_vertex + of_face)
+        or any(name != "label" for _, name in of_face)
+    ):
         raise StreamError("this is not the binary PLY that isomarch writes; pass it through `isomarch blender -`")
+    ends = list(accumulate(SIZES[kind] for kind, _ in of_vertex))
+    offsets = {name: ends[place] - SIZES[kind] for place, (kind, name) in enumerate(of_vertex)}
     vertices, faces = int(field(header, "element vertex ")), int(field(header, "element face "))
+    described = [json.loads(line[len("comment object ") :]) for line in header if line.startswith("comment object ")]
+    creases = float(field(header, "comment CREASE_ANGLE=") or 0)
+    described = described or [{"vertices": vertices, "faces": faces, "creases": creases}]
+    if [sum(about.get(key, 0) for about in described) for key in ("vertices", "faces")] != [vertices, faces]:
+        raise StreamError("the objects are not those that the header counts; pass it through `isomarch blender -`")
 
-    records, positions = array("f", read_bytes(stream, 4 * floats * vertices)), array("f", bytes(12 * vertices))
-    for axis in range(3):
-        positions[axis::3] = records[axis::floats]
-    data = read_bytes(stream, FACE_BYTES * faces)
-    if data[::FACE_BYTES] != b"\3" * faces:
-        raise StreamError("a face is not a triangle")
-    del data[::FACE_BYTES]
-    if faces and max(array("I", data)) >= vertices:
-        raise StreamError("a face has an index that is out of range")
+    points = [read_bytes(stream, ends[-1] * about["vertices"]) for about in described]
+    made, first = [], 0
+    for index, about in enumerate(described):
+        count, faces = about["vertices"], about["faces"]
+        data = read_bytes(stream, (CORNER_BYTES + sum(SIZES[kind] for kind, _ in of_face)) * faces)
+        if columns(data, faces, 0, 1) != b"\3" * faces:
+            raise StreamError("a face is not a triangle")
+        corners = array("i", columns(data, faces, 1, 12))
+        corners = array("i", (corner - first for corner in corners)) if first else corners
+        if faces and max(array("I", corners.tobytes())) >= count:
+            raise StreamError("a face has an index that is out of range")
+        mesh = new_mesh(array("f", columns(points[index], count, 0, 12)), corners)
+        if "red" in offsets:
+            colours = columns(points[index], count, offsets["red"], 3)
+            if colours != bytes(about.get("colour") or [204] * 3) * count:
+                add_colours(mesh, colours)
+        if "value" in offsets:
+            values = array("f", columns(points[index], count, offsets["value"], 4))
+            mesh.attributes.new("value", "FLOAT", "POINT").data.foreach_set("value", values)
+        if about.get("creases"):
+            shade_creases(mesh, math.radians(about["creases"]))
+        made.append((mesh, about))
+        first += count
+    return made
 
+
+def new_mesh(positions: "array[float]", corners: "array[int]") -> Any:
+    faces = len(corners) // 3
     mesh = bpy.data.meshes.new("isomarch")
-    mesh.vertices.add(vertices)
+    mesh.vertices.add(len(positions) // 3)
     mesh.vertices.foreach_set("co", positions)
     mesh.loops.add(3 * faces)
-    mesh.loops.foreach_set("vertex_index", array("i", data))
+    mesh.loops.foreach_set("vertex_index", corners)
     mesh.polygons.add(faces)
     mesh.polygons.foreach_set("loop_start", array("i", range(0, 3 * faces, 3)))
     if not bpy.types.MeshPolygon.bl_rna.properties["loop_total"].is_readonly:
         mesh.polygons.foreach_set("loop_total", array("i", [3]) * faces)
     mesh.polygons.foreach_set("use_smooth", [True] * faces)
     mesh.update(calc_edges=True)
-    if degrees := field(header, "comment CREASE_ANGLE="):
-        shade_creases(mesh, math.radians(float(degrees)))
     return mesh
+
+
+def linear(channel: int) -> float:
+    return channel / 3294.6 if channel < 11 else float(((channel / 255 + 0.055) / 1.055) ** 2.4)
+
+
+def add_colours(mesh: Any, srgb: bytearray) -> None:
+    table = [linear(channel) for channel in range(256)]
+    colours = array("f", [1.0]) * (len(srgb) // 3 * 4)
+    for channel in range(3):
+        colours[channel::4] = array("f", map(table.__getitem__, srgb[channel::3]))
+    layer = mesh.color_attributes.new("colour", "FLOAT_COLOR", "POINT")
+    layer.data.foreach_set("color", colours)
+    mesh.color_attributes.active_color, mesh.color_attributes.render_color_index = layer, 0
 
 
 def shade_creases(mesh: Any, angle: float) -> None:
@@ -106,31 +162,59 @@ def shade_creases(mesh: Any, angle: float) -> None:
         mesh.set_sharp_from_angle(angle=angle)
 
 
-def material(name: str, srgb: list[int]) -> Any:
-    linear = [value / 3294.6 if value < 11 else ((value / 255 + 0.055) / 1.055) ** 2.4 for value in srgb]
+def new_material(name: str, colour: tuple[int, ...], alpha: float, has_vertex_colours: bool) -> Any:
     made = bpy.data.materials.new(name)
-    made.diffuse_color = (*linear, 1)
+    made.diffuse_color = (*map(linear, colour), alpha)
     if not made.node_tree:
         made.use_nodes = True
-    for node in made.node_tree.nodes:
-        if node.type == "BSDF_PRINCIPLED":
-            node.inputs[0].default_value = (*linear, 1)
+    shader = next(node for node in made.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
+    shader.inputs["Base Color"].default_value = (*map(linear, colour), 1)
+    shader.inputs["Alpha"].default_value = alpha
+    if alpha < 1:
+        made.blend_method, made.show_transparent_back = "BLEND", False
+        if hasattr(made, "shadow_method"):
+            made.shadow_method = "NONE"
+    if has_vertex_colours:
+        source = made.node_tree.nodes.new("ShaderNodeVertexColor")
+        source.layer_name, source.location = "colour", shader.location - Vector((250, 0))
+        made.node_tree.links.new(source.outputs["Color"], shader.inputs["Base Color"])
     return made
 
 
-def add_object(mesh: Any, header: list[str]) -> Any:
-    about = json.loads(field(header, "comment object ") or "{}")
-    mesh.name = about.get("name", "isomarch")
-    if about.get("colour"):
-        mesh.materials.append(material(mesh.name, about["colour"]))
+def add_object(mesh: Any, about: dict[str, Any], materials: dict[Any, Any]) -> Any:
+    """The frames of an object share a material, so that one change restyles them all."""
+    mesh.name = name = about.get("name") or "isomarch"
+    alpha = TRANSLUCENT_ALPHA if about.get("translucent") else 1
+    look = (tuple(about.get("colour") or PLAIN_COLOUR), alpha, "colour" in mesh.attributes)
+    name = name.replace(f" frame {about.get('frame')}", "")
+    if (name, look) not in materials:
+        materials[name, look] = new_material(name, *look)
+    mesh.materials.append(materials[name, look])
     added = bpy.data.objects.new(mesh.name, mesh)
     bpy.context.scene.collection.objects.link(added)
     return added
 
 
+def animate(frames: list[tuple[Any, int]]) -> None:
+    """Shows each object in its own frame alone. The timeline starts at 1."""
+    first, last = (pick((frame for _, frame in frames), default=0) for pick in (min, max))
+    if first == last:
+        return
+    scene = bpy.context.scene
+    scene.frame_start, scene.frame_end = 1, last - first + 1
+    for each, frame in frames:
+        own = frame - first + 1
+        for key in (own - 1, own + 1, own):
+            each.hide_render = each.hide_viewport = key != own
+            if 1 <= key <= scene.frame_end:
+                each.keyframe_insert("hide_render", frame=key)
+                each.keyframe_insert("hide_viewport", frame=key)
+    scene.frame_set(1)
+
+
 def bounds(objects: list[Any]) -> tuple[Vector, Vector]:
     bpy.context.view_layer.update()
-    corners = [corner[:] for each in objects for corner in each.bound_box]
+    corners = [corner[:] for each in objects if each.data.vertices for corner in each.bound_box] or [(0, 0, 0)]
     low, high = (Vector([pick(corner[axis] for corner in corners) for axis in range(3)]) for pick in (min, max))
     return low, high
 
@@ -154,7 +238,7 @@ def remove_default_cube() -> None:
         bpy.data.meshes.remove(cube.data)
 
 
-def frame(objects: list[Any]) -> None:
+def frame_views(objects: list[Any]) -> None:
     low, high = bounds(objects)
     bpy.context.view_layer.objects.active = objects[0]
     size = (high - low).length or 1.0
@@ -163,6 +247,44 @@ def frame(objects: list[Any]) -> None:
         if space.type == "VIEW_3D":
             space.clip_start, space.clip_end = size / 200, size * 200
             space.region_3d.view_location, space.region_3d.view_distance = (low + high) / 2, 1.4 * size
+            if any("colour" in each.data.attributes for each in objects):
+                space.shading.color_type = "VERTEX"
+
+
+def stage(objects: list[Any]) -> None:
+    """Aims a camera at the objects, and lights them by suns, whose strength does not depend on the scale."""
+    scene = bpy.context.scene
+    for each in list(scene.objects):
+        if each.type in ("CAMERA", "LIGHT"):
+            bpy.data.objects.remove(each)
+    low, high = bounds(objects)
+    middle, size = (low + high) / 2, (high - low).length or 1.0
+    turn = Vector((0.6, -0.9, 0.5)).to_track_quat("Z", "Y")
+    scene.camera = camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
+    scene.collection.objects.link(camera)
+    across = math.tan(camera.data.angle / 2)
+    upright = across * scene.render.resolution_y / scene.render.resolution_x
+    points = [turn.inverted() @ (point - middle) for each in objects for point in outline(each)]
+    distance = max((at.z + 1.2 * max(abs(at.x) / across, abs(at.y) / upright) for at in points), default=size)
+    camera.location, camera.rotation_euler = middle + turn @ Vector((0, 0, distance)), turn.to_euler()
+    camera.data.clip_start, camera.data.clip_end = size / 50, distance + 20 * size
+    for name, strength, direction in (("Key light", 3.0, (-0.5, 0.6, 0.65)), ("Fill light", 1.0, (0.8, -0.1, 0.6))):
+        sun = bpy.data.objects.new(name, bpy.data.lights.new(name, "SUN"))
+        sun.data.energy, sun.data.angle = strength, math.radians(15)
+        sun.data.shadow_cascade_max_distance = distance + 2 * size
+        towards = turn @ Vector(direction)
+        sun.location, sun.rotation_euler = middle + towards * size, towards.to_track_quat("Z", "Y").to_euler()
+        if hasattr(sun.data, "shadow_buffer_bias"):
+            sun.data.use_shadow = False  # The older EEVEE biases shadows by a fixed length. Cycles still casts them.
+        scene.collection.objects.link(sun)
+    # The default transforms would pale the colours, which may stand for values.
+    scene.view_settings.view_transform = "Standard"
+
+
+def outline(each: Any) -> list[Vector]:
+    """Enough of an object's vertices to frame it by."""
+    vertices = each.data.vertices
+    return [vertices[index].co for index in range(0, len(vertices), len(vertices) // 500 + 1)]
 
 
 def skip_splash() -> None:
@@ -175,17 +297,24 @@ def skip_splash() -> None:
 
 def main() -> None:
     remove_default_cube()
-    objects = []
+    objects, frames = [], []
+    materials: dict[Any, Any] = {}
     by_unit: dict[str, list[Any]] = {}
     while header := read_header(sys.stdin.buffer):
-        objects.append(add_object(read_mesh(sys.stdin.buffer, header), header))
-        by_unit.setdefault(field(header, "comment UNITS="), []).append(objects[-1])
+        for mesh, about in read_objects(sys.stdin.buffer, header):
+            objects.append(add_object(mesh, about, materials))
+            by_unit.setdefault(field(header, "comment UNITS="), []).append(objects[-1])
+            frames += [(objects[-1], about["frame"])] if "frame" in about else []
     if not objects:
         raise StreamError("standard input is empty")
     for name, group in by_unit.items():
         if name in UNITS:
             apply_unit(group, *UNITS[name], is_alone=len(by_unit) == 1)
-    frame(objects)
+    frame_views(objects)
+    # A scene that the user has opened keeps its own camera and lights.
+    if not bpy.data.filepath:
+        stage(objects)
+    animate(frames)
     skip_splash()
     if path := os.environ.get("ISOMARCH_BLEND"):
         bpy.ops.wm.save_as_mainfile(filepath=os.path.abspath(path), compress=False)

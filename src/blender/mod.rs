@@ -5,8 +5,6 @@ use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use serde_json::json;
-
 use crate::error::{InFile, Result, bail, error};
 use crate::formats::mesh::{WriteSettings, write_ply_surface};
 use crate::formats::spool;
@@ -101,8 +99,7 @@ impl Blender {
 /// Writes one binary PLY per surface. Names go in a JSON header comment, so they are never run as code.
 fn send(surfaces: &[Surface], system: CoordinateSystem, mut pipe: impl Write + Send) -> Result<()> {
     for surface in surfaces {
-        let about = format!("object {}", json!({ "name": surface.name, "colour": surface.colour }));
-        write_ply_surface(surface, WriteSettings { system, ..WriteSettings::default() }, about, &mut pipe)?;
+        write_ply_surface(surface, WriteSettings { system, ..WriteSettings::default() }, &mut pipe)?;
     }
     Ok(pipe.flush()?)
 }

@@ -33,6 +33,13 @@ impl Console {
         self.say("error", &error.spelled(as_flag));
     }
 
+    /// The text may name options as the library does.
+    pub fn warn(&self, text: &str) {
+        if !self.quiet {
+            self.say("warning", &crate::hint::spelled(text, &as_flag));
+        }
+    }
+
     pub fn say(&self, kind: &str, text: &str) {
         self.clear_progress();
         // There is nowhere left to report that standard error is closed.

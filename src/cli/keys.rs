@@ -10,21 +10,39 @@ const XYZ: &[&str] = &["x", "y", "z"];
 
 impl Row {
     /// Adds the key only if there is a value.
-    fn optional(self, key: &'static str, value: Option<impl Into<serde_json::Value>>) -> Self {
+    pub fn optional(self, key: &'static str, value: Option<impl Into<serde_json::Value>>) -> Self {
         if let Some(value) = value { self.with(key, value) } else { self }
     }
 
-    pub fn label(self, label: Option<&Label>) -> Self {
-        let Some(label) = label else { return self };
-        self.with("label", json!(label.value))
-            .optional("layer", label.layer)
-            .with("name", label.name.clone())
-            .with("voxels", label.voxels)
+    /// What tells a surface from the others, except its level.
+    pub fn object(self, Summary { input, frame, name, label, body, .. }: &Summary) -> Self {
+        let row = self.optional("input", input.clone()).optional("frame", *frame);
+        let row = match label {
+            // The voxels are those of the whole label, and not of one of its bodies.
+            Some(label) => row
+                .label(label)
+                .with("name", label.name.clone())
+                .optional("voxels", body.is_none().then_some(label.voxels)),
+            None => row.optional("name", name.clone()),
+        };
+        row.optional("body", *body)
     }
 
-    pub fn contact(self, Contact { label, other, area, units }: &Contact) -> Self {
-        let row = self.with("label", json!(label.value)).optional("layer", label.layer);
+    fn label(self, label: &Label) -> Self {
+        self.with("label", json!(label.value)).optional("layer", label.layer)
+    }
+
+    pub fn contact(self, Contact { input, frame, label, other, area, units }: &Contact) -> Self {
+        let row = self.optional("input", input.clone()).optional("frame", *frame).label(label);
         row.with("other", json!(other)).measure("area", *area, 2).units(*units)
+    }
+
+    pub fn shape(self, metrics: &Metrics) -> Self {
+        let directions = &["0_x", "0_y", "0_z", "1_x", "1_y", "1_z", "2_x", "2_y", "2_z"];
+        let row = self.compound("axis_lengths", metrics.axis_lengths, 1, &["0", "1", "2"]);
+        let row = row.compound("axis_directions", metrics.axis_directions, 0, directions);
+        let Some(touches_border) = metrics.touches_border else { return row };
+        row.with("touches_border", touches_border).with("volume_fraction", metrics.volume_fraction)
     }
 
     pub fn level(self, level: Option<f64>, inside: Option<Inside>) -> Self {
@@ -69,7 +87,7 @@ impl Row {
 
 impl From<&Summary> for Row {
     fn from(summary: &Summary) -> Self {
-        Self::default().label(summary.label.as_ref()).measures(summary).level(summary.level, summary.inside)
+        Self::default().object(summary).measures(summary).level(summary.level, summary.inside)
     }
 }
 
@@ -89,13 +107,15 @@ impl From<&GridInfo> for Row {
             .with("mean", info.mean)
             .with("missing", info.missing)
             .level(Some(info.level.value), Some(info.level.inside))
+            .with("std", info.deviation)
     }
 }
 
 impl From<&Distances> for Row {
-    fn from(Distances { label, comparison, volumes, units }: &Distances) -> Self {
+    fn from(Distances { summary, comparison, volumes, units, has_levels }: &Distances) -> Self {
         Self::default()
-            .label(label.as_ref())
+            .object(summary)
+            .optional("level", summary.level.filter(|_| *has_levels))
             .measure("hausdorff", comparison.hausdorff, 1)
             .measure("hausdorff95", comparison.hausdorff95, 1)
             .measure("mean", comparison.mean, 1)

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::row::{Row, table};
+use super::row::{Row, merged, table};
 use crate::error::{InFile, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub struct Report {
     /// Set when standard output carries a mesh.
     to_stderr: bool,
     has_printed: bool,
-    /// The first row sets the columns of a CSV table.
+    /// The first rows set the columns of a CSV table.
     columns: Vec<String>,
 }
 
@@ -28,8 +28,11 @@ impl Report {
         Self { layout, to_stderr, has_printed: false, columns: vec![] }
     }
 
-    /// Prints rows that all have the same fields. In the text layout, several rows form a table.
+    /// Prints rows. In the text layout, several rows form a table.
     pub fn print(&mut self, rows: &[Row]) -> Result<()> {
+        if self.layout == Layout::Csv && !self.has_printed {
+            self.columns = merged(rows.iter().map(|row| row.cells().into_iter().map(|(name, _)| name).collect()));
+        }
         let text = match self.layout {
             Layout::Text if rows.len() > 1 => table(rows),
             _ => rows.iter().map(|row| self.format(row)).collect(),
@@ -45,9 +48,6 @@ impl Report {
             Layout::Text => format!("{}{}", if is_first { "" } else { "\n" }, row.text()),
             Layout::Csv => {
                 let cells = row.cells();
-                if is_first {
-                    self.columns = cells.iter().map(|(name, _)| name.clone()).collect();
-                }
                 let cell = |column| {
                     cells.iter().find(|(name, _)| name == column).map(|(_, text)| text.clone()).unwrap_or_default()
                 };

@@ -85,7 +85,9 @@ impl Row {
             let text = match (*key, value) {
                 ("bounds", Value::Array(ends)) => ends.iter().map(value_text).collect::<Vec<_>>().join(" to "),
                 ("dims", Value::Array(sizes)) => sizes.iter().map(value_text).collect::<Vec<_>>().join(" × "),
-                ("affine" | "inertia", Value::Array(rows)) => matrix(rows).join(&format!("\n{:width$}", "")),
+                ("affine" | "inertia" | "axis_directions", Value::Array(rows)) => {
+                    matrix(rows).join(&format!("\n{:width$}", ""))
+                }
                 ("level", Value::Number(level)) => exact(level.as_f64().unwrap_or_default()),
                 _ => value_text(value),
             };
@@ -104,21 +106,45 @@ fn leaves(value: &Value) -> Vec<&Value> {
     }
 }
 
+/// Each item of several lists once, every one after those that come before it in its own list.
+pub fn merged<T: PartialEq>(lists: impl Iterator<Item = Vec<T>>) -> Vec<T> {
+    let mut all = Vec::new();
+    for list in lists {
+        let mut next = 0;
+        for item in list {
+            let known =
+                if all.get(next) == Some(&item) { Some(next) } else { all.iter().position(|each| *each == item) };
+            if known.is_none() {
+                all.insert(next, item);
+            }
+            next = known.unwrap_or(next) + 1;
+        }
+    }
+    all
+}
+
 /// An aligned table with a line per row, and a column per single-valued field.
 pub fn table(rows: &[Row]) -> String {
+    let keys = merged(rows.iter().map(|row| {
+        row.fields.iter().filter(|field| field.suffixes.is_empty()).map(|field| (field.key, field.power)).collect()
+    }));
+    let value = |row: &Row, key: &str| {
+        row.fields.iter().find(|field| field.key == key).map_or(Value::Null, |field| field.value.clone())
+    };
     // To fit a terminal, a column is left out if it is the same in every row and of little interest.
-    let varies = |column: usize| rows.iter().any(|row| row.fields[column].value != rows[0].fields[column].value);
-    let is_minor = |field: &Field| {
-        field.value == 0 || field.value.is_null() || matches!(field.key, "units" | "inside" | "components" | "closed")
+    let is_shown = |&(key, _): &(&str, usize)| {
+        let first = value(&rows[0], key);
+        let is_minor = first == 0 || first.is_null() || matches!(key, "units" | "inside" | "components" | "closed");
+        !is_minor || rows.iter().any(|row| value(row, key) != first)
     };
-    let is_shown =
-        |&(column, field): &(usize, &Field)| field.suffixes.is_empty() && (varies(column) || !is_minor(field));
-    let columns: Vec<_> = rows[0].fields.iter().enumerate().filter(is_shown).map(|(column, _)| column).collect();
-    let title = |field: &Field| {
-        field.key.replace('_', " ") + &rows[0].unit(field.power).map(|unit| format!(" ({unit})")).unwrap_or_default()
+    let columns = Vec::from_iter(keys.into_iter().filter(is_shown));
+    let has_one_unit = rows.iter().all(|row| row.units == rows[0].units);
+    let title = |&(key, power): &(&str, usize)| {
+        let unit = rows[0].unit(power).filter(|_| has_one_unit);
+        key.replace('_', " ") + &unit.map(|unit| format!(" ({unit})")).unwrap_or_default()
     };
-    let mut lines = vec![Vec::from_iter(columns.iter().map(|&column| title(&rows[0].fields[column])))];
-    lines.extend(rows.iter().map(|row| columns.iter().map(|&column| value_text(&row.fields[column].value)).collect()));
+    let mut lines = vec![Vec::from_iter(columns.iter().map(title))];
+    lines.extend(rows.iter().map(|row| columns.iter().map(|(key, _)| value_text(&value(row, key))).collect()));
     let width = |column: usize| lines.iter().map(|cells| cells[column].chars().count()).max().unwrap_or(0);
     let widths = Vec::from_iter((0..columns.len()).map(width));
     let line = |cells: &Vec<String>| {

@@ -1,5 +1,6 @@
 //! File formats: a file for each, and a registry for each kind.
 
+mod archive;
 mod codec;
 pub mod collection;
 pub mod contour;

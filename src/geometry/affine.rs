@@ -19,19 +19,29 @@ pub fn direction(vector: [f64; 3]) -> Option<DVec3> {
     (vector / vector.abs().max_element()).try_normalize()
 }
 
-/// The smallest singular value: no unit vector comes out shorter. Zero for a singular map.
-pub fn min_singular_value(matrix: DMat3) -> f64 {
+/// Each singular value with its right singular vector, the greatest first. For a covariance these are the eigenvalues
+/// and the eigenvectors.
+pub fn singular_values(matrix: DMat3) -> [(f64, DVec3); 3] {
     // One-sided Jacobi: rotate pairs of columns until all are orthogonal; their lengths then are
     // the singular values. Unlike the eigenvalues of MᵀM, this keeps the small ones accurate.
-    let mut columns = [matrix.x_axis, matrix.y_axis, matrix.z_axis];
+    let (mut columns, mut vectors) = ([matrix.x_axis, matrix.y_axis, matrix.z_axis], DVec3::AXES);
     for (i, j) in [(0, 1), (0, 2), (1, 2)].into_iter().cycle().take(24) {
         let (a, b) = (columns[i], columns[j]);
         if a.dot(b) != 0.0 {
             let (sin, cos) = (0.5 * (2.0 * a.dot(b)).atan2(a.length_squared() - b.length_squared())).sin_cos();
-            (columns[i], columns[j]) = (cos * a + sin * b, cos * b - sin * a);
+            for each in [&mut columns, &mut vectors] {
+                (each[i], each[j]) = (cos * each[i] + sin * each[j], cos * each[j] - sin * each[i]);
+            }
         }
     }
-    columns.into_iter().map(|column| column.length()).fold(f64::INFINITY, f64::min)
+    let mut pairs = [0, 1, 2].map(|axis| (columns[axis].length(), vectors[axis]));
+    pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
+    pairs
+}
+
+/// The smallest singular value: no unit vector comes out shorter. Zero for a singular map.
+pub fn min_singular_value(matrix: DMat3) -> f64 {
+    singular_values(matrix).into_iter().map(|(value, _)| value).fold(f64::INFINITY, f64::min)
 }
 
 /// Whether the columns are nearly coplanar, whatever their lengths.

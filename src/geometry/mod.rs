@@ -11,7 +11,7 @@ mod triangulation;
 
 pub use affine::{
     AxisOrder, direction, euler_rotation, f32_spacing, from_rows, is_singular, min_singular_value, rotation, rows,
-    widen,
+    singular_values, widen,
 };
 pub use bounds::Bounds;
 pub use coordinates::{CoordinateSystem, Space, Unit, metres_per_degree, round_decimal};

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use glam::DVec3;
+use glam::{DMat3, DVec3};
 
 use super::{Closure, Connectivity, Measures, Shells, Surface, inertia};
+use crate::geometry::singular_values;
 use crate::parallel;
 
 /// One kind of fault that keeps a mesh from being a solid, and how often it occurs.
@@ -36,7 +37,7 @@ pub struct Inspection {
 pub(super) struct Counts {
     pub components: u64,
     /// The second moments of volume about the apex of the measures.
-    pub moments: glam::DMat3,
+    pub moments: DMat3,
     /// The position of the first fault of each kind, in the order of `Connectivity::faults`.
     pub fault_positions: [Option<DVec3>; 4],
     /// Triangles of zero area.
@@ -125,6 +126,18 @@ impl Inspection {
 
     pub fn is_solid(&self) -> bool {
         self.defects.iter().all(|defect| defect.count == 0) && self.measures.volume() > Some(0.0)
+    }
+
+    /// The length and the direction of each axis of the solid ellipsoid that has the same moments, the longest first.
+    /// A direction's greatest component is positive.
+    pub fn axes(&self) -> Option<[(f64, DVec3); 3]> {
+        let inertia = DMat3::from_cols_array_2d(&self.inertia?);
+        let covariance =
+            (DMat3::IDENTITY * inertia.diagonal().element_sum() / 2.0 - inertia) / self.measures.volume()?;
+        let axis = |(variance, along): (f64, DVec3)| {
+            (2.0 * (5.0 * variance).sqrt(), along * along[along.abs().max_position()].signum() + 0.0)
+        };
+        Some(singular_values(covariance).map(axis))
     }
 
     /// The area of a sphere of the same volume, divided by the mesh's area.

@@ -9,12 +9,16 @@
 //! | [`Surface`] | A whole mesh with its name, colour and label | `f64`, since mesh files and refining need it | All other work |
 //! | [`Partition`] | Labels that conform, with each triangle once | `f32` | Making, simplifying and writing those |
 
+mod bodies;
 mod collect;
+mod colours;
 mod connectivity;
 mod creases;
 mod csr;
+mod extent;
 #[cfg(test)]
 pub mod fixtures;
+mod identity;
 mod inertia;
 mod inspection;
 mod lanes;
@@ -28,9 +32,13 @@ mod surface;
 mod union_find;
 mod weld;
 
+pub use bodies::Bodies;
+pub use colours::{ColourScale, GREY, VertexColours};
 pub use connectivity::Connectivity;
 pub use creases::{Shading, is_crease};
 pub use csr::Csr;
+pub use extent::Extent;
+pub use identity::{Identity, timeline};
 pub use inspection::{Defect, Inspection};
 pub use lanes::{LANES, Vectors, corners};
 pub use measures::Measures;

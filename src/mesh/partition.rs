@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Csr, Surface};
+use super::{Csr, Surface, VertexColours};
 use crate::memory::reserve;
 use crate::parallel;
 
@@ -17,6 +17,7 @@ const GROUPS: usize = 8;
 #[derive(Debug, Clone, Default)]
 pub struct Partition {
     pub vertices: Vec<[f32; 3]>,
+    pub vertex_colours: VertexColours,
     pub triangles: Vec<[u32; 3]>,
     /// For each triangle, the region behind it and the one that it faces. The background is never behind.
     pub sides: Vec<[u32; 2]>,
@@ -50,11 +51,6 @@ impl Surface {
         }
         areas
     }
-
-    fn without_triangles(&self) -> Self {
-        let Self { name, colour, label, deviation, .. } = self;
-        Self { name: name.clone(), colour: *colour, label: label.clone(), deviation: *deviation, ..Self::default() }
-    }
 }
 
 impl Partition {
@@ -74,6 +70,7 @@ impl Partition {
                 (1..).zip(surfaces).flat_map(|(own, each)| each.triangles.iter().map(move |_| [own, BACKGROUND]));
             return Self {
                 vertices: all.rounded_vertices(),
+                vertex_colours: all.vertex_colours.clone(),
                 triangles: all.triangles.clone(),
                 sides: sides.collect(),
                 regions,
@@ -92,7 +89,14 @@ impl Partition {
         let numbers = HashMap::from_iter(surfaces.iter().map(Surface::value).zip(1..));
         let values = shared().next().map_or(&[][..], |(_, shared)| &shared.values);
         let region_of = Vec::from_iter(values.iter().map(|value| numbers.get(value).copied().unwrap_or(BACKGROUND)));
-        let mut partition = Self { vertices, regions, ..Self::default() };
+        let mut vertex_colours = VertexColours::joined(surfaces);
+        if !vertex_colours.is_empty() {
+            let mut places = vec![0; vertices.len()];
+            let all = shared().flat_map(|(_, shared)| &shared.vertices).enumerate();
+            all.for_each(|(place, &vertex)| places[new_index[vertex as usize] as usize] = place);
+            vertex_colours = vertex_colours.select(places.into_iter());
+        }
+        let mut partition = Self { vertices, vertex_colours, regions, ..Self::default() };
         let most = surfaces.iter().map(|surface| surface.triangles.len()).sum();
         reserve(&mut partition.triangles, most);
         reserve(&mut partition.sides, most);
@@ -110,8 +114,10 @@ impl Partition {
         partition
     }
 
+    /// Surfaces without labels are numbered from 1.
     pub fn value_of(&self, region: u32) -> i128 {
-        if region == BACKGROUND { 0 } else { self.regions[region as usize].value() }
+        let label = self.regions[region as usize].label.as_ref().filter(|_| region != BACKGROUND);
+        label.map_or(region.into(), |label| label.value)
     }
 
     /// The surfaces of these regions, each of which faces outwards.
@@ -148,6 +154,7 @@ impl Partition {
         vertices.iter().for_each(|&vertex| numbers[vertex as usize] = 0);
         Surface {
             vertices: vertices.iter().map(|&vertex| self.vertices[vertex as usize].map(f64::from)).collect(),
+            vertex_colours: self.vertex_colours.select(vertices.iter().map(|&vertex| vertex as usize)),
             triangles,
             shared: Some(Shared { vertices, others, values: values.clone() }),
             ..self.regions[region as usize].clone()

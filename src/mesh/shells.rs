@@ -72,16 +72,8 @@ impl Shells {
     }
 
     pub fn split(&self, surface: &Surface) -> Vec<Surface> {
-        let mut parts = vec![Surface::default(); self.count()];
-        let mut new_index = Vec::new();
-        for (&shell, &point) in self.of_vertex.iter().zip(&surface.vertices) {
-            new_index.push(parts[shell as usize].vertices.len() as u32);
-            parts[shell as usize].vertices.push(point);
-        }
-        for &triangle in &surface.triangles {
-            parts[self.of_triangle(triangle)].triangles.push(triangle.map(|vertex| new_index[vertex as usize]));
-        }
-        parts
+        let own = |shell: Surface| Surface::new(shell.vertices, shell.triangles);
+        surface.parts(&self.of_vertex, self.count()).into_iter().map(own).collect()
     }
 
     /// A point on each shell that is wound inwards but is not a cavity, because no solid surrounds it.

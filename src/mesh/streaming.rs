@@ -113,7 +113,13 @@ impl RunningInspection {
 impl Inspection {
     /// Inspects a streamed mesh. Shells are not kept, so an inside-out shell is detected only if it makes the
     /// total volume negative.
-    pub fn of_patches<P: PatchSource>(patches: &P, progress: Progress) -> Result<(Self, P::Findings)> {
+    ///
+    /// `observe` also sees each patch, on any thread.
+    pub fn of_patches<P: PatchSource>(
+        patches: &P,
+        observe: &(dyn Fn(&Patch) + Sync),
+        progress: Progress,
+    ) -> Result<(Self, P::Findings)> {
         let apex = patches.middle();
         let none = Occurrences::default();
         let counts = Counts {
@@ -134,7 +140,11 @@ impl Inspection {
             running.add(patch, findings);
             Ok(())
         };
-        let findings = patches.run(|patch, findings| *findings = PatchFindings::of(patch, apex), accept, progress)?;
+        let prepare = |patch: &Patch, findings: &mut PatchFindings| {
+            observe(patch);
+            *findings = PatchFindings::of(patch, apex);
+        };
+        let findings = patches.run(prepare, accept, progress)?;
         let RunningInspection { mut measures, connectivity, mut counts, .. } = running;
         measures.closure = connectivity.closure;
         if measures.volume().is_some_and(|volume| volume < 0.0) {

@@ -1,12 +1,13 @@
 //! A whole mesh in full precision, with its name.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use glam::{DAffine3, DVec3};
 
 use super::partition::Shared;
 use super::patch::compact;
-use super::{Closure, Connectivity, Measures, VertexSite};
+use super::{Closure, Connectivity, Extent, Identity, Measures, VertexColours, VertexSite};
 use crate::geometry::Bounds;
 use crate::parallel;
 
@@ -15,7 +16,15 @@ use crate::parallel;
 pub struct Surface {
     pub(crate) name: String,
     pub(crate) colour: Option<[u8; 3]>,
+    /// The colour was given, and is not just one that tells objects apart.
+    pub(crate) is_colour_chosen: bool,
+    pub(crate) vertex_colours: VertexColours,
+    /// It encloses another level, which is to show through it.
+    pub(crate) is_translucent: bool,
     pub(crate) label: Option<Label>,
+    pub(crate) identity: Identity,
+    /// Given if it was made from a grid.
+    pub(crate) extent: Option<Arc<Extent>>,
     pub(crate) vertices: Vec<[f64; 3]>,
     /// The site of each vertex in the grid. Empty unless the kernel was asked for sites.
     pub(crate) sites: Vec<VertexSite>,
@@ -43,17 +52,42 @@ pub struct Label {
     pub name: Option<String>,
     /// How many samples have the value.
     pub voxels: u64,
+    /// For a union, the values of its other labels.
+    pub(crate) joined: Vec<i128>,
+}
+
+impl Label {
+    /// Its name, or one made from its value.
+    pub(crate) fn title(&self) -> String {
+        self.name.clone().unwrap_or_else(|| format!("label-{}", self.values()))
+    }
+
+    /// Its value, or for a union such text as `1+2`.
+    pub(crate) fn values(&self) -> String {
+        self.joined.iter().fold(self.value.to_string(), |text, value| format!("{text}+{value}"))
+    }
 }
 
 impl Surface {
-    /// The label's name, or else one made from the label's value or the file's name.
+    /// The label's name, or else one made from the label's value or the file's name. In a scene it also tells the
+    /// input, the level, the frame and the body.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Red, green and blue in sRGB. Only labels have a colour.
+    /// Red, green and blue in sRGB. Labels and the objects of a scene have a colour, and others only if it is given.
     pub fn colour(&self) -> Option<[u8; 3]> {
         self.colour
+    }
+
+    /// The colour of each vertex in sRGB, or nothing. See [`colour_by`](crate::SceneOptions::colour_by).
+    pub fn vertex_colours(&self) -> &[[u8; 3]] {
+        &self.vertex_colours.colours
+    }
+
+    /// The values that those colours stand for, or nothing.
+    pub fn vertex_values(&self) -> &[f32] {
+        &self.vertex_colours.values
     }
 
     /// The label that this surface encloses, if the grid was meshed by label.
@@ -86,12 +120,42 @@ impl Surface {
         Self { vertices, triangles, ..Self::default() }
     }
 
+    /// All that describes it, but no vertex or triangle.
+    pub(crate) fn without_triangles(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            label: self.label.clone(),
+            identity: self.identity.clone(),
+            extent: self.extent.clone(),
+            vertex_colours: VertexColours::default(),
+            vertices: vec![],
+            sites: vec![],
+            triangles: vec![],
+            closure: Closure::default(),
+            shared: None,
+            connectivity: None,
+            ..*self
+        }
+    }
+
+    /// Some of its triangles, with the vertices from the least to the greatest that they use.
+    pub(crate) fn with_triangles(&self, triangles: &[[u32; 3]]) -> Self {
+        let corners = || triangles.as_flattened().iter().copied();
+        let used = corners().min().unwrap_or(0) as usize..corners().max().map_or(0, |last| last as usize + 1);
+        Self {
+            vertices: self.vertices[used.clone()].into(),
+            triangles: triangles.iter().map(|triangle| triangle.map(|vertex| vertex - used.start as u32)).collect(),
+            vertex_colours: self.vertex_colours.select(used),
+            ..self.without_triangles()
+        }
+    }
+
     /// Concatenates the vertices and triangles of several surfaces, in order.
     pub(crate) fn joined(surfaces: &[Self]) -> Cow<'_, Self> {
         if let [only] = surfaces {
             return Cow::Borrowed(only);
         }
-        let mut all = Self::default();
+        let mut all = Self { vertex_colours: VertexColours::joined(surfaces), ..Self::default() };
         for surface in surfaces {
             let first = all.vertices.len() as u32;
             all.triangles.extend(surface.triangles.iter().map(|triangle| triangle.map(|vertex| vertex + first)));
@@ -129,6 +193,7 @@ impl Surface {
             parallel::update(&mut self.vertices, |_, vertex| {
                 *vertex = affine.transform_point3((*vertex).into()).into()
             });
+            self.extent = self.extent.as_ref().map(|extent| Arc::new(extent.transformed(affine)));
         }
         if affine.matrix3.determinant() < 0.0 {
             self.triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
@@ -161,6 +226,7 @@ impl Surface {
     pub(crate) fn drop_unused_vertices(&mut self) {
         let mut is_used = vec![false; self.vertices.len()];
         self.triangles.as_flattened().iter().for_each(|&vertex| is_used[vertex as usize] = true);
+        self.vertex_colours = self.vertex_colours.select((0..is_used.len()).filter(|&vertex| is_used[vertex]));
         let new_index = compact(&is_used, &mut self.vertices, &mut self.sites);
         self.triangles.as_flattened_mut().iter_mut().for_each(|vertex| *vertex = new_index[*vertex as usize]);
         self.connectivity = None;

@@ -40,6 +40,11 @@ impl Surface {
         let mut welder = Welder::with_capacity(self.vertices.len());
         let indices: Vec<_> = self.vertices.iter().map(|&point| welder.index(point)).collect();
         self.triangles.as_flattened_mut().iter_mut().for_each(|vertex| *vertex = indices[*vertex as usize]);
+        if !self.vertex_colours.is_empty() {
+            let mut first = vec![0; welder.vertices.len()];
+            indices.iter().enumerate().rev().for_each(|(old, &new)| first[new as usize] = old);
+            self.vertex_colours = self.vertex_colours.select(first.into_iter());
+        }
         self.vertices = welder.vertices;
         self.drop_unused_vertices();
     }

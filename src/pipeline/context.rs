@@ -1,13 +1,17 @@
 //! What every step needs beside its own options: the observer, the folder for temporary files, and the kind of job.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use super::place::Anchor;
 use crate::error::{Result, bail};
 use crate::formats::grid::rereadable;
 use crate::formats::{HiddenFiles, Sink, Target, Transaction};
+use crate::geometry::CoordinateSystem;
 use crate::grid::Grid;
 use crate::observer::{Notice, Observer, Stage};
+use crate::parallel::lock;
 
 #[derive(Debug, Clone)]
 pub struct Context {
@@ -24,12 +28,42 @@ pub struct Context {
     pub shares_options: bool,
     /// The highest level that is wanted of a formula, and no less than 0. Automatic bounds go around it.
     pub highest_level: f64,
+    /// Given within a scene of several members.
+    pub scene: Option<Arc<SceneState>>,
+    /// What messages call the member that is being made.
+    pub member: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct SceneState {
+    pub anchor: Mutex<Anchor>,
+    /// The notes that have been given.
+    notes: Arc<Mutex<HashSet<String>>>,
 }
 
 impl Context {
     /// For opening a source again, whose notices have been given already.
     pub fn unobserved(&self) -> Self {
         Self { observer: None, ..self.clone() }
+    }
+
+    /// For an input that need not share its coordinate system with those before it.
+    pub fn with_new_anchor(&self) -> Self {
+        let renewed =
+            |scene: &Arc<SceneState>| Arc::new(SceneState { notes: scene.notes.clone(), ..SceneState::default() });
+        Self { scene: self.scene.as_ref().map(renewed), ..self.clone() }
+    }
+
+    /// The coordinate system of the members so far.
+    pub fn anchored_system(&self) -> CoordinateSystem {
+        self.scene.as_ref().map(|scene| lock(&scene.anchor).result_system).unwrap_or_default()
+    }
+
+    /// A message that starts with the member's name, if there are several.
+    pub fn of_member(&self, message: String) -> String {
+        let Some(member) = &self.member else { return message };
+        let is_named = message.split_once(": ").is_some_and(|(name, _)| member.starts_with(name));
+        if is_named { message } else { format!("{member}: {message}") }
     }
 
     pub fn wants_notices(&self) -> bool {
@@ -46,7 +80,7 @@ impl Context {
     }
 
     pub fn warn(&self, message: String) {
-        self.tell(Notice { message, is_warning: true, is_general: false });
+        self.tell(Notice { message: self.of_member(message), is_warning: true, is_general: false });
     }
 
     /// Refuses an option that can do nothing for an input, unless it may be meant for another input.
@@ -59,7 +93,12 @@ impl Context {
     }
 
     fn tell(&self, notice: Notice) {
-        self.observer.iter().filter(|observer| observer.wants_notices()).for_each(|observer| observer.notice(&notice));
+        if !self.wants_notices()
+            || self.scene.as_ref().is_some_and(|scene| !lock(&scene.notes).insert(notice.message.clone()))
+        {
+            return;
+        }
+        self.observer.iter().for_each(|observer| observer.notice(&notice));
     }
 
     /// Reports the progress of a stage, and fails if the observer cancels.
@@ -85,14 +124,23 @@ impl Context {
     pub fn write_files(
         &self,
         targets: &[&Target],
-        mut write: impl FnMut(usize, &mut dyn Sink) -> Result<()>,
+        write: impl FnMut(usize, &mut dyn Sink) -> Result<()>,
     ) -> Result<()> {
         let mut transaction = self.transaction();
+        self.write_each(&mut transaction, targets, write)?;
+        transaction.commit()
+    }
+
+    pub fn write_each(
+        &self,
+        transaction: &mut Transaction,
+        targets: &[&Target],
+        mut write: impl FnMut(usize, &mut dyn Sink) -> Result<()>,
+    ) -> Result<()> {
         let progress = self.progress(Stage::Writing);
         for (index, target) in targets.iter().enumerate() {
             transaction.write(target, &|| progress(index as f64 / targets.len() as f64), |out| write(index, out))?;
         }
-        progress(1.0)?;
-        transaction.commit()
+        progress(1.0)
     }
 }

@@ -1,16 +1,14 @@
 //! A surface for each label of a label map.
 
-use std::collections::BTreeSet;
-
 use super::edit::Form;
-use super::isosurface::{Isosurface, LABEL_LEVEL};
+use super::isosurface::Isosurface;
 use super::partition::note_touching;
 use super::refine::Provenance;
 use super::selection::LabelSelection;
 use super::{Context, Pipeline, Source, Unrefined};
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
 use crate::grid::{Content, Header};
-use crate::hint::{ALLOW_EMPTY, LABEL, LABELS, LEVEL};
+use crate::hint::{ALLOW_EMPTY, CONFORMING, LABEL, LABELS, LEVEL};
 use crate::observer::Stage;
 use crate::refine::Caps;
 
@@ -20,7 +18,8 @@ impl Pipeline {
         let source = source.reopenable()?;
         let layers = self.read.open_layers(&source, context)?;
         let header = layers[0].header.clone();
-        let transform = self.place.for_grid(&header)?;
+        let transform = self.place.for_grid(&header, context)?;
+        let extent = self.extent(&header, &transform);
         let layer_of = |header: &Header| if header.has_layers() { header.frame } else { 0 };
         let layer_numbers = Vec::from_iter(layers.iter().map(|grid| layer_of(&grid.header)));
         let selection = LabelSelection::new(&self.surface, &header.labels, &layer_numbers)?;
@@ -28,10 +27,28 @@ impl Pipeline {
         let mut editor = self.editor(&header, transform, context);
         let is_offset = self.edit.offset().is_some();
         let mut surfaces = Vec::new();
-        let mut found = BTreeSet::new();
+        let mut found = Vec::new();
         let mut provenance = Provenance::default();
-        for (grid, layer) in layers.into_iter().zip(layer_numbers.iter().copied()) {
+        let mut marches = Vec::new();
+        for (index, (grid, &layer)) in layers.into_iter().zip(&layer_numbers).enumerate() {
+            let mut grid = Some(grid);
+            for pass in selection.passes(layer) {
+                if grid.is_none() && self.surface.conforming {
+                    bail!(
+                        InvalidOptions,
+                        "a label is chosen twice, which would overlap, so {CONFORMING} cannot be used"
+                    );
+                }
+                let again =
+                    || Ok::<_, Error>(self.read.open_layers(&source, &context.unobserved())?.swap_remove(index));
+                marches.push((grid.take().map_or_else(again, Ok)?, layer, pass));
+            }
+        }
+        for (grid, layer, pass) in marches {
             let mut grid = grid.rescaled();
+            if let replacements @ [_, ..] = &pass.replacements()[..] {
+                grid = grid.relabelled(replacements.into());
+            }
             if header.content != Content::Labels && selection.wants_all() {
                 grid = context.rereadable(grid)?;
                 if grid.looks_continuous()? {
@@ -41,8 +58,10 @@ impl Pipeline {
                     );
                 }
             }
-            let isosurface = Isosurface::of_labels(editor.edit_labels(grid, Form::Crossings)?, &self.surface, context);
-            let is_wanted = |value| selection.wants((layer, value));
+            let mut isosurface =
+                Isosurface::of_labels(editor.edit_labels(grid, Form::Crossings)?, &self.surface, context);
+            isosurface.extent = Some(extent.clone());
+            let is_wanted = |value| selection.is_wanted_in(&pass, (layer, value));
             let marched = if self.surface.partition_option().is_some() {
                 provenance.is_grid = true;
                 self.partition_surfaces(&isosurface.grid, None, &is_wanted, &transform, context)?
@@ -52,9 +71,9 @@ impl Pipeline {
                     isosurface.extraction_to_refine(&transform, self.refine.smooth > 0 || is_offset)?;
                 extraction.labels(&is_wanted, &context.progress(Stage::Meshing))?.into_values().collect()
             };
-            found.extend(marched.iter().map(|surface| (layer, surface.value())));
-            let mut of_layer =
-                Vec::from_iter(marched.into_iter().map(|surface| selection.named(surface, layer, header.has_layers())));
+            let named = |surface| isosurface.describe(selection.named(surface, &pass, layer, header.has_layers()));
+            let mut of_layer = Vec::from_iter(marched.into_iter().map(named));
+            found.extend(of_layer.iter().filter_map(|surface| Some((layer, surface.label.clone()?))));
             let header = &isosurface.grid.header;
             editor.offset_labels(&mut of_layer, header)?;
             surfaces.append(&mut of_layer);
@@ -79,10 +98,11 @@ impl Pipeline {
         if let absent @ [_, ..] = &selection.absent(&found)[..] {
             let when = if self.edit.grid_step(Form::Crossings).is_some() { " after editing" } else { "" };
             let cause = format!("no voxel has the label {}{when}", absent.join(" or "));
-            if !(self.surface.allow_empty || (context.only_measures && !found.is_empty())) {
+            if !(self.surface.allow_empty || ((context.only_measures || context.scene.is_some()) && !found.is_empty()))
+            {
                 bail!(Empty, "{cause}; {LABELS} gives all that there are");
             }
-            context.warn(format!("{}: {cause}", source.name()));
+            context.warn(if context.scene.is_some() { cause } else { format!("{}: {cause}", source.name()) });
         }
         if surfaces.is_empty() && !self.surface.allow_empty {
             bail!(Empty, "there are no labels: every sample is 0; pass {ALLOW_EMPTY} to accept that");
@@ -93,6 +113,6 @@ impl Pipeline {
         if self.refine.simplifies() && self.surface.partition_option().is_none() {
             note_touching(&surfaces, context);
         }
-        Ok(Unrefined { surfaces, level: Some(LABEL_LEVEL), transform, provenance: Some(provenance) })
+        Ok(Unrefined { surfaces, transform, provenance: Some(provenance) })
     }
 }

@@ -1,5 +1,7 @@
 //! The surface of a grid at one level.
 
+use std::sync::Arc;
+
 use super::clip::GridClips;
 use super::edit::Form;
 use super::isosurface::Isosurface;
@@ -7,10 +9,10 @@ use super::patches::Patches;
 use super::refine::Provenance;
 use super::{Context, Pipeline, Source, Transform, Unrefined};
 use crate::error::{Result, bail};
-use crate::grid::{Grid, Inside};
+use crate::grid::{Grid, Header, Inside};
 use crate::hint::{BORDER, SMOOTH};
 use crate::march::{Border, SlabTotals};
-use crate::mesh::Surface;
+use crate::mesh::{Extent, Surface};
 use crate::observer::Stage;
 
 impl Pipeline {
@@ -26,7 +28,8 @@ impl Pipeline {
         context: &'a Context,
     ) -> Result<(Isosurface<'a>, Transform)> {
         let grid = self.read.open(source, context)?;
-        let transform = self.place.for_grid(&grid.header)?;
+        let transform = self.place.for_grid(&grid.header, context)?;
+        let extent = self.extent(&grid.header, &transform);
         if grid.header.dims.contains(&1) {
             if self.surface.border == Border::Open && !self.surface.allow_empty {
                 bail!(
@@ -47,12 +50,18 @@ impl Pipeline {
             isosurface = isosurface.at_halfway_if_mask()?;
         }
         isosurface = editor.edit(self.sharpened(isosurface, context)?, Form::Crossings)?;
+        isosurface.extent = Some(extent);
         isosurface.missing = self.edit.missing;
         isosurface.clips = self.grid_clips(&isosurface.grid.header, &transform)?;
         if isosurface.is_mask {
             self.note_stepped(context);
         }
         Ok((isosurface, transform))
+    }
+
+    pub(super) fn extent(&self, Header { placement, dims, .. }: &Header, transform: &Transform) -> Arc<Extent> {
+        let margin = if self.surface.border == Border::Voxel { 0.5 } else { 0.0 };
+        Arc::new(Extent { placement: placement.transformed(transform.combined()), dims: *dims, margin })
     }
 
     pub(super) fn note_stepped(&self, context: &Context) {
@@ -64,13 +73,7 @@ impl Pipeline {
         }
     }
 
-    fn blocky_level(
-        &self,
-        source: &Source,
-        isosurface: &Isosurface,
-        transform: Transform,
-        context: &Context,
-    ) -> Result<Unrefined> {
+    fn blocky_level(&self, isosurface: &Isosurface, transform: Transform, context: &Context) -> Result<Unrefined> {
         let level = Some(isosurface.level_in_grid());
         let surface =
             self.partition_surfaces(&isosurface.grid, level, &|_| true, &transform, context)?.pop().unwrap_or_default();
@@ -78,18 +81,13 @@ impl Pipeline {
         isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
         let clips = isosurface.clips.iter().flat_map(GridClips::postponed).copied().collect();
         let provenance = Some(Provenance { is_grid: true, clips, ..Provenance::default() });
-        Ok(Unrefined {
-            surfaces: vec![Surface { name: source.stem(), ..surface }],
-            level: Some(isosurface.level),
-            transform,
-            provenance,
-        })
+        Ok(Unrefined { surfaces: vec![isosurface.describe(surface)], transform, provenance })
     }
 
     pub(super) fn march_level(&self, source: &Source, context: &Context) -> Result<Unrefined> {
         let (isosurface, transform) = self.isosurface(source, context)?;
         if self.surface.blocky {
-            return self.blocky_level(source, &isosurface, transform, context);
+            return self.blocky_level(&isosurface, transform, context);
         }
         let (patches, provenance) = if self.refine_after_edits().needs_whole_mesh() || self.clips_whole_mesh() {
             let (extraction, provenance) = isosurface.extraction_to_refine(&transform, self.refine.smooth > 0)?;
@@ -99,7 +97,6 @@ impl Pipeline {
         };
         let (surface, totals) = Surface::collect(&patches, &context.progress(Stage::Meshing))?;
         isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
-        let surfaces = vec![Surface { name: source.stem(), crease_angle: isosurface.crease_angle(), ..surface }];
-        Ok(Unrefined { surfaces, level: Some(isosurface.level), transform, provenance })
+        Ok(Unrefined { surfaces: vec![isosurface.describe(surface)], transform, provenance })
     }
 }

@@ -1,19 +1,22 @@
-//! The surface of a mesh file.
+//! The surfaces of a mesh file.
 
 use glam::DAffine3;
+use itertools::Itertools;
 
 use super::refine::Provenance;
-use super::selection::LabelSelection;
+use super::selection::{LabelSelection, Pass};
 use super::{Context, Pipeline, Unrefined, first_given};
+use crate::distance::keeping_vertex_colours;
 use crate::error::{Result, bail};
 use crate::formats::Input;
 use crate::formats::mesh::{self, Format};
 use crate::geometry::{Bounds, CoordinateSystem, widen};
 use crate::grid::LabelEntry;
-use crate::hint::{CENTER, CLIP, FILL_CAVITIES, LABELS, LARGEST, MAX_ERROR, MIN_VOLUME, SMOOTH};
-use crate::mesh::{Closure, Connectivity, Partition, Surface};
+use crate::hint::{CENTER, CLIP, FILL_CAVITIES, LABEL, LABELS, LARGEST, MAX_ERROR, MIN_VOLUME, SMOOTH};
+use crate::mesh::{Closure, Connectivity, Label, Partition, Surface};
 use crate::number::rounded;
 use crate::observer::Stage;
+use crate::parallel;
 use crate::refine::{coincident_vertices, flat_triangles};
 
 impl Pipeline {
@@ -41,53 +44,85 @@ impl Pipeline {
         let (mut partition, system) = mesh::read_ply_partition(input)?;
         let system = CoordinateSystem { units: self.read.units.or(system.units), ..system };
         let transform =
-            self.place.resolve(Bounds::of(partition.vertices.iter().copied().map(widen)).middle(), system)?;
-        let entry = |region: &Surface| {
-            Some(LabelEntry {
-                value: region.value(),
-                layer: 0,
-                name: region.label.as_ref()?.name.clone(),
-                colour: region.colour,
-            })
-        };
-        let selection =
-            LabelSelection::new(&self.surface, &Vec::from_iter(partition.regions.iter().filter_map(entry)), &[0])?;
+            self.place.resolve(Bounds::of(partition.vertices.iter().copied().map(widen)).middle(), system, context)?;
         let all = Vec::from_iter(1..partition.regions.len() as u32);
         let mut surfaces = partition.surfaces(&all);
         surfaces.iter_mut().try_for_each(|surface| move_surface(surface, transform.combined(), context))?;
         if refine.simplifies() {
-            partition = Partition::of(&surfaces);
-            self.simplify_partition(&mut partition, &[], &transform, context)?;
-            surfaces = partition.surfaces(&all);
+            keeping_vertex_colours(&mut surfaces, |surfaces| {
+                partition = Partition::of(surfaces);
+                self.simplify_partition(&mut partition, &[], &transform, context)?;
+                *surfaces = partition.surfaces(&all);
+                Ok(())
+            })?;
         }
-        surfaces.retain(|surface| selection.wants((0, surface.value())));
-        if let [absent, ..] = selection.absent(&surfaces.iter().map(|surface| (0, surface.value())).collect())[..] {
-            bail!(Empty, "the file has no label {absent}; `isomarch stats` lists those that it has");
-        }
+        self.choose_labels(&mut surfaces)?;
         for surface in &mut surfaces {
-            *surface = selection.named(std::mem::take(surface), 0, false);
             // A file may have been changed since it was written.
             let connectivity = Connectivity::of(surface.vertices.len(), &surface.triangles);
             (surface.closure, surface.connectivity) = (connectivity.closure, Some(connectivity));
         }
-        Ok(Unrefined { surfaces, level: None, transform, provenance: None })
+        Ok(Unrefined { surfaces, transform, provenance: None })
+    }
+
+    /// Keeps the wanted labels of a mesh file, and names them.
+    fn choose_labels(&self, surfaces: &mut Vec<Surface>) -> Result<()> {
+        let Some(labels) = surfaces.iter().map(|surface| surface.label.clone()).collect::<Option<Vec<_>>>() else {
+            bail!(OptionMismatch, "this is a mesh, and {LABELS} needs a label map")
+        };
+        let found = Vec::from_iter(labels.into_iter().map(|label| (label.layer.unwrap_or(0), label)));
+        let entry = |((layer, label), surface): (&(usize, Label), &Surface)| LabelEntry {
+            value: label.value,
+            layer: *layer,
+            name: label.name.clone(),
+            colour: surface.colour,
+        };
+        let entries = Vec::from_iter(found.iter().zip(&*surfaces).map(entry));
+        let layers = Vec::from_iter(found.iter().map(|&(layer, _)| layer).unique());
+        let selection = LabelSelection::new(&self.surface, &entries, &layers)?;
+        if selection.has_unions() {
+            bail!(OptionMismatch, "labels are joined by their voxels; give this {LABEL} with the label map itself");
+        }
+        if let [absent, ..] = &selection.absent(&found)[..] {
+            bail!(Empty, "the file has no label {absent}; `isomarch stats` lists those that it has");
+        }
+        let wanted = std::mem::take(surfaces).into_iter().zip(found);
+        for (surface, (layer, label)) in wanted.filter(|(_, (layer, label))| selection.wants((*layer, label.value))) {
+            let is_as_stored = self.surface.names.is_none() && !surface.name.is_empty();
+            surfaces.push(if is_as_stored {
+                surface
+            } else {
+                selection.named(surface, &Pass::default(), layer, label.layer.is_some())
+            });
+        }
+        Ok(())
     }
 
     pub(super) fn read_mesh(&self, format: &Format, input: &Input, context: &Context) -> Result<Unrefined> {
         self.check_no_grid_option(input, context)?;
-        let (mut surface, system) = read_surface(format, input, context)?;
-        surface.crease_angle = self.surface.sharp.or(surface.crease_angle);
+        // Without the option for labels, those of a PLY are measured as one mesh.
+        let joins = |surfaces: &[Surface]| match context.only_measures {
+            _ if self.surface.is_by_label() => false,
+            true => format.file_type.name == "ply" && surfaces.iter().all(|surface| surface.label.is_some()),
+            false => context.wants_one_surface,
+        };
+        let (mut surfaces, system) = read_surfaces(format, input, &joins, context)?;
+        if self.surface.is_by_label() {
+            self.choose_labels(&mut surfaces)?;
+        } else if let [only] = &mut surfaces[..] {
+            // One object is reported as any other mesh is.
+            (only.label, only.identity) = Default::default();
+        }
         let system = CoordinateSystem { units: self.read.units.or(system.units), ..system };
-        let transform = self.place.resolve(surface.bounds().middle(), system)?;
-        let corners = surface.bounds().corners().map(|corner| transform.conversion.transform_point3(corner));
-        let clips = if surface.triangles.is_empty() { vec![] } else { self.clips(corners, 0.0, &transform)? };
-        move_surface(&mut surface, transform.combined(), context)?;
-        Ok(Unrefined {
-            surfaces: vec![surface],
-            level: None,
-            transform,
-            provenance: Some(Provenance { clips, ..Provenance::default() }),
-        })
+        let bounds = surfaces.iter().map(Surface::bounds).fold(Bounds::default(), Bounds::union);
+        let transform = self.place.resolve(bounds.middle(), system, context)?;
+        let corners = bounds.corners().map(|corner| transform.conversion.transform_point3(corner));
+        let clips = if bounds.is_empty() { vec![] } else { self.clips(corners, 0.0, &transform)? };
+        for surface in &mut surfaces {
+            surface.crease_angle = self.surface.sharp.or(surface.crease_angle);
+            move_surface(surface, transform.combined(), context)?;
+        }
+        Ok(Unrefined { surfaces, transform, provenance: Some(Provenance { clips, ..Provenance::default() }) })
     }
 }
 
@@ -116,34 +151,56 @@ pub fn move_surface(surface: &mut Surface, affine: DAffine3, context: &Context) 
     Ok(())
 }
 
-/// The surface as it is in the file, with its seams closed.
-pub fn read_surface(format: &Format, input: &Input, context: &Context) -> Result<(Surface, CoordinateSystem)> {
+/// The objects as they are in the file, with their seams closed. `joins` says whether several are to be welded into one.
+fn read_surfaces(
+    format: &Format,
+    input: &Input,
+    joins: &dyn Fn(&[Surface]) -> bool,
+    context: &Context,
+) -> Result<(Vec<Surface>, CoordinateSystem)> {
     let name = &input.name;
-    if mesh::ply_has_labels(&input.head()?) {
-        context.warn(format!(
-            "{name}: its labels are welded into one mesh; give the label map itself, with {LABELS}, to keep them apart"
-        ));
+    let mut welds_labels = mesh::ply_has_labels(&input.head()?);
+    let (mut surfaces, system) = format.read(input)?;
+    if surfaces.len() > 1 && joins(&surfaces) {
+        welds_labels = surfaces.iter().all(|surface| surface.label.is_some());
+        let mut all = Surface { crease_angle: surfaces[0].crease_angle, ..Surface::joined(&surfaces).into_owned() };
+        all.weld();
+        surfaces = vec![all];
     }
-    let (mut surface, system) = format.read(input)?;
-    let connectivity_of = |surface: &Surface| Connectivity::of(surface.vertices.len(), &surface.triangles);
-    let mut connectivity = connectivity_of(&surface);
-    if let joined @ 1.. = surface.close_seams(&connectivity) {
+    if welds_labels && surfaces.len() == 1 {
+        context.warn(format!("{name}: its labels are welded into one mesh; {LABELS} keeps them apart"));
+    }
+    let close = |surface: &mut Surface| {
+        let connectivity_of = |surface: &Surface| Connectivity::of(surface.vertices.len(), &surface.triangles);
+        let mut connectivity = connectivity_of(surface);
+        let joined = surface.close_seams(&connectivity);
+        if joined > 0 {
+            connectivity = connectivity_of(surface);
+        }
+        (surface.closure, surface.connectivity) = (connectivity.closure, Some(connectivity));
+        joined
+    };
+    if let joined @ 1.. = parallel::map(&mut surfaces, close).into_iter().sum::<usize>() {
         context.note(format!("{name}: joined {joined} vertices across seams narrower than a billionth of the mesh"));
-        connectivity = connectivity_of(&surface);
+    }
+    let has_several = surfaces.len() > 1;
+    for (index, surface) in surfaces.iter_mut().enumerate().filter(|_| has_several) {
+        if surface.name.is_empty() {
+            surface.name = format!("object-{index}");
+        }
+        surface.identity.object = surface.label.is_none().then(|| surface.name.clone());
     }
     context.progress(Stage::Reading)(1.0)?;
-    Ok((
-        Surface { name: input.stem(), closure: connectivity.closure, connectivity: Some(connectivity), ..surface },
-        system,
-    ))
+    Ok((surfaces, system))
 }
 
 /// The surface of a file, to which signed distances are to be measured.
 pub fn surface_to_sample(input: &Input, context: &Context) -> Result<(Surface, CoordinateSystem)> {
     let Some(format) = Format::of(input)? else {
-        bail!(Unsupported, "this is not an STL, PLY or OBJ file; `isomarch mesh` makes one of a volume")
+        bail!(Unsupported, "this is not an STL, PLY, OBJ, GLB or 3MF file; `isomarch mesh` makes one of a volume")
     };
-    let (surface, system) = read_surface(format, input, context)?;
+    let (mut surfaces, system) = read_surfaces(format, input, &|_| true, context)?;
+    let surface = surfaces.remove(0);
     if surface.area() == 0.0 {
         bail!(Empty, "the mesh is empty, so there is nothing to measure a distance to");
     }

@@ -4,14 +4,22 @@ use std::collections::BTreeSet;
 
 use crate::distance::self_intersections;
 use crate::geometry::Unit;
-use crate::grid::{Inside, Level};
-use crate::mesh::{Closure, Defect, Inspection, Label, Measures, Shells, Surface};
+use crate::grid::Inside;
+use crate::mesh::{Closure, Defect, Identity, Inspection, Label, Measures, Shells, Surface};
 use crate::parallel;
 
 /// What is known of a surface at no further cost once it is made.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Summary {
+    /// The name of its input, if there are several.
+    pub input: Option<String>,
+    /// Its frame, if a range of them was asked for.
+    pub frame: Option<usize>,
+    /// Its name, if it is one of several objects in a mesh file.
+    pub name: Option<String>,
+    /// Which body it is, counted from the largest, if surfaces are [split](crate::SceneOptions::split).
+    pub body: Option<usize>,
     /// The label that the surface encloses, if the grid was meshed by label.
     pub label: Option<Label>,
     /// The number of vertices.
@@ -54,6 +62,14 @@ pub struct Metrics {
     pub sphericity: Option<f64>,
     /// The inertia tensor about the centroid, at density 1.
     pub inertia: Option<[[f64; 3]; 3]>,
+    /// The axes of the solid ellipsoid that has the same moments, from end to end, the longest first.
+    pub axis_lengths: Option<[f64; 3]>,
+    /// A unit vector along each of those axes.
+    pub axis_directions: Option<[[f64; 3]; 3]>,
+    /// Whether it reaches the border of its grid, and so may be cut off. `None` for a mesh file.
+    pub touches_border: Option<bool>,
+    /// Its volume over that of its grid. `None` for a mesh file, or an open surface.
+    pub volume_fraction: Option<f64>,
     /// Each kind of defect that was looked for, also those that do not occur.
     pub defects: Vec<Defect>,
     /// Whether there is no defect, and the volume is positive.
@@ -76,6 +92,10 @@ pub struct MetricsOptions {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Contact {
+    /// As in a [`Summary`].
+    pub input: Option<String>,
+    /// As in a [`Summary`].
+    pub frame: Option<usize>,
     /// The label on one side.
     pub label: Label,
     /// The value of that on the other side, or 0 for the background and what lies beyond the grid. It is the greater of the two,
@@ -93,9 +113,13 @@ impl Contact {
         let labels = || surfaces.iter().map(|surface| surface.label.clone().unwrap_or_default());
         let chosen = BTreeSet::from_iter(labels().map(|label| (label.layer, label.value)));
         let mut contacts = Vec::new();
-        for (label, areas) in labels().zip(parallel::map(surfaces, Surface::contacts)) {
+        for ((label, areas), Surface { identity, .. }) in
+            labels().zip(parallel::map(surfaces, Surface::contacts)).zip(surfaces)
+        {
             let is_own = |&(other, _): &(i128, f64)| other > label.value || !chosen.contains(&(label.layer, other));
             contacts.extend(areas.into_iter().filter(is_own).map(|(other, area)| Self {
+                input: identity.input.clone(),
+                frame: identity.frame,
                 label: label.clone(),
                 other,
                 area,
@@ -107,9 +131,15 @@ impl Contact {
 }
 
 impl Summary {
-    pub(super) fn new(measures: &Measures, label: Option<Label>, units: Option<Unit>, level: Option<Level>) -> Self {
+    /// `surface` need not have its triangles.
+    pub(super) fn new(measures: &Measures, surface: &Surface, units: Option<Unit>) -> Self {
+        let Identity { input, object, level, frame, body, .. } = surface.identity.clone();
         Self {
-            label,
+            input,
+            frame,
+            name: object,
+            body,
+            label: surface.label.clone(),
             vertices: measures.vertices,
             triangles: measures.triangles,
             area: measures.area(),
@@ -126,8 +156,15 @@ impl Summary {
 }
 
 impl Metrics {
-    pub(super) fn new(summary: Summary, inspection: Inspection) -> Self {
+    /// `surface` need not have its triangles.
+    pub(super) fn new(inspection: Inspection, surface: &Surface, touches_border: bool, units: Option<Unit>) -> Self {
+        let (summary, axes) = (Summary::new(&inspection.measures, surface, units), inspection.axes());
+        let extent = surface.extent.as_ref();
         Self {
+            axis_lengths: axes.map(|axes| axes.map(|(length, _)| length)),
+            axis_directions: axes.map(|axes| axes.map(|(_, direction)| direction.into())),
+            touches_border: extent.map(|_| touches_border),
+            volume_fraction: summary.volume.zip(extent).map(|(volume, extent)| volume / extent.volume()),
             summary,
             components: inspection.components,
             euler: inspection.euler,
@@ -146,10 +183,11 @@ impl MetricsOptions {
         self.intersections || self.per_component
     }
 
-    pub(super) fn measure(&self, surface: &Surface, units: Option<Unit>, level: Option<Level>) -> Metrics {
+    pub(super) fn measure(&self, surface: &Surface, units: Option<Unit>) -> Metrics {
         let metrics = |part: &Surface, mut inspection: Inspection| {
             inspection.defects.extend(self.intersections.then(|| self_intersections(part)));
-            Metrics::new(Summary::new(&inspection.measures, surface.label.clone(), units, level), inspection)
+            let touches_border = surface.extent.as_ref().is_some_and(|extent| extent.is_touched_by(&part.vertices));
+            Metrics::new(inspection, surface, touches_border, units)
         };
         let mut whole = metrics(surface, Inspection::of(surface));
         if self.per_component {

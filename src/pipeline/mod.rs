@@ -5,7 +5,7 @@
 //!                                                 └─ Model ─ refine ─ files, metrics, pictures
 //! ```
 //!
-//! Each step has a file, with its options. `jobs/` has what only the command line offers so far.
+//! Each step has a file, with its options. `scene/` runs them for each input, frame and level. `jobs/` has what only the command line offers so far.
 
 mod clip;
 mod context;
@@ -25,11 +25,14 @@ mod place;
 mod read;
 mod refine;
 mod relief;
+mod scene;
 mod selection;
 mod shapes;
 mod sharp;
 mod source;
+mod streaming;
 mod surface;
+mod writing;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -46,14 +49,18 @@ use self::place::Transform;
 pub use self::read::{RawLayout, ReadOptions};
 use self::refine::Provenance;
 pub use self::refine::{RefineOptions, Simplify};
+use self::scene::{Member, Scene};
+pub use self::scene::{SceneInput, SceneOptions, Threshold};
 pub use self::source::Source;
 pub use self::surface::SurfaceOptions;
+use self::writing::Writing;
+use crate::distance::keeping_vertex_colours;
 use crate::error::{Result, bail};
 use crate::formats::mesh::ply_is_partition;
 use crate::formats::{HiddenFiles, Target};
-use crate::hint::LABELS;
-use crate::mesh::{Inspection, Surface};
-use crate::observer::{Observer, Stage};
+use crate::hint::{LEVEL, SPLIT};
+use crate::mesh::Surface;
+use crate::observer::Observer;
 
 /// How a [`Source`] becomes meshes. The steps run in the order of the fields, except that
 /// [`to_units`](PlaceOptions::to_units) and [`space`](PlaceOptions::space) apply before editing.
@@ -83,6 +90,8 @@ pub struct Pipeline {
     pub edit: EditOptions,
     /// Clean-up, smoothing and simplification.
     pub refine: RefineOptions,
+    /// Splitting into bodies, and colours.
+    pub scene: SceneOptions,
     /// Where the result is put.
     pub place: PlaceOptions,
     /// Gets the notices and the progress, and can cancel. Without one, notices are dropped.
@@ -102,13 +111,16 @@ impl Pipeline {
     ///
     /// If the source cannot be read, the options do not suit it, the result would be empty, or the observer cancels.
     pub fn mesh(&self, source: &Source) -> Result<Model> {
-        self.run(source, |source, context| self.rounded_model(source, context))
+        self.run(source, |source, context| {
+            Scene::of(self, source, &Context { rounds_result: true, ..context.clone() })?.model()
+        })
     }
 
     /// Meshes a source into files, whose extensions pick the formats. Returns a summary of each surface.
     ///
     /// Where the steps and the formats allow it, this streams, in memory that does not grow with the mesh.
-    /// `{label}`, `{name}` or `{layer}` in a path gives a file for each label.
+    /// `{label}`, `{name}` or `{layer}` in a path gives a file for each label, and `{input}`, `{level}`, `{frame}` and
+    /// `{body}` one for each of those. Inputs, levels and frames that go to files of their own are made one at a time.
     ///
     /// # Errors
     ///
@@ -126,15 +138,15 @@ impl Pipeline {
     pub fn metrics(&self, source: &Source, options: &MetricsOptions) -> Result<Vec<Metrics>> {
         self.run(source, |source, context| {
             let context = &Context { only_measures: true, wants_one_surface: true, ..context.clone() };
-            if options.needs_whole_mesh() || !self.can_stream(source)? {
-                return Ok(self.model(source, context)?.metrics(options));
+            let scene = Scene::of(self, source, context)?;
+            if !scene.is_separable() {
+                return Ok(scene.model()?.metrics(options));
             }
-            let (isosurface, transform) = self.isosurface(source, context)?;
-            let patches = isosurface.patches(&transform, self.refine.max_error)?;
-            let (inspection, totals) = Inspection::of_patches(&patches, &context.progress(Stage::Meshing))?;
-            isosurface.check_result(totals, inspection.measures.triangles == 0, "surface")?;
-            let summary = Summary::new(&inspection.measures, None, transform.system.units, Some(isosurface.level));
-            Ok(vec![Metrics::new(summary, inspection)])
+            let measure = |member: &Member| match !options.needs_whole_mesh() && member.can_stream()? {
+                true => Ok(vec![member.streamed_metrics()?]),
+                false => Ok(member.model()?.metrics(options)),
+            };
+            Ok(scene.map(measure)?.concat())
         })
     }
 
@@ -146,35 +158,35 @@ impl Pipeline {
     /// As [`mesh`](Self::mesh).
     pub fn contacts(&self, source: &Source) -> Result<Vec<Contact>> {
         let pipeline = Self { surface: SurfaceOptions { conforming: true, ..self.surface.clone() }, ..self.clone() };
+        if self.scene.split {
+            bail!(InvalidOptions, "contacts are those of whole labels, so they cannot be measured with {SPLIT}");
+        }
         pipeline.run(source, |source, context| {
-            let model = pipeline.model(source, &Context { only_measures: true, ..context.clone() })?;
-            Ok(Contact::all(&model.surfaces, model.units()))
+            let scene = Scene::of(&pipeline, source, &Context { only_measures: true, ..context.clone() })?;
+            let contacts = |member: &Member| member.model().map(|model| Contact::all(&model.surfaces, model.units()));
+            Ok(scene.map(contacts)?.concat())
         })
     }
 
     fn write_outputs(&self, source: &Source, outputs: &MeshOutputs) -> Result<Vec<Summary>> {
         self.run(source, |source, context| {
-            outputs.check(&self.inputs(source), self.surface.is_by_label())?;
-            if !outputs.can_stream() || !self.can_stream(source)? {
-                let model = self.rounded_model(
-                    source,
-                    &Context { wants_one_surface: !outputs.have_objects(), ..context.clone() },
-                )?;
+            let context =
+                Context { rounds_result: true, wants_one_surface: !outputs.have_objects(), ..context.clone() };
+            let scene = Scene::of(self, source, &context)?;
+            let may_have_objects = scene.has_members() || self.read.mesh_file(source)?.is_some();
+            outputs.check(&scene.files(), scene.variety(), may_have_objects)?;
+            if !scene.is_separable() || !outputs.keep_apart(scene.variety()) {
+                let model = scene.model()?;
                 outputs.write(&model)?;
                 return Ok(model.summaries());
             }
-            let (isosurface, transform) = self.isosurface(source, context)?;
-            // Opening a grid can lead to more files.
-            outputs.check_distinct(&self.inputs(source))?;
-            let patches = isosurface.patches(&transform, self.refine.max_error)?;
-            let measures = outputs.stream(
-                &patches,
-                transform.system,
-                isosurface.crease_angle(),
-                context,
-                |measures, totals| isosurface.check_result(totals, measures.triangles == 0, "surface"),
-            )?;
-            Ok(vec![Summary::new(&measures, None, transform.system.units, Some(isosurface.level))])
+            let mut writing = Writing::new(&context);
+            let summaries = scene.map(|member| match outputs.can_stream() && member.can_stream()? {
+                true => Ok(vec![member.stream(outputs, &mut writing)?]),
+                false => member.model().and_then(|model| outputs.add(&model, &mut writing).map(|()| model.summaries())),
+            })?;
+            writing.commit()?;
+            Ok(summaries.concat())
         })
     }
 
@@ -184,11 +196,27 @@ impl Pipeline {
         self.surface.check()?;
         self.check_edits()?;
         self.refine.check()?;
+        self.scene.check()?;
         self.place.check()?;
         let source = source.with_temp_dir(self.temp_dir.as_deref());
         let context = self.context();
         source.open_shapes(&context)?;
         job(&source, &context).map_err(|error| error.about(source.name()))
+    }
+
+    /// As `run`, for a job that makes no scene. It gets options in which the level is a number.
+    fn run_at_one_level<T>(
+        &self,
+        source: &Source,
+        job: impl FnOnce(&Self, &Source, &Context) -> Result<T>,
+    ) -> Result<T> {
+        self.run(source, |source, context| {
+            let (pipelines, source) = self.numeric_levels(source, context)?;
+            let [pipeline] = &pipelines[..] else {
+                bail!(InvalidOptions, "this takes one {LEVEL}; leave out the others")
+            };
+            job(pipeline, &source, &Context { highest_level: pipeline.context().highest_level, ..context.clone() })
+        })
     }
 
     fn context(&self) -> Context {
@@ -201,12 +229,15 @@ impl Pipeline {
             wants_one_surface: false,
             shares_options: self.shares_options,
             highest_level: self.surface.level.or(self.edit.range.map(|[_, high]| high)).unwrap_or(0.0).max(0.0),
+            scene: None,
+            member: None,
         }
     }
 
     /// The files that have been read so far, which no output may replace.
     fn inputs(&self, source: &Source) -> Vec<PathBuf> {
-        source.opened_files().into_iter().chain(self.surface.names.clone()).chain(self.edit.mask.clone()).collect()
+        let others = [&self.surface.names, &self.edit.mask, &self.scene.colour_by];
+        source.opened_files().into_iter().chain(others.into_iter().flatten().cloned()).collect()
     }
 
     /// Whether every step can work on one patch at a time.
@@ -215,29 +246,24 @@ impl Pipeline {
             self.edit.relief.is_some() || self.surface.blocky || self.place.option_needing_bounds().is_some();
         let is_whole =
             self.surface.is_by_label() || self.refine.needs_whole_mesh() || self.clips_whole_mesh() || is_one_piece;
-        Ok(!is_whole && self.read.mesh_file(source)?.is_none())
+        Ok(!is_whole && !self.scene.split && !self.scene.has_colours() && self.read.mesh_file(source)?.is_none())
     }
 
-    fn rounded_model(&self, source: &Source, context: &Context) -> Result<Model> {
-        Ok(self.model(source, &Context { rounds_result: true, ..context.clone() })?.rounded())
-    }
-
-    /// The refined and placed surfaces of any source, in full precision.
+    /// The refined and placed surfaces of one input, frame and level, in full precision.
     fn model(&self, source: &Source, context: &Context) -> Result<Model> {
-        let Unrefined { surfaces, level, transform, provenance } =
-            match (self.read.mesh_file(source)?, self.edit.relief) {
-                (Some((_, input)), _) if ply_is_partition(&input.head()?) => self.read_conforming(input, context)?,
-                (Some(_), _) if self.surface.is_by_label() => {
-                    bail!(OptionMismatch, "this is a mesh, and {LABELS} needs a label map")
-                }
-                (Some((format, input)), _) => self.read_mesh(format, input, context)?,
-                (None, Some(base)) => self.relief(source, base, context)?,
-                _ if self.surface.is_by_label() => self.march_labels(source, context)?,
-                _ if self.is_voxel_art(source, context)? => self.march_labels(source, context)?,
-                _ => self.march_level(source, context)?,
-            };
-        let mut model =
-            Model { surfaces, system: transform.system, level, inputs: self.inputs(source), context: context.clone() };
+        let Unrefined { surfaces, transform, provenance } = match (self.read.mesh_file(source)?, self.edit.relief) {
+            (Some((_, input)), _) if ply_is_partition(&input.head()?) => self.read_conforming(input, context)?,
+            (Some((format, input)), _) => self.read_mesh(format, input, context)?,
+            (None, Some(base)) => self.relief(source, base, context)?,
+            _ if self.surface.is_by_label() => self.march_labels(source, context)?,
+            _ if self.is_voxel_art(source, context)? => self.march_labels(source, context)?,
+            _ => self.march_level(source, context)?,
+        };
+        let mut model = Model {
+            transform: Some(transform),
+            inputs: self.inputs(source),
+            ..Model::new(surfaces, transform.system, context)
+        };
         let refine = if self.surface.partition_option().is_some() {
             RefineOptions::default()
         } else if provenance.as_ref().is_some_and(|from| from.is_grid) {
@@ -246,13 +272,13 @@ impl Pipeline {
             self.refine.clone()
         };
         if let Some(provenance) = provenance.filter(|provenance| refine.has_steps() || !provenance.clips.is_empty()) {
-            refine.apply(&mut model.surfaces, &transform, &provenance, self.surface.allow_empty, context)?;
+            keeping_vertex_colours(&mut model.surfaces, |surfaces| {
+                refine.apply(surfaces, &transform, &provenance, self.surface.allow_empty, context)
+            })?;
             if !self.surface.allow_empty {
                 model.drop_empty_surfaces()?;
             }
         }
-        let is_refined = self.refine.moves_vertices() || !self.edit.clip.is_empty();
-        transform.postponed.map_or(Ok(()), |shift| model.finish_placing(&self.place, shift, is_refined))?;
         Ok(model)
     }
 }
@@ -260,8 +286,6 @@ impl Pipeline {
 /// Surfaces in their final place, with what refining needs to know of where they came from.
 struct Unrefined {
     surfaces: Vec<Surface>,
-    /// `None` for a mesh file.
-    level: Option<crate::grid::Level>,
     transform: Transform,
     /// `None` if they have been refined as they streamed.
     provenance: Option<Provenance>,

@@ -1,5 +1,6 @@
 //! The result of a job, in memory.
 
+use std::borrow::Cow;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
@@ -8,33 +9,53 @@ use glam::{DAffine3, DVec3};
 use super::edit::{remove_empty, warn_of_labels};
 use super::mesh_file::move_surface;
 use super::outputs::{self, MeshOutputs};
-use super::{Context, MeshFormat, Metrics, MetricsOptions, PlaceOptions, Summary, WriteOptions};
+use super::scene::Variety;
+use super::{Context, MeshFormat, Metrics, MetricsOptions, PlaceOptions, Summary, Transform, WriteOptions};
 use crate::error::{Result, bail};
 use crate::formats::Target;
 use crate::geometry::{Bounds, CoordinateSystem, Space, Unit, f32_spacing};
-use crate::grid::Level;
 use crate::hint::{CENTER, MIN_VOLUME, SCALE, TRANSLATE};
-use crate::mesh::Surface;
+use crate::mesh::{Surface, timeline};
 use crate::number::rounded;
 use crate::parallel;
 use crate::refine::{coincident_vertices, crossing_triangles};
 
-/// Named surfaces in one coordinate system: one for a level or a mesh file, or one for each label.
+/// Named surfaces in one coordinate system: one for each input, frame, level, label and body.
 ///
 /// It keeps the observer of the [`Pipeline`](crate::Pipeline) that made it, for the notices of writing.
 #[derive(Debug, Clone)]
 pub struct Model {
     pub(super) surfaces: Vec<Surface>,
     pub(super) system: CoordinateSystem,
-    /// `None` for a mesh file.
-    pub(super) level: Option<Level>,
+    /// How its first surfaces were placed, if any were.
+    pub(super) transform: Option<Transform>,
     /// The files that it was made from, which no output may replace.
     pub(super) inputs: Vec<PathBuf>,
+    /// What `{input}` stands for where there is just one.
+    pub(super) input_name: String,
     pub(super) context: Context,
 }
 
 impl Model {
-    /// Labels come by layer, and within a layer by rising value.
+    pub(super) fn new(surfaces: Vec<Surface>, system: CoordinateSystem, context: &Context) -> Self {
+        Self {
+            surfaces,
+            system,
+            transform: None,
+            inputs: vec![],
+            input_name: String::new(),
+            context: Context { member: None, ..context.clone() },
+        }
+    }
+
+    /// Adds a later member of the same scene, whose coordinate system says no less than those before it.
+    pub(super) fn append(&mut self, mut other: Self) {
+        self.surfaces.append(&mut other.surfaces);
+        self.inputs.append(&mut other.inputs);
+        (self.system, self.transform) = (other.system, self.transform.or(other.transform));
+    }
+
+    /// They come by input, then by frame, then by level or label, and last by body. Labels come by layer, and within a layer by rising value.
     pub fn surfaces(&self) -> &[Surface] {
         &self.surfaces
     }
@@ -51,25 +72,30 @@ impl Model {
 
     /// The area, the volume and the like of each surface.
     pub fn summaries(&self) -> Vec<Summary> {
-        let summary =
-            |surface: &Surface| Summary::new(&surface.measures(), surface.label.clone(), self.units(), self.level);
-        parallel::map(&self.surfaces, summary)
+        parallel::map(&self.surfaces, |surface| Summary::new(&surface.measures(), surface, self.units()))
     }
 
     /// The full metrics of each surface, with whether it is a solid.
     pub fn metrics(&self, options: &MetricsOptions) -> Vec<Metrics> {
-        parallel::map(&self.surfaces, |surface| options.measure(surface, self.units(), self.level))
+        parallel::map(&self.surfaces, |surface| options.measure(surface, self.units()))
     }
 
     /// Writes a file, which appears whole or not at all. Its extension picks the format, and missing folders are made.
-    /// `{label}`, `{name}` or `{layer}` in the path gives a file for each label.
+    /// A field in the path, as in [`Pipeline::write`](crate::Pipeline::write), gives several files.
     ///
     /// # Errors
     ///
     /// If the format is not known or cannot hold the model, the path is one of the inputs, or writing fails.
     pub fn write(&self, path: impl AsRef<Path>, options: &WriteOptions) -> Result<()> {
         let outputs = MeshOutputs::new(vec![Target::Path(path.as_ref().into())], options)?;
-        outputs.check(&self.inputs, self.surfaces.iter().all(|surface| surface.label.is_some()))?;
+        let any = |has: fn(&Surface) -> bool| self.surfaces.iter().any(has);
+        let variety = Variety {
+            labels: any(|surface| surface.label.is_some()),
+            frames: any(|surface| surface.identity.frame.is_some()),
+            bodies: any(|surface| surface.identity.body.is_some()),
+            ..Variety::default()
+        };
+        outputs.check(&self.inputs, variety, self.surfaces.len() > 1)?;
         outputs.write(self)
     }
 
@@ -80,6 +106,22 @@ impl Model {
     /// If the format cannot hold the model, or writing fails.
     pub fn write_to(&self, mut out: impl Write + Seek + Send, options: &WriteOptions) -> Result<()> {
         outputs::write_to_sink(self, options.format.unwrap_or(MeshFormat::Ply), options, &mut out)
+    }
+
+    /// The surfaces that a picture shows: of several frames, the first that is not empty.
+    pub(super) fn pictured(&self) -> Cow<'_, [Surface]> {
+        let frames =
+            self.surfaces.iter().filter(|each| !each.triangles.is_empty()).filter_map(|each| each.identity.frame);
+        let Some(first) = frames.min().filter(|_| timeline(&self.surfaces).is_some()) else {
+            return self.surfaces[..].into();
+        };
+        self.context
+            .note(format!("the picture shows frame {first}; `isomarch render` draws each with {{frame}} in its name"));
+        self.surfaces
+            .iter()
+            .filter(|surface| surface.identity.frame.is_none_or(|frame| frame == first))
+            .cloned()
+            .collect()
     }
 
     /// Drops the surfaces of which clean-up or clipping has left nothing.
@@ -94,7 +136,8 @@ impl Model {
 
     /// Fits the whole model, or puts it on the bed. Refining has kept triangles apart only as they were rounded then,
     /// so after it the move is checked.
-    pub(super) fn finish_placing(&mut self, place: &PlaceOptions, shift: DVec3, is_refined: bool) -> Result<()> {
+    pub(super) fn finish_placing(&mut self, place: &PlaceOptions, is_refined: bool) -> Result<()> {
+        let Some(shift) = self.transform.and_then(|transform| transform.postponed) else { return Ok(()) };
         let bounds = self.surfaces.iter().map(Surface::bounds).fold(Bounds::default(), Bounds::union);
         if bounds.is_empty() || bounds.diagonal() == 0.0 {
             return Ok(());

@@ -1,14 +1,16 @@
 //! The mesh files that a job writes.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::{Context, Model, pattern};
-use crate::error::{InFile, Result, bail};
+use super::pattern::Pattern;
+use super::scene::Variety;
+use super::writing::Writing;
+use super::{Context, Model};
+use crate::error::{Error, InFile, Result, error};
 use crate::formats::mesh::{FORMATS, Format, WriteSettings, write_patches};
 use crate::formats::{Encoding, Sink, Target, Targets, Transaction, picture, write_buffered};
 use crate::geometry::CoordinateSystem;
-use crate::hint::{ASCII, LABELS, NORMALS, UNITS};
+use crate::hint::{ASCII, NORMALS, UNITS};
 use crate::mesh::{Measures, Partition, PatchSource, Surface};
 use crate::observer::Stage;
 use crate::render::{Picture, RenderOptions};
@@ -90,9 +92,12 @@ impl MeshOutputs {
     }
 
     /// Finds what would go wrong with the outputs before the work starts.
-    pub fn check(&self, inputs: &[PathBuf], has_labels: bool) -> Result<()> {
-        if let Some((target, _)) = self.files.iter().find(|(target, _)| pattern::is_pattern(target) && !has_labels) {
-            return Err(target.refusal(format!("this name is a pattern for labels; give {LABELS} too")));
+    pub fn check(&self, inputs: &[PathBuf], variety: Variety, may_have_objects: bool) -> Result<()> {
+        for (target, format) in &self.files {
+            Pattern(target).check(variety, may_have_objects)?;
+            // How many frames there are is not known yet.
+            let missing = Pattern(target).missing_field(Variety { frames: false, ..variety });
+            missing.filter(|_| !format.has_objects).map_or(Ok(()), |field| Err(cannot_hold(field).about(target)))?;
         }
         self.check_distinct(inputs)?;
         self.targets().try_for_each(Transaction::check)
@@ -109,9 +114,22 @@ impl MeshOutputs {
         self.preview.is_none() && self.files.iter().all(|(_, format)| streams(format))
     }
 
-    /// Whether each file can hold several surfaces.
+    /// Whether each output can keep the labels or objects of an input apart.
     pub fn have_objects(&self) -> bool {
-        self.files.iter().all(|(_, format)| format.has_objects && format.file_type.name != "smesh")
+        let holds = |format: &Format| format.has_objects && format.file_type.name != "smesh";
+        self.files.iter().all(|(target, format)| holds(format) || Pattern(target).parts_objects())
+    }
+
+    /// Whether each member of a scene goes to files of its own.
+    pub fn keep_apart(&self, variety: Variety) -> bool {
+        let previews_all = self.preview.is_some() && (variety.inputs || variety.levels || variety.frames);
+        !previews_all && self.files.iter().all(|(target, _)| Pattern(target).missing_field(variety).is_none())
+    }
+
+    /// The outputs of this one surface.
+    pub fn filled(&self, surface: &Surface, input: &str) -> Self {
+        let files = self.files.iter().map(|(target, format)| (Pattern(target).fill(surface, input), *format));
+        Self { files: files.collect(), options: self.options.clone(), preview: None }
     }
 
     /// The one output, if it is binary PLY without normals.
@@ -121,48 +139,41 @@ impl MeshOutputs {
     }
 
     pub fn write(&self, model: &Model) -> Result<()> {
-        let files = self.files_for(&model.surfaces)?;
+        let mut writing = Writing::new(&model.context);
+        self.add(model, &mut writing)?;
+        writing.commit()
+    }
+
+    pub fn add(&self, model: &Model, writing: &mut Writing) -> Result<()> {
+        let mut files = Vec::new();
+        for &(ref pattern, format) in &self.files {
+            for (target, surfaces) in Pattern(pattern).files(&model.surfaces, &model.input_name) {
+                check_holds(format, &surfaces).in_file(&target)?;
+                writing.claim(&target, Pattern(pattern).has_fields())?;
+                files.push((target, format, surfaces));
+            }
+        }
         let targets = Vec::from_iter(files.iter().map(|(target, ..)| target).chain(&self.preview));
         Target::check_distinct(targets.iter().copied(), &model.inputs)?;
-        let is_shared_ply = |(_, format, surfaces): &(Target, &Format, &[Surface])| {
+        writing.inputs.extend_from_slice(&model.inputs);
+        let context = &model.context;
+        let is_shared_ply = |format: &Format, surfaces: &[Surface]| {
             format.file_type.name == "ply" && surfaces.len() > 1 && Partition::holds(surfaces)
         };
-        if self.options.normals && files.iter().any(is_shared_ply) {
-            model
-                .context
+        if self.options.normals && files.iter().any(|(_, format, surfaces)| is_shared_ply(format, surfaces)) {
+            context
                 .note(format!("a vertex that labels share has no one normal, so {NORMALS} does nothing for their PLY"));
         }
+        let is_coloured = model.surfaces.iter().any(|each| each.is_colour_chosen || !each.vertex_colours.is_empty());
+        for (_, format) in self.files.iter().filter(|(_, format)| is_coloured && !format.has_colours) {
+            context.note(format!("{} has no colours; PLY, OBJ, GLB and 3MF keep them", format.file_type.name));
+        }
         let preview = self.preview.as_ref().map(|_| preview_of(model)).transpose()?;
-        let settings =
-            self.options.settings(self.files.iter().map(|&(_, format)| format), model.system, &model.context);
-        model.context.write_files(&targets, |index, out| match files.get(index) {
+        let settings = self.options.settings(self.files.iter().map(|&(_, format)| format), model.system, context);
+        context.write_each(&mut writing.transaction, &targets, |index, out| match files.get(index) {
             Some((_, format, surfaces)) => format.write(surfaces, settings, out),
             None => preview.iter().try_for_each(|preview| picture::write(preview, out)),
         })
-    }
-
-    /// Each file with its surfaces, once the patterns are filled in.
-    fn files_for<'s>(&self, surfaces: &'s [Surface]) -> Result<Vec<(Target, &'static Format, &'s [Surface])>> {
-        let mut files = Vec::new();
-        for &(ref target, format) in &self.files {
-            if pattern::is_pattern(target) {
-                files.extend(surfaces.chunks(1).map(|one| (pattern::fill(target, &one[0]), format, one)));
-            } else {
-                check_holds(format, surfaces).in_file(target)?;
-                files.push((target.clone(), format, surfaces));
-            }
-        }
-        // Some file systems do not tell letter cases apart.
-        let mut names = HashSet::new();
-        for (target, _, surfaces) in &files {
-            if matches!(surfaces, [Surface { label: Some(_), .. }]) && !names.insert(target.to_string().to_lowercase())
-            {
-                return Err(
-                    target.refusal("two labels would collide here; put {label} in the name, and {layer} for layers")
-                );
-            }
-        }
-        Ok(files)
     }
 
     /// Makes, measures and writes a mesh in one pass. Nothing shows unless `accept` passes the result.
@@ -171,13 +182,12 @@ impl MeshOutputs {
         patches: &P,
         system: CoordinateSystem,
         crease_angle: Option<f64>,
-        context: &Context,
+        (context, writing): (&Context, &mut Writing),
         accept: impl FnOnce(&Measures, P::Findings) -> Result<()>,
     ) -> Result<Measures> {
         let formats = self.files.iter().map(|&(_, format)| format);
         let settings = WriteSettings { crease_angle, ..self.options.settings(formats.clone(), system, context) };
-        let mut transaction = context.transaction();
-        let measures = transaction.write_together(&Vec::from_iter(self.targets().cloned()), |outputs| {
+        let measures = writing.transaction.write_together(&Vec::from_iter(self.targets().cloned()), |outputs| {
             let starts = outputs.iter().zip(formats.filter_map(|format| format.stream));
             let mut writers = starts
                 .map(|(output, start)| start(output, settings).in_file(&output.target))
@@ -188,7 +198,7 @@ impl MeshOutputs {
             accept(&measures, findings)?;
             Ok(measures)
         })?;
-        transaction.commit()?;
+        self.targets().try_for_each(|target| writing.claim(target, context.scene.is_some()))?;
         Ok(measures)
     }
 }
@@ -228,13 +238,24 @@ impl WriteOptions {
 }
 
 fn check_holds(format: &Format, surfaces: &[Surface]) -> Result<()> {
-    if surfaces.len() > 1 && !format.has_objects {
-        bail!(
-            InvalidOptions,
-            "this format cannot keep labels apart; write a file for each with {{label}} in its name, or GLB or 3MF"
-        );
-    }
-    Ok(())
+    let [first, second, ..] = surfaces else { return Ok(()) };
+    let (a, b) = (&first.identity, &second.identity);
+    let differences = [
+        ("{input}", a.input != b.input),
+        ("{frame}", a.frame != b.frame),
+        ("{level}", a.level_name != b.level_name),
+        ("{label}", first.label != second.label),
+        ("{body}", a.body != b.body),
+    ];
+    if format.has_objects { Ok(()) } else { Err(cannot_hold(super::first_given(&differences).unwrap_or("{name}"))) }
+}
+
+fn cannot_hold(field: &str) -> Error {
+    let kind = if field == "{label}" { "labels" } else { "objects" };
+    error!(
+        InvalidOptions,
+        "this format cannot keep {kind} apart; write a file for each with {field} in its name, or GLB or 3MF"
+    )
 }
 
 fn preview_of(model: &Model) -> Result<Picture> {
@@ -242,5 +263,5 @@ fn preview_of(model: &Model) -> Result<Picture> {
     if model.surfaces.iter().all(|surface| surface.triangles.is_empty()) {
         return Ok(Picture::white(options.size));
     }
-    options.render(&model.surfaces, model.system, &model.context.progress(Stage::Drawing))
+    options.render(&model.pictured(), model.system, &model.context.progress(Stage::Drawing))
 }

@@ -1,14 +1,17 @@
 //! Where the result is put, as one matrix.
 
+use std::sync::Mutex;
+
 use glam::{DAffine3, DMat3, DVec3};
 
-use super::{are_finite, first_given, require};
+use super::{Context, are_finite, first_given, require};
 use crate::error::{Result, bail};
 use crate::geometry::{
     Bounds, CoordinateSystem, Space, Unit, direction, euler_rotation, from_rows, is_singular, rotation,
 };
 use crate::grid::Header;
 use crate::hint::{FIT, MATRIX, ON_BED, ROTATE, ROTATE_AXIS, SCALE, SPACE, TO_UNITS, TRANSLATE, UNITS};
+use crate::parallel::lock;
 
 /// Where the result is put. These apply in the order of the fields, and a solid stays a solid under all of them.
 #[derive(Debug, Clone, PartialEq)]
@@ -70,6 +73,17 @@ pub struct Transform {
     /// The unit of the lengths in the options.
     pub measured_in: Option<Unit>,
     pub system: CoordinateSystem,
+    pub input_system: CoordinateSystem,
+}
+
+/// What the members of a scene share, each taken from the first that has it.
+#[derive(Debug, Default)]
+pub struct Anchor {
+    /// In `system`.
+    middle: Option<DVec3>,
+    /// Before any fitting.
+    system: CoordinateSystem,
+    pub result_system: CoordinateSystem,
 }
 
 impl Transform {
@@ -143,15 +157,23 @@ impl PlaceOptions {
         })
     }
 
-    pub(super) fn for_grid(&self, header: &Header) -> Result<Transform> {
-        self.resolve(header.placement.bounds(header.dims, 0.0).middle(), header.placement.system)
+    pub(super) fn for_grid(&self, header: &Header, context: &Context) -> Result<Transform> {
+        self.resolve(header.placement.bounds(header.dims, 0.0).middle(), header.placement.system, context)
     }
 
     /// For an input with this middle, in this coordinate system.
-    pub(super) fn resolve(&self, middle: DVec3, system: CoordinateSystem) -> Result<Transform> {
-        let wanted = CoordinateSystem { epsg: None, ..self.converted(system)? };
+    pub(super) fn resolve(&self, middle: DVec3, system: CoordinateSystem, context: &Context) -> Result<Transform> {
+        let alone = Mutex::default();
+        let anchor = &mut *lock(context.scene.as_ref().map_or(&alone, |scene| &scene.anchor));
+        let (own, first) = (self.converted(system)?, anchor.system);
+        if anchor.middle.is_some() && own.units.is_some() != first.units.is_some() {
+            context.note("some inputs have no unit, so their numbers are taken to be in that of the others");
+        }
+        let wanted =
+            CoordinateSystem { units: first.units.or(own.units), space: first.space.or(own.space), epsg: None };
         let conversion = system.conversion_to(wanted);
-        let centring = if self.center { -conversion.transform_point3(middle) } else { DVec3::ZERO };
+        let middle = *anchor.middle.get_or_insert(conversion.transform_point3(middle));
+        let centring = if self.center { -middle } else { DVec3::ZERO };
         let scale =
             DVec3::from(self.scale) * DVec3::from(self.mirror.map(|is_mirrored| if is_mirrored { -1.0 } else { 1.0 }));
         let turn =
@@ -164,17 +186,18 @@ impl PlaceOptions {
             * DAffine3::from_translation(centring);
         let mut postponed = None;
         if self.option_needing_bounds().is_some() {
-            let middle = conversion.transform_point3(middle);
             postponed = Some((shaping * turning).transform_point3(middle + centring));
             placing = DAffine3::from_mat3(placing.matrix3) * DAffine3::from_translation(-middle);
         }
         let units = if self.fit.is_some() { self.to_units.or(Some(Unit::Millimetre)) } else { wanted.units };
+        (anchor.system, anchor.result_system) = (wanted, CoordinateSystem { units, ..wanted });
         Ok(Transform {
             conversion,
             placing,
             postponed,
             measured_in: wanted.units,
-            system: CoordinateSystem { units, ..wanted },
+            system: anchor.result_system,
+            input_system: system,
         })
     }
 }

@@ -246,10 +246,10 @@ pub(super) fn note_change(step: &str, quantity: &str, [before, after]: [f64; 2],
     if before != 0.0 {
         // Adding zero turns −0 into 0.
         let percent = (1e5 * (after / before - 1.0)).round() / 1e3 + 0.0;
-        context.note(format!(
+        context.note(context.of_member(format!(
             "{step} changed the {quantity} by {percent:+.3}%, from {} to {}",
             rounded(before),
             rounded(after)
-        ));
+        )));
     }
 }

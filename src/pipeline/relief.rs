@@ -34,7 +34,7 @@ impl Pipeline {
             );
         }
         let to_metres = grid.header.is_in_degrees.then(|| project(&mut grid.header, context)).transpose()?;
-        let transform = self.place.for_grid(&grid.header)?;
+        let transform = self.place.for_grid(&grid.header, context)?;
         let unit = transform.unit_scale();
         let mut editor = self.editor(&grid.header, transform, context);
         editor.to_degrees = to_metres.map(|projection| projection.inverse());
@@ -66,7 +66,7 @@ impl Pipeline {
             affine * DAffine3::from_translation(DVec3::new(-margin, -margin, floor)) * DAffine3::from_scale(extent);
         let solid = Placement::new(cell, [0, 1, 2]);
         let middle = cell.transform_point3(DVec3::new(0.5, 0.5, (highest - floor) / 2.0 / extent.z));
-        let transform = self.place.resolve(middle, grid.header.placement.system)?;
+        let transform = self.place.resolve(middle, grid.header.placement.system, context)?;
         let mut surface = relief.surface(floor, self.surface.border, transform.combined() * affine)?;
         if context.rounds_result || self.refine.has_steps() || !self.edit.clip.is_empty() {
             check_precision(surface.bounds(), (transform.combined() * affine).matrix3, lowest - floor, context)?;
@@ -80,7 +80,7 @@ impl Pipeline {
             clips: self.clips(solid.transformed(transform.conversion).corners([2; 3], 0.0), 0.0, &transform)?,
         };
         let surfaces = vec![Surface { name: source.stem(), ..surface }];
-        Ok(Unrefined { surfaces, level: None, transform, provenance: Some(provenance) })
+        Ok(Unrefined { surfaces, transform, provenance: Some(provenance) })
     }
 }
 

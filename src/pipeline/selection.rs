@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use itertools::Itertools;
+
 use super::SurfaceOptions;
+use super::scene::distinct_colour;
 use crate::error::{InFile, Result, bail};
 use crate::formats::{Input, names};
 use crate::grid::LabelEntry;
@@ -19,6 +22,27 @@ pub struct LabelSelection {
     known: HashMap<Key, LabelEntry>,
     /// Each number or name that the user gave, with the labels that it can mean.
     chosen: Vec<(String, BTreeSet<Key>)>,
+    /// The labels that are wanted as one, of which the first stands for all.
+    unions: Vec<Vec<Key>>,
+}
+
+/// One march through a layer. Unions that have a label in common need one each.
+#[derive(Default)]
+pub struct Pass {
+    /// Whether it makes the labels that are wanted by themselves.
+    has_singles: bool,
+    unions: Vec<Vec<Key>>,
+}
+
+impl Pass {
+    /// Each label of a union, with the one that stands for it.
+    pub fn replacements(&self) -> Vec<[i128; 2]> {
+        self.unions.iter().flat_map(|keys| keys[1..].iter().map(|key| [key.1, keys[0].1])).collect()
+    }
+
+    fn union_of(&self, key: Key) -> Option<&[Key]> {
+        self.unions.iter().find(|keys| keys[0] == key).map(|keys| &keys[..])
+    }
 }
 
 impl LabelSelection {
@@ -47,44 +71,112 @@ impl LabelSelection {
         };
         // A list is split at its commas, unless it is a name that has one.
         let words = options.label.iter().flat_map(|list| list.split(if matches(list).is_empty() { ',' } else { '\0' }));
-        let chosen: Vec<_> = words.map(str::trim).map(|word| (word.to_owned(), matches(word))).collect();
-        if let Some((word, _)) = chosen.iter().find(|(_, keys)| keys.is_empty()) {
-            let names = listed(known.values().filter_map(|entry| entry.name.as_deref()).collect());
-            bail!(OptionMismatch, "no label is called '{word}'; give its number, or a table with {NAMES_FILE}{names}");
+        let found = |word: &str| {
+            let keys = matches(word.trim());
+            if keys.is_empty() {
+                let names = listed(known.values().filter_map(|entry| entry.name.as_deref()).collect());
+                bail!(
+                    OptionMismatch,
+                    "no label is called '{}'; give its number, or a table with {NAMES_FILE}{names}",
+                    word.trim()
+                );
+            }
+            Ok(keys)
+        };
+        let (mut chosen, mut unions) = (Vec::new(), Vec::new());
+        for word in words.map(str::trim) {
+            if !word.contains('+') || !matches(word).is_empty() {
+                chosen.push((word.to_owned(), found(word)?));
+                continue;
+            }
+            let parts = word.split('+').map(found).collect::<Result<Vec<_>>>()?;
+            let in_layer = |&layer: &usize| {
+                let own = |keys: &BTreeSet<Key>| {
+                    Some(Vec::from_iter(keys.iter().copied().filter(|key| key.0 == layer)))
+                        .filter(|own| !own.is_empty())
+                };
+                Some(Vec::from_iter(parts.iter().map(own).collect::<Option<Vec<_>>>()?.into_iter().flatten().unique()))
+            };
+            let of_word = Vec::from_iter(layers.iter().filter_map(in_layer));
+            if of_word.is_empty() || of_word.iter().flatten().any(|key| key.1 == 0) {
+                bail!(
+                    OptionMismatch,
+                    "the labels of '{word}' cannot be joined; choose labels of one layer, other than 0"
+                );
+            }
+            // A label that is joined to itself is just that label.
+            let (alone, joined): (Vec<_>, Vec<_>) = of_word.into_iter().partition(|keys| keys.len() == 1);
+            chosen.extend((!alone.is_empty()).then(|| (word.to_owned(), alone.into_iter().flatten().collect())));
+            unions.extend(joined);
         }
-        Ok(Self { known, chosen })
+        Ok(Self { known, chosen, unions: unions.into_iter().unique().collect() })
+    }
+
+    pub fn has_unions(&self) -> bool {
+        !self.unions.is_empty()
+    }
+
+    pub fn passes(&self, layer: usize) -> Vec<Pass> {
+        let mut passes = vec![Pass { has_singles: true, unions: vec![] }];
+        for keys in self.unions.iter().filter(|keys| keys[0].0 == layer) {
+            let is_free = |pass: &&mut Pass| {
+                let is_taken = |key: &Key| {
+                    (pass.has_singles && self.wants(*key)) || pass.unions.iter().any(|other| other.contains(key))
+                };
+                !keys.iter().any(is_taken)
+            };
+            match passes.iter_mut().find(is_free) {
+                Some(pass) => pass.unions.push(keys.clone()),
+                None => passes.push(Pass { has_singles: false, unions: vec![keys.clone()] }),
+            }
+        }
+        passes
+    }
+
+    pub fn is_wanted_in(&self, pass: &Pass, key: Key) -> bool {
+        (pass.has_singles && self.wants(key)) || pass.union_of(key).is_some()
     }
 
     pub fn wants_all(&self) -> bool {
-        self.chosen.is_empty()
+        self.chosen.is_empty() && !self.has_unions()
     }
 
+    /// Whether it is wanted by itself.
     pub fn wants(&self, key: Key) -> bool {
         self.wants_all() || self.chosen.iter().any(|(_, keys)| keys.contains(&key))
     }
 
     /// Gives the surface of a label its name and its colour.
-    pub fn named(&self, surface: Surface, layer: usize, has_layers: bool) -> Surface {
-        let value = surface.value();
-        let LabelEntry { name, colour, .. } = self.known.get(&(layer, value)).cloned().unwrap_or_default();
+    pub fn named(&self, surface: Surface, pass: &Pass, layer: usize, has_layers: bool) -> Surface {
+        let key @ (_, value) = (layer, surface.value());
+        let LabelEntry { mut name, colour, .. } = self.known.get(&key).cloned().unwrap_or_default();
+        let union = pass.union_of(key).unwrap_or_default();
+        if !union.is_empty() {
+            let name_of =
+                |key: &Key| self.known.get(key).and_then(|entry| entry.name.clone()).unwrap_or(key.1.to_string());
+            name = Some(union.iter().map(name_of).join("+"));
+        }
+        let joined = union.iter().skip(1).map(|key| key.1).collect();
+        let label = Label { layer: has_layers.then_some(layer), name, joined, ..surface.label.unwrap_or_default() };
         Surface {
-            name: name.clone().unwrap_or(format!("label-{value}")),
+            name: label.title(),
             colour: Some(colour.unwrap_or(distinct_colour(value))),
-            label: surface.label.map(|label| Label { layer: has_layers.then_some(layer), name, ..label }),
+            label: Some(label),
             ..surface
         }
     }
 
     /// The numbers and names that the user gave, and that none of these labels answers to.
-    pub fn absent(&self, found: &BTreeSet<Key>) -> Vec<&str> {
-        self.chosen.iter().filter(|(_, keys)| keys.is_disjoint(found)).map(|(word, _)| &word[..]).collect()
+    pub fn absent(&self, surfaces: &[(usize, Label)]) -> Vec<String> {
+        let found = |is_union: bool| {
+            let of_kind = surfaces.iter().filter(move |(_, label)| label.joined.is_empty() != is_union);
+            of_kind.map(|(layer, label)| (*layer, label))
+        };
+        let singles = BTreeSet::from_iter(found(false).map(|(layer, label)| (layer, label.value)));
+        let words = self.chosen.iter().filter(|(_, keys)| keys.is_disjoint(&singles)).map(|(word, _)| word.clone());
+        let unions = self.unions.iter().map(|keys| keys.iter().map(|key| key.1).join("+")).unique();
+        words.chain(unions.filter(|text| found(true).all(|(_, label)| label.values() != *text))).collect()
     }
-}
-
-/// Hues a golden angle apart, so that neighbouring values differ clearly.
-fn distinct_colour(value: i128) -> [u8; 3] {
-    let hue = (value % 100_000) as f64 * 2.399_963;
-    [0.0, 2.094, 4.189].map(|phase: f64| (165.0 + 70.0 * (hue - phase).cos()) as u8)
 }
 
 /// The end of a message that lists the names, if there are any.

@@ -41,7 +41,10 @@ fn surface_of(source: &Source, shape: &FileShape, context: &Context) -> Result<(
         pipeline.surface.inside = is_above.then_some(Inside::Below);
     }
     let mut model = pipeline.mesh(source)?;
-    if let Some(level) = model.level {
+    if model.surfaces.len() > 1 {
+        bail!(InvalidOptions, "this is a folder of several volumes; name one of them");
+    }
+    if let Some(level) = model.surfaces[0].identity.level {
         let (name, side, value) = (source.name(), level.inside.name(), exact(level.value));
         context.note(match shape.level {
             Some(_) => format!("{name}: the inside is taken to be {side} {value}"),

@@ -8,9 +8,9 @@ use glam::DAffine3;
 use ndarray::{ArrayView3, ShapeBuilder};
 
 use crate::distance::{Field, Formula, Function};
-use crate::error::{Result, error};
+use crate::error::{InFile, Result, error};
 use crate::formats::Input;
-use crate::grid::{Element, Grid};
+use crate::grid::{Element, Grid, Header, PlaneSource};
 
 /// A volume file, a mesh file, samples in memory or a function, for a [`Pipeline`](crate::Pipeline) to work on.
 ///
@@ -24,6 +24,13 @@ pub(super) enum Kind<'a> {
         input: Input,
         /// The job works on grids alone, so a mesh file is refused.
         refuses_meshes: bool,
+        /// Its grid, placed and cropped, if that has been read for several uses.
+        decoded: Option<Arc<Decoded>>,
+    },
+    /// Files or folders that are opened one at a time, since there may be thousands.
+    Paths {
+        paths: Vec<PathBuf>,
+        name: String,
     },
     Array(Arc<dyn Array + 'a>),
     Function(Arc<dyn Field + 'a>),
@@ -31,6 +38,11 @@ pub(super) enum Kind<'a> {
         formula: Arc<Formula>,
         text: String,
     },
+}
+
+pub(super) struct Decoded {
+    pub header: Header,
+    pub planes: Arc<dyn PlaneSource>,
 }
 
 /// A view of any element type.
@@ -45,13 +57,37 @@ impl<T: Element> Array for ArrayView3<'_, T> {
 }
 
 impl Source<'static> {
-    /// A file in any of the formats that are read, or a folder of slices or of Zarr.
+    /// A file in any of the formats that are read, or a folder of slices, of Zarr or of volumes.
     ///
     /// # Errors
     ///
     /// If it cannot be opened. Its format is checked when a job reads it.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Self::of_input(Input::open(path.as_ref())?))
+    }
+
+    /// Several files or folders, each of which gives an object in the first one's unit and frame. Numbered files can
+    /// also be [frames](crate::ReadOptions::frames).
+    ///
+    /// # Errors
+    ///
+    /// If there is none, or one is missing.
+    pub fn open_all(paths: &[impl AsRef<Path>]) -> Result<Self> {
+        match paths {
+            [] => Err(error!(InvalidOptions, "there is no input")),
+            [only] => Self::open(only),
+            _ => {
+                let paths = Vec::from_iter(paths.iter().map(|path| path.as_ref().to_owned()));
+                paths.iter().try_for_each(|path| path.metadata().map(drop).in_file(path.display()))?;
+                Ok(Self::of_paths(paths))
+            }
+        }
+    }
+
+    /// There must be one at least.
+    pub(super) fn of_paths(paths: Vec<PathBuf>) -> Self {
+        let others = if paths.len() > 1 { format!(" and {} more", paths.len() - 1) } else { String::new() };
+        Self(Kind::Paths { name: format!("{}{others}", paths[0].display()), paths })
     }
 
     /// A formula in x, y and z that is negative inside, such as `difference(box(1.5), sphere(0.9))`.
@@ -69,7 +105,7 @@ impl Source<'static> {
     }
 
     fn of_input(input: Input) -> Self {
-        Self(Kind::File { input, refuses_meshes: false })
+        Self(Kind::File { input, refuses_meshes: false, decoded: None })
     }
 }
 
@@ -101,6 +137,7 @@ impl<'a> Source<'a> {
     pub(crate) fn name(&self) -> &str {
         match &self.0 {
             Kind::File { input, .. } => &input.name,
+            Kind::Paths { name, .. } => name,
             Kind::Array(_) => "array",
             Kind::Formula { .. } => "formula",
             Kind::Function(_) => "function",
@@ -119,6 +156,7 @@ impl<'a> Source<'a> {
     pub(super) fn opened_files(&self) -> Vec<PathBuf> {
         match &self.0 {
             Kind::File { input, .. } => input.opened_files(),
+            Kind::Paths { paths, .. } => paths.clone(),
             Kind::Formula { formula, .. } => formula.files().iter().map(|file| file.path.clone()).collect(),
             Kind::Array(_) | Kind::Function(_) => vec![],
         }
@@ -126,7 +164,30 @@ impl<'a> Source<'a> {
 
     /// The same source, refused if it turns out to be a mesh file.
     pub(super) fn grid_only(&self) -> Self {
-        self.input().map_or(self.clone(), |input| Self(Kind::File { input: input.clone(), refuses_meshes: true }))
+        self.input().map_or(self.clone(), |input| {
+            Self(Kind::File { input: input.clone(), refuses_meshes: true, decoded: None })
+        })
+    }
+
+    /// The same source, or its first file if none is open yet.
+    pub(super) fn opened(&self, temp_dir: Option<&Path>) -> Result<Self> {
+        match &self.0 {
+            Kind::Paths { paths, .. } => Ok(Source::open(&paths[0])?.with_temp_dir(temp_dir)),
+            _ => Ok(self.clone()),
+        }
+    }
+
+    pub(super) fn is_of_files(&self) -> bool {
+        matches!(self.0, Kind::File { .. } | Kind::Paths { .. })
+    }
+
+    /// The same source, fit to be opened for each of its frames.
+    pub(super) fn for_many_frames(&self) -> Result<Self> {
+        let mut source = self.reopenable()?;
+        if let Kind::File { input, .. } = &mut source.0 {
+            *input = input.clone().for_many_frames();
+        }
+        Ok(source)
     }
 
     pub(super) fn with_temp_dir(&self, folder: Option<&Path>) -> Self {

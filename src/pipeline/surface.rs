@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::{are_finite, first_given, require};
+use itertools::Itertools;
+
+use super::{Threshold, are_finite, first_given, require};
 use crate::error::{Result, bail};
 use crate::grid::Inside;
 use crate::hint::{BLOCKY, BORDER, CONFORMING, INSIDE, LABELS, LEVEL, SDF, SHARP, TOPOLOGY};
@@ -14,6 +16,9 @@ use crate::march::{Border, Topology};
 pub struct SurfaceOptions {
     /// The value at which the surface passes. `None` guesses it, which takes a pass over the samples.
     pub level: Option<f64>,
+    /// Further levels, or levels by a rule. Each gives a surface, from one read of the file. Where they have both signs
+    /// and no side is given, the negative ones are inside below, unless the grid holds distances.
+    pub levels: Vec<Threshold>,
     /// The side of the level that is the object. `None` guesses it.
     pub inside: Option<Inside>,
     /// The samples are signed distances: the inside is below, and the level is 0 unless one is given.
@@ -29,7 +34,8 @@ pub struct SurfaceOptions {
     pub allow_empty: bool,
     /// Makes a surface for each non-zero value of a label map.
     pub labels: bool,
-    /// The same for these labels only, by number or by name. An entry may list several, between commas.
+    /// The same for these labels only, by number or by name. An entry may list several, between commas, and `1+2` is
+    /// one surface around both.
     pub label: Vec<String>,
     /// Makes labels share their interfaces triangle for triangle, with no gap or overlap. It implies [`labels`](Self::labels).
     pub conforming: bool,
@@ -44,12 +50,16 @@ pub type LevelRequest = (Option<f64>, Option<Inside>);
 
 impl SurfaceOptions {
     pub(super) fn check(&self) -> Result<()> {
-        require(are_finite(&self.level), LEVEL, "finite")?;
+        require(
+            are_finite(&Vec::from_iter(self.thresholds().into_iter().filter_map(Threshold::number))),
+            LEVEL,
+            "finite",
+        )?;
         require(self.sharp.is_none_or(|degrees| degrees > 0.0 && degrees < 180.0), SHARP, "between 0 and 180 degrees")?;
         if self.sdf && self.inside.is_some() {
             bail!(InvalidOptions, "{SDF} sets the inside, so it cannot be used with {INSIDE}");
         }
-        if self.is_by_label() && self.level_request() != (None, None) {
+        if self.is_by_label() && self.has_level_or_side() {
             bail!(InvalidOptions, "labels have no level, so {LABELS} cannot be used with {LEVEL}, {INSIDE} or {SDF}");
         }
         if self.is_by_label() && self.topology != Topology::Classic {
@@ -64,7 +74,7 @@ impl SurfaceOptions {
     /// An option that is given, and has no meaning for a mesh file.
     pub(super) fn grid_option(&self) -> Option<&'static str> {
         first_given(&[
-            (LEVEL, self.level.is_some()),
+            (LEVEL, !self.thresholds().is_empty()),
             (INSIDE, self.inside.is_some()),
             (SDF, self.sdf),
             (BLOCKY, self.blocky),
@@ -82,6 +92,16 @@ impl SurfaceOptions {
         self.labels || self.conforming || !self.label.is_empty() || self.names.is_some()
     }
 
+    /// All the levels, each once.
+    pub(super) fn thresholds(&self) -> Vec<Threshold> {
+        self.level.map(Threshold::Value).iter().chain(&self.levels).copied().unique_by(Threshold::to_string).collect()
+    }
+
+    fn has_level_or_side(&self) -> bool {
+        self.level_request() != (None, None) || !self.levels.is_empty()
+    }
+
+    /// Without [`levels`](Self::levels).
     pub(super) fn level_request(&self) -> LevelRequest {
         if self.sdf { (self.level.or(Some(0.0)), Some(Inside::Below)) } else { (self.level, self.inside) }
     }

@@ -1,8 +1,8 @@
-//! Drops small bodies and fills cavities. A body is an outer shell together with its cavities.
+//! Drops small bodies and fills cavities.
 
 use crate::error::{Result, bail};
 use crate::hint::{FILL_CAVITIES, MIN_VOLUME};
-use crate::mesh::{Closure, Connectivity, Shells, Surface};
+use crate::mesh::{Bodies, Closure, Connectivity, Shells, Surface};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct CleanUp {
@@ -15,22 +15,11 @@ pub struct CleanUp {
 
 impl CleanUp {
     pub fn apply(self, surface: &mut Surface) -> Result<()> {
+        if surface.closure != Closure::Closed && (self.min_volume.is_some() || self.fill_cavities) {
+            bail!(OptionMismatch, "{MIN_VOLUME} and {FILL_CAVITIES} need a closed, consistently wound mesh")
+        }
         let shells = Shells::of(surface);
-        let is_kept = match surface.closure {
-            Closure::Closed => self.kept_by_volume(&shells, surface),
-            _ if self.min_volume.is_some() || self.fill_cavities => {
-                bail!(OptionMismatch, "{MIN_VOLUME} and {FILL_CAVITIES} need a closed, consistently wound mesh")
-            }
-            // Open shells have no volume, so they are ranked by area.
-            _ => {
-                let mut areas = vec![0.0; shells.count()];
-                surface
-                    .triangles
-                    .iter()
-                    .for_each(|&triangle| areas[shells.of_triangle(triangle)] += surface.normal(triangle).length());
-                self.keep_largest(Vec::from_iter(0..shells.count()), &areas)
-            }
-        };
+        let is_kept = self.kept(&Bodies::of(&shells, surface));
         surface.triangles.retain(|&triangle| is_kept[shells.of_triangle(triangle)]);
         surface.drop_unused_vertices();
         // What is left of an open mesh may be closed.
@@ -40,38 +29,20 @@ impl CleanUp {
         Ok(())
     }
 
-    /// Whether to keep each shell of a closed mesh.
-    fn kept_by_volume(self, shells: &Shells, surface: &Surface) -> Vec<bool> {
-        let nesting = shells.nesting(surface);
-        let volumes = &shells.volumes;
-        // The outer shell of each shell's body.
-        let mut body_of = Vec::from_iter(0..shells.count());
-        let mut sizes = vec![0.0; shells.count()];
-        for &(shell, parent) in &nesting {
-            let enclosing_body =
-                parent.filter(|&parent| body_of[parent] == parent && volumes[parent] * volumes[shell] < 0.0);
-            body_of[shell] = enclosing_body.unwrap_or(shell);
-            sizes[body_of[shell]] +=
-                if enclosing_body.is_some() { -volumes[shell].abs() } else { volumes[shell].abs() };
-        }
-        let is_large =
-            |&shell: &usize| body_of[shell] == shell && self.min_volume.is_none_or(|min| sizes[shell] >= min);
-        let mut is_kept = self.keep_largest((0..shells.count()).filter(is_large).collect(), &sizes);
-        // Filling a cavity also removes every shell nested within it.
-        let mut is_filled = vec![false; shells.count()];
-        for &(shell, parent) in &nesting {
-            let is_filled_cavity = self.fill_cavities && body_of[shell] != shell && is_kept[body_of[shell]];
-            is_filled[shell] = is_filled_cavity || parent.is_some_and(|parent| is_filled[parent]);
-            is_kept[shell] = is_kept[body_of[shell]] && !is_filled[shell];
-        }
-        is_kept
-    }
-
-    /// Marks the `largest` candidate shells by size, or all candidates if there is no such limit.
-    fn keep_largest(self, mut candidates: Vec<usize>, sizes: &[f64]) -> Vec<bool> {
-        candidates.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
+    /// Whether to keep each shell.
+    fn kept(self, bodies: &Bodies) -> Vec<bool> {
+        let Bodies { of_shell, sizes, nesting } = bodies;
         let mut is_kept = vec![false; sizes.len()];
-        candidates.into_iter().take(self.largest.unwrap_or(usize::MAX)).for_each(|shell| is_kept[shell] = true);
+        let large =
+            bodies.largest_first().into_iter().filter(|&shell| self.min_volume.is_none_or(|min| sizes[shell] >= min));
+        large.take(self.largest.unwrap_or(usize::MAX)).for_each(|shell| is_kept[shell] = true);
+        // Filling a cavity also removes every shell nested within it.
+        let mut is_filled = vec![false; sizes.len()];
+        for &(shell, parent) in nesting {
+            let is_filled_cavity = self.fill_cavities && of_shell[shell] != shell && is_kept[of_shell[shell]];
+            is_filled[shell] = is_filled_cavity || parent.is_some_and(|parent| is_filled[parent]);
+            is_kept[shell] = is_kept[of_shell[shell]] && !is_filled[shell];
+        }
         is_kept
     }
 }

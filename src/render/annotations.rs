@@ -1,12 +1,13 @@
-//! The axis marker, the scale bar and the title of a picture.
+//! The axis marker, the scale bar, the colour bar and the title of a picture.
 
 use glam::{DVec2, DVec3};
 use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster, get_raster_width};
 
-use super::Picture;
 use super::camera::Camera;
+use super::{Colormap, Picture};
 use crate::geometry::polygon::distance_to_segment;
 use crate::geometry::{CoordinateSystem, Space};
+use crate::mesh::ColourScale;
 
 /// A picture with a side of fewer pixels has no room for annotations.
 const MIN_SIDE: usize = 160;
@@ -18,13 +19,47 @@ struct Pen<'a> {
     font: RasterHeight,
 }
 
+fn font_for(size: [usize; 2]) -> Option<RasterHeight> {
+    match size[0].min(size[1]) {
+        ..MIN_SIDE => None,
+        MIN_SIDE..700 => Some(RasterHeight::Size16),
+        700..1400 => Some(RasterHeight::Size20),
+        _ => Some(RasterHeight::Size32),
+    }
+}
+
+/// The pixels that the colour bar takes at the right of a picture.
+pub fn colour_bar_width(size: [usize; 2]) -> usize {
+    font_for(size).map_or(0, |font| 6 * font.val())
+}
+
+pub fn add_colour_bar(picture: &mut Picture, ColourScale { colormap, range: [first, last] }: &ColourScale) {
+    let Some((font, colormap)) = font_for(picture.size).zip(Colormap::named(colormap)) else { return };
+    let (left, height) = (picture.size[0] - colour_bar_width(picture.size), picture.size[1]);
+    let (top, bottom) = (height / 5, height - height / 5);
+    let mut pen = Pen { picture, font };
+    for y in top..=bottom {
+        let colour = colormap.at((bottom - y) as f64 / (bottom - top) as f64);
+        (left..left + font.val()).for_each(|x| pen.blend(DVec2::new(x as f64, y as f64), colour, 1.0));
+    }
+    for fraction in [0.0, 0.25, 0.5, 0.75, 1.0] {
+        let text = tick_text(first + fraction * (last - first), (last - first).abs());
+        let x = left as f64 + 1.3 * font.val() as f64 + text.len() as f64 * pen.advance() / 2.0;
+        pen.write(&text, DVec2::new(x, bottom as f64 - fraction * (bottom - top) as f64), GREY);
+    }
+}
+
+/// A number with the digits that matter within a span.
+fn tick_text(value: f64, span: f64) -> String {
+    match if span > 0.0 { span } else { value.abs() }.log10().floor() {
+        _ if value == 0.0 => "0".into(),
+        exponent @ -3.0..6.0 => format!("{value:.*}", (2.0 - exponent).max(0.0) as usize),
+        _ => format!("{value:.2e}"),
+    }
+}
+
 pub fn add(picture: &mut Picture, camera: &Camera, system: CoordinateSystem, title: Option<&str>) {
-    let font = match picture.size[0].min(picture.size[1]) {
-        ..MIN_SIDE => return,
-        MIN_SIDE..700 => RasterHeight::Size16,
-        700..1400 => RasterHeight::Size20,
-        _ => RasterHeight::Size32,
-    };
+    let Some(font) = font_for(picture.size) else { return };
     let [width, height] = picture.size.map(|side| side as f64);
     let em = font.val() as f64;
     let mut pen = Pen { picture, font };

@@ -5,6 +5,7 @@
 
 mod annotations;
 mod camera;
+mod colormap;
 mod raster;
 mod shading;
 mod view;
@@ -13,11 +14,12 @@ use glam::Vec3;
 
 use self::camera::Camera;
 pub use self::camera::{CameraOptions, Projection};
+pub use self::colormap::Colormap;
 use self::raster::{BAND, Raster, SAMPLES};
 use self::shading::{Scene, Shader};
 pub use self::view::View;
 use crate::error::{Error, Result, bail};
-use crate::geometry::CoordinateSystem;
+use crate::geometry::{Bounds, CoordinateSystem};
 use crate::hint::SIZE;
 use crate::mesh::Surface;
 use crate::observer::Progress;
@@ -44,6 +46,8 @@ pub struct RenderOptions {
     pub size: [usize; 2],
     /// Whether to draw the axis marker and the scale bar.
     pub has_annotations: bool,
+    /// The box that the camera fits, in place of the mesh.
+    pub framed: Option<Bounds>,
 }
 
 impl Default for RenderOptions {
@@ -54,6 +58,7 @@ impl Default for RenderOptions {
             style: Style::default(),
             size: [1024; 2],
             has_annotations: true,
+            framed: None,
         }
     }
 }
@@ -86,12 +91,18 @@ impl RenderOptions {
             bail!(Empty, "the mesh is empty, so there is nothing to show");
         }
         let scene = Scene::new(&surface, surfaces, self.style);
+        let corners = self.framed.map(|bounds| Surface::new(bounds.corners().map(Into::into).into(), vec![]));
         let panel = |view: View, size, progress: Progress| {
             let direction @ [back, _] = view.direction(system.space)?;
             // A sheet has a view along each axis. A view that is parallel to the requested up vector keeps its
             // default one.
             let up = self.camera.up.filter(|&up| self.view != View::Sheet || !is_parallel(up, back));
-            let camera = Camera::new(CameraOptions { up, ..self.camera }, direction, size, &surface)?;
+            let camera = Camera::new(
+                CameraOptions { up, ..self.camera },
+                direction,
+                size,
+                corners.as_ref().unwrap_or(&surface),
+            )?;
             let mut picture = draw(&scene, &camera, progress)?;
             if self.has_annotations {
                 annotations::add(
@@ -103,19 +114,22 @@ impl RenderOptions {
             }
             Ok::<_, Error>(picture)
         };
-        if self.view != View::Sheet {
-            return panel(self.view, self.size, progress);
-        }
-        let mut sheet = Picture::white(self.size);
-        let half = self.size.map(|side| side / 2);
-        if half.contains(&0) {
+        let scale = surface.vertex_colours.scale.as_ref().filter(|_| self.has_annotations);
+        let size = [self.size[0] - scale.map_or(0, |_| annotations::colour_bar_width(self.size)), self.size[1]];
+        let (views, size) = match self.view {
+            View::Sheet => (vec![View::Front, View::Left, View::Top, View::Iso], size.map(|side| side / 2)),
+            view => (vec![view], size),
+        };
+        if size.contains(&0) {
             bail!(OptionMismatch, "a sheet of four needs a larger {SIZE}");
         }
-        for (index, view) in [View::Front, View::Left, View::Top, View::Iso].into_iter().enumerate() {
-            let picture = panel(view, half, &|fraction| progress((index as f64 + fraction) / 4.0))?;
-            sheet.paste(&picture, [index % 2 * half[0], index / 2 * half[1]]);
+        let mut whole = Picture::white(self.size);
+        for (index, &view) in views.iter().enumerate() {
+            let picture = panel(view, size, &|fraction| progress((index as f64 + fraction) / views.len() as f64))?;
+            whole.paste(&picture, [index % 2 * size[0], index / 2 * size[1]]);
         }
-        Ok(sheet)
+        scale.inspect(|scale| annotations::add_colour_bar(&mut whole, scale));
+        Ok(whole)
     }
 }
 

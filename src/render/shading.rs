@@ -108,7 +108,7 @@ struct Facet {
     corners: Triangle,
     normal: DVec3,
     normals: [DVec3; 3],
-    colour: Vec3,
+    colours: [Vec3; 3],
 }
 
 pub struct Shader<'a> {
@@ -159,8 +159,11 @@ impl<'a> Shader<'a> {
             let corners = scene.surface.corners(vertices);
             let normal = scene.surface.normal(vertices).normalize_or(DVec3::Z);
             let normals = scene.normals(vertices, normal);
-            let colour = scene.material(triangle).colour;
-            *slot = Facet { triangle: Some(triangle), corners, normal, normals, colour };
+            let colours = match &scene.surface.vertex_colours.colours[..] {
+                [] => [scene.material(triangle).colour; 3],
+                colours => vertices.map(|vertex| from_srgb(colours[vertex as usize])),
+            };
+            *slot = Facet { triangle: Some(triangle), corners, normal, normals, colours };
         }
         *slot
     }
@@ -169,11 +172,13 @@ impl<'a> Shader<'a> {
         if self.scene.style == Style::Wire {
             // Distant wires are paler, as a depth cue.
             let depth = self.camera.to_camera_frame(facet.corners[0]).z - self.camera.target_depth;
-            return facet.colour * (0.25 + 0.9 * depth / self.scene.size).clamp(0.04, 0.7) as f32;
+            return facet.colours[0] * (0.25 + 0.9 * depth / self.scene.size).clamp(0.04, 0.7) as f32;
         }
         let (depth, barycentric) = ray.intersect_plane(facet.corners);
+        let ([first, second, third], weights) = (facet.colours, barycentric.as_vec3().max(Vec3::ZERO).min(Vec3::ONE));
+        let front = first + (second - first) * weights.y + (third - first) * weights.z;
         let (side, colour) =
-            if facet.normal.dot(ray.direction) > 0.0 { (-1.0, from_srgb(BACK_COLOUR)) } else { (1.0, facet.colour) };
+            if facet.normal.dot(ray.direction) > 0.0 { (-1.0, from_srgb(BACK_COLOUR)) } else { (1.0, front) };
         let blend =
             facet.normals[0] * barycentric.x + facet.normals[1] * barycentric.y + facet.normals[2] * barycentric.z;
         let normal = blend.normalize_or(facet.normal) * side;

@@ -16,11 +16,12 @@ use crate::pipeline::jobs::SceneFile;
 #[derive(Args)]
 #[command(after_help = "Examples:
   isomarch blender scan.nii.gz --level 300
-  isomarch blender seg.nrrd --labels --smooth -o organs.blend")]
+  isomarch blender seg.nrrd --labels --smooth -o organs.blend
+  isomarch blender heart.nii.gz --frame all -o beat.blend")]
 pub struct Blender {
-    /// A volume or a mesh, or - for standard input
+    /// Volumes, meshes or a folder of them, or - for standard input
     #[arg(value_name = "FILE", required_unless_present_any = ["script", "expr"])]
-    path: Option<PathBuf>,
+    path: Vec<PathBuf>,
 
     /// Save the scene without opening a window
     #[arg(short, long, value_name = "FILE.blend")]
@@ -46,9 +47,9 @@ impl Blender {
         if self.script {
             return std::io::stdout().write_all(BRIDGE.as_bytes()).in_file("standard output");
         }
-        let pipeline = self.model.added_to(pipeline)?;
+        let pipeline = self.model.added_to(pipeline);
         let scene = self.output.as_deref().map(target).map(SceneFile::new).transpose()?;
-        let source = self.model.source(self.path.as_deref())?;
+        let source = self.model.source(&self.path)?;
         let print = |summaries: &[_]| self.report.print(summaries, console, false);
         match scene {
             Some(scene) => print(&pipeline.save_scene(&source, self.blender.as_deref(), &scene)?),

@@ -32,9 +32,9 @@ impl Compare {
         if self.first == Path::new("-") && self.path.as_ref() == Some(&self.first) {
             bail!(InvalidOptions, "only one of the two can come from standard input");
         }
-        let first = self.model.source(Some(&self.first))?;
-        let second = self.model.source(self.path.as_deref())?;
-        let pipeline = Pipeline { shares_options: true, ..self.model.added_to(pipeline)? };
+        let first = self.model.source(&[&self.first])?;
+        let second = self.model.source(self.path.as_slice())?;
+        let pipeline = Pipeline { shares_options: true, ..self.model.added_to(pipeline) };
         self.report.print(&pipeline.compare(&first, &second)?, console, false)
     }
 }

@@ -81,7 +81,7 @@ impl Contour {
             ..pipeline
         };
         let options = ContourOptions {
-            levels: self.level.levels.clone(),
+            levels: vec![],
             every: self.every,
             bands: self.bands,
             plane: self.cut.plane,
@@ -90,7 +90,7 @@ impl Contour {
             extrude: self.extrude,
             per_polygon: self.per_polygon,
         };
-        let source = self.grid.formula.source(self.path.as_deref())?;
+        let source = self.grid.formula.source(self.path.as_slice())?;
         self.report.print(
             &pipeline.contour(&source, &options, &self.output.targets())?,
             console,

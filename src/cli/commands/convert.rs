@@ -6,7 +6,7 @@ use clap::Args;
 
 use crate::Pipeline;
 use crate::cli::console::Console;
-use crate::cli::flags::{MeshOutputFlags, PlaceFlags, RefineFlags, ReportFlags, SampleFlags, SharpFlags};
+use crate::cli::flags::{MeshOutputFlags, PlaceFlags, RefineFlags, ReportFlags, SampleFlags, SceneFlags, SharpFlags};
 use crate::error::Result;
 use crate::pipeline::jobs::Converted;
 
@@ -16,9 +16,9 @@ use crate::pipeline::jobs::Converted;
   isomarch convert ct/ -o ct.nii.gz
   isomarch convert part.obj --units in --to-units mm --simplify 25% -o part.3mf")]
 pub struct Convert {
-    /// A mesh or a grid, or - for standard input
+    /// A grid, or meshes, or - for standard input
     #[arg(value_name = "IN", required_unless_present = "expr")]
-    path: Option<PathBuf>,
+    path: Vec<PathBuf>,
 
     #[command(flatten)]
     output: MeshOutputFlags,
@@ -33,6 +33,9 @@ pub struct Convert {
     refine: RefineFlags,
 
     #[command(flatten)]
+    scene: SceneFlags,
+
+    #[command(flatten)]
     place: PlaceFlags,
 
     #[command(flatten)]
@@ -41,10 +44,14 @@ pub struct Convert {
 
 impl Convert {
     pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<()> {
-        let mut pipeline =
-            Pipeline { refine: self.refine.options(), place: self.place.options(), ..self.samples.added_to(pipeline)? };
+        let mut pipeline = Pipeline {
+            refine: self.refine.options(),
+            scene: self.scene.options(),
+            place: self.place.options(),
+            ..self.samples.added_to(pipeline)
+        };
         pipeline.surface = self.sharp.added_to(pipeline.surface);
-        let source = self.samples.grid.formula.source(self.path.as_deref())?;
+        let source = self.samples.grid.formula.source(&self.path)?;
         let files = &self.output.files;
         match pipeline.convert(&source, &files.targets(), self.output.normals)? {
             Converted::Mesh(summaries) => self.report.print(&summaries, console, files.takes_stdout()),

@@ -28,7 +28,7 @@ pub struct Info {
 
 impl Info {
     pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<()> {
-        let source = self.samples.grid.formula.source(self.path.as_deref())?;
-        self.report.print(&[self.samples.added_to(pipeline)?.info(&source)?], console, false)
+        let source = self.samples.grid.formula.source(self.path.as_slice())?;
+        self.report.print(&[self.samples.added_to(pipeline).info(&source)?], console, false)
     }
 }

@@ -16,11 +16,12 @@ use crate::formats::mesh::part::PartId;
   isomarch mesh scan.nii.gz -o head.stl --preview head.png
   isomarch mesh ct/ --level 300 --largest --simplify 10% -o bone.3mf
   isomarch mesh seg.nrrd --labels --smooth -o 'out/{label}-{name}.ply'
+  isomarch mesh masks/ --smooth -o organs.glb
   isomarch mesh --expr 'shell(gyroid(10),1)' --bounds 0:40 --border sample -o lattice.stl")]
 pub struct Mesh {
-    /// The volume, or - for standard input
+    /// Volumes or a folder of them, or - for standard input
     #[arg(value_name = "VOLUME", required_unless_present = "expr")]
-    path: Option<PathBuf>,
+    path: Vec<PathBuf>,
 
     /// Mesh only part K of N, counted from 0, into a PLY file for `isomarch merge`
     #[arg(long, value_name = "K/N", allow_hyphen_values = true, help_heading = "Output")]
@@ -40,8 +41,8 @@ pub struct Mesh {
 
 impl Mesh {
     pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<()> {
-        let pipeline = self.model.added_to(pipeline)?;
-        let source = self.model.source(self.path.as_deref())?;
+        let pipeline = self.model.added_to(pipeline);
+        let source = self.model.source(&self.path)?;
         let targets = self.output.files.targets();
         let summaries = match self.part {
             Some(id) => vec![pipeline.mesh_part(&source, id, &targets, self.output.normals)?],

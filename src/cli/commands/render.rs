@@ -14,9 +14,9 @@ use crate::error::Result;
   isomarch render scan.nii.gz --view sheet --ortho -o check.png
   isomarch render part.stl --style traced --size 1600x900 -o part.png")]
 pub struct Render {
-    /// A volume or a mesh, or - for standard input
+    /// Volumes, meshes or a folder of them, or - for standard input
     #[arg(value_name = "FILE", required_unless_present = "expr")]
-    path: Option<PathBuf>,
+    path: Vec<PathBuf>,
     #[command(flatten)]
     output: BinaryOutputFlags,
     #[command(flatten)]
@@ -27,7 +27,7 @@ pub struct Render {
 
 impl Render {
     pub fn run(&self, pipeline: Pipeline) -> Result<()> {
-        let source = self.model.source(self.path.as_deref())?;
-        self.model.added_to(pipeline)?.render(&source, &self.camera.options(), &self.output.files.targets())
+        let source = self.model.source(&self.path)?;
+        self.model.added_to(pipeline).render(&source, &self.camera.options(), &self.output.files.targets())
     }
 }

@@ -17,7 +17,7 @@ use crate::{ReadOptions, Unit};
   isomarch sdf leaky.stl --resolution 256 -o part.nrrd
   isomarch sdf --expr 'difference(box(1.5),sphere(0.9))' -o cage.npy")]
 pub struct Sdf {
-    /// An STL, PLY or OBJ file, or - for standard input
+    /// An STL, PLY, OBJ, GLB or 3MF file, or - for standard input
     #[arg(value_name = "MESH", required_unless_present = "expr")]
     path: Option<PathBuf>,
     /// The step between samples
@@ -50,7 +50,7 @@ impl Sdf {
             resolution: self.formula.resolution,
             ..ReadOptions::default()
         };
-        let source = self.formula.source(self.path.as_deref())?;
+        let source = self.formula.source(self.path.as_slice())?;
         let files = &self.output.files;
         let summary =
             Pipeline { read, ..pipeline }.sample_distances(&source, self.padding.unwrap_or(0.0), &files.targets())?;

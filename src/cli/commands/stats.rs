@@ -9,8 +9,10 @@ use crate::cli::console::Console;
 use crate::cli::flags::{ModelFlags, ReportFlags};
 use crate::cli::row::Row;
 use crate::error::Result;
+use crate::formats::stem;
 use crate::number::rounded;
-use crate::{Defect, ErrorKind, Metrics, MetricsOptions, Pipeline, Source};
+use crate::pipeline::SceneInput;
+use crate::{Defect, ErrorKind, Metrics, MetricsOptions, Pipeline, Source, Summary};
 
 /// Measure mesh files, or the surfaces of volumes, and check that they are solids
 #[derive(Args)]
@@ -18,7 +20,7 @@ use crate::{Defect, ErrorKind, Metrics, MetricsOptions, Pipeline, Source};
   isomarch stats part.stl --check --intersections
   isomarch stats cells.tif --labels --smooth --csv")]
 pub struct Stats {
-    /// STL, PLY or OBJ files or volumes, or - for standard input
+    /// Meshes, volumes or a folder of them, or - for standard input
     #[arg(id = "path", value_name = "FILE", required_unless_present = "expr")]
     paths: Vec<PathBuf>,
 
@@ -44,30 +46,48 @@ pub struct Stats {
     report: ReportFlags,
 }
 
+struct Input<'a> {
+    path: String,
+    name: String,
+    is_in_folder: bool,
+    source: Box<dyn FnOnce() -> Result<Source<'static>> + 'a>,
+}
+
 impl Stats {
     pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<Outcome> {
-        let pipeline = Pipeline { shares_options: self.paths.len() > 1, ..self.model.added_to(pipeline)? };
+        let pipeline = self.model.added_to(pipeline);
         let options = MetricsOptions { intersections: self.intersections, per_component: self.per_component };
         let mut report = self.report.report(console, false);
         let mut outcome = Outcome::Done;
-        for file in self.paths.iter().map(|path| Some(&**path)).chain(self.paths.is_empty().then_some(None)) {
-            let name = file.unwrap_or(Path::new("formula")).to_string_lossy();
+        let inputs = self.inputs(&pipeline);
+        let has_folder = inputs.iter().any(|input| input.is_in_folder);
+        // A table can have all its columns only once all its rows are known.
+        let (is_one_table, mut table) =
+            (inputs.len() > 1 && !self.report.json && (self.report.csv || has_folder), Vec::new());
+        let names_inputs = inputs.len() > 1 && (self.report.json || has_folder);
+        let pipeline = Pipeline { shares_options: inputs.len() > 1, ..pipeline };
+        for Input { path: name, name: input, is_in_folder, source } in inputs {
             let measure = |source: Source| match self.contacts {
                 true => Ok((vec![], pipeline.contacts(&source)?)),
                 false => Ok((pipeline.metrics(&source, &options)?, vec![])),
             };
-            let (surfaces, contacts) = match self.model.source(file).and_then(measure) {
+            let (surfaces, contacts) = match source().and_then(measure) {
                 Ok(found) => found,
                 Err(error) if error.kind() == ErrorKind::InvalidOptions => return Err(error),
+                Err(error) if error.kind() == ErrorKind::Empty && is_in_folder => {
+                    console.warn(&format!("{name}: {}", error.cause()));
+                    continue;
+                }
                 Err(error) => {
                     console.error(&error);
                     outcome = Outcome::Failed;
                     continue;
                 }
             };
-            let rows = surfaces.iter().flat_map(|metrics| self.rows(&name, metrics));
-            let contacts = contacts.iter().map(|contact| Row::default().with("path", &*name).contact(contact));
-            match report.print(&Vec::from_iter(rows.chain(contacts))) {
+            let start = Row::default().with("path", &*name).optional("input", names_inputs.then_some(input));
+            table.extend(surfaces.iter().flat_map(|metrics| self.rows(&start, metrics)));
+            table.extend(contacts.iter().map(|contact| start.clone().contact(contact)));
+            match if is_one_table { Ok(()) } else { report.print(&std::mem::take(&mut table)) } {
                 // Nobody reads the rows any more, but the exit code still has to be true.
                 Err(error) if error.kind() == ErrorKind::Io(std::io::ErrorKind::BrokenPipe) => {
                     if !self.check {
@@ -77,27 +97,53 @@ impl Stats {
                 printed => printed?,
             }
             for metrics in surfaces.iter().filter(|metrics| self.check && !metrics.solid) {
-                let label = metrics.summary.label.as_ref().map(|label| format!(", label {}", label.value));
-                console
-                    .say("error", &format!("{name}{}: not a solid: {}", label.unwrap_or_default(), defects(metrics)));
+                console.say("error", &format!("{name}{}: not a solid: {}", object(&metrics.summary), defects(metrics)));
                 outcome = outcome.max(Outcome::NotSolid);
             }
         }
-        Ok(outcome)
+        match report.print(&table) {
+            Err(error) if error.kind() != ErrorKind::Io(std::io::ErrorKind::BrokenPipe) => Err(error),
+            _ => Ok(outcome),
+        }
+    }
+
+    /// What is measured on its own: each file, but numbered frames together. None is opened yet.
+    fn inputs<'a>(&'a self, pipeline: &Pipeline) -> Vec<Input<'a>> {
+        let is_one = self.paths.is_empty() || pipeline.are_frames(&self.paths);
+        let mut inputs = Vec::new();
+        for paths in if is_one { vec![&self.paths[..]] } else { self.paths.chunks(1).collect() } {
+            let first = paths.first().map_or(Path::new("formula"), |path| path);
+            let members = first.is_dir().then(|| pipeline.inputs_of(&self.model.source(paths)?));
+            match members.and_then(Result::ok).filter(|members| members.len() > 1) {
+                Some(members) => inputs.extend(members.into_iter().map(|SceneInput { name, source }| Input {
+                    path: source.name().into(),
+                    name,
+                    is_in_folder: true,
+                    source: Box::new(|| Ok(source)),
+                })),
+                None => inputs.push(Input {
+                    path: first.to_string_lossy().into(),
+                    name: stem(first),
+                    is_in_folder: false,
+                    source: Box::new(|| self.model.source(paths)),
+                }),
+            }
+        }
+        inputs
     }
 
     /// The row of a surface, or those of its components.
-    fn rows(&self, path: &str, whole: &Metrics) -> Vec<Row> {
+    fn rows(&self, start: &Row, whole: &Metrics) -> Vec<Row> {
         let summary = &whole.summary;
-        let mut start = Row::default().with("path", path).label(summary.label.as_ref());
-        // The first row sets the columns of a CSV table, and a later file may have layers, or a level.
+        let mut start = start.clone().object(summary);
+        // A CSV table of several files has the same columns, whether or not they have layers or a level.
         if self.report.csv && self.paths.len() > 1 && summary.label.as_ref().is_some_and(|label| label.layer.is_none())
         {
             start = start.with("layer", ());
         }
         let row = |start: Row, metrics| match summary.level {
-            None if self.report.csv => start.metrics(metrics).with("level", ()).with("inside", ()),
-            level => start.metrics(metrics).level(level, summary.inside),
+            None if self.report.csv => start.metrics(metrics).with("level", ()).with("inside", ()).shape(metrics),
+            level => start.metrics(metrics).level(level, summary.inside).shape(metrics),
         };
         if !self.per_component {
             return vec![row(start, whole)];
@@ -109,6 +155,17 @@ impl Stats {
             .map(|(index, metrics)| row(start.clone().with("component", index), metrics))
             .collect()
     }
+}
+
+/// Which of a file's surfaces this is, as the end of its name.
+fn object(Summary { name, label, frame, body, .. }: &Summary) -> String {
+    let counts = [
+        ("frame", frame.map(|frame| frame as i128)),
+        ("label", label.as_ref().map(|label| label.value)),
+        ("body", body.map(|body| body as i128)),
+    ];
+    let counts = counts.into_iter().filter_map(|(key, count)| Some(format!(", {key} {}", count?)));
+    name.iter().map(|name| format!(", {name}")).chain(counts).collect()
 }
 
 fn defects(metrics: &Metrics) -> String {

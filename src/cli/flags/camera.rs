@@ -60,6 +60,6 @@ impl CameraFlags {
         };
         let camera = CameraOptions { eye: self.eye, target: self.target, up: self.up, projection };
         let view = self.view.map_or(usual.view, |view| view.0);
-        RenderOptions { view, camera, style: self.style.0, size: self.size, has_annotations: !self.no_marks }
+        RenderOptions { view, camera, style: self.style.0, size: self.size, has_annotations: !self.no_marks, ..usual }
     }
 }

@@ -19,12 +19,16 @@ pub struct FormulaFlags {
 }
 
 impl FormulaFlags {
-    /// The file, standard input for `-`, or else the formula.
-    pub fn source(&self, path: Option<&Path>) -> Result<Source<'static>> {
-        match path {
-            Some(path) if path == Path::new("-") => Source::stdin(),
-            Some(path) => Source::open(path),
-            None => Source::from_expr(self.expr.as_deref().unwrap_or_default()),
+    /// The files, standard input for `-`, or else the formula.
+    pub fn source(&self, paths: &[impl AsRef<Path>]) -> Result<Source<'static>> {
+        let is_stdin = |path: &Path| path == Path::new("-");
+        let paths = Vec::from_iter(paths.iter().map(AsRef::as_ref));
+        match paths[..] {
+            [] => Source::from_expr(self.expr.as_deref().unwrap_or_default()),
+            [only] if is_stdin(only) => Source::stdin(),
+            _ => Source::open_all(&Vec::from_iter(
+                paths.into_iter().map(|path| if is_stdin(path) { Path::new("/dev/stdin") } else { path }),
+            )),
         }
     }
 }

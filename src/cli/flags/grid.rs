@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::formula::FormulaFlags;
 use super::raw::RawFlags;
-use super::values::{self, PerAxis};
+use super::values::{self, Frames, PerAxis};
 use crate::formats::grid::Axes;
 use crate::{ReadOptions, Unit};
 
@@ -35,9 +35,9 @@ pub struct GridFlags {
     #[arg(long, value_name = "ORDER", value_parser = |text: &str| text.parse::<Axes>().map(|_| text.to_owned()))]
     axes: Option<String>,
 
-    /// The time point or channel, counted from 0 [default: 0]
-    #[arg(long, value_name = "N")]
-    frame: Option<usize>,
+    /// The time point or channel, counted from 0; all, or A:B without B, gives an object for each [default: 0]
+    #[arg(long, value_name = "N|all|A:B", value_parser = values::frames)]
+    frame: Option<Frames>,
 
     /// The array within a file, or the series within a folder
     #[arg(long, value_name = "NAME")]
@@ -61,7 +61,8 @@ impl GridFlags {
     pub fn options(&self) -> ReadOptions {
         ReadOptions {
             dataset: self.dataset.clone(),
-            frame: self.frame,
+            frame: if let Some(Frames::One(frame)) = self.frame { Some(frame) } else { None },
+            frames: if let Some(Frames::Range(frames)) = &self.frame { Some(frames.clone()) } else { None },
             axes: self.axes.clone(),
             units: self.units,
             spacing: PerAxis::list(&self.spacing),

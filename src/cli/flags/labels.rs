@@ -14,7 +14,7 @@ pub struct LabelFlags {
     #[arg(long)]
     labels: bool,
 
-    /// The same for these labels only, by number or name
+    /// The same for these labels only, by number or name; 1+2 joins two
     #[arg(long, value_name = "N,NAME,...", allow_hyphen_values = true)]
     label: Vec<String>,
 

@@ -4,15 +4,14 @@ use clap::Args;
 
 use super::named::Named;
 use super::values;
-use crate::error::{Result, bail};
-use crate::{Border, Inside, SurfaceOptions, Topology};
+use crate::{Border, Inside, SurfaceOptions, Threshold, Topology};
 
 #[derive(Args)]
 #[command(next_help_heading = "The surface")]
 pub struct LevelFlags {
-    /// The value at which the surface passes; `contour` takes several [default: guessed]
-    #[arg(id = "level", long, visible_alias = "iso", value_name = "L", value_parser = values::finite, allow_hyphen_values = true)]
-    pub levels: Vec<f64>,
+    /// The value at which the surface passes, or 3sigma, bone or skin. May be repeated [default: guessed]
+    #[arg(id = "level", long, visible_alias = "iso", value_name = "L", value_parser = values::threshold, allow_hyphen_values = true)]
+    levels: Vec<Threshold>,
 
     /// The side of the level that is the object: above is sample >= L [default: guessed]
     #[arg(long, value_name = "SIDE", ignore_case = true)]
@@ -51,17 +50,11 @@ impl SharpFlags {
 }
 
 impl LevelFlags {
-    pub fn of_one_level(&self) -> Result<SurfaceOptions> {
-        if self.levels.len() > 1 {
-            bail!(InvalidOptions, "a mesh has one --level; only `contour` takes several");
-        }
-        Ok(self.options())
-    }
-
-    /// With the first of the levels.
     pub fn options(&self) -> SurfaceOptions {
+        let level = if let [Threshold::Value(level)] = self.levels[..] { Some(level) } else { None };
         SurfaceOptions {
-            level: self.levels.first().copied(),
+            level,
+            levels: if level.is_some() { vec![] } else { self.levels.clone() },
             inside: self.inside.map(|inside| inside.0),
             sdf: self.sdf,
             border: self.border.0,

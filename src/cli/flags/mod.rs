@@ -16,6 +16,7 @@ mod raw;
 mod refine;
 mod report;
 mod samples;
+mod scene;
 pub mod values;
 
 pub use camera::CameraFlags;
@@ -32,3 +33,4 @@ pub use place::PlaceFlags;
 pub use refine::RefineFlags;
 pub use report::ReportFlags;
 pub use samples::SampleFlags;
+pub use scene::SceneFlags;

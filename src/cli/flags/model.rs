@@ -4,7 +4,9 @@ use std::path::Path;
 
 use clap::Args;
 
-use super::{EditFlags, GridFlags, LabelFlags, LevelFlags, MeshEditFlags, PlaceFlags, RefineFlags, SharpFlags};
+use super::{
+    EditFlags, GridFlags, LabelFlags, LevelFlags, MeshEditFlags, PlaceFlags, RefineFlags, SceneFlags, SharpFlags,
+};
 use crate::error::Result;
 use crate::{Pipeline, Source, SurfaceOptions};
 
@@ -28,25 +30,28 @@ pub struct ModelFlags {
     #[command(flatten)]
     refine: RefineFlags,
     #[command(flatten)]
+    scene: SceneFlags,
+    #[command(flatten)]
     place: PlaceFlags,
 }
 
 impl ModelFlags {
-    pub fn added_to(&self, pipeline: Pipeline) -> Result<Pipeline> {
-        Ok(Pipeline {
+    pub fn added_to(&self, pipeline: Pipeline) -> Pipeline {
+        Pipeline {
             read: self.grid.options(),
             surface: SurfaceOptions {
                 blocky: self.blocky,
-                ..self.sharp.added_to(self.labels.added_to(self.level.of_one_level()?))
+                ..self.sharp.added_to(self.labels.added_to(self.level.options()))
             },
             edit: self.mesh_edit.added_to(self.edit.options()),
             refine: self.refine.options(),
+            scene: self.scene.options(),
             place: self.place.options(),
             ..pipeline
-        })
+        }
     }
 
-    pub fn source(&self, path: Option<&Path>) -> Result<Source<'static>> {
-        self.grid.formula.source(path)
+    pub fn source(&self, paths: &[impl AsRef<Path>]) -> Result<Source<'static>> {
+        self.grid.formula.source(paths)
     }
 }

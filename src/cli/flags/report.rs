@@ -12,7 +12,7 @@ use crate::error::Result;
 pub struct ReportFlags {
     /// Print JSON, one object a line
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 
     /// Print a CSV table
     #[arg(long, conflicts_with = "json")]

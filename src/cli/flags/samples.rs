@@ -3,7 +3,6 @@
 use clap::Args;
 
 use super::{EditFlags, GridFlags, LevelFlags};
-use crate::error::Result;
 use crate::{Pipeline, SurfaceOptions};
 
 #[derive(Args)]
@@ -20,8 +19,8 @@ pub struct SampleFlags {
 }
 
 impl SampleFlags {
-    pub fn added_to(&self, pipeline: Pipeline) -> Result<Pipeline> {
-        let surface = SurfaceOptions { labels: self.labels, ..self.level.of_one_level()? };
-        Ok(Pipeline { read: self.grid.options(), edit: self.edit.options(), surface, ..pipeline })
+    pub fn added_to(&self, pipeline: Pipeline) -> Pipeline {
+        let surface = SurfaceOptions { labels: self.labels, ..self.level.options() };
+        Pipeline { read: self.grid.options(), edit: self.edit.options(), surface, ..pipeline }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::Threshold;
 use crate::geometry::Unit;
 
 pub type Parsed<T> = Result<T, String>;
@@ -25,6 +26,33 @@ pub fn unit(text: &str) -> Parsed<Unit> {
 
 pub fn axis(text: &str) -> Parsed<usize> {
     ["x", "y", "z"].iter().position(|name| name.eq_ignore_ascii_case(text.trim())).ok_or("the axis is x, y or z".into())
+}
+
+pub fn threshold(text: &str) -> Parsed<Threshold> {
+    text.parse().map_err(|error: crate::Error| error.to_string())
+}
+
+/// `LO:HI`.
+pub fn ends(text: &str) -> Parsed<[f64; 2]> {
+    let (low, high) = text.split_once(':').ok_or("give LO:HI")?;
+    Ok([finite(low)?, finite(high)?])
+}
+
+#[derive(Clone)]
+pub enum Frames {
+    One(usize),
+    Range(Range<usize>),
+}
+
+/// `N`, `all`, or `A:B` of which either end may be left out.
+pub fn frames(text: &str) -> Parsed<Frames> {
+    let count = |word: &str| word.trim().parse().map_err(|_| "give a frame's number, all, or A:B".to_owned());
+    let end = |word: &str, default| if word.trim().is_empty() { Ok(default) } else { count(word) };
+    match text.split_once(':') {
+        _ if text.trim().eq_ignore_ascii_case("all") => Ok(Frames::Range(0..usize::MAX)),
+        Some((first, last)) => Ok(Frames::Range(end(first, 0)?..end(last, usize::MAX)?)),
+        None => count(text).map(Frames::One),
+    }
 }
 
 pub fn vector(text: &str) -> Parsed<[f64; 3]> {

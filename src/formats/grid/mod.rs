@@ -1,6 +1,5 @@
 //! Readers of grids. A new format is one file or folder here, and one line in `FORMATS`.
 
-mod archive;
 mod ascii;
 mod axes;
 mod band;

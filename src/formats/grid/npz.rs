@@ -1,8 +1,9 @@
 //! NumPy's `.npz`: a zip archive of `.npy` files.
 
-use super::{Format, Request, archive, npy};
+use super::{Format, Request, npy};
 use crate::error::Result;
 use crate::formats::Input;
+use crate::formats::archive;
 use crate::grid::Grid;
 
 pub(super) const FORMAT: Format = Format {

@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use crate::error::{Result, bail};
 use crate::geometry::{Plane, triangulate};
-use crate::mesh::Surface;
+use crate::mesh::{Surface, VertexColours};
 
 /// Collects faces, which may be read before the vertices that they refer to.
 #[derive(Default)]
@@ -27,8 +27,9 @@ impl Faces {
         self.ends.push(self.corners.len());
     }
 
-    pub fn into_surface(self, points: Vec<[f64; 3]>) -> Result<Surface> {
-        let mut surface = Surface::new(points, Vec::with_capacity(self.ends.len()));
+    /// The surface is not welded yet.
+    pub fn into_surface(self, points: Vec<[f64; 3]>, vertex_colours: VertexColours) -> Result<Surface> {
+        let mut surface = Surface { vertex_colours, ..Surface::new(points, Vec::with_capacity(self.ends.len())) };
         let mut start = 0;
         for (number, end) in (1..).zip(self.ends) {
             let corners = &self.corners[std::mem::replace(&mut start, end)..end];
@@ -48,7 +49,6 @@ impl Faces {
         if surface.triangles.is_empty() && !surface.vertices.is_empty() {
             bail!(Unsupported, "there are points but no faces, so this is not a surface; export it as a mesh");
         }
-        surface.weld();
         Ok(surface)
     }
 }

@@ -1,7 +1,9 @@
 //! Readers and writers of meshes. A new format is one file here, and one line in `FORMATS`.
 
+mod description;
 mod faces;
 mod glb;
+mod instances;
 mod obj;
 pub mod part;
 mod ply;
@@ -20,12 +22,15 @@ pub use stream::{Encoder, PatchWriter, write_patches};
 
 use std::path::Path;
 
-use super::{FileType, Input, Output, Sink, has_extension};
+use super::{FileType, Input, Output, Sink, archive, has_extension};
 use crate::error::{Result, bail};
 use crate::geometry::CoordinateSystem;
 use crate::mesh::Surface;
 
 type Streamer = for<'a> fn(&'a Output, WriteSettings) -> Result<Box<dyn PatchWriter + 'a>>;
+
+/// The objects of a file, each welded by position.
+pub type Contents = (Vec<Surface>, CoordinateSystem);
 
 pub struct Format {
     pub file_type: FileType,
@@ -36,6 +41,7 @@ pub struct Format {
     /// If the format requires a unit: the words that tell the user how unitless coordinates are treated.
     pub without_units: Option<&'static str>,
     pub has_normals: bool,
+    pub has_colours: bool,
     /// Whether one file can keep several surfaces distinct.
     pub has_objects: bool,
 }
@@ -43,8 +49,7 @@ pub struct Format {
 struct Reader {
     /// Whether a file's first bytes identify this format.
     recognises: fn(&[u8]) -> bool,
-    /// Gives a surface that is welded by position.
-    read: fn(&Input) -> Result<(Surface, CoordinateSystem)>,
+    read: fn(&Input) -> Result<Contents>,
 }
 
 pub const FORMATS: &[Format] =
@@ -69,6 +74,10 @@ impl Format {
     /// Detects a mesh format by content or, failing that, by extension. `None` if the input is not a mesh.
     pub fn of(input: &Input) -> Result<Option<&'static Self>> {
         let head = input.head()?;
+        let is_3mf = archive::recognises(&head) && (input.has_extension("3mf") || three_mf::recognises(&head));
+        if is_3mf {
+            return Ok(Some(&three_mf::FORMAT));
+        }
         if input.folder().is_some() || super::grid::recognises(&head) {
             return Ok(None);
         }
@@ -79,12 +88,19 @@ impl Format {
         Ok(binary_stl.filter(|_| !input.is_pipe()).or(by_content).or_else(by_name).or(binary_stl))
     }
 
-    pub fn read(&self, input: &Input) -> Result<(Surface, CoordinateSystem)> {
+    /// There is one object at least, though it may be empty.
+    pub fn read(&self, input: &Input) -> Result<Contents> {
         let Some(reader) = &self.reader else {
-            bail!(Unsupported, "{} is written but not read; export STL, PLY or OBJ", self.file_type.name)
+            bail!(Unsupported, "{} is written but not read; export STL, PLY, OBJ, GLB or 3MF", self.file_type.name)
         };
-        let (surface, system) = (reader.read)(input)?;
-        match surface.vertices.iter().find(|point| !point.iter().all(|coordinate| coordinate.abs() <= f32::MAX.into()))
+        let (mut surfaces, system) = (reader.read)(input)?;
+        if surfaces.is_empty() {
+            surfaces.push(Surface::default());
+        }
+        match surfaces
+            .iter()
+            .flat_map(|surface| &surface.vertices)
+            .find(|point| !point.iter().all(|coordinate| coordinate.abs() <= f32::MAX.into()))
         {
             Some(point) => {
                 bail!(
@@ -92,7 +108,7 @@ impl Format {
                     "the vertex {point:?} is not finite, or too large; mend the mesh in the program that wrote it"
                 )
             }
-            None => Ok((surface, system)),
+            None => Ok((surfaces, system)),
         }
     }
 

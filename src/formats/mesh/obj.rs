@@ -1,12 +1,14 @@
 //! Wavefront OBJ. Coordinates are read and written as they are, with no change of up axis.
 
+use itertools::Itertools;
+
 use super::faces::Faces;
 use super::records::{push_line, write_blocks, write_ranges};
-use super::{Format, Reader, WriteSettings};
+use super::{Contents, Format, Reader, WriteSettings};
 use crate::error::{Result, bail, error};
 use crate::formats::{Encoding, FileType, Input, Sink, text};
 use crate::geometry::CoordinateSystem;
-use crate::mesh::{Shading, Surface};
+use crate::mesh::{GREY, Shading, Surface, VertexColours};
 
 pub(super) const FORMAT: Format = Format {
     file_type: FileType { name: "obj", encoding: Encoding::Text },
@@ -15,6 +17,7 @@ pub(super) const FORMAT: Format = Format {
     stream: None,
     without_units: None,
     has_normals: true,
+    has_colours: true,
     has_objects: true,
 };
 
@@ -25,9 +28,9 @@ fn recognises(head: &[u8]) -> bool {
     keywords.find(|word| !matches!(*word, "o" | "g" | "s" | "mtllib" | "usemtl")) == Some("v")
 }
 
-fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
+fn read(input: &Input) -> Result<Contents> {
     let text = input.text()?;
-    let mut points = Vec::new();
+    let (mut points, mut colours) = (Vec::new(), Vec::new());
     let mut faces = Faces::default();
     let mut comments = String::new();
     let mut lines = text::lines(&text);
@@ -46,6 +49,10 @@ fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
             Some("v" | "V") => {
                 let mut coordinate = || text::coordinate(line, words.next().unwrap_or_default());
                 points.push([coordinate()?, coordinate()?, coordinate()?]);
+                if let Some(colour) = words.map(text::number).collect_array().and_then(|[r, g, b]| Some([r?, g?, b?])) {
+                    colours.resize(points.len() - 1, GREY.map(|channel| f64::from(channel) / 255.0));
+                    colours.push(colour);
+                }
             }
             Some("f" | "F") => {
                 for word in words {
@@ -68,7 +75,15 @@ fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
     if points.is_empty() && !comments.contains("isomarch") {
         bail!(Malformed, "there are no vertices; export the mesh as OBJ again");
     }
-    Ok((faces.into_surface(points)?, CoordinateSystem::find_in(&comments)))
+    // Some programs write channels from 0 to 255.
+    let factor = if colours.as_flattened().iter().any(|&channel| channel > 2.0) { 1.0 } else { 255.0 };
+    let mut colours =
+        Vec::from_iter(colours.iter().map(|colour| colour.map(|channel| (channel * factor).round() as u8)));
+    colours.resize(if colours.is_empty() { 0 } else { points.len() }, GREY);
+    let mut surface = faces.into_surface(points, VertexColours::new(colours))?;
+    surface.weld();
+    surface.unify_colours();
+    Ok((vec![surface], CoordinateSystem::find_in(&comments)))
 }
 
 fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
@@ -85,12 +100,15 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
             )
         )?;
         // Vertex colours need no `.mtl` file, and Blender and MeshLab read them.
-        let colour = colour.map(|colour| colour.map(|channel| f32::from(channel) / 255.0));
-        write_blocks(out, &surface.rounded_vertices(), |run, text| {
-            run.iter().for_each(|&[x, y, z]| match colour {
-                Some([red, green, blue]) => push_line(text, "v ", [x, y, z, red, green, blue]),
-                None => push_line(text, "v ", [x, y, z]),
-            });
+        write_ranges(out, [surface.vertices.len()].into_iter(), |(_, run), text| {
+            for vertex in run {
+                let [x, y, z] = surface.vertices[vertex].map(|coordinate| coordinate as f32);
+                let colour = surface.vertex_colours.colours.get(vertex).or(colour.as_ref());
+                match colour.map(|colour| colour.map(|channel| f32::from(channel) / 255.0)) {
+                    Some([red, green, blue]) => push_line(text, "v ", [x, y, z, red, green, blue]),
+                    None => push_line(text, "v ", [x, y, z]),
+                }
+            }
         })?;
         let shading = settings.normals.then(|| surface.shading());
         if let Some(Shading { normals, .. }) = &shading {

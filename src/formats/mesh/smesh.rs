@@ -20,6 +20,7 @@ pub(super) const FORMAT: Format = Format {
     stream: None,
     without_units: None,
     has_normals: false,
+    has_colours: false,
     has_objects: true,
 };
 

@@ -4,7 +4,7 @@ use super::records::write_blocks;
 use super::{Format, WriteSettings};
 use crate::error::Result;
 use crate::formats::{Encoding, FileType, Sink};
-use crate::mesh::{Partition, Surface};
+use crate::mesh::{Partition, Surface, VertexColours};
 
 pub(super) const FORMAT: Format = Format {
     file_type: FileType { name: "vtp", encoding: Encoding::Binary },
@@ -13,16 +13,24 @@ pub(super) const FORMAT: Format = Format {
     stream: None,
     without_units: None,
     has_normals: false,
+    has_colours: false,
     has_objects: true,
 };
 
 fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
     let partition = Partition::of(surfaces);
-    let Partition { vertices, triangles, sides, .. } = &partition;
+    let Partition { vertices, triangles, sides, vertex_colours: VertexColours { values, .. }, .. } = &partition;
     let is_signed = surfaces.iter().all(|surface| i64::try_from(surface.value()).is_ok());
     let label = if is_signed { "Int64" } else { "UInt64" };
     // The sizes in bytes, each of which is written before its array.
-    let sizes = [12 * vertices.len(), 24 * triangles.len(), 8 * triangles.len(), 8 * sides.len(), 8 * sides.len()];
+    let sizes = [
+        12 * vertices.len(),
+        24 * triangles.len(),
+        8 * triangles.len(),
+        8 * sides.len(),
+        8 * sides.len(),
+        4 * values.len(),
+    ];
     let array = |index: usize, kind: &str, more: &str| {
         let offset = sizes[..index].iter().sum::<usize>() + 8 * index;
         format!(r#"<DataArray type="{kind}" {more} format="appended" offset="{offset}"/>"#)
@@ -43,7 +51,10 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
             array(3, label, r#"Name="inside""#),
             array(4, label, r#"Name="outside""#)
         ),
-        r#"</Piece></PolyData><AppendedData encoding="raw">"#.into(),
+        match values.is_empty() {
+            true => String::new(),
+            false => format!(r#"<PointData Scalars="value">{}</PointData>"#, array(5, "Float32", r#"Name="value""#)),
+        } + r#"</Piece></PolyData><AppendedData encoding="raw">"#,
         "_".into(),
     ];
     out.write_all(lines.join("\n").as_bytes())?;
@@ -64,6 +75,10 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
         write_blocks(out, sides, |block, bytes| {
             bytes.extend(block.iter().flat_map(|pair| (partition.value_of(pair[side]) as u64).to_le_bytes()))
         })?;
+    }
+    if !values.is_empty() {
+        start(out, 5)?;
+        values.iter().try_for_each(|value| out.write_all(&value.to_le_bytes()))?;
     }
     Ok(out.write_all(b"\n</AppendedData></VTKFile>\n")?)
 }

@@ -21,7 +21,7 @@ impl Pipeline {
         context: &'a Context,
     ) -> Result<EditedGrid<'a>> {
         let grid = self.read.open(source, context)?;
-        let transform = self.place.for_grid(&grid.header)?;
+        let transform = self.place.for_grid(&grid.header, context)?;
         if self.edit.grid_step(Form::Samples).is_none() {
             if let Some(option) = self.surface.grid_option().or(self.surface.labels.then_some(LABELS)) {
                 bail!(

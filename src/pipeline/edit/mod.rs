@@ -163,7 +163,7 @@ impl Pipeline {
         self.check_partition()?;
         let level = first_given(&[
             (SDF, surface.sdf),
-            (LEVEL, surface.level.is_some()),
+            (LEVEL, !surface.thresholds().is_empty()),
             (INSIDE, surface.inside.is_some()),
             (LABELS, surface.is_by_label()),
         ]);

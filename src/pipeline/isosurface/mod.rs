@@ -1,11 +1,13 @@
 //! A grid with its level chosen and its edits made, and what the user is told about that choice.
 
 mod checks;
+mod guess;
 
 use std::sync::{Arc, Mutex};
 
 use glam::DAffine3;
 
+pub use self::guess::{needs_stats, settle_level};
 use super::clip::GridClips;
 use super::edit::Changes;
 use super::patches::Patches;
@@ -13,9 +15,9 @@ use super::refine::{Provenance, with_clips};
 use super::surface::LevelRequest;
 use super::{Context, SurfaceOptions, Transform};
 use crate::error::Result;
-use crate::grid::{Access, Content, Grid, Header, Inside, Level, LevelChoice, SampleStats, halfway};
-use crate::hint::{INSIDE, LEVEL};
+use crate::grid::{Access, Grid, Header, Inside, Level, SampleStats, halfway};
 use crate::march::{Extraction, Missing, Settings, precision_advice};
+use crate::mesh::{Extent, Identity, Surface};
 use crate::number::exact;
 use crate::observer::Stage;
 use crate::parallel::lock;
@@ -44,6 +46,8 @@ pub struct Isosurface<'a> {
     pub missing: Missing,
     pub clips: Option<GridClips>,
     pub sharpening: Option<Sharpening>,
+    /// Of the grid as it was read, in the output's coordinates.
+    pub extent: Option<Arc<Extent>>,
 }
 
 /// What is known of a grid that has been edited.
@@ -59,39 +63,16 @@ impl<'a> Isosurface<'a> {
     /// Guesses what is not given, and says so.
     pub fn new(
         mut grid: Grid<'a>,
-        (level, inside): LevelRequest,
+        request @ (_, inside): LevelRequest,
         options: &'a SurfaceOptions,
         context: &'a Context,
     ) -> Result<Self> {
         let mut stats = None;
-        // Taken literally, level 0 would put all of a mask inside.
-        let may_mean_nonzero = level == Some(0.0) && inside.is_none();
-        let is_label_map = grid.header.content == Content::Labels;
-        if LevelChoice::needs_stats(&grid.header, level, inside)
-            || (may_mean_nonzero && (is_label_map || grid.may_be_mask()?))
-        {
+        if needs_stats(&grid, request)? {
             grid = context.rereadable(grid)?;
             stats = Some(grid.stats(&context.progress(Stage::Reading))?);
         }
-        let has_zero_background = |stats: &SampleStats| stats.two_values().is_some_and(|[low, _]| low == 0.0);
-        let means_nonzero = may_mean_nonzero && (is_label_map || stats.as_ref().is_some_and(has_zero_background));
-        let level = level.filter(|_| !means_nonzero);
-        let choice = LevelChoice::new(&grid.header, &stats.clone().unwrap_or_default(), level, inside);
-        let value = exact(choice.level.value);
-        let side = choice.level.inside.name();
-        let reason = choice.reason;
-        match (level, inside) {
-            _ if means_nonzero => {
-                context.note(format!("level 0 on a mask means its non-zero samples, so the level is {value}"))
-            }
-            (None, None) => context.note(format!(
-                "guessed level {value} with the inside {side} it ({reason}); set them with {LEVEL} and {INSIDE}"
-            )),
-            (None, _) => context.note(format!("guessed level {value} ({reason}); set it with {LEVEL}")),
-            (_, None) => context.note(format!("guessed that the inside is {side} the level; set it with {INSIDE}")),
-            _ => {}
-        }
-
+        let choice = settle_level(&grid.header, stats.as_ref(), request, context);
         let is_mask = choice.of_nonzero_mask || stats.as_ref().is_some_and(|stats| stats.two_values().is_some());
         let mut known_stats = stats.map(|stats| Arc::new(Mutex::new(stats)));
         if choice.of_nonzero_mask {
@@ -118,6 +99,7 @@ impl<'a> Isosurface<'a> {
             missing: Missing::default(),
             clips: None,
             sharpening: None,
+            extent: None,
         }
     }
 
@@ -133,6 +115,12 @@ impl<'a> Isosurface<'a> {
 
     pub fn crease_angle(&self) -> Option<f64> {
         self.options.sharp.filter(|_| self.sharpening.is_some())
+    }
+
+    /// Records in a surface what it was made of.
+    pub fn describe(&self, surface: Surface) -> Surface {
+        let identity = Identity { level: Some(self.level), ..surface.identity };
+        Surface { identity, extent: self.extent.clone(), crease_angle: self.crease_angle(), ..surface }
     }
 
     pub fn into_parts(self) -> (Grid<'a>, Level, Changes) {

@@ -6,7 +6,8 @@ use crate::blender::Blender;
 use crate::error::Result;
 use crate::formats::{Target, Transaction};
 use crate::hint::UNITS;
-use crate::pipeline::{Model, Pipeline, Source, Summary, pattern};
+use crate::pipeline::pattern::Pattern;
+use crate::pipeline::{Model, Pipeline, Source, Summary};
 
 /// A target that a scene can be saved to.
 pub struct SceneFile(Target);
@@ -16,8 +17,8 @@ impl SceneFile {
         if !target.has_extension("blend") {
             return Err(target.refusal("a scene's name ends in .blend; `isomarch mesh` and `convert` write mesh files"));
         }
-        if pattern::is_pattern(&target) {
-            return Err(target.refusal("one scene holds all the labels; name it without a pattern"));
+        if Pattern(&target).has_fields() {
+            return Err(target.refusal("one scene holds all the objects; name it without a pattern"));
         }
         Transaction::check(&target)?;
         Ok(Self(target))

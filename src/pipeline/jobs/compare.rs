@@ -1,6 +1,7 @@
 //! How far the surfaces of two sources are apart.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 
 use glam::DAffine3;
 
@@ -8,21 +9,24 @@ use crate::distance::Comparison;
 use crate::error::{Result, bail};
 use crate::geometry::Unit;
 use crate::hint::{CENTER, LABELS, SPACE, TO_UNITS};
-use crate::mesh::{Label, Surface};
+use crate::mesh::{Identity, Surface};
 use crate::parallel;
-use crate::pipeline::{Model, Pipeline, Source};
+use crate::pipeline::{Context, Model, Pipeline, Scene, Source, Summary};
 
 /// Between one surface of the first source and its counterpart in the second.
 pub struct Distances {
-    pub label: Option<Label>,
+    /// Of the first, for what tells it from the others.
+    pub summary: Summary,
+    pub has_levels: bool,
     pub comparison: Comparison,
     pub volumes: [Option<f64>; 2],
     pub units: Option<Unit>,
 }
 
 /// What pairs a surface with its counterpart.
-fn key(surface: &Surface) -> Option<(Option<usize>, i128)> {
-    surface.label.as_ref().map(|label| (label.layer, label.value))
+fn key(surface: &Surface) -> impl Eq + Hash + use<'_> {
+    let Identity { input, level_name, frame, body, .. } = &surface.identity;
+    (surface.label.as_ref().map(|label| (label.layer, label.values())), input, level_name, frame, body)
 }
 
 impl Pipeline {
@@ -48,12 +52,16 @@ impl Pipeline {
         let pairs = Vec::from_iter(pairs.filter(|(first, second)| first.area() > 0.0 && second.area() > 0.0));
         let units = a.units().or(b.units());
         let rows = parallel::map(&pairs, |&(first, second)| Distances {
-            label: first.label.clone(),
+            summary: Summary::new(&first.measures(), first, units),
+            has_levels: first.identity.level_name.is_some(),
             comparison: Comparison::of(first, second, pairs.len()),
             volumes: [first.volume(), second.volume()],
             units,
         });
         if rows.is_empty() {
+            if !self.surface.is_by_label() {
+                bail!(Empty, "the two have no object in common; files in folders are paired by their names");
+            }
             bail!(Empty, "the two have no label in common; leave out {LABELS} to compare their outer surfaces");
         }
         Ok(rows)
@@ -61,7 +69,7 @@ impl Pipeline {
 
     fn model_with_area(&self, source: &Source) -> Result<Model> {
         self.run(source, |source, context| {
-            let model = self.model(source, context)?;
+            let model = Scene::of(self, source, &Context { wants_one_surface: true, ..context.clone() })?.model()?;
             if model.surfaces.iter().all(|surface| surface.area() == 0.0) {
                 bail!(Empty, "the mesh is empty, so it has no distance to another");
             }

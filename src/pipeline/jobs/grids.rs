@@ -8,7 +8,7 @@ use crate::formats::grid::write::{WRITERS, Writer, array_axes};
 use crate::formats::{Target, Targets};
 use crate::geometry::{Bounds, CoordinateSystem, Space, Unit, rows};
 use crate::grid::{Content, Grid, Header, Level, LevelChoice};
-use crate::hint::{ASCII, MATRIX, NORMALS, ORIGIN, SDF, SHARP, SPACING};
+use crate::hint::{ASCII, COLOUR, MATRIX, NORMALS, ORIGIN, SDF, SHARP, SPACING, SPLIT};
 use crate::number::exact;
 use crate::observer::Stage;
 use crate::pipeline::edit::{EditedGrid, Form};
@@ -33,6 +33,7 @@ pub struct GridInfo {
     /// The least and the greatest finite sample.
     pub range: Option<[f64; 2]>,
     pub mean: Option<f64>,
+    pub deviation: Option<f64>,
     pub missing: u64,
     /// The level that would be guessed.
     pub level: Level,
@@ -59,16 +60,17 @@ impl GridSummary {
 
 impl Pipeline {
     pub(crate) fn info(&self, source: &Source) -> Result<GridInfo> {
-        self.run(source, |source, context| {
-            let edited = self.edited_grid(source, context)?;
+        self.run_at_one_level(source, |pipeline, source, context| {
+            let edited = pipeline.edited_grid(source, context)?;
             let grid = &edited.grid;
-            let stats = grid.stats(&context.progress(Stage::Reading))?;
+            let stats = grid.stats_with_deviation(&context.progress(Stage::Reading))?;
             edited.changes.note(context);
             Ok(GridInfo {
                 format: grid.header.format,
                 grid: GridSummary::of(&grid.header),
                 range: stats.finite_range(),
                 mean: stats.mean(),
+                deviation: stats.deviation(),
                 missing: stats.missing,
                 level: edited.level.unwrap_or_else(|| LevelChoice::new(&grid.header, &stats, None, None).level),
             })
@@ -77,18 +79,34 @@ impl Pipeline {
 
     /// Writes a mesh as a mesh, and a grid as a grid.
     pub(crate) fn convert(&self, source: &Source, targets: &Targets, normals: bool) -> Result<Converted> {
-        self.run(source, |source, context| match self.read.mesh_file(source)? {
-            Some(_) => self.write_outputs(source, &MeshOutputs::of_targets(targets, normals)?).map(Converted::Mesh),
-            None => {
-                match first_given(&[(NORMALS, normals), (ASCII, targets.ascii), (SHARP, self.surface.sharp.is_some())])
-                {
-                    Some(option) => bail!(
-                        InvalidOptions,
-                        "this is a grid, so {option} does not apply; `isomarch mesh` makes a mesh of it"
-                    ),
-                    None => self.convert_grid(source, targets, context).map(Converted::Grid),
-                }
+        let inputs = self.inputs_of(source).map_err(|error| error.about(source.name()))?;
+        let mut meshes = 0;
+        for input in &inputs {
+            let source = input.source.opened(self.temp_dir.as_deref())?;
+            meshes += usize::from(self.read.mesh_file(&source).map_err(|error| error.about(source.name()))?.is_some());
+        }
+        if meshes == inputs.len() {
+            let outputs = MeshOutputs::of_targets(targets, normals).map_err(|error| error.about(source.name()))?;
+            return self.write_outputs(source, &outputs).map(Converted::Mesh);
+        }
+        self.run_at_one_level(source, |pipeline, source, context| {
+            let for_meshes = [
+                (NORMALS, normals),
+                (ASCII, targets.ascii),
+                (SHARP, self.surface.sharp.is_some()),
+                (SPLIT, self.scene.split),
+                (COLOUR, self.scene.has_colours()),
+            ];
+            if let Some(option) = first_given(&for_meshes) {
+                bail!(InvalidOptions, "this is a grid, so {option} does not apply; `isomarch mesh` makes a mesh of it");
             }
+            if inputs.len() > 1 {
+                bail!(
+                    InvalidOptions,
+                    "grids are converted one at a time; name one, or make a scene with `isomarch mesh`"
+                );
+            }
+            pipeline.convert_grid(source, targets, context).map(Converted::Grid)
         })
     }
 

@@ -5,9 +5,10 @@ mod raw;
 mod sampling;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use self::raw::RawLayout;
-use super::source::{Kind, Source};
+use super::source::{Decoded, Kind, Source};
 use super::{Context, are_finite, first_given, require};
 use crate::error::{Result, bail, error};
 use crate::formats::grid::{self, Axes, Request};
@@ -26,6 +27,8 @@ pub struct ReadOptions {
     pub dataset: Option<String>,
     /// The time point or channel, counted from 0.
     pub frame: Option<usize>,
+    /// Makes an object of each of these frames, all at one level. An end of `usize::MAX` means the last frame.
+    pub frames: Option<Range<usize>>,
     /// The names of a bare array's axes, first to last, such as `zyx`. In a file, `t` or `c` names an axis of frames.
     pub axes: Option<String>,
     /// Reads the file as samples without a header.
@@ -72,6 +75,8 @@ impl ReadOptions {
             CROP,
             "up to three ranges, none empty",
         )?;
+        let is_range = |frames: &Range<usize>| !frames.is_empty() && self.frame.is_none();
+        require(self.frames.as_ref().is_none_or(is_range), FRAME, "one frame, or one range that is not empty")?;
         require(self.step != Some(0), STEP, "1 or more")?;
         require(self.resolution.is_none_or(|count| count >= 2), RESOLUTION, "2 or more")?;
 
@@ -99,12 +104,12 @@ impl ReadOptions {
         }
         self.raw.as_ref().map(RawLayout::resolved).transpose()?;
         let file_only = [
-            (FRAME, self.frame.is_some()),
+            (FRAME, self.frame.is_some() || self.frames.is_some()),
             (DATASET, self.dataset.is_some()),
             (SHAPE, self.raw.is_some()),
             (AXES, self.axes.is_some() && is_field),
         ];
-        match first_given(&file_only).filter(|_| source.input().is_none()) {
+        match first_given(&file_only).filter(|_| !source.is_of_files()) {
             Some(option) => bail!(InvalidOptions, "{option} is for files, not for an array or a function"),
             None => Ok(()),
         }
@@ -117,7 +122,7 @@ impl ReadOptions {
     /// The format and the bytes of a source that is to be read as a mesh.
     pub(super) fn mesh_file<'s>(&self, source: &'s Source) -> Result<Option<(&'static mesh::Format, &'s Input)>> {
         match &source.0 {
-            Kind::File { input, refuses_meshes: false } if self.raw.is_none() => {
+            Kind::File { input, refuses_meshes: false, .. } if self.raw.is_none() => {
                 Ok(mesh::Format::of(input)?.map(|format| (format, input)))
             }
             _ => Ok(None),
@@ -141,7 +146,25 @@ impl ReadOptions {
 
     /// The grid, placed and cropped.
     pub(super) fn open<'a>(&self, source: &'a Source, context: &Context) -> Result<Grid<'a>> {
+        if let Kind::File { decoded: Some(decoded), .. } = &source.0 {
+            return Ok(Grid::new(decoded.header.clone(), decoded.planes.clone()));
+        }
         self.cropped(self.open_whole(source, Purpose::Values, context)?, context)
+    }
+
+    /// The same source, whose grid `open` gives any number of times from one read of the file.
+    pub(super) fn decoded<'a>(&self, source: &Source<'a>, context: &Context) -> Result<Source<'a>> {
+        let mut source = source.clone();
+        if let Kind::File { input, decoded: decoded @ None, .. } = &mut source.0 {
+            let read = || {
+                let mut grid = self.open_file(input, Purpose::Values, context)?;
+                self.place(&mut grid.header)?;
+                grid::decoded(self.cropped(grid, context)?, context.temp_dir.as_deref())
+            };
+            let Grid { header, source } = read().map_err(|error| error.about(&input.name))?;
+            *decoded = Some(Arc::new(Decoded { header, planes: source.into() }));
+        }
+        Ok(source)
     }
 
     /// The same, but a picture has its first row at the top where y points up.
@@ -179,6 +202,7 @@ impl ReadOptions {
             Kind::Function(function) => return self.sample(&**function, None, [0, 1, 2], context),
             Kind::Formula { formula, .. } => return self.sample_formula(formula, [0, 1, 2], context),
             Kind::File { input, .. } => self.open_file(input, purpose, context)?,
+            Kind::Paths { .. } => bail!(InvalidOptions, "this takes one input; name just one"),
             Kind::Array(array) => self.with_named_axes(array.grid()?)?,
         };
         self.place(&mut grid.header)?;

@@ -1,5 +1,6 @@
 //! PLY, binary and ASCII. ply-rs handles only the headers, since processing records in blocks here is faster.
 
+mod objects;
 mod partition;
 mod read;
 mod write;
@@ -10,7 +11,7 @@ pub use write::{Writer, write_surface};
 
 use super::{Format, Reader};
 use crate::formats::{Encoding, FileType};
-use crate::mesh::Partition;
+use crate::mesh::{Partition, Surface};
 
 /// The start of the header comment that gives the crease angle, in degrees.
 const CREASE_ANGLE: &str = "CREASE_ANGLE=";
@@ -20,15 +21,21 @@ pub fn crease_angle_in(comments: &str) -> Option<f64> {
     degrees.filter(|degrees| (0.0..180.0).contains(degrees))
 }
 
+/// A plain surface has no comment, so that its bytes are those of one that streams.
+fn has_description(surface: &Surface) -> bool {
+    surface.colour.is_some() || !surface.vertex_colours.is_empty()
+}
+
 pub(super) const FORMAT: Format = Format {
     file_type: FileType { name: "ply", encoding: Encoding::Either },
     reader: Some(Reader { recognises: read::recognises, read: read::read }),
     write: |surfaces, settings, out| match surfaces.len() > 1 && Partition::holds(surfaces) {
         true => partition::write(&Partition::of(surfaces), settings, out),
-        false => write::write(surfaces, settings, &[], out),
+        false => write::write(surfaces, settings, surfaces.len() > 1 || surfaces.iter().any(has_description), out),
     },
     stream: Some(|output, settings| Ok(Box::new(Writer::start(output, settings, vec![])?))),
     without_units: None,
     has_normals: true,
+    has_colours: true,
     has_objects: true,
 };

@@ -8,10 +8,12 @@ use std::io::Write;
 
 use ply_rs::ply::{Addable, PropertyDef, PropertyType, ScalarType};
 
-use super::write::{check_size, encode_vertices, face_element};
+use super::objects;
+use super::write::{Extras, check_size, encode_coloured, face_element};
 use crate::error::{Result, bail};
 use crate::formats::mesh::WriteSettings;
-use crate::formats::mesh::records::{write_blocks, write_ranges};
+use crate::formats::mesh::description::described;
+use crate::formats::mesh::records::write_ranges;
 use crate::formats::{ply_header, text};
 use crate::mesh::{BACKGROUND, Label, Partition, Surface};
 
@@ -29,7 +31,7 @@ pub(super) fn write(
     settings: WriteSettings,
     out: &mut (impl Write + Send + ?Sized),
 ) -> Result<()> {
-    let Partition { vertices, triangles, sides, regions } = partition;
+    let Partition { vertices, vertex_colours, triangles, sides, regions } = partition;
     check_size(vertices.len() as u64)?;
     let values = Vec::from_iter((0..regions.len() as u32).map(|region| partition.value_of(region)));
     if let Some(value) = values.iter().find(|&&value| value as f64 as i128 != value) {
@@ -41,11 +43,17 @@ pub(super) fn write(
         let scalar = if fits { ScalarType::Int } else { ScalarType::Double };
         face.properties.add(PropertyDef::new(name.into(), PropertyType::Scalar(scalar)));
     }
-    let vertex = ply_header::element("vertex", vertices.len() as u64, &[(ScalarType::Float, &["x", "y", "z"])]);
-    let comments = [MARK.into()].into_iter().chain(regions.iter().filter_map(comment)).collect();
+    let vertex = Extras::of(vertex_colours).vertex_element(vertices.len() as u64, false);
+    let scale = vertex_colours
+        .scale
+        .as_ref()
+        .map(|_| objects::comment(&Surface { vertex_colours: vertex_colours.select(0..0), ..Surface::default() }));
+    let comments = [MARK.into()].into_iter().chain(regions.iter().filter_map(comment)).chain(scale).collect();
     out.write_all(&ply_header::bytes(settings.ascii, settings.system, comments, [vertex, face])?)?;
 
-    write_blocks(out, vertices, |block, bytes| encode_vertices(block, &[], settings.ascii, bytes))?;
+    write_ranges(out, [vertices.len()].into_iter(), |(_, range), bytes| {
+        encode_coloured(&vertices[range.clone()], (vertex_colours, range.start), &[], settings.ascii, bytes)
+    })?;
     write_ranges(out, [triangles.len()].into_iter(), |(_, range), bytes| {
         for (&[a, b, c], sides) in triangles[range.clone()].iter().zip(&sides[range]) {
             let [inside, outside] = [values[sides[0] as usize], values[sides[1] as usize]];
@@ -76,7 +84,10 @@ fn region_in(comment: &str) -> Option<(i128, Surface)> {
     let (value, voxels) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
     let colour = hex::decode(words.next()?).ok()?.try_into().ok();
     let name = words.next().and_then(|name| String::from_utf8(hex::decode(name).ok()?).ok());
-    Some((value, Surface { colour, label: Some(Label { value, voxels, name, layer: None }), ..Surface::default() }))
+    Some((
+        value,
+        Surface { colour, label: Some(Label { value, voxels, name, ..Label::default() }), ..Surface::default() },
+    ))
 }
 
 /// From the mesh of a file, the labels on the sides of its faces, and its comments.
@@ -90,18 +101,21 @@ pub(super) fn assemble(mesh: Surface, sides: &[[f64; 2]], comments: &str) -> Res
             "each face must be a triangle, with two different labels 'inside' and 'outside'; make the file again"
         );
     }
-    let mut described = BTreeMap::from_iter(comments.lines().filter_map(region_in));
+    let mut known = BTreeMap::from_iter(comments.lines().filter_map(region_in));
     let mut numbers = BTreeMap::new();
     sides.as_flattened().iter().filter(|&&value| value != 0.0).for_each(|&value| _ = numbers.insert(value as i128, 0));
     let mut regions = vec![Surface::default()];
     for (&value, number) in &mut numbers {
         *number = regions.len() as u32;
         let unknown = Surface { label: Some(Label { value, ..Label::default() }), ..Surface::default() };
-        regions.push(described.remove(&value).unwrap_or(unknown));
+        regions.push(known.remove(&value).unwrap_or(unknown));
     }
     let sides = sides
         .iter()
         .map(|pair| pair.map(|value| numbers.get(&(value as i128)).copied().unwrap_or(BACKGROUND)))
         .collect();
-    Ok(Partition { vertices: mesh.rounded_vertices(), triangles: mesh.triangles, sides, regions })
+    let (vertices, mut vertex_colours) = (mesh.rounded_vertices(), mesh.vertex_colours);
+    vertex_colours.scale =
+        objects::descriptions(comments).first().and_then(|only| described(only).vertex_colours.scale);
+    Ok(Partition { vertices, vertex_colours, triangles: mesh.triangles, sides, regions })
 }

@@ -4,15 +4,20 @@ use std::io::{self, BufRead, Read};
 
 use ply_rs::ply::{DefaultElement, ElementDef, Encoding, Header, PropertyType, ScalarType};
 
+use super::objects;
 use super::partition::{SIDES, assemble, is_partition};
 use crate::error::{Error, Result, bail, error};
 use crate::formats::input::Stream;
+use crate::formats::mesh::Contents;
 use crate::formats::mesh::faces::Faces;
 use crate::formats::{Input, text};
 use crate::geometry::CoordinateSystem;
-use crate::mesh::{Partition, Surface, retain_marked};
+use crate::mesh::{Partition, Surface, VertexColours, retain_marked};
+use crate::parallel;
 
-const MAX_HEADER_BYTES: u64 = 1 << 24;
+const MAX_HEADER_BYTES: u64 = 1 << 28;
+
+const VERTEX_PROPERTIES: [&str; 7] = ["x", "y", "z", "red", "green", "blue", "value"];
 
 pub fn recognises(head: &[u8]) -> bool {
     text::lines(&text::decode(head)).next().is_some_and(|(_, line)| line.eq_ignore_ascii_case("ply"))
@@ -26,17 +31,22 @@ pub fn has_labels(head: &[u8]) -> bool {
 }
 
 /// Of labels that conform, this is the surface of them all together.
-pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
+pub fn read(input: &Input) -> Result<Contents> {
     let ((mut surface, sides), comments) = contents(input)?;
     if is_partition(&input.head()?) {
         retain_marked(&mut surface.triangles, &Vec::from_iter(sides.iter().map(|&[_, outside]| outside == 0.0)));
-        surface.drop_unused_vertices();
     }
-    Ok((Surface { crease_angle: super::crease_angle_in(&comments), ..surface }, CoordinateSystem::find_in(&comments)))
+    let mut surfaces = objects::split(&surface, &comments).unwrap_or_else(|| {
+        surface.unify_colours();
+        vec![Surface { crease_angle: super::crease_angle_in(&comments), ..surface }]
+    });
+    parallel::for_each(&mut surfaces, Surface::weld);
+    Ok((surfaces, CoordinateSystem::find_in(&comments)))
 }
 
 pub fn read_partition(input: &Input) -> Result<(Partition, CoordinateSystem)> {
-    let ((mesh, sides), comments) = contents(input)?;
+    let ((mut mesh, sides), comments) = contents(input)?;
+    mesh.weld();
     Ok((assemble(mesh, &sides, &comments)?, CoordinateSystem::find_in(&comments)))
 }
 
@@ -97,11 +107,18 @@ trait Values {
     fn has_more(&mut self) -> Result<bool>;
 }
 
+#[derive(Default)]
+struct Records {
+    points: Vec<[f64; 3]>,
+    colours: VertexColours,
+    faces: Faces,
+    sides: Vec<[f64; 2]>,
+}
+
 fn body(header: &Header, mut values: impl Values) -> Result<Body> {
-    let (mut points, mut sides) = (Vec::new(), Vec::new());
-    let mut faces = Faces::default();
+    let mut records = Records::default();
     for element in header.elements.values().filter(|element| !element.properties.is_empty()) {
-        read_element(element, &mut values, &mut points, &mut faces, &mut sides).map_err(|error| {
+        read_element(element, &mut values, &mut records).map_err(|error| {
             let ElementDef { count, name, .. } = element;
             Error::new(error.kind(), format!("among the {count} records of '{name}' that the header counts: {error}"))
         })?;
@@ -109,19 +126,29 @@ fn body(header: &Header, mut values: impl Values) -> Result<Body> {
     if values.has_more()? {
         bail!(Malformed, "there is more data than the header counts; the file is corrupt");
     }
-    Ok((faces.into_surface(points)?, sides))
+    let Records { points, colours, faces, sides } = records;
+    Ok((faces.into_surface(points, colours)?, sides))
 }
 
 fn read_element(
     element: &ElementDef,
     values: &mut impl Values,
-    points: &mut Vec<[f64; 3]>,
-    faces: &mut Faces,
-    sides: &mut Vec<[f64; 2]>,
+    Records { points, colours, faces, sides }: &mut Records,
 ) -> Result<()> {
     let (is_vertex, is_face) = (element.name == "vertex", element.name == "face");
     let has_sides = is_face && SIDES.iter().all(|&side| element.properties.contains_key(side));
-    let wanted: &[&str] = if has_sides { &SIDES } else { &["x", "y", "z"][..3 * usize::from(is_vertex)] };
+    let scalar = |name: &str| match element.properties.get(name).map(|property| &property.data_type) {
+        Some(PropertyType::Scalar(scalar)) if is_vertex => Some(scalar),
+        _ => None,
+    };
+    // What a channel is multiplied by to give a byte.
+    let to_byte = scalar("green").and(scalar("blue")).and(scalar("red")).map(|scalar| match scalar {
+        ScalarType::Float | ScalarType::Double => 255.0,
+        ScalarType::UShort => 1.0 / 257.0,
+        _ => 1.0,
+    });
+    let has_values = to_byte.and(scalar("value")).is_some();
+    let wanted: &[&str] = if has_sides { &SIDES } else { &VERTEX_PROPERTIES[..7 * usize::from(is_vertex)] };
     let axis = |name: &str| wanted.iter().position(|&each| each == name);
     let holds_corners = |name: &str| is_face && matches!(name, "vertex_indices" | "vertex_index");
     let properties: Vec<_> = element
@@ -129,10 +156,7 @@ fn read_element(
         .values()
         .map(|each| (&each.data_type, axis(&each.name), holds_corners(&each.name)))
         .collect();
-    if is_vertex
-        && properties.iter().filter(|(kind, axis, _)| axis.is_some() && matches!(kind, PropertyType::Scalar(_))).count()
-            < 3
-    {
+    if is_vertex && VERTEX_PROPERTIES[..3].iter().any(|name| scalar(name).is_none()) {
         bail!(Malformed, "vertices need an x, a y and a z");
     }
     if element.name == "tristrips" && element.count > 0 {
@@ -140,13 +164,13 @@ fn read_element(
     }
     let whole = |value: f64| if (value as i64) as f64 == value { value as i64 } else { -1 };
     for _ in 0..element.count {
-        let mut point = [0.0; 3];
+        let mut record = [0.0; 7];
         values.start_record()?;
         for &(kind, axis, holds_corners) in &properties {
             match kind {
                 PropertyType::Scalar(scalar) => {
                     let value = values.next(scalar)?;
-                    axis.inspect(|&axis| point[axis] = value);
+                    axis.inspect(|&axis| record[axis] = value);
                 }
                 PropertyType::List(length, item) => {
                     let length @ 0.. = whole(values.next(length)?) else {
@@ -161,8 +185,13 @@ fn read_element(
                 }
             }
         }
-        points.extend(is_vertex.then_some(point));
-        sides.extend(has_sides.then_some([point[0], point[1]]));
+        let [x, y, z, red, green, blue, value] = record;
+        points.extend(is_vertex.then_some([x, y, z]));
+        colours
+            .colours
+            .extend(to_byte.map(|factor| [red, green, blue].map(|channel| (channel * factor).round() as u8)));
+        colours.values.extend(has_values.then_some(value as f32));
+        sides.extend(has_sides.then_some([x, y]));
         if is_face {
             faces.end_face();
         }

@@ -5,14 +5,14 @@ use std::io::{Seek, Write};
 
 use ply_rs::ply::{Addable, ElementDef, PropertyDef, PropertyType, ScalarType};
 
-use super::CREASE_ANGLE;
+use super::{CREASE_ANGLE, objects};
 use crate::error::{Result, bail};
 use crate::formats::mesh::records::{push_line, write_ranges};
 use crate::formats::mesh::{Encoder, PatchWriter, WriteSettings};
 use crate::formats::ply_header::{self, element};
 use crate::formats::{Output, spool};
 use crate::hint::PART;
-use crate::mesh::{Patch, Surface};
+use crate::mesh::{GREY, Patch, Surface, VertexColours};
 
 /// Indices are of type `int`, the one that every reader knows.
 const MAX_VERTICES: u64 = i32::MAX as u64;
@@ -32,7 +32,7 @@ pub struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn start(output: &'a Output, settings: WriteSettings, comments: Vec<String>) -> Result<Self> {
         let settings = WriteSettings { normals: false, ..settings };
-        (&output.file).write_all(&header(settings, &comments, None, 0, 0)?)?;
+        (&output.file).write_all(&header(settings, &comments, &Extras::default(), 0, 0)?)?;
         Ok(Self {
             comments,
             file: &output.file,
@@ -45,25 +45,43 @@ impl<'a> Writer<'a> {
     }
 }
 
+/// The properties that follow a vertex's position and normal, in this order. Faces have the label too.
+#[derive(Default)]
+pub(super) struct Extras {
+    pub colour: bool,
+    pub value: bool,
+    pub label: Option<ScalarType>,
+}
+
+impl Extras {
+    pub fn of(colours: &VertexColours) -> Self {
+        Self { colour: !colours.is_empty(), value: !colours.values.is_empty(), label: None }
+    }
+
+    pub fn vertex_element(&self, count: u64, has_normals: bool) -> ElementDef {
+        let mut groups =
+            vec![(ScalarType::Float, &["x", "y", "z", "nx", "ny", "nz"][..if has_normals { 6 } else { 3 }])];
+        groups.extend(self.colour.then_some((ScalarType::UChar, &["red", "green", "blue"][..])));
+        groups.extend(self.value.then_some((ScalarType::Float, &["value"][..])));
+        groups.extend(self.label.clone().map(|label| (label, &["label"][..])));
+        element("vertex", count, &groups)
+    }
+}
+
 /// A comment pads the header to a fixed length, so that it can be rewritten with the final counts.
 fn header(
     settings: WriteSettings,
     comments: &[String],
-    label: Option<ScalarType>,
+    extras: &Extras,
     vertices: u64,
     triangles: u64,
 ) -> Result<Vec<u8>> {
     check_size(vertices)?;
-    let names = &["x", "y", "z", "nx", "ny", "nz"][..if settings.normals { 6 } else { 3 }];
-    let mut groups = vec![(ScalarType::Float, names)];
-    groups.extend(
-        label
-            .iter()
-            .flat_map(|label| [(ScalarType::UChar, &["red", "green", "blue"][..]), (label.clone(), &["label"])]),
-    );
-    let vertex = element("vertex", vertices, &groups);
+    let vertex = extras.vertex_element(vertices, settings.normals);
     let mut face = face_element(triangles);
-    label
+    extras
+        .label
+        .clone()
         .map(PropertyType::Scalar)
         .into_iter()
         .for_each(|label| face.properties.add(PropertyDef::new("label".into(), label)));
@@ -98,64 +116,60 @@ pub(super) fn check_size(vertices: u64) -> Result<()> {
 pub fn write(
     surfaces: &[Surface],
     settings: WriteSettings,
-    comments: &[String],
+    describes: bool,
     out: &mut (impl Write + Send + ?Sized),
 ) -> Result<()> {
     let settings =
         WriteSettings { crease_angle: surfaces.first().and_then(|surface| surface.crease_angle), ..settings };
     let total = |count: fn(&Surface) -> usize| surfaces.iter().map(count).sum::<usize>() as u64;
-    let value = |surface: &Surface| surface.label.as_ref().map_or(0, |label| label.value);
-    let fits = surfaces.iter().all(|surface| i32::try_from(value(surface)).is_ok());
-    let label = (surfaces.len() > 1).then_some(if fits { ScalarType::Int } else { ScalarType::Double });
-    let (vertices, triangles) = (total(|each| each.vertices.len()), total(|each| each.triangles.len()));
-    out.write_all(&header(settings, comments, label.clone(), vertices, triangles)?)?;
-
-    // The colour and label bytes that end each of a surface's records.
-    let tail = |surface: &Surface, colour: &[u8]| match label {
-        None => vec![],
-        Some(_) if settings.ascii => {
-            format!("{} {}", String::from_iter(colour.iter().map(|channel| format!(" {channel}"))), value(surface))
-                .into()
-        }
-        Some(ScalarType::Int) => [colour, &(value(surface) as i32).to_le_bytes()].concat(),
-        Some(_) => [colour, &(value(surface) as f64).to_le_bytes()].concat(),
+    let value = |index: usize| surfaces[index].label.as_ref().map_or(index as i128 + 1, |label| label.value);
+    let fits = (0..surfaces.len()).all(|index| i32::try_from(value(index)).is_ok());
+    let colours = VertexColours::joined(surfaces);
+    let extras = Extras {
+        colour: !colours.is_empty() || surfaces.len() > 1 || surfaces.iter().any(|surface| surface.is_colour_chosen),
+        label: (surfaces.len() > 1).then_some(if fits { ScalarType::Int } else { ScalarType::Double }),
+        ..Extras::of(&colours)
     };
+    let comments = Vec::from_iter(surfaces.iter().filter(|_| describes).map(objects::comment));
+    let (vertices, triangles) = (total(|each| each.vertices.len()), total(|each| each.triangles.len()));
+    out.write_all(&header(settings, &comments, &extras, vertices, triangles)?)?;
+
+    let label = |index: usize| match extras.label {
+        None => vec![],
+        Some(_) if settings.ascii => format!(" {}", value(index)).into(),
+        Some(ScalarType::Int) => (value(index) as i32).to_le_bytes().into(),
+        Some(_) => (value(index) as f64).to_le_bytes().into(),
+    };
+    let firsts =
+        surfaces.iter().scan(0, |next, surface| Some(std::mem::replace(next, *next + surface.vertices.len() as u32)));
+    let firsts = Vec::from_iter(firsts);
     let normals = Vec::from_iter(surfaces.iter().filter(|_| settings.normals).map(|surface| surface.vertex_normals()));
     write_ranges(out, surfaces.iter().map(|surface| surface.vertices.len()), |(index, range), bytes| {
         let surface = &surfaces[index];
         let narrow = |&[x, y, z]: &[f64; 3]| [x as f32, y as f32, z as f32];
-        let tail = tail(surface, &surface.colour.unwrap_or([204; 3]));
+        let mut tail = Vec::new();
+        if extras.colour && colours.is_empty() {
+            push_colour(surface.colour.unwrap_or(GREY), None, settings.ascii, &mut tail);
+        }
+        tail.extend(label(index));
+        let own = (&colours, firsts[index] as usize + range.start);
         let vertices = surface.vertices[range.clone()].iter().map(narrow);
         match normals.get(index) {
             Some(normals) => {
                 let records = vertices.zip(&normals[range]).map(|([x, y, z], &[nx, ny, nz])| [x, y, z, nx, ny, nz]);
-                encode_vertices(&Vec::from_iter(records), &tail, settings.ascii, bytes);
+                encode_coloured(&Vec::from_iter(records), own, &tail, settings.ascii, bytes);
             }
-            None => encode_vertices(&Vec::from_iter(vertices), &tail, settings.ascii, bytes),
+            None => encode_coloured(&Vec::from_iter(vertices), own, &tail, settings.ascii, bytes),
         }
     })?;
-    let firsts =
-        surfaces.iter().scan(0, |next, surface| Some(std::mem::replace(next, *next + surface.vertices.len() as u32)));
-    let firsts = Vec::from_iter(firsts);
     write_ranges(out, surfaces.iter().map(|surface| surface.triangles.len()), |(index, range), bytes| {
-        encode_faces(
-            &surfaces[index].triangles[range],
-            firsts[index],
-            &tail(&surfaces[index], &[]),
-            settings.ascii,
-            bytes,
-        )
+        encode_faces(&surfaces[index].triangles[range], firsts[index], &label(index), settings.ascii, bytes)
     })
 }
 
-/// Writes one surface, with an extra header comment.
-pub fn write_surface(
-    surface: &Surface,
-    settings: WriteSettings,
-    comment: String,
-    out: &mut (impl Write + Send + ?Sized),
-) -> Result<()> {
-    write(std::slice::from_ref(surface), settings, &[comment], out)
+/// Writes one surface with its description, whatever it has.
+pub fn write_surface(surface: &Surface, settings: WriteSettings, out: &mut (impl Write + Send + ?Sized)) -> Result<()> {
+    write(std::slice::from_ref(surface), settings, true, out)
 }
 
 impl PatchWriter for Writer<'_> {
@@ -180,11 +194,49 @@ impl PatchWriter for Writer<'_> {
         self.faces.rewind()?;
         std::io::copy(&mut self.faces, &mut self.file)?;
         self.file.rewind()?;
-        Ok(self.file.write_all(&header(self.settings, &self.comments, None, self.vertices, self.triangles)?)?)
+        Ok(self.file.write_all(&header(
+            self.settings,
+            &self.comments,
+            &Extras::default(),
+            self.vertices,
+            self.triangles,
+        )?)?)
     }
 }
 
-pub(super) fn encode_vertices<const N: usize>(records: &[[f32; N]], tail: &[u8], ascii: bool, bytes: &mut Vec<u8>) {
+fn push_colour(colour @ [red, green, blue]: [u8; 3], value: Option<f32>, ascii: bool, bytes: &mut Vec<u8>) {
+    if ascii {
+        let value = value.map(|value| format!(" {value}")).unwrap_or_default();
+        bytes.extend(format!(" {red} {green} {blue}{value}").bytes());
+    } else {
+        bytes.extend(colour.into_iter().chain(value.into_iter().flat_map(f32::to_le_bytes)));
+    }
+}
+
+/// Vertices with any colours of their own, which start at `first` among `all`.
+pub(super) fn encode_coloured<const N: usize>(
+    records: &[[f32; N]],
+    (all, first): (&VertexColours, usize),
+    tail: &[u8],
+    ascii: bool,
+    bytes: &mut Vec<u8>,
+) {
+    if all.is_empty() {
+        return encode_vertices(records, tail, ascii, bytes);
+    }
+    for (vertex, &record) in (first..).zip(records) {
+        if ascii {
+            push_line(bytes, "", record);
+            bytes.pop();
+        } else {
+            bytes.extend(record.into_iter().flat_map(f32::to_le_bytes));
+        }
+        push_colour(all.colours[vertex], all.values.get(vertex).copied(), ascii, bytes);
+        bytes.extend(tail.iter().chain(ascii.then_some(&b'\n')));
+    }
+}
+
+fn encode_vertices<const N: usize>(records: &[[f32; N]], tail: &[u8], ascii: bool, bytes: &mut Vec<u8>) {
     if !ascii {
         return fill(bytes, records, 4 * N, tail, |record, slot| {
             slot.as_chunks_mut().0.iter_mut().zip(record).for_each(|(slot, number)| *slot = number.to_le_bytes())

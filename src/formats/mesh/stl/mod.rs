@@ -10,11 +10,15 @@ use crate::formats::{Encoding, FileType};
 
 pub(super) const FORMAT: Format = Format {
     file_type: FileType { name: "stl", encoding: Encoding::Either },
-    reader: Some(Reader { recognises: read::starts_with_solid, read: read::read }),
+    reader: Some(Reader {
+        recognises: read::starts_with_solid,
+        read: |input| read::read(input).map(|(surface, system)| (vec![surface], system)),
+    }),
     write: write::write,
     stream: Some(write::stream),
     without_units: None,
     has_normals: false,
+    has_colours: false,
     has_objects: false,
 };
 

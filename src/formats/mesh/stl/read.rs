@@ -7,7 +7,7 @@ use crate::error::{Result, bail};
 use crate::formats::mesh::faces::Faces;
 use crate::formats::{Input, Overlaid, text};
 use crate::geometry::CoordinateSystem;
-use crate::mesh::{Surface, Welder};
+use crate::mesh::{Surface, VertexColours, Welder};
 
 pub fn starts_with_solid(head: &[u8]) -> bool {
     text::starts_with(head, "solid")
@@ -112,6 +112,10 @@ fn read_text(text: &str) -> Result<(Surface, CoordinateSystem)> {
         Some(_) if is_in_solid || is_in_facet => {
             bail!(Malformed, "there is no 'endsolid' at the end; the file is truncated")
         }
-        Some(system) => Ok((faces.into_surface(welder.vertices)?, system)),
+        Some(system) => {
+            let mut surface = faces.into_surface(welder.vertices, VertexColours::default())?;
+            surface.drop_unused_vertices();
+            Ok((surface, system))
+        }
     }
 }

@@ -32,7 +32,7 @@ impl ContourOptions {
         if let Some(option) = pipeline.edit.region_step(Form::Samples).filter(|_| !is_single) {
             bail!(InvalidOptions, "{option} works on the inside of one level, so it cannot be used with several");
         }
-        let editor = pipeline.editor(&grid.header, pipeline.place.for_grid(&grid.header)?, context);
+        let editor = pipeline.editor(&grid.header, pipeline.place.for_grid(&grid.header, context)?, context);
         let mut isosurface = match pipeline.edit.range {
             Some(_) => pipeline.choose_level(grid, context)?,
             None => Isosurface::new(grid, (level, inside), &pipeline.surface, context)?,

@@ -24,7 +24,7 @@ const MAX_FIGURES: usize = 1_000_000;
 
 #[derive(Debug, Clone, Default)]
 pub struct ContourOptions {
-    /// In place of the pipeline's one level.
+    /// Filled in from the pipeline's levels, once they are numbers.
     pub levels: Vec<f64>,
     /// Takes as levels the multiples of this within the samples' range.
     pub every: Option<f64>,
@@ -56,9 +56,12 @@ impl Pipeline {
         }
         let files = Files::new(targets, options)?;
         self.run(source, |source, context| {
+            let (pipelines, source) = &self.numeric_levels(source, context)?;
+            let levels = pipelines.iter().filter_map(|pipeline| pipeline.surface.level).collect();
+            let options = &ContourOptions { levels, ..options.clone() };
             let highest_level = options.levels.iter().copied().fold(context.highest_level, f64::max);
             let context = &Context { highest_level, ..context.clone() };
-            let drawing = Drawing { ascii: targets.ascii, ..self.draw(source, options, context)? };
+            let drawing = Drawing { ascii: targets.ascii, ..pipelines[0].draw(source, options, context)? };
             files.write(&drawing, options, source, context)?;
             Ok(options.summaries(&drawing))
         })

@@ -1,26 +1,19 @@
-//! 3MF: XML in a zip archive, with a unit.
+//! Writes 3MF.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 
+use itertools::Itertools;
 use zip::write::SimpleFileOptions;
 
-use super::records::write_blocks;
-use super::{Format, WriteSettings};
+use super::UNITS;
 use crate::error::Result;
-use crate::formats::{Encoding, FileType, Sink};
+use crate::formats::Sink;
+use crate::formats::mesh::WriteSettings;
+use crate::formats::mesh::records::write_blocks;
 use crate::geometry::Unit;
 use crate::mesh::Surface;
-
-pub(super) const FORMAT: Format = Format {
-    file_type: FileType { name: "3mf", encoding: Encoding::Binary },
-    reader: None,
-    write,
-    stream: None,
-    without_units: Some("count as millimetres in 3MF"),
-    has_normals: false,
-    has_objects: true,
-};
 
 const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
 const CONTENT_TYPES: &str = concat!(
@@ -34,24 +27,19 @@ const RELATIONSHIPS: &str = concat!(
     r#"Type="http://schemas.microsoft.com/3dmanufacturing/2013/01/3dmodel"/></Relationships>"#,
 );
 const NAMESPACE: &str = "http://schemas.microsoft.com/3dmanufacturing/core/2015/02";
+const MATERIALS: &str = "http://schemas.microsoft.com/3dmanufacturing/material/2015/02";
 
 /// The nearest of the units that 3MF has, and its name there.
 fn nearest_unit(unit: Unit) -> (Unit, &'static str) {
-    match unit {
-        Unit::Kilometre | Unit::Metre => (Unit::Metre, "meter"),
-        Unit::Centimetre => (unit, "centimeter"),
-        Unit::Millimetre => (unit, "millimeter"),
-        Unit::Micrometre | Unit::Nanometre | Unit::Angstrom | Unit::Bohr => (Unit::Micrometre, "micron"),
-        Unit::Inch => (unit, "inch"),
-        Unit::Foot => (unit, "foot"),
-    }
+    let distance = |&(other, _): &(Unit, &str)| unit.in_terms_of(other).ln().abs();
+    UNITS.into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("there are units")
 }
 
-fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
+pub fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
     let surfaces: Vec<_> = surfaces.iter().filter(|surface| !surface.triangles.is_empty()).collect();
     // Some slicers cannot read ZIP64, so it is used only for models that may need it.
     let most_bytes: u64 =
-        surfaces.iter().map(|surface| 80 * (surface.vertices.len() + surface.triangles.len()) as u64).sum();
+        surfaces.iter().map(|surface| 120 * (surface.vertices.len() + surface.triangles.len()) as u64).sum();
     let options = SimpleFileOptions::default().compression_level(Some(2));
     // If it were dropped after a failed write, `ZipWriter` would print to standard error.
     let mut archive = ManuallyDrop::new(zip::ZipWriter::new(out));
@@ -70,18 +58,32 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
 fn write_model(surfaces: &[&Surface], unit: Unit, out: &mut (impl Write + Send + ?Sized)) -> Result<()> {
     let (nearest, unit_name) = nearest_unit(unit);
     let scale = unit.in_terms_of(nearest);
-    writeln!(out, "{DECLARATION}\n<model unit=\"{unit_name}\" xmlns=\"{NAMESPACE}\">\n<resources>")?;
+    let has_vertex_colours = surfaces.iter().any(|surface| !surface.vertex_colours.is_empty());
+    let materials = if has_vertex_colours { format!(r#" xmlns:m="{MATERIALS}""#) } else { String::new() };
+    writeln!(out, "{DECLARATION}\n<model unit=\"{unit_name}\" xmlns=\"{NAMESPACE}\"{materials}>\n<resources>")?;
     for (id, surface @ Surface { name, colour, .. }) in (1..).zip(surfaces) {
         // XML cannot hold these characters, not even escaped.
         let name = quick_xml::escape::escape(
             name.replace(|character: char| character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}'), " "),
         );
-        let mut material = String::new();
-        if let Some([red, green, blue]) = colour {
-            let base = format!(r##"<base name="{name}" displaycolor="#{red:02X}{green:02X}{blue:02X}"/>"##);
-            writeln!(out, r#"<basematerials id="{}">{base}</basematerials>"#, surfaces.len() + id)?;
-            material = format!(r#" pid="{}" pindex="0""#, surfaces.len() + id);
+        let (group, colours) = (surfaces.len() + id, &surface.vertex_colours.colours);
+        let palette = Vec::from_iter(colours.iter().unique());
+        let indices: HashMap<_, _> = palette.iter().copied().zip(0..).collect();
+        if !palette.is_empty() {
+            let entries = palette
+                .iter()
+                .map(|colour| format!(r##"<m:color color="#{}"/>"##, hex::encode_upper(colour)))
+                .join("\n");
+            writeln!(out, r#"<m:colorgroup id="{group}">{entries}</m:colorgroup>"#)?;
+        } else if let Some(colour) = colour {
+            let base = format!(r##"<base name="{name}" displaycolor="#{}"/>"##, hex::encode_upper(colour));
+            writeln!(out, r#"<basematerials id="{group}">{base}</basematerials>"#)?;
         }
+        let material = if colour.is_some() || !palette.is_empty() {
+            format!(r#" pid="{group}" pindex="0""#)
+        } else {
+            String::new()
+        };
         writeln!(out, r#"<object id="{id}" type="model" name="{name}"{material}><mesh><vertices>"#)?;
         write_blocks(out, &surface.vertices, |run, text| {
             for point in run {
@@ -97,10 +99,12 @@ fn write_model(surfaces: &[&Surface], unit: Unit, out: &mut (impl Write + Send +
             for &[a, b, c] in run.iter().filter(|[a, b, c]| a != b && b != c && c != a) {
                 let mut digits = [itoa::Buffer::new(); 3];
                 let [x, y, z] = digits.each_mut();
-                push(
-                    text,
-                    ["<triangle v1=\"", x.format(a), "\" v2=\"", y.format(b), "\" v3=\"", z.format(c), "\"/>\n"],
-                );
+                push(text, ["<triangle v1=\"", x.format(a), "\" v2=\"", y.format(b), "\" v3=\"", z.format(c), "\""]);
+                if !colours.is_empty() {
+                    let [a, b, c]: [u32; 3] = [a, b, c].map(|vertex| indices[&colours[vertex as usize]]);
+                    text.extend(format!(r#" pid="{group}" p1="{a}" p2="{b}" p3="{c}""#).bytes());
+                }
+                text.extend(b"/>\n");
             }
         })?;
         writeln!(out, "</triangles></mesh></object>")?;

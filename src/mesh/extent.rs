@@ -1,0 +1,45 @@
+//! The grid that a surface was made from, as it lies around the surface.
+
+use glam::{DAffine3, DVec3};
+
+use crate::grid::Placement;
+
+/// In steps. Vertices are kept apart by less than this.
+const TOLERANCE: f64 = 0.01;
+
+#[derive(Debug, Clone)]
+pub struct Extent {
+    pub placement: Placement,
+    pub dims: [usize; 3],
+    /// How many steps beyond its last samples the grid ends: a half, or none.
+    pub margin: f64,
+}
+
+impl Extent {
+    pub fn transformed(&self, affine: DAffine3) -> Self {
+        Self { placement: self.placement.transformed(affine), ..*self }
+    }
+
+    pub fn volume(&self) -> f64 {
+        let last = self.last();
+        let [bottom, top] = [-self.margin, last.z + self.margin].map(|z| self.placement.position(DVec3::Z * z));
+        let steps = self.placement.affine.matrix3;
+        let plane = steps.x_axis.cross(steps.y_axis) * (last.x + 2.0 * self.margin) * (last.y + 2.0 * self.margin);
+        plane.dot(top - bottom).abs()
+    }
+
+    /// Whether a surface with these vertices has been cut off by the border.
+    pub fn is_touched_by<C: Copy + Into<f64>>(&self, vertices: &[[C; 3]]) -> bool {
+        // With a margin, only a cap lies beyond the samples.
+        let first = DVec3::splat(if self.margin > 0.0 { -TOLERANCE } else { TOLERANCE });
+        let (last, indices) = (self.last() - first, self.placement.indices());
+        vertices
+            .iter()
+            .map(|vertex| indices(vertex.map(Into::into).into()))
+            .any(|at| (at.cmplt(first) | at.cmpgt(last)).any())
+    }
+
+    fn last(&self) -> DVec3 {
+        self.dims.map(|side| (side - 1) as f64).into()
+    }
+}

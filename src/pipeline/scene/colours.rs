@@ -1,0 +1,104 @@
+//! Which colour each object of a scene gets.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use super::colour_by::ValueGrid;
+use super::{Member, SceneOptions};
+use crate::error::{Result, error};
+use crate::hint::COLOUR;
+use crate::mesh::{ColourScale, Surface, VertexColours};
+use crate::parallel::{self, lock};
+use crate::pipeline::{Context, Model};
+use crate::render::Colormap;
+
+/// For a vertex that has no value.
+const NO_VALUE: [u8; 3] = [128; 3];
+
+/// Hues a golden angle apart, so that neighbouring values differ clearly.
+pub fn distinct_colour(value: i128) -> [u8; 3] {
+    let hue = (value % 100_000) as f64 * 2.399_963;
+    [0.0, 2.094, 4.189].map(|phase: f64| (165.0 + 70.0 * (hue - phase).cos()) as u8)
+}
+
+impl SceneOptions {
+    pub(super) fn palette(&self) -> Result<Vec<[u8; 3]>> {
+        let parse = |text: &String| {
+            let colour = csscolorparser::parse(text).map(|colour| colour.to_rgba8());
+            let unknown =
+                |_| error!(InvalidOptions, "{COLOUR}: '{text}' is not a colour; give a name such as teal, or #RRGGBB");
+            colour.map(|[red, green, blue, _]| [red, green, blue]).map_err(unknown)
+        };
+        self.colour.iter().map(parse).collect()
+    }
+}
+
+pub struct Colouring<'a> {
+    options: &'a SceneOptions,
+    palette: Vec<[u8; 3]>,
+    /// The number of each object that has been met, which is the same in every frame.
+    numbers: Mutex<HashMap<String, usize>>,
+    /// The grid that was last sampled.
+    values: Mutex<Option<ValueGrid>>,
+}
+
+impl<'a> Colouring<'a> {
+    pub fn new(options: &'a SceneOptions) -> Result<Self> {
+        Ok(Self { options, palette: options.palette()?, numbers: Mutex::default(), values: Mutex::default() })
+    }
+
+    /// Gives each surface its colour, and each vertex its value.
+    pub fn apply(&self, model: &mut Model, member: &Member) -> Result<()> {
+        let mut numbers = lock(&self.numbers);
+        for surface in &mut model.surfaces {
+            let Surface { identity, label, .. } = &*surface;
+            if surface.triangles.is_empty() && identity.frame.is_some() {
+                continue;
+            }
+            let label = label.as_ref().map(|label| (label.layer, label.values()));
+            let object = identity.object.as_ref().filter(|_| identity.frame.is_none());
+            let (key, count) = ((&identity.input, &identity.level_name, object, label, identity.body), numbers.len());
+            let number = *numbers.entry(format!("{key:?}")).or_insert(count);
+            let has_siblings = identity.input.is_some() || identity.level_name.is_some() || identity.body.is_some();
+            if !self.palette.is_empty() {
+                (surface.colour, surface.is_colour_chosen) = (Some(self.palette[number % self.palette.len()]), true);
+                surface.vertex_colours = VertexColours::default();
+            } else if has_siblings && surface.colour.is_none() {
+                surface.colour = Some(distinct_colour(number as i128 + 1));
+            }
+        }
+        match &self.options.colour_by {
+            Some(path) => ValueGrid::sample(&mut lock(&self.values), path, model, member),
+            None => Ok(()),
+        }
+    }
+
+    /// Turns the values of the vertices into colours.
+    pub fn map_values(&self, model: &mut Model) {
+        let name = self.options.colormap.as_deref().unwrap_or("viridis");
+        let Some(colormap) = Colormap::named(name).filter(|_| self.options.colour_by.is_some()) else { return };
+        let range @ [first, last] = self.options.colour_range.unwrap_or_else(|| {
+            let values =
+                || model.surfaces.iter().flat_map(|each| &each.vertex_colours.values).filter(|each| each.is_finite());
+            let range = [f32::min, f32::max].map(|extreme| values().copied().reduce(extreme).unwrap_or_default());
+            model.context.note(format!("the colours run from {} to {}", range[0], range[1]));
+            range.map(f64::from)
+        });
+        let colour = |&value: &f32| match f64::from(value) {
+            value if value.is_nan() => NO_VALUE,
+            value => colormap.at(if first == last { 0.5 } else { (value - first) / (last - first) }),
+        };
+        for Surface { vertex_colours: own, .. } in &mut model.surfaces {
+            own.colours =
+                parallel::map(own.values.chunks(1 << 14), |run| Vec::from_iter(run.iter().map(colour))).concat();
+            own.scale = Some(ColourScale { colormap: name.into(), range });
+        }
+    }
+
+    pub fn note_unused(&self, context: &Context) {
+        let (colours, objects) = (self.palette.len(), lock(&self.numbers).len());
+        if colours > objects.max(1) {
+            context.warn(format!("{COLOUR} is given {colours} times, and there are only {objects} objects to colour"));
+        }
+    }
+}

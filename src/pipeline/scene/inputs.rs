@@ -1,0 +1,156 @@
+//! The inputs of a scene, and the frames of each.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Result, bail};
+use crate::formats::grid::is_numbered;
+use crate::formats::{Input, collection, stem};
+use crate::hint::FRAME;
+use crate::pipeline::source::Kind;
+use crate::pipeline::{Context, Pipeline, ReadOptions, Source};
+
+pub struct SceneInput<'a> {
+    pub name: String,
+    /// It has several files only if they are its frames.
+    pub source: Source<'a>,
+}
+
+pub struct Frame<'a> {
+    /// `None` unless several frames are asked for, and the input has them.
+    pub number: Option<usize>,
+    /// The frame to read of its source.
+    within: Option<usize>,
+    pub source: Source<'a>,
+}
+
+impl<'a> Frame<'a> {
+    /// The options that read just this frame, and its open source.
+    pub fn open(&self, pipeline: &Pipeline) -> Result<(Pipeline, Source<'a>)> {
+        let read = ReadOptions { frame: self.within, frames: None, ..pipeline.read.clone() };
+        Ok((Pipeline { read, ..pipeline.clone() }, self.source.opened(pipeline.temp_dir.as_deref())?))
+    }
+}
+
+impl Pipeline {
+    /// Each file of a list or of a folder of volumes, or else the source itself.
+    pub(crate) fn inputs_of<'a>(&self, source: &Source<'a>) -> Result<Vec<SceneInput<'a>>> {
+        let paths = match &source.0 {
+            Kind::Paths { paths, .. } => {
+                let members = |path: &PathBuf| {
+                    let members = if path.is_dir() { self.members(&Input::open(path)?)? } else { vec![] };
+                    Ok(if members.is_empty() { vec![path.clone()] } else { members })
+                };
+                paths.iter().map(members).collect::<Result<Vec<_>>>()?.concat()
+            }
+            Kind::File { input, .. } => self.members(input)?,
+            _ => vec![],
+        };
+        if paths.is_empty() {
+            return Ok(vec![SceneInput { name: source.stem(), source: source.clone() }]);
+        }
+        if self.are_frames(&paths) {
+            return Ok(vec![SceneInput { name: sequence_name(&paths[0]), source: Source::of_paths(paths) }]);
+        }
+        let input = |(name, path)| SceneInput { name, source: Source::of_paths(vec![path]) };
+        Ok(distinct_names(&paths).into_iter().zip(paths).map(input).collect())
+    }
+
+    fn members(&self, input: &Input) -> Result<Vec<PathBuf>> {
+        if self.read.raw.is_some() { Ok(vec![]) } else { collection::members(input) }
+    }
+
+    /// Whether frames are asked for, and these files are numbered and have one each.
+    pub(crate) fn are_frames(&self, paths: &[PathBuf]) -> bool {
+        let frames = |path| self.frame_count(&Source::open(path)?, &self.context().unobserved());
+        self.read.frames.is_some()
+            && is_numbered(paths)
+            && paths[0].exists()
+            && frames(&paths[0]).is_ok_and(|count| count == 1)
+    }
+
+    fn frame_count(&self, source: &Source, context: &Context) -> Result<usize> {
+        if self.read.mesh_file(source)?.is_some() {
+            return Ok(1);
+        }
+        let header = ReadOptions { frames: None, ..self.read.clone() }.open(source, context)?.header;
+        Ok(if header.has_layers() { 1 } else { header.frames })
+    }
+
+    /// Among several inputs, one that has no frames stands still.
+    pub(super) fn frames_of<'a>(
+        &self,
+        SceneInput { source, .. }: &SceneInput<'a>,
+        is_one_of_several: bool,
+        context: &Context,
+    ) -> Result<Vec<Frame<'a>>> {
+        let of_files = |paths: &[PathBuf], wanted| {
+            let frame = |number: usize| Frame {
+                number: Some(number),
+                within: None,
+                source: Source::of_paths(vec![paths[number].clone()]),
+            };
+            Ok(within(wanted, paths.len()).map_err(|error| error.about(source.name()))?.map(frame).collect())
+        };
+        let open = || source.opened(self.temp_dir.as_deref());
+        let Some(wanted) = &self.read.frames else {
+            return Ok(vec![Frame { number: None, within: self.read.frame, source: open()? }]);
+        };
+        if let Kind::Paths { paths, .. } = &source.0
+            && paths.len() > 1
+        {
+            return of_files(paths, wanted);
+        }
+        let source = open()?.for_many_frames()?;
+        let sequence = source.input().filter(|_| !is_one_of_several).map_or(Ok(vec![]), collection::sequence)?;
+        if !sequence.is_empty() {
+            return of_files(&sequence, wanted);
+        }
+        let about = |error: crate::Error| error.about(source.name());
+        let count = self.frame_count(&source, &context.unobserved()).map_err(about)?;
+        if count == 1 && (is_one_of_several || self.read.mesh_file(&source)?.is_some()) {
+            return Ok(vec![Frame { number: None, within: None, source }]);
+        }
+        let frame =
+            |number| Frame { number: Some(number), within: (count > 1).then_some(number), source: source.clone() };
+        Ok(within(wanted, count).map_err(about)?.map(frame).collect())
+    }
+}
+
+fn within(wanted: &Range<usize>, count: usize) -> Result<Range<usize>> {
+    let end = if wanted.end == usize::MAX { count } else { wanted.end };
+    if wanted.start >= count || end > count {
+        bail!(OptionMismatch, "the frames run from 0 to {}; give {FRAME} a range within 0:{count}, or all", count - 1);
+    }
+    Ok(wanted.start..end)
+}
+
+/// The name of a numbered file without its number.
+fn sequence_name(path: &Path) -> String {
+    let name = stem(path);
+    Some(name.trim_end_matches(|each: char| each.is_ascii_digit() || "_-. ".contains(each)))
+        .filter(|rest| !rest.is_empty())
+        .unwrap_or("frames")
+        .into()
+}
+
+/// The files' names. Those that are alike get their folders' names, their extensions or a number too.
+fn distinct_names(paths: &[PathBuf]) -> Vec<String> {
+    type Way<'a> = &'a dyn Fn(usize, &Path) -> String;
+    let folder = |path: &Path| Some(path.parent()?.file_name()?.to_string_lossy().into_owned());
+    let ways: [Way; 3] = [
+        &|_, path| folder(path).map_or(stem(path), |folder| format!("{folder}-{}", stem(path))),
+        &|_, path| path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        &|index, path| format!("{}-{index}", stem(path)),
+    ];
+    let mut names = Vec::from_iter(paths.iter().map(|path| stem(path)));
+    for way in ways {
+        let mut counts = HashMap::<_, usize>::new();
+        names.iter().for_each(|name| *counts.entry(name.to_lowercase()).or_default() += 1);
+        for (index, name) in names.iter_mut().enumerate().filter(|(_, name)| counts[&name.to_lowercase()] > 1) {
+            *name = way(index, &paths[index]);
+        }
+    }
+    names
+}

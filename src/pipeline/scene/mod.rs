@@ -1,0 +1,198 @@
+//! Several objects from one job. The steps run once for each member of a scene: an input, at a frame and a level.
+
+mod colour_by;
+mod colours;
+mod inputs;
+mod levels;
+mod member;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use self::colours::Colouring;
+pub use self::colours::distinct_colour;
+pub use self::inputs::SceneInput;
+pub use self::levels::Threshold;
+pub(super) use self::member::Member;
+use super::{Context, Model, Pipeline, Source, are_finite, require};
+use crate::error::{Error, ErrorKind, Result, bail};
+use crate::hint::{COLORMAP, COLOUR, COLOUR_BY, COLOUR_RANGE, CONFORMING, SPLIT};
+use crate::mesh::Identity;
+use crate::render::Colormap;
+
+/// How surfaces are split into objects, and coloured.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct SceneOptions {
+    /// Makes a surface of each body, the largest first. A body keeps its cavities.
+    pub split: bool,
+    /// A colour for each object in turn, as in CSS: a name, or `#RRGGBB`. An object keeps its colour in every frame.
+    pub colour: Vec<String>,
+    /// A grid whose values colour the vertices. It is sampled where they lie before they are placed.
+    pub colour_by: Option<PathBuf>,
+    /// The values at the ends of the colour map. Default: the least and the greatest on all the surfaces.
+    pub colour_range: Option<[f64; 2]>,
+    /// The colour map, such as `magma` or `RdBu_r`. Default: `viridis`.
+    pub colormap: Option<String>,
+}
+
+impl SceneOptions {
+    pub(super) fn check(&self) -> Result<()> {
+        self.palette()?;
+        let is_range = |ends: [f64; 2]| are_finite(&ends) && ends[0] != ends[1];
+        require(self.colour_range.is_none_or(is_range), COLOUR_RANGE, "two different finite numbers")?;
+        let is_known = self.colormap.as_deref().is_none_or(|name| Colormap::named(name).is_some());
+        require(is_known, COLORMAP, &format!("one of {}, with _r at the end to reverse it", Colormap::names()))?;
+        if self.colour_by.is_none() && (self.colour_range.is_some() || self.colormap.is_some()) {
+            bail!(InvalidOptions, "{COLOUR_RANGE} and {COLORMAP} need a grid of values; name it with {COLOUR_BY}");
+        }
+        if self.colour_by.is_some() && !self.colour.is_empty() {
+            bail!(InvalidOptions, "{COLOUR_BY} colours every object, so it cannot be used with {COLOUR}");
+        }
+        Ok(())
+    }
+
+    pub(super) fn has_colours(&self) -> bool {
+        self.colour_by.is_some() || !self.colour.is_empty()
+    }
+}
+
+/// In what the objects of a scene can differ.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Variety {
+    pub inputs: bool,
+    pub levels: bool,
+    pub frames: bool,
+    pub labels: bool,
+    pub bodies: bool,
+}
+
+pub(super) struct Scene<'a> {
+    pub pipeline: &'a Pipeline,
+    pub context: Context,
+    inputs: Vec<SceneInput<'a>>,
+    colouring: Colouring<'a>,
+}
+
+impl<'a> Scene<'a> {
+    pub fn of(pipeline: &'a Pipeline, source: &Source<'a>, context: &Context) -> Result<Self> {
+        if pipeline.scene.split && pipeline.surface.conforming && !context.only_measures {
+            bail!(InvalidOptions, "{SPLIT} would part labels that conform, so it cannot be used with {CONFORMING}");
+        }
+        let inputs = pipeline.inputs_of(source)?;
+        let shares_options = context.shares_options || inputs.len() > 1;
+        let context = Context { shares_options, ..context.clone() };
+        Ok(Self { pipeline, context, inputs, colouring: Colouring::new(&pipeline.scene)? })
+    }
+
+    pub fn variety(&self) -> Variety {
+        let Pipeline { read, surface, scene, .. } = self.pipeline;
+        Variety {
+            inputs: self.inputs.len() > 1,
+            levels: surface.thresholds().len() > 1,
+            frames: read.frames.is_some(),
+            labels: surface.is_by_label(),
+            bodies: scene.split,
+        }
+    }
+
+    /// The files that are known to be read before any is opened.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.inputs.iter().flat_map(|input| self.pipeline.inputs(&input.source)).collect()
+    }
+
+    /// Whether a member can be finished before the next is made.
+    pub fn is_separable(&self) -> bool {
+        let Pipeline { scene, place, .. } = self.pipeline;
+        let shares_range = scene.colour_by.is_some() && scene.colour_range.is_none();
+        !self.has_members() || !(shares_range || place.option_needing_bounds().is_some())
+    }
+
+    pub fn has_members(&self) -> bool {
+        let Variety { inputs, levels, frames, .. } = self.variety();
+        inputs || levels || frames
+    }
+
+    /// All the members together.
+    pub fn model(&self) -> Result<Model> {
+        let mut models = self.map(|member| member.unfinished_model())?.into_iter();
+        let mut whole = models.next().expect("a scene has a member");
+        models.for_each(|model| whole.append(model));
+        self.finish(whole)
+    }
+
+    /// What depends on all the surfaces.
+    fn finish(&self, mut model: Model) -> Result<Model> {
+        let Pipeline { refine, edit, place, .. } = self.pipeline;
+        model.finish_placing(place, refine.moves_vertices() || !edit.clip.is_empty())?;
+        self.colouring.map_values(&mut model);
+        Ok(if self.context.rounds_result { model.rounded() } else { model })
+    }
+
+    /// Does some work on each member in turn. Of several, one that is empty is left out with a warning, but a frame is
+    /// then offered again as an empty one, so that no time goes missing.
+    pub fn map<T>(&self, mut work: impl FnMut(&Member) -> Result<T>) -> Result<Vec<T>> {
+        let (mut results, mut has_any, mut first_error) = (Vec::new(), false, None::<Error>);
+        let context = Context { scene: self.has_members().then(Arc::default), ..self.context.clone() };
+        for input in &self.inputs {
+            // Metrics are in each input's own unit and frame.
+            let is_apart = context.only_measures && self.is_separable();
+            let context = if is_apart { context.with_new_anchor() } else { context.clone() };
+            self.for_each_member(input, &context, &mut |member| {
+                match work(&member).map_err(|error| error.about(member.source.name())) {
+                    Err(error) if error.kind() == ErrorKind::Empty && self.has_members() => {
+                        member.context.warn(error.cause().into());
+                        first_error.get_or_insert(error);
+                        if member.identity.frame.is_some() {
+                            results.push(work(&Member { is_empty: true, ..member })?);
+                        }
+                    }
+                    result => (has_any, _) = (true, results.push(result?)),
+                }
+                Ok(())
+            })?;
+        }
+        if let Some(error) = first_error.filter(|_| !has_any) {
+            return Err(error);
+        }
+        self.colouring.note_unused(&self.context);
+        Ok(results)
+    }
+
+    fn for_each_member(
+        &self,
+        input: &SceneInput,
+        context: &Context,
+        visit: &mut dyn FnMut(Member) -> Result<()>,
+    ) -> Result<()> {
+        let variety = self.variety();
+        let mut frames = self.pipeline.frames_of(input, variety.inputs, context)?;
+        let levels = self.pipeline.levels_of(&mut frames, context)?;
+        let highest = levels.iter().filter_map(|level| level.request.0);
+        let context = &Context { highest_level: highest.fold(context.highest_level, f64::max), ..context.clone() };
+        for frame in frames {
+            let (pipeline, source) = frame.open(self.pipeline)?;
+            let source = if levels.len() > 1 { pipeline.read.decoded(&source, context)? } else { source };
+            for level in &levels {
+                let identity = Identity {
+                    input: variety.inputs.then(|| input.name.clone()),
+                    level_name: level.name.clone(),
+                    frame: frame.number,
+                    ..Identity::default()
+                };
+                let member = self.has_members().then(|| member::title(source.name(), &identity));
+                visit(Member {
+                    scene: self,
+                    pipeline: &pipeline.at_level(level),
+                    source: &source,
+                    context: &Context { member, ..context.clone() },
+                    name: &input.name,
+                    identity,
+                    is_translucent: level.encloses_another,
+                    is_empty: false,
+                })?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,42 @@
+//! Writes or measures a surface while it is being made.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Member, MeshOutputs, Metrics, Summary, Writing};
+use crate::error::Result;
+use crate::mesh::{Inspection, Measures, Patch};
+use crate::observer::Stage;
+
+impl Member<'_> {
+    pub fn stream(&self, outputs: &MeshOutputs, writing: &mut Writing) -> Result<Summary> {
+        let Self { pipeline, source, context, .. } = *self;
+        let (isosurface, transform) = pipeline.isosurface(source, context)?;
+        let surface = self.stand_in(&isosurface);
+        let outputs = outputs.filled(&surface, self.name);
+        // Opening a grid can lead to more files.
+        let inputs = pipeline.inputs(source);
+        outputs.check_distinct(&inputs)?;
+        if context.scene.is_some() {
+            writing.inputs.extend(inputs);
+        }
+        let patches = isosurface.patches(&transform, pipeline.refine.max_error)?;
+        let accept = |measures: &Measures, totals| isosurface.check_result(totals, measures.triangles == 0, "surface");
+        let measures = outputs.stream(&patches, transform.system, surface.crease_angle, (context, writing), accept)?;
+        Ok(Summary::new(&measures, &surface, transform.system.units))
+    }
+
+    pub fn streamed_metrics(&self) -> Result<Metrics> {
+        let Self { pipeline, source, context, .. } = *self;
+        let (isosurface, transform) = pipeline.isosurface(source, context)?;
+        let (surface, touches_border) = (self.stand_in(&isosurface), AtomicBool::new(false));
+        let observe = |patch: &Patch| {
+            let mut extent = surface.extent.iter().filter(|_| !touches_border.load(Relaxed));
+            touches_border.fetch_or(extent.any(|extent| extent.is_touched_by(patch.new_vertices())), Relaxed);
+        };
+        let patches = isosurface.patches(&transform, pipeline.refine.max_error)?;
+        let (inspection, totals) = Inspection::of_patches(&patches, &observe, &context.progress(Stage::Meshing))?;
+        isosurface.check_result(totals, inspection.measures.triangles == 0, "surface")?;
+        Ok(Metrics::new(inspection, &surface, touches_border.into_inner(), transform.system.units))
+    }
+}
