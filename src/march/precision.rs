@@ -33,7 +33,7 @@ pub fn clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
 pub fn advice(placement: &Placement, dims: [usize; 3]) -> String {
     let bounds = placement.bounds(dims, 0.5);
     if bounds.middle().length() > bounds.diagonal() {
-        format!("it is far from the origin, which {CENTER} mends")
+        format!("it is far from the origin, which {CENTER} mends unless it is then moved away again")
     } else {
         format!("its finest step is tiny beside its size, so check {SPACING} and {SCALE}")
     }

@@ -38,10 +38,16 @@ impl Pipeline {
             (SMOOTH, refine.smooth > 0),
             (CLIP, !self.edit.clip.is_empty()),
         ]);
+        let (mut partition, system) = mesh::read_ply_partition(input)?;
+        // One label has no neighbour to be parted from.
+        if needs_voxels.is_some() && partition.regions.len() == 2 {
+            let mut only = Surface { shared: None, ..partition.surfaces(&[1]).remove(0) };
+            only.closure = Connectivity::of(only.vertices.len(), &only.triangles).closure;
+            return self.placed_meshes(vec![only], system, context);
+        }
         if let Some(option) = needs_voxels {
             bail!(OptionMismatch, "{option} would part these labels, which conform; give it with the label map itself");
         }
-        let (mut partition, system) = mesh::read_ply_partition(input)?;
         let system = CoordinateSystem { units: self.read.units.or(system.units), ..system };
         let transform =
             self.place.resolve(Bounds::of(partition.vertices.iter().copied().map(widen)).middle(), system, context)?;
@@ -106,7 +112,16 @@ impl Pipeline {
             true => format.file_type.name == "ply" && surfaces.iter().all(|surface| surface.label.is_some()),
             false => context.wants_one_surface,
         };
-        let (mut surfaces, system) = read_surfaces(format, input, &joins, context)?;
+        let (surfaces, system) = read_surfaces(format, input, &joins, context)?;
+        self.placed_meshes(surfaces, system, context)
+    }
+
+    fn placed_meshes(
+        &self,
+        mut surfaces: Vec<Surface>,
+        system: CoordinateSystem,
+        context: &Context,
+    ) -> Result<Unrefined> {
         if self.surface.is_by_label() {
             self.choose_labels(&mut surfaces)?;
         } else if let [only] = &mut surfaces[..] {

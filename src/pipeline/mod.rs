@@ -173,8 +173,7 @@ impl Pipeline {
             let context =
                 Context { rounds_result: true, wants_one_surface: !outputs.have_objects(), ..context.clone() };
             let scene = Scene::of(self, source, &context)?;
-            let may_have_objects = scene.has_members() || self.read.mesh_file(source)?.is_some();
-            outputs.check(&scene.files(), scene.variety(), may_have_objects)?;
+            outputs.check(&scene.files(), scene.variety(), self.read.mesh_file(source)?.is_some())?;
             if !scene.is_separable() || !outputs.keep_apart(scene.variety()) {
                 let model = scene.model()?;
                 outputs.write(&model)?;

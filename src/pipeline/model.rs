@@ -93,9 +93,10 @@ impl Model {
             labels: any(|surface| surface.label.is_some()),
             frames: any(|surface| surface.identity.frame.is_some()),
             bodies: any(|surface| surface.identity.body.is_some()),
-            ..Variety::default()
+            inputs: false,
+            levels: false,
         };
-        outputs.check(&self.inputs, variety, self.surfaces.len() > 1)?;
+        outputs.check(&self.inputs, variety, self.surfaces.len() > 1 && !variety.labels)?;
         outputs.write(self)
     }
 

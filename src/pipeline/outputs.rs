@@ -1,5 +1,6 @@
 //! The mesh files that a job writes.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use super::pattern::Pattern;
@@ -92,9 +93,9 @@ impl MeshOutputs {
     }
 
     /// Finds what would go wrong with the outputs before the work starts.
-    pub fn check(&self, inputs: &[PathBuf], variety: Variety, may_have_objects: bool) -> Result<()> {
+    pub fn check(&self, inputs: &[PathBuf], variety: Variety, is_mesh_file: bool) -> Result<()> {
         for (target, format) in &self.files {
-            Pattern(target).check(variety, may_have_objects)?;
+            Pattern(target).check(variety, is_mesh_file)?;
             // How many frames there are is not known yet.
             let missing = Pattern(target).missing_field(Variety { frames: false, ..variety });
             missing.filter(|_| !format.has_objects).map_or(Ok(()), |field| Err(cannot_hold(field).about(target)))?;
@@ -163,6 +164,16 @@ impl MeshOutputs {
         if self.options.normals && files.iter().any(|(_, format, surfaces)| is_shared_ply(format, surfaces)) {
             context
                 .note(format!("a vertex that labels share has no one normal, so {NORMALS} does nothing for their PLY"));
+        }
+        let mixes_partitions = |(_, format, surfaces): &&(Target, &Format, Cow<[Surface]>)| {
+            let conform = surfaces.iter().all(|surface| surface.shared.is_some()) && !Partition::holds(surfaces);
+            conform && !surfaces.is_empty() && ["ply", "vtp"].contains(&format.file_type.name)
+        };
+        for (target, ..) in files.iter().filter(mixes_partitions) {
+            context.warn(format!(
+                "{target}: labels share triangles only within one layer, frame and input, so here each is written whole; \
+                 put {{layer}}, {{frame}} or {{input}} in the name"
+            ));
         }
         let is_coloured = model.surfaces.iter().any(|each| each.is_colour_chosen || !each.vertex_colours.is_empty());
         for (_, format) in self.files.iter().filter(|(_, format)| is_coloured && !format.has_colours) {

@@ -15,6 +15,8 @@ use crate::refine::CleanUp;
 /// In steps, how far apart blocky voxels are set that meet only at an edge or a corner. Others get more room, which a mesh
 /// generator needs.
 const BLOCKY_SPREAD: f64 = 1.0 / 4096.0;
+/// The same for labels that are not smoothed. Any more would change the volume of a thin oblique layer by over 2%.
+const STEPPED_SPREAD: f64 = 1.0 / 64.0;
 /// The spread is at least so many times the clearance, so that rounding cannot turn a triangle over.
 const SPREAD_CLEARANCES: f64 = 8.0;
 
@@ -66,8 +68,11 @@ impl Pipeline {
     ) -> Result<Vec<Surface>> {
         let (placement, dims) = (grid.header.placement.transformed(transform.combined()), grid.header.dims);
         let clearance = clearance(&placement, dims)? * if transform.postponed.is_some() { 4.0 } else { 1.0 };
-        let spread =
-            (SPREAD_CLEARANCES * clearance).max(if self.surface.blocky { BLOCKY_SPREAD } else { SPREAD.into() });
+        let spread = (SPREAD_CLEARANCES * clearance).max(match self.refine.smooth {
+            _ if self.surface.blocky => BLOCKY_SPREAD,
+            0 => STEPPED_SPREAD,
+            _ => SPREAD.into(),
+        });
         if spread > 0.25 {
             bail!(
                 OptionMismatch,

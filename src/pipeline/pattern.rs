@@ -42,15 +42,12 @@ impl Pattern<'_> {
         needed.into_iter().find(|&(field, is_needed)| is_needed && !self.has(field) && !has_all).map(|(field, _)| field)
     }
 
-    /// Refuses a field that would have no value.
-    pub fn check(&self, variety: Variety, may_have_objects: bool) -> Result<()> {
-        let has_names = variety.labels || variety.bodies || may_have_objects;
+    /// Refuses a field that would have no value. A mesh file may turn out to have labels or objects.
+    pub fn check(&self, variety: Variety, is_mesh_file: bool) -> Result<()> {
+        let has_names = variety.labels || variety.bodies || variety.inputs || variety.levels || variety.frames;
+        let needs_labels = self.has("{label}") || self.has("{layer}") || (self.has("{name}") && !has_names);
         let advice = match () {
-            _ if !variety.labels
-                && (self.has("{label}") || self.has("{layer}") || (self.has("{name}") && !has_names)) =>
-            {
-                format!("labels; give {LABELS} too")
-            }
+            _ if needs_labels && !variety.labels && !is_mesh_file => format!("labels; give {LABELS} too"),
             _ if variety.labels && self.has("{level}") => "levels, which labels do not have; use {label}".into(),
             _ if !variety.frames && self.has("{frame}") => format!("frames; give {FRAME} all, or a range"),
             _ if !variety.bodies && self.has("{body}") => format!("bodies; give {SPLIT} too"),
@@ -99,8 +96,8 @@ impl Pattern<'_> {
                 continue;
             }
             let label = surface.label.as_ref().map(|label| (label.layer, label.values()));
-            // Objects of a mesh file may have one name.
-            let object = self.parts_objects().then(|| label.ok_or(index));
+            // The labels of one layer share a file. Objects of a mesh file may have one name.
+            let object = (self.has("{label}") || self.has("{name}")).then(|| label.ok_or(index));
             let key = (Vec::from_iter(self.values(surface, input)), object);
             let number = *numbers.entry(key).or_insert(groups.len());
             if number == groups.len() {

@@ -60,6 +60,28 @@ fn grains_fill_their_box_and_keep_their_volumes() {
 }
 
 #[test]
+fn simplifying_keeps_every_contact() {
+    let sandbox = Sandbox::with("a.npy", npy(&grains(20, 80)));
+    let pairs = |flags: &str| {
+        let rows = sandbox.json_lines(&format!("stats a.npy --contacts --smooth {flags}"));
+        Vec::from_iter(rows.iter().map(|row| facts(row, ["label", "other"])))
+    };
+    assert_eq!(pairs("--simplify 10%"), pairs(""));
+}
+
+#[test]
+fn a_thin_oblique_layer_keeps_its_volume_and_alone_its_label() {
+    let sandbox =
+        Sandbox::with("a.npy", npy(&Array3::from_shape_fn([16; 3], |(i, j, k)| 1 + u8::from(i + j + k == 23))));
+    for row in partition(&sandbox, "--conforming").0 {
+        assert_within(number(&row, "volume"), number(&row, "voxels"), 0.02);
+    }
+    sandbox.run("mesh a.npy --conforming --label 2 -o one.ply").ok();
+    assert_eq!(sandbox.json("stats one.ply --contacts")["label"], 2);
+    sandbox.run("convert one.ply --largest -o one.stl").ok();
+}
+
+#[test]
 fn noise_gives_solids_without_gaps_or_crossings() {
     let sandbox = Sandbox::new();
     for seed in 0..16 {

@@ -165,8 +165,8 @@ fn a_vox_scene_is_assembled() {
 
 #[test]
 fn what_is_not_read_is_named() {
-    let sandbox = Sandbox::with("a.vdb", b" BDV\0\0\0\0\xe0\0\0\0");
-    sandbox.run("info a.vdb").fails(1, &["OpenVDB"]);
+    let sandbox = Sandbox::with("a.vdb", b" BDV\0\0\0\0\xd0\0\0\0");
+    sandbox.run("info a.vdb").fails(1, &["version 208", "OpenVDB"]);
     sandbox.write("a.bin", [0, 200, 3, 4]);
     sandbox.run("info a.bin").fails(1, &["nifti", "nrrd", "mrc", "--shape"]);
     sandbox.write("a.vtk", "# vtk DataFile Version 3.0\nx\nASCII\nDATASET POLYDATA\n");

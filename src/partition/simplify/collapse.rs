@@ -44,7 +44,7 @@ pub struct Around {
 impl Collapse {
     pub fn of(stars: &Stars, edge @ &Edge { from, to, cost, .. }: &Edge, around: &mut Around) -> Option<Self> {
         around.gather(stars, [from, to]);
-        if !around.keeps_manifolds(stars, [from, to]) {
+        if !around.keeps_manifolds(stars, [from, to]) || !around.keeps_contacts(stars) {
             return None;
         }
         let (working, point) = (stars.working, around.place(stars, edge).as_vec3().as_dvec3());
@@ -122,6 +122,16 @@ impl Around {
         stars.count_regions(self.on_edge.iter().copied()) == stars.regions_at(from)
             && self.rings[0].iter().copied().filter(is_common).all(closes_triangle)
             && !stars.at(from).iter().any(has_twin)
+    }
+
+    /// Whether each interface that loses a triangle has another here.
+    fn keeps_contacts(&self, stars: &Stars) -> bool {
+        let pair = |&index: &u32| {
+            let [a, b] = stars.sides(index);
+            [a.min(b), a.max(b)]
+        };
+        let staying = || self.all.iter().filter(|index| !self.on_edge.contains(index)).map(pair);
+        self.on_edge.iter().map(pair).all(|lost| staying().any(|kept| kept == lost))
     }
 
     /// On the edge. Within an interface, the vertex is then lifted so that the volume stays the same.

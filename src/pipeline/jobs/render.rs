@@ -17,7 +17,8 @@ impl Pipeline {
         targets.all.iter().try_for_each(Transaction::check)?;
         self.run(source, |source, context| {
             let scene = Scene::of(self, source, context)?;
-            targets.all.iter().try_for_each(|target| Pattern(target).check(scene.variety(), true))?;
+            let is_mesh_file = self.read.mesh_file(source)?.is_some();
+            targets.all.iter().try_for_each(|target| Pattern(target).check(scene.variety(), is_mesh_file))?;
             let model = scene.model()?;
             let mut writing = Writing::new(context);
             writing.inputs = model.inputs.clone();

@@ -29,7 +29,7 @@ fn has_description(surface: &Surface) -> bool {
 pub(super) const FORMAT: Format = Format {
     file_type: FileType { name: "ply", encoding: Encoding::Either },
     reader: Some(Reader { recognises: read::recognises, read: read::read }),
-    write: |surfaces, settings, out| match surfaces.len() > 1 && Partition::holds(surfaces) {
+    write: |surfaces, settings, out| match (surfaces.len() > 1 || !settings.normals) && Partition::holds(surfaces) {
         true => partition::write(&Partition::of(surfaces), settings, out),
         false => write::write(surfaces, settings, surfaces.len() > 1 || surfaces.iter().any(has_description), out),
     },
