@@ -94,7 +94,8 @@ def read_objects(stream: BinaryIO, header: list[str]) -> list[tuple[Any, dict[st
     vertices, faces = int(field(header, "element vertex ")), int(field(header, "element face "))
     described = [json.loads(line[len("comment object ") :]) for line in header if line.startswith("comment object ")]
     creases = float(field(header, "comment CREASE_ANGLE=") or 0)
-    described = described or [{"vertices": vertices, "faces": faces, "creases": creases}]
+    if len(described) < 2:
+        described = [{"creases": creases, **(described or [{}])[0], "vertices": vertices, "faces": faces}]
     if [sum(about.get(key, 0) for about in described) for key in ("vertices", "faces")] != [vertices, faces]:
         raise StreamError("the objects are not those that the header counts; pass it through `isomarch blender -`")
 
@@ -251,7 +252,7 @@ def frame_views(objects: list[Any]) -> None:
                 space.shading.color_type = "VERTEX"
 
 
-def stage(objects: list[Any]) -> None:
+def stage(objects: list[Any], is_ras: bool) -> None:
     """Aims a camera at the objects, and lights them by suns, whose strength does not depend on the scale."""
     scene = bpy.context.scene
     for each in list(scene.objects):
@@ -259,7 +260,8 @@ def stage(objects: list[Any]) -> None:
             bpy.data.objects.remove(each)
     low, high = bounds(objects)
     middle, size = (low + high) / 2, (high - low).length or 1.0
-    turn = Vector((0.6, -0.9, 0.5)).to_track_quat("Z", "Y")
+    # In RAS, a patient faces along y.
+    turn = Vector((-0.6, 0.9, 0.5) if is_ras else (0.6, -0.9, 0.5)).to_track_quat("Z", "Y")
     scene.camera = camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
     scene.collection.objects.link(camera)
     across = math.tan(camera.data.angle / 2)
@@ -297,10 +299,11 @@ def skip_splash() -> None:
 
 def main() -> None:
     remove_default_cube()
-    objects, frames = [], []
+    objects, frames, is_ras = [], [], False
     materials: dict[Any, Any] = {}
     by_unit: dict[str, list[Any]] = {}
     while header := read_header(sys.stdin.buffer):
+        is_ras |= "comment SPACE=RAS" in header
         for mesh, about in read_objects(sys.stdin.buffer, header):
             objects.append(add_object(mesh, about, materials))
             by_unit.setdefault(field(header, "comment UNITS="), []).append(objects[-1])
@@ -313,7 +316,7 @@ def main() -> None:
     frame_views(objects)
     # A scene that the user has opened keeps its own camera and lights.
     if not bpy.data.filepath:
-        stage(objects)
+        stage(objects, is_ras)
     animate(frames)
     skip_splash()
     if path := os.environ.get("ISOMARCH_BLEND"):

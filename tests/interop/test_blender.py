@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import BINARY
+from PIL import Image
 from pytest import approx
 
 BLENDER = os.environ.get("BLENDER", "blender")
@@ -105,3 +106,72 @@ def test_a_missing_or_failing_blender_is_reported(isomarch, printed):
 def test_a_tiny_mesh_gets_a_scene_in_a_tiny_unit(isomarch, printed):
     isomarch("blender a.npy --units nm -o a.blend")
     assert objects_in("a.blend")["a"]["size"] == approx([10, 20, 30], rel=1e-5)
+
+
+def in_scene(name, script):
+    """What a script leaves in `answer`."""
+    script = f"import bpy, json\nscene = bpy.context.scene\n{script}\njson.dump(answer, open('answer.json', 'w'))"
+    command = [BLENDER, "--background", Path(name).resolve(), "--python-exit-code", "1", "--python-expr", script]
+    subprocess.run(command, check=True)
+    return json.loads(Path("answer.json").read_text())
+
+
+def save_beat():
+    radii = np.linalg.norm(np.indices((16,) * 3) - 7.5, axis=0)
+    np.save("beat.npy", np.stack([size - radii for size in (3, -1, 7, 5)], axis=-1))
+    return "beat.npy --axes xyzt --frame all --level 0 --inside above"
+
+
+SHOWN = """
+answer = []
+for frame in range(first, first + 4):
+    scene.frame_set(frame)
+    shown = [each for each in scene.objects if each.type == "MESH" and not each.hide_render and each.scale.x > 0]
+    answer.append(sum(len(each.data.polygons) for each in shown))
+"""
+
+
+def test_frames_play_in_a_scene_and_in_a_glb(isomarch):
+    counts = [row["triangles"] for row in isomarch(f"mesh {save_beat()} -o a.glb -o a.ply")]
+    assert run_bridge(Path("a.ply").read_bytes()).returncode == 0
+    assert in_scene("a.blend", f"first = scene.frame_start\nassert scene.frame_end == first + 3{SHOWN}") == counts
+    load = "for each in list(scene.objects): bpy.data.objects.remove(each)\n"
+    assert in_scene("a.blend", f"{load}bpy.ops.import_scene.gltf(filepath='a.glb')\nfirst = 0{SHOWN}") == counts
+
+
+@pytest.mark.parametrize("unit", ["nm", "mm", "km"])
+def test_a_scene_renders_in_its_colours_at_any_scale(isomarch, unit):
+    np.save("x.npy", np.indices((16,) * 3)[2] - 7.5)
+    isomarch(f"blender {save_beat()} --units {unit} --colour-by x.npy --colormap RdBu --colour-range -3:3 -o a.blend")
+    script = f"""
+scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 4, False
+scene.render.resolution_percentage, scene.render.film_transparent = 5, True
+scene.render.filepath, answer = {str(Path("a.png").resolve())!r}, None
+scene.frame_set(3)
+bpy.ops.render.render(write_still=True)
+"""
+    in_scene("a.blend", script)
+    picture = np.asarray(Image.open("a.png")).astype(int)
+    rows, _ = np.nonzero(picture[..., 3] > 128)
+    assert rows.min() > 0 and rows.max() < 53 and np.ptp(rows) > 35
+    (top_red, _, top_blue, _), (low_red, _, low_blue, _) = picture[rows.min() + 8, 48], picture[rows.max() - 3, 48]
+    assert top_blue > 1.5 * top_red and low_red > low_blue
+
+
+def test_a_glb_from_blender_is_read_with_its_transforms_and_colours(isomarch):
+    np.save("a.npy", np.ones((1, 2, 3), np.uint8))
+    isomarch("blender a.npy --blocky --colour teal -o a.blend")
+    script = """
+parent, child = bpy.data.objects.new("parent", None), scene.objects["a"]
+scene.collection.objects.link(parent)
+child.parent, child.scale, child.rotation_euler.z = parent, (-2, 1, 1), 1
+parent.location, parent.rotation_euler.x = (5, 6, 7), 0.5
+bpy.context.view_layer.update()
+bpy.ops.export_scene.gltf(filepath="out.glb", export_cameras=True, export_lights=True)
+answer = (child.matrix_world @ __import__("mathutils").Vector((0, 0.5, 1)))[:]
+"""
+    centre = in_scene("a.blend", script)
+    [row] = isomarch("stats out.glb --check")
+    assert (row["centroid"], row["volume"], row["units"]) == (approx(centre), approx(12, rel=1e-5), "m")
+    isomarch("convert out.glb --ascii -o out.ply")
+    assert " 0 128 128\n" in Path("out.ply").read_text()

@@ -38,7 +38,7 @@ fn assert_volumes(rows: &[Value], expected: &[f64]) {
 
 /// Balls of these radii in turn, with the frames along the last axis.
 fn beat(sizes: &[f32]) -> Sandbox {
-    let frames = Vec::from_iter(sizes.iter().map(|size| size - radii()));
+    let frames = Vec::from_iter(sizes.iter().map(|&size| size - radii()));
     let series: Array4<f32> = stack(Axis(3), &Vec::from_iter(frames.iter().map(|frame| frame.view()))).unwrap();
     Sandbox::with("a.npy", npy(&series.as_standard_layout().to_owned()))
 }

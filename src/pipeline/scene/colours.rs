@@ -14,6 +14,8 @@ use crate::render::Colormap;
 
 /// For a vertex that has no value.
 const NO_VALUE: [u8; 3] = [128; 3];
+const BONE: [u8; 3] = [238, 230, 208];
+const SKIN: [u8; 3] = [222, 160, 128];
 
 /// Hues a golden angle apart, so that neighbouring values differ clearly.
 pub fn distinct_colour(value: i128) -> [u8; 3] {
@@ -64,7 +66,11 @@ impl<'a> Colouring<'a> {
                 (surface.colour, surface.is_colour_chosen) = (Some(self.palette[number % self.palette.len()]), true);
                 surface.vertex_colours = VertexColours::default();
             } else if has_siblings && surface.colour.is_none() {
-                surface.colour = Some(distinct_colour(number as i128 + 1));
+                surface.colour = Some(match identity.level_name.as_deref().filter(|_| identity.body.is_none()) {
+                    Some("bone") => BONE,
+                    Some("skin") => SKIN,
+                    _ => distinct_colour(number as i128 + 1),
+                });
             }
         }
         match &self.options.colour_by {
