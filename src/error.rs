@@ -48,6 +48,10 @@ impl Error {
         self
     }
 
+    pub(crate) fn replaced(self, old: &str, new: &str) -> Self {
+        Self { message: self.message.replace(old, new), ..self }
+    }
+
     /// The message without the file and the advice.
     pub(crate) fn cause(&self) -> &str {
         self.message.split(';').next().unwrap_or_default()

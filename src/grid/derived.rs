@@ -1,6 +1,10 @@
 //! Grids that are made from another as it is read.
 
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
 use super::{Converted, Grid, Header, LABEL_TOLERANCE, PlaneBuffer, Rescale, Sample, SampleType, with_sample_type};
+use crate::parallel::lock;
 
 impl Grid<'_> {
     /// 1 where a sample is a label other than zero, and 0 elsewhere.
@@ -36,8 +40,8 @@ impl Grid<'_> {
         }
     }
 
-    /// Replaces some labels with others. The grid must have no slope or intercept.
-    pub fn relabelled(self, replacements: Vec<[i128; 2]>) -> Self {
+    /// Replaces some labels with others, and notes in `met` those that occur. The grid must have no slope or intercept.
+    pub fn relabelled(self, replacements: Vec<[i128; 2]>, met: Arc<Mutex<BTreeSet<i128>>>) -> Self {
         let sample_type = self.header.sample_type;
         let convert = move |from: &[u8], into: &mut PlaneBuffer| {
             into.fill(from.len()).copy_from_slice(from);
@@ -48,7 +52,11 @@ impl Grid<'_> {
                     let is_old = |sample: &&mut T| {
                         sample.to_label() == old as i64 && (!T::IS_FLOAT || (sample.to_f64() - old as f64).abs() <= LABEL_TOLERANCE)
                     };
-                    samples.iter_mut().filter(is_old).for_each(|sample| *sample = new);
+                    let mut occurs = false;
+                    samples.iter_mut().filter(is_old).for_each(|sample| (*sample, occurs) = (new, true));
+                    if occurs {
+                        lock(&met).insert(old);
+                    }
                 }
             });
         };

@@ -1,5 +1,7 @@
 //! A surface for each label of a label map.
 
+use std::sync::Arc;
+
 use super::edit::Form;
 use super::isosurface::Isosurface;
 use super::partition::note_touching;
@@ -10,6 +12,7 @@ use crate::error::{Error, Result, bail};
 use crate::grid::{Content, Header};
 use crate::hint::{ALLOW_EMPTY, CONFORMING, LABEL, LABELS, LEVEL};
 use crate::observer::Stage;
+use crate::parallel::lock;
 use crate::refine::Caps;
 
 impl Pipeline {
@@ -46,8 +49,9 @@ impl Pipeline {
         }
         for (grid, layer, pass) in marches {
             let mut grid = grid.rescaled();
-            if let replacements @ [_, ..] = &pass.replacements()[..] {
-                grid = grid.relabelled(replacements.into());
+            let (replacements, met) = (pass.replacements(), Arc::default());
+            if !replacements.is_empty() {
+                grid = grid.relabelled(replacements.clone(), Arc::clone(&met));
             }
             if header.content != Content::Labels && selection.wants_all() {
                 grid = context.rereadable(grid)?;
@@ -71,6 +75,11 @@ impl Pipeline {
                     isosurface.extraction_to_refine(&transform, self.refine.smooth > 0 || is_offset)?;
                 extraction.labels(&is_wanted, &context.progress(Stage::Meshing))?.into_values().collect()
             };
+            let met = lock(&met);
+            for [absent, _] in replacements.iter().filter(|[old, _]| !met.is_empty() && !met.contains(old)) {
+                context.warn(format!("no voxel has the label {absent}, so it adds nothing to its union"));
+            }
+            drop(met);
             let named = |surface| isosurface.describe(selection.named(surface, &pass, layer, header.has_layers()));
             let mut of_layer = Vec::from_iter(marched.into_iter().map(named));
             found.extend(of_layer.iter().filter_map(|surface| Some((layer, surface.label.clone()?))));

@@ -5,15 +5,15 @@ use itertools::Itertools;
 
 use super::refine::Provenance;
 use super::selection::{LabelSelection, Pass};
-use super::{Context, Pipeline, Unrefined, first_given};
+use super::{Context, Pipeline, ReadOptions, Unrefined, first_given};
 use crate::distance::keeping_vertex_colours;
 use crate::error::{Result, bail};
 use crate::formats::Input;
 use crate::formats::mesh::{self, Format};
 use crate::geometry::{Bounds, CoordinateSystem, widen};
 use crate::grid::LabelEntry;
-use crate::hint::{CENTER, CLIP, FILL_CAVITIES, LABEL, LABELS, LARGEST, MAX_ERROR, MIN_VOLUME, SMOOTH};
-use crate::mesh::{Closure, Connectivity, Label, Partition, Surface};
+use crate::hint::{CENTER, CLIP, FILL_CAVITIES, FRAME, LABEL, LABELS, LARGEST, MAX_ERROR, MIN_VOLUME, SMOOTH};
+use crate::mesh::{Closure, Connectivity, Identity, Label, Partition, Surface, timeline};
 use crate::number::rounded;
 use crate::observer::Stage;
 use crate::parallel;
@@ -21,7 +21,11 @@ use crate::refine::{coincident_vertices, flat_triangles};
 
 impl Pipeline {
     fn check_no_grid_option(&self, input: &Input, context: &Context) -> Result<()> {
-        let option = self.surface.grid_option().or(self.read.grid_option()).or(self.edit.grid_option());
+        let option = self
+            .surface
+            .grid_option()
+            .or(ReadOptions { frame: None, ..self.read.clone() }.grid_option())
+            .or(self.edit.grid_option());
         option.map_or(Ok(()), |option| {
             context.inapplicable(&input.name, format!("this is a mesh, so {option} does not apply"))
         })
@@ -30,6 +34,7 @@ impl Pipeline {
     /// The labels of a PLY in which they conform. They can be chosen, placed and simplified.
     pub(super) fn read_conforming(&self, input: &Input, context: &Context) -> Result<Unrefined> {
         self.check_no_grid_option(input, context)?;
+        self.choose_frames(&mut vec![], input, context)?;
         let refine = &self.refine;
         let needs_voxels = first_given(&[
             (LARGEST, refine.largest.is_some()),
@@ -71,6 +76,30 @@ impl Pipeline {
         Ok(Unrefined { surfaces, transform, provenance: None })
     }
 
+    /// Keeps the wanted frames of a file that has several, with what stands still.
+    fn choose_frames(&self, surfaces: &mut Vec<Surface>, input: &Input, context: &Context) -> Result<()> {
+        let wanted = self.read.frames.clone().or(self.read.frame.map(|frame| frame..frame.saturating_add(1)));
+        match (wanted, timeline(surfaces)) {
+            (Some(wanted), Some(frames)) => {
+                let last = if wanted.end == usize::MAX { wanted.start } else { wanted.end - 1 };
+                if last > *frames.end() || wanted.end <= *frames.start() {
+                    bail!(
+                        OptionMismatch,
+                        "the frames run from {} to {}; choose among those with {FRAME}",
+                        frames.start(),
+                        frames.end()
+                    );
+                }
+                surfaces.retain(|surface| surface.identity.frame.is_none_or(|frame| wanted.contains(&frame)));
+            }
+            (Some(_), None) if self.read.frame.is_some() => {
+                context.inapplicable(&input.name, format!("this is a mesh, so {FRAME} does not apply"))?
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
     /// Keeps the wanted labels of a mesh file, and names them.
     fn choose_labels(&self, surfaces: &mut Vec<Surface>) -> Result<()> {
         let Some(labels) = surfaces.iter().map(|surface| surface.label.clone()).collect::<Option<Vec<_>>>() else {
@@ -107,12 +136,14 @@ impl Pipeline {
     pub(super) fn read_mesh(&self, format: &Format, input: &Input, context: &Context) -> Result<Unrefined> {
         self.check_no_grid_option(input, context)?;
         // Without the option for labels, those of a PLY are measured as one mesh.
-        let joins = |surfaces: &[Surface]| match context.only_measures {
+        let joins = &|surfaces: &[Surface]| match context.only_measures {
             _ if self.surface.is_by_label() => false,
             true => format.file_type.name == "ply" && surfaces.iter().all(|surface| surface.label.is_some()),
             false => context.wants_one_surface,
         };
-        let (surfaces, system) = read_surfaces(format, input, &joins, context)?;
+        let (mut surfaces, system) = read_objects(format, input, context)?;
+        self.choose_frames(&mut surfaces, input, context)?;
+        let surfaces = prepared(surfaces, input, joins, context)?;
         self.placed_meshes(surfaces, system, context)
     }
 
@@ -126,7 +157,10 @@ impl Pipeline {
             self.choose_labels(&mut surfaces)?;
         } else if let [only] = &mut surfaces[..] {
             // One object is reported as any other mesh is.
-            (only.label, only.identity) = Default::default();
+            (only.label, only.identity) = (
+                None,
+                Identity { frame: only.identity.frame.filter(|_| self.read.frames.is_some()), ..Identity::default() },
+            );
         }
         let system = CoordinateSystem { units: self.read.units.or(system.units), ..system };
         let bounds = surfaces.iter().map(Surface::bounds).fold(Bounds::default(), Bounds::union);
@@ -166,24 +200,35 @@ pub fn move_surface(surface: &mut Surface, affine: DAffine3, context: &Context) 
     Ok(())
 }
 
-/// The objects as they are in the file, with their seams closed. `joins` says whether several are to be welded into one.
-fn read_surfaces(
-    format: &Format,
+fn read_objects(format: &Format, input: &Input, context: &Context) -> Result<(Vec<Surface>, CoordinateSystem)> {
+    let has_labels = mesh::ply_has_labels(&input.head()?);
+    let (surfaces, system) = format.read(input)?;
+    if has_labels && surfaces.len() == 1 {
+        context.warn(format!(
+            "{}: its labels are welded into one mesh; give the label map itself, with {LABELS}, to keep them apart",
+            input.name
+        ));
+    }
+    Ok((surfaces, system))
+}
+
+/// The objects of a file, named and with their seams closed. `joins` says whether several are to be welded into one.
+fn prepared(
+    mut surfaces: Vec<Surface>,
     input: &Input,
     joins: &dyn Fn(&[Surface]) -> bool,
     context: &Context,
-) -> Result<(Vec<Surface>, CoordinateSystem)> {
+) -> Result<Vec<Surface>> {
     let name = &input.name;
-    let mut welds_labels = mesh::ply_has_labels(&input.head()?);
-    let (mut surfaces, system) = format.read(input)?;
     if surfaces.len() > 1 && joins(&surfaces) {
-        welds_labels = surfaces.iter().all(|surface| surface.label.is_some());
+        if surfaces.iter().all(|surface| surface.label.is_some()) {
+            context.warn(format!("{name}: its labels are welded into one mesh; {LABELS} keeps them apart"));
+        } else if timeline(&surfaces).is_some() {
+            context.warn(format!("{name}: its frames are welded into one mesh; choose one with {FRAME}"));
+        }
         let mut all = Surface { crease_angle: surfaces[0].crease_angle, ..Surface::joined(&surfaces).into_owned() };
         all.weld();
         surfaces = vec![all];
-    }
-    if welds_labels && surfaces.len() == 1 {
-        context.warn(format!("{name}: its labels are welded into one mesh; {LABELS} keeps them apart"));
     }
     let close = |surface: &mut Surface| {
         let connectivity_of = |surface: &Surface| Connectivity::of(surface.vertices.len(), &surface.triangles);
@@ -206,7 +251,7 @@ fn read_surfaces(
         surface.identity.object = surface.label.is_none().then(|| surface.name.clone());
     }
     context.progress(Stage::Reading)(1.0)?;
-    Ok((surfaces, system))
+    Ok(surfaces)
 }
 
 /// The surface of a file, to which signed distances are to be measured.
@@ -214,8 +259,8 @@ pub fn surface_to_sample(input: &Input, context: &Context) -> Result<(Surface, C
     let Some(format) = Format::of(input)? else {
         bail!(Unsupported, "this is not an STL, PLY, OBJ, GLB or 3MF file; `isomarch mesh` makes one of a volume")
     };
-    let (mut surfaces, system) = read_surfaces(format, input, &|_| true, context)?;
-    let surface = surfaces.remove(0);
+    let (surfaces, system) = read_objects(format, input, context)?;
+    let surface = prepared(surfaces, input, &|_| true, context)?.remove(0);
     if surface.area() == 0.0 {
         bail!(Empty, "the mesh is empty, so there is nothing to measure a distance to");
     }

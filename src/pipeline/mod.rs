@@ -170,10 +170,14 @@ impl Pipeline {
 
     fn write_outputs(&self, source: &Source, outputs: &MeshOutputs) -> Result<Vec<Summary>> {
         self.run(source, |source, context| {
-            let context =
-                Context { rounds_result: true, wants_one_surface: !outputs.have_objects(), ..context.clone() };
+            let is_mesh_file = self.read.mesh_file(source)?.is_some();
+            let context = Context {
+                rounds_result: true,
+                wants_one_surface: !outputs.have_objects(is_mesh_file),
+                ..context.clone()
+            };
             let scene = Scene::of(self, source, &context)?;
-            outputs.check(&scene.files(), scene.variety(), self.read.mesh_file(source)?.is_some())?;
+            outputs.check(&scene.files(), scene.variety(), is_mesh_file)?;
             if !scene.is_separable() || !outputs.keep_apart(scene.variety()) {
                 let model = scene.model()?;
                 outputs.write(&model)?;

@@ -116,9 +116,10 @@ impl MeshOutputs {
     }
 
     /// Whether each output can keep the labels or objects of an input apart.
-    pub fn have_objects(&self) -> bool {
+    pub fn have_objects(&self, is_mesh_file: bool) -> bool {
         let holds = |format: &Format| format.has_objects && format.file_type.name != "smesh";
-        self.files.iter().all(|(target, format)| holds(format) || Pattern(target).parts_objects())
+        let parts = |pattern: Pattern| pattern.parts_objects() || (is_mesh_file && pattern.has_fields());
+        self.files.iter().all(|(target, format)| holds(format) || parts(Pattern(target)))
     }
 
     /// Whether each member of a scene goes to files of its own.

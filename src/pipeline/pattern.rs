@@ -42,12 +42,13 @@ impl Pattern<'_> {
         needed.into_iter().find(|&(field, is_needed)| is_needed && !self.has(field) && !has_all).map(|(field, _)| field)
     }
 
-    /// Refuses a field that would have no value. A mesh file may turn out to have labels or objects.
+    /// Refuses a field that would have no value. A mesh file may turn out to have any.
     pub fn check(&self, variety: Variety, is_mesh_file: bool) -> Result<()> {
         let has_names = variety.labels || variety.bodies || variety.inputs || variety.levels || variety.frames;
         let needs_labels = self.has("{label}") || self.has("{layer}") || (self.has("{name}") && !has_names);
         let advice = match () {
-            _ if needs_labels && !variety.labels && !is_mesh_file => format!("labels; give {LABELS} too"),
+            _ if is_mesh_file => return Ok(()),
+            _ if needs_labels && !variety.labels => format!("labels; give {LABELS} too"),
             _ if variety.labels && self.has("{level}") => "levels, which labels do not have; use {label}".into(),
             _ if !variety.frames && self.has("{frame}") => format!("frames; give {FRAME} all, or a range"),
             _ if !variety.bodies && self.has("{body}") => format!("bodies; give {SPLIT} too"),
@@ -76,21 +77,24 @@ impl Pattern<'_> {
             count(label.as_ref().map(|label| label.layer.unwrap_or(0))),
             Some(label.as_ref().map_or(name.clone(), |label| label.title())),
             Some(identity.input.clone().unwrap_or(input.into())),
-            identity.level.map(|level| identity.level_name.clone().unwrap_or(exact(level.value))),
-            count(identity.frame),
+            identity.level_name.clone().or(identity.level.map(|level| exact(level.value))),
+            count(identity.frame).or(Some("still".into())),
             count(identity.body),
         ];
         let values = FIELDS.into_iter().zip(values).filter(|(field, _)| self.has(field));
         values.map(|(field, value)| (field, value.unwrap_or("none".into())))
     }
 
-    /// Each file with its surfaces. Those that agree in the fields share one.
+    /// Each file with its surfaces. Those that agree in the fields share one, and what stands still is in each frame's.
     pub fn files<'s>(&self, surfaces: &'s [Surface], input: &str) -> Vec<(Target, Cow<'s, [Surface]>)> {
         if !self.has_fields() {
             return vec![(self.0.clone(), surfaces.into())];
         }
         let (mut groups, mut numbers) = (Vec::<(Target, Vec<usize>)>::new(), HashMap::new());
-        for (index, surface) in surfaces.iter().enumerate() {
+        let has_frames = surfaces.iter().any(|surface| surface.identity.frame.is_some());
+        let shares_stills = has_frames && self.has("{frame}") && !self.has("{input}") && !self.parts_objects();
+        let is_shared = |index: &usize| shares_stills && surfaces[*index].identity.frame.is_none();
+        for (index, surface) in surfaces.iter().enumerate().filter(|(index, _)| !is_shared(index)) {
             // A frame without labels has no file for one.
             if surface.triangles.is_empty() && surface.label.is_none() && self.parts_objects() {
                 continue;
@@ -104,6 +108,11 @@ impl Pattern<'_> {
                 groups.push((self.fill(surface, input), vec![]));
             }
             groups[number].1.push(index);
+        }
+        let stills = Vec::from_iter((0..surfaces.len()).filter(is_shared));
+        for (_, indices) in &mut groups {
+            indices.extend(&stills);
+            indices.sort_unstable();
         }
         let members = |indices: Vec<usize>| match (indices[0], indices[indices.len() - 1]) {
             (first, last) if last - first + 1 == indices.len() => Cow::from(&surfaces[first..=last]),

@@ -35,9 +35,9 @@ pub struct Pass {
 }
 
 impl Pass {
-    /// Each label of a union, with the one that stands for it.
+    /// Each label of a union, with the one that stands for it. That comes first.
     pub fn replacements(&self) -> Vec<[i128; 2]> {
-        self.unions.iter().flat_map(|keys| keys[1..].iter().map(|key| [key.1, keys[0].1])).collect()
+        self.unions.iter().flat_map(|keys| keys.iter().map(|key| [key.1, keys[0].1])).collect()
     }
 
     fn union_of(&self, key: Key) -> Option<&[Key]> {

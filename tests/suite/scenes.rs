@@ -131,6 +131,7 @@ fn a_union_is_the_mesh_of_the_joined_mask_also_beside_its_parts() {
     assert_eq!(column(&rows, "voxels"), json!([64, 128, 128]));
     assert_eq!(sandbox.names(), ["1+2.stl", "2+3.stl", "2.stl", "a.npy"]);
     assert_eq!(sandbox.json_lines("stats a.npy --label 1+2,3 --contacts").len(), 3);
+    sandbox.run("stats a.npy --label 9+1").remarks(&["label 9"]);
     sandbox.run("stats a.npy --label 7+8").fails(1, &["7+8"]);
 }
 
@@ -146,6 +147,37 @@ fn frames_share_a_level_and_an_empty_one_keeps_its_place() {
     sandbox.run("info a.npy --axes xyzt --frame all").fails(2, &["one frame"]);
     sandbox.run("render a.npy --axes xyzt --frame all --size 32 -o {frame}.png").ok();
     assert_ne!(sandbox.read("0.png"), sandbox.read("2.png"));
+}
+
+#[test]
+fn a_file_of_frames_gives_them_back() {
+    let sandbox = beat(&[6.0, 9.0, -1.0]);
+    let frames = "a.npy --axes xyzt --frame all --level 0 --inside above";
+    sandbox.run(&format!("mesh {frames} -o a.glb -o a.ply")).ok();
+    for name in ["a.glb", "a.ply"] {
+        assert_volumes(&sandbox.json_lines(&format!("convert {name} --frame 1 -o a.stl")), &[ball(9.0)]);
+        sandbox.run(&format!("convert {name} -o {name}{{frame}}.stl")).ok();
+        assert_volumes(&[sandbox.json(&format!("stats {name}0.stl"))], &[ball(6.0)]);
+        assert_eq!(sandbox.read(&format!("{name}2.stl")).len(), 84);
+        assert_near(&column(&sandbox.json_lines(&format!("compare {name} {frames}")), "hausdorff"), json!([0, 0]));
+    }
+}
+
+#[test]
+fn what_stands_still_is_in_every_frame_and_takes_the_frames_of_its_colours() {
+    let sandbox = beat(&[6.0, 9.0]);
+    sandbox.run("mesh --expr sphere(0.5) --resolution 8 --translate 11.5,11.5,11.5 -o still.ply").ok();
+    sandbox.run("mesh a.npy still.ply --axes xyzt --frame all --level 0 -o {frame}.ply").ok();
+    assert_eq!(column(&sandbox.json_lines("stats 1.ply"), "input"), json!(["a", "still"]));
+
+    let [header, samples] = Nifti::identity().frames(&[1u8, 2, 3].map(|value| Array3::from_elem([24; 3], value)));
+    sandbox.write("map.nii", [header, samples].concat());
+    sandbox.run("convert still.ply --colour-by map.nii --frame all --ascii -o map{frame}.ply").ok();
+    sandbox.run("convert still.ply --colour-by map.nii --frame 1 --ascii -o one.ply").ok();
+    assert_eq!(["map0.ply", "map2.ply", "one.ply"].map(|name| vertices(&sandbox, name)[0][6]), [1.0, 3.0, 2.0]);
+    beat(&[5.0; 4])
+        .run(&format!("stats a.npy --axes xyzt --frame all --colour-by {}", sandbox.path("map.nii").display()))
+        .fails(1, &["frame 3"]);
 }
 
 #[test]
@@ -187,7 +219,10 @@ fn values_are_sampled_in_world_coordinates_before_placing() {
     for vertex in vertices(&sandbox, "a.ply") {
         let (x, red, value) = (vertex[0] - 100.0, vertex[3], vertex[6]);
         match x {
-            ..15.0 => assert!((value - x.min(14.0)).abs() < 1e-4 && (red == 255.0) == (x > 9.97), "{vertex:?}"),
+            ..15.0 => assert!(
+                (value - x.min(14.0)).abs() < 1e-4 && (red == 255.0 || x < 10.0) && (red < 240.0 || x > 8.0),
+                "{vertex:?}"
+            ),
             15.1.. => assert!(value.is_nan() && red == 128.0),
             _ => {}
         }

@@ -33,7 +33,7 @@ fn every_coding_gives_every_sample_of_a_level_set() {
             let distance = beyond(0, 15.0).max(beyond(1, 15.0)).max(beyond(2, 20.0));
             assert_eq!(found, distance.clamp(-2.0, 2.0), "{coding} at {at:?}");
         }
-        let (printed, _) = sandbox.solid("a.vdb");
+        let (printed, _) = sandbox.solid("mesh a.vdb");
         assert_near(&printed["bounds"], json!([[-6.75, -1.25, 1.25], [8.25, 13.75, 21.25]]));
         assert_near(&printed["volume"], bevelled([30.0, 30.0, 40.0]) / 8.0);
     }
@@ -52,9 +52,11 @@ fn a_grid_is_chosen_by_name_and_has_its_own_transform() {
     sandbox.run("info a.vdb").fails(1, &["--dataset", "'box'", "'smoke'"]);
     sandbox.run("info a.vdb --dataset velocity").fails(1, &["vec3s"]);
     sandbox.run("info a.vdb --dataset frustum").fails(1, &["frustum"]);
-    let (printed, _) = sandbox.solid("a.vdb --dataset sheared");
+    let (printed, _) = sandbox.solid("mesh a.vdb --dataset sheared");
     assert_near(&printed["volume"], 2.0 * bevelled([30.0, 30.0, 40.0]));
     assert_near(&printed["centroid"], json!([35.0, 21.5, 53.25]));
+    sandbox.run("mesh a.vdb --dataset box --colour-by a.vdb -o a.ply").fails(1, &["FILE:NAME"]);
+    sandbox.run("mesh a.vdb --dataset box --colour-by a.vdb:smoke -o a.ply").remarks(&["from 1 to 1"]);
 }
 
 #[test]

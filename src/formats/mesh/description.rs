@@ -38,6 +38,10 @@ pub fn described(description: &Value) -> Surface {
         let (voxels, joined) = (description["voxels"].as_u64().unwrap_or(0), values[1..].into());
         Some(Label { value: values[0], layer: count("layer"), name: text("called"), voxels, joined })
     };
+    // It may become part of a path.
+    let is_level = |name: &String| {
+        !name.starts_with('.') && name.chars().all(|each| each.is_ascii_alphanumeric() || "-+.".contains(each))
+    };
     let range = serde_json::from_value(description["range"].clone()).ok();
     let scale = text("colormap").zip(range).map(|(colormap, range)| ColourScale { colormap, range });
     Surface {
@@ -50,7 +54,7 @@ pub fn described(description: &Value) -> Surface {
         label: label(),
         identity: Identity {
             input: text("input"),
-            level_name: text("level"),
+            level_name: text("level").filter(is_level),
             frame: count("frame"),
             body: count("body"),
             ..Identity::default()

@@ -37,8 +37,12 @@ impl Pipeline {
             context
                 .note(format!("{CENTER} moves each by its own middle: that of a volume's grid, or of a mesh's bounds"));
         }
-        let a = self.model_with_area(first)?;
-        let mut b = self.model_with_area(second)?;
+        // The objects of a mesh file are kept apart only if the options or the other source make several.
+        let has_members =
+            |source| self.run(source, |source, context| Ok(Scene::of(self, source, context)?.has_members()));
+        let is_one_each = !has_members(first)? && !has_members(second)?;
+        let a = self.model_with_area(first, is_one_each)?;
+        let mut b = self.model_with_area(second, is_one_each)?;
         self.convert_to_match(&mut b, &a)?;
 
         let [in_a, in_b] = [&a, &b]
@@ -67,9 +71,9 @@ impl Pipeline {
         Ok(rows)
     }
 
-    fn model_with_area(&self, source: &Source) -> Result<Model> {
+    fn model_with_area(&self, source: &Source, wants_one_surface: bool) -> Result<Model> {
         self.run(source, |source, context| {
-            let model = Scene::of(self, source, &Context { wants_one_surface: true, ..context.clone() })?.model()?;
+            let model = Scene::of(self, source, &Context { wants_one_surface, ..context.clone() })?.model()?;
             if model.surfaces.iter().all(|surface| surface.area() == 0.0) {
                 bail!(Empty, "the mesh is empty, so it has no distance to another");
             }

@@ -43,14 +43,11 @@ impl Pipeline {
 
 /// Frames are all seen by one camera, so that they make a film.
 fn draw_part(model: &Model, surfaces: &[Surface], pattern: &Pattern, options: &RenderOptions) -> Result<Picture> {
-    let frame = surfaces[0].identity.frame.filter(|_| pattern.has("{frame}"));
-    let is_still = |surface: &&Surface| frame.is_some() && !pattern.has("{input}") && surface.identity.frame.is_none();
-    let shown = Vec::from_iter(surfaces.iter().chain(model.surfaces.iter().filter(is_still)).cloned());
-    if shown.iter().all(|surface| surface.triangles.is_empty()) {
+    if surfaces.iter().all(|surface| surface.triangles.is_empty()) {
         return Ok(Picture::white(options.size));
     }
     let bounds = model.surfaces.iter().map(Surface::bounds).fold(Bounds::default(), Bounds::union);
-    draw(model, &shown, frame.map(|_| bounds), options)
+    draw(model, surfaces, pattern.has("{frame}").then_some(bounds), options)
 }
 
 fn draw(model: &Model, surfaces: &[Surface], framed: Option<Bounds>, options: &RenderOptions) -> Result<Picture> {

@@ -1,20 +1,42 @@
 //! The values of another grid at the vertices.
 
-use std::path::Path;
-
 use glam::DAffine3;
 
-use super::Member;
-use crate::error::{Result, bail};
-use crate::grid::{Content, Grid, Header, trilinear};
-use crate::hint::COLOUR_BY;
+use super::{Member, SceneOptions};
+use crate::error::{Error, Result, bail};
+use crate::grid::{Content, Header, Placement, trilinear};
+use crate::hint::{COLOUR_BY, DATASET, FRAME};
 use crate::mesh::{Extent, VertexColours};
 use crate::parallel;
-use crate::pipeline::{Model, ReadOptions, Source};
+use crate::pipeline::{Context, Model, ReadOptions, Source};
 
 const MAX_SAMPLES: u64 = 1 << 31;
 /// In steps. A grid ends half a step beyond its last samples, which is also where the caps of its own surfaces lie.
 const REACH: f64 = 0.51;
+
+/// How this grid's dataset is chosen, since the option for that is the input's.
+const DATASET_SYNTAX: &str = "FILE:NAME";
+
+impl SceneOptions {
+    /// The file of the values, and the options that choose its dataset. `FILE:NAME` names one.
+    fn colour_source(&self, context: &Context) -> Result<Option<(Source<'static>, ReadOptions)>> {
+        let Some(path) = self.colour_by.as_deref() else { return Ok(None) };
+        let parts = path.to_str().filter(|_| !path.exists()).and_then(|text| text.rsplit_once(':'));
+        let (path, dataset) = parts.map_or((path, None), |(file, name)| (file.as_ref(), Some(name.into())));
+        let source = Source::open(path)?.with_temp_dir(context.temp_dir.as_deref());
+        Ok(Some((source, ReadOptions { dataset, ..ReadOptions::default() })))
+    }
+
+    /// How many frames the grid of values has, or 1 if there is none.
+    pub(super) fn colour_frames(&self, context: &Context) -> Result<usize> {
+        let Some((source, read)) = self.colour_source(context)? else { return Ok(1) };
+        read.open(&source, &context.unobserved()).map(|grid| grid.header.frames).map_err(|error| about(error, &source))
+    }
+}
+
+fn about(error: Error, source: &Source) -> Error {
+    error.replaced(DATASET, DATASET_SYNTAX).about(source.name())
+}
 
 /// A frame of the grid, in memory.
 pub struct ValueGrid {
@@ -25,15 +47,22 @@ pub struct ValueGrid {
 
 impl ValueGrid {
     /// `kept` is used again if it is the frame that this member needs.
-    pub fn sample(kept: &mut Option<Self>, path: &Path, model: &mut Model, member: &Member) -> Result<()> {
-        let Some(transform) = model.transform else { return Ok(()) };
+    pub fn sample(kept: &mut Option<Self>, model: &mut Model, member: &Member) -> Result<()> {
         let (context, extent) = (member.context, model.surfaces.iter().find_map(|surface| surface.extent.clone()));
-        let source = Source::open(path)?.with_temp_dir(context.temp_dir.as_deref());
-        let grid = Self::load(kept, &source, member, extent.as_deref()).map_err(|error| error.about(source.name()))?;
+        let Some((transform, (source, read))) = model.transform.zip(member.pipeline.scene.colour_source(context)?)
+        else {
+            return Ok(());
+        };
+        let (read, is_alike) =
+            options_for(&source, read, member, extent.as_deref()).map_err(|error| about(error, &source))?;
+        let grid = Self::load(kept, &source, read, context).map_err(|error| about(error, &source))?;
         model.inputs.extend(source.opened_files());
 
         let mut header = grid.header.clone();
-        let is_adopted = extent.is_some_and(|extent| header.adopt_placement(&extent.placement, extent.dims));
+        let is_adopted = extent.filter(|_| is_alike).is_some_and(|extent| {
+            header.placement = Placement::new(DAffine3::IDENTITY, header.placement.named_axes);
+            header.adopt_placement(&extent.placement, extent.dims)
+        });
         let unplaced = transform.input_system.conversion_to(header.placement.system) * transform.combined().inverse();
         let (to_grid, indices) = (if is_adopted { DAffine3::IDENTITY } else { unplaced }, header.placement.indices());
         let value = |&vertex: &[f64; 3]| {
@@ -55,17 +84,16 @@ impl ValueGrid {
         Ok(())
     }
 
-    fn load<'k>(
-        kept: &'k mut Option<Self>,
-        source: &Source,
-        member: &Member,
-        extent: Option<&Extent>,
-    ) -> Result<&'k Self> {
-        let (read, context) = (options_for(source, member, extent)?, member.context);
+    fn load<'k>(kept: &'k mut Option<Self>, source: &Source, read: ReadOptions, context: &Context) -> Result<&'k Self> {
         if let Some(grid) = kept.take().filter(|grid| grid.read == read) {
             return Ok(kept.insert(grid));
         }
-        let grid = read.open(source, context)?;
+        let grid = read.open(source, &context.unobserved())?;
+        let unchosen = (read.frame.is_none() && grid.header.frames > 1)
+            .then(|| format!("using frame 0 of {}; choose another with {FRAME}", grid.header.frames));
+        for note in grid.header.notes.iter().chain(&unchosen) {
+            context.note(format!("{}: {}", source.name(), note.replace(DATASET, DATASET_SYNTAX)));
+        }
         if grid.header.samples() > MAX_SAMPLES {
             bail!(TooLarge, "{COLOUR_BY} takes at most 2^31 samples; crop or thin the grid with `isomarch convert`");
         }
@@ -74,22 +102,36 @@ impl ValueGrid {
     }
 }
 
-/// The grid is read at the member's frame if it has that. A bare array is read as the input is, if it then has its size.
-fn options_for(source: &Source, member: &Member, extent: Option<&Extent>) -> Result<ReadOptions> {
+/// How the grid is read: at the member's frame, if it has frames. A bare array is read as the input is if it then has the
+/// input's size, which the second result tells.
+fn options_for(
+    source: &Source,
+    own: ReadOptions,
+    member: &Member,
+    extent: Option<&Extent>,
+) -> Result<(ReadOptions, bool)> {
     let quiet = &member.context.unobserved();
-    let header = ReadOptions::default().open(source, quiet)?.header;
-    let ReadOptions { frame, axes, crop, step, .. } = member.pipeline.read.clone();
-    let frame = member.identity.frame.or(frame);
-    if header.content == Content::Bare {
-        let fits = |read: &ReadOptions| {
-            let adopts =
-                |(mut grid, extent): (Grid, &Extent)| grid.header.adopt_placement(&extent.placement, extent.dims);
-            read.open(source, quiet).ok().zip(extent).is_some_and(adopts)
-        };
-        let alike = ReadOptions { frame, axes, crop, step, ..ReadOptions::default() };
-        if let Some(read) = [alike.clone(), ReadOptions { frame: None, ..alike }].into_iter().find(fits) {
-            return Ok(read);
+    let ReadOptions { frame, axes, crop, step, .. } = member.scene.pipeline.read.clone();
+    let at_frame = |read: ReadOptions| {
+        let header = read.open(source, quiet)?.header;
+        let frame = member.identity.frame.or(frame).filter(|_| header.frames > 1);
+        Ok::<_, Error>((ReadOptions { frame, ..read }, header))
+    };
+    let whole = at_frame(own.clone());
+    let is_placed =
+        |header: &Header| header.content != Content::Bare || header.placement.named_affine() != DAffine3::IDENTITY;
+    if let Some(extent) = extent.filter(|_| !whole.as_ref().is_ok_and(|(_, header)| is_placed(header))) {
+        let spatial = axes.as_ref().map(|axes| axes.replace(['t', 'c', 'T', 'C'], ""));
+        let candidates =
+            [axes, spatial].map(|axes| at_frame(ReadOptions { axes, crop: crop.clone(), step, ..own.clone() }));
+        let dims = extent.placement.named_axes.map(|axis| extent.dims[axis]);
+        if let Some((read, _)) = candidates
+            .into_iter()
+            .flatten()
+            .find(|(_, header)| header.named_dims() == dims && header.content == Content::Bare)
+        {
+            return Ok((read, true));
         }
     }
-    Ok(ReadOptions { frame: frame.filter(|&frame| header.frames > frame.max(1)), ..ReadOptions::default() })
+    whole.map(|(read, _)| (read, false))
 }

@@ -73,10 +73,7 @@ impl<'a> Colouring<'a> {
                 });
             }
         }
-        match &self.options.colour_by {
-            Some(path) => ValueGrid::sample(&mut lock(&self.values), path, model, member),
-            None => Ok(()),
-        }
+        ValueGrid::sample(&mut lock(&self.values), model, member)
     }
 
     /// Turns the values of the vertices into colours.

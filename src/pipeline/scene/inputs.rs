@@ -28,8 +28,13 @@ pub struct Frame<'a> {
 impl<'a> Frame<'a> {
     /// The options that read just this frame, and its open source.
     pub fn open(&self, pipeline: &Pipeline) -> Result<(Pipeline, Source<'a>)> {
-        let read = ReadOptions { frame: self.within, frames: None, ..pipeline.read.clone() };
-        Ok((Pipeline { read, ..pipeline.clone() }, self.source.opened(pipeline.temp_dir.as_deref())?))
+        let source = self.source.opened(pipeline.temp_dir.as_deref())?;
+        // The frames within a mesh file are chosen as it is read.
+        let holds_frames =
+            self.number.is_none() && pipeline.read.frames.is_some() && pipeline.read.mesh_file(&source)?.is_some();
+        let frames = pipeline.read.frames.clone().filter(|_| holds_frames);
+        let read = ReadOptions { frame: self.within, frames, ..pipeline.read.clone() };
+        Ok((Pipeline { read, ..pipeline.clone() }, source))
     }
 }
 
@@ -74,7 +79,7 @@ impl Pipeline {
         if self.read.mesh_file(source)?.is_some() {
             return Ok(1);
         }
-        let header = ReadOptions { frames: None, ..self.read.clone() }.open(source, context)?.header;
+        let header = ReadOptions { frame: None, frames: None, ..self.read.clone() }.open(source, context)?.header;
         Ok(if header.has_layers() { 1 } else { header.frames })
     }
 
@@ -95,7 +100,13 @@ impl Pipeline {
         };
         let open = || source.opened(self.temp_dir.as_deref());
         let Some(wanted) = &self.read.frames else {
-            return Ok(vec![Frame { number: None, within: self.read.frame, source: open()? }]);
+            let (mut source, mut within) = (open()?, self.read.frame);
+            if within.is_some() && self.scene.colour_frames(context)? > 1 {
+                source = source.reopenable()?;
+                within =
+                    within.filter(|_| self.frame_count(&source, &context.unobserved()).is_ok_and(|count| count > 1));
+            }
+            return Ok(vec![Frame { number: None, within, source }]);
         };
         if let Kind::Paths { paths, .. } = &source.0
             && paths.len() > 1
@@ -109,12 +120,14 @@ impl Pipeline {
         }
         let about = |error: crate::Error| error.about(source.name());
         let count = self.frame_count(&source, &context.unobserved()).map_err(about)?;
-        if count == 1 && (is_one_of_several || self.read.mesh_file(&source)?.is_some()) {
+        // A still surface takes on the frames of the grid that colours it.
+        let shown = if count == 1 { self.scene.colour_frames(context)? } else { count };
+        if shown == 1 && (is_one_of_several || self.read.mesh_file(&source)?.is_some()) {
             return Ok(vec![Frame { number: None, within: None, source }]);
         }
         let frame =
             |number| Frame { number: Some(number), within: (count > 1).then_some(number), source: source.clone() };
-        Ok(within(wanted, count).map_err(about)?.map(frame).collect())
+        Ok(within(wanted, shown).map_err(about)?.map(frame).collect())
     }
 }
 

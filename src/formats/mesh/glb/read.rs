@@ -50,6 +50,7 @@ pub fn read(input: &Input) -> Result<Contents> {
         if reader.surfaces.is_empty() && document.meshes().len() > 0 {
             bail!(Unsupported, "its scene shows no triangles, so this is not a surface; export it as a mesh");
         }
+        reader.surfaces.sort_by_key(|surface| surface.identity.frame);
         let space = scene.and_then(|scene| Space::named(own_extras(scene.extras())["space"].as_str()?));
         Ok((reader.surfaces, CoordinateSystem { units: Some(Unit::Metre), space, epsg: None }))
     })
@@ -101,6 +102,8 @@ impl Reader<'_> {
                 surface.transform(parent * own);
                 self.surfaces.push(surface);
             }
+        } else if about.identity.frame.is_some() {
+            self.surfaces.push(about);
         }
         node.children().try_for_each(|child| self.add(&child, parent * own, depth + 1))
     }

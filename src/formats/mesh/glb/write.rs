@@ -151,6 +151,11 @@ pub fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) 
         nodes.push(node);
     }
 
+    // An empty frame keeps its place in time.
+    for surface in surfaces.iter().filter(|surface| surface.triangles.is_empty() && timeline.is_some()) {
+        nodes.push(json!({ "name": surface.name, "extras": { EXTRAS: describe(surface) } }));
+    }
+
     let asset = json!({ "version": "2.0", "generator": "isomarch" });
     // glTF allows no empty lists.
     let mut scene = if nodes.count == 0 { json!({}) } else { json!({ "nodes": Vec::from_iter(0..nodes.count) }) };
@@ -158,7 +163,7 @@ pub fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) 
     let text = format!(r#"{{"name":"frames","samplers":[{}],"channels":[{}]}}"#, samplers.text, channels.text);
     let animations = List { text, count: channels.count.min(1) };
     let mut buffers = List::default();
-    if nodes.count > 0 {
+    if !buffer.bytes.is_empty() {
         buffers.push(json!({ "byteLength": buffer.bytes.len() }));
     }
     let lists = [

@@ -21,9 +21,10 @@ pub fn crease_angle_in(comments: &str) -> Option<f64> {
     degrees.filter(|degrees| (0.0..180.0).contains(degrees))
 }
 
-/// A plain surface has no comment, so that its bytes are those of one that streams.
+/// A plain surface, or a label without a name, has no comment, so that its bytes are those of one that streams.
 fn has_description(surface: &Surface) -> bool {
-    surface.colour.is_some() || !surface.vertex_colours.is_empty()
+    let is_named = surface.label.as_ref().map_or(surface.colour.is_some(), |label| label.name.is_some());
+    is_named || surface.is_colour_chosen || !surface.vertex_colours.is_empty()
 }
 
 pub(super) const FORMAT: Format = Format {
