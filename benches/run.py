@@ -3,6 +3,7 @@
 import argparse
 
 import accuracy
+import arrays
 import distances
 import edges
 import editing
@@ -19,6 +20,7 @@ BENCHMARKS = {
     for job in (
         marching.files,
         marching.kernel,
+        arrays.module,
         marching.limits,
         marching.trilinear,
         footprint.memory,

@@ -6,9 +6,13 @@ use ndarray::{ArrayView2, ArrayView3, Axis};
 use crate::contour::Contour;
 use crate::error::Error;
 use crate::geometry::{Plane, from_rows};
-use crate::grid::{Element, Grid, Inside, Level, Slicer};
+use crate::grid::{Element, Grid, Inside, Level, Slicer, around_edge};
 use crate::march::{Border, ContourSettings, Extraction, Region, Settings, Topology, flat_clearance};
 use crate::mesh::Mesh;
+use crate::parallel;
+
+/// How many vertices make one piece of work.
+const RUN: usize = 1 << 12;
 
 /// Which surface to extract, and where it lies.
 ///
@@ -84,6 +88,21 @@ fn mesh_grid(grid: &Grid, options: &Options) -> Result<Mesh, Error> {
     let settings =
         Settings { level, border: options.border, topology: options.topology, transform: DAffine3::IDENTITY };
     Mesh::collect(&Extraction::new(grid, settings)?)
+}
+
+/// What the samples do around each vertex of a mesh that was made of them with the identity affine: the direction in which
+/// they fall fastest, as a unit vector, and the greatest difference between the corners of a cell at the vertex.
+///
+/// The directions come from central differences, so they shade more smoothly than the triangles' normals do.
+pub fn gradients(samples: ArrayView3<f32>, vertices: &[[f32; 3]]) -> (Vec<[f32; 3]>, Vec<f32>) {
+    let (mut directions, mut ranges) = (vec![[0.0; 3]; vertices.len()], vec![0.0; vertices.len()]);
+    let runs = vertices.chunks(RUN).zip(directions.chunks_mut(RUN)).zip(ranges.chunks_mut(RUN));
+    parallel::for_each(runs.filter(|_| !samples.is_empty()), |((vertices, directions), ranges)| {
+        for ((&vertex, direction), range) in vertices.iter().zip(directions).zip(ranges) {
+            (*direction, *range) = around_edge(&samples, vertex);
+        }
+    });
+    (directions, ranges)
 }
 
 /// Runs marching squares over a flat array of any layout, and nests the rings into polygons.

@@ -27,7 +27,8 @@ hints! {
     OPEN "open" ORIGIN "origin" PADDING "padding" PART "part" PLANE "plane" RANGE "range" RELIEF "relief"
     RESAMPLE "resample" RESOLUTION "resolution" ROTATE "rotate" ROTATE_AXIS "rotate_axis" SCALE "scale" SDF "sdf"
     SHAPE "shape" SHARP "sharp" SIMPLIFY "simplify" SIZE "size" SMOOTH "smooth" SPACE "space" SPACING "spacing"
-    SPLIT "split" STEP "step" TARGET "target" TEMP_DIR "temp_dir" TOPOLOGY "topology" TO_UNITS "to_units" TRANSLATE "translate"
+    SPLIT "split" STEP "step" TARGET "target" TEMP_DIR "temp_dir" TOLERANCE "tolerance" TOPOLOGY "topology"
+    TO_UNITS "to_units" TRANSLATE "translate"
     UNITS "units" UP "up"
 }
 

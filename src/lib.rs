@@ -77,11 +77,14 @@ mod blender;
 #[cfg(feature = "formats")]
 mod pipeline;
 
+#[cfg(feature = "formats")]
+mod report;
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 
-pub use arrays::{Options, contour, mesh};
+pub use arrays::{Options, contour, gradients, mesh};
 pub use contour::{Contour, Polygon};
 pub use error::{Error, ErrorKind};
 pub use grid::{Element, Inside};
@@ -95,9 +98,11 @@ pub use {
     march::Missing,
     mesh::{Defect, Label, Surface},
     observer::{Notice, Observer, Stage},
+    pipeline::jobs::{ContourOptions, CutPlane, Outline},
     pipeline::{
-        Base, Contact, EditOptions, MeshFormat, Metrics, MetricsOptions, Model, Pipeline, PlaceOptions, RawLayout,
-        ReadOptions, RefineOptions, SceneOptions, Simplify, Source, Summary, SurfaceOptions, Threshold, WriteOptions,
+        Base, Contact, Description, EditOptions, MeshFormat, Metrics, MetricsOptions, Model, Object, Pipeline,
+        PlaceOptions, RawLayout, ReadOptions, RefineOptions, SceneOptions, Simplify, Source, Summary, SurfaceOptions,
+        Threshold, WriteOptions,
     },
 };
 

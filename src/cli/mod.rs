@@ -5,10 +5,9 @@ mod commands;
 mod console;
 mod flags;
 mod interrupt;
-mod keys;
+mod layout;
 mod manual;
 mod report;
-mod row;
 
 use std::io;
 use std::panic::AssertUnwindSafe;

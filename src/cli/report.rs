@@ -2,8 +2,9 @@
 
 use std::io::Write;
 
-use super::row::{Row, merged, table};
+use super::layout::{merged, table};
 use crate::error::{InFile, Result};
+use crate::report::Row;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
@@ -44,7 +45,7 @@ impl Report {
         let is_first = !std::mem::replace(&mut self.has_printed, true);
         match self.layout {
             Layout::Silent => String::new(),
-            Layout::Json => row.json(),
+            Layout::Json => row.json() + "\n",
             Layout::Text => format!("{}{}", if is_first { "" } else { "\n" }, row.text()),
             Layout::Csv => {
                 let cells = row.cells();

@@ -16,5 +16,5 @@ pub use compare::Comparison;
 pub use formula::{FileShape, Formula, Unbounded};
 pub use intersections::self_intersections;
 pub use nearest_vertex::keeping_vertex_colours;
-pub use sampling::{Density, Field, Function, Row, Sampling};
+pub use sampling::{BatchFunction, Density, Field, Function, Row, Sampling};
 pub use signed::SignedDistance;

@@ -10,6 +10,8 @@ use crate::grid::{Content, Grid, GridFunction, Header, Placement, PlaneBuffer, P
 use crate::hint::{RESOLUTION, SPACING};
 
 const MAX_SAMPLES: f64 = (1u64 << 33) as f64;
+/// So many are asked of a field at once.
+const BATCH_SAMPLES: usize = 1 << 16;
 /// The margin between a mesh and the outermost samples, in steps. The half step puts the faces of a box between
 /// samples.
 const MARGIN: f64 = 2.5;
@@ -17,6 +19,12 @@ const MARGIN: f64 = 2.5;
 /// A scalar field that can be evaluated a row of samples at a time.
 pub trait Field: Send + Sync {
     fn fill(&self, row: Row, values: &mut [f32]);
+
+    /// Rows of one length, one after another.
+    fn fill_rows(&self, rows: &[Row], values: &mut [f32]) {
+        let width = values.len() / rows.len();
+        rows.iter().zip(values.chunks_mut(width)).for_each(|(&row, values)| self.fill(row, values));
+    }
 
     /// The values at any points, in full precision.
     fn values_at(&self, points: &[DVec3]) -> Vec<f64>;
@@ -32,6 +40,27 @@ impl<F: Fn([f64; 3]) -> f64 + Send + Sync> Field for Function<F> {
 
     fn values_at(&self, points: &[DVec3]) -> Vec<f64> {
         points.iter().map(|&point| self.0(point.into())).collect()
+    }
+}
+
+/// A caller's function of many points at once.
+pub struct BatchFunction<F>(pub F);
+
+impl<F: Fn(&[[f64; 3]], &mut [f64]) + Send + Sync> Field for BatchFunction<F> {
+    fn fill(&self, row: Row, values: &mut [f32]) {
+        self.fill_rows(&[row], values);
+    }
+
+    fn fill_rows(&self, rows: &[Row], values: &mut [f32]) {
+        let width = values.len() / rows.len();
+        let points = Vec::from_iter(rows.iter().flat_map(|row| (0..width).map(|index| row.at(index))));
+        values.iter_mut().zip(self.values_at(&points)).for_each(|(value, found)| *value = found as f32);
+    }
+
+    fn values_at(&self, points: &[DVec3]) -> Vec<f64> {
+        let mut values = vec![f64::NAN; points.len()];
+        self.0(&Vec::from_iter(points.iter().map(DVec3::to_array)), &mut values);
+        values
     }
 }
 
@@ -138,10 +167,15 @@ impl PlaneSource for SampledField<'_> {
     fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
         let [width, height, _] = self.dims;
         let values: &mut [f32] = bytemuck::cast_slice_mut(into.fill(4 * width * height * planes.len()));
-        for (row, values) in (planes.start * height..).zip(values.chunks_mut(width)) {
+        let row = |row: usize| {
             let start = self.affine.transform_point3(DVec3::new(0.0, (row % height) as f64, (row / height) as f64));
-            self.field.fill(Row { start, step: self.affine.matrix3.x_axis }, values);
-        }
+            Row { start, step: self.affine.matrix3.x_axis }
+        };
+        let (rows, batch) =
+            (Vec::from_iter((planes.start * height..planes.end * height).map(row)), BATCH_SAMPLES.div_ceil(width));
+        rows.chunks(batch)
+            .zip(values.chunks_mut(batch * width))
+            .for_each(|(rows, values)| self.field.fill_rows(rows, values));
         Ok(())
     }
 

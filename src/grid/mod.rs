@@ -6,6 +6,7 @@
 mod array;
 mod crossing;
 mod derived;
+mod gradient;
 mod guess;
 mod histogram;
 mod interpolation;
@@ -22,6 +23,7 @@ use std::ops::Range;
 
 pub use array::Element;
 pub use crossing::{Crossing, CrossingCursor, PlaneCrossings};
+pub use gradient::around_edge;
 pub use guess::{LevelChoice, halfway};
 pub use interpolation::trilinear;
 pub use labels::{LABEL_TOLERANCE, LabelEntry, check_labels};

@@ -31,6 +31,8 @@ impl Kernel {
             records_sites: true,
             ..*self
         };
+        // Its planes of bits keep their padding clear only while the lattice stays the same.
+        *scratch = Scratch::default();
         let totals = narrow.march(samples, level.stored_range(Rescale::default()), layers, scratch, patch);
 
         let sample = |[x, y, z]: [i32; 3]| {

@@ -50,15 +50,19 @@ impl Mesh {
     }
 
     pub(crate) fn collect(patches: &impl PatchSource) -> Result<Self> {
+        Self::collect_observed(patches, UNOBSERVED).map(|(mesh, _)| mesh)
+    }
+
+    pub(crate) fn collect_observed<P: PatchSource>(patches: &P, progress: Progress) -> Result<(Self, P::Findings)> {
         let mut mesh = Self::default();
-        for_each_patch(patches, UNOBSERVED, |patch, done| {
+        let findings = for_each_patch(patches, progress, |patch, done| {
             reserve_for_total(&mut mesh.vertices, patch.new_vertices().len(), done);
             reserve_for_total(&mut mesh.triangles, patch.triangles.len(), done);
             mesh.append(patch)
         })?;
         mesh.vertices.shrink_to_fit();
         mesh.triangles.shrink_to_fit();
-        Ok(mesh)
+        Ok((mesh, findings))
     }
 }
 

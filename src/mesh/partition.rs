@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Csr, Surface, VertexColours};
+use super::{Csr, Surface, VertexColours, Welder};
 use crate::memory::reserve;
 use crate::parallel;
 
@@ -58,6 +58,32 @@ impl Partition {
     pub fn holds(surfaces: &[Surface]) -> bool {
         let values = || surfaces.iter().map(|surface| Some(Arc::as_ptr(&surface.shared.as_ref()?.values)));
         values().next().is_some_and(|first| first.is_some() && values().all(|each| each == first))
+    }
+
+    /// Finds again what labels that conform have in common, from the positions of their vertices.
+    pub fn share(surfaces: &mut [Surface]) {
+        let values = Arc::from_iter([0].into_iter().chain(surfaces.iter().map(Surface::value)));
+        let mut welder = Welder::default();
+        let numbers = Vec::from_iter(
+            surfaces.iter().map(|each| Vec::from_iter(each.vertices.iter().map(|&point| welder.index(point)))),
+        );
+        let key = |triangle: &[u32; 3], numbers: &[u32]| {
+            let mut corners = triangle.map(|vertex| numbers[vertex as usize]);
+            corners.sort_unstable();
+            corners
+        };
+        // The sum of the regions on a triangle's two sides.
+        let mut sums = HashMap::<_, u32>::default();
+        for ((region, surface), numbers) in (1..).zip(&*surfaces).zip(&numbers) {
+            surface.triangles.iter().for_each(|triangle| *sums.entry(key(triangle, numbers)).or_default() += region);
+        }
+        for ((region, surface), vertices) in (1..).zip(surfaces).zip(numbers) {
+            let other = |triangle| {
+                Some(sums[&key(triangle, &vertices)] - region).filter(|&other| (other as usize) < values.len())
+            };
+            let others = surface.triangles.iter().map(|triangle| other(triangle).unwrap_or(BACKGROUND)).collect();
+            surface.shared = Some(Shared { vertices, others, values: values.clone() });
+        }
     }
 
     /// Joins surfaces. Unless they are all from one partition, each faces the background, as do those whose neighbour

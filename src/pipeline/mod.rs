@@ -5,7 +5,7 @@
 //!                                                 └─ Model ─ refine ─ files, metrics, pictures
 //! ```
 //!
-//! Each step has a file, with its options. `scene/` runs them for each input, frame and level. `jobs/` has what only the command line offers so far.
+//! Each step has a file, with its options. `scene/` runs them for each input, frame and level. `jobs/` has contours, and what only the command line offers.
 
 mod clip;
 mod context;
@@ -17,6 +17,7 @@ mod level;
 mod mesh_file;
 mod metrics;
 mod model;
+mod objects;
 mod outputs;
 mod partition;
 mod patches;
@@ -42,6 +43,7 @@ pub use self::edit::{Base, EditOptions};
 use self::isosurface::Isosurface;
 pub use self::metrics::{Contact, Metrics, MetricsOptions, Summary};
 pub use self::model::Model;
+pub use self::objects::{Description, Object};
 use self::outputs::MeshOutputs;
 pub use self::outputs::{MeshFormat, WriteOptions};
 pub use self::place::PlaceOptions;

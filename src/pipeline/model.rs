@@ -12,7 +12,7 @@ use super::outputs::{self, MeshOutputs};
 use super::scene::Variety;
 use super::{Context, MeshFormat, Metrics, MetricsOptions, PlaceOptions, Summary, Transform, WriteOptions};
 use crate::error::{Result, bail};
-use crate::formats::Target;
+use crate::formats::{Target, picture};
 use crate::geometry::{Bounds, CoordinateSystem, Space, Unit, f32_spacing};
 use crate::hint::{CENTER, MIN_VOLUME, SCALE, TRANSLATE};
 use crate::mesh::{Surface, timeline};
@@ -107,6 +107,16 @@ impl Model {
     /// If the format cannot hold the model, or writing fails.
     pub fn write_to(&self, mut out: impl Write + Seek + Send, options: &WriteOptions) -> Result<()> {
         outputs::write_to_sink(self, options.format.unwrap_or(MeshFormat::Ply), options, &mut out)
+    }
+
+    /// The picture that the command's `--preview` draws, as the bytes of a PNG.
+    ///
+    /// # Errors
+    ///
+    /// If the observer cancels.
+    pub fn preview(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        picture::write(&outputs::preview_of(self)?, &mut bytes).map(|()| bytes)
     }
 
     /// The surfaces that a picture shows: of several frames, the first that is not empty.

@@ -270,7 +270,7 @@ fn cannot_hold(field: &str) -> Error {
     )
 }
 
-fn preview_of(model: &Model) -> Result<Picture> {
+pub fn preview_of(model: &Model) -> Result<Picture> {
     let options = RenderOptions::default();
     if model.surfaces.iter().all(|surface| surface.triangles.is_empty()) {
         return Ok(Picture::white(options.size));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use glam::DAffine3;
 use ndarray::{ArrayView3, ShapeBuilder};
 
-use crate::distance::{Field, Formula, Function};
+use crate::distance::{BatchFunction, Field, Formula, Function};
 use crate::error::{InFile, Result, error};
 use crate::formats::Input;
 use crate::grid::{Element, Grid, Header, PlaneSource};
@@ -131,6 +131,11 @@ impl<'a> Source<'a> {
     /// [`bounds`](crate::ReadOptions::bounds) and [`resolution`](crate::ReadOptions::resolution) choose.
     pub fn from_fn(function: impl Fn([f64; 3]) -> f64 + Send + Sync + 'a) -> Self {
         Self(Kind::Function(Arc::new(Function(function))))
+    }
+
+    /// As [`from_fn`](Self::from_fn), for a function that is faster on many points at once. It fills in a value for each.
+    pub fn from_batch_fn(function: impl Fn(&[[f64; 3]], &mut [f64]) + Send + Sync + 'a) -> Self {
+        Self(Kind::Function(Arc::new(BatchFunction(function))))
     }
 
     /// For messages.

@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -23,8 +22,3 @@ def test_the_readme_pipes_into_blender(run, tmp_path):
     [line] = re.findall(r"^isomarch .*\| isomarch blender .*$", (ROOT / "README.md").read_text(), re.MULTILINE)
     run("sh", "-c", line)
     assert (tmp_path / "torus.blend").stat().st_size > 0
-
-
-def test_an_array_goes_through_a_pipe(run):
-    [script] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/migrating.md").read_text(), re.DOTALL)
-    run(sys.executable, "-c", script)

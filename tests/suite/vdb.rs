@@ -69,6 +69,16 @@ fn a_box_of_half_a_trillion_samples_is_meshed_by_its_two_voxels() {
 }
 
 #[test]
+fn skipping_the_background_changes_no_byte() {
+    let sandbox = Sandbox::with("a.vdb", sample("row"));
+    sandbox.run("convert a.vdb -o a.npy").ok();
+    for flags in ["--threads 1", "--threads 3 --border open", "--border sample --mirror x"] {
+        let mesh = |name| sandbox.run(&format!("mesh {name} --level 0.7 --inside above {flags} -o -")).ok().stdout;
+        assert!(mesh("a.vdb") == mesh("a.npy"), "{flags}");
+    }
+}
+
+#[test]
 fn numbered_files_are_frames() {
     let sandbox = Sandbox::with("run/smoke_9.vdb", sample("blosc"));
     sandbox.write("run/smoke_10.vdb", sample("several"));

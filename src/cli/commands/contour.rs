@@ -88,11 +88,10 @@ impl Contour {
             layers: self.cut.layers,
             tolerance: self.tolerance,
             extrude: self.extrude,
-            per_polygon: self.per_polygon,
         };
         let source = self.grid.formula.source(self.path.as_slice())?;
         self.report.print(
-            &pipeline.contour(&source, &options, &self.output.targets())?,
+            &pipeline.contour_summaries(&source, &options, &self.output.targets(), self.per_polygon)?,
             console,
             self.output.takes_stdout(),
         )

@@ -7,11 +7,11 @@ use clap::Args;
 use crate::cli::Outcome;
 use crate::cli::console::Console;
 use crate::cli::flags::{ModelFlags, ReportFlags};
-use crate::cli::row::Row;
 use crate::error::Result;
 use crate::formats::stem;
 use crate::number::rounded;
 use crate::pipeline::SceneInput;
+use crate::report::Row;
 use crate::{Defect, ErrorKind, Metrics, MetricsOptions, Pipeline, Source, Summary};
 
 /// Measure mesh files, or the surfaces of volumes, and check that they are solids

@@ -4,8 +4,8 @@ use clap::Args;
 
 use crate::cli::console::Console;
 use crate::cli::report::{Layout, Report};
-use crate::cli::row::Row;
 use crate::error::Result;
+use crate::report::Row;
 
 #[derive(Args)]
 #[command(next_help_heading = "Results")]

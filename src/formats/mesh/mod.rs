@@ -14,6 +14,7 @@ mod stream;
 mod three_mf;
 mod vtp;
 
+pub use description::{describe, described};
 pub use ply::{
     has_labels as ply_has_labels, is_partition as ply_is_partition, read_partition as read_ply_partition,
     write_surface as write_ply_surface,

@@ -1,4 +1,4 @@
-//! The jobs that the command line offers beyond the public interface. Each returns plain data to report.
+//! Contours, and the jobs that only the command line offers. Each returns plain data to report.
 
 mod blender;
 mod compare;
@@ -9,5 +9,5 @@ mod render;
 
 pub use self::blender::SceneFile;
 pub use self::compare::Distances;
-pub use self::contour::{ContourOptions, ContourSummary, CutPlane};
+pub use self::contour::{ContourOptions, ContourSummary, CutPlane, Outline};
 pub use self::grids::{Converted, GridInfo, GridSummary};

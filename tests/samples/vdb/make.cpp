@@ -74,6 +74,14 @@ int main() {
     velocity->tree().setValue(Coord(1, 2, 3), Vec3s(1, 2, 3));
     write("several", {velocity, box, sheared, frustum, fog("smoke")});
 
+    // Boxes of many sizes along x, so that each slab has other columns and rows.
+    auto row = FloatGrid::create(0);
+    for (int n = 0; n < 40; n++) {
+        Coord first(12 * n, n * 37 % 90, n * 53 % 140);
+        row->fill(CoordBBox(first, first.offsetBy(n % 15, n * 7 % 40, n * 11 % 70)), 1 + n % 3);
+    }
+    write("row", {row});
+
     // Two voxels in a box of 8,000 along each axis.
     auto apart = FloatGrid::create(0);
     apart->tree().setValue(Coord(-4000), 1);

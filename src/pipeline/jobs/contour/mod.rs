@@ -6,30 +6,35 @@ mod planes;
 mod solids;
 mod summary;
 
+use std::path::Path;
+
 use self::files::Files;
 pub use self::planes::CutPlane;
 pub use self::summary::ContourSummary;
-use crate::contour::simplify;
+use crate::contour::{Contour, simplify};
 use crate::error::{Result, bail};
-use crate::formats::Targets;
 use crate::formats::contour::{Drawing, Figure};
-use crate::geometry::{Bounds, Plane};
+use crate::formats::{Target, Targets};
+use crate::geometry::{Bounds, Plane, direction};
 use crate::grid::{Header, Slicer};
-use crate::hint::{BANDS, BORDER, EXTRUDE, SHARP};
-use crate::march::{Border, ContourSettings, Region, SlabTotals, clearance, flat_clearance};
+use crate::hint::{BANDS, BORDER, EVERY, EXTRUDE, INSIDE, LAYERS, LEVEL, PLANE, SDF, SHARP, TOLERANCE};
+use crate::march::{Border, ContourSettings, Missing, Region, SlabTotals, clearance, flat_clearance};
 use crate::parallel;
-use crate::pipeline::{Context, Pipeline, Source};
+use crate::pipeline::{Context, Pipeline, SceneOptions, Source, are_finite, require};
 
 const MAX_FIGURES: usize = 1_000_000;
 
-#[derive(Debug, Clone, Default)]
+/// What [`Pipeline::contours`] outlines, beyond the pipeline's own levels.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct ContourOptions {
     /// Filled in from the pipeline's levels, once they are numbers.
-    pub levels: Vec<f64>,
+    pub(crate) levels: Vec<f64>,
     /// Takes as levels the multiples of this within the samples' range.
     pub every: Option<f64>,
     /// Outlines the regions between consecutive levels.
     pub bands: bool,
+    /// The plane along which a volume is cut.
     pub plane: Option<CutPlane>,
     /// The distance between parallel planes that cut the whole volume.
     pub layers: Option<f64>,
@@ -37,23 +42,96 @@ pub struct ContourOptions {
     pub tolerance: Option<f64>,
     /// The height of the solids that go to mesh formats.
     pub extrude: Option<f64>,
-    pub per_polygon: bool,
+}
+
+/// The contour of one level or band, on one plane.
+#[derive(Debug, Clone)]
+pub struct Outline {
+    /// In the plane's coordinates.
+    pub contour: Contour,
+    pub(crate) summary: ContourSummary,
 }
 
 impl Pipeline {
-    /// Of the placing options, only the conversion and the centring apply.
-    pub(crate) fn contour(
+    /// Runs marching squares on a flat grid, or on planes through a volume, and writes the result to each of `paths`. Of
+    /// the placing options, only the conversion and the centring apply, and nothing is refined.
+    ///
+    /// # Errors
+    ///
+    /// As [`write`](Self::write), or if an option is given that is for meshes alone.
+    pub fn contours(
+        &self,
+        source: &Source,
+        options: &ContourOptions,
+        paths: &[impl AsRef<Path>],
+    ) -> Result<Vec<Outline>> {
+        let all = paths.iter().map(|path| Target::Path(path.as_ref().into())).collect();
+        let drawing = self.contour(source, options, &Targets { all, ..Targets::default() })?;
+        let summaries = options.summaries(&drawing, false);
+        Ok(drawing
+            .figures
+            .into_iter()
+            .zip(summaries)
+            .map(|(figure, summary)| Outline { contour: figure.contour, summary })
+            .collect())
+    }
+
+    pub(crate) fn contour_summaries(
         &self,
         source: &Source,
         options: &ContourOptions,
         targets: &Targets,
+        per_polygon: bool,
     ) -> Result<Vec<ContourSummary>> {
+        Ok(options.summaries(&self.contour(source, options, targets)?, per_polygon))
+    }
+
+    fn check_contour(&self, options: &ContourOptions) -> Result<()> {
+        let is_length = |length: f64| length.is_finite() && length > 0.0;
+        for (option, length) in [(EVERY, options.every), (LAYERS, options.layers), (EXTRUDE, options.extrude)] {
+            require(length.is_none_or(is_length), option, "finite and above zero")?;
+        }
+        require(
+            options.tolerance.is_none_or(|length| length == 0.0 || is_length(length)),
+            TOLERANCE,
+            "finite and not negative",
+        )?;
+        let is_plane = |plane| match plane {
+            CutPlane::Across { axis, offset } => axis < 3 && offset.is_finite(),
+            CutPlane::Through { point, normal } => are_finite(&point) && direction(normal).is_some(),
+        };
+        require(options.plane.is_none_or(is_plane), PLANE, "finite, with a normal that is not zero")?;
+        let Self { surface, edit, .. } = self;
+        let is_for_meshes =
+            self.refine.has_steps() || self.place.scales_turns_or_shifts() || self.scene != SceneOptions::default();
+        if is_for_meshes
+            || surface.is_by_label()
+            || surface.blocky
+            || edit.relief.is_some()
+            || edit.missing != Missing::default()
+        {
+            bail!(
+                InvalidOptions,
+                "contours have no labels, colours or reliefs, and are not refined, scaled, turned or moved; leave that out"
+            );
+        }
+        if options.every.is_some() && !surface.thresholds().is_empty() {
+            bail!(InvalidOptions, "{EVERY} chooses the levels, so it cannot be used with {LEVEL}");
+        }
+        if options.bands && surface.level_request().1.is_some() {
+            bail!(InvalidOptions, "{BANDS} lie between levels, so they cannot be used with {INSIDE} or {SDF}");
+        }
         if self.surface.border == Border::Open && (options.bands || options.extrude.is_some()) {
             bail!(InvalidOptions, "{BANDS} and {EXTRUDE} need closed regions; choose {BORDER} voxel or sample");
         }
         if options.bands && self.surface.sharp.is_some() {
             bail!(InvalidOptions, "{SHARP} works on the outlines of levels, so it cannot be used with {BANDS}");
         }
+        Ok(())
+    }
+
+    fn contour(&self, source: &Source, options: &ContourOptions, targets: &Targets) -> Result<Drawing> {
+        self.check_contour(options)?;
         let files = Files::new(targets, options)?;
         self.run(source, |source, context| {
             let (pipelines, source) = &self.numeric_levels(source, context)?;
@@ -63,7 +141,7 @@ impl Pipeline {
             let context = &Context { highest_level, ..context.clone() };
             let drawing = Drawing { ascii: targets.ascii, ..pipelines[0].draw(source, options, context)? };
             files.write(&drawing, options, source, context)?;
-            Ok(options.summaries(&drawing))
+            Ok(drawing)
         })
     }
 

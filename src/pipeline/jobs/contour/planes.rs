@@ -9,13 +9,24 @@ use crate::number::rounded;
 
 const MAX_LAYERS: f64 = 100_000.0;
 
-/// A plane as the user gives it.
-#[derive(Debug, Clone, Copy)]
+/// A plane through a volume, in the output's coordinates.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
 pub enum CutPlane {
-    /// On which one coordinate has this value.
-    Across { axis: usize, offset: f64 },
-    /// The normal may have any length but zero.
-    Through { point: [f64; 3], normal: [f64; 3] },
+    /// One on which a coordinate is constant.
+    Across {
+        /// 0, 1 or 2, for x, y or z.
+        axis: usize,
+        /// The coordinate.
+        offset: f64,
+    },
+    /// Any plane.
+    Through {
+        /// A point on it.
+        point: [f64; 3],
+        /// Of any length but zero.
+        normal: [f64; 3],
+    },
 }
 
 impl CutPlane {

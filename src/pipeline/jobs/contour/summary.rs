@@ -8,6 +8,7 @@ use crate::formats::contour::{Drawing, Figure};
 use crate::geometry::{Plane, Unit};
 
 /// Of one level or band on one plane, or of one of its polygons.
+#[derive(Debug, Clone)]
 pub struct ContourSummary {
     pub layer: Option<usize>,
     pub level: f64,
@@ -27,6 +28,7 @@ pub struct ContourSummary {
 }
 
 /// Where a contour lies in space.
+#[derive(Debug, Clone)]
 pub struct PlaneSummary {
     pub offset: f64,
     pub world_centroid: Option<[f64; 3]>,
@@ -37,11 +39,11 @@ pub struct PlaneSummary {
 }
 
 impl ContourOptions {
-    pub(super) fn summaries(&self, drawing: &Drawing) -> Vec<ContourSummary> {
+    pub(super) fn summaries(&self, drawing: &Drawing, per_polygon: bool) -> Vec<ContourSummary> {
         let mut summaries = Vec::new();
         for figure in &drawing.figures {
             let summary = |polygon, measures| self.summary(figure, polygon, measures, drawing.system.units);
-            if self.per_polygon {
+            if per_polygon {
                 summaries.extend(
                     figure
                         .contour

@@ -1,54 +1,12 @@
-//! The fields of a result, and their formatting as text, JSON and CSV cells.
+//! Lays rows out as text and as CSV cells.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::console::printable;
-use crate::geometry::Unit;
 use crate::number::{exact, rounded};
-
-/// The fields of one result, in the order in which they are printed.
-#[derive(Debug, Clone, Default)]
-pub struct Row {
-    fields: Vec<Field>,
-    units: Option<Unit>,
-}
-
-#[derive(Debug, Clone)]
-struct Field {
-    key: &'static str,
-    value: Value,
-    /// 1 for a length, 2 for an area, and so on; 0 for anything without a unit.
-    power: usize,
-    /// The CSV column suffixes for the numbers in a list or an object. Empty for a single value.
-    suffixes: &'static [&'static str],
-}
+use crate::report::{Field, Row};
 
 impl Row {
-    pub fn with(self, key: &'static str, value: impl Into<Value>) -> Self {
-        self.measure(key, value, 0)
-    }
-
-    /// Adds a value whose unit is the row's length unit raised to `power`.
-    pub fn measure(self, key: &'static str, value: impl Into<Value>, power: usize) -> Self {
-        self.compound(key, value, power, &[])
-    }
-
-    /// Adds a value of several numbers, each of which gets its own CSV column.
-    pub fn compound(
-        mut self,
-        key: &'static str,
-        value: impl Into<Value>,
-        power: usize,
-        suffixes: &'static [&'static str],
-    ) -> Self {
-        self.fields.push(Field { key, value: value.into(), power, suffixes });
-        self
-    }
-
-    pub fn units(self, units: Option<Unit>) -> Self {
-        Self { units, ..self.with("units", units.map(Unit::name)) }
-    }
-
     fn unit(&self, power: usize) -> Option<String> {
         self.units.filter(|_| power > 0).map(|unit| format!("{}{}", unit.name(), ["", "", "²", "³", "⁴", "⁵"][power]))
     }
@@ -72,11 +30,6 @@ impl Row {
             }
         }
         cells
-    }
-
-    pub fn json(&self) -> String {
-        let object: Map<_, _> = self.fields.iter().map(|field| (field.key.into(), field.value.clone())).collect();
-        format!("{}\n", Value::from(object))
     }
 
     pub fn text(&self) -> String {

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::row::Row;
-use crate::pipeline::jobs::{ContourSummary, Distances, GridInfo, GridSummary};
+use super::Row;
+use crate::pipeline::jobs::{ContourSummary, Distances, GridInfo, GridSummary, Outline};
 use crate::{Contact, Inside, Label, Metrics, Space, Summary};
 
 const XYZ: &[&str] = &["x", "y", "z"];
@@ -82,6 +82,35 @@ impl Row {
             .with("affine", grid.affine)
             .units(grid.units)
             .with("space", grid.space.map(Space::name))
+    }
+}
+
+impl Summary {
+    /// The JSON object that `isomarch mesh --json` prints.
+    pub fn json(&self) -> String {
+        Row::from(self).json()
+    }
+}
+
+impl Metrics {
+    /// The JSON object that `isomarch stats --json` prints, without the path.
+    pub fn json(&self) -> String {
+        let summary = &self.summary;
+        Row::default().object(summary).metrics(self).level(summary.level, summary.inside).shape(self).json()
+    }
+}
+
+impl Contact {
+    /// The JSON object that `isomarch stats --contacts --json` prints, without the path.
+    pub fn json(&self) -> String {
+        Row::default().contact(self).json()
+    }
+}
+
+impl Outline {
+    /// The JSON object that `isomarch contour --json` prints.
+    pub fn json(&self) -> String {
+        Row::from(&self.summary).json()
     }
 }
 

@@ -1,0 +1,93 @@
+"""Turns voxel and SDF grids into solid meshes, and flat grids into polygons.
+
+    mesh = isomarch.mesh(volume, level=300, spacing=(0.5, 0.5, 2), largest=1, smooth=True)
+    mesh.vertices, mesh.triangles, mesh.area, mesh.volume, mesh.stats(), mesh.write("a.stl")
+
+A source is an array, a path, a list of paths, or a function of the arrays x, y and z that is negative inside.
+`array[i, j, k]` lies at (i, j, k) until keywords place it. Each of the command's flags is a keyword, with underscores
+for its hyphens: `isomarch mesh --help` lists them. What is guessed goes to the logger "isomarch", at the level INFO.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._contour import Contour, Polygon
+from ._mesh import Mesh
+from ._native import IsomarchWarning
+from ._options import ContourOptions, MeshOptions, Path, WriteOptions
+from ._skimage import marching_cubes
+from ._sources import Source, call, is_path
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__all__ = [
+    "Contour",
+    "IsomarchWarning",
+    "Mesh",
+    "Polygon",
+    "contacts",
+    "contour",
+    "labels",
+    "marching_cubes",
+    "mesh",
+    "write",
+]
+__version__ = "0.1.0"
+
+
+def mesh(source: Source = None, **options: Unpack[MeshOptions]) -> Mesh:
+    """The surface of a volume, or the mesh in a file. It is a solid unless `border="open"`.
+
+    `level` and `inside` are guessed unless they are given. `affine` takes a 4 x 4 matrix. For `simplify`, a float is
+    the fraction that is kept, and an int a number of triangles. `True` gives `smooth`, `largest`, `sharp`, `median`
+    and `relief` their usual values.
+
+    Raises ValueError for a bad option, a bad file or an empty result, and OSError if a file cannot be opened.
+    """
+    return Mesh(call(_native.objects, source, options))
+
+
+def labels(source: Source, **options: Unpack[MeshOptions]) -> dict[Any, Mesh]:
+    """A mesh for each label of a label map, by its value.
+
+    The key of a union is such text as "1+2", and where layers overlap it is the pair of layer and value. The frames,
+    inputs or bodies of a label are its `parts`.
+    """
+    found: dict[Any, list[Any]] = {}
+    for each in call(_native.objects, source, {**options, "labels": True}):
+        description = json.loads(str(each[2]))
+        if text := description.get("label"):
+            value = text if "+" in text else int(text)
+            found.setdefault((description["layer"], value) if "layer" in description else value, []).append(each)
+    return {key: Mesh(objects) for key, objects in found.items()}
+
+
+def contacts(source: Source, **options: Unpack[MeshOptions]) -> list[dict[str, Any]]:
+    """The `area` between each `label` and each `other` that it touches, as `isomarch stats --contacts` gives it."""
+    return [json.loads(row) for row in call(_native.contacts, source, options)]
+
+
+def contour(source: Source = None, *, output: Path | Sequence[Path] = (), **options: Unpack[ContourOptions]) -> Contour:
+    """The outline of a flat grid, or of a `plane` or `layers` through a volume.
+
+    It is also written to `output`: SVG, DXF, GeoJSON or PLY, or with `extrude` any mesh format.
+    """
+    return Contour(call(lambda source, options: _native.contours(source, _listed(output), options), source, options))
+
+
+def write(source: Source, output: Path | Sequence[Path], **options: Unpack[WriteOptions]) -> list[dict[str, Any]]:
+    """Meshes a source straight into files, as `isomarch mesh` does, and returns the rows of its JSON.
+
+    Where the steps and the formats allow it, the mesh is never held in memory.
+    """
+    rows = call(lambda source, options: _native.write(source, _listed(output), options), source, options)
+    return [json.loads(row) for row in rows]
+
+
+def _listed(paths: Any) -> list[Path]:
+    return [paths] if is_path(paths) else list(paths)

@@ -1,0 +1,162 @@
+"""A mesh, or a scene of several."""
+
+from __future__ import annotations
+
+import json
+import os
+import pathlib
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._options import Format, Path
+
+if TYPE_CHECKING:
+    from ._native import _Arrays
+
+
+class Mesh:
+    """A triangle mesh, as `isomarch.mesh` makes it.
+
+    Several labels, levels, frames, bodies or inputs make one mesh whose `parts` they are. Its arrays are then copies
+    of theirs, joined, and its area and volume are their sums.
+
+    Vertices may be moved in place, and later measures and files follow. Triangles must stay as they are.
+    """
+
+    def __init__(self, objects: list[_Arrays]) -> None:
+        self._objects = objects
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._objects,)
+
+    @cached_property
+    def parts(self) -> list[Mesh]:
+        """A mesh for each object."""
+        return [Mesh([each]) for each in self._objects]
+
+    @cached_property
+    def _joined(self) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
+        vertices = [np.empty((0, 3), np.float32), *(each[0] for each in self._objects)]
+        firsts = np.cumsum([len(each) for each in vertices], dtype=np.int32)
+        triangles = [each[1] + first for each, first in zip(self._objects, firsts, strict=False)]
+        joined = np.concatenate(vertices)
+        joined.flags.writeable = False  # a change would not reach the parts
+        return joined, np.concatenate([np.empty((0, 3), np.int32), *triangles])
+
+    @property
+    def vertices(self) -> NDArray[np.float32]:
+        """The x, y and z of each vertex."""
+        return self._objects[0][0] if len(self._objects) == 1 else self._joined[0]
+
+    @property
+    def triangles(self) -> NDArray[np.int32]:
+        """Three indices into `vertices` for each triangle, counter-clockwise as seen from outside."""
+        return self._objects[0][1] if len(self._objects) == 1 else self._joined[1]
+
+    def _per_vertex(self, place: int) -> Any:
+        arrays: list[Any] = [each[place] for each in self._objects if len(each[0])]
+        if not arrays or any(array is None for array in arrays):
+            return None
+        return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+    @property
+    def vertex_colours(self) -> NDArray[np.uint8] | None:
+        """The red, green and blue of each vertex, from `colour_by` or from a mesh file."""
+        return self._per_vertex(3)
+
+    @property
+    def vertex_values(self) -> NDArray[np.float32] | None:
+        """The value of `colour_by` at each vertex."""
+        return self._per_vertex(4)
+
+    @cached_property
+    def _descriptions(self) -> list[dict[str, Any]]:
+        return [json.loads(str(each[2])) for each in self._objects]
+
+    def _shared(self, key: str) -> Any:
+        values = [description.get(key) for description in self._descriptions]
+        return values[0] if values and values.count(values[0]) == len(values) else None
+
+    @property
+    def name(self) -> str | None:
+        """The name of its label or its file."""
+        return self._shared("name")
+
+    @property
+    def colour(self) -> tuple[int, int, int] | None:
+        """Its red, green and blue, if it has one colour."""
+        return (colour := self._shared("colour")) and (colour[0], colour[1], colour[2])
+
+    @property
+    def units(self) -> str | None:
+        """The unit of its coordinates, if that is known."""
+        return self._shared("units")
+
+    def _summaries(self) -> list[dict[str, Any]]:
+        return [json.loads(row) for row in _native.summaries(self._objects)]
+
+    @property
+    def area(self) -> float:
+        """The sum of the triangles' areas."""
+        return float(sum(row["area"] for row in self._summaries()))
+
+    @property
+    def volume(self) -> float | None:
+        """The enclosed volume, or None if the surface is open."""
+        volumes = [row["volume"] for row in self._summaries()]
+        return None if None in volumes else float(sum(volumes))
+
+    def stats(self, *, intersections: bool = False, per_component: bool = False) -> dict[str, Any]:
+        """What `isomarch stats --json` prints. `per_component` adds a list under that key.
+
+        Of several parts it gives the sums `vertices`, `triangles`, `area` and `volume`, whether all are `solid`, and
+        each part's own under `parts`.
+        """
+        rows = []
+        for whole, *components in _native.metrics(self._objects, intersections, per_component):
+            rows.append(json.loads(whole))
+            if per_component:
+                rows[-1]["per_component"] = [json.loads(row) for row in components]
+        if len(rows) == 1:
+            return dict(rows[0])
+        columns = {key: [row[key] for row in rows] for key in ("vertices", "triangles", "area", "volume")}
+        sums = {key: None if None in column else sum(column) for key, column in columns.items()}
+        return {**sums, "solid": all(row["solid"] for row in rows), "parts": rows}
+
+    def write(self, path: Path, *, format: Format | None = None, ascii: bool = False, normals: bool = False) -> None:
+        """Writes a file whose extension picks the format. `{label}` and the like give a file for each part.
+
+        `.png` gives a picture.
+        """
+        if os.fspath(path).lower().endswith(".png"):
+            pathlib.Path(path).write_bytes(self._repr_png_())
+        else:
+            options = {"ascii": ascii, "normals": normals} | ({"format": format} if format else {})
+            _native.write_model(self._objects, path, options)
+
+    def to_trimesh(self) -> Any:
+        """The same as a `trimesh.Trimesh`."""
+        import trimesh
+
+        return trimesh.Trimesh(self.vertices, self.triangles, vertex_colors=self.vertex_colours, process=False)
+
+    def to_pyvista(self) -> Any:
+        """The same as a `pyvista.PolyData`, with any `value` at its points."""
+        import pyvista
+
+        surface = pyvista.PolyData.from_regular_faces(self.vertices, self.triangles)
+        if (values := self.vertex_values) is not None:
+            surface.point_data["value"] = values
+        return surface
+
+    def _repr_png_(self) -> bytes:
+        return _native.preview(self._objects)
+
+    def __repr__(self) -> str:
+        triangles = sum(len(each[1]) for each in self._objects)
+        what = repr(self.name) if len(self._objects) == 1 else f"of {len(self._objects)} parts"
+        return f"<isomarch.Mesh {what} with {triangles:,} triangles>"

@@ -1,0 +1,103 @@
+"""What a call starts from, in the form that the native code takes."""
+
+import os
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._options import Path, normalised
+
+Coordinates: TypeAlias = NDArray[np.float64]
+Function: TypeAlias = Callable[[Coordinates, Coordinates, Coordinates], ArrayLike]
+Source: TypeAlias = ArrayLike | Path | Sequence[Path] | Function | None
+Result = TypeVar("Result")
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def plain_array(source: Any) -> NDArray[Any]:
+    """It is copied only if its bytes are swapped or unaligned, its floats are wider than 64 bits, or it is masked."""
+    if type(source) is not np.ndarray and np.ma.isMaskedArray(source):
+        source = np.ma.filled(source.astype(np.result_type(source.dtype, np.float32)), np.nan)
+    array = np.asarray(source)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"samples must be booleans, integers or floats, not {array.dtype}")
+    if not (array.dtype.isnative and array.flags.aligned and array.itemsize <= 8):
+        return array.astype(array.dtype.newbyteorder("=") if array.itemsize <= 8 else np.float64)
+    return array
+
+
+def volume(array: NDArray[Any], options: dict[str, Any]) -> NDArray[Any]:
+    """A view with three axes. It takes from the options what chooses a frame."""
+    axes = str(options.get("axes", "")).lower()
+    if len(axes) == array.ndim and (outer := [place for place, name in enumerate(axes) if name in "tc"]):
+        if not isinstance(frame := options.pop("frame", 0), int):
+            raise ValueError("frame= takes one frame of an array; call once for each, or save the array as .npy")
+        if frame >= array.shape[outer[0]]:
+            raise ValueError(f"frame= must be below {array.shape[outer[0]]}")
+        options["axes"] = axes[: outer[0]] + axes[outer[0] + 1 :]
+        return volume(np.moveaxis(array, outer[0], 0)[frame], options)
+    if array.ndim > 3 and not axes and 1 in array.shape:
+        return volume(array.squeeze(array.shape.index(1)), options)
+    if array.ndim not in (2, 3):
+        raise ValueError(f"the array has {array.ndim} axes; give two or three, or name that of the frames with axes=")
+    if array.ndim == 2 and len(axes) == 2:
+        options["axes"] = axes + "".join(name for name in "xyz" if name not in axes)
+    return array if array.ndim == 3 else array[..., None]
+
+
+def of_coordinates(function: Function) -> Callable[[Coordinates], Coordinates]:
+    def values(coordinates: Coordinates) -> Coordinates:
+        x, y, z = coordinates.reshape(3, -1)
+        found = np.asarray(function(x, y, z))
+        if found.dtype.kind not in "iuf":
+            raise TypeError(f"the function must give numbers that are negative inside, not {found.dtype}")
+        if found.shape not in (x.shape, ()):
+            raise ValueError(f"the function must give a value for each point: shape {x.shape}, not {found.shape}")
+        return np.ascontiguousarray(np.broadcast_to(found, x.shape), np.float64)
+
+    return values
+
+
+def native_source(source: Any, options: dict[str, Any]) -> object:
+    if (source is None) != ("expr" in options):
+        raise TypeError("give a source, or a formula as expr=, but not both")
+    if source is None:
+        return str(options.pop("expr"))
+    if not isinstance(source, np.ndarray):
+        if is_path(source):
+            return [source]
+        if isinstance(source, list | tuple) and source and all(map(is_path, source)):
+            return list(source)
+        if callable(source):
+            return of_coordinates(source)
+    return volume(plain_array(source), options)
+
+
+def call(native: Callable[[object, dict[str, Any]], Result], source: Source, keywords: Mapping[str, Any]) -> Result:
+    options = normalised(keywords)
+    given = dict(options)
+    source_form = native_source(source, options)
+    arrays = [name for name in ("mask", "colour_by") if name in options and not is_path(options[name])]
+    if not arrays:
+        return native(source_form, options)
+    # The library reads these from files, and lays an array of the input's size on it, sample for sample.
+    with tempfile.TemporaryDirectory(dir=options.get("temp_dir")) as folder:
+        for name in arrays:
+            own: dict[str, Any] = {key: given[key] for key in ("axes", "frame") if key in given}
+            array = plain_array(options[name])
+            if array.ndim < len(own.get("axes", "")):
+                own["axes"] = "".join(letter for letter in own["axes"].lower() if letter in "xyz")
+            array = volume(array, own)
+            if isinstance(source_form, np.ndarray) and array.shape != source_form.shape:
+                raise ValueError(f"{name}= has the shape {array.shape}, and the samples have {source_form.shape}")
+            options[name] = os.path.join(folder, f"{name}.npy")
+            # A mask's file has the axes x, y and z; that of the colours has the input's.
+            order = np.argsort(list(own.get("axes", "xyz").lower())) if name == "mask" else (0, 1, 2)
+            np.save(options[name], array.transpose(order))
+        return native(source_form, options)

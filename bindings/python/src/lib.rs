@@ -1,0 +1,216 @@
+//! The native part of the Python module. The package `isomarch` shapes its arguments and its results.
+
+mod job;
+mod options;
+mod source;
+
+use std::path::PathBuf;
+
+use isomarch::ndarray::Array2;
+use isomarch::{Metrics, MetricsOptions, Object, Outline, Summary};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use self::job::{Job, exception};
+use self::options::Options;
+use self::source::Input;
+
+#[global_allocator]
+static ALLOCATOR: isomarch::cli::Allocator = isomarch::cli::Allocator;
+
+type Rows<'py, T> = Bound<'py, PyArray2<T>>;
+/// An object's vertices, triangles and description, and then any colours and values.
+type Arrays<'py> =
+    (Rows<'py, f32>, Rows<'py, i32>, Description, Option<Rows<'py, u8>>, Option<Bound<'py, PyArray1<f32>>>);
+type BorrowedArrays<'py> = (
+    PyReadonlyArray2<'py, f32>,
+    PyReadonlyArray2<'py, i32>,
+    PyRef<'py, Description>,
+    Option<PyReadonlyArray2<'py, u8>>,
+    Option<PyReadonlyArray1<'py, f32>>,
+);
+
+/// What is known of an object beside its arrays. `str` gives it as JSON.
+#[pyclass(frozen, module = "isomarch._native")]
+struct Description(isomarch::Description);
+
+#[pymethods]
+impl Description {
+    #[new]
+    fn new(text: &str) -> PyResult<Self> {
+        text.parse().map(Self).map_err(exception)
+    }
+
+    fn __str__(&self) -> String {
+        self.0.to_string()
+    }
+
+    fn __getnewargs__(&self) -> (String,) {
+        (self.__str__(),)
+    }
+}
+
+/// The vector becomes the array's memory.
+fn rows<T: numpy::Element, const N: usize>(py: Python<'_>, rows: Vec<[T; N]>) -> Rows<'_, T> {
+    Array2::from_shape_vec([rows.len(), N], rows.into_flattened()).expect("the shape fits").into_pyarray(py)
+}
+
+fn triples<T: numpy::Element + bytemuck::Pod, U: bytemuck::Pod>(array: &PyReadonlyArray2<T>) -> PyResult<Vec<[U; 3]>> {
+    let triples = bytemuck::try_cast_slice(array.as_slice()?);
+    Ok(triples.map_err(|_| pyo3::exceptions::PyValueError::new_err("an array must have three columns"))?.to_vec())
+}
+
+fn objects_of(parts: &[BorrowedArrays]) -> PyResult<Vec<Object>> {
+    let object = |(vertices, triangles, description, colours, values): &BorrowedArrays| {
+        let mut object = Object::default();
+        (object.vertices, object.triangles) = (triples(vertices)?, triples(triangles)?);
+        object.colours = colours.as_ref().map(triples).transpose()?.unwrap_or_default();
+        object.values = values.as_ref().map(|values| values.to_vec()).transpose()?.unwrap_or_default();
+        object.description = description.0.clone();
+        Ok(object)
+    };
+    parts.iter().map(object).collect()
+}
+
+fn size_of(objects: &[Object]) -> usize {
+    objects.iter().map(|object| object.triangles.len()).sum()
+}
+
+#[pyfunction]
+fn objects<'py>(py: Python<'py>, source: Input<'py>, options: &Bound<'py, PyDict>) -> PyResult<Vec<Arrays<'py>>> {
+    let objects = source.run(py, Options::of(options, &[])?, |options, source| options.pipeline.objects(source))?;
+    let arrays = |Object { vertices, triangles, colours, values, description, .. }| {
+        if i32::try_from(vertices.len()).is_err() {
+            return Err(pyo3::exceptions::PyValueError::new_err("there are over 2^31 vertices; use isomarch.write"));
+        }
+        let colours = (!colours.is_empty()).then(|| rows(py, colours));
+        let values = (!values.is_empty()).then(|| values.into_pyarray(py));
+        Ok((
+            rows(py, vertices),
+            rows(py, bytemuck::cast_vec::<_, [i32; 3]>(triangles)),
+            Description(description),
+            colours,
+            values,
+        ))
+    };
+    objects.into_iter().map(arrays).collect()
+}
+
+#[pyfunction]
+fn write<'py>(
+    py: Python<'py>,
+    source: Input<'py>,
+    paths: Vec<PathBuf>,
+    options: &Bound<'py, PyDict>,
+) -> PyResult<Vec<String>> {
+    let options = Options::of(options, options::WRITING)?;
+    let summaries =
+        source.run(py, options, |options, source| options.pipeline.write(source, &paths, &options.write))?;
+    Ok(summaries.iter().map(Summary::json).collect())
+}
+
+#[pyfunction]
+fn contacts<'py>(py: Python<'py>, source: Input<'py>, options: &Bound<'py, PyDict>) -> PyResult<Vec<String>> {
+    let contacts = source.run(py, Options::of(options, &[])?, |options, source| options.pipeline.contacts(source))?;
+    Ok(contacts.iter().map(isomarch::Contact::json).collect())
+}
+
+/// An outline's points, the lengths of each polygon's rings and then of the lines, and its JSON.
+type Paths<'py> = (Rows<'py, f64>, Vec<Vec<usize>>, Vec<usize>, String);
+
+#[pyfunction]
+fn contours<'py>(
+    py: Python<'py>,
+    source: Input<'py>,
+    paths: Vec<PathBuf>,
+    options: &Bound<'py, PyDict>,
+) -> PyResult<Vec<Paths<'py>>> {
+    let options = Options::of(options, options::CONTOURS)?;
+    let outlines =
+        source.run(py, options, |options, source| options.pipeline.contours(source, &options.contour, &paths))?;
+    let paths = |outline: &Outline| {
+        let mut points = Vec::new();
+        let mut add = |path: &[[f64; 2]]| {
+            points.extend_from_slice(path);
+            path.len()
+        };
+        let rings =
+            |polygon: isomarch::Polygon| [polygon.outer()].into_iter().chain(polygon.holes()).map(&mut add).collect();
+        let polygons = outline.contour.polygons().map(rings).collect();
+        let lines = outline.contour.lines().map(add).collect();
+        (rows(py, points), polygons, lines, outline.json())
+    };
+    Ok(outlines.iter().map(paths).collect())
+}
+
+#[pyfunction]
+fn gradients<'py>(
+    py: Python<'py>,
+    samples: PyReadonlyArray3<'py, f32>,
+    vertices: PyReadonlyArray2<'py, f32>,
+) -> PyResult<(Rows<'py, f32>, Bound<'py, PyArray1<f32>>)> {
+    let (samples, vertices) = (samples.as_array(), vertices.as_slice()?.as_chunks().0);
+    let (directions, ranges) =
+        Job::new(vertices.len(), None).run(py, |_| Ok(isomarch::gradients(samples, vertices)))?;
+    Ok((rows(py, directions), ranges.into_pyarray(py)))
+}
+
+/// Does some work on the model of these arrays.
+fn with_model<T: Send>(
+    py: Python,
+    parts: &[BorrowedArrays],
+    work: impl FnOnce(isomarch::Model) -> Result<T, isomarch::Error> + Send,
+) -> PyResult<T> {
+    let objects = objects_of(parts)?;
+    Job::new(size_of(&objects), None).run(py, |observer| {
+        let mut pipeline = isomarch::Pipeline::default();
+        pipeline.observer = Some(observer);
+        work(pipeline.model_of(objects)?)
+    })
+}
+
+#[pyfunction]
+fn summaries(py: Python, parts: Vec<BorrowedArrays>) -> PyResult<Vec<String>> {
+    with_model(py, &parts, |model| Ok(model.summaries().iter().map(Summary::json).collect()))
+}
+
+/// The JSON of each object, followed by that of its components.
+#[pyfunction]
+fn metrics(
+    py: Python,
+    parts: Vec<BorrowedArrays>,
+    intersections: bool,
+    per_component: bool,
+) -> PyResult<Vec<Vec<String>>> {
+    let mut options = MetricsOptions::default();
+    (options.intersections, options.per_component) = (intersections, per_component);
+    let rows = |whole: &Metrics| [whole].into_iter().chain(&whole.per_component).map(Metrics::json).collect();
+    with_model(py, &parts, |model| Ok(model.metrics(&options).iter().map(rows).collect()))
+}
+
+#[pyfunction]
+fn write_model(py: Python, parts: Vec<BorrowedArrays>, path: PathBuf, options: &Bound<PyDict>) -> PyResult<()> {
+    let options = Options::of(options, options::WRITING)?.write;
+    with_model(py, &parts, |model| model.write(path, &options))
+}
+
+#[pyfunction]
+fn preview(py: Python, parts: Vec<BorrowedArrays>) -> PyResult<Vec<u8>> {
+    with_model(py, &parts, |model| model.preview())
+}
+
+#[pymodule(gil_used = true)]
+mod _native {
+    #[pymodule_export]
+    use super::job::IsomarchWarning;
+    #[pymodule_export]
+    use super::{Description, contacts, contours, gradients, metrics, objects, preview, summaries, write, write_model};
+
+    #[pymodule_init]
+    fn init(_module: &pyo3::Bound<pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        // A panic reaches the caller as an exception, and one that a decoder's guard catches must print nothing.
+        std::panic::set_hook(Box::new(|_| {}));
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! What a job starts from: an array, files, a formula or a Python function.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use isomarch::{Error, Source};
+use numpy::{IntoPyArray, PyArray3, PyArrayMethods, PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+
+use crate::job::{Job, Watcher};
+use crate::options::Options;
+
+/// A formula is text. A function takes the rows x, y and z of one array, and gives a value for each point.
+#[derive(FromPyObject)]
+pub enum Input<'py> {
+    Array(Bound<'py, PyUntypedArray>),
+    Formula(String),
+    Paths(Vec<PathBuf>),
+    Function(Py<PyAny>),
+}
+
+impl Input<'_> {
+    pub fn run<T: Send>(
+        self,
+        py: Python,
+        mut options: Options,
+        work: impl FnOnce(&Options, &Source) -> Result<T, Error> + Send,
+    ) -> PyResult<T> {
+        let size = match &self {
+            // Resampling can make a large grid of a small one.
+            Self::Array(array) if options.pipeline.edit.resample.is_empty() => array.len(),
+            _ => usize::MAX,
+        };
+        let job = Job { is_quiet: options.is_quiet, ..Job::new(size, options.threads) };
+        let finish = move |watcher: Arc<Watcher>, source: Source| {
+            options.pipeline.observer = Some(watcher);
+            work(&options, &source)
+        };
+        macro_rules! on_array {
+            ($array:ident: $($type:ty),*) => {{
+                $(if let Ok(array) = $array.cast::<PyArray3<$type>>() {
+                    let array = array.try_readonly()?;
+                    let source = Source::from_array(array.as_array());
+                    return job.run(py, |watcher| finish(watcher, source));
+                })*
+                Err(PyTypeError::new_err(format!("samples must be booleans, integers or floats, not {}", $array.dtype())))
+            }};
+        }
+        match self {
+            Self::Array(array) => on_array!(array: f32, f64, u8, bool, i16, u16, i32, i64, u32, u64, i8, half::f16),
+            Self::Formula(text) => job.run(py, |watcher| finish(watcher, Source::from_expr(&text)?)),
+            Self::Paths(paths) => job.run(py, |watcher| finish(watcher, Source::open_all(&paths)?)),
+            Self::Function(function) => {
+                job.run(py, |watcher| finish(watcher.clone(), sampled(function.into(), watcher)))
+            }
+        }
+    }
+}
+
+fn sampled(function: Arc<Py<PyAny>>, watcher: Arc<Watcher>) -> Source<'static> {
+    Source::from_batch_fn(move |points, values| {
+        let coordinates = Vec::from_iter((0..3).flat_map(|axis| points.iter().map(move |point| point[axis])));
+        let function = function.clone();
+        let found = watcher.call(move |py| {
+            let found = function.bind(py).call1((coordinates.into_pyarray(py),))?;
+            Ok(found.extract::<PyReadonlyArray1<f64>>()?.to_vec()?)
+        });
+        values.iter_mut().zip(found.unwrap_or_default()).for_each(|(value, found)| *value = found);
+    })
+}

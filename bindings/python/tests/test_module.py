@@ -1,0 +1,191 @@
+"""The installed module, against the installed command and against analytic values."""
+
+import json
+import logging
+import pickle
+import re
+import shlex
+import subprocess
+import sys
+import tracemalloc
+import typing
+from pathlib import Path
+
+import numpy as np
+import pytest
+import shapely
+from pytest import approx
+
+import isomarch
+from isomarch import _options
+
+COMMAND = Path(sys.executable).parent / "isomarch"
+ROOT = Path(__file__).resolve().parents[3]
+RADII = np.linalg.norm(np.indices((20, 22, 24)).T - [9.5, 10.5, 11.5], axis=-1).T
+BALL = 7 - RADII
+BLOCKS = np.pad(np.repeat([3, 9, 4], 4)[:, None, None] * np.ones((4, 4), int), 1).astype("u1")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def command(line):
+    return [json.loads(row) for row in subprocess.check_output([COMMAND, *shlex.split(line), "--json"]).splitlines()]
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i1", ">i2", "u2", "i4", ">u4", "i8", "u8", "f2", ">f4", "f8", "g"])
+def test_any_type_and_layout(dtype):
+    samples = (BLOCKS > 0).astype(dtype)
+    unaligned = np.frombuffer(b"." + samples.tobytes(), dtype, offset=1).reshape(samples.shape)
+    for view in samples, np.asfortranarray(samples), samples[::-1], np.repeat(samples, 2, 1)[:, ::2], unaligned:
+        assert isomarch.mesh(view).volume == approx(192 - 10 + 2 / 3)
+
+
+@pytest.mark.parametrize(
+    ("flags", "keywords"),
+    [
+        ("--spacing 1,2,3 --origin 4,5,6 --axes zyx", {"spacing": (1, 2, 3), "origin": [4, 5, 6], "axes": "zyx"}),
+        ("--bounds -1:1 --crop 2:,:,:15 --step 2", {"bounds": (-1, 1), "crop": np.s_[2:, :, :15], "step": 2}),
+        ("--median --blur 1 --grow 1 --hollow 2.5", {"median": True, "blur": 1, "grow": 1, "hollow": 2.5}),
+        ("--resample 0.8 --close 1 --open 1", {"resample": 0.8, "close": 1, "open": 1}),
+        ("--clip -z=9 --clip 9,9,9:1,1,0", {"clip": ["-z=9", ((9, 9, 9), (1, 1, 0))]}),
+        ("--largest --smooth --simplify 20%", {"largest": True, "smooth": True, "simplify": 0.2}),
+        ("--smooth=3 --simplify 200", {"smooth": 3, "simplify": np.int64(200)}),
+        ("--units mm --to-units cm --center", {"units": "mm", "to_units": "cm", "center": True}),
+        ("--scale 2 --mirror x --rotate 1,2,3", {"scale": 2, "mirror": "x", "rotate": np.array([1, 2, 3])}),
+        ("--rotate-axis 1,1,0:30 --fit 9 --on-bed", {"rotate_axis": ((1, 1, 0), 30), "fit": 9, "on_bed": True}),
+        ("--sharp --topology trilinear --max-error 0.1", {"sharp": True, "topology": "trilinear", "max_error": 0.1}),
+        ("--level 2 --colour teal --colour #010203", {"level": [0, "2"], "colour": ["teal", (1, 2, 3)]}),
+    ],
+)
+def test_keywords_give_the_bytes_of_flags(flags, keywords):
+    np.save("array.npy", BALL)
+    command(f"mesh array.npy --level 0 --inside above {flags} -o want.ply")
+    keywords = {"level": 0, "inside": "above", **keywords}
+    isomarch.mesh("array.npy", **keywords).write("file.ply")
+    isomarch.write("array.npy", "streamed.ply", **keywords)
+    assert Path("file.ply").read_bytes() == Path("streamed.ply").read_bytes() == Path("want.ply").read_bytes()
+    assert np.array_equal(isomarch.mesh(BALL, **keywords).vertices, isomarch.mesh("array.npy", **keywords).vertices)
+
+
+@pytest.mark.parametrize(("name", "keywords"), [("mesh", _options.WriteOptions), ("contour", _options.ContourOptions)])
+def test_every_flag_is_a_keyword_that_the_native_code_knows(name, keywords):
+    text = subprocess.check_output([COMMAND, name, "--help"], text=True)
+    flags = {flag.replace("-", "_") for flag in re.findall(r"^\s+(?:-\w, )?--([a-z-]+)", text, re.MULTILINE)}
+    of_the_shell = {"help", "json", "csv", "output", "part", "preview", "per_polygon"}
+    known = set(typing.get_type_hints(keywords))
+    assert flags - of_the_shell - known <= ({"format", "ascii"} if name == "contour" else set())
+    native = isomarch._native.write if name == "mesh" else isomarch._native.contours
+    for keyword in known - {"expr"}:
+        with pytest.raises((TypeError, ValueError, OSError)) as raised:
+            native(["absent"], [], {keyword: object()})
+        assert "unexpected" not in str(raised.value)
+
+
+def test_stats_are_the_commands_also_after_pickling():
+    np.save("a.npy", BLOCKS)
+    meshes = pickle.loads(pickle.dumps(isomarch.labels(BLOCKS, smooth=True, simplify=0.5, units="um")))
+    for row in command("stats a.npy --labels --smooth --simplify 50% --units um"):
+        found = meshes[row["label"]].stats()
+        assert list(found) == list(row)[1:]
+        for key in "volume", "centroid", "volume_fraction", "deviation", "voxels", "touches_border", "units":
+            assert found[key] == approx(row[key], rel=1e-5)
+
+
+def test_labels_still_conform_after_pickling():
+    np.save("a.npy", BLOCKS)
+    command("mesh a.npy --conforming --smooth -o want.ply")
+    pickle.loads(pickle.dumps(isomarch.mesh(BLOCKS, conforming=True, smooth=True))).write("got.ply")
+    pairs = [
+        [(row["label"], row["other"], approx(row["area"])) for row in isomarch.contacts(f"{name}.ply")]
+        for name in ("want", "got")
+    ]
+    assert len(pairs[0]) == 5 and [(a, b, area.expected) for a, b, area in pairs[0]] == pairs[1]
+
+
+def test_parts_make_a_whole():
+    mesh = isomarch.mesh(BLOCKS, label=[3, "9+4"])
+    assert [part.name for part in mesh.parts] == ["label-3", "9+4"]
+    assert mesh.to_trimesh().volume == approx(mesh.volume) == mesh.stats()["volume"]
+    assert list(isomarch.labels(BLOCKS, label=[3, "9+4"])) == [3, "9+4"]
+
+
+def test_arrays_serve_as_masks_colours_and_frames():
+    series = np.stack([BALL.T - 3, BALL.T])
+    x = np.indices(BALL.T.shape)[2]
+    mesh = isomarch.mesh(series, axes="tzyx", frame=1, level=0, inside="above", spacing=2, mask=x < 10, colour_by=x)
+    assert mesh.volume == approx(8 * 2 / 3 * np.pi * 7**3, rel=0.03)
+    assert 2 * mesh.vertex_values == approx(mesh.vertices[:, 0], abs=1e-4)
+    assert mesh.to_pyvista()["value"].max() == approx(9.5)
+    assert isomarch.mesh(np.ma.masked_equal(BLOCKS, 9), level=1).stats()["components"] == 2
+
+
+def test_a_function_has_sharp_edges_and_its_errors_come_through():
+    def box(x, y, z):
+        return np.maximum(np.maximum(abs(x + y), abs(x - y)) / 2**0.5, abs(z)) - 0.5
+
+    assert isomarch.mesh(box, resolution=30, sharp=True).volume == approx(1, rel=1e-3)
+    assert isomarch.mesh(expr="box(1)", resolution=30, sharp=True).volume == approx(1, rel=1e-3)
+    with pytest.raises(ZeroDivisionError):
+        isomarch.mesh(lambda x, y, z: 1 // 0)
+    with pytest.raises(TypeError, match="negative inside"):
+        isomarch.mesh(lambda x, y, z: x < 0)
+
+
+def test_contours_nest_and_are_written():
+    rings = isomarch.contour(abs(RADII[:, :, 12] - 6), level=2, inside="below", output="a.svg")
+    [polygon] = pickle.loads(pickle.dumps(rings)).polygons
+    assert shapely.Polygon(*polygon).area == approx(rings.area) == approx(np.pi * (64 - 16), rel=0.02)
+    assert "<path" in Path("a.svg").read_text() and "<path" in rings._repr_svg_()
+    layers = isomarch.contour(BALL, level=0, inside="above", layers=0.5)
+    assert 0.5 * layers.area == approx(4 / 3 * np.pi * 7**3, rel=0.03) and len(layers.parts) > 20
+
+
+def test_nothing_is_copied_and_moved_vertices_count():
+    samples = np.random.default_rng(0).random((64,) * 3, np.float32)
+    tracemalloc.start()
+    mesh = isomarch.mesh(samples.T, level=0.5, inside="above")
+    assert mesh.vertices.nbytes + mesh.triangles.nbytes > 1e7 and tracemalloc.get_traced_memory()[1] < 1e5
+    tracemalloc.stop()
+    before = mesh.volume
+    mesh.vertices[:] *= 2
+    assert mesh.volume == approx(8 * before)
+    mesh.triangles[0, 0] = -1
+    with pytest.raises(ValueError, match="within range"):
+        mesh.stats()
+
+
+def test_notices_and_errors_name_keywords(caplog):
+    with caplog.at_level(logging.INFO, "isomarch"), pytest.warns(isomarch.IsomarchWarning, match="level=") as warned:
+        isomarch.mesh(BLOCKS > 0, level=1)
+    assert warned[0].filename == __file__ and "inside=" in caplog.text
+    for keywords, kind, text in [
+        ({"level": 99}, ValueError, "allow_empty="),
+        ({"border": "shut"}, ValueError, "border=.*'open'"),
+        ({"blur": "much"}, TypeError, "blur="),
+        ({"rotate": (1, 2)}, ValueError, "rotate="),
+        ({"smoothe": True}, TypeError, "smoothe"),
+        ({"every": 1}, TypeError, "every"),
+        ({"mask": "absent.nii"}, FileNotFoundError, "absent.nii"),
+    ]:
+        with pytest.raises(kind, match=text):
+            isomarch.mesh(BALL, **keywords)
+
+
+def test_a_notebook_gets_a_picture():
+    assert isomarch.mesh(BALL)._repr_png_().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_docs_examples_run(page, tmp_path):
+    (tmp_path / "data").symlink_to(ROOT / "data")
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert blocks
+    exec("\n".join(blocks), {})
+
+
+def test_the_versions_agree():
+    assert subprocess.check_output([COMMAND, "--version"], text=True).split()[1] == isomarch.__version__
+    assert f'version = "{isomarch.__version__}"' in (ROOT / "pyproject.toml").read_text()

@@ -1,0 +1,181 @@
+//! A model as plain arrays, for a caller that keeps those itself.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use glam::{DAffine3, DVec3};
+use serde_json::{Value, from_value, json};
+
+use super::{Context, Member, Model, Pipeline, Scene, Source};
+use crate::error::{Error, Result, bail, error};
+use crate::formats::mesh::{describe, described};
+use crate::geometry::{CoordinateSystem, Space, Unit};
+use crate::grid::{Inside, Level, Placement};
+use crate::mesh::{Closure, Extent, Mesh, Partition, Surface, VertexColours};
+use crate::observer::Stage;
+use crate::parallel;
+
+/// A [`Surface`] whose arrays are the caller's, with positions in `f32`.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Object {
+    /// The position of each vertex.
+    pub vertices: Vec<[f32; 3]>,
+    /// Indices into `vertices`, counter-clockwise as seen from outside.
+    pub triangles: Vec<[u32; 3]>,
+    /// The colour of each vertex in sRGB, or nothing.
+    pub colours: Vec<[u8; 3]>,
+    /// The values that those colours stand for, or nothing.
+    pub values: Vec<f32>,
+    /// All the rest.
+    pub description: Description,
+}
+
+/// What is known of an [`Object`] beside its arrays.
+///
+/// It prints as a JSON object, and parses from one. Where they have values, its keys include `name`, `colour`, `label`
+/// (as text, such as `1+2`), `layer`, `input`, `frame`, `body` and `units`.
+#[derive(Debug, Clone, Default)]
+pub struct Description {
+    /// Without its geometry.
+    surface: Box<Surface>,
+    system: CoordinateSystem,
+    conforms: bool,
+}
+
+impl Pipeline {
+    /// As [`mesh`](Self::mesh). A plain surface is marched straight into its arrays.
+    ///
+    /// # Errors
+    ///
+    /// As [`mesh`](Self::mesh).
+    pub fn objects(&self, source: &Source) -> Result<Vec<Object>> {
+        self.run(source, |source, context| {
+            let scene = Scene::of(self, source, &Context { rounds_result: true, ..context.clone() })?;
+            if scene.has_members() || self.refine.simplifies() {
+                return scene.model().map(Model::into_objects);
+            }
+            let objects = |member: &Member| match member.can_stream()? {
+                true => Ok(vec![member.marched_object()?]),
+                false => member.model().map(Model::into_objects),
+            };
+            Ok(scene.map(objects)?.into_iter().flatten().collect())
+        })
+    }
+
+    /// Puts objects together again, to measure or write them. Their triangles must be those that they were made with.
+    /// Of the pipeline, only the observer and the folder for temporary files count.
+    ///
+    /// # Errors
+    ///
+    /// If an index is out of range, a position is not finite, or there are colours or values for only some vertices.
+    pub fn model_of(&self, objects: Vec<Object>) -> Result<Model> {
+        let system = objects.first().map(|object| object.description.system).unwrap_or_default();
+        let conform = objects.iter().all(|object| object.description.conforms);
+        let mut surfaces = parallel::map(objects, Object::into_surface).into_iter().collect::<Result<Vec<_>>>()?;
+        let key = |each: &Surface| {
+            (each.identity.input.clone(), each.identity.frame, each.label.as_ref().map(|label| label.layer))
+        };
+        surfaces.chunk_by_mut(|a, b| key(a) == key(b)).filter(|_| conform).for_each(Partition::share);
+        let input_name = surfaces.first().map(|surface| surface.name.clone()).unwrap_or_default();
+        Ok(Model { input_name, ..Model::new(surfaces, system, &self.context()) })
+    }
+}
+
+impl Member<'_> {
+    fn marched_object(&self) -> Result<Object> {
+        let (isosurface, transform) = self.pipeline.isosurface(self.source, self.context)?;
+        let patches = isosurface.patches(&transform, None)?;
+        let (Mesh { vertices, triangles, closure }, totals) =
+            Mesh::collect_observed(&patches, &self.context.progress(Stage::Meshing))?;
+        isosurface.check_result(totals, triangles.is_empty(), "surface")?;
+        let surface = Box::new(Surface { closure, ..self.stand_in(&isosurface) });
+        let description = Description { surface, system: transform.system, conforms: false };
+        Ok(Object { vertices, triangles, description, ..Object::default() })
+    }
+}
+
+impl Model {
+    fn into_objects(self) -> Vec<Object> {
+        let system = self.system;
+        parallel::map(self.surfaces, |whole| {
+            let (vertices, mut surface) = (whole.rounded_vertices(), Box::new(whole.without_triangles()));
+            let VertexColours { colours, values, scale } = whole.vertex_colours;
+            (surface.closure, surface.vertex_colours.scale) = (whole.closure, scale);
+            let description = Description { surface, system, conforms: whole.shared.is_some() };
+            Object { vertices, triangles: whole.triangles, colours, values, description }
+        })
+    }
+}
+
+impl Object {
+    fn into_surface(self) -> Result<Surface> {
+        let Self { vertices, triangles, colours, values, description } = self;
+        let is_sound = triangles.as_flattened().iter().all(|&vertex| (vertex as usize) < vertices.len())
+            && vertices.as_flattened().iter().all(|coordinate| coordinate.is_finite())
+            && [0, vertices.len()].contains(&colours.len())
+            && [0, colours.len()].contains(&values.len());
+        if !is_sound {
+            bail!(
+                InvalidOptions,
+                "vertices must be finite, indices within range, and any colours and values one for each vertex"
+            );
+        }
+        let vertices = vertices.into_iter().map(|vertex| vertex.map(f64::from)).collect();
+        let vertex_colours = VertexColours { colours, values, scale: description.surface.vertex_colours.scale.clone() };
+        Ok(Surface { vertices, triangles, vertex_colours, ..*description.surface })
+    }
+}
+
+impl fmt::Display for Description {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { surface, system, conforms } = self;
+        let grid = surface.extent.as_deref().map(|Extent { placement, dims, margin }| {
+            let origins =
+                placement.plane_origins.as_ref().map(|origins| Vec::from_iter(origins.iter().map(DVec3::to_array)));
+            json!([placement.affine.to_cols_array(), origins, dims, margin])
+        });
+        let more = [
+            ("object", json!(surface.identity.object)),
+            ("threshold", json!(surface.identity.level.map(|level| (level.value, level.inside == Inside::Above)))),
+            ("deviation", json!(surface.deviation)),
+            ("closed", json!((surface.closure != Closure::MixedWinding).then_some(surface.closure == Closure::Closed))),
+            ("conforms", json!(conforms)),
+            ("units", json!(system.units.map(Unit::name))),
+            ("space", json!(system.space.map(Space::name))),
+            ("grid", json!(grid)),
+        ];
+        let mut all = describe(surface);
+        more.into_iter().filter(|(_, value)| !value.is_null()).for_each(|(key, value)| all[key] = value);
+        all.fmt(f)
+    }
+}
+
+impl FromStr for Description {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let all: Value = text.parse().map_err(|cause| error!(Malformed, "this is no description: {cause}"))?;
+        let mut surface = Box::new(described(&all));
+        let level = |(value, is_above)| Level { value, inside: if is_above { Inside::Above } else { Inside::Below } };
+        let extent = |(affine, origins, dims, margin): (_, Option<Vec<[f64; 3]>>, [usize; 3], _)| {
+            let plane_origins = origins.map(|origins| origins.into_iter().map(DVec3::from).collect());
+            let placement =
+                Placement { affine: DAffine3::from_cols_array(&affine), plane_origins, ..Placement::default() };
+            Arc::new(Extent { placement, dims: dims.map(|side| side.max(1)), margin })
+        };
+        surface.identity.object = all["object"].as_str().map(str::to_owned);
+        surface.identity.level = from_value(all["threshold"].clone()).ok().map(level);
+        surface.extent = from_value(all["grid"].clone()).ok().map(extent);
+        surface.deviation = all["deviation"].as_f64();
+        surface.closure = match all["closed"].as_bool() {
+            Some(true) => Closure::Closed,
+            Some(false) => Closure::Open,
+            None => Closure::MixedWinding,
+        };
+        let (units, space) =
+            (all["units"].as_str().and_then(Unit::named), all["space"].as_str().and_then(Space::named));
+        Ok(Self { surface, system: CoordinateSystem { units, space, epsg: None }, conforms: all["conforms"] == true })
+    }
+}
