@@ -13,9 +13,8 @@ from vtk.util.numpy_support import vtk_to_numpy
 
 def module() -> None:
     """The module beside the Rust library on large arrays, and beside its peers on 1,000 small ones."""
-    from skimage import measure
-
     import isomarch
+    from skimage import measure
 
     for name in workloads.VOLUMES:
         samples, level = workloads.array(name)

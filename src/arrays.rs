@@ -96,10 +96,12 @@ fn mesh_grid(grid: &Grid, options: &Options) -> Result<Mesh, Error> {
 /// The directions come from central differences, so they shade more smoothly than the triangles' normals do.
 pub fn gradients(samples: ArrayView3<f32>, vertices: &[[f32; 3]]) -> (Vec<[f32; 3]>, Vec<f32>) {
     let (mut directions, mut ranges) = (vec![[0.0; 3]; vertices.len()], vec![0.0; vertices.len()]);
+    let (shape, samples) = (samples.dim().into(), samples.as_standard_layout());
+    let samples = samples.as_slice().unwrap_or_default();
     let runs = vertices.chunks(RUN).zip(directions.chunks_mut(RUN)).zip(ranges.chunks_mut(RUN));
     parallel::for_each(runs.filter(|_| !samples.is_empty()), |((vertices, directions), ranges)| {
         for ((&vertex, direction), range) in vertices.iter().zip(directions).zip(ranges) {
-            (*direction, *range) = around_edge(&samples, vertex);
+            (*direction, *range) = around_edge(samples, shape, vertex);
         }
     });
     (directions, ranges)

@@ -18,7 +18,7 @@ pub fn reserve_for_total<T>(items: &mut Vec<T>, more: usize, done: f64) {
     /// From this size on, glibc always maps fresh memory, which can have huge pages.
     const MAPPED_BYTES: usize = 32 << 20;
     let needed = items.len() + more;
-    if needed > items.capacity() && needed * size_of::<T>() > SMALL_BYTES {
+    if needed > items.capacity() && needed * size_of::<T>() > SMALL_BYTES && done < 1.0 {
         let total = ((needed as f64 * (MARGIN / done).min(MAX_GROWTH)) as usize).max(MAPPED_BYTES / size_of::<T>());
         // A forecast that does not fit the address space is no reason to fail.
         if items.try_reserve(total - items.len()).is_ok() {

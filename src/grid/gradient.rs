@@ -1,12 +1,11 @@
 //! The samples around a point on an edge of the grid.
 
-use glam::Vec3;
-use ndarray::ArrayView3;
+use glam::{Vec3, Vec4};
 
-/// The unit vector down the gradient, and the greatest range of the four cells at the edge.
+/// The unit vector down the gradient, and the greatest range of the four cells at the edge. The last axis runs fastest.
 #[inline]
-pub fn around_edge(samples: &ArrayView3<f32>, point: [f32; 3]) -> ([f32; 3], f32) {
-    let last = <[usize; 3]>::from(samples.dim()).map(|side| side - 1);
+pub fn around_edge(samples: &[f32], shape: [usize; 3], point: [f32; 3]) -> ([f32; 3], f32) {
+    let last = shape.map(|side| side - 1);
     let point = Vec3::from(point);
     let along = (point - (point + 0.5).as_ivec3().as_vec3()).abs().max_position();
     let [u, v] = [(along + 1) % 3, (along + 2) % 3];
@@ -17,9 +16,11 @@ pub fn around_edge(samples: &ArrayView3<f32>, point: [f32; 3]) -> ([f32; 3], f32
         [start.saturating_sub(1), start, (start + 1).min(last[axis]), (start + 2).min(last[axis])]
     };
     let (ends, us, vs) = (indices(along), indices(u), indices(v));
-    let samples = samples.view().permuted_axes([along, u, v]);
-    let at = |end: usize, i: usize, j: usize| samples[[ends[end], us[i], vs[j]]];
-    let planes = [1, 2].map(|end| [0, 1, 2].map(|i| [0, 1, 2].map(|j| at(end, i, j))));
+    let strides = [shape[1] * shape[2], shape[2], 1];
+    let at =
+        |end: usize, i: usize, j: usize| samples[ends[end] * strides[along] + us[i] * strides[u] + vs[j] * strides[v]];
+    let row = |end, i| [at(end, i, 0), at(end, i, 1), at(end, i, 2)];
+    let planes = [[row(1, 0), row(1, 1), row(1, 2)], [row(2, 0), row(2, 1), row(2, 2)]];
 
     let slope = |high: f32, low: f32, steps: usize| (high - low) * if steps == 2 { 0.5 } else { 1.0 };
     let gradient = |end: usize| {
@@ -34,23 +35,25 @@ pub fn around_edge(samples: &ArrayView3<f32>, point: [f32; 3]) -> ([f32; 3], f32
     // Opposite slopes can cancel, which leaves the edge's own.
     let fallback = Vec3::AXES[along] * (planes[0][1][1] - planes[1][1][1]).signum();
 
-    let range = |[i, j]: [usize; 2]| {
-        let corners =
-            planes.iter().flat_map(|plane| [plane[i][j], plane[i + 1][j], plane[i][j + 1], plane[i + 1][j + 1]]);
-        let (least, most) = corners.fold((f32::MAX, f32::MIN), |(least, most), value| {
-            (if value < least { value } else { least }, if value > most { value } else { most })
-        });
-        most - least
+    let extreme = |pick: fn(Vec4, Vec4) -> Vec4| {
+        // A lane for each cell.
+        let corner = |plane: &[[f32; 3]; 3], i: usize, j: usize| {
+            Vec4::new(plane[i][j], plane[i][j + 1], plane[i + 1][j], plane[i + 1][j + 1])
+        };
+        let face = |plane| {
+            pick(pick(corner(plane, 0, 0), corner(plane, 0, 1)), pick(corner(plane, 1, 0), corner(plane, 1, 1)))
+        };
+        pick(face(&planes[0]), face(&planes[1]))
     };
     let direction = down.as_dvec3().try_normalize().map_or(fallback, |unit| unit.as_vec3());
-    (direction.into(), [[0, 0], [0, 1], [1, 0], [1, 1]].map(range).into_iter().fold(0.0, f32::max))
+    (direction.into(), (extreme(Vec4::max) - extreme(Vec4::min)).max_element())
 }
 
 #[test]
 fn a_linear_field_has_its_own_gradient_also_at_the_border() {
     let samples = ndarray::Array3::from_shape_fn([3, 4, 2], |(i, j, k)| (2 * i + 3 * j + 6 * k) as f32);
     for point in [[0.5, 0.0, 0.0], [1.0, 1.25, 1.0], [2.0, 3.0, 0.75], [2.0, 3.0, 1.0]] {
-        let (direction, range) = around_edge(&samples.view(), point);
+        let (direction, range) = around_edge(samples.as_slice().unwrap(), [3, 4, 2], point);
         assert!(Vec3::from(direction).abs_diff_eq(Vec3::new(2.0, 3.0, 6.0) / -7.0, 1e-6) && range == 11.0, "{point:?}");
     }
 }

@@ -191,16 +191,23 @@ fn first_distinct<T: Sample>(samples: &[T]) -> Vec<f64> {
     found.into_iter().map(T::to_f64).collect()
 }
 
+type Keep<'a> = &'a (dyn Fn(usize, &[u8]) -> Result<()> + Sync);
+
 impl<'a> Grid<'a> {
     pub fn stats(&self, progress: Progress) -> Result<SampleStats> {
-        self.stats_in(Detail::Histogram, progress)
+        self.stats_in(Detail::Histogram, &|_, _| Ok(()), progress)
+    }
+
+    /// `keep` also gets the bytes of each slab, with its first plane, on any thread. The grid must not be sparse.
+    pub fn stats_while_keeping(&self, keep: Keep, progress: Progress) -> Result<SampleStats> {
+        self.stats_in(Detail::Histogram, keep, progress)
     }
 
     pub fn stats_with_deviation(&self, progress: Progress) -> Result<SampleStats> {
-        self.stats_in(Detail::Deviation, progress)
+        self.stats_in(Detail::Deviation, &|_, _| Ok(()), progress)
     }
 
-    fn stats_in(&self, detail: Detail, progress: Progress) -> Result<SampleStats> {
+    fn stats_in(&self, detail: Detail, keep: Keep, progress: Progress) -> Result<SampleStats> {
         let (mut slabs, sparse) = (self.slabs(2 << 20), self.source.sparse());
         let mut total = SampleStats::default();
         self.for_each_slab(
@@ -209,6 +216,7 @@ impl<'a> Grid<'a> {
                 Some(if sparse.is_some() { 0..0 } else { slab.clone() })
             },
             |planes, (slab, stats)| {
+                keep(slab.start, planes.bytes())?;
                 *stats = match sparse {
                     Some(source) => SampleStats::of_sparse(&self.header, source, slab.clone(), detail),
                     None => SampleStats::of_slab(&self.header, planes.bytes(), detail),

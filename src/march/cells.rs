@@ -104,6 +104,33 @@ impl Cells {
     }
 }
 
+/// The lanes that a shuffle of whole lanes picks.
+#[inline(always)]
+fn permuted<S: Simd>(lanes: u32x16<S>, shuffle: &[u8; 64]) -> u32x16<S> {
+    // Without AVX-512, a shuffle of bytes takes three times as many instructions as one of lanes.
+    #[cfg(target_arch = "x86_64")]
+    if let (Some(avx2), None) = (lanes.simd.level().as_avx2(), lanes.simd.level().as_avx512()) {
+        return permuted_with_avx2(avx2, lanes.into(), *shuffle).simd_into(lanes.simd);
+    }
+    lanes.swizzle_dyn(*shuffle)
+}
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    #[inline(always)]
+    fn permuted_with_avx2(_avx2: Avx2, lanes: [u32; 16], shuffle: [u8; 64]) -> [u32; 16] {
+        use std::arch::x86_64::*;
+        let ([low, high], [first, second]): ([__m256; 2], [__m256i; 2]) =
+            (bytemuck::cast(lanes), bytemuck::cast(shuffle));
+        // A lane's first byte is four times its index, whose highest bit chooses the half.
+        let pick = |bytes| {
+            let (index, is_high) = (_mm256_srli_epi32::<2>(bytes), _mm256_castsi256_ps(_mm256_slli_epi32::<26>(bytes)));
+            _mm256_blendv_ps(_mm256_permutevar8x32_ps(low, index), _mm256_permutevar8x32_ps(high, index), is_high)
+        };
+        bytemuck::cast([pick(first), pick(second)])
+    }
+);
+
 /// The positions of a word's set bits, rising.
 pub struct SetBits(pub u64);
 
@@ -171,7 +198,7 @@ impl Cases {
         let mut counters: u32x16<S> = first.simd_into(simd);
         for &case in cases {
             let entry = &self.entries[usize::from(case)];
-            counters.swizzle_dyn(entry.shuffle).store_slice(&mut indices[3 * end..][..16]);
+            permuted(counters, &entry.shuffle).store_slice(&mut indices[3 * end..][..16]);
             counters += u32x16::from_slice(simd, &entry.increments);
             end += count(case);
         }

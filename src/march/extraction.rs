@@ -20,6 +20,8 @@ use crate::observer::Progress;
 
 /// A patch of this size stays in the cache on its way to a file.
 const PATCH_TRIANGLES: usize = 1 << 16;
+/// So that a small grid is one slab.
+const FIRST_SLAB_SAMPLES: usize = 40_000;
 /// Bounds a patch when a dense region follows an empty one.
 const SLAB_SAMPLES: usize = 1 << 22;
 
@@ -282,7 +284,7 @@ impl PatchSource for Extraction<'_> {
         let mut next_layer = self.layers.start;
         let mut total = SlabTotals::default();
         let most_layers = (SLAB_SAMPLES / header.plane_samples()).max(4);
-        let suitable_layers = AtomicUsize::new(4);
+        let suitable_layers = AtomicUsize::new((FIRST_SLAB_SAMPLES / header.plane_samples()).max(4));
         self.grid.for_each_slab(
             |slab: &mut Slab<P>| {
                 let layers = self.slab_layers.unwrap_or(suitable_layers.load(Relaxed));

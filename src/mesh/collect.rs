@@ -22,7 +22,9 @@ fn append_triangles(triangles: &mut Vec<[u32; 3]>, vertex_count: usize, patch: &
     let start = triangles.len();
     reserve(triangles, patch.triangles.len());
     triangles.extend_from_slice(&patch.triangles);
-    triangles[start..].as_flattened_mut().iter_mut().for_each(|index| *index += first as u32);
+    if first > 0 {
+        triangles[start..].as_flattened_mut().iter_mut().for_each(|index| *index += first as u32);
+    }
     Ok(())
 }
 

@@ -9,6 +9,7 @@ use super::partition::Shared;
 use super::patch::compact;
 use super::{Closure, Connectivity, Extent, Identity, Measures, VertexColours, VertexSite};
 use crate::geometry::Bounds;
+use crate::memory::reserve;
 use crate::parallel;
 
 /// One named triangle mesh of a [`Model`](crate::Model).
@@ -156,6 +157,8 @@ impl Surface {
             return Cow::Borrowed(only);
         }
         let mut all = Self { vertex_colours: VertexColours::joined(surfaces), ..Self::default() };
+        reserve(&mut all.vertices, surfaces.iter().map(|surface| surface.vertices.len()).sum());
+        reserve(&mut all.triangles, surfaces.iter().map(|surface| surface.triangles.len()).sum());
         for surface in surfaces {
             let first = all.vertices.len() as u32;
             all.triangles.extend(surface.triangles.iter().map(|triangle| triangle.map(|vertex| vertex + first)));

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 
 use super::place::Anchor;
 use crate::error::{Result, bail};
-use crate::formats::grid::rereadable;
+use crate::formats::grid::{counted, rereadable};
 use crate::formats::{HiddenFiles, Sink, Target, Transaction};
 use crate::geometry::CoordinateSystem;
-use crate::grid::Grid;
+use crate::grid::{Grid, SampleStats};
 use crate::observer::{Notice, Observer, Stage};
 use crate::parallel::lock;
 
@@ -114,6 +114,11 @@ impl Context {
     /// The same grid, fit for more than one pass.
     pub fn rereadable<'a>(&self, grid: Grid<'a>) -> Result<Grid<'a>> {
         rereadable(grid, self.temp_dir.as_deref())
+    }
+
+    /// The same, with its statistics.
+    pub fn counted<'a>(&self, grid: Grid<'a>) -> Result<(Grid<'a>, SampleStats)> {
+        counted(grid, self.temp_dir.as_deref(), &self.progress(Stage::Reading))
     }
 
     pub fn transaction(&self) -> Transaction<'_> {

@@ -47,7 +47,7 @@ def marching_cubes(
 
     kept = samples[::stride, ::stride, ::stride]
     # There, a sample that equals the level counts among the lesser ones.
-    options = {"level": math.nextafter(level, math.inf), "inside": "below", "topology": TOPOLOGIES[method]}
+    options = {"level": math.nextafter(level, math.inf), "inside": "above", "topology": TOPOLOGIES[method]}
     [(vertices, faces, *_)] = _native.objects(kept, options | {"border": "open", "allow_empty": True, "quiet": True})
     if mask is not None:
         cells = np.minimum(vertices[faces].mean(axis=1, dtype=float).astype(int) + 1, np.array(kept.shape) - 1)
@@ -62,4 +62,4 @@ def marching_cubes(
     if stride > 1:
         vertices *= stride
     placed = vertices if steps.tolist() == [1, 1, 1] else vertices * steps
-    return placed, faces if gradient_direction == "descent" else faces[:, ::-1], normals, values
+    return placed, faces if gradient_direction == "ascent" else faces[:, ::-1], normals, values

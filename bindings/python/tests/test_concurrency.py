@@ -7,10 +7,9 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import isomarch
 import numpy as np
 import pytest
-
-import isomarch
 
 
 def volume(side):

@@ -11,13 +11,12 @@ import tracemalloc
 import typing
 from pathlib import Path
 
+import isomarch
 import numpy as np
 import pytest
 import shapely
-from pytest import approx
-
-import isomarch
 from isomarch import _options
+from pytest import approx
 
 COMMAND = Path(sys.executable).parent / "isomarch"
 ROOT = Path(__file__).resolve().parents[3]
@@ -90,19 +89,17 @@ def test_stats_are_the_commands_also_after_pickling():
     for row in command("stats a.npy --labels --smooth --simplify 50% --units um"):
         found = meshes[row["label"]].stats()
         assert list(found) == list(row)[1:]
-        for key in "volume", "centroid", "volume_fraction", "deviation", "voxels", "touches_border", "units":
+        for key in "volume", "centroid", "volume_fraction", "deviation", "voxels":
             assert found[key] == approx(row[key], rel=1e-5)
+        assert (found["touches_border"], found["units"]) == (row["touches_border"], "um")
 
 
 def test_labels_still_conform_after_pickling():
     np.save("a.npy", BLOCKS)
     command("mesh a.npy --conforming --smooth -o want.ply")
     pickle.loads(pickle.dumps(isomarch.mesh(BLOCKS, conforming=True, smooth=True))).write("got.ply")
-    pairs = [
-        [(row["label"], row["other"], approx(row["area"])) for row in isomarch.contacts(f"{name}.ply")]
-        for name in ("want", "got")
-    ]
-    assert len(pairs[0]) == 5 and [(a, b, area.expected) for a, b, area in pairs[0]] == pairs[1]
+    want, got = (isomarch.contacts(f"{name}.ply") for name in ("want", "got"))
+    assert len(want) == 5 and got == [{**row, "area": approx(row["area"])} for row in want]
 
 
 def test_parts_make_a_whole():

@@ -9,6 +9,7 @@ mod bytes;
 mod cf;
 #[cfg(any(feature = "formats-zarr", feature = "formats-hdf5"))]
 mod chunks;
+mod copies;
 mod cube;
 mod data_files;
 #[cfg(feature = "formats-dicom")]
@@ -48,8 +49,8 @@ mod zarr;
 
 use std::path::Path;
 
+pub use copies::{counted, decoded, rereadable};
 pub use folder::{files, is_numbered};
-pub use payload::{decoded, rereadable};
 use request::Format;
 pub use request::{Axes, Raw, Request};
 pub use world_file::DEGREES_NOTE;

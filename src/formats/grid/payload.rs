@@ -1,21 +1,16 @@
 //! Samples stored contiguously in a file, as most formats have them.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Mutex;
 
 use memmap2::{Mmap, MmapOptions};
 
 use crate::error::{InFile, Result, bail, error};
 use crate::formats::input::{self, Input, Stream};
-use crate::formats::spool;
 use crate::grid::{Access, Converted, Grid, Header, PlaneBuffer, PlaneSource, SampleType};
 use crate::parallel::lock;
-
-/// A compressed grid up to this size is decoded once and kept, when it is needed twice.
-const MAX_CACHED_BYTES: u64 = 64 << 20;
 
 /// One frame among several.
 #[derive(Debug, Clone, Copy)]
@@ -92,30 +87,6 @@ impl Payload {
         };
         Ok(Grid::new(header, Converted { source, convert }))
     }
-}
-
-/// Prepares a grid for several passes. A pipe is spooled, and a small compressed file is decoded into memory.
-pub fn rereadable<'a>(grid: Grid<'a>, temp_dir: Option<&Path>) -> Result<Grid<'a>> {
-    match grid.source.access() {
-        Access::Forward | Access::Once if grid.header.bytes() <= MAX_CACHED_BYTES => grid.load(),
-        Access::Once => spooled(&grid, temp_dir),
-        _ => Ok(grid),
-    }
-}
-
-/// The same grid, decoded once and for all.
-pub fn decoded(grid: Grid<'static>, temp_dir: Option<&Path>) -> Result<Grid<'static>> {
-    match grid.source.is_decoded() {
-        true => Ok(grid),
-        false if grid.header.bytes() <= MAX_CACHED_BYTES => grid.load(),
-        false => spooled(&grid, temp_dir),
-    }
-}
-
-fn spooled(grid: &Grid, temp_dir: Option<&Path>) -> Result<Grid<'static>> {
-    let mut file = spool::file(temp_dir)?;
-    grid.copy_samples(|bytes| file.write_all(bytes).in_file("the temporary copy of the input"))?;
-    Payload::new(Input::of_spool(file)?, cfg!(target_endian = "big"), Frames::ONE).open(grid.header.clone())
 }
 
 struct Layout {

@@ -7,6 +7,8 @@ mod decide;
 mod table;
 mod tube;
 
+use std::sync::OnceLock;
+
 use fearless_simd::{prelude::*, u32x16};
 use glam::DVec3;
 
@@ -18,7 +20,9 @@ use super::signs::Lattice;
 use crate::grid::Sample;
 
 pub struct Trilinear {
-    table: Table,
+    /// Made when the first cell needs it, which takes longer than marching a small grid.
+    table: OnceLock<Table>,
+    orientation: Orientation,
     /// The level, as a stored value, before any rescale.
     level: f64,
     /// A saddle on the level is inside, as a sample on it is.
@@ -55,7 +59,12 @@ fn ambiguous(bits: [u64; 8]) -> u64 {
 
 impl Trilinear {
     pub fn new(orientation: Orientation, level: f64, joins_ties: bool) -> Self {
-        Self { table: Table::new(orientation), level, joins_ties }
+        Self { table: OnceLock::new(), orientation, level, joins_ties }
+    }
+
+    #[inline(always)]
+    fn table(&self) -> &Table {
+        self.table.get_or_init(|| Table::new(self.orientation))
     }
 
     #[inline(always)]
@@ -80,16 +89,16 @@ impl Trilinear {
                 let x = (run.x as usize + bit).wrapping_sub(1);
                 let case = cells.cases[cell];
                 let distances = self.distances(lattice, &planes, x, y);
-                let index = self.table.index(case, decide::joined_faces(case, distances, self.joins_ties));
+                let index = self.table().index(case, decide::joined_faces(case, distances, self.joins_ties));
                 if decisions.entries.is_empty() {
                     decisions.entries.extend(cells.cases.iter().map(|&case| u16::from(case)));
                 }
                 decisions.entries[cell] = index;
-                let entry = self.table.entry(index);
+                let entry = self.table().entry(index);
                 decisions.inner_vertices += usize::from(entry.has_centre);
                 if let Some(tunnel) =
                     entry.may_tunnel.then(|| decide::tunnel(case, distances, self.joins_ties)).flatten()
-                    && let Some([a, b]) = self.table.loops_around(index, tunnel)
+                    && let Some([a, b]) = self.table().loops_around(index, tunnel)
                 {
                     decisions.inner_vertices += a.edges.len() + b.edges.len();
                     decisions.tunnels.push((cell, tunnel));
@@ -130,7 +139,7 @@ impl Trilinear {
         let Decisions { entries, tunnels, pending, .. } = decisions;
         let mut end = triangles.len();
         triangles.resize(
-            end + entries.iter().map(|&index| usize::from(self.table.entry(index).triangles)).sum::<usize>() + 16,
+            end + entries.iter().map(|&index| usize::from(self.table().entry(index).triangles)).sum::<usize>() + 16,
             [0; 3],
         );
         let indices = triangles.as_flattened_mut();
@@ -138,7 +147,7 @@ impl Trilinear {
         let mut counters: u32x16<S> = first.simd_into(simd);
         pending.clear();
         for (cell, &index) in entries.iter().enumerate() {
-            let entry = self.table.entry(index);
+            let entry = self.table().entry(index);
             let has_tunnel = tunnels.next_if_eq(&cell).is_some();
             for (shuffle, slots) in entry.shuffle.iter().zip(indices[3 * end..][..48].chunks_exact_mut(16)) {
                 counters.swizzle_dyn(*shuffle).store_slice(slots);
@@ -170,8 +179,8 @@ impl Trilinear {
         for &(cell, mut counters) in &decisions.pending {
             let index = decisions.entries[cell];
             let tunnel = tunnels.next_if(|tunnel| tunnel.0 == cell);
-            let joined = tunnel.and_then(|&(_, corners)| self.table.loops_around(index, corners));
-            for each in self.table.loops(index).iter().filter(|each| joined.is_none_or(|pair| !pair.contains(each))) {
+            let joined = tunnel.and_then(|&(_, corners)| self.table().loops_around(index, corners));
+            for each in self.table().loops(index).iter().filter(|each| joined.is_none_or(|pair| !pair.contains(each))) {
                 if each.has_centre() {
                     if tunnel.is_some() {
                         free -= 1;

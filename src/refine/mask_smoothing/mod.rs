@@ -15,7 +15,7 @@ use super::neighbours::{BLOCK, Neighbours};
 use crate::error::Result;
 use crate::grid::Placement;
 use crate::march::Border;
-use crate::mesh::{Surface, VertexSite};
+use crate::mesh::{Csr, Surface, VertexSite};
 use crate::observer::Progress;
 use crate::parallel;
 
@@ -61,7 +61,7 @@ pub fn smooth_masks(
             let sites = std::mem::take(&mut only.sites);
             smooth(only, sites, (grid, placing), passes, false, progress)?;
         } else {
-            let sites = surfaces.iter_mut().flat_map(|surface| std::mem::take(&mut surface.sites)).collect();
+            let sites = Vec::from_iter(surfaces.iter_mut().map(|surface| std::mem::take(&mut surface.sites))).concat();
             let mut all = Surface::joined(surfaces).into_owned();
             smooth(&mut all, sites, (grid, placing), passes, true, progress)?;
             surfaces
@@ -156,16 +156,30 @@ impl MaskGrid {
 
 /// For each slot, the slot of another label's vertex on the same grid edge, or else itself.
 fn pair_twins(vertices: &[u32], sites: &[VertexSite], constraints: &mut [Constraint]) -> Vec<u32> {
-    let mut first_on_edge = HashMap::with_capacity_and_hasher(vertices.len(), Default::default());
-    let mut twins = Vec::with_capacity(vertices.len());
-    for (slot, &vertex) in (0..).zip(vertices) {
-        let twin = *first_on_edge.entry(sites[vertex as usize]).or_insert(slot);
-        twins.push(twin);
-        twins[twin as usize] = slot;
+    let site = |slot: u32| sites[vertices[slot as usize] as usize];
+    // A table for each plane stays in the cache.
+    let plane_of = |slot| if let VertexSite::Edge { start, .. } = site(slot) { (start[2] + 1) as u32 } else { 0 };
+    let slots = 0..vertices.len() as u32;
+    let planes = slots.clone().map(plane_of).max().map_or(0, |last| last as usize + 1);
+    let in_plane = Csr::new(planes, slots.clone().map(|slot| (plane_of(slot), slot)));
+    let pairs_in = |plane: usize| {
+        let mut first_on_edge = HashMap::with_capacity_and_hasher(in_plane.get(plane).len(), Default::default());
+        let edge = |slot| match site(slot) {
+            VertexSite::Edge { start: [x, y, _], axis } => {
+                Some(((x + 1) as u64) << 32 | ((y + 1) as u64) << 2 | u64::from(axis))
+            }
+            VertexSite::Cell => None,
+        };
+        Vec::from_iter(
+            in_plane.get(plane).iter().filter_map(|&slot| Some([first_on_edge.insert(edge(slot)?, slot)?, slot])),
+        )
+    };
+    let mut twins = Vec::from_iter(slots);
+    for [a, b] in parallel::map(0..planes, pairs_in).into_iter().flatten() {
+        (twins[a as usize], twins[b as usize]) = (b, a);
         // A vertex that is fixed for one label is fixed for both.
-        if constraints[slot as usize] != constraints[twin as usize] {
-            constraints[slot as usize] = Constraint::Fixed;
-            constraints[twin as usize] = Constraint::Fixed;
+        if constraints[a as usize] != constraints[b as usize] {
+            (constraints[a as usize], constraints[b as usize]) = (Constraint::Fixed, Constraint::Fixed);
         }
     }
     twins
