@@ -4,6 +4,7 @@ mod allocator;
 mod commands;
 mod console;
 mod flags;
+mod help;
 mod interrupt;
 mod layout;
 mod manual;
@@ -14,7 +15,7 @@ use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 pub use self::allocator::Allocator;
 use self::commands::Command;
@@ -77,7 +78,9 @@ enum Outcome {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let is_brief = std::env::args_os().any(|argument| argument == "-h");
+    let matches = if is_brief { help::brief(Cli::command()) } else { Cli::command() }.get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     allocator::report_lack_of_memory();
     let console = Arc::new(Console::new(cli.quiet));
     // A panic that is caught, as in a decoder, must print nothing. Any other is reported below.

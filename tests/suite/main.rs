@@ -20,6 +20,7 @@ mod mesh_reading;
 mod mutations;
 mod nifti;
 mod npy;
+mod pairs;
 mod parts;
 mod pictures;
 mod placement;

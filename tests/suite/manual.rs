@@ -34,3 +34,10 @@ fn completions_and_the_manual_page_know_every_command() {
             .for_each(|word| assert!(text.contains(word), "{command}: {word}"));
     }
 }
+
+#[test]
+fn the_short_help_has_only_the_common_flags() {
+    let [short, long] = ["-h", "--help"].map(|flag| Sandbox::new().run(&format!("mesh {flag}")).text());
+    assert!(short.contains("--smooth") && short.contains("--help` lists all") && !short.contains("--topology"));
+    assert!(long.contains("--topology") && 2 * short.lines().count() < long.lines().count());
+}

@@ -58,6 +58,41 @@ fn files_that_people_type() {
 }
 
 #[test]
+fn the_values_of_flags() {
+    let sandbox = Sandbox::with("a.npy", npy(&sphere(6)));
+    sandbox.write("labels.npy", npy(&ndarray::arr3(&[[[1u8, 2], [2, 3]]])));
+    sandbox.write("flat.npy", npy(&ndarray::arr2(&[[1u8, 2, 3], [2, 5, 1]])));
+    for line in [
+        "a.npy --resample=0.9,1,1.1 --median=1 --blur=0.5 --range=-2:0.5 --mask=a.npy",
+        "a.npy --close=1.5 --open=0.5 --grow=0.5 --hollow=1.5 --clip=1,2,3:1,1,0 --clip=-z=1",
+        "a.npy --sharp=25 --level=0.1 --level=-1sigma --frame=0:1 --fit=20 --on-bed --max-error=0.1",
+        "a.npy --split --colour-by=a.npy --colour-range=-1:2 --colormap=RdBu_r --preview=a.png",
+        "labels.npy --conforming --label=1+2,3 --colour=#102030 --min-volume=0.5 --simplify=50%",
+        "flat.npy --relief=2 --spacing=3,4 --max-error=0.2",
+    ] {
+        sandbox.run(&format!("mesh {line} -o a.ply")).ok();
+        for mutant in mutants(line.as_bytes()) {
+            let text = String::from_utf8_lossy(&mutant).replace(['\0', '/'], "");
+            sandbox.survives(&Vec::from_iter(["mesh", "-o", "a.ply"].into_iter().chain(text.split(' '))), &mutant);
+        }
+    }
+}
+
+#[test]
+fn formulas_of_files_with_automatic_bounds() {
+    let sandbox = Sandbox::with("a.obj", cuboid_obj([1.0, 2.0, 3.0], [0.0; 3], true));
+    sandbox.write("a.npy", npy(&sphere(6)));
+    let text = r#"difference(union(file("a.obj"), translate(shell(file("a.npy", 0.5), 1), 2, 0, 0)), cylinder(0.5))"#;
+    let run =
+        |text: &str| ["stats", "--resolution", "8", "--sharp", "--bounds", "auto", "--expr", text].map(str::to_owned);
+    assert!(sandbox.command("").args(run(text)).output().unwrap().status.success());
+    for mutant in mutants(text.as_bytes()) {
+        let arguments = run(&String::from_utf8_lossy(&mutant).replace(['\0', '/'], ""));
+        sandbox.survives(&arguments.each_ref().map(String::as_str), &mutant);
+    }
+}
+
+#[test]
 fn formulas() {
     let (sandbox, text) =
         (Sandbox::new(), "smooth_union(rotate(box(1, 0.5, 1e-1), 10, 20, z*30), scale(gyroid(2), 3), 0.1) - -x^2 % 4");
