@@ -27,6 +27,13 @@ impl LevelChoice {
         }
     }
 
+    /// Whether the guess takes for a signed field what is more likely a scan with a few stray negative samples.
+    pub fn is_doubtful(header: &Header, stats: &SampleStats) -> bool {
+        let [min, max] = stats.range().unwrap_or_default();
+        let is_too_steep = max > 2.0 * header.placement.bounds(header.dims, 0.0).diagonal();
+        is_bare_float(header) && min < 0.0 && is_too_steep && stats.histogram.negatives() < header.samples() / 500
+    }
+
     fn guess(header: &Header, stats: &SampleStats) -> Self {
         let choose = |value, inside, reason| Self { level: Level { value, inside }, of_nonzero_mask: false, reason };
         if header.content == Content::Distances {

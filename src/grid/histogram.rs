@@ -60,6 +60,11 @@ impl Histogram {
         (self.first + bin as f64) * self.width
     }
 
+    /// How many samples are negative. Zero is always the edge of a bin.
+    pub fn negatives(&self) -> u64 {
+        self.counts.iter().enumerate().filter(|&(bin, _)| self.start(bin) < 0.0).map(|(_, count)| count).sum()
+    }
+
     pub fn add(&mut self, other: &Self) {
         let parts = || [&*self, other].into_iter().filter(|part| !part.counts.is_empty());
         let Some(width) = parts().map(|part| part.width).reduce(f64::max) else { return };

@@ -128,11 +128,14 @@ impl Header {
         self.samples() * self.sample_type.size() as u64
     }
 
-    /// An array has no place of its own, so one of another grid's size is meant sample for sample. Gives it that grid's
-    /// place, and returns whether it did.
+    /// A bare array has none, so one of another grid's size is meant sample for sample.
+    pub fn has_place(&self) -> bool {
+        self.content != Content::Bare || self.placement.named_affine() != glam::DAffine3::IDENTITY
+    }
+
+    /// Takes the place of another grid if it has that one's size, and returns whether it did.
     pub fn adopt_placement(&mut self, other: &Placement, dims: [usize; 3]) -> bool {
-        let has_place = self.content != Content::Bare || self.placement.named_affine() != glam::DAffine3::IDENTITY;
-        let adopts = !has_place && self.named_dims() == other.named_axes.map(|axis| dims[axis]);
+        let adopts = self.named_dims() == other.named_axes.map(|axis| dims[axis]);
         if adopts {
             let placement = Placement::new(other.named_affine(), self.placement.named_axes);
             let plane_origins = other.plane_origins.clone().filter(|_| other.named_axes == placement.named_axes);

@@ -164,7 +164,8 @@ struct Entry {
 
 impl Cases {
     pub fn new(orientation: Orientation) -> Self {
-        let entries = Box::new([Entry { shuffle: [0; 64], increments: [0; 16] }; 256]);
+        let entries =
+            vec![Entry { shuffle: [0; 64], increments: [0; 16] }; 256].try_into().ok().expect("there are 256");
         let mut table = Self { entries, triangle_counts: [0; 256], triangles: Box::new([[[0; 3]; 5]; 256]) };
         for (case, triangles) in (0..=255).map(|case| orientation.case(case)).zip(CUBES) {
             let (entry, slots) = (&mut table.entries[usize::from(case)], &mut table.triangles[usize::from(case)]);

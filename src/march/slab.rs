@@ -82,6 +82,8 @@ macro_rules! dispatch_scalar {
     };
 }
 
+const FIRST_VERTICES: usize = 1 << 12;
+
 /// The first vertex on a plane's edges along x, and the first on those along y.
 type PlaneStarts = [u32; 2];
 
@@ -117,6 +119,9 @@ impl Kernel {
 
         let Scratch { bits: [lower_bits, upper_bits], cells, decisions, on_padding } = scratch;
         patch.clear();
+        // Growing from nothing would take a tenth of a small grid's time.
+        patch.vertices.reserve(FIRST_VERTICES);
+        patch.triangles.reserve(2 * FIRST_VERTICES);
         on_padding.clear();
         let axes = self.placement.affine.matrix3;
         let mut placer = VertexPlacer {

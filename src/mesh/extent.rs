@@ -13,6 +13,8 @@ pub struct Extent {
     pub dims: [usize; 3],
     /// How many steps beyond its last samples the grid ends: a half, or none.
     pub margin: f64,
+    /// The samples are the heights of a relief, so the grid encloses nothing.
+    pub is_of_heights: bool,
 }
 
 impl Extent {

@@ -1,5 +1,6 @@
 //! What tells the surfaces of a scene apart, beside their labels.
 
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use super::Surface;
@@ -19,6 +20,31 @@ pub struct Identity {
     pub frame: Option<usize>,
     /// Counted from the largest.
     pub body: Option<usize>,
+}
+
+/// What an object is known by, in another scene or in another frame.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct ObjectKey {
+    label: Option<(Option<usize>, String)>,
+    input: Option<String>,
+    level: Option<String>,
+    body: Option<usize>,
+    /// Tells apart the objects of a mesh file that agree in all else.
+    ordinal: usize,
+}
+
+/// The key of each surface. With its frame, that tells it from all the others.
+pub fn object_keys(surfaces: &[Surface]) -> Vec<ObjectKey> {
+    let mut counts = HashMap::<_, usize>::new();
+    let key = |Surface { label, identity, .. }: &Surface| {
+        let label = label.as_ref().map(|label| (label.layer, label.values()));
+        let Identity { input, level_name: level, body, frame, .. } = identity.clone();
+        let key = ObjectKey { label, input, level, body, ordinal: 0 };
+        let count = counts.entry((key.clone(), frame)).or_default();
+        *count += 1;
+        ObjectKey { ordinal: *count, ..key }
+    };
+    surfaces.iter().map(key).collect()
 }
 
 /// The frames of these surfaces, if there are several.

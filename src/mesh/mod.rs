@@ -38,7 +38,7 @@ pub use connectivity::Connectivity;
 pub use creases::{Shading, is_crease};
 pub use csr::Csr;
 pub use extent::Extent;
-pub use identity::{Identity, timeline};
+pub use identity::{Identity, ObjectKey, object_keys, timeline};
 pub use inspection::{Defect, Inspection};
 pub use lanes::{LANES, Vectors, corners};
 pub use measures::Measures;

@@ -9,7 +9,7 @@ use crate::error::{Result, bail};
 use crate::formats::grid::{counted, rereadable};
 use crate::formats::{HiddenFiles, Sink, Target, Transaction};
 use crate::geometry::CoordinateSystem;
-use crate::grid::{Grid, SampleStats};
+use crate::grid::{Grid, Header, SampleStats};
 use crate::observer::{Notice, Observer, Stage};
 use crate::parallel::lock;
 
@@ -81,6 +81,15 @@ impl Context {
 
     pub fn warn(&self, message: String) {
         self.tell(Notice { message: self.of_member(message), is_warning: true, is_general: false });
+    }
+
+    /// For an array that was meant to lie on the input, but has another size.
+    pub fn warn_of_unplaced(&self, name: &str, header: &Header) {
+        let [x, y, z] = header.named_dims();
+        self.warn(format!(
+            "{name}: this array of {x} × {y} × {z} has neither the input's size nor a place of its own, so its indices are taken \
+             as coordinates; check the order of its axes"
+        ));
     }
 
     /// Refuses an option that can do nothing for an input, unless it may be meant for another input.

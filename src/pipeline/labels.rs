@@ -106,7 +106,10 @@ impl Pipeline {
         }
         if let absent @ [_, ..] = &selection.absent(&found)[..] {
             let when = if self.edit.grid_step(Form::Crossings).is_some() { " after editing" } else { "" };
-            let cause = format!("no voxel has the label {}{when}", absent.join(" or "));
+            let cause = match absent.iter().any(|word| word == "0") {
+                true => "0 is the background, and not a label".into(),
+                false => format!("no voxel has the label {}{when}", absent.join(" or ")),
+            };
             if !(self.surface.allow_empty || ((context.only_measures || context.scene.is_some()) && !found.is_empty()))
             {
                 bail!(Empty, "{cause}; {LABELS} gives all that there are");

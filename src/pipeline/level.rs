@@ -61,7 +61,12 @@ impl Pipeline {
 
     pub(super) fn extent(&self, Header { placement, dims, .. }: &Header, transform: &Transform) -> Arc<Extent> {
         let margin = if self.surface.border == Border::Voxel { 0.5 } else { 0.0 };
-        Arc::new(Extent { placement: placement.transformed(transform.combined()), dims: *dims, margin })
+        Arc::new(Extent {
+            placement: placement.transformed(transform.combined()),
+            dims: *dims,
+            margin,
+            is_of_heights: self.edit.relief.is_some(),
+        })
     }
 
     pub(super) fn note_stepped(&self, context: &Context) {

@@ -12,7 +12,7 @@ use crate::formats::Input;
 use crate::formats::mesh::{self, Format};
 use crate::geometry::{Bounds, CoordinateSystem, widen};
 use crate::grid::LabelEntry;
-use crate::hint::{CENTER, CLIP, FILL_CAVITIES, FRAME, LABEL, LABELS, LARGEST, MAX_ERROR, MIN_VOLUME, SMOOTH};
+use crate::hint::{CENTER, CLIP, FILL_CAVITIES, FRAME, LABELS, LARGEST, MAX_ERROR, MIN_VOLUME, SMOOTH};
 use crate::mesh::{Closure, Connectivity, Identity, Label, Partition, Surface, timeline};
 use crate::number::rounded;
 use crate::observer::Stage;
@@ -92,7 +92,10 @@ impl Pipeline {
                 }
                 surfaces.retain(|surface| surface.identity.frame.is_none_or(|frame| wanted.contains(&frame)));
             }
-            (Some(_), None) if self.read.frame.is_some() => {
+            // Among several inputs, a mesh stands still.
+            (Some(wanted), None)
+                if self.read.frame.is_some() || (wanted != (0..usize::MAX) && !context.shares_options) =>
+            {
                 context.inapplicable(&input.name, format!("this is a mesh, so {FRAME} does not apply"))?
             }
             _ => {}
@@ -106,24 +109,25 @@ impl Pipeline {
             bail!(OptionMismatch, "this is a mesh, and {LABELS} needs a label map")
         };
         let found = Vec::from_iter(labels.into_iter().map(|label| (label.layer.unwrap_or(0), label)));
-        let entry = |((layer, label), surface): (&(usize, Label), &Surface)| LabelEntry {
-            value: label.value,
-            layer: *layer,
-            name: label.name.clone(),
-            colour: surface.colour,
+        let entry = |((layer, label), surface): (&(usize, Label), &Surface)| {
+            let entry =
+                LabelEntry { value: label.value, layer: *layer, name: label.name.clone(), colour: surface.colour };
+            label.joined.is_empty().then_some(entry)
         };
-        let entries = Vec::from_iter(found.iter().zip(&*surfaces).map(entry));
+        let entries = Vec::from_iter(found.iter().zip(&*surfaces).filter_map(entry));
         let layers = Vec::from_iter(found.iter().map(|&(layer, _)| layer).unique());
         let selection = LabelSelection::new(&self.surface, &entries, &layers)?;
-        if selection.has_unions() {
-            bail!(OptionMismatch, "labels are joined by their voxels; give this {LABEL} with the label map itself");
-        }
         if let [absent, ..] = &selection.absent(&found)[..] {
-            bail!(Empty, "the file has no label {absent}; `isomarch stats` lists those that it has");
+            let advice = if absent.contains('+') {
+                "join labels in the label map itself"
+            } else {
+                "`isomarch stats` lists those that it has"
+            };
+            bail!(Empty, "the file has no label {absent}; {advice}");
         }
         let wanted = std::mem::take(surfaces).into_iter().zip(found);
-        for (surface, (layer, label)) in wanted.filter(|(_, (layer, label))| selection.wants((*layer, label.value))) {
-            let is_as_stored = self.surface.names.is_none() && !surface.name.is_empty();
+        for (surface, (layer, label)) in wanted.filter(|(_, (layer, label))| selection.wants_made(*layer, label)) {
+            let is_as_stored = (self.surface.names.is_none() && !surface.name.is_empty()) || !label.joined.is_empty();
             surfaces.push(if is_as_stored {
                 surface
             } else {
@@ -135,10 +139,11 @@ impl Pipeline {
 
     pub(super) fn read_mesh(&self, format: &Format, input: &Input, context: &Context) -> Result<Unrefined> {
         self.check_no_grid_option(input, context)?;
+        let is_only_a_label = |surface: &Surface| surface.label.is_some() && surface.identity == Identity::default();
         // Without the option for labels, those of a PLY are measured as one mesh.
         let joins = &|surfaces: &[Surface]| match context.only_measures {
             _ if self.surface.is_by_label() => false,
-            true => format.file_type.name == "ply" && surfaces.iter().all(|surface| surface.label.is_some()),
+            true => format.file_type.name == "ply" && surfaces.iter().all(is_only_a_label),
             false => context.wants_one_surface,
         };
         let (mut surfaces, system) = read_objects(format, input, context)?;

@@ -159,7 +159,7 @@ impl Metrics {
     /// `surface` need not have its triangles.
     pub(super) fn new(inspection: Inspection, surface: &Surface, touches_border: bool, units: Option<Unit>) -> Self {
         let (summary, axes) = (Summary::new(&inspection.measures, surface, units), inspection.axes());
-        let extent = surface.extent.as_ref();
+        let extent = surface.extent.as_ref().filter(|extent| !extent.is_of_heights);
         Self {
             axis_lengths: axes.map(|axes| axes.map(|(length, _)| length)),
             axis_directions: axes.map(|axes| axes.map(|(_, direction)| direction.into())),

@@ -52,7 +52,7 @@ pub use self::read::{RawLayout, ReadOptions};
 use self::refine::Provenance;
 pub use self::refine::{RefineOptions, Simplify};
 use self::scene::{Member, Scene};
-pub use self::scene::{SceneInput, SceneOptions, Threshold};
+pub use self::scene::{SceneOptions, SeparateInput, Threshold};
 pub use self::source::Source;
 pub use self::surface::SurfaceOptions;
 use self::writing::Writing;

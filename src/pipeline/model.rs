@@ -19,6 +19,7 @@ use crate::mesh::{Surface, timeline};
 use crate::number::rounded;
 use crate::parallel;
 use crate::refine::{coincident_vertices, crossing_triangles};
+use crate::render::RenderOptions;
 
 /// Named surfaces in one coordinate system: one for each input, frame, level, label and body.
 ///
@@ -55,7 +56,7 @@ impl Model {
         (self.system, self.transform) = (other.system, self.transform.or(other.transform));
     }
 
-    /// They come by input, then by frame, then by level or label, and last by body. Labels come by layer, and within a layer by rising value.
+    /// They come by input, then by frame, then by level or label, and last by body. Labels come by layer, and within a layer by rising value. Unions that overlap others follow them.
     pub fn surfaces(&self) -> &[Surface] {
         &self.surfaces
     }
@@ -80,14 +81,18 @@ impl Model {
         parallel::map(&self.surfaces, |surface| options.measure(surface, self.units()))
     }
 
-    /// Writes a file, which appears whole or not at all. Its extension picks the format, and missing folders are made.
+    /// Writes a file, which appears whole or not at all. Its extension picks the format, or with `.png` a picture, and missing folders are made.
     /// A field in the path, as in [`Pipeline::write`](crate::Pipeline::write), gives several files.
     ///
     /// # Errors
     ///
     /// If the format is not known or cannot hold the model, the path is one of the inputs, or writing fails.
     pub fn write(&self, path: impl AsRef<Path>, options: &WriteOptions) -> Result<()> {
-        let outputs = MeshOutputs::new(vec![Target::Path(path.as_ref().into())], options)?;
+        let target = Target::Path(path.as_ref().into());
+        if target.has_extension("png") && options.format.is_none() {
+            return self.write_pictures(&[target], &RenderOptions::default());
+        }
+        let outputs = MeshOutputs::new(vec![target], options)?;
         let any = |has: fn(&Surface) -> bool| self.surfaces.iter().any(has);
         let variety = Variety {
             labels: any(|surface| surface.label.is_some()),

@@ -12,7 +12,7 @@ use crate::error::{Error, Result, bail, error};
 use crate::formats::mesh::{describe, described};
 use crate::geometry::{CoordinateSystem, Space, Unit};
 use crate::grid::{Inside, Level, Placement};
-use crate::mesh::{Closure, Extent, Mesh, Partition, Surface, VertexColours};
+use crate::mesh::{Closure, Connectivity, Extent, Mesh, Partition, Surface, VertexColours};
 use crate::observer::Stage;
 use crate::parallel;
 
@@ -34,7 +34,7 @@ pub struct Object {
 
 /// What is known of an [`Object`] beside its arrays.
 ///
-/// It prints as a JSON object, and parses from one. Where they have values, its keys include `name`, `colour`, `label`
+/// It prints as a JSON object, which later releases will parse too. Where they have values, its keys include `name`, `colour`, `label`
 /// (as text, such as `1+2`), `layer`, `input`, `frame`, `body` and `units`.
 #[derive(Debug, Clone, Default)]
 pub struct Description {
@@ -42,6 +42,10 @@ pub struct Description {
     surface: Box<Surface>,
     system: CoordinateSystem,
     conforms: bool,
+    /// `None` if it has to be found from the triangles.
+    closure: Option<Closure>,
+    /// What `{input}` stands for in the name of a file.
+    source: String,
 }
 
 impl Pipeline {
@@ -64,21 +68,29 @@ impl Pipeline {
         })
     }
 
-    /// Puts objects together again, to measure or write them. Their triangles must be those that they were made with.
+    /// Puts objects together again, to measure or write them. Their triangles must be those of their descriptions, unless
+    /// those are the default.
     /// Of the pipeline, only the observer and the folder for temporary files count.
     ///
     /// # Errors
     ///
-    /// If an index is out of range, a position is not finite, or there are colours or values for only some vertices.
+    /// If an index is out of range, a position is not finite, or there are colours or values for only some vertices,
+    /// or the objects differ in their coordinate systems.
     pub fn model_of(&self, objects: Vec<Object>) -> Result<Model> {
         let system = objects.first().map(|object| object.description.system).unwrap_or_default();
+        if objects.iter().any(|object| object.description.system != system) {
+            bail!(
+                InvalidOptions,
+                "the objects differ in their units or frames; make them in one job, which converts them"
+            );
+        }
+        let input_name = objects.first().map(|object| object.description.source.clone()).unwrap_or_default();
         let conform = objects.iter().all(|object| object.description.conforms);
         let mut surfaces = parallel::map(objects, Object::into_surface).into_iter().collect::<Result<Vec<_>>>()?;
         let key = |each: &Surface| {
             (each.identity.input.clone(), each.identity.frame, each.label.as_ref().map(|label| label.layer))
         };
         surfaces.chunk_by_mut(|a, b| key(a) == key(b)).filter(|_| conform).for_each(Partition::share);
-        let input_name = surfaces.first().map(|surface| surface.name.clone()).unwrap_or_default();
         Ok(Model { input_name, ..Model::new(surfaces, system, &self.context()) })
     }
 }
@@ -90,20 +102,32 @@ impl Member<'_> {
         let (Mesh { vertices, triangles, closure }, totals) =
             Mesh::collect_observed(&patches, &self.context.progress(Stage::Meshing))?;
         isosurface.check_result(totals, triangles.is_empty(), "surface")?;
-        let surface = Box::new(Surface { closure, ..self.stand_in(&isosurface) });
-        let description = Description { surface, system: transform.system, conforms: false };
+        let surface = Box::new(self.stand_in(&isosurface));
+        let description = Description {
+            surface,
+            system: transform.system,
+            conforms: false,
+            closure: Some(closure),
+            source: self.name.into(),
+        };
         Ok(Object { vertices, triangles, description, ..Object::default() })
     }
 }
 
 impl Model {
     fn into_objects(self) -> Vec<Object> {
-        let system = self.system;
+        let (system, source) = (self.system, &self.input_name);
         parallel::map(self.surfaces, |whole| {
             let (vertices, mut surface) = (whole.rounded_vertices(), Box::new(whole.without_triangles()));
             let VertexColours { colours, values, scale } = whole.vertex_colours;
-            (surface.closure, surface.vertex_colours.scale) = (whole.closure, scale);
-            let description = Description { surface, system, conforms: whole.shared.is_some() };
+            surface.vertex_colours.scale = scale;
+            let description = Description {
+                surface,
+                system,
+                conforms: whole.shared.is_some(),
+                closure: Some(whole.closure),
+                source: source.clone(),
+            };
             Object { vertices, triangles: whole.triangles, colours, values, description }
         })
     }
@@ -122,25 +146,36 @@ impl Object {
                 "vertices must be finite, indices within range, and any colours and values one for each vertex"
             );
         }
+        let closure = description.closure.unwrap_or_else(|| Connectivity::of(vertices.len(), &triangles).closure);
         let vertices = vertices.into_iter().map(|vertex| vertex.map(f64::from)).collect();
         let vertex_colours = VertexColours { colours, values, scale: description.surface.vertex_colours.scale.clone() };
-        Ok(Surface { vertices, triangles, vertex_colours, ..*description.surface })
+        Ok(Surface { vertices, triangles, vertex_colours, closure, ..*description.surface })
     }
 }
 
 impl fmt::Display for Description {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { surface, system, conforms } = self;
-        let grid = surface.extent.as_deref().map(|Extent { placement, dims, margin }| {
-            let origins =
-                placement.plane_origins.as_ref().map(|origins| Vec::from_iter(origins.iter().map(DVec3::to_array)));
-            json!([placement.affine.to_cols_array(), origins, dims, margin])
-        });
+        let Self { surface, system, conforms, closure, source } = self;
+        let grid = surface.extent.as_deref().filter(|extent| !extent.is_of_heights).map(
+            |Extent { placement, dims, margin, .. }| {
+                let origins =
+                    placement.plane_origins.as_ref().map(|origins| Vec::from_iter(origins.iter().map(DVec3::to_array)));
+                json!([placement.affine.to_cols_array(), origins, dims, margin])
+            },
+        );
         let more = [
             ("object", json!(surface.identity.object)),
             ("threshold", json!(surface.identity.level.map(|level| (level.value, level.inside == Inside::Above)))),
             ("deviation", json!(surface.deviation)),
-            ("closed", json!((surface.closure != Closure::MixedWinding).then_some(surface.closure == Closure::Closed))),
+            (
+                "closed",
+                json!(
+                    closure
+                        .filter(|&closure| closure != Closure::MixedWinding)
+                        .map(|closure| closure == Closure::Closed)
+                ),
+            ),
+            ("source", json!(source)),
             ("conforms", json!(conforms)),
             ("units", json!(system.units.map(Unit::name))),
             ("space", json!(system.space.map(Space::name))),
@@ -156,26 +191,29 @@ impl FromStr for Description {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let all: Value = text.parse().map_err(|cause| error!(Malformed, "this is no description: {cause}"))?;
+        let all = Value::Object(text.parse().map_err(|cause| error!(Malformed, "this is no description: {cause}"))?);
         let mut surface = Box::new(described(&all));
         let level = |(value, is_above)| Level { value, inside: if is_above { Inside::Above } else { Inside::Below } };
         let extent = |(affine, origins, dims, margin): (_, Option<Vec<[f64; 3]>>, [usize; 3], _)| {
             let plane_origins = origins.map(|origins| origins.into_iter().map(DVec3::from).collect());
             let placement =
                 Placement { affine: DAffine3::from_cols_array(&affine), plane_origins, ..Placement::default() };
-            Arc::new(Extent { placement, dims: dims.map(|side| side.max(1)), margin })
+            Arc::new(Extent { placement, dims: dims.map(|side| side.max(1)), margin, is_of_heights: false })
         };
         surface.identity.object = all["object"].as_str().map(str::to_owned);
         surface.identity.level = from_value(all["threshold"].clone()).ok().map(level);
         surface.extent = from_value(all["grid"].clone()).ok().map(extent);
         surface.deviation = all["deviation"].as_f64();
-        surface.closure = match all["closed"].as_bool() {
-            Some(true) => Closure::Closed,
-            Some(false) => Closure::Open,
-            None => Closure::MixedWinding,
-        };
+        let closure = all["closed"].as_bool().map(|is_closed| if is_closed { Closure::Closed } else { Closure::Open });
+        let source = all["source"].as_str().unwrap_or_default().into();
         let (units, space) =
             (all["units"].as_str().and_then(Unit::named), all["space"].as_str().and_then(Space::named));
-        Ok(Self { surface, system: CoordinateSystem { units, space, epsg: None }, conforms: all["conforms"] == true })
+        Ok(Self {
+            surface,
+            system: CoordinateSystem { units, space, epsg: None },
+            conforms: all["conforms"] == true,
+            closure,
+            source,
+        })
     }
 }

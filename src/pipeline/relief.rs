@@ -68,6 +68,7 @@ impl Pipeline {
         let middle = cell.transform_point3(DVec3::new(0.5, 0.5, (highest - floor) / 2.0 / extent.z));
         let transform = self.place.resolve(middle, grid.header.placement.system, context)?;
         let mut surface = relief.surface(floor, self.surface.border, transform.combined() * affine)?;
+        surface.extent = Some(self.extent(&grid.header, &transform));
         if context.rounds_result || self.refine.has_steps() || !self.edit.clip.is_empty() {
             check_precision(surface.bounds(), (transform.combined() * affine).matrix3, lowest - floor, context)?;
             surface.round();

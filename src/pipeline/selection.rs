@@ -112,10 +112,6 @@ impl LabelSelection {
         Ok(Self { known, chosen, unions: unions.into_iter().unique().collect() })
     }
 
-    pub fn has_unions(&self) -> bool {
-        !self.unions.is_empty()
-    }
-
     pub fn passes(&self, layer: usize) -> Vec<Pass> {
         let mut passes = vec![Pass { has_singles: true, unions: vec![] }];
         for keys in self.unions.iter().filter(|keys| keys[0].0 == layer) {
@@ -138,12 +134,18 @@ impl LabelSelection {
     }
 
     pub fn wants_all(&self) -> bool {
-        self.chosen.is_empty() && !self.has_unions()
+        self.chosen.is_empty() && self.unions.is_empty()
     }
 
     /// Whether it is wanted by itself.
     pub fn wants(&self, key: Key) -> bool {
         self.wants_all() || self.chosen.iter().any(|(_, keys)| keys.contains(&key))
+    }
+
+    /// Whether a label or a union that has been meshed already is wanted.
+    pub fn wants_made(&self, layer: usize, label: &Label) -> bool {
+        let keys = Vec::from_iter([&label.value].into_iter().chain(&label.joined).map(|&value| (layer, value)));
+        if let [only] = keys[..] { self.wants(only) } else { self.wants_all() || self.unions.contains(&keys) }
     }
 
     /// Gives the surface of a label its name and its colour.

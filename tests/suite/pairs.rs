@@ -43,9 +43,9 @@ const STEPS: &[(&str, &str)] = &[
 /// Every fourth pair, from this one on. So several tests share the work.
 fn check(first: usize) {
     let rounds = std::env::var("ISOMARCH_PAIR_ROUNDS").map_or(1, |count| count.parse().unwrap());
-    let pairs = (0..rounds).flat_map(|_| STEPS.iter().tuple_combinations::<(_, _)>());
+    let pairs = (0..rounds).flat_map(|_| STEPS.iter().array_combinations());
     let (mut tried, mut made) = (0, 0);
-    for (seed, ((a, a_field), (b, b_field))) in pairs.enumerate().skip(first).step_by(4) {
+    for (seed, [(a, a_field), (b, b_field)]) in pairs.enumerate().skip(first).step_by(4) {
         let fields = [*a_field, *b_field].into_iter().unique().join("-");
         let samples = noise([6; 3], seed as u64).mapv(|value| 1.5 * value + 1.5);
         let is_mask = fields.contains("label") || seed % 3 == 0;

@@ -150,6 +150,22 @@ fn frames_share_a_level_and_an_empty_one_keeps_its_place() {
 }
 
 #[test]
+fn the_objects_of_mesh_files_keep_their_identities() {
+    let sandbox = Sandbox::with("a.npy", npy(&blocks(&[1, 2, 0, 3])));
+    sandbox.run("mesh a.npy --split -o parts/a.3mf -o parts/b.3mf").ok();
+    assert_near(&column(&sandbox.json_lines("compare parts parts"), "hausdorff"), json!([0, 0, 0, 0]));
+    sandbox.run("stats parts/a.3mf --frame 5:9").fails(2, &["--frame"]);
+    sandbox.run("mesh a.npy --label 1+2,1 -o a.glb").ok();
+    assert_eq!(
+        ["1", "1+2"].map(|label| sandbox.json(&format!("stats a.glb --label {label}"))["voxels"].clone()),
+        [64, 128]
+    );
+    sandbox.write("b.npy", sandbox.read("a.npy"));
+    sandbox.run("mesh a.npy b.npy --labels -o both.ply").ok();
+    assert_eq!(sandbox.json_lines("stats both.ply").len(), 6);
+}
+
+#[test]
 fn a_file_of_frames_gives_them_back() {
     let sandbox = beat(&[6.0, 9.0, -1.0]);
     let frames = "a.npy --axes xyzt --frame all --level 0 --inside above";

@@ -72,7 +72,9 @@ def contacts(source: Source, **options: Unpack[MeshOptions]) -> list[dict[str, A
     return [json.loads(row) for row in call(_native.contacts, source, options)]
 
 
-def contour(source: Source = None, *, output: Path | Sequence[Path] = (), **options: Unpack[ContourOptions]) -> Contour:
+def contour(
+    source: Source = None, *, output: Path | Sequence[Path] | None = None, **options: Unpack[ContourOptions]
+) -> Contour:
     """The outline of a flat grid, or of a `plane` or `layers` through a volume.
 
     It is also written to `output`: SVG, DXF, GeoJSON or PLY, or with `extrude` any mesh format.
@@ -90,4 +92,4 @@ def write(source: Source, output: Path | Sequence[Path], **options: Unpack[Write
 
 
 def _listed(paths: Any) -> list[Path]:
-    return [paths] if is_path(paths) else list(paths)
+    return [paths] if is_path(paths) else list(paths or ())

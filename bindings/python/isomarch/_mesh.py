@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import json
-import os
-import pathlib
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._options import Format, Path
@@ -24,7 +22,8 @@ class Mesh:
     Several labels, levels, frames, bodies or inputs make one mesh whose `parts` they are. Its arrays are then copies
     of theirs, joined, and its area and volume are their sums.
 
-    Vertices may be moved in place, and later measures and files follow. Triangles must stay as they are.
+    Vertices may be moved, as by `mesh.vertices += 1`, and later measures and files follow. Triangles must not
+    change.
     """
 
     def __init__(self, objects: list[_Arrays]) -> None:
@@ -38,24 +37,29 @@ class Mesh:
         """A mesh for each object."""
         return [Mesh([each]) for each in self._objects]
 
-    @cached_property
     def _joined(self) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
         vertices = [np.empty((0, 3), np.float32), *(each[0] for each in self._objects)]
         firsts = np.cumsum([len(each) for each in vertices], dtype=np.int32)
         triangles = [each[1] + first for each, first in zip(self._objects, firsts, strict=False)]
-        joined = np.concatenate(vertices)
-        joined.flags.writeable = False  # a change would not reach the parts
-        return joined, np.concatenate([np.empty((0, 3), np.int32), *triangles])
+        return np.concatenate(vertices), np.concatenate([np.empty((0, 3), np.int32), *triangles])
 
     @property
     def vertices(self) -> NDArray[np.float32]:
         """The x, y and z of each vertex."""
-        return self._objects[0][0] if len(self._objects) == 1 else self._joined[0]
+        return self._objects[0][0] if len(self._objects) == 1 else self._joined()[0]
+
+    @vertices.setter
+    def vertices(self, positions: ArrayLike) -> None:
+        firsts = np.cumsum([len(each[0]) for each in self._objects])
+        if np.shape(positions) != (firsts[-1], 3):
+            raise ValueError(f"the vertices must keep their shape, {(int(firsts[-1]), 3)}")
+        for each, own in zip(self._objects, np.split(np.asarray(positions), firsts[:-1]), strict=True):
+            each[0][:] = own
 
     @property
     def triangles(self) -> NDArray[np.int32]:
         """Three indices into `vertices` for each triangle, counter-clockwise as seen from outside."""
-        return self._objects[0][1] if len(self._objects) == 1 else self._joined[1]
+        return self._objects[0][1] if len(self._objects) == 1 else self._joined()[1]
 
     def _per_vertex(self, place: int) -> Any:
         arrays: list[Any] = [each[place] for each in self._objects if len(each[0])]
@@ -132,11 +136,8 @@ class Mesh:
 
         `.png` gives a picture.
         """
-        if os.fspath(path).lower().endswith(".png"):
-            pathlib.Path(path).write_bytes(self._repr_png_())
-        else:
-            options = {"ascii": ascii, "normals": normals} | ({"format": format} if format else {})
-            _native.write_model(self._objects, path, options)
+        options = {"ascii": ascii, "normals": normals} | ({"format": format} if format else {})
+        _native.write_model(self._objects, path, options)
 
     def to_trimesh(self) -> Any:
         """The same as a `trimesh.Trimesh`."""
@@ -148,9 +149,10 @@ class Mesh:
         """The same as a `pyvista.PolyData`, with any `value` at its points."""
         import pyvista
 
-        surface = pyvista.PolyData.from_regular_faces(self.vertices, self.triangles)
+        arrays: Any = self.vertices.copy(), self.triangles.copy()
+        surface = pyvista.PolyData.from_regular_faces(*arrays)
         if (values := self.vertex_values) is not None:
-            surface.point_data["value"] = values
+            surface.point_data["value"] = values.copy()
         return surface
 
     def _repr_png_(self) -> bytes:

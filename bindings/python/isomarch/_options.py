@@ -135,12 +135,16 @@ def matrix(value: Any) -> list[list[float]]:
 
 
 def bounds(value: Any) -> list[list[float]]:
+    if np.shape(value) == (2, 3):
+        value = np.transpose(value)  # the least and the greatest corner
     ends = [] if isinstance(value, str) and value == "auto" else numbers(value, 2, 4, 6)
     return [ends[first : first + 2] for first in range(0, len(ends), 2)]
 
 
 def span(value: Any) -> tuple[int, int | None]:
     is_range = isinstance(value, slice | range)
+    if not is_range and not np.iterable(value):
+        raise ValueError("give a range for each axis, such as np.s_[:, 5:20, 15:16]")
     start, stop = (value.start, value.stop) if is_range else value
     if (is_range and value.step not in (None, 1)) or min(start or 0, stop or 0) < 0:
         raise ValueError("a range counts up from 0 or more, in steps of 1")
@@ -148,7 +152,7 @@ def span(value: Any) -> tuple[int, int | None]:
 
 
 def spans(value: Any) -> list[tuple[int, int | None]]:
-    is_one = isinstance(value, slice | range) or not isinstance(value[0], slice | range | tuple | list | np.ndarray)
+    is_one = isinstance(value, slice | range) or all(isinstance(each, Integral | None) for each in value)
     return [span(each) for each in ([value] if is_one else value)]
 
 
@@ -191,12 +195,22 @@ def amount(value: Any) -> float | int:
         return float(value[:-1]) / 100 if value.endswith("%") else int(value)
     if isinstance(value, bool):
         raise TypeError("give the fraction to keep, or a number of triangles")
+    if not isinstance(value, Integral) and float(value) > 1:
+        raise ValueError("a fraction is 1 at most, and a number of triangles is an int")
     return int(value) if isinstance(value, Integral) else float(value)
 
 
 def colours(value: Any) -> list[str]:
     each = [value] if isinstance(value, str) or isinstance(value[0], Real) else value
+    if any(not isinstance(colour, str) and len(colour) != 3 for colour in each):
+        raise ValueError("a colour is a name, or its red, green and blue from 0 to 255")
     return [colour if isinstance(colour, str) else f"#{bytes(map(operator.index, colour)).hex()}" for colour in each]
+
+
+def labels(value: Any) -> list[str]:
+    if not (chosen := several(value)):
+        raise ValueError("it is empty; leave it out for all the labels")
+    return [each if isinstance(each, str) else str(int(each) if int(each) == each else each) for each in chosen]
 
 
 def switch(default: object) -> Callable[[Any], Any]:
@@ -212,7 +226,7 @@ FORMS: dict[str, Callable[[Any], Any]] = {
     "largest": switch(1),
     "smooth": switch(30),
     "simplify": amount,
-    "label": lambda value: [each if isinstance(each, str) else str(operator.index(each)) for each in several(value)],
+    "label": labels,
     "frame": frames,
     "affine": matrix,
     "matrix": matrix,
@@ -233,6 +247,7 @@ FORMS: dict[str, Callable[[Any], Any]] = {
     "plane": plane,
     "colour": colours,
 }
+COUNTS = {"largest", "median", "offset", "resolution", "smooth", "step", "threads"}
 ALIASES = {"iso": "level", "color": "colour", "color_by": "colour_by", "color_range": "colour_range"}
 
 
@@ -244,6 +259,8 @@ def normalised(options: Mapping[str, Any]) -> dict[str, Any]:
             formed = FORMS[name](value) if value is not None and name in FORMS else value
         except (TypeError, ValueError, IndexError) as error:
             raise (TypeError if isinstance(error, TypeError) else ValueError)(f"{given}=: {error}") from None
+        if name in COUNTS and isinstance(formed, Integral) and int(formed) < 0:
+            raise ValueError(f"{given}= cannot be negative")
         if formed is not None:
             found[name] = formed
     if "dtype" in found and np.dtype(options["dtype"]).byteorder == ">":

@@ -20,13 +20,14 @@ def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
-def plain_array(source: Any) -> NDArray[Any]:
+def plain_array(source: Any, name: str = "the source") -> NDArray[Any]:
     """It is copied only if its bytes are swapped or unaligned, its floats are wider than 64 bits, or it is masked."""
     if type(source) is not np.ndarray and np.ma.isMaskedArray(source):
         source = np.ma.filled(source.astype(np.result_type(source.dtype, np.float32)), np.nan)
     array = np.asarray(source)
     if array.dtype.kind not in "biuf":
-        raise TypeError(f"samples must be booleans, integers or floats, not {array.dtype}")
+        given = array.dtype if isinstance(source, np.ndarray) else type(source).__name__
+        raise TypeError(f"{name} must be a path, or an array of booleans, integers or floats, not {given}")
     if not (array.dtype.isnative and array.flags.aligned and array.itemsize <= 8):
         return array.astype(array.dtype.newbyteorder("=") if array.itemsize <= 8 else np.float64)
     return array
@@ -36,6 +37,8 @@ def volume(array: NDArray[Any], options: dict[str, Any]) -> NDArray[Any]:
     """A view with three axes. It takes from the options what chooses a frame."""
     axes = str(options.get("axes", "")).lower()
     if len(axes) == array.ndim and (outer := [place for place, name in enumerate(axes) if name in "tc"]):
+        if len(outer) > 1:
+            raise ValueError("axes= may name one axis of frames in an array; index the other first")
         if not isinstance(frame := options.pop("frame", 0), int):
             raise ValueError("frame= takes one frame of an array; call once for each, or save the array as .npy")
         if frame >= array.shape[outer[0]]:
@@ -54,7 +57,8 @@ def volume(array: NDArray[Any], options: dict[str, Any]) -> NDArray[Any]:
 def of_coordinates(function: Function) -> Callable[[Coordinates], Coordinates]:
     def values(coordinates: Coordinates) -> Coordinates:
         x, y, z = coordinates.reshape(3, -1)
-        found = np.asarray(function(x, y, z))
+        given = function(x, y, z)
+        found = plain_array(given) if np.ma.isMaskedArray(given) else np.asarray(given)
         if found.dtype.kind not in "iuf":
             raise TypeError(f"the function must give numbers that are negative inside, not {found.dtype}")
         if found.shape not in (x.shape, ()):
@@ -90,7 +94,7 @@ def call(native: Callable[[object, dict[str, Any]], Result], source: Source, key
     with tempfile.TemporaryDirectory(dir=options.get("temp_dir")) as folder:
         for name in arrays:
             own: dict[str, Any] = {key: given[key] for key in ("axes", "frame") if key in given}
-            array = plain_array(options[name])
+            array = plain_array(options[name], f"{name}=")
             if array.ndim < len(own.get("axes", "")):
                 own["axes"] = "".join(letter for letter in own["axes"].lower() if letter in "xyz")
             array = volume(array, own)

@@ -36,7 +36,9 @@ def test_the_four_results_agree(options):
 
 def test_lorensen_joins_the_same_corners():
     noise = np.random.default_rng(0).random((12,) * 3, "f4")
-    ours, theirs = (each.marching_cubes(noise, 0.3, method="lorensen", allow_degenerate=False) for each in (isomarch, measure))
+    ours, theirs = (
+        each.marching_cubes(noise, 0.3, method="lorensen", allow_degenerate=False) for each in (isomarch, measure)
+    )
     assert (len(ours[0]), len(ours[1])) == (len(theirs[0]), len(theirs[1]))
 
 

@@ -119,6 +119,39 @@ def test_arrays_serve_as_masks_colours_and_frames():
     assert isomarch.mesh(np.ma.masked_equal(BLOCKS, 9), level=1).stats()["components"] == 2
 
 
+def test_a_mask_stays_on_its_samples_when_they_are_cropped_or_thinned():
+    mask = np.indices(BALL.shape)[0] < 10
+    for keywords in {"crop": np.s_[1:, :, :]}, {"step": 2}:
+        mesh = isomarch.mesh(BALL, level=0, inside="above", spacing=3, mask=mask, **keywords)
+        assert mesh.volume == approx(27 * 2 / 3 * np.pi * 7**3, rel=0.2 if "step" in keywords else 0.03)
+    np.save("a.npy", BALL)
+    with pytest.warns(isomarch.IsomarchWarning, match="order of its axes"):
+        isomarch.mesh("a.npy", level=0, inside="above", mask=mask.T)
+
+
+def test_a_relief_is_coloured_by_its_heights():
+    heights = RADII[:, :, 0]
+    relief = isomarch.mesh(heights, relief=1, spacing=(3, 3), border="sample", colour_by=heights)
+    top = relief.vertices[:, 2] >= heights.min() - 1e-3
+    assert relief.vertex_values[top] == approx(relief.vertices[top, 2], abs=1e-3)
+
+
+def test_a_scan_with_stray_negative_samples_is_doubted():
+    scan = 1000.0 * (BALL > 0) + 10
+    scan[3, 3, 3] = -5
+    with pytest.warns(isomarch.IsomarchWarning) as warned:
+        isomarch.mesh(scan, level=500)
+    assert "a few samples are negative" in str(warned[0].message)
+
+
+def test_parts_are_written_by_pattern():
+    np.save("seg.npy", BLOCKS)
+    mesh = isomarch.mesh("seg.npy", label=np.array([3.0, 4.0]))
+    mesh.write("out/{input}-{label}.stl")
+    mesh.write("out/{label}.png")
+    assert sorted(path.name for path in Path("out").iterdir()) == ["3.png", "4.png", "seg-3.stl", "seg-4.stl"]
+
+
 def test_a_function_has_sharp_edges_and_its_errors_come_through():
     def box(x, y, z):
         return np.maximum(np.maximum(abs(x + y), abs(x - y)) / 2**0.5, abs(z)) - 0.5
@@ -147,7 +180,7 @@ def test_nothing_is_copied_and_moved_vertices_count():
     assert mesh.vertices.nbytes + mesh.triangles.nbytes > 1e7 and tracemalloc.get_traced_memory()[1] < 1e5
     tracemalloc.stop()
     before = mesh.volume
-    mesh.vertices[:] *= 2
+    mesh.vertices *= 2
     assert mesh.volume == approx(8 * before)
     mesh.triangles[0, 0] = -1
     with pytest.raises(ValueError, match="within range"):
@@ -163,6 +196,8 @@ def test_notices_and_errors_name_keywords(caplog):
         ({"border": "shut"}, ValueError, "border=.*'open'"),
         ({"blur": "much"}, TypeError, "blur="),
         ({"rotate": (1, 2)}, ValueError, "rotate="),
+        ({"colour": (255, 0)}, ValueError, "colour="),
+        ({"label": []}, ValueError, "label="),
         ({"smoothe": True}, TypeError, "smoothe"),
         ({"every": 1}, TypeError, "every"),
         ({"mask": "absent.nii"}, FileNotFoundError, "absent.nii"),

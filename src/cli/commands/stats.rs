@@ -8,9 +8,8 @@ use crate::cli::Outcome;
 use crate::cli::console::Console;
 use crate::cli::flags::{ModelFlags, ReportFlags};
 use crate::error::Result;
-use crate::formats::stem;
 use crate::number::rounded;
-use crate::pipeline::SceneInput;
+use crate::pipeline::SeparateInput;
 use crate::report::Row;
 use crate::{Defect, ErrorKind, Metrics, MetricsOptions, Pipeline, Source, Summary};
 
@@ -46,32 +45,26 @@ pub struct Stats {
     report: ReportFlags,
 }
 
-struct Input<'a> {
-    path: String,
-    name: String,
-    is_in_folder: bool,
-    source: Box<dyn FnOnce() -> Result<Source<'static>> + 'a>,
-}
-
 impl Stats {
     pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<Outcome> {
         let pipeline = self.model.added_to(pipeline);
         let options = MetricsOptions { intersections: self.intersections, per_component: self.per_component };
         let mut report = self.report.report(console, false);
         let mut outcome = Outcome::Done;
-        let inputs = self.inputs(&pipeline);
+        let inputs = pipeline.separate_inputs(&self.paths);
         let has_folder = inputs.iter().any(|input| input.is_in_folder);
         // A table can have all its columns only once all its rows are known.
         let (is_one_table, mut table) =
             (inputs.len() > 1 && !self.report.json && (self.report.csv || has_folder), Vec::new());
         let names_inputs = inputs.len() > 1 && (self.report.json || has_folder);
         let pipeline = Pipeline { shares_options: inputs.len() > 1, ..pipeline };
-        for Input { path: name, name: input, is_in_folder, source } in inputs {
+        for SeparateInput { name: input, paths, is_in_folder } in inputs {
+            let name = paths.first().map_or(Path::new("formula"), |path| path).to_string_lossy();
             let measure = |source: Source| match self.contacts {
                 true => Ok((vec![], pipeline.contacts(&source)?)),
                 false => Ok((pipeline.metrics(&source, &options)?, vec![])),
             };
-            let (surfaces, contacts) = match source().and_then(measure) {
+            let (surfaces, contacts) = match self.model.source(&paths).and_then(measure) {
                 Ok(found) => found,
                 Err(error) if error.kind() == ErrorKind::InvalidOptions => return Err(error),
                 Err(error) if error.kind() == ErrorKind::Empty && is_in_folder => {
@@ -105,31 +98,6 @@ impl Stats {
             Err(error) if error.kind() != ErrorKind::Io(std::io::ErrorKind::BrokenPipe) => Err(error),
             _ => Ok(outcome),
         }
-    }
-
-    /// What is measured on its own: each file, but numbered frames together. None is opened yet.
-    fn inputs<'a>(&'a self, pipeline: &Pipeline) -> Vec<Input<'a>> {
-        let is_one = self.paths.is_empty() || pipeline.are_frames(&self.paths);
-        let mut inputs = Vec::new();
-        for paths in if is_one { vec![&self.paths[..]] } else { self.paths.chunks(1).collect() } {
-            let first = paths.first().map_or(Path::new("formula"), |path| path);
-            let members = first.is_dir().then(|| pipeline.inputs_of(&self.model.source(paths)?));
-            match members.and_then(Result::ok).filter(|members| members.len() > 1) {
-                Some(members) => inputs.extend(members.into_iter().map(|SceneInput { name, source }| Input {
-                    path: source.name().into(),
-                    name,
-                    is_in_folder: true,
-                    source: Box::new(|| Ok(source)),
-                })),
-                None => inputs.push(Input {
-                    path: first.to_string_lossy().into(),
-                    name: stem(first),
-                    is_in_folder: false,
-                    source: Box::new(|| self.model.source(paths)),
-                }),
-            }
-        }
-        inputs
     }
 
     /// The row of a surface, or those of its components.

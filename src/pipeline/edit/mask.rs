@@ -5,7 +5,7 @@ use crate::distance::SignedDistance;
 use crate::edit::Region;
 use crate::error::{Result, bail};
 use crate::geometry::Bounds;
-use crate::grid::{Header, LevelChoice};
+use crate::grid::{Grid, Header, LevelChoice};
 use crate::hint::MASK;
 use crate::number::{exact, rounded};
 use crate::observer::Stage;
@@ -29,10 +29,23 @@ impl Editor<'_> {
             check_overlap(surface.bounds(), lattice)?;
             return Ok(Region::within_mesh(lattice, SignedDistance::new(surface)));
         }
-        let grid =
-            if self.options.relief.is_some() { read.open_heights(source, context) } else { read.open(source, context) };
-        let mut grid = context.rereadable(grid?)?;
-        grid.header.adopt_placement(&self.unedited.placement, self.unedited.dims);
+        let open = |read: &ReadOptions, context| match self.options.relief {
+            Some(_) => read.open_heights(source, context),
+            None => read.open(source, context),
+        };
+        let (mut grid, quiet) = (open(&read, context)?, context.unobserved());
+        if !grid.header.has_place() {
+            let alike = ReadOptions { crop: self.read.crop.clone(), step: self.read.step, ..read.clone() };
+            let mut cut = (alike != read).then(|| open(&alike, &quiet).ok()).flatten();
+            let mut adopts =
+                |grid: &mut Grid| grid.header.adopt_placement(&self.unedited.placement, self.unedited.dims);
+            match cut.take_if(&mut adopts) {
+                Some(cut) => grid = cut,
+                None if adopts(&mut grid) => {}
+                None => context.warn_of_unplaced(source.name(), &grid.header),
+            }
+        }
+        let grid = context.rereadable(grid)?;
         let conversion = lattice.placement.system.conversion_to(grid.header.placement.system);
         let to_mask = self.to_degrees.filter(|_| grid.header.is_in_degrees).unwrap_or(conversion);
         check_overlap(grid.header.placement.transformed(to_mask.inverse()).bounds(grid.header.dims, 0.5), lattice)?;

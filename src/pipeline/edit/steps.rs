@@ -13,7 +13,7 @@ use crate::march::{Border, Missing, Topology};
 use crate::number::exact;
 use crate::observer::Stage;
 use crate::pipeline::isosurface::Isosurface;
-use crate::pipeline::{Context, Pipeline, RefineOptions, Transform};
+use crate::pipeline::{Context, Pipeline, ReadOptions, RefineOptions, Transform};
 use crate::refine::CleanUp;
 
 /// A saved distance is true up to so many of the finest steps, and clamped beyond.
@@ -37,6 +37,7 @@ pub enum Form {
 
 pub struct Editor<'p> {
     pub(super) options: &'p EditOptions,
+    pub(super) read: &'p ReadOptions,
     pub(super) refine: &'p RefineOptions,
     pub(super) border: Border,
     topology: Topology,
@@ -61,6 +62,7 @@ impl Pipeline {
         let unit = transform.unit_scale();
         Editor {
             options: &self.edit,
+            read: &self.read,
             refine: &self.refine,
             border: self.surface.border,
             topology: self.surface.topology,

@@ -1,7 +1,6 @@
 //! How far the surfaces of two sources are apart.
 
 use std::collections::HashMap;
-use std::hash::Hash;
 
 use glam::DAffine3;
 
@@ -9,7 +8,7 @@ use crate::distance::Comparison;
 use crate::error::{Result, bail};
 use crate::geometry::Unit;
 use crate::hint::{CENTER, LABELS, SPACE, TO_UNITS};
-use crate::mesh::{Identity, Surface};
+use crate::mesh::{ObjectKey, Surface, object_keys};
 use crate::parallel;
 use crate::pipeline::{Context, Model, Pipeline, Scene, Source, Summary};
 
@@ -23,10 +22,10 @@ pub struct Distances {
     pub units: Option<Unit>,
 }
 
-/// What pairs a surface with its counterpart.
-fn key(surface: &Surface) -> impl Eq + Hash + use<'_> {
-    let Identity { input, level_name, frame, body, .. } = &surface.identity;
-    (surface.label.as_ref().map(|label| (label.layer, label.values())), input, level_name, frame, body)
+/// Each surface with what pairs it with its counterpart.
+fn keyed(model: &Model) -> Vec<((ObjectKey, Option<usize>), &Surface)> {
+    let keys = object_keys(&model.surfaces).into_iter().zip(&model.surfaces);
+    keys.map(|(key, surface)| ((key, surface.identity.frame), surface)).collect()
 }
 
 impl Pipeline {
@@ -45,14 +44,14 @@ impl Pipeline {
         let mut b = self.model_with_area(second, is_one_each)?;
         self.convert_to_match(&mut b, &a)?;
 
-        let [in_a, in_b] = [&a, &b]
-            .map(|model| HashMap::<_, _>::from_iter(model.surfaces.iter().map(|surface| (key(surface), surface))));
-        for (name, model, others) in [("A", &a, &in_b), ("B", &b, &in_a)] {
-            for lone in model.surfaces.iter().filter(|surface| !others.contains_key(&key(surface))) {
+        let [of_a, of_b] = [&a, &b].map(keyed);
+        let [in_a, in_b] = [&of_a, &of_b].map(|all| HashMap::<_, _>::from_iter(all.iter().cloned()));
+        for (name, all, others) in [("A", &of_a, &in_b), ("B", &of_b, &in_a)] {
+            for (_, lone) in all.iter().filter(|(key, _)| !others.contains_key(key)) {
                 context.warn(format!("{} is only in {name}, and is left out", lone.name));
             }
         }
-        let pairs = a.surfaces.iter().filter_map(|surface| Some((surface, *in_b.get(&key(surface))?)));
+        let pairs = of_a.iter().filter_map(|(key, surface)| Some((*surface, *in_b.get(key)?)));
         let pairs = Vec::from_iter(pairs.filter(|(first, second)| first.area() > 0.0 && second.area() > 0.0));
         let units = a.units().or(b.units());
         let rows = parallel::map(&pairs, |&(first, second)| Distances {

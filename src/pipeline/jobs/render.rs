@@ -19,35 +19,34 @@ impl Pipeline {
             let scene = Scene::of(self, source, context)?;
             let is_mesh_file = self.read.mesh_file(source)?.is_some();
             targets.all.iter().try_for_each(|target| Pattern(target).check(scene.variety(), is_mesh_file))?;
-            let model = scene.model()?;
-            let mut writing = Writing::new(context);
-            writing.inputs = model.inputs.clone();
-            let mut last = None;
-            for pattern in targets.all.iter().map(Pattern) {
-                for (target, surfaces) in pattern.files(&model.surfaces, &model.input_name) {
-                    writing.claim(&target, pattern.has_fields())?;
-                    Target::check_distinct([&target], &model.inputs)?;
-                    let picture = match last.take().filter(|_| !pattern.has_fields()) {
-                        Some(picture) => picture,
-                        None if pattern.has_fields() => draw_part(&model, &surfaces, &pattern, options)?,
-                        None => draw(&model, &model.pictured(), None, options)?,
-                    };
-                    context.write_each(&mut writing.transaction, &[&target], |_, out| picture::write(&picture, out))?;
-                    last = (!pattern.has_fields()).then_some(picture);
-                }
-            }
-            writing.commit()
+            scene.model()?.write_pictures(&targets.all, options)
         })
     }
 }
 
-/// Frames are all seen by one camera, so that they make a film.
-fn draw_part(model: &Model, surfaces: &[Surface], pattern: &Pattern, options: &RenderOptions) -> Result<Picture> {
-    if surfaces.iter().all(|surface| surface.triangles.is_empty()) {
-        return Ok(Picture::white(options.size));
+impl Model {
+    /// A name with fields gives a picture for each of their values. Frames are all seen by one camera, so that they make a film.
+    pub(in crate::pipeline) fn write_pictures(&self, targets: &[Target], options: &RenderOptions) -> Result<()> {
+        let (context, bounds) =
+            (&self.context, self.surfaces.iter().map(Surface::bounds).fold(Bounds::default(), Bounds::union));
+        let (mut writing, mut whole) = (Writing::new(context), None);
+        writing.inputs = self.inputs.clone();
+        Target::check_distinct(targets, &self.inputs)?;
+        for pattern in targets.iter().map(Pattern) {
+            for (target, surfaces) in pattern.files(&self.surfaces, &self.input_name) {
+                writing.claim(&target, pattern.has_fields())?;
+                let picture = match whole.take_if(|_| !pattern.has_fields()) {
+                    Some(picture) => picture,
+                    None if !pattern.has_fields() => draw(self, &self.pictured(), None, options)?,
+                    None if surfaces.iter().all(|surface| surface.triangles.is_empty()) => Picture::white(options.size),
+                    None => draw(self, &surfaces, pattern.has("{frame}").then_some(bounds), options)?,
+                };
+                context.write_each(&mut writing.transaction, &[&target], |_, out| picture::write(&picture, out))?;
+                whole = whole.or((!pattern.has_fields()).then_some(picture));
+            }
+        }
+        writing.commit()
     }
-    let bounds = model.surfaces.iter().map(Surface::bounds).fold(Bounds::default(), Bounds::union);
-    draw(model, surfaces, pattern.has("{frame}").then_some(bounds), options)
 }
 
 fn draw(model: &Model, surfaces: &[Surface], framed: Option<Bounds>, options: &RenderOptions) -> Result<Picture> {

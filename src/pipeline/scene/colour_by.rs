@@ -1,10 +1,10 @@
 //! The values of another grid at the vertices.
 
-use glam::DAffine3;
+use glam::{DAffine3, DVec3};
 
 use super::{Member, SceneOptions};
 use crate::error::{Error, Result, bail};
-use crate::grid::{Content, Header, Placement, trilinear};
+use crate::grid::{Content, Header, trilinear};
 use crate::hint::{COLOUR_BY, DATASET, FRAME};
 use crate::mesh::{Extent, VertexColours};
 use crate::parallel;
@@ -59,15 +59,19 @@ impl ValueGrid {
         model.inputs.extend(source.opened_files());
 
         let mut header = grid.header.clone();
-        let is_adopted = extent.filter(|_| is_alike).is_some_and(|extent| {
-            header.placement = Placement::new(DAffine3::IDENTITY, header.placement.named_axes);
-            header.adopt_placement(&extent.placement, extent.dims)
-        });
+        let is_adopted =
+            extent.as_ref().is_some_and(|extent| is_alike && header.adopt_placement(&extent.placement, extent.dims));
+        if extent.is_some() && !is_adopted && !header.has_place() {
+            context.warn_of_unplaced(source.name(), &header);
+        }
+        // A flat grid is a map, which colours what lies above and below it.
+        let mut is_kept = DVec3::ONE;
+        is_kept[header.placement.named_axes[2]] = f64::from(header.named_dims()[2] > 1);
         let unplaced = transform.input_system.conversion_to(header.placement.system) * transform.combined().inverse();
         let (to_grid, indices) = (if is_adopted { DAffine3::IDENTITY } else { unplaced }, header.placement.indices());
         let value = |&vertex: &[f64; 3]| {
             let (value, beyond) =
-                trilinear(&grid.values, header.dims, indices(to_grid.transform_point3(vertex.into())));
+                trilinear(&grid.values, header.dims, indices(to_grid.transform_point3(vertex.into())) * is_kept);
             if beyond <= REACH { value as f32 } else { f32::NAN }
         };
         for surface in &mut model.surfaces {
@@ -118,18 +122,18 @@ fn options_for(
         Ok::<_, Error>((ReadOptions { frame, ..read }, header))
     };
     let whole = at_frame(own.clone());
-    let is_placed =
-        |header: &Header| header.content != Content::Bare || header.placement.named_affine() != DAffine3::IDENTITY;
+    // A relief is projected, or turned upright, and so are its colours.
+    let is_relief = extent.is_some_and(|extent| extent.is_of_heights);
+    let follows_relief = |header: &Header| is_relief && (header.is_in_degrees || header.is_picture);
+    let is_placed = |header: &Header| header.has_place() && !follows_relief(header);
     if let Some(extent) = extent.filter(|_| !whole.as_ref().is_ok_and(|(_, header)| is_placed(header))) {
         let spatial = axes.as_ref().map(|axes| axes.replace(['t', 'c', 'T', 'C'], ""));
         let candidates =
             [axes, spatial].map(|axes| at_frame(ReadOptions { axes, crop: crop.clone(), step, ..own.clone() }));
         let dims = extent.placement.named_axes.map(|axis| extent.dims[axis]);
-        if let Some((read, _)) = candidates
-            .into_iter()
-            .flatten()
-            .find(|(_, header)| header.named_dims() == dims && header.content == Content::Bare)
-        {
+        if let Some((read, _)) = candidates.into_iter().flatten().find(|(_, header)| {
+            header.named_dims() == dims && (header.content == Content::Bare || follows_relief(header))
+        }) {
             return Ok((read, true));
         }
     }

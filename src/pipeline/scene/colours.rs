@@ -7,7 +7,7 @@ use super::colour_by::ValueGrid;
 use super::{Member, SceneOptions};
 use crate::error::{Result, error};
 use crate::hint::COLOUR;
-use crate::mesh::{ColourScale, Surface, VertexColours};
+use crate::mesh::{ColourScale, ObjectKey, Surface, VertexColours, object_keys};
 use crate::parallel::{self, lock};
 use crate::pipeline::{Context, Model};
 use crate::render::Colormap;
@@ -39,7 +39,7 @@ pub struct Colouring<'a> {
     options: &'a SceneOptions,
     palette: Vec<[u8; 3]>,
     /// The number of each object that has been met, which is the same in every frame.
-    numbers: Mutex<HashMap<String, usize>>,
+    numbers: Mutex<HashMap<ObjectKey, usize>>,
     /// The grid that was last sampled.
     values: Mutex<Option<ValueGrid>>,
 }
@@ -52,15 +52,13 @@ impl<'a> Colouring<'a> {
     /// Gives each surface its colour, and each vertex its value.
     pub fn apply(&self, model: &mut Model, member: &Member) -> Result<()> {
         let mut numbers = lock(&self.numbers);
-        for surface in &mut model.surfaces {
-            let Surface { identity, label, .. } = &*surface;
+        for (key, surface) in object_keys(&model.surfaces).into_iter().zip(&mut model.surfaces) {
+            let identity = &surface.identity;
             if surface.triangles.is_empty() && identity.frame.is_some() {
                 continue;
             }
-            let label = label.as_ref().map(|label| (label.layer, label.values()));
-            let object = identity.object.as_ref().filter(|_| identity.frame.is_none());
-            let (key, count) = ((&identity.input, &identity.level_name, object, label, identity.body), numbers.len());
-            let number = *numbers.entry(format!("{key:?}")).or_insert(count);
+            let count = numbers.len();
+            let number = *numbers.entry(key).or_insert(count);
             let has_siblings = identity.input.is_some() || identity.level_name.is_some() || identity.body.is_some();
             if !self.palette.is_empty() {
                 (surface.colour, surface.is_colour_chosen) = (Some(self.palette[number % self.palette.len()]), true);

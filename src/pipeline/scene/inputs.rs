@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use itertools::izip;
+
 use crate::error::{Result, bail};
 use crate::formats::grid::is_numbered;
 use crate::formats::{Input, collection, stem};
@@ -15,6 +17,14 @@ pub struct SceneInput<'a> {
     pub name: String,
     /// It has several files only if they are its frames.
     pub source: Source<'a>,
+}
+
+pub struct SeparateInput {
+    pub name: String,
+    /// None for a formula, and several for numbered frames.
+    pub paths: Vec<PathBuf>,
+    /// It was not named, but found.
+    pub is_in_folder: bool,
 }
 
 pub struct Frame<'a> {
@@ -40,7 +50,7 @@ impl<'a> Frame<'a> {
 
 impl Pipeline {
     /// Each file of a list or of a folder of volumes, or else the source itself.
-    pub(crate) fn inputs_of<'a>(&self, source: &Source<'a>) -> Result<Vec<SceneInput<'a>>> {
+    pub(in crate::pipeline) fn inputs_of<'a>(&self, source: &Source<'a>) -> Result<Vec<SceneInput<'a>>> {
         let paths = match &source.0 {
             Kind::Paths { paths, .. } => {
                 let members = |path: &PathBuf| {
@@ -62,12 +72,29 @@ impl Pipeline {
         Ok(distinct_names(&paths).into_iter().zip(paths).map(input).collect())
     }
 
+    /// For a job that reports on each input by itself, and goes on if one fails. No file is left open.
+    pub(crate) fn separate_inputs(&self, paths: &[PathBuf]) -> Vec<SeparateInput> {
+        if paths.is_empty() || self.are_frames(paths) {
+            return vec![SeparateInput { name: String::new(), paths: paths.into(), is_in_folder: false }];
+        }
+        let files_of = |path: &PathBuf| {
+            let members = path.is_dir().then(|| self.members(&Input::open(path)?)).and_then(Result::ok);
+            match members.filter(|members| members.len() > 1 && !self.are_frames(members)) {
+                Some(members) => members.into_iter().map(|member| (member, true)).collect(),
+                None => vec![(path.clone(), false)],
+            }
+        };
+        let (files, are_in_folders): (Vec<_>, Vec<_>) = paths.iter().flat_map(files_of).unzip();
+        let input = |(name, path, is_in_folder)| SeparateInput { name, paths: vec![path], is_in_folder };
+        izip!(distinct_names(&files), files, are_in_folders).map(input).collect()
+    }
+
     fn members(&self, input: &Input) -> Result<Vec<PathBuf>> {
         if self.read.raw.is_some() { Ok(vec![]) } else { collection::members(input) }
     }
 
     /// Whether frames are asked for, and these files are numbered and have one each.
-    pub(crate) fn are_frames(&self, paths: &[PathBuf]) -> bool {
+    fn are_frames(&self, paths: &[PathBuf]) -> bool {
         let frames = |path| self.frame_count(&Source::open(path)?, &self.context().unobserved());
         self.read.frames.is_some()
             && is_numbered(paths)

@@ -11,7 +11,8 @@ use std::sync::Arc;
 
 use self::colours::Colouring;
 pub use self::colours::distinct_colour;
-pub use self::inputs::SceneInput;
+use self::inputs::SceneInput;
+pub use self::inputs::SeparateInput;
 pub use self::levels::Threshold;
 pub(super) use self::member::Member;
 use super::{Context, Model, Pipeline, Source, are_finite, require};
@@ -28,7 +29,8 @@ pub struct SceneOptions {
     pub split: bool,
     /// A colour for each object in turn, as in CSS: a name, or `#RRGGBB`. An object keeps its colour in every frame.
     pub colour: Vec<String>,
-    /// A grid whose values colour the vertices. It is sampled where they lie before they are placed.
+    /// A grid whose values colour the vertices. It is sampled where they lie before they are placed. If there is no
+    /// such file, `FILE:NAME` means a dataset within one.
     pub colour_by: Option<PathBuf>,
     /// The values at the ends of the colour map. Default: the least and the greatest on all the surfaces.
     pub colour_range: Option<[f64; 2]>,

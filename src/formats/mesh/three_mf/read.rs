@@ -76,14 +76,18 @@ impl Builder<'_> {
         let scale = DAffine3::from_scale(DVec3::splat(units.map_or(1.0, |(own, outer)| own.in_terms_of(outer))));
         let transform = parent.transform * reference.transform * scale;
         let parts = parent.settings.map_or(&[][..], |settings| &settings.parts);
-        let part = parts.iter().find(|part| part.component == Some(reference.id) && parent.depth > 0);
+        let place =
+            parent.settings.filter(|_| parent.depth > 0).and_then(|settings| settings.components.get(&reference.id));
+        let part = place.map(|&place| &parts[place]);
         if !part.map_or(Ok(!object.is_auxiliary), |part| part.is_printed())? {
             return Ok(());
         }
         let names = [part.map_or("", |part| &part.name), &object.mesh.name, parent.name];
         let name = names.into_iter().find(|name| !name.is_empty()).unwrap_or_default();
 
-        let ranges = Vec::from_iter(parts.iter().filter_map(|part| Some((part, part.triangles.clone()?))));
+        let ranges = Vec::from_iter(
+            parts.iter().take_while(|_| part.is_none()).filter_map(|part| Some((part, part.triangles.clone()?))),
+        );
         if ranges.is_empty() {
             self.add_mesh(object.mesh.clone(), name, transform);
         }

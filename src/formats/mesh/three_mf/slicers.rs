@@ -16,12 +16,13 @@ pub const FILES: [&str; 2] = ["metadata/slic3r_pe_model.config", "metadata/model
 pub struct Settings {
     pub name: String,
     pub parts: Vec<Part>,
+    /// The place among `parts` of each component, by its id.
+    pub components: HashMap<u32, usize>,
 }
 
 #[derive(Default)]
 pub struct Part {
     pub name: String,
-    pub component: Option<u32>,
     pub triangles: Option<RangeInclusive<usize>>,
     kind: String,
 }
@@ -52,7 +53,8 @@ pub fn read(input: &Input) -> Result<HashMap<u32, Settings>> {
                 let [component, first, last] = element.numbers::<u32, _>(["id", "firstid", "lastid"])?;
                 let triangles = first.zip(last).map(|(first, last)| first as usize..=last as usize);
                 let kind = element.text("subtype")?.unwrap_or_default();
-                object.parts.push(Part { name: String::new(), component, triangles, kind });
+                object.components.extend(component.map(|id| (id, object.parts.len())));
+                object.parts.push(Part { name: String::new(), triangles, kind });
             }
             ("metadata", Some((_, object))) => {
                 let [key, value] = element.texts(["key", "value"])?.map(Option::unwrap_or_default);
