@@ -3,6 +3,7 @@
 import gzip
 import os
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -93,6 +94,22 @@ def large() -> None:
             )
         for part in parts:
             part.unlink()
+
+
+def scenes() -> None:
+    """Masks of 128³, each smoothed into a file of its own; and levels of the gzipped scan."""
+    radii = np.linalg.norm(np.indices((128,) * 3) - 63.5, axis=0)
+    for count in (10, 100):
+        with tempfile.TemporaryDirectory() as folder:
+            for index in range(count):
+                np.save(f"{folder}/{index}.npy", radii < 50 + index % 10)
+            mebibytes, seconds = peak("mesh", folder, "--smooth", "-o", f"{folder}/out/{{input}}.stl")
+        print(f"{count} masks: {mebibytes:.0f} MiB, {seconds} s")
+    for levels in (["--level=300"], ["--level=300", "--level=-300", "--level=800"]):
+        with tempfile.TemporaryDirectory() as folder:
+            source = workloads.nifti("scan", "nii.gz")[0]
+            mebibytes, seconds = peak("mesh", source, *levels, "--inside", "above", "-o", f"{folder}/{{level}}.stl")
+        print(f"{len(levels)} levels: {mebibytes:.0f} MiB, {seconds} s")
 
 
 def simplified() -> None:

@@ -59,7 +59,7 @@ def race_in_memory(
     for _ in range(3):
         seconds, count = subprocess.check_output(command).split()
         ours.append(float(seconds))
-        theirs += race(peer, rounds=3)
+        theirs += race(peer, rounds=5)  # as many as the library makes
     return min(ours), min(theirs), int(count)
 
 

@@ -1,5 +1,6 @@
 """Marching cubes beside VTK's Flying Edges, in memory and from file to file."""
 
+import json
 import subprocess
 from functools import partial
 from pathlib import Path
@@ -57,6 +58,21 @@ def files() -> None:
         job = partial(isomarch, "mesh", source, "--level", level, "--inside", "above", "-o", target)
         ours, theirs = race(job, partial(vtk_nifti_to_stl, source, level, target), output=target)
         show(source.name, ours, "VTK", theirs)
+
+
+def typed() -> None:
+    """A gzipped scan to PLY, with the level guessed. VTK counts a histogram too, but is given the level."""
+    (source, _), target = workloads.nifti("scan", "nii.gz"), CACHE / "out.ply"
+    level = json.loads(isomarch("info", source, "--json"))["level"]
+
+    def with_vtk() -> None:
+        reader = vtk.vtkNIFTIImageReader(file_name=str(source))
+        reader.Update()
+        vtk.vtkImageHistogramStatistics(input_data=reader.GetOutput()).Update()
+        vtk.vtkPLYWriter(input_data=flying_edges(reader.GetOutput(), level), file_name=str(target)).Write()
+
+    ours, theirs = race(partial(isomarch, "mesh", source, "-o", target), with_vtk, output=target)
+    show(source.name, ours, "VTK", theirs)
 
 
 def copy_floor(source: Path, size: int, target: Path) -> None:

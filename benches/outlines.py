@@ -5,7 +5,7 @@ from functools import partial
 import contourpy
 import numpy as np
 import workloads
-from harness import CORES, race_in_memory, show
+from harness import CACHE, CORES, isomarch, race, race_in_memory, show
 from scipy import ndimage
 
 SIDE = 4096
@@ -38,3 +38,12 @@ def contours() -> None:
         raw = workloads.cached(f"{name}.raw", samples.tofile)
         ours, theirs, polygons = race_in_memory(raw, samples[None], 0, partial(with_contourpy, field))
         show(name, ours, "contourpy", theirs, f"{polygons:,} polygons")
+        if name == "blurred":
+            source = workloads.cached("blurred.npy", partial(np.save, arr=samples))
+            job = partial(isomarch, "contour", source, "--level", 0, "--inside", "above")
+            target = CACHE / "out.svg"
+            *ours_from_file, theirs = race(
+                job, partial(job, "-o", target), partial(with_contourpy, field), output=target
+            )
+            for work, seconds in zip(("  whole process", "  and to SVG"), ours_from_file, strict=True):
+                show(work, seconds, "contourpy", theirs)

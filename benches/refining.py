@@ -43,22 +43,26 @@ def labels() -> None:
     )
     for peer, seconds in zip(("zmesh", "vtkSurfaceNets3D"), theirs, strict=True):
         show("cells", ours, peer, seconds)
+    ours, nets = race(partial(job, "--smooth"), partial(with_smoothed_nets, source, 200, target), output=target)
+    show("cells, smoothed", ours, "vtkSurfaceNets3D", nets)
+
+
+def with_smoothed_nets(source: Path, count: int, target: Path) -> None:
+    nets = vtk.vtkSurfaceNets3D(input_data=marching.vtk_image(np.load(source)))
+    nets.GenerateLabels(count, 1, count)
+    nets.Update()
+    vtk.vtkPLYWriter(file_name=str(target), input_data=nets.GetOutput()).Write()
 
 
 def conforming() -> None:
     """Cells in 256³ that conform, smoothed, file to PLY. vtkSurfaceNets3D smooths too."""
     target = CACHE / "out.ply"
-
-    def with_vtk(source: Path, count: int) -> None:
-        nets = vtk.vtkSurfaceNets3D(input_data=marching.vtk_image(np.load(source)))
-        nets.GenerateLabels(count, 1, count)
-        nets.Update()
-        vtk.vtkPLYWriter(file_name=str(target), input_data=nets.GetOutput()).Write()
-
     for count in (200, 10_000):
         source = workloads.cached(f"cells{count}.npy", partial(write_cells, count=count))
         job = ("mesh", source, "--conforming", "--smooth", "-o", target)
-        ours, theirs = race(partial(isomarch, *job), partial(with_vtk, source, count), output=target, rounds=3)
+        ours, theirs = race(
+            partial(isomarch, *job), partial(with_smoothed_nets, source, count, target), output=target, rounds=3
+        )
         show(f"{count} cells", ours, "vtkSurfaceNets3D", theirs, f"{footprint.peak(*job)[0]:.0f} MiB")
 
 

@@ -18,6 +18,7 @@ import series
 BENCHMARKS = {
     job.__name__: job
     for job in (
+        marching.typed,
         marching.files,
         marching.kernel,
         arrays.module,
@@ -26,6 +27,7 @@ BENCHMARKS = {
         footprint.memory,
         footprint.large,
         footprint.simplified,
+        footprint.scenes,
         outlines.contours,
         meshes.stats,
         meshes.blender,

@@ -2,42 +2,8 @@
 
 use clap::Command;
 
-const COMMON: &[&str] = &[
-    "output",
-    "preview",
-    "level",
-    "inside",
-    "sdf",
-    "sharp",
-    "spacing",
-    "bounds",
-    "units",
-    "frame",
-    "expr",
-    "resolution",
-    "labels",
-    "label",
-    "blur",
-    "clip",
-    "largest",
-    "smooth",
-    "simplify",
-    "split",
-    "colour",
-    "center",
-    "fit",
-    "json",
-    "csv",
-    "check",
-    "contacts",
-    "every",
-    "bands",
-    "plane",
-    "extrude",
-    "view",
-    "style",
-    "size",
-];
+const COMMON: &str = "output preview level inside sdf spacing units expr labels blur largest smooth simplify split center \
+    json csv check contacts every bands plane extrude view style size";
 /// A command with no more flags than this shows them all.
 const FEW: usize = 20;
 
@@ -50,7 +16,7 @@ pub fn brief(whole: Command) -> Command {
         let more =
             format!("These are the common flags; `isomarch {} --help` lists all.\n\n{examples}", command.get_name());
         command.after_help(more).mut_args(|flag| match flag.get_long() {
-            Some(name) if !COMMON.contains(&name) => flag.hide(true),
+            Some(name) if !COMMON.split_whitespace().any(|common| common == name) => flag.hide(true),
             _ => flag,
         })
     })

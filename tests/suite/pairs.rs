@@ -27,7 +27,7 @@ const STEPS: &[(&str, &str)] = &[
     ("--open 0.6", ""),
     ("--grow 0.7", ""),
     ("--hollow 0.8", ""),
-    ("--clip 2.3,2.1,2.2:1,2,3", ""),
+    ("--clip 42.3,42.1,42.2:1,2,3", ""),
     ("--largest", ""),
     ("--min-volume 2", ""),
     ("--fill-cavities", ""),
@@ -36,8 +36,8 @@ const STEPS: &[(&str, &str)] = &[
     ("--max-error 0.2", ""),
     ("--split", "{body}"),
     ("--colour-by mask.npy", ""),
-    ("--mirror x --rotate 10,20,30", ""),
-    ("--fit 50 --on-bed", ""),
+    ("--mirror x --rotate 10,5,15", ""),
+    ("--fit 50", ""),
 ];
 
 /// Every fourth pair, from this one on. So several tests share the work.
@@ -51,7 +51,8 @@ fn check(first: usize) {
         let is_mask = fields.contains("label") || seed % 3 == 0;
         let sandbox = Sandbox::with("a.npy", npy(&samples.mapv(|value| if is_mask { value.floor() } else { value })));
         sandbox.write("mask.npy", npy(&field(6, |[x, y, _]| f64::from(x + y < 0.7))));
-        let run = sandbox.run(&format!("mesh a.npy {a} {b} -o x{fields}.stl"));
+        // The judge of crossings needs coordinates that are far from zero.
+        let run = sandbox.run(&format!("mesh a.npy --origin 40,40,40 {a} {b} -o x{fields}.stl"));
         let job = format!("{a} {b}, seed {seed}: {}", run.stderr);
         tried += 1;
         if run.code != 0 {
