@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Drawing, Figure, Format, write_pair};
+use super::{Drawing, Figure, Format, push_pair, write_paths};
 use crate::formats::{Encoding, FileType};
 use crate::geometry::Unit;
 
@@ -45,11 +45,14 @@ fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
         let layer = layer(figure);
         let elevation = drawing.height_scale.map_or(figure.plane.offset, |scale| figure.levels().0 * scale);
         let vertex = format!("0\nVERTEX\n8\n{layer}\n10\n");
-        for (points, is_ring) in figure.contour.paths() {
-            write!(out, "0\nPOLYLINE\n8\n{layer}\n66\n1\n10\n0\n20\n0\n30\n{elevation}\n70\n{}\n", u8::from(is_ring))?;
-            points.iter().try_for_each(|&point| write_pair(out, point, [&vertex, "\n20\n", "\n"]))?;
-            write!(out, "0\nSEQEND\n8\n{layer}\n")?;
-        }
+        write_paths(out, figure.contour.paths(), |text, points, is_ring| {
+            let flags = u8::from(is_ring);
+            text.extend(
+                format!("0\nPOLYLINE\n8\n{layer}\n66\n1\n10\n0\n20\n0\n30\n{elevation}\n70\n{flags}\n").bytes(),
+            );
+            points.iter().for_each(|&point| push_pair(text, point, [&vertex, "\n20\n", "\n"]));
+            text.extend(format!("0\nSEQEND\n8\n{layer}\n").bytes());
+        })?;
     }
     write!(out, "0\nENDSEC\n0\nEOF\n")
 }

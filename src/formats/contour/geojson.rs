@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use super::{Drawing, Figure, Format, write_pair};
+use super::{Drawing, Figure, Format, push_pair, rings, write_paths};
 use crate::formats::{Encoding, FileType};
 use crate::geometry::Unit;
 use crate::geometry::polygon::Point;
@@ -15,21 +15,11 @@ pub(super) const FORMAT: Format =
 /// Longitude and latitude on WGS 84, which GeoJSON assumes by default.
 const DEFAULT_EPSG: u16 = 4326;
 
-fn write_list<T>(
-    out: &mut dyn Write,
-    items: impl Iterator<Item = T>,
-    write: impl Fn(&mut dyn Write, T) -> io::Result<()>,
-) -> io::Result<()> {
-    out.write_all(b"[")?;
-    for (index, item) in items.enumerate() {
-        out.write_all(if index == 0 { b"" } else { b"," })?;
-        write(out, item)?;
-    }
-    out.write_all(b"]")
-}
-
-fn write_points<'a>(out: &mut dyn Write, points: impl Iterator<Item = &'a Point>) -> io::Result<()> {
-    write_list(out, points, |out, &point| write_pair(out, point, ["[", ",", "]"]))
+fn push_points<'a>(text: &mut Vec<u8>, points: impl Iterator<Item = &'a Point>) {
+    points
+        .enumerate()
+        .for_each(|(index, &point)| push_pair(text, point, [if index == 0 { "[[" } else { ",[" }, ",", "]"]));
+    text.push(b']');
 }
 
 fn write_feature(out: &mut dyn Write, (figure, of_lines): (&Figure, bool)) -> io::Result<()> {
@@ -45,13 +35,22 @@ fn write_feature(out: &mut dyn Write, (figure, of_lines): (&Figure, bool)) -> io
         out,
         "\n{{\"type\":\"Feature\",\"properties\":{properties},\"geometry\":{{\"type\":\"{kind}\",\"coordinates\":"
     )?;
+    out.write_all(b"[")?;
     match of_lines {
-        true => write_list(out, contour.lines(), |out, line| write_points(out, line.iter()))?,
-        false => write_list(out, contour.polygons(), |out, polygon| {
-            write_list(out, polygon.rings(), |out, ring| write_points(out, ring.iter().chain(&ring[..1])))
+        true => write_paths(out, contour.lines().zip(0..), |text, line, index| {
+            text.extend((index > 0).then_some(b','));
+            push_points(text, line.iter());
         })?,
+        false => {
+            let rings = rings(contour).zip(0..).map(|((ring, ends), index)| (ring, (index, ends)));
+            write_paths(out, rings, |text, ring, (index, [is_first, is_last])| {
+                text.extend((index > 0).then_some(b',').into_iter().chain(is_first.then_some(b'[')));
+                push_points(text, ring.iter().chain(&ring[..1]));
+                text.extend(is_last.then_some(b']'));
+            })?
+        }
     }
-    out.write_all(b"}}")
+    out.write_all(b"]}}")
 }
 
 /// Whether the coordinates have no EPSG code, and cannot be the longitudes and latitudes that GeoJSON assumes.
@@ -79,11 +78,14 @@ fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
         // The standard has dropped `crs`, but GDAL and QGIS still use it to georeference the file.
         write!(out, r#""crs":{},"#, json!({ "type": "name", "properties": { "name": name } }))?;
     }
-    out.write_all(br#""features":"#)?;
+    out.write_all(br#""features":["#)?;
     let features = drawing.figures.iter().flat_map(|figure| {
         let parts = [(false, figure.contour.polygons().len()), (true, figure.contour.lines().len())];
         parts.into_iter().filter(|&(_, count)| count > 0).map(move |(of_lines, _)| (figure, of_lines))
     });
-    write_list(out, features, write_feature)?;
-    out.write_all(b"}\n")
+    for (index, feature) in features.enumerate() {
+        out.write_all(if index == 0 { b"" } else { b"," })?;
+        write_feature(out, feature)?;
+    }
+    out.write_all(b"]}\n")
 }

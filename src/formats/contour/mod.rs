@@ -7,12 +7,16 @@ mod svg;
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
+
 use super::FileType;
 use crate::contour::Contour;
 use crate::error::Result;
+use crate::geometry::polygon::Point;
 use crate::geometry::{Bounds, CoordinateSystem, Plane};
 use crate::grid::Inside;
 use crate::march::Region;
+use crate::parallel;
 
 pub struct Format {
     pub file_type: FileType,
@@ -73,12 +77,44 @@ impl Figure {
     }
 }
 
-/// Writes two numbers, each with the fewest digits that read back the same.
-fn write_pair(
+/// Appends two numbers, each with the fewest digits that read back the same.
+fn push_pair(text: &mut Vec<u8>, [x, y]: [impl ryu::Float; 2], [before, between, after]: [&str; 3]) {
+    for part in [before, ryu::Buffer::new().format(x), between, ryu::Buffer::new().format(y), after] {
+        text.extend_from_slice(part.as_bytes());
+    }
+}
+
+/// Encodes paths on all cores, and writes them in order. Each comes with what `encode` has to know of it.
+fn write_paths<'a, T: Send>(
     out: &mut dyn Write,
-    [x, y]: [impl ryu::Float; 2],
-    [before, between, after]: [&str; 3],
+    paths: impl Iterator<Item = (&'a [Point], T)>,
+    encode: impl Fn(&mut Vec<u8>, &[Point], T) + Sync,
 ) -> io::Result<()> {
-    let parts = [before, ryu::Buffer::new().format(x), between, ryu::Buffer::new().format(y), after].concat();
-    out.write_all(parts.as_bytes())
+    const BATCH_POINTS: usize = 1 << 12;
+    const BATCHES_AT_ONCE: usize = 64;
+    let batches = paths.batching(|paths| {
+        let mut points = 0;
+        let batch = paths.take_while_inclusive(|(path, _)| {
+            points += path.len();
+            points < BATCH_POINTS
+        });
+        Some(Vec::from_iter(batch)).filter(|batch| !batch.is_empty())
+    });
+    let encoded = |batch: Vec<(&[Point], T)>| {
+        let mut text = Vec::with_capacity(48 * BATCH_POINTS);
+        batch.into_iter().for_each(|(path, about)| encode(&mut text, path, about));
+        text
+    };
+    for batches in &batches.chunks(BATCHES_AT_ONCE) {
+        parallel::map(batches, encoded).iter().try_for_each(|text| out.write_all(text))?;
+    }
+    Ok(())
+}
+
+/// The rings of all polygons, each with whether it is the first and the last of its own.
+fn rings(contour: &Contour) -> impl Iterator<Item = (&[Point], [bool; 2])> {
+    contour.polygons().flat_map(|polygon| {
+        let last = polygon.holes().count();
+        polygon.rings().enumerate().map(move |(index, ring)| (ring, [index == 0, index == last]))
+    })
 }

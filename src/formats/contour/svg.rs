@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use glam::DVec3;
 
-use super::{Drawing, Format, write_pair};
+use super::{Drawing, Format, push_pair, rings, write_paths};
 use crate::formats::{Encoding, FileType};
 use crate::geometry::Unit;
 use crate::geometry::polygon::Point;
@@ -49,14 +49,16 @@ fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
     )?;
 
     // Viewers compute in `f32`, so coordinates are relative to the page's corner, to keep a map's precision.
-    let write_path = |out: &mut dyn Write, points: &[Point]| {
-        points.iter().enumerate().try_for_each(|(index, [x, y])| {
-            write_pair(
-                out,
+    let push_path = |text: &mut Vec<u8>, points: &[Point], [before, after]: [&str; 2]| {
+        text.extend(before.bytes());
+        for (index, [x, y]) in points.iter().enumerate() {
+            push_pair(
+                text,
                 [(x - page.min.x) as f32, (page.max.y - y) as f32],
                 [if index == 0 { "M" } else { "L" }, " ", ""],
-            )
-        })
+            );
+        }
+        text.extend(after.bytes());
     };
     let mut figures = Vec::from_iter(drawing.figures.iter().enumerate());
     let count = drawing.figures.len();
@@ -69,16 +71,11 @@ fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
         // Layers overlap, so they are drawn as outlines: a fill would hide those below.
         let (fill, stroke) = if figure.layer.is_some() { ("none", &colour[..]) } else { (&colour[..], "#1c2833") };
         writeln!(out, r#"<g id="{}" fill="{fill}" stroke="{stroke}">"#, figure.name())?;
-        for polygon in figure.contour.polygons() {
-            write!(out, r#"<path d=""#)?;
-            polygon.rings().try_for_each(|ring| write_path(out, ring).and_then(|()| write!(out, "Z")))?;
-            writeln!(out, r#""/>"#)?;
-        }
-        for line in figure.contour.lines() {
-            write!(out, r#"<path fill="none" d=""#)?;
-            write_path(out, line)?;
-            writeln!(out, r#""/>"#)?;
-        }
+        let rings = rings(&figure.contour).map(|(ring, [is_first, is_last])| {
+            (ring, [if is_first { r#"<path d=""# } else { "" }, if is_last { "Z\"/>\n" } else { "Z" }])
+        });
+        let lines = figure.contour.lines().map(|line| (line, [r#"<path fill="none" d=""#, "\"/>\n"]));
+        write_paths(out, rings.chain(lines), push_path)?;
         writeln!(out, "</g>")?;
     }
     writeln!(out, "</svg>")
