@@ -103,18 +103,34 @@ impl Partition {
             };
         }
         let shared = || surfaces.iter().filter_map(|surface| Some((surface, surface.shared.as_ref()?)));
-        let count =
-            shared().flat_map(|(_, shared)| shared.vertices.iter().max()).max().map_or(0, |&last| last as usize + 1);
-        let (mut vertices, mut is_used) = (vec![[0.0; 3]; count], vec![false; count]);
-        for (position, &vertex) in shared().flat_map(|(surface, shared)| surface.vertices.iter().zip(&shared.vertices))
-        {
-            (vertices[vertex as usize], is_used[vertex as usize]) = (position.map(|each| each as f32), true);
-        }
-        let new_index = super::compact(&is_used, &mut vertices, &mut Vec::<()>::new());
-
         let numbers = HashMap::from_iter(surfaces.iter().map(Surface::value).zip(1..));
         let values = shared().next().map_or(&[][..], |(_, shared)| &shared.values);
-        let region_of = Vec::from_iter(values.iter().map(|value| numbers.get(value).copied().unwrap_or(BACKGROUND)));
+        let region_of = &Vec::from_iter(values.iter().map(|value| numbers.get(value).copied().unwrap_or(BACKGROUND)));
+        // Each triangle is taken from the first of its labels.
+        let kept = || {
+            (1..).zip(shared()).flat_map(move |(own, (surface, shared))| {
+                let sides = shared.others.iter().map(|&other| region_of[other as usize]).map(move |other| [own, other]);
+                surface
+                    .triangles
+                    .iter()
+                    .zip(sides)
+                    .filter(|(_, [own, other])| *other == BACKGROUND || other > own)
+                    .map(|(triangle, sides)| (triangle.map(|vertex| shared.vertices[vertex as usize]), sides))
+            })
+        };
+        let most = surfaces.iter().map(|surface| surface.triangles.len()).sum();
+        let (mut triangles, mut sides) = (Vec::new(), Vec::new());
+        reserve(&mut triangles, most);
+        reserve(&mut sides, most);
+        let ((vertices, new_index), ()) = parallel::join(
+            || {
+                kept().for_each(|(_, own)| sides.push(own));
+                Self::used_vertices(shared())
+            },
+            || kept().for_each(|(triangle, _)| triangles.push(triangle)),
+        );
+        parallel::update(&mut triangles, |_, triangle| *triangle = triangle.map(|vertex| new_index[vertex as usize]));
+
         let mut vertex_colours = VertexColours::joined(surfaces);
         if !vertex_colours.is_empty() {
             let mut places = vec![0; vertices.len()];
@@ -122,22 +138,19 @@ impl Partition {
             all.for_each(|(place, &vertex)| places[new_index[vertex as usize] as usize] = place);
             vertex_colours = vertex_colours.select(places.into_iter());
         }
-        let mut partition = Self { vertices, vertex_colours, regions, ..Self::default() };
-        let most = surfaces.iter().map(|surface| surface.triangles.len()).sum();
-        reserve(&mut partition.triangles, most);
-        reserve(&mut partition.sides, most);
-        for (own, (surface, shared)) in (1..).zip(shared()) {
-            for (triangle, &other) in surface.triangles.iter().zip(&shared.others) {
-                let other = region_of[other as usize];
-                if other == BACKGROUND || other > own {
-                    partition
-                        .triangles
-                        .push(triangle.map(|vertex| new_index[shared.vertices[vertex as usize] as usize]));
-                    partition.sides.push([own, other]);
-                }
-            }
+        Self { vertices, vertex_colours, triangles, sides, regions }
+    }
+
+    /// The vertices that these surfaces use, each once, and the new index for each of the partition's numbers.
+    fn used_vertices<'a>(shared: impl Iterator<Item = (&'a Surface, &'a Shared)> + Clone) -> (Vec<[f32; 3]>, Vec<u32>) {
+        let last = shared.clone().flat_map(|(_, shared)| shared.vertices.iter().max()).max();
+        let count = last.map_or(0, |&last| last as usize + 1);
+        let (mut vertices, mut is_used) = (vec![[0.0; 3]; count], vec![false; count]);
+        for (position, &vertex) in shared.flat_map(|(surface, shared)| surface.vertices.iter().zip(&shared.vertices)) {
+            (vertices[vertex as usize], is_used[vertex as usize]) = (position.map(|each| each as f32), true);
         }
-        partition
+        let new_index = super::compact(&is_used, &mut vertices, &mut Vec::<()>::new());
+        (vertices, new_index)
     }
 
     /// Surfaces without labels are numbered from 1.

@@ -36,10 +36,12 @@ impl Net {
     /// `voxels` has the count for each region.
     pub fn smooth(&mut self, passes: usize, voxels: &[u64], progress: Progress) -> Result<()> {
         let count = self.nodes.len();
-        let (links, (mut moves, mut scratch)) = parallel::join(
+        let mut buffers: [Vec<Vec3A>; 4] = Default::default();
+        let (links, ()) = parallel::join(
             || self.links(),
-            || (filled(count, Vec3A::ZERO), [(); 3].map(|()| filled(count, Vec3A::ZERO))),
+            || parallel::for_each(&mut buffers, |buffer| *buffer = filled(count, Vec3A::ZERO)),
         );
+        let [mut moves, mut scratch @ ..] = buffers;
         self.shift_junctions(&mut moves);
         for done in (0..passes).step_by(STAGE) {
             let damping = DAMPING * STAGE.min(passes - done) as f64;
