@@ -49,9 +49,10 @@ pub fn prefer_huge_pages(block: *mut u8, bytes: usize) {
 #[cfg(not(target_os = "linux"))]
 pub fn prefer_huge_pages(_: *mut u8, _: usize) {}
 
-pub fn zeroed(count: usize) -> Vec<u64> {
-    let mut words = Vec::new();
-    reserve(&mut words, count);
-    words.resize(count, 0);
-    words
+/// As `vec![value; count]`, but in huge pages if it is large.
+pub fn filled<T: Clone>(count: usize, value: T) -> Vec<T> {
+    let mut items = Vec::new();
+    reserve(&mut items, count);
+    items.resize(count, value);
+    items
 }

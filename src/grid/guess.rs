@@ -28,7 +28,7 @@ impl LevelChoice {
     }
 
     /// Whether the guess takes for a signed field what is more likely a scan with a few stray negative samples.
-    pub fn is_doubtful(header: &Header, stats: &SampleStats) -> bool {
+    pub fn has_stray_negatives(header: &Header, stats: &SampleStats) -> bool {
         let [min, max] = stats.range().unwrap_or_default();
         let is_too_steep = max > 2.0 * header.placement.bounds(header.dims, 0.0).diagonal();
         is_bare_float(header) && min < 0.0 && is_too_steep && stats.histogram.negatives() < header.samples() / 500

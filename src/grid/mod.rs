@@ -128,7 +128,7 @@ impl Header {
         self.samples() * self.sample_type.size() as u64
     }
 
-    /// A bare array has none, so one of another grid's size is meant sample for sample.
+    /// Whether the file or the options say where the samples lie. A bare array does not.
     pub fn has_place(&self) -> bool {
         self.content != Content::Bare || self.placement.named_affine() != glam::DAffine3::IDENTITY
     }

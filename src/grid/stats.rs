@@ -191,23 +191,23 @@ fn first_distinct<T: Sample>(samples: &[T]) -> Vec<f64> {
     found.into_iter().map(T::to_f64).collect()
 }
 
-type Keep<'a> = &'a (dyn Fn(usize, &[u8]) -> Result<()> + Sync);
+type CopySlab<'a> = &'a (dyn Fn(usize, &[u8]) + Sync);
 
 impl<'a> Grid<'a> {
     pub fn stats(&self, progress: Progress) -> Result<SampleStats> {
-        self.stats_in(Detail::Histogram, &|_, _| Ok(()), progress)
+        self.stats_in(Detail::Histogram, &|_, _| (), progress)
     }
 
-    /// `keep` also gets the bytes of each slab, with its first plane, on any thread. The grid must not be sparse.
-    pub fn stats_while_keeping(&self, keep: Keep, progress: Progress) -> Result<SampleStats> {
-        self.stats_in(Detail::Histogram, keep, progress)
+    /// `copy` also gets the bytes of each slab, with its first plane, on any thread. The grid must not be sparse.
+    pub fn stats_while_copying(&self, copy: CopySlab, progress: Progress) -> Result<SampleStats> {
+        self.stats_in(Detail::Histogram, copy, progress)
     }
 
     pub fn stats_with_deviation(&self, progress: Progress) -> Result<SampleStats> {
-        self.stats_in(Detail::Deviation, &|_, _| Ok(()), progress)
+        self.stats_in(Detail::Deviation, &|_, _| (), progress)
     }
 
-    fn stats_in(&self, detail: Detail, keep: Keep, progress: Progress) -> Result<SampleStats> {
+    fn stats_in(&self, detail: Detail, copy: CopySlab, progress: Progress) -> Result<SampleStats> {
         let (mut slabs, sparse) = (self.slabs(2 << 20), self.source.sparse());
         let mut total = SampleStats::default();
         self.for_each_slab(
@@ -216,7 +216,7 @@ impl<'a> Grid<'a> {
                 Some(if sparse.is_some() { 0..0 } else { slab.clone() })
             },
             |planes, (slab, stats)| {
-                keep(slab.start, planes.bytes())?;
+                copy(slab.start, planes.bytes());
                 *stats = match sparse {
                     Some(source) => SampleStats::of_sparse(&self.header, source, slab.clone(), detail),
                     None => SampleStats::of_slab(&self.header, planes.bytes(), detail),

@@ -103,33 +103,24 @@ impl Partition {
             };
         }
         let shared = || surfaces.iter().filter_map(|surface| Some((surface, surface.shared.as_ref()?)));
+        let (vertices, new_index) = Self::used_vertices(shared());
         let numbers = HashMap::from_iter(surfaces.iter().map(Surface::value).zip(1..));
         let values = shared().next().map_or(&[][..], |(_, shared)| &shared.values);
-        let region_of = &Vec::from_iter(values.iter().map(|value| numbers.get(value).copied().unwrap_or(BACKGROUND)));
-        // Each triangle is taken from the first of its labels.
-        let kept = || {
-            (1..).zip(shared()).flat_map(move |(own, (surface, shared))| {
-                let sides = shared.others.iter().map(|&other| region_of[other as usize]).map(move |other| [own, other]);
-                surface
-                    .triangles
-                    .iter()
-                    .zip(sides)
-                    .filter(|(_, [own, other])| *other == BACKGROUND || other > own)
-                    .map(|(triangle, sides)| (triangle.map(|vertex| shared.vertices[vertex as usize]), sides))
-            })
-        };
+        let region_of = Vec::from_iter(values.iter().map(|value| numbers.get(value).copied().unwrap_or(BACKGROUND)));
         let most = surfaces.iter().map(|surface| surface.triangles.len()).sum();
         let (mut triangles, mut sides) = (Vec::new(), Vec::new());
         reserve(&mut triangles, most);
         reserve(&mut sides, most);
-        let ((vertices, new_index), ()) = parallel::join(
-            || {
-                kept().for_each(|(_, own)| sides.push(own));
-                Self::used_vertices(shared())
-            },
-            || kept().for_each(|(triangle, _)| triangles.push(triangle)),
-        );
-        parallel::update(&mut triangles, |_, triangle| *triangle = triangle.map(|vertex| new_index[vertex as usize]));
+        for (own, (surface, shared)) in (1..).zip(shared()) {
+            for (triangle, &other) in surface.triangles.iter().zip(&shared.others) {
+                let other = region_of[other as usize];
+                // Each triangle is taken from the first of its labels.
+                if other == BACKGROUND || other > own {
+                    triangles.push(triangle.map(|vertex| new_index[shared.vertices[vertex as usize] as usize]));
+                    sides.push([own, other]);
+                }
+            }
+        }
 
         let mut vertex_colours = VertexColours::joined(surfaces);
         if !vertex_colours.is_empty() {

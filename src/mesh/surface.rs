@@ -186,6 +186,10 @@ impl Surface {
         super::measures::bounds_of(&self.vertices)
     }
 
+    pub(crate) fn bounds_of(surfaces: &[Self]) -> Bounds {
+        surfaces.iter().map(Self::bounds).fold(Bounds::default(), Bounds::union)
+    }
+
     pub(crate) fn measures(&self) -> Measures {
         Measures { closure: self.closure, deviation: self.deviation, ..Measures::of(&self.vertices, &self.triangles) }
     }

@@ -7,7 +7,7 @@ use glam::{DVec3, Vec3A};
 use super::cells::PADDING;
 use super::net::{Corner, Net, Node};
 use crate::error::Result;
-use crate::memory::reserve;
+use crate::memory::{filled, reserve};
 use crate::observer::Progress;
 use crate::parallel;
 use crate::refine::chebyshev;
@@ -24,13 +24,6 @@ const VOLUME_TOLERANCE: f64 = 0.003;
 const STEERING_ROUNDS: usize = 16;
 /// Faces are measured in so many groups, each of which has sums for all regions.
 const GROUPS: usize = 8;
-
-fn filled<T: Clone + Send>(count: usize, value: T) -> Vec<T> {
-    let mut items = Vec::new();
-    reserve(&mut items, count);
-    items.resize(count, value);
-    items
-}
 
 impl Net {
     /// `voxels` has the count for each region.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use super::place::Anchor;
 use crate::error::{Result, bail};
-use crate::formats::grid::{counted, rereadable};
+use crate::formats::grid::{rereadable, rereadable_with_stats};
 use crate::formats::{HiddenFiles, Sink, Target, Transaction};
 use crate::geometry::CoordinateSystem;
 use crate::grid::{Grid, Header, SampleStats};
@@ -125,9 +125,8 @@ impl Context {
         rereadable(grid, self.temp_dir.as_deref())
     }
 
-    /// The same, with its statistics.
-    pub fn counted<'a>(&self, grid: Grid<'a>) -> Result<(Grid<'a>, SampleStats)> {
-        counted(grid, self.temp_dir.as_deref(), &self.progress(Stage::Reading))
+    pub fn rereadable_with_stats<'a>(&self, grid: Grid<'a>) -> Result<(Grid<'a>, SampleStats)> {
+        rereadable_with_stats(grid, self.temp_dir.as_deref(), &self.progress(Stage::Reading))
     }
 
     pub fn transaction(&self) -> Transaction<'_> {

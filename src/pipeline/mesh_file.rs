@@ -126,7 +126,7 @@ impl Pipeline {
             bail!(Empty, "the file has no label {absent}; {advice}");
         }
         let wanted = std::mem::take(surfaces).into_iter().zip(found);
-        for (surface, (layer, label)) in wanted.filter(|(_, (layer, label))| selection.wants_made(*layer, label)) {
+        for (surface, (layer, label)) in wanted.filter(|(_, (layer, label))| selection.wants_meshed(*layer, label)) {
             let is_as_stored = (self.surface.names.is_none() && !surface.name.is_empty()) || !label.joined.is_empty();
             surfaces.push(if is_as_stored {
                 surface
@@ -168,7 +168,7 @@ impl Pipeline {
             );
         }
         let system = CoordinateSystem { units: self.read.units.or(system.units), ..system };
-        let bounds = surfaces.iter().map(Surface::bounds).fold(Bounds::default(), Bounds::union);
+        let bounds = Surface::bounds_of(&surfaces);
         let transform = self.place.resolve(bounds.middle(), system, context)?;
         let corners = bounds.corners().map(|corner| transform.conversion.transform_point3(corner));
         let clips = if bounds.is_empty() { vec![] } else { self.clips(corners, 0.0, &transform)? };

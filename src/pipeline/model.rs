@@ -13,7 +13,7 @@ use super::scene::Variety;
 use super::{Context, MeshFormat, Metrics, MetricsOptions, PlaceOptions, Summary, Transform, WriteOptions};
 use crate::error::{Result, bail};
 use crate::formats::{Target, picture};
-use crate::geometry::{Bounds, CoordinateSystem, Space, Unit, f32_spacing};
+use crate::geometry::{CoordinateSystem, Space, Unit, f32_spacing};
 use crate::hint::{CENTER, MIN_VOLUME, SCALE, TRANSLATE};
 use crate::mesh::{Surface, timeline};
 use crate::number::rounded;
@@ -154,7 +154,7 @@ impl Model {
     /// so after it the move is checked.
     pub(super) fn finish_placing(&mut self, place: &PlaceOptions, is_refined: bool) -> Result<()> {
         let Some(shift) = self.transform.and_then(|transform| transform.postponed) else { return Ok(()) };
-        let bounds = self.surfaces.iter().map(Surface::bounds).fold(Bounds::default(), Bounds::union);
+        let bounds = Surface::bounds_of(&self.surfaces);
         if bounds.is_empty() || bounds.diagonal() == 0.0 {
             return Ok(());
         }

@@ -143,7 +143,7 @@ impl LabelSelection {
     }
 
     /// Whether a label or a union that has been meshed already is wanted.
-    pub fn wants_made(&self, layer: usize, label: &Label) -> bool {
+    pub fn wants_meshed(&self, layer: usize, label: &Label) -> bool {
         let keys = Vec::from_iter([&label.value].into_iter().chain(&label.joined).map(|&value| (layer, value)));
         if let [only] = keys[..] { self.wants(only) } else { self.wants_all() || self.unions.contains(&keys) }
     }

@@ -37,16 +37,12 @@ class Mesh:
         """A mesh for each object."""
         return [Mesh([each]) for each in self._objects]
 
-    def _joined(self) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
-        vertices = [np.empty((0, 3), np.float32), *(each[0] for each in self._objects)]
-        firsts = np.cumsum([len(each) for each in vertices], dtype=np.int32)
-        triangles = [each[1] + first for each, first in zip(self._objects, firsts, strict=False)]
-        return np.concatenate(vertices), np.concatenate([np.empty((0, 3), np.int32), *triangles])
-
     @property
     def vertices(self) -> NDArray[np.float32]:
         """The x, y and z of each vertex."""
-        return self._objects[0][0] if len(self._objects) == 1 else self._joined()[0]
+        if len(self._objects) == 1:
+            return self._objects[0][0]
+        return np.concatenate([np.empty((0, 3), np.float32), *(each[0] for each in self._objects)])
 
     @vertices.setter
     def vertices(self, positions: ArrayLike) -> None:
@@ -59,7 +55,11 @@ class Mesh:
     @property
     def triangles(self) -> NDArray[np.int32]:
         """Three indices into `vertices` for each triangle, counter-clockwise as seen from outside."""
-        return self._objects[0][1] if len(self._objects) == 1 else self._joined()[1]
+        if len(self._objects) == 1:
+            return self._objects[0][1]
+        firsts = np.cumsum([0, *(len(each[0]) for each in self._objects)], dtype=np.int32)
+        triangles = (each[1] + first for each, first in zip(self._objects, firsts, strict=False))
+        return np.concatenate([np.empty((0, 3), np.int32), *triangles])
 
     def _per_vertex(self, place: int) -> Any:
         arrays: list[Any] = [each[place] for each in self._objects if len(each[0])]

@@ -46,9 +46,13 @@ fn of_spool(file: File, header: Header) -> Result<Grid<'static>> {
     Payload::new(Input::of_spool(file)?, cfg!(target_endian = "big"), Frames::ONE).open(header)
 }
 
-/// The statistics of a grid, and the same grid, fit for another pass. A large compressed file is spooled while it is
-/// counted, so that one core does nothing but inflate it, once.
-pub fn counted<'a>(grid: Grid<'a>, temp_dir: Option<&Path>, progress: Progress) -> Result<(Grid<'a>, SampleStats)> {
+/// The statistics of a grid, and the same grid, fit for another pass. A large compressed file is spooled during the
+/// first pass, so that it is inflated only once.
+pub fn rereadable_with_stats<'a>(
+    grid: Grid<'a>,
+    temp_dir: Option<&Path>,
+    progress: Progress,
+) -> Result<(Grid<'a>, SampleStats)> {
     let is_worth_spooling = grid.source.access() == Access::Forward
         && (MAX_CACHED_BYTES + 1..=MAX_OPTIONAL_SPOOL_BYTES).contains(&grid.header.bytes());
     if !is_worth_spooling {
@@ -57,12 +61,11 @@ pub fn counted<'a>(grid: Grid<'a>, temp_dir: Option<&Path>, progress: Progress) 
     }
     // The copy only saves time, so the job goes on without it if there is no room.
     let copy = Mutex::new(spool::file(temp_dir).ok());
-    let keep = |plane: usize, bytes: &[u8]| {
+    let copy_slab = |plane: usize, bytes: &[u8]| {
         let offset = SeekFrom::Start(plane as u64 * grid.header.plane_bytes() as u64);
         lock(&copy).take_if(|file| file.seek(offset).and_then(|_| file.write_all(bytes)).is_err());
-        Ok(())
     };
-    let stats = grid.stats_while_keeping(&keep, progress)?;
+    let stats = grid.stats_while_copying(&copy_slab, progress)?;
     let file = lock(&copy).take();
     Ok((if let Some(file) = file { of_spool(file, grid.header)? } else { grid }, stats))
 }

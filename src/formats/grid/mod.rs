@@ -49,7 +49,7 @@ mod zarr;
 
 use std::path::Path;
 
-pub use copies::{counted, decoded, rereadable};
+pub use copies::{decoded, rereadable, rereadable_with_stats};
 pub use folder::{files, is_numbered};
 use request::Format;
 pub use request::{Axes, Raw, Request};

@@ -34,13 +34,14 @@ impl Editor<'_> {
             None => read.open(source, context),
         };
         let (mut grid, quiet) = (open(&read, context)?, context.unobserved());
+        // A bare array is meant sample for sample: it has the input's size, before or after the crop and the step.
         if !grid.header.has_place() {
-            let alike = ReadOptions { crop: self.read.crop.clone(), step: self.read.step, ..read.clone() };
-            let mut cut = (alike != read).then(|| open(&alike, &quiet).ok()).flatten();
+            let as_input = ReadOptions { crop: self.read.crop.clone(), step: self.read.step, ..read.clone() };
+            let mut cropped = (as_input != read).then(|| open(&as_input, &quiet).ok()).flatten();
             let mut adopts =
                 |grid: &mut Grid| grid.header.adopt_placement(&self.unedited.placement, self.unedited.dims);
-            match cut.take_if(&mut adopts) {
-                Some(cut) => grid = cut,
+            match cropped.take_if(&mut adopts) {
+                Some(cropped) => grid = cropped,
                 None if adopts(&mut grid) => {}
                 None => context.warn_of_unplaced(source.name(), &grid.header),
             }

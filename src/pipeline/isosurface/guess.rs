@@ -39,7 +39,7 @@ pub fn settle_level(
         (_, None) => context.note(format!("guessed that the inside is {side} the level; set it with {INSIDE}")),
         _ => {}
     }
-    if inside.is_none() && stats.is_some_and(|stats| LevelChoice::is_doubtful(header, stats)) {
+    if inside.is_none() && stats.is_some_and(|stats| LevelChoice::has_stray_negatives(header, stats)) {
         context.warn(format!(
             "a few samples are negative, so the array is taken for a signed field; if it is a scan, give {LEVEL}, and {INSIDE} above"
         ));

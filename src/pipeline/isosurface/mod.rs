@@ -69,7 +69,7 @@ impl<'a> Isosurface<'a> {
     ) -> Result<Self> {
         let mut stats = None;
         if needs_stats(&grid, request)? {
-            (grid, stats) = context.counted(grid).map(|(grid, stats)| (grid, Some(stats)))?;
+            (grid, stats) = context.rereadable_with_stats(grid).map(|(grid, stats)| (grid, Some(stats)))?;
         }
         let choice = settle_level(&grid.header, stats.as_ref(), request, context);
         let is_mask = choice.of_nonzero_mask || stats.as_ref().is_some_and(|stats| stats.two_values().is_some());

@@ -1,5 +1,7 @@
 //! A picture of a source.
 
+use std::cell::LazyCell;
+
 use crate::error::Result;
 use crate::formats::{Target, Targets, Transaction, picture};
 use crate::geometry::Bounds;
@@ -27,8 +29,8 @@ impl Pipeline {
 impl Model {
     /// A name with fields gives a picture for each of their values. Frames are all seen by one camera, so that they make a film.
     pub(in crate::pipeline) fn write_pictures(&self, targets: &[Target], options: &RenderOptions) -> Result<()> {
-        let (context, bounds) =
-            (&self.context, self.surfaces.iter().map(Surface::bounds).fold(Bounds::default(), Bounds::union));
+        let context = &self.context;
+        let film_bounds = LazyCell::new(|| Surface::bounds_of(&self.surfaces));
         let (mut writing, mut whole) = (Writing::new(context), None);
         writing.inputs = self.inputs.clone();
         Target::check_distinct(targets, &self.inputs)?;
@@ -39,7 +41,7 @@ impl Model {
                     Some(picture) => picture,
                     None if !pattern.has_fields() => draw(self, &self.pictured(), None, options)?,
                     None if surfaces.iter().all(|surface| surface.triangles.is_empty()) => Picture::white(options.size),
-                    None => draw(self, &surfaces, pattern.has("{frame}").then_some(bounds), options)?,
+                    None => draw(self, &surfaces, pattern.has("{frame}").then(|| *film_bounds), options)?,
                 };
                 context.write_each(&mut writing.transaction, &[&target], |_, out| picture::write(&picture, out))?;
                 whole = whole.or((!pattern.has_fields()).then_some(picture));

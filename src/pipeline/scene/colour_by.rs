@@ -65,13 +65,13 @@ impl ValueGrid {
             context.warn_of_unplaced(source.name(), &header);
         }
         // A flat grid is a map, which colours what lies above and below it.
-        let mut is_kept = DVec3::ONE;
-        is_kept[header.placement.named_axes[2]] = f64::from(header.named_dims()[2] > 1);
+        let mut flattening = DVec3::ONE;
+        flattening[header.placement.named_axes[2]] = f64::from(header.named_dims()[2] > 1);
         let unplaced = transform.input_system.conversion_to(header.placement.system) * transform.combined().inverse();
         let (to_grid, indices) = (if is_adopted { DAffine3::IDENTITY } else { unplaced }, header.placement.indices());
         let value = |&vertex: &[f64; 3]| {
             let (value, beyond) =
-                trilinear(&grid.values, header.dims, indices(to_grid.transform_point3(vertex.into())) * is_kept);
+                trilinear(&grid.values, header.dims, indices(to_grid.transform_point3(vertex.into())) * flattening);
             if beyond <= REACH { value as f32 } else { f32::NAN }
         };
         for surface in &mut model.surfaces {

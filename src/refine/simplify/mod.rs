@@ -57,7 +57,7 @@ pub struct Goal<'a> {
 /// The surfaces' positions must be exact in `f32`, and stay so. Each surface gets its `deviation`.
 pub fn simplify(surfaces: &mut [Surface], goal: &Goal, progress: Progress) -> Result<()> {
     let has_layers = surfaces.iter().any(|surface| surface.label.as_ref().is_some_and(|label| label.layer.is_some()));
-    let bounds = surfaces.iter().map(Surface::bounds).fold(Bounds::default(), Bounds::union);
+    let bounds = Surface::bounds_of(surfaces);
     let original = join(surfaces);
     let edge = typical_edge(&original.positions, &original.triangles);
     let frame = Frame::new(goal.placing, bounds, edge);

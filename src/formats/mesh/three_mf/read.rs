@@ -85,9 +85,9 @@ impl Builder<'_> {
         let names = [part.map_or("", |part| &part.name), &object.mesh.name, parent.name];
         let name = names.into_iter().find(|name| !name.is_empty()).unwrap_or_default();
 
-        let ranges = Vec::from_iter(
-            parts.iter().take_while(|_| part.is_none()).filter_map(|part| Some((part, part.triangles.clone()?))),
-        );
+        // A component is a whole part. Only other objects are divided into parts by ranges of triangles.
+        let divisions = if part.is_none() { parts } else { &[] };
+        let ranges = Vec::from_iter(divisions.iter().filter_map(|part| Some((part, part.triangles.clone()?))));
         if ranges.is_empty() {
             self.add_mesh(object.mesh.clone(), name, transform);
         }
