@@ -3,6 +3,7 @@
 use glam::DVec3;
 
 use super::CENTRE;
+use crate::geometry::triangle;
 use crate::march::cube::{EDGES, FACES, edge_between, is_ambiguous, is_inside};
 
 /// A square's corners are numbered counter-clockwise from the bottom left. This is the edge that
@@ -18,7 +19,7 @@ pub fn square(case: u8) -> Vec<[u8; 2]> {
 }
 
 pub fn cube(case: u8) -> Vec<[u8; 3]> {
-    loops(case, 0).iter().flat_map(|edges| triangulate(edges).expect("every loop can be filled").1).collect()
+    loops(case, 0).iter().flat_map(|edges| triangulate(edges).expect("every loop can be filled")).collect()
 }
 
 /// A loop's edges, and the triangles that fill it.
@@ -28,9 +29,7 @@ pub type Filled = (Vec<u8>, Vec<[u8; 3]>);
 pub fn trilinear() -> impl Iterator<Item = (u8, u8, Vec<Filled>)> {
     let fan =
         |edges: &[u8]| (0..edges.len()).map(|index| [edges[index], edges[(index + 1) % edges.len()], CENTRE]).collect();
-    let fill = move |edges: Vec<u8>| {
-        (edges.clone(), triangulate(&edges).map_or_else(|| fan(&edges), |(_, triangles)| triangles))
-    };
+    let fill = move |edges: Vec<u8>| (edges.clone(), triangulate(&edges).unwrap_or_else(|| fan(&edges)));
     let all = (0..=255).flat_map(|case| (0..64).map(move |joined| (case, joined)));
     let possible = all.filter(|&(case, joined)| (0..6).all(|face| joined >> face & 1 == 0 || is_ambiguous(case, face)));
     possible.map(move |(case, joined)| (case, joined, loops(case, joined).into_iter().map(fill).collect()))
@@ -73,21 +72,40 @@ fn share_a_face(a: u8, b: u8) -> bool {
     FACES.iter().any(|face| holds(face, a) && holds(face, b))
 }
 
-/// The least area, and its triangles, that fills a loop with no diagonal in a face of the cube: the
-/// neighbouring cell could draw the same diagonal, and four triangles would meet there.
-fn triangulate(edges: &[u8]) -> Option<(f64, Vec<[u8; 3]>)> {
+/// The triangles that fill a loop, with the vertices at the middles of their edges: in the fewest planes, and then with
+/// the least area. Flat facets stay flat under any spacing, whereas what has the least area in a cube need not have it
+/// between thick slices.
+fn triangulate(edges: &[u8]) -> Option<Vec<[u8; 3]>> {
+    let normal = |triangle: &[u8; 3]| triangle::normal(triangle.map(midpoint));
+    let cost = |triangles: &[[u8; 3]]| {
+        let is_in_new_plane = |&(index, triangle): &(usize, &[u8; 3])| {
+            let is_off = |earlier: &[u8; 3]| {
+                triangle.iter().any(|&edge| normal(earlier).dot(midpoint(edge) - midpoint(earlier[0])) != 0.0)
+            };
+            triangles[..index].iter().all(is_off)
+        };
+        let area: f64 = triangles.iter().map(|triangle| normal(triangle).length() / 2.0).sum();
+        // The first of equal areas wins, whatever the rounding.
+        (triangles.iter().enumerate().filter(is_in_new_plane).count(), (area * 1e9).round() as u64)
+    };
+    triangulations(edges).into_iter().min_by_key(|triangles| cost(triangles))
+}
+
+/// Every way to fill a loop with no diagonal in a face of the cube: the neighbouring cell could draw the same diagonal,
+/// and four triangles would meet there.
+fn triangulations(edges: &[u8]) -> Vec<Vec<[u8; 3]>> {
     let last = edges.len() - 1;
     if last < 2 {
-        return Some((0.0, vec![]));
+        return vec![vec![]];
     }
     let is_allowed = |from: usize, to: usize| to == from + 1 || !share_a_face(edges[from], edges[to]);
-    let with_apex = |apex: usize| {
-        let (before, after) = (triangulate(&edges[..=apex])?, triangulate(&edges[apex..])?);
-        let triangle = [edges[0], edges[apex], edges[last]];
-        let [a, b, c] = triangle.map(midpoint);
-        Some((before.0 + after.0 + (b - a).cross(c - a).length() / 2.0, [before.1, vec![triangle], after.1].concat()))
-    };
-    let choices = (1..last).filter(|&apex| is_allowed(0, apex) && is_allowed(apex, last)).filter_map(with_apex);
-    // The first of equal areas wins, whatever the rounding.
-    choices.reduce(|best, choice| if choice.0 < best.0 - 1e-9 { choice } else { best })
+    let mut all = Vec::new();
+    for apex in (1..last).filter(|&apex| is_allowed(0, apex) && is_allowed(apex, last)) {
+        for before in triangulations(&edges[..=apex]) {
+            for after in triangulations(&edges[apex..]) {
+                all.push([&before[..], &[[edges[0], edges[apex], edges[last]]], &after].concat());
+            }
+        }
+    }
+    all
 }
