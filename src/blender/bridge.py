@@ -84,7 +84,7 @@ def read_objects(stream: BinaryIO, header: list[str]) -> list[tuple[Any, dict[st
     of_vertex, of_face = ([line.split()[1:] for line in part] for part in (properties[:split], properties[split + 1 :]))
     if (
         "format binary_little_endian 1.0" not in header
-        or of_vertex[:3] != [["float", axis] for axis in "xyz"]
+        or of_vertex[:3] not in ([[kind, axis] for axis in "xyz"] for kind in ("float", "double"))
         or any(len(words) != 2 or words[0] not in SIZES for words in of_vertex + of_face)
         or any(name != "label" for _, name in of_face)
     ):
@@ -110,7 +110,11 @@ def read_objects(stream: BinaryIO, header: list[str]) -> list[tuple[Any, dict[st
         corners = array("i", (corner - first for corner in corners)) if first else corners
         if faces and max(array("I", corners.tobytes())) >= count:
             raise StreamError("a face has an index that is out of range")
-        mesh = new_mesh(array("f", columns(points[index], count, 0, 12)), corners)
+        if of_vertex[0][0] == "double":
+            positions, about["origin"] = about_own_origin(array("d", columns(points[index], count, 0, 24)))
+        else:
+            positions = array("f", columns(points[index], count, 0, 12))
+        mesh = new_mesh(positions, corners)
         if "red" in offsets:
             colours = columns(points[index], count, offsets["red"], 3)
             if colours != bytes(about.get("colour") or [204] * 3) * count:
@@ -123,6 +127,13 @@ def read_objects(stream: BinaryIO, header: list[str]) -> list[tuple[Any, dict[st
         made.append((mesh, about))
         first += count
     return made
+
+
+def about_own_origin(positions: "array[float]") -> tuple["array[float]", list[float]]:
+    """Blender has 32-bit floats, so a mesh that is far away keeps its digits only with its middle as its location."""
+    axes = [positions[axis::3] for axis in range(3)]
+    origin = array("f", [(min(each, default=0) + max(each, default=0)) / 2 for each in axes])
+    return array("f", (value - origin[index % 3] for index, value in enumerate(positions))), list(origin)
 
 
 def new_mesh(positions: "array[float]", corners: "array[int]") -> Any:
@@ -192,6 +203,7 @@ def add_object(mesh: Any, about: dict[str, Any], materials: dict[Any, Any]) -> A
         materials[name, look] = new_material(name, *look)
     mesh.materials.append(materials[name, look])
     added = bpy.data.objects.new(mesh.name, mesh)
+    added.location = about.get("origin", (0, 0, 0))
     bpy.context.scene.collection.objects.link(added)
     return added
 
@@ -215,7 +227,8 @@ def animate(frames: list[tuple[Any, int]]) -> None:
 
 def bounds(objects: list[Any]) -> tuple[Vector, Vector]:
     bpy.context.view_layer.update()
-    corners = [corner[:] for each in objects if each.data.vertices for corner in each.bound_box] or [(0, 0, 0)]
+    filled = (each for each in objects if each.data.vertices)
+    corners = [each.location + Vector(corner) for each in filled for corner in each.bound_box] or [(0, 0, 0)]
     low, high = (Vector([pick(corner[axis] for corner in corners) for axis in range(3)]) for pick in (min, max))
     return low, high
 
@@ -229,6 +242,7 @@ def apply_unit(objects: list[Any], metres: float, shown_in: str, is_alone: bool)
     for each in objects:
         each.data.transform(Matrix.Diagonal([metres / settings.scale_length] * 3 + [1]))
         each.data.update()
+        each.location *= metres / settings.scale_length
     if settings.system == "METRIC":
         settings.length_unit = shown_in
 
@@ -286,7 +300,7 @@ def stage(objects: list[Any], is_ras: bool) -> None:
 def outline(each: Any) -> list[Vector]:
     """Enough of an object's vertices to frame it by."""
     vertices = each.data.vertices
-    return [vertices[index].co for index in range(0, len(vertices), len(vertices) // 500 + 1)]
+    return [each.location + vertices[index].co for index in range(0, len(vertices), len(vertices) // 500 + 1)]
 
 
 def skip_splash() -> None:

@@ -1,5 +1,7 @@
 //! Extrudes polygons into prisms.
 
+use glam::DVec2;
+
 use super::{Contour, Polygon};
 use crate::error::{Result, error};
 use crate::geometry::polygon::Point;
@@ -8,9 +10,10 @@ use crate::hint::CENTER;
 use crate::mesh::Surface;
 use crate::parallel;
 
-/// Adds a solid for each polygon, from the plane up to this height along its normal.
-pub fn extrude(contour: &Contour, plane: Plane, height: f64, surface: &mut Surface) -> Result<()> {
-    for cap in parallel::map(contour.polygons(), Cap::new) {
+/// Adds a solid for each polygon, from the plane up to this height along its normal. The contour's point `origin`
+/// comes to lie on that of the plane.
+pub fn extrude(contour: &Contour, origin: DVec2, plane: Plane, height: f64, surface: &mut Surface) -> Result<()> {
+    for cap in parallel::map(contour.polygons(), |polygon| Cap::new(polygon, origin)) {
         let Cap { points, edges, triangles } = cap?;
         let first = surface.vertices.len() as u32;
         for point in points.iter().map(|&point| plane.to_world(point.into())) {
@@ -36,13 +39,13 @@ struct Cap {
 }
 
 impl Cap {
-    fn new(polygon: Polygon) -> Result<Self> {
+    fn new(polygon: Polygon, origin: DVec2) -> Result<Self> {
         let mut points = Vec::new();
         let mut edges = Vec::new();
         for ring in polygon.rings() {
             edges.extend((0..ring.len()).map(|index| [index, (index + 1) % ring.len()].map(|end| points.len() + end)));
             // Round first, so that no triangle is degenerate at the `f32` positions that will be written.
-            points.extend(ring.iter().map(|point| point.map(|coordinate| f64::from(coordinate as f32))));
+            points.extend(ring.iter().map(|&point| (DVec2::from(point) - origin).as_vec2().as_dvec2().to_array()));
         }
         let triangles = triangulate(&points, &edges).ok_or_else(|| {
             error!(OptionMismatch, "the outline is too fine for the 32-bit positions of a mesh; try {CENTER}")

@@ -24,6 +24,10 @@ impl Bounds {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
 
+    pub fn translated(self, shift: DVec3) -> Self {
+        Self { min: self.min + shift, max: self.max + shift }
+    }
+
     pub fn diagonal(self) -> f64 {
         self.min.distance(self.max)
     }

@@ -8,6 +8,8 @@ pub struct CoordinateSystem {
     pub space: Option<Space>,
     /// The EPSG code of a map's coordinate system.
     pub epsg: Option<u16>,
+    /// The unit of a map's heights, if it states one.
+    pub heights: Option<Unit>,
 }
 
 impl CoordinateSystem {
@@ -15,9 +17,14 @@ impl CoordinateSystem {
     pub fn find_in(text: &str) -> Self {
         let text = text.to_lowercase();
         let value = |key| {
-            text.split_once(key).and_then(|(_, rest)| rest.split(|character: char| !character.is_alphabetic()).next())
+            text.split_once(key).and_then(|(_, rest)| rest.split(|character: char| !character.is_alphanumeric()).next())
         };
-        Self { units: value("units=").and_then(Unit::named), space: value("space=").and_then(Space::named), epsg: None }
+        Self {
+            units: value("units=").and_then(Unit::named),
+            space: value("space=").and_then(Space::named),
+            epsg: value("epsg=").and_then(|code| code.parse().ok()),
+            heights: None,
+        }
     }
 
     /// The transform into another system. The unit and the frame are each converted only if both systems give one.
@@ -30,7 +37,13 @@ impl CoordinateSystem {
     /// The `KEY=value` words for a file header. `SPACE=` is the form that 3D Slicer reads.
     pub fn words(self) -> Vec<String> {
         let space = self.space.map(|space| format!("SPACE={}", space.name()));
-        space.into_iter().chain(self.units.map(|unit| format!("UNITS={}", unit.name()))).collect()
+        let units = self.units.map(|unit| format!("UNITS={}", unit.name()));
+        [space, units, self.epsg.map(|code| format!("EPSG={code}"))].into_iter().flatten().collect()
+    }
+
+    /// The length of one unit of a map's heights, in the unit of its x and y.
+    pub fn height_scale(self) -> f64 {
+        self.heights.zip(self.units).map_or(1.0, |(heights, ground)| heights.in_terms_of(ground))
     }
 }
 

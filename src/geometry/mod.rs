@@ -3,6 +3,7 @@
 mod affine;
 mod bounds;
 mod coordinates;
+mod origin;
 mod plane;
 pub mod polygon;
 pub mod triangle;
@@ -15,6 +16,7 @@ pub use affine::{
 };
 pub use bounds::Bounds;
 pub use coordinates::{CoordinateSystem, Space, Unit, metres_per_degree, round_decimal};
+pub use origin::{Coordinate, FINE_ROUNDING, local_origin};
 pub use plane::Plane;
 #[cfg(feature = "formats")]
 pub use triangulation::triangulate;

@@ -52,6 +52,7 @@ impl Placement {
     /// Replaces the lengths of the steps, and keeps their directions where they have any.
     pub fn set_spacing(&mut self, spacing: DVec3) {
         self.plane_origins = None;
+        self.system.epsg = self.system.epsg.filter(|_| spacing.truncate() == self.spacing().truncate());
         for (name, axis) in self.named_axes.into_iter().enumerate() {
             let step = self.affine.matrix3.col_mut(axis);
             *step = step.normalize_or(DVec3::AXES[name]) * spacing[name];

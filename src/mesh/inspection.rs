@@ -124,6 +124,12 @@ impl Inspection {
         }
     }
 
+    pub fn translate(&mut self, shift: DVec3) {
+        self.measures.translate(shift);
+        let positions = self.defects.iter_mut().flat_map(|defect| &mut defect.position);
+        positions.for_each(|position| *position = (DVec3::from(*position) + shift).into());
+    }
+
     pub fn is_solid(&self) -> bool {
         self.defects.iter().all(|defect| defect.count == 0) && self.measures.volume() > Some(0.0)
     }

@@ -101,6 +101,10 @@ impl Measures {
         self.sums = vec![self.total()];
     }
 
+    pub fn translate(&mut self, shift: DVec3) {
+        (self.bounds, self.apex) = (self.bounds.translated(shift), self.apex + shift);
+    }
+
     fn total(&self) -> Sums {
         let mut total = Sums::default();
         self.sums.iter().for_each(|sums| total.add(sums));

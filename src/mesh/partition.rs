@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{Csr, Surface, VertexColours, Welder};
+use crate::geometry::Coordinate;
 use crate::memory::reserve;
 use crate::parallel;
 
@@ -15,8 +16,8 @@ pub const BACKGROUND: u32 = 0;
 const GROUPS: usize = 8;
 
 #[derive(Debug, Clone, Default)]
-pub struct Partition {
-    pub vertices: Vec<[f32; 3]>,
+pub struct Partition<C = f32> {
+    pub vertices: Vec<[C; 3]>,
     pub vertex_colours: VertexColours,
     pub triangles: Vec<[u32; 3]>,
     /// For each triangle, the region behind it and the one that it faces. The background is never behind.
@@ -85,17 +86,19 @@ impl Partition {
             surface.shared = Some(Shared { vertices, others, values: values.clone() });
         }
     }
+}
 
+impl<C: Coordinate> Partition<C> {
     /// Joins surfaces. Unless they are all from one partition, each faces the background, as do those whose neighbour
     /// is not among them.
     pub fn of(surfaces: &[Surface]) -> Self {
         let regions = [Surface::default()].into_iter().chain(surfaces.iter().map(Surface::without_triangles)).collect();
-        if !Self::holds(surfaces) {
+        if !Partition::holds(surfaces) {
             let all = Surface::joined(surfaces);
             let sides =
                 (1..).zip(surfaces).flat_map(|(own, each)| each.triangles.iter().map(move |_| [own, BACKGROUND]));
             return Self {
-                vertices: all.rounded_vertices(),
+                vertices: all.positions(),
                 vertex_colours: all.vertex_colours.clone(),
                 triangles: all.triangles.clone(),
                 sides: sides.collect(),
@@ -133,12 +136,12 @@ impl Partition {
     }
 
     /// The vertices that these surfaces use, each once, and the new index for each of the partition's numbers.
-    fn used_vertices<'a>(shared: impl Iterator<Item = (&'a Surface, &'a Shared)> + Clone) -> (Vec<[f32; 3]>, Vec<u32>) {
+    fn used_vertices<'a>(shared: impl Iterator<Item = (&'a Surface, &'a Shared)> + Clone) -> (Vec<[C; 3]>, Vec<u32>) {
         let last = shared.clone().flat_map(|(_, shared)| shared.vertices.iter().max()).max();
         let count = last.map_or(0, |&last| last as usize + 1);
-        let (mut vertices, mut is_used) = (vec![[0.0; 3]; count], vec![false; count]);
+        let (mut vertices, mut is_used) = (vec![[C::default(); 3]; count], vec![false; count]);
         for (position, &vertex) in shared.flat_map(|(surface, shared)| surface.vertices.iter().zip(&shared.vertices)) {
-            (vertices[vertex as usize], is_used[vertex as usize]) = (position.map(|each| each as f32), true);
+            (vertices[vertex as usize], is_used[vertex as usize]) = (position.map(C::rounded), true);
         }
         let new_index = super::compact(&is_used, &mut vertices, &mut Vec::<()>::new());
         (vertices, new_index)
@@ -183,7 +186,7 @@ impl Partition {
         let triangles = triangles.iter().map(own_triangle).collect();
         vertices.iter().for_each(|&vertex| numbers[vertex as usize] = 0);
         Surface {
-            vertices: vertices.iter().map(|&vertex| self.vertices[vertex as usize].map(f64::from)).collect(),
+            vertices: vertices.iter().map(|&vertex| self.vertices[vertex as usize].map(Into::into)).collect(),
             vertex_colours: self.vertex_colours.select(vertices.iter().map(|&vertex| vertex as usize)),
             triangles,
             shared: Some(Shared { vertices, others, values: values.clone() }),

@@ -8,7 +8,7 @@ use glam::{DAffine3, DVec3};
 use super::partition::Shared;
 use super::patch::compact;
 use super::{Closure, Connectivity, Extent, Identity, Measures, VertexColours, VertexSite};
-use crate::geometry::Bounds;
+use crate::geometry::{Bounds, Coordinate};
 use crate::memory::reserve;
 use crate::parallel;
 
@@ -27,6 +27,8 @@ pub struct Surface {
     /// Given if it was made from a grid.
     pub(crate) extent: Option<Arc<Extent>>,
     pub(crate) vertices: Vec<[f64; 3]>,
+    /// The point from which the vertices are rounded to `f32`. They include it.
+    pub(crate) origin: DVec3,
     /// The site of each vertex in the grid. Empty unless the kernel was asked for sites.
     pub(crate) sites: Vec<VertexSite>,
     pub(crate) triangles: Vec<[u32; 3]>,
@@ -96,7 +98,7 @@ impl Surface {
         self.label.as_ref()
     }
 
-    /// The position of each vertex. Each converts to `f32` exactly, and is what STL, PLY and OBJ will hold.
+    /// The position of each vertex, as PLY and OBJ will hold it. Unless the mesh is far from the origin, it converts to `f32` exactly.
     pub fn vertices(&self) -> &[[f64; 3]] {
         &self.vertices
     }
@@ -201,22 +203,56 @@ impl Surface {
                 *vertex = affine.transform_point3((*vertex).into()).into()
             });
             self.extent = self.extent.as_ref().map(|extent| Arc::new(extent.transformed(affine)));
+            self.origin = DVec3::ZERO;
         }
         if affine.matrix3.determinant() < 0.0 {
             self.triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
         }
     }
 
-    /// The positions as a file will hold them.
-    pub(crate) fn rounded_vertices(&self) -> Vec<[f32; 3]> {
-        self.vertices.iter().map(|vertex| vertex.map(|coordinate| coordinate as f32)).collect()
+    /// Puts a surface that has been made about this origin into the world.
+    pub(crate) fn move_to(&mut self, origin: DVec3) {
+        self.transform(DAffine3::from_translation(origin));
+        self.origin = origin;
     }
 
-    /// Rounds the positions to `f32`, and returns whether any moved.
+    /// Whether a file needs `f64` for the positions of these surfaces.
+    pub(crate) fn need_doubles(surfaces: &[Self]) -> bool {
+        surfaces.iter().any(|surface| surface.origin != DVec3::ZERO)
+    }
+
+    /// The positions in the world, as a file will hold them.
+    pub(crate) fn positions<C: Coordinate>(&self) -> Vec<[C; 3]> {
+        self.vertices.iter().map(|vertex| vertex.map(C::rounded)).collect()
+    }
+
+    /// The positions relative to its origin.
+    pub(crate) fn rounded_vertices(&self) -> Vec<[f32; 3]> {
+        self.vertices.iter().map(|&vertex| (DVec3::from(vertex) - self.origin).as_vec3().into()).collect()
+    }
+
+    /// Rounds the positions to `f32` about its origin, and returns whether any moved.
     pub(crate) fn round(&mut self) -> bool {
-        let round = |coordinate: &mut f64| std::mem::replace(coordinate, f64::from(*coordinate as f32)) != *coordinate;
-        let round_chunk = |chunk: &mut [f64]| chunk.iter_mut().map(round).fold(false, std::ops::BitOr::bitor);
-        parallel::map(self.vertices.as_flattened_mut().chunks_mut(1 << 16), round_chunk).contains(&true)
+        let origin = self.origin;
+        let round = |vertex: &mut [f64; 3]| {
+            let rounded = (DVec3::from(*vertex) - origin).as_vec3().as_dvec3();
+            // Adding zero would turn −0 into 0.
+            let rounded = if origin == DVec3::ZERO { rounded } else { rounded + origin };
+            std::mem::replace(vertex, rounded.into()) != *vertex
+        };
+        let round_chunk = |chunk: &mut [[f64; 3]]| chunk.iter_mut().map(round).fold(false, std::ops::BitOr::bitor);
+        parallel::map(self.vertices.chunks_mut(1 << 14), round_chunk).contains(&true)
+    }
+
+    /// The median length of some of the edges of these surfaces.
+    pub(crate) fn median_edge(surfaces: &[Self]) -> f64 {
+        let mut lengths = Vec::new();
+        for surface in surfaces {
+            let some = surface.triangles.iter().step_by(surface.triangles.len() / 1000 + 1);
+            lengths.extend(some.map(|&[a, b, _]| surface.vertex(a).distance(surface.vertex(b))));
+        }
+        lengths.sort_by(f64::total_cmp);
+        lengths.get(lengths.len() / 2).copied().unwrap_or(f64::INFINITY)
     }
 
     /// A unit normal for each vertex: the area-weighted mean of its triangles' normals.

@@ -22,6 +22,8 @@ pub struct Context {
     pub only_measures: bool,
     /// The result is rounded to `f32`, as files hold it.
     pub rounds_result: bool,
+    /// An output holds positions only as `f32` in the world.
+    pub rounds_in_place: bool,
     /// The outputs can hold only one surface.
     pub wants_one_surface: bool,
     /// The options serve several inputs, and need not all apply to each.

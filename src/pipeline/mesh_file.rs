@@ -1,23 +1,21 @@
 //! The surfaces of a mesh file.
 
-use glam::DAffine3;
 use itertools::Itertools;
 
 use super::refine::Provenance;
+use super::rounding::move_surface;
 use super::selection::{LabelSelection, Pass};
-use super::{Context, Pipeline, ReadOptions, Unrefined, first_given};
+use super::{Context, Pipeline, ReadOptions, Transform, Unrefined, first_given};
 use crate::distance::keeping_vertex_colours;
 use crate::error::{Result, bail};
 use crate::formats::Input;
 use crate::formats::mesh::{self, Format};
-use crate::geometry::{Bounds, CoordinateSystem, widen};
+use crate::geometry::CoordinateSystem;
 use crate::grid::LabelEntry;
-use crate::hint::{CENTER, CLIP, FILL_CAVITIES, FRAME, LABELS, LARGEST, MAX_ERROR, MIN_VOLUME, SMOOTH};
+use crate::hint::{CLIP, FILL_CAVITIES, FRAME, LABELS, LARGEST, MIN_VOLUME, SMOOTH};
 use crate::mesh::{Closure, Connectivity, Identity, Label, Partition, Surface, timeline};
-use crate::number::rounded;
 use crate::observer::Stage;
 use crate::parallel;
-use crate::refine::{coincident_vertices, flat_triangles};
 
 impl Pipeline {
     fn check_no_grid_option(&self, input: &Input, context: &Context) -> Result<()> {
@@ -43,7 +41,7 @@ impl Pipeline {
             (SMOOTH, refine.smooth > 0),
             (CLIP, !self.edit.clip.is_empty()),
         ]);
-        let (mut partition, system) = mesh::read_ply_partition(input)?;
+        let (partition, system) = mesh::read_ply_partition(input)?;
         // One label has no neighbour to be parted from.
         if needs_voxels.is_some() && partition.regions.len() == 2 {
             let mut only = Surface { shared: None, ..partition.surfaces(&[1]).remove(0) };
@@ -54,14 +52,14 @@ impl Pipeline {
             bail!(OptionMismatch, "{option} would part these labels, which conform; give it with the label map itself");
         }
         let system = CoordinateSystem { units: self.read.units.or(system.units), ..system };
-        let transform =
-            self.place.resolve(Bounds::of(partition.vertices.iter().copied().map(widen)).middle(), system, context)?;
+
         let all = Vec::from_iter(1..partition.regions.len() as u32);
         let mut surfaces = partition.surfaces(&all);
+        let transform = self.transform_of(&surfaces, system, context)?;
         surfaces.iter_mut().try_for_each(|surface| move_surface(surface, transform.combined(), context))?;
         if refine.simplifies() {
             keeping_vertex_colours(&mut surfaces, |surfaces| {
-                partition = Partition::of(surfaces);
+                let mut partition = Partition::of(surfaces);
                 self.simplify_partition(&mut partition, &[], &transform, context)?;
                 *surfaces = partition.surfaces(&all);
                 Ok(())
@@ -152,6 +150,12 @@ impl Pipeline {
         self.placed_meshes(surfaces, system, context)
     }
 
+    fn transform_of(&self, surfaces: &[Surface], system: CoordinateSystem, context: &Context) -> Result<Transform> {
+        let bounds = Surface::bounds_of(surfaces);
+        let transform = self.place.resolve(bounds.middle(), system, context)?;
+        Ok(transform.about_own_origin(bounds.corners(), || Surface::median_edge(surfaces), context))
+    }
+
     fn placed_meshes(
         &self,
         mut surfaces: Vec<Surface>,
@@ -169,7 +173,7 @@ impl Pipeline {
         }
         let system = CoordinateSystem { units: self.read.units.or(system.units), ..system };
         let bounds = Surface::bounds_of(&surfaces);
-        let transform = self.place.resolve(bounds.middle(), system, context)?;
+        let transform = self.transform_of(&surfaces, system, context)?;
         let corners = bounds.corners().map(|corner| transform.conversion.transform_point3(corner));
         let clips = if bounds.is_empty() { vec![] } else { self.clips(corners, 0.0, &transform)? };
         for surface in &mut surfaces {
@@ -178,31 +182,6 @@ impl Pipeline {
         }
         Ok(Unrefined { surfaces, transform, provenance: Some(Provenance { clips, ..Provenance::default() }) })
     }
-}
-
-/// Refuses a move after which rounding would harm the mesh.
-pub fn move_surface(surface: &mut Surface, affine: DAffine3, context: &Context) -> Result<()> {
-    let is_at_risk = context.rounds_result && affine != DAffine3::IDENTITY;
-    let unmoved = is_at_risk.then(|| surface.rounded_vertices());
-    surface.transform(affine);
-    if !surface.vertices.as_flattened().iter().all(|coordinate| coordinate.abs() <= f32::MAX.into()) {
-        bail!(OptionMismatch, "the mesh would reach past what 32-bit floats hold; choose a smaller scale or shift");
-    }
-    let faults_at = |positions: &[[f32; 3]]| {
-        coincident_vertices(positions).count() + flat_triangles(positions, &surface.triangles).count()
-    };
-    if let Some(unmoved) = unmoved
-        && let faults @ 1.. = faults_at(&surface.rounded_vertices())
-        && faults > faults_at(&unmoved)
-    {
-        bail!(
-            OptionMismatch,
-            "at coordinates up to {}, 32-bit floats would merge vertices or flatten triangles ({faults} in all); \
-             move the mesh less far or to the origin with {CENTER}, or coarsen it first with {MAX_ERROR}",
-            rounded(surface.bounds().max_abs_coordinate())
-        );
-    }
-    Ok(())
 }
 
 fn read_objects(format: &Format, input: &Input, context: &Context) -> Result<(Vec<Surface>, CoordinateSystem)> {

@@ -26,6 +26,7 @@ mod place;
 mod read;
 mod refine;
 mod relief;
+mod rounding;
 mod scene;
 mod selection;
 mod shapes;
@@ -175,6 +176,7 @@ impl Pipeline {
             let is_mesh_file = self.read.mesh_file(source)?.is_some();
             let context = Context {
                 rounds_result: true,
+                rounds_in_place: outputs.round_in_place(),
                 wants_one_surface: !outputs.have_objects(is_mesh_file),
                 ..context.clone()
             };
@@ -231,6 +233,7 @@ impl Pipeline {
             hidden_files: self.hidden_files.clone(),
             only_measures: false,
             rounds_result: false,
+            rounds_in_place: false,
             wants_one_surface: false,
             shares_options: self.shares_options,
             highest_level: self.surface.level.or(self.edit.range.map(|[_, high]| high)).unwrap_or(0.0).max(0.0),
@@ -265,7 +268,7 @@ impl Pipeline {
             _ => self.march_level(source, context)?,
         };
         let mut model = Model {
-            transform: Some(transform),
+            transform: Some(transform.in_world()),
             inputs: self.inputs(source),
             ..Model::new(surfaces, transform.system, context)
         };
@@ -284,11 +287,12 @@ impl Pipeline {
                 model.drop_empty_surfaces()?;
             }
         }
+        model.surfaces.iter_mut().for_each(|surface| surface.move_to(transform.origin));
         Ok(model)
     }
 }
 
-/// Surfaces in their final place, with what refining needs to know of where they came from.
+/// Surfaces in their final place, but for the transform's origin, with what refining needs to know of where they came from.
 struct Unrefined {
     surfaces: Vec<Surface>,
     transform: Transform,

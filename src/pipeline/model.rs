@@ -7,18 +7,17 @@ use std::path::{Path, PathBuf};
 use glam::{DAffine3, DVec3};
 
 use super::edit::{remove_empty, warn_of_labels};
-use super::mesh_file::move_surface;
 use super::outputs::{self, MeshOutputs};
+use super::rounding::{move_surface, round};
 use super::scene::Variety;
 use super::{Context, MeshFormat, Metrics, MetricsOptions, PlaceOptions, Summary, Transform, WriteOptions};
 use crate::error::{Result, bail};
 use crate::formats::{Target, picture};
-use crate::geometry::{CoordinateSystem, Space, Unit, f32_spacing};
-use crate::hint::{CENTER, MIN_VOLUME, SCALE, TRANSLATE};
+use crate::geometry::{Bounds, CoordinateSystem, Space, Unit, local_origin};
+use crate::hint::{MIN_VOLUME, SCALE, TRANSLATE};
 use crate::mesh::{Surface, timeline};
-use crate::number::rounded;
 use crate::parallel;
-use crate::refine::{coincident_vertices, crossing_triangles};
+use crate::refine::crossing_triangles;
 use crate::render::RenderOptions;
 
 /// Named surfaces in one coordinate system: one for each input, frame, level, label and body.
@@ -50,10 +49,27 @@ impl Model {
     }
 
     /// Adds a later member of the same scene, whose coordinate system says no less than those before it.
-    pub(super) fn append(&mut self, mut other: Self) {
+    pub(super) fn append(&mut self, mut other: Self) -> Result<()> {
+        self.check_same_map(&other)?;
+        other.system.epsg = other.system.epsg.or(self.system.epsg);
         self.surfaces.append(&mut other.surfaces);
         self.inputs.append(&mut other.inputs);
         (self.system, self.transform) = (other.system, self.transform.or(other.transform));
+        Ok(())
+    }
+
+    /// Refuses a model whose coordinates are those of another map projection.
+    pub(super) fn check_same_map(&self, other: &Self) -> Result<()> {
+        let code = |model: &Self| model.system.epsg.or(model.transform?.input_system.epsg);
+        match code(self).zip(code(other)) {
+            Some((own, other)) if own != other => {
+                bail!(
+                    OptionMismatch,
+                    "one input is in EPSG:{own} and another in EPSG:{other}; warp them to one system first"
+                )
+            }
+            _ => Ok(()),
+        }
     }
 
     /// They come by input, then by frame, then by level or label, and last by body. Labels come by layer, and within a layer by rising value. Unions that overlap others follow them.
@@ -158,7 +174,11 @@ impl Model {
         if bounds.is_empty() || bounds.diagonal() == 0.0 {
             return Ok(());
         }
-        let mut affine = place.remainder(bounds, shift);
+        let affine = place.remainder(bounds, shift);
+        let placed = Bounds::of(bounds.corners().map(|corner| affine.transform_point3(corner)));
+        let step = || Surface::median_edge(&self.surfaces) * affine.matrix3.x_axis.x;
+        let origin = local_origin(placed, step, self.context.rounds_in_place);
+        let mut affine = DAffine3::from_translation(-origin) * affine;
         if is_refined && self.context.rounds_result {
             let crossing = |surface: &Surface, affine: DAffine3| {
                 let mut moved = Surface::new(surface.vertices.clone(), surface.triangles.clone());
@@ -173,42 +193,27 @@ impl Model {
             };
             // A scale that is smaller by a few `f32` steps rounds every vertex anew.
             let mut attempts =
-                (0..8).map(|attempt| DAffine3::from_scale(DVec3::splat(1.0 - 1.7e-7 * f64::from(attempt))) * affine);
+                (0..24).map(|attempt| DAffine3::from_scale(DVec3::splat(1.0 - 1.7e-7 * f64::from(attempt))) * affine);
             match attempts.find(is_harmless) {
                 Some(harmless) => affine = harmless,
-                None => self.context.warn(format!(
-                    "rounding the fitted mesh makes a few triangles cross; {SCALE} and {TRANSLATE} avoid that"
-                )),
+                None => bail!(
+                    OptionMismatch,
+                    "rounding the fitted mesh would make triangles cross; place it with {SCALE} and {TRANSLATE}"
+                ),
             }
         }
         self.surfaces
             .iter_mut()
             .flat_map(|surface| &mut surface.deviation)
             .for_each(|deviation| *deviation *= affine.matrix3.x_axis.x);
-        self.surfaces.iter_mut().try_for_each(|surface| move_surface(surface, affine, &self.context))
+        self.surfaces
+            .iter_mut()
+            .try_for_each(|surface| move_surface(surface, affine, &self.context).map(|()| surface.move_to(origin)))
     }
 
-    /// Rounds the positions to what files hold, and warns if that harms the mesh.
-    pub(super) fn rounded(mut self) -> Self {
-        let harms = parallel::map(&mut self.surfaces, round);
-        harms
-            .iter()
-            .flatten()
-            .for_each(|harm| self.context.warn(format!("{harm} in 32-bit floats; {CENTER} may avoid that")));
-        self
+    /// Rounds the positions to what files hold.
+    pub(super) fn rounded(mut self) -> Result<Self> {
+        parallel::map(&mut self.surfaces, round).into_iter().collect::<Result<()>>()?;
+        Ok(self)
     }
-}
-
-/// Rounds one surface, and describes the harm if there is any.
-fn round(surface: &mut Surface) -> Option<String> {
-    /// As a fraction of the mesh's size.
-    const NOTABLE_SHIFT: f64 = 1e-4;
-    let merged = surface.round().then(|| coincident_vertices(&surface.rounded_vertices()).count())?;
-    let bounds = surface.bounds();
-    let shift = f32_spacing(bounds.max_abs_coordinate()) / 2.0;
-    if merged > 0 {
-        return Some(format!("{}: {merged} vertices fall on others", surface.name));
-    }
-    (shift > NOTABLE_SHIFT * bounds.diagonal())
-        .then(|| format!("{}: vertices move by up to {}", surface.name, rounded(shift)))
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, from_value, json};
 use super::{Context, Member, Model, Pipeline, Scene, Source};
 use crate::error::{Error, Result, bail, error};
 use crate::formats::mesh::{describe, described};
-use crate::geometry::{CoordinateSystem, Space, Unit};
+use crate::geometry::{CoordinateSystem, Space, Unit, local_origin, widen};
 use crate::grid::{Inside, Level, Placement};
 use crate::mesh::{Closure, Connectivity, Extent, Mesh, Partition, Surface, VertexColours};
 use crate::observer::Stage;
@@ -22,6 +22,9 @@ use crate::parallel;
 pub struct Object {
     /// The position of each vertex.
     pub vertices: Vec<[f32; 3]>,
+    /// For a mesh so far from the origin that `f32` is too coarse, the true positions, which then count in place of
+    /// `vertices`. Otherwise nothing.
+    pub far_vertices: Vec<[f64; 3]>,
     /// Indices into `vertices`, counter-clockwise as seen from outside.
     pub triangles: Vec<[u32; 3]>,
     /// The colour of each vertex in sRGB, or nothing.
@@ -35,7 +38,7 @@ pub struct Object {
 /// What is known of an [`Object`] beside its arrays.
 ///
 /// It prints as a JSON object, which later releases will parse too. Where they have values, its keys include `name`, `colour`, `label`
-/// (as text, such as `1+2`), `layer`, `input`, `frame`, `body` and `units`.
+/// (as text, such as `1+2`), `layer`, `input`, `frame`, `body`, `units` and `epsg`.
 #[derive(Debug, Clone, Default)]
 pub struct Description {
     /// Without its geometry.
@@ -99,10 +102,15 @@ impl Member<'_> {
     fn marched_object(&self) -> Result<Object> {
         let (isosurface, transform) = self.pipeline.isosurface(self.source, self.context)?;
         let patches = isosurface.patches(&transform, None)?;
-        let (Mesh { vertices, triangles, closure }, totals) =
+        let (Mesh { mut vertices, triangles, closure }, totals) =
             Mesh::collect_observed(&patches, &self.context.progress(Stage::Meshing))?;
         isosurface.check_result(totals, triangles.is_empty(), "surface")?;
-        let surface = Box::new(self.stand_in(&isosurface));
+        let mut surface = Box::new(self.stand_in(&isosurface));
+        surface.move_to(transform.origin);
+        let in_world = |&vertex: &[f32; 3]| (widen(vertex) + transform.origin).to_array();
+        let far_vertices =
+            Vec::from_iter(vertices.iter().take_while(|_| transform.origin != DVec3::ZERO).map(in_world));
+        vertices.iter_mut().zip(&far_vertices).for_each(|(vertex, far)| *vertex = far.map(|each| each as f32));
         let description = Description {
             surface,
             system: transform.system,
@@ -110,7 +118,7 @@ impl Member<'_> {
             closure: Some(closure),
             source: self.name.into(),
         };
-        Ok(Object { vertices, triangles, description, ..Object::default() })
+        Ok(Object { vertices, far_vertices, triangles, description, ..Object::default() })
     }
 }
 
@@ -118,7 +126,7 @@ impl Model {
     fn into_objects(self) -> Vec<Object> {
         let (system, source) = (self.system, &self.input_name);
         parallel::map(self.surfaces, |whole| {
-            let (vertices, mut surface) = (whole.rounded_vertices(), Box::new(whole.without_triangles()));
+            let (vertices, mut surface) = (whole.positions(), Box::new(whole.without_triangles()));
             let VertexColours { colours, values, scale } = whole.vertex_colours;
             surface.vertex_colours.scale = scale;
             let description = Description {
@@ -128,14 +136,18 @@ impl Model {
                 closure: Some(whole.closure),
                 source: source.clone(),
             };
-            Object { vertices, triangles: whole.triangles, colours, values, description }
+            let far_vertices = if whole.origin == DVec3::ZERO { vec![] } else { whole.vertices };
+            Object { vertices, far_vertices, triangles: whole.triangles, colours, values, description }
         })
     }
 }
 
 impl Object {
     fn into_surface(self) -> Result<Surface> {
-        let Self { vertices, triangles, colours, values, description } = self;
+        let Self { vertices, far_vertices, triangles, colours, values, description } = self;
+        let is_far = !far_vertices.is_empty();
+        let vertices =
+            if is_far { far_vertices } else { vertices.into_iter().map(|vertex| vertex.map(f64::from)).collect() };
         let is_sound = triangles.as_flattened().iter().all(|&vertex| (vertex as usize) < vertices.len())
             && vertices.as_flattened().iter().all(|coordinate| coordinate.is_finite())
             && [0, vertices.len()].contains(&colours.len())
@@ -147,9 +159,20 @@ impl Object {
             );
         }
         let closure = description.closure.unwrap_or_else(|| Connectivity::of(vertices.len(), &triangles).closure);
-        let vertices = vertices.into_iter().map(|vertex| vertex.map(f64::from)).collect();
         let vertex_colours = VertexColours { colours, values, scale: description.surface.vertex_colours.scale.clone() };
-        Ok(Surface { vertices, triangles, vertex_colours, closure, ..*description.surface })
+        let mut surface = Surface { vertices, triangles, vertex_colours, closure, ..*description.surface };
+        let is_as_rounded = |&vertex: &[f64; 3]| {
+            let local = DVec3::from(vertex) - surface.origin;
+            local.as_vec3().as_dvec3() == local
+        };
+        // The caller may have moved the vertices.
+        if !is_far {
+            surface.origin = DVec3::ZERO;
+        } else if !surface.vertices.iter().all(is_as_rounded) {
+            surface.origin =
+                local_origin(surface.bounds(), || Surface::median_edge(std::slice::from_ref(&surface)), false);
+        }
+        Ok(surface)
     }
 }
 
@@ -179,6 +202,8 @@ impl fmt::Display for Description {
             ("conforms", json!(conforms)),
             ("units", json!(system.units.map(Unit::name))),
             ("space", json!(system.space.map(Space::name))),
+            ("epsg", json!(system.epsg)),
+            ("origin", json!(Some(surface.origin.to_array()).filter(|origin| *origin != [0.0; 3]))),
             ("grid", json!(grid)),
         ];
         let mut all = describe(surface);
@@ -203,6 +228,7 @@ impl FromStr for Description {
         surface.identity.object = all["object"].as_str().map(str::to_owned);
         surface.identity.level = from_value(all["threshold"].clone()).ok().map(level);
         surface.extent = from_value(all["grid"].clone()).ok().map(extent);
+        surface.origin = from_value(all["origin"].clone()).map_or(DVec3::ZERO, DVec3::from_array);
         surface.deviation = all["deviation"].as_f64();
         let closure = all["closed"].as_bool().map(|is_closed| if is_closed { Closure::Closed } else { Closure::Open });
         let source = all["source"].as_str().unwrap_or_default().into();
@@ -210,7 +236,7 @@ impl FromStr for Description {
             (all["units"].as_str().and_then(Unit::named), all["space"].as_str().and_then(Space::named));
         Ok(Self {
             surface,
-            system: CoordinateSystem { units, space, epsg: None },
+            system: CoordinateSystem { units, space, epsg: from_value(all["epsg"].clone()).ok(), heights: None },
             conforms: all["conforms"] == true,
             closure,
             source,

@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
+use glam::DVec3;
+
 use super::pattern::Pattern;
+use super::rounding::{check_rounds_in_place, too_far};
 use super::scene::Variety;
 use super::writing::Writing;
 use super::{Context, Model};
@@ -115,6 +118,11 @@ impl MeshOutputs {
         self.preview.is_none() && self.files.iter().all(|(_, format)| streams(format))
     }
 
+    /// Whether an output holds positions only as `f32` in the world.
+    pub fn round_in_place(&self) -> bool {
+        self.files.iter().any(|(_, format)| !format.has_origin)
+    }
+
     /// Whether each output can keep the labels or objects of an input apart.
     pub fn have_objects(&self, is_mesh_file: bool) -> bool {
         let holds = |format: &Format| format.has_objects && format.file_type.name != "smesh";
@@ -192,14 +200,18 @@ impl MeshOutputs {
     pub fn stream<P: PatchSource>(
         &self,
         patches: &P,
-        system: CoordinateSystem,
+        (system, origin): (CoordinateSystem, DVec3),
         crease_angle: Option<f64>,
         (context, writing): (&Context, &mut Writing),
         accept: impl FnOnce(&Measures, P::Findings) -> Result<()>,
     ) -> Result<Measures> {
         let formats = self.files.iter().map(|&(_, format)| format);
-        let settings = WriteSettings { crease_angle, ..self.options.settings(formats.clone(), system, context) };
-        let measures = writing.transaction.write_together(&Vec::from_iter(self.targets().cloned()), |outputs| {
+        if let Some((target, _)) = self.files.iter().find(|(_, format)| !format.has_origin && origin != DVec3::ZERO) {
+            return Err(too_far(origin).about(target));
+        }
+        let settings =
+            WriteSettings { crease_angle, origin, ..self.options.settings(formats.clone(), system, context) };
+        let mut measures = writing.transaction.write_together(&Vec::from_iter(self.targets().cloned()), |outputs| {
             let starts = outputs.iter().zip(formats.filter_map(|format| format.stream));
             let mut writers = starts
                 .map(|(output, start)| start(output, settings).in_file(&output.target))
@@ -211,6 +223,7 @@ impl MeshOutputs {
             Ok(measures)
         })?;
         self.targets().try_for_each(|target| writing.claim(target, context.scene.is_some()))?;
+        measures.translate(origin);
         Ok(measures)
     }
 }
@@ -245,11 +258,12 @@ impl WriteOptions {
                 context.note(format!("{name} has no vertex normals, so {NORMALS} does nothing for it"));
             }
         }
-        WriteSettings { ascii: self.ascii, normals: self.normals, system, crease_angle: None }
+        WriteSettings { ascii: self.ascii, normals: self.normals, system, ..WriteSettings::default() }
     }
 }
 
 fn check_holds(format: &Format, surfaces: &[Surface]) -> Result<()> {
+    surfaces.iter().filter(|_| !format.has_origin).try_for_each(check_rounds_in_place)?;
     let [first, second, ..] = surfaces else { return Ok(()) };
     let (a, b) = (&first.identity, &second.identity);
     let differences = [

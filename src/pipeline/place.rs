@@ -7,7 +7,8 @@ use glam::{DAffine3, DMat3, DVec3};
 use super::{Context, are_finite, first_given, require};
 use crate::error::{Result, bail};
 use crate::geometry::{
-    Bounds, CoordinateSystem, Space, Unit, direction, euler_rotation, from_rows, is_singular, rotation,
+    Bounds, CoordinateSystem, Space, Unit, direction, euler_rotation, from_rows, is_singular, local_origin,
+    min_singular_value, rotation, rows,
 };
 use crate::grid::Header;
 use crate::hint::{FIT, MATRIX, ON_BED, ROTATE, ROTATE_AXIS, SCALE, SPACE, TO_UNITS, TRANSLATE, UNITS};
@@ -70,6 +71,8 @@ pub struct Transform {
     pub placing: DAffine3,
     /// In that case, the shift that has been left out.
     pub postponed: Option<DVec3>,
+    /// For a result that is far away, a point near it. Placing leaves it out, and it is added once `f32` is done with.
+    pub origin: DVec3,
     /// The unit of the lengths in the options.
     pub measured_in: Option<Unit>,
     pub system: CoordinateSystem,
@@ -89,6 +92,22 @@ pub struct Anchor {
 impl Transform {
     pub fn combined(&self) -> DAffine3 {
         self.placing * self.conversion
+    }
+
+    /// With an origin that suits what lies within these corners, whose details have the size `step`. Both are unconverted.
+    pub fn about_own_origin(self, corners: [DVec3; 8], step: impl FnOnce() -> f64, context: &Context) -> Self {
+        if self.postponed.is_some() {
+            return self;
+        }
+        let bounds = Bounds::of(corners.map(|corner| self.combined().transform_point3(corner)));
+        let step = || step() * min_singular_value(self.combined().matrix3);
+        let origin = local_origin(bounds, step, context.rounds_in_place);
+        Self { placing: DAffine3::from_translation(-origin) * self.placing, origin, ..self }
+    }
+
+    /// The same, with the origin added.
+    pub fn in_world(self) -> Self {
+        Self { placing: DAffine3::from_translation(self.origin) * self.placing, origin: DVec3::ZERO, ..self }
     }
 
     /// The factor by which the conversion changes lengths.
@@ -154,11 +173,14 @@ impl PlaceOptions {
             units,
             space: self.space.or(system.space),
             epsg: system.epsg.filter(|_| units == system.units),
+            heights: system.heights,
         })
     }
 
     pub(super) fn for_grid(&self, header: &Header, context: &Context) -> Result<Transform> {
-        self.resolve(header.placement.bounds(header.dims, 0.0).middle(), header.placement.system, context)
+        let Header { placement, dims, .. } = header;
+        let transform = self.resolve(placement.bounds(*dims, 0.0).middle(), placement.system, context)?;
+        Ok(transform.about_own_origin(placement.corners(*dims, 0.5), || placement.finest_step(), context))
     }
 
     /// For an input with this middle, in this coordinate system.
@@ -169,8 +191,11 @@ impl PlaceOptions {
         if anchor.middle.is_some() && own.units.is_some() != first.units.is_some() {
             context.note("some inputs have no unit, so their numbers are taken to be in that of the others");
         }
-        let wanted =
-            CoordinateSystem { units: first.units.or(own.units), space: first.space.or(own.space), epsg: None };
+        let wanted = CoordinateSystem {
+            units: first.units.or(own.units),
+            space: first.space.or(own.space),
+            ..Default::default()
+        };
         let conversion = system.conversion_to(wanted);
         let middle = *anchor.middle.get_or_insert(conversion.transform_point3(middle));
         let centring = if self.center { -middle } else { DVec3::ZERO };
@@ -190,11 +215,14 @@ impl PlaceOptions {
             placing = DAffine3::from_mat3(placing.matrix3) * DAffine3::from_translation(-middle);
         }
         let units = if self.fit.is_some() { self.to_units.or(Some(Unit::Millimetre)) } else { wanted.units };
-        (anchor.system, anchor.result_system) = (wanted, CoordinateSystem { units, ..wanted });
+        let keeps_ground = postponed.is_none() && rows(placing * conversion)[..2] == rows(DAffine3::IDENTITY)[..2];
+        let epsg = system.epsg.filter(|_| keeps_ground);
+        (anchor.system, anchor.result_system) = (wanted, CoordinateSystem { units, epsg, ..wanted });
         Ok(Transform {
             conversion,
             placing,
             postponed,
+            origin: DVec3::ZERO,
             measured_in: wanted.units,
             system: anchor.result_system,
             input_system: system,

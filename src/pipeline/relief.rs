@@ -34,6 +34,8 @@ impl Pipeline {
             );
         }
         let to_metres = grid.header.is_in_degrees.then(|| project(&mut grid.header, context)).transpose()?;
+        let (rescale, scale) = (&mut grid.header.rescale, grid.header.placement.system.height_scale());
+        (rescale.slope, rescale.intercept) = (rescale.slope * scale, rescale.intercept * scale);
         let transform = self.place.for_grid(&grid.header, context)?;
         let unit = transform.unit_scale();
         let mut editor = self.editor(&grid.header, transform, context);
@@ -66,7 +68,12 @@ impl Pipeline {
             affine * DAffine3::from_translation(DVec3::new(-margin, -margin, floor)) * DAffine3::from_scale(extent);
         let solid = Placement::new(cell, [0, 1, 2]);
         let middle = cell.transform_point3(DVec3::new(0.5, 0.5, (highest - floor) / 2.0 / extent.z));
+        let corners = Bounds { min: DVec3::ZERO, max: DVec3::ONE.with_z((highest - floor) / extent.z) }.corners();
+        let step = affine.matrix3.x_axis.length().min(affine.matrix3.y_axis.length());
+        let detail = || step.min((highest - lowest).max(lowest - floor) / 16.0);
         let transform = self.place.resolve(middle, grid.header.placement.system, context)?;
+        let transform =
+            transform.about_own_origin(corners.map(|corner| cell.transform_point3(corner)), detail, context);
         let mut surface = relief.surface(floor, self.surface.border, transform.combined() * affine)?;
         surface.extent = Some(self.extent(&grid.header, &transform));
         if context.rounds_result || self.refine.has_steps() || !self.edit.clip.is_empty() {
@@ -98,11 +105,11 @@ fn project(header: &mut Header, context: &Context) -> Result<DAffine3> {
     let scale = DAffine3::from_scale(metres_per_degree(middle.y).extend(1.0));
     let projection = scale * DAffine3::from_translation(-middle);
     header.placement = header.placement.transformed(projection);
-    header.placement.system = CoordinateSystem { units: Some(Unit::Metre), ..CoordinateSystem::default() };
+    let heights = header.placement.system.heights;
+    header.placement.system = CoordinateSystem { units: Some(Unit::Metre), heights, ..CoordinateSystem::default() };
     let [longitude, latitude] = [middle.x, middle.y].map(rounded);
-    context.note(format!(
-        "degrees are turned into metres from longitude {longitude} and latitude {latitude}; heights are taken as metres"
-    ));
+    let assumed = if heights.is_none() { "; heights are taken as metres" } else { "" };
+    context.note(format!("degrees are turned into metres from longitude {longitude} and latitude {latitude}{assumed}"));
     Ok(projection)
 }
 

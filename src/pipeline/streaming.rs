@@ -22,7 +22,13 @@ impl Member<'_> {
         }
         let patches = isosurface.patches(&transform, pipeline.refine.max_error)?;
         let accept = |measures: &Measures, totals| isosurface.check_result(totals, measures.triangles == 0, "surface");
-        let measures = outputs.stream(&patches, transform.system, surface.crease_angle, (context, writing), accept)?;
+        let measures = outputs.stream(
+            &patches,
+            (transform.system, transform.origin),
+            surface.crease_angle,
+            (context, writing),
+            accept,
+        )?;
         Ok(Summary::new(&measures, &surface, transform.system.units))
     }
 
@@ -35,8 +41,9 @@ impl Member<'_> {
             touches_border.fetch_or(extent.any(|extent| extent.is_touched_by(patch.new_vertices())), Relaxed);
         };
         let patches = isosurface.patches(&transform, pipeline.refine.max_error)?;
-        let (inspection, totals) = Inspection::of_patches(&patches, &observe, &context.progress(Stage::Meshing))?;
+        let (mut inspection, totals) = Inspection::of_patches(&patches, &observe, &context.progress(Stage::Meshing))?;
         isosurface.check_result(totals, inspection.measures.triangles == 0, "surface")?;
+        inspection.translate(transform.origin);
         Ok(Metrics::new(inspection, &surface, touches_border.into_inner(), transform.system.units))
     }
 }

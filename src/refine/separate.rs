@@ -32,7 +32,7 @@ pub fn round_apart(surface: &mut Surface) {
         if faulty.is_empty() {
             return;
         }
-        let step = f32_spacing(surface.bounds().max_abs_coordinate());
+        let step = f32_spacing(surface.bounds().translated(-surface.origin).max_abs_coordinate());
         for (index, vertex) in faulty.into_iter().enumerate() {
             surface.vertices[vertex as usize][(attempt + index) % 3] += step;
         }

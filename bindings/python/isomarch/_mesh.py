@@ -38,8 +38,8 @@ class Mesh:
         return [Mesh([each]) for each in self._objects]
 
     @property
-    def vertices(self) -> NDArray[np.float32]:
-        """The x, y and z of each vertex."""
+    def vertices(self) -> NDArray[np.floating[Any]]:
+        """The x, y and z of each vertex, as float32, or as float64 if the mesh is far from the origin."""
         if len(self._objects) == 1:
             return self._objects[0][0]
         return np.concatenate([np.empty((0, 3), np.float32), *(each[0] for each in self._objects)])
@@ -99,6 +99,11 @@ class Mesh:
     def units(self) -> str | None:
         """The unit of its coordinates, if that is known."""
         return self._shared("units")
+
+    @property
+    def epsg(self) -> int | None:
+        """The EPSG code of a map's coordinate system, if that is known."""
+        return self._shared("epsg")
 
     def _summaries(self) -> list[dict[str, Any]]:
         return [json.loads(row) for row in _native.summaries(self._objects)]

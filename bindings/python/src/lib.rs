@@ -22,14 +22,20 @@ static ALLOCATOR: isomarch::cli::Allocator = isomarch::cli::Allocator;
 type Rows<'py, T> = Bound<'py, PyArray2<T>>;
 /// An object's vertices, triangles and description, and then any colours and values.
 type Arrays<'py> =
-    (Rows<'py, f32>, Rows<'py, i32>, Description, Option<Rows<'py, u8>>, Option<Bound<'py, PyArray1<f32>>>);
+    (Bound<'py, PyAny>, Rows<'py, i32>, Description, Option<Rows<'py, u8>>, Option<Bound<'py, PyArray1<f32>>>);
 type BorrowedArrays<'py> = (
-    PyReadonlyArray2<'py, f32>,
+    Vertices<'py>,
     PyReadonlyArray2<'py, i32>,
     PyRef<'py, Description>,
     Option<PyReadonlyArray2<'py, u8>>,
     Option<PyReadonlyArray1<'py, f32>>,
 );
+
+#[derive(FromPyObject)]
+enum Vertices<'py> {
+    Near(PyReadonlyArray2<'py, f32>),
+    Far(PyReadonlyArray2<'py, f64>),
+}
 
 /// What is known of an object beside its arrays. `str` gives it as JSON.
 #[pyclass(frozen, module = "isomarch._native")]
@@ -64,7 +70,11 @@ fn triples<T: numpy::Element + bytemuck::Pod, U: bytemuck::Pod>(array: &PyReadon
 fn objects_of(parts: &[BorrowedArrays]) -> PyResult<Vec<Object>> {
     let object = |(vertices, triangles, description, colours, values): &BorrowedArrays| {
         let mut object = Object::default();
-        (object.vertices, object.triangles) = (triples(vertices)?, triples(triangles)?);
+        match vertices {
+            Vertices::Near(vertices) => object.vertices = triples(vertices)?,
+            Vertices::Far(vertices) => object.far_vertices = triples(vertices)?,
+        }
+        object.triangles = triples(triangles)?;
         object.colours = colours.as_ref().map(triples).transpose()?.unwrap_or_default();
         object.values = values.as_ref().map(|values| values.to_vec()).transpose()?.unwrap_or_default();
         object.description = description.0.clone();
@@ -80,14 +90,14 @@ fn size_of(objects: &[Object]) -> usize {
 #[pyfunction]
 fn objects<'py>(py: Python<'py>, source: Input<'py>, options: &Bound<'py, PyDict>) -> PyResult<Vec<Arrays<'py>>> {
     let objects = source.run(py, Options::of(options, &[])?, |options, source| options.pipeline.objects(source))?;
-    let arrays = |Object { vertices, triangles, colours, values, description, .. }| {
+    let arrays = |Object { vertices, far_vertices, triangles, colours, values, description, .. }| {
         if i32::try_from(vertices.len()).is_err() {
             return Err(pyo3::exceptions::PyValueError::new_err("there are over 2^31 vertices; use isomarch.write"));
         }
         let colours = (!colours.is_empty()).then(|| rows(py, colours));
         let values = (!values.is_empty()).then(|| values.into_pyarray(py));
         Ok((
-            rows(py, vertices),
+            if far_vertices.is_empty() { rows(py, vertices).into_any() } else { rows(py, far_vertices).into_any() },
             rows(py, bytemuck::cast_vec::<_, [i32; 3]>(triangles)),
             Description(description),
             colours,

@@ -7,6 +7,7 @@ mod svg;
 
 use std::io::{self, Write};
 
+use glam::DVec3;
 use itertools::Itertools;
 
 use super::FileType;
@@ -41,6 +42,8 @@ pub struct Drawing {
     pub system: CoordinateSystem,
     /// Set where the levels are the heights of a map: the length of one unit of height.
     pub height_scale: Option<f64>,
+    /// The point about which solids that are extruded from it are rounded.
+    pub origin: DVec3,
     pub ascii: bool,
 }
 

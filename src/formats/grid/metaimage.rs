@@ -201,7 +201,7 @@ fn header(fields: &Entries, request: &Request) -> Result<(Header, Frames)> {
         space: Some(Space::Lps),
         // ITK writes no unit, and means millimetres.
         units: fields.get("DistanceUnits").and_then(Unit::named).or(Some(Unit::Millimetre)),
-        epsg: None,
+        ..Default::default()
     };
     let placement =
         Placement { system, ..Placement::new(DAffine3::from_cols(x, y, z, origin), header.placement.named_axes) };

@@ -19,17 +19,6 @@ pub fn unknown_unit_note() -> String {
     format!("the unit of its coordinate system is not known; name it with {UNITS}")
 }
 
-/// Says so if the values are heights in another unit than x and y.
-pub fn note_heights(heights: Option<Unit>, system: CoordinateSystem, notes: &mut Vec<String>) {
-    if let Some((heights, ground)) = heights.zip(system.units).filter(|(heights, ground)| heights != ground) {
-        let note =
-            format!("its heights are in {}, but x and y in {}; they are not converted", heights.name(), ground.name());
-        if !notes.contains(&note) {
-            notes.push(note);
-        }
-    }
-}
-
 /// Places a picture by the files beside it. As in GDAL, `.aux.xml` outranks a world file.
 pub fn place_picture(input: &Input, header: &mut Header) -> Result<()> {
     if !header.is_picture {
@@ -145,9 +134,8 @@ pub fn system_of_wkt(wkt: &str, notes: &mut Vec<String>) -> CoordinateSystem {
     } else if units.is_none() {
         notes.push(unknown_unit_note());
     }
-    let system = CoordinateSystem { units, epsg, space: None };
-    note_heights(node(&["VERT_CS[", "VERTCS[", "VERTCRS["]).and_then(metres_in).and_then(unit_of), system, notes);
-    system
+    let heights = node(&["VERT_CS[", "VERTCS[", "VERTCRS["]).and_then(metres_in).and_then(unit_of);
+    CoordinateSystem { units, epsg, space: None, heights }
 }
 
 /// The text up to the bracket that closes one opened just before it.

@@ -23,6 +23,8 @@ pub use stream::{Encoder, PatchWriter, write_patches};
 
 use std::path::Path;
 
+use glam::DVec3;
+
 use super::{FileType, Input, Output, Sink, archive, has_extension};
 use crate::error::{Result, bail};
 use crate::geometry::CoordinateSystem;
@@ -45,6 +47,8 @@ pub struct Format {
     pub has_colours: bool,
     /// Whether one file can keep several surfaces distinct.
     pub has_objects: bool,
+    /// Whether it holds a mesh that is far from the origin in full precision.
+    pub has_origin: bool,
 }
 
 struct Reader {
@@ -69,6 +73,8 @@ pub struct WriteSettings {
     pub system: CoordinateSystem,
     /// That of a mesh which streams. A whole surface has its own.
     pub crease_angle: Option<f64>,
+    /// What is to be added to the positions of a mesh which streams.
+    pub origin: DVec3,
 }
 
 impl Format {

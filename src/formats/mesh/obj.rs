@@ -1,5 +1,6 @@
 //! Wavefront OBJ. Coordinates are read and written as they are, with no change of up axis.
 
+use glam::DVec3;
 use itertools::Itertools;
 
 use super::faces::Faces;
@@ -19,6 +20,7 @@ pub(super) const FORMAT: Format = Format {
     has_normals: true,
     has_colours: true,
     has_objects: true,
+    has_origin: true,
 };
 
 fn recognises(head: &[u8]) -> bool {
@@ -102,11 +104,13 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
         // Vertex colours need no `.mtl` file, and Blender and MeshLab read them.
         write_ranges(out, [surface.vertices.len()].into_iter(), |(_, run), text| {
             for vertex in run {
-                let [x, y, z] = surface.vertices[vertex].map(|coordinate| coordinate as f32);
-                let colour = surface.vertex_colours.colours.get(vertex).or(colour.as_ref());
-                match colour.map(|colour| colour.map(|channel| f32::from(channel) / 255.0)) {
-                    Some([red, green, blue]) => push_line(text, "v ", [x, y, z, red, green, blue]),
-                    None => push_line(text, "v ", [x, y, z]),
+                match surface.origin == DVec3::ZERO {
+                    true => push_line(text, "v ", surface.vertices[vertex].map(|coordinate| coordinate as f32)),
+                    false => push_line(text, "v ", surface.vertices[vertex]),
+                }
+                if let Some(colour) = surface.vertex_colours.colours.get(vertex).or(colour.as_ref()) {
+                    text.pop();
+                    push_line(text, " ", colour.map(|channel| f32::from(channel) / 255.0));
                 }
             }
         })?;

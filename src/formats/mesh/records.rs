@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::parallel;
 
 /// Appends a line of a prefix and numbers, each with the fewest digits that read back the same.
-pub fn push_line<const N: usize>(text: &mut Vec<u8>, prefix: &str, numbers: [f32; N]) {
+pub fn push_line<const N: usize>(text: &mut Vec<u8>, prefix: &str, numbers: [impl ryu::Float; N]) {
     text.extend_from_slice(prefix.as_bytes());
     for (index, number) in numbers.into_iter().enumerate() {
         text.extend_from_slice(ryu::Buffer::new().format(number).as_bytes());

@@ -22,6 +22,7 @@ pub(super) const FORMAT: Format = Format {
     has_normals: false,
     has_colours: false,
     has_objects: true,
+    has_origin: true,
 };
 
 fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
@@ -31,7 +32,7 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
     if surfaces.iter().any(|surface| surface.closure != Closure::Closed) {
         bail!(OptionMismatch, "TetGen needs a closed surface, and this one is open; choose another format");
     }
-    let partition = Partition::of(surfaces);
+    let partition = Partition::<f64>::of(surfaces);
     let Partition { vertices, triangles, sides, .. } = &partition;
     writeln!(out, "# isomarch {}", settings.system.words().join(" "))?;
     // Each pair of labels has a boundary marker, on which a solver can set its conditions.
@@ -45,8 +46,7 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
     writeln!(out, "{} 3 0 0", vertices.len())?;
     write_ranges(out, [vertices.len()].into_iter(), |(_, range), text| {
         for index in range {
-            // TetGen reads 64-bit floats, which must be just these positions.
-            let [x, y, z] = vertices[index].map(f64::from);
+            let [x, y, z] = vertices[index];
             text.extend(format!("{} {x:?} {y:?} {z:?}\n", index + 1).bytes());
         }
     })?;
@@ -58,7 +58,7 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
         }
     })?;
 
-    let whole = Surface::new(vertices.iter().map(|vertex| vertex.map(f64::from)).collect(), triangles.clone());
+    let whole = Surface::new(vertices.clone(), triangles.clone());
     let bvh = Bvh::new(&whole);
     let holes = Vec::from_iter(partition.surfaces(&[BACKGROUND]).iter().flat_map(|background| seeds(background, &bvh)));
     writeln!(out, "{}", holes.len())?;

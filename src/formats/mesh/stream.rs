@@ -6,7 +6,7 @@ use crate::mesh::{Measures, Patch, PatchSource};
 use crate::observer::Progress;
 
 /// Encodes a patch's records into the buffer, replacing its contents.
-pub type Encoder = fn(&Patch, &mut Vec<u8>);
+pub type Encoder = Box<dyn Fn(&Patch, &mut Vec<u8>) + Sync>;
 
 /// Writes a mesh patch by patch, without knowing its size beforehand.
 pub trait PatchWriter: Send {

@@ -4,27 +4,32 @@ use super::records::write_blocks;
 use super::{Format, WriteSettings};
 use crate::error::Result;
 use crate::formats::{Encoding, FileType, Sink};
+use crate::geometry::Coordinate;
 use crate::mesh::{Partition, Surface, VertexColours};
 
 pub(super) const FORMAT: Format = Format {
     file_type: FileType { name: "vtp", encoding: Encoding::Binary },
     reader: None,
-    write,
+    write: |surfaces, settings, out| match Surface::need_doubles(surfaces) {
+        true => write::<f64>(surfaces, settings, out),
+        false => write::<f32>(surfaces, settings, out),
+    },
     stream: None,
     without_units: None,
     has_normals: false,
     has_colours: false,
     has_objects: true,
+    has_origin: true,
 };
 
-fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
-    let partition = Partition::of(surfaces);
+fn write<C: Coordinate>(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
+    let partition = Partition::<C>::of(surfaces);
     let Partition { vertices, triangles, sides, vertex_colours: VertexColours { values, .. }, .. } = &partition;
     let is_signed = surfaces.iter().all(|surface| i64::try_from(surface.value()).is_ok());
     let label = if is_signed { "Int64" } else { "UInt64" };
     // The sizes in bytes, each of which is written before its array.
     let sizes = [
-        12 * vertices.len(),
+        size_of_val(&vertices[..]),
         24 * triangles.len(),
         8 * triangles.len(),
         8 * sides.len(),
@@ -40,7 +45,7 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
         format!("<!-- isomarch {} -->", settings.system.words().join(" ")),
         r#"<VTKFile type="PolyData" version="1.0" byte_order="LittleEndian" header_type="UInt64"><PolyData>"#.into(),
         format!(r#"<Piece NumberOfPoints="{}" NumberOfPolys="{}">"#, vertices.len(), triangles.len()),
-        format!("<Points>{}</Points>", array(0, "Float32", r#"NumberOfComponents="3""#)),
+        format!("<Points>{}</Points>", array(0, &format!("Float{}", 8 * size_of::<C>()), r#"NumberOfComponents="3""#)),
         format!(
             "<Polys>{}{}</Polys>",
             array(1, "Int64", r#"Name="connectivity""#),
@@ -62,7 +67,8 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
     let start = |out: &mut dyn Sink, index: usize| out.write_all(&(sizes[index] as u64).to_le_bytes());
     start(out, 0)?;
     write_blocks(out, vertices.as_flattened(), |block, bytes| {
-        bytes.extend(block.iter().flat_map(|each| each.to_le_bytes()))
+        bytes.resize(size_of_val(block), 0);
+        bytes.chunks_exact_mut(size_of::<C>()).zip(block).for_each(|(slot, number)| number.write_le(slot))
     })?;
     start(out, 1)?;
     write_blocks(out, triangles.as_flattened(), |block, bytes| {

@@ -82,6 +82,7 @@ impl Pipeline {
 
     /// Converts a model to another's unit and anatomical frame, where both are known.
     fn convert_to_match(&self, model: &mut Model, other: &Model) -> Result<()> {
+        other.check_same_map(model)?;
         let conversion = model.system.conversion_to(other.system);
         if conversion == DAffine3::IDENTITY {
             return Ok(());

@@ -128,7 +128,7 @@ impl Pipeline {
         let open = |_: &Writer, context| {
             let EditedGrid { mut grid, transform, changes: own, .. } = self.edited_grid(&source, context)?;
             Target::check_distinct(&targets.all, &self.inputs(&source))?;
-            grid.header.placement = grid.header.placement.transformed(transform.combined());
+            grid.header.placement = grid.header.placement.transformed(transform.in_world().combined());
             grid.header.placement.system = transform.system;
             changes.get_or_insert(own);
             Ok(grid)

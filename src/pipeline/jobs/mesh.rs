@@ -73,6 +73,7 @@ impl Pipeline {
             settings: isosurface.settings(transform.combined()),
             max_error: self.refine.max_error,
             system: transform.system,
+            origin: transform.origin,
             crease_angle: isosurface.crease_angle(),
         };
         let patches = isosurface.patches(&transform, self.refine.max_error)?.part(id.index, id.count);
@@ -113,7 +114,8 @@ impl Pipeline {
         if !outputs.can_stream() {
             let (Surface { vertices, triangles, closure, deviation, .. }, ()) =
                 Surface::collect(&parts, &context.progress(Stage::Reading))?;
-            let surfaces = vec![Surface { vertices, triangles, closure, deviation, ..about }];
+            let mut surfaces = vec![Surface { vertices, triangles, closure, deviation, ..about }];
+            surfaces[0].move_to(parts.origin());
             let model =
                 Model { inputs: paths.into(), input_name: "merged".into(), ..Model::new(surfaces, system, &context) };
             outputs.write(&model)?;
@@ -121,7 +123,13 @@ impl Pipeline {
         }
         let mut writing = Writing::new(&context);
         let outputs = outputs.filled(&about, &about.name);
-        let measures = outputs.stream(&parts, system, about.crease_angle, (&context, &mut writing), |_, ()| Ok(()))?;
+        let measures = outputs.stream(
+            &parts,
+            (system, parts.origin()),
+            about.crease_angle,
+            (&context, &mut writing),
+            |_, ()| Ok(()),
+        )?;
         writing.commit()?;
         Ok(Summary::new(&measures, &about, system.units))
     }

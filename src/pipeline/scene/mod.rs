@@ -119,7 +119,7 @@ impl<'a> Scene<'a> {
     pub fn model(&self) -> Result<Model> {
         let mut models = self.map(|member| member.unfinished_model())?.into_iter();
         let mut whole = models.next().expect("a scene has a member");
-        models.for_each(|model| whole.append(model));
+        models.try_for_each(|model| whole.append(model))?;
         self.finish(whole)
     }
 
@@ -128,7 +128,7 @@ impl<'a> Scene<'a> {
         let Pipeline { refine, edit, place, .. } = self.pipeline;
         model.finish_placing(place, refine.moves_vertices() || !edit.clip.is_empty())?;
         self.colouring.map_values(&mut model);
-        Ok(if self.context.rounds_result { model.rounded() } else { model })
+        if self.context.rounds_result { model.rounded() } else { Ok(model) }
     }
 
     /// Does some work on each member in turn. Of several, one that is empty is left out with a warning, but a frame is

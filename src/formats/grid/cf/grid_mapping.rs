@@ -14,6 +14,7 @@ pub fn apply(mapping: &Attributes, x: &Dimension, header: &mut Header) {
     let stated = system_of_wkt(wkt, &mut Vec::new());
     let is_flat = header.dims[header.placement.named_axes[2]] == 1;
     let system = &mut header.placement.system;
+    system.heights = stated.heights;
     if x.attributes.text("units").is_empty() && is_flat {
         system.units = system.units.or(stated.units);
     } else if x.unit().or(system.units) != stated.units {

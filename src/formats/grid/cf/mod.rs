@@ -14,6 +14,7 @@ pub use self::packing::numbers;
 use super::Request;
 use super::chunks::Chunked;
 use crate::error::Result;
+use crate::geometry::Unit;
 use crate::grid::{Content, Grid, LabelEntry};
 use crate::hint::{ORIGIN, SPACING};
 
@@ -126,6 +127,8 @@ impl Variable {
             [Some(_), Some(_), _] => {}
             _ => header.notes.extend(self.unplaced_note()),
         }
+        let system = &mut header.placement.system;
+        system.heights = Unit::named(self.attributes.text("units")).or(system.heights);
         Ok(grid)
     }
 

@@ -153,7 +153,8 @@ pub fn placed_header(first: &Slice, dims: [usize; 2], planes: &[Plane], notes: V
     header.placement.affine =
         DAffine3::from_cols(first.steps[0], first.steps[1], first.normal() * first.nominal_gap(), DVec3::ZERO);
     header.placement.set_plane_origins(planes.iter().map(|(origin, _)| *origin).collect());
-    header.placement.system = CoordinateSystem { units: Some(Unit::Millimetre), space: Some(Space::Lps), epsg: None };
+    header.placement.system =
+        CoordinateSystem { units: Some(Unit::Millimetre), space: Some(Space::Lps), ..Default::default() };
     if !first.has_spacing {
         header.notes.push(format!("the pixels' spacing is not given, so they are 1 mm wide; set it with {SPACING}"));
     }

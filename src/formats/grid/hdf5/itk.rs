@@ -42,6 +42,6 @@ pub fn layout(file: &H5File, name: &str, shape: &[usize], request: &Request) -> 
         axes,
         shape: shape.to_vec(),
         affine: DAffine3::from_mat3_translation(matrix, padded(&origin, 0.0)),
-        system: CoordinateSystem { units: Some(Unit::Millimetre), space: Some(Space::Lps), epsg: None },
+        system: CoordinateSystem { units: Some(Unit::Millimetre), space: Some(Space::Lps), ..Default::default() },
     }))
 }

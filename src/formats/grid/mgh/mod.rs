@@ -72,7 +72,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let matrix = DMat3::from_cols(x, y, z) * DMat3::from_diagonal(steps);
     header.placement.affine =
         DAffine3::from_mat3_translation(matrix, centre - matrix * DVec3::new(nx as f64, ny as f64, nz as f64) / 2.0);
-    header.placement.system = CoordinateSystem { units: Some(Unit::Millimetre), space: Some(Space::Ras), epsg: None };
+    header.placement.system =
+        CoordinateSystem { units: Some(Unit::Millimetre), space: Some(Space::Ras), ..Default::default() };
     Payload::new(input.clone().skip(HEADER_BYTES as u64), true, Frames::whole(frames, request.frame_of(frames)?))
         .open(header)
 }

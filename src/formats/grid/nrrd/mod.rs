@@ -25,6 +25,7 @@ pub(super) const FORMAT: Format =
 const MAX_UNSTATED_SKIP: u64 = 64 << 20;
 /// The key under which isomarch records a grid's `Content`.
 const CONTENT_KEY: &str = "isomarch_meaning";
+const EPSG_KEY: &str = "isomarch_epsg";
 
 /// Each type's names, without spaces and without `_t`. The first is the one that is written.
 const TYPES: [(SampleType, &[&str]); 10] = [

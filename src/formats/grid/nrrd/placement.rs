@@ -77,7 +77,8 @@ impl<'a> Axes<'a> {
             }
             _ => None,
         };
-        Ok((affine, CoordinateSystem { units, space, epsg: None }))
+        let epsg = self.fields.get(super::EPSG_KEY).and_then(|code| code.parse().ok());
+        Ok((affine, CoordinateSystem { units, space, epsg, heights: None }))
     }
 
     /// Brings the affine to one unit. `space units` are those of the world's axes, and `units` those of the array's.

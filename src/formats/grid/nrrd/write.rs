@@ -48,6 +48,9 @@ pub fn write(grid: Grid, out: &mut (dyn Write + Send)) -> Result<()> {
     if let Some(unit) = placement.system.units {
         line(format!("space units: \"{0}\" \"{0}\" \"{0}\"", unit.name()));
     }
+    if let Some(code) = placement.system.epsg {
+        line(format!("{}:={code}", super::EPSG_KEY));
+    }
     match header.content {
         Content::Distances => line(format!("{CONTENT_KEY}:=distances")),
         Content::Labels => line(format!("{CONTENT_KEY}:=labels")),

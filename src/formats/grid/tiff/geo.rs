@@ -85,7 +85,7 @@ pub fn system(page: &Page, notes: &mut Vec<String>) -> Result<Option<CoordinateS
         .filter(|code| (1..USER_DEFINED).contains(code));
     if is_geographic {
         notes.push(DEGREES_NOTE.into());
-        return Ok(Some(CoordinateSystem { units: None, epsg, space: None }));
+        return Ok(Some(CoordinateSystem { epsg, ..Default::default() }));
     }
     let code = key(page, LINEAR_UNITS)?.or_else(|| epsg::unit_of(epsg?));
     let units = code.and_then(unit);
@@ -96,7 +96,7 @@ pub fn system(page: &Page, notes: &mut Vec<String>) -> Result<Option<CoordinateS
     }
     // A unit that overrides the code's own makes another system.
     let epsg = epsg.filter(|&system| epsg::unit_of(system).is_none_or(|own| Some(own) == code));
-    Ok(Some(CoordinateSystem { units, epsg, space: None }))
+    Ok(Some(CoordinateSystem { units, epsg, ..Default::default() }))
 }
 
 pub fn height_unit(page: &Page) -> Result<Option<Unit>> {

@@ -33,6 +33,7 @@ use super::picture::Reading;
 use super::{Format, Request, stack, world_file};
 use crate::error::{Result, bail};
 use crate::formats::Input;
+use crate::geometry::CoordinateSystem;
 use crate::grid::{Content, Grid, Header, Placement, Rescale};
 
 pub(super) const FORMAT: Format = Format {
@@ -168,7 +169,7 @@ fn map_placement(input: &Input, page: &Page, band: &Band, notes: &mut Vec<String
     let Some(placement) = placement else { return Ok(None) };
     let system = if band.system.is_some() { band.system } else { geo::system(page, notes)? };
     let system = system.unwrap_or(placement.system);
-    world_file::note_heights(band.unit.or(geo::height_unit(page)?), system, notes);
+    let system = CoordinateSystem { heights: band.unit.or(geo::height_unit(page)?).or(system.heights), ..system };
     Ok(Some(Placement { system, ..placement }))
 }
 

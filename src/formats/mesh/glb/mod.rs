@@ -15,9 +15,10 @@ pub(super) const FORMAT: Format = Format {
     has_normals: true,
     has_colours: true,
     has_objects: true,
+    has_origin: true,
 };
 
-/// The key among the `extras` of a node for its description, and among those of a scene for its anatomical frame.
+/// The key among the `extras` of a node for its description, and among those of a scene for its coordinate system.
 const EXTRAS: &str = "isomarch";
 
 /// From a channel in sRGB.

@@ -1,11 +1,14 @@
 //! Reads GLB: an object for each node of the scene that has triangles, at rest.
 
-use glam::{DAffine3, DMat3, DMat4, DVec3};
+use std::collections::HashMap;
+
+use glam::{DAffine3, DMat3, DMat4, DQuat, DVec3};
 use gltf::accessor::{DataType, Dimensions};
 use gltf::json::Extras;
 use gltf::mesh::Mode;
 use gltf::{Accessor, Document, Glb, Node, Primitive, Semantic};
-use serde_json::Value;
+use serde_json::value::RawValue;
+use serde_json::{Value, from_value};
 
 use super::{EXTRAS, to_srgb};
 use crate::error::{Result, bail, error};
@@ -41,8 +44,12 @@ pub fn read(input: &Input) -> Result<Contents> {
         root.images.resize(1, serde_json::from_str("{}").expect("an image needs no field"));
         let document = Document::from_json(root).map_err(corrupt)?;
 
-        let mut reader =
-            Reader { data: &bin.unwrap_or_default(), instances: Instances::new(bytes.len()), surfaces: vec![] };
+        let mut reader = Reader {
+            transforms: transforms(&json).map_err(|error| corrupt(error.into()))?,
+            data: &bin.unwrap_or_default(),
+            instances: Instances::new(bytes.len()),
+            surfaces: vec![],
+        };
         let scene = document.default_scene().or(document.scenes().next());
         for node in scene.iter().flat_map(|scene| scene.nodes()) {
             reader.add(&node, DAffine3::from_mat3(Y_UP_TO_Z_UP), 0)?;
@@ -51,9 +58,27 @@ pub fn read(input: &Input) -> Result<Contents> {
             bail!(Unsupported, "its scene shows no triangles, so this is not a surface; export it as a mesh");
         }
         reader.surfaces.sort_by_key(|surface| surface.identity.frame);
-        let space = scene.and_then(|scene| Space::named(own_extras(scene.extras())["space"].as_str()?));
-        Ok((reader.surfaces, CoordinateSystem { units: Some(Unit::Metre), space, epsg: None }))
+        let extras = scene.map(|scene| own_extras(scene.extras())).unwrap_or_default();
+        let (space, epsg) = (extras["space"].as_str().and_then(Space::named), from_value(extras["epsg"].clone()).ok());
+        Ok((reader.surfaces, CoordinateSystem { units: Some(Unit::Metre), space, epsg, heights: None }))
     })
+}
+
+/// The transform of each node. The gltf crate rounds those to `f32`, which would move a map by up to a metre.
+fn transforms(json: &[u8]) -> serde_json::Result<Vec<DAffine3>> {
+    let root: HashMap<String, &RawValue> = serde_json::from_slice(json)?;
+    let nodes: Vec<&RawValue> = serde_json::from_str(root.get("nodes").map_or("[]", |nodes| nodes.get()))?;
+    let transform = |node: &RawValue| {
+        let mut node: Value = serde_json::from_str(node.get())?;
+        let mut vector = |key: &str| from_value(node[key].take()).ok().map(DVec3::from_array);
+        let (scale, translation) = (vector("scale").unwrap_or(DVec3::ONE), vector("translation").unwrap_or_default());
+        let rotation = from_value(node["rotation"].take()).map_or(DQuat::IDENTITY, DQuat::from_array);
+        Ok(match from_value(node["matrix"].take()) {
+            Ok(matrix) => DAffine3::from_mat4(DMat4::from_cols_array(&matrix)),
+            Err(_) => DAffine3::from_scale_rotation_translation(scale, rotation.normalize(), translation),
+        })
+    };
+    nodes.into_iter().map(transform).collect()
 }
 
 fn own_extras(extras: &Extras) -> Value {
@@ -62,6 +87,8 @@ fn own_extras(extras: &Extras) -> Value {
 }
 
 struct Reader<'a> {
+    /// That of each node.
+    transforms: Vec<DAffine3>,
     data: &'a [u8],
     instances: Instances,
     surfaces: Vec<Surface>,
@@ -72,8 +99,7 @@ impl Reader<'_> {
         self.instances.count(depth, 0)?;
         let description = own_extras(node.extras());
         let mut about = described(&description);
-        let matrix = DMat4::from_cols_array_2d(&node.transform().matrix().map(|column| column.map(f64::from)));
-        let mut own = DAffine3::from_mat4(matrix);
+        let mut own = self.transforms[node.index()];
         if own.matrix3 == DMat3::ZERO {
             // That is how a later frame is hidden.
             let Some(_) = about.identity.frame else { return Ok(()) };

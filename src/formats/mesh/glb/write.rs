@@ -61,7 +61,7 @@ impl Buffer {
     }
 
     fn add_vectors(&mut self, vectors: impl Iterator<Item = DVec3>) -> usize {
-        let vectors: Vec<_> = vectors.map(|DVec3 { x, y, z }| DVec3::new(x, z, -y).as_vec3()).collect();
+        let vectors: Vec<_> = vectors.map(|vector| y_up(vector).as_vec3()).collect();
         let [min, max] =
             [Vec3::min, Vec3::max].map(|pick| vectors.iter().copied().reduce(pick).unwrap_or_default().to_array());
         let accessor =
@@ -95,6 +95,10 @@ impl Buffer {
     }
 }
 
+fn y_up(DVec3 { x, y, z }: DVec3) -> DVec3 {
+    DVec3::new(x, z, -y)
+}
+
 fn material(surface: &Surface) -> Value {
     let colour = if surface.vertex_colours.is_empty() { surface.colour.unwrap_or(GREY) } else { [255; 3] };
     let ([red, green, blue], alpha) =
@@ -118,7 +122,7 @@ pub fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) 
         surfaces.iter().filter(|surface| !surface.triangles.is_empty()).enumerate()
     {
         let shading = settings.normals.then(|| surface.shading());
-        let position = |vertex: u32| surface.vertex(vertex) * scale;
+        let position = |vertex: u32| (surface.vertex(vertex) - surface.origin) * scale;
         // A vertex has one normal here, so those on a crease are repeated.
         let (mut attributes, corners) = match &shading {
             Some(Shading { normals, vertices, triangles }) => {
@@ -142,6 +146,9 @@ pub fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) 
         materials.push(material(surface));
         meshes.push(json!({ "name": name, "primitives": [{ "attributes": attributes, "indices": indices, "material": index }] }));
         let mut node = json!({ "name": name, "mesh": index, "extras": { EXTRAS: describe(surface) } });
+        if surface.origin != DVec3::ZERO {
+            node["translation"] = json!((y_up(surface.origin * scale) + 0.0).to_array());
+        }
         if let Some((frame, timeline)) = surface.identity.frame.zip(timeline.as_ref()) {
             let sampler = samplers.push(buffer.add_keys(frame, timeline));
             channels.push(json!({ "sampler": sampler, "target": { "node": index, "path": "scale" } }));
@@ -159,7 +166,10 @@ pub fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) 
     let asset = json!({ "version": "2.0", "generator": "isomarch" });
     // glTF allows no empty lists.
     let mut scene = if nodes.count == 0 { json!({}) } else { json!({ "nodes": Vec::from_iter(0..nodes.count) }) };
-    settings.system.space.into_iter().for_each(|space| scene["extras"] = json!({ EXTRAS: { "space": space.name() } }));
+    settings.system.space.into_iter().for_each(|space| scene["extras"][EXTRAS]["space"] = space.name().into());
+    // A code implies its unit.
+    let epsg = settings.system.epsg.filter(|_| settings.system.units == Some(Unit::Metre));
+    epsg.into_iter().for_each(|code| scene["extras"][EXTRAS]["epsg"] = code.into());
     let text = format!(r#"{{"name":"frames","samplers":[{}],"channels":[{}]}}"#, samplers.text, channels.text);
     let animations = List { text, count: channels.count.min(1) };
     let mut buffers = List::default();

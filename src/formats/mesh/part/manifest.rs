@@ -2,12 +2,16 @@
 
 use std::str::FromStr;
 
+use glam::DVec3;
+use itertools::Itertools;
+
 use crate::error::{Result, bail, error};
 use crate::grid::{Inside, Level};
 use crate::march::Seam;
 
 const PREFIX: &str = "isomarch-part";
-const VERSION: &str = "1";
+/// The second has its positions as doubles, and gives their origin. It is written only where that is not zero.
+const VERSIONS: [&str; 2] = ["1", "2"];
 const MAX_PARTS: u32 = 1_000_000;
 
 /// Identifies part `index` of a job that is split into `count` parts. The index counts from 0.
@@ -43,22 +47,32 @@ pub struct Manifest {
     pub seams: [Seam; 2],
     /// Only a simplified part has one.
     pub deviation: Option<f64>,
+    /// The point about which the positions have been rounded to `f32`.
+    pub origin: DVec3,
 }
 
 impl Manifest {
     /// The values that are only known after extraction have a fixed width, so the header can be rewritten in
     /// place.
     pub fn comment(&self) -> String {
-        let Self { id: PartId { index, count }, job, level, has_layers, is_cut_open, seams, deviation } = *self;
+        let Self { id: PartId { index, count }, job, level, has_layers, is_cut_open, seams, deviation, origin } = *self;
+        let (version, origin) = match origin {
+            DVec3::ZERO => (VERSIONS[0], String::new()),
+            DVec3 { x, y, z } => (VERSIONS[1], format!(" origin={x:e},{y:e},{z:e}")),
+        };
         let deviation = deviation.map(|distance| format!(" deviation={:016x}", distance.to_bits())).unwrap_or_default();
         let [below, above] = seams.map(|Seam { vertices, checksum }| format!("{vertices:010}:{checksum:08x}"));
         let value = level.value;
         let inside = level.inside.name();
         let [layers, open] = [has_layers, is_cut_open].map(u8::from);
         format!(
-            "{PREFIX} version={VERSION} part={index}/{count} job={job:08x} level={value:e} inside={inside} \
-             layers={layers} open={open} below={below} above={above}{deviation}"
+            "{PREFIX} version={version} part={index}/{count} job={job:08x} level={value:e} inside={inside} \
+             layers={layers} open={open} below={below} above={above}{deviation}{origin}"
         )
+    }
+
+    pub fn vertex_bytes(&self) -> usize {
+        if self.origin == DVec3::ZERO { 12 } else { 24 }
     }
 
     pub fn find_in(comments: &[String]) -> Result<Self> {
@@ -66,7 +80,7 @@ impl Manifest {
             bail!(Unsupported, "this is not a part of a job; `isomarch mesh --part K/N` writes those")
         };
         let value = |key: &str| text.split_whitespace().find_map(|word| word.strip_prefix(key)?.strip_prefix('='));
-        if value("version").is_some_and(|version| version != VERSION) {
+        if value("version").is_some_and(|version| !VERSIONS.contains(&version)) {
             bail!(Unsupported, "a later isomarch wrote this part; merge with that one");
         }
         let seam = |key| {
@@ -76,7 +90,9 @@ impl Manifest {
         let read = || {
             let inside =
                 [Inside::Above, Inside::Below].into_iter().find(|side| Some(side.name()) == value("inside"))?;
+            let coordinates = value("origin").unwrap_or("0,0,0").split(',').filter_map(|number| number.parse().ok());
             Some(Self {
+                origin: Some(DVec3::from_array(coordinates.collect_array()?)).filter(|origin| origin.is_finite())?,
                 id: value("part")?.parse().ok()?,
                 job: u32::from_str_radix(value("job")?, 16).ok()?,
                 level: Level { value: value("level")?.parse().ok()?, inside },

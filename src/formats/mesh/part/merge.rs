@@ -16,7 +16,6 @@ use crate::mesh::{Closure, Patch, PatchSource};
 use crate::observer::Progress;
 use crate::parallel;
 
-const VERTEX_BYTES: usize = 12;
 const FACE_BYTES: usize = 13;
 const MAX_HEADER_BYTES: u64 = 4096;
 const PATCH_TRIANGLES: usize = 1 << 16;
@@ -55,8 +54,9 @@ impl Part {
         let header_bytes = MAX_HEADER_BYTES - head.get_ref().get_ref().limit() - head.get_ref().buffer().len() as u64;
         let [vertices, triangles] =
             ["vertex", "face"].map(|name| header.elements.get(name).map_or(0, |element| element.count));
-        let size =
-            u128::from(header_bytes) + vertices as u128 * VERTEX_BYTES as u128 + triangles as u128 * FACE_BYTES as u128;
+        let size = u128::from(header_bytes)
+            + vertices as u128 * manifest.vertex_bytes() as u128
+            + triangles as u128 * FACE_BYTES as u128;
         let has_its_seams = manifest.seams.iter().all(|seam| seam.vertices <= vertices);
         if size != file.metadata()?.len().into() || header.encoding != Encoding::BinaryLittleEndian || !has_its_seams {
             return Err(corrupt());
@@ -81,10 +81,14 @@ impl Part {
     }
 
     fn read_vertices(&self, range: Range<usize>) -> Result<Vec<[f32; 3]>> {
-        let bytes = self.bytes(range.start * VERTEX_BYTES, range.len() * VERTEX_BYTES)?;
-        let vertices = Vec::from_iter(
-            bytes.as_chunks().0.as_chunks().0.iter().map(|vertex: &[_; 3]| vertex.map(f32::from_le_bytes)),
-        );
+        let (size, origin) = (self.manifest.vertex_bytes(), self.manifest.origin);
+        let bytes = self.bytes(range.start * size, range.len() * size)?;
+        let single = |vertex: &[_; 3]| vertex.map(f32::from_le_bytes);
+        let double = |vertex: &[_; 3]| (DVec3::from(vertex.map(f64::from_le_bytes)) - origin).as_vec3().into();
+        let vertices: Vec<[f32; 3]> = match origin {
+            DVec3::ZERO => bytes.as_chunks().0.as_chunks().0.iter().map(single).collect(),
+            _ => bytes.as_chunks().0.as_chunks().0.iter().map(double).collect(),
+        };
         Some(vertices)
             .filter(|vertices| vertices.as_flattened().iter().all(|number| number.is_finite()))
             .ok_or_else(corrupt)
@@ -94,8 +98,10 @@ impl Part {
     /// vertices that earlier patches have delivered, and is updated.
     fn read_patch(&self, triangles: Range<usize>, known: &mut usize, patch: &mut Patch) -> Result<()> {
         patch.clear();
-        let bytes =
-            self.bytes(self.vertices * VERTEX_BYTES + triangles.start * FACE_BYTES, triangles.len() * FACE_BYTES)?;
+        let bytes = self.bytes(
+            self.vertices * self.manifest.vertex_bytes() + triangles.start * FACE_BYTES,
+            triangles.len() * FACE_BYTES,
+        )?;
         let faces = bytes.as_chunks::<FACE_BYTES>().0;
         let index = |face: &[u8], at: usize| u32::from_le_bytes([face[at], face[at + 1], face[at + 2], face[at + 3]]);
         patch.triangles.extend(faces.iter().map(|face| [index(face, 1), index(face, 5), index(face, 9)]));
@@ -137,7 +143,7 @@ impl Parts {
         let mut parts =
             paths.iter().map(|path| Part::open(path).in_file(path.display())).collect::<Result<Vec<_>>>()?;
         parts.sort_by_key(|part| part.manifest.id.index);
-        let job = |part: &Part| (part.manifest.job, part.manifest.level, part.manifest.id.count);
+        let job = |part: &Part| (part.manifest.job, part.manifest.origin, part.manifest.level, part.manifest.id.count);
         let index = |part: &Part| part.manifest.id.index;
         let refuse = |part: &Part, cause: String| Err(error!(OptionMismatch, "{cause}")).in_file(part.path.display());
         if let Some(part) = parts.iter().find(|part| job(part) != job(&parts[0])) {
@@ -188,6 +194,11 @@ impl Parts {
 
     pub fn system(&self) -> CoordinateSystem {
         self.parts[0].system
+    }
+
+    /// The patches are relative to this.
+    pub fn origin(&self) -> DVec3 {
+        self.parts[0].manifest.origin
     }
 
     pub fn level(&self) -> Level {

@@ -6,7 +6,7 @@
 mod manifest;
 mod merge;
 
-use glam::DAffine3;
+use glam::{DAffine3, DVec3};
 pub use manifest::PartId;
 pub use merge::Parts;
 
@@ -28,6 +28,7 @@ pub struct Job<'a> {
     pub settings: Settings,
     pub max_error: Option<f64>,
     pub system: CoordinateSystem,
+    pub origin: DVec3,
     pub crease_angle: Option<f64>,
 }
 
@@ -40,6 +41,7 @@ impl Job<'_> {
             settings: Settings { border, topology, transform, .. },
             max_error,
             system,
+            origin: _,
             crease_angle,
         } = self;
         let affines =
@@ -76,9 +78,14 @@ impl Job<'_> {
             is_cut_open: false,
             seams: Default::default(),
             deviation: self.max_error.map(|_| 0.0),
+            origin: self.origin,
         };
-        let settings =
-            WriteSettings { system: self.system, crease_angle: self.crease_angle, ..WriteSettings::default() };
+        let settings = WriteSettings {
+            origin: self.origin,
+            system: self.system,
+            crease_angle: self.crease_angle,
+            ..WriteSettings::default()
+        };
         let mut writer = ply::Writer::start(output, settings, vec![manifest.comment()]).in_file(&output.target)?;
         let (mut measures, totals) = write_patches(patches, vec![(&mut writer, output)], progress)?;
         (manifest.is_cut_open, manifest.seams) = (measures.closure == Closure::Open, totals.seams);
@@ -88,6 +95,7 @@ impl Job<'_> {
         if totals.seams.iter().any(|seam| seam.vertices > 0) {
             measures.closure = Closure::Open;
         }
+        measures.translate(self.origin);
         Ok((measures, totals))
     }
 }

@@ -31,7 +31,8 @@ pub(super) const FORMAT: Format = Format {
     file_type: FileType { name: "ply", encoding: Encoding::Either },
     reader: Some(Reader { recognises: read::recognises, read: read::read }),
     write: |surfaces, settings, out| match (surfaces.len() > 1 || !settings.normals) && Partition::holds(surfaces) {
-        true => partition::write(&Partition::of(surfaces), settings, out),
+        true if Surface::need_doubles(surfaces) => partition::write(&Partition::<f64>::of(surfaces), settings, out),
+        true => partition::write(&Partition::<f32>::of(surfaces), settings, out),
         false => write::write(surfaces, settings, surfaces.len() > 1 || surfaces.iter().any(has_description), out),
     },
     stream: Some(|output, settings| Ok(Box::new(Writer::start(output, settings, vec![])?))),
@@ -39,4 +40,5 @@ pub(super) const FORMAT: Format = Format {
     has_normals: true,
     has_colours: true,
     has_objects: true,
+    has_origin: true,
 };

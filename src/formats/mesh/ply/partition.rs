@@ -15,6 +15,7 @@ use crate::formats::mesh::WriteSettings;
 use crate::formats::mesh::description::described;
 use crate::formats::mesh::records::write_ranges;
 use crate::formats::{ply_header, text};
+use crate::geometry::Coordinate;
 use crate::mesh::{BACKGROUND, Label, Partition, Surface};
 
 const MARK: &str = "isomarch conforming";
@@ -26,8 +27,8 @@ pub fn is_partition(head: &[u8]) -> bool {
     head.starts_with("ply") && text::lines(&head).take(8).any(|(_, line)| line.strip_prefix("comment ") == Some(MARK))
 }
 
-pub(super) fn write(
-    partition: &Partition,
+pub(super) fn write<C: Coordinate + ryu::Float>(
+    partition: &Partition<C>,
     settings: WriteSettings,
     out: &mut (impl Write + Send + ?Sized),
 ) -> Result<()> {
@@ -43,7 +44,7 @@ pub(super) fn write(
         let scalar = if fits { ScalarType::Int } else { ScalarType::Double };
         face.properties.add(PropertyDef::new(name.into(), PropertyType::Scalar(scalar)));
     }
-    let vertex = Extras::of(vertex_colours).vertex_element(vertices.len() as u64, false);
+    let vertex = Extras::of::<C>(vertex_colours).vertex_element(vertices.len() as u64, false);
     let scale = vertex_colours
         .scale
         .as_ref()
@@ -91,7 +92,7 @@ fn region_in(comment: &str) -> Option<(i128, Surface)> {
 }
 
 /// From the mesh of a file, the labels on the sides of its faces, and its comments.
-pub(super) fn assemble(mesh: Surface, sides: &[[f64; 2]], comments: &str) -> Result<Partition> {
+pub(super) fn assemble(mesh: Surface, sides: &[[f64; 2]], comments: &str) -> Result<Partition<f64>> {
     let is_sound = |&[inside, outside]: &[f64; 2]| {
         inside.fract() == 0.0 && outside.fract() == 0.0 && inside != 0.0 && inside != outside
     };
@@ -114,7 +115,7 @@ pub(super) fn assemble(mesh: Surface, sides: &[[f64; 2]], comments: &str) -> Res
         .iter()
         .map(|pair| pair.map(|value| numbers.get(&(value as i128)).copied().unwrap_or(BACKGROUND)))
         .collect();
-    let (vertices, mut vertex_colours) = (mesh.rounded_vertices(), mesh.vertex_colours);
+    let (vertices, mut vertex_colours) = (mesh.vertices, mesh.vertex_colours);
     vertex_colours.scale =
         objects::descriptions(comments).first().and_then(|only| described(only).vertex_colours.scale);
     Ok(Partition { vertices, vertex_colours, triangles: mesh.triangles, sides, regions })

@@ -44,7 +44,7 @@ pub fn read(input: &Input) -> Result<Contents> {
     Ok((surfaces, CoordinateSystem::find_in(&comments)))
 }
 
-pub fn read_partition(input: &Input) -> Result<(Partition, CoordinateSystem)> {
+pub fn read_partition(input: &Input) -> Result<(Partition<f64>, CoordinateSystem)> {
     let ((mut mesh, sides), comments) = contents(input)?;
     mesh.weld();
     Ok((assemble(mesh, &sides, &comments)?, CoordinateSystem::find_in(&comments)))

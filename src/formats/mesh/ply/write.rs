@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{Seek, Write};
 
+use glam::DVec3;
 use ply_rs::ply::{Addable, ElementDef, PropertyDef, PropertyType, ScalarType};
 
 use super::{CREASE_ANGLE, objects};
@@ -11,6 +12,7 @@ use crate::formats::mesh::records::{push_line, write_ranges};
 use crate::formats::mesh::{Encoder, PatchWriter, WriteSettings};
 use crate::formats::ply_header::{self, element};
 use crate::formats::{Output, spool};
+use crate::geometry::{Coordinate, widen};
 use crate::hint::PART;
 use crate::mesh::{GREY, Patch, Surface, VertexColours};
 
@@ -32,7 +34,7 @@ pub struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn start(output: &'a Output, settings: WriteSettings, comments: Vec<String>) -> Result<Self> {
         let settings = WriteSettings { normals: false, ..settings };
-        (&output.file).write_all(&header(settings, &comments, &Extras::default(), 0, 0)?)?;
+        (&output.file).write_all(&header(settings, &comments, &Extras::of_stream(settings), 0, 0)?)?;
         Ok(Self {
             comments,
             file: &output.file,
@@ -45,22 +47,32 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// The properties that follow a vertex's position and normal, in this order. Faces have the label too.
+/// The type of a vertex's position and normal, and the properties that follow those, in this order. Faces have the label too.
 #[derive(Default)]
 pub(super) struct Extras {
+    pub doubles: bool,
     pub colour: bool,
     pub value: bool,
     pub label: Option<ScalarType>,
 }
 
 impl Extras {
-    pub fn of(colours: &VertexColours) -> Self {
-        Self { colour: !colours.is_empty(), value: !colours.values.is_empty(), label: None }
+    fn of_stream(settings: WriteSettings) -> Self {
+        Self { doubles: settings.origin != DVec3::ZERO, ..Self::default() }
+    }
+
+    pub fn of<C>(colours: &VertexColours) -> Self {
+        Self {
+            doubles: size_of::<C>() == 8,
+            colour: !colours.is_empty(),
+            value: !colours.values.is_empty(),
+            label: None,
+        }
     }
 
     pub fn vertex_element(&self, count: u64, has_normals: bool) -> ElementDef {
-        let mut groups =
-            vec![(ScalarType::Float, &["x", "y", "z", "nx", "ny", "nz"][..if has_normals { 6 } else { 3 }])];
+        let scalar = if self.doubles { ScalarType::Double } else { ScalarType::Float };
+        let mut groups = vec![(scalar, &["x", "y", "z", "nx", "ny", "nz"][..if has_normals { 6 } else { 3 }])];
         groups.extend(self.colour.then_some((ScalarType::UChar, &["red", "green", "blue"][..])));
         groups.extend(self.value.then_some((ScalarType::Float, &["value"][..])));
         groups.extend(self.label.clone().map(|label| (label, &["label"][..])));
@@ -112,12 +124,22 @@ pub(super) fn check_size(vertices: u64) -> Result<()> {
     Ok(())
 }
 
-/// Writes the surfaces as one mesh. If there are several, each vertex and face gets a `label` property.
 pub fn write(
     surfaces: &[Surface],
     settings: WriteSettings,
     describes: bool,
     out: &mut (impl Write + Send + ?Sized),
+) -> Result<()> {
+    let write = if Surface::need_doubles(surfaces) { write_as::<f64, _> } else { write_as::<f32, _> };
+    write(surfaces, settings, describes, out)
+}
+
+/// Writes the surfaces as one mesh. If there are several, each vertex and face gets a `label` property.
+fn write_as<C: Coordinate + ryu::Float, W: Write + Send + ?Sized>(
+    surfaces: &[Surface],
+    settings: WriteSettings,
+    describes: bool,
+    out: &mut W,
 ) -> Result<()> {
     let settings =
         WriteSettings { crease_angle: surfaces.first().and_then(|surface| surface.crease_angle), ..settings };
@@ -128,7 +150,7 @@ pub fn write(
     let extras = Extras {
         colour: !colours.is_empty() || surfaces.len() > 1 || surfaces.iter().any(|surface| surface.is_colour_chosen),
         label: (surfaces.len() > 1).then_some(if fits { ScalarType::Int } else { ScalarType::Double }),
-        ..Extras::of(&colours)
+        ..Extras::of::<C>(&colours)
     };
     let comments = Vec::from_iter(surfaces.iter().filter(|_| describes).map(objects::comment));
     let (vertices, triangles) = (total(|each| each.vertices.len()), total(|each| each.triangles.len()));
@@ -146,7 +168,7 @@ pub fn write(
     let normals = Vec::from_iter(surfaces.iter().filter(|_| settings.normals).map(|surface| surface.vertex_normals()));
     write_ranges(out, surfaces.iter().map(|surface| surface.vertices.len()), |(index, range), bytes| {
         let surface = &surfaces[index];
-        let narrow = |&[x, y, z]: &[f64; 3]| [x as f32, y as f32, z as f32];
+        let narrow = |&[x, y, z]: &[f64; 3]| [C::rounded(x), C::rounded(y), C::rounded(z)];
         let mut tail = Vec::new();
         if extras.colour && colours.is_empty() {
             push_colour(surface.colour.unwrap_or(GREY), None, settings.ascii, &mut tail);
@@ -156,7 +178,8 @@ pub fn write(
         let vertices = surface.vertices[range.clone()].iter().map(narrow);
         match normals.get(index) {
             Some(normals) => {
-                let records = vertices.zip(&normals[range]).map(|([x, y, z], &[nx, ny, nz])| [x, y, z, nx, ny, nz]);
+                let normals = normals[range].iter().map(|normal| narrow(&normal.map(f64::from)));
+                let records = vertices.zip(normals).map(|([x, y, z], [nx, ny, nz])| [x, y, z, nx, ny, nz]);
                 encode_coloured(&Vec::from_iter(records), own, &tail, settings.ascii, bytes);
             }
             None => encode_coloured(&Vec::from_iter(vertices), own, &tail, settings.ascii, bytes),
@@ -174,10 +197,14 @@ pub fn write_surface(surface: &Surface, settings: WriteSettings, out: &mut (impl
 
 impl PatchWriter for Writer<'_> {
     fn encoder(&self) -> Encoder {
-        match self.settings.ascii {
-            true => |patch, text| encode_vertices(patch.new_vertices(), &[], true, text),
-            false => |patch, bytes| encode_vertices(patch.new_vertices(), &[], false, bytes),
-        }
+        let WriteSettings { ascii, origin, .. } = self.settings;
+        Box::new(move |patch, bytes| {
+            if origin == DVec3::ZERO {
+                return encode_vertices(patch.new_vertices(), &[], ascii, bytes);
+            }
+            let positions = patch.new_vertices().iter().map(|&vertex| (widen(vertex) + origin).to_array());
+            encode_vertices(&Vec::from_iter(positions), &[], ascii, bytes)
+        })
     }
 
     fn write(&mut self, patch: &Patch, encoded: &[u8]) -> Result<()> {
@@ -197,7 +224,7 @@ impl PatchWriter for Writer<'_> {
         Ok(self.file.write_all(&header(
             self.settings,
             &self.comments,
-            &Extras::default(),
+            &Extras::of_stream(self.settings),
             self.vertices,
             self.triangles,
         )?)?)
@@ -214,8 +241,8 @@ fn push_colour(colour @ [red, green, blue]: [u8; 3], value: Option<f32>, ascii: 
 }
 
 /// Vertices with any colours of their own, which start at `first` among `all`.
-pub(super) fn encode_coloured<const N: usize>(
-    records: &[[f32; N]],
+pub(super) fn encode_coloured<C: Coordinate + ryu::Float, const N: usize>(
+    records: &[[C; N]],
     (all, first): (&VertexColours, usize),
     tail: &[u8],
     ascii: bool,
@@ -229,18 +256,28 @@ pub(super) fn encode_coloured<const N: usize>(
             push_line(bytes, "", record);
             bytes.pop();
         } else {
-            bytes.extend(record.into_iter().flat_map(f32::to_le_bytes));
+            let start = bytes.len();
+            bytes.resize(start + size_of_val(&record), 0);
+            encode_record(&record, &mut bytes[start..]);
         }
         push_colour(all.colours[vertex], all.values.get(vertex).copied(), ascii, bytes);
         bytes.extend(tail.iter().chain(ascii.then_some(&b'\n')));
     }
 }
 
-fn encode_vertices<const N: usize>(records: &[[f32; N]], tail: &[u8], ascii: bool, bytes: &mut Vec<u8>) {
+#[inline(always)]
+fn encode_record<C: Coordinate, const N: usize>(record: &[C; N], slot: &mut [u8]) {
+    slot.chunks_exact_mut(size_of::<C>()).zip(record).for_each(|(slot, number)| number.write_le(slot));
+}
+
+fn encode_vertices<C: Coordinate + ryu::Float, const N: usize>(
+    records: &[[C; N]],
+    tail: &[u8],
+    ascii: bool,
+    bytes: &mut Vec<u8>,
+) {
     if !ascii {
-        return fill(bytes, records, 4 * N, tail, |record, slot| {
-            slot.as_chunks_mut().0.iter_mut().zip(record).for_each(|(slot, number)| *slot = number.to_le_bytes())
-        });
+        return fill(bytes, records, size_of::<[C; N]>(), tail, encode_record);
     }
     bytes.clear();
     for &record in records {

@@ -20,6 +20,7 @@ pub(super) const FORMAT: Format = Format {
     has_normals: false,
     has_colours: false,
     has_objects: false,
+    has_origin: false,
 };
 
 const TITLE_BYTES: usize = 80;

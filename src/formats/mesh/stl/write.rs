@@ -52,7 +52,7 @@ pub fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) 
     out.write_all(&start(settings, surfaces.iter().map(|surface| surface.triangles.len() as u64).sum())?)?;
     let encode = if settings.ascii { encode_text } else { encode_binary };
     for surface in surfaces {
-        let vertices = surface.rounded_vertices();
+        let vertices = surface.positions();
         write_blocks(out, &surface.triangles, |run, bytes| encode(&vertices, run, bytes))?;
     }
     Ok(out.write_all(&end(settings))?)
@@ -65,10 +65,8 @@ pub fn stream(output: &Output, settings: WriteSettings) -> Result<Box<dyn PatchW
 
 impl PatchWriter for Writer<'_> {
     fn encoder(&self) -> Encoder {
-        match self.settings.ascii {
-            true => |patch, text| encode_text(&patch.vertices, split(patch).0, text),
-            false => |patch, bytes| encode_binary(&patch.vertices, split(patch).0, bytes),
-        }
+        let encode = if self.settings.ascii { encode_text } else { encode_binary };
+        Box::new(move |patch, bytes| encode(&patch.vertices, split(patch).0, bytes))
     }
 
     fn write(&mut self, patch: &Patch, encoded: &[u8]) -> Result<()> {

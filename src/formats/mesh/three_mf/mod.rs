@@ -19,6 +19,7 @@ pub(super) const FORMAT: Format = Format {
     has_normals: false,
     has_colours: true,
     has_objects: true,
+    has_origin: true,
 };
 
 const UNITS: [(Unit, &str); 6] = [

@@ -15,6 +15,7 @@ use crate::mesh::{GREY, Surface};
 #[derive(Default)]
 pub struct Model {
     pub unit: Option<Unit>,
+    pub epsg: Option<u16>,
     pub objects: HashMap<u32, Object>,
     pub build: Vec<Reference>,
     /// The colours of each group of properties.
@@ -59,6 +60,7 @@ impl Model {
             }
             "triangle" => self.add_triangle(element)?,
             "model" => {
+                self.epsg = element.text("epsg")?.and_then(|code| code.parse().ok());
                 let name = element.text("unit")?.unwrap_or("millimeter".into());
                 let known = UNITS.iter().find(|(_, known)| known.eq_ignore_ascii_case(name.trim()));
                 self.unit = Some(known.ok_or_else(|| corrupt(format!("'{}' is no unit", text::excerpt(&name))))?.0);

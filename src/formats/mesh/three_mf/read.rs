@@ -47,7 +47,7 @@ pub fn read(input: &Input) -> Result<Contents> {
         let name = own.map_or("", |own| &own.name);
         builder.add(item, Context { file: &root, transform: DAffine3::IDENTITY, depth: 0, name, settings: own })?;
     }
-    Ok((builder.surfaces, CoordinateSystem { units: model.unit, ..CoordinateSystem::default() }))
+    Ok((builder.surfaces, CoordinateSystem { units: model.unit, epsg: model.epsg, ..CoordinateSystem::default() }))
 }
 
 struct Builder<'a> {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 
+use glam::DVec3;
 use itertools::Itertools;
 use zip::write::SimpleFileOptions;
 
@@ -12,7 +13,7 @@ use crate::error::Result;
 use crate::formats::Sink;
 use crate::formats::mesh::WriteSettings;
 use crate::formats::mesh::records::write_blocks;
-use crate::geometry::Unit;
+use crate::geometry::{CoordinateSystem, Unit};
 use crate::mesh::Surface;
 
 const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
@@ -50,17 +51,21 @@ pub fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) 
     archive
         .start_file("3D/3dmodel.model", options.large_file(most_bytes > u32::MAX.into()))
         .map_err(io::Error::from)?;
-    write_model(&surfaces, settings.system.units.unwrap_or(Unit::Millimetre), &mut *archive)?;
+    write_model(&surfaces, settings.system, &mut *archive)?;
     ManuallyDrop::into_inner(archive).finish().map_err(io::Error::from)?;
     Ok(())
 }
 
-fn write_model(surfaces: &[&Surface], unit: Unit, out: &mut (impl Write + Send + ?Sized)) -> Result<()> {
+fn write_model(surfaces: &[&Surface], system: CoordinateSystem, out: &mut (impl Write + Send + ?Sized)) -> Result<()> {
+    let unit = system.units.unwrap_or(Unit::Millimetre);
     let (nearest, unit_name) = nearest_unit(unit);
     let scale = unit.in_terms_of(nearest);
     let has_vertex_colours = surfaces.iter().any(|surface| !surface.vertex_colours.is_empty());
     let materials = if has_vertex_colours { format!(r#" xmlns:m="{MATERIALS}""#) } else { String::new() };
-    writeln!(out, "{DECLARATION}\n<model unit=\"{unit_name}\" xmlns=\"{NAMESPACE}\"{materials}>\n<resources>")?;
+    // A code implies its unit.
+    let epsg = system.epsg.filter(|_| system.units == Some(nearest));
+    let epsg = epsg.map(|code| format!(r#" xmlns:i="urn:isomarch" i:epsg="{code}""#)).unwrap_or_default();
+    writeln!(out, "{DECLARATION}\n<model unit=\"{unit_name}\" xmlns=\"{NAMESPACE}\"{materials}{epsg}>\n<resources>")?;
     for (id, surface @ Surface { name, colour, .. }) in (1..).zip(surfaces) {
         // XML cannot hold these characters, not even escaped.
         let name = quick_xml::escape::escape(
@@ -89,7 +94,7 @@ fn write_model(surfaces: &[&Surface], unit: Unit, out: &mut (impl Write + Send +
             for point in run {
                 let mut digits = [ryu::Buffer::new(); 3];
                 let [x, y, z] = digits.each_mut();
-                let [a, b, c] = point.map(|coordinate| (coordinate * scale) as f32);
+                let [a, b, c] = ((DVec3::from(*point) - surface.origin) * scale).as_vec3().to_array();
                 push(text, ["<vertex x=\"", x.format(a), "\" y=\"", y.format(b), "\" z=\"", z.format(c), "\"/>\n"]);
             }
         })?;
@@ -109,16 +114,20 @@ fn write_model(surfaces: &[&Surface], unit: Unit, out: &mut (impl Write + Send +
         })?;
         writeln!(out, "</triangles></mesh></object>")?;
     }
+    let reference = |id: usize| match surfaces.get(id - 1).map(|surface| surface.origin * scale) {
+        None | Some(DVec3::ZERO) => format!(r#"objectid="{id}""#),
+        Some(DVec3 { x, y, z }) => format!(r#"objectid="{id}" transform="1 0 0 0 1 0 0 0 1 {x} {y} {z}""#),
+    };
     let mut item = (surfaces.len() == 1).then_some(1);
     // A slicer drops each build item to the bed by itself, so labels keep their places only as one assembly.
     if surfaces.len() > 1 {
         let id = item.insert(2 * surfaces.len() + 1);
         writeln!(out, r#"<object id="{id}" type="model" name="labels"><components>"#)?;
-        (1..=surfaces.len()).try_for_each(|id| writeln!(out, r#"<component objectid="{id}"/>"#))?;
+        (1..=surfaces.len()).try_for_each(|id| writeln!(out, "<component {}/>", reference(id)))?;
         writeln!(out, "</components></object>")?;
     }
     writeln!(out, "</resources>\n<build>")?;
-    item.iter().try_for_each(|id| writeln!(out, r#"<item objectid="{id}"/>"#))?;
+    item.iter().try_for_each(|&id| writeln!(out, "<item {}/>", reference(id)))?;
     Ok(writeln!(out, "</build>\n</model>")?)
 }
 

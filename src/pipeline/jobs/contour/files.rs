@@ -1,5 +1,7 @@
 //! The files that contours go to, flat or extruded.
 
+use glam::DVec3;
+
 use super::{ContourOptions, solids};
 use crate::error::Result;
 use crate::formats::contour::{self, Drawing};
@@ -7,6 +9,7 @@ use crate::formats::mesh::{self, WriteSettings};
 use crate::formats::{Target, Targets};
 use crate::hint::EXTRUDE;
 use crate::mesh::Surface;
+use crate::pipeline::rounding::too_far;
 use crate::pipeline::{Context, Source};
 
 enum Format {
@@ -32,6 +35,11 @@ impl Files {
         targets.with_types(&types)?.into_iter().map(with_format).collect::<Result<_>>().map(Self)
     }
 
+    /// Whether a solid goes to a format that holds positions only as `f32` in the world.
+    pub fn round_in_place(&self) -> bool {
+        self.0.iter().any(|(_, format)| matches!(format, Format::Solid(format) if !format.has_origin))
+    }
+
     pub fn write(&self, drawing: &Drawing, options: &ContourOptions, source: &Source, context: &Context) -> Result<()> {
         let targets = Vec::from_iter(self.0.iter().map(|(target, _)| target));
         Target::check_distinct(targets.iter().copied(), &source.opened_files())?;
@@ -43,6 +51,9 @@ impl Files {
         let has_solids = self.0.iter().any(|(_, format)| matches!(format, Format::Solid(_)));
         if options.extrude.is_some() && !has_solids {
             context.note(format!("no output is in a mesh format, so {EXTRUDE} does nothing"));
+        }
+        if self.round_in_place() && drawing.origin != DVec3::ZERO {
+            return Err(too_far(drawing.origin));
         }
         let solid = options.extrude.filter(|_| has_solids).map(|height| solids::stack(drawing, height, options.layers));
         let solid = solid.transpose()?.map(|surface| Surface { name: source.stem(), ..surface });

@@ -8,6 +8,8 @@ mod summary;
 
 use std::path::Path;
 
+use glam::{DAffine3, DVec3};
+
 use self::files::Files;
 pub use self::planes::CutPlane;
 pub use self::summary::ContourSummary;
@@ -15,7 +17,7 @@ use crate::contour::{Contour, simplify};
 use crate::error::{Result, bail};
 use crate::formats::contour::{Drawing, Figure};
 use crate::formats::{Target, Targets};
-use crate::geometry::{Bounds, Plane, direction};
+use crate::geometry::{Bounds, Plane, direction, local_origin};
 use crate::grid::{Header, Slicer};
 use crate::hint::{BANDS, BORDER, EVERY, EXTRUDE, INSIDE, LAYERS, LEVEL, PLANE, SDF, SHARP, TOLERANCE};
 use crate::march::{Border, ContourSettings, Missing, Region, SlabTotals, clearance, flat_clearance};
@@ -138,7 +140,7 @@ impl Pipeline {
             let levels = pipelines.iter().filter_map(|pipeline| pipeline.surface.level).collect();
             let options = &ContourOptions { levels, ..options.clone() };
             let highest_level = options.levels.iter().copied().fold(context.highest_level, f64::max);
-            let context = &Context { highest_level, ..context.clone() };
+            let context = &Context { highest_level, rounds_in_place: files.round_in_place(), ..context.clone() };
             let drawing = Drawing { ascii: targets.ascii, ..pipelines[0].draw(source, options, context)? };
             files.write(&drawing, options, source, context)?;
             Ok(drawing)
@@ -154,7 +156,8 @@ impl Pipeline {
         let header = &mut isosurface.grid.header;
         let system = self.place.converted(header.placement.system)?;
         let conversion = header.placement.system.conversion_to(system);
-        let height_scale = options.has_heights(header).then_some(conversion.matrix3.z_axis.z);
+        let height_scale =
+            options.has_heights(header).then_some(conversion.matrix3.z_axis.z * header.placement.system.height_scale());
         header.placement = header.placement.transformed(conversion);
         header.placement.system = system;
         let mut planes = options.planes(header, margin)?;
@@ -163,10 +166,13 @@ impl Pipeline {
             header.placement.set_origin(header.placement.affine.translation - middle);
             planes.iter_mut().for_each(|plane| plane.offset -= plane.normal.dot(middle));
         }
+        let bounds = header.placement.bounds(header.dims, 0.5);
+        let step = || header.placement.finest_step();
+        let origin = options.extrude.map_or(DVec3::ZERO, |_| local_origin(bounds, step, context.rounds_in_place));
         let settings = ContourSettings {
             border: self.surface.border,
             topology: self.surface.topology,
-            clearance: options.clearance(header)?,
+            clearance: options.clearance(header, origin)?,
         };
 
         if planes.len() * regions.len() > MAX_FIGURES {
@@ -198,7 +204,8 @@ impl Pipeline {
             Ok((Vec::from_iter(figures), Bounds::of(section.corners().map(|corner| corner.extend(0.0))), missing[0]))
         };
         let system = isosurface.grid.header.placement.system;
-        let mut drawing = Drawing { figures: vec![], page: Bounds::default(), system, height_scale, ascii: false };
+        let mut drawing =
+            Drawing { figures: vec![], page: Bounds::default(), system, height_scale, origin, ascii: false };
         let mut totals = SlabTotals::default();
         for (figures, page, missing) in
             parallel::map(planes.iter().enumerate(), on_plane).into_iter().collect::<Result<Vec<_>>>()?
@@ -232,10 +239,11 @@ impl ContourOptions {
         !self.cuts_a_volume() && system.space.is_none() && (is_map || self.every.is_some() || self.levels.len() > 1)
     }
 
-    fn clearance(&self, header: &Header) -> Result<f64> {
+    fn clearance(&self, header: &Header, origin: DVec3) -> Result<f64> {
         match self.extrude {
             // Twice a mesh's, since a band's two sides may come within half of it.
-            Some(_) => clearance(&header.placement, header.dims).map(|clearance| (2.0 * clearance).min(0.25)),
+            Some(_) => clearance(&header.placement.transformed(DAffine3::from_translation(-origin)), header.dims)
+                .map(|clearance| (2.0 * clearance).min(0.25)),
             None => flat_clearance(&header.placement, header.dims),
         }
     }

@@ -20,11 +20,14 @@ pub fn stack(drawing: &Drawing, height: f64, layer_step: Option<f64>) -> Result<
         }
         for (index, figure) in figures.iter().enumerate() {
             let below = if figure.is_below_its_level() { figures.len() - 1 - index } else { index };
-            let plane = Plane { offset: figure.plane.offset + height * below as f64, ..figure.plane };
+            let (offset, shift) =
+                (figure.plane.offset - figure.plane.normal.dot(drawing.origin), figure.plane.project(drawing.origin));
+            let plane = Plane { offset: offset + height * below as f64, ..figure.plane };
+            let page = drawing.page.translated(-shift.extend(0.0));
             // A gap keeps the solids apart, since two that shared a face would weld into a non-manifold mesh.
             // On an oblique plane, the rounding of all three coordinates counts.
-            let across = if plane.normal.abs().max_element() == 1.0 { 0.0 } else { drawing.page.max_abs_coordinate() };
-            let gap = 4.0 * f32_spacing(figure.plane.offset.abs() + total_height + across);
+            let across = if plane.normal.abs().max_element() == 1.0 { 0.0 } else { page.max_abs_coordinate() };
+            let gap = 4.0 * f32_spacing(offset.abs() + total_height + across);
             if height < 4.0 * gap || gap.is_nan() {
                 bail!(
                     OptionMismatch,
@@ -33,11 +36,13 @@ pub fn stack(drawing: &Drawing, height: f64, layer_step: Option<f64>) -> Result<
             }
             extrude(
                 &figure.contour,
+                shift,
                 plane,
                 if drawing.figures.len() > 1 { height - gap } else { height },
                 &mut surface,
             )?;
         }
     }
+    surface.move_to(drawing.origin);
     Ok(surface)
 }
