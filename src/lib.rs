@@ -100,7 +100,7 @@ pub use {
     observer::{Notice, Observer, Stage},
     pipeline::jobs::{ContourOptions, CutPlane, Outline},
     pipeline::{
-        Base, Contact, Description, EditOptions, MeshFormat, Metrics, MetricsOptions, Model, Object, Pipeline,
+        Base, Contact, Description, EditOptions, Failure, MeshFormat, Metrics, MetricsOptions, Model, Object, Pipeline,
         PlaceOptions, RawLayout, ReadOptions, RefineOptions, SceneOptions, Simplify, Source, Summary, SurfaceOptions,
         Threshold, WriteOptions,
     },

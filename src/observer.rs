@@ -53,8 +53,8 @@ pub enum Stage {
 pub struct Notice {
     pub(crate) message: String,
     pub(crate) is_warning: bool,
-    /// It is the same for every input, so a run over many inputs need show it only once.
-    pub(crate) is_general: bool,
+    /// Notes on one topic differ only in their names and numbers, so a run over many inputs need not show them all.
+    pub(crate) topic: String,
 }
 
 impl Notice {

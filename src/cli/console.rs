@@ -1,6 +1,5 @@
 //! Notices, errors and progress, on standard error.
 
-use std::collections::BTreeSet;
 use std::io::{IsTerminal, Write};
 use std::ops::ControlFlow;
 use std::sync::Mutex;
@@ -13,6 +12,8 @@ use crate::parallel::lock;
 use crate::{Error, Notice, Observer, Stage};
 
 const PROGRESS_DELAY: Duration = Duration::from_millis(500);
+/// So many further notes on one topic are all shown.
+const MAX_NOTES: usize = 4;
 const PROGRESS_STEPS: f64 = 1000.0;
 
 pub struct Console {
@@ -20,13 +21,26 @@ pub struct Console {
     shows_progress: bool,
     started: Instant,
     bar: Mutex<Option<ProgressBar>>,
-    general_notes: Mutex<BTreeSet<String>>,
+    /// The different notes on each topic. The first has been shown, and the others wait for the end.
+    notes: Mutex<Vec<(String, Vec<String>)>>,
 }
 
 impl Console {
     pub fn new(quiet: bool) -> Self {
         let shows_progress = !quiet && std::io::stderr().is_terminal();
-        Self { quiet, shows_progress, started: Instant::now(), bar: Mutex::default(), general_notes: Mutex::default() }
+        Self { quiet, shows_progress, started: Instant::now(), bar: Mutex::default(), notes: Mutex::default() }
+    }
+
+    /// Shows the notes that have waited, or of many on one topic the last and their number.
+    pub fn finish_notes(&self) {
+        for (_, texts) in std::mem::take(&mut *lock(&self.notes)) {
+            match &texts[1..] {
+                [others @ .., last] if others.len() >= MAX_NOTES => {
+                    self.say("note", &format!("{last} (and {} more like this)", others.len()))
+                }
+                few => few.iter().for_each(|text| self.say("note", text)),
+            }
+        }
     }
 
     pub fn error(&self, error: &Error) {
@@ -72,8 +86,17 @@ impl Console {
 impl Observer for Console {
     fn notice(&self, notice: &Notice) {
         let text = notice.spelled(as_flag);
-        if !notice.is_general || lock(&self.general_notes).insert(text.clone()) {
-            self.say(if notice.is_warning() { "warning" } else { "note" }, &text);
+        if notice.is_warning() {
+            return self.say("warning", &text);
+        }
+        let notes = &mut *lock(&self.notes);
+        match notes.iter_mut().find(|(topic, _)| *topic == notice.topic) {
+            Some((_, texts)) if texts.contains(&text) => {}
+            Some((_, texts)) => texts.push(text),
+            None => {
+                self.say("note", &text);
+                notes.push((notice.topic.clone(), vec![text]));
+            }
         }
     }
 

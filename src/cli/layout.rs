@@ -90,7 +90,8 @@ pub fn table(rows: &[Row]) -> String {
         let is_minor = first == 0 || first.is_null() || matches!(key, "units" | "inside" | "components" | "closed");
         !is_minor || rows.iter().any(|row| value(row, key) != first)
     };
-    let columns = Vec::from_iter(keys.into_iter().filter(is_shown));
+    // An error is too long for a column, and has been printed.
+    let columns = Vec::from_iter(keys.into_iter().filter(is_shown).filter(|&(key, _)| key != "error"));
     let has_one_unit = rows.iter().all(|row| row.units == rows[0].units);
     let title = |&(key, power): &(&str, usize)| {
         let unit = rows[0].unit(power).filter(|_| has_one_unit);

@@ -87,6 +87,7 @@ pub fn main() -> ExitCode {
     std::panic::set_hook(Box::new(|panic| *lock(&LAST_PANIC) = panic.to_string()));
     let outcome = std::panic::catch_unwind(AssertUnwindSafe(|| run(cli, &console)));
     console.clear_progress();
+    console.finish_notes();
     if interrupt::has_happened() {
         interrupt::die();
     }

@@ -33,6 +33,7 @@ impl Report {
     pub fn print(&mut self, rows: &[Row]) -> Result<()> {
         if self.layout == Layout::Csv && !self.has_printed {
             self.columns = merged(rows.iter().map(|row| row.cells().into_iter().map(|(name, _)| name).collect()));
+            self.columns.sort_by_key(|name| name == "error");
         }
         let text = match self.layout {
             Layout::Text if rows.len() > 1 => table(rows),

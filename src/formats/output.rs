@@ -48,6 +48,8 @@ pub struct Transaction<'a> {
     hidden_files: Option<&'a HiddenFiles>,
     streams: Vec<Output>,
     files: Vec<FinishedFile>,
+    /// So many of the files are sure to be kept.
+    concluded: usize,
 }
 
 struct FinishedFile {
@@ -97,7 +99,7 @@ fn cannot_write(folder: &Path, error: io::Error) -> crate::Error {
 
 impl<'a> Transaction<'a> {
     pub fn new(temp_dir: Option<&'a Path>, hidden_files: Option<&'a HiddenFiles>) -> Self {
-        Self { temp_dir, hidden_files, streams: vec![], files: vec![] }
+        Self { temp_dir, hidden_files, streams: vec![], files: vec![], concluded: 0 }
     }
 
     /// Finds out before the work starts whether a target's folder can be written in.
@@ -151,6 +153,12 @@ impl<'a> Transaction<'a> {
             }
         }
         Ok(result)
+    }
+
+    /// Keeps or drops the files that have been written since the last call.
+    pub fn conclude(&mut self, keeps: bool) {
+        self.files.truncate(if keeps { self.files.len() } else { self.concluded });
+        self.concluded = self.files.len();
     }
 
     /// Does all that is likely to fail before it replaces the first file.

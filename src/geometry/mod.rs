@@ -3,6 +3,7 @@
 mod affine;
 mod bounds;
 mod coordinates;
+pub mod crofton;
 mod origin;
 mod plane;
 pub mod polygon;

@@ -1,80 +1,126 @@
 //! Guesses the level and which side is inside, when the user does not give them.
 
-use super::{Access, Content, Grid, Header, Inside, Level, SampleStats};
+use super::excerpt::{Excerpt, share};
+use super::kind::{is_on_white, is_smooth};
+use super::threshold::Threshold;
+use super::{Access, Content, Grid, Header, Inside, Kind, Level, PlaneBuffer, SampleStats};
 use crate::error::Result;
+
+/// On a mask, these levels are commonly given for its surface, though they lie on its samples.
+const MASK_VALUES: [f64; 3] = [0.0, 1.0, 255.0];
+/// A side that has this part of the border, which noise may dot, is the background.
+const WHOLE_BORDER: f64 = 0.995;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct LevelChoice {
     pub level: Level,
+    pub kind: Kind,
     /// Whether the level applies to the mask of non-zero samples instead of the samples themselves.
     pub of_nonzero_mask: bool,
+    /// There is a second surface, around what is below the level's negative.
+    pub is_mirrored: bool,
     /// The reason for the guess, to show to the user.
     pub reason: &'static str,
 }
 
 impl LevelChoice {
-    pub fn needs_stats(header: &Header, level: Option<f64>, inside: Option<Inside>) -> bool {
-        (level.is_none() && header.content != Content::Distances) || (inside.is_none() && is_bare_float(header))
-    }
-
-    /// Guesses whatever is not given. `stats` may be empty if `needs_stats` is false.
-    pub fn new(header: &Header, stats: &SampleStats, level: Option<f64>, inside: Option<Inside>) -> Self {
-        let guess = Self::guess(header, stats);
-        Self {
-            level: Level { value: level.unwrap_or(guess.level.value), inside: inside.unwrap_or(guess.level.inside) },
-            of_nonzero_mask: guess.of_nonzero_mask && level.is_none(),
-            ..guess
-        }
-    }
-
-    /// Whether the guess takes for a signed field what is more likely a scan with a few stray negative samples.
-    pub fn has_stray_negatives(header: &Header, stats: &SampleStats) -> bool {
-        let [min, max] = stats.range().unwrap_or_default();
-        let is_too_steep = max > 2.0 * header.placement.bounds(header.dims, 0.0).diagonal();
-        is_bare_float(header) && min < 0.0 && is_too_steep && stats.histogram.negatives() < header.samples() / 500
-    }
-
-    fn guess(header: &Header, stats: &SampleStats) -> Self {
-        let choose = |value, inside, reason| Self { level: Level { value, inside }, of_nonzero_mask: false, reason };
-        if header.content == Content::Distances {
-            return choose(0.0, Inside::Below, "the grid holds signed distances");
-        }
-        let [min, max] = stats.range().unwrap_or_default();
-        if is_bare_float(header) && min < 0.0 && max > 0.0 {
-            return match stats.first() >= Some(0.0) {
-                true => choose(0.0, Inside::Below, "floats of both signs, and the first is not negative"),
-                false => choose(0.0, Inside::Above, "floats of both signs, and the first is negative"),
-            };
-        }
-        if let Some(values) = stats.two_values() {
-            return choose(halfway(values), Inside::Above, "halfway between the two values of a mask");
-        }
-        if header.content == Content::Labels {
-            return Self { of_nonzero_mask: true, ..choose(0.5, Inside::Above, "every non-zero label") };
-        }
-        let unpadded = stats.histogram.without_padding(header.rescale).and_then(|histogram| histogram.otsu());
-        let reason = match unpadded {
-            Some(_) => "Otsu's threshold, without the padding that lies far below all other values",
-            None => "Otsu's threshold",
+    /// Guesses whatever is not given. `stats` may be empty unless the grid `needs_stats`. `within_mask` are those of the
+    /// samples that count, if not all do.
+    pub fn new(
+        header: &Header,
+        stats: &SampleStats,
+        within_mask: Option<&SampleStats>,
+        (level, inside): (Option<f64>, Option<Inside>),
+    ) -> Self {
+        let kind = Kind::of(header, stats);
+        let given = level.filter(|level| match kind {
+            _ if inside.is_some() || !MASK_VALUES.contains(level) => true,
+            Kind::Mask(values) => values[0] != 0.0 || !values.contains(level),
+            Kind::Labels => *level > 1.0,
+            _ => true,
+        });
+        let is_of_values = kind == Kind::Scan || (kind == Kind::Labels && header.content != Content::Labels);
+        let mut choice = match (given, within_mask.filter(|_| is_of_values && level.is_none())) {
+            (Some(value), _) => Self::at(value, kind, ""),
+            (None, Some(stats)) => Self { kind, ..Self::guess(header, stats, Kind::of(header, stats)) },
+            (None, None) => Self::guess(header, stats, kind),
         };
-        match unpadded.or_else(|| stats.histogram.otsu()) {
-            Some((threshold, bin)) => {
-                // An integer can lie exactly on a bin edge. Half a unit lower, no sample equals the level.
-                let stored = if header.sample_type.is_float() { threshold } else { threshold - 0.5 };
-                let tolerance =
-                    header.rescale.slope.abs() * if header.sample_type.is_float() { bin / 2.0 } else { 0.25 };
-                choose(roundest(header.rescale.apply(stored), tolerance), Inside::Above, reason)
-            }
-            None => {
-                // As for a mask that is all set, or all clear.
-                let [_, value] = stats.finite_range().unwrap_or_default();
-                choose(if value > 0.0 { value / 2.0 } else { 0.5 }, Inside::Above, "the samples are all alike")
-            }
+        choice.level.inside = inside.unwrap_or_else(|| choice.side(header, stats));
+        match inside {
+            Some(Inside::Below) if choice.is_mirrored => choice.level.value *= -1.0,
+            None => return choice,
+            Some(_) => {}
         }
+        Self { is_mirrored: false, ..choice }
+    }
+
+    fn at(value: f64, kind: Kind, reason: &'static str) -> Self {
+        Self { level: Level { value, inside: Inside::Above }, kind, of_nonzero_mask: false, is_mirrored: false, reason }
+    }
+
+    fn guess(header: &Header, stats: &SampleStats, kind: Kind) -> Self {
+        let threshold = match kind {
+            Kind::Distances => return Self::at(0.0, kind, "the grid holds signed distances"),
+            Kind::Field => return Self::at(0.0, kind, "the samples pass smoothly through 0"),
+            Kind::Mask(values) => return Self::at(halfway(values), kind, "halfway between the two values of a mask"),
+            Kind::Labels => return Self { of_nonzero_mask: true, ..Self::at(0.5, kind, "every non-zero label") },
+            Kind::Lobes => Threshold::of_lobes(&stats.excerpt),
+            Kind::Scan => Threshold::of_scan(header, stats),
+        };
+        let Some(Threshold { value, reason, is_mirrored }) = threshold else {
+            // As for a mask that is all set, or all clear.
+            let [_, value] = stats.finite_range().unwrap_or_default();
+            return Self::at(if value > 0.0 { value / 2.0 } else { 0.5 }, kind, "the samples are all alike");
+        };
+        Self { is_mirrored, ..Self::at(value, kind, reason) }
+    }
+
+    /// The side of the level that the background is not on.
+    fn side(&self, header: &Header, stats: &SampleStats) -> Inside {
+        let (value, border) = (self.level.value, stats.excerpt.border());
+        let known = || border.iter().filter(|sample| !sample.is_nan());
+        let has_lower = stats.range().is_some_and(|[min, _]| min < value);
+        let is_below = match self.kind {
+            _ if header.content == Content::Distances => true,
+            Kind::Distances | Kind::Field => share(known().map(|&sample| sample < 0.0)) < Some(0.75),
+            Kind::Lobes => value < 0.0,
+            Kind::Mask([0.0, 1.0]) | Kind::Labels => false,
+            _ if header.is_map() || !has_lower => false,
+            _ => {
+                let needed = if is_on_white(header, stats) { 0.6 } else { WHOLE_BORDER };
+                // What has been masked out may have been the background.
+                2 * known().count() > border.len() && share(known().map(|&sample| sample >= value)) >= Some(needed)
+            }
+        };
+        if is_below { Inside::Below } else { Inside::Above }
     }
 }
 
 impl Grid<'_> {
+    /// Whether a `LevelChoice` needs a pass over the samples. For a given level the first plane mostly shows that the
+    /// inside is above.
+    pub fn needs_stats(&self, (level, inside): (Option<f64>, Option<Inside>)) -> Result<bool> {
+        let header = &self.header;
+        let Some(level) = level.filter(|_| inside.is_none() && header.content != Content::Distances) else {
+            return Ok(level.is_none() && header.content != Content::Distances);
+        };
+        let (mut first, mut plane) = (Excerpt::new(header.dims), PlaneBuffer::default());
+        self.source.read(0..1, &mut plane)?;
+        first.add(&first.pick(header, 0..1, plane.bytes()));
+        let above = share(first.border().iter().filter(|sample| !sample.is_nan()).map(|&sample| sample >= level));
+        let is_bare = header.content == Content::Bare;
+        let may_be_mask =
+            || first.finite().all(|value| value >= 0.0) && share(first.triples().map(|[a, b, _]| a != b)) < Some(0.4);
+        Ok(match above {
+            None => is_bare,
+            Some(0.9..) => true,
+            Some(0.6..) if header.is_picture => true,
+            Some(above) => {
+                ((is_bare || above >= 0.6) && is_smooth(&first)) || (MASK_VALUES.contains(&level) && may_be_mask())
+            }
+        })
+    }
+
     /// Whether this could be a mask of zeros and one positive value. It reads one plane at most, so that other grids
     /// are spared a pass.
     pub fn may_be_mask(&self) -> Result<bool> {
@@ -89,10 +135,6 @@ impl Grid<'_> {
     }
 }
 
-fn is_bare_float(header: &Header) -> bool {
-    header.content == Content::Bare && header.sample_type.is_float()
-}
-
 /// A finite level between two values: the middle, unless one is infinite.
 pub fn halfway([low, high]: [f64; 2]) -> f64 {
     match (low.is_finite(), high.is_finite()) {
@@ -101,10 +143,4 @@ pub fn halfway([low, high]: [f64; 2]) -> f64 {
         (false, true) => high - high.abs().max(1.0),
         (false, false) => 0.0,
     }
-}
-
-/// The number with the fewest digits within `tolerance` of the value, so that a guess is easy to type.
-fn roundest(value: f64, tolerance: f64) -> f64 {
-    let mut rounded = (0..16).filter_map(|digits| format!("{value:.digits$e}").parse::<f64>().ok());
-    rounded.find(|rounded| (rounded - value).abs() <= tolerance).unwrap_or(value)
 }

@@ -14,6 +14,18 @@ pub struct Histogram {
     counts: Vec<u64>,
 }
 
+/// Two classes of samples.
+#[derive(Debug, Clone, Copy)]
+pub struct Split {
+    pub threshold: f64,
+    /// The width of a bin.
+    pub bin: f64,
+    /// The part of the samples that the smaller class has.
+    pub lesser_share: f64,
+    /// The part of the variance that lies between the classes: 0.64 for Gaussian noise, and 1 for a mask.
+    pub separation: f64,
+}
+
 impl Histogram {
     /// Empty bins, at least `width` wide, for the values from `min` to `max`.
     fn spanning(min: f64, max: f64, width: f64) -> Self {
@@ -60,9 +72,24 @@ impl Histogram {
         (self.first + bin as f64) * self.width
     }
 
-    /// How many samples are negative. Zero is always the edge of a bin.
-    pub fn negatives(&self) -> u64 {
-        self.counts.iter().enumerate().filter(|&(bin, _)| self.start(bin) < 0.0).map(|(_, count)| count).sum()
+    pub fn total(&self) -> u64 {
+        self.counts.iter().sum()
+    }
+
+    /// The middle of the bin below which this part of the samples lies.
+    pub fn quantile(&self, part: f64) -> f64 {
+        let (wanted, mut count) = (part * self.total() as f64, 0);
+        let bin = self.counts.iter().position(|more| {
+            count += more;
+            count as f64 > wanted
+        });
+        self.start(bin.unwrap_or(0)) + self.width / 2.0
+    }
+
+    /// The bins that lie wholly between two values.
+    pub fn within(&self, low: f64, high: f64) -> Self {
+        let count = |(bin, &count)| if low <= self.start(bin) && self.start(bin + 1) <= high { count } else { 0 };
+        Self { counts: self.counts.iter().enumerate().map(count).collect(), ..*self }
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -94,23 +121,29 @@ impl Histogram {
         (padding > 0 && padding >= below_air - below_air / 4).then_some(Self { counts, ..*self })
     }
 
-    /// Otsu's threshold (Otsu, 1979), the bin edge that maximises the between-class variance, and the bin
-    /// width. If empty bins separate the classes, the threshold is in the middle of the gap.
-    pub fn otsu(&self) -> Option<(f64, f64)> {
+    /// Otsu's threshold (Otsu, 1979), the bin edge that maximises the between-class variance. If empty bins separate the
+    /// classes, it is in the middle of the gap.
+    pub fn otsu(&self) -> Option<Split> {
         let filled = || self.counts.iter().enumerate().filter(|&(_, &count)| count > 0);
         let add =
             |(count, moment), (bin, &more): (usize, &u64)| (count + more as f64, moment + bin as f64 * more as f64);
         let total = filled().fold((0.0, 0.0), add);
         let mut below = (0.0, 0.0);
-        let mut best = None;
+        let mut best = None::<(f64, f64, f64)>;
         for (last, (next, _)) in filled().zip(filled().skip(1)) {
             below = add(below, last);
             let above = (total.0 - below.0, total.1 - below.1);
             let variance = below.0 * above.0 * (below.1 / below.0 - above.1 / above.0).powi(2);
-            if best.is_none_or(|(greatest, _)| variance > greatest) {
-                best = Some((variance, self.start(last.0 + 1).midpoint(self.start(next))));
+            if best.is_none_or(|(greatest, ..)| variance > greatest) {
+                best = Some((variance, self.start(last.0 + 1).midpoint(self.start(next)), below.0.min(above.0)));
             }
         }
-        best.map(|(_, threshold)| (threshold, self.width))
+        let squares: f64 = filled().map(|(bin, &count)| (bin as f64 - total.1 / total.0).powi(2) * count as f64).sum();
+        best.map(|(variance, threshold, lesser)| Split {
+            threshold,
+            bin: self.width,
+            lesser_share: lesser / total.0,
+            separation: variance / total.0 / squares,
+        })
     }
 }

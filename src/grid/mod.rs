@@ -6,17 +6,22 @@
 mod array;
 mod crossing;
 mod derived;
+mod excerpt;
 mod gradient;
 mod guess;
 mod histogram;
 mod interpolation;
+mod kind;
 mod labels;
 mod level;
+mod masked;
+mod patchiness;
 mod placement;
 mod sample;
 mod section;
 mod source;
 mod stats;
+mod threshold;
 mod window;
 
 use std::ops::Range;
@@ -26,6 +31,7 @@ pub use crossing::{Crossing, CrossingCursor, PlaneCrossings};
 pub use gradient::around_edge;
 pub use guess::{LevelChoice, halfway};
 pub use interpolation::trilinear;
+pub use kind::Kind;
 pub use labels::{LABEL_TOLERANCE, LabelEntry, check_labels};
 pub use level::{Inside, Level, Rescale};
 pub use placement::Placement;
@@ -110,6 +116,12 @@ impl Header {
     /// Whether the frames are layers of labels that overlap.
     pub fn has_layers(&self) -> bool {
         self.labels.iter().any(|label| label.layer > 0)
+    }
+
+    /// Whether it is a flat grid that lies on the earth.
+    pub fn is_map(&self) -> bool {
+        self.dims.contains(&1)
+            && (self.placement.system.epsg.is_some() || self.is_in_degrees || self.format == "esri-ascii")
     }
 
     pub fn plane_samples(&self) -> usize {

@@ -72,6 +72,18 @@ impl PlaneSource for Arc<dyn PlaneSource> {
     fn sparse(&self) -> Option<&dyn SparsePlanes> {
         (**self).sparse()
     }
+
+    fn access(&self) -> Access {
+        (**self).access()
+    }
+
+    fn is_decoded(&self) -> bool {
+        (**self).is_decoded()
+    }
+
+    fn block_planes(&self) -> Option<usize> {
+        (**self).block_planes()
+    }
 }
 
 /// A function of fractional indices, in storage order.

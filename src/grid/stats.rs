@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use fearless_simd::dispatch;
 
+use super::excerpt::Excerpt;
 use super::histogram::Histogram;
+use super::patchiness::Patchiness;
 use super::{
     Access, Gathered, Grid, Header, PlaneBuffer, PlaneSource, Rescale, Sample, SparsePlanes, with_sample_type,
 };
@@ -28,6 +30,9 @@ pub struct SampleStats {
     infinities: [bool; 2],
     pub missing: u64,
     pub(super) histogram: Histogram,
+    pub(super) patchiness: Patchiness,
+    /// Of the first grid, if several have been added.
+    pub(super) excerpt: Arc<Excerpt>,
 }
 
 /// How much is found out. Each includes those before it.
@@ -43,6 +48,9 @@ impl SampleStats {
         let stats = with_sample_type!(header.sample_type, T => {
             let samples: &[T] = bytemuck::cast_slice(bytes);
             let mut stats = dispatch!(fearless_simd::Level::new(), _ => Self::of(samples, detail >= Detail::Histogram));
+            if detail >= Detail::Histogram && stats.finite_range.iter().flatten().all(|&end| header.rescale.apply(end) > -0.5) {
+                stats.patchiness = Patchiness::of(samples, header.dims[0].min(samples.len()), header.rescale);
+            }
             if detail == Detail::Deviation {
                 let mean = stats.sum / stats.finite as f64;
                 let finite = samples.iter().map(|sample| sample.to_f64()).filter(|value| value.is_finite());
@@ -109,6 +117,10 @@ impl SampleStats {
 
     /// The other must have the same rescale.
     pub fn add(&mut self, other: &Self) {
+        if self.finite + self.missing == 0 {
+            self.excerpt = other.excerpt.clone();
+        }
+        self.patchiness.add(&other.patchiness);
         self.rescale = other.rescale;
         self.squares += other.squares;
         if self.finite > 0 && other.finite > 0 {
@@ -157,9 +169,9 @@ impl SampleStats {
         (self.finite > 0).then(|| self.rescale.slope.abs() * (self.squares / self.finite as f64).sqrt())
     }
 
-    /// The first value that is not missing.
-    pub fn first(&self) -> Option<f64> {
-        self.distinct.first().map(|&value| self.rescale.apply(value))
+    /// Whether there are negative samples, and none is known to lie on the border.
+    pub fn encloses_negatives(&self) -> bool {
+        self.range().is_some_and(|[min, _]| min < 0.0) && !self.excerpt.border().iter().any(|&value| value < 0.0)
     }
 
     /// The two values of a mask, the lower one first.
@@ -209,13 +221,17 @@ impl<'a> Grid<'a> {
 
     fn stats_in(&self, detail: Detail, copy: CopySlab, progress: Progress) -> Result<SampleStats> {
         let (mut slabs, sparse) = (self.slabs(2 << 20), self.source.sparse());
-        let mut total = SampleStats::default();
+        let (mut total, mut excerpt) = (SampleStats::default(), Excerpt::new(self.header.dims));
+        let picker = excerpt.clone();
         self.for_each_slab(
-            |(slab, _): &mut (Range<usize>, SampleStats)| {
+            |(slab, ..): &mut (Range<usize>, SampleStats, Vec<f64>)| {
                 *slab = slabs.next()?;
                 Some(if sparse.is_some() { 0..0 } else { slab.clone() })
             },
-            |planes, (slab, stats)| {
+            |planes, (slab, stats, picked)| {
+                if sparse.is_none() {
+                    *picked = picker.pick(&self.header, slab.clone(), planes.bytes());
+                }
                 copy(slab.start, planes.bytes());
                 *stats = match sparse {
                     Some(source) => SampleStats::of_sparse(&self.header, source, slab.clone(), detail),
@@ -223,12 +239,13 @@ impl<'a> Grid<'a> {
                 };
                 Ok(())
             },
-            |(slab, stats)| {
+            |(slab, stats, picked)| {
                 total.add(stats);
+                excerpt.add(picked);
                 progress(slab.end as f64 / self.header.dims[2] as f64)
             },
         )?;
-        Ok(total)
+        Ok(SampleStats { excerpt: Arc::new(excerpt), ..total })
     }
 
     /// Without a histogram.

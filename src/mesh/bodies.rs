@@ -1,6 +1,6 @@
 //! The bodies of a mesh. A body is an outer shell together with its cavities.
 
-use super::{Closure, Connectivity, Shells, Surface};
+use super::{Closure, Connectivity, Shells, Staircase, Surface};
 
 pub struct Bodies {
     /// The outer shell of each shell's body.
@@ -52,6 +52,9 @@ impl Surface {
         let mut parts = self.parts(&of_vertex, order.len());
         for (body, part) in parts.iter_mut().enumerate() {
             part.identity.body = Some(body);
+            if order.len() > 1 && matches!(part.staircase, Staircase::Measured(_)) {
+                part.staircase = Staircase::Lost;
+            }
             // A body of an open mesh may be closed.
             if self.closure != Closure::Closed {
                 part.closure = Connectivity::of(part.vertices.len(), &part.triangles).closure;

@@ -1,7 +1,10 @@
 //! The grid that a surface was made from, as it lies around the surface.
 
+use std::sync::OnceLock;
+
 use glam::{DAffine3, DVec3};
 
+use super::staircase::CaseAreas;
 use crate::grid::Placement;
 
 /// In steps. Vertices are kept apart by less than this.
@@ -15,19 +18,27 @@ pub struct Extent {
     pub margin: f64,
     /// The samples are the heights of a relief, so the grid encloses nothing.
     pub is_of_heights: bool,
+    /// The part of its volume that lies within the mask, or 1.
+    pub masked_share: f64,
+    pub(super) case_areas: OnceLock<CaseAreas>,
 }
 
 impl Extent {
-    pub fn transformed(&self, affine: DAffine3) -> Self {
-        Self { placement: self.placement.transformed(affine), ..*self }
+    pub fn new(placement: Placement, dims: [usize; 3], margin: f64) -> Self {
+        Self { placement, dims, margin, is_of_heights: false, masked_share: 1.0, case_areas: OnceLock::new() }
     }
 
+    pub fn transformed(&self, affine: DAffine3) -> Self {
+        Self { placement: self.placement.transformed(affine), case_areas: OnceLock::new(), ..*self }
+    }
+
+    /// Within the mask, if there is one.
     pub fn volume(&self) -> f64 {
         let last = self.last();
         let [bottom, top] = [-self.margin, last.z + self.margin].map(|z| self.placement.position(DVec3::Z * z));
         let steps = self.placement.affine.matrix3;
         let plane = steps.x_axis.cross(steps.y_axis) * (last.x + 2.0 * self.margin) * (last.y + 2.0 * self.margin);
-        plane.dot(top - bottom).abs()
+        plane.dot(top - bottom).abs() * self.masked_share
     }
 
     /// Whether a surface with these vertices has been cut off by the border.

@@ -13,6 +13,8 @@ pub struct Identity {
     pub input: Option<String>,
     /// The name that the surface has in a mesh file.
     pub object: Option<String>,
+    /// That name, also if the file has just one surface.
+    pub stored_name: Option<String>,
     /// `None` for a mesh file.
     pub level: Option<Level>,
     /// The level as it was asked for, such as `bone` or `-0.03`.

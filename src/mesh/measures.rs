@@ -4,8 +4,10 @@ use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use glam::DVec3;
 
 use super::patch::max_deviation;
-use super::{Closure, LANES, Patch, Vectors, corners};
+use super::{Closure, LANES, Patch, PatchSource, Vectors, corners};
+use crate::error::Result;
 use crate::geometry::Bounds;
+use crate::observer::Progress;
 use crate::parallel;
 
 /// Sums over some triangles, and over the tetrahedra that join them to an apex.
@@ -87,6 +89,16 @@ impl Measures {
             apex,
             sums: patch.layers().map(|layer| Sums::of(&patch.vertices, layer, apex)).collect(),
         }
+    }
+
+    pub fn of_patches(patches: &impl PatchSource, progress: Progress) -> Result<Self> {
+        let (apex, mut total) = (patches.middle(), Self::default());
+        let add = |_: &Patch, own: &mut Self| {
+            total.add(own);
+            Ok(())
+        };
+        patches.run(|patch, own| *own = Self::of_patch(patch, apex), add, progress)?;
+        Ok(total)
     }
 
     /// Adds the next patch, which was measured about the same apex as those before.

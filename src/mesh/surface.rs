@@ -7,7 +7,7 @@ use glam::{DAffine3, DVec3};
 
 use super::partition::Shared;
 use super::patch::compact;
-use super::{Closure, Connectivity, Extent, Identity, Measures, VertexColours, VertexSite};
+use super::{Closure, Connectivity, Extent, Identity, Measures, Staircase, VertexColours, VertexSite};
 use crate::geometry::{Bounds, Coordinate};
 use crate::memory::reserve;
 use crate::parallel;
@@ -35,6 +35,7 @@ pub struct Surface {
     pub(crate) closure: Closure,
     /// How far simplifying has moved it, if it has been simplified.
     pub(crate) deviation: Option<f64>,
+    pub(crate) staircase: Staircase,
     /// Smoothing and shading keep the edges at which triangles differ by more than so many degrees.
     pub(crate) crease_angle: Option<f64>,
     /// Given if it shares its triangles with other labels.

@@ -1,8 +1,10 @@
 //! A label map, held as the runs of equal labels in its rows.
 
 use foldhash::{HashMap, HashSet};
+use glam::{DMat3, IVec3};
 
 use crate::error::Result;
+use crate::geometry::crofton;
 use crate::grid::{Grid, Header, Level, Sample, SampleType, check_labels, with_sample_type};
 use crate::observer::Progress;
 use crate::parallel;
@@ -79,6 +81,35 @@ impl Runs {
             }
         }
         counts
+    }
+
+    /// The area of each region without the steps of its voxels, by Crofton's formula.
+    pub fn smooth_areas(&self, steps: DMat3) -> Vec<f64> {
+        let [width, height, depth] = self.dims.map(|side| side as i32);
+        let blank = [Run { end: width as u32, region: 0 }];
+        let row = |y: i32, z: i32, shift: i32| {
+            let is_in_grid = (0..height).contains(&y) && (0..depth).contains(&z);
+            let runs = if is_in_grid { self.row(y as usize, z as usize) } else { &blank };
+            let runs = runs.iter().map(move |run| (run.end as i32 - shift, run.region));
+            [(-shift, 0)].into_iter().chain(runs).chain([(width + 2, 0)]).peekable()
+        };
+        let along = |(direction, weight): (IVec3, f64)| {
+            let mut areas = vec![0.0; self.values.len()];
+            for (y, z) in (-1..=depth).flat_map(|z| (-1..=height).map(move |y| (y, z))) {
+                let (mut own, mut next, mut x) = (row(y, z, 0), row(y + direction.y, z + direction.z, direction.x), -2);
+                while let Some((&(own_end, a), &(next_end, b))) = own.peek().zip(next.peek()) {
+                    let end = own_end.min(next_end);
+                    if a != b {
+                        [a, b].into_iter().for_each(|region| areas[region as usize] += weight * f64::from(end - x));
+                    }
+                    x = end;
+                    [&mut own, &mut next].into_iter().for_each(|runs| _ = runs.next_if(|run| run.0 == end));
+                }
+            }
+            areas
+        };
+        let all = parallel::map(crofton::directions().zip(crofton::weights(steps)), along);
+        (0..self.values.len()).map(|region| all.iter().map(|areas| areas[region]).sum()).collect()
     }
 
     /// The y and z of each row, in order.

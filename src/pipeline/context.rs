@@ -1,9 +1,12 @@
 //! What every step needs beside its own options: the observer, the folder for temporary files, and the kind of job.
 
 use std::collections::HashSet;
+use std::panic::Location;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
+use super::Source;
+use super::isosurface::Survey;
 use super::place::Anchor;
 use crate::error::{Result, bail};
 use crate::formats::grid::{rereadable, rereadable_with_stats};
@@ -20,6 +23,8 @@ pub struct Context {
     pub hidden_files: Option<Arc<HiddenFiles>>,
     /// The job writes nothing, so an absent label costs only its own row.
     pub only_measures: bool,
+    /// The job gives no metrics, now or later.
+    pub skips_metrics: bool,
     /// The result is rounded to `f32`, as files hold it.
     pub rounds_result: bool,
     /// An output holds positions only as `f32` in the world.
@@ -32,6 +37,10 @@ pub struct Context {
     pub highest_level: f64,
     /// Given within a scene of several members.
     pub scene: Option<Arc<SceneState>>,
+    /// Of the member's samples, if that has been made already.
+    pub survey: Option<Arc<Survey>>,
+    /// The mask, once it has been opened. It may be a pipe.
+    pub mask: Arc<OnceLock<Source<'static>>>,
     /// What messages call the member that is being made.
     pub member: Option<String>,
 }
@@ -72,17 +81,20 @@ impl Context {
         self.observer.as_ref().is_some_and(|observer| observer.wants_notices())
     }
 
+    #[track_caller]
     pub fn note(&self, message: impl Into<String>) {
-        self.tell(Notice { message: message.into(), is_warning: false, is_general: false });
+        self.note_on("", message);
     }
 
-    /// A note that is the same for every input.
-    pub fn general_note(&self, message: String) {
-        self.tell(Notice { message, is_warning: false, is_general: true });
+    /// A note that comes from a place which has several topics.
+    #[track_caller]
+    pub fn note_on(&self, topic: &str, message: impl Into<String>) {
+        let topic = format!("{} {topic}", Location::caller());
+        self.tell(Notice { message: message.into(), is_warning: false, topic });
     }
 
     pub fn warn(&self, message: String) {
-        self.tell(Notice { message: self.of_member(message), is_warning: true, is_general: false });
+        self.tell(Notice { message: self.of_member(message), is_warning: true, topic: String::new() });
     }
 
     /// For an array that was meant to lie on the input, but has another size.

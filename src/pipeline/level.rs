@@ -10,15 +10,15 @@ use super::refine::Provenance;
 use super::{Context, Pipeline, Source, Transform, Unrefined};
 use crate::error::{Result, bail};
 use crate::grid::{Grid, Header, Inside};
-use crate::hint::{BORDER, SMOOTH};
+use crate::hint::BORDER;
 use crate::march::{Border, SlabTotals};
-use crate::mesh::{Extent, Surface};
+use crate::mesh::{Extent, Staircase, Surface};
 use crate::observer::Stage;
 
 impl Pipeline {
     pub(super) fn choose_level<'a>(&'a self, grid: Grid<'a>, context: &'a Context) -> Result<Isosurface<'a>> {
         let request = self.edit.range.map_or(self.surface.level_request(), |[low, _]| (Some(low), Some(Inside::Above)));
-        Isosurface::new(grid, request, &self.surface, context)
+        Isosurface::new(grid, request, self, context)
     }
 
     /// Opens a grid, and settles its level and where its surface goes.
@@ -49,33 +49,18 @@ impl Pipeline {
         if self.refine.smooth > 0 && self.edit.keeps_masks() {
             isosurface = isosurface.at_halfway_if_mask()?;
         }
-        isosurface = editor.edit(self.sharpened(isosurface, context)?, Form::Crossings)?;
         isosurface.extent = Some(extent);
+        isosurface = editor.edit(self.sharpened(isosurface, context)?, Form::Crossings)?;
         isosurface.missing = self.edit.missing;
         isosurface.clips = self.grid_clips(&isosurface.grid.header, &transform)?;
-        if isosurface.is_mask {
-            self.note_stepped(context);
-        }
         Ok((isosurface, transform))
     }
 
     pub(super) fn extent(&self, Header { placement, dims, .. }: &Header, transform: &Transform) -> Arc<Extent> {
         let margin = if self.surface.border == Border::Voxel { 0.5 } else { 0.0 };
-        Arc::new(Extent {
-            placement: placement.transformed(transform.combined()),
-            dims: *dims,
-            margin,
-            is_of_heights: self.edit.relief.is_some(),
-        })
-    }
-
-    pub(super) fn note_stepped(&self, context: &Context) {
-        if self.refine.smooth == 0 && !self.surface.blocky {
-            let excess = if self.surface.conforming { 50 } else { 8 };
-            context.general_note(format!(
-                "a mask's surface is stepped, so its area reads about {excess}% high; {SMOOTH} corrects that"
-            ));
-        }
+        let mut extent = Extent::new(placement.transformed(transform.combined()), *dims, margin);
+        extent.is_of_heights = self.edit.relief.is_some();
+        Arc::new(extent)
     }
 
     fn blocky_level(&self, isosurface: &Isosurface, transform: Transform, context: &Context) -> Result<Unrefined> {
@@ -86,7 +71,9 @@ impl Pipeline {
         isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
         let clips = isosurface.clips.iter().flat_map(GridClips::postponed).copied().collect();
         let provenance = Some(Provenance { is_grid: true, clips, ..Provenance::default() });
-        Ok(Unrefined { surfaces: vec![isosurface.describe(surface)], transform, provenance })
+        let staircase = if isosurface.is_mask { surface.staircase } else { Staircase::Lost };
+        let surface = Surface { staircase, ..isosurface.describe(surface) };
+        Ok(Unrefined { surfaces: vec![surface], transform, provenance })
     }
 
     pub(super) fn march_level(&self, source: &Source, context: &Context) -> Result<Unrefined> {
@@ -102,6 +89,10 @@ impl Pipeline {
         };
         let (surface, totals) = Surface::collect(&patches, &context.progress(Stage::Meshing))?;
         isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
-        Ok(Unrefined { surfaces: vec![isosurface.describe(surface)], transform, provenance })
+        let mut surface = isosurface.describe(surface);
+        if surface.deviation.is_some() && !context.skips_metrics {
+            surface.staircase = isosurface.measure_staircase(&transform)?;
+        }
+        Ok(Unrefined { surfaces: vec![surface], transform, provenance })
     }
 }

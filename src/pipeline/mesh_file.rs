@@ -177,6 +177,7 @@ impl Pipeline {
         let corners = bounds.corners().map(|corner| transform.conversion.transform_point3(corner));
         let clips = if bounds.is_empty() { vec![] } else { self.clips(corners, 0.0, &transform)? };
         for surface in &mut surfaces {
+            surface.identity.stored_name = Some(surface.name.clone());
             surface.crease_angle = self.surface.sharp.or(surface.crease_angle);
             move_surface(surface, transform.combined(), context)?;
         }

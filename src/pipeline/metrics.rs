@@ -70,6 +70,8 @@ pub struct Metrics {
     pub touches_border: Option<bool>,
     /// Its volume over that of its grid. `None` for a mesh file, or an open surface.
     pub volume_fraction: Option<f64>,
+    /// For a mask or a label, the area of the object without the steps of its voxels, by Crofton's formula.
+    pub smooth_area: Option<f64>,
     /// Each kind of defect that was looked for, also those that do not occur.
     pub defects: Vec<Defect>,
     /// Whether there is no defect, and the volume is positive.
@@ -165,6 +167,7 @@ impl Metrics {
             axis_directions: axes.map(|axes| axes.map(|(_, direction)| direction.into())),
             touches_border: extent.map(|_| touches_border),
             volume_fraction: summary.volume.zip(extent).map(|(volume, extent)| volume / extent.volume()),
+            smooth_area: None,
             summary,
             components: inspection.components,
             euler: inspection.euler,
@@ -184,15 +187,19 @@ impl MetricsOptions {
     }
 
     pub(super) fn measure(&self, surface: &Surface, units: Option<Unit>) -> Metrics {
-        let metrics = |part: &Surface, mut inspection: Inspection| {
+        let metrics = |shell: Option<&Surface>, mut inspection: Inspection| {
+            let part = shell.unwrap_or(surface);
             inspection.defects.extend(self.intersections.then(|| self_intersections(part)));
             let touches_border = surface.extent.as_ref().is_some_and(|extent| extent.is_touched_by(&part.vertices));
-            Metrics::new(inspection, surface, touches_border, units)
+            Metrics {
+                smooth_area: surface.smooth_area(shell),
+                ..Metrics::new(inspection, surface, touches_border, units)
+            }
         };
-        let mut whole = metrics(surface, Inspection::of(surface));
+        let mut whole = metrics(None, Inspection::of(surface));
         if self.per_component {
             let shells = Shells::of(surface).split(surface);
-            whole.per_component = parallel::map(&shells, |shell| metrics(shell, Inspection::of_shell(shell)));
+            whole.per_component = parallel::map(&shells, |shell| metrics(Some(shell), Inspection::of_shell(shell)));
             whole.per_component.sort_by(|a, b| b.summary.area.total_cmp(&a.summary.area));
         }
         whole

@@ -7,6 +7,7 @@
 //!
 //! Each step has a file, with its options. `scene/` runs them for each input, frame and level. `jobs/` has contours, and what only the command line offers.
 
+mod batch;
 mod clip;
 mod context;
 mod edit;
@@ -36,9 +37,10 @@ mod streaming;
 mod surface;
 mod writing;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
+pub(crate) use self::batch::Outcomes;
 use self::context::Context;
 pub use self::edit::{Base, EditOptions};
 use self::isosurface::Isosurface;
@@ -52,15 +54,15 @@ use self::place::Transform;
 pub use self::read::{RawLayout, ReadOptions};
 use self::refine::Provenance;
 pub use self::refine::{RefineOptions, Simplify};
+pub use self::scene::{Failure, SceneOptions, SeparateInput, Threshold};
 use self::scene::{Member, Scene};
-pub use self::scene::{SceneOptions, SeparateInput, Threshold};
 pub use self::source::Source;
 pub use self::surface::SurfaceOptions;
 use self::writing::Writing;
 use crate::distance::keeping_vertex_colours;
 use crate::error::{Result, bail};
+use crate::formats::HiddenFiles;
 use crate::formats::mesh::ply_is_partition;
-use crate::formats::{HiddenFiles, Target};
 use crate::hint::{LEVEL, SPLIT};
 use crate::mesh::Surface;
 use crate::observer::Observer;
@@ -119,20 +121,6 @@ impl Pipeline {
         })
     }
 
-    /// Meshes a source into files, whose extensions pick the formats. Returns a summary of each surface.
-    ///
-    /// Where the steps and the formats allow it, this streams, in memory that does not grow with the mesh.
-    /// `{label}`, `{name}` or `{layer}` in a path gives a file for each label, and `{input}`, `{level}`, `{frame}` and
-    /// `{body}` one for each of those. Inputs, levels and frames that go to files of their own are made one at a time.
-    ///
-    /// # Errors
-    ///
-    /// As [`mesh`](Self::mesh) and [`Model::write`]. No file is replaced until all are written.
-    pub fn write(&self, source: &Source, paths: &[impl AsRef<Path>], options: &WriteOptions) -> Result<Vec<Summary>> {
-        let targets = paths.iter().map(|path| Target::Path(path.as_ref().into())).collect();
-        self.write_outputs(source, &MeshOutputs::new(targets, options)?)
-    }
-
     /// The metrics of each surface of a source. This streams where it can, and measures a mesh file unrounded.
     ///
     /// # Errors
@@ -171,32 +159,6 @@ impl Pipeline {
         })
     }
 
-    fn write_outputs(&self, source: &Source, outputs: &MeshOutputs) -> Result<Vec<Summary>> {
-        self.run(source, |source, context| {
-            let is_mesh_file = self.read.mesh_file(source)?.is_some();
-            let context = Context {
-                rounds_result: true,
-                rounds_in_place: outputs.round_in_place(),
-                wants_one_surface: !outputs.have_objects(is_mesh_file),
-                ..context.clone()
-            };
-            let scene = Scene::of(self, source, &context)?;
-            outputs.check(&scene.files(), scene.variety(), is_mesh_file)?;
-            if !scene.is_separable() || !outputs.keep_apart(scene.variety()) {
-                let model = scene.model()?;
-                outputs.write(&model)?;
-                return Ok(model.summaries());
-            }
-            let mut writing = Writing::new(&context);
-            let summaries = scene.map(|member| match outputs.can_stream() && member.can_stream()? {
-                true => Ok(vec![member.stream(outputs, &mut writing)?]),
-                false => member.model().and_then(|model| outputs.add(&model, &mut writing).map(|()| model.summaries())),
-            })?;
-            writing.commit()?;
-            Ok(summaries.concat())
-        })
-    }
-
     /// What every job starts and ends with: checks the options, and names the source in an error.
     fn run<T>(&self, source: &Source, job: impl FnOnce(&Source, &Context) -> Result<T>) -> Result<T> {
         self.read.check(source)?;
@@ -232,12 +194,15 @@ impl Pipeline {
             temp_dir: self.temp_dir.clone(),
             hidden_files: self.hidden_files.clone(),
             only_measures: false,
+            skips_metrics: false,
             rounds_result: false,
             rounds_in_place: false,
             wants_one_surface: false,
             shares_options: self.shares_options,
             highest_level: self.surface.level.or(self.edit.range.map(|[_, high]| high)).unwrap_or(0.0).max(0.0),
             scene: None,
+            survey: None,
+            mask: Arc::default(),
             member: None,
         }
     }
@@ -273,7 +238,10 @@ impl Pipeline {
             ..Model::new(surfaces, transform.system, context)
         };
         let refine = if self.surface.partition_option().is_some() {
-            RefineOptions::default()
+            // The voxels have been refined, but a clip can part a body.
+            let RefineOptions { largest, min_volume, .. } = self.refine;
+            let bodies = RefineOptions { largest, min_volume, ..RefineOptions::default() };
+            if self.edit.clip.is_empty() { RefineOptions::default() } else { bodies }
         } else if provenance.as_ref().is_some_and(|from| from.is_grid) {
             self.refine_after_edits()
         } else {

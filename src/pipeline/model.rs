@@ -15,7 +15,7 @@ use crate::error::{Result, bail};
 use crate::formats::{Target, picture};
 use crate::geometry::{Bounds, CoordinateSystem, Space, Unit, local_origin};
 use crate::hint::{MIN_VOLUME, SCALE, TRANSLATE};
-use crate::mesh::{Surface, timeline};
+use crate::mesh::{Staircase, Surface, timeline};
 use crate::parallel;
 use crate::refine::crossing_triangles;
 use crate::render::RenderOptions;
@@ -202,10 +202,13 @@ impl Model {
                 ),
             }
         }
-        self.surfaces
-            .iter_mut()
-            .flat_map(|surface| &mut surface.deviation)
-            .for_each(|deviation| *deviation *= affine.matrix3.x_axis.x);
+        let scale = affine.matrix3.x_axis.x;
+        for surface in &mut self.surfaces {
+            surface.deviation = surface.deviation.map(|deviation| deviation * scale);
+            if let Staircase::Measured(area) = &mut surface.staircase {
+                *area *= scale * scale;
+            }
+        }
         self.surfaces
             .iter_mut()
             .try_for_each(|surface| move_surface(surface, affine, &self.context).map(|()| surface.move_to(origin)))

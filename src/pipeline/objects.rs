@@ -12,7 +12,7 @@ use crate::error::{Error, Result, bail, error};
 use crate::formats::mesh::{describe, described};
 use crate::geometry::{CoordinateSystem, Space, Unit, local_origin, widen};
 use crate::grid::{Inside, Level, Placement};
-use crate::mesh::{Closure, Connectivity, Extent, Mesh, Partition, Surface, VertexColours};
+use crate::mesh::{Closure, Connectivity, Extent, Mesh, Partition, Staircase, Surface, VertexColours};
 use crate::observer::Stage;
 use crate::parallel;
 
@@ -205,6 +205,17 @@ impl fmt::Display for Description {
             ("epsg", json!(system.epsg)),
             ("origin", json!(Some(surface.origin.to_array()).filter(|origin| *origin != [0.0; 3]))),
             ("grid", json!(grid)),
+            (
+                "staircase",
+                match surface.staircase {
+                    Staircase::Unknown => Value::Null,
+                    Staircase::OfMask => "mask".into(),
+                    Staircase::Removed => "removed".into(),
+                    Staircase::Measured(area) => area.into(),
+                    Staircase::Lost => "lost".into(),
+                },
+            ),
+            ("masked", json!(surface.extent.as_ref().map(|extent| extent.masked_share).filter(|&share| share != 1.0))),
         ];
         let mut all = describe(surface);
         more.into_iter().filter(|(_, value)| !value.is_null()).for_each(|(key, value)| all[key] = value);
@@ -223,12 +234,20 @@ impl FromStr for Description {
             let plane_origins = origins.map(|origins| origins.into_iter().map(DVec3::from).collect());
             let placement =
                 Placement { affine: DAffine3::from_cols_array(&affine), plane_origins, ..Placement::default() };
-            Arc::new(Extent { placement, dims: dims.map(|side| side.max(1)), margin, is_of_heights: false })
+            let mut extent = Extent::new(placement, dims.map(|side| side.max(1)), margin);
+            extent.masked_share = all["masked"].as_f64().unwrap_or(1.0);
+            Arc::new(extent)
         };
         surface.identity.object = all["object"].as_str().map(str::to_owned);
         surface.identity.level = from_value(all["threshold"].clone()).ok().map(level);
         surface.extent = from_value(all["grid"].clone()).ok().map(extent);
         surface.origin = from_value(all["origin"].clone()).map_or(DVec3::ZERO, DVec3::from_array);
+        surface.staircase = match all["staircase"].as_str() {
+            Some("mask") => Staircase::OfMask,
+            Some("removed") => Staircase::Removed,
+            Some(_) => Staircase::Lost,
+            None => all["staircase"].as_f64().map_or(Staircase::Unknown, Staircase::Measured),
+        };
         surface.deviation = all["deviation"].as_f64();
         let closure = all["closed"].as_bool().map(|is_closed| if is_closed { Closure::Closed } else { Closure::Open });
         let source = all["source"].as_str().unwrap_or_default().into();

@@ -136,6 +136,12 @@ impl MeshOutputs {
         !previews_all && self.files.iter().all(|(target, _)| Pattern(target).missing_field(variety).is_none())
     }
 
+    /// Whether there are several inputs, and no file has more than one of them.
+    pub fn part_inputs(&self, variety: Variety) -> bool {
+        let inputs = Variety { levels: false, frames: false, ..variety };
+        variety.inputs && self.files.iter().all(|(target, _)| Pattern(target).missing_field(inputs).is_none())
+    }
+
     /// The outputs of this one surface.
     pub fn filled(&self, surface: &Surface, input: &str) -> Self {
         let files = self.files.iter().map(|(target, format)| (Pattern(target).fill(surface, input), *format));

@@ -7,7 +7,7 @@ use crate::error::{Result, bail};
 use crate::grid::{Grid, Level};
 use crate::hint::{BORDER, CLIP, CONFORMING, CROP, MAX_ERROR, MIN_VOLUME, MISSING, RELIEF, SHARP, SMOOTH, TOPOLOGY};
 use crate::march::{Border, Missing, Topology, clearance, precision_advice};
-use crate::mesh::{Label, Partition, Surface};
+use crate::mesh::{Label, Partition, Staircase, Surface};
 use crate::observer::Stage;
 use crate::partition::{Limits, Net, Runs, SPREAD, simplify};
 use crate::refine::CleanUp;
@@ -98,7 +98,10 @@ impl Pipeline {
             net.smooth(self.refine.smooth, &voxels, &context.progress(stage))?;
         }
         let (mut partition, borders) = net.into_partition(&placement, clearance, &context.progress(stage))?;
+        let mut areas =
+            context.only_measures.then(|| runs.smooth_areas(placement.affine.matrix3)).into_iter().flatten();
         let region = |(&value, voxels)| Surface {
+            staircase: areas.next().filter(|_| self.edit.clip.is_empty()).map_or(Staircase::Lost, Staircase::Measured),
             label: level.is_none().then_some(Label { value, voxels, ..Label::default() }),
             ..Surface::default()
         };

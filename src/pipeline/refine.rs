@@ -129,8 +129,12 @@ impl RefineOptions {
         };
 
         let clean_up = self.clean_up(transform);
+        let clean = |surfaces: &mut [Surface], clean_up: CleanUp| {
+            let due = surfaces.iter_mut().filter(|_| clean_up != CleanUp::default());
+            parallel::map(due, |surface| clean_up.apply(surface)).into_iter().collect::<Result<()>>()
+        };
         if clean_up != CleanUp::default() {
-            parallel::map(&mut *surfaces, |surface| clean_up.apply(surface)).into_iter().collect::<Result<()>>()?;
+            clean(surfaces, clean_up)?;
             note("clean-up", surfaces);
         }
         if !provenance.is_grid && (self.moves_vertices() || !provenance.clips.is_empty()) {
@@ -146,11 +150,17 @@ impl RefineOptions {
             if surfaces.iter().all(|surface| surface.triangles.is_empty()) && !allows_empty {
                 return Err(all_clipped());
             }
+            // A cut can part a body.
+            clean(surfaces, CleanUp { fill_cavities: false, ..clean_up })?;
             note(CLIP, surfaces);
         }
         if self.simplifies() {
+            parallel::for_each(surfaces.iter_mut().filter(|_| !context.skips_metrics), Surface::keep_smooth_area);
             self.simplify_all(surfaces, transform, provenance, context)?;
             note("simplifying", surfaces);
+        }
+        if self.moves_vertices() {
+            clean(surfaces, CleanUp { min_volume: clean_up.min_volume, ..CleanUp::default() })?;
         }
         Ok(())
     }
@@ -243,13 +253,15 @@ impl RefineOptions {
 
 /// Notes what a step did to the volume or the area.
 pub(super) fn note_change(step: &str, quantity: &str, [before, after]: [f64; 2], context: &Context) {
-    if before != 0.0 {
-        // Adding zero turns −0 into 0.
-        let percent = (1e5 * (after / before - 1.0)).round() / 1e3 + 0.0;
-        context.note(context.of_member(format!(
-            "{step} changed the {quantity} by {percent:+.3}%, from {} to {}",
-            rounded(before),
-            rounded(after)
-        )));
+    let percent = (1e5 * (after / before - 1.0)).round() / 1e3;
+    if before != 0.0 && percent != 0.0 {
+        context.note_on(
+            step,
+            context.of_member(format!(
+                "{step} changed the {quantity} by {percent:+.3}%, from {} to {}",
+                rounded(before),
+                rounded(after)
+            )),
+        );
     }
 }

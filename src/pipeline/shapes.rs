@@ -2,11 +2,10 @@
 
 use super::mesh_file::surface_to_sample;
 use super::source::Kind;
-use super::{Context, Pipeline, ReadOptions, Source};
+use super::{Context, Pipeline, ReadOptions, Scene, Source};
 use crate::distance::{FileShape, SignedDistance};
 use crate::error::{Result, bail};
 use crate::geometry::CoordinateSystem;
-use crate::grid::Inside;
 use crate::mesh::Surface;
 use crate::number::exact;
 
@@ -34,13 +33,10 @@ fn surface_of(source: &Source, shape: &FileShape, context: &Context) -> Result<(
     }
     let mut pipeline = Pipeline { temp_dir: context.temp_dir.clone(), ..Pipeline::default() };
     pipeline.surface.level = shape.level;
-    // A formula cannot name the side, so it is the one that leaves the grid's first plane outside.
-    if let Some(level) = shape.level {
-        let grid = pipeline.read.open(source, &context.unobserved())?;
-        let is_above = grid.stats_of_plane(0)?.range().is_some_and(|[least, _]| least >= level);
-        pipeline.surface.inside = is_above.then_some(Inside::Below);
-    }
-    let mut model = pipeline.mesh(source)?;
+    let of_one = |source: &Source, context: &Context| {
+        Scene::of(&pipeline, source, &Context { wants_one_surface: true, ..context.clone() })?.model()
+    };
+    let mut model = pipeline.run(source, of_one)?;
     if model.surfaces.len() > 1 {
         bail!(InvalidOptions, "this is a folder of several volumes; name one of them");
     }

@@ -85,7 +85,7 @@ impl Source<'static> {
     }
 
     /// There must be one at least.
-    pub(super) fn of_paths(paths: Vec<PathBuf>) -> Self {
+    pub(crate) fn of_paths(paths: Vec<PathBuf>) -> Self {
         let others = if paths.len() > 1 { format!(" and {} more", paths.len() - 1) } else { String::new() };
         Self(Kind::Paths { name: format!("{}{others}", paths[0].display()), paths })
     }
@@ -180,6 +180,10 @@ impl<'a> Source<'a> {
             Kind::Paths { paths, .. } => Ok(Source::open(&paths[0])?.with_temp_dir(temp_dir)),
             _ => Ok(self.clone()),
         }
+    }
+
+    pub(super) fn is_field(&self) -> bool {
+        matches!(self.0, Kind::Function(_) | Kind::Formula { .. })
     }
 
     pub(super) fn is_of_files(&self) -> bool {

@@ -1,12 +1,14 @@
 //! Writes or measures a surface while it is being made.
 
+use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Member, MeshOutputs, Metrics, Summary, Writing};
 use crate::error::Result;
-use crate::mesh::{Inspection, Measures, Patch};
+use crate::mesh::{Inspection, Measures, Patch, SmoothArea, Staircase};
 use crate::observer::Stage;
+use crate::parallel::lock;
 
 impl Member<'_> {
     pub fn stream(&self, outputs: &MeshOutputs, writing: &mut Writing) -> Result<Summary> {
@@ -36,7 +38,13 @@ impl Member<'_> {
         let Self { pipeline, source, context, .. } = *self;
         let (isosurface, transform) = pipeline.isosurface(source, context)?;
         let (surface, touches_border) = (self.stand_in(&isosurface), AtomicBool::new(false));
+        let (known, sum) = (surface.staircase, Mutex::<SmoothArea>::default());
+        let stepped =
+            surface.extent.as_deref().filter(|_| known != Staircase::Removed && pipeline.refine.max_error.is_none());
         let observe = |patch: &Patch| {
+            if let Some(own) = stepped.map(|extent| SmoothArea::of(&patch.vertices, &patch.triangles, extent, known)) {
+                lock(&sum).add(own);
+            }
             let mut extent = surface.extent.iter().filter(|_| !touches_border.load(Relaxed));
             touches_border.fetch_or(extent.any(|extent| extent.is_touched_by(patch.new_vertices())), Relaxed);
         };
@@ -44,6 +52,17 @@ impl Member<'_> {
         let (mut inspection, totals) = Inspection::of_patches(&patches, &observe, &context.progress(Stage::Meshing))?;
         isosurface.check_result(totals, inspection.measures.triangles == 0, "surface")?;
         inspection.translate(transform.origin);
-        Ok(Metrics::new(inspection, &surface, touches_border.into_inner(), transform.system.units))
+        let smooth_area = match stepped {
+            Some(extent) => lock(&sum).total(extent, known),
+            None => match isosurface.measure_staircase(&transform)? {
+                Staircase::Removed => Some(inspection.measures.area()),
+                Staircase::Measured(area) => Some(area),
+                _ => None,
+            },
+        };
+        Ok(Metrics {
+            smooth_area,
+            ..Metrics::new(inspection, &surface, touches_border.into_inner(), transform.system.units)
+        })
     }
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Row;
 use crate::pipeline::jobs::{ContourSummary, Distances, GridInfo, GridSummary, Outline};
-use crate::{Contact, Inside, Label, Metrics, Space, Summary};
+use crate::{Contact, Failure, Inside, Label, Metrics, Space, Summary};
 
 const XYZ: &[&str] = &["x", "y", "z"];
 
@@ -42,7 +42,9 @@ impl Row {
         let row = self.compound("axis_lengths", metrics.axis_lengths, 1, &["0", "1", "2"]);
         let row = row.compound("axis_directions", metrics.axis_directions, 0, directions);
         let Some(touches_border) = metrics.touches_border else { return row };
-        row.with("touches_border", touches_border).with("volume_fraction", metrics.volume_fraction)
+        let row = row.with("touches_border", touches_border).with("volume_fraction", metrics.volume_fraction);
+        let is_of_mask = metrics.smooth_area.is_some() || metrics.summary.label.is_some();
+        if is_of_mask { row.measure("smooth_area", metrics.smooth_area, 2) } else { row }
     }
 
     pub fn level(self, level: Option<f64>, inside: Option<Inside>) -> Self {
@@ -89,6 +91,17 @@ impl Summary {
     /// The JSON object that `isomarch mesh --json` prints.
     pub fn json(&self) -> String {
         Row::from(self).json()
+    }
+}
+
+impl Failure {
+    /// The JSON object that `isomarch mesh --json` prints for it. `spell` is as in [`Error::spelled`](crate::Error::spelled).
+    pub fn json(&self, spell: impl Fn(&str) -> String) -> String {
+        self.row(spell).json()
+    }
+
+    pub(crate) fn row(&self, spell: impl Fn(&str) -> String) -> Row {
+        Row::default().with("input", &*self.input).with("error", self.error.spelled(spell))
     }
 }
 
@@ -142,13 +155,14 @@ impl From<&GridInfo> for Row {
 
 impl From<&Distances> for Row {
     fn from(Distances { summary, comparison, volumes, units, has_levels }: &Distances) -> Self {
+        let comparison = comparison.as_ref();
         Self::default()
             .object(summary)
             .optional("level", summary.level.filter(|_| *has_levels))
-            .measure("hausdorff", comparison.hausdorff, 1)
-            .measure("hausdorff95", comparison.hausdorff95, 1)
-            .measure("mean", comparison.mean, 1)
-            .measure("rms", comparison.rms, 1)
+            .measure("hausdorff", comparison.map(|each| each.hausdorff), 1)
+            .measure("hausdorff95", comparison.map(|each| each.hausdorff95), 1)
+            .measure("mean", comparison.map(|each| each.mean), 1)
+            .measure("rms", comparison.map(|each| each.rms), 1)
             .measure("volume_a", volumes[0], 3)
             .measure("volume_b", volumes[1], 3)
             .units(*units)

@@ -49,8 +49,12 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn as_keyword(option: &str) -> String {
+pub fn as_keyword(option: &str) -> String {
     format!("{option}=")
+}
+
+pub fn tell(py: Python, text: String, is_warning: bool) -> PyResult<()> {
+    py.import("isomarch._notices")?.call_method1("tell", (text, is_warning)).map(drop)
 }
 
 pub fn exception(error: Error) -> PyErr {
@@ -103,7 +107,7 @@ impl Watcher {
 
     fn tell(&self, py: Python) -> PyResult<()> {
         for notice in std::mem::take(&mut *lock(&self.notices)) {
-            py.import("isomarch._notices")?.call_method1("tell", (notice.spelled(as_keyword), notice.is_warning()))?;
+            tell(py, notice.spelled(as_keyword), notice.is_warning())?;
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, P
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use self::job::{Job, exception};
+use self::job::{Job, as_keyword, exception, tell};
 use self::options::Options;
 use self::source::Input;
 
@@ -115,9 +115,19 @@ fn write<'py>(
     options: &Bound<'py, PyDict>,
 ) -> PyResult<Vec<String>> {
     let options = Options::of(options, options::WRITING)?;
-    let summaries =
-        source.run(py, options, |options, source| options.pipeline.write(source, &paths, &options.write))?;
-    Ok(summaries.iter().map(Summary::json).collect())
+    let outcomes =
+        source.run(py, options, |options, source| options.pipeline.write_batch(source, &paths, &options.write))?;
+    let failures = || outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
+    if let Some(first) = failures().next().filter(|_| outcomes.iter().all(Result::is_err)) {
+        return Err(exception(first.error.clone()));
+    }
+    for failure in failures().filter(|failure| failure.error.kind() != isomarch::ErrorKind::Empty) {
+        tell(py, failure.error.spelled(as_keyword), true)?;
+    }
+    Ok(outcomes
+        .iter()
+        .map(|outcome| outcome.as_ref().map_or_else(|failure| failure.json(as_keyword), Summary::json))
+        .collect())
 }
 
 #[pyfunction]

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use crate::Pipeline;
+use crate::cli::Outcome;
 use crate::cli::console::Console;
 use crate::cli::flags::{ModelFlags, ReportFlags};
 use crate::error::{Result, bail};
@@ -28,13 +29,13 @@ pub struct Compare {
 }
 
 impl Compare {
-    pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<()> {
+    pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<Outcome> {
         if self.first == Path::new("-") && self.path.as_ref() == Some(&self.first) {
             bail!(InvalidOptions, "only one of the two can come from standard input");
         }
         let first = self.model.source(&[&self.first])?;
         let second = self.model.source(self.path.as_slice())?;
         let pipeline = Pipeline { shares_options: true, ..self.model.added_to(pipeline) };
-        self.report.print(&pipeline.compare(&first, &second)?, console, false)
+        self.report.print_batch(&pipeline.compare(&first, &second)?, console, false)
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::Pipeline;
+use crate::cli::Outcome;
 use crate::cli::console::Console;
 use crate::cli::flags::{MeshOutputFlags, PlaceFlags, RefineFlags, ReportFlags, SampleFlags, SceneFlags, SharpFlags};
 use crate::error::Result;
@@ -43,7 +44,7 @@ pub struct Convert {
 }
 
 impl Convert {
-    pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<()> {
+    pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<Outcome> {
         let mut pipeline = Pipeline {
             refine: self.refine.options(),
             scene: self.scene.options(),
@@ -54,8 +55,10 @@ impl Convert {
         let source = self.samples.grid.formula.source(&self.path)?;
         let files = &self.output.files;
         match pipeline.convert(&source, &files.targets(), self.output.normals)? {
-            Converted::Mesh(summaries) => self.report.print(&summaries, console, files.takes_stdout()),
-            Converted::Grid(summary) => self.report.print(&[summary], console, files.takes_stdout()),
+            Converted::Mesh(summaries) => self.report.print_batch(&summaries, console, files.takes_stdout()),
+            Converted::Grid(summary) => {
+                self.report.print(&[summary], console, files.takes_stdout()).map(|()| Outcome::Done)
+            }
         }
     }
 }

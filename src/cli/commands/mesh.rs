@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::Pipeline;
+use crate::cli::Outcome;
 use crate::cli::console::Console;
 use crate::cli::flags::{MeshOutputFlags, ModelFlags, ReportFlags, target};
 use crate::error::Result;
@@ -40,14 +41,14 @@ pub struct Mesh {
 }
 
 impl Mesh {
-    pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<()> {
+    pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<Outcome> {
         let pipeline = self.model.added_to(pipeline);
         let source = self.model.source(&self.path)?;
         let targets = self.output.files.targets();
         let summaries = match self.part {
-            Some(id) => vec![pipeline.mesh_part(&source, id, &targets, self.output.normals)?],
+            Some(id) => vec![Ok(pipeline.mesh_part(&source, id, &targets, self.output.normals)?)],
             None => pipeline.mesh_grid(&source, &targets, self.output.normals, self.preview.as_deref().map(target))?,
         };
-        self.report.print(&summaries, console, self.output.files.takes_stdout())
+        self.report.print_batch(&summaries, console, self.output.files.takes_stdout())
     }
 }

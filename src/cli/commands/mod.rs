@@ -39,16 +39,16 @@ impl Command {
             pipeline.hidden_files = Some(interrupt::catch());
         }
         match self {
-            Self::Mesh(command) => command.run(pipeline, console)?,
+            Self::Mesh(command) => return command.run(pipeline, console),
             Self::Contour(command) => command.run(pipeline, console)?,
             Self::Stats(command) => return command.run(pipeline, console),
             Self::Info(command) => command.run(pipeline, console)?,
             Self::Blender(command) => command.run(pipeline, console)?,
-            Self::Convert(command) => command.run(pipeline, console)?,
+            Self::Convert(command) => return command.run(pipeline, console),
             Self::Merge(command) => command.run(pipeline, console)?,
             Self::Render(command) => command.run(pipeline)?,
             Self::Sdf(command) => command.run(pipeline, console)?,
-            Self::Compare(command) => command.run(pipeline, console)?,
+            Self::Compare(command) => return command.run(pipeline, console),
         }
         Ok(Outcome::Done)
     }

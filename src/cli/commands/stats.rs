@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use crate::cli::Outcome;
-use crate::cli::console::Console;
+use crate::cli::console::{Console, as_flag};
 use crate::cli::flags::{ModelFlags, ReportFlags};
 use crate::error::Result;
 use crate::number::rounded;
@@ -64,20 +64,21 @@ impl Stats {
                 true => Ok((vec![], pipeline.contacts(&source)?)),
                 false => Ok((pipeline.metrics(&source, &options)?, vec![])),
             };
+            let start = Row::default().with("path", &*name).optional("input", names_inputs.then_some(input));
             let (surfaces, contacts) = match self.model.source(&paths).and_then(measure) {
                 Ok(found) => found,
                 Err(error) if error.kind() == ErrorKind::InvalidOptions => return Err(error),
-                Err(error) if error.kind() == ErrorKind::Empty && is_in_folder => {
-                    console.warn(&format!("{name}: {}", error.cause()));
-                    continue;
-                }
                 Err(error) => {
-                    console.error(&error);
-                    outcome = Outcome::Failed;
-                    continue;
+                    if error.kind() == ErrorKind::Empty && is_in_folder {
+                        console.warn(&format!("{name}: {}", error.cause()));
+                    } else {
+                        console.error(&error);
+                        outcome = Outcome::Failed;
+                    }
+                    table.extend(pipeline.shares_options.then(|| start.clone().with("error", error.spelled(as_flag))));
+                    (vec![], vec![])
                 }
             };
-            let start = Row::default().with("path", &*name).optional("input", names_inputs.then_some(input));
             table.extend(surfaces.iter().flat_map(|metrics| self.rows(&start, metrics)));
             table.extend(contacts.iter().map(|contact| start.clone().contact(contact)));
             match if is_one_table { Ok(()) } else { report.print(&std::mem::take(&mut table)) } {

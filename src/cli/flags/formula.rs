@@ -26,9 +26,11 @@ impl FormulaFlags {
         match paths[..] {
             [] => Source::from_expr(self.expr.as_deref().unwrap_or_default()),
             [only] if is_stdin(only) => Source::stdin(),
-            _ => Source::open_all(&Vec::from_iter(
-                paths.into_iter().map(|path| if is_stdin(path) { Path::new("/dev/stdin") } else { path }),
-            )),
+            [only] => Source::open(only),
+            // One that is missing fails in its turn, since the others may not depend on it.
+            _ => Ok(Source::of_paths(Vec::from_iter(
+                paths.into_iter().map(|path| if is_stdin(path) { "/dev/stdin".into() } else { path.into() }),
+            ))),
         }
     }
 }

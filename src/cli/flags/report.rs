@@ -2,9 +2,11 @@
 
 use clap::Args;
 
-use crate::cli::console::Console;
+use crate::Failure;
+use crate::cli::Outcome;
+use crate::cli::console::{Console, as_flag};
 use crate::cli::report::{Layout, Report};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::report::Row;
 
 #[derive(Args)]
@@ -36,5 +38,27 @@ impl ReportFlags {
         Row: for<'a> From<&'a T>,
     {
         self.report(console, stdout_is_taken).print(&Vec::from_iter(results.iter().map(Row::from)))
+    }
+
+    /// The same for a batch. It has failed if one input has, or if all are empty.
+    pub fn print_batch<T>(
+        &self,
+        outcomes: &[Result<T, Failure>],
+        console: &Console,
+        stdout_is_taken: bool,
+    ) -> Result<Outcome>
+    where
+        Row: for<'a> From<&'a T>,
+    {
+        let has_any = outcomes.iter().any(Result::is_ok);
+        let errors = outcomes.iter().filter_map(|outcome| Some(&outcome.as_ref().err()?.error));
+        let errors = Vec::from_iter(errors.filter(|error| error.kind() != ErrorKind::Empty || !has_any));
+        errors.iter().for_each(|error| console.error(error));
+        let row =
+            |outcome: &Result<T, Failure>| outcome.as_ref().map_or_else(|failure| failure.row(as_flag), Row::from);
+        match self.report(console, stdout_is_taken).print(&Vec::from_iter(outcomes.iter().map(row))) {
+            _ if !errors.is_empty() => Ok(Outcome::Failed),
+            printed => printed.map(|()| Outcome::Done),
+        }
     }
 }

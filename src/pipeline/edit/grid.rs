@@ -1,9 +1,11 @@
 //! The edited samples of a source, for the jobs that make no mesh.
 
-use super::{Changes, Form};
+use super::{Changes, EditOptions, Form};
 use crate::error::{Result, bail};
-use crate::grid::{Content, Grid, Level};
+use crate::grid::{Content, Grid, Header, Level};
 use crate::hint::{LABELS, RANGE};
+use crate::observer::Stage;
+use crate::pipeline::isosurface::Survey;
 use crate::pipeline::{Context, Pipeline, Source, Transform};
 
 pub struct EditedGrid<'a> {
@@ -15,12 +17,29 @@ pub struct EditedGrid<'a> {
 }
 
 impl Pipeline {
+    /// The header of the filtered samples, and the statistics of those within the mask, if that is the only other step.
+    pub(in crate::pipeline) fn masked_survey(
+        &self,
+        source: &Source,
+        context: &Context,
+    ) -> Result<Option<(Header, Survey)>> {
+        let others = EditOptions { mask: None, ..self.edit.clone() };
+        if self.edit.mask.is_none() || others.region_step(Form::Samples).is_some() || self.surface.labels {
+            return Ok(None);
+        }
+        let grid = context.rereadable(self.read.open_samples(source, context)?)?;
+        let editor = self.editor(&grid.header, self.place.for_grid(&grid.header, context)?, context);
+        let ((grid, mask), progress) = (editor.values_and_mask(grid)?, context.progress(Stage::Reading));
+        let within_mask = mask.map(|flags| grid.stats_within(&flags, &progress)).transpose()?;
+        Ok(Some((grid.header.clone(), Survey { all: grid.stats(&progress)?, within_mask })))
+    }
+
     pub(in crate::pipeline) fn edited_grid<'a>(
         &'a self,
         source: &'a Source,
         context: &'a Context,
     ) -> Result<EditedGrid<'a>> {
-        let grid = self.read.open(source, context)?;
+        let grid = self.read.open_samples(source, context)?;
         let transform = self.place.for_grid(&grid.header, context)?;
         if self.edit.grid_step(Form::Samples).is_none() {
             if let Some(option) = self.surface.grid_option().or(self.surface.labels.then_some(LABELS)) {

@@ -10,7 +10,7 @@ use crate::error::{Result, bail};
 use crate::grid::{Grid, Header};
 use crate::hint::{BLUR, BORDER, CLIP, LABELS, MASK, MEDIAN, MIN_VOLUME, RESAMPLE};
 use crate::march::Border;
-use crate::mesh::Surface;
+use crate::mesh::{Staircase, Surface};
 use crate::observer::Stage;
 use crate::refine::CleanUp;
 
@@ -35,7 +35,7 @@ impl Editor<'_> {
             self.check_blur(labels.0.header())?;
             labels = self.label_step(named(BLUR, options.blur), &labels, labels.blurred(options.blur / self.unit));
         }
-        if let Some(mask) = self.mask(labels.0.header())? {
+        if let Some(mask) = self.measured_mask(labels.0.header())? {
             labels = self.label_step(MASK.into(), &labels, labels.within(&mask));
         }
         if clips {
@@ -73,6 +73,7 @@ impl Editor<'_> {
             let moved =
                 region.surface(self.border, transform, &|fraction| progress((done as f64 + fraction) / count))?;
             (surface.vertices, surface.triangles, surface.sites) = (moved.vertices, moved.triangles, vec![]);
+            surface.staircase = Staircase::Lost;
         }
         warn_of_labels(&format!("{option} leaves nothing"), &remove_empty(surfaces), self.context);
         Ok(())

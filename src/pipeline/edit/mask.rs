@@ -1,12 +1,16 @@
 //! Opens the file that limits a volume.
 
+use std::sync::Arc;
+
 use super::Editor;
 use crate::distance::SignedDistance;
 use crate::edit::Region;
 use crate::error::{Result, bail};
 use crate::geometry::Bounds;
-use crate::grid::{Grid, Header, LevelChoice};
+use crate::grid::{Grid, Header, Inside, Kind, LevelChoice, SampleType};
 use crate::hint::MASK;
+use crate::march::{Border, Extraction, Settings, Topology};
+use crate::mesh::{Extent, Measures};
 use crate::number::{exact, rounded};
 use crate::observer::Stage;
 use crate::pipeline::isosurface::LABEL_LEVEL;
@@ -15,10 +19,42 @@ use crate::pipeline::{ReadOptions, Source};
 
 impl Editor<'_> {
     /// The inside of the mask, on this lattice.
-    pub(super) fn mask(&self, lattice: &Header) -> Result<Option<Region<'static>>> {
+    pub fn mask(&self, lattice: &Header) -> Result<Option<Region<'static>>> {
         let Some(path) = &self.options.mask else { return Ok(None) };
-        let source = Source::open(path)?.with_temp_dir(self.context.temp_dir.as_deref());
-        self.region_of(&source, lattice).map(Some).map_err(|error| error.about(source.name()))
+        let source = match self.context.mask.get() {
+            Some(source) => source,
+            None => {
+                let source = Source::open(path)?.with_temp_dir(self.context.temp_dir.as_deref()).reopenable()?;
+                self.context.mask.get_or_init(|| source)
+            }
+        };
+        self.region_of(source, lattice).map(Some).map_err(|error| error.about(source.name()))
+    }
+
+    /// As `mask`, for the step that applies it. That measures it too, if the job may give metrics.
+    pub(super) fn measured_mask(&mut self, lattice: &Header) -> Result<Option<Region<'static>>> {
+        let mask = self.mask(lattice)?;
+        if let Some(mask) = mask.as_ref().filter(|_| !self.context.skips_metrics && self.mask_volume.is_none()) {
+            let (grid, progress) = (mask.0.clone().into_grid(), self.context.progress(Stage::Reading));
+            let border = if self.border == Border::Open { Border::Sample } else { self.border };
+            let settings = Settings {
+                level: Region::LEVEL,
+                border,
+                topology: Topology::Classic,
+                transform: self.transform.combined(),
+            };
+            self.mask_volume = Measures::of_patches(&Extraction::new(&grid, settings)?, &progress)?.volume();
+        }
+        Ok(mask)
+    }
+
+    /// The same extent, with the share that the mask has left of it.
+    pub fn masked(&self, extent: &Arc<Extent>) -> Arc<Extent> {
+        let mut masked = extent.clone();
+        if let Some(volume) = self.mask_volume {
+            Arc::make_mut(&mut masked).masked_share = volume / extent.volume();
+        }
+        masked
     }
 
     fn region_of(&self, source: &Source, lattice: &Header) -> Result<Region<'static>> {
@@ -51,16 +87,18 @@ impl Editor<'_> {
         let to_mask = self.to_degrees.filter(|_| grid.header.is_in_degrees).unwrap_or(conversion);
         check_overlap(grid.header.placement.transformed(to_mask.inverse()).bounds(grid.header.dims, 0.5), lattice)?;
         let stats = grid.stats(&context.progress(Stage::Reading))?;
-        let choice = LevelChoice::new(&grid.header, &stats, None, None);
+        let choice = LevelChoice::new(&grid.header, &stats, None, (None, None));
         let is_whole_numbers = !grid.header.sample_type.is_float() && grid.header.rescale == Default::default();
-        let has_two_values = stats.two_values().is_some();
-        if choice.of_nonzero_mask || (is_whole_numbers && !has_two_values) {
+        let is_unsigned = stats.range().is_some_and(|[min, _]| min >= 0.0);
+        let is_of_values = matches!(choice.kind, Kind::Mask(_)) || choice.level.inside == Inside::Below;
+        if choice.of_nonzero_mask || (is_whole_numbers && is_unsigned && !is_of_values) {
             return Region::within_grid(lattice, &grid.nonzero_mask(), LABEL_LEVEL, to_mask);
         }
-        if !has_two_values {
+        if !matches!(choice.kind, Kind::Mask(_)) || choice.level.inside == Inside::Below {
             let (side, level) = (choice.level.inside.name(), exact(choice.level.value));
             context.note(format!("{}: {MASK} keeps what is {side} {level} ({})", source.name(), choice.reason));
         }
+        let grid = if choice.is_mirrored { grid.rescaled().map(SampleType::F64, f64::abs) } else { grid };
         Region::within_grid(lattice, &grid, choice.level, to_mask)
     }
 }

@@ -190,14 +190,12 @@ impl Pipeline {
         Ok(())
     }
 
-    /// The refining that is left for the mesh. Bodies are chosen before any offset, cavities are filled before
-    /// hollowing, and a relief is smoothed as heights.
+    /// The refining that is left for the mesh. Cavities are filled before hollowing, and a relief is smoothed as heights.
     pub(super) fn refine_after_edits(&self) -> RefineOptions {
-        let refine = RefineOptions {
+        RefineOptions {
             fill_cavities: self.refine.fill_cavities && self.edit.hollow == 0.0,
             smooth: if self.edit.relief.is_some() { 0 } else { self.refine.smooth },
             ..self.refine.clone()
-        };
-        if self.edit.offset().is_some() { RefineOptions { largest: None, min_volume: None, ..refine } } else { refine }
+        }
     }
 }

@@ -50,6 +50,8 @@ pub struct Editor<'p> {
     /// From a relief's metres to the degrees of its map.
     pub to_degrees: Option<DAffine3>,
     pub changes: Changes,
+    /// In the output, once the mask has been applied.
+    pub(super) mask_volume: Option<f64>,
 }
 
 impl Pipeline {
@@ -71,6 +73,7 @@ impl Pipeline {
             context,
             unedited: header.clone(),
             to_degrees: None,
+            mask_volume: None,
             changes: Changes::new(unit, header.dims.contains(&1)),
         }
     }
@@ -115,6 +118,8 @@ impl Editor<'_> {
             }
         };
         isosurface.grid = volume.into_grid();
+        isosurface.extent = isosurface.extent.map(|extent| self.masked(&extent));
+        isosurface.was_mask = was_mask && options.interpolates();
         isosurface.is_mask = is_mask && options.region_step(form).is_none();
         Ok(isosurface.edited(level, (options.grow <= 0.0).then_some(lattice), self.changes))
     }
@@ -164,7 +169,7 @@ impl Editor<'_> {
 
     /// The steps that work on the inside.
     fn shaped<'a>(&mut self, mut region: Region<'a>, form: Form, is_mask: bool) -> Result<Region<'a>> {
-        if let Some(mask) = self.mask(region.header())? {
+        if let Some(mask) = self.measured_mask(region.header())? {
             region = self.step(MASK.into(), &region, region.intersection(&mask));
         }
         if self.options.offset().is_some() {
@@ -178,6 +183,10 @@ impl Editor<'_> {
         }
         if form == Form::Samples && !self.options.clip.is_empty() {
             region = self.step(CLIP.into(), &region, region.intersection(&self.behind_planes(region.header())));
+        }
+        // An offset can part a body. A mesh is cleaned again by itself.
+        if form == Form::Samples && self.options.offset().is_some() {
+            region = self.cleaned(region, self.choice_of_bodies())?;
         }
         Ok(region)
     }

@@ -2,9 +2,9 @@
 
 use super::Isosurface;
 use crate::error::{Error, Result, bail, error};
-use crate::grid::{Content, Inside, SampleStats, halfway};
-use crate::hint::{ALLOW_EMPTY, BOUNDS, INSIDE, LEVEL, PADDING, SHARP};
-use crate::march::{Missing, SlabTotals};
+use crate::grid::{Inside, SampleStats, halfway};
+use crate::hint::{ALLOW_EMPTY, BOUNDS, GROW, INSIDE, LEVEL, PADDING, SHARP};
+use crate::march::{Border, Missing, SlabTotals};
 use crate::number::{exact, rounded};
 use crate::parallel::lock;
 use crate::pipeline::clip::all_clipped;
@@ -31,26 +31,40 @@ impl Isosurface<'_> {
         }
     }
 
-    /// Warns where the border of the grid has shaped the surface in a way that the user is unlikely to want.
-    fn check_border(&self, totals: SlabTotals) {
-        let header = &self.grid.header;
-        let [nx, ny, nz] = header.dims.map(|side| side as f64);
+    /// For a border that has shaped the surface in a way that the user is unlikely to want.
+    fn check_border(&self, totals: SlabTotals) -> Result<()> {
+        let [nx, ny, nz] = self.grid.header.dims.map(|side| side as f64);
         let covered = totals.border_crossings as f64 / (2.0 * (nx * ny + ny * nz + nz * nx));
+        if covered > 0.0 && self.is_offset_cut_off()? {
+            bail!(
+                OptionMismatch,
+                "at level {} the surface leaves the grid, and would be cut off; use {GROW} at level 0, \
+                 or sample the distances with more {PADDING} or wider {BOUNDS}",
+                exact(self.level.value)
+            );
+        }
         if covered > 0.95 && totals.crosses_between_samples {
             self.warn_of_enclosing();
         }
-        if header.content == Content::Distances && self.level_in_grid().value > 0.0 && covered > 0.0 {
-            self.context.warn(format!(
-                "the offset surface leaves the grid, and is cut off there; sample the distances with more {PADDING} or wider {BOUNDS}"
-            ));
+        Ok(())
+    }
+
+    /// Whether the level is an offset from a shape that lies wholly within the grid. The surface must reach the border.
+    fn is_offset_cut_off(&self) -> Result<bool> {
+        let is_offset = self.level.inside == Inside::Below && self.level.value > 0.0 && self.edits.is_none();
+        // A formula's bounds are the user's own choice, and so are an open border and a crop.
+        let is_meant = self.grid.source.function().is_some() || self.options.border == Border::Open || self.is_cropped;
+        if !is_offset || is_meant || !(self.holds_distances || self.options.sdf) {
+            return Ok(false);
         }
+        Ok(self.stats()?.encloses_negatives())
     }
 
     /// Warns of a level that turned out not to suit the samples, and refuses an empty result.
     /// `result` is what a message calls it.
     pub fn check_result(&self, totals: SlabTotals, is_empty: bool, result: &str) -> Result<()> {
         self.note_missing(totals);
-        self.check_border(totals);
+        self.check_border(totals)?;
         if !is_empty && self.sharpening.as_ref().is_some_and(|sharpening| !sharpening.has_found_any()) {
             let cause = match (&self.edits, self.grid.source.function()) {
                 (Some(_), _) => "editing the volume rounds them, so say it in a formula",

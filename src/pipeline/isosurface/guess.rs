@@ -1,48 +1,77 @@
 //! Guesses what is not given of a level, and says so.
 
 use crate::error::Result;
-use crate::grid::{Content, Grid, Header, LevelChoice, SampleStats};
-use crate::hint::{INSIDE, LEVEL};
+use crate::grid::{Grid, Header, Inside, Kind, LevelChoice, SampleStats};
+use crate::hint::{INSIDE, LABELS, LEVEL};
 use crate::number::exact;
-use crate::pipeline::Context;
+use crate::observer::Stage;
 use crate::pipeline::surface::LevelRequest;
+use crate::pipeline::{Context, Pipeline};
 
-/// Taken literally, level 0 would put all of a mask inside.
-const MAY_MEAN_NONZERO: LevelRequest = (Some(0.0), None);
-
-/// Whether `settle_level` needs a pass over the samples.
-pub fn needs_stats(grid: &Grid, request @ (level, inside): LevelRequest) -> Result<bool> {
-    Ok(LevelChoice::needs_stats(&grid.header, level, inside)
-        || (request == MAY_MEAN_NONZERO && (grid.header.content == Content::Labels || grid.may_be_mask()?)))
+/// What a pass over the samples has found.
+#[derive(Debug, Default)]
+pub struct Survey {
+    pub all: SampleStats,
+    /// Given if there is a mask, and the level depends on the samples.
+    pub within_mask: Option<SampleStats>,
 }
 
-pub fn settle_level(
-    header: &Header,
-    stats: Option<&SampleStats>,
-    request @ (level, inside): LevelRequest,
-    context: &Context,
-) -> LevelChoice {
-    let has_zero_background = |stats: &SampleStats| stats.two_values().is_some_and(|[low, _]| low == 0.0);
-    let means_nonzero =
-        request == MAY_MEAN_NONZERO && (header.content == Content::Labels || stats.is_some_and(has_zero_background));
-    let level = level.filter(|_| !means_nonzero);
-    let choice = LevelChoice::new(header, stats.unwrap_or(&SampleStats::default()), level, inside);
-    let (value, side, reason) = (exact(choice.level.value), choice.level.inside.name(), choice.reason);
-    match (level, inside) {
-        _ if means_nonzero => {
-            context.note(format!("level 0 on a mask means its non-zero samples, so the level is {value}"))
+impl Pipeline {
+    /// The survey that a request needs, and the same grid, fit for another pass.
+    pub(in crate::pipeline) fn survey<'a>(
+        &self,
+        grid: Grid<'a>,
+        request: LevelRequest,
+        context: &Context,
+    ) -> Result<(Grid<'a>, Option<Survey>)> {
+        if !grid.needs_stats(request)? {
+            return Ok((grid, None));
         }
-        (None, None) => context.note(format!(
-            "guessed level {value} with the inside {side} it ({reason}); set them with {LEVEL} and {INSIDE}"
-        )),
-        (None, _) => context.note(format!("guessed level {value} ({reason}); set it with {LEVEL}")),
-        (_, None) => context.note(format!("guessed that the inside is {side} the level; set it with {INSIDE}")),
-        _ => {}
+        let (grid, all) = context.rereadable_with_stats(grid)?;
+        let within_mask = if request.0.is_none() { self.stats_within_mask(&grid, context)? } else { None };
+        Ok((grid, Some(Survey { all, within_mask })))
     }
-    if inside.is_none() && stats.is_some_and(|stats| LevelChoice::has_stray_negatives(header, stats)) {
-        context.warn(format!(
-            "a few samples are negative, so the array is taken for a signed field; if it is a scan, give {LEVEL}, and {INSIDE} above"
-        ));
+
+    /// `None` if there is no mask. The grid must not have been edited.
+    pub(in crate::pipeline) fn stats_within_mask(&self, grid: &Grid, context: &Context) -> Result<Option<SampleStats>> {
+        let quiet = &Context { scene: None, ..context.unobserved() };
+        let editor = self.editor(&grid.header, self.place.for_grid(&grid.header, quiet)?, quiet);
+        let flags = editor.mask(&grid.header)?.map(|mask| mask.0.into_grid());
+        flags.map(|flags| grid.stats_within(&flags, &context.progress(Stage::Reading))).transpose()
     }
-    choice
+}
+
+impl Survey {
+    pub fn choice(&self, header: &Header, request: LevelRequest) -> LevelChoice {
+        LevelChoice::new(header, &self.all, self.within_mask.as_ref(), request)
+    }
+
+    /// The choice, with a note unless it is what anybody would expect.
+    pub fn settle(&self, header: &Header, request: LevelRequest, context: &Context) -> LevelChoice {
+        let choice = self.choice(header, request);
+        let (value, side, reason) = (exact(choice.level.value), choice.level.inside.name(), choice.reason);
+        let is_above = choice.level.inside == Inside::Above;
+        let note = match request {
+            (Some(level), _) if level != choice.level.value => {
+                format!("level {} lies on the samples of a mask, so the level is {value}", exact(level))
+            }
+            (None, _) if choice.of_nonzero_mask => {
+                format!("these are labels, and all that are not 0 make one surface; {LABELS} gives one for each")
+            }
+            (None, _) if choice.is_mirrored => {
+                format!("guessed the levels {value} and -{value} ({reason}); set them with {LEVEL}, given twice")
+            }
+            (None, inside) if matches!(choice.kind, Kind::Mask(_)) && (is_above || inside.is_some()) => return choice,
+            (None, None) => {
+                format!(
+                    "guessed level {value} with the inside {side} it ({reason}); set them with {LEVEL} and {INSIDE}"
+                )
+            }
+            (None, _) => format!("guessed level {value} ({reason}); set it with {LEVEL}"),
+            (_, None) if !is_above => format!("guessed that the inside is below level {value}; set it with {INSIDE}"),
+            _ => return choice,
+        };
+        context.note_on(reason, note);
+        choice
+    }
 }

@@ -7,17 +7,17 @@ use std::sync::{Arc, Mutex};
 
 use glam::DAffine3;
 
-pub use self::guess::{needs_stats, settle_level};
+pub use self::guess::Survey;
 use super::clip::GridClips;
 use super::edit::Changes;
 use super::patches::Patches;
 use super::refine::{Provenance, with_clips};
 use super::surface::LevelRequest;
-use super::{Context, SurfaceOptions, Transform};
+use super::{Context, Pipeline, SurfaceOptions, Transform};
 use crate::error::Result;
-use crate::grid::{Access, Grid, Header, Inside, Level, SampleStats, halfway};
+use crate::grid::{Access, Grid, Header, Inside, Kind, Level, SampleStats, halfway};
 use crate::march::{Extraction, Missing, Settings, precision_advice};
-use crate::mesh::{Extent, Identity, Surface};
+use crate::mesh::{Extent, Identity, Patch, PatchSource, SmoothArea, Staircase, Surface};
 use crate::number::exact;
 use crate::observer::Stage;
 use crate::parallel::lock;
@@ -37,6 +37,12 @@ pub struct Isosurface<'a> {
     pub level: Level,
     /// The grid is known to have just two values.
     pub is_mask: bool,
+    /// The guess has a second surface, around what is below the level's negative.
+    pub is_mirrored: bool,
+    /// It was such a grid, and has been blurred or resampled.
+    pub was_mask: bool,
+    holds_distances: bool,
+    is_cropped: bool,
     is_side_guessed: bool,
     options: &'a SurfaceOptions,
     context: &'a Context,
@@ -62,27 +68,36 @@ struct Edits {
 impl<'a> Isosurface<'a> {
     /// Guesses what is not given, and says so.
     pub fn new(
-        mut grid: Grid<'a>,
+        grid: Grid<'a>,
         request @ (_, inside): LevelRequest,
-        options: &'a SurfaceOptions,
+        pipeline: &'a Pipeline,
         context: &'a Context,
     ) -> Result<Self> {
-        let mut stats = None;
-        if needs_stats(&grid, request)? {
-            (grid, stats) = context.rereadable_with_stats(grid).map(|(grid, stats)| (grid, Some(stats)))?;
-        }
-        let choice = settle_level(&grid.header, stats.as_ref(), request, context);
-        let is_mask = choice.of_nonzero_mask || stats.as_ref().is_some_and(|stats| stats.two_values().is_some());
-        let mut known_stats = stats.map(|stats| Arc::new(Mutex::new(stats)));
+        let (mut grid, survey) = match &context.survey {
+            Some(survey) => (grid, Some(survey.clone())),
+            None => pipeline.survey(grid, request, context).map(|(grid, survey)| (grid, survey.map(Arc::new)))?,
+        };
+        let choice = survey.as_deref().unwrap_or(&Survey::default()).settle(&grid.header, request, context);
+        let is_mask = choice.of_nonzero_mask || (survey.is_some() && matches!(choice.kind, Kind::Mask(_)));
+        let mut known_stats = survey.map(|survey| Arc::new(Mutex::new(survey.all.clone())));
         if choice.of_nonzero_mask {
             grid = grid.nonzero_mask();
-        } else if grid.source.access() == Access::Once {
+        } else if grid.source.access() == Access::Once && known_stats.is_none() {
             let (watched, stats) = grid.with_running_stats();
             grid = watched;
             known_stats = Some(stats);
         }
-        let unknown = Self::of_labels(grid, options, context);
-        Ok(Self { level: choice.level, is_mask, is_side_guessed: inside.is_none(), known_stats, ..unknown })
+        let unknown = Self::of_labels(grid, &pipeline.surface, context);
+        Ok(Self {
+            level: choice.level,
+            is_mask,
+            is_mirrored: choice.is_mirrored,
+            holds_distances: choice.kind == Kind::Distances,
+            is_cropped: !pipeline.read.crop.is_empty(),
+            is_side_guessed: inside.is_none(),
+            known_stats,
+            ..unknown
+        })
     }
 
     pub fn of_labels(grid: Grid<'a>, options: &'a SurfaceOptions, context: &'a Context) -> Self {
@@ -90,6 +105,10 @@ impl<'a> Isosurface<'a> {
             grid,
             level: LABEL_LEVEL,
             is_mask: true,
+            is_mirrored: false,
+            was_mask: false,
+            holds_distances: false,
+            is_cropped: false,
             is_side_guessed: false,
             options,
             context,
@@ -119,7 +138,12 @@ impl<'a> Isosurface<'a> {
     /// Records in a surface what it was made of.
     pub fn describe(&self, surface: Surface) -> Surface {
         let identity = Identity { level: Some(self.level), ..surface.identity };
-        Surface { identity, extent: self.extent.clone(), crease_angle: self.crease_angle(), ..surface }
+        let staircase = match surface.staircase {
+            Staircase::Unknown if self.was_mask => Staircase::Removed,
+            Staircase::Unknown if self.is_mask => Staircase::OfMask,
+            known => known,
+        };
+        Surface { identity, staircase, extent: self.extent.clone(), crease_angle: self.crease_angle(), ..surface }
     }
 
     pub fn into_parts(self) -> (Grid<'a>, Level, Changes) {
@@ -203,6 +227,25 @@ impl<'a> Isosurface<'a> {
         let placement = header.placement.transformed(transform.combined());
         let stream = SimplifiedStream::new(extraction, &placement, header.dims, caps, transform.placing, max_error);
         Ok(Patches::Simplified(Box::new(stream), transform.volume_scale(), self.context))
+    }
+
+    /// For a surface that is simplified as it streams. A mask takes another pass.
+    pub fn measure_staircase(&self, transform: &Transform) -> Result<Staircase> {
+        let known = self.describe(Surface::default()).staircase;
+        let is_due = known == Staircase::OfMask && self.grid.source.access() != Access::Once && self.edits.is_none();
+        let Some(extent) = self.extent.as_deref().filter(|_| is_due && self.clips.is_none()) else { return Ok(known) };
+        let mut sum = SmoothArea::default();
+        self.extraction(transform)?.run(
+            |patch: &Patch, own: &mut SmoothArea| {
+                *own = SmoothArea::of(&patch.vertices, &patch.triangles, extent, known)
+            },
+            |_, own| {
+                sum.add(*own);
+                Ok(())
+            },
+            &self.context.progress(Stage::Meshing),
+        )?;
+        Ok(sum.total(extent, known).map_or(known, Staircase::Measured))
     }
 
     fn caps(&self, transform: &Transform, extraction: &Extraction) -> Caps {

@@ -3,80 +3,114 @@
 use std::collections::HashMap;
 
 use glam::DAffine3;
+use itertools::Itertools;
 
 use crate::distance::Comparison;
-use crate::error::{Result, bail};
+use crate::error::{ErrorKind, Result, bail};
 use crate::geometry::Unit;
-use crate::hint::{CENTER, LABELS, SPACE, TO_UNITS};
-use crate::mesh::{ObjectKey, Surface, object_keys};
+use crate::hint::{CENTER, SPACE, TO_UNITS};
+use crate::mesh::{Identity, Surface};
 use crate::parallel;
-use crate::pipeline::{Context, Model, Pipeline, Scene, Source, Summary};
+use crate::pipeline::{Context, Failure, Model, Pipeline, Scene, Source, Summary, SurfaceOptions};
 
 /// Between one surface of the first source and its counterpart in the second.
 pub struct Distances {
-    /// Of the first, for what tells it from the others.
+    /// Of the first that has it, for what tells it from the others.
     pub summary: Summary,
     pub has_levels: bool,
-    pub comparison: Comparison,
+    /// `None` if one source lacks the surface.
+    pub comparison: Option<Comparison>,
     pub volumes: [Option<f64>; 2],
     pub units: Option<Unit>,
 }
 
-/// Each surface with what pairs it with its counterpart.
-fn keyed(model: &Model) -> Vec<((ObjectKey, Option<usize>), &Surface)> {
-    let keys = object_keys(&model.surfaces).into_iter().zip(&model.surfaces);
-    keys.map(|(key, surface)| ((key, surface.identity.frame), surface)).collect()
+/// The surface in each source, or in one.
+type Pair<'m> = [Option<&'m Surface>; 2];
+
+/// In the order of the first source, and then of the second.
+fn pairs(models: [&[Surface]; 2], is_by_label: bool) -> Vec<Pair<'_>> {
+    let counts = models.map(|surfaces| surfaces.iter().counts_by(|surface| &surface.identity.input));
+    let key = |Surface { label, identity, .. }: &Surface| {
+        let Identity { input, level_name, frame, body, stored_name, .. } = identity.clone();
+        let has_siblings = counts.iter().any(|counts| counts.get(&input) > Some(&1));
+        // The name of a level, a frame or a body has that of its source in it.
+        let is_named = has_siblings && !is_by_label && level_name.is_none() && frame.is_none() && body.is_none();
+        let name = stored_name.filter(|_| is_named);
+        let label = label.as_ref().filter(|_| name.is_none()).map(|label| (label.layer, label.values()));
+        (input, level_name, frame, body, label, name)
+    };
+    let (mut pairs, mut places) = (Vec::new(), HashMap::new());
+    for (side, surfaces) in models.into_iter().enumerate() {
+        let mut met = HashMap::new();
+        for surface in surfaces.iter().filter(|surface| surface.area() > 0.0) {
+            let ordinal = *met.entry(key(surface)).and_modify(|count| *count += 1).or_insert(0);
+            let place = *places.entry((key(surface), ordinal)).or_insert(pairs.len());
+            pairs.resize(pairs.len().max(place + 1), [None; 2]);
+            pairs[place][side] = Some(surface);
+        }
+    }
+    pairs
 }
 
 impl Pipeline {
-    /// Runs the same steps on both sources.
-    pub(crate) fn compare(&self, first: &Source, second: &Source) -> Result<Vec<Distances>> {
-        let context = self.context();
+    /// Runs the same steps on both sources. Of several inputs, one that fails costs only its own rows.
+    pub(crate) fn compare(&self, first: &Source, second: &Source) -> Result<Vec<Result<Distances, Failure>>> {
         if self.place.center {
-            context
+            self.context()
                 .note(format!("{CENTER} moves each by its own middle: that of a volume's grid, or of a mesh's bounds"));
         }
         // The objects of a mesh file are kept apart only if the options or the other source make several.
         let has_members =
             |source| self.run(source, |source, context| Ok(Scene::of(self, source, context)?.has_members()));
-        let is_one_each = !has_members(first)? && !has_members(second)?;
-        let a = self.model_with_area(first, is_one_each)?;
-        let mut b = self.model_with_area(second, is_one_each)?;
-        self.convert_to_match(&mut b, &a)?;
-
-        let [of_a, of_b] = [&a, &b].map(keyed);
-        let [in_a, in_b] = [&of_a, &of_b].map(|all| HashMap::<_, _>::from_iter(all.iter().cloned()));
-        for (name, all, others) in [("A", &of_a, &in_b), ("B", &of_b, &in_a)] {
-            for (_, lone) in all.iter().filter(|(key, _)| !others.contains_key(key)) {
-                context.warn(format!("{} is only in {name}, and is left out", lone.name));
-            }
+        let (is_one_each, is_by_label) = (!has_members(first)? && !has_members(second)?, self.surface.is_by_label());
+        // A label map that lacks every label has missed each of them.
+        let surface = SurfaceOptions { allow_empty: self.surface.allow_empty || is_by_label, ..self.surface.clone() };
+        let pipeline = Self { surface, ..self.clone() };
+        let (a, mut failures) = pipeline.model_to_compare(first, is_one_each)?;
+        let (mut b, mut more) = pipeline.model_to_compare(second, is_one_each)?;
+        failures.append(&mut more);
+        a.as_ref().zip(b.as_mut()).map_or(Ok(()), |(a, b)| self.convert_to_match(b, a))?;
+        let mut pairs =
+            pairs([&a, &b].map(|model| model.as_ref().map_or(&[][..], |model| &model.surfaces)), is_by_label);
+        let has_row = |input: &String, pairs: &[Pair]| {
+            pairs.iter().flatten().flatten().any(|each| each.identity.input.as_ref() == Some(input))
+        };
+        failures.retain(|failure| failure.error.kind() != ErrorKind::Empty || !has_row(&failure.input, &pairs));
+        pairs.retain(|pair| !failures.iter().any(|failure| has_row(&failure.input, &[*pair])));
+        if failures.is_empty()
+            && (pairs.is_empty() || (!is_by_label && pairs.iter().all(|pair| pair.iter().any(Option::is_none))))
+        {
+            bail!(
+                Empty,
+                "the two have no object in common; files in folders, and objects in files, are paired by their names"
+            );
         }
-        let pairs = of_a.iter().filter_map(|(key, surface)| Some((*surface, *in_b.get(key)?)));
-        let pairs = Vec::from_iter(pairs.filter(|(first, second)| first.area() > 0.0 && second.area() > 0.0));
-        let units = a.units().or(b.units());
-        let rows = parallel::map(&pairs, |&(first, second)| Distances {
-            summary: Summary::new(&first.measures(), first, units),
-            has_levels: first.identity.level_name.is_some(),
-            comparison: Comparison::of(first, second, pairs.len()),
-            volumes: [first.volume(), second.volume()],
-            units,
+        let units = a.iter().chain(&b).find_map(Model::units);
+        let rows = parallel::map(&pairs, |&pair @ [first, second]| {
+            let either = first.or(second).expect("a pair has a surface");
+            Ok(Distances {
+                summary: Summary::new(&either.measures(), either, units),
+                has_levels: either.identity.level_name.is_some(),
+                comparison: first.zip(second).map(|(first, second)| Comparison::of(first, second, pairs.len())),
+                volumes: pair.map(|surface| surface.map_or(Some(0.0), Surface::volume)),
+                units,
+            })
         });
-        if rows.is_empty() {
-            if !self.surface.is_by_label() {
-                bail!(Empty, "the two have no object in common; files in folders are paired by their names");
-            }
-            bail!(Empty, "the two have no label in common; leave out {LABELS} to compare their outer surfaces");
-        }
-        Ok(rows)
+        Ok(rows.into_iter().chain(failures.into_iter().map(Err)).collect())
     }
 
-    fn model_with_area(&self, source: &Source, wants_one_surface: bool) -> Result<Model> {
+    fn model_to_compare(&self, source: &Source, wants_one_surface: bool) -> Result<(Option<Model>, Vec<Failure>)> {
         self.run(source, |source, context| {
-            let model = Scene::of(self, source, &Context { wants_one_surface, ..context.clone() })?.model()?;
-            if model.surfaces.iter().all(|surface| surface.area() == 0.0) {
+            let scene =
+                Scene::of(self, source, &Context { wants_one_surface, skips_metrics: true, ..context.clone() })?;
+            if scene.variety().inputs {
+                return scene.model_of_sound_inputs();
+            }
+            let model = scene.model()?;
+            if !self.surface.is_by_label() && model.surfaces.iter().all(|surface| surface.area() == 0.0) {
                 bail!(Empty, "the mesh is empty, so it has no distance to another");
             }
-            Ok(model)
+            Ok((Some(model), vec![]))
         })
     }
 

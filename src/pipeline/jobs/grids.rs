@@ -7,14 +7,15 @@ use crate::error::{Result, bail};
 use crate::formats::grid::write::{WRITERS, Writer, array_axes};
 use crate::formats::{Target, Targets};
 use crate::geometry::{Bounds, CoordinateSystem, Space, Unit, rows};
-use crate::grid::{Content, Grid, Header, Level, LevelChoice};
+use crate::grid::{Content, Grid, Header, Level};
 use crate::hint::{ASCII, COLOUR, MATRIX, NORMALS, ORIGIN, SDF, SHARP, SPACING, SPLIT};
 use crate::number::exact;
 use crate::observer::Stage;
 use crate::pipeline::edit::{EditedGrid, Form};
+use crate::pipeline::isosurface::Survey;
 use crate::pipeline::mesh_file::surface_to_sample;
 use crate::pipeline::source::Kind;
-use crate::pipeline::{Context, MeshOutputs, Pipeline, Source, Summary, first_given};
+use crate::pipeline::{Context, MeshOutputs, Outcomes, Pipeline, Source, first_given};
 
 /// A grid's size and place. Lists are in the order in which the user names the axes.
 pub struct GridSummary {
@@ -40,7 +41,7 @@ pub struct GridInfo {
 }
 
 pub enum Converted {
-    Mesh(Vec<Summary>),
+    Mesh(Outcomes),
     Grid(GridSummary),
 }
 
@@ -61,18 +62,24 @@ impl GridSummary {
 impl Pipeline {
     pub(crate) fn info(&self, source: &Source) -> Result<GridInfo> {
         self.run_at_one_level(source, |pipeline, source, context| {
-            let edited = pipeline.edited_grid(source, context)?;
-            let grid = &edited.grid;
-            let stats = grid.stats_with_deviation(&context.progress(Stage::Reading))?;
-            edited.changes.note(context);
+            let (header, survey, level) = match pipeline.masked_survey(source, context)? {
+                Some((header, survey)) => (header, survey, None),
+                None => {
+                    let EditedGrid { grid, level, changes, .. } = pipeline.edited_grid(source, context)?;
+                    let all = grid.stats_with_deviation(&context.progress(Stage::Reading))?;
+                    changes.note(context);
+                    (grid.header, Survey { all, within_mask: None }, level)
+                }
+            };
+            let stats = survey.within_mask.as_ref().unwrap_or(&survey.all);
             Ok(GridInfo {
-                format: grid.header.format,
-                grid: GridSummary::of(&grid.header),
+                format: header.format,
+                grid: GridSummary::of(&header),
                 range: stats.finite_range(),
                 mean: stats.mean(),
                 deviation: stats.deviation(),
                 missing: stats.missing,
-                level: edited.level.unwrap_or_else(|| LevelChoice::new(&grid.header, &stats, None, None).level),
+                level: level.unwrap_or_else(|| survey.choice(&header, pipeline.surface.level_request()).level),
             })
         })
     }
@@ -80,14 +87,15 @@ impl Pipeline {
     /// Writes a mesh as a mesh, and a grid as a grid.
     pub(crate) fn convert(&self, source: &Source, targets: &Targets, normals: bool) -> Result<Converted> {
         let inputs = self.inputs_of(source).map_err(|error| error.about(source.name()))?;
-        let mut meshes = 0;
-        for input in &inputs {
-            let source = input.source.opened(self.temp_dir.as_deref())?;
-            meshes += usize::from(self.read.mesh_file(&source).map_err(|error| error.about(source.name()))?.is_some());
-        }
-        if meshes == inputs.len() {
+        let is_mesh = |source: &Source| {
+            let source = source.opened(self.temp_dir.as_deref())?;
+            self.read.mesh_file(&source).map(|file| file.is_some()).map_err(|error| error.about(source.name()))
+        };
+        // Among several, one that cannot be opened gets its error in its turn.
+        let kinds = inputs.iter().map(|input| is_mesh(&input.source)).filter(|kind| kind.is_ok() || inputs.len() == 1);
+        if !kinds.collect::<Result<Vec<_>>>()?.contains(&false) {
             let outputs = MeshOutputs::of_targets(targets, normals).map_err(|error| error.about(source.name()))?;
-            return self.write_outputs(source, &outputs).map(Converted::Mesh);
+            return self.write_outputs(source, &outputs, true).map(Converted::Mesh);
         }
         self.run_at_one_level(source, |pipeline, source, context| {
             let for_meshes = [
@@ -114,7 +122,11 @@ impl Pipeline {
         if let Some(option) = self.place.option_needing_bounds() {
             bail!(InvalidOptions, "{option} goes by the bounds of a mesh; `isomarch mesh` makes one");
         }
-        if self.refine_after_edits().has_steps() {
+        let mut left = self.refine_after_edits();
+        if self.edit.offset().is_some() {
+            (left.largest, left.min_volume) = (None, None);
+        }
+        if left.has_steps() {
             bail!(InvalidOptions, "only a mesh can be cleaned up, smoothed or simplified; `isomarch mesh` makes one");
         }
         let files = match grid_files(targets) {
@@ -234,9 +246,6 @@ fn note_losses(header: &Header, writer: &Writer, target: &Target, context: &Cont
             Some(Space::Lps) => context.note(format!("{target} is converted to RAS, which is NIfTI's only frame")),
             None => context.note(format!("{target} counts as RAS, as all NIfTI does; NRRD needs no anatomical frame")),
         }
-    }
-    if writer.keeps_placement && header.content == Content::Bare && header.stored_type.is_float() {
-        context.note(format!("{target} is not marked as signed distances; if it holds those, mesh it with {SDF}"));
     }
 }
 

@@ -11,18 +11,22 @@ use crate::number::exact;
 use crate::observer::Stage;
 use crate::pipeline::scene::Variety;
 use crate::pipeline::source::Kind;
-use crate::pipeline::{Context, MeshOutputs, Model, Pipeline, Source, Summary, Writing};
+use crate::pipeline::{Context, MeshOutputs, Model, Outcomes, Pipeline, Source, Summary, Writing};
 
 impl Pipeline {
-    /// As [`Pipeline::write`], but for grids alone, and to any targets.
+    /// As [`Pipeline::write_batch`], but for grids alone, and to any targets.
     pub(crate) fn mesh_grid(
         &self,
         source: &Source,
         targets: &Targets,
         normals: bool,
         preview: Option<Target>,
-    ) -> Result<Vec<Summary>> {
-        self.write_outputs(&source.grid_only(), &MeshOutputs::of_targets(targets, normals)?.with_preview(preview)?)
+    ) -> Result<Outcomes> {
+        self.write_outputs(
+            &source.grid_only(),
+            &MeshOutputs::of_targets(targets, normals)?.with_preview(preview)?,
+            true,
+        )
     }
 
     /// Meshes one share of a grid's planes.

@@ -57,7 +57,10 @@ pub struct ReadOptions {
 /// Whether a grid is opened for its values or for its labels, which some formats store differently.
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
+    /// The layers of a segmentation count as one.
     Values,
+    /// They do not.
+    Samples,
     Labels,
     /// As values, but degrees will be turned into metres.
     Heights,
@@ -80,7 +83,7 @@ impl ReadOptions {
         require(self.step != Some(0), STEP, "1 or more")?;
         require(self.resolution.is_none_or(|count| count >= 2), RESOLUTION, "2 or more")?;
 
-        let is_field = matches!(source.0, Kind::Function(_) | Kind::Formula { .. });
+        let is_field = source.is_field();
         if self.auto_bounds && !(matches!(source.0, Kind::Formula { .. }) && self.bounds.is_empty()) {
             bail!(InvalidOptions, "{BOUNDS} auto goes around the shapes of a formula; leave it out");
         }
@@ -152,14 +155,29 @@ impl ReadOptions {
         self.cropped(self.open_whole(source, Purpose::Values, context)?, context)
     }
 
+    /// The same, but of a segmentation in layers it gives only one, as it is stored.
+    pub(super) fn open_samples<'a>(&self, source: &'a Source, context: &Context) -> Result<Grid<'a>> {
+        self.cropped(self.open_whole(source, Purpose::Samples, context)?, context)
+    }
+
     /// The same source, whose grid `open` gives any number of times from one read of the file.
     pub(super) fn decoded<'a>(&self, source: &Source<'a>, context: &Context) -> Result<Source<'a>> {
+        self.kept_open(source, context, |grid| grid::decoded(grid, context.temp_dir.as_deref()))
+    }
+
+    /// The same source, for which `open` gives what `prepare` has made of a file's grid.
+    pub(super) fn kept_open<'a>(
+        &self,
+        source: &Source<'a>,
+        context: &Context,
+        prepare: impl FnOnce(Grid<'static>) -> Result<Grid<'static>>,
+    ) -> Result<Source<'a>> {
         let mut source = source.clone();
         if let Kind::File { input, decoded: decoded @ None, .. } = &mut source.0 {
             let read = || {
                 let mut grid = self.open_file(input, Purpose::Values, context)?;
                 self.place(&mut grid.header)?;
-                grid::decoded(self.cropped(grid, context)?, context.temp_dir.as_deref())
+                prepare(self.cropped(grid, context)?)
             };
             let Grid { header, source } = read().map_err(|error| error.about(&input.name))?;
             *decoded = Some(Arc::new(Decoded { header, planes: source.into() }));
@@ -241,6 +259,17 @@ impl ReadOptions {
             context.inapplicable(&input.name, cause)?;
         }
         header.notes.iter().for_each(|note| context.note(format!("{}: {note}", input.name)));
+        if header.has_layers() && self.frame.is_none() && purpose == Purpose::Values {
+            if input.is_pipe() {
+                bail!(
+                    Unsupported,
+                    "its segments lie in several layers, which a pipe cannot give at once; save it to a file"
+                );
+            }
+            let layer = |frame| grid::open(input, &Request { frame: Some(frame), ..request.clone() });
+            let others = (1..header.frames).map(layer).collect::<Result<_>>()?;
+            return Ok(grid.overlaid(others));
+        }
         if header.frames > 1 && self.frame.is_none() && !(labels && header.has_layers()) {
             context.note(format!("{}: using frame 0 of {}; choose another with {FRAME}", input.name, header.frames));
         }

@@ -54,7 +54,7 @@ impl ReadOptions {
         let between = |first, last| {
             let sampling = Sampling::between(first, last, density);
             if sampling.extends_beyond(last) {
-                context.general_note(format!(
+                context.note(format!(
                     "{SPACING} does not divide the bounds, so the last samples lie within a step past them"
                 ));
             }
@@ -64,7 +64,7 @@ impl ReadOptions {
             (Some(spans), _) => between(spans.map(|span| span[0]).into(), spans.map(|span| span[1]).into()),
             (None, Some(object)) => Sampling::around(object, density),
             (None, None) => {
-                context.general_note(format!("the function is sampled from -1 to 1; set that with {BOUNDS}"));
+                context.note(format!("the function is sampled from -1 to 1; set that with {BOUNDS}"));
                 between(DVec3::NEG_ONE, DVec3::ONE)
             }
         };

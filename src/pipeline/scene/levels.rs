@@ -2,14 +2,15 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use super::inputs::Frame;
 use crate::error::{Error, Result, bail, error};
-use crate::grid::{Content, Header, Inside, SampleStats};
+use crate::grid::{Inside, LevelChoice, SampleStats};
 use crate::hint::{FRAME, LEVEL};
 use crate::number::exact;
 use crate::observer::Stage;
-use crate::pipeline::isosurface::{needs_stats, settle_level};
+use crate::pipeline::isosurface::Survey;
 use crate::pipeline::surface::LevelRequest;
 use crate::pipeline::{Context, Pipeline, Source, SurfaceOptions};
 
@@ -82,20 +83,34 @@ impl Threshold {
     }
 }
 
+#[derive(Default)]
 pub struct SceneLevel {
     pub request: LevelRequest,
     /// Given if there are several.
     pub name: Option<String>,
     pub encloses_another: bool,
+    /// It has been guessed, with a second surface around what is below its negative.
+    pub is_mirrored: bool,
+    /// Given if the request is as the user made it, and the samples have been surveyed for it.
+    pub survey: Option<Arc<Survey>>,
+}
+
+impl SceneLevel {
+    fn of(request: LevelRequest) -> Self {
+        Self { request, ..Self::default() }
+    }
+
+    /// It leaves nothing to guess, except where each label map is to be cut around its non-zero samples.
+    fn settled(choice: LevelChoice) -> Self {
+        let request = (Some(choice.level.value).filter(|_| !choice.of_nonzero_mask), Some(choice.level.inside));
+        Self { is_mirrored: choice.is_mirrored, ..Self::of(request) }
+    }
 }
 
 impl Pipeline {
-    pub(super) fn at_level(&self, SceneLevel { request: (level, inside), .. }: &SceneLevel) -> Self {
+    pub(super) fn at_level(&self, (level, inside): LevelRequest) -> Self {
         let inside = inside.filter(|_| !self.surface.sdf);
-        Self {
-            surface: SurfaceOptions { level: *level, levels: vec![], inside, ..self.surface.clone() },
-            ..self.clone()
-        }
+        Self { surface: SurfaceOptions { level, levels: vec![], inside, ..self.surface.clone() }, ..self.clone() }
     }
 
     /// The levels as numbers, for a job that makes no scene. The source that is returned can be read again.
@@ -112,11 +127,14 @@ impl Pipeline {
         if thresholds.iter().any(|threshold| matches!(threshold, Threshold::Sigmas(_))) {
             source = source.reopenable()?;
             let grid = self.read.open(&source, &context.unobserved())?;
-            stats = Some(grid.stats_with_deviation(&context.progress(Stage::Reading))?);
+            stats = match self.stats_within_mask(&grid, context)? {
+                None => Some(grid.stats_with_deviation(&context.progress(Stage::Reading))?),
+                within_mask => within_mask,
+            };
         }
         let at = |&threshold: &Threshold| {
-            let request = (Some(threshold.value(stats.as_ref(), context)?), self.side_by_rule(threshold, false));
-            Ok(self.at_level(&SceneLevel { request, name: None, encloses_another: false }))
+            let request = (Some(threshold.value(stats.as_ref(), context)?), self.side_by_rule(threshold));
+            Ok(self.at_level(request))
         };
         let pipelines =
             if thresholds.is_empty() { Ok(vec![self.clone()]) } else { thresholds.iter().map(at).collect() };
@@ -124,94 +142,113 @@ impl Pipeline {
     }
 
     /// The side, as far as it follows from the options.
-    fn side_by_rule(&self, threshold: Threshold, has_both_signs: bool) -> Option<Inside> {
-        let by_rule = match threshold {
-            _ if has_both_signs && threshold.number().is_some_and(|number| number < 0.0) => Some(Inside::Below),
-            Threshold::Value(_) if !has_both_signs => None,
+    fn side_by_rule(&self, threshold: Threshold) -> Option<Inside> {
+        self.surface.level_request().1.or(match threshold {
+            Threshold::Value(_) => None,
+            Threshold::Sigmas(..0.0) => Some(Inside::Below),
             _ => Some(Inside::Above),
-        };
-        self.surface.level_request().1.or(by_rule)
+        })
     }
 
-    /// A single frame that has to be read for this is kept, decoded.
+    /// A single frame that has to be read for this is kept open.
     pub(super) fn levels_of(&self, frames: &mut [Frame], context: &Context) -> Result<Vec<SceneLevel>> {
-        let as_given = |request| Ok(vec![SceneLevel { request, name: None, encloses_another: false }]);
-        let (thresholds, (level, inside)) = (self.surface.thresholds(), self.surface.level_request());
+        let as_given = || Ok(vec![SceneLevel::of((self.surface.level, self.surface.inside))]);
+        let (thresholds, request) = (self.surface.thresholds(), self.surface.level_request());
         let has_no_level = self.surface.is_by_label() || self.edit.range.is_some() || self.edit.relief.is_some();
-        if has_no_level || (frames.len() == 1 && self.surface.levels.is_empty()) {
-            return as_given((self.surface.level, self.surface.inside));
+        let is_single = frames.len() == 1 && self.surface.levels.is_empty();
+        if has_no_level || (is_single && request.0.is_some()) {
+            return as_given();
         }
         let (first, mut source) = frames[0].open(self)?;
-        if self.read.mesh_file(&source)?.is_some() {
+        let name = source.name().to_owned();
+        let about = |error: Error| error.about(&name);
+        if self.read.mesh_file(&source).map_err(about)?.is_some() {
             // Any number leads to the word that a mesh has no level.
-            return as_given((thresholds.first().map(|_| 0.0), self.surface.inside));
+            return Ok(vec![SceneLevel::of((thresholds.first().map(|_| 0.0), self.surface.inside))]);
+        }
+        if is_single {
+            return match source.is_field() || self.is_voxel_art(&source, context)? {
+                true => as_given(),
+                false => Ok(vec![first.guessed_level(&source, &mut frames[0], context).map_err(about)?]),
+            };
         }
         let has_sigmas = thresholds.iter().any(|threshold| matches!(threshold, Threshold::Sigmas(_)));
         if let [only @ (Threshold::Bone | Threshold::Skin)] = &thresholds[..] {
-            return as_given((Some(only.value(None, context)?), self.side_by_rule(*only, false)));
+            return Ok(vec![SceneLevel::of((Some(only.value(None, context)?), self.side_by_rule(*only)))]);
         }
-        let name = source.name().to_owned();
-        let about = |error: Error| error.about(&name);
         if let [only] = frames {
             source = first.read.decoded(&source, context)?;
             only.source = source.clone();
         }
         let grid = first.read.open(&source, &context.unobserved()).map_err(about)?;
-        let signs = || thresholds.iter().filter_map(|threshold| threshold.number());
-        let has_both_signs = signs().any(|number| number < 0.0) && signs().any(|number| number > 0.0);
-        let is_distance = grid.header.content == Content::Distances;
-        let side = |threshold| match threshold {
-            Threshold::Value(_) => self.side_by_rule(threshold, has_both_signs && !is_distance),
-            _ => self.side_by_rule(threshold, has_both_signs),
-        };
-
-        let mut wants_stats = has_sigmas || (thresholds.is_empty() && needs_stats(&grid, (level, inside))?);
+        let mut wants_stats = has_sigmas || (thresholds.is_empty() && grid.needs_stats(request).map_err(about)?);
         for &threshold in &thresholds {
-            wants_stats = wants_stats || needs_stats(&grid, (threshold.number().or(Some(1.0)), side(threshold)))?;
+            let request = (threshold.number().or(Some(1.0)), self.side_by_rule(threshold));
+            wants_stats = wants_stats || grid.needs_stats(request).map_err(about)?;
         }
-        let stats = wants_stats.then(|| self.stats_of_frames(frames, has_sigmas, context)).transpose()?;
-        let settled = |request| settled_request(&grid.header, stats.as_ref(), request, context);
+        let is_by_samples = has_sigmas || thresholds.is_empty();
+        let survey =
+            if wants_stats { self.survey_of_frames(frames, is_by_samples, context)? } else { Survey::default() };
+        let settled = |request| SceneLevel::settled(survey.settle(&grid.header, request, context));
         if thresholds.is_empty() {
-            return as_given(settled((level, inside)));
+            return Ok(vec![settled(request)]);
         }
-        let request =
-            |&threshold: &Threshold| Ok(settled((Some(threshold.value(stats.as_ref(), context)?), side(threshold))));
-        let requests = thresholds.iter().map(request).collect::<Result<Vec<_>>>().map_err(about)?;
-        let level = |(&request, threshold): (&LevelRequest, &Threshold)| SceneLevel {
-            request,
-            name: (thresholds.len() > 1).then(|| threshold.to_string()),
-            encloses_another: requests.iter().any(|&other| encloses(request, other)),
+        let stats = survey.within_mask.as_ref().unwrap_or(&survey.all);
+        let level = |&threshold: &Threshold| {
+            let level = settled((Some(threshold.value(Some(stats), context)?), self.side_by_rule(threshold)));
+            Ok(SceneLevel { name: (thresholds.len() > 1).then(|| threshold.to_string()), ..level })
         };
-        Ok(requests.iter().zip(&thresholds).map(level).collect())
+        let mut levels = thresholds.iter().map(level).collect::<Result<Vec<_>>>().map_err(about)?;
+        let requests = Vec::from_iter(levels.iter().map(|level| level.request));
+        for level in &mut levels {
+            level.encloses_another = requests.iter().any(|&other| encloses(level.request, other));
+        }
+        Ok(levels)
     }
 
-    fn stats_of_frames(&self, frames: &[Frame], with_deviation: bool, context: &Context) -> Result<SampleStats> {
-        let (mut total, progress) = (SampleStats::default(), context.progress(Stage::Reading));
+    /// The guess is made before the member starts, since it may give two surfaces.
+    fn guessed_level<'a>(&self, source: &Source<'a>, frame: &mut Frame<'a>, context: &Context) -> Result<SceneLevel> {
+        let (request, mut survey) = (self.surface.level_request(), None);
+        frame.source = self.read.kept_open(source, context, |grid| {
+            self.survey(grid, request, context).map(|(grid, own)| (grid, survey = own).0)
+        })?;
+        let mut grid = self.read.open(&frame.source, &context.unobserved())?;
+        if source.input().is_none() {
+            (grid, survey) = self.survey(grid, request, context)?;
+        }
+        let is_signed = |survey: &Survey| survey.all.range().is_some_and(|[min, _]| min < 0.0);
+        Ok(match survey {
+            Some(survey) if is_signed(&survey) && survey.choice(&grid.header, request).is_mirrored => {
+                SceneLevel::settled(survey.settle(&grid.header, request, context))
+            }
+            survey => SceneLevel { survey: survey.map(Arc::new), ..SceneLevel::of(request) },
+        })
+    }
+
+    /// `is_by_samples` says that a level is taken from them, and not just a side.
+    fn survey_of_frames(&self, frames: &[Frame], is_by_samples: bool, context: &Context) -> Result<Survey> {
+        let (mut total, progress) = (Survey::default(), context.progress(Stage::Reading));
         for (done, frame) in frames.iter().enumerate() {
             let (pipeline, source) = frame.open(self)?;
-            let mut grid =
-                pipeline.read.open(&source, &context.unobserved()).map_err(|error| error.about(source.name()))?;
+            let about = |error: Error| error.about(source.name());
+            let mut grid = pipeline.read.open(&source, &context.unobserved()).map_err(about)?;
             // Each frame may have a slope of its own.
             if frames.len() > 1 {
                 grid = grid.rescaled();
             }
             let progress = |fraction| progress((done as f64 + fraction) / frames.len() as f64);
-            let stats = if with_deviation { grid.stats_with_deviation(&progress) } else { grid.stats(&progress) };
-            total.add(&stats.map_err(|error| error.about(source.name()))?);
+            let stats = if self.surface.levels.is_empty() {
+                grid.stats(&progress)
+            } else {
+                grid.stats_with_deviation(&progress)
+            };
+            total.all.add(&stats.map_err(about)?);
+            if is_by_samples && let Some(stats) = self.stats_within_mask(&grid, context).map_err(about)? {
+                total.within_mask.get_or_insert_default().add(&stats);
+            }
         }
         Ok(total)
     }
-}
-
-/// A request that leaves nothing to guess, except where each label map is to be cut around its non-zero samples.
-fn settled_request(
-    header: &Header,
-    stats: Option<&SampleStats>,
-    request: LevelRequest,
-    context: &Context,
-) -> LevelRequest {
-    let choice = settle_level(header, stats, request, context);
-    (Some(choice.level.value).filter(|_| !choice.of_nonzero_mask), Some(choice.level.inside))
 }
 
 fn encloses((outer, side): LevelRequest, (inner, inner_side): LevelRequest) -> bool {

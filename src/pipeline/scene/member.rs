@@ -1,8 +1,10 @@
 //! One run of the steps within a scene.
 
 use super::Scene;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
+use crate::grid::Inside;
 use crate::mesh::{Identity, Surface};
+use crate::number::exact;
 use crate::parallel;
 use crate::pipeline::{Context, Isosurface, Model, Pipeline, Source};
 
@@ -16,6 +18,8 @@ pub struct Member<'m> {
     pub name: &'m str,
     pub identity: Identity,
     pub(super) is_translucent: bool,
+    /// It has a second surface, around what is below the negative of its level.
+    pub(super) is_mirrored: bool,
     /// It is a frame that has turned out to have no surface.
     pub(super) is_empty: bool,
 }
@@ -29,7 +33,7 @@ pub fn title(name: &str, Identity { level_name, frame, body, .. }: &Identity) ->
 
 impl Member<'_> {
     pub fn can_stream(&self) -> Result<bool> {
-        Ok(!self.is_empty && self.pipeline.can_stream(self.source)?)
+        Ok(!self.is_empty && !self.is_mirrored && self.pipeline.can_stream(self.source)?)
     }
 
     /// The scene must be separable.
@@ -41,6 +45,7 @@ impl Member<'_> {
     pub(super) fn unfinished_model(&self) -> Result<Model> {
         let mut model = match self.is_empty {
             true => Model::new(vec![Surface::default()], self.context.anchored_system(), self.context),
+            false if self.is_mirrored => self.both_lobes()?,
             false => self.pipeline.model(self.source, self.context)?,
         };
         model.input_name = self.name.into();
@@ -50,6 +55,25 @@ impl Member<'_> {
         }
         model.surfaces.iter_mut().for_each(|surface| self.identify(surface));
         self.scene.colouring.apply(&mut model, self)?;
+        Ok(model)
+    }
+
+    /// One of them may be empty.
+    fn both_lobes(&self) -> Result<Model> {
+        let source = &self.pipeline.read.decoded(self.source, self.context)?;
+        let negative = self.pipeline.at_level((self.pipeline.surface.level.map(|level| -level), Some(Inside::Below)));
+        let mut model = match [self.pipeline, &negative].map(|pipeline| pipeline.model(source, self.context)) {
+            [Ok(mut above), Ok(below)] => above.append(below).map(|()| above)?,
+            [Ok(only), Err(error)] | [Err(error), Ok(only)] if error.kind() == ErrorKind::Empty => only,
+            [Err(error), _] | [_, Err(error)] => return Err(error),
+        };
+        if self.context.wants_one_surface && !self.context.only_measures {
+            let Surface { vertices, triangles, closure, .. } = Surface::joined(&model.surfaces).into_owned();
+            model.surfaces = vec![Surface { vertices, triangles, closure, ..model.surfaces[0].without_triangles() }];
+        } else {
+            let identities = model.surfaces.iter_mut().map(|surface| &mut surface.identity);
+            identities.for_each(|identity| identity.level_name = identity.level.map(|level| exact(level.value)));
+        }
         Ok(model)
     }
 
@@ -63,6 +87,7 @@ impl Member<'_> {
     fn identify(&self, surface: &mut Surface) {
         let Surface { identity: own, label, name, .. } = surface;
         let Identity { input, level_name, frame, .. } = self.identity.clone();
+        let level_name = level_name.or(own.level_name.clone().filter(|_| self.is_mirrored));
         let added = Identity {
             input,
             level_name,

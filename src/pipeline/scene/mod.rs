@@ -9,6 +9,8 @@ mod member;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use self::colours::Colouring;
 pub use self::colours::distinct_colour;
 use self::inputs::SceneInput;
@@ -57,6 +59,16 @@ impl SceneOptions {
     pub(super) fn has_colours(&self) -> bool {
         self.colour_by.is_some() || !self.colour.is_empty()
     }
+}
+
+/// An input of a batch that has given no result.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Failure {
+    /// Its name, as in a [`Summary`](crate::Summary).
+    pub input: String,
+    /// The kind is [`Empty`](ErrorKind::Empty) for one that is sound but has no surface.
+    pub error: Error,
 }
 
 /// In what the objects of a scene can differ.
@@ -117,7 +129,18 @@ impl<'a> Scene<'a> {
 
     /// All the members together.
     pub fn model(&self) -> Result<Model> {
-        let mut models = self.map(|member| member.unfinished_model())?.into_iter();
+        self.joined(self.map(|member| member.unfinished_model())?)
+    }
+
+    /// The same without the inputs that fail, which follow. There is no model if all do.
+    pub fn model_of_sound_inputs(&self) -> Result<(Option<Model>, Vec<Failure>)> {
+        let (models, failures): (Vec<_>, _) =
+            self.map_batch(|member| member.unfinished_model(), |_| ())?.into_iter().partition_result();
+        Ok(((!models.is_empty()).then(|| self.joined(models)).transpose()?, failures))
+    }
+
+    fn joined(&self, models: Vec<Model>) -> Result<Model> {
+        let mut models = models.into_iter();
         let mut whole = models.next().expect("a scene has a member");
         models.try_for_each(|model| whole.append(model))?;
         self.finish(whole)
@@ -134,31 +157,76 @@ impl<'a> Scene<'a> {
     /// Does some work on each member in turn. Of several, one that is empty is left out with a warning, but a frame is
     /// then offered again as an empty one, so that no time goes missing.
     pub fn map<T>(&self, mut work: impl FnMut(&Member) -> Result<T>) -> Result<Vec<T>> {
-        let (mut results, mut has_any, mut first_error) = (Vec::new(), false, None::<Error>);
-        let context = Context { scene: self.has_members().then(Arc::default), ..self.context.clone() };
+        let (mut results, mut has_any, mut first_error, context) = (Vec::new(), false, None, self.shared_context());
         for input in &self.inputs {
-            // Metrics are in each input's own unit and frame.
-            let is_apart = context.only_measures && self.is_separable();
-            let context = if is_apart { context.with_new_anchor() } else { context.clone() };
-            self.for_each_member(input, &context, &mut |member| {
-                match work(&member).map_err(|error| error.about(member.source.name())) {
-                    Err(error) if error.kind() == ErrorKind::Empty && self.has_members() => {
-                        member.context.warn(error.cause().into());
-                        first_error.get_or_insert(error);
-                        if member.identity.frame.is_some() {
-                            results.push(work(&Member { is_empty: true, ..member })?);
-                        }
-                    }
-                    result => (has_any, _) = (true, results.push(result?)),
-                }
-                Ok(())
-            })?;
+            match self.map_input(input, &context, &mut work, &mut results)? {
+                Some(error) => first_error = first_error.or(Some(error)),
+                None => has_any = true,
+            }
         }
         if let Some(error) = first_error.filter(|_| !has_any) {
             return Err(error);
         }
         self.colouring.note_unused(&self.context);
         Ok(results)
+    }
+
+    /// As `map`, but an input that fails or is empty gives a failure in place of its results. After each input,
+    /// `conclude` is told whether those count.
+    pub fn map_batch<T>(
+        &self,
+        mut work: impl FnMut(&Member) -> Result<T>,
+        mut conclude: impl FnMut(bool),
+    ) -> Result<Vec<Result<T, Failure>>> {
+        let (mut outcomes, context) = (Vec::new(), self.shared_context());
+        for input in &self.inputs {
+            let mut results = Vec::new();
+            let error = self.map_input(input, &context, &mut work, &mut results).unwrap_or_else(Some);
+            conclude(error.is_none());
+            match error {
+                Some(error) if matches!(error.kind(), ErrorKind::InvalidOptions | ErrorKind::Cancelled) => {
+                    return Err(error);
+                }
+                Some(error) => {
+                    outcomes.push(Err(Failure { input: input.name.clone(), error: error.about(input.source.name()) }))
+                }
+                None => outcomes.extend(results.into_iter().map(Ok)),
+            }
+        }
+        self.colouring.note_unused(&self.context);
+        Ok(outcomes)
+    }
+
+    fn shared_context(&self) -> Context {
+        Context { scene: self.has_members().then(Arc::default), ..self.context.clone() }
+    }
+
+    /// Returns why the input is empty, if all its members are.
+    fn map_input<T>(
+        &self,
+        input: &SceneInput,
+        context: &Context,
+        work: &mut dyn FnMut(&Member) -> Result<T>,
+        results: &mut Vec<T>,
+    ) -> Result<Option<Error>> {
+        // Metrics are in each input's own unit and frame.
+        let is_apart = context.only_measures && self.is_separable();
+        let context = if is_apart { context.with_new_anchor() } else { context.clone() };
+        let (mut has_any, mut first_error) = (false, None);
+        self.for_each_member(input, &context, &mut |member| {
+            match work(&member).map_err(|error| error.about(member.source.name())) {
+                Err(error) if error.kind() == ErrorKind::Empty && self.has_members() => {
+                    member.context.warn(error.cause().into());
+                    first_error.get_or_insert(error);
+                    if member.identity.frame.is_some() {
+                        results.push(work(&Member { is_empty: true, ..member })?);
+                    }
+                }
+                result => (has_any, _) = (true, results.push(result?)),
+            }
+            Ok(())
+        })?;
+        Ok(first_error.filter(|_| !has_any))
     }
 
     fn for_each_member(
@@ -185,12 +253,13 @@ impl<'a> Scene<'a> {
                 let member = self.has_members().then(|| member::title(source.name(), &identity));
                 visit(Member {
                     scene: self,
-                    pipeline: &pipeline.at_level(level),
+                    pipeline: &pipeline.at_level(level.request),
                     source: &source,
-                    context: &Context { member, ..context.clone() },
+                    context: &Context { member, survey: level.survey.clone(), ..context.clone() },
                     name: &input.name,
                     identity,
                     is_translucent: level.encloses_another,
+                    is_mirrored: level.is_mirrored,
                     is_empty: false,
                 })?;
             }

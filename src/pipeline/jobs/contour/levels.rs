@@ -3,11 +3,12 @@
 use super::ContourOptions;
 use crate::error::{Result, bail};
 use crate::geometry::round_decimal;
-use crate::grid::{Grid, Inside, Level};
+use crate::grid::{Grid, Inside, Kind, Level};
 use crate::hint::{BANDS, EVERY, LEVEL};
 use crate::march::Region;
 use crate::number::rounded;
 use crate::pipeline::edit::Form;
+use crate::pipeline::isosurface::Survey;
 use crate::pipeline::{Context, Isosurface, Pipeline};
 
 const MAX_LEVELS: f64 = 10_000.0;
@@ -24,35 +25,51 @@ impl ContourOptions {
             bail!(InvalidOptions, "{BANDS} needs two levels; repeat {LEVEL}, or give {EVERY}");
         }
         let (level, inside) = pipeline.surface.level_request();
-        // For several levels, any number but 0 stands in to prevent a guess.
         let is_single = self.every.is_none() && levels.len() < 2;
-        let level = if is_single { levels.first().copied().or(level) } else { Some(1.0) };
         let inside = inside.or(self.bands.then_some(Inside::Above));
-        let grid = if self.every.is_some() { context.rereadable(grid)? } else { grid };
+        let request =
+            if is_single { (levels.first().copied().or(level), inside) } else { (Some(0.0), Some(Inside::Above)) };
+        let grid = if is_single { grid } else { context.rereadable(grid)? };
         if let Some(option) = pipeline.edit.region_step(Form::Samples).filter(|_| !is_single) {
             bail!(InvalidOptions, "{option} works on the inside of one level, so it cannot be used with several");
         }
         let editor = pipeline.editor(&grid.header, pipeline.place.for_grid(&grid.header, context)?, context);
         let mut isosurface = match pipeline.edit.range {
             Some(_) => pipeline.choose_level(grid, context)?,
-            None => Isosurface::new(grid, (level, inside), &pipeline.surface, context)?,
+            None => Isosurface::new(grid, request, pipeline, context)?,
         };
         isosurface = pipeline.sharpened(isosurface, context)?;
         if is_single {
             let isosurface = editor.edit(isosurface, Form::Samples)?;
-            let region = Region::Inside(isosurface.level_in_grid());
-            return Ok((isosurface, vec![region]));
+            let level = isosurface.level_in_grid();
+            let mirrored = Level { value: -level.value, inside: Inside::Below };
+            let mirrored = (isosurface.is_mirrored && level == isosurface.level).then_some(mirrored);
+            return Ok((isosurface, mirrored.into_iter().chain([level]).map(Region::Inside).collect()));
         }
+        let mut wants_stats = self.every.is_some();
+        for &level in &levels {
+            wants_stats = wants_stats || isosurface.grid.needs_stats((Some(level), inside))?;
+        }
+        let survey =
+            Survey { all: if wants_stats { isosurface.stats()? } else { Default::default() }, within_mask: None };
         if let Some(step) = self.every {
-            levels = multiples(step, isosurface.stats()?.finite_range().unwrap_or([f64::NAN; 2]), self.bands)?;
+            levels = multiples(step, survey.all.finite_range().unwrap_or([f64::NAN; 2]), self.bands)?;
         }
+        let header = isosurface.grid.header.clone();
+        // Contours at even steps have one side: above as on a map, unless they are distances.
+        let is_of_distances = self.every.is_some() && Kind::of(&header, &survey.all) == Kind::Distances;
+        let of_all = if is_of_distances { survey.choice(&header, (None, None)).level.inside } else { Inside::Above };
+        let at = |value| match inside.or(self.every.map(|_| of_all)) {
+            Some(inside) => Level { value, inside },
+            None => Level { value, ..survey.choice(&header, (Some(value), None)).level },
+        };
         (isosurface.grid, _) = editor.values_and_mask(isosurface.grid)?;
         levels.sort_by(f64::total_cmp);
         levels.dedup();
-        isosurface.level.value = levels[0];
+        isosurface.level = at(levels[0]);
         let regions: Vec<_> = match self.bands {
             true => levels.windows(2).map(|pair| Region::Band([pair[0], pair[1]])).collect(),
-            false => levels.iter().map(|&value| Region::Inside(Level { value, ..isosurface.level })).collect(),
+            false => levels.iter().map(|&value| Region::Inside(at(value))).collect(),
         };
         if regions.is_empty() {
             bail!(OptionMismatch, "a band needs two different levels, and there is only {}", rounded(levels[0]));

@@ -235,8 +235,9 @@ impl ContourOptions {
     /// Whether the levels are heights above a flat grid. One outline of a picture or an array is not: it is to be cut.
     fn has_heights(&self, header: &Header) -> bool {
         let system = header.placement.system;
-        let is_map = system.epsg.is_some() || header.format == "esri-ascii";
-        !self.cuts_a_volume() && system.space.is_none() && (is_map || self.every.is_some() || self.levels.len() > 1)
+        !self.cuts_a_volume()
+            && system.space.is_none()
+            && (header.is_map() || self.every.is_some() || self.levels.len() > 1)
     }
 
     fn clearance(&self, header: &Header, origin: DVec3) -> Result<f64> {

@@ -1,0 +1,80 @@
+//! What a grid holds, as far as its header and its samples tell. The sample type does not count.
+
+use super::excerpt::{Excerpt, quantile, share};
+use super::{Content, Header, SampleStats};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// Of both signs, with one slope or declared so. The surface is at 0.
+    Distances,
+    /// A bare array that passes smoothly through 0, as a formula does.
+    Field,
+    /// The two values, the lower first.
+    Mask([f64; 2]),
+    Labels,
+    /// On both sides of a background of 0, as an orbital or a map of differences.
+    Lobes,
+    Scan,
+}
+
+impl Kind {
+    pub fn of(header: &Header, stats: &SampleStats) -> Self {
+        let [min, max] = stats.finite_range().unwrap_or_default();
+        let is_of_labels =
+            || (0.0..=1.0).contains(&min.round()) && stats.patchiness.is_of_labels(max) && !is_on_white(header, stats);
+        match stats.two_values() {
+            _ if header.content == Content::Distances => Self::Distances,
+            Some(values) => Self::Mask(values),
+            None if header.content == Content::Labels || (!header.is_map() && is_of_labels()) => Self::Labels,
+            None if min < 0.0 && max > 0.0 && !header.is_map() => {
+                Self::of_signed(header, &stats.excerpt, max.min(-min))
+            }
+            None => Self::Scan,
+        }
+    }
+
+    /// `lesser_peak` is how far the samples reach from 0 on both sides.
+    fn of_signed(header: &Header, excerpt: &Excerpt, lesser_peak: f64) -> Self {
+        let mut border = Vec::from_iter(excerpt.border().into_iter().filter(|value| !value.is_nan()).map(f64::abs));
+        if let Some(background) = quantile(&mut border, 0.5).filter(|&background| background < 0.05 * lesser_peak) {
+            // A scan that has been resampled undershoots, but by too little to make a lobe.
+            let weights = excerpt.finite().filter(|value| value.abs() > 7.0 * background);
+            let [all, negative] = weights.fold([0.0; 2], |[all, negative], value| {
+                let weight = (value / lesser_peak).powi(2);
+                [all + weight, negative + if value < 0.0 { weight } else { 0.0 }]
+            });
+            return if (0.05..=0.95).contains(&(negative / all)) { Self::Lobes } else { Self::Scan };
+        }
+        let is_smooth = is_smooth(excerpt);
+        let has_one_slope = || {
+            let mut slopes = excerpt.slopes(header.placement.affine.matrix3);
+            quantile(&mut slopes, 0.25).zip(quantile(&mut slopes, 0.75)).is_some_and(|(low, high)| high < 1.3 * low)
+        };
+        let crosses_smoothly = || {
+            let crossing = excerpt.triples().filter(|&[a, b, c]| (a < 0.0) != (b < 0.0) || (b < 0.0) != (c < 0.0));
+            share(crossing.map(is_straight)).map_or(is_smooth, |straight| straight >= 0.6)
+        };
+        match () {
+            _ if is_smooth && has_one_slope() => Self::Distances,
+            _ if header.content == Content::Bare && crosses_smoothly() => Self::Field,
+            _ => Self::Scan,
+        }
+    }
+}
+
+/// Whether the second step is much like the first.
+fn is_straight([a, b, c]: [f64; 3]) -> bool {
+    (0.4..=2.5).contains(&((c - b) / (b - a)))
+}
+
+/// Whether values change evenly in most places where they change at all. Noise and edges do not.
+pub fn is_smooth(excerpt: &Excerpt) -> bool {
+    share(excerpt.triples().filter(|[a, b, c]| a != b || b != c).map(is_straight)) >= Some(0.5)
+}
+
+/// Whether most of a picture's rim is about as bright as its brightest pixel.
+pub fn is_on_white(header: &Header, stats: &SampleStats) -> bool {
+    let [min, max] = stats.finite_range().unwrap_or_default();
+    let is_white = |value: f64| value > max - 0.15 * (max - min);
+    header.is_picture && share(stats.excerpt.border().into_iter().map(is_white)) >= Some(0.6)
+}

@@ -1,0 +1,147 @@
+//! The level of a scan: Otsu's threshold, unless noise, a few extreme samples or a heavy tail would decide that.
+
+use super::excerpt::{Excerpt, quantile, share};
+use super::histogram::{Histogram, Split};
+use super::{Header, Rescale, SampleStats};
+
+/// A class of less than this part of the samples may be a few extremes.
+const FEW: f64 = 1e-3;
+/// Gaussian noise does not reach so many deviations from its middle.
+const NOISE_REACH: f64 = 6.0;
+/// The level of an orbital or a density encloses this part of it, as is usual in chemistry.
+const ENCLOSED: f64 = 0.85;
+
+pub struct Threshold {
+    pub value: f64,
+    pub reason: &'static str,
+    /// The samples also reach as far below its negative.
+    pub is_mirrored: bool,
+}
+
+impl Threshold {
+    fn new(value: f64, reason: &'static str) -> Self {
+        Self { value, reason, is_mirrored: false }
+    }
+
+    /// `None` if the samples are all alike.
+    pub fn of_scan(header: &Header, stats: &SampleStats) -> Option<Self> {
+        let unpadded = stats.histogram.without_padding(header.rescale).filter(|histogram| histogram.otsu().is_some());
+        let histogram = unpadded.as_ref().unwrap_or(&stats.histogram);
+        let split = histogram.otsu()?;
+        let reason = match unpadded {
+            Some(_) => "Otsu's threshold, without the padding that lies far below all other values",
+            None => "Otsu's threshold",
+        };
+        let otsu = Self::new(level_of(split, header), reason);
+        let other = match split.lesser_share {
+            share if share < 10.0 * FEW => {
+                let without_extremes = (share < FEW).then(|| without_extremes(&stats.excerpt, otsu.value, header));
+                without_extremes.flatten().or_else(|| of_heavy_tail(&stats.excerpt, otsu.value))
+            }
+            _ => above_noise(histogram, split, header),
+        };
+        Some(other.unwrap_or(otsu))
+    }
+
+    pub fn of_lobes(excerpt: &Excerpt) -> Option<Self> {
+        let mut border = Vec::from_iter(excerpt.border().into_iter().filter(|value| !value.is_nan()).map(f64::abs));
+        let noise = 7.0 * quantile(&mut border, 0.5)?;
+        let sizes = Vec::from_iter(excerpt.finite().map(f64::abs).filter(|&size| size > noise));
+        let value = enclosing(sizes, |size| size * size)?;
+        Some(Self { value, reason: "both lobes, around 85% of the sum of squares", is_mirrored: true })
+    }
+}
+
+/// For a split of a histogram of stored values.
+fn level_of(Split { threshold, bin, .. }: Split, header: &Header) -> f64 {
+    let (stored, tolerance) = match header.sample_type.is_float() {
+        true => (threshold, bin / 2.0),
+        // An integer can lie exactly on a bin edge. Half a unit lower, no sample equals the level.
+        false if bin >= 1.0 => (threshold - 0.5, 0.25),
+        false => (threshold.ceil() - 0.5, 0.25),
+    };
+    roundest(header.rescale.apply(stored), header.rescale.slope.abs() * tolerance)
+}
+
+/// Whether the samples beyond a level lie together, as those of noise do not.
+fn is_coherent(excerpt: &Excerpt, level: f64) -> bool {
+    let above = share(excerpt.finite().map(|value| value >= level)).unwrap_or(0.0);
+    let changing = share(excerpt.triples().map(|[a, b, _]| (a >= level) != (b >= level))).unwrap_or(1.0);
+    changing < 0.5 * 2.0 * above * (1.0 - above)
+}
+
+/// Otsu's threshold of the rest, if that holds a much larger object than the extremes beyond `level` are.
+fn without_extremes(excerpt: &Excerpt, mut level: f64, header: &Header) -> Option<Threshold> {
+    let mut rest = Vec::from_iter(excerpt.finite());
+    let (all, median) = (rest.len() as f64, quantile(&mut rest, 0.5)?);
+    loop {
+        let count = rest.len();
+        rest.retain(|&value| (value < level) == (median < level));
+        let stored = Vec::from_iter(rest.iter().map(|&value| header.rescale.undo(value)));
+        let [min, max] = [f64::min, f64::max].map(|extreme| stored.iter().copied().reduce(extreme).unwrap_or(0.0));
+        let split = Histogram::of(&stored, min, max).otsu()?;
+        let next = level_of(split, header);
+        let dropped = 1.0 - rest.len() as f64 / all;
+        if split.lesser_share >= FEW.max(10.0 * dropped) {
+            let is_object = split.separation > 0.7 && is_coherent(excerpt, next);
+            return is_object.then(|| Threshold::new(next, "Otsu's threshold, without a few extreme samples"));
+        }
+        if dropped >= FEW || (rest.len() == count && next == level) {
+            return None;
+        }
+        level = next;
+    }
+}
+
+/// For a density that falls off towards 0 over orders of magnitude.
+fn of_heavy_tail(excerpt: &Excerpt, otsu: f64) -> Option<Threshold> {
+    let mut values = Vec::from_iter(excerpt.finite());
+    let median = quantile(&mut values, 0.5)?;
+    values.retain(|&value| value > 0.0);
+    let value = enclosing(values, |value| value)?;
+    let is_density = otsu > 10.0 * value && value > 1.5 * median && is_coherent(excerpt, value);
+    is_density.then(|| Threshold::new(value, "around 85% of the sum, since a few samples are far denser than the rest"))
+}
+
+/// Where Otsu's threshold only cuts the noise in two, halfway from its middle to what stands out of it.
+fn above_noise(histogram: &Histogram, split: Split, header: &Header) -> Option<Threshold> {
+    let [low, middle, high] = [0.16, 0.5, 0.84].map(|part| histogram.quantile(part));
+    let deviation = (high - low) / 2.0;
+    if (split.threshold - middle).abs() > 1.5 * deviation || split.separation > 0.7 {
+        return None;
+    }
+    let reach = NOISE_REACH * deviation;
+    let tails = [histogram.within(f64::MIN, middle - reach), histogram.within(middle + reach, f64::MAX)];
+    let [below, above] = tails.each_ref().map(Histogram::total);
+    if below.max(above) < 8 {
+        return None;
+    }
+    let peak = tails[usize::from(above >= below)].quantile(0.5);
+    let threshold =
+        peak.midpoint(middle) + (peak - middle).signum() * (4.5 * deviation - (peak - middle).abs() / 2.0).max(0.0);
+    let value = level_of(Split { threshold, bin: split.bin.max(deviation / 16.0).min(0.5), ..split }, header);
+    let is_about_zero = header.rescale == Rescale::default() && middle.abs() < deviation / 2.0;
+    let is_mirrored = is_about_zero && 20 * below.min(above) >= below + above;
+    let value = if is_mirrored { value.abs() } else { value };
+    Some(Threshold { value, reason: "clear of the noise, which most samples are", is_mirrored })
+}
+
+/// The value above which the given part of the weight lies.
+fn enclosing(mut values: Vec<f64>, weight: impl Fn(f64) -> f64) -> Option<f64> {
+    values.sort_unstable_by(|a, b| b.total_cmp(a));
+    let greatest = *values.first()?;
+    let mut left = ENCLOSED * values.iter().map(|value| weight(value / greatest)).sum::<f64>();
+    let last = values.iter().position(|value| {
+        left -= weight(value / greatest);
+        left <= 0.0
+    })?;
+    // No sample is to lie on the level.
+    let next = values[last..].iter().copied().find(|&value| value < values[last]).unwrap_or(0.0);
+    Some(roundest(values[last].midpoint(next), 0.4 * (values[last] - next).max(0.02 * values[last])))
+}
+
+/// The number with the fewest digits within `tolerance` of the value, so that a guess is easy to type.
+fn roundest(value: f64, tolerance: f64) -> f64 {
+    let mut rounded = (0..16).filter_map(|digits| format!("{value:.digits$e}").parse::<f64>().ok());
+    rounded.find(|rounded| (rounded - value).abs() <= tolerance).unwrap_or(value)
+}

@@ -1,0 +1,170 @@
+//! The area of a mask's surface without its steps, by Crofton's formula.
+//!
+//! That needs only the changes between neighbouring samples. The edges that the triangles of a cell cross tell those, so
+//! it works on any patch, body or shell, also once smoothing has slid the vertices along their edges.
+
+use glam::{DMat3, DVec3, IVec3};
+
+use super::{Extent, Surface};
+use crate::geometry::{crofton, triangle};
+
+/// In steps, how far rounding may have moved a vertex.
+const TOLERANCE: f64 = 0.01;
+/// Areas are summed as multiples of this part of a step squared, so that the order does not matter.
+const QUANTUM: f64 = 1.0 / (1u64 << 32) as f64;
+
+/// What is known of the steps in a surface.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Staircase {
+    /// It has them if its vertices lie on the edges of its grid as those of a mask do.
+    #[default]
+    Unknown,
+    OfMask,
+    /// It is of a mask that has been blurred or resampled, which has taken them away.
+    Removed,
+    /// The area without them, which its triangles no longer tell.
+    Measured(f64),
+    /// Its triangles do not tell that area, and it has not been measured.
+    Lost,
+}
+
+/// Sums over some triangles.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct SmoothArea {
+    quanta: u128,
+    /// The vertices within the grid, and those of them that lie as a mask's do.
+    vertices: [usize; 2],
+}
+
+/// For each layer of cells, or for all if they are even, the area of each set of inside corners.
+pub type CaseAreas = Vec<[f64; 256]>;
+
+impl SmoothArea {
+    pub fn of<C: Copy + Into<f64>>(
+        points: &[[C; 3]],
+        triangles: &[[u32; 3]],
+        extent: &Extent,
+        known: Staircase,
+    ) -> Self {
+        let (position, to_indices) = (|point: &[C; 3]| DVec3::from(point.map(Into::into)), extent.placement.indices());
+        let last = DVec3::from(extent.dims.map(|side| (side - 1) as f64));
+        let is_within = |at: &DVec3| at.cmpgt(DVec3::splat(-TOLERANCE)).all() && at.cmplt(last + TOLERANCE).all();
+        let stride = points.len() / 64 + 1;
+        let some = points.iter().step_by(stride).map(|point| to_indices(position(point))).filter(is_within);
+        let mut offsets = Vec::from_iter(some.map(|at| (at - at.round()).abs().element_sum()));
+        offsets.sort_by(f64::total_cmp);
+        let alike = offsets.iter().filter(|&offset| (offset - offsets[offsets.len() / 2]).abs() < TOLERANCE).count();
+        let vertices = [offsets.len() * stride, alike * stride];
+        if known == Staircase::Unknown && 2 * alike < offsets.len() {
+            return Self { quanta: 0, vertices };
+        }
+        let (areas, unit) = (extent.case_areas.get_or_init(|| case_areas(extent)), unit(extent));
+        let indices = |triangle: &[u32; 3]| triangle.map(|vertex| to_indices(position(&points[vertex as usize])));
+        let own_area = |triangle: &[u32; 3]| {
+            triangle::normal(triangle.map(|vertex| position(&points[vertex as usize]))).length() / 2.0
+        };
+        let area = |cell: DVec3, edges: u16, triangles: &[[u32; 3]]| {
+            // A cap on the samples is not that of the voxels.
+            let is_cap = extent.margin == 0.0 && !(is_within(&cell) && is_within(&(cell + 1.0)));
+            match case_of(edges).filter(|_| !is_cap) {
+                Some(case) => areas[((cell.z + 1.0) as usize).min(areas.len() - 1)][case],
+                None => triangles.iter().map(own_area).sum(),
+            }
+        };
+        let (mut quanta, mut first, mut cell, mut edges) = (0, 0, DVec3::NAN, 0);
+        for (index, corners) in triangles.iter().map(indices).chain([[DVec3::NAN; 3]]).enumerate() {
+            let own = (corners.iter().sum::<DVec3>() / 3.0).floor();
+            if own != cell {
+                quanta += u128::from((area(cell, edges, &triangles[first..index]) / unit) as u64);
+                (first, cell, edges) = (index, own, 0);
+            }
+            edges |=
+                corners.into_iter().filter_map(|corner| edge_at(corner - cell)).fold(0, |all, edge| all | 1 << edge);
+        }
+        Self { quanta, vertices }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.quanta += other.quanta;
+        self.vertices = [0, 1].map(|kind| self.vertices[kind] + other.vertices[kind]);
+    }
+
+    /// `None` unless the surface is that of a mask.
+    pub fn total(self, extent: &Extent, known: Staircase) -> Option<f64> {
+        let [all, alike] = self.vertices;
+        (known == Staircase::OfMask || (all > 0 && 10 * alike >= 8 * all)).then(|| self.quanta as f64 * unit(extent))
+    }
+}
+
+impl Surface {
+    /// The area of the whole surface, or of one of its shells, without the steps of its mask.
+    pub(crate) fn smooth_area(&self, shell: Option<&Self>) -> Option<f64> {
+        let (part, extent) = (shell.unwrap_or(self), self.extent.as_deref().filter(|extent| !extent.is_of_heights)?);
+        match self.staircase {
+            Staircase::Removed => Some(part.area()),
+            Staircase::Measured(area) => shell.is_none().then_some(area),
+            Staircase::Lost => None,
+            _ if self.deviation.is_some() => None,
+            known => SmoothArea::of(&part.vertices, &part.triangles, extent, known).total(extent, known),
+        }
+    }
+
+    /// For a surface that is about to lose what tells that area.
+    pub(crate) fn keep_smooth_area(&mut self) {
+        if self.staircase != Staircase::Removed {
+            self.staircase = self.smooth_area(None).map_or(Staircase::Lost, Staircase::Measured);
+        }
+    }
+}
+
+fn unit(extent: &Extent) -> f64 {
+    QUANTUM * extent.placement.affine.matrix3.determinant().abs().powf(2.0 / 3.0)
+}
+
+/// Corners have a bit for each axis. An edge is numbered by its axis, and by the other two bits of its corners.
+fn edge_number(axis: usize, corner: usize) -> usize {
+    4 * axis + (corner >> ((axis + 1) % 3) & 1) + 2 * (corner >> ((axis + 2) % 3) & 1)
+}
+
+/// The edge of the unit cube on which a point lies.
+fn edge_at(point: DVec3) -> Option<usize> {
+    let offsets = 0.5 - (point - 0.5).abs();
+    let (axis, corner) = (offsets.max_position(), point.cmpgt(DVec3::splat(0.5)).bitmask() as usize);
+    (offsets.abs().element_sum() - offsets[axis].abs() < TOLERANCE).then(|| edge_number(axis, corner))
+}
+
+/// The corners that differ from the first, if just these edges part them.
+fn case_of(edges: u16) -> Option<usize> {
+    static CASES: std::sync::LazyLock<Vec<u8>> = std::sync::LazyLock::new(|| {
+        let mut cases = vec![0; 1 << 12];
+        for case in (0..=255u8).step_by(2) {
+            let ends = (0..3).flat_map(|axis| (0..8).map(move |corner| (axis, corner)));
+            let crossed = ends.filter(|&(axis, corner)| (case >> corner ^ case >> (corner ^ 1 << axis)) & 1 == 1);
+            cases[crossed.fold(0, |all, (axis, corner)| all | 1 << edge_number(axis, corner))] = case;
+        }
+        cases
+    });
+    Some(usize::from(CASES[usize::from(edges)])).filter(|&case| case != 0)
+}
+
+fn case_areas(Extent { placement, dims, .. }: &Extent) -> CaseAreas {
+    let of_layer = |layer: isize| {
+        let z_axis = placement.plane_origin(layer) - placement.plane_origin(layer - 1);
+        let mut areas = [0.0; 256];
+        for (direction, weight) in
+            crofton::directions().zip(crofton::weights(DMat3 { z_axis, ..placement.affine.matrix3 }))
+        {
+            let corner = |corner: usize| IVec3::new(corner as i32 & 1, corner as i32 >> 1 & 1, corner as i32 >> 2);
+            let pairs = Vec::from_iter(
+                (0..64).map(|pair| [pair / 8, pair % 8]).filter(|&[a, b]| corner(b) - corner(a) == direction),
+            );
+            // As many cells share a pair as a cell has pairs.
+            for (case, area) in areas.iter_mut().enumerate() {
+                *area += weight * pairs.iter().filter(|&[a, b]| (case >> a ^ case >> b) & 1 == 1).count() as f64
+                    / pairs.len() as f64;
+            }
+        }
+        areas
+    };
+    (0..=if placement.plane_origins.is_some() { dims[2] as isize } else { 0 }).map(of_layer).collect()
+}
