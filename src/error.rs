@@ -33,6 +33,8 @@ pub enum ErrorKind {
     OptionMismatch,
     /// The result would be empty.
     Empty,
+    /// There is not enough memory. Only the Python module reports this; in Rust a failed allocation ends the process.
+    OutOfMemory,
     /// The observer asked to stop.
     Cancelled,
 }

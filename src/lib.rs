@@ -29,6 +29,7 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 // Each group imports only from those above it. The blank lines keep rustfmt from sorting them.
+mod abort;
 mod hint;
 mod memory;
 mod number;

@@ -1,10 +1,21 @@
 //! Memory for large results.
 
+use crate::abort::{is_available, needs_memory};
+
 /// Makes room for `more` items in a vector that grows piece by piece.
 pub fn reserve<T>(items: &mut Vec<T>, more: usize) {
     if items.len() + more > items.capacity() {
+        expect::<T>((items.len() + more).max(2 * items.capacity()) - items.capacity());
         items.reserve(more);
         advise(items);
+    }
+}
+
+/// Announces so many more items, which may end an abortable job.
+pub fn expect<T>(count: usize) {
+    const NOTABLE_BYTES: usize = 1 << 20;
+    if let bytes @ NOTABLE_BYTES.. = count.saturating_mul(size_of::<T>()) {
+        needs_memory(bytes);
     }
 }
 
@@ -21,7 +32,7 @@ pub fn reserve_for_total<T>(items: &mut Vec<T>, more: usize, done: f64) {
     if needed > items.capacity() && needed * size_of::<T>() > SMALL_BYTES && done < 1.0 {
         let total = ((needed as f64 * (MARGIN / done).min(MAX_GROWTH)) as usize).max(MAPPED_BYTES / size_of::<T>());
         // A forecast that does not fit the address space is no reason to fail.
-        if items.try_reserve(total - items.len()).is_ok() {
+        if is_available(2 * total * size_of::<T>()) && items.try_reserve(total - items.len()).is_ok() {
             advise(items);
         }
     }

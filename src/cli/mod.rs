@@ -10,16 +10,20 @@ mod layout;
 mod manual;
 mod report;
 
+use std::ffi::OsString;
 use std::io;
 use std::panic::AssertUnwindSafe;
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use itertools::Itertools;
 
 pub use self::allocator::Allocator;
 use self::commands::Command;
 use self::console::Console;
+pub use crate::abort::abortable;
 use crate::error::{ErrorKind, Result, error};
 use crate::formats::spool;
 use crate::parallel::lock;
@@ -76,10 +80,26 @@ enum Outcome {
     Failed,
 }
 
+/// The process's arguments. A flag whose value may be left out needs `=`, but takes a number that is no file without it.
+fn arguments() -> Vec<OsString> {
+    let is_number =
+        |word: &OsString| word.to_str().is_some_and(|text| text.parse::<f64>().is_ok()) && !Path::new(word).exists();
+    let takes_it =
+        |flag: &OsString| ["--largest", "--median", "--relief", "--sharp", "--smooth"].iter().any(|each| flag == each);
+    let joined = |mut flag: OsString, word| match takes_it(&flag) && is_number(&word) {
+        true => {
+            flag.extend(["=".into(), word]);
+            Ok(flag)
+        }
+        false => Err((flag, word)),
+    };
+    std::env::args_os().coalesce(joined).collect()
+}
+
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let is_brief = std::env::args_os().any(|argument| argument == "-h");
-    let matches = if is_brief { help::brief(Cli::command()) } else { Cli::command() }.get_matches();
+    let matches = if is_brief { help::brief(Cli::command()) } else { Cli::command() }.get_matches_from(arguments());
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     allocator::report_lack_of_memory();
     let console = Arc::new(Console::new(cli.quiet));

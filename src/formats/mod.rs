@@ -6,6 +6,7 @@ pub mod collection;
 pub mod contour;
 pub mod grid;
 mod input;
+mod mapping;
 pub mod mesh;
 pub mod names;
 mod output;
@@ -18,6 +19,7 @@ mod target;
 mod text;
 
 pub use input::Input;
+pub use mapping::Epoch;
 pub use output::{HiddenFiles, Output, Sink, Transaction, write_buffered};
 use overlaid::Overlaid;
 pub use target::{Target, Targets};
@@ -58,5 +60,7 @@ pub fn stem(path: &Path) -> String {
 /// Runs a third-party decoder and turns a panic into an error, since some panic on damaged files.
 fn catch_panic<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode));
-    outcome.unwrap_or_else(|_| Err(error!(Malformed, "the file is corrupt, and its decoder gave up; export it again")))
+    let corrupt = |_| error!(Malformed, "the file is corrupt, and its decoder gave up; export it again");
+    // An abortable job unwinds with its error.
+    outcome.unwrap_or_else(|panic| Err(panic.downcast().map_or_else(corrupt, |own| *own)))
 }

@@ -238,6 +238,7 @@ impl<'a> Grid<'a> {
     /// What `convert` makes of each sample's real value, in storage order.
     pub fn collect_values<U: Send>(&self, convert: impl Fn(f64) -> U + Sync) -> Result<Vec<U>> {
         let mut values = Vec::new();
+        crate::memory::reserve(&mut values, self.header.samples() as usize);
         self.copy_samples(|bytes| {
             with_sample_type!(self.header.sample_type, T => {
                 let samples = bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned::<T>);

@@ -138,6 +138,8 @@ impl<'a> PlaneBuffer<'a> {
     pub fn fill(&mut self, bytes: usize) -> &mut [u8] {
         (self.borrowed, self.filled) = (None, bytes);
         if self.buffer.len() < bytes.div_ceil(8) {
+            let more = bytes.div_ceil(8) - self.buffer.len();
+            crate::memory::expect::<u64>(more.max(self.buffer.len()));
             self.buffer.resize(bytes.div_ceil(8), 0);
         }
         &mut bytemuck::cast_slice_mut(&mut self.buffer)[..bytes]

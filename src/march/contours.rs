@@ -126,7 +126,8 @@ impl<T: Classify> Tracer<'_, T> {
     fn fraction(&self, level: f64, other: Option<f64>) -> impl Fn(Edge) -> f64 + use<T> {
         let ContourSettings { border, clearance, .. } = self.settings;
         let rescale = self.section.rescale;
-        let at_level = |value| Interpolation { level: rescale.undo(value), clearance, border };
+        let at_level =
+            |value| Interpolation { level: rescale.undo(value), clearance, cap_clearance: clearance, border };
         let own = at_level(level);
         let other = other.map(|other| (at_level(other), other));
         move |edge| {

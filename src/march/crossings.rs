@@ -15,6 +15,8 @@ pub struct Interpolation {
     pub level: f64,
     /// The fraction of an edge that stays clear at each end.
     pub clearance: f64,
+    /// The same on an edge to the padding, where a cap that is to lie on the samples should come nearer.
+    pub cap_clearance: f64,
     pub border: Border,
 }
 
@@ -38,8 +40,8 @@ impl Interpolation {
     #[inline(always)]
     pub fn to_padding(self, starts_on_padding: bool) -> f64 {
         match (self.border, starts_on_padding) {
-            (Border::Sample, true) => 1.0 - self.clearance,
-            (Border::Sample, false) => self.clearance,
+            (Border::Sample, true) => 1.0 - self.cap_clearance,
+            (Border::Sample, false) => self.cap_clearance,
             _ => 0.5,
         }
     }

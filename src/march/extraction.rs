@@ -79,7 +79,7 @@ impl<'a> Extraction<'a> {
             simd_level: fearless_simd::Level::new(),
             lattice: Lattice::new(header.dims[0], header.dims[1]),
             depth: header.dims[2],
-            interpolation: Interpolation { level: stored_level, clearance, border },
+            interpolation: Interpolation { level: stored_level, clearance, cap_clearance: clearance, border },
             cases: Cases::new(orientation),
             trilinear: (topology == Topology::Trilinear)
                 .then(|| Trilinear::new(orientation, stored_level, level.inside == Inside::Above)),
@@ -99,13 +99,21 @@ impl<'a> Extraction<'a> {
             opens_at_missing: false,
             edit: None,
             block_edit: None,
-        })
+        }
+        .with_clearance(clearance))
     }
 
     /// Keeps vertices further apart, for a mesh that is to be moved and rounded again.
-    pub fn with_wide_clearance(mut self) -> Self {
+    pub fn with_wide_clearance(self) -> Self {
         let own = self.clearance();
-        self.kernel.interpolation.clearance = (64.0 * own).min(0.008).max((4.0 * own).min(0.25)).max(own);
+        self.with_clearance((64.0 * own).min(0.008).max((4.0 * own).min(0.25)).max(own))
+    }
+
+    fn with_clearance(mut self, clearance: f64) -> Self {
+        let stays_on_edges = self.kernel.trilinear.is_none() && precision::is_along_axes(&self.kernel.placement);
+        self.kernel.interpolation.cap_clearance = clearance;
+        self.kernel.interpolation.clearance =
+            if stays_on_edges { clearance } else { precision::oblique_clearance(clearance) };
         self
     }
 
@@ -171,9 +179,9 @@ impl<'a> Extraction<'a> {
         self.layers.is_empty()
     }
 
-    /// The fraction of a step by which a vertex may be moved off a sample.
+    /// The fraction of a step that rounding needs to keep two vertices apart.
     pub fn clearance(&self) -> f64 {
-        self.kernel.interpolation.clearance
+        self.kernel.interpolation.cap_clearance
     }
 
     /// The planes that are read for these layers.

@@ -3,6 +3,8 @@
 //! A slicer welds an STL's corners by position, so two vertices on one spot would make a clean mesh
 //! non-manifold. Plain interpolation would do just that at a sample equal to the level.
 
+use glam::DVec3;
+
 use crate::error::{Result, bail};
 use crate::geometry::f32_spacing;
 use crate::grid::Placement;
@@ -27,6 +29,20 @@ pub fn clearance(placement: &Placement, dims: [usize; 3]) -> Result<f64> {
         );
     }
     Ok(clearance)
+}
+
+/// Whether each edge of the grid runs along an axis, so that rounding leaves a vertex on its edge.
+pub fn is_along_axes(placement: &Placement) -> bool {
+    let is_along_axis = |step: DVec3| step.cmpne(DVec3::ZERO).bitmask().count_ones() <= 1;
+    let mut gaps = placement.plane_origins.iter().flat_map(|origins| origins.windows(2)).map(|pair| pair[1] - pair[0]);
+    (0..3).all(|axis| is_along_axis(placement.affine.matrix3.col(axis))) && gaps.all(is_along_axis)
+}
+
+/// The clearance where rounding moves vertices off their edges. Two sheets can meet at an angle of one clearance, and
+/// have vertices one clearance from there, so it is the square that has to exceed the rounding.
+pub fn oblique_clearance(clearance: f64) -> f64 {
+    let k: f64 = std::env::var("K").map_or(0.5, |k| k.parse().unwrap());
+    (k * clearance.sqrt()).max(clearance)
 }
 
 /// What would make the clearance smaller.

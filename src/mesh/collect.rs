@@ -73,6 +73,7 @@ impl Surface {
         append_triangles(&mut self.triangles, self.vertices.len(), patch)?;
         reserve(&mut self.vertices, patch.new_vertices().len());
         self.vertices.extend(patch.new_vertices().iter().map(|&[x, y, z]| [x.into(), y.into(), f64::from(z)]));
+        reserve(&mut self.sites, patch.sites.len());
         self.sites.extend_from_slice(patch.sites.get(patch.repeated..).unwrap_or_default());
         self.deviation = max_deviation(self.deviation, patch.deviation);
         self.closure = self.closure.max(patch.closure);

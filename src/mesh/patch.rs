@@ -33,6 +33,14 @@ impl VertexSite {
         }
     }
 
+    /// 2z in the grid's plane z, and odd between two planes. `previous` is that of the vertex before it in its patch.
+    pub fn tier(self, previous: i32) -> i32 {
+        match self {
+            Self::Edge { start, axis } => 2 * start[2] + i32::from(axis == 2),
+            Self::Cell => previous | 1,
+        }
+    }
+
     /// The cell that holds a triangle, if its corners are on edges. No triangle lies in a face, so they
     /// have just one cell in common.
     pub fn cell_of(corners: [Self; 3]) -> IVec3 {

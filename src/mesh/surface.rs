@@ -9,7 +9,7 @@ use super::partition::Shared;
 use super::patch::compact;
 use super::{Closure, Connectivity, Extent, Identity, Measures, Staircase, VertexColours, VertexSite};
 use crate::geometry::{Bounds, Coordinate};
-use crate::memory::reserve;
+use crate::memory::{expect, reserve};
 use crate::parallel;
 
 /// One named triangle mesh of a [`Model`](crate::Model).
@@ -215,6 +215,11 @@ impl Surface {
     pub(crate) fn move_to(&mut self, origin: DVec3) {
         self.transform(DAffine3::from_translation(origin));
         self.origin = origin;
+    }
+
+    /// Announces a step that takes about so many bytes for each triangle, which may end an abortable job.
+    pub(crate) fn expect_work(surfaces: &[Self], bytes: usize) {
+        expect::<u8>(bytes * surfaces.iter().map(|surface| surface.triangles.len()).sum::<usize>());
     }
 
     /// Whether a file needs `f64` for the positions of these surfaces.

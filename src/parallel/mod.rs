@@ -11,6 +11,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use ordered::in_order;
 use rayon::prelude::*;
 
+use crate::abort::Scope;
+use crate::memory::expect;
+
 /// How many cheap elements make one piece of work.
 const CHUNK: usize = 1 << 12;
 
@@ -29,7 +32,8 @@ pub fn for_each<T: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) + 
 }
 
 fn for_each_index(count: usize, work: &(dyn Fn(usize) + Sync)) {
-    (0..count).into_par_iter().for_each(work);
+    let scope = Scope::current();
+    (0..count).into_par_iter().for_each(|index| scope.run(|| work(index)));
 }
 
 /// Calls `work` with each element and its index.
@@ -41,6 +45,7 @@ pub fn update<T: Send>(elements: &mut [T], work: impl Fn(usize, &mut T) + Sync) 
 
 /// The result of `work` for each index below `count`.
 pub fn from_fn<T: Clone + Default + Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    expect::<T>(count);
     let mut results = vec![T::default(); count];
     update(&mut results, |index, result| *result = work(index));
     results
@@ -49,7 +54,9 @@ pub fn from_fn<T: Clone + Default + Send>(count: usize, work: impl Fn(usize) -> 
 /// What `work` returns for the indices below `count`, where it returns anything.
 pub fn filter_map<T: Send>(count: usize, work: impl Fn(usize) -> Option<T> + Sync) -> Vec<T> {
     let chunks = map(ranges(count), |range| Vec::from_iter(range.filter_map(&work)));
-    let mut results = Vec::with_capacity(chunks.iter().map(Vec::len).sum());
+    let total = chunks.iter().map(Vec::len).sum();
+    expect::<T>(total);
+    let mut results = Vec::with_capacity(total);
     chunks.into_iter().for_each(|mut chunk| results.append(&mut chunk));
     results
 }
@@ -63,7 +70,8 @@ pub fn ranges(count: usize) -> impl Iterator<Item = Range<usize>> {
 pub fn join<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
     type Task<'a> = Box<dyn FnOnce() + Send + 'a>;
     fn run(a: Task, b: Task) {
-        rayon::join(a, b);
+        let scope = Scope::current();
+        rayon::join(|| scope.run(a), || scope.run(b));
     }
     let mut results = (None, None);
     run(Box::new(|| results.0 = Some(a())), Box::new(|| results.1 = Some(b())));
@@ -79,7 +87,8 @@ impl SeparatePool {
         let builder = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());
         let pool = self.0.get_or_init(|| builder.build().expect("threads can be started"));
         // A thread that belongs to no pool waits without picking up other work.
-        let outcome = std::thread::scope(|scope| scope.spawn(|| pool.install(job)).join());
+        let own = Scope::current();
+        let outcome = std::thread::scope(|scope| scope.spawn(|| pool.install(|| own.run(job))).join());
         outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 }

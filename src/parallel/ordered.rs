@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use super::lock;
+use crate::abort::{Scope, checkpoint};
 use crate::error::Result;
 
 /// Fills items with `next` until it returns `false`, runs `work` on several at once, and hands them
@@ -39,9 +40,10 @@ fn run(
     };
     let next = Mutex::new((next, Some(0)));
     let commit = Mutex::new(commit);
-    let worker = || {
-        let _close = CloseOnExit(&queue);
+    let own = Scope::current();
+    let take_items = || {
         while let Some(item) = queue.take_free() {
+            checkpoint();
             let (ticket, filled) = {
                 let (next, next_ticket) = &mut *lock(&next);
                 let Some(ticket) = *next_ticket else { return };
@@ -55,6 +57,10 @@ fn run(
             let outcome = filled.and_then(|_| work(item));
             queue.deliver(ticket, item, outcome, |item| lock(&commit)(item));
         }
+    };
+    let worker = || {
+        let _close = CloseOnExit(&queue);
+        own.run(take_items)
     };
     rayon::scope(|scope| {
         (1..rayon::current_num_threads()).for_each(|_| scope.spawn(|_| worker()));

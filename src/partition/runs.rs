@@ -71,6 +71,11 @@ impl Runs {
         &runs[rows[y]..rows[y + 1]]
     }
 
+    /// How many there are, less one for each row.
+    pub fn count(&self) -> usize {
+        self.planes.iter().map(|plane| plane.runs.len() + 1 - plane.rows.len()).sum()
+    }
+
     /// How many voxels each region has.
     pub fn voxels(&self) -> Vec<u64> {
         let mut counts = vec![0; self.values.len()];

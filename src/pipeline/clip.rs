@@ -96,6 +96,7 @@ impl Pipeline {
         !self.edit.clip.is_empty()
             && (self.refine_after_edits().needs_whole_mesh()
                 || self.surface.blocky
+                || self.never_clips_patches
                 || self.option_clipping_whole_mesh().is_some())
     }
 

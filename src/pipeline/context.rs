@@ -10,7 +10,7 @@ use super::isosurface::Survey;
 use super::place::Anchor;
 use crate::error::{Result, bail};
 use crate::formats::grid::{rereadable, rereadable_with_stats};
-use crate::formats::{HiddenFiles, Sink, Target, Transaction};
+use crate::formats::{Epoch, HiddenFiles, Sink, Target, Transaction};
 use crate::geometry::CoordinateSystem;
 use crate::grid::{Grid, Header, SampleStats};
 use crate::observer::{Notice, Observer, Stage};
@@ -41,6 +41,8 @@ pub struct Context {
     pub survey: Option<Arc<Survey>>,
     /// The mask, once it has been opened. It may be a pipe.
     pub mask: Arc<OnceLock<Source<'static>>>,
+    /// When the job, or its current input, began.
+    pub start: Epoch,
     /// What messages call the member that is being made.
     pub member: Option<String>,
 }
@@ -124,13 +126,13 @@ impl Context {
         self.observer.iter().for_each(|observer| observer.notice(&notice));
     }
 
-    /// Reports the progress of a stage, and fails if the observer cancels.
+    /// Reports the progress of a stage, and fails if the observer cancels or a file has been cut short.
     pub fn progress(&self, stage: Stage) -> impl Fn(f64) -> Result<()> + Sync {
         move |fraction| match &self.observer {
             Some(observer) if observer.progress(stage, fraction).is_break() => {
                 bail!(Cancelled, "the job was cancelled")
             }
-            _ => Ok(()),
+            _ => self.start.check(),
         }
     }
 

@@ -61,8 +61,8 @@ pub use self::surface::SurfaceOptions;
 use self::writing::Writing;
 use crate::distance::keeping_vertex_colours;
 use crate::error::{Result, bail};
-use crate::formats::HiddenFiles;
 use crate::formats::mesh::ply_is_partition;
+use crate::formats::{Epoch, HiddenFiles};
 use crate::hint::{LEVEL, SPLIT};
 use crate::mesh::Surface;
 use crate::observer::Observer;
@@ -105,6 +105,8 @@ pub struct Pipeline {
     pub temp_dir: Option<PathBuf>,
     /// Set by a command that runs the same options on several inputs.
     pub(crate) shares_options: bool,
+    /// Set for a second attempt.
+    pub(crate) never_clips_patches: bool,
     /// For a caller that may end the process while a job runs.
     pub(crate) hidden_files: Option<Arc<HiddenFiles>>,
 }
@@ -203,6 +205,7 @@ impl Pipeline {
             scene: None,
             survey: None,
             mask: Arc::default(),
+            start: Epoch::now(),
             member: None,
         }
     }

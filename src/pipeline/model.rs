@@ -94,6 +94,7 @@ impl Model {
 
     /// The full metrics of each surface, with whether it is a solid.
     pub fn metrics(&self, options: &MetricsOptions) -> Vec<Metrics> {
+        Surface::expect_work(&self.surfaces, if options.needs_whole_mesh() { 250 } else { 80 });
         parallel::map(&self.surfaces, |surface| options.measure(surface, self.units()))
     }
 
@@ -174,6 +175,7 @@ impl Model {
         if bounds.is_empty() || bounds.diagonal() == 0.0 {
             return Ok(());
         }
+        Surface::expect_work(&self.surfaces, 100);
         let affine = place.remainder(bounds, shift);
         let placed = Bounds::of(bounds.corners().map(|corner| affine.transform_point3(corner)));
         let step = || Surface::median_edge(&self.surfaces) * affine.matrix3.x_axis.x;

@@ -12,6 +12,7 @@ use crate::error::{Error, Result, bail, error};
 use crate::formats::mesh::{describe, described};
 use crate::geometry::{CoordinateSystem, Space, Unit, local_origin, widen};
 use crate::grid::{Inside, Level, Placement};
+use crate::memory::expect;
 use crate::mesh::{Closure, Connectivity, Extent, Mesh, Partition, Staircase, Surface, VertexColours};
 use crate::observer::Stage;
 use crate::parallel;
@@ -87,6 +88,7 @@ impl Pipeline {
                 "the objects differ in their units or frames; make them in one job, which converts them"
             );
         }
+        expect::<[f64; 6]>(objects.iter().map(|object| object.vertices.len() + object.far_vertices.len()).sum());
         let input_name = objects.first().map(|object| object.description.source.clone()).unwrap_or_default();
         let conform = objects.iter().all(|object| object.description.conforms);
         let mut surfaces = parallel::map(objects, Object::into_surface).into_iter().collect::<Result<Vec<_>>>()?;
@@ -108,6 +110,7 @@ impl Member<'_> {
         let mut surface = Box::new(self.stand_in(&isosurface));
         surface.move_to(transform.origin);
         let in_world = |&vertex: &[f32; 3]| (widen(vertex) + transform.origin).to_array();
+        expect::<[f64; 6]>(if transform.origin == DVec3::ZERO { 0 } else { vertices.len() });
         let far_vertices =
             Vec::from_iter(vertices.iter().take_while(|_| transform.origin != DVec3::ZERO).map(in_world));
         vertices.iter_mut().zip(&far_vertices).for_each(|(vertex, far)| *vertex = far.map(|each| each as f32));
@@ -124,6 +127,7 @@ impl Member<'_> {
 
 impl Model {
     fn into_objects(self) -> Vec<Object> {
+        Surface::expect_work(&self.surfaces, 8);
         let (system, source) = (self.system, &self.input_name);
         parallel::map(self.surfaces, |whole| {
             let (vertices, mut surface) = (whole.positions(), Box::new(whole.without_triangles()));

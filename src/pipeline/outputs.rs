@@ -161,6 +161,7 @@ impl MeshOutputs {
     }
 
     pub fn add(&self, model: &Model, writing: &mut Writing) -> Result<()> {
+        Surface::expect_work(&model.surfaces, 100);
         let mut files = Vec::new();
         for &(ref pattern, format) in &self.files {
             for (target, surfaces) in Pattern(pattern).files(&model.surfaces, &model.input_name) {
@@ -295,5 +296,6 @@ pub fn preview_of(model: &Model) -> Result<Picture> {
     if model.surfaces.iter().all(|surface| surface.triangles.is_empty()) {
         return Ok(Picture::white(options.size));
     }
+    Surface::expect_work(&model.surfaces, 200);
     options.render(&model.pictured(), model.system, &model.context.progress(Stage::Drawing))
 }

@@ -7,6 +7,7 @@ use crate::error::{Result, bail};
 use crate::grid::{Grid, Level};
 use crate::hint::{BORDER, CLIP, CONFORMING, CROP, MAX_ERROR, MIN_VOLUME, MISSING, RELIEF, SHARP, SMOOTH, TOPOLOGY};
 use crate::march::{Border, Missing, Topology, clearance, precision_advice};
+use crate::memory::expect;
 use crate::mesh::{Label, Partition, Staircase, Surface};
 use crate::observer::Stage;
 use crate::partition::{Limits, Net, Runs, SPREAD, simplify};
@@ -82,6 +83,8 @@ impl Pipeline {
         }
 
         let mut runs = Runs::read(grid, level, &context.progress(Stage::Reading))?;
+        // Each run ends in a face, and has about two more along each of the other axes.
+        expect::<[u8; 1000]>(runs.count());
         let as_read = runs.voxels();
         let clean_up = self.refine_after_edits().clean_up(transform);
         let voxel = placement.affine.matrix3.determinant().abs();

@@ -5,8 +5,8 @@ use super::{Context, Transform, require};
 use crate::edit::Clip;
 use crate::error::Result;
 use crate::geometry::f32_spacing;
-use crate::hint::{CLIP, LARGEST, MAX_ERROR, MIN_VOLUME, SIMPLIFY};
-use crate::mesh::{Surface, VertexSite};
+use crate::hint::{CLIP, LARGEST, MAX_ERROR, MIN_VOLUME, SIMPLIFY, SMOOTH};
+use crate::mesh::{Measures, Surface, VertexSite};
 use crate::number::rounded;
 use crate::observer::Stage;
 use crate::parallel;
@@ -117,6 +117,7 @@ impl RefineOptions {
         context: &Context,
     ) -> Result<()> {
         surfaces.iter_mut().for_each(|surface| surface.connectivity = None);
+        Surface::expect_work(surfaces, if self.moves_vertices() || !provenance.clips.is_empty() { 200 } else { 40 });
         let scale = transform.volume_scale();
         let volume = |surfaces: &[Surface]| {
             context.wants_notices().then(|| surfaces.iter().map(Surface::volume).sum::<Option<f64>>())?
@@ -188,7 +189,17 @@ impl RefineOptions {
             // A mesh that is to be cut, or moved and rounded again, needs some room.
             let needs_room = transform.postponed.is_some() || !provenance.clips.is_empty();
             let least_width = if needs_room { 32.0 * f32_spacing(surface.bounds().max_abs_coordinate()) } else { 0.0 };
-            undo_harmful_moves(surface, &before, &Flaws { caps: &provenance.caps, least_width }, &|| progress(1.0))
+            undo_harmful_moves(surface, &before, &Flaws { caps: &provenance.caps, least_width }, &|| progress(1.0))?;
+            if !provenance.is_grid && !keeps_size(surface, &before) {
+                surface.vertices = before.iter().map(|vertex| vertex.map(f64::from)).collect();
+            }
+            if !provenance.is_grid && surface.rounded_vertices() == before {
+                context.warn(format!(
+                    "{SMOOTH} leaves '{}' as it is: its triangles are its shape, and not ripples on it",
+                    surface.name
+                ));
+            }
+            Ok(())
         })
     }
 
@@ -249,6 +260,16 @@ impl RefineOptions {
                 .into()
         }
     }
+}
+
+/// Whether a surface has about the volume and the size that it had with these positions. Spikes may go.
+fn keeps_size(surface: &Surface, before: &[[f32; 3]]) -> bool {
+    let (now, then) =
+        (surface.measures(), Measures { closure: surface.closure, ..Measures::of(before, &surface.triangles) });
+    let [size, earlier] = [&now, &then].map(|measures| measures.bounds.max - measures.bounds.min);
+    let keeps_volume =
+        now.volume().zip(then.volume()).is_none_or(|(now, then)| (now - then).abs() <= 0.01 * then.abs());
+    keeps_volume && (size - earlier).max_element() <= 0.03 * earlier.max_element()
 }
 
 /// Notes what a step did to the volume or the area.

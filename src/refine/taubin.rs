@@ -12,6 +12,7 @@ use super::caps::Caps;
 use super::chebyshev;
 use super::neighbours::{BLOCK, Neighbours};
 use crate::error::Result;
+use crate::geometry::Bounds;
 use crate::mesh::{Surface, is_crease};
 use crate::observer::Progress;
 use crate::parallel;
@@ -87,6 +88,19 @@ fn along_crease(slot: usize, one_ring: &[u32], position: impl Fn(usize) -> DVec3
     }
 }
 
+/// For each shell of a mesh file, the length past which an edge is part of the shape, as in CAD, and not of its ripples.
+fn longest_smoothed_edges(surface: &Surface, neighbours: &Neighbours) -> Vec<f64> {
+    if surface.extent.is_some() {
+        return vec![];
+    }
+    let mut bounds = vec![Bounds::default(); neighbours.shell_count];
+    neighbours.for_each_slot(|slot, shell, _| {
+        bounds[shell] = bounds[shell].union(Bounds::of([surface.vertex(neighbours.vertices[slot])]));
+    });
+    let usual = Surface::median_edge(std::slice::from_ref(surface));
+    bounds.into_iter().map(|bounds| (bounds.diagonal() / 10.0).min(6.0 * usual)).collect()
+}
+
 #[derive(Clone, Copy, Default)]
 struct ShellSize {
     volume: f64,
@@ -121,8 +135,14 @@ impl<'a> Smoother<'a> {
         let mut anchors = vec![Vec3A::ZERO; neighbours.shell_count];
         let mut held = Vec::new();
         let crease_cosine = surface.crease_angle.map(|degrees| degrees.to_radians().cos());
+        let longest_edges = longest_smoothed_edges(surface, neighbours);
         neighbours.for_each_slot(|slot, shell, one_ring| {
             anchors[shell] = start[slot];
+            let is_long = |&next: &u32| position(slot).distance(position(next as usize)) > longest_edges[shell];
+            if !longest_edges.is_empty() && one_ring.iter().any(is_long) {
+                is_free[slot] = false;
+                return held.push((slot, [slot; 2]));
+            }
             let along_crease = crease_cosine
                 .filter(|_| neighbours.is_closed[slot])
                 .and_then(|cosine| along_crease(slot, one_ring, position, cosine));

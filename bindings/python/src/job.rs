@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use isomarch::{Error, ErrorKind, Notice, Observer, Stage};
-use pyo3::exceptions::{PyRuntimeError, PyUserWarning, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyUserWarning, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -61,6 +61,7 @@ pub fn exception(error: Error) -> PyErr {
     let message = error.spelled(as_keyword);
     match error.kind() {
         ErrorKind::Io(kind) => std::io::Error::new(kind, message).into(),
+        ErrorKind::OutOfMemory => PyMemoryError::new_err(message),
         _ => PyValueError::new_err(message),
     }
 }
@@ -153,7 +154,10 @@ impl Job {
             last_check,
             requests,
         });
-        let guarded = || catch_unwind(AssertUnwindSafe(|| work(watcher.clone())));
+        let own = watcher.clone();
+        let is_cancelled = Arc::new(move || own.progress(Stage::Meshing, 0.0).is_break());
+        let guarded =
+            || catch_unwind(AssertUnwindSafe(|| isomarch::cli::abortable(is_cancelled, || work(watcher.clone()))));
         let outcome = if self.is_inline {
             py.detach(|| OWN_POOL.with(|_| guarded()))
         } else {

@@ -64,7 +64,12 @@ fn rows<T: numpy::Element, const N: usize>(py: Python<'_>, rows: Vec<[T; N]>) ->
 
 fn triples<T: numpy::Element + bytemuck::Pod, U: bytemuck::Pod>(array: &PyReadonlyArray2<T>) -> PyResult<Vec<[U; 3]>> {
     let triples = bytemuck::try_cast_slice(array.as_slice()?);
-    Ok(triples.map_err(|_| pyo3::exceptions::PyValueError::new_err("an array must have three columns"))?.to_vec())
+    let triples = triples.map_err(|_| pyo3::exceptions::PyValueError::new_err("an array must have three columns"))?;
+    let mut copy = Vec::new();
+    copy.try_reserve_exact(triples.len())
+        .map_err(|error| pyo3::exceptions::PyMemoryError::new_err(error.to_string()))?;
+    copy.extend_from_slice(triples);
+    Ok(copy)
 }
 
 fn objects_of(parts: &[BorrowedArrays]) -> PyResult<Vec<Object>> {

@@ -12,11 +12,11 @@ use foldhash::HashMap;
 use glam::DVec3;
 
 use self::rim::Rim;
-use crate::error::{Result, error};
+use crate::error::{Error, Result, bail, error};
 use crate::geometry::{Plane, f32_spacing, triangle, widen};
 use crate::hint::CLIP;
 use crate::mesh::{Closure, Connectivity, Patch, Surface, VertexSite};
-use crate::refine::{coincident_vertices, crossings};
+use crate::refine::{coincident_vertices, crossing_triangles, crossings, flat_triangles};
 
 /// The least clearance, in `f32` steps.
 const LEAST_CLEARANCE: f64 = 16.0;
@@ -80,15 +80,24 @@ impl Clip {
         };
         // A whole mesh can be cut again until the rim is sound: further from its vertices, or else a little deeper.
         let wider = [1.0, 5.0, 23.0, 110.0].map(|factor| Self { clearance: factor * self.clearance, ..*self });
-        let deeper = [3.0, 7.0, 19.0].map(|factor| Self {
-            plane: Plane { offset: self.plane.offset - factor * self.clearance, ..self.plane },
-            clearance: LEAST_CLEARANCE * self.rounding,
-            ..*self
+        let deeper = [3.0, 7.0, 19.0, 47.0, 113.0].into_iter().flat_map(|factor| {
+            let plane = Plane { offset: self.plane.offset - factor * self.clearance, ..self.plane };
+            [LEAST_CLEARANCE * self.rounding, self.clearance].map(|clearance| Self { plane, clearance, ..*self })
         });
         let sound = |clip: Self| attempt(clip).ok().filter(|mesh| clip.has_sound_rim(mesh));
         let mut uncrossed =
             wider.into_iter().chain(deeper).filter_map(|clip| sound(clip).filter(|mesh| !clip.crosses_at_rim(mesh)));
-        let mesh = uncrossed.next().or_else(|| wider.into_iter().find_map(sound)).map_or_else(|| attempt(*self), Ok)?;
+        let mesh = match uncrossed.next() {
+            Some(mesh) => mesh,
+            // No cut can mend a mesh that is flawed already.
+            None if crossing_triangles(surface)
+                + flat_triangles(&surface.rounded_vertices(), &surface.triangles).count()
+                > 0 =>
+            {
+                wider.into_iter().find_map(sound).map_or_else(|| attempt(*self), Ok)?
+            }
+            None => bail!(OptionMismatch, "{CLIP} finds no sound cut through these slivers; move the plane a little"),
+        };
         (surface.vertices, surface.triangles) = (mesh.vertices, mesh.triangles);
         (surface.sites, surface.connectivity) = (vec![], None);
         if !has_cap {
@@ -128,10 +137,7 @@ impl Clip {
             return Ok(());
         }
         let tier = |previous: &mut i32, site: &VertexSite| {
-            *previous = match *site {
-                VertexSite::Edge { start, axis } => 2 * start[2] + i32::from(axis == 2),
-                VertexSite::Cell => *previous | 1,
-            };
+            *previous = site.tier(*previous);
             Some(joined(*previous))
         };
         let [lowest, highest] = [layers.start, layers.end].map(|layer| 2 * (layer as i32 - 1));
@@ -142,8 +148,12 @@ impl Clip {
             ends: layers.clone().map(tier_of).zip(patch.layer_ends.iter().copied()).collect(),
         };
         for clip in clips {
-            if clip.cut(&mut mesh)? && !clip.has_cap {
+            let has_cut = clip.cut(&mut mesh).map_err(|_| unsound_patch())?;
+            if has_cut && !clip.has_cap {
                 patch.closure = Closure::Open;
+            }
+            if has_cut && (!clip.has_sound_rim(&mesh) || clip.crosses_at_rim(&mesh)) {
+                return Err(unsound_patch());
             }
         }
         patch.vertices = mesh.vertices.iter().map(|&vertex| DVec3::from(vertex).as_vec3().into()).collect();
@@ -152,6 +162,11 @@ impl Clip {
             [lowest, highest].map(|seam| mesh.tiers.iter().filter(|&&tier| tier == seam).count());
         patch.sites.clear();
         Ok(())
+    }
+
+    /// Whether the error is that of a cut which may succeed on the whole mesh.
+    pub fn has_failed_on_patch(error: &Error) -> bool {
+        error.cause() == unsound_patch().cause()
     }
 
     /// Returns whether any triangle was cut.
@@ -223,6 +238,10 @@ impl Clip {
             triangles.into_iter().map(|triangle| triangle.map(|vertex| new_index[vertex as usize])).collect();
         Ok(!edges.is_empty())
     }
+}
+
+fn unsound_patch() -> Error {
+    error!(OptionMismatch, "{CLIP} would leave slivers that cross; move the plane a little, or mesh a file in one job")
 }
 
 fn rounded(vertex: [f64; 3]) -> DVec3 {

@@ -1,14 +1,12 @@
 //! Samples stored contiguously in a file, as most formats have them.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::ops::Range;
 use std::sync::Mutex;
 
-use memmap2::{Mmap, MmapOptions};
-
 use crate::error::{InFile, Result, bail, error};
 use crate::formats::input::{self, Input, Stream};
+use crate::formats::mapping::Mapping;
 use crate::grid::{Access, Converted, Grid, Header, PlaneBuffer, PlaneSource, SampleType};
 use crate::parallel::lock;
 
@@ -112,12 +110,13 @@ impl PlaneSource for Mapped {
         let (file, start) = layout.input.plain_file().expect("only plain files are mapped");
         let file = lock(file).try_clone()?;
         let offset = start + planes.start as u64 * layout.plane_bytes as u64;
-        let map = map(&file, offset, planes.len() * layout.plane_bytes).in_file(&layout.input.name)?;
+        let map = Mapping::new(file, &layout.input.name, offset, planes.len() * layout.plane_bytes)
+            .in_file(&layout.input.name)?;
         if layout.swapped.is_none() && offset.is_multiple_of(layout.alignment) {
             into.lend(map);
         } else {
-            let bytes = into.fill(map.len());
-            bytes.copy_from_slice(&map);
+            let bytes = into.fill(map.as_ref().len());
+            bytes.copy_from_slice(map.as_ref());
             layout.fix_byte_order(bytes);
         }
         Ok(())
@@ -126,16 +125,6 @@ impl PlaneSource for Mapped {
     fn is_decoded(&self) -> bool {
         true
     }
-}
-
-#[allow(unsafe_code)]
-fn map(file: &File, offset: u64, bytes: usize) -> io::Result<Mmap> {
-    if file.metadata()?.len() < offset + bytes as u64 {
-        return Err(io::ErrorKind::UnexpectedEof.into());
-    }
-    // SAFETY: the range is within the file, and is only read as numbers, for which any bits will do.
-    // Nothing can keep another program from changing the file meanwhile; the docs state that limit.
-    unsafe { MmapOptions::new().offset(offset).len(bytes).map(file) }
 }
 
 /// A pipe or a compressed file.

@@ -28,6 +28,7 @@ use glam::DVec3;
 use super::{FileType, Input, Output, Sink, archive, has_extension};
 use crate::error::{Result, bail};
 use crate::geometry::CoordinateSystem;
+use crate::memory::expect;
 use crate::mesh::Surface;
 
 type Streamer = for<'a> fn(&'a Output, WriteSettings) -> Result<Box<dyn PatchWriter + 'a>>;
@@ -100,6 +101,7 @@ impl Format {
         let Some(reader) = &self.reader else {
             bail!(Unsupported, "{} is written but not read; export STL, PLY, OBJ, GLB or 3MF", self.file_type.name)
         };
+        expect::<[u8; 8]>(input.plain_file().map_or(0, |_| input.size_limit() as usize));
         let (mut surfaces, system) = (reader.read)(input)?;
         if surfaces.is_empty() {
             surfaces.push(Surface::default());

@@ -50,6 +50,7 @@ impl Member<'_> {
         };
         model.input_name = self.name.into();
         if self.pipeline.scene.split {
+            Surface::expect_work(&model.surfaces, 200);
             let bodies = |surface: Surface| if surface.triangles.is_empty() { vec![surface] } else { surface.bodies() };
             model.surfaces = parallel::map(std::mem::take(&mut model.surfaces), bodies).into_iter().flatten().collect();
         }

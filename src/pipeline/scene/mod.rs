@@ -18,7 +18,9 @@ pub use self::inputs::SeparateInput;
 pub use self::levels::Threshold;
 pub(super) use self::member::Member;
 use super::{Context, Model, Pipeline, Source, are_finite, require};
+use crate::edit::Clip;
 use crate::error::{Error, ErrorKind, Result, bail};
+use crate::formats::{Epoch, Input};
 use crate::hint::{COLORMAP, COLOUR, COLOUR_BY, COLOUR_RANGE, CONFORMING, SPLIT};
 use crate::mesh::Identity;
 use crate::render::Colormap;
@@ -143,6 +145,7 @@ impl<'a> Scene<'a> {
         let mut models = models.into_iter();
         let mut whole = models.next().expect("a scene has a member");
         models.try_for_each(|model| whole.append(model))?;
+        whole.context.start = Epoch::now();
         self.finish(whole)
     }
 
@@ -211,10 +214,19 @@ impl<'a> Scene<'a> {
     ) -> Result<Option<Error>> {
         // Metrics are in each input's own unit and frame.
         let is_apart = context.only_measures && self.is_separable();
-        let context = if is_apart { context.with_new_anchor() } else { context.clone() };
+        let context =
+            Context { start: Epoch::now(), ..if is_apart { context.with_new_anchor() } else { context.clone() } };
         let (mut has_any, mut first_error) = (false, None);
         self.for_each_member(input, &context, &mut |member| {
-            match work(&member).map_err(|error| error.about(member.source.name())) {
+            let mut outcome = work(&member);
+            // A whole mesh can be cut again and again, until the cut is sound.
+            if outcome.as_ref().is_err_and(Clip::has_failed_on_patch)
+                && !member.source.input().is_some_and(Input::is_pipe)
+            {
+                let pipeline = &Pipeline { never_clips_patches: true, ..member.pipeline.clone() };
+                outcome = work(&Member { pipeline, identity: member.identity.clone(), ..member });
+            }
+            match outcome.map_err(|error| error.about(member.source.name())) {
                 Err(error) if error.kind() == ErrorKind::Empty && self.has_members() => {
                     member.context.warn(error.cause().into());
                     first_error.get_or_insert(error);

@@ -142,6 +142,7 @@ impl Pipeline {
             let highest_level = options.levels.iter().copied().fold(context.highest_level, f64::max);
             let context = &Context { highest_level, rounds_in_place: files.round_in_place(), ..context.clone() };
             let drawing = Drawing { ascii: targets.ascii, ..pipelines[0].draw(source, options, context)? };
+            context.start.check()?;
             files.write(&drawing, options, source, context)?;
             Ok(drawing)
         })
