@@ -1,4 +1,4 @@
-//! Measures what is inside as the planes of a volume pass, so that each step can say what it changed.
+//! Measures what is inside as the planes of a volume pass, to tell which step has left nothing of it.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -7,8 +7,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::region::Interval;
 use super::volume::NewPlane;
-use crate::grid::{Header, with_sample_type};
-use crate::march::{Classify, SetBits, crossing_fraction};
+use crate::grid::{Header, Sample, with_sample_type};
 use crate::parallel::lock;
 
 /// What counts as inside.
@@ -17,14 +16,13 @@ pub enum Counted {
     Values(Interval),
     /// Every label but 0.
     Labels,
-    /// The samples of a region, as far as its crossings.
     Region,
 }
 
 pub struct InsideVolume {
     header: Header,
     counted: Counted,
-    /// For each plane that has passed, how many samples' worth is inside.
+    /// For each plane that has passed, how many samples are inside.
     amounts: Mutex<Vec<Option<f64>>>,
     /// The volume of each label.
     labels: Mutex<BTreeMap<i64, f64>>,
@@ -42,18 +40,12 @@ impl InsideVolume {
         let header = &self.header;
         let amount = match self.counted {
             Counted::Values(interval) => with_sample_type!(header.sample_type, T => {
-                amount_within::<T>(plane.samples(), interval, header)
+                count_within::<T>(plane.samples(), interval, header)
             }),
             Counted::Labels => self.add_labels(plane.samples(), self.cell(z)),
             Counted::Region => {
-                let inside = plane.samples::<u8>();
-                // A sample stands for the row as far as the middles of its edges.
-                let beyond_middles = plane.crossings[0].iter().map(|crossing| {
-                    let outwards = if inside[crossing.start as usize] == 1 { 1.0 } else { -1.0 };
-                    outwards * (f64::from(crossing.fraction) - 0.5)
-                });
-                let count = dispatch!(Level::new(), _ => inside.iter().map(|&flag| u32::from(flag)).sum::<u32>());
-                f64::from(count) + beyond_middles.sum::<f64>()
+                dispatch!(Level::new(), _ => plane.samples::<u8>().iter().map(|&flag| u32::from(flag)).sum::<u32>())
+                    .into()
             }
         };
         lock(&self.amounts)[z] = Some(amount);
@@ -69,13 +61,11 @@ impl InsideVolume {
         counts.values().sum()
     }
 
-    /// What a sample of this plane stands for: a volume, or an area in a flat grid.
+    /// The volume that a sample of this plane stands for.
     fn cell(&self, z: usize) -> f64 {
-        let Header { placement, dims, .. } = &self.header;
-        let steps = placement.affine.matrix3;
-        let thickness = dims.iter().position(|&side| side == 1).map_or(1.0, |axis| steps.col(axis).length());
+        let placement = &self.header.placement;
         let gap = (placement.plane_origin(z as isize + 1) - placement.plane_origin(z as isize - 1)) / 2.0;
-        steps.x_axis.cross(steps.y_axis).dot(gap).abs() / thickness
+        placement.affine.matrix3.x_axis.cross(placement.affine.matrix3.y_axis).dot(gap).abs()
     }
 
     /// It is known once every plane has passed.
@@ -88,27 +78,7 @@ impl InsideVolume {
     }
 }
 
-/// As for a region, with crossings that are interpolated here.
-fn amount_within<T: Classify>(samples: &[T], interval: Interval, header: &Header) -> f64 {
-    let (range, ends) = (interval.stored_range::<T>(header.rescale), interval.stored_ends(header.rescale));
-    let (mut count, mut beyond_middles) = (0, 0.0);
-    dispatch!(Level::new(), simd => {
-        for row in samples.chunks(header.dims[0]) {
-            let mut last_flag = u64::from(range[0] <= row[0] && row[0] <= range[1]);
-            for (first, run) in (0..).step_by(64).zip(row.chunks(64)) {
-                let within_run = u64::MAX >> (64 - run.len());
-                let flags = within_run & match run.as_array() {
-                    Some(whole) => T::masks(simd, whole, range).0,
-                    None => T::masks(simd, &std::array::from_fn(|lane| run[lane.min(run.len() - 1)]), range).0,
-                };
-                count += flags.count_ones();
-                for bit in SetBits((flags ^ (flags << 1 | last_flag)) & within_run) {
-                    let [inner, outer] = if flags >> bit & 1 == 1 { [0, 1] } else { [1, 0] }.map(|back| row[first + bit - back].to_f64());
-                    beyond_middles += crossing_fraction(ends[usize::from(outer > ends[0])], inner, outer) - 0.5;
-                }
-                last_flag = flags >> 63;
-            }
-        }
-    });
-    f64::from(count) + beyond_middles
+fn count_within<T: Sample>(samples: &[T], interval: Interval, header: &Header) -> f64 {
+    let [low, high] = interval.stored_range::<T>(header.rescale);
+    dispatch!(Level::new(), _ => samples.iter().map(|&sample| u32::from((low <= sample) & (sample <= high))).sum::<u32>()).into()
 }

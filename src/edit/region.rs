@@ -8,13 +8,14 @@ use std::sync::{Arc, Mutex};
 
 use fearless_simd::dispatch;
 use glam::{DVec3, Vec3};
-use itertools::{EitherOrBoth, Itertools, izip};
+use itertools::{EitherOrBoth, Itertools, iproduct, izip};
 
 use super::edges::changed_edges;
 use super::inside_volume::{Counted, InsideVolume};
 use super::volume::{Filter, NewPlane, Slab, Volume};
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::grid::{Content, Crossing, Header, Inside, Level, Rescale, Sample, SampleType, with_sample_type};
+use crate::hint::{HOLLOW, RESAMPLE};
 use crate::march::crossing_fraction;
 use crate::parallel::{self, lock};
 
@@ -98,6 +99,11 @@ impl<'a> Region<'a> {
 
     pub fn difference(&self, other: &Self) -> Self {
         self.combined(other, Boolean { negates: [1, 0], negates_result: 0 })
+    }
+
+    /// The same, for a cavity that may come so near the outside that the samples cannot keep the two apart. That is refused.
+    pub fn around_cavity(&self, cavity: &Self) -> Self {
+        Self::new(self.header(), &[&cavity.0, &self.0], Wall(Boolean { negates: [1, 0], negates_result: 0 }))
     }
 
     fn combined(&self, other: &Self, operation: Boolean) -> Self {
@@ -242,6 +248,40 @@ impl Filter for Boolean {
             }));
         });
         Ok(())
+    }
+
+    fn gives_crossings(&self) -> bool {
+        true
+    }
+}
+
+/// The difference of a solid and its cavity.
+struct Wall(Boolean);
+
+impl Filter for Wall {
+    fn needs(&self, planes: Range<isize>) -> Range<isize> {
+        self.0.needs(planes)
+    }
+
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
+        let [width, height, _] = inputs[0].header.dims;
+        // Samples outside the wall are joined along edges, and across faces.
+        let steps = iproduct!(-1..=1, -1..=1, 0..=1).filter(|(x, y, z): &(isize, isize, isize)| x * x + y * y + z < 3);
+        let is_pierced = |z: isize| {
+            iproduct!(steps.clone(), 0..height as isize, [[0, 1], [1, 0]]).any(|((dx, dy, dz), y, [own, other])| {
+                let (here, there) = (inputs[own].row::<u8>(y, z), inputs[other].row::<u8>(y + dy, z + dz));
+                let (start, count) = (usize::from(dx < 0), width - dx.unsigned_abs());
+                let pairs = here[start..][..count].iter().zip(&there[usize::from(dx > 0)..]);
+                pairs.fold(false, |any, (&here, &there)| any | ([here, there] == [1 - own as u8, own as u8]))
+            })
+        };
+        if parallel::map(first..first + output.len() as isize, is_pierced).contains(&true) {
+            bail!(
+                OptionMismatch,
+                "so thin a wall would have holes on this grid; give {HOLLOW} more, or make the grid finer with {RESAMPLE}"
+            );
+        }
+        self.0.apply(inputs, first, output)
     }
 
     fn gives_crossings(&self) -> bool {

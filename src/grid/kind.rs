@@ -20,8 +20,12 @@ pub enum Kind {
 impl Kind {
     pub fn of(header: &Header, stats: &SampleStats) -> Self {
         let [min, max] = stats.finite_range().unwrap_or_default();
-        let is_of_labels =
-            || (0.0..=1.0).contains(&min.round()) && stats.patchiness.is_of_labels(max) && !is_on_white(header, stats);
+        let is_of_labels = || {
+            (0.0..=1.0).contains(&min.round())
+                && stats.patchiness.is_of_labels(max)
+                && !is_on_white(header, stats)
+                && !is_smooth(&stats.excerpt)
+        };
         match stats.two_values() {
             _ if header.content == Content::Distances => Self::Distances,
             Some(values) => Self::Mask(values),

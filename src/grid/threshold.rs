@@ -38,7 +38,7 @@ impl Threshold {
                 let without_extremes = (share < FEW).then(|| without_extremes(&stats.excerpt, otsu.value, header));
                 without_extremes.flatten().or_else(|| of_heavy_tail(&stats.excerpt, otsu.value))
             }
-            _ => above_noise(histogram, split, header),
+            _ => above_noise(histogram, split, &stats.excerpt, header),
         };
         Some(other.unwrap_or(otsu))
     }
@@ -46,8 +46,8 @@ impl Threshold {
     pub fn of_lobes(excerpt: &Excerpt) -> Option<Self> {
         let mut border = Vec::from_iter(excerpt.border().into_iter().filter(|value| !value.is_nan()).map(f64::abs));
         let noise = 7.0 * quantile(&mut border, 0.5)?;
-        let sizes = Vec::from_iter(excerpt.finite().map(f64::abs).filter(|&size| size > noise));
-        let value = enclosing(sizes, |size| size * size)?;
+        let mut sizes = Vec::from_iter(excerpt.finite().map(f64::abs).filter(|&size| size > noise));
+        let value = enclosing(&mut sizes, ENCLOSED, |size| size * size)?;
         Some(Self { value, reason: "both lobes, around 85% of the sum of squares", is_mirrored: true })
     }
 }
@@ -63,11 +63,11 @@ fn level_of(Split { threshold, bin, .. }: Split, header: &Header) -> f64 {
     roundest(header.rescale.apply(stored), header.rescale.slope.abs() * tolerance)
 }
 
-/// Whether the samples beyond a level lie together, as those of noise do not.
-fn is_coherent(excerpt: &Excerpt, level: f64) -> bool {
+/// How much the samples beyond a level lie together: 0 for white noise, and nearly 1 for a large object.
+fn coherence(excerpt: &Excerpt, level: f64) -> f64 {
     let above = share(excerpt.finite().map(|value| value >= level)).unwrap_or(0.0);
     let changing = share(excerpt.triples().map(|[a, b, _]| (a >= level) != (b >= level))).unwrap_or(1.0);
-    changing < 0.5 * 2.0 * above * (1.0 - above)
+    1.0 - changing / (2.0 * above * (1.0 - above))
 }
 
 /// Otsu's threshold of the rest, if that holds a much larger object than the extremes beyond `level` are.
@@ -83,7 +83,7 @@ fn without_extremes(excerpt: &Excerpt, mut level: f64, header: &Header) -> Optio
         let next = level_of(split, header);
         let dropped = 1.0 - rest.len() as f64 / all;
         if split.lesser_share >= FEW.max(10.0 * dropped) {
-            let is_object = split.separation > 0.7 && is_coherent(excerpt, next);
+            let is_object = split.separation > 0.7 && coherence(excerpt, next) > 0.5;
             return is_object.then(|| Threshold::new(next, "Otsu's threshold, without a few extreme samples"));
         }
         if dropped >= FEW || (rest.len() == count && next == level) {
@@ -98,16 +98,23 @@ fn of_heavy_tail(excerpt: &Excerpt, otsu: f64) -> Option<Threshold> {
     let mut values = Vec::from_iter(excerpt.finite());
     let median = quantile(&mut values, 0.5)?;
     values.retain(|&value| value > 0.0);
-    let value = enclosing(values, |value| value)?;
-    let is_density = otsu > 10.0 * value && value > 1.5 * median && is_coherent(excerpt, value);
-    is_density.then(|| Threshold::new(value, "around 85% of the sum, since a few samples are far denser than the rest"))
+    // Where the tail is so wide that the usual part takes most of the grid, half has to do.
+    let mut levels = [ENCLOSED, 0.5].into_iter().filter_map(|part| enclosing(&mut values, part, |value| value));
+    let value = levels.find(|&value| value > 1.5 * median)?;
+    let is_density = otsu > 10.0 * value && coherence(excerpt, value) > 0.5;
+    is_density
+        .then(|| Threshold::new(value, "around most of the sum, since a few samples are far denser than the rest"))
 }
 
 /// Where Otsu's threshold only cuts the noise in two, halfway from its middle to what stands out of it.
-fn above_noise(histogram: &Histogram, split: Split, header: &Header) -> Option<Threshold> {
+fn above_noise(histogram: &Histogram, split: Split, excerpt: &Excerpt, header: &Header) -> Option<Threshold> {
     let [low, middle, high] = [0.16, 0.5, 0.84].map(|part| histogram.quantile(part));
     let deviation = (high - low) / 2.0;
-    if (split.threshold - middle).abs() > 1.5 * deviation || split.separation > 0.7 {
+    let is_about_zero = header.rescale == Rescale::default() && middle.abs() < deviation / 2.0;
+    let within = histogram.within(middle - 3.0 * deviation, middle + 3.0 * deviation).total() as f64;
+    let cuts_peak = (split.threshold - middle).abs() < 1.5 * deviation && within > 0.98 * histogram.total() as f64;
+    // The noise of a map of densities is smooth, but lies about 0.
+    if !cuts_peak || split.separation > 0.7 || (!is_about_zero && coherence(excerpt, level_of(split, header)) > 0.25) {
         return None;
     }
     let reach = NOISE_REACH * deviation;
@@ -120,17 +127,16 @@ fn above_noise(histogram: &Histogram, split: Split, header: &Header) -> Option<T
     let threshold =
         peak.midpoint(middle) + (peak - middle).signum() * (4.5 * deviation - (peak - middle).abs() / 2.0).max(0.0);
     let value = level_of(Split { threshold, bin: split.bin.max(deviation / 16.0).min(0.5), ..split }, header);
-    let is_about_zero = header.rescale == Rescale::default() && middle.abs() < deviation / 2.0;
     let is_mirrored = is_about_zero && 20 * below.min(above) >= below + above;
     let value = if is_mirrored { value.abs() } else { value };
     Some(Threshold { value, reason: "clear of the noise, which most samples are", is_mirrored })
 }
 
 /// The value above which the given part of the weight lies.
-fn enclosing(mut values: Vec<f64>, weight: impl Fn(f64) -> f64) -> Option<f64> {
+fn enclosing(values: &mut [f64], part: f64, weight: impl Fn(f64) -> f64) -> Option<f64> {
     values.sort_unstable_by(|a, b| b.total_cmp(a));
     let greatest = *values.first()?;
-    let mut left = ENCLOSED * values.iter().map(|value| weight(value / greatest)).sum::<f64>();
+    let mut left = part * values.iter().map(|value| weight(value / greatest)).sum::<f64>();
     let last = values.iter().position(|value| {
         left -= weight(value / greatest);
         left <= 0.0

@@ -79,7 +79,7 @@ impl Extraction<'_> {
             level: self.level,
             border: self.kernel.interpolation.border,
             topology: if self.kernel.trilinear.is_some() { Topology::Trilinear } else { Topology::Classic },
-            clearance: self.clearance(),
+            clearance: self.least_clearance(),
             samples: planes.0.bytes(),
             first_plane: planes.1,
             first_layer: all.start,

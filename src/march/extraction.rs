@@ -105,7 +105,7 @@ impl<'a> Extraction<'a> {
 
     /// Keeps vertices further apart, for a mesh that is to be moved and rounded again.
     pub fn with_wide_clearance(self) -> Self {
-        let own = self.clearance();
+        let own = self.least_clearance();
         self.with_clearance((64.0 * own).min(0.008).max((4.0 * own).min(0.25)).max(own))
     }
 
@@ -180,7 +180,7 @@ impl<'a> Extraction<'a> {
     }
 
     /// The fraction of a step that rounding needs to keep two vertices apart.
-    pub fn clearance(&self) -> f64 {
+    pub fn least_clearance(&self) -> f64 {
         self.kernel.interpolation.cap_clearance
     }
 

@@ -41,8 +41,7 @@ pub fn is_along_axes(placement: &Placement) -> bool {
 /// The clearance where rounding moves vertices off their edges. Two sheets can meet at an angle of one clearance, and
 /// have vertices one clearance from there, so it is the square that has to exceed the rounding.
 pub fn oblique_clearance(clearance: f64) -> f64 {
-    let k: f64 = std::env::var("K").map_or(0.5, |k| k.parse().unwrap());
-    (k * clearance.sqrt()).max(clearance)
+    (0.5 * clearance.sqrt()).max(clearance)
 }
 
 /// What would make the clearance smaller.

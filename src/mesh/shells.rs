@@ -25,6 +25,8 @@ struct RayHits {
     /// The winding number of the other shells around the ray's origin: how many solids contain it.
     winding_number: i32,
     nearest: Option<Hit>,
+    /// Another hit may be just as near.
+    has_tie: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -79,7 +81,7 @@ impl Shells {
     /// A point on each shell that is wound inwards but is not a cavity, because no solid surrounds it.
     pub fn inside_out(&self, surface: &Surface) -> Vec<DVec3> {
         let inward: Vec<_> = (0..self.count()).filter(|&shell| self.volumes[shell] < 0.0).collect();
-        let all_hits = self.cast_rays(surface, &inward);
+        let all_hits = self.cast_rays(surface, &inward, &|_, _| true);
         inward
             .into_iter()
             .zip(all_hits)
@@ -95,9 +97,16 @@ impl Shells {
         let mut parents = vec![None; self.count()];
         // The nearest shell that a ray hits extends further along x, so it has been visited. It is the parent
         // if the ray hits it from within, and otherwise a sibling.
-        for (&shell, hits) in order.iter().zip(self.cast_rays(surface, &order)) {
+        let all_hits = self.cast_rays(surface, &order, &|_, _| true);
+        // A ray that grazes a shell enters and leaves it at one point, so only all its hits on that shell tell the side.
+        let grazing = Vec::from_iter((0..order.len()).filter(|&ray| all_hits[ray].has_tie));
+        let is_nearest = |ray: usize, shell| all_hits[grazing[ray]].nearest.is_some_and(|hit| hit.shell == shell);
+        let mut recast =
+            self.cast_rays(surface, &Vec::from_iter(grazing.iter().map(|&ray| order[ray])), &is_nearest).into_iter();
+        for (&shell, hits) in order.iter().zip(&all_hits) {
+            let is_enclosed = hits.has_tie.then(|| recast.next().is_some_and(|hits| hits.winding_number != 0));
             parents[shell] = hits.nearest.and_then(|hit| {
-                let is_from_within = hit.from_behind == (self.volumes[hit.shell] > 0.0);
+                let is_from_within = is_enclosed.unwrap_or(hit.from_behind == (self.volumes[hit.shell] > 0.0));
                 if is_from_within { Some(hit.shell) } else { parents[hit.shell] }
             });
         }
@@ -108,8 +117,13 @@ impl Shells {
     /// serves all.
     ///
     /// A ray ignores the shells that lie wholly ahead of its origin. Neither they nor any within them enclose it,
-    /// and in a row of bodies each ray would hit them all.
-    fn cast_rays(&self, surface: &Surface, shells: &[usize]) -> Vec<RayHits> {
+    /// and in a row of bodies each ray would hit them all. It also ignores a shell unless `counts` takes the two.
+    fn cast_rays(
+        &self,
+        surface: &Surface,
+        shells: &[usize],
+        counts: &(dyn Fn(usize, usize) -> bool + Sync),
+    ) -> Vec<RayHits> {
         let mut all_hits = vec![RayHits::default(); shells.len()];
         if shells.is_empty() {
             return all_hits;
@@ -143,8 +157,9 @@ impl Shells {
                 let mut origins = Bounds::of(corners);
                 origins.min.x = self.left[shell];
                 let mut cast = |ray: &Node| {
-                    let crossing =
-                        (shell != shells[ray.id]).then(|| intersect_x_line(corners, ray.point.yz())).flatten();
+                    let crossing = (shell != shells[ray.id] && counts(ray.id, shell))
+                        .then(|| intersect_x_line(corners, ray.point.yz()))
+                        .flatten();
                     let ahead = crossing.filter(|&(x, _)| x >= ray.point.x);
                     found.extend(ahead.map(|(x, from_behind)| (ray.id, Hit { x, shell, from_behind })));
                 };
@@ -160,6 +175,7 @@ impl Shells {
             for (ray, hit) in parallel::map(batch.chunks(1 << 12), hits_on).into_iter().flatten() {
                 let hits = &mut all_hits[ray];
                 hits.winding_number += if hit.from_behind { 1 } else { -1 };
+                hits.has_tie |= hits.nearest.is_some_and(|nearest| (nearest.x - hit.x).abs() <= 1e-9 * (max.x - min.x));
                 hits.nearest = hits.nearest.filter(|nearest| nearest.x <= hit.x).or(Some(hit));
             }
         }

@@ -120,7 +120,7 @@ impl GridClips {
     pub fn note(&self, context: &Context) -> bool {
         let [before, after] = &*lock(&self.measures);
         if let Some(volumes) = before.volume().zip(after.volume()) {
-            note_change(CLIP, "volume", [volumes.0, volumes.1].map(|volume| volume / self.volume_scale), context);
+            note_change(CLIP, [volumes.0, volumes.1].map(|volume| volume / self.volume_scale), context);
         }
         before.triangles > 0
     }

@@ -5,6 +5,8 @@ use std::panic::Location;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use itertools::Itertools;
+
 use super::Source;
 use super::isosurface::Survey;
 use super::place::Anchor;
@@ -12,7 +14,7 @@ use crate::error::{Result, bail};
 use crate::formats::grid::{rereadable, rereadable_with_stats};
 use crate::formats::{Epoch, HiddenFiles, Sink, Target, Transaction};
 use crate::geometry::CoordinateSystem;
-use crate::grid::{Grid, Header, SampleStats};
+use crate::grid::{Grid, Header, Placement, SampleStats};
 use crate::observer::{Notice, Observer, Stage};
 use crate::parallel::lock;
 
@@ -99,13 +101,20 @@ impl Context {
         self.tell(Notice { message: self.of_member(message), is_warning: true, topic: String::new() });
     }
 
-    /// For an array that was meant to lie on the input, but has another size.
-    pub fn warn_of_unplaced(&self, name: &str, header: &Header) {
+    /// For a bare array that is to lie on the input, but has another size. Its indices can stand for coordinates only if
+    /// the input's do too.
+    pub fn check_unplaced(&self, name: &str, header: &Header, (input, dims): (&Placement, [usize; 3])) -> Result<()> {
+        let sorted = |dims: [usize; 3]| dims.into_iter().sorted().collect_vec();
         let [x, y, z] = header.named_dims();
-        self.warn(format!(
-            "{name}: this array of {x} × {y} × {z} has neither the input's size nor a place of its own, so its indices are taken \
-             as coordinates; check the order of its axes"
-        ));
+        let cause = format!("this array of {x} × {y} × {z} has neither the input's size nor a place of its own");
+        if sorted(header.dims) == sorted(dims) {
+            bail!(OptionMismatch, "{cause}; its axes seem to be in another order, so transpose it");
+        }
+        if input.system.units.is_some() {
+            bail!(OptionMismatch, "{cause}; give it one with `isomarch convert`");
+        }
+        self.warn(format!("{name}: {cause}, so its indices are taken as coordinates"));
+        Ok(())
     }
 
     /// Refuses an option that can do nothing for an input, unless it may be meant for another input.

@@ -137,13 +137,7 @@ impl Pipeline {
 
     pub(super) fn read_mesh(&self, format: &Format, input: &Input, context: &Context) -> Result<Unrefined> {
         self.check_no_grid_option(input, context)?;
-        let is_only_a_label = |surface: &Surface| surface.label.is_some() && surface.identity == Identity::default();
-        // Without the option for labels, those of a PLY are measured as one mesh.
-        let joins = &|surfaces: &[Surface]| match context.only_measures {
-            _ if self.surface.is_by_label() => false,
-            true => format.file_type.name == "ply" && surfaces.iter().all(is_only_a_label),
-            false => context.wants_one_surface,
-        };
+        let joins = context.wants_one_surface && !context.only_measures && !self.surface.is_by_label();
         let (mut surfaces, system) = read_objects(format, input, context)?;
         self.choose_frames(&mut surfaces, input, context)?;
         let surfaces = prepared(surfaces, input, joins, context)?;
@@ -198,21 +192,22 @@ fn read_objects(format: &Format, input: &Input, context: &Context) -> Result<(Ve
 }
 
 /// The objects of a file, named and with their seams closed. `joins` says whether several are to be welded into one.
-fn prepared(
-    mut surfaces: Vec<Surface>,
-    input: &Input,
-    joins: &dyn Fn(&[Surface]) -> bool,
-    context: &Context,
-) -> Result<Vec<Surface>> {
+fn prepared(mut surfaces: Vec<Surface>, input: &Input, joins: bool, context: &Context) -> Result<Vec<Surface>> {
     let name = &input.name;
-    if surfaces.len() > 1 && joins(&surfaces) {
-        if surfaces.iter().all(|surface| surface.label.is_some()) {
-            context.warn(format!("{name}: its labels are welded into one mesh; {LABELS} keeps them apart"));
-        } else if timeline(&surfaces).is_some() {
-            context.warn(format!("{name}: its frames are welded into one mesh; choose one with {FRAME}"));
+    if surfaces.len() > 1 && joins {
+        if timeline(&surfaces).is_some() {
+            bail!(OptionMismatch, "its frames would be welded into one mesh; choose one with {FRAME}");
         }
         let mut all = Surface { crease_angle: surfaces[0].crease_angle, ..Surface::joined(&surfaces).into_owned() };
+        let count = all.vertices.len();
         all.weld();
+        if context.rounds_result && all.vertices.len() < count && surfaces.iter().all(|surface| surface.label.is_some())
+        {
+            bail!(
+                OptionMismatch,
+                "its labels touch, so one mesh of them would be no solid; put {{label}} in the name, or write GLB or 3MF"
+            );
+        }
         surfaces = vec![all];
     }
     let close = |surface: &mut Surface| {
@@ -245,7 +240,7 @@ pub fn surface_to_sample(input: &Input, context: &Context) -> Result<(Surface, C
         bail!(Unsupported, "this is not an STL, PLY, OBJ, GLB or 3MF file; `isomarch mesh` makes one of a volume")
     };
     let (surfaces, system) = read_objects(format, input, context)?;
-    let surface = prepared(surfaces, input, &|_| true, context)?.remove(0);
+    let surface = prepared(surfaces, input, true, context)?.remove(0);
     if surface.area() == 0.0 {
         bail!(Empty, "the mesh is empty, so there is nothing to measure a distance to");
     }

@@ -92,7 +92,7 @@ impl Pipeline {
         let voxels = if clean_up == CleanUp::default() { as_read.clone() } else { runs.voxels() };
         if clean_up != CleanUp::default() {
             let volume = |counts: &[u64]| counts[1..].iter().sum::<u64>() as f64 * voxel / transform.volume_scale();
-            note_change("clean-up", "volume", [volume(&as_read), volume(&voxels)], context);
+            note_change("clean-up", [volume(&as_read), volume(&voxels)], context);
         }
 
         let mut net = Net::of(&runs, spread, &context.progress(Stage::Meshing))?;

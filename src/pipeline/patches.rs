@@ -62,7 +62,7 @@ impl PatchSource for Patches<'_> {
                 };
                 let (totals, volumes) = stream.run(&mut take, progress)?;
                 if let Some(volumes) = volumes {
-                    note_change("simplifying", "volume", volumes.map(|volume| volume / scale), context);
+                    note_change("simplifying", volumes.map(|volume| volume / scale), context);
                 }
                 Ok(totals)
             }

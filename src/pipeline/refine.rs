@@ -125,7 +125,7 @@ impl RefineOptions {
         let mut last_volume = volume(surfaces);
         let mut note = |step: &str, surfaces: &[Surface]| {
             if let Some(volumes) = std::mem::replace(&mut last_volume, volume(surfaces)).zip(last_volume) {
-                note_change(step, "volume", [volumes.0 / scale, volumes.1 / scale], context);
+                note_change(step, [volumes.0 / scale, volumes.1 / scale], context);
             }
         };
 
@@ -272,14 +272,14 @@ fn keeps_size(surface: &Surface, before: &[[f32; 3]]) -> bool {
     keeps_volume && (size - earlier).max_element() <= 0.03 * earlier.max_element()
 }
 
-/// Notes what a step did to the volume or the area.
-pub(super) fn note_change(step: &str, quantity: &str, [before, after]: [f64; 2], context: &Context) {
+/// Notes what a step did to the volume.
+pub(super) fn note_change(step: &str, [before, after]: [f64; 2], context: &Context) {
     let percent = (1e5 * (after / before - 1.0)).round() / 1e3;
     if before != 0.0 && percent != 0.0 {
         context.note_on(
             step,
             context.of_member(format!(
-                "{step} changed the {quantity} by {percent:+.3}%, from {} to {}",
+                "{step} changed the volume by {percent:+.3}%, from {} to {}",
                 rounded(before),
                 rounded(after)
             )),

@@ -46,6 +46,7 @@ impl<'a> Region<'a> {
     }
 
     pub fn hollowed(&self, wall: f64) -> Self {
-        self.difference(&self.offset(-wall))
+        let (cavity, is_thin) = (self.offset(-wall), wall < 2.0 * Frame::of(self.header()).coarsest_step());
+        if is_thin { self.around_cavity(&cavity) } else { self.difference(&cavity) }
     }
 }

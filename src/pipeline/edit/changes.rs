@@ -1,4 +1,4 @@
-//! What each step of editing did to the volume. That is known only once the edited grid has been read.
+//! Whether a step of editing has lost the object, or a label. That is known only once the edited grid has been read.
 
 use std::sync::Arc;
 
@@ -8,9 +8,7 @@ use crate::edit::{InsideVolume, RangeSteps};
 use crate::error::{Result, bail};
 use crate::hint::{ALLOW_EMPTY, CLIP, HOLLOW, MASK, RANGE, RESAMPLE};
 use crate::mesh::Surface;
-use crate::number::rounded;
 use crate::pipeline::Context;
-use crate::pipeline::refine::note_change;
 
 /// So many labels are named in a warning.
 const NAMED_LABELS: usize = 20;
@@ -18,9 +16,6 @@ const NAMED_LABELS: usize = 20;
 #[derive(Default)]
 pub struct Changes {
     steps: Vec<Step>,
-    /// From the grid's unit of length to the output's.
-    unit: f64,
-    is_flat: bool,
     pub range_steps: Option<Arc<RangeSteps>>,
 }
 
@@ -32,10 +27,6 @@ struct Step {
 }
 
 impl Changes {
-    pub fn new(unit: f64, is_flat: bool) -> Self {
-        Self { steps: vec![], unit, is_flat, range_steps: None }
-    }
-
     pub fn record(&mut self, name: String, inside_volumes: [Arc<InsideVolume>; 2]) {
         match self.steps.iter_mut().find(|step| step.name == name) {
             Some(step) => step.inside_volumes.push(inside_volumes),
@@ -43,15 +34,11 @@ impl Changes {
         }
     }
 
-    fn quantity(&self) -> &'static str {
-        if self.is_flat { "area" } else { "volume" }
-    }
-
     fn totals(&self, step: &Step) -> Option<[f64; 2]> {
         let total = |side: usize| {
             step.inside_volumes.iter().map(|inside_volumes| inside_volumes[side].total()).sum::<Option<f64>>()
         };
-        Some([total(0)?, total(1)?].map(|total| total * self.unit.powi(if self.is_flat { 2 } else { 3 })))
+        Some([total(0)?, total(1)?])
     }
 
     /// Says nothing of a step unless all of its planes have been read.
@@ -63,7 +50,6 @@ impl Changes {
     pub fn note_for_labels(&self, is_wanted: &dyn Fn(i64) -> bool, context: &Context) {
         for step in &self.steps {
             let Some(totals) = self.totals(step) else { continue };
-            note_change(&step.name, self.quantity(), totals, context);
             if step.name.starts_with(HOLLOW) && totals[0] == totals[1] {
                 context.warn(format!("{} leaves no cavity, since no part is twice as thick as the wall", step.name));
             }
@@ -96,12 +82,8 @@ impl Changes {
     /// Refuses the job if a step has left nothing.
     pub fn check_not_emptied(&self) -> Result<()> {
         for step in &self.steps {
-            if let Some([before, 0.0]) = self.totals(step).filter(|&[before, _]| before > 0.0) {
-                let (name, quantity, before) = (&step.name, self.quantity(), rounded(before));
-                bail!(
-                    Empty,
-                    "{name} leaves nothing of the {quantity} of {before} that it was given; choose another value, or pass {ALLOW_EMPTY}"
-                );
+            if self.totals(step).is_some_and(|[before, after]| before > 0.0 && after == 0.0) {
+                bail!(Empty, "{} leaves nothing of the object; choose another value, or pass {ALLOW_EMPTY}", step.name);
             }
         }
         Ok(())

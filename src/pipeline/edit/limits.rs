@@ -120,15 +120,6 @@ impl Editor<'_> {
         let counts = [0, 1, 2].map(|axis| (header.dims[axis] + 2 * margins[axis]) as f64);
         let option = if close > grow { CLOSE } else { GROW };
         self.check_growth(option, header, counts, &format!("choose less, or make the grid coarser with {RESAMPLE}"))?;
-
-        // The outside passes diagonally between two samples of the wall.
-        let diagonal = frame.step_lengths().iter().rev().take(2).fold(0.0, |diagonal, step| step.hypot(diagonal));
-        if hollow > 0.0 && hollow / self.unit < diagonal {
-            self.context.warn(format!(
-                "a wall thinner than {} may get holes on this grid; choose a thicker one, or a finer grid with {RESAMPLE}",
-                self.shown(diagonal)
-            ));
-        }
         Ok(margins)
     }
 }

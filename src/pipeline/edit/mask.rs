@@ -79,7 +79,11 @@ impl Editor<'_> {
             match cropped.take_if(&mut adopts) {
                 Some(cropped) => grid = cropped,
                 None if adopts(&mut grid) => {}
-                None => context.warn_of_unplaced(source.name(), &grid.header),
+                None => context.check_unplaced(
+                    source.name(),
+                    &grid.header,
+                    (&self.unedited.placement, self.unedited.dims),
+                )?,
             }
         }
         let grid = context.rereadable(grid)?;

@@ -74,7 +74,7 @@ impl Pipeline {
             unedited: header.clone(),
             to_degrees: None,
             mask_volume: None,
-            changes: Changes::new(unit, header.dims.contains(&1)),
+            changes: Changes::default(),
         }
     }
 }

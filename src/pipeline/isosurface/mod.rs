@@ -209,10 +209,10 @@ impl<'a> Isosurface<'a> {
         } else if let Some(clips) = &self.clips {
             extraction = extraction.with_edit(clips);
         }
-        if extraction.clearance() > NOTABLE_CLEARANCE {
+        if extraction.least_clearance() > NOTABLE_CLEARANCE {
             self.context.warn(format!(
                 "32-bit floats are coarse for this grid, so vertices move by up to {:.0}% of a step; {}",
-                100.0 * extraction.clearance(),
+                100.0 * extraction.least_clearance(),
                 precision_advice(&self.grid.header.placement.transformed(settings.transform), self.grid.header.dims)
             ));
         }
@@ -251,7 +251,12 @@ impl<'a> Isosurface<'a> {
     fn caps(&self, transform: &Transform, extraction: &Extraction) -> Caps {
         let capped = self.edits.as_ref().map_or(Some(&self.grid.header), |edits| edits.capped.as_ref());
         let caps = capped.map(|Header { placement, dims, .. }| {
-            Caps::new(&placement.transformed(transform.combined()), *dims, self.options.border, extraction.clearance())
+            Caps::new(
+                &placement.transformed(transform.combined()),
+                *dims,
+                self.options.border,
+                extraction.least_clearance(),
+            )
         });
         with_clips(caps.unwrap_or_default(), self.clips.as_ref().map_or(&[], GridClips::made))
     }
@@ -267,7 +272,7 @@ impl<'a> Isosurface<'a> {
             placement: self.grid.header.placement.transformed(transform.conversion),
             dims: self.grid.header.dims,
             border: self.options.border,
-            clearance: extraction.clearance(),
+            clearance: extraction.least_clearance(),
         });
         let clips = self.clips.iter().flat_map(GridClips::postponed).copied().collect();
         let provenance = Provenance { mask_grid, caps: self.caps(transform, &extraction), is_grid: true, clips };

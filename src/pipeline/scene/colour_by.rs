@@ -61,8 +61,10 @@ impl ValueGrid {
         let mut header = grid.header.clone();
         let is_adopted =
             extent.as_ref().is_some_and(|extent| is_alike && header.adopt_placement(&extent.placement, extent.dims));
-        if extent.is_some() && !is_adopted && !header.has_place() {
-            context.warn_of_unplaced(source.name(), &header);
+        if let Some(extent) = extent.as_ref().filter(|_| !is_adopted && !header.has_place()) {
+            context
+                .check_unplaced(source.name(), &header, (&extent.placement, extent.dims))
+                .map_err(|error| about(error, &source))?;
         }
         // A flat grid is a map, which colours what lies above and below it.
         let mut flattening = DVec3::ONE;
