@@ -117,12 +117,11 @@ fn value_text(value: &Value) -> String {
             // A component that is negligible beside the largest is rounding error, and is shown as 0.
             let noise =
                 1e-12 * items.iter().filter_map(Value::as_f64).fold(0.0, |most, component| component.abs().max(most));
-            let component = |item: &Value| {
-                if item.as_f64().is_some_and(|component| component.abs() < noise) {
-                    "0".into()
-                } else {
-                    value_text(item)
-                }
+            let component = |item: &Value| match item.as_f64() {
+                Some(component) if component.abs() < noise => "0".into(),
+                // Seven digits of a map's coordinates would be whole metres.
+                Some(component) if (1e5..1e9).contains(&component.abs()) => exact((component * 1e3).round() / 1e3),
+                _ => value_text(item),
             };
             format!("({})", items.iter().map(component).collect::<Vec<_>>().join(", "))
         }

@@ -25,6 +25,7 @@ use self::commands::Command;
 use self::console::Console;
 pub use crate::abort::abortable;
 use crate::error::{ErrorKind, Result, error};
+pub use crate::formats::allow_mapping;
 use crate::formats::spool;
 use crate::parallel::lock;
 use crate::pipeline::Pipeline;
@@ -102,6 +103,7 @@ pub fn main() -> ExitCode {
     let matches = if is_brief { help::brief(Cli::command()) } else { Cli::command() }.get_matches_from(arguments());
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     allocator::report_lack_of_memory();
+    allow_mapping();
     let console = Arc::new(Console::new(cli.quiet));
     // A panic that is caught, as in a decoder, must print nothing. Any other is reported below.
     std::panic::set_hook(Box::new(|panic| *lock(&LAST_PANIC) = panic.to_string()));

@@ -6,7 +6,7 @@
 use std::fs::File;
 use std::io;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use memmap2::{Mmap, MmapOptions};
 
@@ -15,6 +15,13 @@ use crate::parallel::lock;
 
 /// How often a mapped file has turned out to be shorter, and the name of the last.
 static SHORTENED: (AtomicUsize, Mutex<String>) = (AtomicUsize::new(0), Mutex::new(String::new()));
+
+static IS_ALLOWED: AtomicBool = AtomicBool::new(cfg!(not(unix)));
+
+/// Lets files be mapped, which takes a handler for SIGBUS. A library may not install one unasked, and copies.
+pub fn allow_mapping() {
+    IS_ALLOWED.store(true, SeqCst);
+}
 
 pub struct Mapping {
     guard: guard::Guard,
@@ -25,6 +32,10 @@ pub struct Mapping {
 }
 
 impl Mapping {
+    pub fn is_allowed() -> bool {
+        IS_ALLOWED.load(SeqCst)
+    }
+
     pub fn new(file: File, name: &str, offset: u64, bytes: usize) -> io::Result<Self> {
         let end = offset + bytes as u64;
         if file.metadata()?.len() < end {

@@ -19,7 +19,7 @@ mod target;
 mod text;
 
 pub use input::Input;
-pub use mapping::Epoch;
+pub use mapping::{Epoch, allow_mapping};
 pub use output::{HiddenFiles, Output, Sink, Transaction, write_buffered};
 use overlaid::Overlaid;
 pub use target::{Target, Targets};

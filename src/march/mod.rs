@@ -27,7 +27,6 @@ pub use contours::{ContourSettings, Region};
 pub use crossings::crossing_fraction;
 pub use extraction::{Extraction, PatchEdit, Settings};
 pub use precision::{advice as precision_advice, clearance, flat_clearance};
-pub use signs::Classify;
 pub use slab::{Seam, SlabTotals};
 
 /// What the surface does at the edge of the grid.

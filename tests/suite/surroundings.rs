@@ -34,13 +34,13 @@ fn a_full_device_and_a_read_only_folder_are_errors() {
 
 #[test]
 fn an_interrupted_run_leaves_nothing() {
-    for signal in ["INT", "TERM"] {
+    for (signal, number) in [("INT", 2), ("TERM", 15)] {
         let sandbox = Sandbox::new();
         let mut child = sandbox.command("mesh - --shape 64,64,9999 --dtype u8 --level 1 -o out/x.ply").spawn().unwrap();
         // More than a pipe holds, so the run is under way.
         std::io::Write::write_all(child.stdin.as_mut().unwrap(), &[0, 2].repeat(1 << 17)).unwrap();
         sandbox.shell(&format!("kill -{signal} {}", child.id())).ok();
-        assert!(!child.wait().unwrap().success());
+        assert_eq!(std::os::unix::process::ExitStatusExt::signal(&child.wait().unwrap()), Some(number));
         assert!(sandbox.names().is_empty());
     }
 }
@@ -60,6 +60,24 @@ fn a_run_that_cannot_notice_an_interrupt_leaves_nothing() {
         sandbox.shell(&format!("kill -TERM {}", child.id())).ok();
         assert!(!child.wait().unwrap().success());
         assert_eq!(sandbox.names(), ["a.npy"]);
+    }
+}
+
+#[test]
+fn a_file_that_is_cut_short_in_mid_run_is_an_error() {
+    let sandbox = Sandbox::new();
+    for delay in [30, 60, 120] {
+        // It has no blocks on the disk, and takes many seconds to read.
+        let file = std::fs::File::create(sandbox.path("a.raw")).unwrap();
+        file.set_len(1 << 36).unwrap();
+        let mut command = sandbox.command("mesh a.raw --shape 1024,1024,65536 --dtype u8 --level 9 -o a.stl");
+        let child = command.stderr(std::process::Stdio::piped()).spawn().unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(delay));
+        file.set_len(100).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(1), "{output:?}");
+        assert!(String::from_utf8_lossy(&output.stderr).starts_with("error: a.raw: "), "{output:?}");
+        assert_eq!(sandbox.names(), ["a.raw"]);
     }
 }
 

@@ -236,6 +236,7 @@ mod _native {
     fn init(_module: &pyo3::Bound<pyo3::types::PyModule>) -> pyo3::PyResult<()> {
         // A panic reaches the caller as an exception, and one that a decoder's guard catches must print nothing.
         std::panic::set_hook(Box::new(|_| {}));
+        isomarch::cli::allow_mapping();
         Ok(())
     }
 }

@@ -55,3 +55,31 @@ isomarch.write(noise, "a.stl", level=0.5, smooth=60000)
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, timeout=60)
     assert done.returncode == -signal.SIGINT and "KeyboardInterrupt" in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_ctrl_c_ends_a_step_that_reports_no_progress():
+    script = """
+import isomarch, numpy, os, signal, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)
+noise = numpy.random.default_rng(0).random([256] * 3)
+threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+isomarch.mesh(noise, level=0.5, inside="above", median=10)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert "KeyboardInterrupt" in done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
+@pytest.mark.parametrize("options", ["level=128", "level=128, smooth=True", "label='1,2,3', conforming=True"])
+def test_too_little_memory_is_an_exception(options):
+    script = f"""
+import isomarch, numpy, resource
+noise = numpy.random.default_rng(0).integers(0, 256, [220] * 3, "u1")
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (450 << 20),) * 2)
+try:
+    isomarch.mesh(noise, {options}, threads=2)
+except MemoryError:
+    print(isomarch.mesh(numpy.ones([3] * 3, bool), blocky=True).volume)
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "27.0\n"

@@ -221,3 +221,28 @@ def test_the_docs_examples_run(page, tmp_path):
 def test_the_versions_agree():
     assert subprocess.check_output([COMMAND, "--version"], text=True).split()[1] == isomarch.__version__
     assert f'version = "{isomarch.__version__}"' in (ROOT / "pyproject.toml").read_text()
+
+
+@pytest.mark.parametrize("options", [{}, {"smooth": True}])
+def test_a_mesh_far_from_the_origin_has_doubles(options, tmp_path):
+    origin = np.array([5e5, 7.2e6, 0])
+    near, far = (
+        isomarch.mesh(np.pad(np.ones([4] * 3), 1), spacing=0.01, origin=at, units="m", **options)
+        for at in (0 * origin, origin)
+    )
+    assert (near.vertices.dtype, far.vertices.dtype) == (np.float32, np.float64)
+    assert far.vertices - origin == pytest.approx(near.vertices, abs=1e-6)
+    assert far.stats()["smooth_area"] == pytest.approx(near.stats()["smooth_area"])
+    far.write(tmp_path / "a.glb")
+    assert isomarch.mesh(tmp_path / "a.glb").volume == pytest.approx(near.volume, rel=1e-5)
+    far.vertices -= origin
+    far.write(tmp_path / "a.stl")
+    assert isomarch.mesh(tmp_path / "a.stl").volume == pytest.approx(near.volume, rel=1e-5)
+
+
+def test_a_bad_input_of_a_batch_gives_a_row_and_a_warning(tmp_path):
+    np.save(tmp_path / "a.npy", np.ones([3] * 3, bool))
+    (tmp_path / "b.npy").write_bytes((tmp_path / "a.npy").read_bytes()[:-5])
+    with pytest.warns(isomarch.IsomarchWarning, match="b.npy"):
+        rows = isomarch.write([tmp_path / "a.npy", tmp_path / "b.npy"], tmp_path / "{input}.stl")
+    assert ["error" in row for row in rows] == [False, True] and (tmp_path / "a.stl").exists()

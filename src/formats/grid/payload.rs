@@ -1,6 +1,6 @@
 //! Samples stored contiguously in a file, as most formats have them.
 
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -101,15 +101,21 @@ impl Layout {
     }
 }
 
-/// An uncompressed file, memory-mapped one slab at a time, which is three times as fast as copying.
+/// An uncompressed file. Where it may be, it is mapped one slab at a time, which is three times as fast as copying.
 struct Mapped(Layout);
 
 impl PlaneSource for Mapped {
     fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
         let Self(layout) = self;
         let (file, start) = layout.input.plain_file().expect("only plain files are mapped");
-        let file = lock(file).try_clone()?;
         let offset = start + planes.start as u64 * layout.plane_bytes as u64;
+        if !Mapping::is_allowed() {
+            let (file, bytes) = (&mut *lock(file), into.fill(planes.len() * layout.plane_bytes));
+            file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(bytes)).in_file(&layout.input.name)?;
+            layout.fix_byte_order(bytes);
+            return Ok(());
+        }
+        let file = lock(file).try_clone()?;
         let map = Mapping::new(file, &layout.input.name, offset, planes.len() * layout.plane_bytes)
             .in_file(&layout.input.name)?;
         if layout.swapped.is_none() && offset.is_multiple_of(layout.alignment) {

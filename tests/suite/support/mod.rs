@@ -9,7 +9,7 @@ pub use files::{Nifti, Number, gzip, npy, npy_with_header, read_npy};
 pub use judge::{Judgement, Triangle, crossings, judge, read_stl};
 pub use mutation::{mutants, survives_mutation};
 use ndarray::{Array3, s};
-pub use sandbox::Sandbox;
+pub use sandbox::{Run, Sandbox};
 use serde_json::Value;
 
 /// Within 1e-4, relative, for numbers and for nested lists of them.
