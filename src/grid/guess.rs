@@ -79,13 +79,13 @@ impl LevelChoice {
     fn side(&self, header: &Header, stats: &SampleStats) -> Inside {
         let (value, border) = (self.level.value, stats.excerpt.border());
         let known = || border.iter().filter(|sample| !sample.is_nan());
-        let has_lower = stats.range().is_some_and(|[min, _]| min < value);
+        let [min, max] = stats.range().unwrap_or([value; 2]);
         let is_below = match self.kind {
             _ if header.content == Content::Distances => true,
-            Kind::Distances | Kind::Field => share(known().map(|&sample| sample < 0.0)) < Some(0.75),
+            Kind::Distances | Kind::Field => max >= value && share(known().map(|&sample| sample < 0.0)) < Some(0.75),
             Kind::Lobes => value < 0.0,
             Kind::Mask([0.0, 1.0]) | Kind::Labels => false,
-            _ if header.is_map() || !has_lower => false,
+            _ if header.is_map() || min >= value => false,
             _ => {
                 let needed = if is_on_white(header, stats) { 0.6 } else { WHOLE_BORDER };
                 // What has been masked out may have been the background.

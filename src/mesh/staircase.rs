@@ -122,7 +122,7 @@ fn unit(extent: &Extent) -> f64 {
 }
 
 /// Corners have a bit for each axis. An edge is numbered by its axis, and by the other two bits of its corners.
-fn edge_number(axis: usize, corner: usize) -> usize {
+const fn edge_number(axis: usize, corner: usize) -> usize {
     4 * axis + (corner >> ((axis + 1) % 3) & 1) + 2 * (corner >> ((axis + 2) % 3) & 1)
 }
 
@@ -135,15 +135,20 @@ fn edge_at(point: DVec3) -> Option<usize> {
 
 /// The corners that differ from the first, if just these edges part them.
 fn case_of(edges: u16) -> Option<usize> {
-    static CASES: std::sync::LazyLock<Vec<u8>> = std::sync::LazyLock::new(|| {
-        let mut cases = vec![0; 1 << 12];
-        for case in (0..=255u8).step_by(2) {
-            let ends = (0..3).flat_map(|axis| (0..8).map(move |corner| (axis, corner)));
-            let crossed = ends.filter(|&(axis, corner)| (case >> corner ^ case >> (corner ^ 1 << axis)) & 1 == 1);
-            cases[crossed.fold(0, |all, (axis, corner)| all | 1 << edge_number(axis, corner))] = case;
+    const CASES: [u8; 1 << 12] = {
+        let (mut cases, mut case) = ([0; _], 0);
+        while case < 256 {
+            let (mut crossed, mut end) = (0, 0);
+            while end < 24 {
+                let (axis, corner) = (end / 8, end % 8);
+                crossed |= ((case >> corner ^ case >> (corner ^ 1 << axis)) & 1) << edge_number(axis, corner);
+                end += 1;
+            }
+            cases[crossed] = case as u8;
+            case += 2;
         }
         cases
-    });
+    };
     Some(usize::from(CASES[usize::from(edges)])).filter(|&case| case != 0)
 }
 

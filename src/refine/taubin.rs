@@ -98,7 +98,7 @@ fn longest_smoothed_edges(surface: &Surface, neighbours: &Neighbours) -> Vec<f64
         bounds[shell] = bounds[shell].union(Bounds::of([surface.vertex(neighbours.vertices[slot])]));
     });
     let usual = Surface::median_edge(std::slice::from_ref(surface));
-    bounds.into_iter().map(|bounds| (bounds.diagonal() / 10.0).min(6.0 * usual)).collect()
+    bounds.into_iter().map(|bounds| (bounds.diagonal() / 6.0).min(6.0 * usual)).collect()
 }
 
 #[derive(Clone, Copy, Default)]

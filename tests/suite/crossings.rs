@@ -107,7 +107,12 @@ fn a_mesh_file_that_is_moved_too_far_for_its_vertices_is_refused() {
     let sandbox = Sandbox::with("a.obj", cuboid_obj([1.0, 1.0, 1e-4], [0.0; 3], true));
     sandbox.solid("convert a.obj --translate 0,0,100");
     for flags in ["", "--smooth"] {
-        sandbox.run(&format!("convert a.obj --translate 0,0,1e5 {flags} -o b.stl")).fails(1, &["a.obj", "--center"]);
+        sandbox.run(&format!("convert a.obj --translate 0,0,1e5 {flags} -o b.stl")).fails(1, &["b.stl", "--center"]);
+        assert_within(
+            sandbox.json(&format!("convert a.obj --translate 0,0,1e5 {flags} -o b.ply"))["volume"].as_f64().unwrap(),
+            1e-4,
+            1e-6,
+        );
     }
     assert!(!sandbox.path("b.stl").exists());
 }

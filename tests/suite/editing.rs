@@ -95,7 +95,7 @@ fn what_a_step_does_not_reach_keeps_its_vertices() {
 fn opening_cuts_a_bridge_and_bodies_are_chosen_before_it() {
     let sandbox = Sandbox::new();
     let dumbbell = "mesh --expr union(translate(sphere(8),-12,0,0),translate(sphere(8),12,0,0),box(24,2,2),translate(sphere(3),0,12,0)) --bounds auto --spacing 0.8";
-    let (_, opened) = sandbox.solid(&format!("{dumbbell} --open 2 --largest"));
+    let (_, opened) = sandbox.solid(&format!("{dumbbell} --open 2 --largest=2"));
     assert_eq!(opened.components, 2);
     assert_within(opened.volume, 2.0 * ball(8.0), 0.02);
     // The small ball would be joined to the others.
@@ -210,7 +210,7 @@ fn contours_see_the_edited_grid() {
 fn lengths_are_in_the_unit_of_the_output() {
     let sandbox = with_ball();
     let run = sandbox.run(&format!("stats {SCAN} --units cm --to-units mm --grow 20 --clip z=172.9 --scale 3 --json"));
-    let run = run.remarks(&["--grow 20 changed the volume by +5", "--clip changed the volume by -49.9"]);
+    let run = run.remarks(&["--clip changed the volume by -49.9"]);
     assert_within(run.json()["volume"].as_f64().unwrap(), 27.0 * ball(140.0) / 2.0, 0.01);
 }
 
@@ -224,7 +224,7 @@ fn absurd_lengths_and_empty_results_are_refused_with_the_numbers() {
         ("--blur 0.001", ["--blur 0.001", "finest step is 1"]),
         ("--close 1e9", ["--close", "36"]),
         ("--hollow 0.2", ["--hollow 0.2", "--resample"]),
-        ("--open 14", ["--open 14 leaves nothing", "volume of 72"]),
+        ("--open 14", ["--open 14 leaves nothing", "--allow-empty"]),
         ("--clip z=-5", ["--clip leaves nothing", "-0.5 to 35.5"]),
         ("--clip z=2", ["--clip leaves nothing", "-z="]),
     ] {

@@ -18,10 +18,10 @@ fn level_zero_on_a_mask_means_its_ones() {
 }
 
 #[test]
-fn a_surface_around_the_whole_grid_names_the_other_side() {
-    let sandbox = Sandbox::with("a.npy", npy(&block(6, -5_i16, 5)));
-    sandbox.run("stats a.npy --level 0").ok().remarks(&["--inside below"]);
-    sandbox.run("contour a.npy --level 0 --plane z=3").ok().remarks(&["--inside below"]);
+fn the_side_that_has_the_whole_border_is_outside() {
+    let sandbox = Sandbox::with("a.npy", npy(&block(3, -5_i16, 5)));
+    assert_near(&sandbox.json("stats a.npy --level 0")["volume"], 23.1667);
+    assert_near(&sandbox.json("contour a.npy --level 0 --plane z=2")["area"], 8.5);
     assert!(!sandbox.shell("isomarch stats a.npy --level 0 --inside above 2>&1").text().contains("whole border"));
 }
 
@@ -43,7 +43,7 @@ fn padding_far_below_air_is_not_the_background() {
 fn an_offset_that_leaves_the_grid_names_the_padding() {
     let sandbox = Sandbox::with("a.obj", cuboid_obj([4.0; 3], [0.0; 3], true));
     sandbox.run("sdf a.obj --resolution 12 -o a.nrrd").ok();
-    sandbox.run("stats a.nrrd --level 2.5").ok().remarks(&["--padding"]);
+    sandbox.run("stats a.nrrd --level 2.5").fails(1, &["--padding"]);
     assert!(!sandbox.shell("isomarch stats a.nrrd --level 0.1 2>&1").text().contains("--padding"));
 }
 

@@ -102,6 +102,6 @@ fn the_guess_the_fraction_and_the_facts_are_those_within_the_mask() {
 #[test]
 fn segments_of_every_layer_are_marked() {
     let header = "NRRD0004\ntype: uint8\ndimension: 4\nsizes: 2 3 1 1\nkinds: list domain domain domain\nencoding: ascii\n\
-        Segment0_LabelValue:=1\nSegment0_Layer:=0\nSegment1_LabelValue:=1\nSegment1_Layer:=1\n\n1 0 0 0 0 1\n";
+        Segment0_ID:=a\nSegment1_ID:=b\nSegment0_LabelValue:=1\nSegment0_Layer:=0\nSegment1_LabelValue:=1\nSegment1_Layer:=1\n\n1 0 0 0 0 1\n";
     assert_eq!(Sandbox::with("a.seg.nrrd", header).json("stats a.seg.nrrd")["components"], 2);
 }

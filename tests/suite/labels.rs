@@ -61,7 +61,7 @@ fn separate_blobs_get_no_shells_of_other_labels() {
         &rows.iter().map(|row| facts(row, ["label", "triangles", "centroid"])).collect(),
         json!([[1, 8, [1, 1, 1]], [2, 8, [3, 3, 3]], [7, 8, [5, 5, 5]]]),
     );
-    assert_eq!(blobs().run("stats a.npy a.npy --labels --csv").ok().stderr.matches("--smooth").count(), 1);
+    assert_eq!(blobs().run("stats a.npy a.npy --labels --csv").ok().stderr, "");
 }
 
 #[test]

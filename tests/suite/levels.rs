@@ -15,8 +15,8 @@ fn floats_of_both_signs_are_inside_on_the_side_of_which_the_corner_is_not() {
 
 #[test]
 fn a_guess_is_printed_with_its_flag_unless_quiet() {
-    let sandbox = Sandbox::with("a.npy", npy(&block(3, 255u8, 0)));
-    sandbox.run("mesh a.npy -o a.stl").ok().remarks(&["127.5", "--level", "above", "--inside"]);
+    let sandbox = Sandbox::with("a.npy", npy(&block(3, 0u8, 255)));
+    sandbox.run("mesh a.npy -o a.stl").ok().remarks(&["127.5", "--level", "below", "--inside"]);
     let quiet = sandbox.run("mesh a.npy -o a.stl --quiet").ok();
     assert_eq!((quiet.stdout.len(), quiet.stderr.len()), (0, 0));
 }

@@ -145,10 +145,10 @@ fn a_mesh_file_is_read_and_never_replaced() {
 fn notices_name_fields_and_not_flags() {
     let recorder = Arc::new(Recorder::default());
     let pipeline = pipeline(|pipeline| pipeline.observer = Some(recorder.clone()));
-    pipeline.mesh(&Source::from_array(mask().view())).unwrap();
+    pipeline.mesh(&Source::from_array(sphere(12).view())).unwrap();
     let notices = recorder.notices.lock().unwrap().join("\n");
     assert!(
-        notices.contains("guessed level 0.5") && notices.contains("`smooth`") && !notices.contains("--"),
+        notices.contains("guessed level 0") && notices.contains("`inside`") && !notices.contains("--"),
         "{notices}"
     );
 }

@@ -52,10 +52,11 @@ fn the_frame_and_the_unit_are_tagged() {
 }
 
 #[test]
-fn a_grid_far_from_the_origin_needs_center() {
+fn a_grid_far_from_the_origin_needs_center_for_stl() {
     let sandbox = Sandbox::with("a.npy", npy(&sphere(9)));
-    sandbox.run("mesh a.npy --spacing 0.01 --origin 1e6,1e6,1e6 -o a.stl").fails(1, &["a.npy", "--center"]);
-    sandbox.solid("mesh a.npy --spacing 0.01 --origin 1e6,1e6,1e6 --center");
-    sandbox.run("mesh a.npy --origin 1e6,0,0 -o a.stl").ok().remarks(&["warning", "--center"]);
-    sandbox.solid("mesh a.npy --origin 1e6,1e6,1e6");
+    for place in ["--spacing 0.01 --origin 1e6,1e6,1e6", "--origin 1e6,0,0"] {
+        sandbox.run(&format!("mesh a.npy {place} -o a.stl")).fails(1, &["a.stl", "--center"]);
+        sandbox.solid(&format!("mesh a.npy {place} --center"));
+    }
+    sandbox.solid("mesh a.npy --spacing 100 --origin 1e6,1e6,1e6");
 }

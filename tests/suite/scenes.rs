@@ -64,20 +64,22 @@ fn a_folder_gives_an_object_for_each_mask_that_is_not_empty() {
     sandbox.run("mesh masks -o a.glb").remarks(&["warning", "none.nii"]);
     for command in ["mesh masks -o out/{input}.stl", "mesh masks/liver.nii.gz masks/spleen.nii -o a.obj", "stats masks"]
     {
-        let rows = sandbox.json_lines(command);
+        let (empty, rows): (Vec<_>, Vec<_>) =
+            sandbox.json_lines(command).into_iter().partition(|row| row["error"].is_string());
+        assert_eq!(column(&empty, "input"), if command.ends_with(".obj") { json!([]) } else { json!(["none"]) });
         assert_eq!(column(&rows, "input"), json!(["liver", "spleen"]));
         assert_near(&column(&rows, "volume"), json!([bar(2.0), bar(1.0)]));
     }
     assert_near(&sandbox.json("stats out/spleen.stl")["volume"], bar(1.0));
     sandbox.run("mesh masks -o a.stl").fails(2, &["{input}"]);
-    assert_near(&column(&sandbox.json_lines("compare masks masks"), "hausdorff"), json!([0, 0]));
+    assert_near(&column(&sandbox.json_lines("compare masks masks"), "hausdorff"), json!([0, 0, null]));
 }
 
 #[test]
-fn a_bad_input_leaves_no_file_of_the_others() {
+fn a_bad_input_leaves_no_file_that_it_has_a_part_in() {
     let sandbox = masks();
     sandbox.write("masks/zz.nii", "damaged");
-    sandbox.run("mesh masks -o out/{input}.stl").fails(1, &["zz.nii"]);
+    sandbox.run("mesh masks -o out/{input}.stl -o out/all.glb").fails(1, &["zz.nii"]);
     assert!(!sandbox.path("out").exists());
 }
 

@@ -98,5 +98,8 @@ fn one_bad_file_does_not_stop_the_rest() {
     sandbox.write("b.npy", npy(&sphere(9)));
     let run = sandbox.run("stats =a,b.obj gone.stl b.npy --csv").fails(1, &["gone.stl"]);
     let mut table = csv::Reader::from_reader(&run.stdout[..]);
-    assert_eq!(Vec::from_iter(table.records().map(|row| row.unwrap()[0].to_owned())), ["'=a,b.obj", "b.npy"]);
+    assert_eq!(
+        Vec::from_iter(table.records().map(|row| row.unwrap()[0].to_owned())),
+        ["'=a,b.obj", "gone.stl", "b.npy"]
+    );
 }

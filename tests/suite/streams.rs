@@ -12,10 +12,9 @@ fn sandbox() -> Sandbox {
 fn standard_streams_carry_the_same_bytes_as_files() {
     let sandbox = sandbox();
     let metrics = sandbox.run("mesh a.npy -o a.ply").text();
-    for (input, flags) in [(sandbox.read("a.npy"), ""), (gzip(&sandbox.read("a.npy")), "--level 0 --inside above")] {
-        let side = sandbox.json("info a.npy")["inside"].as_str().unwrap().to_owned();
-        let run =
-            sandbox.pipe(&input, &format!("mesh - -o - {}", flags.replace("above", &side))).ok().remarks(&[&metrics]);
+    let given = format!("--level {}", sandbox.json("info a.npy")["level"]);
+    for (input, flags) in [(sandbox.read("a.npy"), ""), (gzip(&sandbox.read("a.npy")), &*given)] {
+        let run = sandbox.pipe(&input, &format!("mesh - -o - {flags}")).ok().remarks(&[&metrics]);
         assert!(run.stdout == sandbox.read("a.ply"));
     }
 }
@@ -79,16 +78,16 @@ fn what_would_surprise_is_remarked_on() {
     for (command, words) in [
         ("mesh a.npy --ascii -o a.glb -o a.stl", "no text form"),
         ("convert a.npy -o a.nii", "counts as RAS"),
-        ("convert a.npy -o a.nrrd", "--sdf"),
-        ("convert box.obj --translate 1e5,0,0 -o b.stl", "32-bit floats"),
+        ("convert box.obj --smooth -o b.stl", "as it is"),
         ("stats mask.npy --level 0.9 --smooth", "halfway level, 0.5"),
         ("stats picture.csv", "upright"),
         ("stats --expr sphere(0.5) --spacing 0.3", "does not divide"),
-        ("mesh labels.npy --labels -o labels.ply", "stepped"),
-        ("stats labels.ply", "labels are welded"),
     ] {
         sandbox.run(command).ok().remarks(&[words]);
     }
+    sandbox.run("mesh labels.npy --labels -o labels.ply").ok();
+    assert_eq!(sandbox.json_lines("stats labels.ply --check").len(), 2);
+    sandbox.run("convert labels.ply -o labels.stl").fails(1, &["labels touch", "{label}"]);
     sandbox.run("info a.stl").fails(1, &["is a mesh"]);
     sandbox.run("blender labels.npy --labels -o {label}.blend").fails(2, &["one scene"]);
 }

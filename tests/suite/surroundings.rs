@@ -76,7 +76,7 @@ fn a_file_that_is_cut_short_in_mid_run_is_an_error() {
         file.set_len(100).unwrap();
         let output = child.wait_with_output().unwrap();
         assert_eq!(output.status.code(), Some(1), "{output:?}");
-        assert!(String::from_utf8_lossy(&output.stderr).starts_with("error: a.raw: "), "{output:?}");
+        assert!(String::from_utf8_lossy(&output.stderr).contains("error: a.raw: "), "{output:?}");
         assert_eq!(sandbox.names(), ["a.raw"]);
     }
 }

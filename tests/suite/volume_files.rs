@@ -182,8 +182,8 @@ fn a_converted_grid_gives_the_same_surface_with_no_flags() {
     sandbox
         .run("convert a.sdf --units mm -o b.nii -o b.nii.gz -o b.nrrd -o b.npy")
         .ok()
-        .remarks(&["--spacing 0.5,0.5,0.5 --origin -1,0,1"]);
-    for input in ["b.nii", "b.nii.gz", "b.nrrd", "b.npy --spacing 0.5 --origin -1,0,1 --units mm"] {
+        .remarks(&["--spacing 0.5,0.5,0.5 --origin -1,0,1 --sdf"]);
+    for input in ["b.nii", "b.nii.gz", "b.nrrd", "b.npy --sdf --spacing 0.5 --origin -1,0,1 --units mm"] {
         assert_eq!(sandbox.json(&format!("mesh {input} -o a.stl")), expected);
     }
 }

@@ -76,6 +76,7 @@ impl Pipeline {
             pairs.iter().flatten().flatten().any(|each| each.identity.input.as_ref() == Some(input))
         };
         failures.retain(|failure| failure.error.kind() != ErrorKind::Empty || !has_row(&failure.input, &pairs));
+        let failures = Vec::from_iter(failures.into_iter().unique_by(|failure| failure.error.to_string()));
         pairs.retain(|pair| !failures.iter().any(|failure| has_row(&failure.input, &[*pair])));
         if failures.is_empty()
             && (pairs.is_empty() || (!is_by_label && pairs.iter().all(|pair| pair.iter().any(Option::is_none))))
