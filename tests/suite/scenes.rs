@@ -72,7 +72,9 @@ fn a_folder_gives_an_object_for_each_mask_that_is_not_empty() {
     }
     assert_near(&sandbox.json("stats out/spleen.stl")["volume"], bar(1.0));
     sandbox.run("mesh masks -o a.stl").fails(2, &["{input}"]);
-    assert_near(&column(&sandbox.json_lines("compare masks masks"), "hausdorff"), json!([0, 0, null]));
+    let compared = sandbox.json_lines("compare masks masks");
+    assert_near(&column(&compared[..2], "hausdorff"), json!([0, 0]));
+    assert_eq!(column(&compared[2..], "input"), json!(["none"]));
 }
 
 #[test]
