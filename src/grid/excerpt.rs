@@ -10,6 +10,9 @@ const RUN: usize = 4;
 /// The most indices along an axis of a volume, and of a flat grid.
 const SIDES: [usize; 2] = [64, 512];
 
+/// So many cases tell a share to within a few percent.
+const ENOUGH: usize = 512;
+
 #[derive(Debug, Clone, Default)]
 pub struct Excerpt {
     indices: [Vec<usize>; 3],
@@ -55,50 +58,64 @@ impl Excerpt {
         [1, self.indices[0].len(), self.indices[0].len() * self.indices[1].len()]
     }
 
-    /// The index and the place along each axis of every value.
-    fn places(&self) -> impl Iterator<Item = (usize, [usize; 3])> {
-        let [width, height, depth] = self.indices.each_ref().map(Vec::len);
-        let places = (0..depth).flat_map(move |z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z])));
-        (0..self.values.len()).zip(places)
+    /// The index of every value, in an order that spreads any few of them over the grid.
+    fn scattered(&self) -> impl Iterator<Item = usize> {
+        const PRIME: usize = 104_729;
+        let count = self.values.len();
+        let stride = PRIME % count.max(1);
+        (0..count).scan(0, move |index, _| {
+            *index += stride;
+            *index -= if *index >= count { count } else { 0 };
+            Some(*index)
+        })
     }
 
     /// The index of the sample that follows one along an axis, if the excerpt has it.
-    fn next(&self, index: usize, place: usize, axis: usize) -> Option<usize> {
-        let is_adjacent = self.indices[axis].get(place + 1) == Some(&(self.indices[axis][place] + 1));
-        Some(index + self.strides()[axis]).filter(|&next| is_adjacent && next < self.values.len())
+    fn next(&self, index: usize, axis: usize) -> Option<usize> {
+        let (indices, stride) = (&self.indices[axis], self.strides()[axis]);
+        let place = index / stride % indices.len();
+        let is_adjacent = indices.get(place + 1) == Some(&(indices[place] + 1));
+        Some(index + stride).filter(|&next| is_adjacent && next < self.values.len())
     }
 
     /// The samples on the grid's faces, or around a flat grid. Some may be missing.
     pub fn border(&self) -> Vec<f64> {
-        let is_end = |axis: usize, place: usize| {
-            let last = self.indices[axis].len() - 1;
-            last > 0 && (place == 0 || place == last)
-        };
-        let on_border = self.places().filter(|(_, at)| (0..3).any(|axis| is_end(axis, at[axis])));
-        on_border.map(|(index, _)| self.values[index]).collect()
+        let [width, height, depth] = self.indices.each_ref().map(Vec::len);
+        let is_end = |place: usize, count: usize| count > 1 && (place == 0 || place + 1 == count);
+        let mut border = Vec::new();
+        for (index, row) in self.values.chunks(width.max(1)).enumerate() {
+            if is_end(index % height, height) || is_end(index / height, depth) {
+                border.extend_from_slice(row);
+            } else if width > 1 {
+                border.extend([row[0], row[width - 1]]);
+            }
+        }
+        border
     }
 
-    /// Each three finite samples that follow one another along an axis.
-    pub fn triples(&self) -> impl Iterator<Item = [f64; 3]> {
-        let along = move |index: usize, place: usize, axis: usize| {
-            let second = self.next(index, place, axis)?;
-            let values = [index, second, self.next(second, place + 1, axis)?].map(|index| self.values[index]);
-            values.iter().all(|value| value.is_finite()).then_some(values)
+    /// Some of the wanted triples of finite samples that follow one another along an axis.
+    pub fn triples(&self, is_wanted: impl Fn([f64; 3]) -> bool) -> impl Iterator<Item = [f64; 3]> {
+        let strides = self.strides();
+        let along = move |(index, axis): (usize, usize)| {
+            let last = *self.values.get(index + 2 * strides[axis])?;
+            let values = [self.values[index], self.values[index + strides[axis]], last];
+            let is_run = || self.next(index, axis).and_then(|second| self.next(second, axis)).is_some();
+            (is_wanted(values) && values.iter().all(|value| value.is_finite()) && is_run()).then_some(values)
         };
-        self.places().flat_map(move |(index, at)| (0..3).filter_map(move |axis| along(index, at[axis], axis)))
+        self.scattered().flat_map(|index| (0..3).map(move |axis| (index, axis))).filter_map(along).take(ENOUGH)
     }
 
-    /// The length of the gradient wherever it is not zero, in a grid with these steps.
+    /// The length of the gradient at some places where it is not zero, in a grid with these steps.
     pub fn slopes(&self, steps: DMat3) -> Vec<f64> {
         let to_world = steps.inverse().transpose();
-        let slope = |(index, at): (usize, [usize; 3])| {
+        let slope = |index: usize| {
             let difference = |axis: usize| match self.indices[axis].len() {
                 1 => Some(0.0),
-                _ => Some(self.values[self.next(index, at[axis], axis)?] - self.values[index]),
+                _ => Some(self.values[self.next(index, axis)?] - self.values[index]),
             };
             Some((to_world * DVec3::new(difference(0)?, difference(1)?, difference(2)?)).length())
         };
-        self.places().filter_map(slope).filter(|slope| slope.is_normal()).collect()
+        self.scattered().filter_map(slope).filter(|slope| slope.is_normal()).take(ENOUGH / 2).collect()
     }
 }
 

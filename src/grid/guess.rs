@@ -109,8 +109,10 @@ impl Grid<'_> {
         first.add(&first.pick(header, 0..1, plane.bytes()));
         let above = share(first.border().iter().filter(|sample| !sample.is_nan()).map(|&sample| sample >= level));
         let is_bare = header.content == Content::Bare;
-        let may_be_mask =
-            || first.finite().all(|value| value >= 0.0) && share(first.triples().map(|[a, b, _]| a != b)) < Some(0.4);
+        let may_be_mask = || {
+            first.finite().all(|value| value >= 0.0)
+                && share(first.triples(|_| true).map(|[a, b, _]| a != b)) < Some(0.4)
+        };
         Ok(match above {
             None => is_bare,
             Some(0.9..) => true,

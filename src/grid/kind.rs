@@ -55,7 +55,7 @@ impl Kind {
             quantile(&mut slopes, 0.25).zip(quantile(&mut slopes, 0.75)).is_some_and(|(low, high)| high < 1.3 * low)
         };
         let crosses_smoothly = || {
-            let crossing = excerpt.triples().filter(|&[a, b, c]| (a < 0.0) != (b < 0.0) || (b < 0.0) != (c < 0.0));
+            let crossing = excerpt.triples(|[a, b, c]| (a < 0.0) != (b < 0.0) || (b < 0.0) != (c < 0.0));
             share(crossing.map(is_straight)).map_or(is_smooth, |straight| straight >= 0.6)
         };
         match () {
@@ -73,7 +73,7 @@ fn is_straight([a, b, c]: [f64; 3]) -> bool {
 
 /// Whether values change evenly in most places where they change at all. Noise and edges do not.
 pub fn is_smooth(excerpt: &Excerpt) -> bool {
-    share(excerpt.triples().filter(|[a, b, c]| a != b || b != c).map(is_straight)) >= Some(0.5)
+    share(excerpt.triples(|[a, b, c]| a != b || b != c).map(is_straight)) >= Some(0.5)
 }
 
 /// Whether most of a picture's rim is about as bright as its brightest pixel.

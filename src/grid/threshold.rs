@@ -66,8 +66,10 @@ fn level_of(Split { threshold, bin, .. }: Split, header: &Header) -> f64 {
 /// How much the samples beyond a level lie together: 0 for white noise, and nearly 1 for a large object.
 fn coherence(excerpt: &Excerpt, level: f64) -> f64 {
     let above = share(excerpt.finite().map(|value| value >= level)).unwrap_or(0.0);
-    let changing = share(excerpt.triples().map(|[a, b, _]| (a >= level) != (b >= level))).unwrap_or(1.0);
-    1.0 - changing / (2.0 * above * (1.0 - above))
+    let is_lesser = |value: f64| (value >= level) == (above < 0.5);
+    let (lesser, followed) =
+        (above.min(1.0 - above), excerpt.triples(|[a, ..]| is_lesser(a)).map(|[_, b, _]| is_lesser(b)));
+    (share(followed).unwrap_or(0.0) - lesser) / (1.0 - lesser)
 }
 
 /// Otsu's threshold of the rest, if that holds a much larger object than the extremes beyond `level` are.

@@ -58,29 +58,32 @@ impl SmoothArea {
         if known == Staircase::Unknown && 2 * alike < offsets.len() {
             return Self { quanta: 0, vertices };
         }
-        let (areas, unit) = (extent.case_areas.get_or_init(|| case_areas(extent)), unit(extent));
-        let indices = |triangle: &[u32; 3]| triangle.map(|vertex| to_indices(position(&points[vertex as usize])));
+        let (areas, per_area) = (extent.case_areas.get_or_init(|| case_areas(extent)), unit(extent).recip());
+        let sites = Vec::from_iter(points.iter().map(|point| Site::at(to_indices(position(point)))));
         let own_area = |triangle: &[u32; 3]| {
             triangle::normal(triangle.map(|vertex| position(&points[vertex as usize]))).length() / 2.0
         };
-        let area = |cell: DVec3, edges: u16, triangles: &[[u32; 3]]| {
+        let quanta_of = |cell: IVec3, edges: usize, triangles: &[[u32; 3]]| {
             // A cap on the samples is not that of the voxels.
-            let is_cap = extent.margin == 0.0 && !(is_within(&cell) && is_within(&(cell + 1.0)));
-            match case_of(edges).filter(|_| !is_cap) {
-                Some(case) => areas[((cell.z + 1.0) as usize).min(areas.len() - 1)][case],
-                None => triangles.iter().map(own_area).sum(),
-            }
+            let is_cap = extent.margin == 0.0 && (cell.min_element() < 0 || cell.cmpge(last.as_ivec3()).any());
+            let area = match CASES[edges] {
+                case @ 1.. if !is_cap => areas[((cell.z + 1) as usize).min(areas.len() - 1)][usize::from(case)],
+                _ => triangles.iter().map(own_area).sum(),
+            };
+            u128::from((area * per_area) as u64)
         };
-        let (mut quanta, mut first, mut cell, mut edges) = (0, 0, DVec3::NAN, 0);
-        for (index, corners) in triangles.iter().map(indices).chain([[DVec3::NAN; 3]]).enumerate() {
-            let own = (corners.iter().sum::<DVec3>() / 3.0).floor();
+        let (mut quanta, mut first, mut cell, mut edges) = (0, 0, IVec3::ZERO, 0);
+        for (index, triangle) in triangles.iter().enumerate() {
+            let [a, b, c] = triangle.map(|vertex| sites[vertex as usize]);
+            // No triangle lies in a face, so its corners have just one cell in common.
+            let own = a.least.max(b.least).max(c.least);
             if own != cell {
-                quanta += u128::from((area(cell, edges, &triangles[first..index]) / unit) as u64);
+                quanta += quanta_of(cell, edges, &triangles[first..index]);
                 (first, cell, edges) = (index, own, 0);
             }
-            edges |=
-                corners.into_iter().filter_map(|corner| edge_at(corner - cell)).fold(0, |all, edge| all | 1 << edge);
+            edges |= a.edge_bit(cell) | b.edge_bit(cell) | c.edge_bit(cell);
         }
+        quanta += quanta_of(cell, edges, &triangles[first..]);
         Self { quanta, vertices }
     }
 
@@ -126,31 +129,57 @@ const fn edge_number(axis: usize, corner: usize) -> usize {
     4 * axis + (corner >> ((axis + 1) % 3) & 1) + 2 * (corner >> ((axis + 2) % 3) & 1)
 }
 
-/// The edge of the unit cube on which a point lies.
-fn edge_at(point: DVec3) -> Option<usize> {
-    let offsets = 0.5 - (point - 0.5).abs();
-    let (axis, corner) = (offsets.max_position(), point.cmpgt(DVec3::splat(0.5)).bitmask() as usize);
-    (offsets.abs().element_sum() - offsets[axis].abs() < TOLERANCE).then(|| edge_number(axis, corner))
+/// Where a vertex lies in the grid.
+#[derive(Clone, Copy)]
+struct Site {
+    /// The least index of the cells that it touches.
+    least: IVec3,
+    /// That of its edge, or 3 if it is on none.
+    axis: usize,
 }
 
-/// The corners that differ from the first, if just these edges part them.
-fn case_of(edges: u16) -> Option<usize> {
-    const CASES: [u8; 1 << 12] = {
-        let (mut cases, mut case) = ([0; _], 0);
-        while case < 256 {
-            let (mut crossed, mut end) = (0, 0);
+impl Site {
+    #[inline]
+    fn at(indices: DVec3) -> Self {
+        // Unlike `round`, a cast needs no call. No index is below −1.
+        let nearest = (indices + 2.5).as_ivec3() - 2;
+        let offsets = indices - nearest.as_dvec3();
+        let (sizes, axis) = (offsets.abs(), offsets.abs().max_position());
+        let is_above = offsets.cmpgt(DVec3::splat(TOLERANCE))
+            | (offsets.cmpgt(DVec3::ZERO) & DVec3::AXES[axis].cmpgt(DVec3::ZERO));
+        let axis = if sizes.element_sum() - sizes[axis] < TOLERANCE { axis } else { 3 };
+        Self { least: nearest - 1 + IVec3::from(is_above), axis }
+    }
+
+    #[inline]
+    fn edge_bit(self, cell: IVec3) -> usize {
+        const BITS: [[u16; 8]; 4] = {
+            let (mut bits, mut end) = ([[0; 8]; 4], 0);
             while end < 24 {
-                let (axis, corner) = (end / 8, end % 8);
-                crossed |= ((case >> corner ^ case >> (corner ^ 1 << axis)) & 1) << edge_number(axis, corner);
+                bits[end / 8][end % 8] = 1 << edge_number(end / 8, end % 8);
                 end += 1;
             }
-            cases[crossed] = case as u8;
-            case += 2;
-        }
-        cases
-    };
-    Some(usize::from(CASES[usize::from(edges)])).filter(|&case| case != 0)
+            bits
+        };
+        BITS[self.axis & 3][self.least.cmpeq(cell).bitmask() as usize & 7].into()
+    }
 }
+
+/// For each set of edges, the corners that differ from the first if just those edges part them, or else 0.
+const CASES: &[u8; 1 << 12] = &{
+    let (mut cases, mut case) = ([0; _], 0);
+    while case < 256 {
+        let (mut crossed, mut end) = (0, 0);
+        while end < 24 {
+            let (axis, corner) = (end / 8, end % 8);
+            crossed |= ((case >> corner ^ case >> (corner ^ 1 << axis)) & 1) << edge_number(axis, corner);
+            end += 1;
+        }
+        cases[crossed] = case as u8;
+        case += 2;
+    }
+    cases
+};
 
 fn case_areas(Extent { placement, dims, .. }: &Extent) -> CaseAreas {
     let of_layer = |layer: isize| {

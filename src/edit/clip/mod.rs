@@ -13,7 +13,7 @@ use glam::DVec3;
 
 use self::rim::Rim;
 use crate::error::{Error, Result, bail, error};
-use crate::geometry::{Plane, f32_spacing, triangle, widen};
+use crate::geometry::{Plane, f32_spacing, widen};
 use crate::hint::CLIP;
 use crate::mesh::{Closure, Connectivity, Patch, Surface, VertexSite};
 use crate::refine::{coincident_vertices, crossing_triangles, crossings, flat_triangles};
@@ -42,6 +42,14 @@ struct Layers {
     triangles: Vec<[u32; 3]>,
     /// For each layer, its tier and the index just past its last triangle.
     ends: Vec<(i32, usize)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Sound,
+    Crossing,
+    /// Vertices have merged, or a triangle has no area.
+    Degenerate,
 }
 
 impl Clip {
@@ -84,17 +92,15 @@ impl Clip {
             let plane = Plane { offset: self.plane.offset - factor * self.clearance, ..self.plane };
             [LEAST_CLEARANCE * self.rounding, self.clearance].map(|clearance| Self { plane, clearance, ..*self })
         });
-        let sound = |clip: Self| attempt(clip).ok().filter(|mesh| clip.has_sound_rim(mesh));
-        let mut uncrossed =
-            wider.into_iter().chain(deeper).filter_map(|clip| sound(clip).filter(|mesh| !clip.crosses_at_rim(mesh)));
-        let mesh = match uncrossed.next() {
+        let judged = |clip: Self, verdict| attempt(clip).ok().filter(|mesh| clip.judge_rim(mesh) == verdict);
+        let mesh = match wider.into_iter().chain(deeper).find_map(|clip| judged(clip, Verdict::Sound)) {
             Some(mesh) => mesh,
             // No cut can mend a mesh that is flawed already.
             None if crossing_triangles(surface)
                 + flat_triangles(&surface.rounded_vertices(), &surface.triangles).count()
                 > 0 =>
             {
-                wider.into_iter().find_map(sound).map_or_else(|| attempt(*self), Ok)?
+                wider.into_iter().find_map(|clip| judged(clip, Verdict::Crossing)).map_or_else(|| attempt(*self), Ok)?
             }
             None => bail!(OptionMismatch, "{CLIP} finds no sound cut through these slivers; move the plane a little"),
         };
@@ -106,21 +112,33 @@ impl Clip {
         Ok(())
     }
 
-    /// Whether rounding leaves the vertices on the plane apart, and the triangles at them some area.
-    fn has_sound_rim(&self, mesh: &Layers) -> bool {
+    /// What rounding has done to the triangles at the plane.
+    fn judge_rim(&self, mesh: &Layers) -> Verdict {
         let position = |vertex: u32| rounded(mesh.vertices[vertex as usize]);
-        let is_on_rim = |vertex: u32| self.height(position(vertex)) > 0.0;
-        let rim = (0..mesh.vertices.len() as u32).filter(|&vertex| is_on_rim(vertex));
-        let rim = Vec::from_iter(rim.map(|vertex| position(vertex).as_vec3().to_array()));
-        let has_area = |corners: &[u32; 3]| triangle::normal(corners.map(position)) != DVec3::ZERO;
-        coincident_vertices(&rim).next().is_none()
-            && mesh.triangles.iter().filter(|corners| corners.iter().any(|&vertex| is_on_rim(vertex))).all(has_area)
-    }
-
-    fn crosses_at_rim(&self, mesh: &Layers) -> bool {
-        let positions = Vec::from_iter(mesh.vertices.iter().map(|&vertex| DVec3::from(vertex).as_vec3().to_array()));
-        let is_on_rim = Vec::from_iter(positions.iter().map(|&position| self.height(widen(position)) > 0.0));
-        !crossings(&positions, &mesh.triangles, &is_on_rim, &|_, _| false).is_empty()
+        let heights = Vec::from_iter((0..mesh.vertices.len() as u32).map(|vertex| self.height(position(vertex))));
+        let reach = |triangle: &[u32; 3]| triangle.map(|vertex| heights[vertex as usize]);
+        let above = |least: f64| {
+            mesh.triangles.iter().filter(move |triangle| reach(triangle).iter().any(|&height| height >= least))
+        };
+        // Only a triangle that comes as near to the plane as those at it reach can cross one of them.
+        let near = Vec::from_iter(above(above(0.0).flat_map(reach).fold(0.0, f64::min)).copied());
+        let mut vertices = near.as_flattened().to_vec();
+        vertices.sort_unstable();
+        vertices.dedup();
+        let mut new_index = vec![0; heights.len()];
+        (0..).zip(&vertices).for_each(|(new, &old)| new_index[old as usize] = new);
+        let near = Vec::from_iter(near.iter().map(|triangle| triangle.map(|vertex| new_index[vertex as usize])));
+        let positions = Vec::from_iter(vertices.iter().map(|&vertex| position(vertex).as_vec3().to_array()));
+        let is_on_rim = Vec::from_iter(vertices.iter().map(|&vertex| heights[vertex as usize] > 0.0));
+        let pairs = crossings(&positions, &near, &is_on_rim, &|_, _| false);
+        if pairs.iter().any(|[a, b]| a == b) || coincident_vertices(&positions).any(|vertex| is_on_rim[vertex as usize])
+        {
+            Verdict::Degenerate
+        } else if pairs.is_empty() {
+            Verdict::Sound
+        } else {
+            Verdict::Crossing
+        }
     }
 
     /// Applies several clips to the patch of these layers, which must have its sites. Its grid has `depth` planes.
@@ -152,7 +170,7 @@ impl Clip {
             if has_cut && !clip.has_cap {
                 patch.closure = Closure::Open;
             }
-            if has_cut && (!clip.has_sound_rim(&mesh) || clip.crosses_at_rim(&mesh)) {
+            if has_cut && clip.judge_rim(&mesh) != Verdict::Sound {
                 return Err(unsound_patch());
             }
         }
