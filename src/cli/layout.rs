@@ -119,9 +119,7 @@ fn value_text(value: &Value) -> String {
                 1e-12 * items.iter().filter_map(Value::as_f64).fold(0.0, |most, component| component.abs().max(most));
             let component = |item: &Value| match item.as_f64() {
                 Some(component) if component.abs() < noise => "0".into(),
-                // Seven digits of a map's coordinates would be whole metres.
-                Some(component) if (1e5..1e9).contains(&component.abs()) => exact((component * 1e3).round() / 1e3),
-                _ => value_text(item),
+                _ => component_text(item),
             };
             format!("({})", items.iter().map(component).collect::<Vec<_>>().join(", "))
         }
@@ -133,9 +131,15 @@ fn value_text(value: &Value) -> String {
     }
 }
 
+/// Seven digits of a map's coordinates would be whole metres.
+fn component_text(value: &Value) -> String {
+    let large = value.as_f64().filter(|component| (1e5..1e9).contains(&component.abs()));
+    large.map_or_else(|| value_text(value), |component| exact((component * 1e3).round() / 1e3))
+}
+
 fn matrix(rows: &[Value]) -> Vec<String> {
     let cells: Vec<Vec<_>> =
-        rows.iter().filter_map(Value::as_array).map(|row| row.iter().map(value_text).collect()).collect();
+        rows.iter().filter_map(Value::as_array).map(|row| row.iter().map(component_text).collect()).collect();
     let width = cells.iter().flatten().map(String::len).max().unwrap_or(0);
     cells.iter().map(|row| row.iter().map(|cell| format!("{cell:>width$}")).collect::<Vec<_>>().join("  ")).collect()
 }

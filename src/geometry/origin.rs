@@ -14,14 +14,15 @@ const MAP_EXTENT: f64 = 65_536.0;
 /// `step` is the size of the mesh's details. `prefers_zero` is for a result that has to be rounded in place anyway.
 pub fn local_origin(bounds: Bounds, step: impl FnOnce() -> f64, prefers_zero: bool) -> DVec3 {
     let (extent, reach) = (bounds.max_abs_coordinate(), (bounds.max - bounds.min).max_element() / 2.0);
-    // Beyond the upper end, `f64` could not hold the sum.
-    let gains = (4.0..=f64::from(1 << 28)).contains(&(extent / reach));
+    let gains = reach > 0.0 && extent >= 4.0 * reach && extent <= f32::MAX.into();
     if !gains || ((prefers_zero || extent < MAP_EXTENT) && f32_spacing(extent) <= FINE_ROUNDING * step()) {
         return DVec3::ZERO;
     }
+    // A tiny mesh keeps this far from its origin, so that `f32` is no finer there than `f64` is in the world.
+    let least = extent / f64::from(1 << 28);
     // With few digits, it can be added and taken off again exactly.
-    let unit = (reach / 4.0).log2().floor().exp2();
-    (bounds.middle() / unit).round() * unit + 0.0
+    let unit = (reach / 4.0).max(least).log2().floor().exp2();
+    ((bounds.middle() / unit).round() - if reach < least { 2.0 } else { 0.0 }) * unit + 0.0
 }
 
 /// A type in which files hold positions.

@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::slab::{Scratch, SlabTotals};
 use super::{Border, Extraction, Topology};
 use crate::grid::{Grid, Level, Placement, PlaneBuffer};
+use crate::memory::expect;
 use crate::mesh::Patch;
 
 pub const BLOCK_LAYERS: usize = 32;
@@ -87,6 +88,7 @@ impl Extraction<'_> {
             vertices,
         };
         patch.clear();
+        expect::<[u8; 600]>(marched.triangles.len());
         edit.apply(&block, marched, patch);
         patch.closure = closure;
         totals

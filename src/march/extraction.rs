@@ -110,7 +110,9 @@ impl<'a> Extraction<'a> {
     }
 
     fn with_clearance(mut self, clearance: f64) -> Self {
-        let stays_on_edges = self.kernel.trilinear.is_none() && precision::is_along_axes(&self.kernel.placement);
+        // An open trilinear surface stands in for that of scikit-image, whose vertices it must keep.
+        let has_inner_vertices = self.kernel.trilinear.is_some() && self.kernel.interpolation.border != Border::Open;
+        let stays_on_edges = !has_inner_vertices && precision::is_along_axes(&self.kernel.placement);
         self.kernel.interpolation.cap_clearance = clearance;
         self.kernel.interpolation.clearance =
             if stays_on_edges { clearance } else { precision::oblique_clearance(clearance) };

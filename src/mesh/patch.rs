@@ -3,6 +3,7 @@
 use glam::{DVec3, IVec3};
 
 use crate::error::Result;
+use crate::memory::reserve;
 use crate::observer::Progress;
 
 /// Whether a mesh encloses a definite volume, from best to worst.
@@ -112,6 +113,8 @@ impl Patch {
         let repeated = if self.layer_ends.is_empty() { 0 } else { next.repeated };
         let (first_vertex, first_triangle) = ((self.vertices.len() - repeated) as u32, self.triangles.len());
         self.repeated += next.repeated - repeated;
+        reserve(&mut self.vertices, next.vertices.len());
+        reserve(&mut self.triangles, next.triangles.len());
         self.vertices.extend_from_slice(&next.vertices[repeated..]);
         self.sites.extend_from_slice(next.sites.get(repeated..).unwrap_or_default());
         self.triangles.extend_from_slice(&next.triangles);

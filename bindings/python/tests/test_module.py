@@ -125,7 +125,7 @@ def test_a_mask_stays_on_its_samples_when_they_are_cropped_or_thinned():
         mesh = isomarch.mesh(BALL, level=0, inside="above", spacing=3, mask=mask, **keywords)
         assert mesh.volume == approx(27 * 2 / 3 * np.pi * 7**3, rel=0.2 if "step" in keywords else 0.03)
     np.save("a.npy", BALL)
-    with pytest.warns(isomarch.IsomarchWarning, match="order of its axes"):
+    with pytest.raises(ValueError, match="axes seem to be in another order"):
         isomarch.mesh("a.npy", level=0, inside="above", mask=mask.T)
 
 
@@ -136,12 +136,10 @@ def test_a_relief_is_coloured_by_its_heights():
     assert relief.vertex_values[top] == approx(relief.vertices[top, 2], abs=1e-3)
 
 
-def test_a_scan_with_stray_negative_samples_is_doubted():
+def test_a_scan_with_stray_negative_samples_is_still_a_scan():
     scan = 1000.0 * (BALL > 0) + 10
     scan[3, 3, 3] = -5
-    with pytest.warns(isomarch.IsomarchWarning) as warned:
-        isomarch.mesh(scan, level=500)
-    assert "a few samples are negative" in str(warned[0].message)
+    assert isomarch.mesh(scan, level=510).volume == isomarch.mesh(BALL > 0).volume
 
 
 def test_parts_are_written_by_pattern():
@@ -189,7 +187,7 @@ def test_nothing_is_copied_and_moved_vertices_count():
 
 def test_notices_and_errors_name_keywords(caplog):
     with caplog.at_level(logging.INFO, "isomarch"), pytest.warns(isomarch.IsomarchWarning, match="level=") as warned:
-        isomarch.mesh(BLOCKS > 0, level=1)
+        isomarch.mesh(np.where(BLOCKS > 0, 3, 9), level=9)
     assert warned[0].filename == __file__ and "inside=" in caplog.text
     for keywords, kind, text in [
         ({"level": 99}, ValueError, "allow_empty="),

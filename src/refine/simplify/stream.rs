@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::geometry::widen;
 use crate::grid::Placement;
 use crate::march::{Extraction, Seam, SlabTotals};
+use crate::memory::expect;
 use crate::mesh::{Closure, Measures, Patch, PatchSource};
 use crate::observer::{Progress, UNOBSERVED};
 use crate::parallel::SeparatePool;
@@ -149,6 +150,7 @@ impl<'a> SimplifiedStream<'a> {
         poll: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<Option<Patch>> {
         let Window { working, original, continued, closure } = window;
+        expect::<[u8; 300]>(working.mesh.triangles.len());
         working.extend_to_mesh(&self.rules);
         // The rows before a part are needed only as far as its first depends on them.
         let passes = if self.rules.tolerance == Some(0.0) { 0 } else { (3 + row - self.rows.start).min(3) as usize };
@@ -217,6 +219,7 @@ impl<'a> SimplifiedStream<'a> {
 
 impl Window {
     fn append(&mut self, patch: &Patch) {
+        expect::<[u8; 50]>(self.working.mesh.triangles.len());
         for mesh in [&mut self.working.mesh, &mut self.original] {
             let first = (mesh.positions.len() - patch.repeated) as u32;
             mesh.triangles.extend(patch.triangles.iter().map(|triangle| triangle.map(|vertex| vertex + first)));
