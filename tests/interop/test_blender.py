@@ -175,3 +175,10 @@ answer = (child.matrix_world @ __import__("mathutils").Vector((0, 0.5, 1)))[:]
     assert (row["centroid"], row["volume"], row["units"]) == (approx(centre), approx(12, rel=1e-5), "m")
     isomarch("convert out.glb --ascii -o out.ply")
     assert " 0 128 128\n" in Path("out.ply").read_text()
+
+
+def test_a_far_mesh_keeps_its_digits(isomarch):
+    np.save("a.npy", np.ones((10, 20, 30), np.uint8))
+    isomarch("blender a.npy --units m --spacing 0.01 --origin 500000.3,7200000.3,0 -o a.blend")
+    [found] = objects_in("a.blend").values()
+    assert found["size"] == approx([0.1, 0.2, 0.3], rel=1e-5) and not found["mended"]

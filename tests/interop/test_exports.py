@@ -85,3 +85,11 @@ def test_glb_splits_its_normals_at_sharp_edges(isomarch):
     [mesh] = trimesh.load("a.glb", process=False).geometry.values()
     assert np.einsum("tcd,td->tc", mesh.vertex_normals[mesh.faces], mesh.face_normals).min() > 0.99
     assert mesh.volume == approx(1, rel=1e-4)
+
+
+@pytest.mark.parametrize("name", ["a.ply", "a.obj", "a.3mf"])
+def test_trimesh_finds_a_far_mesh_in_its_place(isomarch, name):
+    printed = ball(isomarch, f"--units m --scale 0.01 --translate 500000.3,7200000.3,0 -o {name}")
+    mesh = trimesh.load_mesh(name)
+    assert mesh.bounds == approx(np.array(printed["bounds"]), rel=0, abs=1e-6)
+    assert mesh.is_watertight and mesh.area == approx(printed["area"], rel=1e-6)

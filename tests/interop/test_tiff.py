@@ -439,14 +439,17 @@ def test_pages_that_are_different_maps_are_no_stack(read, isomarch, other):
 
 
 def test_heights_in_another_unit(isomarch):
-    for crs, is_noted in [("26918+6360", True), ("2263+5703", True), ("2263+6360", False), ("26918+5703", False)]:
+    def scale():
+        return isomarch("stats a.tif --relief=1")[0]["bounds"][1][2] / rasterio.open("a.tif").read().max()
+
+    for crs, factor in [("26918+6360", 0.3048), ("2263+5703", 1 / 0.3048), ("2263+6360", 1), ("26918+5703", 1)]:
         for profile in ("geotiff", "baseline"):
             Path("a.tif.aux.xml").unlink(missing_ok=True)
             gdal_file(speckle(1, 5, 6), crs=f"EPSG:{crs}", profile=profile).close()
-            assert ("its heights are in" in notes()) == is_noted
+            assert scale() == pytest.approx(factor, rel=1e-5)
     with gdal_file(speckle(1, 5, 6)) as file:
         file.units = ["foot"]
-    assert "heights are in ft" in notes()
+    assert scale() == pytest.approx(0.3048, rel=1e-5)
 
 
 def test_keys_that_contradict_or_lack_a_part(isomarch):

@@ -19,7 +19,9 @@ __all__ = [
 ]
 
 _Floats: TypeAlias = NDArray[np.float32]
-_Arrays: TypeAlias = tuple[NDArray[np.floating[Any]], NDArray[np.int32], Description, NDArray[np.uint8] | None, _Floats | None]
+_Arrays: TypeAlias = tuple[
+    NDArray[np.floating[Any]], NDArray[np.int32], Description, NDArray[np.uint8] | None, _Floats | None
+]
 _Paths: TypeAlias = tuple[NDArray[np.float64], list[list[int]], list[int], str]
 
 class IsomarchWarning(UserWarning): ...
