@@ -2,6 +2,8 @@
 
 use glam::{DAffine3, DVec2, DVec3};
 
+use crate::error::{Result, bail};
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct CoordinateSystem {
     pub units: Option<Unit>,
@@ -39,6 +41,19 @@ impl CoordinateSystem {
         let space = self.space.map(|space| format!("SPACE={}", space.name()));
         let units = self.units.map(|unit| format!("UNITS={}", unit.name()));
         [space, units, self.epsg.map(|code| format!("EPSG={code}"))].into_iter().flatten().collect()
+    }
+
+    /// Refuses coordinates that are those of another map projection.
+    pub fn check_same_map(self, other: Self) -> Result<()> {
+        match self.epsg.zip(other.epsg) {
+            Some((own, other)) if own != other => {
+                bail!(
+                    OptionMismatch,
+                    "one input is in EPSG:{own} and another in EPSG:{other}; warp them to one system first"
+                )
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The length of one unit of a map's heights, in the unit of its x and y.

@@ -7,10 +7,11 @@ use super::{Converted, Grid, Header, LABEL_TOLERANCE, PlaneBuffer, Rescale, Samp
 use crate::parallel::lock;
 
 impl Grid<'_> {
-    /// 1 where a sample is a label other than zero, and 0 elsewhere.
-    pub fn nonzero_mask(self) -> Self {
+    /// 1 where a sample is a label other than the background, and 0 elsewhere.
+    pub fn marked(self, background: f64) -> Self {
         let rescale = self.header.rescale;
-        let mut mask = self.map(SampleType::U8, move |stored| u8::from(rescale.apply(stored).abs() > LABEL_TOLERANCE));
+        let mut mask = self
+            .map(SampleType::U8, move |stored| u8::from((rescale.apply(stored) - background).abs() > LABEL_TOLERANCE));
         mask.header.rescale = Rescale::default();
         mask
     }

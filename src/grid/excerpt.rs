@@ -105,6 +105,14 @@ impl Excerpt {
         self.scattered().flat_map(|index| (0..3).map(move |axis| (index, axis))).filter_map(along).take(ENOUGH)
     }
 
+    /// How much the samples on the rarer side of a level lie together: 0 for white noise, and nearly 1 for a large object.
+    pub fn coherence(&self, level: f64) -> f64 {
+        let above = share(self.finite().map(|value| value >= level)).unwrap_or(0.0);
+        let (is_rare, rare) = (|value: f64| (value >= level) == (above < 0.5), above.min(1.0 - above));
+        let followed = share(self.triples(|[first, ..]| is_rare(first)).map(|[_, second, _]| is_rare(second)));
+        (followed.unwrap_or(0.0) - rare) / (1.0 - rare)
+    }
+
     /// The length of the gradient at some places where it is not zero, in a grid with these steps.
     pub fn slopes(&self, steps: DMat3) -> Vec<f64> {
         let to_world = steps.inverse().transpose();

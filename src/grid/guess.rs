@@ -15,8 +15,8 @@ const WHOLE_BORDER: f64 = 0.995;
 pub struct LevelChoice {
     pub level: Level,
     pub kind: Kind,
-    /// Whether the level applies to the mask of non-zero samples instead of the samples themselves.
-    pub of_nonzero_mask: bool,
+    /// Given if the level applies to the mask of the samples that differ from this, instead of the samples themselves.
+    pub background: Option<f64>,
     /// There is a second surface, around what is below the level's negative.
     pub is_mirrored: bool,
     /// The reason for the guess, to show to the user.
@@ -55,7 +55,7 @@ impl LevelChoice {
     }
 
     fn at(value: f64, kind: Kind, reason: &'static str) -> Self {
-        Self { level: Level { value, inside: Inside::Above }, kind, of_nonzero_mask: false, is_mirrored: false, reason }
+        Self { level: Level { value, inside: Inside::Above }, kind, background: None, is_mirrored: false, reason }
     }
 
     fn guess(header: &Header, stats: &SampleStats, kind: Kind) -> Self {
@@ -63,7 +63,17 @@ impl LevelChoice {
             Kind::Distances => return Self::at(0.0, kind, "the grid holds signed distances"),
             Kind::Field => return Self::at(0.0, kind, "the samples pass smoothly through 0"),
             Kind::Mask(values) => return Self::at(halfway(values), kind, "halfway between the two values of a mask"),
-            Kind::Labels => return Self { of_nonzero_mask: true, ..Self::at(0.5, kind, "every non-zero label") },
+            Kind::Labels => {
+                // Labels that do not say what they are may count their background as one.
+                let border = stats.excerpt.border();
+                let around = border
+                    .first()
+                    .filter(|&first| header.content != Content::Labels && border.iter().all(|each| each == first));
+                return Self {
+                    background: Some(around.map_or(0.0, |label| label.round())),
+                    ..Self::at(0.5, kind, "every label")
+                };
+            }
             Kind::Lobes => Threshold::of_lobes(&stats.excerpt),
             Kind::Scan => Threshold::of_scan(header, stats),
         };

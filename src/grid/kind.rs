@@ -7,7 +7,7 @@ use super::{Content, Header, SampleStats};
 pub enum Kind {
     /// Of both signs, with one slope or declared so. The surface is at 0.
     Distances,
-    /// A bare array that passes smoothly through 0, as a formula does.
+    /// It passes smoothly through 0, as a formula does.
     Field,
     /// The two values, the lower first.
     Mask([f64; 2]),
@@ -30,15 +30,13 @@ impl Kind {
             _ if header.content == Content::Distances => Self::Distances,
             Some(values) => Self::Mask(values),
             None if header.content == Content::Labels || (!header.is_map() && is_of_labels()) => Self::Labels,
-            None if min < 0.0 && max > 0.0 && !header.is_map() => {
-                Self::of_signed(header, &stats.excerpt, max.min(-min))
-            }
+            None if min < 0.0 && max > 0.0 && !header.is_map() => Self::of_signed(header, stats, [min, max]),
             None => Self::Scan,
         }
     }
 
-    /// `lesser_peak` is how far the samples reach from 0 on both sides.
-    fn of_signed(header: &Header, excerpt: &Excerpt, lesser_peak: f64) -> Self {
+    fn of_signed(header: &Header, stats: &SampleStats, [min, max]: [f64; 2]) -> Self {
+        let (excerpt, lesser_peak) = (&*stats.excerpt, max.min(-min));
         let mut border = Vec::from_iter(excerpt.border().into_iter().filter(|value| !value.is_nan()).map(f64::abs));
         if let Some(background) = quantile(&mut border, 0.5).filter(|&background| background < 0.05 * lesser_peak) {
             // A scan that has been resampled undershoots, but by too little to make a lobe.
@@ -58,12 +56,27 @@ impl Kind {
             let crossing = excerpt.triples(|[a, b, c]| (a < 0.0) != (b < 0.0) || (b < 0.0) != (c < 0.0));
             share(crossing.map(is_straight)).map_or(is_smooth, |straight| straight >= 0.6)
         };
+        // A scan has two classes, such as air and tissue, and 0 lies anywhere. A field that is clamped has 0 in the middle.
+        let has_two_classes =
+            || (min + max).abs() > 0.05 * max && stats.histogram.otsu().is_some_and(|split| split.separation > 0.82);
         match () {
             _ if is_smooth && has_one_slope() => Self::Distances,
+            _ if has_two_classes() => Self::Scan,
             _ if header.content == Content::Bare && crosses_smoothly() => Self::Field,
+            _ if slopes_away_from_zero(excerpt, max - min) => Self::Field,
             _ => Self::Scan,
         }
     }
+}
+
+/// Whether 0 lies around an object, with values that go on rising or falling as far as the border. A scan's level off.
+fn slopes_away_from_zero(excerpt: &Excerpt, range: f64) -> bool {
+    let mut border = Vec::from_iter(excerpt.border().into_iter().filter(|value| value.is_finite()));
+    let Some(usual) = quantile(&mut border, 0.5) else { return false };
+    let is_like_border = |value: f64| (value - usual).abs() < 0.05 * range;
+    share(border.iter().map(|&value| value * usual > 0.0)) > Some(0.99)
+        && share(excerpt.triples(|_| true).map(|[first, ..]| is_like_border(first))) < Some(0.3)
+        && excerpt.coherence(0.0) > 0.6
 }
 
 /// Whether the second step is much like the first.

@@ -1,6 +1,6 @@
 //! The level of a scan: Otsu's threshold, unless noise, a few extreme samples or a heavy tail would decide that.
 
-use super::excerpt::{Excerpt, quantile, share};
+use super::excerpt::{Excerpt, quantile};
 use super::histogram::{Histogram, Split};
 use super::{Header, Rescale, SampleStats};
 
@@ -63,15 +63,6 @@ fn level_of(Split { threshold, bin, .. }: Split, header: &Header) -> f64 {
     roundest(header.rescale.apply(stored), header.rescale.slope.abs() * tolerance)
 }
 
-/// How much the samples beyond a level lie together: 0 for white noise, and nearly 1 for a large object.
-fn coherence(excerpt: &Excerpt, level: f64) -> f64 {
-    let above = share(excerpt.finite().map(|value| value >= level)).unwrap_or(0.0);
-    let is_lesser = |value: f64| (value >= level) == (above < 0.5);
-    let (lesser, followed) =
-        (above.min(1.0 - above), excerpt.triples(|[a, ..]| is_lesser(a)).map(|[_, b, _]| is_lesser(b)));
-    (share(followed).unwrap_or(0.0) - lesser) / (1.0 - lesser)
-}
-
 /// Otsu's threshold of the rest, if that holds a much larger object than the extremes beyond `level` are.
 fn without_extremes(excerpt: &Excerpt, mut level: f64, header: &Header) -> Option<Threshold> {
     let mut rest = Vec::from_iter(excerpt.finite());
@@ -85,7 +76,7 @@ fn without_extremes(excerpt: &Excerpt, mut level: f64, header: &Header) -> Optio
         let next = level_of(split, header);
         let dropped = 1.0 - rest.len() as f64 / all;
         if split.lesser_share >= FEW.max(10.0 * dropped) {
-            let is_object = split.separation > 0.7 && coherence(excerpt, next) > 0.5;
+            let is_object = split.separation > 0.7 && excerpt.coherence(next) > 0.5;
             return is_object.then(|| Threshold::new(next, "Otsu's threshold, without a few extreme samples"));
         }
         if dropped >= FEW || (rest.len() == count && next == level) {
@@ -103,7 +94,7 @@ fn of_heavy_tail(excerpt: &Excerpt, otsu: f64) -> Option<Threshold> {
     // Where the tail is so wide that the usual part takes most of the grid, half has to do.
     let mut levels = [ENCLOSED, 0.5].into_iter().filter_map(|part| enclosing(&mut values, part, |value| value));
     let value = levels.find(|&value| value > 1.5 * median)?;
-    let is_density = otsu > 10.0 * value && coherence(excerpt, value) > 0.5;
+    let is_density = otsu > 10.0 * value && excerpt.coherence(value) > 0.5;
     is_density
         .then(|| Threshold::new(value, "around most of the sum, since a few samples are far denser than the rest"))
 }
@@ -116,7 +107,7 @@ fn above_noise(histogram: &Histogram, split: Split, excerpt: &Excerpt, header: &
     let within = histogram.within(middle - 3.0 * deviation, middle + 3.0 * deviation).total() as f64;
     let cuts_peak = (split.threshold - middle).abs() < 1.5 * deviation && within > 0.98 * histogram.total() as f64;
     // The noise of a map of densities is smooth, but lies about 0.
-    if !cuts_peak || split.separation > 0.7 || (!is_about_zero && coherence(excerpt, level_of(split, header)) > 0.25) {
+    if !cuts_peak || split.separation > 0.7 || (!is_about_zero && excerpt.coherence(level_of(split, header)) > 0.25) {
         return None;
     }
     let reach = NOISE_REACH * deviation;

@@ -1,6 +1,6 @@
 //! The grid that a surface was made from, as it lies around the surface.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use glam::{DAffine3, DVec3};
 
@@ -20,16 +20,31 @@ pub struct Extent {
     pub is_of_heights: bool,
     /// The part of its volume that lies within the mask, or 1.
     pub masked_share: f64,
+    /// The grid that was marched, if editing has made another.
+    pub edited: Option<Arc<Self>>,
     pub(super) case_areas: OnceLock<CaseAreas>,
 }
 
 impl Extent {
     pub fn new(placement: Placement, dims: [usize; 3], margin: f64) -> Self {
-        Self { placement, dims, margin, is_of_heights: false, masked_share: 1.0, case_areas: OnceLock::new() }
+        Self {
+            placement,
+            dims,
+            margin,
+            is_of_heights: false,
+            masked_share: 1.0,
+            edited: None,
+            case_areas: OnceLock::new(),
+        }
     }
 
     pub fn transformed(&self, affine: DAffine3) -> Self {
-        Self { placement: self.placement.transformed(affine), case_areas: OnceLock::new(), ..*self }
+        let edited = self.edited.as_ref().map(|edited| Arc::new(edited.transformed(affine)));
+        Self { placement: self.placement.transformed(affine), edited, case_areas: OnceLock::new(), ..*self }
+    }
+
+    pub fn marched(&self) -> &Self {
+        self.edited.as_deref().unwrap_or(self)
     }
 
     /// Within the mask, if there is one.

@@ -19,9 +19,8 @@ pub enum Staircase {
     /// It has them if its vertices lie on the edges of its grid as those of a mask do.
     #[default]
     Unknown,
+    /// Its grid is a mask, or has been made of one.
     OfMask,
-    /// It is of a mask that has been blurred or resampled, which has taken them away.
-    Removed,
     /// The area without them, which its triangles no longer tell.
     Measured(f64),
     /// Its triangles do not tell that area, and it has not been measured.
@@ -46,6 +45,7 @@ impl SmoothArea {
         extent: &Extent,
         known: Staircase,
     ) -> Self {
+        let extent = extent.marched();
         let (position, to_indices) = (|point: &[C; 3]| DVec3::from(point.map(Into::into)), extent.placement.indices());
         let last = DVec3::from(extent.dims.map(|side| (side - 1) as f64));
         let is_within = |at: &DVec3| at.cmpgt(DVec3::splat(-TOLERANCE)).all() && at.cmplt(last + TOLERANCE).all();
@@ -95,7 +95,8 @@ impl SmoothArea {
     /// `None` unless the surface is that of a mask.
     pub fn total(self, extent: &Extent, known: Staircase) -> Option<f64> {
         let [all, alike] = self.vertices;
-        (known == Staircase::OfMask || (all > 0 && 10 * alike >= 8 * all)).then(|| self.quanta as f64 * unit(extent))
+        (known == Staircase::OfMask || (all > 0 && 10 * alike >= 8 * all))
+            .then(|| self.quanta as f64 * unit(extent.marched()))
     }
 }
 
@@ -104,7 +105,6 @@ impl Surface {
     pub(crate) fn smooth_area(&self, shell: Option<&Self>) -> Option<f64> {
         let (part, extent) = (shell.unwrap_or(self), self.extent.as_deref().filter(|extent| !extent.is_of_heights)?);
         match self.staircase {
-            Staircase::Removed => Some(part.area()),
             Staircase::Measured(area) => shell.is_none().then_some(area),
             Staircase::Lost => None,
             _ if self.deviation.is_some() => None,
@@ -114,9 +114,7 @@ impl Surface {
 
     /// For a surface that is about to lose what tells that area.
     pub(crate) fn keep_smooth_area(&mut self) {
-        if self.staircase != Staircase::Removed {
-            self.staircase = self.smooth_area(None).map_or(Staircase::Lost, Staircase::Measured);
-        }
+        self.staircase = self.smooth_area(None).map_or(Staircase::Lost, Staircase::Measured);
     }
 }
 

@@ -35,6 +35,8 @@ pub struct Surface {
     pub(crate) closure: Closure,
     /// How far simplifying has moved it, if it has been simplified.
     pub(crate) deviation: Option<f64>,
+    /// It has been clipped. That is sound as it was rounded, but may leave slivers that do not bear another rounding.
+    pub(crate) is_clipped: bool,
     pub(crate) staircase: Staircase,
     /// Smoothing and shading keep the edges at which triangles differ by more than so many degrees.
     pub(crate) crease_angle: Option<f64>,

@@ -64,7 +64,7 @@ impl Pipeline {
             }
             let mut isosurface =
                 Isosurface::of_labels(editor.edit_labels(grid, Form::Crossings)?, &self.surface, context);
-            isosurface.extent = Some(editor.masked(&extent));
+            isosurface.extent = Some(editor.edited_extent(&extent, &isosurface.grid.header));
             let is_wanted = |value| selection.is_wanted_in(&pass, (layer, value));
             let marched = if self.surface.partition_option().is_some() {
                 provenance.is_grid = true;
@@ -84,14 +84,6 @@ impl Pipeline {
             let mut of_layer = Vec::from_iter(marched.into_iter().map(named));
             found.extend(of_layer.iter().filter_map(|surface| Some((layer, surface.label.clone()?))));
             let header = &isosurface.grid.header;
-            if !self.edit.resample.is_empty() && !context.skips_metrics {
-                let resampled = self.extent(header, &transform);
-                for surface in &mut of_layer {
-                    let whole = surface.extent.replace(resampled.clone());
-                    surface.keep_smooth_area();
-                    surface.extent = whole;
-                }
-            }
             editor.offset_labels(&mut of_layer, header)?;
             surfaces.append(&mut of_layer);
             let reach = self.edit.grow.max(0.0) / transform.unit_scale() / header.placement.finest_step();

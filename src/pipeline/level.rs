@@ -71,7 +71,7 @@ impl Pipeline {
         isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
         let clips = isosurface.clips.iter().flat_map(GridClips::postponed).copied().collect();
         let provenance = Some(Provenance { is_grid: true, clips, ..Provenance::default() });
-        let staircase = if isosurface.is_mask { surface.staircase } else { Staircase::Lost };
+        let staircase = if isosurface.is_mask || isosurface.was_mask { surface.staircase } else { Staircase::Lost };
         let surface = Surface { staircase, ..isosurface.describe(surface) };
         Ok(Unrefined { surfaces: vec![surface], transform, provenance })
     }

@@ -162,7 +162,11 @@ impl Pipeline {
             // One object is reported as any other mesh is.
             (only.label, only.identity) = (
                 None,
-                Identity { frame: only.identity.frame.filter(|_| self.read.frames.is_some()), ..Identity::default() },
+                Identity {
+                    frame: only.identity.frame.filter(|_| self.read.frames.is_some()),
+                    stored_name: only.identity.stored_name.take(),
+                    ..Identity::default()
+                },
             );
         }
         let system = CoordinateSystem { units: self.read.units.or(system.units), ..system };
@@ -171,7 +175,6 @@ impl Pipeline {
         let corners = bounds.corners().map(|corner| transform.conversion.transform_point3(corner));
         let clips = if bounds.is_empty() { vec![] } else { self.clips(corners, 0.0, &transform)? };
         for surface in &mut surfaces {
-            surface.identity.stored_name = Some(surface.name.clone());
             surface.crease_angle = self.surface.sharp.or(surface.crease_angle);
             move_surface(surface, transform.combined(), context)?;
         }
@@ -224,6 +227,9 @@ fn prepared(mut surfaces: Vec<Surface>, input: &Input, joins: bool, context: &Co
         context.note(format!("{name}: joined {joined} vertices across seams narrower than a billionth of the mesh"));
     }
     let has_several = surfaces.len() > 1;
+    for surface in surfaces.iter_mut().filter(|surface| !surface.name.is_empty()) {
+        surface.identity.stored_name = Some(surface.name.clone());
+    }
     for (index, surface) in surfaces.iter_mut().enumerate().filter(|_| has_several) {
         if surface.name.is_empty() {
             surface.name = format!("object-{index}");

@@ -258,7 +258,10 @@ impl Pipeline {
                 model.drop_empty_surfaces()?;
             }
         }
-        model.surfaces.iter_mut().for_each(|surface| surface.move_to(transform.origin));
+        for surface in &mut model.surfaces {
+            surface.is_clipped = !self.edit.clip.is_empty();
+            surface.move_to(transform.origin);
+        }
         Ok(model)
     }
 }

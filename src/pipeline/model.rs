@@ -60,16 +60,11 @@ impl Model {
 
     /// Refuses a model whose coordinates are those of another map projection.
     pub(super) fn check_same_map(&self, other: &Self) -> Result<()> {
-        let code = |model: &Self| model.system.epsg.or(model.transform?.input_system.epsg);
-        match code(self).zip(code(other)) {
-            Some((own, other)) if own != other => {
-                bail!(
-                    OptionMismatch,
-                    "one input is in EPSG:{own} and another in EPSG:{other}; warp them to one system first"
-                )
-            }
-            _ => Ok(()),
-        }
+        let map = |model: &Self| match model.transform {
+            Some(transform) if model.system.epsg.is_none() => transform.input_system,
+            _ => model.system,
+        };
+        map(self).check_same_map(map(other))
     }
 
     /// They come by input, then by frame, then by level or label, and last by body. Labels come by layer, and within a layer by rising value. Unions that overlap others follow them.
@@ -195,7 +190,7 @@ impl Model {
             };
             // A scale that is smaller by a few `f32` steps rounds every vertex anew.
             let mut attempts =
-                (0..24).map(|attempt| DAffine3::from_scale(DVec3::splat(1.0 - 1.7e-7 * f64::from(attempt))) * affine);
+                (0..64).map(|attempt| DAffine3::from_scale(DVec3::splat(1.0 - 1.7e-7 * f64::from(attempt))) * affine);
             match attempts.find(is_harmless) {
                 Some(harmless) => affine = harmless,
                 None => bail!(

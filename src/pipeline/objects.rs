@@ -108,6 +108,7 @@ impl Member<'_> {
             Mesh::collect_observed(&patches, &self.context.progress(Stage::Meshing))?;
         isosurface.check_result(totals, triangles.is_empty(), "surface")?;
         let mut surface = Box::new(self.stand_in(&isosurface));
+        surface.is_clipped = isosurface.clips.is_some();
         surface.move_to(transform.origin);
         let in_world = |&vertex: &[f32; 3]| (widen(vertex) + transform.origin).to_array();
         expect::<[f64; 6]>(if transform.origin == DVec3::ZERO { 0 } else { vertices.len() });
@@ -213,10 +214,12 @@ impl fmt::Display for Description {
                 "staircase",
                 match surface.staircase {
                     Staircase::Unknown => Value::Null,
-                    Staircase::OfMask => "mask".into(),
-                    Staircase::Removed => "removed".into(),
+                    Staircase::OfMask if surface.extent.as_ref().is_some_and(|extent| extent.edited.is_none()) => {
+                        "mask".into()
+                    }
+
                     Staircase::Measured(area) => area.into(),
-                    Staircase::Lost => "lost".into(),
+                    Staircase::OfMask | Staircase::Lost => "lost".into(),
                 },
             ),
             ("masked", json!(surface.extent.as_ref().map(|extent| extent.masked_share).filter(|&share| share != 1.0))),
@@ -248,7 +251,7 @@ impl FromStr for Description {
         surface.origin = from_value(all["origin"].clone()).map_or(DVec3::ZERO, DVec3::from_array);
         surface.staircase = match all["staircase"].as_str() {
             Some("mask") => Staircase::OfMask,
-            Some("removed") => Staircase::Removed,
+
             Some(_) => Staircase::Lost,
             None => all["staircase"].as_f64().map_or(Staircase::Unknown, Staircase::Measured),
         };

@@ -86,7 +86,9 @@ impl Pipeline {
         // Each run ends in a face, and has about two more along each of the other axes.
         expect::<[u8; 1000]>(runs.count());
         let as_read = runs.voxels();
-        let clean_up = self.refine_after_edits().clean_up(transform);
+        let mut clean_up = self.refine_after_edits().clean_up(transform);
+        // Which bodies are the largest is known only after a cut.
+        clean_up.largest.take_if(|_| !self.edit.clip.is_empty());
         let voxel = placement.affine.matrix3.determinant().abs();
         runs.clean_up(CleanUp { min_volume: clean_up.min_volume.map(|volume| volume / voxel), ..clean_up });
         let voxels = if clean_up == CleanUp::default() { as_read.clone() } else { runs.voxels() };
@@ -104,7 +106,7 @@ impl Pipeline {
         let mut areas =
             context.only_measures.then(|| runs.smooth_areas(placement.affine.matrix3)).into_iter().flatten();
         let region = |(&value, voxels)| Surface {
-            staircase: areas.next().filter(|_| self.edit.clip.is_empty()).map_or(Staircase::Lost, Staircase::Measured),
+            staircase: areas.next().map_or(Staircase::Lost, Staircase::Measured),
             label: level.is_none().then_some(Label { value, voxels, ..Label::default() }),
             ..Surface::default()
         };

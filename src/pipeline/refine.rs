@@ -6,7 +6,7 @@ use crate::edit::Clip;
 use crate::error::Result;
 use crate::geometry::f32_spacing;
 use crate::hint::{CLIP, LARGEST, MAX_ERROR, MIN_VOLUME, SIMPLIFY, SMOOTH};
-use crate::mesh::{Measures, Surface, VertexSite};
+use crate::mesh::{Measures, Staircase, Surface, VertexSite};
 use crate::number::rounded;
 use crate::observer::Stage;
 use crate::parallel;
@@ -135,23 +135,31 @@ impl RefineOptions {
             parallel::map(due, |surface| clean_up.apply(surface)).into_iter().collect::<Result<()>>()
         };
         if clean_up != CleanUp::default() {
-            clean(surfaces, clean_up)?;
+            // Which bodies are the largest is known only after a cut.
+            clean(surfaces, CleanUp { largest: clean_up.largest.filter(|_| provenance.clips.is_empty()), ..clean_up })?;
             note("clean-up", surfaces);
         }
         if !provenance.is_grid && (self.moves_vertices() || !provenance.clips.is_empty()) {
             surfaces.iter_mut().for_each(round_apart);
         }
         if self.smooth > 0 {
+            if provenance.mask_grid.is_none() && !context.skips_metrics {
+                surfaces
+                    .iter_mut()
+                    .filter(|surface| surface.staircase == Staircase::OfMask)
+                    .for_each(Surface::keep_smooth_area);
+            }
             self.smooth_all(surfaces, transform, provenance, context)?;
             note("smoothing", surfaces);
         }
         if !provenance.clips.is_empty() && surfaces.iter().any(|surface| !surface.triangles.is_empty()) {
             let clip = |surface: &mut Surface| provenance.clips.iter().try_for_each(|clip| clip.apply(surface));
             parallel::map(&mut *surfaces, clip).into_iter().collect::<Result<()>>()?;
+            let measured = surfaces.iter_mut().filter(|surface| matches!(surface.staircase, Staircase::Measured(_)));
+            measured.for_each(|surface| surface.staircase = Staircase::Lost);
             if surfaces.iter().all(|surface| surface.triangles.is_empty()) && !allows_empty {
                 return Err(all_clipped());
             }
-            // A cut can part a body.
             clean(surfaces, CleanUp { fill_cavities: false, ..clean_up })?;
             note(CLIP, surfaces);
         }

@@ -39,8 +39,7 @@ impl Member<'_> {
         let (isosurface, transform) = pipeline.isosurface(source, context)?;
         let (surface, touches_border) = (self.stand_in(&isosurface), AtomicBool::new(false));
         let (known, sum) = (surface.staircase, Mutex::<SmoothArea>::default());
-        let stepped =
-            surface.extent.as_deref().filter(|_| known != Staircase::Removed && pipeline.refine.max_error.is_none());
+        let stepped = surface.extent.as_deref().filter(|_| pipeline.refine.max_error.is_none());
         let observe = |patch: &Patch| {
             if let Some(own) = stepped.map(|extent| SmoothArea::of(&patch.vertices, &patch.triangles, extent, known)) {
                 lock(&sum).add(own);
@@ -55,7 +54,6 @@ impl Member<'_> {
         let smooth_area = match stepped {
             Some(extent) => lock(&sum).total(extent, known),
             None => match isosurface.measure_staircase(&transform)? {
-                Staircase::Removed => Some(inspection.measures.area()),
                 Staircase::Measured(area) => Some(area),
                 _ => None,
             },

@@ -74,4 +74,7 @@ fn objects_are_compared_by_name() {
     let rows = sandbox.json_lines("compare a b");
     let distances = Vec::from_iter(rows.iter().map(|row| row["hausdorff"].as_f64().map(f64::round)));
     assert_eq!(distances, [Some(0.0), Some(0.0), None, Some(0.0)]);
+    assert_eq!(sandbox.json_lines("compare a/two.glb b/two.glb").len(), 2);
+    sandbox.run("convert a/one.glb -o whole.stl").ok();
+    assert!(sandbox.json("compare a/one.glb whole.stl")["hausdorff"].as_f64().unwrap() < 1e-6);
 }

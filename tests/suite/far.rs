@@ -96,6 +96,7 @@ fn the_code_of_a_map_stays_until_it_is_moved() {
     }
     sandbox.write("other.obj", String::from_utf8_lossy(&sandbox.read("a.obj")).replace("32633", "32632"));
     sandbox.run("convert a.obj other.obj -o both.glb").fails(1, &["32633", "32632"]);
+    sandbox.run("stats a.asc --relief --mask other.obj").fails(1, &["32633", "32632"]);
     sandbox.run("compare a.obj other.obj").fails(1, &["32633", "32632"]);
 }
 

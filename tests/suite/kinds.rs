@@ -37,6 +37,13 @@ fn the_guess_is_the_ball() {
         ("dark in a bright background", 200.0 - solid(10.0) * 100.0 + grain(), 10.0),
         ("with undershoot", radial(|r, _| if r < 10.0 { 90.0 } else { -4.0 * f64::from(r < 11.0) }), 10.0),
         ("of distances that are positive inside", radial(|r, _| 10.0 - r), 10.0),
+        ("of noisy distances", radial(|r, _| r - 10.0) + grain() * 0.3, 10.0),
+        ("of a smooth CT", radial(|r, _| 1040.0 / (1.0 + (r - 14.0).exp()) - 1000.0), 14.0),
+        (
+            "of labels on a background of 1",
+            radial(|r, x| if r > 10.0 { 1.0 } else { 2.0 + 3.0 * f64::from(x > 0.0) }),
+            10.0,
+        ),
         ("of a polynomial", radial(|r, _| r * r - 100.0), 10.0),
         ("of labels", radial(|r, x| if r > 10.0 { 0.0 } else { [1.0, 2.0, 40.0][(x + 12.0) as usize / 8] }), 10.0),
     ];

@@ -23,12 +23,35 @@ fn bodies_are_chosen_again_after_a_step_that_parts_them() {
 }
 
 #[test]
+fn the_largest_body_is_that_of_the_clipped_mesh() {
+    let sandbox = Sandbox::with(
+        "a.npy",
+        npy(&field(40, |[x, y, z]| ((x + 0.5).hypot(y).hypot(z) - 0.45).min((x - 0.55).hypot(y).hypot(z) - 0.35))),
+    );
+    for flags in ["", "--blocky"] {
+        let kept = sandbox.json(&format!("stats a.npy --sdf --bounds -1:1 --largest --clip -x=-0.2 {flags}"));
+        assert!(kept["centroid"][0].as_f64() > Some(0.5), "{flags}");
+    }
+}
+
+#[test]
+fn a_clipped_mesh_is_sound_in_every_format() {
+    for seed in 0..8 {
+        let sandbox = Sandbox::with("a.npy", npy(&noise([12; 3], seed).mapv(|value| (3.0 * value) as i8)));
+        let job = "mesh a.npy --level 1 --inside above --units mm --spacing 3 --origin 70,80,90 --clip -y=92 --clip 85,95,105:1,0,1";
+        sandbox.run(&format!("{job} -o a.glb -o a.3mf -o a.obj")).ok();
+        sandbox.run("stats a.glb a.3mf a.obj --check --intersections").ok();
+    }
+}
+
+#[test]
 fn an_offset_that_leaves_its_grid_is_refused() {
     let sandbox = Sandbox::with("a.npy", npy(&field(20, |[x, y, z]| x.hypot(y).hypot(z) - 0.8)));
     for flags in ["--sdf", ""] {
         sandbox.run(&format!("stats a.npy {flags} --level 0.4")).fails(1, &["leaves the grid", "--grow"]);
         sandbox.run(&format!("stats a.npy {flags} --level 0.1")).ok();
     }
+    sandbox.run("stats --expr sphere(0.9) --resolution 20 --level 0.5").fails(1, &["--bounds"]);
     sandbox.run("stats a.npy --sdf --level 0.1 --crop :,:,10:").ok();
 }
 

@@ -46,6 +46,14 @@ fn a_flat_face_reads_seven_percent_low() {
 }
 
 #[test]
+fn an_edited_mask_has_the_area_of_its_object() {
+    let sandbox = Sandbox::with("a.npy", npy(&ball(14.0, [1.0; 3])));
+    for flags in ["--blur 0.3", "--resample 0.6", "--resample 0.6 --labels", "--blur 0.5 --smooth"] {
+        assert_within(smooth_area(&sandbox, flags), 4.0 * std::f64::consts::PI * 196.0, 0.015);
+    }
+}
+
+#[test]
 fn a_field_has_none() {
     assert!(Sandbox::with("a.npy", npy(&sphere(20))).json("stats a.npy --sdf").get("smooth_area").is_none());
 }

@@ -85,8 +85,8 @@ def contour(
 def write(source: Source, output: Path | Sequence[Path], **options: Unpack[WriteOptions]) -> list[dict[str, Any]]:
     """Meshes a source straight into files, as `isomarch mesh` does, and returns the rows of its JSON.
 
-    Where the steps and the formats allow it, the mesh is never held in memory. With `{input}` in the names, an input that
-    fails gives a warning and a row with `error`, and the others are written.
+    Where the steps and the formats allow it, the mesh is never held in memory. With `{input}` in the names, an input
+    that fails gives a warning and a row with `error`, and the others are written.
     """
     rows = call(lambda source, options: _native.write(source, _listed(output), options), source, options)
     return [json.loads(row) for row in rows]

@@ -104,7 +104,7 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
         // Vertex colours need no `.mtl` file, and Blender and MeshLab read them.
         write_ranges(out, [surface.vertices.len()].into_iter(), |(_, run), text| {
             for vertex in run {
-                match surface.origin == DVec3::ZERO {
+                match surface.origin == DVec3::ZERO && !surface.is_clipped {
                     true => push_line(text, "v ", surface.vertices[vertex].map(|coordinate| coordinate as f32)),
                     false => push_line(text, "v ", surface.vertices[vertex]),
                 }

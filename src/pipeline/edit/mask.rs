@@ -48,11 +48,15 @@ impl Editor<'_> {
         Ok(mask)
     }
 
-    /// The same extent, with the share that the mask has left of it.
-    pub fn masked(&self, extent: &Arc<Extent>) -> Arc<Extent> {
+    /// The same extent, with the share that the mask has left of it, and the grid that editing has made.
+    pub fn edited_extent(&self, extent: &Arc<Extent>, edited: &Header) -> Arc<Extent> {
         let mut masked = extent.clone();
         if let Some(volume) = self.mask_volume {
             Arc::make_mut(&mut masked).masked_share = volume / extent.volume();
+        }
+        let placement = edited.placement.transformed(self.transform.combined());
+        if (&placement, edited.dims) != (&extent.placement, extent.dims) {
+            Arc::make_mut(&mut masked).edited = Some(Arc::new(Extent::new(placement, edited.dims, extent.margin)));
         }
         masked
     }
@@ -61,6 +65,7 @@ impl Editor<'_> {
         let (read, context) = (ReadOptions::default(), self.context);
         if let Some((_, input)) = read.mesh_file(source)? {
             let (mut surface, system) = surface_to_sample(input, context)?;
+            lattice.placement.system.check_same_map(system)?;
             surface.transform(system.conversion_to(lattice.placement.system));
             check_overlap(surface.bounds(), lattice)?;
             return Ok(Region::within_mesh(lattice, SignedDistance::new(surface)));
@@ -86,6 +91,7 @@ impl Editor<'_> {
                 )?,
             }
         }
+        lattice.placement.system.check_same_map(grid.header.placement.system)?;
         let grid = context.rereadable(grid)?;
         let conversion = lattice.placement.system.conversion_to(grid.header.placement.system);
         let to_mask = self.to_degrees.filter(|_| grid.header.is_in_degrees).unwrap_or(conversion);
@@ -95,8 +101,8 @@ impl Editor<'_> {
         let is_whole_numbers = !grid.header.sample_type.is_float() && grid.header.rescale == Default::default();
         let is_unsigned = stats.range().is_some_and(|[min, _]| min >= 0.0);
         let is_of_values = matches!(choice.kind, Kind::Mask(_)) || choice.level.inside == Inside::Below;
-        if choice.of_nonzero_mask || (is_whole_numbers && is_unsigned && !is_of_values) {
-            return Region::within_grid(lattice, &grid.nonzero_mask(), LABEL_LEVEL, to_mask);
+        if choice.background.is_some() || (is_whole_numbers && is_unsigned && !is_of_values) {
+            return Region::within_grid(lattice, &grid.marked(choice.background.unwrap_or(0.0)), LABEL_LEVEL, to_mask);
         }
         if !matches!(choice.kind, Kind::Mask(_)) || choice.level.inside == Inside::Below {
             let (side, level) = (choice.level.inside.name(), exact(choice.level.value));

@@ -118,8 +118,8 @@ impl Editor<'_> {
             }
         };
         isosurface.grid = volume.into_grid();
-        isosurface.extent = isosurface.extent.map(|extent| self.masked(&extent));
-        isosurface.was_mask = was_mask && options.interpolates();
+        isosurface.extent = isosurface.extent.map(|extent| self.edited_extent(&extent, &isosurface.grid.header));
+        isosurface.was_mask = was_mask;
         isosurface.is_mask = is_mask && options.region_step(form).is_none();
         Ok(isosurface.edited(level, (options.grow <= 0.0).then_some(lattice), self.changes))
     }

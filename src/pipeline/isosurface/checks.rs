@@ -52,8 +52,7 @@ impl Isosurface<'_> {
     /// Whether the level is an offset from a shape that lies wholly within the grid. The surface must reach the border.
     fn is_offset_cut_off(&self) -> Result<bool> {
         let is_offset = self.level.inside == Inside::Below && self.level.value > 0.0 && self.edits.is_none();
-        // A formula's bounds are the user's own choice, and so are an open border and a crop.
-        let is_meant = self.grid.source.function().is_some() || self.options.border == Border::Open || self.is_cropped;
+        let is_meant = self.options.border == Border::Open || self.is_cropped;
         if !is_offset || is_meant || !(self.holds_distances || self.options.sdf) {
             return Ok(false);
         }

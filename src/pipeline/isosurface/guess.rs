@@ -55,8 +55,10 @@ impl Survey {
             (Some(level), _) if level != choice.level.value => {
                 format!("level {} lies on the samples of a mask, so the level is {value}", exact(level))
             }
-            (None, _) if choice.of_nonzero_mask => {
-                format!("these are labels, and all that are not 0 make one surface; {LABELS} gives one for each")
+            (None, _) if let Some(background) = choice.background => {
+                format!(
+                    "these are labels, and all that are not {background} make one surface; {LABELS} gives one for each"
+                )
             }
             (None, _) if choice.is_mirrored => {
                 format!("guessed the levels {value} and -{value} ({reason}); set them with {LEVEL}, given twice")

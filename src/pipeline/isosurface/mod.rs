@@ -39,7 +39,7 @@ pub struct Isosurface<'a> {
     pub is_mask: bool,
     /// The guess has a second surface, around what is below the level's negative.
     pub is_mirrored: bool,
-    /// It was such a grid, and has been blurred or resampled.
+    /// It was known to be such a grid before it was edited.
     pub was_mask: bool,
     holds_distances: bool,
     is_cropped: bool,
@@ -78,10 +78,10 @@ impl<'a> Isosurface<'a> {
             None => pipeline.survey(grid, request, context).map(|(grid, survey)| (grid, survey.map(Arc::new)))?,
         };
         let choice = survey.as_deref().unwrap_or(&Survey::default()).settle(&grid.header, request, context);
-        let is_mask = choice.of_nonzero_mask || (survey.is_some() && matches!(choice.kind, Kind::Mask(_)));
+        let is_mask = choice.background.is_some() || (survey.is_some() && matches!(choice.kind, Kind::Mask(_)));
         let mut known_stats = survey.map(|survey| Arc::new(Mutex::new(survey.all.clone())));
-        if choice.of_nonzero_mask {
-            grid = grid.nonzero_mask();
+        if let Some(background) = choice.background {
+            grid = grid.marked(background);
         } else if grid.source.access() == Access::Once && known_stats.is_none() {
             let (watched, stats) = grid.with_running_stats();
             grid = watched;
@@ -139,8 +139,7 @@ impl<'a> Isosurface<'a> {
     pub fn describe(&self, surface: Surface) -> Surface {
         let identity = Identity { level: Some(self.level), ..surface.identity };
         let staircase = match surface.staircase {
-            Staircase::Unknown if self.was_mask => Staircase::Removed,
-            Staircase::Unknown if self.is_mask => Staircase::OfMask,
+            Staircase::Unknown if self.is_mask || self.was_mask => Staircase::OfMask,
             known => known,
         };
         Surface { identity, staircase, extent: self.extent.clone(), crease_angle: self.crease_angle(), ..surface }

@@ -36,7 +36,10 @@ fn pairs(models: [&[Surface]; 2], is_by_label: bool) -> Vec<Pair<'_>> {
         // The name of a level, a frame or a body has that of its source in it.
         let is_named = has_siblings && !is_by_label && level_name.is_none() && frame.is_none() && body.is_none();
         let name = stored_name.filter(|_| is_named);
-        let label = label.as_ref().filter(|_| name.is_none()).map(|label| (label.layer, label.values()));
+        let label = label
+            .as_ref()
+            .filter(|_| name.is_none() && (is_by_label || has_siblings))
+            .map(|label| (label.layer, label.values()));
         (input, level_name, frame, body, label, name)
     };
     let (mut pairs, mut places) = (Vec::new(), HashMap::new());
@@ -59,17 +62,32 @@ impl Pipeline {
             self.context()
                 .note(format!("{CENTER} moves each by its own middle: that of a volume's grid, or of a mesh's bounds"));
         }
-        // The objects of a mesh file are kept apart only if the options or the other source make several.
         let has_members =
             |source| self.run(source, |source, context| Ok(Scene::of(self, source, context)?.has_members()));
         let (is_one_each, is_by_label) = (!has_members(first)? && !has_members(second)?, self.surface.is_by_label());
         // A label map that lacks every label has missed each of them.
         let surface = SurfaceOptions { allow_empty: self.surface.allow_empty || is_by_label, ..self.surface.clone() };
         let pipeline = Self { surface, ..self.clone() };
-        let (a, mut failures) = pipeline.model_to_compare(first, is_one_each)?;
-        let (mut b, mut more) = pipeline.model_to_compare(second, is_one_each)?;
+        let (mut a, mut failures) = pipeline.model_to_compare(first)?;
+        let (mut b, mut more) = pipeline.model_to_compare(second)?;
         failures.append(&mut more);
         a.as_ref().zip(b.as_mut()).map_or(Ok(()), |(a, b)| self.convert_to_match(b, a))?;
+        if let (Some(a), Some(b)) = (&mut a, &mut b)
+            && is_one_each
+            && !is_by_label
+            && !self.scene.split
+        {
+            // Two files that name no object alike are compared as wholes.
+            let is_known = |surface: &Surface| surface.identity.stored_name.is_some();
+            if !pairs([&a.surfaces, &b.surfaces], false)
+                .iter()
+                .any(|pair| pair.iter().all(|each| each.is_some_and(is_known)))
+            {
+                for surfaces in [&mut a.surfaces, &mut b.surfaces].into_iter().filter(|surfaces| surfaces.len() > 1) {
+                    *surfaces = vec![Surface::joined(surfaces).into_owned()];
+                }
+            }
+        }
         let mut pairs =
             pairs([&a, &b].map(|model| model.as_ref().map_or(&[][..], |model| &model.surfaces)), is_by_label);
         let has_row = |input: &String, pairs: &[Pair]| {
@@ -100,10 +118,9 @@ impl Pipeline {
         Ok(rows.into_iter().chain(failures.into_iter().map(Err)).collect())
     }
 
-    fn model_to_compare(&self, source: &Source, wants_one_surface: bool) -> Result<(Option<Model>, Vec<Failure>)> {
+    fn model_to_compare(&self, source: &Source) -> Result<(Option<Model>, Vec<Failure>)> {
         self.run(source, |source, context| {
-            let scene =
-                Scene::of(self, source, &Context { wants_one_surface, skips_metrics: true, ..context.clone() })?;
+            let scene = Scene::of(self, source, &Context { skips_metrics: true, ..context.clone() })?;
             if scene.variety().inputs {
                 return scene.model_of_sound_inputs();
             }

@@ -59,6 +59,7 @@ impl ValueGrid {
         model.inputs.extend(source.opened_files());
 
         let mut header = grid.header.clone();
+        transform.input_system.check_same_map(header.placement.system).map_err(|error| about(error, &source))?;
         let is_adopted =
             extent.as_ref().is_some_and(|extent| is_alike && header.adopt_placement(&extent.placement, extent.dims));
         if let Some(extent) = extent.as_ref().filter(|_| !is_adopted && !header.has_place()) {

@@ -102,7 +102,7 @@ impl SceneLevel {
 
     /// It leaves nothing to guess, except where each label map is to be cut around its non-zero samples.
     fn settled(choice: LevelChoice) -> Self {
-        let request = (Some(choice.level.value).filter(|_| !choice.of_nonzero_mask), Some(choice.level.inside));
+        let request = (Some(choice.level.value).filter(|_| choice.background.is_none()), Some(choice.level.inside));
         Self { is_mirrored: choice.is_mirrored, ..Self::of(request) }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use glam::{DVec3, Vec3};
+use glam::{DAffine3, DVec3, Vec3};
 use serde_json::{Value, json};
 
 use super::{EXTRAS, to_linear};
@@ -12,6 +12,7 @@ use crate::formats::mesh::WriteSettings;
 use crate::formats::mesh::description::describe;
 use crate::geometry::Unit;
 use crate::mesh::{GREY, Shading, Surface, timeline};
+use crate::refine::crossing_triangles;
 
 const FLOAT: u32 = 5126;
 const UNSIGNED_INT: u32 = 5125;
@@ -99,6 +100,15 @@ fn y_up(DVec3 { x, y, z }: DVec3) -> DVec3 {
     DVec3::new(x, z, -y)
 }
 
+/// Whether rounding at this scale would turn a triangle over, or make two cross.
+fn is_harmed_by(surface: &Surface, scale: f64) -> bool {
+    let mut scaled = Surface::new(surface.vertices.clone(), surface.triangles.clone());
+    scaled.transform(DAffine3::from_scale(DVec3::splat(scale)) * DAffine3::from_translation(-surface.origin));
+    let is_turned = |scaled: &Surface, triangle| scaled.normal(triangle).dot(surface.normal(triangle)) <= 0.0;
+    scaled.round()
+        && (surface.triangles.iter().any(|&triangle| is_turned(&scaled, triangle)) || crossing_triangles(&scaled) > 0)
+}
+
 fn material(surface: &Surface) -> Value {
     let colour = if surface.vertex_colours.is_empty() { surface.colour.unwrap_or(GREY) } else { [255; 3] };
     let ([red, green, blue], alpha) =
@@ -122,7 +132,10 @@ pub fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) 
         surfaces.iter().filter(|surface| !surface.triangles.is_empty()).enumerate()
     {
         let shading = settings.normals.then(|| surface.shading());
-        let position = |vertex: u32| (surface.vertex(vertex) - surface.origin) * scale;
+        // A power of two changes no digit, and the node then has the rest of the scale.
+        let needs_digits = surface.is_clipped && timeline.is_none() && is_harmed_by(surface, scale);
+        let own_scale = if needs_digits { scale.log2().round().exp2() } else { scale };
+        let position = |vertex: u32| (surface.vertex(vertex) - surface.origin) * own_scale;
         // A vertex has one normal here, so those on a crease are repeated.
         let (mut attributes, corners) = match &shading {
             Some(Shading { normals, vertices, triangles }) => {
@@ -146,6 +159,9 @@ pub fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) 
         materials.push(material(surface));
         meshes.push(json!({ "name": name, "primitives": [{ "attributes": attributes, "indices": indices, "material": index }] }));
         let mut node = json!({ "name": name, "mesh": index, "extras": { EXTRAS: describe(surface) } });
+        if own_scale != scale {
+            node["scale"] = json!(vec![scale / own_scale; 3]);
+        }
         if surface.origin != DVec3::ZERO {
             node["translation"] = json!((y_up(surface.origin * scale) + 0.0).to_array());
         }

@@ -94,8 +94,13 @@ fn write_model(surfaces: &[&Surface], system: CoordinateSystem, out: &mut (impl 
             for point in run {
                 let mut digits = [ryu::Buffer::new(); 3];
                 let [x, y, z] = digits.each_mut();
-                let [a, b, c] = ((DVec3::from(*point) - surface.origin) * scale).as_vec3().to_array();
-                push(text, ["<vertex x=\"", x.format(a), "\" y=\"", y.format(b), "\" z=\"", z.format(c), "\"/>\n"]);
+                let point = (DVec3::from(*point) - surface.origin) * scale;
+                let [x, y, z] =
+                    [(x, point.x), (y, point.y), (z, point.z)].map(|(digits, coordinate)| match surface.is_clipped {
+                        true => digits.format(coordinate),
+                        false => digits.format(coordinate as f32),
+                    });
+                push(text, ["<vertex x=\"", x, "\" y=\"", y, "\" z=\"", z, "\"/>\n"]);
             }
         })?;
         writeln!(out, "</vertices><triangles>")?;
