@@ -50,7 +50,7 @@ impl Kind {
         let is_smooth = is_smooth(excerpt);
         let has_one_slope = || {
             let mut slopes = excerpt.slopes(header.placement.affine.matrix3);
-            quantile(&mut slopes, 0.25).zip(quantile(&mut slopes, 0.75)).is_some_and(|(low, high)| high < 1.3 * low)
+            quantile(&mut slopes, 0.35).zip(quantile(&mut slopes, 0.85)).is_some_and(|(low, high)| high < 1.25 * low)
         };
         let crosses_smoothly = || {
             let crossing = excerpt.triples(|[a, b, c]| (a < 0.0) != (b < 0.0) || (b < 0.0) != (c < 0.0));
@@ -86,7 +86,7 @@ fn is_straight([a, b, c]: [f64; 3]) -> bool {
 
 /// Whether values change evenly in most places where they change at all. Noise and edges do not.
 pub fn is_smooth(excerpt: &Excerpt) -> bool {
-    share(excerpt.triples(|[a, b, c]| a != b || b != c).map(is_straight)) >= Some(0.5)
+    share(excerpt.triples(|[a, b, c]| a != b || b != c).map(is_straight)) >= Some(0.4)
 }
 
 /// Whether most of a picture's rim is about as bright as its brightest pixel.

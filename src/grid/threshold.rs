@@ -104,21 +104,22 @@ fn above_noise(histogram: &Histogram, split: Split, excerpt: &Excerpt, header: &
     let [low, middle, high] = [0.16, 0.5, 0.84].map(|part| histogram.quantile(part));
     let deviation = (high - low) / 2.0;
     let is_about_zero = header.rescale == Rescale::default() && middle.abs() < deviation / 2.0;
-    let within = histogram.within(middle - 3.0 * deviation, middle + 3.0 * deviation).total() as f64;
-    let cuts_peak = (split.threshold - middle).abs() < 1.5 * deviation && within > 0.98 * histogram.total() as f64;
+    let within =
+        histogram.within(middle - 3.0 * deviation, middle + 3.0 * deviation).total() as f64 / histogram.total() as f64;
+    let cuts_peak = (split.threshold - middle).abs() < 1.5 * deviation && within > 0.9;
     // The noise of a map of densities is smooth, but lies about 0.
     if !cuts_peak || split.separation > 0.7 || (!is_about_zero && excerpt.coherence(level_of(split, header)) > 0.25) {
         return None;
     }
-    let reach = NOISE_REACH * deviation;
+    // Where much stands out, it may be faint, and a few specks of noise do no harm.
+    let [reach, least] = if within > 0.98 { [NOISE_REACH, 4.5] } else { [3.0, 2.5] }.map(|count| count * deviation);
     let tails = [histogram.within(f64::MIN, middle - reach), histogram.within(middle + reach, f64::MAX)];
     let [below, above] = tails.each_ref().map(Histogram::total);
     if below.max(above) < 8 {
         return None;
     }
     let peak = tails[usize::from(above >= below)].quantile(0.5);
-    let threshold =
-        peak.midpoint(middle) + (peak - middle).signum() * (4.5 * deviation - (peak - middle).abs() / 2.0).max(0.0);
+    let threshold = peak.midpoint(middle) + (peak - middle).signum() * (least - (peak - middle).abs() / 2.0).max(0.0);
     let value = level_of(Split { threshold, bin: split.bin.max(deviation / 16.0).min(0.5), ..split }, header);
     let is_mirrored = is_about_zero && 20 * below.min(above) >= below + above;
     let value = if is_mirrored { value.abs() } else { value };

@@ -77,6 +77,8 @@ impl Pipeline {
             && !is_by_label
             && !self.scene.split
         {
+            // What an object was once an input of says nothing here.
+            a.surfaces.iter_mut().chain(&mut b.surfaces).for_each(|surface| surface.identity.input = None);
             // Two files that name no object alike are compared as wholes.
             let is_known = |surface: &Surface| surface.identity.stored_name.is_some();
             if !pairs([&a.surfaces, &b.surfaces], false)
