@@ -31,6 +31,8 @@ pub struct Context {
     pub rounds_result: bool,
     /// An output holds positions only as `f32` in the world.
     pub rounds_in_place: bool,
+    /// The level and the side are both given, so they apply to one frame of a file, also if its frames are layers.
+    pub is_literal: bool,
     /// The outputs can hold only one surface.
     pub wants_one_surface: bool,
     /// The options serve several inputs, and need not all apply to each.

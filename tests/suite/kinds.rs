@@ -110,5 +110,10 @@ fn the_guess_the_fraction_and_the_facts_are_those_within_the_mask() {
 fn segments_of_every_layer_are_marked() {
     let header = "NRRD0004\ntype: uint8\ndimension: 4\nsizes: 2 3 1 1\nkinds: list domain domain domain\nencoding: ascii\n\
         Segment0_ID:=a\nSegment1_ID:=b\nSegment0_LabelValue:=1\nSegment0_Layer:=0\nSegment1_LabelValue:=1\nSegment1_Layer:=1\n\n1 0 0 0 0 1\n";
-    assert_eq!(Sandbox::with("a.seg.nrrd", header).json("stats a.seg.nrrd")["components"], 2);
+    let sandbox = Sandbox::with("a.seg.nrrd", header);
+    sandbox.write("ones.npy", npy(&Array3::<u8>::ones([3, 1, 1])));
+    for job in ["a.seg.nrrd", "a.seg.nrrd --level 0.5", "ones.npy --level 0.5 --inside above --mask a.seg.nrrd"] {
+        assert_eq!(sandbox.json(&format!("stats {job}"))["components"], 2, "{job}");
+    }
+    assert_eq!(sandbox.json("stats a.seg.nrrd --frame 1")["components"], 1);
 }

@@ -15,7 +15,7 @@ use crate::number::{exact, rounded};
 use crate::observer::Stage;
 use crate::pipeline::isosurface::LABEL_LEVEL;
 use crate::pipeline::mesh_file::surface_to_sample;
-use crate::pipeline::{ReadOptions, Source};
+use crate::pipeline::{Context, ReadOptions, Source};
 
 impl Editor<'_> {
     /// The inside of the mask, on this lattice.
@@ -62,7 +62,7 @@ impl Editor<'_> {
     }
 
     fn region_of(&self, source: &Source, lattice: &Header) -> Result<Region<'static>> {
-        let (read, context) = (ReadOptions::default(), self.context);
+        let (read, context) = (ReadOptions::default(), &Context { is_literal: false, ..self.context.clone() });
         if let Some((_, input)) = read.mesh_file(source)? {
             let (mut surface, system) = surface_to_sample(input, context)?;
             lattice.placement.system.check_same_map(system)?;

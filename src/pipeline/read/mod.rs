@@ -259,7 +259,7 @@ impl ReadOptions {
             context.inapplicable(&input.name, cause)?;
         }
         header.notes.iter().for_each(|note| context.note(format!("{}: {note}", input.name)));
-        if header.has_layers() && self.frame.is_none() && purpose == Purpose::Values {
+        if header.has_layers() && self.frame.is_none() && purpose == Purpose::Values && !context.is_literal {
             if input.is_pipe() {
                 bail!(
                     Unsupported,
