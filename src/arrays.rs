@@ -3,13 +3,13 @@
 use glam::DAffine3;
 use ndarray::{ArrayView2, ArrayView3, Axis};
 
-use crate::contour::Contour;
-use crate::error::Error;
-use crate::geometry::{Plane, from_rows};
-use crate::grid::{Element, Grid, Inside, Level, Slicer, around_edge};
-use crate::march::{Border, ContourSettings, Extraction, Region, Settings, Topology, flat_clearance};
-use crate::mesh::Mesh;
-use crate::parallel;
+use isomarch_core::contour::Contour;
+use isomarch_core::error::Error;
+use isomarch_core::geometry::{Plane, from_rows};
+use isomarch_core::grid::{Element, Grid, Inside, Level, Slicer, around_edge};
+use isomarch_core::march::{Border, ContourSettings, Extraction, Region, Settings, Topology, flat_clearance};
+use isomarch_core::mesh::Mesh;
+use isomarch_core::parallel;
 
 /// How many vertices make one piece of work.
 const RUN: usize = 1 << 12;

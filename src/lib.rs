@@ -23,54 +23,16 @@
 //!   [rayon](https://docs.rs/rayon) pool.
 //! - An array gives the same triangles in any memory layout, though in another order.
 //!
-//! Positions are `f32`, so a grid that is very far from the origin for its spacing is refused.
+//! The positions of a [`Mesh`] are `f32`, so for [`mesh()`] a grid that is very far from the origin for its spacing is refused.
 
 // What serves only the command line is checked for dead code together with it.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
-// Each group imports only from those above it. The blank lines keep rustfmt from sorting them.
-mod abort;
-mod hint;
-mod memory;
-mod number;
-
-mod error;
-
-mod observer;
-mod parallel;
-
-mod geometry;
-
-mod grid;
-
-mod mesh;
-
-mod contour;
-
-mod march;
-
+// Each imports only from those above it. The blank lines keep rustfmt from sorting them.
 mod arrays;
 
 #[cfg(feature = "formats")]
-mod distance;
-
-#[cfg(feature = "formats")]
-mod refine;
-
-#[cfg(feature = "formats")]
-mod sharp;
-
-#[cfg(feature = "formats")]
-mod partition;
-
-#[cfg(feature = "formats")]
-mod edit;
-
-#[cfg(feature = "formats")]
-mod render;
-
-#[cfg(feature = "formats")]
-mod formats;
+mod surface;
 
 #[cfg(feature = "formats")]
 mod blender;
@@ -86,25 +48,26 @@ mod report;
 pub mod cli;
 
 pub use arrays::{Options, contour, gradients, mesh};
-pub use contour::{Contour, Polygon};
-pub use error::{Error, ErrorKind};
-pub use grid::{Element, Inside};
-pub use march::{Border, Topology};
-pub use mesh::Mesh;
+pub use isomarch_core::contour::{Contour, Polygon};
+pub use isomarch_core::error::{Error, ErrorKind};
+pub use isomarch_core::grid::{Element, Inside};
+pub use isomarch_core::march::{Border, Topology};
+pub use isomarch_core::mesh::Mesh;
 /// The version of `ndarray` whose views this crate takes.
 pub use ndarray;
 #[cfg(feature = "formats")]
 pub use {
-    geometry::{Space, Unit},
-    march::Missing,
-    mesh::{Defect, Label, Surface},
-    observer::{Notice, Observer, Stage},
+    isomarch_core::geometry::{Space, Unit},
+    isomarch_core::march::Missing,
+    isomarch_core::mesh::{Defect, Label},
+    isomarch_core::observer::{Notice, Observer, Stage},
     pipeline::jobs::{ContourOptions, CutPlane, Outline},
     pipeline::{
         Base, Contact, Description, EditOptions, Failure, MeshFormat, Metrics, MetricsOptions, Model, Object, Pipeline,
         PlaceOptions, RawLayout, ReadOptions, RefineOptions, SceneOptions, Simplify, Source, Summary, SurfaceOptions,
         Threshold, WriteOptions,
     },
+    surface::Surface,
 };
 
 #[cfg(all(doctest, feature = "formats"))]

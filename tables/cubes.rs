@@ -5,7 +5,7 @@
 //   edge      0    1    2    3    4    5    6    7    8    9   10   11
 //   corners  0-1  2-3  4-5  6-7  0-2  1-3  4-6  5-7  0-4  1-5  2-6  3-7
 //
-// Generated from src/march/tables/rule.rs by `REGENERATE_TABLES=1 cargo test --lib tables`.
+// Generated from crates/core/src/march/tables/rule.rs by `REGENERATE_TABLES=1 cargo test --lib tables`.
 [
     /*   0 00000000 */ &[],
     /*   1 00000001 */ &[[4, 8, 0]],

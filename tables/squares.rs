@@ -6,7 +6,7 @@
 //   |       |
 //   1 --2-- 2
 //
-// Generated from src/march/tables/rule.rs by `REGENERATE_TABLES=1 cargo test --lib tables`.
+// Generated from crates/core/src/march/tables/rule.rs by `REGENERATE_TABLES=1 cargo test --lib tables`.
 [
     /*  0 0000 */ &[],
     /*  1 0001 */ &[[2, 3]],

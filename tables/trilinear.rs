@@ -4,7 +4,7 @@
 // bit up, the faces are x = 0, x = 1, y = 0, y = 1, z = 0 and z = 1. On a joined face, the inside
 // corners are linked across it.
 //
-// Generated from src/march/tables/rule.rs by `REGENERATE_TABLES=1 cargo test --lib tables`.
+// Generated from crates/core/src/march/tables/rule.rs by `REGENERATE_TABLES=1 cargo test --lib tables`.
 [
     /* 00000000 */ (  0, 0b000000, &[]),
     /* 00000001 */ (  1, 0b000000, &[(&[4, 8, 0], &[[4, 8, 0]])]),

@@ -5,12 +5,12 @@ use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::error::{InFile, Result, bail, error};
-use crate::formats::mesh::{WriteSettings, write_ply_surface};
-use crate::formats::spool;
-use crate::geometry::CoordinateSystem;
-use crate::hint::BLENDER;
-use crate::mesh::Surface;
+use isomarch_core::error::{InFile, Result, bail, error};
+use isomarch_core::geometry::CoordinateSystem;
+use isomarch_core::hint::BLENDER;
+use isomarch_core::mesh::Surface;
+use isomarch_formats::mesh::{WriteSettings, write_ply_surface};
+use isomarch_formats::spool;
 
 pub const BRIDGE: &str = include_str!("bridge.py");
 

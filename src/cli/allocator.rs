@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use signal_hook::{consts::SIGABRT, low_level};
 
-use crate::memory::prefer_huge_pages;
+use isomarch_core::memory::prefer_huge_pages;
 
 const LARGE_BYTES: usize = 4 << 20;
 

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::interrupt;
-use crate::parallel::lock;
 use crate::{Error, Notice, Observer, Stage};
+use isomarch_core::parallel::lock;
 
 const PROGRESS_DELAY: Duration = Duration::from_millis(500);
 /// So many further notes on one topic are all shown.
@@ -50,7 +50,7 @@ impl Console {
     /// The text may name options as the library does.
     pub fn warn(&self, text: &str) {
         if !self.quiet {
-            self.say("warning", &crate::hint::spelled(text, &as_flag));
+            self.say("warning", &isomarch_core::hint::spelled(text, &as_flag));
         }
     }
 
@@ -107,8 +107,8 @@ impl Observer for Console {
             Stage::Smoothing => Some("smoothing"),
             Stage::Simplifying => Some("simplifying"),
             Stage::Drawing => Some("drawing"),
-            // It counts whole files, so for one file a bar would stand still.
-            Stage::Writing => None,
+            // Writing counts whole files, so for one file a bar would stand still.
+            _ => None,
         };
         if let Some(task) = task.filter(|_| self.shows_progress) {
             self.show_progress(task, fraction);

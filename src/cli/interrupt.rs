@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use signal_hook::consts;
 
-use crate::formats::HiddenFiles;
+use isomarch_formats::HiddenFiles;
 
 /// How long a job may take to notice. It does not within some steps, nor while it waits for a pipe.
 const GRACE: Duration = Duration::from_millis(400);

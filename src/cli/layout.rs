@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::console::printable;
-use crate::number::{exact, rounded};
 use crate::report::{Field, Row};
+use isomarch_core::number::{exact, rounded};
 
 impl Row {
     fn unit(&self, power: usize) -> Option<String> {

@@ -6,7 +6,7 @@ use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use crate::error::{InFile, Result};
+use isomarch_core::error::{InFile, Result};
 
 pub fn print_completions(shell: Shell, mut command: Command) -> Result<()> {
     // clap_complete panics when it cannot write.

@@ -23,12 +23,12 @@ use itertools::Itertools;
 pub use self::allocator::Allocator;
 use self::commands::Command;
 use self::console::Console;
-pub use crate::abort::abortable;
-use crate::error::{ErrorKind, Result, error};
-pub use crate::formats::allow_mapping;
-use crate::formats::spool;
-use crate::parallel::lock;
 use crate::pipeline::Pipeline;
+pub use isomarch_core::abort::abortable;
+use isomarch_core::error::{ErrorKind, Result, error};
+use isomarch_core::parallel::lock;
+pub use isomarch_formats::allow_mapping;
+use isomarch_formats::spool;
 
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
@@ -94,11 +94,21 @@ fn arguments() -> Vec<OsString> {
         }
         false => Err((flag, word)),
     };
-    std::env::args_os().coalesce(joined).collect()
+    // Windows' shells leave wildcards to the program.
+    wild::args_os().coalesce(joined).collect()
 }
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
+    // Windows gives the first thread 1 MiB of stack, where other systems give 8.
+    if cfg!(windows) {
+        let thread = std::thread::Builder::new().stack_size(8 << 20).spawn(run_and_report);
+        return thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(ExitCode::FAILURE);
+    }
+    run_and_report()
+}
+
+fn run_and_report() -> ExitCode {
     let is_brief = std::env::args_os().any(|argument| argument == "-h");
     let matches = if is_brief { help::brief(Cli::command()) } else { Cli::command() }.get_matches_from(arguments());
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
@@ -151,7 +161,7 @@ fn every_hint_names_a_flag() {
     let whole = Cli::command();
     let arguments = whole.get_subcommands().chain([&whole]).flat_map(clap::Command::get_arguments);
     let flags = Vec::from_iter(arguments.filter_map(|argument| Some(format!("--{}", argument.get_long()?))));
-    crate::hint::NAMES.iter().for_each(|name| assert!(flags.contains(&console::as_flag(name)), "{name}"));
+    isomarch_core::hint::NAMES.iter().for_each(|name| assert!(flags.contains(&console::as_flag(name)), "{name}"));
 }
 
 #[test]

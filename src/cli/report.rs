@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use super::layout::{merged, table};
-use crate::error::{InFile, Result};
 use crate::report::Row;
+use isomarch_core::error::{InFile, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Layout {

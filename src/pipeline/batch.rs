@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::path::Path;
 
 use super::{Context, Failure, Member, MeshOutputs, Pipeline, Scene, Source, Summary, WriteOptions, Writing};
-use crate::error::Result;
-use crate::formats::Target;
+use isomarch_core::error::Result;
+use isomarch_formats::Target;
 
 /// The summary of each surface, and a failure in place of those of an input.
 pub type Outcomes = Vec<Result<Summary, Failure>>;

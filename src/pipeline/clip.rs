@@ -7,15 +7,15 @@ use glam::DVec3;
 
 use super::refine::note_change;
 use super::{Context, Pipeline, Transform};
-use crate::edit::Clip;
-use crate::error::{Error, Result, bail, error};
-use crate::geometry::Bounds;
-use crate::grid::{Header, Placement};
-use crate::hint::{CLIP, MISSING, SHARP};
-use crate::march::{Border, Missing, PatchEdit};
-use crate::mesh::{Measures, Patch};
-use crate::number::rounded;
-use crate::parallel::lock;
+use isomarch_core::error::{Error, Result, bail, error};
+use isomarch_core::geometry::Bounds;
+use isomarch_core::grid::{Header, Placement};
+use isomarch_core::hint::{CLIP, MISSING, SHARP};
+use isomarch_core::march::{Border, Missing, PatchEdit};
+use isomarch_core::mesh::{Measures, Patch};
+use isomarch_core::number::rounded;
+use isomarch_core::parallel::lock;
+use isomarch_ops::edit::Clip;
 
 impl Pipeline {
     /// For a mesh that lies within a box with these corners, which have been converted but not placed. `step` is the

@@ -10,13 +10,13 @@ use itertools::Itertools;
 use super::Source;
 use super::isosurface::Survey;
 use super::place::Anchor;
-use crate::error::{Result, bail};
-use crate::formats::grid::{rereadable, rereadable_with_stats};
-use crate::formats::{Epoch, HiddenFiles, Sink, Target, Transaction};
-use crate::geometry::CoordinateSystem;
-use crate::grid::{Grid, Header, Placement, SampleStats};
-use crate::observer::{Notice, Observer, Stage};
-use crate::parallel::lock;
+use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::CoordinateSystem;
+use isomarch_core::grid::{Grid, Header, Placement, SampleStats};
+use isomarch_core::observer::{Notice, Observer, Stage};
+use isomarch_core::parallel::lock;
+use isomarch_formats::grid::{rereadable, rereadable_with_stats};
+use isomarch_formats::{Epoch, HiddenFiles, Sink, Target, Transaction};
 
 #[derive(Debug, Clone)]
 pub struct Context {

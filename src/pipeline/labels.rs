@@ -8,12 +8,12 @@ use super::partition::note_touching;
 use super::refine::Provenance;
 use super::selection::LabelSelection;
 use super::{Context, Pipeline, Source, Unrefined};
-use crate::error::{Error, Result, bail};
-use crate::grid::{Content, Header};
-use crate::hint::{ALLOW_EMPTY, CONFORMING, LABEL, LABELS, LEVEL};
-use crate::observer::Stage;
-use crate::parallel::lock;
-use crate::refine::Caps;
+use isomarch_core::error::{Error, Result, bail};
+use isomarch_core::grid::{Content, Header};
+use isomarch_core::hint::{ALLOW_EMPTY, CONFORMING, LABEL, LABELS, LEVEL};
+use isomarch_core::observer::Stage;
+use isomarch_core::parallel::lock;
+use isomarch_ops::refine::Caps;
 
 impl Pipeline {
     pub(super) fn march_labels(&self, source: &Source, context: &Context) -> Result<Unrefined> {

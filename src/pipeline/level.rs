@@ -8,12 +8,12 @@ use super::isosurface::Isosurface;
 use super::patches::Patches;
 use super::refine::Provenance;
 use super::{Context, Pipeline, Source, Transform, Unrefined};
-use crate::error::{Result, bail};
-use crate::grid::{Grid, Header, Inside};
-use crate::hint::BORDER;
-use crate::march::{Border, SlabTotals};
-use crate::mesh::{Extent, Staircase, Surface};
-use crate::observer::Stage;
+use isomarch_core::error::{Result, bail};
+use isomarch_core::grid::{Grid, Header, Inside};
+use isomarch_core::hint::BORDER;
+use isomarch_core::march::{Border, SlabTotals};
+use isomarch_core::mesh::{Extent, Staircase, Surface};
+use isomarch_core::observer::Stage;
 
 impl Pipeline {
     pub(super) fn choose_level<'a>(&'a self, grid: Grid<'a>, context: &'a Context) -> Result<Isosurface<'a>> {

@@ -6,16 +6,16 @@ use super::refine::Provenance;
 use super::rounding::move_surface;
 use super::selection::{LabelSelection, Pass};
 use super::{Context, Pipeline, ReadOptions, Transform, Unrefined, first_given};
-use crate::distance::keeping_vertex_colours;
-use crate::error::{Result, bail};
-use crate::formats::Input;
-use crate::formats::mesh::{self, Format};
-use crate::geometry::CoordinateSystem;
-use crate::grid::LabelEntry;
-use crate::hint::{CLIP, FILL_CAVITIES, FRAME, LABELS, LARGEST, MIN_VOLUME, SMOOTH};
-use crate::mesh::{Closure, Connectivity, Identity, Label, Partition, Surface, timeline};
-use crate::observer::Stage;
-use crate::parallel;
+use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::CoordinateSystem;
+use isomarch_core::grid::LabelEntry;
+use isomarch_core::hint::{CLIP, FILL_CAVITIES, FRAME, LABELS, LARGEST, MIN_VOLUME, SMOOTH};
+use isomarch_core::mesh::{Closure, Connectivity, Identity, Label, Partition, Surface, timeline};
+use isomarch_core::observer::Stage;
+use isomarch_core::parallel;
+use isomarch_formats::Input;
+use isomarch_formats::mesh::{self, Format};
+use isomarch_ops::distance::keeping_vertex_colours;
 
 impl Pipeline {
     fn check_no_grid_option(&self, input: &Input, context: &Context) -> Result<()> {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::distance::self_intersections;
-use crate::geometry::Unit;
-use crate::grid::Inside;
-use crate::mesh::{Closure, Defect, Identity, Inspection, Label, Measures, Shells, Surface};
-use crate::parallel;
+use isomarch_core::geometry::Unit;
+use isomarch_core::grid::Inside;
+use isomarch_core::mesh::{Closure, Defect, Identity, Inspection, Label, Measures, Shells, Surface};
+use isomarch_core::parallel;
+use isomarch_core::spatial::self_intersections;
 
 /// What is known of a surface at no further cost once it is made.
 #[derive(Debug, Clone, PartialEq)]

@@ -59,13 +59,13 @@ use self::scene::{Member, Scene};
 pub use self::source::Source;
 pub use self::surface::SurfaceOptions;
 use self::writing::Writing;
-use crate::distance::keeping_vertex_colours;
-use crate::error::{Result, bail};
-use crate::formats::mesh::ply_is_partition;
-use crate::formats::{Epoch, HiddenFiles};
-use crate::hint::{LEVEL, SPLIT};
-use crate::mesh::Surface;
-use crate::observer::Observer;
+use isomarch_core::error::{Result, bail};
+use isomarch_core::hint::{LEVEL, SPLIT};
+use isomarch_core::mesh::Surface;
+use isomarch_core::observer::Observer;
+use isomarch_formats::mesh::ply_is_partition;
+use isomarch_formats::{Epoch, HiddenFiles};
+use isomarch_ops::distance::keeping_vertex_colours;
 
 /// How a [`Source`] becomes meshes. The steps run in the order of the fields, except that
 /// [`to_units`](PlaceOptions::to_units) and [`space`](PlaceOptions::space) apply before editing.

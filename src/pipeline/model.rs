@@ -11,14 +11,14 @@ use super::outputs::{self, MeshOutputs};
 use super::rounding::{move_surface, round};
 use super::scene::Variety;
 use super::{Context, MeshFormat, Metrics, MetricsOptions, PlaceOptions, Summary, Transform, WriteOptions};
-use crate::error::{Result, bail};
-use crate::formats::{Target, picture};
-use crate::geometry::{Bounds, CoordinateSystem, Space, Unit, local_origin};
-use crate::hint::{MIN_VOLUME, SCALE, TRANSLATE};
-use crate::mesh::{Staircase, Surface, timeline};
-use crate::parallel;
-use crate::refine::crossing_triangles;
-use crate::render::RenderOptions;
+use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::{Bounds, CoordinateSystem, Space, Unit, local_origin};
+use isomarch_core::hint::{MIN_VOLUME, SCALE, TRANSLATE};
+use isomarch_core::mesh::{Staircase, Surface, timeline};
+use isomarch_core::parallel;
+use isomarch_formats::{Target, picture};
+use isomarch_ops::refine::crossing_triangles;
+use isomarch_ops::render::RenderOptions;
 
 /// Named surfaces in one coordinate system: one for each input, frame, level, label and body.
 ///
@@ -68,8 +68,8 @@ impl Model {
     }
 
     /// They come by input, then by frame, then by level or label, and last by body. Labels come by layer, and within a layer by rising value. Unions that overlap others follow them.
-    pub fn surfaces(&self) -> &[Surface] {
-        &self.surfaces
+    pub fn surfaces(&self) -> &[crate::Surface] {
+        crate::Surface::of_all(&self.surfaces)
     }
 
     /// The unit of the coordinates, if it is known.
@@ -133,7 +133,8 @@ impl Model {
     /// If the observer cancels.
     pub fn preview(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        picture::write(&outputs::preview_of(self)?, &mut bytes).map(|()| bytes)
+        let preview = outputs::preview_of(self)?;
+        picture::write(preview.size, &preview.pixels, &mut bytes).map(|()| bytes)
     }
 
     /// The surfaces that a picture shows: of several frames, the first that is not empty.

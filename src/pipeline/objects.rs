@@ -8,14 +8,14 @@ use glam::{DAffine3, DVec3};
 use serde_json::{Value, from_value, json};
 
 use super::{Context, Member, Model, Pipeline, Scene, Source};
-use crate::error::{Error, Result, bail, error};
-use crate::formats::mesh::{describe, described};
-use crate::geometry::{CoordinateSystem, Space, Unit, local_origin, widen};
-use crate::grid::{Inside, Level, Placement};
-use crate::memory::expect;
-use crate::mesh::{Closure, Connectivity, Extent, Mesh, Partition, Staircase, Surface, VertexColours};
-use crate::observer::Stage;
-use crate::parallel;
+use isomarch_core::error::{Error, Result, bail, error};
+use isomarch_core::geometry::{CoordinateSystem, Space, Unit, local_origin, widen};
+use isomarch_core::grid::{Inside, Level, Placement};
+use isomarch_core::memory::expect;
+use isomarch_core::mesh::{Closure, Connectivity, Extent, Mesh, Partition, Staircase, Surface, VertexColours};
+use isomarch_core::observer::Stage;
+use isomarch_core::parallel;
+use isomarch_formats::mesh::{describe, described};
 
 /// A [`Surface`] whose arrays are the caller's, with positions in `f32`.
 #[derive(Debug, Clone, Default)]

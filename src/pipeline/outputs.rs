@@ -10,14 +10,14 @@ use super::rounding::{check_rounds_in_place, too_far};
 use super::scene::Variety;
 use super::writing::Writing;
 use super::{Context, Model};
-use crate::error::{Error, InFile, Result, error};
-use crate::formats::mesh::{FORMATS, Format, WriteSettings, write_patches};
-use crate::formats::{Encoding, Sink, Target, Targets, Transaction, picture, write_buffered};
-use crate::geometry::CoordinateSystem;
-use crate::hint::{ASCII, NORMALS, UNITS};
-use crate::mesh::{Measures, Partition, PatchSource, Surface};
-use crate::observer::Stage;
-use crate::render::{Picture, RenderOptions};
+use isomarch_core::error::{Error, InFile, Result, error};
+use isomarch_core::geometry::CoordinateSystem;
+use isomarch_core::hint::{ASCII, NORMALS, UNITS};
+use isomarch_core::mesh::{Measures, Partition, PatchSource, Surface};
+use isomarch_core::observer::Stage;
+use isomarch_formats::mesh::{FORMATS, Format, WriteSettings, write_patches};
+use isomarch_formats::{Encoding, Sink, Target, Targets, Transaction, picture, write_buffered};
+use isomarch_ops::render::{Picture, RenderOptions};
 
 /// How a mesh is written.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -199,7 +199,7 @@ impl MeshOutputs {
         let settings = self.options.settings(self.files.iter().map(|&(_, format)| format), model.system, context);
         context.write_each(&mut writing.transaction, &targets, |index, out| match files.get(index) {
             Some((_, format, surfaces)) => format.write(surfaces, settings, out),
-            None => preview.iter().try_for_each(|preview| picture::write(preview, out)),
+            None => preview.iter().try_for_each(|preview| picture::write(preview.size, &preview.pixels, out)),
         })
     }
 

@@ -3,15 +3,17 @@
 use super::edit::{Form, remove_empty, warn_of_labels};
 use super::refine::note_change;
 use super::{Context, Pipeline, Source, Transform, first_given};
-use crate::error::{Result, bail};
-use crate::grid::{Grid, Level};
-use crate::hint::{BORDER, CLIP, CONFORMING, CROP, MAX_ERROR, MIN_VOLUME, MISSING, RELIEF, SHARP, SMOOTH, TOPOLOGY};
-use crate::march::{Border, Missing, Topology, clearance, precision_advice};
-use crate::memory::expect;
-use crate::mesh::{Label, Partition, Staircase, Surface};
-use crate::observer::Stage;
-use crate::partition::{Limits, Net, Runs, SPREAD, simplify};
-use crate::refine::CleanUp;
+use isomarch_core::error::{Result, bail};
+use isomarch_core::grid::{Grid, Level};
+use isomarch_core::hint::{
+    BORDER, CLIP, CONFORMING, CROP, MAX_ERROR, MIN_VOLUME, MISSING, RELIEF, SHARP, SMOOTH, TOPOLOGY,
+};
+use isomarch_core::march::{Border, Missing, Topology, clearance, precision_advice};
+use isomarch_core::memory::expect;
+use isomarch_core::mesh::{Label, Partition, Staircase, Surface};
+use isomarch_core::observer::Stage;
+use isomarch_ops::partition::{Limits, Net, Runs, SPREAD, simplify};
+use isomarch_ops::refine::CleanUp;
 
 /// In steps, how far apart blocky voxels are set that meet only at an edge or a corner. Others get more room, which a mesh
 /// generator needs.
@@ -107,7 +109,7 @@ impl Pipeline {
             context.only_measures.then(|| runs.smooth_areas(placement.affine.matrix3)).into_iter().flatten();
         let region = |(&value, voxels)| Surface {
             staircase: areas.next().map_or(Staircase::Lost, Staircase::Measured),
-            label: level.is_none().then_some(Label { value, voxels, ..Label::default() }),
+            label: level.is_none().then_some(Label::new(value, voxels, None)),
             ..Surface::default()
         };
         partition.regions = runs.values.iter().zip(as_read).map(region).collect();

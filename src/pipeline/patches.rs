@@ -4,11 +4,11 @@ use glam::DVec3;
 
 use super::Context;
 use super::refine::note_change;
-use crate::error::Result;
-use crate::march::{Extraction, SlabTotals};
-use crate::mesh::{Patch, PatchSource};
-use crate::observer::Progress;
-use crate::refine::SimplifiedStream;
+use isomarch_core::error::Result;
+use isomarch_core::march::{Extraction, SlabTotals};
+use isomarch_core::mesh::{Patch, PatchSource};
+use isomarch_core::observer::Progress;
+use isomarch_ops::refine::SimplifiedStream;
 
 pub enum Patches<'a> {
     AsMeshed(Box<Extraction<'a>>),

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::scene::Variety;
-use crate::error::Result;
-use crate::formats::Target;
-use crate::hint::{FRAME, LABELS, SPLIT};
-use crate::mesh::Surface;
-use crate::number::exact;
+use isomarch_core::error::Result;
+use isomarch_core::hint::{FRAME, LABELS, SPLIT};
+use isomarch_core::mesh::Surface;
+use isomarch_core::number::exact;
+use isomarch_formats::Target;
 
 const FIELDS: [&str; 7] = ["{label}", "{layer}", "{name}", "{input}", "{level}", "{frame}", "{body}"];
 const MAX_NAME_CHARS: usize = 60;

@@ -5,14 +5,14 @@ use std::sync::Mutex;
 use glam::{DAffine3, DMat3, DVec3};
 
 use super::{Context, are_finite, first_given, require};
-use crate::error::{Result, bail};
-use crate::geometry::{
+use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::{
     Bounds, CoordinateSystem, Space, Unit, direction, euler_rotation, from_rows, is_singular, local_origin,
     min_singular_value, rotation, rows,
 };
-use crate::grid::Header;
-use crate::hint::{FIT, MATRIX, ON_BED, ROTATE, ROTATE_AXIS, SCALE, SPACE, TO_UNITS, TRANSLATE, UNITS};
-use crate::parallel::lock;
+use isomarch_core::grid::Header;
+use isomarch_core::hint::{FIT, MATRIX, ON_BED, ROTATE, ROTATE_AXIS, SCALE, SPACE, TO_UNITS, TRANSLATE, UNITS};
+use isomarch_core::parallel::lock;
 
 /// Where the result is put. These apply in the order of the fields, and a solid stays a solid under all of them.
 #[derive(Debug, Clone, PartialEq)]

@@ -2,15 +2,15 @@
 
 use super::clip::all_clipped;
 use super::{Context, Transform, require};
-use crate::edit::Clip;
-use crate::error::Result;
-use crate::geometry::f32_spacing;
-use crate::hint::{CLIP, LARGEST, MAX_ERROR, MIN_VOLUME, SIMPLIFY, SMOOTH};
-use crate::mesh::{Measures, Staircase, Surface, VertexSite};
-use crate::number::rounded;
-use crate::observer::Stage;
-use crate::parallel;
-use crate::refine::{
+use isomarch_core::error::Result;
+use isomarch_core::geometry::f32_spacing;
+use isomarch_core::hint::{CLIP, LARGEST, MAX_ERROR, MIN_VOLUME, SIMPLIFY, SMOOTH};
+use isomarch_core::mesh::{Measures, Staircase, Surface, VertexSite};
+use isomarch_core::number::rounded;
+use isomarch_core::observer::Stage;
+use isomarch_core::parallel;
+use isomarch_ops::edit::Clip;
+use isomarch_ops::refine::{
     Caps, CleanUp, Flaws, Floor, Goal, MaskGrid, crossing_triangles, round_apart, simplify, smooth, smooth_masks,
     undo_harmful_moves,
 };

@@ -5,16 +5,16 @@ use glam::{DAffine3, DMat3, DVec2, DVec3};
 use super::edit::Base;
 use super::refine::Provenance;
 use super::{Context, Pipeline, Source, Unrefined};
-use crate::edit::Relief;
-use crate::error::{Result, bail};
-use crate::geometry::{Bounds, CoordinateSystem, Unit, f32_spacing, metres_per_degree};
-use crate::grid::{Grid, Header, Placement};
-use crate::hint::{CENTER, CROP, MASK, ON_BED, RELIEF, RESAMPLE, SCALE, SPACING};
-use crate::march::Border;
-use crate::mesh::Surface;
-use crate::number::rounded;
-use crate::observer::Stage;
-use crate::refine::Caps;
+use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::{Bounds, CoordinateSystem, Unit, f32_spacing, metres_per_degree};
+use isomarch_core::grid::{Grid, Header, Placement};
+use isomarch_core::hint::{CENTER, CROP, MASK, ON_BED, RELIEF, RESAMPLE, SCALE, SPACING};
+use isomarch_core::march::Border;
+use isomarch_core::mesh::Surface;
+use isomarch_core::number::rounded;
+use isomarch_core::observer::Stage;
+use isomarch_ops::edit::Relief;
+use isomarch_ops::refine::Caps;
 
 /// The default base, as a part of the longer side.
 const BASE: f64 = 0.02;

@@ -3,12 +3,12 @@
 use glam::{DAffine3, DVec3};
 
 use super::Context;
-use crate::error::{Error, Result, bail, error};
-use crate::geometry::{FINE_ROUNDING, f32_spacing};
-use crate::hint::{CENTER, MAX_ERROR, ON_BED};
-use crate::mesh::Surface;
-use crate::number::rounded;
-use crate::refine::{coincident_vertices, crossing_triangles, flat_triangles, round_apart};
+use isomarch_core::error::{Error, Result, bail, error};
+use isomarch_core::geometry::{FINE_ROUNDING, f32_spacing};
+use isomarch_core::hint::{CENTER, MAX_ERROR, ON_BED};
+use isomarch_core::mesh::Surface;
+use isomarch_core::number::rounded;
+use isomarch_ops::refine::{coincident_vertices, crossing_triangles, flat_triangles, round_apart};
 
 /// The details of a mesh that has no grid are taken to be this part of its size.
 const DETAIL: f64 = 1.0 / 128.0;

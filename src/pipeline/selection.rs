@@ -6,11 +6,11 @@ use itertools::Itertools;
 
 use super::SurfaceOptions;
 use super::scene::distinct_colour;
-use crate::error::{InFile, Result, bail};
-use crate::formats::{Input, names};
-use crate::grid::LabelEntry;
-use crate::hint::NAMES_FILE;
-use crate::mesh::{Label, Surface};
+use isomarch_core::error::{InFile, Result, bail};
+use isomarch_core::grid::LabelEntry;
+use isomarch_core::hint::NAMES_FILE;
+use isomarch_core::mesh::{Label, Surface};
+use isomarch_formats::{Input, names};
 
 /// How many names a message lists.
 const MAX_LISTED: usize = 20;
@@ -159,7 +159,8 @@ impl LabelSelection {
             name = Some(union.iter().map(name_of).join("+"));
         }
         let joined = union.iter().skip(1).map(|key| key.1).collect();
-        let label = Label { layer: has_layers.then_some(layer), name, joined, ..surface.label.unwrap_or_default() };
+        let mut label = surface.label.unwrap_or_default();
+        (label.layer, label.name, label.joined) = (has_layers.then_some(layer), name, joined);
         Surface {
             name: label.title(),
             colour: Some(colour.unwrap_or(distinct_colour(value))),

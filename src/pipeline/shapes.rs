@@ -3,11 +3,11 @@
 use super::mesh_file::surface_to_sample;
 use super::source::Kind;
 use super::{Context, Pipeline, ReadOptions, Scene, Source};
-use crate::distance::{FileShape, SignedDistance};
-use crate::error::{Result, bail};
-use crate::geometry::CoordinateSystem;
-use crate::mesh::Surface;
-use crate::number::exact;
+use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::CoordinateSystem;
+use isomarch_core::mesh::Surface;
+use isomarch_core::number::exact;
+use isomarch_ops::distance::{FileShape, SignedDistance};
 
 impl Source<'_> {
     /// Opens each file that is not open yet. All are converted to the unit and the frame of the first.

@@ -2,9 +2,9 @@
 
 use super::isosurface::Isosurface;
 use super::{Context, Pipeline};
-use crate::error::Result;
-use crate::hint::SHARP;
-use crate::sharp::Sharpening;
+use isomarch_core::error::Result;
+use isomarch_core::hint::SHARP;
+use isomarch_ops::sharp::Sharpening;
 
 impl Pipeline {
     /// For a grid that has not been edited yet.

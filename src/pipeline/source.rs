@@ -7,10 +7,10 @@ use std::sync::Arc;
 use glam::DAffine3;
 use ndarray::{ArrayView3, ShapeBuilder};
 
-use crate::distance::{BatchFunction, Field, Formula, Function};
-use crate::error::{InFile, Result, error};
-use crate::formats::Input;
-use crate::grid::{Element, Grid, Header, PlaneSource};
+use isomarch_core::error::{InFile, Result, error};
+use isomarch_core::grid::{Element, Grid, Header, PlaneSource};
+use isomarch_formats::Input;
+use isomarch_ops::distance::{BatchFunction, Field, Formula, Function};
 
 /// A volume file, a mesh file, samples in memory or a function, for a [`Pipeline`](crate::Pipeline) to work on.
 ///

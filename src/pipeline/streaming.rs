@@ -5,10 +5,10 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Member, MeshOutputs, Metrics, Summary, Writing};
-use crate::error::Result;
-use crate::mesh::{Inspection, Measures, Patch, SmoothArea, Staircase};
-use crate::observer::Stage;
-use crate::parallel::lock;
+use isomarch_core::error::Result;
+use isomarch_core::mesh::{Inspection, Measures, Patch, SmoothArea, Staircase};
+use isomarch_core::observer::Stage;
+use isomarch_core::parallel::lock;
 
 impl Member<'_> {
     pub fn stream(&self, outputs: &MeshOutputs, writing: &mut Writing) -> Result<Summary> {

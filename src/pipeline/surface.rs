@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use super::{Threshold, are_finite, first_given, require};
-use crate::error::{Result, bail};
-use crate::grid::Inside;
-use crate::hint::{BLOCKY, BORDER, CONFORMING, INSIDE, LABELS, LEVEL, SDF, SHARP, TOPOLOGY};
-use crate::march::{Border, Topology};
+use isomarch_core::error::{Result, bail};
+use isomarch_core::grid::Inside;
+use isomarch_core::hint::{BLOCKY, BORDER, CONFORMING, INSIDE, LABELS, LEVEL, SDF, SHARP, TOPOLOGY};
+use isomarch_core::march::{Border, Topology};
 
 /// Which surface of a grid is meshed: that at a level, or one for each label.
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::Context;
-use crate::error::Result;
-use crate::formats::{Target, Transaction};
+use isomarch_core::error::Result;
+use isomarch_formats::{Target, Transaction};
 
 pub struct Writing<'c> {
     pub transaction: Transaction<'c>,

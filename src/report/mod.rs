@@ -4,7 +4,7 @@ mod keys;
 
 use serde_json::{Map, Value};
 
-use crate::geometry::Unit;
+use isomarch_core::geometry::Unit;
 
 /// The fields of one result, in the order in which they are printed.
 #[derive(Debug, Clone, Default)]

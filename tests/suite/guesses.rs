@@ -22,7 +22,7 @@ fn the_side_that_has_the_whole_border_is_outside() {
     let sandbox = Sandbox::with("a.npy", npy(&block(3, -5_i16, 5)));
     assert_near(&sandbox.json("stats a.npy --level 0")["volume"], 23.1667);
     assert_near(&sandbox.json("contour a.npy --level 0 --plane z=2")["area"], 8.5);
-    assert!(!sandbox.shell("isomarch stats a.npy --level 0 --inside above 2>&1").text().contains("whole border"));
+    assert!(!sandbox.run("stats a.npy --level 0 --inside above").ok().stderr.contains("whole border"));
 }
 
 #[test]
@@ -44,7 +44,7 @@ fn an_offset_that_leaves_the_grid_names_the_padding() {
     let sandbox = Sandbox::with("a.obj", cuboid_obj([4.0; 3], [0.0; 3], true));
     sandbox.run("sdf a.obj --resolution 12 -o a.nrrd").ok();
     sandbox.run("stats a.nrrd --level 2.5").fails(1, &["--padding"]);
-    assert!(!sandbox.shell("isomarch stats a.nrrd --level 0.1 2>&1").text().contains("--padding"));
+    assert!(!sandbox.run("stats a.nrrd --level 0.1").ok().stderr.contains("--padding"));
 }
 
 #[test]

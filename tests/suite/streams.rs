@@ -1,6 +1,6 @@
 //! Pipes, output files, messages and exit codes.
 
-use std::io::{Read, Write};
+use std::io::Read;
 
 use crate::support::*;
 
@@ -119,7 +119,7 @@ fn a_killed_run_leaves_the_older_file_and_nothing_else() {
     let sandbox = Sandbox::with("a.stl", "older");
     let mut child = sandbox.command("mesh - --shape 64,64,9999 --dtype u8 --level 1 -o a.stl").spawn().unwrap();
     // More than a pipe holds, so the run is under way when this returns.
-    child.stdin.as_mut().unwrap().write_all(&vec![7; 1 << 20]).unwrap();
+    std::io::Write::write_all(child.stdin.as_mut().unwrap(), &vec![7; 1 << 20]).unwrap();
     child.kill().unwrap();
     child.wait().unwrap();
     assert_eq!((sandbox.names(), sandbox.read("a.stl")), (vec!["a.stl".into()], b"older".to_vec()));

@@ -9,8 +9,8 @@ use crate::Pipeline;
 use crate::blender::BRIDGE;
 use crate::cli::console::Console;
 use crate::cli::flags::{ModelFlags, ReportFlags, target};
-use crate::error::{InFile, Result};
 use crate::pipeline::jobs::SceneFile;
+use isomarch_core::error::{InFile, Result};
 
 /// Open a mesh or a volume's surface in Blender, or save it as a scene
 #[derive(Args)]

@@ -8,7 +8,7 @@ use crate::Pipeline;
 use crate::cli::Outcome;
 use crate::cli::console::Console;
 use crate::cli::flags::{ModelFlags, ReportFlags};
-use crate::error::{Result, bail};
+use isomarch_core::error::{Result, bail};
 
 /// Measure how far two surfaces are apart. The flags apply to both
 #[derive(Args)]

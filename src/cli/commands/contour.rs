@@ -9,8 +9,8 @@ use crate::cli::console::Console;
 use crate::cli::flags::{
     ConversionFlags, CutFlags, EditFlags, GridFlags, LevelFlags, OutputFlags, ReportFlags, SharpFlags, values,
 };
-use crate::error::Result;
 use crate::pipeline::jobs::ContourOptions;
+use isomarch_core::error::Result;
 
 /// Outline a flat grid, or planes through a volume, and print area and perimeter
 #[derive(Args)]

@@ -8,8 +8,8 @@ use crate::Pipeline;
 use crate::cli::Outcome;
 use crate::cli::console::Console;
 use crate::cli::flags::{MeshOutputFlags, PlaceFlags, RefineFlags, ReportFlags, SampleFlags, SceneFlags, SharpFlags};
-use crate::error::Result;
 use crate::pipeline::jobs::Converted;
+use isomarch_core::error::Result;
 
 /// Write a mesh or a grid in another format, or in another place
 #[derive(Args)]

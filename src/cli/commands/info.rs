@@ -7,7 +7,7 @@ use clap::Args;
 use crate::Pipeline;
 use crate::cli::console::Console;
 use crate::cli::flags::{ReportFlags, SampleFlags};
-use crate::error::Result;
+use isomarch_core::error::Result;
 
 /// Print a grid's format, size, placement and range, and suggest a level
 #[derive(Args)]

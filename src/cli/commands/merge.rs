@@ -7,7 +7,7 @@ use clap::Args;
 use crate::Pipeline;
 use crate::cli::console::Console;
 use crate::cli::flags::{MeshOutputFlags, ReportFlags};
-use crate::error::Result;
+use isomarch_core::error::Result;
 
 /// Join the parts of a split job into the mesh of a single run. Without an output, only measure it
 #[derive(Args)]

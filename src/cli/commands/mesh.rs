@@ -8,8 +8,8 @@ use crate::Pipeline;
 use crate::cli::Outcome;
 use crate::cli::console::Console;
 use crate::cli::flags::{MeshOutputFlags, ModelFlags, ReportFlags, target};
-use crate::error::Result;
-use crate::formats::mesh::part::PartId;
+use isomarch_core::error::Result;
+use isomarch_formats::mesh::part::PartId;
 
 /// Turn a volume into a solid mesh, and print its area and volume
 #[derive(Args)]

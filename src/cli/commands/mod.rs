@@ -17,7 +17,7 @@ use super::Outcome;
 use super::console::Console;
 use super::interrupt;
 use crate::Pipeline;
-use crate::error::Result;
+use isomarch_core::error::Result;
 
 #[derive(Subcommand)]
 pub enum Command {

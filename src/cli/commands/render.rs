@@ -6,7 +6,7 @@ use clap::Args;
 
 use crate::Pipeline;
 use crate::cli::flags::{BinaryOutputFlags, CameraFlags, ModelFlags};
-use crate::error::Result;
+use isomarch_core::error::Result;
 
 /// Draw a mesh or a volume's surface as a PNG
 #[derive(Args)]

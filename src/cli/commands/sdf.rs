@@ -8,8 +8,8 @@ use crate::Pipeline;
 use crate::cli::console::Console;
 use crate::cli::flags::values::{self, PerAxis};
 use crate::cli::flags::{BinaryOutputFlags, FormulaFlags, ReportFlags};
-use crate::error::Result;
 use crate::{ReadOptions, Unit};
+use isomarch_core::error::Result;
 
 /// Sample the signed distance to a mesh, or a formula, into a grid: NRRD, NIfTI or .npy
 #[derive(Args)]

@@ -7,11 +7,11 @@ use clap::Args;
 use crate::cli::Outcome;
 use crate::cli::console::{Console, as_flag};
 use crate::cli::flags::{ModelFlags, ReportFlags};
-use crate::error::Result;
-use crate::number::rounded;
 use crate::pipeline::SeparateInput;
 use crate::report::Row;
 use crate::{Defect, ErrorKind, Metrics, MetricsOptions, Pipeline, Source, Summary};
+use isomarch_core::error::Result;
+use isomarch_core::number::rounded;
 
 /// Measure mesh files, or the surfaces of volumes, and check that they are solids
 #[derive(Args)]
@@ -138,7 +138,7 @@ fn object(Summary { name, label, frame, body, .. }: &Summary) -> String {
 }
 
 fn defects(metrics: &Metrics) -> String {
-    let describe = |Defect { name, count, position }: &Defect| {
+    let describe = |Defect { name, count, position, .. }: &Defect| {
         let [x, y, z] = (*position)?.map(rounded);
         Some(format!("{count} {}, the first at ({x}, {y}, {z})", name.replace('_', " ")))
     };

@@ -4,7 +4,7 @@ use clap::Args;
 
 use super::named::Named;
 use super::values::{self, Parsed};
-use crate::render::{CameraOptions, MAX_SIDE, Projection, RenderOptions, Style, View};
+use isomarch_ops::render::{CameraOptions, MAX_SIDE, Projection, RenderOptions, Style, View};
 
 #[derive(Args)]
 #[command(next_help_heading = "The picture")]

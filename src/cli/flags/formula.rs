@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::Args;
 
 use crate::Source;
-use crate::error::Result;
+use isomarch_core::error::Result;
 
 #[derive(Args)]
 #[command(next_help_heading = "Formulas")]
@@ -29,7 +29,9 @@ impl FormulaFlags {
             [only] => Source::open(only),
             // One that is missing fails in its turn, since the others may not depend on it.
             _ => Ok(Source::of_paths(Vec::from_iter(
-                paths.into_iter().map(|path| if is_stdin(path) { "/dev/stdin".into() } else { path.into() }),
+                paths
+                    .into_iter()
+                    .map(|path| if is_stdin(path) { isomarch_formats::STDIN_PATH.into() } else { path.into() }),
             ))),
         }
     }

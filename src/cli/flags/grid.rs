@@ -8,8 +8,8 @@ use clap::Args;
 use super::formula::FormulaFlags;
 use super::raw::RawFlags;
 use super::values::{self, Frames, PerAxis};
-use crate::formats::grid::Axes;
 use crate::{ReadOptions, Unit};
+use isomarch_formats::grid::Axes;
 
 #[derive(Args)]
 #[command(next_help_heading = "The grid")]

@@ -29,7 +29,10 @@ pub struct LabelFlags {
 
 impl LabelFlags {
     pub fn added_to(&self, options: SurfaceOptions) -> SurfaceOptions {
-        let names = self.names.clone().map(|path| if path == Path::new("-") { "/dev/stdin".into() } else { path });
+        let names = self
+            .names
+            .clone()
+            .map(|path| if path == Path::new("-") { isomarch_formats::STDIN_PATH.into() } else { path });
         SurfaceOptions { labels: self.labels, label: self.label.clone(), names, conforming: self.conforming, ..options }
     }
 }

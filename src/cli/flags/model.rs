@@ -7,8 +7,8 @@ use clap::Args;
 use super::{
     EditFlags, GridFlags, LabelFlags, LevelFlags, MeshEditFlags, PlaceFlags, RefineFlags, SceneFlags, SharpFlags,
 };
-use crate::error::Result;
 use crate::{Pipeline, Source, SurfaceOptions};
+use isomarch_core::error::Result;
 
 #[derive(Args)]
 pub struct ModelFlags {

@@ -3,9 +3,9 @@
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
-use crate::grid::Inside;
-use crate::render::{Style, View};
 use crate::{Border, Missing, Topology};
+use isomarch_core::grid::Inside;
+use isomarch_ops::render::{Style, View};
 
 /// Keeps clap's traits out of the types of the folders above.
 #[derive(Clone, Copy)]

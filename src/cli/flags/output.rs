@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use crate::formats::{Target, Targets};
+use isomarch_formats::{Target, Targets};
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]

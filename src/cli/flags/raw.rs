@@ -4,7 +4,7 @@ use clap::{Args, ValueEnum};
 
 use super::values::Parsed;
 use crate::RawLayout;
-use crate::grid::SampleType;
+use isomarch_core::grid::SampleType;
 
 #[derive(Args)]
 #[command(next_help_heading = "Raw files")]

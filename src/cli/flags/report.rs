@@ -6,8 +6,8 @@ use crate::Failure;
 use crate::cli::Outcome;
 use crate::cli::console::{Console, as_flag};
 use crate::cli::report::{Layout, Report};
-use crate::error::{ErrorKind, Result};
 use crate::report::Row;
+use isomarch_core::error::{ErrorKind, Result};
 
 #[derive(Args)]
 #[command(next_help_heading = "Results")]

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::Threshold;
-use crate::geometry::Unit;
+use isomarch_core::geometry::Unit;
 
 pub type Parsed<T> = Result<T, String>;
 

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::edit::{InsideVolume, RangeSteps};
-use crate::error::{Result, bail};
-use crate::hint::{ALLOW_EMPTY, CLIP, HOLLOW, MASK, RANGE, RESAMPLE};
-use crate::mesh::Surface;
 use crate::pipeline::Context;
+use isomarch_core::error::{Result, bail};
+use isomarch_core::hint::{ALLOW_EMPTY, CLIP, HOLLOW, MASK, RANGE, RESAMPLE};
+use isomarch_core::mesh::Surface;
+use isomarch_ops::edit::{InsideVolume, RangeSteps};
 
 /// So many labels are named in a warning.
 const NAMED_LABELS: usize = 20;

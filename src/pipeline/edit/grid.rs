@@ -1,12 +1,12 @@
 //! The edited samples of a source, for the jobs that make no mesh.
 
 use super::{Changes, EditOptions, Form};
-use crate::error::{Result, bail};
-use crate::grid::{Content, Grid, Header, Level};
-use crate::hint::{LABELS, RANGE};
-use crate::observer::Stage;
 use crate::pipeline::isosurface::Survey;
 use crate::pipeline::{Context, Pipeline, Source, Transform};
+use isomarch_core::error::{Result, bail};
+use isomarch_core::grid::{Content, Grid, Header, Level};
+use isomarch_core::hint::{LABELS, RANGE};
+use isomarch_core::observer::Stage;
 
 pub struct EditedGrid<'a> {
     pub grid: Grid<'a>,

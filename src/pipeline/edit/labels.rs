@@ -5,14 +5,14 @@ use glam::IVec3;
 use super::changes::{remove_empty, warn_of_labels};
 use super::steps::named;
 use super::{Editor, Form};
-use crate::edit::{Labels, Region, Volume, sample_bounds};
-use crate::error::{Result, bail};
-use crate::grid::{Grid, Header};
-use crate::hint::{BLUR, BORDER, CLIP, LABELS, MASK, MEDIAN, MIN_VOLUME, RESAMPLE};
-use crate::march::Border;
-use crate::mesh::{Staircase, Surface};
-use crate::observer::Stage;
-use crate::refine::CleanUp;
+use isomarch_core::error::{Result, bail};
+use isomarch_core::grid::{Grid, Header};
+use isomarch_core::hint::{BLUR, BORDER, CLIP, LABELS, MASK, MEDIAN, MIN_VOLUME, RESAMPLE};
+use isomarch_core::march::Border;
+use isomarch_core::mesh::{Staircase, Surface};
+use isomarch_core::observer::Stage;
+use isomarch_ops::edit::{Labels, Region, Volume, sample_bounds};
+use isomarch_ops::refine::CleanUp;
 
 impl Editor<'_> {
     /// The steps that leave a label map. The grid must have no slope or intercept.

@@ -3,12 +3,12 @@
 use glam::DVec3;
 
 use super::Editor;
-use crate::edit::{BLUR_REACH, Frame, Resampling};
-use crate::error::{Result, bail, error};
-use crate::grid::Header;
-use crate::hint::{BLUR, CLOSE, GROW, HOLLOW, OPEN, RESAMPLE};
-use crate::number::{exact, rounded};
 use crate::pipeline::read::per_axis;
+use isomarch_core::error::{Result, bail, error};
+use isomarch_core::grid::Header;
+use isomarch_core::hint::{BLUR, CLOSE, GROW, HOLLOW, OPEN, RESAMPLE};
+use isomarch_core::number::{exact, rounded};
+use isomarch_ops::edit::{BLUR_REACH, Frame, Resampling};
 
 /// A step may make a grid of this many samples from any grid, and a larger one only if it is not far larger than the
 /// first.

@@ -3,19 +3,19 @@
 use std::sync::Arc;
 
 use super::Editor;
-use crate::distance::SignedDistance;
-use crate::edit::Region;
-use crate::error::{Result, bail};
-use crate::geometry::Bounds;
-use crate::grid::{Grid, Header, Inside, Kind, LevelChoice, SampleType};
-use crate::hint::MASK;
-use crate::march::{Border, Extraction, Settings, Topology};
-use crate::mesh::{Extent, Measures};
-use crate::number::{exact, rounded};
-use crate::observer::Stage;
 use crate::pipeline::isosurface::LABEL_LEVEL;
 use crate::pipeline::mesh_file::surface_to_sample;
 use crate::pipeline::{Context, ReadOptions, Source};
+use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::Bounds;
+use isomarch_core::grid::{Grid, Header, Inside, Kind, LevelChoice, SampleType};
+use isomarch_core::hint::MASK;
+use isomarch_core::march::{Border, Extraction, Settings, Topology};
+use isomarch_core::mesh::{Extent, Measures};
+use isomarch_core::number::{exact, rounded};
+use isomarch_core::observer::Stage;
+use isomarch_ops::distance::SignedDistance;
+use isomarch_ops::edit::Region;
 
 impl Editor<'_> {
     /// The inside of the mask, on this lattice.

@@ -13,14 +13,14 @@ pub use self::changes::{Changes, remove_empty, warn_of_labels};
 pub use self::grid::EditedGrid;
 pub use self::steps::{Editor, Form};
 use super::{Pipeline, RefineOptions, are_finite, first_given, require};
-use crate::error::{Result, bail};
-use crate::geometry::{Plane, direction};
-use crate::hint::{
+use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::{Plane, direction};
+use isomarch_core::hint::{
     BLUR, CLIP, CLOSE, GROW, HOLLOW, INSIDE, LABELS, LEVEL, MASK, MEDIAN, MISSING, OPEN, RANGE, RELIEF, RESAMPLE, SDF,
     SHARP, TOPOLOGY,
 };
-use crate::march::{Missing, Topology};
-use crate::refine::MAX_CLIPS;
+use isomarch_core::march::{Missing, Topology};
+use isomarch_ops::refine::MAX_CLIPS;
 
 const MAX_MEDIAN: usize = 10;
 

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use glam::{DAffine3, IVec3};
 
 use super::{Changes, EditOptions};
-use crate::edit::{Counted, Frame, InsideVolume, Interval, Kernel, Labels, Region, Resampling, Volume};
-use crate::error::Result;
-use crate::grid::{Access, Content, Grid, Header, Inside, Level};
-use crate::hint::{BLUR, CLIP, CLOSE, GROW, HOLLOW, MASK, MEDIAN, OPEN, RESAMPLE};
-use crate::march::{Border, Missing, Topology};
-use crate::number::exact;
-use crate::observer::Stage;
 use crate::pipeline::isosurface::Isosurface;
 use crate::pipeline::{Context, Pipeline, ReadOptions, RefineOptions, Transform};
-use crate::refine::CleanUp;
+use isomarch_core::error::Result;
+use isomarch_core::grid::{Access, Content, Grid, Header, Inside, Level};
+use isomarch_core::hint::{BLUR, CLIP, CLOSE, GROW, HOLLOW, MASK, MEDIAN, OPEN, RESAMPLE};
+use isomarch_core::march::{Border, Missing, Topology};
+use isomarch_core::number::exact;
+use isomarch_core::observer::Stage;
+use isomarch_ops::edit::{Counted, Frame, InsideVolume, Interval, Kernel, Labels, Region, Resampling, Volume};
+use isomarch_ops::refine::CleanUp;
 
 /// A saved distance is true up to so many of the finest steps, and clamped beyond.
 const DISTANCE_BAND: f64 = 32.0;

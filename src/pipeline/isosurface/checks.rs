@@ -1,13 +1,13 @@
 //! What the user is told once a surface has been extracted, and why an empty one is refused.
 
 use super::Isosurface;
-use crate::error::{Error, Result, bail, error};
-use crate::grid::{Inside, SampleStats, halfway};
-use crate::hint::{ALLOW_EMPTY, BOUNDS, GROW, INSIDE, LEVEL, PADDING, SHARP};
-use crate::march::{Border, Missing, SlabTotals};
-use crate::number::{exact, rounded};
-use crate::parallel::lock;
 use crate::pipeline::clip::all_clipped;
+use isomarch_core::error::{Error, Result, bail, error};
+use isomarch_core::grid::{Inside, SampleStats, halfway};
+use isomarch_core::hint::{ALLOW_EMPTY, BOUNDS, GROW, INSIDE, LEVEL, PADDING, SHARP};
+use isomarch_core::march::{Border, Missing, SlabTotals};
+use isomarch_core::number::{exact, rounded};
+use isomarch_core::parallel::lock;
 
 impl Isosurface<'_> {
     pub fn note_missing(&self, totals: SlabTotals) {

@@ -1,12 +1,12 @@
 //! Guesses what is not given of a level, and says so.
 
-use crate::error::Result;
-use crate::grid::{Grid, Header, Inside, Kind, LevelChoice, SampleStats};
-use crate::hint::{INSIDE, LABELS, LEVEL};
-use crate::number::exact;
-use crate::observer::Stage;
 use crate::pipeline::surface::LevelRequest;
 use crate::pipeline::{Context, Pipeline};
+use isomarch_core::error::Result;
+use isomarch_core::grid::{Grid, Header, Inside, Kind, LevelChoice, SampleStats};
+use isomarch_core::hint::{INSIDE, LABELS, LEVEL};
+use isomarch_core::number::exact;
+use isomarch_core::observer::Stage;
 
 /// What a pass over the samples has found.
 #[derive(Debug, Default)]

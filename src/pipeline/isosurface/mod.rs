@@ -14,15 +14,15 @@ use super::patches::Patches;
 use super::refine::{Provenance, with_clips};
 use super::surface::LevelRequest;
 use super::{Context, Pipeline, SurfaceOptions, Transform};
-use crate::error::Result;
-use crate::grid::{Access, Grid, Header, Inside, Kind, Level, SampleStats, halfway};
-use crate::march::{Extraction, Missing, Settings, precision_advice};
-use crate::mesh::{Extent, Identity, Patch, PatchSource, SmoothArea, Staircase, Surface};
-use crate::number::exact;
-use crate::observer::Stage;
-use crate::parallel::lock;
-use crate::refine::{Caps, MaskGrid, SimplifiedStream};
-use crate::sharp::Sharpening;
+use isomarch_core::error::Result;
+use isomarch_core::grid::{Access, Grid, Header, Inside, Kind, Level, SampleStats, halfway};
+use isomarch_core::march::{Extraction, Missing, Settings, precision_advice};
+use isomarch_core::mesh::{Extent, Identity, Patch, PatchSource, SmoothArea, Staircase, Surface};
+use isomarch_core::number::exact;
+use isomarch_core::observer::Stage;
+use isomarch_core::parallel::lock;
+use isomarch_ops::refine::{Caps, MaskGrid, SimplifiedStream};
+use isomarch_ops::sharp::Sharpening;
 
 /// Past this fraction of a step, keeping vertices apart moves them visibly.
 const NOTABLE_CLEARANCE: f64 = 0.01;

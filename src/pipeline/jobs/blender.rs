@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use crate::blender::Blender;
-use crate::error::Result;
-use crate::formats::{Target, Transaction};
-use crate::hint::UNITS;
 use crate::pipeline::pattern::Pattern;
 use crate::pipeline::{Model, Pipeline, Source, Summary};
+use isomarch_core::error::Result;
+use isomarch_core::hint::UNITS;
+use isomarch_formats::{Target, Transaction};
 
 /// A target that a scene can be saved to.
 pub struct SceneFile(Target);

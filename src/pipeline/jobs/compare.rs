@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use glam::DAffine3;
 use itertools::Itertools;
 
-use crate::distance::Comparison;
-use crate::error::{ErrorKind, Result, bail};
-use crate::geometry::Unit;
-use crate::hint::{CENTER, SPACE, TO_UNITS};
-use crate::mesh::{Identity, Surface};
-use crate::parallel;
 use crate::pipeline::{Context, Failure, Model, Pipeline, Scene, Source, Summary, SurfaceOptions};
+use isomarch_core::error::{ErrorKind, Result, bail};
+use isomarch_core::geometry::Unit;
+use isomarch_core::hint::{CENTER, SPACE, TO_UNITS};
+use isomarch_core::mesh::{Identity, Surface};
+use isomarch_core::parallel;
+use isomarch_ops::distance::Comparison;
 
 /// Between one surface of the first source and its counterpart in the second.
 pub struct Distances {

@@ -2,20 +2,20 @@
 
 use glam::{DAffine3, DMat3, DVec3};
 
-use crate::distance::SignedDistance;
-use crate::error::{Result, bail};
-use crate::formats::grid::write::{WRITERS, Writer, array_axes};
-use crate::formats::{Target, Targets};
-use crate::geometry::{Bounds, CoordinateSystem, Space, Unit, rows};
-use crate::grid::{Content, Grid, Header, Level};
-use crate::hint::{ASCII, COLOUR, MATRIX, NORMALS, ORIGIN, SDF, SHARP, SPACING, SPLIT};
-use crate::number::exact;
-use crate::observer::Stage;
 use crate::pipeline::edit::{EditedGrid, Form};
 use crate::pipeline::isosurface::Survey;
 use crate::pipeline::mesh_file::surface_to_sample;
 use crate::pipeline::source::Kind;
 use crate::pipeline::{Context, MeshOutputs, Outcomes, Pipeline, Source, first_given};
+use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::{Bounds, CoordinateSystem, Space, Unit, rows};
+use isomarch_core::grid::{Content, Grid, Header, Level};
+use isomarch_core::hint::{ASCII, COLOUR, MATRIX, NORMALS, ORIGIN, SDF, SHARP, SPACING, SPLIT};
+use isomarch_core::number::exact;
+use isomarch_core::observer::Stage;
+use isomarch_formats::grid::write::{WRITERS, Writer, array_axes};
+use isomarch_formats::{Target, Targets};
+use isomarch_ops::distance::SignedDistance;
 
 /// A grid's size and place. Lists are in the order in which the user names the axes.
 pub struct GridSummary {
@@ -244,7 +244,7 @@ fn note_losses(header: &Header, writer: &Writer, target: &Target, context: &Cont
         match header.placement.system.space {
             Some(Space::Ras) => {}
             Some(Space::Lps) => context.note(format!("{target} is converted to RAS, which is NIfTI's only frame")),
-            None => context.note(format!("{target} counts as RAS, as all NIfTI does; NRRD needs no anatomical frame")),
+            _ => context.note(format!("{target} counts as RAS, as all NIfTI does; NRRD needs no anatomical frame")),
         }
     }
 }

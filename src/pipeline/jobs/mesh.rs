@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use crate::error::{Result, bail, error};
-use crate::formats::mesh::part::{Job, PartId, Parts};
-use crate::formats::{Target, Targets};
-use crate::hint::{ALLOW_EMPTY, CLIP, INSIDE, LEVEL, MAX_ERROR, PART, RELIEF, SDF};
-use crate::mesh::{Identity, Surface};
-use crate::number::exact;
-use crate::observer::Stage;
 use crate::pipeline::scene::Variety;
 use crate::pipeline::source::Kind;
 use crate::pipeline::{Context, MeshOutputs, Model, Outcomes, Pipeline, Source, Summary, Writing};
+use isomarch_core::error::{Result, bail, error};
+use isomarch_core::hint::{ALLOW_EMPTY, CLIP, INSIDE, LEVEL, MAX_ERROR, PART, RELIEF, SDF};
+use isomarch_core::mesh::{Identity, Surface};
+use isomarch_core::number::exact;
+use isomarch_core::observer::Stage;
+use isomarch_formats::mesh::part::{Job, PartId, Parts};
+use isomarch_formats::{Target, Targets};
 
 impl Pipeline {
     /// As [`Pipeline::write_batch`], but for grids alone, and to any targets.

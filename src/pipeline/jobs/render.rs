@@ -2,15 +2,15 @@
 
 use std::cell::LazyCell;
 
-use crate::error::Result;
-use crate::formats::{Target, Targets, Transaction, picture};
-use crate::geometry::Bounds;
-use crate::hint::{EYE, TARGET};
-use crate::mesh::Surface;
-use crate::observer::Stage;
 use crate::pipeline::pattern::Pattern;
 use crate::pipeline::{Model, Pipeline, Scene, Source, Writing};
-use crate::render::{Picture, RenderOptions};
+use isomarch_core::error::Result;
+use isomarch_core::geometry::Bounds;
+use isomarch_core::hint::{EYE, TARGET};
+use isomarch_core::mesh::Surface;
+use isomarch_core::observer::Stage;
+use isomarch_formats::{Target, Targets, Transaction, picture};
+use isomarch_ops::render::{Picture, RenderOptions};
 
 impl Pipeline {
     pub(crate) fn render(&self, source: &Source, options: &RenderOptions, targets: &Targets) -> Result<()> {
@@ -43,7 +43,9 @@ impl Model {
                     None if surfaces.iter().all(|surface| surface.triangles.is_empty()) => Picture::white(options.size),
                     None => draw(self, &surfaces, pattern.has("{frame}").then(|| *film_bounds), options)?,
                 };
-                context.write_each(&mut writing.transaction, &[&target], |_, out| picture::write(&picture, out))?;
+                context.write_each(&mut writing.transaction, &[&target], |_, out| {
+                    picture::write(picture.size, &picture.pixels, out)
+                })?;
                 whole = whole.or((!pattern.has_fields()).then_some(picture));
             }
         }

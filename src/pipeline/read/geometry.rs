@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::{ReadOptions, per_axis};
-use crate::error::{Result, bail, error};
-use crate::geometry::from_rows;
-use crate::grid::{Grid, Header, Placement, check_size};
-use crate::hint::{BOUNDS, CROP, SPACING};
 use crate::pipeline::Context;
+use isomarch_core::error::{Result, bail, error};
+use isomarch_core::geometry::from_rows;
+use isomarch_core::grid::{Grid, Header, Placement, check_size};
+use isomarch_core::hint::{BOUNDS, CROP, SPACING};
 
 impl ReadOptions {
     pub(super) fn place(&self, header: &mut Header) -> Result<()> {

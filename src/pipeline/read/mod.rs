@@ -10,12 +10,12 @@ use std::sync::Arc;
 pub use self::raw::RawLayout;
 use super::source::{Decoded, Kind, Source};
 use super::{Context, are_finite, first_given, require};
-use crate::error::{Result, bail, error};
-use crate::formats::grid::{self, Axes, Request};
-use crate::formats::{Input, mesh};
-use crate::geometry::Unit;
-use crate::grid::{Content, Grid, Placement};
-use crate::hint::{AXES, BOUNDS, CROP, DATASET, FRAME, ORIGIN, RESOLUTION, SHAPE, SPACING, STEP};
+use isomarch_core::error::{Result, bail, error};
+use isomarch_core::geometry::Unit;
+use isomarch_core::grid::{Content, Grid, Placement};
+use isomarch_core::hint::{AXES, BOUNDS, CROP, DATASET, FRAME, ORIGIN, RESOLUTION, SHAPE, SPACING, STEP};
+use isomarch_formats::grid::{self, Axes, Request};
+use isomarch_formats::{Input, mesh};
 
 /// Which grid of a source is read, and where it lies. What is left at its default comes from the file.
 ///
@@ -279,7 +279,7 @@ impl ReadOptions {
     /// Renames the axes of an array in memory, which so far are x, y and z in its own order.
     fn with_named_axes<'a>(&self, mut grid: Grid<'a>) -> Result<Grid<'a>> {
         let Some(axes) = self.parsed_axes()? else { return Ok(grid) };
-        require(axes.len() == 3 && axes.spatial().len() == 3, AXES, "an order of x, y and z for an array in memory")?;
+        require(axes.count() == 3 && axes.spatial().len() == 3, AXES, "an order of x, y and z for an array in memory")?;
         let placement = &mut grid.header.placement;
         let mut named_axes = [0; 3];
         axes.spatial().into_iter().zip(placement.named_axes).for_each(|(name, stored)| named_axes[name] = stored);

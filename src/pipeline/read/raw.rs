@@ -1,10 +1,10 @@
 //! What a raw file cannot say of itself.
 
-use crate::error::{Result, error};
-use crate::formats::grid::Raw;
-use crate::grid::SampleType;
-use crate::hint::{DTYPE, SHAPE};
 use crate::pipeline::require;
+use isomarch_core::error::{Result, error};
+use isomarch_core::grid::SampleType;
+use isomarch_core::hint::{DTYPE, SHAPE};
+use isomarch_formats::grid::Raw;
 
 /// The layout of a file that holds samples alone.
 #[derive(Debug, Clone, PartialEq)]

@@ -3,12 +3,12 @@
 use glam::DVec3;
 
 use super::{ReadOptions, per_axis};
-use crate::distance::{Density, Field, Formula, Sampling, Unbounded};
-use crate::error::{Result, bail};
-use crate::geometry::{Bounds, CoordinateSystem};
-use crate::grid::Grid;
-use crate::hint::{BOUNDS, SPACING};
 use crate::pipeline::Context;
+use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::{Bounds, CoordinateSystem};
+use isomarch_core::grid::Grid;
+use isomarch_core::hint::{BOUNDS, SPACING};
+use isomarch_ops::distance::{Density, Field, Formula, Sampling, Unbounded};
 
 const DEFAULT_RESOLUTION: u32 = 128;
 

@@ -3,12 +3,12 @@
 use glam::{DAffine3, DVec3};
 
 use super::{Member, SceneOptions};
-use crate::error::{Error, Result, bail};
-use crate::grid::{Content, Header, trilinear};
-use crate::hint::{COLOUR_BY, DATASET, FRAME};
-use crate::mesh::{Extent, VertexColours};
-use crate::parallel;
 use crate::pipeline::{Context, Model, ReadOptions, Source};
+use isomarch_core::error::{Error, Result, bail};
+use isomarch_core::grid::{Content, Header, trilinear};
+use isomarch_core::hint::{COLOUR_BY, DATASET, FRAME};
+use isomarch_core::mesh::{Extent, VertexColours};
+use isomarch_core::parallel;
 
 const MAX_SAMPLES: u64 = 1 << 31;
 /// In steps. A grid ends half a step beyond its last samples, which is also where the caps of its own surfaces lie.

@@ -5,12 +5,12 @@ use std::sync::Mutex;
 
 use super::colour_by::ValueGrid;
 use super::{Member, SceneOptions};
-use crate::error::{Result, error};
-use crate::hint::COLOUR;
-use crate::mesh::{ColourScale, ObjectKey, Surface, VertexColours, object_keys};
-use crate::parallel::{self, lock};
 use crate::pipeline::{Context, Model};
-use crate::render::Colormap;
+use isomarch_core::error::{Result, error};
+use isomarch_core::hint::COLOUR;
+use isomarch_core::mesh::{ColourScale, ObjectKey, Surface, VertexColours, object_keys};
+use isomarch_core::parallel::{self, lock};
+use isomarch_ops::render::Colormap;
 
 /// For a vertex that has no value.
 const NO_VALUE: [u8; 3] = [128; 3];

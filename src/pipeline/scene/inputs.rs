@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use itertools::izip;
 
-use crate::error::{Result, bail};
-use crate::formats::grid::is_numbered;
-use crate::formats::{Input, collection, stem};
-use crate::hint::FRAME;
 use crate::pipeline::source::Kind;
 use crate::pipeline::{Context, Pipeline, ReadOptions, Source};
+use isomarch_core::error::{Result, bail};
+use isomarch_core::hint::FRAME;
+use isomarch_formats::grid::is_numbered;
+use isomarch_formats::{Input, collection, stem};
 
 pub struct SceneInput<'a> {
     pub name: String,

@@ -5,14 +5,14 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use super::inputs::Frame;
-use crate::error::{Error, Result, bail, error};
-use crate::grid::{Inside, LevelChoice, SampleStats};
-use crate::hint::{FRAME, LEVEL};
-use crate::number::exact;
-use crate::observer::Stage;
 use crate::pipeline::isosurface::Survey;
 use crate::pipeline::surface::LevelRequest;
 use crate::pipeline::{Context, Pipeline, Source, SurfaceOptions};
+use isomarch_core::error::{Error, Result, bail, error};
+use isomarch_core::grid::{Inside, LevelChoice, SampleStats};
+use isomarch_core::hint::{FRAME, LEVEL};
+use isomarch_core::number::exact;
+use isomarch_core::observer::Stage;
 
 /// A level, as a number or by a rule. It parses from text such as `0.5`, `3sigma`, `bone` or `skin`.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -71,7 +71,7 @@ impl Threshold {
                 let Some((mean, deviation)) = stats.and_then(|stats| stats.mean().zip(stats.deviation())) else {
                     bail!(Empty, "every sample is missing, so there is no deviation; give {LEVEL} a number")
                 };
-                let [mean_text, deviation_text] = [mean, deviation].map(crate::number::rounded);
+                let [mean_text, deviation_text] = [mean, deviation].map(isomarch_core::number::rounded);
                 (mean + count * deviation, format!("the mean is {mean_text}, and the deviation {deviation_text}"))
             }
             Self::Bone | Self::Skin => {

@@ -1,12 +1,12 @@
 //! One run of the steps within a scene.
 
 use super::Scene;
-use crate::error::{ErrorKind, Result};
-use crate::grid::Inside;
-use crate::mesh::{Identity, Surface};
-use crate::number::exact;
-use crate::parallel;
 use crate::pipeline::{Context, Isosurface, Model, Pipeline, Source};
+use isomarch_core::error::{ErrorKind, Result};
+use isomarch_core::grid::Inside;
+use isomarch_core::mesh::{Identity, Surface};
+use isomarch_core::number::exact;
+use isomarch_core::parallel;
 
 pub struct Member<'m> {
     pub(super) scene: &'m Scene<'m>,

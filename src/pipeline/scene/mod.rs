@@ -18,12 +18,12 @@ pub use self::inputs::SeparateInput;
 pub use self::levels::Threshold;
 pub(super) use self::member::Member;
 use super::{Context, Model, Pipeline, Source, are_finite, require};
-use crate::edit::Clip;
-use crate::error::{Error, ErrorKind, Result, bail};
-use crate::formats::{Epoch, Input};
-use crate::hint::{COLORMAP, COLOUR, COLOUR_BY, COLOUR_RANGE, CONFORMING, SPLIT};
-use crate::mesh::Identity;
-use crate::render::Colormap;
+use isomarch_core::error::{Error, ErrorKind, Result, bail};
+use isomarch_core::hint::{COLORMAP, COLOUR, COLOUR_BY, COLOUR_RANGE, CONFORMING, SPLIT};
+use isomarch_core::mesh::Identity;
+use isomarch_formats::{Epoch, Input};
+use isomarch_ops::edit::Clip;
+use isomarch_ops::render::Colormap;
 
 /// How surfaces are split into objects, and coloured.
 #[derive(Debug, Clone, Default, PartialEq)]

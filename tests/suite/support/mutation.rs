@@ -68,7 +68,9 @@ impl Sandbox {
         child.kill().unwrap();
         let output = child.wait_with_output().unwrap();
         let (status, message) = (output.status, String::from_utf8_lossy(&output.stderr));
-        assert!(matches!(status.code(), Some(0..=2)), "{arguments:?}: {status}, {message} on {}", input.escape_ascii());
+        // The command reports a failed allocation as an error, but here that is a runaway.
+        let is_sound = matches!(status.code(), Some(0..=2)) && !message.contains("not enough memory");
+        assert!(is_sound, "{arguments:?}: {status}, {message} on {}", input.escape_ascii());
     }
 }
 

@@ -3,14 +3,14 @@
 use glam::DVec3;
 
 use super::{ContourOptions, solids};
-use crate::error::Result;
-use crate::formats::contour::{self, Drawing};
-use crate::formats::mesh::{self, WriteSettings};
-use crate::formats::{Target, Targets};
-use crate::hint::EXTRUDE;
-use crate::mesh::Surface;
 use crate::pipeline::rounding::too_far;
 use crate::pipeline::{Context, Source};
+use isomarch_core::error::Result;
+use isomarch_core::hint::EXTRUDE;
+use isomarch_core::mesh::Surface;
+use isomarch_formats::contour::{self, Drawing};
+use isomarch_formats::mesh::{self, WriteSettings};
+use isomarch_formats::{Target, Targets};
 
 enum Format {
     Flat(&'static contour::Format),

@@ -1,15 +1,15 @@
 //! The levels or bands that are outlined.
 
 use super::ContourOptions;
-use crate::error::{Result, bail};
-use crate::geometry::round_decimal;
-use crate::grid::{Grid, Inside, Kind, Level};
-use crate::hint::{BANDS, EVERY, LEVEL};
-use crate::march::Region;
-use crate::number::rounded;
 use crate::pipeline::edit::Form;
 use crate::pipeline::isosurface::Survey;
 use crate::pipeline::{Context, Isosurface, Pipeline};
+use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::round_decimal;
+use isomarch_core::grid::{Grid, Inside, Kind, Level};
+use isomarch_core::hint::{BANDS, EVERY, LEVEL};
+use isomarch_core::march::Region;
+use isomarch_core::number::rounded;
 
 const MAX_LEVELS: f64 = 10_000.0;
 

@@ -13,16 +13,16 @@ use glam::{DAffine3, DVec3};
 use self::files::Files;
 pub use self::planes::CutPlane;
 pub use self::summary::ContourSummary;
-use crate::contour::{Contour, simplify};
-use crate::error::{Result, bail};
-use crate::formats::contour::{Drawing, Figure};
-use crate::formats::{Target, Targets};
-use crate::geometry::{Bounds, Plane, direction, local_origin};
-use crate::grid::{Header, Slicer};
-use crate::hint::{BANDS, BORDER, EVERY, EXTRUDE, INSIDE, LAYERS, LEVEL, PLANE, SDF, SHARP, TOLERANCE};
-use crate::march::{Border, ContourSettings, Missing, Region, SlabTotals, clearance, flat_clearance};
-use crate::parallel;
 use crate::pipeline::{Context, Pipeline, SceneOptions, Source, are_finite, require};
+use isomarch_core::contour::{Contour, simplify};
+use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::{Bounds, Plane, direction, local_origin};
+use isomarch_core::grid::{Header, Slicer};
+use isomarch_core::hint::{BANDS, BORDER, EVERY, EXTRUDE, INSIDE, LAYERS, LEVEL, PLANE, SDF, SHARP, TOLERANCE};
+use isomarch_core::march::{Border, ContourSettings, Missing, Region, SlabTotals, clearance, flat_clearance};
+use isomarch_core::parallel;
+use isomarch_formats::contour::{Drawing, Figure};
+use isomarch_formats::{Target, Targets};
 
 const MAX_FIGURES: usize = 1_000_000;
 

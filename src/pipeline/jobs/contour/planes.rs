@@ -1,11 +1,11 @@
 //! The planes on which a grid is cut.
 
 use super::ContourOptions;
-use crate::error::{Result, bail, error};
-use crate::geometry::{Plane, direction, round_decimal};
-use crate::grid::Header;
-use crate::hint::{LAYERS, PLANE};
-use crate::number::rounded;
+use isomarch_core::error::{Result, bail, error};
+use isomarch_core::geometry::{Plane, direction, round_decimal};
+use isomarch_core::grid::Header;
+use isomarch_core::hint::{LAYERS, PLANE};
+use isomarch_core::number::rounded;
 
 const MAX_LAYERS: f64 = 100_000.0;
 

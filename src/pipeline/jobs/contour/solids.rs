@@ -1,11 +1,11 @@
 //! Stacks extruded contours.
 
-use crate::contour::extrude;
-use crate::error::{Result, bail};
-use crate::formats::contour::Drawing;
-use crate::geometry::{Plane, f32_spacing};
-use crate::hint::{CENTER, EXTRUDE, LAYERS};
-use crate::mesh::Surface;
+use isomarch_core::contour::extrude;
+use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::{Plane, f32_spacing};
+use isomarch_core::hint::{CENTER, EXTRUDE, LAYERS};
+use isomarch_core::mesh::Surface;
+use isomarch_formats::contour::Drawing;
 
 /// Each layer stands on its plane. The levels of one plane stand on one another, the widest lowest.
 pub fn stack(drawing: &Drawing, height: f64, layer_step: Option<f64>) -> Result<Surface> {

@@ -3,9 +3,9 @@
 use glam::DVec3;
 
 use super::ContourOptions;
-use crate::contour::Measures;
-use crate::formats::contour::{Drawing, Figure};
-use crate::geometry::{Plane, Unit};
+use isomarch_core::contour::Measures;
+use isomarch_core::geometry::{Plane, Unit};
+use isomarch_formats::contour::{Drawing, Figure};
 
 /// Of one level or band on one plane, or of one of its polygons.
 #[derive(Debug, Clone)]

@@ -1,0 +1,76 @@
+//! Gaussian cube files. z runs fastest.
+
+use glam::{DAffine3, DVec3};
+
+use super::entries::{numbers, size};
+use super::payload::Frames;
+use super::{Format, Request, ascii};
+use crate::{Input, text};
+use isomarch_core::error::{Result, bail, error};
+use isomarch_core::geometry::Unit;
+use isomarch_core::grid::{Grid, Header, Placement, SampleType};
+
+pub(super) const FORMAT: Format = Format { name: "cube", extensions: &["cube", "cub"], recognises, open };
+
+/// Requires an atom's line of five numbers after the four header lines, which rules out a plain table.
+fn recognises(head: &[u8]) -> bool {
+    let text = text::decode(head);
+    let after =
+        |start| text::lines(&text).skip_while(|&(line, _)| line < start).nth(4).and_then(|(_, line)| numbers(line));
+    layout(&text).is_some_and(|(start, _)| start >= 3 && after(start).is_some_and(|atom| atom.len() == 5))
+}
+
+/// Finds the four header lines that follow the two comment lines, each a count and a vector. Returns the line
+/// number of the first, and their numbers. A blank line may or may not be one of the comments.
+fn layout(text: &str) -> Option<(usize, [Vec<f64>; 4])> {
+    let lines: Vec<_> = text::lines(text).take(8).collect();
+    let parse = |&(_, text): &(usize, &str), first: bool| {
+        let is_counted = text.split_whitespace().next().is_some_and(|word| word.parse::<i64>().is_ok());
+        numbers(text)
+            .filter(|numbers| is_counted && text.contains('.') && (numbers.len() == 4 || first && numbers.len() == 5))
+    };
+    let found = lines.windows(4).filter_map(|four| {
+        Some((
+            four[0].0,
+            [parse(&four[0], true)?, parse(&four[1], false)?, parse(&four[2], false)?, parse(&four[3], false)?],
+        ))
+    });
+    found.min_by_key(|&(line, _)| line < 3).filter(|&(line, _)| {
+        lines.iter().any(|&(number, text)| number < line && numbers(text).is_none()) || lines[0].0 == line
+    })
+}
+
+fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
+    let text = input.text()?;
+    let Some((first_line, [start, axes @ ..])) = layout(&text) else {
+        bail!(
+            Malformed,
+            "there is no cube header of an origin and three axes; the file is truncated, corrupt or of another format"
+        );
+    };
+    let mut lines = text::lines(&text)
+        .skip_while(|&(line, _)| line < first_line)
+        .skip(4usize.saturating_add(start[0].abs() as usize));
+    let mut count = start.get(4).copied().and_then(size).unwrap_or(1);
+    // A negative atom count means that the atoms are followed by a count of orbitals and their numbers.
+    if start[0] < 0.0 {
+        let mut listed = Vec::new();
+        while listed.first().is_none_or(|&count| listed.len() as f64 <= count) {
+            let more = lines
+                .next()
+                .and_then(|(_, line)| numbers(line))
+                .filter(|more| more.iter().all(|number| number.fract() == 0.0));
+            listed.extend(more.ok_or_else(|| {
+                error!(Malformed, "the list of orbitals is missing; the file is truncated or corrupt")
+            })?);
+        }
+        count = size(listed[0]).unwrap_or(1);
+    }
+
+    let [nx, ny, nz] = axes.each_ref().map(|axis| axis[0].abs() as usize);
+    let [x, y, z, origin] = [&axes[0], &axes[1], &axes[2], &start].map(|numbers| DVec3::from_slice(&numbers[1..]));
+    let mut header = Header { frames: count, ..Header::new([nz, ny, nx], SampleType::F64)? };
+    header.placement = Placement::new(DAffine3::from_cols(x, y, z, origin), [2, 1, 0]);
+    header.placement.system.units = Some(if axes[0][0] < 0.0 { Unit::Angstrom } else { Unit::Bohr });
+    ascii::open(input, lines, header, Frames { count, index: request.frame_of(count)?, after_axes: 0 }, true)
+}

@@ -1,0 +1,127 @@
+//! Readers and writers of meshes. A new format is one file here, and one line in `FORMATS`.
+
+mod description;
+mod faces;
+mod glb;
+mod instances;
+mod obj;
+pub mod part;
+mod ply;
+mod records;
+mod smesh;
+mod stl;
+mod stream;
+mod three_mf;
+mod vtp;
+
+pub use description::{describe, described};
+pub use ply::{
+    has_labels as ply_has_labels, is_partition as ply_is_partition, read_partition as read_ply_partition,
+    write_surface as write_ply_surface,
+};
+pub use stream::{Encoder, PatchWriter, write_patches};
+
+use std::path::Path;
+
+use glam::DVec3;
+
+use super::{FileType, Input, Output, Sink, archive, has_extension};
+use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::CoordinateSystem;
+use isomarch_core::memory::expect;
+use isomarch_core::mesh::Surface;
+
+type Streamer = for<'a> fn(&'a Output, WriteSettings) -> Result<Box<dyn PatchWriter + 'a>>;
+
+/// The objects of a file, each welded by position.
+pub type Contents = (Vec<Surface>, CoordinateSystem);
+
+pub struct Format {
+    pub file_type: FileType,
+    reader: Option<Reader>,
+    write: fn(&[Surface], WriteSettings, &mut dyn Sink) -> Result<()>,
+    /// Starts a streaming writer, if the format can be written while the mesh is still being extracted.
+    pub stream: Option<Streamer>,
+    /// If the format requires a unit: the words that tell the user how unitless coordinates are treated.
+    pub without_units: Option<&'static str>,
+    pub has_normals: bool,
+    pub has_colours: bool,
+    /// Whether one file can keep several surfaces distinct.
+    pub has_objects: bool,
+    /// Whether it holds a mesh that is far from the origin in full precision.
+    pub has_origin: bool,
+}
+
+struct Reader {
+    /// Whether a file's first bytes identify this format.
+    recognises: fn(&[u8]) -> bool,
+    read: fn(&Input) -> Result<Contents>,
+}
+
+pub const FORMATS: &[Format] =
+    &[ply::FORMAT, stl::FORMAT, obj::FORMAT, glb::FORMAT, three_mf::FORMAT, vtp::FORMAT, smesh::FORMAT];
+
+/// Whether a file is named as a mesh that can be read.
+pub fn is_mesh_name(name: &Path) -> bool {
+    FORMATS.iter().any(|format| format.reader.is_some() && has_extension(name, format.file_type.name))
+}
+
+/// How a mesh is written.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct WriteSettings {
+    pub ascii: bool,
+    pub normals: bool,
+    pub system: CoordinateSystem,
+    /// That of a mesh which streams. A whole surface has its own.
+    pub crease_angle: Option<f64>,
+    /// What is to be added to the positions of a mesh which streams.
+    pub origin: DVec3,
+}
+
+impl Format {
+    /// Detects a mesh format by content or, failing that, by extension. `None` if the input is not a mesh.
+    pub fn of(input: &Input) -> Result<Option<&'static Self>> {
+        let head = input.head()?;
+        let is_3mf = archive::recognises(&head) && (input.has_extension("3mf") || three_mf::recognises(&head));
+        if is_3mf {
+            return Ok(Some(&three_mf::FORMAT));
+        }
+        if input.folder().is_some() || super::grid::recognises(&head) {
+            return Ok(None);
+        }
+        let by_content =
+            FORMATS.iter().find(|format| format.reader.as_ref().is_some_and(|reader| (reader.recognises)(&head)));
+        let by_name = || FORMATS.iter().find(|format| input.has_extension(format.file_type.name));
+        let binary_stl = stl::looks_like_binary_stl(&head, input).then_some(&stl::FORMAT);
+        Ok(binary_stl.filter(|_| !input.is_pipe()).or(by_content).or_else(by_name).or(binary_stl))
+    }
+
+    /// There is one object at least, though it may be empty.
+    pub fn read(&self, input: &Input) -> Result<Contents> {
+        let Some(reader) = &self.reader else {
+            bail!(Unsupported, "{} is written but not read; export STL, PLY, OBJ, GLB or 3MF", self.file_type.name)
+        };
+        expect::<[u8; 8]>(input.plain_file().map_or(0, |_| input.size_limit() as usize));
+        let (mut surfaces, system) = (reader.read)(input)?;
+        if surfaces.is_empty() {
+            surfaces.push(Surface::default());
+        }
+        match surfaces
+            .iter()
+            .flat_map(|surface| &surface.vertices)
+            .find(|point| !point.iter().all(|coordinate| coordinate.abs() <= f32::MAX.into()))
+        {
+            Some(point) => {
+                bail!(
+                    Malformed,
+                    "the vertex {point:?} is not finite, or too large; mend the mesh in the program that wrote it"
+                )
+            }
+            None => Ok((surfaces, system)),
+        }
+    }
+
+    pub fn write(&self, surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
+        (self.write)(surfaces, settings, out)
+    }
+}

@@ -1,0 +1,116 @@
+//! Reads 3MF: an object for each mesh that is built, where it is built.
+
+use std::collections::HashMap;
+
+use glam::{DAffine3, DVec3};
+
+use super::model::{Model, Reference};
+use super::slicers::{self, Settings};
+use super::xml::{corrupt, for_each_element};
+use crate::mesh::Contents;
+use crate::mesh::instances::Instances;
+use crate::{Input, archive};
+use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::CoordinateSystem;
+use isomarch_core::mesh::Surface;
+
+/// Names within the archive do not tell letter cases apart, and may start with a slash.
+fn key(name: &str) -> String {
+    name.trim_start_matches('/').to_lowercase()
+}
+
+pub fn read(input: &Input) -> Result<Contents> {
+    let (mut root, mut models, mut settings) = (key("3D/3dmodel.model"), HashMap::new(), HashMap::new());
+    for (name, member) in archive::members(input)? {
+        match &*key(&name) {
+            "_rels/.rels" => for_each_element(&member?, |element| {
+                let [kind, target] = element.texts(["Type", "Target"])?;
+                kind.filter(|kind| kind.ends_with("/3dmodel"))
+                    .and(target)
+                    .into_iter()
+                    .for_each(|target| root = key(&target));
+                Ok(())
+            })?,
+            name if slicers::FILES.contains(&name) => settings = slicers::read(&member?)?,
+            name if name.ends_with(".model") => _ = models.insert(name.to_owned(), Model::read(&member?)?),
+            _ => {}
+        }
+    }
+    let Some(model) = models.get(&root) else {
+        bail!(Malformed, "the archive has no 3D model; export it as 3MF again")
+    };
+    let meshes = models.values().flat_map(|model| model.objects.values()).map(|object| &object.mesh);
+    let instances = Instances::new(meshes.map(|mesh| mesh.vertices.len() + mesh.triangles.len()).sum());
+    let mut builder = Builder { models: &models, instances, surfaces: vec![] };
+    for item in &model.build {
+        let own = settings.get(&item.id);
+        let name = own.map_or("", |own| &own.name);
+        builder.add(item, Context { file: &root, transform: DAffine3::IDENTITY, depth: 0, name, settings: own })?;
+    }
+    Ok((builder.surfaces, CoordinateSystem { units: model.unit, epsg: model.epsg, ..CoordinateSystem::default() }))
+}
+
+struct Builder<'a> {
+    models: &'a HashMap<String, Model>,
+    instances: Instances,
+    surfaces: Vec<Surface>,
+}
+
+/// What an object has from the one that refers to it.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    file: &'a str,
+    transform: DAffine3,
+    depth: usize,
+    name: &'a str,
+    settings: Option<&'a Settings>,
+}
+
+impl Builder<'_> {
+    fn add(&mut self, reference: &Reference, parent: Context) -> Result<()> {
+        let file = &reference.path.as_deref().map_or(parent.file.into(), key);
+        let found = self.models.get(file).and_then(|model| Some((model, model.objects.get(&reference.id)?)));
+        let (model, object) = found.ok_or_else(|| corrupt(format!("there is no object {}", reference.id)))?;
+        self.instances.count(parent.depth, object.mesh.vertices.len() + object.mesh.triangles.len())?;
+        let units = model.unit.zip(self.models[parent.file].unit);
+        let scale = DAffine3::from_scale(DVec3::splat(units.map_or(1.0, |(own, outer)| own.in_terms_of(outer))));
+        let transform = parent.transform * reference.transform * scale;
+        let parts = parent.settings.map_or(&[][..], |settings| &settings.parts);
+        let place =
+            parent.settings.filter(|_| parent.depth > 0).and_then(|settings| settings.components.get(&reference.id));
+        let part = place.map(|&place| &parts[place]);
+        if !part.map_or(Ok(!object.is_auxiliary), |part| part.is_printed())? {
+            return Ok(());
+        }
+        let names = [part.map_or("", |part| &part.name), &object.mesh.name, parent.name];
+        let name = names.into_iter().find(|name| !name.is_empty()).unwrap_or_default();
+
+        // A component is a whole part. Only other objects are divided into parts by ranges of triangles.
+        let divisions = if part.is_none() { parts } else { &[] };
+        let ranges = Vec::from_iter(divisions.iter().filter_map(|part| Some((part, part.triangles.clone()?))));
+        if ranges.is_empty() {
+            self.add_mesh(object.mesh.clone(), name, transform);
+        }
+        for (part, range) in ranges.iter().filter(|_| !object.mesh.triangles.is_empty()) {
+            let triangles =
+                object.mesh.triangles.get(range.clone()).ok_or_else(|| corrupt("a part is out of range"))?;
+            if part.is_printed()? {
+                self.instances.count(parent.depth, 0)?;
+                let name = if ranges.len() > 1 && !part.name.is_empty() { &part.name } else { name };
+                self.add_mesh(object.mesh.with_triangles(triangles), name, transform);
+            }
+        }
+        let own = Context { file, transform, depth: parent.depth + 1, name, ..parent };
+        object.components.iter().try_for_each(|component| self.add(component, own))
+    }
+
+    fn add_mesh(&mut self, mut mesh: Surface, name: &str, transform: DAffine3) {
+        if !mesh.triangles.is_empty() {
+            mesh.name = name.into();
+            mesh.weld();
+            mesh.unify_colours();
+            mesh.transform(transform);
+            self.surfaces.push(mesh);
+        }
+    }
+}

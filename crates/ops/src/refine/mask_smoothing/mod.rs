@@ -1,0 +1,186 @@
+//! Smooths the surfaces of masks by sliding each vertex along its own grid edge.
+//!
+//! No sample changes side, so walls one voxel thick survive, the topology is kept, and two labels that share a
+//! vertex go on sharing it. Each vertex moves to bring its curvature towards the mean of its neighbours'
+//! curvatures, which leaves spheres round. Each shell is also steered towards the volume of its voxels.
+
+mod flow;
+
+use foldhash::HashMap;
+use glam::{DAffine3, DVec3, Vec3A};
+use rayon::prelude::*;
+
+use self::flow::Flow;
+use super::neighbours::{BLOCK, Neighbours};
+use isomarch_core::error::Result;
+use isomarch_core::grid::Placement;
+use isomarch_core::march::Border;
+use isomarch_core::mesh::{Csr, Surface, VertexSite};
+use isomarch_core::observer::Progress;
+use isomarch_core::parallel;
+
+/// The fraction of an edge that stays clear at each end, so that triangles keep some size.
+const MARGIN: f64 = 0.03;
+
+/// The grid of a mask. The vertices of its surface start halfway along the edges.
+pub struct MaskGrid {
+    pub placement: Placement,
+    pub dims: [usize; 3],
+    pub border: Border,
+    /// The smallest fraction of an edge that keeps vertices apart in `f32`.
+    pub clearance: f64,
+}
+
+/// How a vertex may move.
+#[derive(Clone, Copy, PartialEq)]
+enum Constraint {
+    /// It slides along the grid edge with this start sample and this axis.
+    Edge([i32; 3], u8),
+    /// It lies within a cell, and follows the mean of its neighbours.
+    Cell,
+    /// It does not move, because it is on an open boundary or on a cap at the samples.
+    Fixed,
+}
+
+/// Smooths the surfaces of one grid, which `placing` has moved from it. They must have their `sites`, which this
+/// consumes. Positions come out rounded to `f32`.
+pub fn smooth_masks(
+    surfaces: &mut [Surface],
+    grid: &MaskGrid,
+    placing: DAffine3,
+    passes: usize,
+    progress: Progress,
+) -> Result<()> {
+    let layer = |surface: &Surface| surface.label.as_ref().and_then(|label| label.layer);
+    let (count, mut done) = (surfaces.len() as f64, 0.0);
+    // The labels of one layer are smoothed together, so that they stay in contact.
+    for surfaces in surfaces.chunk_by_mut(|a, b| layer(a) == layer(b)) {
+        let share = surfaces.len() as f64;
+        let progress = &|fraction| progress((done + share * fraction) / count);
+        if let [only] = surfaces {
+            let sites = std::mem::take(&mut only.sites);
+            smooth(only, sites, (grid, placing), passes, false, progress)?;
+        } else {
+            let sites = Vec::from_iter(surfaces.iter_mut().map(|surface| std::mem::take(&mut surface.sites))).concat();
+            let mut all = Surface::joined(surfaces).into_owned();
+            smooth(&mut all, sites, (grid, placing), passes, true, progress)?;
+            surfaces
+                .iter_mut()
+                .flat_map(|surface| &mut surface.vertices)
+                .zip(all.vertices)
+                .for_each(|(old, new)| *old = new);
+        }
+        done += share;
+    }
+    Ok(())
+}
+
+fn smooth(
+    surface: &mut Surface,
+    sites: Vec<VertexSite>,
+    (grid, placing): (&MaskGrid, DAffine3),
+    passes: usize,
+    has_twins: bool,
+    progress: Progress,
+) -> Result<()> {
+    surface.transform(placing.inverse());
+    let neighbours = Neighbours::of(surface);
+    let constraint = |(&vertex, &is_closed): (&u32, &bool)| {
+        if is_closed { grid.constraint(sites[vertex as usize]) } else { Constraint::Fixed }
+    };
+    let mut constraints: Vec<_> = neighbours.vertices.par_iter().zip(&neighbours.is_closed).map(constraint).collect();
+    let twins = if has_twins { pair_twins(&neighbours.vertices, &sites, &mut constraints) } else { vec![] };
+    drop(sites);
+
+    // The flow works in grid steps from the centre of the surface, so that `f32` is precise enough.
+    let centre = surface.bounds().middle();
+    let unit = grid.placement.finest_step();
+    let start = |(&vertex, &constraint): (&u32, &Constraint)| {
+        let (midpoint, edge) = grid.edge(constraint).unwrap_or((surface.vertex(vertex), DVec3::ZERO));
+        (((midpoint - centre) / unit).as_vec3a(), (edge / unit).as_vec3a())
+    };
+    let (points, edges): (Vec<Vec3A>, Vec<Vec3A>) = neighbours.vertices.par_iter().zip(&constraints).map(start).unzip();
+    let mut flow = Flow::new(&neighbours, &constraints, points, edges, twins, 0.5 - MARGIN.max(grid.clearance) as f32);
+    let steps = grid.placement.affine.matrix3 / unit;
+    flow.target_voxel_volumes(&constraints, steps.x_axis.cross(steps.y_axis));
+    for (slot, &constraint) in constraints.iter().enumerate() {
+        if matches!(constraint, Constraint::Edge(start, axis) if grid.leads_to_padding(start, axis)) {
+            flow.hold(slot);
+        }
+    }
+    flow.run(passes, progress)?;
+
+    parallel::for_each(surface.vertices.chunks_mut(BLOCK).enumerate(), |(block, vertices)| {
+        for slot in (block * BLOCK..).take(vertices.len()) {
+            let vertex = &mut vertices[neighbours.vertices[slot] as usize % BLOCK];
+            match grid.edge(constraints[slot]) {
+                Some((midpoint, edge)) => *vertex = (midpoint + edge * f64::from(flow.offset(slot))).into(),
+                None if constraints[slot] == Constraint::Cell => {
+                    *vertex = (flow.point(slot).as_dvec3() * unit + centre).into();
+                }
+                None => {}
+            }
+        }
+    });
+    surface.transform(placing);
+    surface.round();
+    Ok(())
+}
+
+impl MaskGrid {
+    /// A vertex on such an edge is on a cap, which stays flat.
+    fn leads_to_padding(&self, start: [i32; 3], axis: u8) -> bool {
+        let along = start[usize::from(axis)];
+        along < 0 || along as usize + 1 == self.dims[usize::from(axis)]
+    }
+
+    fn constraint(&self, site: VertexSite) -> Constraint {
+        let VertexSite::Edge { start, axis } = site else { return Constraint::Cell };
+        let is_off_midpoint = self.border == Border::Sample && self.leads_to_padding(start, axis);
+        if is_off_midpoint { Constraint::Fixed } else { Constraint::Edge(start, axis) }
+    }
+
+    /// The midpoint of the edge that a vertex slides on, and the vector from its start to its end.
+    #[inline]
+    fn edge(&self, constraint: Constraint) -> Option<(DVec3, DVec3)> {
+        let Constraint::Edge(start, axis) = constraint else { return None };
+        let from = self.placement.position(DVec3::from(start.map(f64::from)));
+        let plane = start[2] as isize;
+        let edge = match axis {
+            2 => self.placement.plane_origin(plane + 1) - self.placement.plane_origin(plane),
+            _ => self.placement.affine.matrix3.col(axis.into()),
+        };
+        Some((from + 0.5 * edge, edge))
+    }
+}
+
+/// For each slot, the slot of another label's vertex on the same grid edge, or else itself.
+fn pair_twins(vertices: &[u32], sites: &[VertexSite], constraints: &mut [Constraint]) -> Vec<u32> {
+    let site = |slot: u32| sites[vertices[slot as usize] as usize];
+    // A table for each plane stays in the cache.
+    let plane_of = |slot| if let VertexSite::Edge { start, .. } = site(slot) { (start[2] + 1) as u32 } else { 0 };
+    let slots = 0..vertices.len() as u32;
+    let planes = slots.clone().map(plane_of).max().map_or(0, |last| last as usize + 1);
+    let in_plane = Csr::new(planes, slots.clone().map(|slot| (plane_of(slot), slot)));
+    let pairs_in = |plane: usize| {
+        let mut first_on_edge = HashMap::with_capacity_and_hasher(in_plane.get(plane).len(), Default::default());
+        let edge = |slot| match site(slot) {
+            VertexSite::Edge { start: [x, y, _], axis } => {
+                Some(((x + 1) as u64) << 32 | ((y + 1) as u64) << 2 | u64::from(axis))
+            }
+            VertexSite::Cell => None,
+        };
+        Vec::from_iter(
+            in_plane.get(plane).iter().filter_map(|&slot| Some([first_on_edge.insert(edge(slot)?, slot)?, slot])),
+        )
+    };
+    let mut twins = Vec::from_iter(slots);
+    for [a, b] in parallel::map(0..planes, pairs_in).into_iter().flatten() {
+        (twins[a as usize], twins[b as usize]) = (b, a);
+        // A vertex that is fixed for one label is fixed for both.
+        if constraints[a as usize] != constraints[b as usize] {
+            (constraints[a as usize], constraints[b as usize]) = (Constraint::Fixed, Constraint::Fixed);
+        }
+    }
+    twins
+}

@@ -1,0 +1,252 @@
+//! Simplifies a mesh by collapsing edges, the cheapest first.
+//!
+//! A collapse keeps the topology, the volume and the caps, and flips no triangle. Blocks of space are simplified side
+//! by side, and each then undoes the collapses that have made triangles cross or have exceeded the tolerance.
+
+mod block;
+mod deviation;
+mod floor;
+mod frame;
+mod half_edges;
+mod lanes;
+mod nearby;
+mod pass;
+mod quadric;
+mod samples;
+mod star;
+mod stream;
+mod tolerance;
+mod working;
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use glam::{DAffine3, DVec3};
+
+use self::block::Ranking;
+pub use self::floor::Floor;
+use self::frame::Frame;
+use self::pass::Pass;
+pub use self::stream::SimplifiedStream;
+use self::working::{Objects, Rules, Working};
+use super::caps::Caps;
+use super::guard::Contacts;
+use super::lattice::{BLOCK_SIDE, EVERY_ROW, Lattice, typical_edge};
+use isomarch_core::error::Result;
+use isomarch_core::geometry::{Bounds, widen};
+use isomarch_core::mesh::Surface;
+use isomarch_core::observer::Progress;
+use isomarch_core::parallel;
+
+/// A mesh of up to so many triangles is one block.
+const SMALL: usize = 20_000;
+
+/// The least fraction of its free vertices that a pass over several blocks keeps.
+const MIN_KEPT: f64 = 0.125;
+
+/// Simplification stops at whichever limit it reaches first.
+pub struct Goal<'a> {
+    /// The triangles to keep of each surface.
+    pub triangles: Option<&'a [usize]>,
+    /// Measured before `placing`.
+    pub max_error: Option<f64>,
+    /// What has placed the surfaces.
+    pub placing: DAffine3,
+    pub caps: &'a Caps,
+}
+
+/// The surfaces' positions must be exact in `f32`, and stay so. Each surface gets its `deviation`.
+pub fn simplify(surfaces: &mut [Surface], goal: &Goal, progress: Progress) -> Result<()> {
+    let has_layers = surfaces.iter().any(|surface| surface.label.as_ref().is_some_and(|label| label.layer.is_some()));
+    let bounds = Surface::bounds_of(surfaces);
+    let original = join(surfaces);
+    let edge = typical_edge(&original.positions, &original.triangles);
+    let frame = Frame::new(goal.placing, bounds, edge);
+    let rules = Rules {
+        frame,
+        caps: goal.caps.clone(),
+        contacts: Contacts::find(&original.positions, &original.triangles, &original.objects, has_layers),
+        tolerance: goal.max_error.map(|max_error| frame.tolerance(max_error)),
+    };
+    let mut working = Working { mesh: original.clone(), ..Working::default() };
+    working.extend_to_mesh(&rules);
+
+    let planned = original.triangles.len().saturating_sub(goal.triangles.into_iter().flatten().sum()).div_ceil(2);
+    let made = AtomicUsize::new(0);
+    let on_collapses =
+        |more| progress(((made.fetch_add(more, Relaxed) + more) as f64 / planned.max(1) as f64).min(1.0));
+    let job = Job { rules: &rules, original: &original, bounds, on_collapses: &on_collapses };
+    match goal.triangles {
+        _ if original.triangles.is_empty() || rules.tolerance == Some(0.0) => {}
+        Some(targets) => job.reach(targets, &mut working)?,
+        None => job.exhaust(&mut working)?,
+    }
+    let deviations = job.deviations(&working.mesh, surfaces.len());
+    drop(original);
+    split(&working.mesh, surfaces);
+    surfaces
+        .iter_mut()
+        .zip(deviations)
+        .for_each(|(surface, distance)| surface.deviation = Some(frame.in_output(distance)));
+    progress(1.0)
+}
+
+struct Job<'a> {
+    rules: &'a Rules,
+    original: &'a Objects,
+    bounds: Bounds,
+    on_collapses: &'a (dyn Fn(usize) -> Result<()> + Sync),
+}
+
+impl Job<'_> {
+    /// The pass of this number, with blocks `growth` times as wide as the mesh's triangles ask for.
+    fn pass(&self, number: usize, growth: f64, mesh: &Objects) -> Pass<'_> {
+        let margin = self.rules.frame.in_output(self.rules.tolerance.unwrap_or(0.0));
+        let side = growth * BLOCK_SIDE * typical_edge(&mesh.positions, &mesh.triangles).max(margin);
+        let lattice = if mesh.triangles.len() <= SMALL {
+            let reach = 4.0 * (self.bounds.diagonal() + margin);
+            Lattice::cubic(self.bounds.middle() - reach, 2.0 * reach, margin)
+        } else {
+            // Multiples of the golden ratio keep the walls of all passes well apart.
+            let shift = (0.1 + 0.618 * number as f64).fract();
+            Lattice::cubic(self.bounds.min - DVec3::splat(shift * side), side, margin)
+        };
+        Pass {
+            rules: self.rules,
+            original: self.original,
+            lattice,
+            ranking: if number == 0 && mesh.triangles.len() > SMALL { Ranking::Quick } else { Ranking::Exact },
+            rows: EVERY_ROW,
+            kept_last: 0,
+            on_collapses: self.on_collapses,
+        }
+    }
+
+    fn exhaust(&self, working: &mut Working) -> Result<()> {
+        (0..3).try_for_each(|number| self.pass(number, 1.0, &working.mesh).exhaust(working))
+    }
+
+    fn reach(&self, targets: &[usize], working: &mut Working) -> Result<()> {
+        let count = |mesh: &Objects| {
+            let before = |object| {
+                mesh.triangles.partition_point(|triangle| (mesh.objects[triangle[0] as usize] as usize) < object)
+            };
+            Vec::from_iter((0..targets.len()).map(|object| before(object + 1) - before(object)))
+        };
+        let excess = |counts: &[usize]| {
+            counts.iter().zip(targets).map(|(count, &target)| count.saturating_sub(target)).sum::<usize>()
+        };
+        let mut counts = count(&working.mesh);
+        let mut stalled_passes = 0;
+        for number in 0.. {
+            if excess(&counts) == 0 || stalled_passes == 2 {
+                break;
+            }
+            let is_whole = working.mesh.triangles.len() <= SMALL;
+            // The triangles at the walls stay fine, so the cores must not take the whole reduction.
+            let wanted = |object: usize| targets[object] as f64 / counts[object] as f64;
+            let is_last = |object: usize| is_whole || wanted(object) > 0.45;
+            let quota = |object: usize, free: usize| {
+                let kept = if is_last(object) { MIN_KEPT } else { (1.3 * wanted(object)).max(MIN_KEPT) };
+                let most = if is_whole { free } else { ((1.0 - kept) * free as f64).ceil() as usize };
+                counts[object].saturating_sub(targets[object]).div_ceil(2).min(most)
+            };
+            let pass = self.pass(number, f64::from(1 + stalled_passes), &working.mesh);
+            if number == 0 && targets.len() == 1 && !is_last(0) {
+                pass.approach_quota(working, &|free| quota(0, free))?;
+            } else {
+                pass.fill_quotas(working, targets.len(), &quota)?;
+            }
+            let before = std::mem::replace(&mut counts, count(&working.mesh));
+            stalled_passes += u32::from(10 * excess(&counts) > 9 * excess(&before));
+        }
+        Ok(())
+    }
+
+    fn deviations(&self, simplified: &Objects, objects: usize) -> Vec<f32> {
+        let frame = &self.rules.frame;
+        // The first margin is a guess. A distance beyond it may be too large, since a nearer triangle was not seen.
+        let mut margin = self.rules.tolerance.filter(|&tolerance| tolerance > 0.0).unwrap_or(2.0);
+        loop {
+            let width = frame.in_output(margin);
+            let side = (BLOCK_SIDE * frame.in_output(1.0)).max(16.0 * width);
+            let lattice = Lattice::cubic(self.bounds.min, side, width);
+            let greatest = deviation::measure([self.original, simplified], objects, frame, &lattice, EVERY_ROW);
+            let most = greatest.iter().copied().fold(0.0, f32::max);
+            if most <= margin || width > self.bounds.diagonal() {
+                return greatest;
+            }
+            margin = most.min(4.0 * margin);
+        }
+    }
+}
+
+/// Moves the surfaces' meshes into one.
+fn join(surfaces: &mut [Surface]) -> Objects {
+    let mut all = Objects::default();
+    for (object, surface) in (0..).zip(surfaces) {
+        let first = all.positions.len() as u32;
+        let (vertices, triangles) = (std::mem::take(&mut surface.vertices), std::mem::take(&mut surface.triangles));
+        all.positions.extend(vertices.into_iter().map(|vertex| vertex.map(|coordinate| coordinate as f32)));
+        all.objects.resize(all.positions.len(), object);
+        if first == 0 {
+            all.triangles = triangles;
+        } else {
+            all.triangles.extend(triangles.into_iter().map(|triangle| triangle.map(|vertex| vertex + first)));
+        }
+    }
+    all
+}
+
+/// The inverse of `join`.
+fn split(all: &Objects, surfaces: &mut [Surface]) {
+    parallel::for_each(surfaces.iter_mut().zip(0..), |(surface, object)| {
+        let [first, end] = [object, object + 1].map(|object| all.objects.partition_point(|&each| each < object));
+        let [from, to] =
+            [first, end].map(|vertex| all.triangles.partition_point(|triangle| (triangle[0] as usize) < vertex));
+        surface.vertices = all.positions[first..end].iter().map(|&position| widen(position).into()).collect();
+        surface.triangles =
+            all.triangles[from..to].iter().map(|triangle| triangle.map(|vertex| vertex - first as u32)).collect();
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::distance::Comparison;
+    use crate::fixtures::{assert_near, joined, reversed, sphere};
+    use isomarch_core::mesh::Inspection;
+    use isomarch_core::observer::UNOBSERVED;
+    use isomarch_core::spatial::self_intersections;
+
+    fn simplified(mut surface: Surface, triangles: Option<&[usize]>, max_error: Option<f64>) -> Surface {
+        surface.round();
+        let goal = Goal { triangles, max_error, placing: DAffine3::IDENTITY, caps: &Caps::default() };
+        simplify(std::slice::from_mut(&mut surface), &goal, UNOBSERVED).unwrap();
+        surface
+    }
+
+    #[test]
+    fn a_simplified_sphere_is_a_solid_of_the_same_volume() {
+        let surface = simplified(sphere(3), Some(&[100]), None);
+        let inspection = Inspection::of(&surface);
+        assert_eq!((surface.triangles.len(), inspection.genus), (100, Some(0)));
+        assert!(inspection.is_solid());
+        assert_near(surface.volume().unwrap(), sphere(3).volume().unwrap(), 1e-6);
+    }
+
+    #[test]
+    fn the_surface_stays_within_the_error_limit() {
+        let surface = simplified(sphere(3), None, Some(0.05));
+        assert!(surface.triangles.len() < 200);
+        assert!(Comparison::of(&surface, &sphere(3), 1).hausdorff <= 0.05);
+    }
+
+    #[test]
+    fn the_sides_of_a_thin_wall_do_not_come_to_cross() {
+        let mut inner = reversed(sphere(6));
+        inner.transform(DAffine3::from_scale(DVec3::splat(0.998)) * DAffine3::from_rotation_x(0.3));
+        let surface = simplified(joined(&[sphere(6), inner]), Some(&[2000]), None);
+        assert!(surface.triangles.len() < 20_000, "{}", surface.triangles.len());
+        assert_eq!(self_intersections(&surface).count, 0);
+    }
+}

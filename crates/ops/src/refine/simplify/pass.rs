@@ -1,0 +1,205 @@
+//! One pass over the blocks of a lattice. Edges at the walls are left to later passes, whose walls lie elsewhere.
+//!
+//! A pass runs in rounds, each of which tries the cheapest edges. What a block does depends on nothing but its own
+//! triangles and the round's thresholds, so the result does not depend on the thread count.
+
+use std::ops::Range;
+
+use super::block::{Block, Outcome, Ranking, Share};
+use super::working::{Objects, Rules, Working};
+use crate::refine::lattice::Lattice;
+use isomarch_core::error::Result;
+use isomarch_core::mesh::Csr;
+use isomarch_core::parallel;
+
+/// The fraction of the candidate edges that one round tries to collapse.
+const ROUND_FRACTION: f64 = 0.3;
+/// About so many candidates of an object decide its threshold.
+const POLLED: usize = 1 << 10;
+
+/// So many blocks find the error for all.
+const PILOTS: usize = 8;
+
+pub struct Pass<'a> {
+    pub rules: &'a Rules,
+    /// With a tolerance, the mesh before any collapse.
+    pub original: &'a Objects,
+    pub lattice: Lattice,
+    pub ranking: Ranking,
+    /// The z of the blocks.
+    pub rows: Range<i32>,
+    /// So many vertices at the end of the mesh are kept even if no triangle has them.
+    pub kept_last: usize,
+    /// Is told how many collapses have been made, and may cancel.
+    pub on_collapses: &'a (dyn Fn(usize) -> Result<()> + Sync),
+}
+
+impl Pass<'_> {
+    /// Makes every collapse that the tolerance allows.
+    pub fn exhaust(&self, working: &mut Working) -> Result<()> {
+        let shares = self.shares(working);
+        let outcomes = self.one_by_one(shares, working, u64::MAX, &|_| usize::MAX)?;
+        self.apply(outcomes, working);
+        Ok(())
+    }
+
+    /// Makes as many collapses in each object as `quota` gives for its number of free vertices, if it can. They
+    /// are the cheapest of all blocks, so that the error is the same everywhere.
+    pub fn fill_quotas(
+        &self,
+        working: &mut Working,
+        objects: usize,
+        quota: &dyn Fn(usize, usize) -> usize,
+    ) -> Result<()> {
+        let shares = self.shares(working);
+        let (outcomes, _) = self.in_step(shares, working, objects, quota)?;
+        self.apply(outcomes, working);
+        Ok(())
+    }
+
+    /// The same for one object, in less time and memory, but it may fall short of the quota. A few blocks find the
+    /// error at which they meet theirs, and the others stop at that error or at their own quotas.
+    pub fn approach_quota(&self, working: &mut Working, quota: &(dyn Fn(usize) -> usize + Sync)) -> Result<()> {
+        let mut shares = self.shares(working);
+        let total: usize = shares.iter().map(|share| share.triangles.len()).sum();
+        // Blocks are picked evenly by their triangles.
+        let (stride, mut passed) = (total / PILOTS + 1, total / PILOTS / 2);
+        let is_pilot = |share: &mut Share| {
+            let before = passed / stride;
+            passed += share.triangles.len();
+            passed / stride > before
+        };
+        let pilots = shares.extract_if(.., is_pilot).collect();
+        let (mut outcomes, threshold) = self.in_step(pilots, working, 1, &|_, free| quota(free))?;
+        outcomes.extend(self.one_by_one(shares, working, threshold, quota)?);
+        self.apply(outcomes, working);
+        Ok(())
+    }
+
+    /// Finishes each block by itself, up to a key and to a quota for its free vertices. Only those in work take memory.
+    fn one_by_one(
+        &self,
+        shares: Vec<Share>,
+        working: &Working,
+        last_key: u64,
+        quota: &(dyn Fn(usize) -> usize + Sync),
+    ) -> Result<Vec<Outcome>> {
+        let outcomes = parallel::map(shares, |share| {
+            let mut block = self.block(share, working);
+            let mut left = quota(block.free_vertices().count());
+            loop {
+                while left > 0 && block.candidates.iter().any(|candidate| candidate.key <= last_key) {
+                    let polled = block.candidates.iter().step_by(block.candidates.len().div_ceil(POLLED / 4));
+                    let mut keys = Vec::from_iter(polled.map(|candidate| candidate.key));
+                    let rank = (ROUND_FRACTION * keys.len() as f64) as usize;
+                    let threshold = last_key.min(*keys.select_nth_unstable(rank).1);
+                    let count = block.collapse_cheapest(|_| threshold, left).len();
+                    left -= count;
+                    (self.on_collapses)(count)?;
+                }
+                if block.undo_harm().is_empty() {
+                    return Ok(block.finish(last_key == u64::MAX));
+                }
+            }
+        });
+        outcomes.into_iter().collect()
+    }
+
+    /// Takes all blocks through the same rounds. Also returns the first object's highest threshold.
+    fn in_step(
+        &self,
+        shares: Vec<Share>,
+        working: &Working,
+        objects: usize,
+        quota: &dyn Fn(usize, usize) -> usize,
+    ) -> Result<(Vec<Outcome>, u64)> {
+        let mut blocks = parallel::map(shares, |share| self.block(share, working));
+        let mut free = vec![0; objects];
+        blocks.iter().flat_map(Block::free_vertices).for_each(|object| free[object as usize] += 1);
+        let mut quotas =
+            Vec::from_iter(free.into_iter().enumerate().map(|(object, free)| quota(object, free) as isize));
+        let mut highest = 0;
+        loop {
+            // After a round without a collapse, the next tries twice as many edges.
+            let mut multiplier = 1;
+            while let Some(thresholds) = thresholds(&blocks, &quotas, multiplier) {
+                let most = quotas.iter().map(|&quota| quota.max(0) as usize).sum();
+                let collapsed = parallel::map(&mut blocks, |block| {
+                    block.collapse_cheapest(|object| thresholds[object as usize], most)
+                });
+                let count = collapsed.iter().flatten().map(|&object| quotas[object as usize] -= 1).count();
+                multiplier = if count == 0 { 2 * multiplier.min(1 << 20) } else { 1 };
+                highest = highest.max(thresholds[0]);
+                (self.on_collapses)(count)?;
+            }
+            let undone = parallel::map(&mut blocks, Block::undo_harm).concat();
+            if undone.into_iter().map(|object| quotas[object as usize] += 1).count() == 0 {
+                return Ok((parallel::map(blocks, |block| block.finish(false)), highest));
+            }
+        }
+    }
+
+    fn block(&self, share: Share, working: &Working) -> Block<'_> {
+        Block::new(share, working, self.original, self.rules, &self.lattice, self.ranking)
+    }
+
+    fn shares(&self, working: &mut Working) -> Vec<Share> {
+        let bin = |mesh: &Objects| self.lattice.bin(&mesh.positions, &mesh.triangles, self.rows.clone());
+        let mut originals = if self.rules.tolerance.is_some() { bin(self.original) } else { Default::default() };
+        let Working { mesh, states, samples } = working;
+        let is_unsettled = |&triangle: &u32| {
+            mesh.triangles[triangle as usize].iter().any(|&vertex| !states[vertex as usize].is_settled)
+        };
+        let bins = bin(mesh).into_iter().filter(|(_, triangles)| triangles.iter().any(is_unsettled));
+        // A triangle that several blocks see changes in none, so the first may as well carry its samples.
+        let share = |(index, triangles): (_, Vec<u32>)| Share {
+            index,
+            samples: triangles
+                .iter()
+                .map_while(|&triangle| samples.get_mut(triangle as usize).map(std::mem::take))
+                .collect(),
+            originals: originals.remove(&index).unwrap_or_default(),
+            triangles,
+        };
+        bins.map(share).collect()
+    }
+
+    fn apply(&self, outcomes: Vec<Outcome>, working: &mut Working) {
+        let mut is_kept = vec![true; working.mesh.triangles.len()];
+        for Outcome { vertices, triangles, removed } in outcomes {
+            for (vertex, position, state) in vertices {
+                (working.mesh.positions[vertex as usize], working.states[vertex as usize]) = (position, state);
+            }
+            for (triangle, vertices, samples) in triangles {
+                working.mesh.triangles[triangle as usize] = vertices;
+                if !samples.is_empty() {
+                    working.samples[triangle as usize] = samples;
+                }
+            }
+            removed.into_iter().for_each(|triangle| is_kept[triangle as usize] = false);
+        }
+        working.retain(&is_kept, self.kept_last);
+    }
+}
+
+/// For each object, the greatest key to try in the next round. `None` if nothing is left to try.
+fn thresholds(blocks: &[Block], quotas: &[isize], multiplier: usize) -> Option<Vec<u64>> {
+    let open = quotas.iter().filter(|&&quota| quota > 0).map(|&quota| quota as usize);
+    let candidates = || blocks.iter().map(|block| &block.candidates);
+    // Near a quota, every candidate is polled, so that no more are tried than are needed.
+    let stride =
+        (candidates().map(Vec::len).sum::<usize>() / POLLED / open.clone().count().max(1)).min(open.min()? / 64).max(1);
+    let poll = |stride: usize| {
+        let polled = candidates().flat_map(|list| list.iter().step_by(stride));
+        Vec::from_iter(polled.filter(|each| quotas[each.object as usize] > 0).map(|each| (each.object, each.key)))
+    };
+    let (stride, polled) =
+        [stride, 1].into_iter().map(|stride| (stride, poll(stride))).find(|(_, polled)| !polled.is_empty())?;
+    let keys = Csr::new(quotas.len(), polled.iter().copied());
+    let threshold = |(object, &quota): (usize, &isize)| {
+        let mut keys = keys.get(object).to_vec();
+        let tried = ((ROUND_FRACTION * keys.len() as f64) as usize).min(quota.max(0) as usize * multiplier / stride);
+        if keys.is_empty() { 0 } else { *keys.select_nth_unstable(tried.max(1) - 1).1 }
+    };
+    Some(quotas.iter().enumerate().map(threshold).collect())
+}
