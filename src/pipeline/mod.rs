@@ -202,7 +202,7 @@ impl Pipeline {
             is_literal: self.surface.inside.is_some() && !self.surface.thresholds().is_empty(),
             wants_one_surface: false,
             shares_options: self.shares_options,
-            highest_level: self.surface.level.or(self.edit.range.map(|[_, high]| high)).unwrap_or(0.0).max(0.0),
+            highest_level: self.surface.only_number().or(self.edit.range.map(|[_, high]| high)).unwrap_or(0.0).max(0.0),
             scene: None,
             survey: None,
             mask: Arc::default(),

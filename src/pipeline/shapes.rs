@@ -2,7 +2,7 @@
 
 use super::mesh_file::surface_to_sample;
 use super::source::Kind;
-use super::{Context, Pipeline, ReadOptions, Scene, Source};
+use super::{Context, Pipeline, ReadOptions, Scene, Source, Threshold};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::CoordinateSystem;
 use isomarch_core::mesh::Surface;
@@ -32,7 +32,7 @@ fn surface_of(source: &Source, shape: &FileShape, context: &Context) -> Result<(
         return surface_to_sample(input, context);
     }
     let mut pipeline = Pipeline { temp_dir: context.temp_dir.clone(), ..Pipeline::default() };
-    pipeline.surface.level = shape.level;
+    pipeline.surface.level.extend(shape.level.map(Threshold::Value));
     let of_one = |source: &Source, context: &Context| {
         Scene::of(&pipeline, source, &Context { wants_one_surface: true, ..context.clone() })?.model()
     };

@@ -14,11 +14,9 @@ use isomarch_core::march::{Border, Topology};
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct SurfaceOptions {
-    /// The value at which the surface passes. `None` guesses it, which takes a pass over the samples.
-    pub level: Option<f64>,
-    /// Further levels, or levels by a rule. Each gives a surface, from one read of the file. Where they have both signs
-    /// and no side is given, the negative ones are inside below, unless the grid holds distances.
-    pub levels: Vec<Threshold>,
+    /// The values at which surfaces pass, as numbers or by a rule. Each gives a surface, from one read of the file.
+    /// Without any, one is guessed, which takes a pass over the samples.
+    pub level: Vec<Threshold>,
     /// The side of the level that is the object. `None` guesses it.
     pub inside: Option<Inside>,
     /// The samples are signed distances: the inside is below, and the level is 0 unless one is given.
@@ -94,15 +92,21 @@ impl SurfaceOptions {
 
     /// All the levels, each once.
     pub(super) fn thresholds(&self) -> Vec<Threshold> {
-        self.level.map(Threshold::Value).iter().chain(&self.levels).copied().unique_by(Threshold::to_string).collect()
+        self.level.iter().copied().unique_by(Threshold::to_string).collect()
     }
 
     fn has_level_or_side(&self) -> bool {
-        self.level_request() != (None, None) || !self.levels.is_empty()
+        self.level_request() != (None, None) || !self.level.is_empty()
     }
 
-    /// Without [`levels`](Self::levels).
+    /// The level, if there is just one and it is a number.
+    pub(super) fn only_number(&self) -> Option<f64> {
+        if let [Threshold::Value(level)] = self.level[..] { Some(level) } else { None }
+    }
+
+    /// It leaves out several levels, and one that is given by a rule.
     pub(super) fn level_request(&self) -> LevelRequest {
-        if self.sdf { (self.level.or(Some(0.0)), Some(Inside::Below)) } else { (self.level, self.inside) }
+        let level = self.only_number();
+        if self.sdf { (level.or(Some(0.0)), Some(Inside::Below)) } else { (level, self.inside) }
     }
 }

@@ -181,9 +181,12 @@ fn errors_have_kinds() {
     assert_eq!(kind("short.npy", |_| {}), ErrorKind::Malformed);
     assert_eq!(kind("a.vtp", |_| {}), ErrorKind::Unsupported);
     assert_eq!(kind("a.npy", |pipeline| pipeline.read.frame = Some(1)), ErrorKind::OptionMismatch);
-    assert_eq!(kind("a.npy", |pipeline| pipeline.surface.level = Some(-9.0)), ErrorKind::Empty);
+    assert_eq!(
+        kind("a.npy", |pipeline| pipeline.surface.level = vec![isomarch::Threshold::Value(-9.0)]),
+        ErrorKind::Empty
+    );
     let invalid: [fn(&mut Pipeline); 8] = [
-        |pipeline| pipeline.surface.level = Some(f64::NAN),
+        |pipeline| pipeline.surface.level = vec![isomarch::Threshold::Value(f64::NAN)],
         |pipeline| pipeline.read.step = Some(0),
         |pipeline| pipeline.read.spacing = vec![0.0],
         |pipeline| pipeline.read.crop = vec![2..2; 3],

@@ -71,10 +71,12 @@ impl Options {
             is_quiet,
         } = self;
         match name {
-            "level" if value.is_instance_of::<PyFloat>() => surface.level = value.extract()?,
+            "level" if value.is_instance_of::<PyFloat>() => {
+                surface.level = vec![isomarch::Threshold::Value(value.extract()?)]
+            }
             "level" => {
                 let parse = |text: &String| text.parse::<Threshold>().map_err(exception);
-                surface.levels = value.extract::<Vec<String>>()?.iter().map(parse).collect::<PyResult<_>>()?;
+                surface.level = value.extract::<Vec<String>>()?.iter().map(parse).collect::<PyResult<_>>()?;
             }
             "inside" => surface.inside = Some(choice(value, &[("above", Inside::Above), ("below", Inside::Below)])?),
             "sdf" => surface.sdf = value.is_truthy()?,

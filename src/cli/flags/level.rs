@@ -51,10 +51,8 @@ impl SharpFlags {
 
 impl LevelFlags {
     pub fn options(&self) -> SurfaceOptions {
-        let level = if let [Threshold::Value(level)] = self.levels[..] { Some(level) } else { None };
         SurfaceOptions {
-            level,
-            levels: if level.is_some() { vec![] } else { self.levels.clone() },
+            level: self.levels.clone(),
             inside: self.inside.map(|inside| inside.0),
             sdf: self.sdf,
             border: self.border.0,

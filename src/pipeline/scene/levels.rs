@@ -110,7 +110,8 @@ impl SceneLevel {
 impl Pipeline {
     pub(super) fn at_level(&self, (level, inside): LevelRequest) -> Self {
         let inside = inside.filter(|_| !self.surface.sdf);
-        Self { surface: SurfaceOptions { level, levels: vec![], inside, ..self.surface.clone() }, ..self.clone() }
+        let level = Vec::from_iter(level.map(Threshold::Value));
+        Self { surface: SurfaceOptions { level, inside, ..self.surface.clone() }, ..self.clone() }
     }
 
     /// The levels as numbers, for a job that makes no scene. The source that is returned can be read again.
@@ -152,10 +153,10 @@ impl Pipeline {
 
     /// A single frame that has to be read for this is kept open.
     pub(super) fn levels_of(&self, frames: &mut [Frame], context: &Context) -> Result<Vec<SceneLevel>> {
-        let as_given = || Ok(vec![SceneLevel::of((self.surface.level, self.surface.inside))]);
+        let as_given = || Ok(vec![SceneLevel::of((self.surface.only_number(), self.surface.inside))]);
         let (thresholds, request) = (self.surface.thresholds(), self.surface.level_request());
         let has_no_level = self.surface.is_by_label() || self.edit.range.is_some() || self.edit.relief.is_some();
-        let is_single = frames.len() == 1 && self.surface.levels.is_empty();
+        let is_single = frames.len() == 1 && (thresholds.is_empty() || self.surface.only_number().is_some());
         if has_no_level || (is_single && request.0.is_some()) {
             return as_given();
         }
@@ -237,7 +238,7 @@ impl Pipeline {
                 grid = grid.rescaled();
             }
             let progress = |fraction| progress((done as f64 + fraction) / frames.len() as f64);
-            let stats = if self.surface.levels.is_empty() {
+            let stats = if self.surface.level.is_empty() {
                 grid.stats(&progress)
             } else {
                 grid.stats_with_deviation(&progress)

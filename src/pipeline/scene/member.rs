@@ -62,7 +62,8 @@ impl Member<'_> {
     /// One of them may be empty.
     fn both_lobes(&self) -> Result<Model> {
         let source = &self.pipeline.read.decoded(self.source, self.context)?;
-        let negative = self.pipeline.at_level((self.pipeline.surface.level.map(|level| -level), Some(Inside::Below)));
+        let negative =
+            self.pipeline.at_level((self.pipeline.surface.only_number().map(|level| -level), Some(Inside::Below)));
         let mut model = match [self.pipeline, &negative].map(|pipeline| pipeline.model(source, self.context)) {
             [Ok(mut above), Ok(below)] => above.append(below).map(|()| above)?,
             [Ok(only), Err(error)] | [Err(error), Ok(only)] if error.kind() == ErrorKind::Empty => only,

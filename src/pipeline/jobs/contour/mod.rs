@@ -137,7 +137,7 @@ impl Pipeline {
         let files = Files::new(targets, options)?;
         self.run(source, |source, context| {
             let (pipelines, source) = &self.numeric_levels(source, context)?;
-            let levels = pipelines.iter().filter_map(|pipeline| pipeline.surface.level).collect();
+            let levels = pipelines.iter().filter_map(|pipeline| pipeline.surface.only_number()).collect();
             let options = &ContourOptions { levels, ..options.clone() };
             let highest_level = options.levels.iter().copied().fold(context.highest_level, f64::max);
             let context = &Context { highest_level, rounds_in_place: files.round_in_place(), ..context.clone() };
