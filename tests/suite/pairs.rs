@@ -1,4 +1,4 @@
-//! Any two steps together give solids that do not cut themselves, or a refusal that names a flag.
+//! Any two steps together give solids that do not cut themselves, except for the pairs that are listed as refused.
 //! `ISOMARCH_PAIR_ROUNDS` asks for more grids.
 
 use itertools::Itertools;
@@ -26,7 +26,7 @@ const STEPS: &[(&str, &str)] = &[
     ("--close 1.2", ""),
     ("--open 0.6", ""),
     ("--grow 0.7", ""),
-    ("--hollow 0.8", ""),
+    ("--hollow 1.5", ""),
     ("--clip 42.3,42.1,42.2:1,2,3", ""),
     ("--largest", ""),
     ("--min-volume 2", ""),
@@ -40,11 +40,25 @@ const STEPS: &[(&str, &str)] = &[
     ("--fit 50", ""),
 ];
 
+/// Each flag, with the later ones that it cannot be used with.
+const REFUSED: &[(&str, &[&str])] = &[
+    ("--border", &["--blocky", "--conforming"]),
+    ("--topology", &["--blocky", "--labels", "--label", "--conforming"]),
+    ("--sharp", &["--blocky", "--conforming"]),
+    ("--blocky", &["--smooth"]),
+    ("--labels", &["--level", "--range"]),
+    ("--label", &["--level", "--range"]),
+    ("--conforming", &["--level", "--range", "--close", "--open", "--grow", "--hollow", "--clip", "--split"]),
+    ("--level", &["--range"]),
+];
+
+/// These make the steps too wide for the wall of `--hollow`, which is refused if it would have holes.
+const COARSENING: [&str; 2] = ["--step", "--spacing"];
+
 /// Every fourth pair, from this one on. So several tests share the work.
 fn check(first: usize) {
     let rounds = std::env::var("ISOMARCH_PAIR_ROUNDS").map_or(1, |count| count.parse().unwrap());
     let pairs = (0..rounds).flat_map(|_| STEPS.iter().array_combinations());
-    let (mut tried, mut made) = (0, 0);
     for (seed, [(a, a_field), (b, b_field)]) in pairs.enumerate().skip(first).step_by(4) {
         let fields = [*a_field, *b_field].into_iter().unique().join("-");
         let samples = noise([6; 3], seed as u64).mapv(|value| 1.5 * value + 1.5);
@@ -54,19 +68,19 @@ fn check(first: usize) {
         // The judge of crossings needs coordinates that are far from zero.
         let run = sandbox.run(&format!("mesh a.npy --origin 40,40,40 {a} {b} -o x{fields}.stl"));
         let job = format!("{a} {b}, seed {seed}: {}", run.stderr);
-        tried += 1;
-        if run.code != 0 {
-            let message = run.stderr.split_once("error: ").unwrap().1;
-            assert!(run.code <= 2 && message.contains("--") && sandbox.names().len() == 2, "{job}");
+        let [first, second] = [a, b].map(|step| step.split(' ').next().unwrap());
+        let is_refused = REFUSED.iter().any(|(flag, others)| *flag == first && others.contains(&second));
+        if is_refused || (run.code == 1 && COARSENING.contains(&first) && second == "--hollow") {
+            assert_eq!((run.code, sandbox.names().len()), (if is_refused { 2 } else { 1 }, 2), "{job}");
+            assert!(run.stderr.split_once("error: ").unwrap().1.contains("--"), "{job}");
             continue;
         }
-        made += 1;
+        assert_eq!(run.code, 0, "{job}");
         for name in sandbox.names().iter().filter(|name| name.ends_with(".stl")) {
             let triangles = read_stl(&sandbox.read(name));
             assert_eq!((judge(&triangles).fault, crossings(&triangles)), (None, 0), "{name} of {job}");
         }
     }
-    assert!(4 * made > 3 * tried, "only {made} of {tried} gave a mesh");
 }
 
 #[test]
