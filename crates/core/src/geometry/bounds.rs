@@ -20,6 +20,7 @@ impl Bounds {
         points.into_iter().fold(Self::default(), |bounds, point| bounds.union(Self { min: point, max: point }))
     }
 
+    #[inline]
     pub fn union(self, other: Self) -> Self {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
@@ -36,6 +37,7 @@ impl Bounds {
         self.min.x > self.max.x
     }
 
+    #[inline]
     pub fn middle(self) -> DVec3 {
         if self.is_empty() { DVec3::ZERO } else { self.min.midpoint(self.max) }
     }

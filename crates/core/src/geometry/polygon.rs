@@ -36,6 +36,7 @@ pub fn distance_to_segment(point: DVec2, [from, to]: [DVec2; 2]) -> f64 {
 
 /// Twice the signed area of the triangle that a directed edge makes with a point: positive if the point is on
 /// the left. The sign is exact.
+#[inline]
 pub fn side_of([from, to]: [DVec2; 2], point: DVec2) -> f64 {
     let [a, b, c] = [from, to, point].map(|DVec2 { x, y }| robust::Coord { x, y });
     robust::orient2d(a, b, c)

@@ -13,12 +13,14 @@ pub struct Ray {
 }
 
 impl Ray {
+    #[inline]
     pub fn at(self, t: f64) -> DVec3 {
         self.origin + self.direction * t
     }
 
     /// The t at which the ray's line meets a triangle's plane, and the barycentric coordinates there. They are
     /// not finite if the ray is parallel to the plane.
+    #[inline]
     pub fn intersect_plane(self, [a, b, c]: Triangle) -> (f64, DVec3) {
         let ab = b - a;
         let ac = c - a;
@@ -34,11 +36,13 @@ impl Ray {
 }
 
 /// The unnormalised normal, whose length is twice the area.
+#[inline]
 pub fn normal([a, b, c]: Triangle) -> DVec3 {
     (b - a).cross(c - a)
 }
 
 /// The squared distance to the nearest point of a triangle, which may be degenerate.
+#[inline]
 pub fn squared_distance(triangle: Triangle, point: DVec3) -> f64 {
     let [a, b, c] = triangle;
     let normal = normal(triangle);
@@ -57,6 +61,7 @@ pub fn squared_distance(triangle: Triangle, point: DVec3) -> f64 {
 }
 
 /// The signed solid angle that a triangle subtends, positive from behind (Van Oosterom and Strackee, 1983).
+#[inline]
 pub fn solid_angle(triangle: Triangle, from: DVec3) -> f64 {
     let [a, b, c] = triangle.map(|corner| corner - from);
     let [la, lb, lc] = [a.length(), b.length(), c.length()];
@@ -64,6 +69,7 @@ pub fn solid_angle(triangle: Triangle, from: DVec3) -> f64 {
 }
 
 /// Which side of a triangle's plane a point is on, with an exact sign.
+#[inline]
 pub fn orientation(triangle: Triangle, point: DVec3) -> i8 {
     let [a, b, c, d] =
         [triangle[0], triangle[1], triangle[2], point].map(|DVec3 { x, y, z }| robust::Coord3D { x, y, z });
@@ -75,6 +81,7 @@ fn sign(value: f64) -> i8 {
 }
 
 /// An exact test of which side of a line a point is on, for lines and points in the plane of this triangle.
+#[inline]
 pub fn coplanar_orientation(triangle: Triangle) -> impl Fn([DVec3; 2], DVec3) -> i8 {
     let dropped_axis = normal(triangle).abs().max_position();
     let project = move |point: DVec3| DVec2::new(point[(dropped_axis + 1) % 3], point[(dropped_axis + 2) % 3]);
@@ -82,6 +89,7 @@ pub fn coplanar_orientation(triangle: Triangle) -> impl Fn([DVec3; 2], DVec3) ->
 }
 
 /// Whether a segment has a point in common with a triangle, exactly.
+#[inline]
 pub fn touches_segment(triangle @ [a, b, c]: Triangle, [from, to]: [DVec3; 2]) -> bool {
     let edges = [[a, b], [b, c], [c, a]];
     match [from, to].map(|end| orientation(triangle, end)) {
@@ -102,6 +110,7 @@ pub fn touches_segment(triangle @ [a, b, c]: Triangle, [from, to]: [DVec3; 2]) -
 }
 
 /// Whether two triangles with an area have a point in common other than a shared vertex or edge, exactly.
+#[inline]
 pub fn intersect(first: [u32; 3], second: [u32; 3], position: impl Fn(u32) -> DVec3) -> bool {
     // Reorders a triangle's corners so that the shared ones come first.
     let sorted = |mut triangle: [u32; 3], other: [u32; 3]| {

@@ -62,6 +62,7 @@ impl Level {
         Ok(self)
     }
 
+    #[inline]
     pub fn is_inside(self, value: f64) -> bool {
         if self.inside == Inside::Above { value >= self.value } else { value < self.value }
     }

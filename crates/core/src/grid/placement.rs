@@ -124,6 +124,7 @@ impl Placement {
         origins[low].lerp(origins[low + 1], index - low as f64)
     }
 
+    #[inline]
     pub fn position(&self, indices: DVec3) -> DVec3 {
         self.between_planes(indices.z) + self.affine.matrix3 * indices.with_z(0.0)
     }

@@ -27,6 +27,7 @@ pub enum VertexSite {
 
 impl VertexSite {
     /// The least and the greatest index of the four cells around its edge. A cell has the index of its least corner.
+    #[inline]
     pub fn cells(self) -> Option<[IVec3; 2]> {
         match self {
             Self::Edge { start, axis } => Some([IVec3::from(start) - 1 + IVec3::AXES[usize::from(axis)], start.into()]),
@@ -44,6 +45,7 @@ impl VertexSite {
 
     /// The cell that holds a triangle, if its corners are on edges. No triangle lies in a face, so they
     /// have just one cell in common.
+    #[inline]
     pub fn cell_of(corners: [Self; 3]) -> IVec3 {
         corners.into_iter().filter_map(Self::cells).fold(IVec3::MIN, |cell, [least, _]| cell.max(least))
     }

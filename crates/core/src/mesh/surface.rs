@@ -145,10 +145,12 @@ impl Surface {
         Cow::Owned(all)
     }
 
+    #[inline]
     pub fn vertex(&self, index: u32) -> DVec3 {
         self.vertices[index as usize].into()
     }
 
+    #[inline]
     pub fn corners(&self, [a, b, c]: [u32; 3]) -> [DVec3; 3] {
         [self.vertex(a), self.vertex(b), self.vertex(c)]
     }

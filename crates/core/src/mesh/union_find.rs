@@ -15,6 +15,7 @@ impl UnionFind {
     }
 
     /// The root of a member's set. Halves the path on the way.
+    #[inline]
     pub fn find(&mut self, mut member: u32) -> u32 {
         while self.0[member as usize] != member {
             self.0[member as usize] = self.0[self.0[member as usize] as usize];
@@ -47,6 +48,7 @@ impl UnionFind {
     }
 
     /// Merges the sets of two members. Returns `false` if they were already in the same set.
+    #[inline]
     pub fn union(&mut self, a: u32, b: u32) -> bool {
         let (a, b) = (self.find(a), self.find(b));
         self.0[a.max(b) as usize] = a.min(b);

@@ -22,6 +22,7 @@ impl Welder {
         Self { indices: HashMap::with_capacity(points), vertices: Vec::with_capacity(points) }
     }
 
+    #[inline]
     pub fn index(&mut self, point: [f64; 3]) -> u32 {
         // Adding zero turns −0 into 0.
         match self.indices.entry(point.map(|coordinate| (coordinate + 0.0).to_bits())) {

@@ -48,6 +48,9 @@ impl Net {
         at_split.for_each(|(node, part)| *used.entry(node).or_default() |= 1 << part);
         let parts_of = |node: u32| if vertices_at(node as usize) == 1 { 1 } else { used[&node] };
         for node in 0..self.nodes.len() as u32 {
+            if node.is_multiple_of(1 << 16) {
+                isomarch_core::abort::checkpoint();
+            }
             firsts.push(corners.len() as u32);
             match parts_of(node) {
                 1 => corners.push((node, 0)),

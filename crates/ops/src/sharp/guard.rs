@@ -1,5 +1,6 @@
 //! Adds the features of some layers, less those that would harm the mesh.
 
+use isomarch_core::abort::checkpoint;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -36,6 +37,7 @@ pub fn add_features(marched: &Marched, features: &[Feature], layers: Range<usize
         let mut fans = Fans::new(&zone, &triangles, changes);
         let mut merges = Vec::new();
         for &index in &tried {
+            checkpoint();
             let first = triangles.partition_point(|&triangle| triangle < features[index].replaced.start);
             let point = fans.add_fan(index, &features[index], first);
             merges.extend(merged.get(&index).map(|&vertex| ([point, vertex], Origin::Feature(index))));

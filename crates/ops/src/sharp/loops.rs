@@ -1,5 +1,6 @@
 //! Finds the loops through which an edge of the true surface passes, and their features.
 
+use isomarch_core::abort::checkpoint;
 use std::ops::Range;
 
 use glam::{DVec3, IVec3};
@@ -30,6 +31,7 @@ pub fn features(
     };
     let (mut features, mut on_edges) = (Vec::new(), Vec::new());
     for layer in layers {
+        checkpoint();
         let in_layer = marched.triangles_in(layer..layer + 1);
         let mut next = in_layer.start;
         for index in in_layer.clone() {

@@ -4,6 +4,7 @@
 //! of that loop, or behind the point of the next one. And several loops may find the same corner.
 
 use glam::DVec3;
+use isomarch_core::abort::checkpoint;
 
 use super::fans::{Facet, Fans, Origin};
 use isomarch_core::geometry::triangle;
@@ -64,6 +65,7 @@ impl Fans<'_> {
             loop {
                 let count = self.facets.len();
                 for &index in &flawed {
+                    checkpoint();
                     self.make(self.best_repair(index, limit));
                 }
                 flawed = self.flawed_among(flawed.into_iter().chain(count..self.facets.len()));

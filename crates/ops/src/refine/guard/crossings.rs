@@ -3,6 +3,7 @@
 //! Quick tests with a margin for rounding clear nearly all pairs. Exact predicates decide the rest.
 
 use glam::{Vec3A, Vec4};
+use isomarch_core::abort::checkpoint;
 
 use super::pairs::{Pair, for_pairs_apart};
 use crate::refine::box_tree::{Aabb, BoxTree};
@@ -48,6 +49,7 @@ pub fn crossings(
     };
 
     for_pairs_apart(&points, &triangles, &mut |pairs| {
+        checkpoint();
         for &[first, second] in pairs {
             let (a, b) = (corners(first), corners(second));
             if !separates(a, b) && !separates(b, a) && !may_meet(first[0], second[0]) {
