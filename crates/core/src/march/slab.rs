@@ -68,16 +68,14 @@ pub struct Scratch {
 /// make four copies for each sample type, and the other two are no faster.
 macro_rules! dispatch_scalar {
     ($level:expr, $work:expr) => {
-        'dispatched: {
+        match $level {
             #[cfg(target_arch = "x86_64")]
-            if let Some(avx2) = $level.as_avx2() {
-                break 'dispatched fearless_simd::Simd::vectorize(
-                    avx2,
-                    #[inline(always)]
-                    || $work,
-                );
-            }
-            $work
+            level if let Some(avx2) = level.as_avx2() => fearless_simd::Simd::vectorize(
+                avx2,
+                #[inline(always)]
+                || $work,
+            ),
+            _ => $work,
         }
     };
 }
