@@ -38,7 +38,26 @@ mod surface;
 mod blender;
 
 #[cfg(feature = "formats")]
-mod pipeline;
+#[doc(hidden)]
+pub mod options;
+
+#[cfg(feature = "formats")]
+mod plan;
+
+#[cfg(feature = "formats")]
+mod source;
+
+#[cfg(feature = "formats")]
+mod run;
+
+#[cfg(feature = "formats")]
+mod output;
+
+#[cfg(feature = "formats")]
+mod scene;
+
+#[cfg(feature = "formats")]
+mod jobs;
 
 #[cfg(feature = "formats")]
 mod report;
@@ -61,12 +80,15 @@ pub use {
     isomarch_core::march::Missing,
     isomarch_core::mesh::{Defect, Label},
     isomarch_core::observer::{Notice, Observer, Stage},
-    pipeline::jobs::{ContourOptions, CutPlane, Outline},
-    pipeline::{
-        Base, Contact, Description, EditOptions, Failure, MeshFormat, Metrics, MetricsOptions, Model, Object, Pipeline,
-        PlaceOptions, RawLayout, ReadOptions, RefineOptions, SceneOptions, Simplify, Source, Summary, SurfaceOptions,
-        Threshold, WriteOptions,
+    jobs::{Description, Object, Outline},
+    options::{
+        Base, ContourOptions, CutPlane, EditOptions, MeshFormat, MetricsOptions, Pipeline, PlaceOptions, RawLayout,
+        ReadOptions, RefineOptions, SceneOptions, Simplify, SurfaceOptions, Threshold, WriteOptions,
     },
+    run::Model,
+    run::metrics::{Contact, Metrics, Summary},
+    scene::Failure,
+    source::Source,
     surface::Surface,
 };
 

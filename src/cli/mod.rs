@@ -22,8 +22,8 @@ use itertools::Itertools;
 
 pub use self::allocator::Allocator;
 use self::commands::Command;
-use self::console::Console;
-use crate::pipeline::Pipeline;
+use self::console::{Console, as_flag};
+use crate::options::{Pipeline, declarations};
 pub use isomarch_core::abort::abortable;
 use isomarch_core::error::{ErrorKind, Result, error};
 use isomarch_core::parallel::lock;
@@ -85,8 +85,10 @@ enum Outcome {
 fn arguments() -> Vec<OsString> {
     let is_number =
         |word: &OsString| word.to_str().is_some_and(|text| text.parse::<f64>().is_ok()) && !Path::new(word).exists();
-    let takes_it =
-        |flag: &OsString| ["--largest", "--median", "--relief", "--sharp", "--smooth"].iter().any(|each| flag == each);
+    let bare = Vec::from_iter(
+        declarations().filter(|option| option.syntax.bare.is_some()).map(|option| as_flag(&option.name())),
+    );
+    let takes_it = |flag: &OsString| bare.iter().any(|each| flag == each.as_str());
     let joined = |mut flag: OsString, word| match takes_it(&flag) && is_number(&word) {
         true => {
             flag.extend(["=".into(), word]);
@@ -161,7 +163,7 @@ fn every_hint_names_a_flag() {
     let whole = Cli::command();
     let arguments = whole.get_subcommands().chain([&whole]).flat_map(clap::Command::get_arguments);
     let flags = Vec::from_iter(arguments.filter_map(|argument| Some(format!("--{}", argument.get_long()?))));
-    isomarch_core::hint::NAMES.iter().for_each(|name| assert!(flags.contains(&console::as_flag(name)), "{name}"));
+    isomarch_core::hint::NAMES.iter().for_each(|name| assert!(flags.contains(&as_flag(name)), "{name}"));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Row;
-use crate::pipeline::jobs::{ContourSummary, Distances, GridInfo, GridSummary, Outline};
+use crate::jobs::{ContourSummary, Distances, GridInfo, GridSummary, Outline};
 use crate::{Contact, Failure, Inside, Label, Metrics, Space, Summary};
 
 const XYZ: &[&str] = &["x", "y", "z"];
@@ -175,8 +175,14 @@ impl From<&ContourSummary> for Row {
         if let Some(plane) = &contour.plane {
             row = row.measure("offset", plane.offset, 1);
         }
+        row = match &contour.label {
+            Some(label) => row
+                .with("label", json!(label.value))
+                .optional("label_layer", label.layer)
+                .with("name", label.name.clone()),
+            None => row.with("level", contour.level),
+        };
         row = row
-            .with("level", contour.level)
             .optional("upper", contour.upper)
             .optional("polygon", contour.polygon)
             .with("polygons", contour.polygons)

@@ -135,6 +135,19 @@ def test_bmp(isomarch, read, mode):
 
 
 @pytest.mark.parametrize(
+    ("bits", "compression", "data"),
+    [(4, 0, [0x12, 0x20, 0, 0]), (4, 2, [1, 0x10, 2, 0x22, 0, 1]), (8, 1, [1, 1, 2, 2, 0, 1])],
+)
+def test_the_labels_of_a_packed_bmp_are_its_indices(bits, compression, data, isomarch):
+    """Both labels are red, so their colours cannot tell them apart."""
+    table = bytes([0, 0, 0, 0] + [0, 0, 255, 0] * 2)
+    header = struct.pack("<2sI4xIIiiHHI12xI4x", b"BM", 0, 54 + len(table), 40, 3, 1, 1, bits, compression, 3)
+    Path("a.bmp").write_bytes(header + table + bytes(data))
+    assert np.array(Image.open("a.bmp")).tolist() == [[1, 2, 2]]
+    assert [isomarch(f"stats a.bmp --label {label}")[0]["voxels"] for label in (1, 2)] == [1, 2]
+
+
+@pytest.mark.parametrize(
     ("height", "bits", "compression", "table", "data"),
     [
         (2, 8, 1, b"\0\0\0\0\xff\xff\xff\0", bytes([2, 1, 0, 0, 0, 3, 0, 1, 1, 0, 0, 1])),

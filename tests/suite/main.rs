@@ -4,6 +4,7 @@ mod accuracy;
 mod architecture;
 mod bad_input;
 mod batches;
+mod combinations;
 mod conforming;
 mod contours;
 mod crossings;

@@ -48,7 +48,7 @@ const REFUSED: &[(&str, &[&str])] = &[
     ("--blocky", &["--smooth"]),
     ("--labels", &["--level", "--range"]),
     ("--label", &["--level", "--range"]),
-    ("--conforming", &["--level", "--range", "--close", "--open", "--grow", "--hollow", "--clip", "--split"]),
+    ("--conforming", &["--level", "--range", "--close", "--open", "--grow", "--hollow", "--split"]),
     ("--level", &["--range"]),
 ];
 

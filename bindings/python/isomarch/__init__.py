@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._contour import Contour, Polygon
+from ._keywords import ContourOptions, MeshOptions, Path, WriteOptions
 from ._mesh import Mesh
 from ._native import IsomarchWarning
-from ._options import ContourOptions, MeshOptions, Path, WriteOptions
 from ._skimage import marching_cubes
 from ._sources import Source, call, is_path
 

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._options import Format, Path
+from ._keywords import Path
+from ._options import as_text, given
 
 if TYPE_CHECKING:
     from ._native import _Arrays
@@ -136,12 +137,12 @@ class Mesh:
         sums = {key: None if None in column else sum(column) for key, column in columns.items()}
         return {**sums, "solid": all(row["solid"] for row in rows), "parts": rows}
 
-    def write(self, path: Path, *, format: Format | None = None, ascii: bool = False, normals: bool = False) -> None:
+    def write(self, path: Path, *, format: str | None = None, ascii: bool = False, normals: bool = False) -> None:
         """Writes a file whose extension picks the format. `{label}` and the like give a file for each part.
 
         `.png` gives a picture.
         """
-        options = {"ascii": ascii, "normals": normals} | ({"format": format} if format else {})
+        options = as_text(given({"format": format, "ascii": ascii, "normals": normals}))
         _native.write_model(self._objects, path, options)
 
     def to_trimesh(self) -> Any:

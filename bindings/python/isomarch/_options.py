@@ -1,268 +1,135 @@
-"""The keywords, and the one form in which the native code takes each."""
+"""Turns the value of each keyword into the text that its flag takes. The library parses that, and checks its range."""
 
 import operator
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
 
-Path: TypeAlias = str | os.PathLike[str]
-Plane: TypeAlias = str | tuple[ArrayLike, ArrayLike]
-Format: TypeAlias = Literal["stl", "ply", "obj", "glb", "3mf", "vtp", "smesh"]
-Span: TypeAlias = slice | range | tuple[int | None, int | None]
-Colour: TypeAlias = str | tuple[int, int, int]
+from . import _native
 
-
-class GridOptions(TypedDict, total=False):
-    """The keywords of every call. Each means what the command's flag of that name does, and None leaves it out."""
-
-    level: float | str | Sequence[float | str] | None
-    inside: Literal["above", "below"] | None
-    sdf: bool
-    border: Literal["voxel", "sample", "open"]
-    topology: Literal["classic", "trilinear"]
-    sharp: bool | float
-    allow_empty: bool
-    dataset: str | None
-    frame: int | Literal["all"] | Span | None
-    axes: str | None
-    units: str | None
-    affine: ArrayLike | None
-    spacing: ArrayLike | None
-    origin: ArrayLike | None
-    bounds: ArrayLike | Literal["auto"] | None
-    resolution: int | None
-    expr: str | None
-    crop: Span | Sequence[Span] | None
-    step: int | None
-    shape: Sequence[int] | None
-    dtype: DTypeLike | None
-    endian: Literal["little", "big"] | None
-    offset: int | None
-    resample: ArrayLike | None
-    median: bool | int
-    blur: float
-    range: ArrayLike | None
-    mask: Path | ArrayLike | None
-    close: float
-    open: float
-    grow: float
-    hollow: float
-    clip: Plane | Sequence[Plane] | None
-    to_units: str | None
-    space: Literal["RAS", "LPS", "ras", "lps"] | None
-    center: bool
-    quiet: bool
-    threads: int | None
-    temp_dir: Path | None
+DECLARED = {name: keyword for keyword in _native.keywords() for name in keyword["names"]}
+# These are of the call, and not of the job.
+OWN_FORMS = {"quiet": "Switch", "threads": "Count", "temp_dir": "Path"}
 
 
-class MeshOptions(GridOptions, total=False):
-    """The keywords of a call that makes meshes."""
-
-    labels: bool
-    label: int | str | Sequence[int | str] | None
-    names: Path | None
-    conforming: bool
-    blocky: bool
-    missing: Literal["outside", "open"]
-    relief: bool | float
-    largest: bool | int
-    min_volume: float | None
-    fill_cavities: bool
-    smooth: bool | int
-    simplify: float | int | str | None
-    max_error: float | None
-    split: bool
-    colour: Colour | Sequence[Colour] | None
-    colour_by: Path | ArrayLike | None
-    colour_range: ArrayLike | None
-    colormap: str | None
-    scale: ArrayLike | None
-    mirror: str | Sequence[str] | None
-    rotate: ArrayLike | None
-    rotate_axis: tuple[ArrayLike, float] | None
-    matrix: ArrayLike | None
-    fit: float | None
-    translate: ArrayLike | None
-    on_bed: bool
+def word(value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"it must be a str, not {type(value).__name__}")
+    return value
 
 
-class WriteOptions(MeshOptions, total=False):
-    """The keywords of `write`."""
-
-    format: Format | None
-    ascii: bool
-    normals: bool
+def count(value: Any) -> str:
+    return str(operator.index(value))
 
 
-class ContourOptions(GridOptions, total=False):
-    """The keywords of `contour`."""
-
-    every: float | None
-    bands: bool
-    plane: Plane | None
-    layers: float | None
-    tolerance: float | None
-    extrude: float | None
+def number(value: Any) -> str:
+    if isinstance(value, str):
+        raise TypeError("it must be a number, not a str")
+    return repr(float(value))
 
 
-def numbers(value: Any, *counts: int) -> list[float]:
-    found: list[float] = np.asarray(value, float).ravel().tolist()
-    if len(found) not in counts:
-        raise ValueError(f"it needs {' or '.join(map(str, counts))} numbers")
-    return found
+def numbers(value: Any, separator: str = ",") -> str:
+    return separator.join(map(repr, np.asarray(value, float).ravel().tolist()))
 
 
-def several(value: Any) -> list[Any]:
-    return [value] if isinstance(value, str) or not np.iterable(value) else list(value)
+def amount(value: Any) -> str:
+    if isinstance(value, bool):
+        raise TypeError("give the fraction to keep, or a number of triangles")
+    return count(value) if isinstance(value, Integral) else number(value)
 
 
-def levels(value: Any) -> float | list[str]:
-    if type(value) is float or (not isinstance(value, str) and not np.iterable(value)):
-        return float(value)
-    return [each if isinstance(each, str) else repr(float(each)) for each in several(value)]
-
-
-def matrix(value: Any) -> list[list[float]]:
-    entries = numbers(value, 12, 16)
-    if entries[12:] not in ([], [0, 0, 0, 1]):
-        raise ValueError("its last row must be 0, 0, 0, 1")
-    return [entries[:4], entries[4:8], entries[8:12]]
-
-
-def bounds(value: Any) -> list[list[float]]:
+def spans(value: Any) -> str:
     if np.shape(value) == (2, 3):
         value = np.transpose(value)  # the least and the greatest corner
-    ends = [] if isinstance(value, str) and value == "auto" else numbers(value, 2, 4, 6)
-    return [ends[first : first + 2] for first in range(0, len(ends), 2)]
+    return ",".join(numbers(ends, ":") for ends in np.reshape(value, (-1, 2)))
 
 
-def span(value: Any) -> tuple[int, int | None]:
+def index_range(value: Any) -> str:
     is_range = isinstance(value, slice | range)
     if not is_range and not np.iterable(value):
         raise ValueError("give a range for each axis, such as np.s_[:, 5:20, 15:16]")
-    start, stop = (value.start, value.stop) if is_range else value
-    if (is_range and value.step not in (None, 1)) or min(start or 0, stop or 0) < 0:
-        raise ValueError("a range counts up from 0 or more, in steps of 1")
-    return start or 0, stop
+    if is_range and value.step not in (None, 1):
+        raise ValueError("a range counts up in steps of 1")
+    return ":".join("" if end is None else count(end) for end in ((value.start, value.stop) if is_range else value))
 
 
-def spans(value: Any) -> list[tuple[int, int | None]]:
+def index_ranges(value: Any) -> str:
     is_one = isinstance(value, slice | range) or all(isinstance(each, Integral | None) for each in value)
-    return [span(each) for each in ([value] if is_one else value)]
+    return ",".join(map(index_range, [value] if is_one else value))
 
 
-def frames(value: Any) -> int | tuple[int, int | None]:
-    if isinstance(value, Integral) and int(value) >= 0:
-        return int(value)
-    if isinstance(value, Real) or (isinstance(value, str) and value != "all"):
-        raise ValueError("it must be a number from 0, 'all', or a range")
-    return (0, None) if isinstance(value, str) else span(value)
-
-
-def axis(name: str) -> int:
-    if name.strip().lower() not in ("x", "y", "z"):
-        raise ValueError("an axis is 'x', 'y' or 'z'")
-    return "xyz".index(name.strip().lower())
-
-
-def plane(value: Any) -> tuple[Any, Any]:
-    if isinstance(value, str):
-        name, _, offset = value.partition("=")
-        return axis(name), float(offset)
-    point, normal = value
-    return numbers(point, 3), numbers(normal, 3)
-
-
-def half_spaces(value: Any) -> list[tuple[Any, Any]]:
-    def one(each: Any) -> tuple[Any, Any]:
-        if not isinstance(each, str):
-            return plane(each)
-        along, offset = plane(each.strip().lstrip("+-"))
-        normal = np.eye(3)[along]
-        return (offset * normal).tolist(), (-normal if each.strip().startswith("-") else normal).tolist()
-
-    is_one = isinstance(value, str) or (len(value) == 2 and isinstance(value[0][0], Real))
-    return [one(each) for each in ([value] if is_one else value)]
-
-
-def amount(value: Any) -> float | int:
-    if isinstance(value, str):
-        return float(value[:-1]) / 100 if value.endswith("%") else int(value)
-    if isinstance(value, bool):
-        raise TypeError("give the fraction to keep, or a number of triangles")
-    if not isinstance(value, Integral) and float(value) > 1:
-        raise ValueError("a fraction is 1 at most, and a number of triangles is an int")
-    return int(value) if isinstance(value, Integral) else float(value)
-
-
-def colours(value: Any) -> list[str]:
-    each = [value] if isinstance(value, str) or isinstance(value[0], Real) else value
-    if any(not isinstance(colour, str) and len(colour) != 3 for colour in each):
+def colour(value: Any) -> str:
+    if len(value) != 3:
         raise ValueError("a colour is a name, or its red, green and blue from 0 to 255")
-    return [colour if isinstance(colour, str) else f"#{bytes(map(operator.index, colour)).hex()}" for colour in each]
+    return f"#{bytes(map(operator.index, value)).hex()}"
 
 
-def labels(value: Any) -> list[str]:
-    if not (chosen := several(value)):
-        raise ValueError("it is empty; leave it out for all the labels")
-    return [each if isinstance(each, str) else str(int(each) if int(each) == each else each) for each in chosen]
+def or_text(form: Callable[[Any], str]) -> Callable[[Any], str]:
+    return lambda value: value if isinstance(value, str) else form(value)
 
 
-def switch(default: object) -> Callable[[Any], Any]:
-    """For a flag whose value may be left out."""
-    return lambda value: (default if value else None) if isinstance(value, bool | np.bool_) else value
-
-
-FORMS: dict[str, Callable[[Any], Any]] = {
-    "level": levels,
-    "sharp": switch(30),
-    "median": switch(1),
-    "relief": switch(True),
-    "largest": switch(1),
-    "smooth": switch(30),
-    "simplify": amount,
-    "label": labels,
-    "frame": frames,
-    "affine": matrix,
-    "matrix": matrix,
-    "spacing": lambda value: numbers(value, 1, 2, 3),
-    "resample": lambda value: numbers(value, 1, 2, 3),
-    "origin": lambda value: [*numbers(value, 2, 3), 0.0][:3],
-    "scale": lambda value: (3 * numbers(value, 1, 3))[:3],
-    "rotate": lambda value: numbers(value, 3),
-    "translate": lambda value: numbers(value, 3),
-    "rotate_axis": lambda value: (numbers(value[0], 3), value[1]),
-    "mirror": lambda value: [[axis(name) for name in value].count(each) % 2 == 1 for each in range(3)],
-    "range": lambda value: numbers(value, 2),
-    "colour_range": lambda value: numbers(value, 2),
-    "bounds": bounds,
-    "crop": spans,
-    "dtype": lambda value: np.dtype(value).name,
-    "clip": half_spaces,
-    "plane": plane,
-    "colour": colours,
+FORMS: dict[str, Callable[[Any], str]] = {
+    "Word": word,
+    "Path": os.fsdecode,
+    "Count": count,
+    "Number": number,
+    "Amount": or_text(amount),
+    "Level": or_text(number),
+    "Label": or_text(lambda value: str(int(value) if int(value) == value else value)),
+    "Numbers": numbers,
+    "Sizes": lambda value: ",".join(map(count, value)),
+    "Ends": lambda value: numbers(value, ":"),
+    "Spans": or_text(spans),
+    "Ranges": index_ranges,
+    "Frames": or_text(lambda value: str(value) if isinstance(value, Real) else index_range(value)),
+    "Axis": lambda value: ",".join(word(value).replace(",", "")),
+    "Plane": or_text(lambda value: ":".join(map(numbers, value))),
+    "Turn": lambda value: ":".join(map(numbers, value)),
+    "Colour": or_text(colour),
+    "SampleType": lambda value: np.dtype(value).name,
 }
-COUNTS = {"largest", "median", "offset", "resolution", "smooth", "step", "threads"}
-ALIASES = {"iso": "level", "color": "colour", "color_by": "colour_by", "color_range": "colour_range"}
 
 
-def normalised(options: Mapping[str, Any]) -> dict[str, Any]:
-    found = {}
-    for given, value in options.items():
-        name = ALIASES.get(given, given)
+def several(value: Any, form: str) -> list[Any]:
+    """The values of a keyword whose flag may be repeated."""
+    if isinstance(value, str) or not np.iterable(value):
+        return [value] if form != "Axis" or value else []
+    items = list(value)
+    if form == "Label" and not items:
+        raise ValueError("it is empty; leave it out for all the labels")
+    is_colour = form == "Colour" and items and isinstance(items[0], Real)
+    is_plane = form == "Plane" and len(items) == 2 and isinstance(items[0][0], Real)
+    return [items] if is_colour or is_plane else items
+
+
+def texts(name: str, value: Any) -> list[str]:
+    if name not in DECLARED and name not in OWN_FORMS:
+        return [""]  # which the native code refuses
+    declared = DECLARED.get(name)
+    form = declared["form"] if declared else OWN_FORMS[name]
+    if form == "Switch":
+        return [""] if value else []
+    if declared and declared["bare"] and isinstance(value, bool | np.bool_):
+        return [declared["bare"]] if value else []
+    return [FORMS[form](each) for each in (several(value, form) if declared and declared["repeats"] else [value])]
+
+
+def given(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are not None, without aliases."""
+    own_name = {name: DECLARED[name]["names"][0] if name in DECLARED else name for name in keywords}
+    return {own_name[name]: value for name, value in keywords.items() if value is not None}
+
+
+def as_text(options: Mapping[str, Any]) -> list[tuple[str, list[str]]]:
+    found = []
+    for name, value in options.items():
         try:
-            formed = FORMS[name](value) if value is not None and name in FORMS else value
+            found.append((name, texts(name, value)))
         except (TypeError, ValueError, IndexError) as error:
-            raise (TypeError if isinstance(error, TypeError) else ValueError)(f"{given}=: {error}") from None
-        if name in COUNTS and isinstance(formed, Integral) and int(formed) < 0:
-            raise ValueError(f"{given}= cannot be negative")
-        if formed is not None:
-            found[name] = formed
-    if "dtype" in found and np.dtype(options["dtype"]).byteorder == ">":
-        found.setdefault("endian", "big")
+            raise (TypeError if isinstance(error, TypeError) else ValueError)(f"{name}=: {error}") from None
+    if "dtype" in options and "endian" not in options and np.dtype(options["dtype"]).byteorder == ">":
+        found.append(("endian", ["big"]))
     return found

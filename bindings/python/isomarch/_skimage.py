@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
+from ._options import as_text
 
 TOPOLOGIES = {"lewiner": "trilinear", "lorensen": "classic"}
 
@@ -48,7 +49,8 @@ def marching_cubes(
     kept = samples[::stride, ::stride, ::stride]
     # There, a sample that equals the level counts among the lesser ones.
     options = {"level": math.nextafter(level, math.inf), "inside": "above", "topology": TOPOLOGIES[method]}
-    [(vertices, faces, *_)] = _native.objects(kept, options | {"border": "open", "allow_empty": True, "quiet": True})
+    keywords = as_text(options | {"border": "open", "allow_empty": True, "quiet": True})
+    [(vertices, faces, *_)] = _native.objects(kept, keywords)
     if mask is not None:
         cells = np.minimum(vertices[faces].mean(axis=1, dtype=float).astype(int) + 1, np.array(kept.shape) - 1)
         used, corners = np.unique(faces[np.asarray(mask, bool)[tuple(stride * cells.T)]], return_inverse=True)

@@ -8,7 +8,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._options import Path, normalised
+from ._keywords import Path
+from ._options import as_text, given
 
 Coordinates: TypeAlias = NDArray[np.float64]
 Function: TypeAlias = Callable[[Coordinates, Coordinates, Coordinates], ArrayLike]
@@ -39,10 +40,10 @@ def volume(array: NDArray[Any], options: dict[str, Any]) -> NDArray[Any]:
     if len(axes) == array.ndim and (outer := [place for place, name in enumerate(axes) if name in "tc"]):
         if len(outer) > 1:
             raise ValueError("axes= may name one axis of frames in an array; index the other first")
-        if not isinstance(frame := options.pop("frame", 0), int):
+        if not isinstance(frame := options.pop("frame", 0), int | np.integer):
             raise ValueError("frame= takes one frame of an array; call once for each, or save the array as .npy")
-        if frame >= array.shape[outer[0]]:
-            raise ValueError(f"frame= must be below {array.shape[outer[0]]}")
+        if not 0 <= frame < array.shape[outer[0]]:
+            raise ValueError(f"frame= must be 0 or more, and below {array.shape[outer[0]]}")
         options["axes"] = axes[: outer[0]] + axes[outer[0] + 1 :]
         return volume(np.moveaxis(array, outer[0], 0)[frame], options)
     if array.ndim > 3 and not axes and 1 in array.shape:
@@ -83,17 +84,17 @@ def native_source(source: Any, options: dict[str, Any]) -> object:
     return volume(plain_array(source), options)
 
 
-def call(native: Callable[[object, dict[str, Any]], Result], source: Source, keywords: Mapping[str, Any]) -> Result:
-    options = normalised(keywords)
-    given = dict(options)
+def call(native: Callable[[object, Any], Result], source: Source, keywords: Mapping[str, Any]) -> Result:
+    options = given(keywords)
+    of_frames = {key: options[key] for key in ("axes", "frame") if key in options}
     source_form = native_source(source, options)
     arrays = [name for name in ("mask", "colour_by") if name in options and not is_path(options[name])]
     if not arrays:
-        return native(source_form, options)
+        return native(source_form, as_text(options))
     # The library reads these from files, and lays an array of the input's size on it, sample for sample.
     with tempfile.TemporaryDirectory(dir=options.get("temp_dir")) as folder:
         for name in arrays:
-            own: dict[str, Any] = {key: given[key] for key in ("axes", "frame") if key in given}
+            own = dict(of_frames)
             array = plain_array(options[name], f"{name}=")
             if array.ndim < len(own.get("axes", "")):
                 own["axes"] = "".join(letter for letter in own["axes"].lower() if letter in "xyz")
@@ -104,4 +105,4 @@ def call(native: Callable[[object, dict[str, Any]], Result], source: Source, key
             # A mask's file has the axes x, y and z; that of the colours has the input's.
             order = np.argsort(list(own.get("axes", "xyz").lower())) if name == "mask" else (0, 1, 2)
             np.save(options[name], array.transpose(order))
-        return native(source_form, options)
+        return native(source_form, as_text(options))

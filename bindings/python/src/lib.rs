@@ -7,13 +7,12 @@ mod source;
 use std::path::PathBuf;
 
 use isomarch::ndarray::Array2;
-use isomarch::{Metrics, MetricsOptions, Object, Outline, Summary};
+use isomarch::{ContourOptions, Metrics, MetricsOptions, Object, Outline, Summary, WriteOptions};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
 use self::job::{Job, as_keyword, exception, tell};
-use self::options::Options;
+use self::options::{Keywords, Options};
 use self::source::Input;
 
 #[global_allocator]
@@ -93,8 +92,8 @@ fn size_of(objects: &[Object]) -> usize {
 }
 
 #[pyfunction]
-fn objects<'py>(py: Python<'py>, source: Input<'py>, options: &Bound<'py, PyDict>) -> PyResult<Vec<Arrays<'py>>> {
-    let objects = source.run(py, Options::of(options, &[])?, |options, source| options.pipeline.objects(source))?;
+fn objects<'py>(py: Python<'py>, source: Input<'py>, keywords: Keywords) -> PyResult<Vec<Arrays<'py>>> {
+    let objects = source.run(py, Options::of(keywords, None)?, |options, source| options.pipeline.objects(source))?;
     let arrays = |Object { vertices, far_vertices, triangles, colours, values, description, .. }| {
         if i32::try_from(vertices.len()).is_err() {
             return Err(pyo3::exceptions::PyValueError::new_err("there are over 2^31 vertices; use isomarch.write"));
@@ -113,13 +112,8 @@ fn objects<'py>(py: Python<'py>, source: Input<'py>, options: &Bound<'py, PyDict
 }
 
 #[pyfunction]
-fn write<'py>(
-    py: Python<'py>,
-    source: Input<'py>,
-    paths: Vec<PathBuf>,
-    options: &Bound<'py, PyDict>,
-) -> PyResult<Vec<String>> {
-    let options = Options::of(options, options::WRITING)?;
+fn write<'py>(py: Python<'py>, source: Input<'py>, paths: Vec<PathBuf>, keywords: Keywords) -> PyResult<Vec<String>> {
+    let options = Options::of(keywords, Some(WriteOptions::GROUP))?;
     let outcomes =
         source.run(py, options, |options, source| options.pipeline.write_batch(source, &paths, &options.write))?;
     let failures = || outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
@@ -136,8 +130,8 @@ fn write<'py>(
 }
 
 #[pyfunction]
-fn contacts<'py>(py: Python<'py>, source: Input<'py>, options: &Bound<'py, PyDict>) -> PyResult<Vec<String>> {
-    let contacts = source.run(py, Options::of(options, &[])?, |options, source| options.pipeline.contacts(source))?;
+fn contacts<'py>(py: Python<'py>, source: Input<'py>, keywords: Keywords) -> PyResult<Vec<String>> {
+    let contacts = source.run(py, Options::of(keywords, None)?, |options, source| options.pipeline.contacts(source))?;
     Ok(contacts.iter().map(isomarch::Contact::json).collect())
 }
 
@@ -149,9 +143,9 @@ fn contours<'py>(
     py: Python<'py>,
     source: Input<'py>,
     paths: Vec<PathBuf>,
-    options: &Bound<'py, PyDict>,
+    keywords: Keywords,
 ) -> PyResult<Vec<Paths<'py>>> {
-    let options = Options::of(options, options::CONTOURS)?;
+    let options = Options::of(keywords, Some(ContourOptions::GROUP))?;
     let outlines =
         source.run(py, options, |options, source| options.pipeline.contours(source, &options.contour, &paths))?;
     let paths = |outline: &Outline| {
@@ -215,8 +209,8 @@ fn metrics(
 }
 
 #[pyfunction]
-fn write_model(py: Python, parts: Vec<BorrowedArrays>, path: PathBuf, options: &Bound<PyDict>) -> PyResult<()> {
-    let options = Options::of(options, options::WRITING)?.write;
+fn write_model(py: Python, parts: Vec<BorrowedArrays>, path: PathBuf, keywords: Keywords) -> PyResult<()> {
+    let options = Options::of(keywords, Some(WriteOptions::GROUP))?.job.write;
     with_model(py, &parts, |model| model.write(path, &options))
 }
 
@@ -229,6 +223,8 @@ fn preview(py: Python, parts: Vec<BorrowedArrays>) -> PyResult<Vec<u8>> {
 mod _native {
     #[pymodule_export]
     use super::job::IsomarchWarning;
+    #[pymodule_export]
+    use super::options::keywords;
     #[pymodule_export]
     use super::{Description, contacts, contours, gradients, metrics, objects, preview, summaries, write, write_model};
 

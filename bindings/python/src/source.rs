@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use isomarch::options::JobOptions;
 use isomarch::{Error, Source};
 use numpy::{IntoPyArray, PyArray3, PyArrayMethods, PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
@@ -25,17 +26,17 @@ impl Input<'_> {
         self,
         py: Python,
         mut options: Options,
-        work: impl FnOnce(&Options, &Source) -> Result<T, Error> + Send,
+        work: impl FnOnce(&JobOptions, &Source) -> Result<T, Error> + Send,
     ) -> PyResult<T> {
         let size = match &self {
             // Resampling can make a large grid of a small one.
-            Self::Array(array) if options.pipeline.edit.resample.is_empty() => array.len(),
+            Self::Array(array) if options.job.pipeline.edit.resample.is_empty() => array.len(),
             _ => usize::MAX,
         };
         let job = Job { is_quiet: options.is_quiet, ..Job::new(size, options.threads) };
         let finish = move |watcher: Arc<Watcher>, source: Source| {
-            options.pipeline.observer = Some(watcher);
-            work(&options, &source)
+            options.job.pipeline.observer = Some(watcher);
+            work(&options.job, &source)
         };
         macro_rules! on_array {
             ($array:ident: $($type:ty),*) => {{

@@ -4,6 +4,7 @@ import json
 import logging
 import pickle
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -244,3 +245,14 @@ def test_a_bad_input_of_a_batch_gives_a_row_and_a_warning(tmp_path):
     with pytest.warns(isomarch.IsomarchWarning, match="b.npy"):
         rows = isomarch.write([tmp_path / "a.npy", tmp_path / "b.npy"], tmp_path / "{input}.stl")
     assert ["error" in row for row in rows] == [False, True] and (tmp_path / "a.stl").exists()
+
+
+def test_the_typed_keywords_are_those_that_the_library_declares():
+    package = Path(__file__).parents[1]
+    made = runpy.run_path(package / "keywords.py")["module"]()
+    assert (package / "isomarch/_keywords.py").read_text() == made
+
+
+def test_a_keyword_has_the_range_of_its_flag():
+    with pytest.raises(ValueError, match="smooth=: it must be 10000 at most"):
+        isomarch.mesh(np.ones((3, 3, 3)), smooth=10_001)

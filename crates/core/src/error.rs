@@ -12,7 +12,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     kind: ErrorKind,
     file: Option<String>,
-    message: String,
+    cause: String,
+    /// What to do about it, where a caller may want the cause alone.
+    advice: Option<String>,
+    is_of_patch: bool,
 }
 
 /// What sort of thing went wrong.
@@ -41,8 +44,24 @@ pub enum ErrorKind {
 
 impl Error {
     #[doc(hidden)]
-    pub fn new(kind: ErrorKind, message: String) -> Self {
-        Self { kind, file: None, message }
+    pub fn new(kind: ErrorKind, cause: String) -> Self {
+        Self { kind, file: None, cause, advice: None, is_of_patch: false }
+    }
+
+    #[doc(hidden)]
+    pub fn advising(self, advice: impl Into<String>) -> Self {
+        Self { advice: Some(advice.into()), ..self }
+    }
+
+    /// Marks a step that has failed on one patch, and may succeed on the whole mesh.
+    #[doc(hidden)]
+    pub fn of_patch(self) -> Self {
+        Self { is_of_patch: true, ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn is_of_patch(&self) -> bool {
+        self.is_of_patch
     }
 
     /// Names the file, unless one is named already.
@@ -52,15 +71,16 @@ impl Error {
         self
     }
 
+    /// The same, with this text wherever it names an option.
     #[doc(hidden)]
-    pub fn replaced(self, old: &str, new: &str) -> Self {
-        Self { message: self.message.replace(old, new), ..self }
+    pub fn respelling(self, hint: &str, text: &str) -> Self {
+        Self { cause: self.cause.replace(hint, text), ..self }
     }
 
     /// The message without the file and the advice.
     #[doc(hidden)]
     pub fn cause(&self) -> &str {
-        self.message.split(';').next().unwrap_or_default()
+        &self.cause
     }
 
     /// What sort of thing went wrong.
@@ -71,7 +91,8 @@ impl Error {
     /// The message, with each option that it names spelled by `spell`, which gets the field's name.
     /// `Display` puts the name between backticks.
     pub fn spelled(&self, spell: impl Fn(&str) -> String) -> String {
-        let message = hint::spelled(&self.message, &spell);
+        let parts = [&self.cause].into_iter().chain(&self.advice).map(|part| hint::spelled(part, &spell));
+        let message = Vec::from_iter(parts).join("; ");
         self.file.as_ref().map_or(message.clone(), |file| format!("{file}: {message}"))
     }
 }
@@ -122,7 +143,12 @@ macro_rules! new_error {
 }
 pub use new_error as error;
 
-/// Returns such an error.
+/// The error for a result that would be empty. Among several inputs that is a warning, which has only the cause.
+pub fn empty(cause: impl Into<String>, advice: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Empty, cause.into()).advising(advice)
+}
+
+/// Returns an error that `error!` makes.
 #[macro_export]
 macro_rules! bail {
     ($($arguments:tt)*) => { return Err($crate::error::error!($($arguments)*)) };

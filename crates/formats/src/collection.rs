@@ -28,7 +28,7 @@ pub fn members(input: &Input) -> Result<Vec<PathBuf>> {
     }
     // Slices are often kept with what has been made of them, and volumes with a picture of each.
     let is_one_grid = || match grid::open(input, &Request::default()) {
-        Ok(grid) => !["png", "bmp", "jpeg"].contains(&grid.header.format) || grid.header.dims[2] > members.len(),
+        Ok(grid) => !grid::is_of_pictures(&grid) || grid.header.dims[2] > members.len(),
         Err(error) => error.kind() == ErrorKind::OptionMismatch,
     };
     Ok(if members.is_empty() || is_one_grid() { vec![] } else { members })

@@ -29,7 +29,7 @@ use std::path::Path;
 use isomarch_core::error::{Result, error};
 
 /// What is needed of a format in order to choose it for an output.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct FileType {
     /// The format's name, which is also its extension.
     pub name: &'static str,

@@ -16,7 +16,7 @@ pub mod edit;
 pub mod render;
 
 #[cfg(test)]
-use isomarch_core::{geometry, mesh::Surface};
+use isomarch_core::{geometry, mesh::TriangleMesh};
 #[cfg(test)]
 #[allow(dead_code, reason = "some serve only the tests of their own crate")]
 #[path = "../../core/src/mesh/fixtures.rs"]

@@ -8,8 +8,9 @@ use clap::Args;
 use crate::Pipeline;
 use crate::blender::BRIDGE;
 use crate::cli::console::Console;
-use crate::cli::flags::{ModelFlags, ReportFlags, target};
-use crate::pipeline::jobs::SceneFile;
+use crate::cli::flags::declared::ForModels;
+use crate::cli::flags::{Declared, ReportFlags, SourceFlags, target};
+use crate::jobs::SceneFile;
 use isomarch_core::error::{InFile, Result};
 
 /// Open a mesh or a volume's surface in Blender, or save it as a scene
@@ -36,8 +37,9 @@ pub struct Blender {
     script: bool,
 
     #[command(flatten)]
-    model: ModelFlags,
-
+    declared: Declared<ForModels>,
+    #[command(flatten)]
+    source: SourceFlags,
     #[command(flatten)]
     report: ReportFlags,
 }
@@ -47,9 +49,9 @@ impl Blender {
         if self.script {
             return std::io::stdout().write_all(BRIDGE.as_bytes()).in_file("standard output");
         }
-        let pipeline = self.model.added_to(pipeline);
+        let pipeline = self.declared.options(pipeline).pipeline;
         let scene = self.output.as_deref().map(target).map(SceneFile::new).transpose()?;
-        let source = self.model.source(&self.path)?;
+        let source = self.source.open(&self.path)?;
         let print = |summaries: &[_]| self.report.print(summaries, console, false);
         match scene {
             Some(scene) => print(&pipeline.save_scene(&source, self.blender.as_deref(), &scene)?),

@@ -7,7 +7,8 @@ use clap::Args;
 use crate::Pipeline;
 use crate::cli::Outcome;
 use crate::cli::console::Console;
-use crate::cli::flags::{ModelFlags, ReportFlags};
+use crate::cli::flags::declared::ForModels;
+use crate::cli::flags::{Declared, ReportFlags, SourceFlags};
 use isomarch_core::error::{Result, bail};
 
 /// Measure how far two surfaces are apart. The flags apply to both
@@ -23,7 +24,9 @@ pub struct Compare {
     #[arg(value_name = "B", required_unless_present = "expr")]
     path: Option<PathBuf>,
     #[command(flatten)]
-    model: ModelFlags,
+    declared: Declared<ForModels>,
+    #[command(flatten)]
+    source: SourceFlags,
     #[command(flatten)]
     report: ReportFlags,
 }
@@ -33,9 +36,8 @@ impl Compare {
         if self.first == Path::new("-") && self.path.as_ref() == Some(&self.first) {
             bail!(InvalidOptions, "only one of the two can come from standard input");
         }
-        let first = self.model.source(&[&self.first])?;
-        let second = self.model.source(self.path.as_slice())?;
-        let pipeline = Pipeline { shares_options: true, ..self.model.added_to(pipeline) };
-        self.report.print_batch(&pipeline.compare(&first, &second)?, console, false)
+        let first = self.source.open(&[&self.first])?;
+        let second = self.source.open(self.path.as_slice())?;
+        self.report.print_batch(&self.declared.options(pipeline).compare(&first, &second)?, console, false)
     }
 }

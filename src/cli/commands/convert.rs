@@ -7,8 +7,9 @@ use clap::Args;
 use crate::Pipeline;
 use crate::cli::Outcome;
 use crate::cli::console::Console;
-use crate::cli::flags::{MeshOutputFlags, PlaceFlags, RefineFlags, ReportFlags, SampleFlags, SceneFlags, SharpFlags};
-use crate::pipeline::jobs::Converted;
+use crate::cli::flags::declared::ForMeshFiles;
+use crate::cli::flags::{Declared, ReportFlags, RequiredOutputFlags, SourceFlags};
+use crate::jobs::Converted;
 use isomarch_core::error::Result;
 
 /// Write a mesh or a grid in another format, or in another place
@@ -22,39 +23,20 @@ pub struct Convert {
     path: Vec<PathBuf>,
 
     #[command(flatten)]
-    output: MeshOutputFlags,
-
+    output: RequiredOutputFlags,
     #[command(flatten)]
-    samples: SampleFlags,
-
+    declared: Declared<ForMeshFiles>,
     #[command(flatten)]
-    sharp: SharpFlags,
-
-    #[command(flatten)]
-    refine: RefineFlags,
-
-    #[command(flatten)]
-    scene: SceneFlags,
-
-    #[command(flatten)]
-    place: PlaceFlags,
-
+    source: SourceFlags,
     #[command(flatten)]
     report: ReportFlags,
 }
 
 impl Convert {
     pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<Outcome> {
-        let mut pipeline = Pipeline {
-            refine: self.refine.options(),
-            scene: self.scene.options(),
-            place: self.place.options(),
-            ..self.samples.added_to(pipeline)
-        };
-        pipeline.surface = self.sharp.added_to(pipeline.surface);
-        let source = self.samples.grid.formula.source(&self.path)?;
-        let files = &self.output.files;
-        match pipeline.convert(&source, &files.targets(), self.output.normals)? {
+        let (options, files) = (self.declared.options(pipeline), &self.output.files);
+        let (source, targets) = (self.source.open(&self.path)?, files.targets(&options));
+        match options.convert(&source, &targets)? {
             Converted::Mesh(summaries) => self.report.print_batch(&summaries, console, files.takes_stdout()),
             Converted::Grid(summary) => {
                 self.report.print(&[summary], console, files.takes_stdout()).map(|()| Outcome::Done)

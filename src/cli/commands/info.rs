@@ -6,7 +6,8 @@ use clap::Args;
 
 use crate::Pipeline;
 use crate::cli::console::Console;
-use crate::cli::flags::{ReportFlags, SampleFlags};
+use crate::cli::flags::declared::ForSamples;
+use crate::cli::flags::{Declared, ReportFlags, SourceFlags};
 use isomarch_core::error::Result;
 
 /// Print a grid's format, size, placement and range, and suggest a level
@@ -20,15 +21,16 @@ pub struct Info {
     path: Option<PathBuf>,
 
     #[command(flatten)]
-    samples: SampleFlags,
-
+    declared: Declared<ForSamples>,
+    #[command(flatten)]
+    source: SourceFlags,
     #[command(flatten)]
     report: ReportFlags,
 }
 
 impl Info {
     pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<()> {
-        let source = self.samples.grid.formula.source(self.path.as_slice())?;
-        self.report.print(&[self.samples.added_to(pipeline).info(&source)?], console, false)
+        let source = self.source.open(self.path.as_slice())?;
+        self.report.print(&[self.declared.options(pipeline).info(&source)?], console, false)
     }
 }

@@ -7,7 +7,8 @@ use clap::Args;
 use crate::Pipeline;
 use crate::cli::Outcome;
 use crate::cli::console::Console;
-use crate::cli::flags::{MeshOutputFlags, ModelFlags, ReportFlags, target};
+use crate::cli::flags::declared::ForMeshFiles;
+use crate::cli::flags::{Declared, ReportFlags, RequiredOutputFlags, SourceFlags, target};
 use isomarch_core::error::Result;
 use isomarch_formats::mesh::part::PartId;
 
@@ -20,7 +21,7 @@ use isomarch_formats::mesh::part::PartId;
   isomarch mesh masks/ --smooth -o organs.glb
   isomarch mesh --expr 'shell(gyroid(10),1)' --bounds 0:40 --border sample -o lattice.stl")]
 pub struct Mesh {
-    /// Volumes or a folder of them, or - for standard input
+    /// Volumes, meshes or a folder of them, or - for standard input
     #[arg(value_name = "VOLUME", required_unless_present = "expr")]
     path: Vec<PathBuf>,
 
@@ -31,23 +32,22 @@ pub struct Mesh {
     #[arg(long, value_name = "OUT.png", conflicts_with = "part", help_heading = "Output")]
     preview: Option<PathBuf>,
     #[command(flatten)]
-    output: MeshOutputFlags,
-
+    output: RequiredOutputFlags,
     #[command(flatten)]
-    model: ModelFlags,
-
+    declared: Declared<ForMeshFiles>,
+    #[command(flatten)]
+    source: SourceFlags,
     #[command(flatten)]
     report: ReportFlags,
 }
 
 impl Mesh {
     pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<Outcome> {
-        let pipeline = self.model.added_to(pipeline);
-        let source = self.model.source(&self.path)?;
-        let targets = self.output.files.targets();
+        let options = self.declared.options(pipeline);
+        let (source, outputs) = (self.source.open(&self.path)?, self.output.files.meshes(&options)?);
         let summaries = match self.part {
-            Some(id) => vec![Ok(pipeline.mesh_part(&source, id, &targets, self.output.normals)?)],
-            None => pipeline.mesh_grid(&source, &targets, self.output.normals, self.preview.as_deref().map(target))?,
+            Some(id) => vec![Ok(options.mesh_part(&source, id, &outputs)?)],
+            None => options.write_meshes(&source, &outputs.with_preview(self.preview.as_deref().map(target))?, true)?,
         };
         self.report.print_batch(&summaries, console, self.output.files.takes_stdout())
     }

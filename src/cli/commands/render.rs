@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::Pipeline;
-use crate::cli::flags::{BinaryOutputFlags, CameraFlags, ModelFlags};
+use crate::cli::flags::declared::ForModels;
+use crate::cli::flags::{CameraFlags, Declared, RequiredOutputFlags, SourceFlags};
 use isomarch_core::error::Result;
 
 /// Draw a mesh or a volume's surface as a PNG
@@ -18,16 +19,19 @@ pub struct Render {
     #[arg(value_name = "FILE", required_unless_present = "expr")]
     path: Vec<PathBuf>,
     #[command(flatten)]
-    output: BinaryOutputFlags,
+    output: RequiredOutputFlags,
     #[command(flatten)]
     camera: CameraFlags,
     #[command(flatten)]
-    model: ModelFlags,
+    declared: Declared<ForModels>,
+    #[command(flatten)]
+    source: SourceFlags,
 }
 
 impl Render {
     pub fn run(&self, pipeline: Pipeline) -> Result<()> {
-        let source = self.model.source(&self.path)?;
-        self.model.added_to(pipeline).render(&source, &self.camera.options(), &self.output.files.targets())
+        let options = self.declared.options(pipeline);
+        let (source, targets) = (self.source.open(&self.path)?, self.output.files.targets(&options));
+        options.render(&source, &self.camera.options(), &targets)
     }
 }

@@ -6,10 +6,12 @@ use clap::Args;
 
 use crate::cli::Outcome;
 use crate::cli::console::{Console, as_flag};
-use crate::cli::flags::{ModelFlags, ReportFlags};
-use crate::pipeline::SeparateInput;
+use crate::cli::flags::declared::ForMetrics;
+use crate::cli::flags::{Declared, ReportFlags, SourceFlags};
+use crate::options::JobOptions;
 use crate::report::Row;
-use crate::{Defect, ErrorKind, Metrics, MetricsOptions, Pipeline, Source, Summary};
+use crate::scene::SeparateInput;
+use crate::{Defect, ErrorKind, Metrics, Pipeline, Source, Summary};
 use isomarch_core::error::Result;
 use isomarch_core::number::rounded;
 
@@ -24,31 +26,23 @@ pub struct Stats {
     paths: Vec<PathBuf>,
 
     /// Exit with 3 unless every mesh is a solid, and say what is wrong and where
-    #[arg(long)]
+    #[arg(long, help_heading = "Measures")]
     check: bool,
 
-    /// Also count the triangles that cut or touch others, and have --check cover them
-    #[arg(long)]
-    intersections: bool,
-    /// Print a row for each connected surface
-    #[arg(long)]
-    per_component: bool,
-
     /// Print the area between each pair of labels. Implies --conforming
-    #[arg(long, conflicts_with_all = ["check", "intersections", "per_component", "level", "inside", "sdf"])]
+    #[arg(long, conflicts_with_all = ["check", "intersections", "per_component"], help_heading = "Measures")]
     contacts: bool,
-
     #[command(flatten)]
-    model: ModelFlags,
-
+    declared: Declared<ForMetrics>,
+    #[command(flatten)]
+    source: SourceFlags,
     #[command(flatten)]
     report: ReportFlags,
 }
 
 impl Stats {
     pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<Outcome> {
-        let pipeline = self.model.added_to(pipeline);
-        let options = MetricsOptions { intersections: self.intersections, per_component: self.per_component };
+        let JobOptions { pipeline, metrics: options, .. } = self.declared.options(pipeline);
         let mut report = self.report.report(console, false);
         let mut outcome = Outcome::Done;
         let inputs = pipeline.separate_inputs(&self.paths);
@@ -65,7 +59,7 @@ impl Stats {
                 false => Ok((pipeline.metrics(&source, &options)?, vec![])),
             };
             let start = Row::default().with("path", &*name).optional("input", names_inputs.then_some(input));
-            let (surfaces, contacts) = match self.model.source(&paths).and_then(measure) {
+            let (surfaces, contacts) = match self.source.open(&paths).and_then(measure) {
                 Ok(found) => found,
                 Err(error) if error.kind() == ErrorKind::InvalidOptions => return Err(error),
                 Err(error) => {
@@ -79,7 +73,7 @@ impl Stats {
                     (vec![], vec![])
                 }
             };
-            table.extend(surfaces.iter().flat_map(|metrics| self.rows(&start, metrics)));
+            table.extend(surfaces.iter().flat_map(|metrics| self.rows(&start, metrics, options.per_component)));
             table.extend(contacts.iter().map(|contact| start.clone().contact(contact)));
             match if is_one_table { Ok(()) } else { report.print(&std::mem::take(&mut table)) } {
                 // Nobody reads the rows any more, but the exit code still has to be true.
@@ -102,7 +96,7 @@ impl Stats {
     }
 
     /// The row of a surface, or those of its components.
-    fn rows(&self, start: &Row, whole: &Metrics) -> Vec<Row> {
+    fn rows(&self, start: &Row, whole: &Metrics, per_component: bool) -> Vec<Row> {
         let summary = &whole.summary;
         let mut start = start.clone().object(summary);
         // A CSV table of several files has the same columns, whether or not they have layers or a level.
@@ -114,7 +108,7 @@ impl Stats {
             None if self.report.csv => start.metrics(metrics).with("level", ()).with("inside", ()).shape(metrics),
             level => start.metrics(metrics).level(level, summary.inside).shape(metrics),
         };
-        if !self.per_component {
+        if !per_component {
             return vec![row(start, whole)];
         }
         whole

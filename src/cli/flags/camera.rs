@@ -1,10 +1,31 @@
 //! How a picture is taken.
 
-use clap::Args;
+use clap::builder::PossibleValue;
+use clap::{Args, ValueEnum};
 
-use super::named::Named;
-use super::values::{self, Parsed};
+use crate::options::values::{self, Parsed};
 use isomarch_ops::render::{CameraOptions, MAX_SIDE, Projection, RenderOptions, Style, View};
+
+/// Keeps clap's traits out of the types of the folders above.
+#[derive(Clone, Copy)]
+struct Named<T>(T, &'static str);
+
+macro_rules! named {
+    ($type:ident: $($variant:ident $name:literal),*) => {
+        impl ValueEnum for Named<$type> {
+            fn value_variants<'a>() -> &'a [Self] {
+                &[$(Self($type::$variant, $name)),*]
+            }
+
+            fn to_possible_value(&self) -> Option<PossibleValue> {
+                Some(self.1.into())
+            }
+        }
+    };
+}
+named!(Style: Wire "wire", HiddenLine "hidden-line", Flat "flat", Smooth "smooth", Traced "traced");
+named!(View: Iso "iso", Front "front", Back "back", Left "left", Right "right", Top "top", Bottom "bottom",
+    Anterior "anterior", Posterior "posterior", Superior "superior", Inferior "inferior", Sheet "sheet");
 
 #[derive(Args)]
 #[command(next_help_heading = "The picture")]
@@ -19,7 +40,7 @@ pub struct CameraFlags {
     #[arg(long, value_name = "X,Y,Z", value_parser = values::vector, allow_hyphen_values = true)]
     target: Option<[f64; 3]>,
     /// The direction that is up in the picture [default: z, or y when looking along z]
-    #[arg(long, value_name = "X,Y,Z", value_parser = values::direction, allow_hyphen_values = true)]
+    #[arg(long, value_name = "X,Y,Z", value_parser = |text: &str| values::DIRECTION.parse(text.as_ref()), allow_hyphen_values = true)]
     up: Option<[f64; 3]>,
     /// The vertical field of view [default: 30]
     #[arg(long, value_name = "DEGREES", value_parser = field_of_view, allow_hyphen_values = true)]

@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use crate::options::JobOptions;
+use crate::output::meshes::MeshOutputs;
+use isomarch_core::error::Result;
 use isomarch_formats::{Target, Targets};
 
 #[derive(Args)]
@@ -16,27 +19,11 @@ pub struct OutputFlags {
     /// The format of standard output, or of a file whose extension names none [default: ply; nrrd for a grid, png for a picture]
     #[arg(long)]
     format: Option<String>,
-
-    /// Write STL and PLY as text
-    #[arg(long)]
-    ascii: bool,
 }
 
 #[derive(Args)]
 #[command(mut_arg("output", |output| output.required(true)))]
-pub struct MeshOutputFlags {
-    #[command(flatten)]
-    pub files: OutputFlags,
-
-    /// Write smooth vertex normals, in PLY, OBJ and GLB
-    #[arg(long, help_heading = "Output")]
-    pub normals: bool,
-}
-
-/// For a command that writes one binary kind of file.
-#[derive(Args)]
-#[command(mut_arg("output", |output| output.required(true)), mut_arg("ascii", |ascii| ascii.hide(true)))]
-pub struct BinaryOutputFlags {
+pub struct RequiredOutputFlags {
     #[command(flatten)]
     pub files: OutputFlags,
 }
@@ -46,12 +33,16 @@ impl OutputFlags {
         self.output.iter().any(|path| target(path) == Target::Stdout)
     }
 
-    pub fn targets(&self) -> Targets {
+    pub fn targets(&self, options: &JobOptions) -> Targets {
         Targets {
             all: self.output.iter().map(|path| target(path)).collect(),
             format: self.format.clone(),
-            ascii: self.ascii,
+            ascii: options.write.ascii,
         }
+    }
+
+    pub fn meshes(&self, options: &JobOptions) -> Result<MeshOutputs> {
+        MeshOutputs::of_targets(&self.targets(options), options.write.normals)
     }
 }
 

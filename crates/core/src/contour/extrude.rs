@@ -7,12 +7,12 @@ use crate::error::{Result, error};
 use crate::geometry::polygon::Point;
 use crate::geometry::{Plane, triangulate};
 use crate::hint::CENTER;
-use crate::mesh::Surface;
+use crate::mesh::TriangleMesh;
 use crate::parallel;
 
 /// Adds a solid for each polygon, from the plane up to this height along its normal. The contour's point `origin`
 /// comes to lie on that of the plane.
-pub fn extrude(contour: &Contour, origin: DVec2, plane: Plane, height: f64, surface: &mut Surface) -> Result<()> {
+pub fn extrude(contour: &Contour, origin: DVec2, plane: Plane, height: f64, surface: &mut TriangleMesh) -> Result<()> {
     for cap in parallel::map(contour.polygons(), |polygon| Cap::new(polygon, origin)) {
         let Cap { points, edges, triangles } = cap?;
         let first = surface.vertices.len() as u32;

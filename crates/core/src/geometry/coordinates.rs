@@ -12,6 +12,8 @@ pub struct CoordinateSystem {
     pub epsg: Option<u16>,
     /// The unit of a map's heights, if it states one.
     pub heights: Option<Unit>,
+    /// Whether x and y are longitude and latitude.
+    pub is_in_degrees: bool,
 }
 
 impl CoordinateSystem {
@@ -25,7 +27,7 @@ impl CoordinateSystem {
             units: value("units=").and_then(Unit::named),
             space: value("space=").and_then(Space::named),
             epsg: value("epsg=").and_then(|code| code.parse().ok()),
-            heights: None,
+            ..Self::default()
         }
     }
 

@@ -7,14 +7,25 @@ use glam::DVec3;
 #[inline]
 pub fn trilinear(values: &[f32], dims: [usize; 3], at: DVec3) -> (f64, f64) {
     let within = at.max(DVec3::ZERO).min(DVec3::from(dims.map(|side| (side - 1) as f64)));
-    let low = within.as_ivec3();
-    let fractions = within - low.as_dvec3();
-    let [x, y, z] = low.to_array().map(|index| index as usize);
-    // A sample that has no weight is not read, since it may be missing or past the end.
-    let mix = |fraction: f64, value: &dyn Fn(usize) -> f64| {
-        if fraction < 1e-6 { value(0) } else { value(0) * (1.0 - fraction) + value(1) * fraction }
-    };
-    let sample = |dx, dy, dz| f64::from(values[((z + dz) * dims[1] + y + dy) * dims[0] + x + dx]);
-    let value = mix(fractions.z, &|dz| mix(fractions.y, &|dy| mix(fractions.x, &|dx| sample(dx, dy, dz))));
-    (value, (at - within).abs().max_element())
+    let sample = |[x, y, z]: [usize; 3]| f64::from(values[(z * dims[1] + y) * dims[0] + x]);
+    (interpolate(within, 1e-6, sample), (at - within).abs().max_element())
+}
+
+/// The trilinear value at indices within a grid. A sample whose weight is below `tolerance` is not read, since it may be
+/// missing or past the end.
+#[inline]
+pub fn interpolate(at: DVec3, tolerance: f64, sample: impl Fn([usize; 3]) -> f64) -> f64 {
+    lerp_at(at.z, tolerance, |z| lerp_at(at.y, tolerance, |y| lerp_at(at.x, tolerance, |x| sample([x, y, z]))))
+}
+
+#[inline]
+fn lerp_at(index: f64, tolerance: f64, value: impl Fn(usize) -> f64) -> f64 {
+    let low = index as usize;
+    let fraction = index - low as f64;
+    if !(tolerance..1.0 - tolerance).contains(&fraction) {
+        return value(low + usize::from(fraction > 0.5));
+    }
+    let (a, b) = (value(low), value(low + 1));
+    // Equal samples must give exactly their value, since it may equal the level.
+    if a == b { a } else { a * (1.0 - fraction) + b * fraction }
 }

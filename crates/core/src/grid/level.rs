@@ -55,6 +55,9 @@ impl Rescale {
 }
 
 impl Level {
+    /// Labels are cut halfway between their samples, as their masks would be.
+    pub const OF_LABELS: Self = Self { value: 0.5, inside: Inside::Above };
+
     pub fn checked(self) -> Result<Self> {
         if !self.value.is_finite() {
             bail!(OptionMismatch, "the level must be a finite number");

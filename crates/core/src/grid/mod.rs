@@ -70,8 +70,10 @@ pub struct Header {
     pub content: Content,
     /// Whether this is a picture with no placement of its own, whose first row is the top.
     pub is_picture: bool,
-    /// Whether x and y are longitude and latitude.
-    pub is_in_degrees: bool,
+    /// Whether its format is one for maps alone.
+    pub is_of_map_format: bool,
+    /// Whether its file can hold several arrays or series to choose from.
+    pub has_datasets: bool,
     /// How many time points or channels the file has. The grid is one of them.
     pub frames: usize,
     pub frame: usize,
@@ -103,7 +105,8 @@ impl Header {
             sample_type,
             stored_type: sample_type,
             is_picture: false,
-            is_in_degrees: false,
+            is_of_map_format: false,
+            has_datasets: false,
             rescale,
             placement,
             content: Content::Intensities,
@@ -121,8 +124,8 @@ impl Header {
 
     /// Whether it is a flat grid that lies on the earth.
     pub fn is_map(&self) -> bool {
-        self.dims.contains(&1)
-            && (self.placement.system.epsg.is_some() || self.is_in_degrees || self.format == "esri-ascii")
+        let system = self.placement.system;
+        self.dims.contains(&1) && (system.epsg.is_some() || system.is_in_degrees || self.is_of_map_format)
     }
 
     pub fn plane_samples(&self) -> usize {

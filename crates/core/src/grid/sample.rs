@@ -55,6 +55,11 @@ const NAMES: [(SampleType, &str, char); 12] = [
 ];
 
 impl SampleType {
+    /// The value of a label that `to_label` has given. It keeps the bits of a `u64`.
+    pub fn label_value(self, label: i64) -> i128 {
+        if self == Self::U64 { (label as u64).into() } else { label.into() }
+    }
+
     pub fn all() -> impl Iterator<Item = Self> {
         NAMES.into_iter().map(|(sample_type, ..)| sample_type)
     }

@@ -2,6 +2,7 @@
 
 use glam::{DAffine2, DAffine3, DVec2, DVec3};
 
+use super::interpolation::interpolate;
 use super::{Grid, GridFunction, Header, Level, PlaneBuffer, Rescale, Sample, SampleType, with_sample_type};
 use crate::error::{Result, bail};
 use crate::geometry::{Bounds, Plane};
@@ -62,6 +63,8 @@ pub struct Slicer<'a> {
     /// How many steps the grid reaches past its last samples.
     margin: f64,
     function: Option<&'a dyn GridFunction>,
+    /// A point then has the label of the voxel that it lies in.
+    is_of_labels: bool,
 }
 
 impl Header {
@@ -113,12 +116,17 @@ impl<'a> Slicer<'a> {
         let needed = needed.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..1);
         let mut samples = PlaneBuffer::default();
         grid.source.read(needed.clone(), &mut samples)?;
-        Ok(Self { header, samples, first_plane: needed.start, margin, function: None })
+        Ok(Self { header, samples, first_plane: needed.start, margin, function: None, is_of_labels: false })
     }
 
     /// Sections then have the grid's function, and take their samples from it in place of interpolating.
     pub fn with_function(self, function: Option<&'a dyn GridFunction>) -> Self {
         Self { function, ..self }
+    }
+
+    /// Sections then take the nearest sample in place of interpolating.
+    pub fn of_labels(self) -> Self {
+        Self { is_of_labels: true, ..self }
     }
 
     /// A plane aligned with the grid keeps the grid's lattice. An oblique one is resampled on a square lattice.
@@ -169,6 +177,19 @@ impl<'a> Slicer<'a> {
     }
 
     fn resample(&self, dims: [usize; 2], affine: DAffine2, indices: impl Fn(DVec2) -> DVec3 + Sync) -> Section<'_> {
+        if self.is_of_labels {
+            let Header { sample_type, rescale, .. } = *self.header;
+            let samples = with_sample_type!(sample_type, T => {
+                let mut labels = vec![<T as Sample>::from_f64(0.0); dims[0] * dims[1]];
+                let point = |index: usize| DVec2::new((index % dims[0]) as f64, (index / dims[0]) as f64);
+                parallel::update(&mut labels, |index, label| {
+                    let nearest = self.within(indices(point(index))).map(|at| at.round().to_array().map(|index| index as usize));
+                    *label = nearest.map_or(*label, |at| self.sample(at));
+                });
+                PlaneBuffer::of(labels)
+            });
+            return Section { samples, sample_type, rescale, dims, affine, function: None };
+        }
         let interpolate: fn(&Self, DVec3) -> f64 =
             with_sample_type!(self.header.sample_type, T => Self::interpolate::<T>);
         let mut values = vec![0.0; dims[0] * dims[1]];
@@ -197,27 +218,20 @@ impl<'a> Slicer<'a> {
         }
     }
 
+    /// The nearest point among the samples, or `None` beyond the margin.
+    fn within(&self, indices: DVec3) -> Option<DVec3> {
+        let within = indices.clamp(DVec3::ZERO, self.header.dims.map(|size| (size - 1) as f64).into());
+        ((indices - within).abs().max_element() <= self.margin + TOLERANCE).then_some(within)
+    }
+
+    fn sample<T: Sample>(&self, [x, y, z]: [usize; 3]) -> T {
+        let [nx, ny, _] = self.header.dims;
+        bytemuck::cast_slice(self.samples.bytes())[x + nx * (y + ny * (z - self.first_plane))]
+    }
+
     /// Trilinear within the grid, constant across its margin, and missing beyond.
     fn interpolate<T: Sample>(&self, indices: DVec3) -> f64 {
-        let [nx, ny, _] = self.header.dims;
-        let within = indices.clamp(DVec3::ZERO, self.header.dims.map(|size| (size - 1) as f64).into());
-        if (indices - within).abs().max_element() > self.margin + TOLERANCE {
-            return f64::NAN;
-        }
-        let samples: &[T] = bytemuck::cast_slice(self.samples.bytes());
-        let sample = |x: usize, y: usize, z: usize| samples[x + nx * (y + ny * (z - self.first_plane))].to_f64();
-        lerp_at(within.z, |z| lerp_at(within.y, |y| lerp_at(within.x, |x| sample(x, y, z))))
+        let Some(at) = self.within(indices) else { return f64::NAN };
+        interpolate(at, TOLERANCE, |at| self.sample::<T>(at).to_f64())
     }
-}
-
-/// Linear interpolation that does not read a sample of zero weight, since that may be NaN.
-fn lerp_at(index: f64, value: impl Fn(usize) -> f64) -> f64 {
-    let low = index as usize;
-    let fraction = index - (index as usize) as f64;
-    if !(TOLERANCE..1.0 - TOLERANCE).contains(&fraction) {
-        return value(low + usize::from(fraction > 0.5));
-    }
-    let (a, b) = (value(low), value(low + 1));
-    // Equal samples must give exactly their value, since it may equal the level.
-    if a == b { a } else { a * (1.0 - fraction) + b * fraction }
 }

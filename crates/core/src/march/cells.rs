@@ -7,7 +7,7 @@
 use fearless_simd::{mask8x64, prelude::*, u8x64, u32x16};
 
 use super::cube::{Orientation, is_crossed};
-use super::signs::{Lattice, shifted};
+use super::signs::{BitPlane, shifted};
 use super::tables::CUBES;
 
 /// Up to 64 cells of a row, of which some are cut by the surface.
@@ -57,7 +57,7 @@ pub struct Cells {
 
 impl Cells {
     #[inline(always)]
-    pub fn find<S: Simd>(&mut self, simd: S, lattice: Lattice, planes: [&[u64]; 2]) {
+    pub fn find<S: Simd>(&mut self, simd: S, lattice: BitPlane, planes: [&[u64]; 2]) {
         let row_words = lattice.row_words;
         let words = row_words * (lattice.height + 1);
         self.cut.resize(words, 0);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::dispatch;
 
 use super::crossings::Interpolation;
-use super::signs::{Classify, Lattice, classify_rows};
+use super::signs::{BitPlane, Classify, classify_rows};
 use super::squares::Squares;
 use super::{Border, Topology};
 use crate::contour::{Contour, Rings, band};
@@ -85,7 +85,7 @@ impl<T: Classify> Tracer<'_, T> {
     /// `other` is the level on the far side of a band.
     fn rings(&self, level: Level, other: Option<f64>) -> (Rings, u64) {
         const ROWS: usize = 64;
-        let lattice = Lattice::new(self.section.dims[0], self.section.dims[1]);
+        let lattice = BitPlane::new(self.section.dims[0], self.section.dims[1]);
         let rescale = self.section.rescale;
         let range = level.stored_range::<T>(rescale);
         let mut bits = vec![0; lattice.words()];

@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::Border;
 use super::cells::{Run, SetBits};
-use super::signs::{Lattice, shifted};
+use super::signs::{BitPlane, shifted};
 use crate::grid::Sample;
 use crate::mesh::VertexSite;
 
@@ -67,7 +67,7 @@ pub struct SamplePlane<'a, T> {
 
 /// A bit for each crossed edge along `AXIS` that starts in a run.
 #[inline(always)]
-pub fn crossed<const AXIS: usize>(lattice: Lattice, from: &[u64], to: &[u64], run: &Run) -> u64 {
+pub fn crossed<const AXIS: usize>(lattice: BitPlane, from: &[u64], to: &[u64], run: &Run) -> u64 {
     let word = run.word as usize;
     from[word]
         ^ match AXIS {
@@ -80,7 +80,7 @@ pub fn crossed<const AXIS: usize>(lattice: Lattice, from: &[u64], to: &[u64], ru
 /// Appends the sites of the vertices that `VertexPlacer::place` makes for the same edges, in the same order.
 /// `from` has the bits of plane `z`.
 pub fn push_sites<const AXIS: usize>(
-    lattice: Lattice,
+    lattice: BitPlane,
     runs: &[Run],
     [from, to]: [&[u64]; 2],
     z: isize,
@@ -95,7 +95,7 @@ pub fn push_sites<const AXIS: usize>(
 
 /// Places the vertices of one slab.
 pub struct VertexPlacer<'a> {
-    pub lattice: Lattice,
+    pub lattice: BitPlane,
     pub interpolation: Interpolation,
     /// The steps along x and y.
     pub steps: [DVec3; 2],

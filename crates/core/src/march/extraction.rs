@@ -9,7 +9,7 @@ use super::blocks::{BLOCK_LAYERS, BlockEdit};
 use super::cells::Cases;
 use super::crossings::Interpolation;
 use super::cube::Orientation;
-use super::signs::{Classify, Lattice};
+use super::signs::{BitPlane, Classify};
 use super::slab::{Kernel, Scratch, Seam, SlabTotals};
 use super::trilinear::Trilinear;
 use super::{Border, Topology, precision};
@@ -55,7 +55,7 @@ pub trait PatchEdit: Sync {
 }
 
 #[derive(Default)]
-struct Slab<T> {
+struct SlabWork<T> {
     layers: Range<usize>,
     scratch: Scratch,
     gathered: Gathered,
@@ -77,7 +77,7 @@ impl<'a> Extraction<'a> {
         let stored_level = header.rescale.undo(level.value);
         let kernel = Kernel {
             simd_level: fearless_simd::Level::new(),
-            lattice: Lattice::new(header.dims[0], header.dims[1]),
+            lattice: BitPlane::new(header.dims[0], header.dims[1]),
             depth: header.dims[2],
             interpolation: Interpolation { level: stored_level, clearance, cap_clearance: clearance, border },
             cases: Cases::new(orientation),
@@ -239,8 +239,8 @@ impl<'a> Extraction<'a> {
         self.grid.source.sparse().filter(|source| is_whole && !needs_planes && is_outside(source.background()))
     }
 
-    fn make_patch<P>(&self, planes: &PlaneBuffer, slab: &mut Slab<P>) -> Result<()> {
-        let Slab { layers, scratch, gathered, patch, marched, totals, .. } = slab;
+    fn make_patch<P>(&self, planes: &PlaneBuffer, slab: &mut SlabWork<P>) -> Result<()> {
+        let SlabWork { layers, scratch, gathered, patch, marched, totals, .. } = slab;
         let first = self.planes_of(layers).start;
         if let Some(edit) = self.block_edit {
             *totals = self.march_block(edit, (planes, first), layers.clone(), scratch, marched, patch);
@@ -263,7 +263,7 @@ impl<'a> Extraction<'a> {
     }
 
     /// Records a part's seam, if this slab is its first or its last.
-    fn mark_seams<P>(&self, bytes: &[u8], slab: &mut Slab<P>) {
+    fn mark_seams<P>(&self, bytes: &[u8], slab: &mut SlabWork<P>) {
         let plane_bytes = self.grid.header.plane_bytes();
         if slab.layers.start == self.layers.start && self.layers.start > 0 {
             let vertices = std::mem::take(&mut slab.patch.repeated);
@@ -296,7 +296,7 @@ impl PatchSource for Extraction<'_> {
         let most_layers = (SLAB_SAMPLES / header.plane_samples()).max(4);
         let suitable_layers = AtomicUsize::new((FIRST_SLAB_SAMPLES / header.plane_samples()).max(4));
         self.grid.for_each_slab(
-            |slab: &mut Slab<P>| {
+            |slab: &mut SlabWork<P>| {
                 let layers = self.slab_layers.unwrap_or(suitable_layers.load(Relaxed));
                 let layers = if self.block_edit.is_some() { 1 } else { layers };
                 // The layer between two blocks is a slab by itself, since its planes have to be copied.
@@ -336,7 +336,7 @@ mod tests {
 
     use super::super::signs::tests::vector_levels;
     use super::*;
-    use crate::mesh::{Measures, Mesh, Surface, VertexSite};
+    use crate::mesh::{Measures, Mesh, TriangleMesh, VertexSite};
     use crate::observer::UNOBSERVED;
 
     fn mesh_and_measures(extraction: &Extraction) -> (Mesh, Measures) {
@@ -360,7 +360,7 @@ mod tests {
         for (border, topology) in [(Border::Voxel, Topology::Classic), (Border::Open, Topology::Trilinear)] {
             let extraction =
                 Extraction::new(&grid, Settings { level, border, topology, transform: DAffine3::IDENTITY });
-            let (surface, _) = Surface::collect(&extraction.unwrap().with_sites(), UNOBSERVED).unwrap();
+            let (surface, _) = TriangleMesh::collect(&extraction.unwrap().with_sites(), UNOBSERVED).unwrap();
             assert_eq!(surface.sites.len(), surface.vertices.len());
             assert_eq!(surface.sites.contains(&VertexSite::Cell), topology == Topology::Trilinear);
             // The array's last axis is stored fastest.

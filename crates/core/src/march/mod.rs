@@ -10,6 +10,7 @@ mod contours;
 mod crossings;
 mod cube;
 mod extraction;
+mod label_contours;
 mod labels;
 mod missing;
 mod precision;

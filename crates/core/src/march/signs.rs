@@ -7,13 +7,13 @@ use crate::grid::Sample;
 
 /// The layout of a plane of bits with its padding: sample (x, y) is bit x + 1 of row y + 1.
 #[derive(Debug, Clone, Copy)]
-pub struct Lattice {
+pub struct BitPlane {
     pub width: usize,
     pub height: usize,
     pub row_words: usize,
 }
 
-impl Lattice {
+impl BitPlane {
     pub fn new(width: usize, height: usize) -> Self {
         Self { width, height, row_words: (width + 2).div_ceil(64) }
     }
@@ -77,7 +77,7 @@ pub fn classify_rows<S: Simd, T: Classify>(
     simd: S,
     samples: &[T],
     range: [T; 2],
-    lattice: Lattice,
+    lattice: BitPlane,
     bits: &mut [u64],
 ) -> u64 {
     let (whole_words, rest) = (lattice.width / 64, lattice.width % 64);
@@ -132,7 +132,7 @@ pub mod tests {
         let range = ranks.map(T::from_rank);
         (samples[0], samples[width]) = (range[0], range[1]);
 
-        let lattice = Lattice::new(width, 3);
+        let lattice = BitPlane::new(width, 3);
         let (mut bits, mut expected) = (vec![0; lattice.words()], vec![0; lattice.words()]);
         let missing = dispatch!(level, simd => classify_rows(simd, &samples, range, lattice, &mut bits));
         for (index, sample) in samples.iter().enumerate() {

@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch};
 use super::Border;
 use super::cells::{Cases, Cells, Run};
 use super::crossings::{Interpolation, SamplePlane, VertexPlacer, push_sites};
-use super::signs::{Classify, Lattice, classify_rows};
+use super::signs::{BitPlane, Classify, classify_rows};
 use super::trilinear::{Decisions, Trilinear};
 use crate::grid::Placement;
 use crate::mesh::{Patch, VertexSite};
@@ -45,7 +45,7 @@ pub struct Seam {
 /// What all slabs of a grid share.
 pub struct Kernel {
     pub simd_level: Level,
-    pub lattice: Lattice,
+    pub lattice: BitPlane,
     pub depth: usize,
     pub placement: Placement,
     pub interpolation: Interpolation,

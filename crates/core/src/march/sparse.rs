@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::signs::Lattice;
+use super::signs::BitPlane;
 use super::slab::{Kernel, Scratch, SlabTotals};
 use crate::grid::{Gathered, Level, Rescale, SparsePlanes};
 use crate::mesh::{Patch, VertexSite};
@@ -24,7 +24,7 @@ impl Kernel {
         source.gather(planes.clone(), gathered);
         let Gathered { columns, rows, samples } = &*gathered;
         let narrow = Self {
-            lattice: Lattice::new(columns.len(), rows.len()),
+            lattice: BitPlane::new(columns.len(), rows.len()),
             placement: self.placement.clone(),
             cases: self.cases.clone(),
             trilinear: None,

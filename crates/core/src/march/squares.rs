@@ -7,7 +7,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::cells::SetBits;
-use super::signs::{Lattice, shifted};
+use super::signs::{BitPlane, shifted};
 use super::tables::SQUARES;
 use crate::contour::Rings;
 use crate::geometry::polygon::Point;
@@ -39,7 +39,7 @@ fn exits(joins_saddles: bool) -> [[u8; 4]; 16] {
 }
 
 pub struct Squares<'a> {
-    pub lattice: Lattice,
+    pub lattice: BitPlane,
     pub bits: &'a [u64],
     /// Decides the saddle whose first corner is at these indices. A saddle has no corner in the padding.
     pub joins: Option<&'a (dyn Fn([usize; 2]) -> bool + Sync)>,

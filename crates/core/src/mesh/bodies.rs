@@ -1,6 +1,6 @@
 //! The bodies of a mesh. A body is an outer shell together with its cavities.
 
-use super::{Closure, Connectivity, Shells, Staircase, Surface};
+use super::{Closure, Connectivity, Shells, Staircase, Surface, TriangleMesh};
 
 pub struct Bodies {
     /// The outer shell of each shell's body.
@@ -12,7 +12,7 @@ pub struct Bodies {
 }
 
 impl Bodies {
-    pub fn of(shells: &Shells, surface: &Surface) -> Self {
+    pub fn of(shells: &Shells, surface: &TriangleMesh) -> Self {
         let mut of_shell = Vec::from_iter(0..shells.count());
         let mut sizes = vec![0.0; shells.count()];
         if surface.closure != Closure::Closed {
@@ -49,7 +49,8 @@ impl Surface {
         let mut rank = vec![0; shells.count()];
         order.iter().enumerate().for_each(|(place, &shell)| rank[shell] = place as u32);
         let of_vertex = Vec::from_iter(shells.of_vertex.iter().map(|&shell| rank[bodies.of_shell[shell as usize]]));
-        let mut parts = self.parts(&of_vertex, order.len());
+        let mut parts =
+            Vec::from_iter(self.parts(&of_vertex, order.len()).into_iter().map(|part| self.with_mesh(part)));
         for (body, part) in parts.iter_mut().enumerate() {
             part.identity.body = Some(body);
             if order.len() > 1 && matches!(part.staircase, Staircase::Measured(_)) {
@@ -62,10 +63,12 @@ impl Surface {
         }
         parts
     }
+}
 
-    /// So many surfaces, given the part of each vertex. No triangle may span two.
+impl TriangleMesh {
+    /// So many meshes, given the part of each vertex. No triangle may span two.
     pub(super) fn parts(&self, of_vertex: &[u32], count: usize) -> Vec<Self> {
-        let mut parts = vec![Self { closure: self.closure, ..self.without_triangles() }; count];
+        let mut parts = vec![Self { closure: self.closure, ..self.emptied() }; count];
         let mut members = vec![vec![]; count];
         let mut new_index = Vec::with_capacity(of_vertex.len());
         for (vertex, &part) in of_vertex.iter().enumerate() {

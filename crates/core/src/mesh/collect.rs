@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use super::patch::max_deviation;
-use super::{Mesh, Patch, PatchSource, Surface};
+use super::{Mesh, Patch, PatchSource, TriangleMesh};
 use crate::error::{Result, bail};
 use crate::hint::{CROP, PART};
 use crate::memory::{reserve, reserve_for_total};
@@ -71,7 +71,7 @@ impl Mesh {
     }
 }
 
-impl Surface {
+impl TriangleMesh {
     pub fn append(&mut self, patch: &Patch) -> Result<()> {
         append_triangles(&mut self.triangles, self.vertices.len(), patch)?;
         reserve(&mut self.vertices, patch.new_vertices().len());

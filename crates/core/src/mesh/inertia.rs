@@ -2,7 +2,7 @@
 
 use glam::{DMat3, DVec3};
 
-use super::{Measures, Surface};
+use super::{Measures, TriangleMesh};
 use crate::parallel;
 
 fn outer_product(vector: DVec3) -> DMat3 {
@@ -19,7 +19,7 @@ pub fn moments<C: Copy + Into<f64>>(points: &[[C; 3]], triangles: &[[u32; 3]], a
     triangles.iter().map(of_tetrahedron).sum::<DMat3>() / 120.0
 }
 
-pub fn moments_of_surface(surface: &Surface, apex: DVec3) -> DMat3 {
+pub fn moments_of_surface(surface: &TriangleMesh, apex: DVec3) -> DMat3 {
     parallel::map(surface.triangles.chunks(1 << 14), |chunk| moments(&surface.vertices, chunk, apex)).into_iter().sum()
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use glam::{DMat3, DVec3};
 
-use super::{Closure, Connectivity, Measures, Shells, Surface, inertia};
+use super::{Closure, Connectivity, Measures, Shells, TriangleMesh, inertia};
 use crate::geometry::singular_values;
 use crate::parallel;
 
@@ -61,16 +61,16 @@ impl Occurrences {
 }
 
 impl Inspection {
-    pub fn of(surface: &Surface) -> Self {
+    pub fn of(surface: &TriangleMesh) -> Self {
         Self::of_surface(surface, true)
     }
 
     /// Inspects one shell of a larger mesh. It may be a cavity, so inward winding is not a defect.
-    pub fn of_shell(shell: &Surface) -> Self {
+    pub fn of_shell(shell: &TriangleMesh) -> Self {
         Self::of_surface(shell, false)
     }
 
-    fn of_surface(surface: &Surface, is_whole: bool) -> Self {
+    fn of_surface(surface: &TriangleMesh, is_whole: bool) -> Self {
         let computed = || Cow::Owned(Connectivity::of(surface.vertices.len(), &surface.triangles));
         let connectivity = &*surface.connectivity.as_ref().map_or_else(computed, Cow::Borrowed);
         let if_degenerate =
@@ -84,9 +84,10 @@ impl Inspection {
             if is_whole && connectivity.closure == Closure::Closed { shells.inside_out(surface) } else { vec![] };
         // A mesh that is inside out as a whole still has a volume, a negative one. If only some shells are, it
         // has none.
-        let reversed =
-            || Surface::new(surface.vertices.clone(), surface.triangles.iter().map(|&[a, b, c]| [a, c, b]).collect());
-        let is_wound_outwards = |surface: Surface| Shells::of(&surface).inside_out(&surface).is_empty();
+        let reversed = || {
+            TriangleMesh::new(surface.vertices.clone(), surface.triangles.iter().map(|&[a, b, c]| [a, c, b]).collect())
+        };
+        let is_wound_outwards = |surface: TriangleMesh| Shells::of(&surface).inside_out(&surface).is_empty();
         if !inside_out.is_empty() && !is_wound_outwards(reversed()) {
             measures.closure = Closure::MixedWinding;
         }

@@ -1,12 +1,12 @@
 //! Triangle meshes and their measures. Triangles wind counter-clockwise as seen from outside.
 //!
-//! There are four mesh types:
+//! A [`Surface`] adds a name, a colour and a label to one of these four:
 //!
 //! | Type | Holds | Positions | Used by |
 //! |---|---|---|---|
 //! | [`Patch`] | One slab of a mesh, in reused buffers | `f32` | The kernel and streaming code |
 //! | [`Mesh`] | The patches joined, and nothing more | `f32` | The result of `isomarch::mesh` |
-//! | [`Surface`] | A whole mesh with its name, colour and label | `f64`, since mesh files and refining need it | All other work |
+//! | [`TriangleMesh`] | A whole mesh | `f64`, since mesh files and refining need it | All other work |
 //! | [`Partition`] | Labels that conform, with each triangle once | `f32` | Making, simplifying and writing those |
 
 mod bodies;
@@ -30,6 +30,7 @@ mod shells;
 mod staircase;
 mod streaming;
 mod surface;
+mod triangle_mesh;
 mod union_find;
 mod weld;
 
@@ -48,6 +49,7 @@ pub use patch::{Closure, Patch, PatchSource, VertexSite, compact, retain_marked}
 pub use shells::{Shells, intersect_x_line};
 pub use staircase::{SmoothArea, Staircase};
 pub use surface::{Label, Surface};
+pub use triangle_mesh::TriangleMesh;
 pub use union_find::UnionFind;
 pub use weld::Welder;
 

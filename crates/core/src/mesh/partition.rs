@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Csr, Surface, VertexColours, Welder};
+use super::{Csr, Surface, TriangleMesh, VertexColours, Welder};
 use crate::geometry::Coordinate;
 use crate::memory::reserve;
 use crate::parallel;
@@ -185,12 +185,13 @@ impl<C: Coordinate> Partition<C> {
         };
         let triangles = triangles.iter().map(own_triangle).collect();
         vertices.iter().for_each(|&vertex| numbers[vertex as usize] = 0);
-        Surface {
+        let about = &self.regions[region as usize];
+        let mesh = TriangleMesh {
             vertices: vertices.iter().map(|&vertex| self.vertices[vertex as usize].map(Into::into)).collect(),
             vertex_colours: self.vertex_colours.select(vertices.iter().map(|&vertex| vertex as usize)),
             triangles,
-            shared: Some(Shared { vertices, others, values: values.clone() }),
-            ..self.regions[region as usize].clone()
-        }
+            ..about.mesh.clone()
+        };
+        Surface { shared: Some(Shared { vertices, others, values: values.clone() }), ..about.with_mesh(mesh) }
     }
 }

@@ -3,7 +3,7 @@
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
 use super::point_tree::{self, Node};
-use super::{Csr, Surface, UnionFind};
+use super::{Csr, TriangleMesh, UnionFind};
 use crate::geometry::Bounds;
 use crate::geometry::polygon::side_of;
 use crate::parallel;
@@ -47,7 +47,7 @@ impl Shells {
         sets.into_components()
     }
 
-    pub fn of(surface: &Surface) -> Self {
+    pub fn of(surface: &TriangleMesh) -> Self {
         let (of_vertex, count) = Self::label_vertices(surface.vertices.len(), &surface.triangles);
         let mut rightmost = vec![DVec3::NEG_INFINITY; count];
         let mut left = vec![f64::INFINITY; count];
@@ -73,13 +73,13 @@ impl Shells {
         self.of_vertex[triangle[0] as usize] as usize
     }
 
-    pub fn split(&self, surface: &Surface) -> Vec<Surface> {
-        let own = |shell: Surface| Surface::new(shell.vertices, shell.triangles);
+    pub fn split(&self, surface: &TriangleMesh) -> Vec<TriangleMesh> {
+        let own = |shell: TriangleMesh| TriangleMesh::new(shell.vertices, shell.triangles);
         surface.parts(&self.of_vertex, self.count()).into_iter().map(own).collect()
     }
 
     /// A point on each shell that is wound inwards but is not a cavity, because no solid surrounds it.
-    pub fn inside_out(&self, surface: &Surface) -> Vec<DVec3> {
+    pub fn inside_out(&self, surface: &TriangleMesh) -> Vec<DVec3> {
         let inward: Vec<_> = (0..self.count()).filter(|&shell| self.volumes[shell] < 0.0).collect();
         let all_hits = self.cast_rays(surface, &inward, &|_, _| true);
         inward
@@ -91,7 +91,7 @@ impl Shells {
     }
 
     /// Each shell with its parent, the innermost shell that encloses it. Parents come before their children.
-    pub fn nesting(&self, surface: &Surface) -> Vec<(usize, Option<usize>)> {
+    pub fn nesting(&self, surface: &TriangleMesh) -> Vec<(usize, Option<usize>)> {
         let mut order = Vec::from_iter(0..self.count());
         order.sort_by(|&a, &b| self.rightmost[b].x.total_cmp(&self.rightmost[a].x));
         let mut parents = vec![None; self.count()];
@@ -120,7 +120,7 @@ impl Shells {
     /// and in a row of bodies each ray would hit them all. It also ignores a shell unless `counts` takes the two.
     fn cast_rays(
         &self,
-        surface: &Surface,
+        surface: &TriangleMesh,
         shells: &[usize],
         counts: &(dyn Fn(usize, usize) -> bool + Sync),
     ) -> Vec<RayHits> {
@@ -184,7 +184,7 @@ impl Shells {
 }
 
 /// The root mean square of the triangles' extents along y and z.
-fn rms_triangle_size(surface: &Surface) -> DVec2 {
+fn rms_triangle_size(surface: &TriangleMesh) -> DVec2 {
     let size = |&triangle: &[u32; 3]| {
         let Bounds { min, max } = Bounds::of(surface.corners(triangle));
         (max - min).yz() * (max - min).yz()

@@ -5,7 +5,7 @@
 
 use glam::{DMat3, DVec3, IVec3};
 
-use super::{Extent, Surface};
+use super::{Extent, Surface, TriangleMesh};
 use crate::geometry::{crofton, triangle};
 
 /// In steps, how far rounding may have moved a vertex.
@@ -102,7 +102,7 @@ impl SmoothArea {
 
 impl Surface {
     /// The area of the whole surface, or of one of its shells, without the steps of its mask.
-    pub fn smooth_area(&self, shell: Option<&Self>) -> Option<f64> {
+    pub fn smooth_area(&self, shell: Option<&TriangleMesh>) -> Option<f64> {
         let (part, extent) = (shell.unwrap_or(self), self.extent.as_deref().filter(|extent| !extent.is_of_heights)?);
         match self.staircase {
             Staircase::Measured(area) => shell.is_none().then_some(area),

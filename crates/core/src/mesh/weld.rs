@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use foldhash::{HashMap, HashMapExt};
 use glam::DVec3;
 
-use super::{Connectivity, Surface, UnionFind};
+use super::{Connectivity, TriangleMesh, UnionFind};
 
 /// The widest gap that `close_seams` closes, as a fraction of the bounding box's diagonal.
 const SEAM_TOLERANCE: f64 = 1e-9;
@@ -35,7 +35,7 @@ impl Welder {
     }
 }
 
-impl Surface {
+impl TriangleMesh {
     /// Merges vertices whose positions are exactly equal.
     pub fn weld(&mut self) {
         let mut welder = Welder::with_capacity(self.vertices.len());
@@ -87,12 +87,12 @@ mod tests {
     use super::*;
     use crate::mesh::fixtures::{cube, soup};
 
-    fn unwelded_cube() -> Surface {
+    fn unwelded_cube() -> TriangleMesh {
         let cube = cube(0.0, 1.0);
         soup(cube.triangles.iter().map(|&triangle| cube.corners(triangle)))
     }
 
-    fn connectivity(surface: &Surface) -> Connectivity {
+    fn connectivity(surface: &TriangleMesh) -> Connectivity {
         Connectivity::of(surface.vertices.len(), &surface.triangles)
     }
 

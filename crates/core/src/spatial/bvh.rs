@@ -6,7 +6,7 @@ use glam::DVec3;
 
 use crate::geometry::Bounds;
 use crate::geometry::triangle::{Ray, Triangle, squared_distance};
-use crate::mesh::Surface;
+use crate::mesh::TriangleMesh;
 use crate::parallel;
 
 /// The candidate splits along an axis.
@@ -15,7 +15,7 @@ const BINS: usize = 8;
 const PARALLEL_TRIANGLES: usize = 1 << 12;
 
 pub struct Bvh<'a> {
-    surface: Cow<'a, Surface>,
+    surface: Cow<'a, TriangleMesh>,
     /// In depth-first order, so a subtree of n triangles is a run of 2n − 1 nodes.
     pub nodes: Vec<Node>,
 }
@@ -52,11 +52,11 @@ impl Node {
 }
 
 impl<'a> Bvh<'a> {
-    pub fn new(surface: &'a Surface) -> Self {
+    pub fn new(surface: &'a TriangleMesh) -> Self {
         Self::of(Cow::Borrowed(surface))
     }
 
-    pub fn of(surface: Cow<'a, Surface>) -> Self {
+    pub fn of(surface: Cow<'a, TriangleMesh>) -> Self {
         let leaf = |(first, &triangle)| Node { bounds: Bounds::of(surface.corners(triangle)), triangles: 1, first };
         let mut leaves = Vec::from_iter((0..).zip(&surface.triangles).map(leaf));
         let mut nodes = vec![Node::default(); (2 * leaves.len()).saturating_sub(1)];

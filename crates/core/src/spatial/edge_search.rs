@@ -10,13 +10,13 @@ use rayon::prelude::*;
 
 use super::obb_tree::ObbTree;
 use crate::geometry::triangle::touches_segment;
-use crate::mesh::Surface;
+use crate::mesh::TriangleMesh;
 
 /// The ends of an edge in ascending order, and one triangle that has it.
 type Side = ([u32; 2], u32);
 
 /// Whether each triangle intersects another. `overlap` decides it for two that have a common edge.
-pub fn intersecting(surface: &Surface, overlap: impl Fn([u32; 3], [u32; 3]) -> bool + Sync) -> Vec<bool> {
+pub fn intersecting(surface: &TriangleMesh, overlap: impl Fn([u32; 3], [u32; 3]) -> bool + Sync) -> Vec<bool> {
     let corners = |triangle: u32| surface.triangles[triangle as usize];
     let count = surface.triangles.len();
     let proper = Vec::from_iter((0..count as u32).filter(|&triangle| surface.normal(corners(triangle)) != DVec3::ZERO));
@@ -45,7 +45,7 @@ pub fn intersecting(surface: &Surface, overlap: impl Fn([u32; 3], [u32; 3]) -> b
 }
 
 struct Search<'a> {
-    surface: &'a Surface,
+    surface: &'a TriangleMesh,
     tree: ObbTree,
     is_marked: Vec<AtomicBool>,
     /// For each node. It spares listing every pair where each triangle intersects many.

@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::{Bvh, edge_search};
 use crate::geometry::triangle;
-use crate::mesh::{Defect, Surface};
+use crate::mesh::{Defect, TriangleMesh};
 use crate::parallel;
 
 /// If the box of a triangle overlaps more than this many others on average, the search by edges is faster.
@@ -13,7 +13,7 @@ const MAX_OVERLAPS: usize = 100;
 const SAMPLE_STEP: usize = 61;
 
 /// The predicates are exact. Degenerate triangles are skipped, since they are reported as a defect of their own.
-pub fn self_intersections(surface: &Surface) -> Defect {
+pub fn self_intersections(surface: &TriangleMesh) -> Defect {
     let bvh = Bvh::new(surface);
     let has_area = |triangle: [u32; 3]| surface.normal(triangle) != DVec3::ZERO;
     let intersects_another = |index: usize, triangle: [u32; 3]| {
@@ -37,7 +37,7 @@ pub fn self_intersections(surface: &Surface) -> Defect {
     Defect { name: "self_intersections", count: intersecting.len() as u64, position: centroid.map(Into::into) }
 }
 
-fn intersect(surface: &Surface, first: [u32; 3], second: [u32; 3]) -> bool {
+fn intersect(surface: &TriangleMesh, first: [u32; 3], second: [u32; 3]) -> bool {
     triangle::intersect(first, second, |vertex| surface.vertex(vertex))
 }
 
@@ -61,7 +61,7 @@ mod tests {
     #[test]
     fn a_triangle_folded_onto_its_neighbour_intersects_it() {
         let vertices = vec![[0.0, 0.0, 0.0], [2.0, 0.0, 0.0], [0.0, 2.0, 0.0], [0.5, 0.5, 0.0]];
-        assert_eq!(self_intersections(&Surface::new(vertices, vec![[0, 1, 2], [1, 0, 3]])).count, 2);
+        assert_eq!(self_intersections(&TriangleMesh::new(vertices, vec![[0, 1, 2], [1, 0, 3]])).count, 2);
     }
 
     #[test]
@@ -74,9 +74,9 @@ mod tests {
         let mut vertices = Vec::from_iter((0..count).map(|step| at(step.into(), 1.0, 0.0)));
         vertices.extend([[0.0; 3], at(77.5, 0.5, -1.0), at(77.5, 0.5, 1.0), at(77.5, 0.6, 1.0)]);
         let mut triangles = Vec::from_iter((0..count).map(|step| [count, step, (step + 1) % count]));
-        assert_eq!(self_intersections(&Surface::new(vertices.clone(), triangles.clone())).count, 0);
+        assert_eq!(self_intersections(&TriangleMesh::new(vertices.clone(), triangles.clone())).count, 0);
         triangles.push([count + 1, count + 2, count + 3]);
-        assert_eq!(self_intersections(&Surface::new(vertices, triangles)).count, 2);
+        assert_eq!(self_intersections(&TriangleMesh::new(vertices, triangles)).count, 2);
     }
 
     #[test]
@@ -92,7 +92,7 @@ mod tests {
             }
             let mut triangles = Vec::from_iter((2..51).flat_map(|rim| [[0, rim, rim + 1], [1, rim + 1, rim]]));
             triangles.extend((0..round % 5).map(|_| [(); 3].map(|()| random.u32(0..52))));
-            let surface = Surface::new(vertices, triangles.clone());
+            let surface = TriangleMesh::new(vertices, triangles.clone());
             let has_area = |index: usize| surface.normal(triangles[index]) != DVec3::ZERO;
             let meet = |a, b| a != b && has_area(a) && has_area(b) && intersect(&surface, triangles[a], triangles[b]);
             let expected = Vec::from_iter((0..triangles.len()).map(|a| (0..triangles.len()).any(|b| meet(a, b))));

@@ -5,7 +5,7 @@ use std::ops::Range;
 use glam::{DMat3, DVec3};
 
 use crate::geometry::Bounds;
-use crate::mesh::Surface;
+use crate::mesh::TriangleMesh;
 
 const LEAF_TRIANGLES: usize = 4;
 /// A vertex with more triangles than this is the hub of a fan.
@@ -51,7 +51,7 @@ impl Node {
 
 impl ObbTree {
     /// The tree over some of a surface's triangles, of which there must be at least one.
-    pub fn new(surface: &Surface, triangles: &[u32]) -> Self {
+    pub fn new(surface: &TriangleMesh, triangles: &[u32]) -> Self {
         let mut valences = vec![0u32; surface.vertices.len()];
         surface.triangles.as_flattened().iter().for_each(|&vertex| valences[vertex as usize] += 1);
         let item = |&triangle: &u32| {
@@ -70,7 +70,7 @@ impl ObbTree {
 }
 
 /// Adds the subtree over some items, which it reorders, and returns its root. `start` is the place of the first.
-fn build(surface: &Surface, margin: f64, items: &mut [Item], start: usize, nodes: &mut Vec<Node>) -> usize {
+fn build(surface: &TriangleMesh, margin: f64, items: &mut [Item], start: usize, nodes: &mut Vec<Node>) -> usize {
     let hub = items[0].hub.filter(|&hub| items.iter().all(|item| item.hub == Some(hub)));
     let corners = |item: &Item| surface.corners(surface.triangles[item.triangle as usize]);
     let split = (items.len() > LEAF_TRIANGLES).then(|| partition(surface, items, hub.is_some()));
@@ -94,7 +94,7 @@ fn build(surface: &Surface, margin: f64, items: &mut [Item], start: usize, nodes
 
 /// Sorts the items along their longest axis, and returns how many go to the left child. A fan stays together
 /// until it has a subtree to itself, so that a search from its hub can pass over it in one step.
-fn partition(surface: &Surface, items: &mut [Item], is_one_fan: bool) -> usize {
+fn partition(surface: &TriangleMesh, items: &mut [Item], is_one_fan: bool) -> usize {
     let fan = |item: &Item| item.hub.filter(|_| !is_one_fan);
     let position = |item: &Item| fan(item).map_or(item.centroid, |hub| surface.vertex(hub));
     let Bounds { min, max } = Bounds::of(items.iter().map(position));

@@ -43,7 +43,7 @@ fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
     write!(out, "0\nENDTAB\n0\nENDSEC\n0\nSECTION\n2\nENTITIES\n")?;
     for figure in &drawing.figures {
         let layer = layer(figure);
-        let elevation = drawing.height_scale.map_or(figure.plane.offset, |scale| figure.levels().0 * scale);
+        let elevation = drawing.heights.map_or(figure.plane.offset, |heights| heights.apply(figure.levels().0));
         let vertex = format!("0\nVERTEX\n8\n{layer}\n10\n");
         write_paths(out, figure.contour.paths(), |text, points, is_ring| {
             let flags = u8::from(is_ring);

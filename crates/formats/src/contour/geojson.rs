@@ -25,7 +25,10 @@ fn push_points<'a>(text: &mut Vec<u8>, points: impl Iterator<Item = &'a Point>) 
 fn write_feature(out: &mut dyn Write, (figure, of_lines): (&Figure, bool)) -> io::Result<()> {
     let (level, upper) = figure.levels();
     let contour = &figure.contour;
-    let mut properties = json!({ "level": level });
+    let mut properties = match &figure.label {
+        Some((label, _)) => json!({ "label": label.value, "name": label.name }),
+        None => json!({ "level": level }),
+    };
     upper.inspect(|&upper| properties["upper"] = upper.into());
     figure
         .layer

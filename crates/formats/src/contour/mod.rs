@@ -15,8 +15,9 @@ use isomarch_core::contour::Contour;
 use isomarch_core::error::Result;
 use isomarch_core::geometry::polygon::Point;
 use isomarch_core::geometry::{Bounds, CoordinateSystem, Plane};
-use isomarch_core::grid::Inside;
+use isomarch_core::grid::{Inside, Rescale};
 use isomarch_core::march::Region;
+use isomarch_core::mesh::Label;
 use isomarch_core::parallel;
 
 pub struct Format {
@@ -35,22 +36,24 @@ impl Format {
 }
 
 pub struct Drawing {
-    /// Sorted by plane, then by rising level.
+    /// Sorted by plane, then by rising level or label.
     pub figures: Vec<Figure>,
     /// The extent of the grid in the planes' coordinates.
     pub page: Bounds,
     pub system: CoordinateSystem,
-    /// Set where the levels are the heights of a map: the length of one unit of height.
-    pub height_scale: Option<f64>,
+    /// Set where the levels are the heights of a map: from a level to its z.
+    pub heights: Option<Rescale>,
     /// The point about which solids that are extruded from it are rounded.
     pub origin: DVec3,
     pub ascii: bool,
 }
 
-/// The contour of one level or band on one plane.
+/// The contour of one level, band or label on one plane.
 pub struct Figure {
     pub contour: Contour,
     pub region: Region,
+    /// With its colour.
+    pub label: Option<(Label, [u8; 3])>,
     pub plane: Plane,
     /// The plane's index, if it is one of a stack of layers.
     pub layer: Option<usize>,
@@ -73,6 +76,10 @@ impl Figure {
     fn name(&self) -> String {
         let digits = |value: f64| ryu::Buffer::new().format(value).trim_end_matches(".0").to_owned();
         let layer = self.layer.map(|layer| format!("layer_{layer}_")).unwrap_or_default();
+        if let Some((label, _)) = &self.label {
+            let own_layer = label.layer.map(|layer| format!("_in_{layer}")).unwrap_or_default();
+            return format!("{layer}label_{}{own_layer}", label.values().replace('+', "_"));
+        }
         match self.levels() {
             (level, None) => format!("{layer}level_{}", digits(level)),
             (lower, Some(upper)) => format!("{layer}band_{}_{}", digits(lower), digits(upper)),

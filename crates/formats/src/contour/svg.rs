@@ -15,11 +15,12 @@ pub(super) const FORMAT: Format = Format { file_type: FileType { name: "svg", en
 const PIXELS: f64 = 1000.0;
 
 /// From pale sand for the first figure to deep blue for the last.
-fn colour(fraction: f64) -> String {
+fn colour(fraction: f64) -> [u8; 3] {
     let stops = [[244.0, 236.0, 194.0], [104.0, 184.0, 172.0], [38.0, 70.0, 132.0]].map(DVec3::from);
-    let [red, green, blue] =
-        stops[1].lerp(stops[if fraction < 0.5 { 0 } else { 2 }], (2.0 * fraction - 1.0).abs()).to_array();
-    format!("#{:02x}{:02x}{:02x}", red as u8, green as u8, blue as u8)
+    stops[1]
+        .lerp(stops[if fraction < 0.5 { 0 } else { 2 }], (2.0 * fraction - 1.0).abs())
+        .to_array()
+        .map(|each| each as u8)
 }
 
 /// The millimetres in one unit, if the drawing goes out at its true size.
@@ -67,10 +68,14 @@ fn write(drawing: &Drawing, out: &mut dyn Write) -> io::Result<()> {
         figures.reverse();
     }
     for (index, figure) in figures {
-        let colour = colour(if count == 1 { 0.5 } else { index as f64 / (count - 1) as f64 });
+        let by_rank = colour(if count == 1 { 0.5 } else { index as f64 / (count - 1) as f64 });
+        let colour = format!("#{}", hex::encode(figure.label.as_ref().map_or(by_rank, |&(_, own)| own)));
         // Layers overlap, so they are drawn as outlines: a fill would hide those below.
         let (fill, stroke) = if figure.layer.is_some() { ("none", &colour[..]) } else { (&colour[..], "#1c2833") };
         writeln!(out, r#"<g id="{}" fill="{fill}" stroke="{stroke}">"#, figure.name())?;
+        if let Some(name) = figure.label.as_ref().and_then(|(label, _)| label.name.as_ref()) {
+            writeln!(out, "<title>{}</title>", quick_xml::escape::escape(name.replace(char::is_control, " ")))?;
+        }
         let rings = rings(&figure.contour).map(|(ring, [is_first, is_last])| {
             (ring, [if is_first { r#"<path d=""# } else { "" }, if is_last { "Z\"/>\n" } else { "Z" }])
         });

@@ -5,14 +5,19 @@ use glam::{DAffine3, DVec3};
 use super::entries::Entries;
 use super::payload::{Frames, Payload};
 use super::scanner::Scanner;
-use super::{Format, Request};
+use super::{Format, Holds, Request};
 use crate::input::Codec;
 use crate::{Input, text};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::grid::{Content, Grid, Header, Placement, SampleType};
 
-pub(super) const FORMAT: Format =
-    Format { name: "binvox", extensions: &["binvox"], recognises: |head| text::starts_with(head, "#binvox"), open };
+pub(super) const FORMAT: Format = Format {
+    name: "binvox",
+    holds: Holds::Volume,
+    extensions: &["binvox"],
+    recognises: |head| text::starts_with(head, "#binvox"),
+    open,
+};
 
 fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
     let mut scanner = Scanner::new(input)?;

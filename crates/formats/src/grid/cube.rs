@@ -4,13 +4,14 @@ use glam::{DAffine3, DVec3};
 
 use super::entries::{numbers, size};
 use super::payload::Frames;
-use super::{Format, Request, ascii};
+use super::{Format, Holds, Request, ascii};
 use crate::{Input, text};
 use isomarch_core::error::{Result, bail, error};
 use isomarch_core::geometry::Unit;
 use isomarch_core::grid::{Grid, Header, Placement, SampleType};
 
-pub(super) const FORMAT: Format = Format { name: "cube", extensions: &["cube", "cub"], recognises, open };
+pub(super) const FORMAT: Format =
+    Format { name: "cube", holds: Holds::Volume, extensions: &["cube", "cub"], recognises, open };
 
 /// Requires an atom's line of five numbers after the four header lines, which rules out a plain table.
 fn recognises(head: &[u8]) -> bool {

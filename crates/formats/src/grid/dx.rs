@@ -4,12 +4,12 @@ use glam::{DAffine3, DVec3};
 
 use super::entries::{numbers, size};
 use super::payload::Frames;
-use super::{Format, Request, ascii};
+use super::{Format, Holds, Request, ascii};
 use crate::{Input, text};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::grid::{Grid, Header, Placement, SampleType};
 
-pub(super) const FORMAT: Format = Format { name: "dx", extensions: &["dx"], recognises, open };
+pub(super) const FORMAT: Format = Format { name: "dx", holds: Holds::Volume, extensions: &["dx"], recognises, open };
 
 fn statements(text: &str) -> impl Iterator<Item = (usize, &str)> {
     text::lines(text).filter(|(_, line)| !line.starts_with('#'))

@@ -5,12 +5,13 @@ use std::path::Path;
 
 use glam::{DAffine3, DVec3};
 
-use super::{Format, Request, world_file};
+use super::{Format, Holds, Request, world_file};
 use crate::{Input, text};
 use isomarch_core::error::{Error, Result, bail, error};
 use isomarch_core::grid::{Grid, Header, SampleType};
 
-pub(super) const FORMAT: Format = Format { name: "esri-ascii", extensions: &[], recognises, open };
+pub(super) const FORMAT: Format =
+    Format { name: "esri-ascii", holds: Holds::Volume, extensions: &[], recognises, open };
 
 const KEYS: [&str; 10] =
     ["ncols", "nrows", "xllcorner", "yllcorner", "xllcenter", "yllcenter", "cellsize", "dx", "dy", "nodata_value"];
@@ -48,7 +49,7 @@ fn open(input: &Input, _: &Request) -> Result<Grid<'static>> {
         count => bail!(Malformed, "{key} is {count}, which is not a number of cells"),
     };
     let (columns, rows) = (count("ncols")?, count("nrows")?);
-    let mut header = Header::new([columns, rows, 1], SampleType::F64)?;
+    let mut header = Header { is_of_map_format: true, ..Header::new([columns, rows, 1], SampleType::F64)? };
     let [dx, dy] = [field("dx").or_else(|_| field("cellsize"))?, field("dy").or_else(|_| field("cellsize"))?];
     let centre = |axis, step: f64| {
         field(&format!("{axis}llcenter")).or_else(|_| Ok::<_, Error>(field(&format!("{axis}llcorner"))? + step / 2.0))

@@ -8,7 +8,7 @@ use super::axes::Array;
 use super::entries::{Entries, numbers, padded};
 use super::payload::{Frames, Payload};
 use super::scanner::Scanner;
-use super::{Format, Request, ascii, data_files, stack};
+use super::{Format, Holds, Request, ascii, data_files, stack};
 use crate::input::Codec;
 use crate::{Input, text};
 use isomarch_core::error::{Error, InFile, Result, bail};
@@ -16,7 +16,8 @@ use isomarch_core::geometry::{CoordinateSystem, Space, Unit};
 use isomarch_core::grid::{Content, Grid, Header, Placement, Rescale, SampleType};
 use isomarch_core::hint::ROTATE;
 
-pub(super) const FORMAT: Format = Format { name: "metaimage", extensions: &["mha", "mhd"], recognises, open };
+pub(super) const FORMAT: Format =
+    Format { name: "metaimage", holds: Holds::Volume, extensions: &["mha", "mhd"], recognises, open };
 
 /// MetaIO takes either between a key and its value.
 const SEPARATORS: [char; 2] = ['=', ':'];

@@ -51,9 +51,8 @@ use std::path::Path;
 
 pub use copies::{decoded, rereadable, rereadable_with_stats};
 pub use folder::{files, is_numbered};
-use request::Format;
 pub use request::{Axes, Raw, Request};
-pub use world_file::DEGREES_NOTE;
+use request::{Format, Holds};
 
 use super::Input;
 use isomarch_core::error::{InFile, Result, bail};
@@ -107,15 +106,13 @@ pub fn recognises(head: &[u8]) -> bool {
 
 /// Whether a file with this name holds a whole volume. Of a header and its data, that is the header.
 pub fn is_volume_name(name: &Path) -> bool {
-    const OTHERS: [&str; 5] = ["dicom", "png", "bmp", "jpeg", "tiff"];
-    let formats = FORMATS.iter().filter(|format| !OTHERS.contains(&format.name) && format.name != table::FORMAT.name);
+    let formats = FORMATS.iter().filter(|format| matches!(format.holds, Holds::Volume | Holds::Volumes));
     formats.flat_map(|format| format.extensions).any(|end| *end != "img" && super::has_extension(name, end))
 }
 
-/// Whether an input of this format can hold several arrays or series to choose from.
-pub fn has_datasets(input: &Input, format: &str) -> bool {
-    input.folder().is_some()
-        || ["dicom", "hdf5", "netcdf", "npz", "tiff", "vdb", "vti", "vtk", "zarr"].contains(&format)
+/// Whether a grid has been read from pictures of one plane each.
+pub fn is_of_pictures(grid: &Grid) -> bool {
+    picture::DECODERS.iter().any(|(format, _)| format.name == grid.header.format)
 }
 
 /// Opens a grid of any format, detected by content or, failing that, by extension.
@@ -124,8 +121,7 @@ pub fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     grid.header.frame = request.frame_of(grid.header.frames).in_file(&input.name)?;
     grid.header.format = format;
     world_file::place_picture(input, &mut grid.header).in_file(&input.name)?;
-    // The readers of maps all say so with the same note.
-    grid.header.is_in_degrees |= grid.header.notes.iter().any(|note| note == DEGREES_NOTE);
+    grid.header.has_datasets |= input.folder().is_some();
     Ok(grid)
 }
 
@@ -149,7 +145,11 @@ fn open_any(input: &Input, request: &Request) -> Result<(&'static str, Grid<'sta
     match (by_content.or_else(by_name).or_else(|| table::is_likely(&head).then_some(&table::FORMAT)), refusal) {
         _ if head.is_empty() => bail!(Malformed, "the file is empty"),
         (_, Some((.., advice))) if by_content.is_none() => bail!(Unsupported, "{advice}"),
-        (Some(format), _) => Ok((format.name, (format.open)(input, request)?)),
+        (Some(format), _) => {
+            let mut grid = (format.open)(input, request)?;
+            grid.header.has_datasets = matches!(format.holds, Holds::Volumes | Holds::Slices);
+            Ok((format.name, grid))
+        }
         (None, _) => {
             let known = Vec::from_iter(FORMATS.iter().map(|format| format.name)).join(", ");
             bail!(

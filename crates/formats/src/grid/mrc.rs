@@ -5,7 +5,7 @@ use glam::{DAffine3, DMat3, DVec3};
 use super::bytes::Fields;
 use super::entries::numbers;
 use super::payload::{Frames, Payload};
-use super::{Format, Request};
+use super::{Format, Holds, Request};
 use crate::{Input, text};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::Unit;
@@ -14,6 +14,7 @@ use isomarch_core::hint::{MATRIX, ORIGIN};
 
 pub(super) const FORMAT: Format = Format {
     name: "mrc",
+    holds: Holds::Volume,
     extensions: &["mrc", "map", "ccp4", "mrcs", "rec", "st"],
     recognises: |head| head.get(208..211) == Some(b"MAP") && fields(head).is_some(),
     open,

@@ -1,13 +1,13 @@
 //! NumPy's `.npz`: a zip archive of `.npy` files.
 
-use super::{Format, Request, npy};
-use crate::Input;
-use crate::archive;
+use super::{Format, Holds, Request, npy};
+use crate::{Input, archive};
 use isomarch_core::error::Result;
 use isomarch_core::grid::Grid;
 
 pub(super) const FORMAT: Format = Format {
     name: "npz",
+    holds: Holds::Volumes,
     extensions: &["npz"],
     recognises: |head| archive::recognises(head) && head.windows(4).take(300).any(|four| four == b".npy"),
     open,

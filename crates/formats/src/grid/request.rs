@@ -11,9 +11,22 @@ use isomarch_core::hint::{DATASET, FRAME};
 pub struct Format {
     pub name: &'static str,
     pub extensions: &'static [&'static str],
+    pub holds: Holds,
     /// Whether a file's first bytes identify this format.
     pub recognises: fn(&[u8]) -> bool,
     pub open: fn(&Input, &Request) -> Result<Grid<'static>>,
+}
+
+/// What one file of a format has in it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holds {
+    Volume,
+    /// Several arrays to choose from.
+    Volumes,
+    /// Perhaps just one slice of a volume.
+    Slice,
+    /// Perhaps just one slice, or else several images to choose from.
+    Slices,
 }
 
 /// Which grid to read from a file, and any layout that the file does not record.

@@ -4,13 +4,18 @@ use glam::{DAffine3, DVec3};
 
 use super::entries::{numbers, size};
 use super::payload::Frames;
-use super::{Format, Request, ascii};
+use super::{Format, Holds, Request, ascii};
 use crate::{Input, text};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::grid::{Content, Grid, Header, SampleType};
 
-pub(super) const FORMAT: Format =
-    Format { name: "sdfgen", extensions: &["sdf"], recognises: |head| layout(&text::decode(head)).is_some(), open };
+pub(super) const FORMAT: Format = Format {
+    name: "sdfgen",
+    holds: Holds::Volume,
+    extensions: &["sdf"],
+    recognises: |head| layout(&text::decode(head)).is_some(),
+    open,
+};
 
 fn layout(text: &str) -> Option<([usize; 3], DAffine3)> {
     let lines: Vec<_> = text::lines(text)

@@ -4,15 +4,20 @@ use dot_vox::{Dict, DotVoxData, SceneNode};
 use glam::{DAffine3, DMat3, DVec3};
 
 use super::entries::numbers;
-use super::{Format, Request, stack};
+use super::{Format, Holds, Request, stack};
 use crate::{Input, catch_panic};
 use isomarch_core::error::{Result, bail, error};
 use isomarch_core::geometry::Bounds;
 use isomarch_core::grid::{Content, Grid, Header, LabelEntry, SampleType};
 use isomarch_core::mesh::Csr;
 
-pub(super) const FORMAT: Format =
-    Format { name: "vox", extensions: &["vox"], recognises: |head| head.starts_with(b"VOX "), open };
+pub(super) const FORMAT: Format = Format {
+    name: "vox",
+    holds: Holds::Volume,
+    extensions: &["vox"],
+    recognises: |head| head.starts_with(b"VOX "),
+    open,
+};
 
 /// Nodes can be instanced many times, so without limits a small file could describe any number of voxels.
 const MAX_NODES: usize = 1 << 20;

@@ -12,7 +12,6 @@ use isomarch_core::geometry::{CoordinateSystem, Unit};
 use isomarch_core::grid::{Header, Placement};
 use isomarch_core::hint::UNITS;
 
-pub const DEGREES_NOTE: &str = "the coordinates are degrees, so lengths and areas are in degrees too";
 pub const SURVEY_FEET_NOTE: &str = "the unit is the US survey foot; it is called ft, which is 2 millionths shorter";
 
 pub fn unknown_unit_note() -> String {
@@ -127,15 +126,13 @@ pub fn system_of_wkt(wkt: &str, notes: &mut Vec<String>) -> CoordinateSystem {
     let unit_of = |metres: f64| Unit::all().find(|unit| (metres / unit.in_terms_of(Unit::Metre) - 1.0).abs() < 3e-6);
     let metres = projected.and_then(metres_in);
     let units = metres.and_then(unit_of);
-    if projected.is_none() {
-        notes.push(DEGREES_NOTE.into());
-    } else if units == Some(Unit::Foot) && metres > Some(0.304_800_3) {
+    if units == Some(Unit::Foot) && metres > Some(0.304_800_3) {
         notes.push(SURVEY_FEET_NOTE.into());
-    } else if units.is_none() {
+    } else if units.is_none() && projected.is_some() {
         notes.push(unknown_unit_note());
     }
     let heights = node(&["VERT_CS[", "VERTCS[", "VERTCRS["]).and_then(metres_in).and_then(unit_of);
-    CoordinateSystem { units, epsg, space: None, heights }
+    CoordinateSystem { units, epsg, space: None, heights, is_in_degrees: projected.is_none() }
 }
 
 /// The text up to the bracket that closes one opened just before it.

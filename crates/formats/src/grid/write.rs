@@ -7,12 +7,15 @@ pub use super::npy::write::array_axes;
 use super::{nifti, npy, nrrd};
 use crate::{Encoding, FileType};
 use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::Space;
 use isomarch_core::grid::{Grid, Header};
 use isomarch_core::hint::{CROP, RESAMPLE, SPACING};
 
 pub struct Writer {
     pub file_type: FileType,
     pub keeps_placement: bool,
+    /// The one anatomical frame that the format has.
+    pub space: Option<Space>,
     write: fn(Grid, &mut (dyn Write + Send)) -> Result<()>,
 }
 
@@ -21,14 +24,15 @@ const fn binary(name: &'static str) -> FileType {
 }
 
 pub const WRITERS: &[Writer] = &[
-    Writer { file_type: binary("nrrd"), keeps_placement: true, write: nrrd::write::write },
-    Writer { file_type: binary("nii"), keeps_placement: true, write: nifti::write::write },
+    Writer { file_type: binary("nrrd"), keeps_placement: true, space: None, write: nrrd::write::write },
+    Writer { file_type: binary("nii"), keeps_placement: true, space: Some(Space::Ras), write: nifti::write::write },
     Writer {
         file_type: binary("nii.gz"),
         keeps_placement: true,
+        space: Some(Space::Ras),
         write: |grid, out| gzipped(out, |out| nifti::write::write(grid, out)),
     },
-    Writer { file_type: binary("npy"), keeps_placement: false, write: npy::write::write },
+    Writer { file_type: binary("npy"), keeps_placement: false, space: None, write: npy::write::write },
 ];
 
 impl Writer {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use isomarch_core::mesh::{ColourScale, Identity, Label, Surface, VertexColours};
+use isomarch_core::mesh::{ColourScale, Identity, Label, Surface, TriangleMesh, VertexColours};
 
 /// Leaves out what has no value.
 pub fn describe(surface: &Surface) -> Value {
@@ -51,7 +51,10 @@ pub fn described(description: &Value) -> Surface {
         colour: serde_json::from_value(description["colour"].clone()).ok(),
         is_colour_chosen: description["chosen"] == true,
         is_translucent: description["translucent"] == true,
-        vertex_colours: VertexColours { scale, ..VertexColours::default() },
+        mesh: TriangleMesh {
+            vertex_colours: VertexColours { scale, ..VertexColours::default() },
+            ..TriangleMesh::default()
+        },
         crease_angle: description["creases"].as_f64().filter(|degrees| (0.0..180.0).contains(degrees)),
         label: label(),
         identity: Identity {
@@ -66,9 +69,10 @@ pub fn described(description: &Value) -> Surface {
 }
 
 /// Gives a surface without triangles those of a mesh, with its vertex colours unless they just repeat its own colour.
-pub fn with_geometry(about: Surface, mesh: Surface) -> Surface {
+pub fn with_geometry(about: Surface, Surface { mesh, .. }: Surface) -> Surface {
     let vertex_colours = VertexColours { scale: about.vertex_colours.scale.clone(), ..mesh.vertex_colours };
-    let mut surface = Surface { vertices: mesh.vertices, triangles: mesh.triangles, vertex_colours, ..about };
+    let mut surface =
+        Surface { mesh: TriangleMesh { vertex_colours, ..TriangleMesh::new(mesh.vertices, mesh.triangles) }, ..about };
     surface.unify_colours();
     surface
 }

@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::{Plane, triangulate};
-use isomarch_core::mesh::{Surface, VertexColours};
+use isomarch_core::mesh::{Surface, TriangleMesh, VertexColours};
 
 /// Collects faces, which may be read before the vertices that they refer to.
 #[derive(Default)]
@@ -29,7 +29,8 @@ impl Faces {
 
     /// The surface is not welded yet.
     pub fn into_surface(self, points: Vec<[f64; 3]>, vertex_colours: VertexColours) -> Result<Surface> {
-        let mut surface = Surface { vertex_colours, ..Surface::new(points, Vec::with_capacity(self.ends.len())) };
+        let mut surface =
+            TriangleMesh { vertex_colours, ..TriangleMesh::new(points, Vec::with_capacity(self.ends.len())) };
         let mut start = 0;
         for (number, end) in (1..).zip(self.ends) {
             let corners = &self.corners[std::mem::replace(&mut start, end)..end];
@@ -49,12 +50,12 @@ impl Faces {
         if surface.triangles.is_empty() && !surface.vertices.is_empty() {
             bail!(Unsupported, "there are points but no faces, so this is not a surface; export it as a mesh");
         }
-        Ok(surface)
+        Ok(surface.into())
     }
 }
 
 /// Triangulates a polygon: as a fan, unless it is concave and the fan would fold over.
-fn split(surface: &Surface, corners: &[u32]) -> Vec<[u32; 3]> {
+fn split(surface: &TriangleMesh, corners: &[u32]) -> Vec<[u32; 3]> {
     let fan: Vec<_> = corners[1..].windows(2).map(|pair| [corners[0], pair[0], pair[1]]).collect();
     let normal: DVec3 = fan.iter().map(|&triangle| surface.normal(triangle)).sum();
     let is_folded = fan.iter().any(|&triangle| surface.normal(triangle).dot(normal) <= 0.0);

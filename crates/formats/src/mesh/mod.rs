@@ -61,6 +61,10 @@ struct Reader {
 pub const FORMATS: &[Format] =
     &[ply::FORMAT, stl::FORMAT, obj::FORMAT, glb::FORMAT, three_mf::FORMAT, vtp::FORMAT, smesh::FORMAT];
 
+pub const PLY: FileType = ply::FORMAT.file_type;
+pub const SMESH: FileType = smesh::FORMAT.file_type;
+pub const VTP: FileType = vtp::FORMAT.file_type;
+
 /// Whether a file is named as a mesh that can be read.
 pub fn is_mesh_name(name: &Path) -> bool {
     FORMATS.iter().any(|format| format.reader.is_some() && has_extension(name, format.file_type.name))

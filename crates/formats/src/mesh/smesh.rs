@@ -10,7 +10,7 @@ use crate::{Encoding, FileType, Sink};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::triangle::Ray;
 use isomarch_core::hint::CONFORMING;
-use isomarch_core::mesh::{BACKGROUND, Closure, Partition, Shells, Surface};
+use isomarch_core::mesh::{BACKGROUND, Closure, Partition, Shells, Surface, TriangleMesh};
 use isomarch_core::spatial::Bvh;
 
 pub(super) const FORMAT: Format = Format {
@@ -58,7 +58,7 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
         }
     })?;
 
-    let whole = Surface::new(vertices.clone(), triangles.clone());
+    let whole = TriangleMesh::new(vertices.clone(), triangles.clone());
     let bvh = Bvh::new(&whole);
     let holes = Vec::from_iter(partition.surfaces(&[BACKGROUND]).iter().flat_map(|background| seeds(background, &bvh)));
     writeln!(out, "{}", holes.len())?;
@@ -75,7 +75,7 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
 
 /// A point in each body that a surface encloses: behind the largest triangle of its outer shell, and before any other.
 fn seeds(surface: &Surface, all: &Bvh) -> Vec<DVec3> {
-    let seed = |shell: &Surface| {
+    let seed = |shell: &TriangleMesh| {
         let area = |&triangle: &[u32; 3]| shell.normal(triangle).length();
         let largest = *shell.triangles.iter().max_by(|a, b| area(a).total_cmp(&area(b)))?;
         let (centre, direction) =

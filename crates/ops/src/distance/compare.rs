@@ -6,7 +6,7 @@ use glam::{DVec2, DVec3};
 use rayon::prelude::*;
 
 use isomarch_core::geometry::triangle::{Triangle, normal, squared_distance};
-use isomarch_core::mesh::Surface;
+use isomarch_core::mesh::TriangleMesh;
 use isomarch_core::parallel;
 use isomarch_core::spatial::{Bvh, Nearest};
 
@@ -34,7 +34,7 @@ pub struct Comparison {
 
 impl Comparison {
     /// Both surfaces must have a non-zero area. `pairs` is how many such comparisons the job has.
-    pub fn of(a: &Surface, b: &Surface, pairs: usize) -> Self {
+    pub fn of(a: &TriangleMesh, b: &TriangleMesh, pairs: usize) -> Self {
         let for_size = SAMPLES_PER_TRIANGLE * a.triangles.len().max(b.triangles.len()) as f64;
         let count = if pairs > MANY_PAIRS { for_size.clamp(MIN_SAMPLES, SAMPLES) } else { SAMPLES };
         let (forward, backward) = parallel::join(|| Directed::of(a, b, count), || Directed::of(b, a, count));
@@ -53,7 +53,7 @@ struct Directed {
 }
 
 impl Directed {
-    fn of(from: &Surface, to: &Surface, sample_count: f64) -> Self {
+    fn of(from: &TriangleMesh, to: &TriangleMesh, sample_count: f64) -> Self {
         let bvh = Bvh::new(to);
         let mut samples = samples(from, &bvh, sample_count);
         samples.par_sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
@@ -74,7 +74,7 @@ impl Directed {
 /// `[distance, area]` for evenly spread points, where `area` is the part of the surface that the point
 /// represents. Sampling only vertices or centroids would be biased, since that is where two meshes differ least
 /// and most.
-fn samples(from: &Surface, to: &Bvh, total: f64) -> Vec<[f64; 2]> {
+fn samples(from: &TriangleMesh, to: &Bvh, total: f64) -> Vec<[f64; 2]> {
     // The R2 low-discrepancy sequence: multiples of the plastic number's inverse powers fill the unit square evenly.
     const STRIDE: DVec2 = DVec2::new(0.754_877_666_246_692_7, 0.569_840_290_998_053_2);
     let density = total / from.measures().area();
@@ -101,7 +101,7 @@ fn samples(from: &Surface, to: &Bvh, total: f64) -> Vec<[f64; 2]> {
 /// The distance to one triangle is convex, so over a triangular piece of `from` it is greatest at a corner.
 /// That is an upper bound on the piece's distance to all of `to`, and the pieces with the highest bounds are
 /// subdivided.
-fn directed_hausdorff(from: &Surface, to: &Bvh, mut max_distance: f64, max_splits: usize) -> f64 {
+fn directed_hausdorff(from: &TriangleMesh, to: &Bvh, mut max_distance: f64, max_splits: usize) -> f64 {
     let bound = |corners: Triangle, nearest: [Nearest; 3]| {
         let over = |near: Nearest| {
             corners.into_iter().map(|corner| squared_distance(to.corners(near.triangle), corner)).fold(0.0, f64::max)

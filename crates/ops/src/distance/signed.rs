@@ -7,7 +7,7 @@ use glam::DVec3;
 use super::sampling::{Field, Row};
 use super::winding::Winding;
 use isomarch_core::geometry::Bounds;
-use isomarch_core::mesh::{Closure, Surface};
+use isomarch_core::mesh::{Closure, TriangleMesh};
 use isomarch_core::spatial::{Bvh, Nearest};
 
 pub struct SignedDistance {
@@ -20,7 +20,7 @@ pub struct SignedDistance {
 
 impl SignedDistance {
     /// The surface must have at least one triangle.
-    pub fn new(surface: Surface) -> Self {
+    pub fn new(surface: TriangleMesh) -> Self {
         let (bounds, is_closed) = (surface.bounds(), surface.closure == Closure::Closed);
         let epsilon = 1e-9 * bounds.diagonal() + 1e-14 * bounds.max_abs_coordinate();
         let bvh = Bvh::of(Cow::Owned(surface));

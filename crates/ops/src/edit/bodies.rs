@@ -10,24 +10,30 @@ use super::volume::{Filter, NewPlane, Slab};
 use isomarch_core::error::Result;
 use isomarch_core::grid::{Crossing, Header, PlaneCrossings};
 use isomarch_core::march::{Border, Extraction, Settings, Topology};
-use isomarch_core::mesh::{Surface, VertexSite};
+use isomarch_core::mesh::{TriangleMesh, VertexSite};
 use isomarch_core::observer::Progress;
 use isomarch_core::parallel;
 
 impl Region<'_> {
     /// The closed mesh, with the sites of its vertices.
-    pub fn surface(&self, border: Border, transform: DAffine3, progress: Progress) -> Result<Surface> {
+    pub fn surface(&self, border: Border, transform: DAffine3, progress: Progress) -> Result<TriangleMesh> {
         let grid = self.0.clone().into_grid();
         let border = if border == Border::Open { Border::Voxel } else { border };
         let settings = Settings { level: Self::LEVEL, border, topology: Topology::Classic, transform };
-        Ok(Surface::collect(&Extraction::new(&grid, settings)?.with_sites(), progress)?.0)
+        Ok(TriangleMesh::collect(&Extraction::new(&grid, settings)?.with_sites(), progress)?.0)
     }
 }
 
 impl Region<'static> {
     /// The inside of a closed mesh that was marched from a grid and moved by `transform`, and still has its sites. The
     /// region covers a box of that grid's lattice, from `first` on. Along x, the box must not cut the mesh.
-    pub fn of_surface(surface: &Surface, grid: &Header, transform: DAffine3, first: IVec3, dims: [usize; 3]) -> Self {
+    pub fn of_surface(
+        surface: &TriangleMesh,
+        grid: &Header,
+        transform: DAffine3,
+        first: IVec3,
+        dims: [usize; 3],
+    ) -> Self {
         let placement = grid.placement.transformed(transform);
         let to_gradient = placement.affine.matrix3.transpose();
         let size = IVec3::from(dims.map(|side| side as i32));
@@ -57,7 +63,7 @@ impl Region<'static> {
 }
 
 /// The least and the greatest index of the samples that a mesh with sites encloses.
-pub fn sample_bounds(surface: &Surface) -> [IVec3; 2] {
+pub fn sample_bounds(surface: &TriangleMesh) -> [IVec3; 2] {
     surface.sites.iter().fold([IVec3::MAX, IVec3::MIN], |[min, max], site| match *site {
         VertexSite::Edge { start, axis } => {
             [min.min(IVec3::from(start) + IVec3::AXES[usize::from(axis)]), max.max(start.into())]

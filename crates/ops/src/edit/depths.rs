@@ -6,8 +6,8 @@ use std::sync::Arc;
 use glam::{DVec3, IVec3, Vec3};
 use itertools::iproduct;
 
+use super::basis::GridBasis;
 use super::edges::changed_edges;
-use super::frame::Frame;
 use super::labels::Labels;
 use super::region::Region;
 use super::volume::{Filter, NewPlane, Slab, Volume};
@@ -27,19 +27,19 @@ impl<'a> Labels<'a> {
     /// slices.
     pub fn depths(&self) -> Volume<'a> {
         let header = self.0.header();
-        let (mut frame, thick_axis) = (Frame::of(header), thick_axis(header));
-        let mut reach = 3.0 * frame.coarsest_step();
+        let (mut basis, thick_axis) = (GridBasis::of(header), thick_axis(header));
+        let mut reach = 3.0 * basis.coarsest_step();
         let mut weights = Vec3::from(
-            [0, 1, 2].map(|axis| 0.25 * (frame.finest_step() / frame.steps.col(axis).length()).min(1.0).powi(2) as f32),
+            [0, 1, 2].map(|axis| 0.25 * (basis.finest_step() / basis.steps.col(axis).length()).min(1.0).powi(2) as f32),
         );
-        let least_rise = 0.3 * frame.finest_step() as f32;
-        let gap = thick_axis.map(|axis| frame.steps.col(axis).length());
+        let least_rise = 0.3 * basis.finest_step() as f32;
+        let gap = thick_axis.map(|axis| basis.steps.col(axis).length());
         if let Some((axis, gap)) = thick_axis.zip(gap) {
             (reach, weights[axis]) = (WIDEST_TERRACE[1] * gap, 0.0);
             // This puts the other slices out of reach.
-            frame = frame.scaled(DVec3::ONE + DVec3::AXES[axis] * 4.0 * WIDEST_TERRACE[1]);
+            basis = basis.scaled(DVec3::ONE + DVec3::AXES[axis] * 4.0 * WIDEST_TERRACE[1]);
         }
-        let distances = Region::new(header, &[&self.0], Boundaries { thick_axis }).distances(&frame, [0.0, reach]);
+        let distances = Region::new(header, &[&self.0], Boundaries { thick_axis }).distances(&basis, [0.0, reach]);
         let depths = Volume::new(distances.header().clone(), &[&distances, &self.0], Smoothing { weights, least_rise });
         match thick_axis.zip(gap) {
             Some((axis, gap)) => {

@@ -8,7 +8,7 @@ use fearless_simd::{f32x16, prelude::*};
 use glam::{DVec3, IVec3};
 use itertools::iproduct;
 
-use super::frame::Frame;
+use super::basis::GridBasis;
 use super::volume::Slab;
 use isomarch_core::grid::{Header, Sample};
 
@@ -19,7 +19,7 @@ pub const REACH: f64 = 3.5;
 type Tap = (f32, IVec3);
 
 pub struct Gaussian {
-    frame: Frame,
+    basis: GridBasis,
     sigma: f64,
     /// Along rows, and across them.
     in_plane: [Vec<Tap>; 2],
@@ -119,15 +119,15 @@ impl Tile {
 
 impl Gaussian {
     pub fn new(header: &Header, sigma: f64) -> Self {
-        let frame = Frame::of(header);
-        let to_indices = frame.steps.inverse();
+        let basis = GridBasis::of(header);
+        let to_indices = basis.steps.inverse();
         let in_plane = [0, 1].map(|axis| {
-            let step = frame.steps.col(axis)[axis];
-            let radius = if frame.dims[axis] > 1 { (REACH * sigma / step).round() as i32 } else { 0 };
+            let step = basis.steps.col(axis)[axis];
+            let radius = if basis.dims[axis] > 1 { (REACH * sigma / step).round() as i32 } else { 0 };
             let along = (-radius..=radius).map(|index| f64::from(index) * step);
             taps(along.map(|distance| (bell(distance / sigma), to_indices.col(axis) * distance)))
         });
-        let mut gaussian = Self { frame, sigma, in_plane, halo: IVec3::ZERO };
+        let mut gaussian = Self { basis, sigma, in_plane, halo: IVec3::ZERO };
         let planes = if header.placement.plane_origins.is_some() { header.dims[2] } else { 1 };
         let across = (0..planes).map(|z| extent(&gaussian.across_planes(z as i32))).fold(IVec3::ZERO, IVec3::max);
         gaussian.halo = across + extent(&gaussian.in_plane[0]) + extent(&gaussian.in_plane[1]);
@@ -136,12 +136,12 @@ impl Gaussian {
 
     /// The taps along the normal of a plane. Each plane weighs as much as it is thick.
     fn across_planes(&self, z: i32) -> Vec<Tap> {
-        let (frame, last) = (&self.frame, self.frame.dims[2] as i32 - 1);
-        let gap = |plane: i32| frame.gap_at(plane.clamp(0, last) as isize);
+        let (basis, last) = (&self.basis, self.basis.dims[2] as i32 - 1);
+        let gap = |plane: i32| basis.gap_at(plane.clamp(0, last) as isize);
         let origin = |plane: i32| {
-            frame.origin(plane.clamp(0, last) as isize) + gap(plane) * f64::from(plane - plane.clamp(0, last))
+            basis.origin(plane.clamp(0, last) as isize) + gap(plane) * f64::from(plane - plane.clamp(0, last))
         };
-        let to_indices = frame.steps.inverse();
+        let to_indices = basis.steps.inverse();
         let tap = |plane: i32| {
             let offset = origin(plane) - origin(z);
             let is_near = plane == z || (last > 0 && offset.z.abs() <= REACH * self.sigma + gap(plane).z / 2.0);

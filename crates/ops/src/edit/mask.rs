@@ -2,14 +2,13 @@
 
 use glam::{DAffine3, DVec3};
 
-use super::frame::Frame;
+use super::basis::GridBasis;
 use super::region::{Interval, Region};
 use super::volume::{Filter, NewPlane, Slab, Volume};
 use crate::distance::{Row, SignedDistance};
 use isomarch_core::error::Result;
-use isomarch_core::geometry;
-use isomarch_core::grid::{Grid, Header, Inside, Level, Rescale, SampleType, trilinear};
-use isomarch_core::parallel;
+use isomarch_core::grid::{Grid, Header, Inside, Level, Rescale, Sample, SampleType, trilinear, with_sample_type};
+use isomarch_core::{geometry, parallel};
 
 /// Fills a row with values that are negative inside.
 type Fill<'a> = Box<dyn Fn(Row, &mut [f32]) + Send + Sync + 'a>;
@@ -17,7 +16,7 @@ type Fill<'a> = Box<dyn Fn(Row, &mut [f32]) + Send + Sync + 'a>;
 impl<'a> Region<'a> {
     /// The inside of a mesh, which is in the lattice's coordinates.
     pub fn within_mesh(lattice: &Header, mesh: SignedDistance) -> Self {
-        let reach = 3.0 * Frame::of(lattice).coarsest_step();
+        let reach = 3.0 * GridBasis::of(lattice).coarsest_step();
         Self::sampled(lattice, Box::new(move |row, values| mesh.fill_within(reach, row, values)))
     }
 
@@ -72,6 +71,29 @@ impl Filter for Sampled<'_> {
             let start =
                 placement.position(DVec3::new(0.0, (index % height) as f64, first as f64 + (index / height) as f64));
             (self.fill)(Row::new(start, placement.affine.matrix3.x_axis), values);
+        });
+        Ok(())
+    }
+}
+
+impl<'a> Volume<'a> {
+    /// The same samples, of which those outside a region are missing.
+    pub fn missing_outside(&self, region: &Region<'a>) -> Self {
+        Self::new(Header { sample_type: SampleType::F64, ..self.header().clone() }, &[self, &region.0], MissingOutside)
+    }
+}
+
+struct MissingOutside;
+
+impl Filter for MissingOutside {
+    fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
+        parallel::for_each((first..).zip(output), |(z, plane)| {
+            let (values, flags) = (inputs[0].plane(z), inputs[1].plane(z).samples::<u8>());
+            with_sample_type!(inputs[0].header.sample_type, T => {
+                for (kept, value, &flag) in itertools::izip!(plane.samples_mut::<f64>(), values.samples::<T>(), flags) {
+                    *kept = if flag == 0 { f64::NAN } else { value.to_f64() };
+                }
+            });
         });
         Ok(())
     }

@@ -7,12 +7,12 @@
 //!
 //! Nothing is computed until the last grid is read.
 
+mod basis;
 mod blur;
 mod bodies;
 mod clip;
 mod depths;
 mod edges;
-mod frame;
 mod gaussian;
 mod inside_volume;
 mod labels;
@@ -25,9 +25,9 @@ mod relief;
 mod resample;
 mod volume;
 
+pub use basis::GridBasis;
 pub use bodies::sample_bounds;
 pub use clip::Clip;
-pub use frame::Frame;
 pub use gaussian::REACH as BLUR_REACH;
 pub use inside_volume::{Counted, InsideVolume};
 pub use labels::Labels;

@@ -1,19 +1,23 @@
 //! A height field as a solid: its top, vertical walls and a flat floor.
 
+use std::ops::Range;
+
 use glam::{DAffine3, DVec2, DVec3};
 use itertools::iproduct;
 
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::triangulate;
+use isomarch_core::grid::{Grid, Header, PlaneBuffer, PlaneSource, SampleType};
 use isomarch_core::hint::{RESAMPLE, STEP};
 use isomarch_core::march::Border;
-use isomarch_core::mesh::{Closure, Surface};
+use isomarch_core::mesh::{Closure, TriangleMesh};
 use isomarch_core::observer::Progress;
 use isomarch_core::parallel;
 
 const NONE: u32 = u32::MAX;
 /// Keeps the indices of a mesh within 32 bits.
 const MAX_SAMPLES: usize = 1 << 29;
+const MAX_DEPTH_SAMPLES: f64 = (1u64 << 34) as f64;
 
 pub struct Relief {
     pub dims: [usize; 2],
@@ -29,7 +33,7 @@ struct Top<'a> {
     /// For the two rows of the current cells, the vertices at each point, and halfway from it to the next along x and
     /// y.
     known: [Vec<[u32; 3]>; 2],
-    surface: Surface,
+    surface: TriangleMesh,
     /// The edges that have the top on their left, and nothing on their right.
     outline: Vec<[u32; 2]>,
 }
@@ -61,9 +65,23 @@ impl Relief {
         Ok(())
     }
 
+    /// A volume of how far each sample lies below the terrain. Its planes rise from `first` to past the highest point.
+    pub fn into_depths(self, first: f64, step: f64) -> Result<Grid<'static>> {
+        let planes = ((self.range().map_or(first, |[_, highest]| highest) - first) / step).floor() + 2.0;
+        if planes * self.heights.len() as f64 > MAX_DEPTH_SAMPLES {
+            bail!(
+                TooLarge,
+                "offsetting this relief needs {planes:.0} planes of samples, past the limit of 2^34 samples; \
+                 choose a deeper base, or make the grid coarser with {RESAMPLE}"
+            );
+        }
+        let header = Header::new([self.dims[0], self.dims[1], planes as usize], SampleType::F32)?;
+        Ok(Grid::new(header, Depths { heights: self.heights, first, step }))
+    }
+
     /// The solid above a floor at this height, or with an open border only its top. `affine` takes a column, a row and
     /// a height to the output. Where heights are missing, the solid ends halfway to them.
-    pub fn surface(&self, floor: f64, border: Border, affine: DAffine3) -> Result<Surface> {
+    pub fn surface(&self, floor: f64, border: Border, affine: DAffine3) -> Result<TriangleMesh> {
         if self.heights.len() > MAX_SAMPLES {
             bail!(
                 TooLarge,
@@ -77,7 +95,7 @@ impl Relief {
             Vec::from_iter(margin(-0.5, 0).into_iter().chain(own).chain(margin(count as f64 - 0.5, count - 1)))
         });
         let known = [(); 2].map(|()| vec![[NONE; 3]; lines[0].len()]);
-        let mut top = Top { relief: self, lines, known, surface: Surface::default(), outline: vec![] };
+        let mut top = Top { relief: self, lines, known, surface: TriangleMesh::default(), outline: vec![] };
         for (y, x) in iproduct!(0..top.lines[1].len() - 1, 0..top.lines[0].len() - 1) {
             if x == 0 {
                 top.known[(y + 1) % 2].fill([NONE; 3]);
@@ -92,6 +110,25 @@ impl Relief {
         }
         surface.transform(affine);
         Ok(surface)
+    }
+}
+
+struct Depths {
+    heights: Vec<f64>,
+    first: f64,
+    step: f64,
+}
+
+impl PlaneSource for Depths {
+    fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
+        let samples: &mut [f32] =
+            bytemuck::cast_slice_mut(into.fill(planes.len() * self.heights.len() * size_of::<f32>()));
+        for (plane, depths) in planes.zip(samples.chunks_mut(self.heights.len())) {
+            let z = self.first + self.step * plane as f64;
+            let depth = |height: f64| if height.is_finite() { (height - z) as f32 } else { f32::NAN };
+            depths.iter_mut().zip(&self.heights).for_each(|(slot, &height)| *slot = depth(height));
+        }
+        Ok(())
     }
 }
 
@@ -143,7 +180,7 @@ impl Top<'_> {
 }
 
 /// Adds a wall below each edge of the outline, and the floor.
-fn close(surface: &mut Surface, outline: &[[u32; 2]], floor: f64) {
+fn close(surface: &mut TriangleMesh, outline: &[[u32; 2]], floor: f64) {
     // Each vertex of the outline starts one edge.
     let index_of = foldhash::HashMap::from_iter(outline.iter().map(|edge| edge[0]).zip(0..));
     let edges = Vec::from_iter(outline.iter().map(|edge| edge.map(|vertex| index_of[&vertex])));

@@ -23,19 +23,19 @@ type Block = Arc<Vec<u64>>;
 
 /// The samples of one plane, and the crossings on its edges where the step that made it gives them.
 #[derive(Clone)]
-pub struct Plane {
+pub struct MadePlane {
     block: Block,
     bytes: Range<usize>,
     pub crossings: Arc<PlaneCrossings>,
 }
 
-impl Plane {
+impl MadePlane {
     pub fn samples<T: Pod>(&self) -> &[T] {
         bytemuck::cast_slice(self.as_ref())
     }
 }
 
-impl AsRef<[u8]> for Plane {
+impl AsRef<[u8]> for MadePlane {
     fn as_ref(&self) -> &[u8] {
         &bytemuck::cast_slice(&self.block)[self.bytes.clone()]
     }
@@ -61,12 +61,12 @@ impl NewPlane<'_> {
 pub struct Slab<'a> {
     pub header: &'a Header,
     pub range: Range<usize>,
-    planes: Vec<Plane>,
+    planes: Vec<MadePlane>,
 }
 
 impl Slab<'_> {
     /// For a plane beyond the slab, this gives the nearest.
-    pub fn plane(&self, z: isize) -> &Plane {
+    pub fn plane(&self, z: isize) -> &MadePlane {
         &self.planes[(z - self.range.start as isize).clamp(0, self.planes.len() as isize - 1) as usize]
     }
 
@@ -120,7 +120,7 @@ struct Node<'a> {
 
 #[derive(Default)]
 struct Cache {
-    planes: BTreeMap<usize, Plane>,
+    planes: BTreeMap<usize, MadePlane>,
     /// For each reader, the first plane of its latest read.
     positions: Vec<usize>,
     /// Fresh memory is slow, so a block is used again once no plane refers to it.
@@ -233,7 +233,7 @@ impl Node<'_> {
         for (index, crossings) in crossings.into_iter().enumerate() {
             cache.planes.insert(
                 first + index,
-                Plane { block: block.clone(), bytes: index * bytes..(index + 1) * bytes, crossings },
+                MadePlane { block: block.clone(), bytes: index * bytes..(index + 1) * bytes, crossings },
             );
         }
         cache.blocks.push(block);
@@ -269,7 +269,7 @@ impl PlaneSource for Planes<'_> {
         let slab = if self.reader.is_ready(planes.clone()) { read() } else { self.pool.run(read) }?;
         let (first, last) = (&slab.planes[0], &slab.planes[planes.len() - 1]);
         if Arc::ptr_eq(&first.block, &last.block) {
-            into.lend(Plane { bytes: first.bytes.start..last.bytes.end, ..first.clone() });
+            into.lend(MadePlane { bytes: first.bytes.start..last.bytes.end, ..first.clone() });
         } else {
             let slots = into.fill(planes.len() * first.bytes.len()).chunks_mut(first.bytes.len());
             slots.zip(&slab.planes).for_each(|(slot, plane)| slot.copy_from_slice(plane.samples()));

@@ -59,7 +59,7 @@ pub struct Net {
 
 /// The net of some layers. Its first nodes are those of the layer below.
 #[derive(Default)]
-struct Slab {
+struct SlabNet {
     layers: Range<usize>,
     net: Net,
     borrowed: usize,
@@ -73,7 +73,7 @@ impl Net {
         let mut net = Self { dims: runs.dims.map(|side| side as i32).into(), spread: spread as f32, ..Self::default() };
         let mut starts = (0..layers).step_by(SLAB_LAYERS);
         parallel::in_order(
-            |slab: &mut Slab| {
+            |slab: &mut SlabNet| {
                 Ok(starts.next().map(|start| slab.layers = start..layers.min(start + SLAB_LAYERS)).is_some())
             },
             |slab| {
@@ -89,7 +89,7 @@ impl Net {
         Ok(net)
     }
 
-    fn append(&mut self, Slab { net, borrowed, .. }: &Slab, done: f64) -> Result<()> {
+    fn append(&mut self, SlabNet { net, borrowed, .. }: &SlabNet, done: f64) -> Result<()> {
         if self.nodes.len() + net.nodes.len() > MAX_NODES {
             bail!(
                 TooLarge,
@@ -142,7 +142,7 @@ impl Net {
     }
 }
 
-impl Slab {
+impl SlabNet {
     fn fill(&mut self, runs: &Runs, rule: &Rule) {
         let [width, height, _] = runs.dims;
         self.node_at.iter_mut().for_each(|layer| layer.resize((width + 1) * (height + 1), 0));

@@ -5,7 +5,7 @@ use glam::{DMat3, IVec3};
 
 use isomarch_core::error::Result;
 use isomarch_core::geometry::crofton;
-use isomarch_core::grid::{Grid, Header, Level, Sample, SampleType, check_labels, with_sample_type};
+use isomarch_core::grid::{Grid, Header, Level, Sample, check_labels, with_sample_type};
 use isomarch_core::observer::Progress;
 use isomarch_core::parallel;
 
@@ -19,7 +19,7 @@ pub struct Run<T = u32> {
 }
 
 #[derive(Default)]
-pub(super) struct Plane<T = u32> {
+pub(super) struct PlaneRuns<T = u32> {
     /// Where each row starts among the runs, and where the last one ends.
     pub rows: Vec<usize>,
     pub runs: Vec<Run<T>>,
@@ -27,7 +27,7 @@ pub(super) struct Plane<T = u32> {
 
 pub struct Runs {
     pub(super) dims: [usize; 3],
-    pub(super) planes: Vec<Plane>,
+    pub(super) planes: Vec<PlaneRuns>,
     /// The label of each region: 0, and then the rest as they rise.
     pub values: Vec<i128>,
 }
@@ -38,7 +38,7 @@ impl Runs {
         let (header, mut slabs) = (&grid.header, grid.slabs(SLAB_BYTES));
         let (mut planes, mut labels) = (Vec::new(), HashSet::from_iter([0]));
         grid.for_each_slab(
-            |_: &mut Vec<Plane<i64>>| slabs.next(),
+            |_: &mut Vec<PlaneRuns<i64>>| slabs.next(),
             |samples, slab| {
                 let plane = |bytes| with_sample_type!(header.sample_type, T => plane::<T>(header, bytemuck::cast_slice(bytes), level));
                 *slab = samples.bytes().chunks(header.plane_bytes()).map(plane).collect::<Result<_>>()?;
@@ -50,12 +50,11 @@ impl Runs {
                 progress(planes.len() as f64 / header.dims[2] as f64)
             },
         )?;
-        let value =
-            |label: i64| if header.sample_type == SampleType::U64 { (label as u64).into() } else { i128::from(label) };
+        let value = |label: i64| header.sample_type.label_value(label);
         let mut labels = Vec::from_iter(labels);
         labels.sort_unstable_by_key(|&label| (label != 0, value(label)));
         let regions = HashMap::from_iter(labels.iter().copied().zip(0..));
-        let numbered = |Plane { rows, runs }: Plane<i64>| Plane {
+        let numbered = |PlaneRuns { rows, runs }: PlaneRuns<i64>| PlaneRuns {
             rows,
             runs: runs.iter().map(|run| Run { end: run.end, region: regions[&run.region] }).collect(),
         };
@@ -67,7 +66,7 @@ impl Runs {
     }
 
     pub(super) fn row(&self, y: usize, z: usize) -> &[Run] {
-        let Plane { rows, runs } = &self.planes[z];
+        let PlaneRuns { rows, runs } = &self.planes[z];
         &runs[rows[y]..rows[y + 1]]
     }
 
@@ -124,7 +123,7 @@ impl Runs {
     }
 }
 
-fn plane<T: Sample>(header: &Header, samples: &[T], level: Option<Level>) -> Result<Plane<i64>> {
+fn plane<T: Sample>(header: &Header, samples: &[T], level: Option<Level>) -> Result<PlaneRuns<i64>> {
     if let Some(level) = level {
         let label = |sample: &T| i64::from(level.is_inside(header.rescale.apply(sample.to_f64())));
         return Ok(runs_of(samples, header.dims[0], label));
@@ -133,8 +132,8 @@ fn plane<T: Sample>(header: &Header, samples: &[T], level: Option<Level>) -> Res
     Ok(runs_of(samples, header.dims[0], |sample| sample.to_label()))
 }
 
-fn runs_of<T>(samples: &[T], width: usize, label: impl Fn(&T) -> i64) -> Plane<i64> {
-    let mut plane = Plane { rows: vec![0], runs: vec![] };
+fn runs_of<T>(samples: &[T], width: usize, label: impl Fn(&T) -> i64) -> PlaneRuns<i64> {
+    let mut plane = PlaneRuns { rows: vec![0], runs: vec![] };
     for row in samples.chunks(width) {
         let mut end = 0;
         while let Some(region) = row.get(end).map(&label) {

@@ -83,36 +83,29 @@ impl Net {
         Vec3A::select(self.on_border(node), Vec3A::ZERO, moved.clamp(-reach, reach))
     }
 
-    /// Adds one stage to the moves, by Clenshaw's recurrence.
+    /// Adds one stage to the moves.
     fn filter(
         &self,
         links: &[[u32; 6]],
         series: &[f32],
         moves: &mut [Vec3A],
-        [laplacian, newer, older]: &mut [Vec<Vec3A>; 3],
+        scratch: &mut [Vec<Vec3A>; 3],
         progress: Progress,
     ) -> Result<()> {
         let mean = |values: &[Vec3A], node: usize| {
             links[node].iter().map(|&next| values[next as usize]).sum::<Vec3A>() * (1.0 / 6.0)
         };
-        parallel::update(laplacian, |node, own| {
+        parallel::update(&mut scratch[0], |node, own| {
             let step = |axis: usize| {
                 f32::from(links[node][2 * axis + 1] != node as u32) - f32::from(links[node][2 * axis] != node as u32)
             };
             *own = Vec3A::new(step(0), step(1), step(2)) / 6.0 + mean(moves, node) - moves[node];
         });
-        let laplacian = &laplacian[..];
-        parallel::update(newer, |node, value| *value = laplacian[node] * series[series.len() - 1]);
-        for (term, &coefficient) in series[..series.len() - 1].iter().enumerate().rev() {
-            let (weight, kept) = (if term == 0 { 1.0 } else { 2.0 }, f32::from(term + 2 < series.len()));
-            let from = &newer[..];
-            parallel::update(older, |node, own| {
-                *own = laplacian[node] * coefficient + mean(from, node) * weight - *own * kept
-            });
-            std::mem::swap(newer, older);
-            progress(1.0 - term as f64 / series.len() as f64)?;
-        }
-        parallel::update(moves, |node, own| *own = self.held_in_cell(&self.nodes[node], *own + newer[node]));
+        let sweep = |newer: &[Vec3A], older: &mut [Vec3A], term: chebyshev::Term| {
+            parallel::update(older, |node, own| *own = term.next(node, *own, mean(newer, node)))
+        };
+        chebyshev::sum(series, scratch, sweep, progress)?;
+        parallel::update(moves, |node, own| *own = self.held_in_cell(&self.nodes[node], *own + scratch[1][node]));
         Ok(())
     }
 

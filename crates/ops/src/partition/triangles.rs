@@ -9,7 +9,7 @@ use glam::Vec3A;
 
 use super::cells::PADDING;
 use super::net::{Corner, Net, Quad};
-use crate::refine::crossings;
+use crate::refine::intersections;
 use isomarch_core::error::Result;
 use isomarch_core::grid::Placement;
 use isomarch_core::memory::reserve;
@@ -36,7 +36,7 @@ impl Net {
             if placement.plane_origins.is_some() { f32::INFINITY } else { LEAST_VOLUME + 4.0 * clearance as f32 };
         let mut cuts = parallel::from_fn(self.quads.len(), |quad| self.cut(&self.quads[quad], least));
         if !self.moves.is_empty() {
-            self.undo_crossings(&mut cuts, least, placement, progress)?;
+            self.undo_intersections(&mut cuts, least, placement, progress)?;
         }
 
         let mut partition = Partition::default();
@@ -112,7 +112,7 @@ impl Net {
         proven(is_turned).or_else(|| proven(!is_turned)).unwrap_or(Cut { is_turned, is_proven: false })
     }
 
-    fn undo_crossings(
+    fn undo_intersections(
         &mut self,
         cuts: &mut [Cut],
         least: f32,
@@ -136,7 +136,7 @@ impl Net {
             let at_split = self.triangles.iter().map(|triangle| triangle.corners);
             let faces =
                 halves.chain(at_split.filter(|corners| corners.iter().any(|&(node, _)| is_doubtful[node as usize])));
-            let mut culprits = self.crossing_nodes(faces, &is_doubtful, placement);
+            let mut culprits = self.intersecting_nodes(faces, &is_doubtful, placement);
             culprits.retain(|&node| self.moves[node] != Vec3A::ZERO);
             if culprits.is_empty() {
                 break;
@@ -159,7 +159,7 @@ impl Net {
     }
 
     /// The nodes of those triangles that cross, where one has a doubtful node.
-    fn crossing_nodes(
+    fn intersecting_nodes(
         &self,
         faces: impl Iterator<Item = [Corner; 3]>,
         is_doubtful: &[bool],
@@ -175,7 +175,7 @@ impl Net {
         let triangles = Vec::from_iter(faces.map(|face| face.map(&mut number)));
         let positions = Vec::from_iter(corners.iter().map(|&corner| self.position(corner, placement)));
         let is_changed = Vec::from_iter(corners.iter().map(|&(node, _)| is_doubtful[node as usize]));
-        let pairs = crossings(&positions, &triangles, &is_changed, &|_, _| false);
+        let pairs = intersections(&positions, &triangles, &is_changed, &|_, _| false);
         pairs.as_flattened().as_flattened().iter().map(|&vertex| corners[vertex as usize].0 as usize).collect()
     }
 }

@@ -2,6 +2,12 @@
 
 use std::f64::consts::PI;
 
+use glam::Vec3A;
+
+use isomarch_core::error::Result;
+use isomarch_core::observer::Progress;
+use isomarch_core::parallel;
+
 const NODES: usize = 60;
 
 /// The Chebyshev coefficients, in w, of what a filter adds to a position for each unit of its Laplacian. w is an
@@ -14,4 +20,39 @@ pub fn series(terms: usize, response: impl Fn(f64) -> f64) -> Vec<f32> {
         (sum * if term == 0 { 1.0 } else { 2.0 } / NODES as f64) as f32
     };
     (0..terms).map(coefficient).collect()
+}
+
+/// One step of Clenshaw's recurrence, for each vertex.
+#[derive(Clone, Copy)]
+pub struct Term<'a> {
+    laplacian: &'a [Vec3A],
+    coefficient: f32,
+    weight: f32,
+    /// 0 in the first step, whose older value is not yet set.
+    kept: f32,
+}
+
+impl Term<'_> {
+    /// From the vertex's older value, and the mean of its neighbours' newer ones.
+    #[inline(always)]
+    pub fn next(self, vertex: usize, older: Vec3A, mean: Vec3A) -> Vec3A {
+        self.laplacian[vertex] * self.coefficient + mean * self.weight - older * self.kept
+    }
+}
+
+/// Sums a series into `newer`. `sweep` gets the newer values, and has to replace each older one by the term's `next`.
+pub fn sum(
+    series: &[f32],
+    [laplacian, newer, older]: &mut [Vec<Vec3A>; 3],
+    sweep: impl Fn(&[Vec3A], &mut [Vec3A], Term),
+    progress: Progress,
+) -> Result<()> {
+    parallel::update(newer, |vertex, value| *value = laplacian[vertex] * series[series.len() - 1]);
+    for (term, &coefficient) in series[..series.len() - 1].iter().enumerate().rev() {
+        let (weight, kept) = (if term == 0 { 1.0 } else { 2.0 }, f32::from(term + 2 < series.len()));
+        sweep(newer, older, Term { laplacian, coefficient, weight, kept });
+        std::mem::swap(newer, older);
+        progress(1.0 - term as f64 / series.len() as f64)?;
+    }
+    Ok(())
 }

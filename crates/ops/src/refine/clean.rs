@@ -2,7 +2,7 @@
 
 use isomarch_core::error::{Result, bail};
 use isomarch_core::hint::{FILL_CAVITIES, MIN_VOLUME};
-use isomarch_core::mesh::{Bodies, Closure, Connectivity, Shells, Surface};
+use isomarch_core::mesh::{Bodies, Closure, Connectivity, Shells, TriangleMesh};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct CleanUp {
@@ -14,7 +14,7 @@ pub struct CleanUp {
 }
 
 impl CleanUp {
-    pub fn apply(self, surface: &mut Surface) -> Result<()> {
+    pub fn apply(self, surface: &mut TriangleMesh) -> Result<()> {
         if surface.closure != Closure::Closed && (self.min_volume.is_some() || self.fill_cavities) {
             bail!(OptionMismatch, "{MIN_VOLUME} and {FILL_CAVITIES} need a closed, consistently wound mesh")
         }

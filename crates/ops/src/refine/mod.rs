@@ -1,21 +1,22 @@
 //! Operations on a whole mesh: clean-up, smoothing and simplification.
 
+mod blocking;
 mod box_tree;
 mod caps;
 pub mod chebyshev;
 mod clean;
 mod guard;
-mod lattice;
 mod mask_smoothing;
 mod neighbours;
 mod separate;
 mod simplify;
 mod taubin;
 
+pub use blocking::Submesh;
 pub use caps::{Caps, MAX_CLIPS};
 pub use clean::CleanUp;
-pub use guard::{Flaws, State, crossing_triangles, crossings, side_changes, undo_harmful_moves};
+pub use guard::{Flaws, State, intersecting_triangles, intersections, side_changes, undo_harmful_moves};
 pub use mask_smoothing::{MaskGrid, smooth_masks};
 pub use separate::{coincident_vertices, flat_triangles, round_apart};
-pub use simplify::{Floor, Goal, SimplifiedStream, simplify};
-pub use taubin::smooth;
+pub use simplify::{Floor, Limits, SimplifiedStream, simplify};
+pub use taubin::{Kept, smooth};

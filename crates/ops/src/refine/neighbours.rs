@@ -9,7 +9,7 @@ use std::slice::ChunksExact;
 
 use itertools::izip;
 
-use isomarch_core::mesh::{Csr, Shells, Surface};
+use isomarch_core::mesh::{Csr, Shells, TriangleMesh};
 use isomarch_core::parallel;
 
 /// The number of vertices that are sorted together and handled by one thread.
@@ -89,7 +89,7 @@ impl Neighbours {
         }
     }
 
-    pub fn of(surface: &Surface) -> Self {
+    pub fn of(surface: &TriangleMesh) -> Self {
         let count = surface.vertices.len();
         // Each block finds the links of its own vertices, among the triangles that have one.
         let blocks_of = |(index, triangle): (u32, &[u32; 3])| {

@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use isomarch_core::geometry::triangle::normal;
 use isomarch_core::geometry::{f32_spacing, widen};
-use isomarch_core::mesh::Surface;
+use isomarch_core::mesh::TriangleMesh;
 
 /// The vertices that lie on an earlier one.
 pub fn coincident_vertices(positions: &[[f32; 3]]) -> impl Iterator<Item = u32> {
@@ -23,7 +23,7 @@ pub fn flat_triangles(positions: &[[f32; 3]], triangles: &[[u32; 3]]) -> impl It
 
 /// Rounds the positions to `f32`. Vertices that then coincide, or make a triangle degenerate, are nudged by an
 /// `f32` step or two.
-pub fn round_apart(surface: &mut Surface) {
+pub fn round_apart(surface: &mut TriangleMesh) {
     surface.round();
     for attempt in 0..32 {
         let positions = surface.rounded_vertices();

@@ -13,7 +13,7 @@ use super::chebyshev;
 use super::neighbours::{BLOCK, Neighbours};
 use isomarch_core::error::Result;
 use isomarch_core::geometry::Bounds;
-use isomarch_core::mesh::{Surface, is_crease};
+use isomarch_core::mesh::{TriangleMesh, is_crease};
 use isomarch_core::observer::Progress;
 use isomarch_core::parallel;
 
@@ -29,9 +29,24 @@ const MAX_TERMS: usize = 15;
 /// A shell that a stage leaves with less than this part of its area is too small to be smoothed.
 const MIN_AREA_KEPT: f64 = 0.1;
 
-pub fn smooth(surface: &mut Surface, caps: &Caps, passes: usize, progress: Progress) -> Result<()> {
+/// What smoothing leaves as it is.
+#[derive(Clone, Copy)]
+pub struct Kept<'a> {
+    pub caps: &'a Caps,
+    /// The edges at which triangles differ by more than so many degrees.
+    pub crease_angle: Option<f64>,
+    /// As in a mesh from CAD, where those are the shape.
+    pub long_edges: bool,
+}
+
+pub fn smooth(
+    surface: &mut TriangleMesh,
+    kept @ Kept { caps, .. }: Kept,
+    passes: usize,
+    progress: Progress,
+) -> Result<()> {
     let neighbours = Neighbours::of(surface);
-    let smoother = Smoother::new(surface, &neighbours, caps);
+    let smoother = Smoother::new(surface, &neighbours, kept);
     let count = smoother.start.len();
     let mut moves = vec![Vec3A::ZERO; count];
     let mut scratch = [(); 3].map(|()| vec![Vec3A::ZERO; count]);
@@ -89,15 +104,12 @@ fn along_crease(slot: usize, one_ring: &[u32], position: impl Fn(usize) -> DVec3
 }
 
 /// For each shell of a mesh file, the length past which an edge is part of the shape, as in CAD, and not of its ripples.
-fn longest_smoothed_edges(surface: &Surface, neighbours: &Neighbours) -> Vec<f64> {
-    if surface.extent.is_some() {
-        return vec![];
-    }
+fn longest_smoothed_edges(surface: &TriangleMesh, neighbours: &Neighbours) -> Vec<f64> {
     let mut bounds = vec![Bounds::default(); neighbours.shell_count];
     neighbours.for_each_slot(|slot, shell, _| {
         bounds[shell] = bounds[shell].union(Bounds::of([surface.vertex(neighbours.vertices[slot])]));
     });
-    let usual = Surface::median_edge(std::slice::from_ref(surface));
+    let usual = TriangleMesh::median_edge([surface]);
     bounds.into_iter().map(|bounds| (bounds.diagonal() / 6.0).min(6.0 * usual)).collect()
 }
 
@@ -124,7 +136,7 @@ struct Smoother<'a> {
 }
 
 impl<'a> Smoother<'a> {
-    fn new(surface: &Surface, neighbours: &'a Neighbours, caps: &Caps) -> Self {
+    fn new(surface: &TriangleMesh, neighbours: &'a Neighbours, Kept { caps, crease_angle, long_edges }: Kept) -> Self {
         let bounds = surface.bounds();
         let (middle, unit) = (bounds.middle(), (bounds.diagonal() / 1024.0).max(f64::MIN_POSITIVE));
         let count = surface.vertices.len();
@@ -134,8 +146,8 @@ impl<'a> Smoother<'a> {
         let mut is_free = parallel::from_fn(count, |slot| neighbours.is_closed[slot] && on_caps[slot] == 0);
         let mut anchors = vec![Vec3A::ZERO; neighbours.shell_count];
         let mut held = Vec::new();
-        let crease_cosine = surface.crease_angle.map(|degrees| degrees.to_radians().cos());
-        let longest_edges = longest_smoothed_edges(surface, neighbours);
+        let crease_cosine = crease_angle.map(|degrees| degrees.to_radians().cos());
+        let longest_edges = if long_edges { longest_smoothed_edges(surface, neighbours) } else { vec![] };
         neighbours.for_each_slot(|slot, shell, one_ring| {
             anchors[shell] = start[slot];
             let is_long = |&next: &u32| position(slot).distance(position(next as usize)) > longest_edges[shell];
@@ -191,7 +203,7 @@ impl<'a> Smoother<'a> {
         self.held.iter().zip(held).for_each(|(&(slot, _), value)| into[slot] = value);
     }
 
-    /// Adds one stage to the moves, by Clenshaw's recurrence.
+    /// Adds one stage to the moves.
     fn filter(
         &self,
         series: &[f32],
@@ -199,19 +211,14 @@ impl<'a> Smoother<'a> {
         scratch: &mut [Vec<Vec3A>; 3],
         progress: Progress,
     ) -> Result<()> {
-        let [laplacian, newer, older] = scratch;
+        let [laplacian, newer, _] = scratch;
         parallel::update(newer, |slot, point| *point = self.start[slot] + moves[slot]);
         self.sweep(newer, laplacian, |slot, _, mean| mean - newer[slot]);
-        let laplacian = &laplacian[..];
-        parallel::update(newer, |slot, value| *value = laplacian[slot] * series[series.len() - 1]);
-        older.fill(Vec3A::ZERO);
-        for (term, &coefficient) in series[..series.len() - 1].iter().enumerate().rev() {
-            let weight = if term == 0 { 1.0 } else { 2.0 };
-            self.sweep(newer, older, |slot, older, mean| laplacian[slot] * coefficient + mean * weight - older);
-            std::mem::swap(newer, older);
-            progress(1.0 - term as f64 / series.len() as f64)?;
-        }
-        parallel::update(moves, |slot, own| *own += newer[slot]);
+        let sweep = |newer: &[Vec3A], older: &mut [Vec3A], term: chebyshev::Term| {
+            self.sweep(newer, older, |slot, older, mean| term.next(slot, older, mean))
+        };
+        chebyshev::sum(series, scratch, sweep, progress)?;
+        parallel::update(moves, |slot, own| *own += scratch[1][slot]);
         Ok(())
     }
 
@@ -331,11 +338,12 @@ mod tests {
         for vertex in &mut surface.vertices {
             *vertex = (DVec3::from(*vertex) + random_point(&mut random, 0.04)).into();
         }
-        let noise = |surface: &Surface| {
+        let noise = |surface: &TriangleMesh| {
             surface.vertices.iter().map(|&point| (DVec3::from(point).length() - 1.0).powi(2)).sum::<f64>()
         };
         let before = surface.clone();
-        smooth(&mut surface, &Caps::default(), 10, UNOBSERVED).unwrap();
+        smooth(&mut surface, Kept { caps: &Caps::default(), crease_angle: None, long_edges: true }, 10, UNOBSERVED)
+            .unwrap();
         assert!(noise(&surface) < noise(&before) / 2.0);
         assert_near(surface.volume().unwrap(), before.volume().unwrap(), 1e-6);
     }
@@ -345,7 +353,8 @@ mod tests {
         let mut surface = sphere(2);
         let hole = surface.triangles.pop().unwrap();
         let before = surface.clone();
-        smooth(&mut surface, &Caps::default(), 3, UNOBSERVED).unwrap();
+        smooth(&mut surface, Kept { caps: &Caps::default(), crease_angle: None, long_edges: true }, 3, UNOBSERVED)
+            .unwrap();
         assert_ne!(surface.vertices, before.vertices);
         assert_eq!(surface.corners(hole), before.corners(hole));
     }

@@ -21,7 +21,7 @@ pub use self::view::View;
 use isomarch_core::error::{Error, Result, bail};
 use isomarch_core::geometry::{Bounds, CoordinateSystem};
 use isomarch_core::hint::SIZE;
-use isomarch_core::mesh::Surface;
+use isomarch_core::mesh::{Surface, TriangleMesh};
 use isomarch_core::observer::Progress;
 use isomarch_core::parallel;
 
@@ -91,7 +91,8 @@ impl RenderOptions {
             bail!(Empty, "the mesh is empty, so there is nothing to show");
         }
         let scene = Scene::new(&surface, surfaces, self.style);
-        let corners = self.framed.map(|bounds| Surface::new(bounds.corners().map(Into::into).into(), vec![]));
+        let corners =
+            self.framed.map(|bounds| Surface::from(TriangleMesh::new(bounds.corners().map(Into::into).into(), vec![])));
         let panel = |view: View, size, progress: Progress| {
             let direction @ [back, _] = view.direction(system.space)?;
             // A sheet has a view along each axis. A view that is parallel to the requested up vector keeps its

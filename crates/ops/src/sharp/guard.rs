@@ -9,7 +9,7 @@ use super::Marched;
 use super::fans::{Changes, Facet, Fans, Origin};
 use super::feature::{Feature, Side};
 use super::zone::Zone;
-use crate::refine::{State, crossings, side_changes};
+use crate::refine::{State, intersections, side_changes};
 
 /// In steps.
 const MERGE_DISTANCE: f64 = 0.06;
@@ -104,7 +104,7 @@ fn harmful(after: &Fans, before: &Fans, features: &[Feature], tried: &[usize]) -
         .flat_map(|(facet, _)| facet.vertices.into_iter().max())
         .for_each(|vertex| is_changed[new_index[vertex as usize] as usize] = true);
 
-    let pairs = crossings(positions, triangles, &is_changed, &|_, _| false);
+    let pairs = intersections(positions, triangles, &is_changed, &|_, _| false);
     if !pairs.is_empty() {
         let causes = HashMap::from_iter(new().map(|(facet, cause)| (renumbered(facet), cause)));
         let reach = |&index: &usize| features[index].point.position.distance_squared(features[index].centre());

@@ -8,10 +8,9 @@ mod slab;
 
 use std::collections::BTreeMap;
 
-use self::slab::{Piece, Slab};
+use self::slab::{LabelSlab, Piece};
 use super::{Border, Extraction};
 use crate::error::Result;
-use crate::grid::SampleType;
 use crate::mesh::{Label, Surface};
 use crate::observer::Progress;
 
@@ -28,10 +27,9 @@ impl Extraction<'_> {
         let kernel = &self.kernel;
         let all_layers = header.dims[2] + 1;
         let (mut starts, mut surfaces) = ((0..all_layers).step_by(SLAB_LAYERS), BTreeMap::<_, Surface>::new());
-        let value =
-            |label: i64| if header.sample_type == SampleType::U64 { (label as u64).into() } else { i128::from(label) };
+        let value = |label: i64| header.sample_type.label_value(label);
         self.grid.for_each_slab(
-            |slab: &mut Slab| {
+            |slab: &mut LabelSlab| {
                 slab.layers = starts.next().map(|start| start..all_layers.min(start + SLAB_LAYERS))?;
                 Some(kernel.planes_of(&slab.layers))
             },
@@ -55,9 +53,9 @@ impl Extraction<'_> {
             },
         )?;
         if kernel.interpolation.border == Border::Open {
-            surfaces.values_mut().for_each(Surface::drop_unused_vertices);
+            surfaces.values_mut().for_each(|surface| surface.drop_unused_vertices());
         }
-        surfaces.values_mut().for_each(Surface::shrink_to_fit);
+        surfaces.values_mut().for_each(|surface| surface.shrink_to_fit());
         Ok(surfaces)
     }
 }

@@ -37,7 +37,7 @@ struct LabelPlane {
 }
 
 #[derive(Default)]
-pub struct Slab {
+pub struct LabelSlab {
     pub layers: Range<usize>,
     planes: [LabelPlane; 2],
     between: Vec<u64>,
@@ -56,7 +56,7 @@ struct Pieces {
 
 type IsWanted<'a> = &'a dyn Fn(i64) -> bool;
 
-impl Slab {
+impl LabelSlab {
     pub fn pieces(&mut self) -> &mut [Piece] {
         &mut self.pieces.all[..self.pieces.used]
     }

@@ -16,7 +16,7 @@ use self::table::{CENTRE, Table};
 use super::cells::{Cells, SetBits, corner_bits};
 use super::crossings::SamplePlane;
 use super::cube::{FACES, Orientation};
-use super::signs::Lattice;
+use super::signs::BitPlane;
 use crate::grid::Sample;
 
 pub struct Trilinear {
@@ -70,7 +70,7 @@ impl Trilinear {
     #[inline(always)]
     pub fn decide<T: Sample>(
         &self,
-        lattice: Lattice,
+        lattice: BitPlane,
         cells: &Cells,
         planes: [SamplePlane<T>; 2],
         decisions: &mut Decisions,
@@ -112,7 +112,7 @@ impl Trilinear {
 
     /// How far each corner is from the level; NaN in the padding.
     #[inline(always)]
-    fn distances<T: Sample>(&self, lattice: Lattice, planes: &[SamplePlane<T>; 2], x: usize, y: usize) -> [f64; 8] {
+    fn distances<T: Sample>(&self, lattice: BitPlane, planes: &[SamplePlane<T>; 2], x: usize, y: usize) -> [f64; 8] {
         let mut distances = [f64::NAN; 8];
         for (corner, distance) in distances.iter_mut().enumerate() {
             let (x, y) = (x.wrapping_add(corner & 1), y.wrapping_add(corner >> 1 & 1));

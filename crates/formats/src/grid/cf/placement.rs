@@ -70,7 +70,7 @@ pub fn place(axes: [Option<&Dimension>; 3], header: &mut Header, request: &Reque
     }
     let affine = DAffine3::from_mat3_translation(DMat3::from_diagonal(steps), origin);
     header.placement = Placement::new(affine, named_axes);
-    header.is_in_degrees = is_placed && unit.is_none() && axes[0].is_some_and(Dimension::is_longitude);
+    header.placement.system.is_in_degrees = is_placed && unit.is_none() && axes[0].is_some_and(Dimension::is_longitude);
     header.placement.system.units = unit.filter(|_| is_in_unit);
     if let Some((index, positions)) = planes {
         let origins = positions.into_iter().map(|position| origin + DVec3::AXES[index] * (position - origin[index]));

@@ -83,13 +83,13 @@ impl Layout {
     }
 }
 
-pub struct Frame<'a> {
+pub struct FrameTags<'a> {
     pub object: &'a DataSet,
     pub layout: &'a Layout,
     pub index: usize,
 }
 
-impl Frame<'_> {
+impl FrameTags<'_> {
     /// The frame's own functional groups, and then the shared ones.
     fn groups(&self) -> impl Iterator<Item = &DataSet> {
         let own = self.object.items(tags::PER_FRAME_FUNCTIONAL_GROUPS_SEQUENCE).get(self.index);

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use super::{lossless, sequential};
 use crate::catch_panic;
+use crate::grid::picture;
 use isomarch_core::error::{Error, Result, bail, error};
 
 pub const DECOMPRESS: &str = "decompress the file with gdcmconv --raw";
@@ -89,11 +90,10 @@ pub fn decode(stream: &[u8], dims: [usize; 2]) -> Result<Decoded> {
     let widened = |samples: Vec<u16>| samples.into_iter().map(u32::from).collect();
     let refused = |form: &str| error!(Unsupported, "{form} is not read; {DECOMPRESS}");
     catch_panic(|| match (markers.process, markers.precision) {
-        (0xc2, 8) => match jpeg_decoder::Decoder::new(stream).decode() {
-            Ok(samples) => Ok(Decoded { samples: samples.into_iter().map(u32::from).collect(), precision: None }),
-            Err(jpeg_decoder::Error::Unsupported(feature)) => Err(refused(&format!("JPEG with {feature:?}"))),
-            Err(error) => Err(corrupt(error)),
-        },
+        (0xc2, 8) => {
+            let samples = picture::jpeg::decode_bytes(stream).map_err(|_| corrupt("progressive JPEG"))?.bytes;
+            Ok(Decoded { samples: samples.into_iter().map(u32::from).collect(), precision: None })
+        }
         (0xc0 | 0xc1, 8 | 12) => {
             let samples = sequential::decode(&markers).ok_or_else(|| corrupt("lossy JPEG"))?;
             Ok(Decoded { samples: widened(samples), precision: None })

@@ -1,6 +1,6 @@
 //! Lossless JPEG of one component (ITU-T T.81 annex H).
 //!
-//! jpeg-decoder is not used for it: it predicts wrongly after a restart marker and under a point transform.
+//! zune-jpeg lacks it, and jpeg-decoder predicts wrongly after a restart marker and under a point transform.
 
 use super::huffman::{self, Bits};
 use super::jpeg::Markers;

@@ -6,7 +6,7 @@ use dicom_dictionary_std::tags;
 
 use super::dataset::DataSet;
 use super::format::PixelFormat;
-use super::frame::Frame;
+use super::frame::FrameTags;
 use isomarch_core::error::{Result, bail};
 use isomarch_core::grid::Rescale;
 
@@ -44,7 +44,7 @@ pub struct Mapping {
 }
 
 impl Mapping {
-    pub fn of(frame: &Frame, table: Option<Arc<Table>>) -> Result<Self> {
+    pub fn of(frame: &FrameTags, table: Option<Arc<Table>>) -> Result<Self> {
         let number = |tag| frame.nonzero(tags::PIXEL_VALUE_TRANSFORMATION_SEQUENCE, tag);
         let slope = number(tags::DOSE_GRID_SCALING)?.or(number(tags::RESCALE_SLOPE)?).unwrap_or(1.0);
         let rescale = Rescale { slope, intercept: number(tags::RESCALE_INTERCEPT)?.unwrap_or(0.0) };

@@ -27,16 +27,20 @@ use dicom_dictionary_std::tags;
 use self::dataset::DataSet;
 use self::instance::{DIRECTORY, Instance, Role};
 use super::folder::ZARR_NAMES;
-use super::{Format, Request};
-use crate::Input;
-use crate::archive;
+use super::{Format, Holds, Request};
 use crate::input::LazyInput;
+use crate::{Input, archive};
 use isomarch_core::error::{InFile, Result, bail, error};
 use isomarch_core::grid::Grid;
 use isomarch_core::parallel;
 
-pub(super) const FORMAT: Format =
-    Format { name: "dicom", extensions: &["dcm", "ima", "dicom", "zip"], recognises: parser::has_preamble, open };
+pub(super) const FORMAT: Format = Format {
+    name: "dicom",
+    holds: Holds::Slices,
+    extensions: &["dcm", "ima", "dicom", "zip"],
+    recognises: parser::has_preamble,
+    open,
+};
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let input = input.spooled()?;

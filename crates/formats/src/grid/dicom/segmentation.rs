@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::colour;
 use super::dataset::DataSet;
-use super::series::{Plane, placed_header};
+use super::series::{SlicesAt, placed_header};
 use super::slice::Slice;
 use crate::grid::{Request, stack};
 use isomarch_core::error::{Result, bail};
@@ -65,7 +65,7 @@ impl Segments {
     pub fn open(
         self,
         first: &Slice,
-        planes: Vec<Plane>,
+        planes: Vec<SlicesAt>,
         mut notes: Vec<String>,
         request: &Request,
     ) -> Result<Grid<'static>> {
@@ -80,7 +80,7 @@ impl Segments {
         let (dims, planes) = with_common_corner(first, planes)?;
         let planes = with_empty_planes(first, planes, &mut notes)?;
         let header = placed_header(first, dims, &planes, notes)?;
-        let tiles = |(origin, slices): Plane| -> Vec<Tile> {
+        let tiles = |(origin, slices): SlicesAt| -> Vec<Tile> {
             let corner = |slice: &Slice| pixels_from(origin, slice).round().to_array().map(|at| at as usize);
             slices.into_iter().map(|slice| (corner(&slice), slice)).collect()
         };
@@ -133,10 +133,10 @@ fn pixels_from(origin: DVec3, slice: &Slice) -> DVec2 {
 
 /// If frames lie side by side or are cropped each by itself, moves each plane's origin to the corner of all of
 /// them. Returns the size that covers them.
-fn with_common_corner(first: &Slice, mut planes: Vec<Plane>) -> Result<([usize; 2], Vec<Plane>)> {
+fn with_common_corner(first: &Slice, mut planes: Vec<SlicesAt>) -> Result<([usize; 2], Vec<SlicesAt>)> {
     let dims = first.format().dims;
     let is_shifted =
-        |(origin, slices): &Plane| slices.iter().any(|slice| pixels_from(*origin, slice).abs().max_element() > 0.05);
+        |(origin, slices): &SlicesAt| slices.iter().any(|slice| pixels_from(*origin, slice).abs().max_element() > 0.05);
     let start = planes[0].0;
     let offsets = || planes.iter().flat_map(|(_, slices)| slices).map(|slice| pixels_from(start, slice));
     let is_aligned = offsets().all(|offset| offset.abs_diff_eq(offset.round(), 0.05));
@@ -163,7 +163,7 @@ fn with_common_corner(first: &Slice, mut planes: Vec<Plane>) -> Result<([usize; 
 }
 
 /// Inserts the planes that are omitted because nothing is marked in them.
-fn with_empty_planes(first: &Slice, planes: Vec<Plane>, notes: &mut Vec<String>) -> Result<Vec<Plane>> {
+fn with_empty_planes(first: &Slice, planes: Vec<SlicesAt>, notes: &mut Vec<String>) -> Result<Vec<SlicesAt>> {
     let normal = first.normal();
     let gaps = Vec::from_iter(planes.windows(2).map(|pair| (pair[1].0 - pair[0].0).dot(normal)));
     let least = gaps.iter().copied().fold(f64::INFINITY, f64::min);
@@ -172,7 +172,7 @@ fn with_empty_planes(first: &Slice, planes: Vec<Plane>, notes: &mut Vec<String>)
     let recurring = Some(least).filter(|_| gaps.iter().filter(|&gap| *gap < 1.05 * least).count() > 1);
     let stated = first.gap.filter(divides);
     let step = stated.or([recurring, first.thickness].into_iter().flatten().find(divides));
-    let mut all = Vec::<Plane>::new();
+    let mut all = Vec::<SlicesAt>::new();
     for (origin, slices) in planes {
         if let Some(&(last, _)) = all.last() {
             let gap = (origin - last).dot(normal);

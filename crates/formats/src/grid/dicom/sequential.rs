@@ -1,6 +1,6 @@
 //! Sequential lossy JPEG of one component (ITU-T T.81 annexes A and F).
 //!
-//! jpeg-decoder is not used for it: it lacks 12 bits, and makes up the rest of a scan that ends early.
+//! The crate that decodes other JPEG lacks 12 bits, which CT needs.
 
 use std::array;
 use std::f32::consts::{FRAC_1_SQRT_2, PI};

@@ -15,7 +15,7 @@ use isomarch_core::grid::{Grid, Header};
 use isomarch_core::hint::{INSIDE, SPACING};
 
 /// The position of a plane's first sample, and the slices that lie in it.
-pub type Plane = (DVec3, Vec<Slice>);
+pub type SlicesAt = (DVec3, Vec<Slice>);
 
 /// There must be a slice.
 pub fn open(slices: Vec<Slice>, segments: Option<Segments>, request: &Request) -> Result<Grid<'static>> {
@@ -85,7 +85,7 @@ fn without_copies(slices: Vec<Slice>) -> Result<Vec<Slice>> {
 }
 
 /// Sees to it that each plane has as many slices. A slice that was sent again may have a UID of its own.
-fn even_out(planes: &mut [Plane]) -> Result<()> {
+fn even_out(planes: &mut [SlicesAt]) -> Result<()> {
     let least = planes.iter().map(|(_, slices)| slices.len()).min().unwrap_or(0);
     for (_, slices) in planes {
         let count = slices.len();
@@ -118,7 +118,7 @@ fn has_locations(slices: &[Slice]) -> bool {
 }
 
 /// Groups the slices by position, sorted along the normal.
-fn by_position(mut slices: Vec<Slice>, notes: &mut Vec<String>) -> Result<Vec<Plane>> {
+fn by_position(mut slices: Vec<Slice>, notes: &mut Vec<String>) -> Result<Vec<SlicesAt>> {
     let (normal, tolerance) = (slices[0].normal(), tolerance(&slices[0]));
     let is_unplaced = |slices: &[Slice]| slices.iter().all(|slice| slice.position.is_none());
     if is_unplaced(&slices) && has_locations(&slices) {
@@ -148,7 +148,7 @@ fn by_position(mut slices: Vec<Slice>, notes: &mut Vec<String>) -> Result<Vec<Pl
 
 /// A header with the planes' placement. The step between slices need not be along their normal: gantry tilt
 /// shears the grid.
-pub fn placed_header(first: &Slice, dims: [usize; 2], planes: &[Plane], notes: Vec<String>) -> Result<Header> {
+pub fn placed_header(first: &Slice, dims: [usize; 2], planes: &[SlicesAt], notes: Vec<String>) -> Result<Header> {
     let mut header = Header { notes, ..Header::new([dims[0], dims[1], planes.len()], first.format().sample_type)? };
     header.placement.affine =
         DAffine3::from_cols(first.steps[0], first.steps[1], first.normal() * first.nominal_gap(), DVec3::ZERO);

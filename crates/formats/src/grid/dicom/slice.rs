@@ -7,7 +7,7 @@ use glam::DVec3;
 
 use super::dataset::DataSet;
 use super::format::PixelFormat;
-use super::frame::{Frame, Layout, Offset};
+use super::frame::{FrameTags, Layout, Offset};
 use super::mapping::{Mapping, Table};
 use super::parser::PixelData;
 use super::pixels::Pixels;
@@ -49,7 +49,7 @@ impl Slice {
         let table = Table::of(object, format)?.map(Arc::new);
         let instance: Arc<str> = object.text(tags::SOP_INSTANCE_UID).into();
         let slice = |index: usize| {
-            let frame = Frame { object, layout: &layout, index };
+            let frame = FrameTags { object, layout: &layout, index };
             let [across, down] = frame.directions()?;
             let spacing = frame.spacing()?;
             let [between_rows, between_columns] = spacing.unwrap_or_else(|| [frame.aspect_ratio(), 1.0]);

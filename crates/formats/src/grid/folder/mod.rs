@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use self::names::{Series, has_extension, is_png_or_tiff, is_stray, prefer};
-use self::order::Frame;
+use self::order::Stack;
 use super::picture::{self, Conversion};
 use super::{Request, stack, tiff};
 use crate::Input;
@@ -130,14 +130,14 @@ fn open_pictures(
     if request.dataset.is_some() && !has_extension(&files[0], &["tif", "tiff"]) {
         bail!(OptionMismatch, "the folder has no numbered series to choose from; leave {DATASET} out");
     }
-    let mut frame = Frame { files: files.clone(), ..Frame::default() };
+    let mut frame = Stack { files: files.clone(), ..Stack::default() };
     if files.len() > 1 {
         frame.notes.push("the names have no numbering in common, so they are taken in alphabetical order".into());
     }
     Ok((files, open_frame(folder, vec![frame], request, open_file)?))
 }
 
-fn open_frame(folder: &Input, mut frames: Vec<Frame>, request: &Request, open_file: OpenFile) -> Result<Grid<'static>> {
+fn open_frame(folder: &Input, mut frames: Vec<Stack>, request: &Request, open_file: OpenFile) -> Result<Grid<'static>> {
     // Each file may have frames of its own, such as bands.
     let first = open_file(&folder.companion(&frames[0].files[0])?, &Request { frame: None, ..request.clone() })?;
     let (within, count) = (first.header.frames, first.header.frames.saturating_mul(frames.len()));
@@ -154,7 +154,7 @@ fn open_frame(folder: &Input, mut frames: Vec<Frame>, request: &Request, open_fi
     Ok(grid)
 }
 
-fn open_slices(folder: &Input, frame: &mut Frame, request: Request, open_file: OpenFile) -> Result<Grid<'static>> {
+fn open_slices(folder: &Input, frame: &mut Stack, request: Request, open_file: OpenFile) -> Result<Grid<'static>> {
     let conversion = Conversion::of_slices(folder, &frame.files, &request)?;
     let request = Request { reading: Some(tiff::reading_of_slices(folder, &frame.files, &request)), ..request };
     let open_slice = move |file: &Input| match picture::decoder_of(file)? {

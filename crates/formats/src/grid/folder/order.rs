@@ -17,7 +17,7 @@ const TOLERANCE: f64 = 0.15;
 
 /// The slices of one channel at one time, in order.
 #[derive(Default)]
-pub struct Frame {
+pub struct Stack {
     pub files: Vec<PathBuf>,
     /// The slices' numbers. Empty if no one number tells them apart.
     pub numbers: Vec<f64>,
@@ -36,7 +36,7 @@ fn combinations(fields: &[&Field], files: usize) -> usize {
 }
 
 /// The frames, with channels varying fastest, as in a hyperstack.
-pub fn frames(series: &Series) -> Result<Vec<Frame>> {
+pub fn frames(series: &Series) -> Result<Vec<Stack>> {
     let (all, count) = (series.fields(), series.files.len());
     let distinct = |fields: &[&Field]| combinations(fields, count);
     let mut varying = Vec::from_iter(all.iter().filter(|field| distinct(&[field]) > 1));
@@ -93,7 +93,7 @@ pub fn frames(series: &Series) -> Result<Vec<Frame>> {
     }
     let frame = |files: &[(Vec<f64>, Vec<f64>, usize)]| {
         let numbers = Vec::from_iter(files.iter().filter_map(|file| file.1.first().copied()));
-        Frame {
+        Stack {
             files: files.iter().map(|file| series.files[file.2].clone()).collect(),
             numbers: if numbers.is_sorted_by(|a, b| a < b) { numbers } else { vec![] },
             notes: notes.clone(),
@@ -102,7 +102,7 @@ pub fn frames(series: &Series) -> Result<Vec<Frame>> {
     Ok(files.chunk_by(|a, b| a.0 == b.0).map(frame).collect())
 }
 
-impl Frame {
+impl Stack {
     /// Puts the nearest slice in the place of each that is missing, so that the others keep their true depth.
     pub fn fill_gaps(&mut self) -> Result<()> {
         let gaps = Vec::from_iter(self.numbers.windows(2).map(|pair| pair[1] - pair[0]));

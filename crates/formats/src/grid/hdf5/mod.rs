@@ -18,7 +18,7 @@ use rust_hdf5::{DatatypeMessage, H5Dataset, H5File, H5Type, Hdf5Error};
 use super::cf::{self, Attributes};
 use super::chunks::{Chunked, contiguous_chunk_shape};
 use super::vtk::ghosts::GHOSTS;
-use super::{Axes, Format, Request};
+use super::{Axes, Format, Holds, Request};
 use crate::{Input, catch_panic};
 use isomarch_core::error::{Error, Result, bail, error};
 use isomarch_core::geometry::{CoordinateSystem, Unit};
@@ -27,6 +27,7 @@ use isomarch_core::hint::{DATASET, MATRIX, ORIGIN, SPACING};
 
 pub(super) const FORMAT: Format = Format {
     name: "hdf5",
+    holds: Holds::Volumes,
     extensions: &["h5", "hdf5", "hdf", "nxs"],
     // The signature may follow a user block.
     recognises: |head| {

@@ -6,14 +6,19 @@ use glam::{DAffine3, DMat3, DVec3};
 
 use super::bytes::Fields;
 use super::payload::{Frames, Payload};
-use super::{Format, Request};
+use super::{Format, Holds, Request};
 use crate::Input;
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::{CoordinateSystem, Space, Unit};
 use isomarch_core::grid::{Content, Grid, Header, SampleType};
 
-pub(super) const FORMAT: Format =
-    Format { name: "mgz", extensions: &["mgz", "mgh"], recognises: |head| layout(head).is_some(), open };
+pub(super) const FORMAT: Format = Format {
+    name: "mgz",
+    holds: Holds::Volume,
+    extensions: &["mgz", "mgh"],
+    recognises: |head| layout(head).is_some(),
+    open,
+};
 
 const HEADER_BYTES: usize = 284;
 

@@ -1,20 +1,28 @@
-//! The header of a classic NetCDF file, in versions 1, 2 and 5. Its numbers are big-endian.
+//! The variables of a classic NetCDF file, in versions 1, 2 and 5, and where their samples lie.
 
-use std::io::{self, Read};
+use netcdf_reader::classic::{data::compute_record_stride, header::parse_header};
+use netcdf_reader::{NcAttrValue, NcAttribute, NcFormat, NcType, NcVariable};
 
-use crate::grid::cf::{self, Attribute, Attributes};
-use isomarch_core::error::{Error, Result, bail, error};
+use crate::Input;
+use crate::grid::cf::{Attribute, Attributes};
+use isomarch_core::error::{Result, bail, error};
 use isomarch_core::grid::SampleType::{self, *};
 use isomarch_core::grid::with_sample_type;
 
-/// By type code, from 1. `None` is text.
-const TYPES: [Option<SampleType>; 11] =
-    [Some(I8), None, Some(I16), Some(I32), Some(F32), Some(F64), Some(U8), Some(U16), Some(U32), Some(I64), Some(U64)];
-const DIMENSIONS: u64 = 10;
-const VARIABLES: u64 = 11;
-const ATTRIBUTES: u64 = 12;
-/// The limit of NetCDF's own library.
-const MAX_RANK: u64 = 1024;
+const TYPES: [(NcType, SampleType); 10] = [
+    (NcType::Byte, I8),
+    (NcType::Short, I16),
+    (NcType::Int, I32),
+    (NcType::Int64, I64),
+    (NcType::UByte, U8),
+    (NcType::UShort, U16),
+    (NcType::UInt, U32),
+    (NcType::UInt64, U64),
+    (NcType::Float, F32),
+    (NcType::Double, F64),
+];
+/// A header does not state its length. Nearly all fit in the first of these, and the second is the limit.
+const HEADER_BYTES: [u64; 2] = [1 << 16, 16 << 20];
 
 /// A variable, and where its samples are.
 #[derive(Clone)]
@@ -58,116 +66,66 @@ fn size_of_type(sample_type: Option<SampleType>) -> u64 {
     sample_type.map_or(1, |known| known.size() as u64)
 }
 
-fn corrupt(what: &str) -> Error {
-    error!(Malformed, "the header is corrupt at {what}; copy or save the file again")
-}
-
-pub fn read(stream: impl Read, file_size: u64) -> Result<Vec<Entry>> {
-    let mut fields = Fields { stream, version: 0 };
-    fields.version = fields.number(4)? as u8;
-    let records = fields.count()?;
-    let dimensions = fields.list(DIMENSIONS, |fields| Ok((fields.name()?, fields.count()? as usize)))?;
-    fields.attributes()?;
-    let mut entries = fields.list(VARIABLES, |fields| fields.entry(&dimensions))?;
-
-    let mut interleaved = Vec::from_iter(entries.iter_mut().filter(|entry| entry.has_records));
-    let record_bytes = match &interleaved[..] {
-        // A lone variable's records are not padded.
-        [only] => only.slab_bytes(),
-        all => all.iter().fold(0u64, |sum, entry| sum.saturating_add(entry.slab_bytes().saturating_add(3) & !3)),
+pub fn read(input: &Input) -> Result<Vec<Entry>> {
+    let head = input.first_bytes(HEADER_BYTES[0])?;
+    let format = match head[3] {
+        1 => NcFormat::Classic,
+        2 => NcFormat::Offset64,
+        _ => NcFormat::Cdf5,
     };
-    // A writer that cannot seek leaves the count at all ones.
-    let is_streamed = records == if fields.version == 5 { u64::MAX } else { u32::MAX.into() };
-    let records = match interleaved.first() {
-        Some(first) if is_streamed => file_size.saturating_sub(first.begin) / record_bytes,
-        _ => records,
+    let corrupt =
+        |cause| error!(Malformed, "the header is truncated or corrupt ({cause}); copy or save the file again");
+    let header = match parse_header(&head, format) {
+        Err(_) => parse_header(&input.first_bytes(HEADER_BYTES[1])?, format).map_err(corrupt)?,
+        Ok(header) => header,
     };
-    for entry in &mut interleaved {
-        (entry.shape[0], entry.strides[0]) = (records as usize, record_bytes);
-    }
-    Ok(entries)
+    let record_bytes = compute_record_stride(&header.variables).map_err(corrupt)?;
+    // A writer that cannot seek leaves the count of records at all ones.
+    let records = match header.variables.iter().find(|variable| variable.is_record_var) {
+        Some(first) if head[4..8] == [0xff; 4] => {
+            input.size_limit().saturating_sub(first.data_offset) / record_bytes.max(1)
+        }
+        _ => header.numrecs,
+    };
+    header.variables.into_iter().map(|variable| entry(variable, records, record_bytes)).collect()
 }
 
-/// Nothing is allocated ahead of the bytes that fill it, so a false count only runs into the end of the file.
-struct Fields<R> {
-    stream: R,
-    version: u8,
+fn entry(
+    NcVariable { name, dimensions, dtype, attributes, data_offset, is_record_var, .. }: NcVariable,
+    records: u64,
+    record_bytes: u64,
+) -> Result<Entry> {
+    if dimensions.iter().skip(1).any(|dimension| dimension.is_unlimited) {
+        bail!(Malformed, "the unlimited dimension of '{name}' is not its first; copy or save the file again");
+    }
+    let (dimensions, mut shape): (Vec<_>, Vec<_>) =
+        dimensions.into_iter().map(|each| (each.name, each.size as usize)).unzip();
+    let sample_type = TYPES.into_iter().find(|(known, _)| *known == dtype).map(|(_, sample_type)| sample_type);
+    let mut strides = vec![size_of_type(sample_type); shape.len()];
+    for axis in (1..shape.len()).rev() {
+        strides[axis - 1] = strides[axis].saturating_mul(shape[axis] as u64);
+    }
+    if is_record_var {
+        (shape[0], strides[0]) = (records as usize, record_bytes);
+    }
+    let attributes = Attributes(attributes.into_iter().map(attribute).collect());
+    Ok(Entry {
+        name,
+        attributes,
+        dimensions,
+        shape,
+        sample_type,
+        begin: data_offset,
+        strides,
+        has_records: is_record_var,
+    })
 }
 
-impl<R: Read> Fields<R> {
-    fn number(&mut self, size: usize) -> Result<u64> {
-        let mut bytes = [0; 8];
-        self.stream.read_exact(&mut bytes[8 - size..])?;
-        Ok(u64::from_be_bytes(bytes))
-    }
-
-    fn count(&mut self) -> Result<u64> {
-        self.number(if self.version == 5 { 8 } else { 4 })
-    }
-
-    /// A count, and that many values, padded to four bytes.
-    fn values(&mut self, size: u64) -> Result<Vec<u8>> {
-        let length = self.count()?.saturating_mul(size);
-        let mut bytes = Vec::new();
-        if (&mut self.stream).take(length).read_to_end(&mut bytes)? as u64 != length {
-            return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
-        }
-        self.number(bytes.len().next_multiple_of(4) - bytes.len())?;
-        Ok(bytes)
-    }
-
-    fn name(&mut self) -> Result<String> {
-        match self.values(1)? {
-            bytes if bytes.is_empty() => Err(corrupt("a name")),
-            bytes => Ok(String::from_utf8_lossy(&bytes).into()),
-        }
-    }
-
-    fn sample_type(&mut self) -> Result<Option<SampleType>> {
-        TYPES.get((self.number(4)? as usize).wrapping_sub(1)).copied().ok_or_else(|| corrupt("a type"))
-    }
-
-    fn list<T>(&mut self, tag: u64, item: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        match (self.number(4)?, self.count()?) {
-            (found, count) if found == tag || count == 0 => (0..count).map(|_| item(self)).collect(),
-            _ => Err(corrupt("a list")),
-        }
-    }
-
-    fn attributes(&mut self) -> Result<Attributes> {
-        let attribute = |fields: &mut Self| {
-            let (name, sample_type) = (fields.name()?, fields.sample_type()?);
-            let mut bytes = fields.values(size_of_type(sample_type))?;
-            let Some(sample_type) = sample_type else {
-                return Ok((name, Attribute::Text(String::from_utf8_lossy(&bytes).trim_end_matches('\0').into())));
-            };
-            from_big_endian(&mut bytes, sample_type);
-            let variant = if sample_type.is_float() { Attribute::Floats } else { Attribute::Integers };
-            Ok((name, variant(cf::numbers(&bytes, sample_type))))
-        };
-        Ok(Attributes(self.list(ATTRIBUTES, attribute)?.into_iter().collect()))
-    }
-
-    /// `all` has the name and size of each of the file's dimensions. The unlimited one has size 0.
-    fn entry(&mut self, all: &[(String, usize)]) -> Result<Entry> {
-        let (name, rank) = (self.name()?, self.count()?);
-        if rank > MAX_RANK {
-            return Err(corrupt("a variable's rank"));
-        }
-        let own = (0..rank).map(|_| all.get(self.count()? as usize).cloned().ok_or_else(|| corrupt("a dimension")));
-        let (dimensions, shape): (Vec<_>, Vec<_>) = own.collect::<Result<_>>()?;
-        if shape.iter().skip(1).any(|&size| size == 0) {
-            bail!(Malformed, "the unlimited dimension of '{name}' is not its first; copy or save the file again");
-        }
-        let (attributes, sample_type) = (self.attributes()?, self.sample_type()?);
-        // The stated size is redundant, and wrong past 4 GiB.
-        self.count()?;
-        let begin = self.number(if self.version == 1 { 4 } else { 8 })?;
-        let mut strides = vec![size_of_type(sample_type); shape.len()];
-        for axis in (1..shape.len()).rev() {
-            strides[axis - 1] = strides[axis].saturating_mul(shape[axis] as u64);
-        }
-        let has_records = shape.first() == Some(&0);
-        Ok(Entry { name, attributes, dimensions, shape, sample_type, begin, strides, has_records })
+fn attribute(NcAttribute { name, value }: NcAttribute) -> (String, Attribute) {
+    let numbers = value.as_f64_vec().unwrap_or_default();
+    match value {
+        NcAttrValue::Chars(text) => (name, Attribute::Text(text.trim_end_matches('\0').into())),
+        NcAttrValue::Floats(_) | NcAttrValue::Doubles(_) => (name, Attribute::Floats(numbers)),
+        _ => (name, Attribute::Integers(numbers)),
     }
 }

@@ -2,19 +2,20 @@
 
 mod header;
 
-use std::io::{BufReader, Read, Seek, SeekFrom};
+use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use self::header::Entry;
 use super::cf::{self, Attributes, Dimension, MAX_COORDINATES, Variable};
 use super::chunks::{Chunked, contiguous_chunk_shape};
-use super::{Format, Request};
+use super::{Format, Holds, Request};
 use crate::Input;
 use isomarch_core::error::{Result, bail};
 use isomarch_core::grid::{Grid, SampleType};
 
 pub(super) const FORMAT: Format = Format {
     name: "netcdf",
+    holds: Holds::Volumes,
     extensions: &[],
     recognises: |head| matches!(head, [b'C', b'D', b'F', 1 | 2 | 5, ..]),
     open,
@@ -22,7 +23,7 @@ pub(super) const FORMAT: Format = Format {
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let input = input.spooled()?;
-    let entries = header::read(BufReader::new(input.seekable()), input.size_limit())?;
+    let entries = header::read(&input)?;
     let find = |name: &str| entries.iter().find(|entry| entry.name == name);
     if find("image").is_some_and(|image| image.attributes.has("signtype")) {
         bail!(Unsupported, "MINC 1 is not read; convert it to NIfTI with `mnc2nii` or nibabel");

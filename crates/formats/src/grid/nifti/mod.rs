@@ -12,13 +12,14 @@ use std::io;
 use self::layout::*;
 use super::bytes::Fields;
 use super::payload::{Frames, Payload};
-use super::{Format, Request};
+use super::{Format, Holds, Request};
 use crate::Input;
 use isomarch_core::error::{Result, bail};
 use isomarch_core::grid::{Content, Grid, Header, LabelEntry, Rescale, SampleType};
 
 pub(super) const FORMAT: Format = Format {
     name: "nifti",
+    holds: Holds::Volume,
     extensions: &["nii", "hdr", "img"],
     recognises: |head| Nifti::new(head).is_some_and(|nifti| nifti.kind() != Kind::Analyze),
     open,

@@ -5,13 +5,18 @@ pub mod write;
 use super::axes::Array;
 use super::bytes::Fields;
 use super::payload::Payload;
-use super::{Format, Request};
+use super::{Format, Holds, Request};
 use crate::Input;
 use isomarch_core::error::{Result, bail, error};
 use isomarch_core::grid::{Grid, SampleType};
 
-pub(super) const FORMAT: Format =
-    Format { name: "npy", extensions: &["npy"], recognises: |head| head.starts_with(MAGIC), open };
+pub(super) const FORMAT: Format = Format {
+    name: "npy",
+    holds: Holds::Volume,
+    extensions: &["npy"],
+    recognises: |head| head.starts_with(MAGIC),
+    open,
+};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: usize = 1 << 20;

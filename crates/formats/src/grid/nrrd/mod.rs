@@ -11,15 +11,20 @@ use super::axes::Array;
 use super::entries::Entries;
 use super::payload::{Frames, Payload};
 use super::scanner::Scanner;
-use super::{Format, Request, ascii, data_files, stack};
+use super::{Format, Holds, Request, ascii, data_files, stack};
 use crate::input::Codec;
 use crate::{Input, text};
 use isomarch_core::error::{InFile, Result, bail, error};
 use isomarch_core::geometry::Unit;
 use isomarch_core::grid::{Content, Grid, Header, LabelEntry, Placement, SampleType};
 
-pub(super) const FORMAT: Format =
-    Format { name: "nrrd", extensions: &["nrrd", "nhdr"], recognises: |head| text::starts_with(head, "NRRD0"), open };
+pub(super) const FORMAT: Format = Format {
+    name: "nrrd",
+    holds: Holds::Volume,
+    extensions: &["nrrd", "nhdr"],
+    recognises: |head| text::starts_with(head, "NRRD0"),
+    open,
+};
 
 /// With `byte skip: -1`, the most decompressed bytes that may precede the samples.
 const MAX_UNSTATED_SKIP: u64 = 64 << 20;

@@ -78,7 +78,7 @@ impl<'a> Axes<'a> {
             _ => None,
         };
         let epsg = self.fields.get(super::EPSG_KEY).and_then(|code| code.parse().ok());
-        Ok((affine, CoordinateSystem { units, space, epsg, heights: None }))
+        Ok((affine, CoordinateSystem { units, space, epsg, ..CoordinateSystem::default() }))
     }
 
     /// Brings the affine to one unit. `space units` are those of the world's axes, and `units` those of the array's.

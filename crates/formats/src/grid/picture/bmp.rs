@@ -1,13 +1,15 @@
-//! Windows bitmaps. They are decoded here because the BMP crates hide the palette indices, which are the labels.
+//! Windows bitmaps. They are decoded here because the palette indices are the labels, and the crate `image` gives those
+//! only at 8 bits without run lengths.
 
 use super::pixels::{Pixels, unpacked};
 use crate::Input;
-use crate::grid::Format;
+use crate::grid::{Format, Holds};
 use isomarch_core::error::{Error, Result, bail, error};
 use isomarch_core::grid::check_size;
 
 pub const FORMAT: Format = Format {
     name: "bmp",
+    holds: Holds::Slice,
     extensions: &["bmp"],
     recognises,
     open: |input, request| super::open(input, decode(input)?, request),

@@ -8,12 +8,13 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 
 use super::pixels::Pixels;
 use crate::Input;
-use crate::grid::Format;
+use crate::grid::{Format, Holds};
 use isomarch_core::error::{Result, bail, error};
 use isomarch_core::grid::check_size;
 
 pub const FORMAT: Format = Format {
     name: "jpeg",
+    holds: Holds::Slice,
     extensions: &["jpg", "jpeg"],
     recognises: |head| head.starts_with(&[0xff, 0xd8, 0xff]),
     open: |input, request| super::open(input, decode(input)?, request),
@@ -23,8 +24,11 @@ pub const FORMAT: Format = Format {
 const MAX_PIXELS_PER_BYTE: usize = 8 * 64;
 
 pub(super) fn decode(input: &Input) -> Result<Pixels> {
-    let bytes = input.bytes()?;
-    if let Some(kind) = unread_kind(&bytes) {
+    decode_bytes(&input.bytes()?)
+}
+
+pub fn decode_bytes(bytes: &[u8]) -> Result<Pixels> {
+    if let Some(kind) = unread_kind(bytes) {
         bail!(Unsupported, "{kind} is not read; save the picture as PNG or TIFF");
     }
     let failed = |cause: DecodeErrors| {
@@ -32,7 +36,7 @@ pub(super) fn decode(input: &Input) -> Result<Pixels> {
     };
     // Unless it is strict, the decoder fills the rest of a truncated picture with grey.
     let options = DecoderOptions::default().set_strict_mode(true).set_max_width(usize::MAX).set_max_height(usize::MAX);
-    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&bytes), options);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
     decoder.decode_headers().map_err(failed)?;
     let (width, height) = decoder.info().map_or((0, 0), |info| (info.width.into(), info.height.into()));
     check_size([width, height, 1])?;

@@ -11,8 +11,8 @@ use std::path::PathBuf;
 use self::pixels::{Pixel, Pixels};
 pub use self::survey::Reading;
 use self::survey::Survey;
-use super::Request;
 use super::band::Band;
+use super::{Format, Request};
 use crate::Input;
 use isomarch_core::error::{InFile, Result};
 use isomarch_core::grid::{Grid, Header, LabelEntry, Rescale, SampleType};
@@ -23,11 +23,16 @@ const SLICES_AT_ONCE: usize = 64;
 
 type Decode = fn(&Input) -> Result<Pixels>;
 
+pub const DECODERS: [(Format, Decode); 3] =
+    [(png::FORMAT, png::decode), (bmp::FORMAT, bmp::decode), (jpeg::FORMAT, jpeg::decode)];
+
 /// The format's name and its decoder, if the file is a picture.
 pub fn decoder_of(file: &Input) -> Result<Option<(&'static str, Decode)>> {
     let head = file.head()?;
-    let all = [(png::FORMAT, png::decode as Decode), (bmp::FORMAT, bmp::decode), (jpeg::FORMAT, jpeg::decode)];
-    Ok(all.into_iter().find(|(format, _)| (format.recognises)(&head)).map(|(format, decode)| (format.name, decode)))
+    Ok(DECODERS
+        .into_iter()
+        .find(|(format, _)| (format.recognises)(&head))
+        .map(|(format, decode)| (format.name, decode)))
 }
 
 pub fn open(file: &Input, pixels: Pixels, request: &Request) -> Result<Grid<'static>> {

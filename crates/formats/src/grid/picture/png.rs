@@ -7,12 +7,13 @@ use png::{BitDepth, ColorType, Decoder, DecodingError, Limits, Reader, Transform
 use super::pixels::{Pixels, unpacked};
 use crate::Input;
 use crate::codec::MAX_DEFLATE_RATIO;
-use crate::grid::{Format, Request};
+use crate::grid::{Format, Holds, Request};
 use isomarch_core::error::{Error, Result, bail, error};
 use isomarch_core::grid::{SampleType, check_size};
 
 pub const FORMAT: Format = Format {
     name: "png",
+    holds: Holds::Slice,
     extensions: &["png"],
     recognises: |head| head.starts_with(b"\x89PNG"),
     open: |input, request| super::open(input, decode(input)?, request),

@@ -7,13 +7,18 @@ mod points;
 
 use self::cells::Row;
 use self::margins::Margins;
-use super::{Format, Request};
+use super::{Format, Holds, Request};
 use crate::{Input, text};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::grid::{Grid, Header, SampleType};
 
-pub(super) const FORMAT: Format =
-    Format { name: "table", extensions: &["csv", "tsv", "txt", "asc", "xyz"], recognises: |_| false, open };
+pub(super) const FORMAT: Format = Format {
+    name: "table",
+    holds: Holds::Slice,
+    extensions: &["csv", "tsv", "txt", "asc", "xyz"],
+    recognises: |_| false,
+    open,
+};
 
 /// Whether a file with no known extension starts like a table.
 pub(super) fn is_likely(head: &[u8]) -> bool {

@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::page::Page;
 use super::{epsg, tag};
-use crate::grid::world_file::{DEGREES_NOTE, SURVEY_FEET_NOTE, of_corner, unknown_unit_note};
+use crate::grid::world_file::{SURVEY_FEET_NOTE, of_corner, unknown_unit_note};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::{CoordinateSystem, Unit};
 use isomarch_core::grid::{Placement, Rescale};
@@ -84,8 +84,7 @@ pub fn system(page: &Page, notes: &mut Vec<String>) -> Result<Option<CoordinateS
     let epsg = key(page, if is_geographic { GEOGRAPHIC_SYSTEM } else { PROJECTED_SYSTEM })?
         .filter(|code| (1..USER_DEFINED).contains(code));
     if is_geographic {
-        notes.push(DEGREES_NOTE.into());
-        return Ok(Some(CoordinateSystem { epsg, ..Default::default() }));
+        return Ok(Some(CoordinateSystem { epsg, is_in_degrees: true, ..Default::default() }));
     }
     let code = key(page, LINEAR_UNITS)?.or_else(|| epsg::unit_of(epsg?));
     let units = code.and_then(unit);

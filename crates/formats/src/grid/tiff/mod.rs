@@ -30,7 +30,7 @@ pub use self::transparency::reading_of_slices;
 use super::band::Band;
 use super::payload::{Frames, Payload};
 use super::picture::Reading;
-use super::{Format, Request, stack, world_file};
+use super::{Format, Holds, Request, stack, world_file};
 use crate::Input;
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::CoordinateSystem;
@@ -38,6 +38,7 @@ use isomarch_core::grid::{Content, Grid, Header, Placement, Rescale};
 
 pub(super) const FORMAT: Format = Format {
     name: "tiff",
+    holds: Holds::Slices,
     extensions: &["tif", "tiff"],
     recognises: |head| [b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"].iter().any(|magic| head.starts_with(*magic)),
     open,

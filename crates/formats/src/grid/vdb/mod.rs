@@ -15,14 +15,19 @@ use self::cursor::Cursor;
 use self::planes::Planes;
 use self::tree::Tree;
 use self::values::Coding;
-use super::{Format, Request};
+use super::{Format, Holds, Request};
 use crate::Input;
 use isomarch_core::error::{Result, bail, error};
 use isomarch_core::grid::{Content, Grid, Header, Placement, SampleType};
 use isomarch_core::hint::DATASET;
 
-pub(super) const FORMAT: Format =
-    Format { name: "vdb", extensions: &["vdb"], recognises: |head| head.starts_with(MAGIC), open };
+pub(super) const FORMAT: Format = Format {
+    name: "vdb",
+    holds: Holds::Volumes,
+    extensions: &["vdb"],
+    recognises: |head| head.starts_with(MAGIC),
+    open,
+};
 
 const MAGIC: &[u8] = b" BDV\0\0\0\0";
 const VERSIONS: Range<u32> = 222..226;

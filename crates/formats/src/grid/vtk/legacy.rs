@@ -8,13 +8,18 @@ use super::attribute::{Attribute, open_chosen, usable_steps};
 use crate::grid::entries::{Entries, size};
 use crate::grid::payload::Payload;
 use crate::grid::scanner::Scanner;
-use crate::grid::{Format, Request, ascii};
+use crate::grid::{Format, Holds, Request, ascii};
 use crate::{Input, text};
 use isomarch_core::error::{Error, Result, bail, error};
 use isomarch_core::grid::{Converted, Grid, Header, PlaneBuffer, SampleType};
 
-pub const FORMAT: Format =
-    Format { name: "vtk", extensions: &["vtk"], recognises: |head| text::starts_with(head, "# vtk DataFile"), open };
+pub const FORMAT: Format = Format {
+    name: "vtk",
+    holds: Holds::Volumes,
+    extensions: &["vtk"],
+    recognises: |head| text::starts_with(head, "# vtk DataFile"),
+    open,
+};
 
 fn sample_type(name: &str) -> Result<SampleType> {
     Ok(match &*name.to_lowercase() {

@@ -12,13 +12,18 @@ use super::attribute::{Attribute, open_chosen, usable_steps};
 use crate::grid::bytes::Fields;
 use crate::grid::entries::Entries;
 use crate::grid::payload::Payload;
-use crate::grid::{Format, Request, ascii};
+use crate::grid::{Format, Holds, Request, ascii};
 use crate::{Input, text};
 use isomarch_core::error::{Error, Result, bail, error};
 use isomarch_core::grid::{Grid, SampleType};
 
-pub const FORMAT: Format =
-    Format { name: "vti", extensions: &["vti"], recognises: |head| text::decode(head).contains("<VTKFile"), open };
+pub const FORMAT: Format = Format {
+    name: "vti",
+    holds: Holds::Volumes,
+    extensions: &["vti"],
+    recognises: |head| text::decode(head).contains("<VTKFile"),
+    open,
+};
 
 fn corrupt(cause: impl std::fmt::Display) -> Error {
     error!(Malformed, "the file is truncated or corrupt ({cause}); export it again")

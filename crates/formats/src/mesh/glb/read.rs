@@ -17,7 +17,7 @@ use crate::mesh::instances::Instances;
 use crate::{Input, catch_panic};
 use isomarch_core::error::{Result, bail, error};
 use isomarch_core::geometry::{CoordinateSystem, Space, Unit};
-use isomarch_core::mesh::{GREY, Surface, VertexColours};
+use isomarch_core::mesh::{GREY, Surface, TriangleMesh, VertexColours};
 
 const Y_UP_TO_Z_UP: DMat3 = DMat3::from_cols(DVec3::X, DVec3::Z, DVec3::NEG_Y);
 
@@ -60,7 +60,7 @@ pub fn read(input: &Input) -> Result<Contents> {
         reader.surfaces.sort_by_key(|surface| surface.identity.frame);
         let extras = scene.map(|scene| own_extras(scene.extras())).unwrap_or_default();
         let (space, epsg) = (extras["space"].as_str().and_then(Space::named), from_value(extras["epsg"].clone()).ok());
-        Ok((reader.surfaces, CoordinateSystem { units: Some(Unit::Metre), space, epsg, heights: None }))
+        Ok((reader.surfaces, CoordinateSystem { units: Some(Unit::Metre), space, epsg, ..CoordinateSystem::default() }))
     })
 }
 
@@ -190,7 +190,10 @@ impl Reader<'_> {
         if !colours.is_empty() && colours.len() != vertices.len() {
             return Err(corrupt());
         }
-        Ok(Some(Surface { vertex_colours: VertexColours::new(colours), ..Surface::new(vertices, triangles) }))
+        Ok(Some(
+            TriangleMesh { vertex_colours: VertexColours::new(colours), ..TriangleMesh::new(vertices, triangles) }
+                .into(),
+        ))
     }
 }
 

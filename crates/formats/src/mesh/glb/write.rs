@@ -11,7 +11,7 @@ use crate::mesh::WriteSettings;
 use crate::mesh::description::describe;
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::Unit;
-use isomarch_core::mesh::{GREY, Shading, Surface, timeline};
+use isomarch_core::mesh::{GREY, Shading, Surface, TriangleMesh, timeline};
 use isomarch_core::spatial::self_intersections;
 
 const FLOAT: u32 = 5126;
@@ -102,9 +102,9 @@ fn y_up(DVec3 { x, y, z }: DVec3) -> DVec3 {
 
 /// Whether rounding at this scale would turn a triangle over, or make two cross.
 fn is_harmed_by(surface: &Surface, scale: f64) -> bool {
-    let mut scaled = Surface::new(surface.vertices.clone(), surface.triangles.clone());
+    let mut scaled = TriangleMesh::new(surface.vertices.clone(), surface.triangles.clone());
     scaled.transform(DAffine3::from_scale(DVec3::splat(scale)) * DAffine3::from_translation(-surface.origin));
-    let is_turned = |scaled: &Surface, triangle| scaled.normal(triangle).dot(surface.normal(triangle)) <= 0.0;
+    let is_turned = |scaled: &TriangleMesh, triangle| scaled.normal(triangle).dot(surface.normal(triangle)) <= 0.0;
     scaled.round()
         && (surface.triangles.iter().any(|&triangle| is_turned(&scaled, triangle))
             || self_intersections(&scaled).count > 0)

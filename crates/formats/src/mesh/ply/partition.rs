@@ -16,7 +16,7 @@ use crate::mesh::records::write_ranges;
 use crate::{ply_header, text};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::Coordinate;
-use isomarch_core::mesh::{BACKGROUND, Label, Partition, Surface};
+use isomarch_core::mesh::{BACKGROUND, Label, Partition, Surface, TriangleMesh};
 
 const MARK: &str = "isomarch conforming";
 pub(super) const SIDES: [&str; 2] = ["inside", "outside"];
@@ -45,10 +45,11 @@ pub(super) fn write<C: Coordinate + ryu::Float>(
         face.properties.add(PropertyDef::new(name.into(), PropertyType::Scalar(scalar)));
     }
     let vertex = Extras::of::<C>(vertex_colours).vertex_element(vertices.len() as u64, false);
-    let scale = vertex_colours
-        .scale
-        .as_ref()
-        .map(|_| objects::comment(&Surface { vertex_colours: vertex_colours.select(0..0), ..Surface::default() }));
+    let scale = vertex_colours.scale.as_ref().map(|_| {
+        objects::comment(
+            &TriangleMesh { vertex_colours: vertex_colours.select(0..0), ..TriangleMesh::default() }.into(),
+        )
+    });
     let comments = [MARK.into()].into_iter().chain(regions.iter().filter_map(comment)).chain(scale).collect();
     out.write_all(&ply_header::bytes(settings.ascii, settings.system, comments, [vertex, face])?)?;
 
@@ -112,8 +113,8 @@ pub(super) fn assemble(mesh: Surface, sides: &[[f64; 2]], comments: &str) -> Res
         .iter()
         .map(|pair| pair.map(|value| numbers.get(&(value as i128)).copied().unwrap_or(BACKGROUND)))
         .collect();
-    let (vertices, mut vertex_colours) = (mesh.vertices, mesh.vertex_colours);
+    let TriangleMesh { vertices, triangles, mut vertex_colours, .. } = mesh.mesh;
     vertex_colours.scale =
-        objects::descriptions(comments).first().and_then(|only| described(only).vertex_colours.scale);
-    Ok(Partition { vertices, vertex_colours, triangles: mesh.triangles, sides, regions })
+        objects::descriptions(comments).first().and_then(|only| described(only).mesh.vertex_colours.scale);
+    Ok(Partition { vertices, vertex_colours, triangles, sides, regions })
 }

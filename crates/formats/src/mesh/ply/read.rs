@@ -40,7 +40,7 @@ pub fn read(input: &Input) -> Result<Contents> {
         surface.unify_colours();
         vec![Surface { crease_angle: super::crease_angle_in(&comments), ..surface }]
     });
-    parallel::for_each(&mut surfaces, Surface::weld);
+    parallel::for_each(&mut surfaces, |surface| surface.weld());
     Ok((surfaces, CoordinateSystem::find_in(&comments)))
 }
 

@@ -7,7 +7,7 @@ use crate::mesh::faces::Faces;
 use crate::{Input, Overlaid, text};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::CoordinateSystem;
-use isomarch_core::mesh::{Surface, VertexColours, Welder};
+use isomarch_core::mesh::{Surface, TriangleMesh, VertexColours, Welder};
 
 pub fn starts_with_solid(head: &[u8]) -> bool {
     text::starts_with(head, "solid")
@@ -71,7 +71,7 @@ fn read_binary(file: &mut (impl Read + Seek), count: usize) -> Result<Surface> {
         }
         triangles.extend(batch.iter().map(|corners| corners.map(|corner| welder.index(corner.0.map(f64::from)))));
     }
-    Ok(Surface::new(welder.vertices, triangles))
+    Ok(TriangleMesh::new(welder.vertices, triangles).into())
 }
 
 fn read_text(text: &str) -> Result<(Surface, CoordinateSystem)> {

@@ -112,7 +112,8 @@ impl Model {
         mesh.triangles.push(triangle);
         for (vertex, colour) in triangle.into_iter().zip(colours).filter_map(|(vertex, colour)| Some((vertex, colour?)))
         {
-            mesh.vertex_colours.colours.resize(mesh.vertices.len(), mesh.colour.unwrap_or(GREY));
+            let (count, own) = (mesh.vertices.len(), mesh.colour.unwrap_or(GREY));
+            mesh.vertex_colours.colours.resize(count, own);
             mesh.vertex_colours.colours[vertex as usize] = colour;
         }
         Ok(())

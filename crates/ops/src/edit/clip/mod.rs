@@ -12,11 +12,12 @@ use foldhash::HashMap;
 use glam::DVec3;
 
 use self::rim::Rim;
-use crate::refine::{coincident_vertices, crossing_triangles, crossings, flat_triangles};
-use isomarch_core::error::{Error, Result, bail, error};
+use crate::refine::{Submesh, coincident_vertices, flat_triangles, intersecting_triangles, intersections};
+use isomarch_core::error::{Error, Result, error};
 use isomarch_core::geometry::{Plane, f32_spacing, widen};
 use isomarch_core::hint::CLIP;
-use isomarch_core::mesh::{Closure, Connectivity, Patch, Surface, VertexSite};
+use isomarch_core::mesh::{Closure, Connectivity, Partition, Patch, Surface, TriangleMesh, VertexSite};
+use isomarch_core::parallel;
 
 /// The least clearance, in `f32` steps.
 const LEAST_CLEARANCE: f64 = 16.0;
@@ -33,6 +34,8 @@ pub struct Clip {
     projection: DVec3,
     /// An open surface has no inside to close.
     has_cap: bool,
+    /// The surface shares triangles with others, which have to be cut in just the same way.
+    is_shared: bool,
 }
 
 /// Triangles in layers. Each vertex has a tier: 2z in the grid's plane z, and odd between two planes.
@@ -44,10 +47,16 @@ struct Layers {
     ends: Vec<(i32, usize)>,
 }
 
+impl Layers {
+    fn of_whole(vertices: Vec<[f64; 3]>, triangles: Vec<[u32; 3]>) -> Self {
+        Self { tiers: vec![-1; vertices.len()], ends: vec![(-1, triangles.len())], vertices, triangles }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Verdict {
     Sound,
-    Crossing,
+    Intersecting,
     /// Vertices have merged, or a triangle has no area.
     Degenerate,
 }
@@ -59,7 +68,7 @@ impl Clip {
         let rounding = f32_spacing(extent);
         // The thinnest fin has an angle of a few clearances to a step, and is cut a clearance from its ridge.
         let clearance = (rounding * step).sqrt().min(step / 200.0).max(LEAST_CLEARANCE * rounding);
-        Self { plane, rounding, clearance, projection: plane.normal, has_cap }
+        Self { plane, rounding, clearance, projection: plane.normal, has_cap, is_shared: false }
     }
 
     /// For the patches of a grid whose planes have this unit normal. New vertices are moved along those planes, so that
@@ -75,40 +84,78 @@ impl Clip {
         if height > -self.clearance { height.max(self.clearance) } else { height }
     }
 
-    pub fn apply(&self, surface: &mut Surface) -> Result<()> {
-        if surface.vertices.iter().all(|&vertex| self.height(vertex.into()) < 0.0) {
-            return Ok(());
-        }
-        let has_cap = self.has_cap && surface.closure == Closure::Closed;
-        let attempt = |clip: Self| {
-            let (vertices, triangles) = (surface.vertices.clone(), surface.triangles.clone());
-            let mut mesh =
-                Layers { tiers: vec![-1; vertices.len()], ends: vec![(-1, triangles.len())], vertices, triangles };
-            Self { has_cap, ..clip }.cut(&mut mesh).map(|_| mesh)
-        };
-        // A whole mesh can be cut again until the rim is sound: further from its vertices, or else a little deeper.
-        let wider = [1.0, 5.0, 23.0, 110.0].map(|factor| Self { clearance: factor * self.clearance, ..*self });
+    fn misses(&self, surface: &TriangleMesh) -> bool {
+        surface.vertices.iter().all(|&vertex| self.height(vertex.into()) < 0.0)
+    }
+
+    /// A whole mesh can be cut again until the rim is sound: first further from its vertices.
+    fn wider(&self) -> [Self; 4] {
+        [1.0, 5.0, 23.0, 110.0].map(|factor| Self { clearance: factor * self.clearance, ..*self })
+    }
+
+    /// Those attempts, and then some that cut a little deeper.
+    fn attempts(&self) -> impl Iterator<Item = Self> {
         let deeper = [3.0, 7.0, 19.0, 47.0, 113.0].into_iter().flat_map(|factor| {
             let plane = Plane { offset: self.plane.offset - factor * self.clearance, ..self.plane };
             [LEAST_CLEARANCE * self.rounding, self.clearance].map(|clearance| Self { plane, clearance, ..*self })
         });
-        let judged = |clip: Self, verdict| attempt(clip).ok().filter(|mesh| clip.judge_rim(mesh) == verdict);
-        let mesh = match wider.into_iter().chain(deeper).find_map(|clip| judged(clip, Verdict::Sound)) {
+        self.wider().into_iter().chain(deeper)
+    }
+
+    fn cut_whole(&self, surface: &TriangleMesh) -> Result<Layers> {
+        let mut mesh = Layers::of_whole(surface.vertices.clone(), surface.triangles.clone());
+        Self { has_cap: self.has_cap && surface.closure == Closure::Closed, ..*self }.cut(&mut mesh).map(|_| mesh)
+    }
+
+    pub fn apply(&self, surface: &mut TriangleMesh) -> Result<()> {
+        if self.misses(surface) {
+            return Ok(());
+        }
+        let judged = |clip: Self, verdict| clip.cut_whole(surface).ok().filter(|mesh| clip.judge_rim(mesh) == verdict);
+        let mesh = match self.attempts().find_map(|clip| judged(clip, Verdict::Sound)) {
             Some(mesh) => mesh,
             // No cut can mend a mesh that is flawed already.
-            None if crossing_triangles(surface)
+            None if intersecting_triangles(surface)
                 + flat_triangles(&surface.rounded_vertices(), &surface.triangles).count()
                 > 0 =>
             {
-                wider.into_iter().find_map(|clip| judged(clip, Verdict::Crossing)).map_or_else(|| attempt(*self), Ok)?
+                let intersecting = self.wider().into_iter().find_map(|clip| judged(clip, Verdict::Intersecting));
+                intersecting.map_or_else(|| self.cut_whole(surface), Ok)?
             }
-            None => bail!(OptionMismatch, "{CLIP} finds no sound cut through these slivers; move the plane a little"),
+            None => return Err(no_sound_cut()),
         };
         (surface.vertices, surface.triangles) = (mesh.vertices, mesh.triangles);
         (surface.sites, surface.connectivity) = (vec![], None);
-        if !has_cap {
+        if !self.has_cap || surface.closure != Closure::Closed {
             surface.closure = Connectivity::of(surface.vertices.len(), &surface.triangles).closure;
         }
+        Ok(())
+    }
+
+    /// Cuts all the labels of a partition, so that they still conform.
+    pub fn apply_to_conforming(&self, surfaces: &mut [Surface]) -> Result<()> {
+        if surfaces.iter().all(|surface| self.misses(surface)) {
+            return Ok(());
+        }
+        let sound_cut = |clip: Self| {
+            let cut = |surface: &Surface| {
+                let mesh = Self { is_shared: true, ..clip }.cut_whole(surface).ok()?;
+                Some(surface.with_mesh(TriangleMesh {
+                    vertices: mesh.vertices,
+                    triangles: mesh.triangles,
+                    ..surface.emptied()
+                }))
+            };
+            let mut all = parallel::map(&*surfaces, cut).into_iter().collect::<Option<Vec<_>>>()?;
+            let is_sound =
+                |vertices, triangles| clip.judge_rim(&Layers::of_whole(vertices, triangles)) == Verdict::Sound;
+            // Sharing welds by position, which would hide vertices of one label that have merged.
+            let is_each_sound = parallel::map(&all, |each| is_sound(each.vertices.clone(), each.triangles.clone()));
+            Partition::share(&mut all);
+            let Partition { vertices, triangles, .. } = Partition::<f64>::of(&all);
+            (!is_each_sound.contains(&false) && is_sound(vertices, triangles)).then_some(all)
+        };
+        surfaces.swap_with_slice(&mut self.attempts().find_map(sound_cut).ok_or_else(no_sound_cut)?);
         Ok(())
     }
 
@@ -118,26 +165,24 @@ impl Clip {
         let heights = Vec::from_iter((0..mesh.vertices.len() as u32).map(|vertex| self.height(position(vertex))));
         let reach = |triangle: &[u32; 3]| triangle.map(|vertex| heights[vertex as usize]);
         let above = |least: f64| {
-            mesh.triangles.iter().filter(move |triangle| reach(triangle).iter().any(|&height| height >= least))
+            (0..)
+                .zip(&mesh.triangles)
+                .filter(move |(_, triangle)| reach(triangle).iter().any(|&height| height >= least))
         };
         // Only a triangle that comes as near to the plane as those at it reach can cross one of them.
-        let near = Vec::from_iter(above(above(0.0).flat_map(reach).fold(0.0, f64::min)).copied());
-        let mut vertices = near.as_flattened().to_vec();
-        vertices.sort_unstable();
-        vertices.dedup();
-        let mut new_index = vec![0; heights.len()];
-        (0..).zip(&vertices).for_each(|(new, &old)| new_index[old as usize] = new);
-        let near = Vec::from_iter(near.iter().map(|triangle| triangle.map(|vertex| new_index[vertex as usize])));
+        let near = above(above(0.0).flat_map(|(_, triangle)| reach(triangle)).fold(0.0, f64::min));
+        let Submesh { vertices, triangles: near } =
+            Submesh::new(&mesh.triangles, &Vec::from_iter(near.map(|(index, _)| index)));
         let positions = Vec::from_iter(vertices.iter().map(|&vertex| position(vertex).as_vec3().to_array()));
         let is_on_rim = Vec::from_iter(vertices.iter().map(|&vertex| heights[vertex as usize] > 0.0));
-        let pairs = crossings(&positions, &near, &is_on_rim, &|_, _| false);
+        let pairs = intersections(&positions, &near, &is_on_rim, &|_, _| false);
         if pairs.iter().any(|[a, b]| a == b) || coincident_vertices(&positions).any(|vertex| is_on_rim[vertex as usize])
         {
             Verdict::Degenerate
         } else if pairs.is_empty() {
             Verdict::Sound
         } else {
-            Verdict::Crossing
+            Verdict::Intersecting
         }
     }
 
@@ -182,11 +227,6 @@ impl Clip {
         Ok(())
     }
 
-    /// Whether the error is that of a cut which may succeed on the whole mesh.
-    pub fn has_failed_on_patch(error: &Error) -> bool {
-        error.cause() == unsound_patch().cause()
-    }
-
     /// Returns whether any triangle was cut.
     fn cut(&self, mesh: &mut Layers) -> Result<bool> {
         let heights = Vec::from_iter(mesh.vertices.iter().map(|&vertex| self.height(vertex.into())));
@@ -223,14 +263,20 @@ impl Clip {
                 let length = |ends: [u32; 2]| {
                     DVec3::from(mesh.vertices[ends[0] as usize]).distance(mesh.vertices[ends[1] as usize].into())
                 };
+                // The label behind a shared triangle has a and b the other way round, and must choose the same diagonal.
+                let breaks_tie = || self.is_shared && mesh.vertices[a as usize] < mesh.vertices[b as usize];
                 match is_kept(b) {
-                    true if length([a, p]) < length([b, q]) => pieces.extend([[a, b, p], [a, p, q]]),
+                    true if (length([a, p]), !breaks_tie()) < (length([b, q]), true) => {
+                        pieces.extend([[a, b, p], [a, p, q]])
+                    }
                     true => pieces.extend([[a, b, q], [b, p, q]]),
                     false => pieces.push([a, p, q]),
                 }
             }
             let shortest = (self.clearance / 12.0).max(LEAST_CLEARANCE * self.rounding);
-            rim.collapse_short_edges(&mesh.vertices, &mesh.tiers, shortest, &mut pieces);
+            if !self.is_shared {
+                rim.collapse_short_edges(&mesh.vertices, &mesh.tiers, shortest, &mut pieces);
+            }
             if self.has_cap {
                 pieces.extend(rim.cap(&mesh.vertices, &mesh.tiers, self.plane).ok_or_else(|| {
                     error!(OptionMismatch, "the outline that {CLIP} cuts touches or crosses itself, so it has no cap; move the plane a little")
@@ -258,8 +304,13 @@ impl Clip {
     }
 }
 
+fn no_sound_cut() -> Error {
+    error!(OptionMismatch, "{CLIP} finds no sound cut through these slivers; move the plane a little")
+}
+
 fn unsound_patch() -> Error {
     error!(OptionMismatch, "{CLIP} would leave slivers that cross; move the plane a little, or mesh a file in one job")
+        .of_patch()
 }
 
 fn rounded(vertex: [f64; 3]) -> DVec3 {

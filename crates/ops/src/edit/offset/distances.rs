@@ -5,7 +5,7 @@ use std::ops::Range;
 use glam::{DMat3, DVec3, Mat3, Vec3, Vec3A};
 
 use super::nearest::{Band, Block, Lattice, Seed};
-use crate::edit::frame::Frame;
+use crate::edit::basis::GridBasis;
 use crate::edit::region::Region;
 use crate::edit::volume::{Filter, NewPlane, Slab, Volume, strips};
 use isomarch_core::error::Result;
@@ -16,17 +16,17 @@ use isomarch_core::parallel;
 const ROWS: usize = 16;
 
 impl<'a> Region<'a> {
-    /// Negative inside, measured in `frame`, and clamped to `band`.
-    pub fn distances(&self, frame: &Frame, band: [f64; 2]) -> Volume<'a> {
+    /// Negative inside, measured in `basis`, and clamped to `band`.
+    pub fn distances(&self, basis: &GridBasis, band: [f64; 2]) -> Volume<'a> {
         let header = Header { sample_type: SampleType::F32, content: Content::Distances, ..self.header().clone() };
-        let steps = frame.step_lengths();
+        let steps = basis.step_lengths();
         // A plane that is oblique to all axes has its crossings furthest apart. Discs of this size still cover it.
         let radius = steps[0].hypot(steps[1.min(steps.len() - 1)]) / 3f64.sqrt();
-        let halo = frame.steps_within(band[0].abs().max(band[1].abs()).hypot(radius)).map(|steps| steps + 1);
+        let halo = basis.steps_within(band[0].abs().max(band[1].abs()).hypot(radius)).map(|steps| steps + 1);
         let unit = steps[0];
-        let frame = frame.scaled(DVec3::splat(unit.recip()));
+        let basis = basis.scaled(DVec3::splat(unit.recip()));
         let filter = Distances {
-            frame,
+            basis,
             unit: unit as f32,
             band: band.map(|end| end as f32),
             radius: (radius / unit) as f32,
@@ -38,7 +38,7 @@ impl<'a> Region<'a> {
 
 struct Distances {
     /// In finest steps, which suit `f32` at any scale. `unit` is the length of one.
-    frame: Frame,
+    basis: GridBasis,
     unit: f32,
     band: [f32; 2],
     radius: f32,
@@ -53,7 +53,7 @@ impl Filter for Distances {
     fn apply(&self, inputs: &[Slab], first: isize, output: &mut [NewPlane]) -> Result<()> {
         // A strip is as high as its halo, so that few seeds are gathered twice.
         let rows = self.halo[1].next_power_of_two().clamp(ROWS, 4 * ROWS);
-        let strips = strips(output.iter_mut().map(NewPlane::samples_mut), self.frame.dims, rows);
+        let strips = strips(output.iter_mut().map(NewPlane::samples_mut), self.basis.dims, rows);
         parallel::for_each(strips, |(rows, values)| self.fill_strip(&inputs[0], first, rows, values));
         Ok(())
     }
@@ -62,7 +62,7 @@ impl Filter for Distances {
 impl Distances {
     /// `values` has these rows of each plane from `first` on.
     fn fill_strip(&self, input: &Slab, first: isize, rows: Range<usize>, values: Vec<&mut [f32]>) {
-        let width = self.frame.dims[0];
+        let width = self.basis.dims[0];
         let planes = first..first + values.len() as isize;
         let flags = planes.clone().map(|z| &input.plane(z).samples()[rows.start * width..rows.end * width]).collect();
         let mut strip = Strip { flags, values, width, band: self.band, unit: self.unit };
@@ -71,9 +71,9 @@ impl Distances {
             values.iter_mut().zip(*flags).for_each(|(value, &flag)| *value = if flag == 1 { inside } else { outside });
         }
 
-        let steps = self.frame.steps;
-        let anchor = self.frame.origin(first) + steps.y_axis * rows.start as f64;
-        let origins = Vec::from_iter(planes.map(|z| (self.frame.origin(z) - self.frame.origin(first)).as_vec3a()));
+        let steps = self.basis.steps;
+        let anchor = self.basis.origin(first) + steps.y_axis * rows.start as f64;
+        let origins = Vec::from_iter(planes.map(|z| (self.basis.origin(z) - self.basis.origin(first)).as_vec3a()));
         let lattice = Lattice { steps: [steps.x_axis.as_vec3a(), steps.y_axis.as_vec3a()], origins: &origins };
         let seeds = self.seeds(input, rows.start.saturating_sub(self.halo[1])..rows.end + self.halo[1], anchor);
         lattice.search([0..width, 0..rows.len(), 0..origins.len()], &seeds, self.radius, &mut strip);
@@ -81,13 +81,13 @@ impl Distances {
 
     /// The crossings in some rows of all planes, with coordinates that count from `anchor`.
     fn seeds(&self, input: &Slab, rows: Range<usize>, anchor: DVec3) -> Vec<Seed> {
-        let Frame { dims: [width, ..], steps, .. } = self.frame;
+        let GridBasis { dims: [width, ..], steps, .. } = self.basis;
         let mut seeds = Vec::new();
         for z in input.range.clone().map(|z| z as isize) {
-            let origin = (self.frame.origin(z) + steps.y_axis * rows.start as f64 - anchor).as_vec3a();
-            let edges = [steps.x_axis, steps.y_axis, self.frame.origin(z + 1) - self.frame.origin(z)]
+            let origin = (self.basis.origin(z) + steps.y_axis * rows.start as f64 - anchor).as_vec3a();
+            let edges = [steps.x_axis, steps.y_axis, self.basis.origin(z + 1) - self.basis.origin(z)]
                 .map(|edge| edge.as_vec3a());
-            let to_normal: Mat3 = DMat3 { z_axis: self.frame.gap_at(z), ..steps }.inverse().transpose().as_mat3();
+            let to_normal: Mat3 = DMat3 { z_axis: self.basis.gap_at(z), ..steps }.inverse().transpose().as_mat3();
             for (crossings, edge) in input.plane(z).crossings.iter().zip(edges) {
                 let [start, end] =
                     [rows.start, rows.end].map(|y| crossings.partition_point(|each| (each.start as usize) < y * width));

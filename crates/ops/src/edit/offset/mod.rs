@@ -5,7 +5,7 @@ mod nearest;
 mod ridges;
 
 use self::ridges::Ridges;
-use super::frame::Frame;
+use super::basis::GridBasis;
 use super::region::{Interval, Region};
 use super::volume::Volume;
 use isomarch_core::grid::{Inside, Level};
@@ -21,16 +21,16 @@ impl<'a> Region<'a> {
     }
 
     fn offset_with_distances(&self, distance: f64) -> (Self, Volume<'a>) {
-        let frame = Frame::of(self.header());
-        let margin = BAND * frame.coarsest_step();
-        let distances = self.distances(&frame, [distance - margin, distance + margin]);
+        let basis = GridBasis::of(self.header());
+        let margin = BAND * basis.coarsest_step();
+        let distances = self.distances(&basis, [distance - margin, distance + margin]);
         (Self::of(&distances, Interval::Beyond(Level { value: distance, inside: Inside::Below })), distances)
     }
 
     /// Offsets by a distance, and back by that and a little more.
     fn offset_and_back(&self, distance: f64, tolerance: f64) -> Self {
         let (centres, distances) = self.offset_with_distances(distance);
-        let ridges = Ridges { frame: Frame::of(self.header()), level: distance as f32 };
+        let ridges = Ridges { basis: GridBasis::of(self.header()), level: distance as f32 };
         Self::new(self.header(), &[&centres.0, &distances], ridges).offset(-distance - tolerance.copysign(distance))
     }
 
@@ -46,7 +46,7 @@ impl<'a> Region<'a> {
     }
 
     pub fn hollowed(&self, wall: f64) -> Self {
-        let (cavity, is_thin) = (self.offset(-wall), wall < 2.0 * Frame::of(self.header()).coarsest_step());
+        let (cavity, is_thin) = (self.offset(-wall), wall < 2.0 * GridBasis::of(self.header()).coarsest_step());
         if is_thin { self.around_cavity(&cavity) } else { self.difference(&cavity) }
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use fearless_simd::{Level, dispatch};
 use glam::Vec3;
 
-use crate::edit::frame::Frame;
+use crate::edit::basis::GridBasis;
 use crate::edit::volume::{Filter, NewPlane, Slab};
 use isomarch_core::error::Result;
 use isomarch_core::grid::Crossing;
@@ -19,7 +19,7 @@ use isomarch_core::parallel;
 /// Its inputs are the distances' region at `level`, and the distances. It adds two crossings on each edge along which
 /// the distance passes the level and comes back, so the result serves only to measure from.
 pub struct Ridges {
-    pub frame: Frame,
+    pub basis: GridBasis,
     pub level: f32,
 }
 
@@ -45,7 +45,7 @@ impl Filter for Ridges {
 
 impl Ridges {
     fn find(&self, distances: &Slab, z: isize) -> [Vec<Crossing>; 3] {
-        let (dims, sign) = (self.frame.dims, self.level.signum());
+        let (dims, sign) = (self.basis.dims, self.level.signum());
         let planes = [-1, 0, 1, 2].map(|offset| distances.plane(z + offset).samples::<f32>());
         [0, 1, 2].map(|axis| {
             let stride = [1, dims[0], 0][axis];
@@ -55,7 +55,7 @@ impl Ridges {
             // Four samples in a line, of which the edge joins the middle two.
             let count = planes[1].len() - 3 * stride;
             let lines = [0, 1, 2, 3].map(|index| &planes[if axis == 2 { index } else { 1 }][index * stride..][..count]);
-            let gap = |from: isize| self.frame.origin(from + 1).distance(self.frame.origin(from)) as f32;
+            let gap = |from: isize| self.basis.origin(from + 1).distance(self.basis.origin(from)) as f32;
             let [before, after] = if axis == 2 { [gap(z) / gap(z - 1), gap(z) / gap(z + 1)] } else { [1.0; 2] };
             // How far short of the level each end is, and how fast the distance nears it from either side.
             let shape = |[a, b, c, d]: [f32; 4]| {

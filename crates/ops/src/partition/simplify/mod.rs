@@ -11,7 +11,7 @@ use rstar::RTree;
 
 use self::collapse::Collapse;
 use self::stars::Stars;
-use crate::refine::crossings;
+use crate::refine::{Submesh, intersections};
 use isomarch_core::error::Result;
 use isomarch_core::geometry::{triangle, widen};
 use isomarch_core::mesh::{Partition, Shells, Surface, compact, retain_marked};
@@ -64,7 +64,7 @@ struct VertexState {
 pub fn simplify(mesh: &mut Partition, borders: &[u8], limits: Limits, progress: Progress) -> Result<()> {
     let start = mesh.triangles.len();
     let labels = Vec::from_iter(1..mesh.regions.len() as u32);
-    let originals = Vec::from_iter(mesh.surfaces(&labels).iter().map(Surface::rounded_vertices));
+    let originals = Vec::from_iter(mesh.surfaces(&labels).iter().map(|surface| surface.rounded_vertices()));
     let mut working = Working::new(mesh, borders, limits);
     let mut share = SHARE;
     for pass in 0.. {
@@ -173,7 +173,7 @@ impl<'a> Working<'a> {
             let merged =
                 |index: usize| Some(mesh.triangles[index].map(|vertex| merged_into[vertex as usize])).filter(is_proper);
             let pairs =
-                crossings_in_parallel(&positions, &parallel::filter_map(mesh.triangles.len(), merged), &is_changed);
+                intersections_in_parallel(&positions, &parallel::filter_map(mesh.triangles.len(), merged), &is_changed);
             is_changed.fill(false);
             for collapse in pairs.iter().filter_map(|&vertex| collapse_at[vertex as usize].take()) {
                 (merged_into[collapse.from], positions[collapse.to]) =
@@ -238,7 +238,7 @@ fn choose(stars: &Stars, range: Range<usize>, limit: f64) -> Vec<Collapse> {
 }
 
 /// The vertices of the triangles that cross. The mesh is tested in slices, across the axis along which it is longest.
-fn crossings_in_parallel(positions: &[[f32; 3]], triangles: &[[u32; 3]], is_changed: &[bool]) -> Vec<u32> {
+fn intersections_in_parallel(positions: &[[f32; 3]], triangles: &[[u32; 3]], is_changed: &[bool]) -> Vec<u32> {
     let bounds = isomarch_core::geometry::Bounds::of(positions.iter().copied().map(widen));
     let (axis, slices) =
         ((bounds.max - bounds.min).max_position(), (triangles.len() / RANGE_VERTICES).clamp(1, RANGES));
@@ -251,19 +251,12 @@ fn crossings_in_parallel(positions: &[[f32; 3]], triangles: &[[u32; 3]], is_chan
             let [a, b, c] = triangle.map(|vertex| slice_of[vertex as usize]);
             (a.min(b).min(c)..=a.max(b).max(c)).contains(&slice)
         };
-        let (mut numbers, mut vertices) = (vec![0; positions.len()], vec![]);
-        let mut number = |vertex: u32| {
-            if numbers[vertex as usize] == 0 {
-                vertices.push(vertex as usize);
-                numbers[vertex as usize] = vertices.len() as u32;
-            }
-            numbers[vertex as usize] - 1
-        };
-        let triangles = Vec::from_iter(triangles.iter().filter(meets).map(|triangle| triangle.map(&mut number)));
-        let (positions, is_changed): (Vec<_>, Vec<_>) =
-            vertices.iter().map(|&vertex| (positions[vertex], is_changed[vertex])).unzip();
-        let pairs = crossings(&positions, &triangles, &is_changed, &|_, _| false);
-        Vec::from_iter(pairs.as_flattened().as_flattened().iter().map(|&vertex| vertices[vertex as usize] as u32))
+        let part = Submesh::new(
+            triangles,
+            &Vec::from_iter((0..).zip(triangles).filter(|(_, each)| meets(each)).map(|(index, _)| index)),
+        );
+        let pairs = intersections(&part.gather(positions), &part.triangles, &part.gather(is_changed), &|_, _| false);
+        Vec::from_iter(pairs.as_flattened().as_flattened().iter().map(|&vertex| part.vertices[vertex as usize]))
     };
     parallel::map(0..slices as u8, in_slice).concat()
 }

@@ -2,8 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::crossings;
-use crate::refine::lattice::{BLOCK_SIDE, EVERY_ROW, Lattice, Submesh, typical_edge};
+use super::intersections;
+use crate::refine::blocking::{BLOCK_SIDE, Blocking, EVERY_ROW, Submesh, typical_edge};
 use isomarch_core::parallel;
 
 #[derive(Default)]
@@ -17,7 +17,7 @@ impl Contacts {
         if objects.first() == objects.last() {
             return contacts;
         }
-        let lattice = Lattice::cubic(glam::DVec3::ZERO, BLOCK_SIDE * typical_edge(positions, triangles), 0.0);
+        let blocking = Blocking::cubic(glam::DVec3::ZERO, BLOCK_SIDE * typical_edge(positions, triangles), 0.0);
         let in_block = |chosen: Vec<u32>| {
             let submesh = Submesh::new(triangles, &chosen);
             let (positions, objects) = (submesh.gather(positions), submesh.gather(objects));
@@ -29,7 +29,8 @@ impl Contacts {
             if has_layers {
                 let object = |vertex: u32| objects[vertex as usize];
                 let is_known = |a, b| object(a) == object(b) || found.has(object(a), object(b));
-                for [first, second] in crossings(&positions, &submesh.triangles, &vec![true; objects.len()], &is_known)
+                for [first, second] in
+                    intersections(&positions, &submesh.triangles, &vec![true; objects.len()], &is_known)
                 {
                     found.add(object(first[0]), object(second[0]));
                 }
@@ -37,7 +38,7 @@ impl Contacts {
             found.0
         };
         contacts.0.extend(
-            parallel::map(lattice.bin(positions, triangles, EVERY_ROW).into_values(), in_block).into_iter().flatten(),
+            parallel::map(blocking.bin(positions, triangles, EVERY_ROW).into_values(), in_block).into_iter().flatten(),
         );
         contacts
     }

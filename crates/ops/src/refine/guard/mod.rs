@@ -1,18 +1,18 @@
 //! Keeps refining from making triangles cross: a step runs unhindered, is checked, and is undone where it did harm.
 
 mod contacts;
-mod crossings;
+mod intersections;
 mod pairs;
 mod sides;
 
 pub use self::contacts::Contacts;
-pub use self::crossings::crossings;
+pub use self::intersections::intersections;
 pub use self::sides::{State, side_changes};
+use super::blocking::{BLOCK_SIDE, Blocking, EVERY_ROW, Submesh, typical_edge};
 use super::caps::Caps;
-use super::lattice::{BLOCK_SIDE, EVERY_ROW, Lattice, Submesh, typical_edge};
 use isomarch_core::error::Result;
 use isomarch_core::geometry::{triangle, widen};
-use isomarch_core::mesh::{Closure, Surface};
+use isomarch_core::mesh::{Closure, TriangleMesh};
 use isomarch_core::parallel;
 
 /// How often a vertex gives up half of its move before it gives up all of it.
@@ -47,7 +47,7 @@ impl Flaws<'_> {
 /// Moves vertices back towards where they were `before`, until no triangle with a moved vertex crosses another or has a
 /// flaw, and no shell has changed sides. The surface's positions come out rounded to `f32`. `poll` may cancel.
 pub fn undo_harmful_moves(
-    surface: &mut Surface,
+    surface: &mut TriangleMesh,
     before: &[[f32; 3]],
     flaws: &Flaws,
     poll: &dyn Fn() -> Result<()>,
@@ -62,8 +62,12 @@ pub fn undo_harmful_moves(
     while !unchecked.is_empty() {
         poll()?;
         let check = |submesh: &Submesh| {
-            let found =
-                crossings(&submesh.gather(&positions), &submesh.triangles, &submesh.gather(&is_changed), &|_, _| false);
+            let found = intersections(
+                &submesh.gather(&positions),
+                &submesh.triangles,
+                &submesh.gather(&is_changed),
+                &|_, _| false,
+            );
             let original = |vertex: u32| submesh.vertices[vertex as usize] as usize;
             let is_spoilt = |triangle: &&[u32; 3]| {
                 let [now, then] =
@@ -99,11 +103,11 @@ pub fn undo_harmful_moves(
 }
 
 /// About how many triangles cross another. Refining leaves those as they are.
-pub fn crossing_triangles(surface: &Surface) -> usize {
+pub fn intersecting_triangles(surface: &TriangleMesh) -> usize {
     let positions = surface.rounded_vertices();
     let count = |submesh: Submesh| {
         let all = vec![true; submesh.vertices.len()];
-        let found = crossings(&submesh.gather(&positions), &submesh.triangles, &all, &|_, _| false);
+        let found = intersections(&submesh.gather(&positions), &submesh.triangles, &all, &|_, _| false);
         foldhash::HashSet::from_iter(found.into_iter().filter(|[a, b]| a != b).flatten()).len()
     };
     parallel::map(blocks_around(&positions, &positions, &surface.triangles), count).into_iter().sum()
@@ -116,7 +120,7 @@ fn blocks_around(positions: &[[f32; 3]], before: &[[f32; 3]], triangles: &[[u32;
     let margin = farthest.into_iter().fold(0.0, f64::max) / 2.0;
     let halfway = parallel::from_fn(before.len(), |vertex| halfway(positions[vertex], before[vertex]));
     let side = BLOCK_SIDE * typical_edge(before, triangles).max(margin);
-    let bins = Lattice::cubic(glam::DVec3::ZERO, side, margin).bin(&halfway, triangles, EVERY_ROW);
+    let bins = Blocking::cubic(glam::DVec3::ZERO, side, margin).bin(&halfway, triangles, EVERY_ROW);
     parallel::map(bins.into_values(), |chosen| Submesh::new(triangles, &chosen))
 }
 

@@ -15,7 +15,7 @@ use super::neighbours::{BLOCK, Neighbours};
 use isomarch_core::error::Result;
 use isomarch_core::grid::Placement;
 use isomarch_core::march::Border;
-use isomarch_core::mesh::{Csr, Surface, VertexSite};
+use isomarch_core::mesh::{Csr, TriangleMesh, VertexSite};
 use isomarch_core::observer::Progress;
 use isomarch_core::parallel;
 
@@ -42,41 +42,28 @@ enum Constraint {
     Fixed,
 }
 
-/// Smooths the surfaces of one grid, which `placing` has moved from it. They must have their `sites`, which this
-/// consumes. Positions come out rounded to `f32`.
+/// Smooths the surfaces of one layer of a grid together, so that they stay in contact. `placing` has moved them from the
+/// grid. They must have their `sites`, which this consumes. Positions come out rounded to `f32`.
 pub fn smooth_masks(
-    surfaces: &mut [Surface],
+    meshes: &mut [&mut TriangleMesh],
     grid: &MaskGrid,
     placing: DAffine3,
     passes: usize,
     progress: Progress,
 ) -> Result<()> {
-    let layer = |surface: &Surface| surface.label.as_ref().and_then(|label| label.layer);
-    let (count, mut done) = (surfaces.len() as f64, 0.0);
-    // The labels of one layer are smoothed together, so that they stay in contact.
-    for surfaces in surfaces.chunk_by_mut(|a, b| layer(a) == layer(b)) {
-        let share = surfaces.len() as f64;
-        let progress = &|fraction| progress((done + share * fraction) / count);
-        if let [only] = surfaces {
-            let sites = std::mem::take(&mut only.sites);
-            smooth(only, sites, (grid, placing), passes, false, progress)?;
-        } else {
-            let sites = Vec::from_iter(surfaces.iter_mut().map(|surface| std::mem::take(&mut surface.sites))).concat();
-            let mut all = Surface::joined(surfaces).into_owned();
-            smooth(&mut all, sites, (grid, placing), passes, true, progress)?;
-            surfaces
-                .iter_mut()
-                .flat_map(|surface| &mut surface.vertices)
-                .zip(all.vertices)
-                .for_each(|(old, new)| *old = new);
-        }
-        done += share;
+    if let [only] = meshes {
+        let sites = std::mem::take(&mut only.sites);
+        return smooth(only, sites, (grid, placing), passes, false, progress);
     }
+    let sites = Vec::from_iter(meshes.iter_mut().map(|mesh| std::mem::take(&mut mesh.sites))).concat();
+    let mut all = TriangleMesh::joined(&Vec::from_iter(meshes.iter().map(|mesh| &**mesh)));
+    smooth(&mut all, sites, (grid, placing), passes, true, progress)?;
+    meshes.iter_mut().flat_map(|mesh| &mut mesh.vertices).zip(all.vertices).for_each(|(old, new)| *old = new);
     Ok(())
 }
 
 fn smooth(
-    surface: &mut Surface,
+    surface: &mut TriangleMesh,
     sites: Vec<VertexSite>,
     (grid, placing): (&MaskGrid, DAffine3),
     passes: usize,

@@ -10,12 +10,12 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use glam::{Vec3A, Vec4};
 
-use super::frame::Frame;
+use super::gauge::Gauge;
 use super::lanes::Lanes;
-use super::nearby::{Cover, Nearby, Plane, Triangle, squared_distances};
+use super::nearby::{Cover, FacePlane, Nearby, Triangle, squared_distances};
 use super::working::Objects;
+use crate::refine::blocking::{BlockIndex, Blocking};
 use crate::refine::box_tree::{Aabb, BoxTree, lanes, morton_keys};
-use crate::refine::lattice::{BlockIndex, Lattice};
 use isomarch_core::parallel;
 
 /// A triangle is far off if an original vertex is further from it than this part of the greatest distance.
@@ -28,29 +28,29 @@ const PRECISION: f32 = 0.04;
 const NEGLIGIBLE: f32 = 1e-3;
 
 /// For each object, the greatest distance in the blocks whose z is in `rows`. It can be too large only if it exceeds
-/// the lattice's margin.
+/// the blocking's margin.
 pub fn measure(
     [original, simplified]: [&Objects; 2],
     objects: usize,
-    frame: &Frame,
-    lattice: &Lattice,
+    gauge: &Gauge,
+    blocking: &Blocking,
     rows: Range<i32>,
 ) -> Vec<f32> {
     let greatest = Vec::from_iter((0..objects).map(|_| AtomicU32::new(0)));
-    let search = Search { original, simplified, frame, greatest };
+    let search = Search { original, simplified, gauge, greatest };
     let found = || Vec::from_iter((0..objects as u32).map(|object| search.known(object)));
 
-    let vertices = lattice.bin_vertices(&original.positions, rows.clone());
-    let triangles = lattice.bin(&simplified.positions, &simplified.triangles, rows.clone());
+    let vertices = blocking.bin_vertices(&original.positions, rows.clone());
+    let triangles = blocking.bin(&simplified.positions, &simplified.triangles, rows.clone());
     let blocks = BTreeSet::from_iter(vertices.keys().chain(triangles.keys()).copied());
     let suspects = parallel::map(blocks, |block| {
         (block, search.measure_vertices(in_block(&vertices, block), in_block(&triangles, block)))
     });
 
     let of_vertices = found();
-    let originals = lattice.bin(&original.positions, &original.triangles, rows);
+    let originals = blocking.bin(&original.positions, &original.triangles, rows);
     parallel::for_each(suspects, |(block, suspects)| {
-        search.measure_suspects(suspects, in_block(&originals, block), &frame.walls(lattice, block), &of_vertices);
+        search.measure_suspects(suspects, in_block(&originals, block), &gauge.walls(blocking, block), &of_vertices);
     });
     found()
 }
@@ -58,7 +58,7 @@ pub fn measure(
 struct Search<'a> {
     original: &'a Objects,
     simplified: &'a Objects,
-    frame: &'a Frame,
+    gauge: &'a Gauge,
     /// For each object, the bits of the greatest distance so far, which sort as distances do. Sharing it between
     /// blocks only saves time: a point well within it cannot change the result.
     greatest: Vec<AtomicU32>,
@@ -82,7 +82,7 @@ impl Search<'_> {
     }
 
     fn surfaces(&self, mesh: &Objects, triangles: &[u32]) -> BTreeMap<u32, Nearby> {
-        let (submesh, points, objects) = mesh.extract(triangles, self.frame);
+        let (submesh, points, objects) = mesh.extract(triangles, self.gauge);
         Nearby::by_object(&points, &submesh.triangles, &objects)
     }
 
@@ -90,7 +90,7 @@ impl Search<'_> {
     fn measure_vertices(&self, vertices: &[u32], triangles: &[u32]) -> Vec<Suspect> {
         let surfaces = self.surfaces(self.simplified, triangles);
         let object_of = |vertex: &u32| self.original.objects[*vertex as usize];
-        let point_of = |vertex: &u32| self.frame.point(self.original.positions[*vertex as usize]);
+        let point_of = |vertex: &u32| self.gauge.point(self.original.positions[*vertex as usize]);
         let mut suspects = Vec::new();
         let mut counts = BTreeMap::new();
         for run in vertices.chunk_by(|a, b| object_of(a) == object_of(b)) {
@@ -126,8 +126,14 @@ impl Search<'_> {
 
     /// Searches a block's suspects for their farthest points from its original triangles. `of_vertices` has each
     /// object's greatest distance of an original vertex.
-    fn measure_suspects(&self, mut suspects: Vec<Suspect>, originals: &[u32], walls: &[Plane], of_vertices: &[f32]) {
-        let Self { original, frame, .. } = *self;
+    fn measure_suspects(
+        &self,
+        mut suspects: Vec<Suspect>,
+        originals: &[u32],
+        walls: &[FacePlane],
+        of_vertices: &[f32],
+    ) {
+        let Self { original, gauge, .. } = *self;
         // A triangle in the block's margin is left to the block that it lies in, which sees its originals.
         let is_in_margin = |triangle: &Triangle| {
             walls.iter().any(|&(normal, origin)| triangle.iter().all(|&corner| normal.dot(corner - origin) > 0.0))
@@ -143,8 +149,8 @@ impl Search<'_> {
         // A triangle is seldom much further off than the farthest vertex, so nearby originals are tried first.
         let reach = |object: u32| 1.5 * of_vertices[object as usize];
         let around = |suspect: &Suspect| {
-            let corners = suspect.triangle.map(|point| frame.to_position.transform_point3(point.as_dvec3()).as_vec3a());
-            Aabb::of(corners).grown(frame.in_output(reach(suspect.object)) as f32)
+            let corners = suspect.triangle.map(|point| gauge.to_position.transform_point3(point.as_dvec3()).as_vec3a());
+            Aabb::of(corners).grown(gauge.in_output(reach(suspect.object)) as f32)
         };
         let tree = BoxTree::new(&Vec::from_iter(suspects.iter().map(around)));
         let is_near = |&triangle: &u32| {
@@ -175,7 +181,7 @@ fn in_block(bins: &BTreeMap<BlockIndex, Vec<u32>>, block: BlockIndex) -> &[u32] 
 fn farthest<'a>(
     triangles: impl Iterator<Item = &'a Triangle>,
     surface: Option<&Nearby>,
-    walls: &[Plane],
+    walls: &[FacePlane],
     mut known: f32,
 ) -> f32 {
     let Some(surface) = surface else { return f32::INFINITY };

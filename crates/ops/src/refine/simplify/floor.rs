@@ -1,6 +1,6 @@
 //! How far a mesh can be simplified before its small bodies and handles spoil the rest.
 
-use isomarch_core::mesh::{Shells, Surface};
+use isomarch_core::mesh::{Shells, TriangleMesh};
 
 /// The least that a body keeps, and about the least that a handle adds.
 const BODY_TRIANGLES: usize = 4;
@@ -17,13 +17,13 @@ pub struct Floor {
     pub specks: usize,
     pub handles: usize,
     /// The triangles that cross others already.
-    pub crossing: usize,
+    pub intersecting: usize,
 }
 
 impl Floor {
-    /// Specks, handles and crossings keep more than their share of the target. The rest of the surface makes up for
+    /// Specks, handles and intersections keep more than their share of the target. The rest of the surface makes up for
     /// that with at most half of its own share.
-    pub fn of(surface: &Surface, target: usize, crossing: usize) -> Self {
+    pub fn of(surface: &TriangleMesh, target: usize, intersecting: usize) -> Self {
         let (shell_of, count) = Shells::label_vertices(surface.vertices.len(), &surface.triangles);
         let mut sizes = vec![(0usize, 0usize); count];
         shell_of.iter().for_each(|&shell| sizes[shell as usize].0 += 1);
@@ -31,7 +31,7 @@ impl Floor {
         sizes.retain(|&(_, triangles)| triangles > 0);
 
         let share = |triangles: usize| (triangles as u128 * target as u128 / surface.triangles.len() as u128) as usize;
-        let mut floor = Self { triangles: CROSSING_TRIANGLES * crossing, crossing, ..Self::default() };
+        let mut floor = Self { triangles: CROSSING_TRIANGLES * intersecting, intersecting, ..Self::default() };
         for &(vertices, triangles) in &sizes {
             // By Euler's formula. A boundary makes this an underestimate.
             let handles = (4 + triangles).saturating_sub(2 * vertices) / 4;

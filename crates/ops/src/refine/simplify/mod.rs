@@ -6,7 +6,7 @@
 mod block;
 mod deviation;
 mod floor;
-mod frame;
+mod gauge;
 mod half_edges;
 mod lanes;
 mod nearby;
@@ -24,16 +24,16 @@ use glam::{DAffine3, DVec3};
 
 use self::block::Ranking;
 pub use self::floor::Floor;
-use self::frame::Frame;
+use self::gauge::Gauge;
 use self::pass::Pass;
 pub use self::stream::SimplifiedStream;
 use self::working::{Objects, Rules, Working};
+use super::blocking::{BLOCK_SIDE, Blocking, EVERY_ROW, typical_edge};
 use super::caps::Caps;
 use super::guard::Contacts;
-use super::lattice::{BLOCK_SIDE, EVERY_ROW, Lattice, typical_edge};
 use isomarch_core::error::Result;
 use isomarch_core::geometry::{Bounds, widen};
-use isomarch_core::mesh::Surface;
+use isomarch_core::mesh::TriangleMesh;
 use isomarch_core::observer::Progress;
 use isomarch_core::parallel;
 
@@ -44,7 +44,7 @@ const SMALL: usize = 20_000;
 const MIN_KEPT: f64 = 0.125;
 
 /// Simplification stops at whichever limit it reaches first.
-pub struct Goal<'a> {
+pub struct Limits<'a> {
     /// The triangles to keep of each surface.
     pub triangles: Option<&'a [usize]>,
     /// Measured before `placing`.
@@ -52,20 +52,21 @@ pub struct Goal<'a> {
     /// What has placed the surfaces.
     pub placing: DAffine3,
     pub caps: &'a Caps,
+    /// The surfaces are of several layers of labels.
+    pub may_overlap: bool,
 }
 
 /// The surfaces' positions must be exact in `f32`, and stay so. Each surface gets its `deviation`.
-pub fn simplify(surfaces: &mut [Surface], goal: &Goal, progress: Progress) -> Result<()> {
-    let has_layers = surfaces.iter().any(|surface| surface.label.as_ref().is_some_and(|label| label.layer.is_some()));
-    let bounds = Surface::bounds_of(surfaces);
+pub fn simplify(surfaces: &mut [&mut TriangleMesh], goal: &Limits, progress: Progress) -> Result<()> {
+    let bounds = surfaces.iter().map(|surface| surface.bounds()).fold(Bounds::default(), Bounds::union);
     let original = join(surfaces);
     let edge = typical_edge(&original.positions, &original.triangles);
-    let frame = Frame::new(goal.placing, bounds, edge);
+    let gauge = Gauge::new(goal.placing, bounds, edge);
     let rules = Rules {
-        frame,
+        gauge,
         caps: goal.caps.clone(),
-        contacts: Contacts::find(&original.positions, &original.triangles, &original.objects, has_layers),
-        tolerance: goal.max_error.map(|max_error| frame.tolerance(max_error)),
+        contacts: Contacts::find(&original.positions, &original.triangles, &original.objects, goal.may_overlap),
+        tolerance: goal.max_error.map(|max_error| gauge.tolerance(max_error)),
     };
     let mut working = Working { mesh: original.clone(), ..Working::default() };
     working.extend_to_mesh(&rules);
@@ -86,7 +87,7 @@ pub fn simplify(surfaces: &mut [Surface], goal: &Goal, progress: Progress) -> Re
     surfaces
         .iter_mut()
         .zip(deviations)
-        .for_each(|(surface, distance)| surface.deviation = Some(frame.in_output(distance)));
+        .for_each(|(surface, distance)| surface.deviation = Some(gauge.in_output(distance)));
     progress(1.0)
 }
 
@@ -100,20 +101,20 @@ struct Job<'a> {
 impl Job<'_> {
     /// The pass of this number, with blocks `growth` times as wide as the mesh's triangles ask for.
     fn pass(&self, number: usize, growth: f64, mesh: &Objects) -> Pass<'_> {
-        let margin = self.rules.frame.in_output(self.rules.tolerance.unwrap_or(0.0));
+        let margin = self.rules.gauge.in_output(self.rules.tolerance.unwrap_or(0.0));
         let side = growth * BLOCK_SIDE * typical_edge(&mesh.positions, &mesh.triangles).max(margin);
-        let lattice = if mesh.triangles.len() <= SMALL {
+        let blocking = if mesh.triangles.len() <= SMALL {
             let reach = 4.0 * (self.bounds.diagonal() + margin);
-            Lattice::cubic(self.bounds.middle() - reach, 2.0 * reach, margin)
+            Blocking::cubic(self.bounds.middle() - reach, 2.0 * reach, margin)
         } else {
             // Multiples of the golden ratio keep the walls of all passes well apart.
             let shift = (0.1 + 0.618 * number as f64).fract();
-            Lattice::cubic(self.bounds.min - DVec3::splat(shift * side), side, margin)
+            Blocking::cubic(self.bounds.min - DVec3::splat(shift * side), side, margin)
         };
         Pass {
             rules: self.rules,
             original: self.original,
-            lattice,
+            blocking,
             ranking: if number == 0 && mesh.triangles.len() > SMALL { Ranking::Quick } else { Ranking::Exact },
             rows: EVERY_ROW,
             kept_last: 0,
@@ -163,14 +164,14 @@ impl Job<'_> {
     }
 
     fn deviations(&self, simplified: &Objects, objects: usize) -> Vec<f32> {
-        let frame = &self.rules.frame;
+        let gauge = &self.rules.gauge;
         // The first margin is a guess. A distance beyond it may be too large, since a nearer triangle was not seen.
         let mut margin = self.rules.tolerance.filter(|&tolerance| tolerance > 0.0).unwrap_or(2.0);
         loop {
-            let width = frame.in_output(margin);
-            let side = (BLOCK_SIDE * frame.in_output(1.0)).max(16.0 * width);
-            let lattice = Lattice::cubic(self.bounds.min, side, width);
-            let greatest = deviation::measure([self.original, simplified], objects, frame, &lattice, EVERY_ROW);
+            let width = gauge.in_output(margin);
+            let side = (BLOCK_SIDE * gauge.in_output(1.0)).max(16.0 * width);
+            let blocking = Blocking::cubic(self.bounds.min, side, width);
+            let greatest = deviation::measure([self.original, simplified], objects, gauge, &blocking, EVERY_ROW);
             let most = greatest.iter().copied().fold(0.0, f32::max);
             if most <= margin || width > self.bounds.diagonal() {
                 return greatest;
@@ -181,7 +182,7 @@ impl Job<'_> {
 }
 
 /// Moves the surfaces' meshes into one.
-fn join(surfaces: &mut [Surface]) -> Objects {
+fn join(surfaces: &mut [&mut TriangleMesh]) -> Objects {
     let mut all = Objects::default();
     for (object, surface) in (0..).zip(surfaces) {
         let first = all.positions.len() as u32;
@@ -198,7 +199,7 @@ fn join(surfaces: &mut [Surface]) -> Objects {
 }
 
 /// The inverse of `join`.
-fn split(all: &Objects, surfaces: &mut [Surface]) {
+fn split(all: &Objects, surfaces: &mut [&mut TriangleMesh]) {
     parallel::for_each(surfaces.iter_mut().zip(0..), |(surface, object)| {
         let [first, end] = [object, object + 1].map(|object| all.objects.partition_point(|&each| each < object));
         let [from, to] =
@@ -218,10 +219,11 @@ mod tests {
     use isomarch_core::observer::UNOBSERVED;
     use isomarch_core::spatial::self_intersections;
 
-    fn simplified(mut surface: Surface, triangles: Option<&[usize]>, max_error: Option<f64>) -> Surface {
+    fn simplified(mut surface: TriangleMesh, triangles: Option<&[usize]>, max_error: Option<f64>) -> TriangleMesh {
         surface.round();
-        let goal = Goal { triangles, max_error, placing: DAffine3::IDENTITY, caps: &Caps::default() };
-        simplify(std::slice::from_mut(&mut surface), &goal, UNOBSERVED).unwrap();
+        let goal =
+            Limits { triangles, max_error, placing: DAffine3::IDENTITY, caps: &Caps::default(), may_overlap: false };
+        simplify(&mut [&mut surface], &goal, UNOBSERVED).unwrap();
         surface
     }
 

@@ -10,7 +10,7 @@ use crate::refine::box_tree::{Aabb, BoxTree, Nearest};
 pub type Triangle = [Vec3A; 3];
 
 /// A plane, as its normal and a point on it.
-pub type Plane = (Vec3A, Vec3A);
+pub type FacePlane = (Vec3A, Vec3A);
 
 /// How often a triangle may be split before it counts as too far.
 const MAX_DEPTH: u32 = 200;
@@ -112,7 +112,7 @@ impl<'a> Cover<'a> {
     }
 
     /// A point of the triangle, behind all the `walls`, that is too far from the surface.
-    pub fn far_point(&mut self, triangle: &Triangle, walls: &[Plane]) -> Option<Vec3A> {
+    pub fn far_point(&mut self, triangle: &Triangle, walls: &[FacePlane]) -> Option<Vec3A> {
         self.corners.clear();
         self.corners.extend(triangle);
         let mut first = 0;
@@ -125,7 +125,7 @@ impl<'a> Cover<'a> {
     }
 
     /// Appends the part of the last polygon that is behind a plane, and returns where that starts.
-    fn clip(&mut self, first: usize, (normal, origin): Plane) -> usize {
+    fn clip(&mut self, first: usize, (normal, origin): FacePlane) -> usize {
         let end = self.corners.len();
         let mut from = self.corners[end - 1];
         let mut from_height = normal.dot(from - origin);
@@ -190,7 +190,7 @@ impl<'a> Cover<'a> {
     }
 
     /// A plane just outside a side of the guessed triangle, with `near` behind it and `far` in front.
-    fn wall_between(&self, near: Vec3A, far: Vec3A) -> Option<Plane> {
+    fn wall_between(&self, near: Vec3A, far: Vec3A) -> Option<FacePlane> {
         let [a, b, c] = self.surface.triangles[self.guess as usize];
         let (normal, gap) = ((b - a).cross(c - a), 0.2 * self.limit);
         [(a, b), (b, c), (c, a)].into_iter().find_map(|(from, to)| {
@@ -207,7 +207,7 @@ mod tests {
     use crate::distance::Comparison;
     use crate::fixtures::{random_point, sphere};
     use isomarch_core::geometry::triangle;
-    use isomarch_core::mesh::Surface;
+    use isomarch_core::mesh::TriangleMesh;
 
     #[test]
     fn distances_agree_with_those_in_full_precision() {
@@ -231,7 +231,7 @@ mod tests {
                 surface.vertices.iter_mut().flatten().for_each(|coordinate| *coordinate += 0.1 * random.f64());
                 surface
             });
-            let nearby = |surface: &Surface| {
+            let nearby = |surface: &TriangleMesh| {
                 Nearby::new(
                     &Vec::from_iter(surface.rounded_vertices().into_iter().map(Vec3A::from)),
                     surface.triangles.clone(),

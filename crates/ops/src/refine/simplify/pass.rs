@@ -1,4 +1,4 @@
-//! One pass over the blocks of a lattice. Edges at the walls are left to later passes, whose walls lie elsewhere.
+//! One pass over the blocks of space. Edges at the walls are left to later passes, whose walls lie elsewhere.
 //!
 //! A pass runs in rounds, each of which tries the cheapest edges. What a block does depends on nothing but its own
 //! triangles and the round's thresholds, so the result does not depend on the thread count.
@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::block::{Block, Outcome, Ranking, Share};
 use super::working::{Objects, Rules, Working};
-use crate::refine::lattice::Lattice;
+use crate::refine::blocking::Blocking;
 use isomarch_core::error::Result;
 use isomarch_core::mesh::Csr;
 use isomarch_core::parallel;
@@ -24,7 +24,7 @@ pub struct Pass<'a> {
     pub rules: &'a Rules,
     /// With a tolerance, the mesh before any collapse.
     pub original: &'a Objects,
-    pub lattice: Lattice,
+    pub blocking: Blocking,
     pub ranking: Ranking,
     /// The z of the blocks.
     pub rows: Range<i32>,
@@ -140,11 +140,11 @@ impl Pass<'_> {
     }
 
     fn block(&self, share: Share, working: &Working) -> Block<'_> {
-        Block::new(share, working, self.original, self.rules, &self.lattice, self.ranking)
+        Block::new(share, working, self.original, self.rules, &self.blocking, self.ranking)
     }
 
     fn shares(&self, working: &mut Working) -> Vec<Share> {
-        let bin = |mesh: &Objects| self.lattice.bin(&mesh.positions, &mesh.triangles, self.rows.clone());
+        let bin = |mesh: &Objects| self.blocking.bin(&mesh.positions, &mesh.triangles, self.rows.clone());
         let mut originals = if self.rules.tolerance.is_some() { bin(self.original) } else { Default::default() };
         let Working { mesh, states, samples } = working;
         let is_unsettled = |&triangle: &u32| {

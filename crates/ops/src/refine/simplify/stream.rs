@@ -10,12 +10,12 @@ use glam::{DAffine3, DVec3};
 
 use super::block::Ranking;
 use super::deviation;
-use super::frame::Frame;
+use super::gauge::Gauge;
 use super::pass::Pass;
 use super::working::{Objects, Rules, Working};
+use crate::refine::blocking::Blocking;
 use crate::refine::caps::Caps;
 use crate::refine::guard::Contacts;
-use crate::refine::lattice::Lattice;
 use isomarch_core::error::Result;
 use isomarch_core::geometry::widen;
 use isomarch_core::grid::Placement;
@@ -67,14 +67,14 @@ impl<'a> SimplifiedStream<'a> {
         placing: DAffine3,
         max_error: f64,
     ) -> Self {
-        let frame =
-            Frame::new(placing, placement.bounds(dims, 0.5), placement.affine.matrix3.determinant().abs().cbrt());
-        let tolerance = frame.tolerance(max_error);
+        let gauge =
+            Gauge::new(placing, placement.bounds(dims, 0.5), placement.affine.matrix3.determinant().abs().cbrt());
+        let tolerance = gauge.tolerance(max_error);
         let to_indices = placement.affine.inverse();
         let heights = (-1..=dims[2] as isize).map(|plane| to_indices.transform_point3(placement.plane_origin(plane)).z);
         let heights = Vec::from_iter(heights);
         let widest_gap = heights.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f64::max);
-        let across = to_indices.matrix3 * frame.to_position.matrix3;
+        let across = to_indices.matrix3 * gauge.to_position.matrix3;
         let margin = DVec3::from([0, 1, 2].map(|axis| across.row(axis).length())) * f64::from(tolerance);
         let scale = (margin / MAX_MARGIN).max(DVec3::new(1.0, 1.0, (widest_gap / 4.0).max(1.0)));
         let to_cells = DAffine3::from_scale(scale.recip())
@@ -85,7 +85,7 @@ impl<'a> SimplifiedStream<'a> {
         let fits = |side: &f64| side * (dims[0] * dims[1]) as f64 <= ROW_CELLS;
         let row_height = PASSES.map(|(side, ..)| side).into_iter().rfind(fits).unwrap_or(PASSES[0].0);
         let row_count = ((plane_heights[dims[2] + 1] + PASSES[2].2 + 1.0) / row_height).ceil() as i32;
-        let rules = Rules { frame, caps, contacts: Contacts::default(), tolerance: Some(tolerance) };
+        let rules = Rules { gauge, caps, contacts: Contacts::default(), tolerance: Some(tolerance) };
         Self {
             extraction,
             rules,
@@ -123,14 +123,14 @@ impl<'a> SimplifiedStream<'a> {
         (layers + self.extraction.overhang()).min(self.plane_heights.len() - 1)
     }
 
-    /// The lattice of a pass, and the z of its blocks in a row.
-    fn blocks(&self, (side, shift, drop): (f64, f64, f64), row: i32) -> (Lattice, Range<i32>) {
+    /// The blocking of a pass, and the z of its blocks in a row.
+    fn blocks(&self, (side, shift, drop): (f64, f64, f64), row: i32) -> (Blocking, Range<i32>) {
         let sides = DVec3::new(side, side, side.min(self.row_height));
         let to_blocks = DAffine3::from_scale(sides.recip())
             * DAffine3::from_translation(DVec3::new(shift, shift, drop))
             * self.to_cells;
         let per_row = (self.row_height / sides.z) as i32;
-        (Lattice::new(to_blocks, self.margin / sides), row * per_row..(row + 1) * per_row)
+        (Blocking::new(to_blocks, self.margin / sides), row * per_row..(row + 1) * per_row)
     }
 
     fn height(&self, position: [f32; 3]) -> f64 {
@@ -155,11 +155,11 @@ impl<'a> SimplifiedStream<'a> {
         // The rows before a part are needed only as far as its first depends on them.
         let passes = if self.rules.tolerance == Some(0.0) { 0 } else { (3 + row - self.rows.start).min(3) as usize };
         for &pass in &PASSES[..passes] {
-            let (lattice, rows) = self.blocks(pass, row);
+            let (blocking, rows) = self.blocks(pass, row);
             Pass {
                 rules: &self.rules,
                 original,
-                lattice,
+                blocking,
                 ranking: Ranking::Quick,
                 rows,
                 kept_last: *continued,
@@ -168,11 +168,11 @@ impl<'a> SimplifiedStream<'a> {
             .exhaust(working)?;
         }
         let patch = self.rows.contains(&row).then(|| {
-            let (lattice, rows) = self.blocks((PASSES[0].0, PASSES[0].1, PASSES[2].2), row);
-            let greatest = deviation::measure([original, &working.mesh], 1, &self.rules.frame, &lattice, rows);
+            let (blocking, rows) = self.blocks((PASSES[0].0, PASSES[0].1, PASSES[2].2), row);
+            let greatest = deviation::measure([original, &working.mesh], 1, &self.rules.gauge, &blocking, rows);
             Patch {
                 closure: *closure,
-                deviation: Some(self.rules.frame.in_output(greatest[0])),
+                deviation: Some(self.rules.gauge.in_output(greatest[0])),
                 ..self.cut_out(row, &working.mesh)
             }
         });

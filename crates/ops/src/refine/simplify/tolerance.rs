@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use glam::Vec3A;
 
-use super::nearby::{Cover, Nearby, Plane, Triangle, squared_distance};
+use super::nearby::{Cover, FacePlane, Nearby, Triangle, squared_distance};
 use crate::refine::box_tree::{Aabb, BoxTree, Nearest};
 
 /// The part of the tolerance that is left for pieces too small to split.
@@ -19,7 +19,7 @@ pub struct Tolerance {
     /// The original triangles near the block, by object, and how often each has failed in a row.
     originals: BTreeMap<u32, (Nearby, Vec<u8>)>,
     /// Beyond these, the original is the concern of other blocks.
-    walls: [Plane; 6],
+    walls: [FacePlane; 6],
     /// The block's points and triangles before its first collapse.
     initial: (Vec<Vec3A>, Vec<[u32; 3]>),
     /// The same at the last check.
@@ -51,7 +51,7 @@ impl Tolerance {
     pub fn new(
         distance: f32,
         originals: BTreeMap<u32, Nearby>,
-        walls: [Plane; 6],
+        walls: [FacePlane; 6],
         points: &[Vec3A],
         triangles: &[[u32; 3]],
     ) -> Self {

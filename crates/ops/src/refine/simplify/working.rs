@@ -2,18 +2,18 @@
 
 use glam::Vec3A;
 
-use super::frame::Frame;
+use super::gauge::Gauge;
+use crate::refine::blocking::Submesh;
 use crate::refine::caps::Caps;
 use crate::refine::guard::Contacts;
-use crate::refine::lattice::Submesh;
 use isomarch_core::mesh::{compact, retain_marked};
 
 /// What every collapse of a job must respect.
 pub struct Rules {
-    pub frame: Frame,
+    pub gauge: Gauge,
     pub caps: Caps,
     pub contacts: Contacts,
-    /// The greatest distance from the original, in the frame's units.
+    /// The greatest distance from the original, in the gauge's units.
     pub tolerance: Option<f32>,
 }
 
@@ -45,9 +45,9 @@ pub struct Working {
 
 impl Objects {
     /// Some triangles, the points of their vertices, and the objects of those.
-    pub fn extract(&self, chosen: &[u32], frame: &Frame) -> (Submesh, Vec<Vec3A>, Vec<u32>) {
+    pub fn extract(&self, chosen: &[u32], gauge: &Gauge) -> (Submesh, Vec<Vec3A>, Vec<u32>) {
         let submesh = Submesh::new(&self.triangles, chosen);
-        let points = submesh.vertices.iter().map(|&vertex| frame.point(self.positions[vertex as usize])).collect();
+        let points = submesh.vertices.iter().map(|&vertex| gauge.point(self.positions[vertex as usize])).collect();
         let objects = submesh.gather(&self.objects);
         (submesh, points, objects)
     }

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::{Crossing, Edge, Samples};
+use super::{Edge, EdgeTangent, Samples};
 use isomarch_core::grid::GridFunction;
 use isomarch_core::mesh::VertexSite;
 
@@ -72,7 +72,7 @@ impl Function<'_> {
         samples: &Samples,
         sites: &[VertexSite],
         has_room: bool,
-        found: &mut dyn FnMut(usize, Edge, Crossing),
+        found: &mut dyn FnMut(usize, Edge, EdgeTangent),
     ) {
         for (first, sites) in (0..).step_by(BATCH).zip(sites.chunks(BATCH)) {
             let edges = (first..).zip(sites).filter_map(|(vertex, &site)| Some((vertex, Edge::of(site)?)));
@@ -82,7 +82,7 @@ impl Function<'_> {
                 // Where the function jumps, its gradient says nothing of the surface.
                 let slope = slope.filter(|(value, gradient)| value.abs() < 0.05 * gradient.length());
                 let gradient = slope.map_or(DVec3::ZERO, |(_, gradient)| gradient);
-                let crossing = Crossing { fraction: root.fractions[1], gradient, curvature: 0.0 };
+                let crossing = EdgeTangent { fraction: root.fractions[1], gradient, curvature: 0.0 };
                 found(root.vertex, root.edge, crossing);
             }
         }

@@ -50,7 +50,7 @@ impl Edge {
 
 /// Where the surface crosses an edge.
 #[derive(Clone, Copy)]
-struct Crossing {
+struct EdgeTangent {
     fraction: f64,
     /// Outwards, for each step along the axes. It is zero if it is not known.
     gradient: DVec3,
@@ -166,7 +166,7 @@ impl<'a> Field<'a> {
         let cap = |edge: Edge| Some(1 + 2 * edge.axis as u32 + edge.padded_end(self.samples.dims)? as u32);
         let mut of_vertex = Vec::from_iter(sites.iter().map(|&site| Edge::of(site).and_then(cap).unwrap_or(0)));
 
-        let mut record = |vertex: usize, edge: Edge, crossing: Crossing| {
+        let mut record = |vertex: usize, edge: Edge, crossing: EdgeTangent| {
             let fraction = crossing.fraction.clamp(self.clearance, 1.0 - self.clearance);
             relocate(vertex, self.placement.position(edge.at(fraction)));
             let tangent = self.tangent(edge.at(crossing.fraction), crossing.gradient, crossing.curvature);

@@ -11,7 +11,7 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch, f32x8, prelude::*};
 use glam::Vec3;
 
-use super::Crossing;
+use super::EdgeTangent;
 
 /// How many steps from the ends of an edge a quadric's centre may be.
 pub const RADIUS: i32 = 3;
@@ -77,7 +77,7 @@ pub fn centres(axis: usize, edge_axis: usize, radius: usize) -> Range<usize> {
 impl Neighbourhood {
     /// `None` if no quadric can be trusted, or if the surface does not cross an edge to the padding before its middle.
     /// Short of the full radius along y and z, only a quadric that can hardly be bettered is taken.
-    pub fn crossing(&self, level: Level, axis: usize, padded_end: Option<usize>, radius: usize) -> Option<Crossing> {
+    pub fn crossing(&self, level: Level, axis: usize, padded_end: Option<usize>, radius: usize) -> Option<EdgeTangent> {
         let length = if axis == 2 { self.heights[START + 1] } else { 1.0 };
         let next = |along: usize| START + usize::from(along == axis);
         let ends = [(0.0, self.values[START][START][START]), (length, self.values[next(2)][next(1)][next(0)])];
@@ -96,13 +96,13 @@ impl Neighbourhood {
         match padded_end {
             Some(end) => ((fraction - (1 - end) as f64) * (2.0 * end as f64 - 1.0) < 0.5
                 && (crossing.gradient[axis] > 0.0) == (end == 1))
-                .then_some(Crossing { fraction: fraction.clamp(0.0, 1.0), ..crossing }),
-            None => Some(Crossing { fraction, ..crossing }),
+                .then_some(EdgeTangent { fraction: fraction.clamp(0.0, 1.0), ..crossing }),
+            None => Some(EdgeTangent { fraction, ..crossing }),
         }
     }
 
     #[inline(always)]
-    fn best_root<S: Simd>(&self, simd: S, query: &Query, radius: usize) -> Option<(f32, Crossing)> {
+    fn best_root<S: Simd>(&self, simd: S, query: &Query, radius: usize) -> Option<(f32, EdgeTangent)> {
         let infinite = f32x8::splat(simd, f32::INFINITY);
         let (mut least, mut best_row) = (infinite, f32x8::splat(simd, 0.0));
         // For each end, how well any quadric accounts for its sample.
@@ -147,7 +147,7 @@ impl Neighbourhood {
             return None;
         }
         let shift = if has_root { shift } else { 0.0 };
-        let crossing = Crossing {
+        let crossing = EdgeTangent {
             fraction: 0.0,
             gradient: (gradient + shift * bend).as_dvec3(),
             curvature: best.curvature[lane].into(),

@@ -3,7 +3,8 @@
 use glam::{DVec3, IVec3, Vec3A};
 
 use super::quadrics::{Neighbourhood, RADIUS, SIDE, centres};
-use super::{Crossing, Edge, REACH};
+use super::{Edge, EdgeTangent, REACH};
+use isomarch_core::abort::checkpoint;
 use isomarch_core::grid::{Header, Inside, Level, Placement, Rescale, Sample, SampleType, with_sample_type};
 use isomarch_core::mesh::VertexSite;
 
@@ -89,10 +90,11 @@ impl<'a> Samples<'a> {
         &self,
         sites: &[VertexSite],
         has_room: bool,
-        found: &mut dyn FnMut(usize, Edge, Crossing),
+        found: &mut dyn FnMut(usize, Edge, EdgeTangent),
     ) {
         let (level, mut around) = (fearless_simd::Level::new(), Neighbourhood::default());
         for (vertex, edge) in with_sample_type!(self.sample_type, T => self.rough_edges::<T>(sites, has_room)) {
+            checkpoint();
             // This keeps squares within the range of `f32`, whatever the unit of the samples.
             let unit = self.magnitude_at(edge);
             let within = |radius: usize| {
@@ -100,7 +102,7 @@ impl<'a> Samples<'a> {
                 around.crossing(level, edge.axis, edge.padded_end(self.dims), radius)
             };
             if let Some(crossing) = [1, RADIUS as usize].into_iter().find_map(within) {
-                found(vertex, edge, Crossing { gradient: crossing.gradient * unit, ..crossing });
+                found(vertex, edge, EdgeTangent { gradient: crossing.gradient * unit, ..crossing });
             }
         }
     }
@@ -166,12 +168,12 @@ impl<'a> Samples<'a> {
     }
 
     /// By linear interpolation, if the samples are smooth around the edge.
-    pub(super) fn smooth_crossing(&self, edge: Edge) -> Option<Crossing> {
+    pub(super) fn smooth_crossing(&self, edge: Edge) -> Option<EdgeTangent> {
         let (gradients, bend) = with_sample_type!(self.sample_type, T => self.smooth_gradient::<T>(bytemuck::cast_slice(self.bytes), edge))?;
         let [from, to] = edge.ends().map(|end| self.value(end));
         let fraction = from / (from - to);
         let gradient = self.sign * DVec3::lerp(gradients[0].as_dvec3(), gradients[1].as_dvec3(), fraction);
-        Some(Crossing { fraction, gradient, curvature: f64::from(bend) / gradient.length() })
+        Some(EdgeTangent { fraction, gradient, curvature: f64::from(bend) / gradient.length() })
     }
 
     /// Reads what the quadrics within a radius need, in a unit.

@@ -11,8 +11,8 @@ use super::samples::{SHARE, Samples};
 use super::star::Star;
 use super::tolerance::Tolerance;
 use super::working::{Objects, Rules, VertexState, Working};
+use crate::refine::blocking::{BlockIndex, Blocking};
 use crate::refine::caps::CapSet;
-use crate::refine::lattice::{BlockIndex, Lattice};
 
 /// A round of up to so many edges takes them in the order of their costs.
 const FEW: usize = 256;
@@ -72,7 +72,7 @@ struct Collapse {
 
 pub struct Block<'a> {
     rules: &'a Rules,
-    lattice: &'a Lattice,
+    blocking: &'a Blocking,
     ranking: Ranking,
     index: BlockIndex,
     /// The indices in the whole mesh of the vertices, and of the triangles.
@@ -115,15 +115,15 @@ impl<'a> Block<'a> {
         working: &Working,
         original: &Objects,
         rules: &'a Rules,
-        lattice: &'a Lattice,
+        blocking: &'a Blocking,
         ranking: Ranking,
     ) -> Self {
         let Share { index, triangles: triangle_ids, samples, originals } = share;
-        let (submesh, points, objects) = working.mesh.extract(&triangle_ids, &rules.frame);
+        let (submesh, points, objects) = working.mesh.extract(&triangle_ids, &rules.gauge);
         let (positions, states) = (submesh.gather(&working.mesh.positions), submesh.gather(&working.states));
         let count = positions.len();
 
-        let is_in_core = Vec::from_iter(positions.iter().map(|&position| lattice.is_in_core(position, index)));
+        let is_in_core = Vec::from_iter(positions.iter().map(|&position| blocking.is_in_core(position, index)));
         let mut is_free = is_in_core.clone();
         let mut quadrics = vec![Quadric::default(); count];
         for triangle in submesh.triangles.iter().map(|triangle| triangle.map(|vertex| vertex as usize)) {
@@ -136,8 +136,8 @@ impl<'a> Block<'a> {
             }
         }
         let limit = rules.tolerance.map(|distance| {
-            let (near, near_points, near_objects) = original.extract(&originals, &rules.frame);
-            let walls = rules.frame.walls(lattice, index);
+            let (near, near_points, near_objects) = original.extract(&originals, &rules.gauge);
+            let walls = rules.gauge.walls(blocking, index);
             let originals = Nearby::by_object(&near_points, &near.triangles, &near_objects);
             (Samples::new(samples, distance), Tolerance::new(distance, originals, walls, &points, &submesh.triangles))
         });
@@ -146,7 +146,7 @@ impl<'a> Block<'a> {
         let half_edges = HalfEdges::new(submesh.triangles, is_free);
         let mut block = Self {
             rules,
-            lattice,
+            blocking,
             ranking,
             index,
             vertex_ids: submesh.vertices,
@@ -269,7 +269,7 @@ impl<'a> Block<'a> {
 
     /// The planes of some caps, for points that count from `origin`.
     fn planes(&self, caps: CapSet, origin: Vec3A) -> impl Iterator<Item = (DVec3, f64)> {
-        let planes = self.rules.caps.of(caps).map(|cap| self.rules.frame.plane((cap.normal, cap.offset)));
+        let planes = self.rules.caps.of(caps).map(|cap| self.rules.gauge.plane((cap.normal, cap.offset)));
         planes.map(move |(normal, offset)| (normal, offset - normal.dot(origin.as_dvec3())))
     }
 
@@ -282,7 +282,7 @@ impl<'a> Block<'a> {
                 _ => self.star.best_point_on(quadric, self.planes(caps, self.star.midpoint)),
             };
             let position =
-                self.rules.frame.to_position.transform_point3(self.star.midpoint.as_dvec3() + point.as_dvec3());
+                self.rules.gauge.to_position.transform_point3(self.star.midpoint.as_dvec3() + point.as_dvec3());
             let position = if caps == 0 { position } else { self.rules.caps.project(caps, position) }.as_vec3();
             match self.rules.caps.passed_by(position.into()) & !caps {
                 0 => return position.is_finite().then_some((position.into(), caps)),
@@ -298,8 +298,8 @@ impl<'a> Block<'a> {
         let [a, b] = [half_edge, next(half_edge)].map(|each| self.half_edges.start(each) as usize);
         let quadric = Quadric::of_edge(&self.quadrics[a], &self.quadrics[b], self.star.edge);
         let (position, caps) = self.merged_position(&quadric, self.caps[a] | self.caps[b]).ok_or(Refusal::Shape)?;
-        let point = self.rules.frame.point(position);
-        if !self.star.accepts(point - self.star.midpoint) || !self.lattice.is_in_core(position, self.index) {
+        let point = self.rules.gauge.point(position);
+        if !self.star.accepts(point - self.star.midpoint) || !self.blocking.is_in_core(position, self.index) {
             return Err(Refusal::Shape);
         }
         if let Some((samples, tolerance)) = &mut self.limit

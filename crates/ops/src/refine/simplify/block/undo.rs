@@ -1,7 +1,7 @@
 //! Checks a block's collapses, and undoes those that have done harm.
 
 use super::{Block, Collapse};
-use crate::refine::guard::{State, crossings, side_changes};
+use crate::refine::guard::{State, intersections, side_changes};
 use crate::refine::simplify::quadric::Quadric;
 use crate::refine::simplify::tolerance::Current;
 
@@ -13,7 +13,7 @@ impl Block<'_> {
         while self.is_unchecked.contains(&true) {
             let triangles = self.half_edges.remaining();
             let may_meet = |a: u32, b: u32| self.rules.contacts.has(self.objects[a as usize], self.objects[b as usize]);
-            let mut faults = crossings(&self.positions, &triangles, &self.is_unchecked, &may_meet);
+            let mut faults = intersections(&self.positions, &triangles, &self.is_unchecked, &may_meet);
             let is_changed = &Vec::from_iter(self.latest.iter().map(|&latest| latest > 0));
             // Where triangles cross, sides have no meaning.
             if !faults.as_flattened().as_flattened().iter().any(|&vertex| is_changed[vertex as usize]) {
@@ -67,7 +67,7 @@ impl Block<'_> {
     fn undo_latest(&mut self, kept: usize) -> [usize; 2] {
         let Collapse { half_edge, position, caps, earlier } = self.history[self.latest[kept] as usize - 1];
         self.half_edges.restore(half_edge);
-        (self.positions[kept], self.points[kept], self.caps[kept]) = (position, self.rules.frame.point(position), caps);
+        (self.positions[kept], self.points[kept], self.caps[kept]) = (position, self.rules.gauge.point(position), caps);
         let ends = [kept, self.half_edges.end(half_edge) as usize];
         let mut star = Vec::new();
         for (end, earlier) in ends.into_iter().zip(earlier) {

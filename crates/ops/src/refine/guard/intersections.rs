@@ -1,0 +1,183 @@
+//! Finds where changed triangles meet others, in their final `f32` positions.
+//!
+//! Quick tests with a margin for rounding clear nearly all pairs. Exact predicates decide the rest.
+
+use glam::{Vec3A, Vec4};
+use isomarch_core::abort::checkpoint;
+
+use super::pairs::{Pair, for_pairs_apart};
+use crate::refine::box_tree::{Aabb, BoxTree};
+use isomarch_core::geometry::triangle::{intersect, normal};
+use isomarch_core::geometry::widen;
+use isomarch_core::mesh::Csr;
+
+/// Far above the relative rounding error of the quick tests.
+const MARGIN: f32 = 1e-5;
+/// Products below this may have lost digits by underflow.
+const TINY: f32 = 1e-30;
+
+/// The pairs of triangles that have a point in common other than a shared vertex or edge, where one has a changed
+/// vertex. A changed triangle without area is paired with itself. `may_meet` excuses a pair by a vertex of each.
+pub fn intersections(
+    positions: &[[f32; 3]],
+    triangles: &[[u32; 3]],
+    is_changed: &[bool],
+    may_meet: &dyn Fn(u32, u32) -> bool,
+) -> Vec<Pair> {
+    let points = scaled(positions);
+    let corners = |triangle: [u32; 3]| triangle.map(|vertex| points[vertex as usize]);
+    let has_changed =
+        |triangle: [u32; 3]| triangle.iter().fold(false, |any, &vertex| any | is_changed[vertex as usize]);
+    let mut triangles = triangles.to_vec();
+    let changed = triangles.iter().copied().filter(|&triangle| has_changed(triangle));
+    if 8 * changed.clone().count() < triangles.len() {
+        let tree = BoxTree::new(&Vec::from_iter(changed.map(|triangle| Aabb::of(corners(triangle)))));
+        triangles.retain(|&triangle| tree.touches(Aabb::of(corners(triangle))));
+    }
+
+    let position = |vertex: u32| widen(positions[vertex as usize]);
+    let has_area = |triangle: [u32; 3]| normal(triangle.map(position)) != glam::DVec3::ZERO;
+    let mut found = Vec::new();
+    let mut decide = |first: [u32; 3], second: [u32; 3]| {
+        if (has_changed(first) || has_changed(second))
+            && has_area(first)
+            && has_area(second)
+            && intersect(first, second, position)
+        {
+            found.push([first, second]);
+        }
+    };
+
+    for_pairs_apart(&points, &triangles, &mut |pairs| {
+        checkpoint();
+        for &[first, second] in pairs {
+            let (a, b) = (corners(first), corners(second));
+            if !separates(a, b) && !separates(b, a) && !may_meet(first[0], second[0]) {
+                decide(first, second);
+            }
+        }
+    });
+
+    let is_doubtful = doubtful_fans(&points, &triangles);
+    let at_doubtful = |&triangle: &[u32; 3]| {
+        triangle.into_iter().filter(|&vertex| is_doubtful[vertex as usize]).map(move |vertex| (vertex, triangle))
+    };
+    let at_doubtful = Vec::from_iter(triangles.iter().flat_map(at_doubtful));
+    let fans = Csr::new(points.len(), at_doubtful.iter().copied());
+    for fan in (0..points.len()).map(|vertex| fans.get(vertex)) {
+        for (index, &first) in fan.iter().enumerate() {
+            fan[..index].iter().for_each(|&second| decide(first, second));
+        }
+    }
+    let flat = at_doubtful.iter().filter(|&&(_, triangle)| has_changed(triangle) && !has_area(triangle));
+    found.extend(flat.map(|&(_, triangle)| [triangle; 2]));
+    found
+}
+
+/// The positions times a power of two that brings their extent near 64, so that products stay in range.
+fn scaled(positions: &[[f32; 3]]) -> Vec<Vec3A> {
+    let points = positions.iter().map(|&position| Vec3A::from(position));
+    let first = points.clone().next().unwrap_or_default();
+    let extent = points.clone().fold(Vec3A::ZERO, |extent, point| extent.max((point - first).abs())).max_element();
+    let scale = 2f32.powi((6.0 - extent.log2()).clamp(-100.0, 100.0) as i32);
+    points.map(|point| point * scale).collect()
+}
+
+/// Whether the plane of the first triangle, or one upright on a side of it, clearly has the second wholly beyond it.
+#[inline]
+fn separates([a, b, c]: [Vec3A; 3], second: [Vec3A; 3]) -> bool {
+    let (b, c, [p, q, r]) = (b - a, c - a, second.map(|corner| corner - a));
+    let normal = b.cross(c);
+    let axes = [normal, b.cross(normal), (c - b).cross(normal), normal.cross(c)];
+    let [x, y, z] = [0, 1, 2].map(|axis| Vec4::from(axes.map(|each| each[axis])));
+    let extent = b.abs().max(c.abs()).max(p.abs()).max(q.abs()).max(r.abs()).max_element();
+    let margin = (x.abs() + y.abs() + z.abs()) * (MARGIN * extent) + TINY;
+    let [b, c, p, q, r] = [b, c, p, q, r].map(|point| x * point.x + y * point.y + z * point.z);
+    let is_above = p.min(q).min(r).cmpgt(b.max(c).max(Vec4::ZERO) + margin);
+    let is_below = p.max(q).max(r).cmplt(b.min(c).min(Vec4::ZERO) - margin);
+    (is_above | is_below).any()
+}
+
+/// Marks each vertex unless its triangles, seen along their mean normal, clearly face one way and go around it
+/// just once. Only at a marked vertex can two triangles that share it cross.
+fn doubtful_fans(points: &[Vec3A], triangles: &[[u32; 3]]) -> Vec<bool> {
+    #[derive(Clone, Copy, Default)]
+    struct Fan {
+        normal: Vec3A,
+        /// A direction at right angles to the normal.
+        across: Vec3A,
+        /// The sum of a hash of each edge that leaves, less each that arrives. It is 0 if the fan is closed.
+        imbalance: u64,
+        /// How often the fan passes to the side that `across` points to. A triangle in doubt counts twice.
+        turns: u32,
+    }
+    let mut fans = vec![Fan::default(); points.len()];
+    for triangle in triangles {
+        let [a, b, c] = triangle.map(|vertex| points[vertex as usize]);
+        let normal = (b - a).cross(c - a);
+        let hashes = triangle.map(|vertex| {
+            let product = (u64::from(vertex) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            (product ^ product >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93)
+        });
+        for (own, next, previous) in [(0, 1, 2), (1, 2, 0), (2, 0, 1)] {
+            let fan = &mut fans[triangle[own] as usize];
+            fan.normal += normal;
+            fan.imbalance = fan.imbalance.wrapping_add(hashes[next].wrapping_sub(hashes[previous]));
+        }
+    }
+    for fan in &mut fans {
+        fan.normal = fan.normal.normalize_or(Vec3A::Z);
+        fan.across = fan.normal.any_orthonormal_vector();
+    }
+    for triangle in triangles {
+        let corners @ [a, b, c] = triangle.map(|vertex| points[vertex as usize]);
+        let normal = (b - a).cross(c - a);
+        let margin = MARGIN * ((b - a) * (b - a) + (c - a) * (c - a)).element_sum() + TINY;
+        for (own, next, previous) in [(0, 1, 2), (1, 2, 0), (2, 0, 1)] {
+            let fan = &mut fans[triangle[own] as usize];
+            let [from, to] = [next, previous].map(|other| fan.across.dot(corners[other] - corners[own]) >= 0.0);
+            let is_clear = fan.normal.dot(normal) > margin;
+            fan.turns += u32::from(!from & to) + 2 * u32::from(!is_clear);
+        }
+    }
+    fans.iter().map(|fan| fan.turns != 1 || fan.imbalance != 0).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::{random_point, sphere};
+    use isomarch_core::spatial::self_intersections;
+
+    #[test]
+    fn the_quick_tests_miss_nothing_that_the_exact_ones_find() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut total = 0;
+        for round in 0..200 {
+            let mut surface = sphere(2);
+            // Whole coordinates make many contacts exact.
+            let scale = [1.0, 1e-12, 1e9][round % 3];
+            for vertex in &mut surface.vertices {
+                let moved = 9.0 * (glam::DVec3::from(*vertex) + random_point(&mut random, 0.002 * round as f64));
+                *vertex = (if round % 2 == 0 { moved.round() } else { moved } * scale).into();
+            }
+            surface.round();
+            let found = intersections(&surface.rounded_vertices(), &surface.triangles, &[true; 66], &|_, _| false);
+            let mut crossing = Vec::from_iter(found.into_iter().filter(|[a, b]| a != b).flatten());
+            crossing.sort_unstable();
+            crossing.dedup();
+            assert_eq!(crossing.len() as u64, self_intersections(&surface).count, "round {round}");
+            total += crossing.len();
+        }
+        assert!(total > 500);
+    }
+
+    #[test]
+    fn a_fan_that_winds_twice_crosses_itself() {
+        let rim = |step: u32| [(1.25 * step as f32).cos(), (1.25 * step as f32).sin(), 0.01 * step as f32];
+        let positions = Vec::from_iter((0..10).map(rim).chain([[0.0; 3]]));
+        let triangles = Vec::from_iter((0..10).map(|step| [10, step, (step + 1) % 10]));
+        assert!(!intersections(&positions, &triangles, &[true; 11], &|_, _| false).is_empty());
+        assert!(intersections(&positions, &triangles, &[false; 11], &|_, _| false).is_empty());
+    }
+}

@@ -1,0 +1,33 @@
+//! Files, or a formula in their place.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use crate::Source;
+use isomarch_core::error::Result;
+use isomarch_formats::STDIN_PATH;
+
+#[derive(Args)]
+pub struct SourceFlags {
+    /// A formula in x, y and z that is negative inside, in place of a file, such as 'union(sphere(0.5), torus(0.7, 0.1))'
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "path", help_heading = "The grid")]
+    expr: Option<String>,
+}
+
+impl SourceFlags {
+    /// The files, standard input for `-`, or else the formula.
+    pub fn open(&self, paths: &[impl AsRef<Path>]) -> Result<Source<'static>> {
+        match paths {
+            [] => Source::from_expr(self.expr.as_deref().unwrap_or_default()),
+            [only] if only.as_ref() == "-" => Source::stdin(),
+            [only] => Source::open(only),
+            // One that is missing fails in its turn, since the others may not depend on it.
+            _ => Ok(Source::of_paths(paths.iter().map(|path| input_path(path.as_ref())).collect())),
+        }
+    }
+}
+
+pub fn input_path(path: &Path) -> PathBuf {
+    if path == "-" { STDIN_PATH.into() } else { path.into() }
+}

@@ -1,0 +1,157 @@
+//! How far the surfaces of two sources are apart.
+
+use std::collections::HashMap;
+
+use glam::DAffine3;
+use itertools::Itertools;
+
+use super::Job;
+use crate::options::{CENTER, JobOptions, SPACE, TO_UNITS};
+use crate::plan::{Goal, InputKind, Plan};
+use crate::run::Model;
+use crate::run::metrics::Summary;
+use crate::scene::{Failure, Scene};
+use crate::source::Source;
+use isomarch_core::error::{ErrorKind, Result, bail, empty};
+use isomarch_core::geometry::Unit;
+use isomarch_core::mesh::{Identity, Surface};
+use isomarch_core::parallel;
+use isomarch_ops::distance::Comparison;
+
+/// Between one surface of the first source and its counterpart in the second.
+pub struct Distances {
+    /// Of the first that has it, for what tells it from the others.
+    pub summary: Summary,
+    pub has_levels: bool,
+    /// `None` if one source lacks the surface.
+    pub comparison: Option<Comparison>,
+    pub volumes: [Option<f64>; 2],
+    pub units: Option<Unit>,
+}
+
+/// The surface in each source, or in one.
+type Pair<'m> = [Option<&'m Surface>; 2];
+
+/// In the order of the first source, and then of the second.
+fn pairs(models: [&[Surface]; 2], is_by_label: bool) -> Vec<Pair<'_>> {
+    let counts = models.map(|surfaces| surfaces.iter().counts_by(|surface| &surface.identity.input));
+    let key = |Surface { label, identity, .. }: &Surface| {
+        let Identity { input, level_name, frame, body, stored_name, .. } = identity.clone();
+        let has_siblings = counts.iter().any(|counts| counts.get(&input) > Some(&1));
+        // The name of a level, a frame or a body has that of its source in it.
+        let is_named = has_siblings && !is_by_label && level_name.is_none() && frame.is_none() && body.is_none();
+        let name = stored_name.filter(|_| is_named);
+        let label = label
+            .as_ref()
+            .filter(|_| name.is_none() && (is_by_label || has_siblings))
+            .map(|label| (label.layer, label.values()));
+        (input, level_name, frame, body, label, name)
+    };
+    let (mut pairs, mut places) = (Vec::new(), HashMap::new());
+    for (side, surfaces) in models.into_iter().enumerate() {
+        let mut met = HashMap::new();
+        for surface in surfaces.iter().filter(|surface| surface.area() > 0.0) {
+            let ordinal = *met.entry(key(surface)).and_modify(|count| *count += 1).or_insert(0);
+            let place = *places.entry((key(surface), ordinal)).or_insert(pairs.len());
+            pairs.resize(pairs.len().max(place + 1), [None; 2]);
+            pairs[place][side] = Some(surface);
+        }
+    }
+    pairs
+}
+
+impl JobOptions {
+    /// Runs the same steps on both sources. Of several inputs, one that fails costs only its own rows.
+    pub(crate) fn compare(mut self, first: &Source, second: &Source) -> Result<Vec<Result<Distances, Failure>>> {
+        self.pipeline.shares_options = true;
+        let jobs = [Job::new(self.clone(), Goal::Comparison, first)?, Job::new(self, Goal::Comparison, second)?];
+        let plan = jobs[0].planner.plan(InputKind::Grid);
+        if plan.place.center {
+            jobs[0]
+                .context
+                .note(format!("{CENTER} moves each by its own middle: that of a volume's grid, or of a mesh's bounds"));
+        }
+        let (mut is_one_each, mut failures, is_by_label) = (true, Vec::new(), plan.mesher.labels().is_some());
+        let mut model = |scene: &Scene| {
+            is_one_each &= !scene.has_members();
+            model_to_compare(scene).map(|(model, own)| (model, failures.extend(own)).0)
+        };
+        let (mut a, mut b) = (jobs[0].on_scene(&mut model)?, jobs[1].on_scene(&mut model)?);
+        if let (Some(a), Some(b)) = (&mut a, &mut b) {
+            convert_to_match(b, a, &plan)?;
+            if is_one_each && !is_by_label && !plan.scene.split {
+                join_unless_named_alike(&mut a.surfaces, &mut b.surfaces);
+            }
+        }
+        let mut pairs =
+            pairs([&a, &b].map(|model| model.as_ref().map_or(&[][..], |model| &model.surfaces)), is_by_label);
+        let has_row = |input: &String, pairs: &[Pair]| {
+            pairs.iter().flatten().flatten().any(|each| each.identity.input.as_ref() == Some(input))
+        };
+        failures.retain(|failure| failure.error.kind() != ErrorKind::Empty || !has_row(&failure.input, &pairs));
+        let failures = Vec::from_iter(failures.into_iter().unique_by(|failure| failure.error.to_string()));
+        pairs.retain(|pair| !failures.iter().any(|failure| has_row(&failure.input, &[*pair])));
+        if failures.is_empty()
+            && (pairs.is_empty() || (!is_by_label && pairs.iter().all(|pair| pair.iter().any(Option::is_none))))
+        {
+            return Err(empty(
+                "the two have no object in common",
+                "files in folders, and objects in files, are paired by their names",
+            ));
+        }
+        let units = a.iter().chain(&b).find_map(Model::units);
+        let rows = parallel::map(&pairs, |&pair @ [first, second]| {
+            let either = first.or(second).expect("a pair has a surface");
+            Ok(Distances {
+                summary: Summary::new(&either.measures(), either, units),
+                has_levels: either.identity.level_name.is_some(),
+                comparison: first.zip(second).map(|(first, second)| Comparison::of(first, second, pairs.len())),
+                volumes: pair.map(|surface| surface.map_or(Some(0.0), |surface| surface.volume())),
+                units,
+            })
+        });
+        Ok(rows.into_iter().chain(failures.into_iter().map(Err)).collect())
+    }
+}
+
+fn model_to_compare(scene: &Scene) -> Result<(Option<Model>, Vec<Failure>)> {
+    if scene.variety().inputs {
+        return scene.model_of_sound_inputs();
+    }
+    let model = scene.model()?;
+    if !scene.variety().labels && model.surfaces.iter().all(|surface| surface.area() == 0.0) {
+        bail!(Empty, "the mesh is empty, so it has no distance to another");
+    }
+    Ok((Some(model), vec![]))
+}
+
+/// Two files that name no object alike are compared as wholes.
+fn join_unless_named_alike(a: &mut Vec<Surface>, b: &mut Vec<Surface>) {
+    // What an object was once an input of says nothing here.
+    a.iter_mut().chain(&mut *b).for_each(|surface| surface.identity.input = None);
+    let is_named = |surface: &Option<&Surface>| surface.is_some_and(|surface| surface.identity.stored_name.is_some());
+    if !pairs([a, b], false).iter().any(|pair| pair.iter().all(is_named)) {
+        for surfaces in [a, b].into_iter().filter(|surfaces| surfaces.len() > 1) {
+            *surfaces = vec![Surface::joined(surfaces).into_owned()];
+        }
+    }
+}
+
+/// Converts a model to another's unit and anatomical frame, where both are known.
+fn convert_to_match(model: &mut Model, other: &Model, plan: &Plan) -> Result<()> {
+    other.check_same_map(model)?;
+    let conversion = model.system.conversion_to(other.system);
+    if conversion == DAffine3::IDENTITY {
+        return Ok(());
+    }
+    let [from, to] = [model.system, other.system].map(|system| system.words().join(" "));
+    if plan.place.scales_turns_or_shifts() {
+        bail!(
+            InvalidOptions,
+            "A is in {to} and B in {from}, so they would be placed differently; give {TO_UNITS} or {SPACE} too"
+        );
+    }
+    model.context.note(format!("B is converted from {from} to A's {to}"));
+    model.surfaces.iter_mut().for_each(|surface| surface.transform(conversion));
+    Ok(())
+}

@@ -1,0 +1,66 @@
+//! What a front end can ask for. Each job makes a plan for its goal, runs it, and returns plain data.
+
+mod blender;
+mod compare;
+mod contour;
+mod description;
+mod files;
+mod grids;
+mod models;
+mod objects;
+mod parts;
+mod shapes;
+
+pub use self::blender::SceneFile;
+pub use self::compare::Distances;
+pub use self::contour::{ContourSummary, Outline};
+pub use self::description::Description;
+pub use self::grids::{Converted, GridInfo, GridSummary};
+pub use self::objects::Object;
+use self::shapes::open_shapes;
+use crate::options::JobOptions;
+use crate::plan::{Goal, InputKind, LevelRequest, Planner};
+use crate::run::isosurface::requests;
+use crate::run::{Context, Reader, Task};
+use crate::scene::Scene;
+use crate::source::Source;
+use isomarch_core::error::{InFile, Result};
+
+/// Checked options, with a source that is ready to be read. Its errors name that source.
+struct Job<'a> {
+    planner: Planner,
+    source: Source<'a>,
+    context: Context,
+}
+
+impl<'a> Job<'a> {
+    fn new(options: JobOptions, goal: Goal, source: &Source<'a>) -> Result<Self> {
+        let context = Context::new(&options.pipeline);
+        let planner = Planner::new(options, goal, source.kind())?;
+        let source = source.with_temp_dir(context.temp_dir.as_deref());
+        open_shapes(&source, &context)?;
+        Ok(Self { planner, source, context })
+    }
+
+    /// Works on all its inputs, frames and levels.
+    fn on_scene<T>(&self, work: impl FnOnce(&Scene) -> Result<T>) -> Result<T> {
+        Scene::of(&self.planner, &self.source, &self.context).and_then(|scene| work(&scene)).in_file(self.source.name())
+    }
+
+    /// Works on one grid. The task has the first of the levels that are given, which follow as numbers.
+    fn on_grid<T>(&self, work: impl FnOnce(&Task, &[LevelRequest]) -> Result<T>) -> Result<T> {
+        let (plan, context) = (&self.planner.plan(InputKind::Grid), &self.context);
+        let outcome =
+            requests(plan, Reader::new(self.source.clone(), &plan.reading), context).and_then(|(levels, reader)| {
+                let task = Task::new(plan, &reader, context);
+                work(&Task { level: levels.first().copied().unwrap_or(task.level), ..task }, &levels)
+            });
+        outcome.in_file(self.source.name())
+    }
+}
+
+impl JobOptions {
+    fn is_mesh_file(&self, source: &Source) -> Result<bool> {
+        Ok(Reader::with_options(source, self.pipeline.read.clone()).mesh_file()?.is_some())
+    }
+}

@@ -1,0 +1,88 @@
+//! What is done to a volume before it is meshed.
+
+use std::path::PathBuf;
+
+use super::values::*;
+use super::{CutPlane, Declaration, cut_plane};
+use isomarch_core::geometry::direction;
+use isomarch_core::march::Missing;
+
+options! {
+    /// What is done to a volume before it is meshed, in the order of the fields. By default, nothing.
+    ///
+    /// Lengths and planes are in the output's unit and frame, before any placing. A length of 0 turns its step off.
+    EditOptions at pipeline.edit, "Editing the volume, in this order" {
+        /// Interpolate to this spacing; a mask or labels through their signed distance.
+        resample: Vec<f64> => RESAMPLE =
+            PER_AXIS.range("up to three finite numbers above zero", |steps| steps.len() <= 3 && steps.iter().all(is_positive));
+        /// Take the median, or the commonest label, within N samples each way.
+        median: usize => MEDIAN = COUNT.bare("1").range("10 at most", |&reach| reach <= 10);
+        /// Blur with a Gaussian of this standard deviation.
+        ///
+        /// Among labels, the one whose blurred mask is greatest wins.
+        blur: f64 => BLUR = NOT_NEGATIVE.called("SIGMA");
+        /// In place of a level: the inside lies between these two values.
+        range: Option<[f64; 2]> => RANGE = ENDS.range("two finite values, the lower first", |ends| are_finite(ends) && ends[0] < ends[1]);
+        /// Keep only what lies within this mask or mesh.
+        mask: Option<PathBuf> => MASK = PATH;
+        /// Fill the gaps that a ball of this radius cannot enter.
+        close: f64 => CLOSE = NOT_NEGATIVE.called("R");
+        /// Remove the parts that a ball of this radius cannot enter.
+        open: f64 => OPEN = NOT_NEGATIVE.called("R");
+        /// Move the surface outwards by this much; negative shrinks.
+        grow: f64 => GROW = FINITE;
+        /// Leave only a wall of this thickness.
+        hollow: f64 => HOLLOW = NOT_NEGATIVE.called("WALL");
+        /// Remove the side that the normal points to: z=12, -z=12 or PX,PY,PZ:NX,NY,NZ.
+        ///
+        /// Each plane is a point and a normal.
+        clip: Vec<([f64; 3], [f64; 3])> => CLIP = HALF_SPACE;
+        /// At a NaN or no-data sample: close the surface around it, or leave its cells out. Default: outside.
+        missing: Missing => MISSING = choice!("MISSING": "outside" => Missing::Outside, "open" => Missing::Open);
+        /// Make a solid of a flat grid of heights, with its floor BASE below the lowest; auto is 2% of its width.
+        relief: Option<Base> => RELIEF = BASE;
+    }
+}
+
+pub const MISSING_OPEN: Declaration =
+    MISSING.narrowed("open", |options| options.pipeline.edit.missing == Missing::Open);
+/// The steps that measure from the surface.
+pub const OFFSETS: &[Declaration] = &[CLOSE, OPEN, GROW, HOLLOW];
+
+/// How far the floor of a relief is below its lowest point.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum Base {
+    /// A fiftieth of the relief's longer side.
+    Auto,
+    /// This far.
+    Depth(f64),
+}
+
+const BASE: Value<Base> =
+    Value::new(
+        Form::Number,
+        "BASE",
+        |text| if text == "auto" { Ok(Base::Auto) } else { finite(text).map(Base::Depth) },
+    )
+    .bare("auto")
+    .range("finite and above zero", |base| !matches!(base, Base::Depth(depth) if !is_positive(depth)));
+
+const HALF_SPACE: Value<([f64; 3], [f64; 3])> = Value::new(Form::Plane, "PLANE", half_space)
+    .range("finite, with a normal that is not zero", |(point, normal)| {
+        are_finite(point) && direction(*normal).is_some()
+    });
+
+fn half_space(text: &str) -> Parsed<([f64; 3], [f64; 3])> {
+    let (sign, plane) = match text.trim().split_at_checked(1) {
+        Some(("-", rest)) if text.contains('=') => (-1.0, rest),
+        Some(("+", rest)) if text.contains('=') => (1.0, rest),
+        _ => (1.0, text),
+    };
+    Ok(match cut_plane(plane)? {
+        CutPlane::Through { point, normal } => (point, normal),
+        CutPlane::Across { axis, offset } => {
+            [offset, sign].map(|value| [0, 1, 2].map(|each| if each == axis { value } else { 0.0 })).into()
+        }
+    })
+}

@@ -1,0 +1,177 @@
+//! Which surfaces are made of an input, and how.
+
+use std::path::PathBuf;
+
+use itertools::Itertools;
+
+use super::refining::clean_up_of;
+use super::{Edits, Goal, InputKind, Simplification};
+use crate::options::{BY_LABEL, Base, INSIDE, JobOptions, LEVEL, Pipeline, SDF, Threshold};
+use isomarch_core::grid::Inside;
+use isomarch_core::march::{Border, Missing, Topology};
+use isomarch_ops::refine::CleanUp;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Mesher {
+    /// A surface at each level.
+    Level {
+        faces: Option<Faces>,
+    },
+    /// A surface around each label.
+    Labels {
+        choice: LabelChoice,
+        faces: Option<Faces>,
+    },
+    Relief(ReliefPlan),
+    /// The objects of a mesh file, or some of its labels.
+    MeshFile {
+        choice: Option<LabelChoice>,
+    },
+    /// The labels of a mesh file in which they conform.
+    Partition {
+        choice: Option<LabelChoice>,
+        faces: Faces,
+    },
+}
+
+/// The surface is made of the voxels' own faces, and not by marching. These steps refine all labels together.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Faces {
+    pub is_blocky: bool,
+    /// The labels keep what they share. They are then clipped together too.
+    pub conform: bool,
+    pub clean_up: CleanUp,
+    pub smoothing_passes: usize,
+    pub simplification: Option<Simplification>,
+}
+
+/// By default, all labels.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct LabelChoice {
+    /// Numbers, names, unions, and lists of those.
+    pub wanted: Vec<String>,
+    pub table: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ReliefPlan {
+    pub base: Base,
+    /// These smooth the heights, and not the mesh.
+    pub smoothing_passes: usize,
+    /// If it has any, the relief is turned into a volume for them.
+    pub offsets: Edits,
+}
+
+/// What the kernel does at the border, in ambiguous cells, at missing samples and at edges.
+#[derive(Debug, Clone, Copy)]
+pub struct Marching {
+    pub border: Border,
+    pub topology: Topology,
+    pub missing: Missing,
+    pub sharp: Option<f64>,
+}
+
+/// A level and its side. What is `None` is to be guessed.
+pub type LevelRequest = (Option<f64>, Option<Inside>);
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Levels {
+    /// Each once. Without any, one is guessed.
+    pub thresholds: Vec<Threshold>,
+    pub inside: Option<Inside>,
+    /// The user says that the samples are signed distances.
+    pub are_distances: bool,
+}
+
+impl Levels {
+    pub(super) fn new(options: &JobOptions) -> Self {
+        let Pipeline { surface, edit, .. } = &options.pipeline;
+        let (implied, inside) = match edit.range {
+            Some([low, _]) => (Some(low), Some(Inside::Above)),
+            None if surface.sdf => (Some(0.0), Some(Inside::Below)),
+            None => (None, surface.inside),
+        };
+        let implied = implied.filter(|_| surface.level.is_empty()).map(Threshold::Value);
+        let thresholds = surface.level.iter().copied().chain(implied).unique_by(Threshold::to_string).collect();
+        Self { thresholds, inside, are_distances: surface.sdf }
+    }
+
+    /// The levels that are given as numbers.
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        self.thresholds.iter().filter_map(|each| if let Threshold::Value(value) = each { Some(*value) } else { None })
+    }
+
+    /// `None` if there are several levels, or one that is given by a rule.
+    pub fn only(&self) -> Option<LevelRequest> {
+        match self.thresholds[..] {
+            [] => Some((None, self.inside)),
+            [Threshold::Value(value)] => Some((Some(value), self.inside)),
+            _ => None,
+        }
+    }
+
+    /// Whether a level needs the samples' mean and deviation.
+    pub fn has_sigmas(&self) -> bool {
+        self.thresholds.iter().any(|threshold| matches!(threshold, Threshold::Sigmas(_)))
+    }
+
+    /// The side of a level, as far as it is given or follows from its rule.
+    pub fn side_of(&self, threshold: Threshold) -> Option<Inside> {
+        self.inside.or(match threshold {
+            Threshold::Value(_) => None,
+            Threshold::Sigmas(..0.0) => Some(Inside::Below),
+            _ => Some(Inside::Above),
+        })
+    }
+}
+
+impl Marching {
+    /// How many steps the surface reaches past the last samples.
+    pub fn margin(&self) -> f64 {
+        if self.border == Border::Voxel { 0.5 } else { 0.0 }
+    }
+}
+
+impl Mesher {
+    /// A relief takes its offsets out of `edits`.
+    pub(super) fn new(options: &JobOptions, goal: Goal, input: InputKind, edits: &mut Edits) -> Self {
+        let Pipeline { surface, edit, refine, .. } = &options.pipeline;
+        let choice = options
+            .first_given(BY_LABEL)
+            .map(|_| LabelChoice { wanted: surface.label.clone(), table: surface.names.clone() });
+        let faces = |conform| Faces {
+            is_blocky: surface.blocky,
+            conform,
+            clean_up: clean_up_of(options),
+            smoothing_passes: refine.smooth,
+            simplification: Simplification::new(refine),
+        };
+        let voxel_faces = (surface.blocky || surface.conforming).then(|| faces(surface.conforming));
+        let keeps_colours = input == InputKind::VoxelArt
+            && surface.blocky
+            && options.first_given(&[LEVEL, INSIDE, SDF]).is_none()
+            && edits.is_empty()
+            && !goal.wants_one_surface();
+        match (input, choice, edit.relief) {
+            (InputKind::Mesh, choice, _) => Self::MeshFile { choice },
+            (InputKind::Partition, choice, _) => Self::Partition { choice, faces: faces(true) },
+            (_, _, Some(base)) => {
+                let (bodies, offsets) = (std::mem::take(&mut edits.bodies), std::mem::take(&mut edits.offsets));
+                let offsets = Edits { bodies, offsets, ..Edits::default() };
+                Self::Relief(ReliefPlan { base, smoothing_passes: refine.smooth, offsets })
+            }
+            (_, Some(choice), _) => Self::Labels { choice, faces: voxel_faces },
+            _ if keeps_colours => Self::Labels { choice: LabelChoice::default(), faces: voxel_faces },
+            _ => Self::Level { faces: voxel_faces },
+        }
+    }
+
+    /// Given if surfaces are made or chosen by label.
+    pub fn labels(&self) -> Option<&LabelChoice> {
+        match self {
+            Self::Labels { choice, .. } => Some(choice),
+            Self::MeshFile { choice } | Self::Partition { choice, .. } => choice.as_ref(),
+            Self::Level { .. } | Self::Relief(_) => None,
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The options, the kind of input and the goal of a job, resolved into a plan: the mesher, the steps in order, and
+//! whether it streams. Nothing here reads a file, and nothing after this reads the options.
+
+mod edits;
+mod goal;
+mod mesher;
+mod refining;
+mod refusals;
+#[cfg(test)]
+mod tests;
+
+pub use self::edits::{EditedForm, Edits, Filter, Offset};
+pub use self::goal::{Goal, InputKind, Measuring, Outputs, Rounding, SourceKind};
+pub use self::mesher::{Faces, LabelChoice, LevelRequest, Levels, Marching, Mesher, ReliefPlan};
+pub use self::refining::{Refinement, Refining, Simplification};
+pub use self::refusals::NEED_WHOLE_MESH;
+use crate::options::{
+    BY_BOUNDS, CLIP, ContourOptions, Declaration, JobOptions, MAX_ERROR, Pipeline, PlaceOptions, ReadOptions,
+    SceneOptions,
+};
+use isomarch_core::error::Result;
+use isomarch_core::geometry::{Plane, direction};
+
+#[derive(Debug, Clone)]
+pub struct Plan {
+    pub reading: Reading,
+    pub levels: Levels,
+    pub edits: Edits,
+    pub mesher: Mesher,
+    pub marching: Marching,
+    /// The planes that clip a mesh.
+    pub clips: Vec<Plane>,
+    pub refining: Refining,
+    /// Whether any step moves vertices or cuts triangles. The mesh is then sound only as it was rounded at that step.
+    pub is_refined: bool,
+    /// Whether several objects are welded into one.
+    pub joins_objects: bool,
+    pub scene: SceneOptions,
+    pub place: PlaceOptions,
+    /// Whether the place depends on the bounds of the whole result.
+    pub is_placed_last: bool,
+    pub contour: ContourOptions,
+    pub rounding: Rounding,
+    pub measuring: Measuring,
+    pub allows_empty: bool,
+    /// Why the mesh has to be held in memory. `None` if it streams.
+    pub obstacle: Option<Obstacle>,
+    /// An option that is given, and means nothing for this kind of input.
+    pub unused: Option<Declaration>,
+}
+
+/// How a source is read.
+#[derive(Debug, Clone, Default)]
+pub struct Reading {
+    pub options: ReadOptions,
+    /// The layers of a segmentation are frames. Otherwise they count as one.
+    pub parts_layers: bool,
+    /// A picture has its first row at the top where y points up.
+    pub is_upright: bool,
+    /// The samples are heights, so degrees will be turned into metres.
+    pub is_of_heights: bool,
+    /// The highest level that is wanted of a formula, and no less than 0. Automatic bounds go around it.
+    pub highest_level: f64,
+}
+
+/// What keeps a job from streaming.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Obstacle {
+    Option(Declaration),
+    MeshFile,
+    Output,
+}
+
+/// Options that have been checked. The inputs of one job can differ in their kind, and each kind gets its own plan.
+pub struct Planner {
+    options: JobOptions,
+    goal: Goal,
+}
+
+impl Planner {
+    pub fn new(options: JobOptions, goal: Goal, source: SourceKind) -> Result<Self> {
+        options.check()?;
+        refusals::check(&options, goal, source)?;
+        Ok(Self { options, goal })
+    }
+
+    pub fn plan(&self, input: InputKind) -> Plan {
+        self.resolve(input, self.options.first_given(refusals::CLIP_WHOLE_MESH).is_some())
+    }
+
+    /// For a second attempt, after a clip has failed on one patch. A whole mesh can be cut again until the cut is sound.
+    pub fn plan_clipping_whole_mesh(&self, input: InputKind) -> Plan {
+        self.resolve(input, true)
+    }
+
+    fn resolve(&self, input: InputKind, clips_whole_mesh: bool) -> Plan {
+        let (options, goal) = (&self.options, self.goal);
+        let Pipeline { read, surface, edit, refine, scene, place, .. } = &options.pipeline;
+        let is_mesh_file = matches!(input, InputKind::Mesh | InputKind::Partition);
+        let clips = Vec::from_iter(
+            edit.clip.iter().filter_map(|&(point, normal)| Some(Plane::through(point.into(), direction(normal)?))),
+        );
+        let levels = Levels::new(options);
+        let mut edits = Edits::new(options, goal, &levels, &clips);
+        let mesher = Mesher::new(options, goal, input, &mut edits);
+        let whole_clip = (clips_whole_mesh && !clips.is_empty()).then_some(CLIP);
+        let simplified_arrays = options.first_given(&[MAX_ERROR]).filter(|_| goal == Goal::Arrays);
+        let obstacle = match options.first_given(NEED_WHOLE_MESH).or(whole_clip).or(simplified_arrays) {
+            _ if is_mesh_file => Some(Obstacle::MeshFile),
+            Some(option) => Some(Obstacle::Option(option)),
+            None => (!goal.can_stream()).then_some(Obstacle::Output),
+        };
+        let is_of_heights = matches!(mesher, Mesher::Relief(_));
+        // A level with its side applies to one frame of a file, also if its frames are layers.
+        let is_literal = surface.inside.is_some() && !surface.level.is_empty();
+        let reading = Reading {
+            options: read.clone(),
+            parts_layers: is_literal || is_of_heights || matches!(goal, Goal::Grid | Goal::Info),
+            is_upright: is_of_heights || matches!(goal, Goal::Contours(_)),
+            is_of_heights,
+            highest_level: levels.values().chain(edit.range.map(|[_, high]| high)).fold(0.0, f64::max),
+        };
+        Plan {
+            reading,
+            marching: Marching {
+                border: surface.border,
+                topology: surface.topology,
+                missing: edit.missing,
+                sharp: surface.sharp,
+            },
+            refining: Refining::new(options, &mesher, whole_clip.is_some()),
+            is_refined: refine.smooth > 0 || Simplification::new(refine).is_some() || !clips.is_empty(),
+            joins_objects: goal.wants_one_surface() && goal != Goal::Metrics && mesher.labels().is_none(),
+            scene: scene.clone(),
+            place: place.clone(),
+            is_placed_last: options.first_given(BY_BOUNDS).is_some(),
+            contour: options.contour.clone(),
+            rounding: goal.rounding(),
+            measuring: goal.measuring(),
+            // In a comparison, a label map that lacks every label has missed each of them.
+            allows_empty: surface.allow_empty || (goal == Goal::Comparison && mesher.labels().is_some()),
+            unused: options.first_given(refusals::FOR_GRIDS).filter(|_| is_mesh_file),
+            levels,
+            edits,
+            mesher,
+            clips,
+            obstacle,
+        }
+    }
+}
+
+impl Plan {
+    pub fn streams(&self) -> bool {
+        self.obstacle.is_none()
+    }
+}

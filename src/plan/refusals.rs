@@ -1,0 +1,138 @@
+//! What cannot be combined, and why. Any other options work together.
+
+use std::fmt::Arguments;
+
+use super::{Goal, Levels, SourceKind};
+use crate::options::{
+    AFFINE, ASCII, AUTO_BOUNDS, AXES, BANDS, BLOCKY, BLUR, BORDER, BOUNDS, BY_LABEL, CLIP, CLOSE, COLORMAP, COLOUR,
+    COLOUR_BY, COLOUR_RANGE, CONFORMING, CROP, DATASET, DTYPE, Declaration, ENDIAN, EVERY, EXTRUDE, FILL_CAVITIES, FIT,
+    FRAME, FRAME_RANGE, GROW, HOLLOW, INSIDE, INTERSECTIONS, JobOptions, LABEL, LABELS, LARGEST, LEVEL, MASK,
+    MAX_ERROR, MEDIAN, MIN_VOLUME, MISSING, MISSING_OPEN, MODEL_GROUPS, NAMES, NORMALS, OFFSET, OFFSETS, ON_BED, OPEN,
+    OPEN_BORDER, ORIGIN, PER_COMPONENT, Pipeline, RANGE, RELIEF, RESAMPLE, RESOLUTION, SDF, SHAPE, SHARP, SIMPLIFY,
+    SMOOTH, SPACING, SPLIT, STEP, TOPOLOGY, Threshold, of_contours,
+};
+use isomarch_core::error::{Result, bail};
+use isomarch_core::hint::PART;
+use isomarch_ops::refine::MAX_CLIPS;
+
+/// With any of these, a job holds the whole mesh in memory.
+pub const NEED_WHOLE_MESH: &[Declaration] = &[
+    LABELS,
+    LABEL,
+    NAMES,
+    CONFORMING,
+    BLOCKY,
+    RELIEF,
+    LARGEST,
+    MIN_VOLUME,
+    FILL_CAVITIES,
+    SMOOTH,
+    SIMPLIFY,
+    SPLIT,
+    COLOUR,
+    COLOUR_BY,
+    FIT,
+    ON_BED,
+    INTERSECTIONS,
+    PER_COMPONENT,
+];
+
+/// With these a clip does too. Patches can be cut one by one only if they meet in a plane of the grid, and agree on the
+/// edges there.
+pub(super) const CLIP_WHOLE_MESH: &[Declaration] = &[MISSING_OPEN, SHARP];
+
+/// These mean nothing for a mesh file.
+pub(super) const FOR_GRIDS: &[Declaration] = &[
+    LEVEL, INSIDE, SDF, BLOCKY, BORDER, TOPOLOGY, DATASET, AXES, AFFINE, SPACING, ORIGIN, BOUNDS, CROP, STEP, RESAMPLE,
+    MEDIAN, BLUR, RANGE, MASK, CLOSE, OPEN, GROW, HOLLOW, MISSING, RELIEF,
+];
+
+const OF_LEVEL: &[Declaration] = &[LEVEL, INSIDE, SDF];
+const OF_FACES: &[Declaration] = &[BLOCKY, CONFORMING];
+const ALONE: &[Declaration] = &[];
+
+/// When it applies; the options that it refuses; why; and the options that they are refused with, or `ALONE`.
+type Refusal<'a> = (bool, &'a [Declaration], Arguments<'a>, &'a [Declaration]);
+
+pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Result<()> {
+    let given = |any: &[Declaration]| options.first_given(any).is_some();
+    let (Pipeline { edit, .. }, contour) = (&options.pipeline, &options.contour);
+    let (is_file, is_field) =
+        (source == SourceKind::Files, matches!(source, SourceKind::Function | SourceKind::Formula));
+    let is_sampled = is_field || goal == Goal::Distances;
+    let (is_by_label, has_offsets) = (given(BY_LABEL), given(OFFSETS));
+    let (is_contour, is_grid, is_part) =
+        (matches!(goal, Goal::Contours(_)), matches!(goal, Goal::Grid | Goal::Info), goal == Goal::Part);
+    let levels = Levels::new(options);
+    let has_levels = levels.thresholds.len() > 1;
+    let is_unedited = is_grid && !has_offsets && !given(&[RESAMPLE, MEDIAN, BLUR, RANGE, MASK, CLIP]);
+    let for_meshes = Vec::from_iter(
+        MODEL_GROUPS.iter().flat_map(|group| group.all).filter(|each| is_contour && !of_contours(each)).copied(),
+    );
+
+    #[rustfmt::skip]
+    let table: &[Refusal] = &[
+        // The source
+        (!is_file, &[FRAME, DATASET, SHAPE], format_args!("is for files, not for an array or a function"), ALONE),
+        (is_field, &[AXES], format_args!("is for files and arrays, not for a function"), ALONE),
+        (is_field, &[ORIGIN, AFFINE], format_args!("cannot place a function, which {BOUNDS} alone does"), ALONE),
+        (source != SourceKind::Formula && goal != Goal::Distances, &[AUTO_BOUNDS], format_args!("goes around the shapes of a formula; leave it out"), ALONE),
+        (!is_sampled, &[RESOLUTION], format_args!("is for functions and distances; {STEP} thins a file's samples"), ALONE),
+        (!is_sampled, &[BOUNDS], format_args!("sets the spacing of a file"), &[SPACING]),
+        (true, &[RESOLUTION], format_args!("sets the spacing"), &[SPACING]),
+        (true, &[BOUNDS], format_args!("sets the origin"), &[ORIGIN]),
+        (!given(&[SHAPE]) || !given(&[DTYPE]), &[SHAPE, DTYPE, ENDIAN, OFFSET], format_args!("is for a raw file, which needs both {SHAPE} and {DTYPE}"), ALONE),
+        // What is inside
+        (true, &[SDF], format_args!("sets the inside"), &[INSIDE]),
+        (true, &[RANGE], format_args!("says what is inside"), OF_LEVEL),
+        (true, BY_LABEL, format_args!("takes the samples as labels, which have no level"), &[LEVEL, INSIDE, SDF, RANGE, RELIEF, EVERY, BANDS]),
+        (true, BY_LABEL, format_args!("cannot let two labels join across one face"), &[TOPOLOGY]),
+        (true, &[RELIEF], format_args!("takes the samples as heights"), &[LEVEL, INSIDE, SDF, RANGE, MISSING, TOPOLOGY, SHARP]),
+        (true, &[LABELS, LABEL, NAMES, RANGE, CLOSE, OPEN, GROW, HOLLOW], format_args!("counts missing samples as outside"), &[MISSING_OPEN]),
+        // Voxel faces and labels
+        (true, OF_FACES, format_args!("is made of the voxels' own faces"), &[SHARP, BORDER, TOPOLOGY, MISSING, RELIEF]),
+        (true, &[BLOCKY], format_args!("is made of the voxels' own faces"), &[SMOOTH]),
+        (is_by_label, OFFSETS, format_args!("moves each label by itself"), OF_FACES),
+        (is_by_label, OFFSETS, format_args!("needs each label to be closed"), &[OPEN_BORDER]),
+        (is_by_label && goal.wants_samples(), OFFSETS, format_args!("can make labels overlap, which no grid can hold; use `isomarch mesh`"), ALONE),
+        (goal == Goal::Contacts, &[SPLIT], format_args!("would part the labels, and contacts are those of whole ones"), ALONE),
+        (goal != Goal::Metrics, &[SPLIT], format_args!("would part labels that conform"), &[CONFORMING]),
+        // Colours
+        (true, &[COLOUR_BY], format_args!("colours every object"), &[COLOUR]),
+        (!given(&[COLOUR_BY]), &[COLOUR_RANGE, COLORMAP], format_args!("needs a grid of values; name it with {COLOUR_BY}"), ALONE),
+        (edit.clip.len() > MAX_CLIPS, &[CLIP], format_args!("must be {MAX_CLIPS} planes at most"), ALONE),
+        // Parts
+        (is_part, NEED_WHOLE_MESH, format_args!("needs the whole mesh, so it cannot be used with {PART}; merge the parts, then use `isomarch convert`"), ALONE),
+        (is_part && given(CLIP_WHOLE_MESH), &[CLIP], format_args!("needs the whole mesh here; merge the parts, then use `isomarch convert`"), ALONE),
+        // Contours
+        (is_contour, &for_meshes, format_args!("is for meshes, and not for contours; leave it out"), ALONE),
+        (true, &[EVERY], format_args!("chooses the levels"), &[LEVEL]),
+        (true, &[BANDS], format_args!("gives what lies between levels"), &[INSIDE, SDF, SHARP]),
+        (!has_levels && contour.every.is_none(), &[BANDS], format_args!("needs two levels; repeat {LEVEL}, or give {EVERY}"), ALONE),
+        (true, &[BANDS, EXTRUDE], format_args!("needs closed regions"), &[OPEN_BORDER]),
+        (true, &[EXTRUDE], format_args!("makes one solid, in which neighbours would touch"), BY_LABEL),
+        (is_contour && (has_levels || contour.every.is_some()), &[RANGE, CLIP, CLOSE, OPEN, GROW, HOLLOW], format_args!("works on the inside of one level, so it cannot be used with several"), ALONE),
+        // Grids
+        (is_grid, &[NORMALS, ASCII, SHARP, BLOCKY, LABEL, NAMES, CONFORMING, MISSING, RELIEF, SMOOTH, SIMPLIFY, MAX_ERROR, SPLIT, COLOUR, COLOUR_BY, FIT, ON_BED], format_args!("is for a mesh, and the result is a grid; leave it out, or write a mesh"), ALONE),
+        (is_grid && !has_offsets, &[LARGEST, MIN_VOLUME], format_args!("cleans up a mesh, or a grid that is offset; write a mesh"), ALONE),
+        (is_grid && edit.hollow == 0.0, &[FILL_CAVITIES], format_args!("cleans up a mesh, or a grid that is hollowed; write a mesh"), ALONE),
+        (is_unedited, &[LEVEL, INSIDE, SDF, BORDER, TOPOLOGY, LABELS], format_args!("serves only to edit the grid, and no step of editing is given; leave it out"), ALONE),
+        // Jobs that make no scene
+        ((is_grid || is_part) && has_levels, &[LEVEL], format_args!("is given more than once, and this takes one; leave out the others"), ALONE),
+        (is_grid || is_part || is_contour, &[FRAME_RANGE], format_args!("must be a number, since this takes one frame"), ALONE),
+    ];
+    for &(_, refused, reason, others) in table.iter().filter(|(applies, ..)| *applies) {
+        let Some(option) = options.first_given(refused) else { continue };
+        if others.is_empty() {
+            bail!(InvalidOptions, "{option} {reason}");
+        }
+        if let Some(other) = options.first_given(others) {
+            bail!(InvalidOptions, "{option} {reason}, so it cannot be used with {other}");
+        }
+    }
+    let is_settled = |threshold: &Threshold| levels.side_of(*threshold).is_some();
+    if is_part && !levels.thresholds.first().is_some_and(is_settled) {
+        bail!(InvalidOptions, "parts must not guess differently; give {LEVEL} and {INSIDE}, or {SDF}");
+    }
+    Ok(())
+}

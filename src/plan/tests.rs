@@ -1,0 +1,116 @@
+//! The plans of some jobs.
+
+use super::*;
+use crate::options::*;
+use isomarch_core::grid::Inside;
+use isomarch_ops::refine::CleanUp;
+
+const STL: Goal = Goal::Files(Outputs { rounding: Rounding::InPlace, hold_objects: false, can_stream: true });
+const GLB: Goal = Goal::Files(Outputs { rounding: Rounding::Local, hold_objects: true, can_stream: false });
+const CONTOURS: Goal = Goal::Contours(Rounding::Local);
+
+/// From words such as `smooth clip=z=1`.
+fn planner(words: &str, goal: Goal) -> Result<Planner> {
+    let mut options = JobOptions::default();
+    for word in words.split_whitespace() {
+        let (name, text) = word.split_once('=').map_or((word, None), |(name, text)| (name, Some(text)));
+        let option = declarations().find(|option| option.is_called(name)).unwrap();
+        option.set(&mut options, text.or(option.syntax.bare).unwrap_or_default().as_ref()).unwrap();
+    }
+    Planner::new(options, goal, SourceKind::Files)
+}
+
+fn plan(words: &str, goal: Goal) -> Plan {
+    planner(words, goal).unwrap().plan(InputKind::Grid)
+}
+
+fn refusal(words: &str, goal: Goal) -> String {
+    planner(words, goal).err().unwrap().to_string()
+}
+
+#[test]
+fn edits_clips_and_a_bounded_error_stream() {
+    let plan = plan("blur=1 grow=2 clip=z=1 max_error=0.5 scale=2", STL);
+    assert_eq!((plan.obstacle, &plan.mesher), (None, &Mesher::Level { faces: None }));
+    assert_eq!(plan.refining, Refining::Patches { max_error: Some(0.5) });
+    assert_eq!((plan.edits.filters, plan.edits.offsets), (vec![Filter::Blur(1.0)], vec![Offset::Grow(2.0)]));
+}
+
+#[test]
+fn a_plan_says_why_it_does_not_stream() {
+    assert_eq!(plan("smooth", STL).obstacle, Some(Obstacle::Option(SMOOTH)));
+    assert_eq!(plan("sharp clip=z=1", STL).obstacle, Some(Obstacle::Option(CLIP)));
+    assert_eq!(plan("", GLB).obstacle, Some(Obstacle::Output));
+    let planner = planner("clip=z=1", STL).unwrap();
+    assert_eq!(planner.plan(InputKind::Mesh).obstacle, Some(Obstacle::MeshFile));
+    assert_eq!(planner.plan_clipping_whole_mesh(InputKind::Grid).refining.steps(), [Refinement::Clip]);
+}
+
+#[test]
+fn the_largest_body_is_chosen_after_a_clip_and_before_simplifying() {
+    let simplification = Simplification { amount: Some(Simplify::Triangles(100)), max_error: None };
+    let largest = CleanUp { largest: Some(1), ..CleanUp::default() };
+    assert_eq!(
+        plan("simplify=100 largest clip=z=1 smooth=5", STL).refining.steps(),
+        [Refinement::Smooth(5), Refinement::Clip, Refinement::CleanUp(largest), Refinement::Simplify(simplification)]
+    );
+}
+
+#[test]
+fn cavities_are_filled_before_hollowing_makes_one() {
+    let plan = plan("fill_cavities hollow=2", STL);
+    assert_eq!(plan.edits.offsets, [Offset::Hollow { wall: 2.0, fills_cavities: true }]);
+    assert_eq!(plan.refining.steps(), []);
+}
+
+#[test]
+fn a_relief_smooths_its_heights_and_offsets_its_solid() {
+    let plan = plan("relief smooth=4 blur=1 hollow=2", STL);
+    let Mesher::Relief(relief) = &plan.mesher else { panic!("{:?}", plan.mesher) };
+    assert_eq!((relief.smoothing_passes, relief.offsets.offsets.len()), (4, 1));
+    assert!(plan.edits.offsets.is_empty() && plan.edits.filters.len() == 1 && !plan.refining.smooths());
+}
+
+#[test]
+fn voxel_art_keeps_its_colours_only_where_the_output_can() {
+    let mesher = |goal| planner("blocky", goal).unwrap().plan(InputKind::VoxelArt).mesher;
+    assert!(matches!((mesher(GLB), mesher(STL)), (Mesher::Labels { .. }, Mesher::Level { faces: Some(_) })));
+}
+
+#[test]
+fn a_mask_bounds_one_inside_and_otherwise_makes_samples_missing() {
+    let is_missing = |words, goal| plan(words, goal).edits.mask_is_missing;
+    assert!(!is_missing("mask=m.npy", STL) && !is_missing("mask=m.npy level=1", CONTOURS));
+    assert!(is_missing("mask=m.npy missing=open", STL) && is_missing("mask=m.npy every=1", CONTOURS));
+}
+
+#[test]
+fn levels_are_resolved() {
+    assert_eq!(plan("sdf", STL).levels.only(), Some((Some(0.0), Some(Inside::Below))));
+    assert_eq!(plan("level=2 level=2.0", STL).levels.only(), Some((Some(2.0), None)));
+    assert_eq!(plan("level=-3sigma", STL).levels.side_of(Threshold::Sigmas(-3.0)), Some(Inside::Below));
+}
+
+#[test]
+fn an_option_for_grids_is_unused_on_a_mesh_file() {
+    let planner = planner("smooth blur=1", STL).unwrap();
+    assert_eq!([InputKind::Grid, InputKind::Mesh].map(|kind| planner.plan(kind).unused), [None, Some(BLUR)]);
+}
+
+#[test]
+fn a_refusal_names_both_options_and_its_reason() {
+    assert_eq!(
+        refusal("smooth blocky", STL),
+        "`blocky` is made of the voxels' own faces, so it cannot be used with `smooth`"
+    );
+    assert!(refusal("sdf smooth", Goal::Part).starts_with("`smooth` needs the whole mesh"));
+    assert!(refusal("smooth", CONTOURS).starts_with("`smooth` is for meshes"));
+}
+
+#[test]
+fn the_manual_lists_the_options_that_need_the_whole_mesh() {
+    let flags = NEED_WHOLE_MESH.iter().map(|option| format!("`--{}`", option.name().replace('_', "-")));
+    let manual = include_str!("../../docs/large-volumes.md").split_whitespace().collect::<Vec<_>>().join(" ");
+    let list = Vec::from_iter(flags).join(", ");
+    assert!(manual.contains(&list), "{list}");
+}

@@ -1,0 +1,102 @@
+//! The surface of a grid at one level.
+
+use std::sync::Arc;
+
+use super::clip::GridClips;
+use super::edit::Editor;
+use super::faces::FaceMesher;
+use super::isosurface::Isosurface;
+use super::patches::Patches;
+use super::refine::Provenance;
+use super::{Task, Transform, Unrefined};
+use crate::options::BORDER;
+use crate::plan::{Faces, Measuring, Plan, Refining};
+use isomarch_core::error::{Result, empty};
+use isomarch_core::grid::Header;
+use isomarch_core::march::{Border, SlabTotals};
+use isomarch_core::mesh::{Extent, Staircase, Surface, TriangleMesh};
+use isomarch_core::observer::Stage;
+
+/// Opens a grid, and settles its level and where its surface goes.
+pub fn open_isosurface<'t>(task: &Task<'t>) -> Result<(Isosurface<'t>, Transform)> {
+    let Task { plan, reader, context, .. } = *task;
+    let grid = reader.open(context)?;
+    let transform = Transform::for_grid(plan, &grid.header, context)?;
+    check_flat(&grid.header, task)?;
+    let extent = extent_of(plan, &grid.header, &transform);
+    let editor = Editor::new(plan, &grid.header, transform, context);
+    let mut isosurface = Isosurface::new(grid, task)?;
+    if plan.refining.smooths() && plan.edits.keeps_masks() {
+        isosurface = isosurface.at_halfway_if_mask()?;
+    }
+    isosurface.extent = Some(extent);
+    isosurface = editor.edit(isosurface.sharpened()?)?;
+    isosurface.clips = GridClips::new(plan, &isosurface.grid.header, &transform)?;
+    Ok((isosurface, transform))
+}
+
+fn check_flat(header: &Header, Task { plan, context, .. }: &Task) -> Result<()> {
+    if header.dims.contains(&1) {
+        if plan.marching.border == Border::Open && !plan.allows_empty {
+            return Err(empty(
+                "the grid is flat, so an open border leaves no surface",
+                format!("leave out {BORDER}, or try `isomarch contour`"),
+            ));
+        }
+        context.note("the grid is flat, so the mesh is a plate one sample thick; `isomarch contour` gives its outline");
+    }
+    if header.is_picture {
+        context.note(
+            "y runs down a picture's rows, so it is mirrored from above; `isomarch contour --extrude` turns it upright",
+        );
+    }
+    Ok(())
+}
+
+pub fn extent_of(plan: &Plan, Header { placement, dims, .. }: &Header, transform: &Transform) -> Arc<Extent> {
+    let mut extent = Extent::new(placement.transformed(transform.combined()), *dims, plan.marching.margin());
+    extent.is_of_heights = plan.reading.is_of_heights;
+    Arc::new(extent)
+}
+
+pub fn mesh(task: &Task, faces: Option<&Faces>) -> Result<Unrefined> {
+    let (isosurface, transform) = open_isosurface(task)?;
+    match faces {
+        Some(faces) => blocky(&isosurface, transform, faces, task),
+        None => march(&isosurface, transform, task),
+    }
+}
+
+pub(super) fn march(
+    isosurface: &Isosurface,
+    transform: Transform,
+    Task { plan, context, .. }: &Task,
+) -> Result<Unrefined> {
+    let (patches, provenance) = match plan.refining {
+        Refining::Patches { .. } => (isosurface.patches(&transform)?, None),
+        Refining::Whole(_) => {
+            let (extraction, provenance) = isosurface.extraction_to_refine(&transform, plan.refining.smooths())?;
+            (Patches::AsMeshed(Box::new(extraction)), Some(provenance))
+        }
+    };
+    let (surface, totals) = TriangleMesh::collect(&patches, &context.progress(Stage::Meshing))?;
+    isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
+    let mut surface = isosurface.describe(surface.into());
+    if surface.deviation.is_some() && plan.measuring != Measuring::Never {
+        surface.staircase = isosurface.measure_staircase(&transform)?;
+    }
+    Ok(Unrefined { surfaces: vec![surface], transform, provenance })
+}
+
+fn blocky(isosurface: &Isosurface, transform: Transform, faces: &Faces, task: &Task) -> Result<Unrefined> {
+    let mesher = FaceMesher { task, faces, transform: &transform };
+    let surface =
+        mesher.surfaces(&isosurface.grid, Some(isosurface.level_in_grid()), &|_| true, &[])?.pop().unwrap_or_default();
+    let totals = SlabTotals { crosses_between_samples: true, ..SlabTotals::default() };
+    isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
+    let clips = isosurface.clips.iter().flat_map(GridClips::postponed).copied().collect();
+    let provenance = Some(Provenance { is_grid: true, clips, ..Provenance::default() });
+    let staircase = if isosurface.is_mask || isosurface.was_mask { surface.staircase } else { Staircase::Lost };
+    let surface = Surface { staircase, ..isosurface.describe(surface) };
+    Ok(Unrefined { surfaces: vec![surface], transform, provenance })
+}
