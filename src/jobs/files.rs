@@ -56,7 +56,7 @@ impl JobOptions {
         let is_mesh_file = self.is_mesh_file(source)?;
         Job::new(self, Goal::Files(outputs.abilities(is_mesh_file)), source)?.on_scene(|scene| {
             outputs.check(&scene.files(), scene.variety(), is_mesh_file)?;
-            let is_batch = may_go_on && outputs.part_inputs(scene.variety());
+            let is_batch = may_go_on && outputs.separate_inputs(scene.variety());
             if scene.is_separable() && outputs.keep_apart(scene.variety()) {
                 return write_members(scene, outputs, is_batch);
             }

@@ -1,11 +1,11 @@
 //! The jobs whose result is a grid, or facts about one: `info`, `convert` and `sdf`.
 
-use glam::{DAffine3, DMat3, DVec3};
 use itertools::Itertools;
 
 use super::Job;
 use super::files::Outcomes;
-use crate::options::{JobOptions, MATRIX, ORIGIN, SDF, SPACING};
+use crate::options::JobOptions;
+use crate::output::grids::{GridSummary, grid_files, open_grids, write_grids};
 use crate::output::meshes::MeshOutputs;
 use crate::plan::Goal;
 use crate::run::edit::{EditedGrid, masked_survey};
@@ -14,25 +14,13 @@ use crate::run::mesh_file::surface_to_sample;
 use crate::run::{Context, Task};
 use crate::scene::inputs_of;
 use crate::source::{Origin, Source};
-use isomarch_core::error::{InFile, Result, bail};
-use isomarch_core::geometry::{Bounds, CoordinateSystem, Space, Unit, rows};
-use isomarch_core::grid::{Content, Grid, Header, Level};
-use isomarch_core::number::exact;
+use isomarch_core::error::{Error, InFile, Result, bail};
+use isomarch_core::geometry::{Bounds, CoordinateSystem};
+use isomarch_core::grid::Level;
 use isomarch_core::observer::Stage;
-use isomarch_formats::grid::write::{WRITERS, Writer, array_axes};
+use isomarch_formats::grid::write::Writer;
 use isomarch_formats::{Target, Targets};
 use isomarch_ops::distance::SignedDistance;
-
-/// A grid's size and place. Lists are in the order in which the user names the axes.
-pub struct GridSummary {
-    pub dims: [usize; 3],
-    pub dtype: &'static str,
-    pub frames: usize,
-    pub spacing: [f64; 3],
-    pub affine: [[f64; 4]; 4],
-    pub units: Option<Unit>,
-    pub space: Option<Space>,
-}
 
 pub struct GridInfo {
     pub format: &'static str,
@@ -49,20 +37,6 @@ pub struct GridInfo {
 pub enum Converted {
     Mesh(Outcomes),
     Grid(GridSummary),
-}
-
-impl GridSummary {
-    fn of(header: &Header) -> Self {
-        Self {
-            dims: header.named_dims(),
-            dtype: header.stored_type.name(),
-            frames: header.frames,
-            spacing: header.placement.spacing().into(),
-            affine: rows(header.placement.named_affine()),
-            units: header.placement.system.units,
-            space: header.placement.system.space,
-        }
-    }
 }
 
 impl JobOptions {
@@ -96,7 +70,14 @@ impl JobOptions {
         if (files.is_err() && meshes.is_ok()) || !self.has_grid(source).in_file(source.name())? {
             return self.write_meshes(source, &meshes.in_file(source.name())?, true).map(Converted::Mesh);
         }
-        let (files, job) = (files?, Job::new(self, Goal::Grid, source)?);
+        let with_meshes = |error: Error| {
+            if meshes.is_err() {
+                error.advising("a mesh format, such as ply or stl, gives the grid's surface")
+            } else {
+                error
+            }
+        };
+        let (files, job) = (files.map_err(with_meshes)?, Job::new(self, Goal::Grid, source)?);
         if job.on_scene(|scene| Ok(scene.variety().inputs))? {
             bail!(InvalidOptions, "grids are converted one at a time; name one, or write a mesh format");
         }
@@ -157,76 +138,5 @@ fn convert_grid(task @ &Task { plan, context, .. }: &Task, files: &[(Target, &Wr
         let Some(changes) = &changes else { return Ok(()) };
         changes.note(context);
         if plan.allows_empty || !plan.edits.shapes_inside() { Ok(()) } else { changes.check_not_emptied() }
-    })
-}
-
-fn grid_files(targets: &Targets) -> Result<Vec<(Target, &'static Writer)>> {
-    Ok(targets
-        .with_types(&Writer::file_types())?
-        .into_iter()
-        .map(|(target, index)| (target, &WRITERS[index]))
-        .collect())
-}
-
-/// Writing uses a grid up, so `open` makes one for each file. The first gets the first context, and the others, whose
-/// notices would be the same, the second.
-fn open_grids<'a, 'c>(
-    files: &[(Target, &Writer)],
-    contexts: [&'c Context; 2],
-    mut open: impl FnMut(&Writer, &'c Context) -> Result<Grid<'a>>,
-) -> Result<Vec<Grid<'a>>> {
-    let mut grids = Vec::new();
-    for (target, writer) in files {
-        let grid = open(writer, contexts[grids.len().min(1)])?;
-        writer.check(&grid.header)?;
-        note_losses(&grid.header, writer, target, contexts[0]);
-        grids.push(grid);
-    }
-    Ok(grids)
-}
-
-/// `check` can still refuse the files once the first has been written.
-fn write_grids(
-    files: &[(Target, &Writer)],
-    grids: Vec<Grid>,
-    context: &Context,
-    check: &dyn Fn() -> Result<()>,
-) -> Result<GridSummary> {
-    let Some(summary) = grids.last().map(|grid| GridSummary::of(&grid.header)) else {
-        bail!(InvalidOptions, "there is no output")
-    };
-    let mut grids = grids.into_iter();
-    context.write_files(&Vec::from_iter(files.iter().map(|(target, _)| target)), |index, out| {
-        grids.next().map_or(Ok(()), |grid| files[index].1.write(grid, out))?;
-        if index == 0 { check() } else { Ok(()) }
-    })?;
-    Ok(summary)
-}
-
-/// Notes what a format cannot hold of a grid.
-fn note_losses(header: &Header, writer: &Writer, target: &Target, context: &Context) {
-    if let Some(options) = placing_options(header).filter(|_| !writer.keeps_placement) {
-        let sdf = if header.content == Content::Distances { format!(" {SDF}") } else { String::new() };
-        context.note(format!("{target} holds no placement; read it with {options}{sdf}"));
-    }
-    let Some(space) = writer.space.filter(|&space| Some(space) != header.placement.system.space).map(Space::name)
-    else {
-        return;
-    };
-    context.note(match header.placement.system.space {
-        Some(_) => format!("{target} is converted to {space}, which is its format's only frame"),
-        None => format!("{target} counts as {space}, which is its format's only frame; NRRD needs none"),
-    });
-}
-
-/// The options that put a bare array where the grid is, if it needs any.
-fn placing_options(header: &Header) -> Option<String> {
-    let [x, y, z] = array_axes(header).map(|axis| header.placement.affine.matrix3.col(axis));
-    let affine = DAffine3::from_cols(x, y, z, header.placement.affine.translation);
-    let steps = DVec3::new(x.x, y.y, z.z);
-    let list = |numbers: &[f64]| Vec::from_iter(numbers.iter().copied().map(exact)).join(",");
-    (affine != DAffine3::IDENTITY).then(|| match affine.matrix3 == DMat3::from_diagonal(steps) {
-        true => format!("{SPACING} {} {ORIGIN} {}", list(&steps.to_array()), list(&affine.translation.to_array())),
-        false => format!("{MATRIX} {}", list(rows(affine)[..3].as_flattened())),
     })
 }

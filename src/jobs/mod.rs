@@ -15,7 +15,7 @@ pub use self::blender::SceneFile;
 pub use self::compare::Distances;
 pub use self::contour::{ContourSummary, Outline};
 pub use self::description::Description;
-pub use self::grids::{Converted, GridInfo, GridSummary};
+pub use self::grids::{Converted, GridInfo};
 pub use self::objects::Object;
 use self::shapes::open_shapes;
 use crate::options::JobOptions;
@@ -47,7 +47,7 @@ impl<'a> Job<'a> {
         Scene::of(&self.planner, &self.source, &self.context).and_then(|scene| work(&scene)).in_file(self.source.name())
     }
 
-    /// Works on one grid. The task has the first of the levels that are given, which follow as numbers.
+    /// Works on one grid. `work` also gets each level that is given, as a number. The task has the first.
     fn on_grid<T>(&self, work: impl FnOnce(&Task, &[LevelRequest]) -> Result<T>) -> Result<T> {
         let (plan, context) = (&self.planner.plan(InputKind::Grid), &self.context);
         let outcome =

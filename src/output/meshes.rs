@@ -69,7 +69,7 @@ impl MeshOutputs {
     /// What all the files can take.
     pub fn abilities(&self, is_mesh_file: bool) -> Outputs {
         let streams = |format: &Format| format.stream.is_some() && !(self.options.normals && format.has_normals);
-        let parts = |pattern: Pattern| pattern.parts_objects() || (is_mesh_file && pattern.has_fields());
+        let parts = |pattern: Pattern| pattern.separates_objects() || (is_mesh_file && pattern.has_fields());
         let holds = |(target, format): &(Target, &Format)| {
             (format.has_objects && format.file_type != SMESH) || parts(Pattern(target))
         };
@@ -91,7 +91,7 @@ impl MeshOutputs {
     }
 
     /// Whether there are several inputs, and no file has more than one of them.
-    pub fn part_inputs(&self, variety: Variety) -> bool {
+    pub fn separate_inputs(&self, variety: Variety) -> bool {
         let inputs = Variety { levels: false, frames: false, ..variety };
         variety.inputs && self.files.iter().all(|(target, _)| Pattern(target).missing_field(inputs).is_none())
     }

@@ -1,5 +1,6 @@
 //! Writes a model, or a mesh that streams, as files and pictures.
 
+pub mod grids;
 pub mod meshes;
 pub mod pattern;
 pub mod pictures;

@@ -39,7 +39,7 @@ impl Pattern<'_> {
     }
 
     /// Whether it gives a file for each label, or for each object of a mesh file.
-    pub fn parts_objects(&self) -> bool {
+    pub fn separates_objects(&self) -> bool {
         FIELDS[..3].iter().any(|field| self.has(field))
     }
 
@@ -101,11 +101,11 @@ impl Pattern<'_> {
         }
         let (mut groups, mut numbers) = (Vec::<(Target, Vec<usize>)>::new(), HashMap::new());
         let has_frames = surfaces.iter().any(|surface| surface.identity.frame.is_some());
-        let shares_stills = has_frames && self.has("{frame}") && !self.has("{input}") && !self.parts_objects();
+        let shares_stills = has_frames && self.has("{frame}") && !self.has("{input}") && !self.separates_objects();
         let is_shared = |index: &usize| shares_stills && surfaces[*index].identity.frame.is_none();
         for (index, surface) in surfaces.iter().enumerate().filter(|(index, _)| !is_shared(index)) {
             // A frame without labels has no file for one.
-            if surface.triangles.is_empty() && surface.label.is_none() && self.parts_objects() {
+            if surface.triangles.is_empty() && surface.label.is_none() && self.separates_objects() {
                 continue;
             }
             let label = surface.label.as_ref().map(|label| (label.layer, label.values()));

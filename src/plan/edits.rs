@@ -13,7 +13,7 @@ use isomarch_ops::refine::CleanUp;
 /// In the order of the fields. Lengths are in the output's unit.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Edits {
-    pub filters: Vec<Filter>,
+    pub filters: Vec<FilterStep>,
     /// The inside lies between these values, and not on one side of a level.
     pub range: Option<[f64; 2]>,
     pub mask: Option<PathBuf>,
@@ -29,7 +29,7 @@ pub struct Edits {
 
 /// A step that changes the samples' values.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Filter {
+pub enum FilterStep {
     Resample(Vec<f64>),
     Median(usize),
     Blur(f64),
@@ -62,19 +62,18 @@ impl Edits {
     pub(super) fn new(options: &JobOptions, goal: Goal, levels: &Levels, clips: &[Plane]) -> Self {
         let Pipeline { edit, refine, .. } = &options.pipeline;
         let filters = [
-            (!edit.resample.is_empty()).then(|| Filter::Resample(edit.resample.clone())),
-            (edit.median > 0).then_some(Filter::Median(edit.median)),
-            (edit.blur > 0.0).then_some(Filter::Blur(edit.blur)),
+            (!edit.resample.is_empty()).then(|| FilterStep::Resample(edit.resample.clone())),
+            (edit.median > 0).then_some(FilterStep::Median(edit.median)),
+            (edit.blur > 0.0).then_some(FilterStep::Blur(edit.blur)),
         ];
         let hollow = Offset::Hollow { wall: edit.hollow, fills_cavities: refine.fill_cavities };
         let offsets = [Offset::Close(edit.close), Offset::Open(edit.open), Offset::Grow(edit.grow), hollow];
         let offsets = Vec::from_iter(offsets.into_iter().filter(|offset| offset.length() != 0.0));
         let bodies = CleanUp { largest: refine.largest, min_volume: refine.min_volume, fill_cavities: false };
-        let has_several_levels = options.contour.every.is_some() || levels.thresholds.len() > 1;
         // These have no one inside for a mask to bound.
         let has_no_inside = edit.missing == Missing::Open
             || edit.relief.is_some()
-            || (matches!(goal, Goal::Contours(_)) && has_several_levels);
+            || (matches!(goal, Goal::Contours(_)) && levels.are_several);
         Self {
             filters: filters.into_iter().flatten().collect(),
             range: edit.range,
@@ -99,7 +98,7 @@ impl Edits {
 
     /// Whether a step makes values between those of the samples.
     pub fn interpolates(&self) -> bool {
-        self.filters.iter().any(|filter| !matches!(filter, Filter::Median(_)))
+        self.filters.iter().any(|filter| !matches!(filter, FilterStep::Median(_)))
     }
 
     /// Whether a mask still has two values after the steps.
@@ -144,7 +143,7 @@ impl fmt::Display for Offset {
     }
 }
 
-impl fmt::Display for Filter {
+impl fmt::Display for FilterStep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Resample(_) => RESAMPLE.fmt(f),

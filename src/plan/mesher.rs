@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use super::refining::clean_up_of;
+use super::refining::clean_ups;
 use super::{Edits, Goal, InputKind, Simplification};
 use crate::options::{BY_LABEL, Base, INSIDE, JobOptions, LEVEL, Pipeline, SDF, Threshold};
 use isomarch_core::grid::Inside;
@@ -40,7 +40,10 @@ pub struct Faces {
     pub is_blocky: bool,
     /// The labels keep what they share. They are then clipped together too.
     pub conform: bool,
+    /// Of the voxels.
     pub clean_up: CleanUp,
+    /// Of the surfaces, after a clip.
+    pub bodies: CleanUp,
     pub smoothing_passes: usize,
     pub simplification: Option<Simplification>,
 }
@@ -78,6 +81,8 @@ pub type LevelRequest = (Option<f64>, Option<Inside>);
 pub struct Levels {
     /// Each once. Without any, one is guessed.
     pub thresholds: Vec<Threshold>,
+    /// There are more thresholds than one, or levels at even steps.
+    pub are_several: bool,
     pub inside: Option<Inside>,
     /// The user says that the samples are signed distances.
     pub are_distances: bool,
@@ -92,8 +97,13 @@ impl Levels {
             None => (None, surface.inside),
         };
         let implied = implied.filter(|_| surface.level.is_empty()).map(Threshold::Value);
-        let thresholds = surface.level.iter().copied().chain(implied).unique_by(Threshold::to_string).collect();
-        Self { thresholds, inside, are_distances: surface.sdf }
+        let thresholds: Vec<_> = surface.level.iter().copied().chain(implied).unique_by(Threshold::to_string).collect();
+        Self {
+            are_several: thresholds.len() > 1 || options.contour.every.is_some(),
+            thresholds,
+            inside,
+            are_distances: surface.sdf,
+        }
     }
 
     /// The levels that are given as numbers.
@@ -139,10 +149,12 @@ impl Mesher {
         let choice = options
             .first_given(BY_LABEL)
             .map(|_| LabelChoice { wanted: surface.label.clone(), table: surface.names.clone() });
+        let [clean_up, bodies] = clean_ups(options);
         let faces = |conform| Faces {
             is_blocky: surface.blocky,
             conform,
-            clean_up: clean_up_of(options),
+            clean_up,
+            bodies,
             smoothing_passes: refine.smooth,
             simplification: Simplification::new(refine),
         };

@@ -1,5 +1,6 @@
 //! The options, the kind of input and the goal of a job, resolved into a plan: the mesher, the steps in order, and
-//! whether it streams. Nothing here reads a file, and nothing after this reads the options.
+//! whether it streams. Nothing here reads a file. The groups of options that need no resolving, such as placing, are
+//! carried along as they are.
 
 mod edits;
 mod goal;
@@ -9,14 +10,13 @@ mod refusals;
 #[cfg(test)]
 mod tests;
 
-pub use self::edits::{EditedForm, Edits, Filter, Offset};
+pub use self::edits::{EditedForm, Edits, FilterStep, Offset};
 pub use self::goal::{Goal, InputKind, Measuring, Outputs, Rounding, SourceKind};
 pub use self::mesher::{Faces, LabelChoice, LevelRequest, Levels, Marching, Mesher, ReliefPlan};
 pub use self::refining::{Refinement, Refining, Simplification};
 pub use self::refusals::NEED_WHOLE_MESH;
 use crate::options::{
-    BY_BOUNDS, CLIP, ContourOptions, Declaration, JobOptions, MAX_ERROR, Pipeline, PlaceOptions, ReadOptions,
-    SceneOptions,
+    BY_BOUNDS, CONFORMING, ContourOptions, Declaration, JobOptions, Pipeline, PlaceOptions, ReadOptions, SceneOptions,
 };
 use isomarch_core::error::Result;
 use isomarch_core::geometry::{Plane, direction};
@@ -43,8 +43,8 @@ pub struct Plan {
     pub rounding: Rounding,
     pub measuring: Measuring,
     pub allows_empty: bool,
-    /// Why the mesh has to be held in memory. `None` if it streams.
-    pub obstacle: Option<Obstacle>,
+    /// Whether the mesh goes to the outputs patch by patch. Otherwise it is held in memory.
+    pub streams: bool,
     /// An option that is given, and means nothing for this kind of input.
     pub unused: Option<Declaration>,
 }
@@ -54,21 +54,13 @@ pub struct Plan {
 pub struct Reading {
     pub options: ReadOptions,
     /// The layers of a segmentation are frames. Otherwise they count as one.
-    pub parts_layers: bool,
+    pub separates_layers: bool,
     /// A picture has its first row at the top where y points up.
     pub is_upright: bool,
     /// The samples are heights, so degrees will be turned into metres.
     pub is_of_heights: bool,
     /// The highest level that is wanted of a formula, and no less than 0. Automatic bounds go around it.
     pub highest_level: f64,
-}
-
-/// What keeps a job from streaming.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Obstacle {
-    Option(Declaration),
-    MeshFile,
-    Output,
 }
 
 /// Options that have been checked. The inputs of one job can differ in their kind, and each kind gets its own plan.
@@ -103,19 +95,20 @@ impl Planner {
         let levels = Levels::new(options);
         let mut edits = Edits::new(options, goal, &levels, &clips);
         let mesher = Mesher::new(options, goal, input, &mut edits);
-        let whole_clip = (clips_whole_mesh && !clips.is_empty()).then_some(CLIP);
-        let simplified_arrays = options.first_given(&[MAX_ERROR]).filter(|_| goal == Goal::Arrays);
-        let obstacle = match options.first_given(NEED_WHOLE_MESH).or(whole_clip).or(simplified_arrays) {
-            _ if is_mesh_file => Some(Obstacle::MeshFile),
-            Some(option) => Some(Obstacle::Option(option)),
-            None => (!goal.can_stream()).then_some(Obstacle::Output),
+        let clips_whole_mesh = clips_whole_mesh && !clips.is_empty();
+        let needs_whole_mesh =
+            options.first_given(NEED_WHOLE_MESH).is_some() || (goal == Goal::Arrays && refine.max_error.is_some());
+        let unused = match input {
+            InputKind::Mesh => options.first_given(refusals::FOR_GRIDS.iter().chain(&[CONFORMING])),
+            InputKind::Partition => options.first_given(refusals::FOR_GRIDS),
+            InputKind::Grid | InputKind::VoxelArt => None,
         };
         let is_of_heights = matches!(mesher, Mesher::Relief(_));
         // A level with its side applies to one frame of a file, also if its frames are layers.
         let is_literal = surface.inside.is_some() && !surface.level.is_empty();
         let reading = Reading {
             options: read.clone(),
-            parts_layers: is_literal || is_of_heights || matches!(goal, Goal::Grid | Goal::Info),
+            separates_layers: is_literal || is_of_heights || matches!(goal, Goal::Grid | Goal::Info),
             is_upright: is_of_heights || matches!(goal, Goal::Contours(_)),
             is_of_heights,
             highest_level: levels.values().chain(edit.range.map(|[_, high]| high)).fold(0.0, f64::max),
@@ -128,7 +121,7 @@ impl Planner {
                 missing: edit.missing,
                 sharp: surface.sharp,
             },
-            refining: Refining::new(options, &mesher, whole_clip.is_some()),
+            refining: Refining::new(options, &mesher, clips_whole_mesh),
             is_refined: refine.smooth > 0 || Simplification::new(refine).is_some() || !clips.is_empty(),
             joins_objects: goal.wants_one_surface() && goal != Goal::Metrics && mesher.labels().is_none(),
             scene: scene.clone(),
@@ -139,18 +132,12 @@ impl Planner {
             measuring: goal.measuring(),
             // In a comparison, a label map that lacks every label has missed each of them.
             allows_empty: surface.allow_empty || (goal == Goal::Comparison && mesher.labels().is_some()),
-            unused: options.first_given(refusals::FOR_GRIDS).filter(|_| is_mesh_file),
+            unused,
             levels,
             edits,
             mesher,
             clips,
-            obstacle,
+            streams: goal.can_stream() && !(is_mesh_file || needs_whole_mesh || clips_whole_mesh),
         }
-    }
-}
-
-impl Plan {
-    pub fn streams(&self) -> bool {
-        self.obstacle.is_none()
     }
 }

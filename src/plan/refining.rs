@@ -18,7 +18,7 @@ pub enum Refinement {
     /// Rounds the positions of a mesh file, since the steps after it judge them as `f32`.
     Round,
     Smooth(usize),
-    /// It follows smoothing, which so leaves its rim sharp.
+    /// It comes after smoothing, so that its rim stays sharp.
     Clip,
     Simplify(Simplification),
 }
@@ -36,20 +36,25 @@ impl Simplification {
     }
 }
 
-/// The clean-up that editing leaves to do. Hollowing has filled the cavities before it made its own.
-pub(super) fn clean_up_of(options: &JobOptions) -> CleanUp {
+/// The clean-up that comes first, and that which follows a clip.
+pub(super) fn clean_ups(options: &JobOptions) -> [CleanUp; 2] {
     let Pipeline { edit, refine: RefineOptions { largest, min_volume, fill_cavities, .. }, .. } = &options.pipeline;
-    CleanUp { largest: *largest, min_volume: *min_volume, fill_cavities: *fill_cavities && edit.hollow == 0.0 }
+    let bodies = CleanUp { largest: *largest, min_volume: *min_volume, fill_cavities: false };
+    // Which bodies are the largest is known only after a cut. Hollowing has filled the cavities before it made its own.
+    let largest = largest.filter(|_| edit.clip.is_empty());
+    [CleanUp { largest, fill_cavities: *fill_cavities && edit.hollow == 0.0, ..bodies }, bodies]
 }
 
 impl Refining {
     pub(super) fn new(options: &JobOptions, mesher: &Mesher, clips_whole_mesh: bool) -> Self {
         let (refine, is_clipped) = (&options.pipeline.refine, CLIP.is_given(options));
-        let (mut clean_up, mut passes, mut simplification) =
-            (clean_up_of(options), refine.smooth, Simplification::new(refine));
+        let ([mut clean_up, bodies], mut passes, mut simplification) =
+            (clean_ups(options), refine.smooth, Simplification::new(refine));
         let is_mesh_file = matches!(mesher, Mesher::MeshFile { .. } | Mesher::Partition { .. });
-        let is_local = clean_up == CleanUp::default() && passes == 0 && refine.simplify.is_none() && !clips_whole_mesh;
-        let bodies = CleanUp { fill_cavities: false, ..clean_up };
+        let is_local = [clean_up, bodies] == [CleanUp::default(); 2]
+            && passes == 0
+            && refine.simplify.is_none()
+            && !clips_whole_mesh;
         match mesher {
             Mesher::Level { faces: None } if is_local => return Self::Patches { max_error: refine.max_error },
             Mesher::Labels { faces: Some(Faces { conform: true, .. }), .. } => return Self::Whole(vec![]),
@@ -59,8 +64,6 @@ impl Refining {
             Mesher::Relief(_) => passes = 0,
             _ => {}
         }
-        // Which bodies are the largest is known only after a cut.
-        clean_up.largest.take_if(|_| is_clipped);
         let moves_vertices = passes > 0 || simplification.is_some();
         let cleaning = |clean_up: CleanUp, is_due: bool| {
             (is_due && clean_up != CleanUp::default()).then_some(Refinement::CleanUp(clean_up))

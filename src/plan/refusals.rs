@@ -8,8 +8,8 @@ use crate::options::{
     COLOUR_BY, COLOUR_RANGE, CONFORMING, CROP, DATASET, DTYPE, Declaration, ENDIAN, EVERY, EXTRUDE, FILL_CAVITIES, FIT,
     FRAME, FRAME_RANGE, GROW, HOLLOW, INSIDE, INTERSECTIONS, JobOptions, LABEL, LABELS, LARGEST, LEVEL, MASK,
     MAX_ERROR, MEDIAN, MIN_VOLUME, MISSING, MISSING_OPEN, MODEL_GROUPS, NAMES, NORMALS, OFFSET, OFFSETS, ON_BED, OPEN,
-    OPEN_BORDER, ORIGIN, PER_COMPONENT, Pipeline, RANGE, RELIEF, RESAMPLE, RESOLUTION, SDF, SHAPE, SHARP, SIMPLIFY,
-    SMOOTH, SPACING, SPLIT, STEP, TOPOLOGY, Threshold, of_contours,
+    OPEN_BORDER, ORIGIN, PER_COMPONENT, RANGE, RELIEF, RESAMPLE, RESOLUTION, SDF, SHAPE, SHARP, SIMPLIFY, SMOOTH,
+    SPACING, SPLIT, STEP, TOPOLOGY, Threshold, of_contours,
 };
 use isomarch_core::error::{Result, bail};
 use isomarch_core::hint::PART;
@@ -56,7 +56,7 @@ type Refusal<'a> = (bool, &'a [Declaration], Arguments<'a>, &'a [Declaration]);
 
 pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Result<()> {
     let given = |any: &[Declaration]| options.first_given(any).is_some();
-    let (Pipeline { edit, .. }, contour) = (&options.pipeline, &options.contour);
+    let edit = &options.pipeline.edit;
     let (is_file, is_field) =
         (source == SourceKind::Files, matches!(source, SourceKind::Function | SourceKind::Formula));
     let is_sampled = is_field || goal == Goal::Distances;
@@ -64,7 +64,6 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
     let (is_contour, is_grid, is_part) =
         (matches!(goal, Goal::Contours(_)), matches!(goal, Goal::Grid | Goal::Info), goal == Goal::Part);
     let levels = Levels::new(options);
-    let has_levels = levels.thresholds.len() > 1;
     let is_unedited = is_grid && !has_offsets && !given(&[RESAMPLE, MEDIAN, BLUR, RANGE, MASK, CLIP]);
     let for_meshes = Vec::from_iter(
         MODEL_GROUPS.iter().flat_map(|group| group.all).filter(|each| is_contour && !of_contours(each)).copied(),
@@ -94,9 +93,9 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         (true, &[BLOCKY], format_args!("is made of the voxels' own faces"), &[SMOOTH]),
         (is_by_label, OFFSETS, format_args!("moves each label by itself"), OF_FACES),
         (is_by_label, OFFSETS, format_args!("needs each label to be closed"), &[OPEN_BORDER]),
-        (is_by_label && goal.wants_samples(), OFFSETS, format_args!("can make labels overlap, which no grid can hold; use `isomarch mesh`"), ALONE),
-        (goal == Goal::Contacts, &[SPLIT], format_args!("would part the labels, and contacts are those of whole ones"), ALONE),
-        (goal != Goal::Metrics, &[SPLIT], format_args!("would part labels that conform"), &[CONFORMING]),
+        (is_by_label && goal.wants_samples(), OFFSETS, format_args!("moves the surface of each label, and needs a mesh for that; use `isomarch mesh`"), ALONE),
+        (goal == Goal::Contacts, &[SPLIT], format_args!("would separate the bodies of a label, and contacts are those of whole labels"), ALONE),
+        (goal != Goal::Metrics, &[SPLIT], format_args!("would separate labels that conform"), &[CONFORMING]),
         // Colours
         (true, &[COLOUR_BY], format_args!("colours every object"), &[COLOUR]),
         (!given(&[COLOUR_BY]), &[COLOUR_RANGE, COLORMAP], format_args!("needs a grid of values; name it with {COLOUR_BY}"), ALONE),
@@ -108,17 +107,17 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         (is_contour, &for_meshes, format_args!("is for meshes, and not for contours; leave it out"), ALONE),
         (true, &[EVERY], format_args!("chooses the levels"), &[LEVEL]),
         (true, &[BANDS], format_args!("gives what lies between levels"), &[INSIDE, SDF, SHARP]),
-        (!has_levels && contour.every.is_none(), &[BANDS], format_args!("needs two levels; repeat {LEVEL}, or give {EVERY}"), ALONE),
+        (!levels.are_several, &[BANDS], format_args!("needs two levels; repeat {LEVEL}, or give {EVERY}"), ALONE),
         (true, &[BANDS, EXTRUDE], format_args!("needs closed regions"), &[OPEN_BORDER]),
         (true, &[EXTRUDE], format_args!("makes one solid, in which neighbours would touch"), BY_LABEL),
-        (is_contour && (has_levels || contour.every.is_some()), &[RANGE, CLIP, CLOSE, OPEN, GROW, HOLLOW], format_args!("works on the inside of one level, so it cannot be used with several"), ALONE),
+        (is_contour && levels.are_several, &[RANGE, CLIP, CLOSE, OPEN, GROW, HOLLOW], format_args!("works on the inside of one level, so it cannot be used with several"), ALONE),
         // Grids
         (is_grid, &[NORMALS, ASCII, SHARP, BLOCKY, LABEL, NAMES, CONFORMING, MISSING, RELIEF, SMOOTH, SIMPLIFY, MAX_ERROR, SPLIT, COLOUR, COLOUR_BY, FIT, ON_BED], format_args!("is for a mesh, and the result is a grid; leave it out, or write a mesh"), ALONE),
         (is_grid && !has_offsets, &[LARGEST, MIN_VOLUME], format_args!("cleans up a mesh, or a grid that is offset; write a mesh"), ALONE),
         (is_grid && edit.hollow == 0.0, &[FILL_CAVITIES], format_args!("cleans up a mesh, or a grid that is hollowed; write a mesh"), ALONE),
         (is_unedited, &[LEVEL, INSIDE, SDF, BORDER, TOPOLOGY, LABELS], format_args!("serves only to edit the grid, and no step of editing is given; leave it out"), ALONE),
         // Jobs that make no scene
-        ((is_grid || is_part) && has_levels, &[LEVEL], format_args!("is given more than once, and this takes one; leave out the others"), ALONE),
+        ((is_grid || is_part) && levels.are_several, &[LEVEL], format_args!("is given more than once, and this takes one; leave out the others"), ALONE),
         (is_grid || is_part || is_contour, &[FRAME_RANGE], format_args!("must be a number, since this takes one frame"), ALONE),
     ];
     for &(_, refused, reason, others) in table.iter().filter(|(applies, ..)| *applies) {

@@ -31,18 +31,16 @@ fn refusal(words: &str, goal: Goal) -> String {
 #[test]
 fn edits_clips_and_a_bounded_error_stream() {
     let plan = plan("blur=1 grow=2 clip=z=1 max_error=0.5 scale=2", STL);
-    assert_eq!((plan.obstacle, &plan.mesher), (None, &Mesher::Level { faces: None }));
+    assert_eq!((plan.streams, &plan.mesher), (true, &Mesher::Level { faces: None }));
     assert_eq!(plan.refining, Refining::Patches { max_error: Some(0.5) });
-    assert_eq!((plan.edits.filters, plan.edits.offsets), (vec![Filter::Blur(1.0)], vec![Offset::Grow(2.0)]));
+    assert_eq!((plan.edits.filters, plan.edits.offsets), (vec![FilterStep::Blur(1.0)], vec![Offset::Grow(2.0)]));
 }
 
 #[test]
-fn a_plan_says_why_it_does_not_stream() {
-    assert_eq!(plan("smooth", STL).obstacle, Some(Obstacle::Option(SMOOTH)));
-    assert_eq!(plan("sharp clip=z=1", STL).obstacle, Some(Obstacle::Option(CLIP)));
-    assert_eq!(plan("", GLB).obstacle, Some(Obstacle::Output));
+fn a_step_an_output_or_a_mesh_file_keeps_a_job_from_streaming() {
+    assert!(!plan("smooth", STL).streams && !plan("sharp clip=z=1", STL).streams && !plan("", GLB).streams);
     let planner = planner("clip=z=1", STL).unwrap();
-    assert_eq!(planner.plan(InputKind::Mesh).obstacle, Some(Obstacle::MeshFile));
+    assert!(planner.plan(InputKind::Grid).streams && !planner.plan(InputKind::Mesh).streams);
     assert_eq!(planner.plan_clipping_whole_mesh(InputKind::Grid).refining.steps(), [Refinement::Clip]);
 }
 

@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::Row;
-use crate::jobs::{ContourSummary, Distances, GridInfo, GridSummary, Outline};
+use crate::jobs::{ContourSummary, Distances, GridInfo, Outline};
+use crate::output::grids::GridSummary;
 use crate::{Contact, Failure, Inside, Label, Metrics, Space, Summary};
 
 const XYZ: &[&str] = &["x", "y", "z"];

@@ -78,9 +78,7 @@ impl FaceMesher<'_> {
 
     /// Cleans up voxels of this volume. Returns how many each region has, before and after.
     fn clean_up(&self, runs: &mut Runs, voxel: f64) -> [Vec<u64>; 2] {
-        let (before, mut clean_up) = (runs.voxels(), self.transform.scaled(self.faces.clean_up));
-        // Which bodies are the largest is known only after a cut.
-        clean_up.largest.take_if(|_| !self.task.plan.clips.is_empty());
+        let (before, clean_up) = (runs.voxels(), self.transform.scaled(self.faces.clean_up));
         if clean_up == CleanUp::default() {
             return [before.clone(), before];
         }
@@ -123,7 +121,7 @@ impl FaceMesher<'_> {
         clipping(surfaces, self.task.plan, |surfaces| {
             clips.iter().try_for_each(|clip| clip.apply_to_conforming(surfaces))
         })?;
-        let bodies = CleanUp { fill_cavities: false, ..self.transform.scaled(self.faces.clean_up) };
+        let bodies = self.transform.scaled(self.faces.bodies);
         if bodies != CleanUp::default() {
             clean(surfaces, bodies)?;
             Partition::share(surfaces);

@@ -40,18 +40,18 @@ pub fn read_partition(task: &Task, choice: Option<&LabelChoice>, faces: &Faces) 
     let (partition, system) = mesh::read_ply_partition(input)?;
     let all = Vec::from_iter(1..partition.regions.len() as u32);
     let mut surfaces = partition.surfaces(&all);
-    let parts_labels = faces.clean_up != CleanUp::default() || faces.smoothing_passes > 0;
+    let separates_labels = [faces.clean_up, faces.bodies] != [CleanUp::default(); 2] || faces.smoothing_passes > 0;
     // One label has no neighbour to be parted from.
     if let [only] = &mut surfaces[..]
-        && (parts_labels || !task.plan.clips.is_empty())
+        && (separates_labels || !task.plan.clips.is_empty())
     {
         (only.shared, only.closure) = (None, Connectivity::of(only.vertices.len(), &only.triangles).closure);
         return placed(surfaces, system, choice, task);
     }
-    if parts_labels {
+    if separates_labels {
         bail!(
             OptionMismatch,
-            "{SMOOTH}, {LARGEST}, {MIN_VOLUME} and {FILL_CAVITIES} would part these labels, which conform; give them with the label map itself"
+            "{SMOOTH}, {LARGEST}, {MIN_VOLUME} and {FILL_CAVITIES} would separate these labels, which conform; give them with the label map itself"
         );
     }
     let (transform, clips) = place(&mut surfaces, system, task)?;

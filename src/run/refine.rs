@@ -23,7 +23,7 @@ pub(crate) struct Provenance {
     /// Given for the surfaces of a mask. It is not placed.
     pub mask_grid: Option<MaskGrid>,
     pub caps: Caps,
-    /// The clips that have not been made while meshing. They follow smoothing, which so leaves their rims sharp.
+    /// The clips that have not been made while meshing. They come after smoothing, so that their rims stay sharp.
     pub clips: Vec<Clip>,
 }
 

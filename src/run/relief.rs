@@ -126,14 +126,21 @@ impl Terrain {
         Ok(Unrefined { surfaces: vec![surface], transform, provenance: Some(provenance) })
     }
 
-    /// Offsets need a volume. Its samples are the depths below the terrain, and its lowest cap is the floor.
+    /// Offsets need a volume. Its samples are the depths below the terrain.
     fn offset(self, task: &Task, offsets: &Edits) -> Result<Unrefined> {
         let (Task { plan, context, .. }, (_, transform)) = (task, self.placed_box(task)?);
         let extent = extent_of(plan, &self.header, &transform);
-        // The first plane has to lie below the lowest point.
-        let step = self.step().min(self.range[0] - self.floor);
-        let first = self.floor + plan.marching.margin() * step;
-        let mut grid = self.relief.into_depths(first, step)?;
+        let (step, [lowest, highest]) = (self.step(), self.range);
+        let (ends @ [first, _], floor) = if plan.marching.border == Border::Open {
+            // Such a grid gets no padding, so it needs room of its own.
+            let reach =
+                offsets.offsets.iter().map(|offset| offset.length().abs()).sum::<f64>() / transform.unit_scale() + step;
+            ([lowest - reach, highest + reach], None)
+        } else {
+            // The second plane lies within the base, however thin that is.
+            ([self.floor + step.min(lowest - self.floor) / 2.0 - step, highest], Some(self.floor))
+        };
+        let mut grid = self.relief.into_depths(ends, step, floor)?;
         let planes = DAffine3::from_translation(DVec3::Z * first) * DAffine3::from_scale(DVec3::ONE.with_z(step));
         grid.header.placement =
             Placement { system: self.header.placement.system, ..Placement::new(self.affine * planes, [0, 1, 2]) };

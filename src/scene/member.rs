@@ -32,7 +32,7 @@ pub fn title(name: &str, Identity { level_name, frame, body, .. }: &Identity) ->
 
 impl Member<'_> {
     pub fn streams(&self) -> bool {
-        self.task.plan.streams() && !self.is_empty && !self.is_mirrored
+        self.task.plan.streams && !self.is_empty && !self.is_mirrored
     }
 
     /// The scene must be separable.

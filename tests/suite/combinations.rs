@@ -87,7 +87,13 @@ fn contours_are_placed_as_meshes_are() {
     let row = sandbox.json(&format!("{cut} --scale 2 --mirror x,z --translate 1,0,0"));
     assert_near(&facts(&row, ["area"]), [4.0 * number(&sandbox.json(cut), "area")]);
     sandbox.run(&format!("{cut} --extrude 1 -o plain.ply")).ok();
-    for placing in ["--scale 2,3,4", "--rotate 10,20,30 --translate 5,6,7"] {
+    for placing in [
+        "--scale 2,3,4",
+        "--mirror z",
+        "--rotate 90,0,0",
+        "--matrix 1,0,1,0,0,1,0,0,0,0,1,0",
+        "--rotate 10,20,30 --translate 5,6,7",
+    ] {
         sandbox.run(&format!("{cut} --extrude 1 {placing} -o placed.ply")).ok();
         let [placed, moved] =
             ["placed.ply".into(), format!("plain.ply {placing}")].map(|input| sandbox.json(&format!("stats {input}")));
@@ -118,6 +124,14 @@ fn a_relief_is_hollowed_and_grown() {
     let (grown, _) = sandbox.solid("mesh a.npy --relief=20 --border sample --grow 2");
     assert_within(grown["bounds"][1][2].as_f64().unwrap(), 12.0, 1e-3);
     assert_within(grown["bounds"][0][2].as_f64().unwrap(), -12.0, 1e-3);
+    let (thin, _) = sandbox.solid("mesh a.npy --relief=0.01 --grow 1");
+    assert!(number(&thin, "triangles") < 10_000.0);
+    assert_within(thin["bounds"][0][2].as_f64().unwrap(), 8.99, 1e-3);
+    assert_within(
+        sandbox.json("stats a.npy --relief --border open --grow 3")["bounds"][1][2].as_f64().unwrap(),
+        13.0,
+        1e-3,
+    );
 }
 
 #[test]
@@ -141,4 +155,24 @@ fn mesh_and_convert_each_take_either_kind_of_input() {
         sandbox.read("mesh.ply") == sandbox.read("convert.ply")
             && sandbox.read("mesh.stl") == sandbox.read("convert.stl")
     );
+}
+
+#[test]
+fn a_picture_masks_the_contours_of_another_pixel_for_pixel() {
+    let picture = |top: u8, bottom: u8| {
+        let mut bytes = Vec::new();
+        let mut writer = png::Encoder::new(&mut bytes, 4, 4).write_header().unwrap();
+        writer.write_image_data(&[[top; 8], [bottom; 8]].concat()).and_then(|()| writer.finish()).unwrap();
+        bytes
+    };
+    let sandbox = Sandbox::with("a.png", picture(1, 2));
+    sandbox.write("top.png", picture(1, 0));
+    assert_eq!(sandbox.json("contour a.png --labels --mask top.png")["label"], 1);
+}
+
+#[test]
+fn the_labels_of_a_mesh_file_cannot_be_made_to_conform() {
+    let sandbox = Sandbox::with("a.npy", npy(&two_blocks()));
+    sandbox.run("mesh a.npy --labels -o a.glb").ok();
+    sandbox.run("stats a.glb --contacts").fails(2, &["this is a mesh"]);
 }

@@ -189,7 +189,7 @@ fn a_blocky_surface_has_the_faces_of_its_voxels() {
 #[test]
 fn what_would_part_the_labels_is_refused() {
     let sandbox = Sandbox::with("a.npy", npy(&grains(6, 3)));
-    for flag in ["--grow 1", "--clip z=2", "--border open", "--sharp"] {
+    for flag in ["--grow 1", "--border open", "--sharp"] {
         let name = flag.split(' ').next().unwrap();
         sandbox.run(&format!("stats a.npy --conforming {flag}")).fails(2, &[name, "--conforming"]);
     }

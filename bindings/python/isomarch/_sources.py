@@ -86,7 +86,7 @@ def native_source(source: Any, options: dict[str, Any]) -> object:
 
 def call(native: Callable[[object, Any], Result], source: Source, keywords: Mapping[str, Any]) -> Result:
     options = given(keywords)
-    of_frames = {key: options[key] for key in ("axes", "frame") if key in options}
+    of_frames: dict[str, Any] = {key: options[key] for key in ("axes", "frame") if key in options}
     source_form = native_source(source, options)
     arrays = [name for name in ("mask", "colour_by") if name in options and not is_path(options[name])]
     if not arrays:

@@ -50,7 +50,7 @@ import isomarch, numpy, os, signal, threading
 signal.signal(signal.SIGINT, signal.default_int_handler)
 noise = numpy.random.default_rng(0).random([{side}] * 3)
 threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
-isomarch.write(noise, "a.stl", level=0.5, smooth=60000)
+isomarch.write(noise, "a.stl", level=0.5, smooth=10000)
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, timeout=60)
     assert done.returncode == -signal.SIGINT and "KeyboardInterrupt" in done.stderr

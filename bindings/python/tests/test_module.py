@@ -16,7 +16,7 @@ import isomarch
 import numpy as np
 import pytest
 import shapely
-from isomarch import _options
+from isomarch import _keywords
 from pytest import approx
 
 COMMAND = Path(sys.executable).parent / "isomarch"
@@ -70,7 +70,7 @@ def test_keywords_give_the_bytes_of_flags(flags, keywords):
     assert np.array_equal(isomarch.mesh(BALL, **keywords).vertices, isomarch.mesh("array.npy", **keywords).vertices)
 
 
-@pytest.mark.parametrize(("name", "keywords"), [("mesh", _options.WriteOptions), ("contour", _options.ContourOptions)])
+@pytest.mark.parametrize(("name", "keywords"), [("mesh", _keywords.WriteOptions), ("contour", _keywords.ContourOptions)])
 def test_every_flag_is_a_keyword_that_the_native_code_knows(name, keywords):
     text = subprocess.check_output([COMMAND, name, "--help"], text=True)
     flags = {flag.replace("-", "_") for flag in re.findall(r"^\s+(?:-\w, )?--([a-z-]+)", text, re.MULTILINE)}
@@ -80,7 +80,7 @@ def test_every_flag_is_a_keyword_that_the_native_code_knows(name, keywords):
     native = isomarch._native.write if name == "mesh" else isomarch._native.contours
     for keyword in known - {"expr"}:
         with pytest.raises((TypeError, ValueError, OSError)) as raised:
-            native(["absent"], [], {keyword: object()})
+            native(["absent"], [], [(keyword, ["x"])])
         assert "unexpected" not in str(raised.value)
 
 
@@ -248,9 +248,8 @@ def test_a_bad_input_of_a_batch_gives_a_row_and_a_warning(tmp_path):
 
 
 def test_the_typed_keywords_are_those_that_the_library_declares():
-    package = Path(__file__).parents[1]
-    made = runpy.run_path(package / "keywords.py")["module"]()
-    assert (package / "isomarch/_keywords.py").read_text() == made
+    script = runpy.run_path(str(Path(__file__).with_name("keywords.py")))
+    assert script["TARGET"].read_text() == script["module"]()
 
 
 def test_a_keyword_has_the_range_of_its_flag():

@@ -71,7 +71,7 @@ impl TypedValueParser for Checker {
 fn flag(option: &'static Declaration) -> Arg {
     let (syntax, mut names) = (option.syntax, option.names().map(|name| name.replace('_', "-")));
     let repeats = if option.repeats { ". May be repeated" } else { "" };
-    let bare = syntax.bare.map(|bare| format!(" [default: {bare}]")).unwrap_or_default();
+    let bare = syntax.bare.map(|bare| format!(" [without a value: {bare}]")).unwrap_or_default();
     let flag = Arg::new(option.name())
         .long(names.next().unwrap_or_default())
         .visible_aliases(names)

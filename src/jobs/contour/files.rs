@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::solids;
+use super::solids::{Extrusion, stack};
 use crate::options::{ContourOptions, EXTRUDE};
 use crate::run::Task;
 use crate::run::rounding::too_far;
@@ -40,8 +40,7 @@ impl Files {
         self.0.iter().any(|(_, format)| matches!(format, Format::Solid(format) if !format.has_origin))
     }
 
-    /// `height` and `layer_step` are those of the solids, once they are placed.
-    pub fn write(&self, drawing: &Drawing, [height, layer_step]: [Option<f64>; 2], task: &Task) -> Result<()> {
+    pub fn write(&self, drawing: &Drawing, extrusion: Option<Extrusion>, task: &Task) -> Result<()> {
         let Task { reader, context, .. } = task;
         let targets = Vec::from_iter(self.0.iter().map(|(target, _)| target));
         Target::check_distinct(targets.iter().copied(), &task.inputs())?;
@@ -51,13 +50,13 @@ impl Files {
             }
         }
         let has_solids = self.0.iter().any(|(_, format)| matches!(format, Format::Solid(_)));
-        if height.is_some() && !has_solids {
+        if extrusion.is_some() && !has_solids {
             context.note(format!("no output is in a mesh format, so {EXTRUDE} does nothing"));
         }
         if self.round_in_place() && drawing.origin != DVec3::ZERO {
             return Err(too_far(drawing.origin));
         }
-        let solid = height.filter(|_| has_solids).map(|height| solids::stack(drawing, height, layer_step));
+        let solid = extrusion.filter(|_| has_solids).map(|extrusion| stack(drawing, extrusion));
         let solid = solid.transpose()?.map(|surface| Surface { name: reader.source.stem(), ..surface });
         let settings = WriteSettings { ascii: drawing.ascii, system: drawing.system, ..WriteSettings::default() };
         context.write_files(&targets, |index, out| match self.0[index].1 {

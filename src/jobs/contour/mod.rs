@@ -67,13 +67,13 @@ impl JobOptions {
         let files = Files::new(targets, &self.contour)?;
         let rounding = if files.round_in_place() { Rounding::InPlace } else { Rounding::Local };
         Job::new(self, Goal::Contours(rounding), source)?.on_grid(|task, levels| {
-            let (mut drawing, solid_lengths) = match task.plan.mesher.labels() {
+            let (mut drawing, extrusion) = match task.plan.mesher.labels() {
                 Some(choice) => tracing::labels(task, choice)?,
                 None => tracing::levels(task, levels)?,
             };
             drawing.ascii = targets.ascii;
             task.context.start.check()?;
-            files.write(&drawing, solid_lengths, task)?;
+            files.write(&drawing, extrusion, task)?;
             Ok(drawing)
         })
     }

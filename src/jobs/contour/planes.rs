@@ -11,13 +11,11 @@ use isomarch_core::number::rounded;
 const MAX_LAYERS: f64 = 100_000.0;
 
 impl CutPlane {
-    fn plane(self) -> Result<Plane> {
+    fn plane(self) -> Plane {
         match self {
-            Self::Across { axis, offset } => Ok(Plane::across(axis, offset)),
+            Self::Across { axis, offset } => Plane::across(axis, offset),
             Self::Through { point, normal } => {
-                let normal =
-                    direction(normal).ok_or_else(|| error!(InvalidOptions, "the normal of {PLANE} is zero"))?;
-                Ok(Plane::through(point.into(), normal))
+                Plane::through(point.into(), direction(normal).expect("the plan has checked it"))
             }
         }
     }
@@ -40,7 +38,7 @@ impl ContourOptions {
                 || error!(InvalidOptions, "this is a volume; choose where to cut it with {PLANE} or {LAYERS}");
             return Ok(vec![header.own_plane().ok_or_else(is_volume)?]);
         }
-        let plane = self.plane.map_or(Ok(Plane::across(2, 0.0)), CutPlane::plane)?;
+        let plane = self.plane.map_or(Plane::across(2, 0.0), CutPlane::plane);
         let [least, most] = header.extent_along(plane.normal, margin);
         let slack = 1e-9 * (most - least);
         let Some(step) = self.layers else {

@@ -2,10 +2,11 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use glam::{DAffine3, DMat3, DVec3};
+use glam::{DAffine3, DVec3};
 
 use super::levels::{of_levels, of_one_level};
 use super::planes::placed;
+use super::solids::Extrusion;
 use crate::plan::{LabelChoice, LevelRequest, Plan, Rounding};
 use crate::run::edit::Editor;
 use crate::run::isosurface::note_unsharp_mask;
@@ -23,8 +24,7 @@ use isomarch_formats::contour::{Drawing, Figure};
 
 const MAX_FIGURES: usize = 1_000_000;
 
-/// A drawing, with the height of its solids and the step between its layers as they have been placed.
-type Traced = (Drawing, [Option<f64>; 2]);
+type Traced = (Drawing, Option<Extrusion>);
 
 pub fn levels(task: &Task, requests: &[LevelRequest]) -> Result<Traced> {
     let Task { plan, reader, context, .. } = *task;
@@ -32,10 +32,12 @@ pub fn levels(task: &Task, requests: &[LevelRequest]) -> Result<Traced> {
     let unedited = grid.header.clone();
     options.check_planes(&unedited)?;
     let editor = Editor::new(plan, &unedited, Transform::for_grid(plan, &unedited, context)?, context);
-    let has_several = options.every.is_some() || requests.len() > 1;
-    let (mut isosurface, regions) =
-        if has_several { of_levels(grid, editor, requests, task)? } else { of_one_level(grid, editor, task)? };
-    let mut sheet = Sheet::new(&mut isosurface.grid.header, &unedited, plan, has_several)?;
+    let (mut isosurface, regions) = if plan.levels.are_several {
+        of_levels(grid, editor, requests, task)?
+    } else {
+        of_one_level(grid, editor, task)?
+    };
+    let mut sheet = Sheet::new(&mut isosurface.grid.header, &unedited, plan)?;
     let (planes, settings) = (&sheet.planes, sheet.settings);
     if planes.len() * regions.len() > MAX_FIGURES {
         bail!(
@@ -74,7 +76,7 @@ pub fn levels(task: &Task, requests: &[LevelRequest]) -> Result<Traced> {
         ..SlabTotals::default()
     };
     isosurface.check_result(totals, sheet.drawing.figures.iter().all(|figure| figure.contour.is_empty()), "contour")?;
-    Ok((sheet.drawing, sheet.solid_lengths))
+    Ok((sheet.drawing, sheet.extrusion))
 }
 
 pub fn labels(task: &Task, choice: &LabelChoice) -> Result<Traced> {
@@ -87,7 +89,7 @@ pub fn labels(task: &Task, choice: &LabelChoice) -> Result<Traced> {
     let (mut figures, mut last) = (Vec::new(), None);
     for LabelGrid { grid, wanted } in grids {
         let mut grid = editor.edit_labels(grid)?;
-        let mut sheet = Sheet::new(&mut grid.header, &map.header, plan, false)?;
+        let mut sheet = Sheet::new(&mut grid.header, &map.header, plan)?;
         let (slicer, settings) =
             (Slicer::new(&grid, &sheet.planes, plan.marching.margin())?.of_labels(), sheet.settings);
         for (value, figure) in
@@ -95,12 +97,16 @@ pub fn labels(task: &Task, choice: &LabelChoice) -> Result<Traced> {
         {
             figures.push(Figure { label: Some(map.named(&wanted, Label::new(value, 0, None))), ..figure });
         }
+        // Of a volume, only the planes that are cut have been read.
+        if !plan.contour.cuts_a_volume() {
+            wanted.warn_of_unmet(context);
+        }
         last = Some(sheet);
     }
     map.check(&editor.changes, figures.is_empty(), task)?;
     figures.sort_by_key(|figure| figure.layer);
     let sheet = last.expect("a label map has a layer");
-    Ok((Drawing { figures, ..sheet.drawing }, sheet.solid_lengths))
+    Ok((Drawing { figures, ..sheet.drawing }, sheet.extrusion))
 }
 
 /// The planes of a grid in their final place, and a drawing that has no figures yet.
@@ -108,26 +114,26 @@ struct Sheet {
     planes: Vec<Plane>,
     settings: ContourSettings,
     tolerance: Option<f64>,
-    solid_lengths: [Option<f64>; 2],
+    has_layers: bool,
+    extrusion: Option<Extrusion>,
     drawing: Drawing,
 }
 
 impl Sheet {
     /// Places the grid too. It is centred as it was before editing, which may have padded it.
-    fn new(header: &mut Header, unedited: &Header, plan: &Plan, has_several_levels: bool) -> Result<Self> {
+    fn new(header: &mut Header, unedited: &Header, plan: &Plan) -> Result<Self> {
         let (Plan { place, contour: options, marching, .. }, own) = (plan, header.placement.system);
         let mut system = place.converted(own)?;
         let conversion = own.conversion_to(system);
         // One outline of a picture or an array has no height: it is to be cut.
-        let has_heights = !options.cuts_a_volume() && own.space.is_none() && (header.is_map() || has_several_levels);
+        let has_heights =
+            !options.cuts_a_volume() && own.space.is_none() && (header.is_map() || plan.levels.are_several);
         header.placement = header.placement.transformed(conversion);
         let planes = options.planes(header, marching.margin())?;
 
         let middle = unedited.placement.transformed(conversion).bounds(unedited.dims, 0.0).middle();
         let shaping = place.after_centring();
         let placing = shaping * DAffine3::from_translation(if place.center { -middle } else { DVec3::ZERO });
-        let thickening = (placing.matrix3.inverse().transpose() * planes[0].normal).length().recip();
-        let thickening = if placing.matrix3 == DMat3::IDENTITY { 1.0 } else { thickening };
         system.epsg = system.epsg.filter(|_| keeps_ground(placing));
         header.placement = Placement { system, ..header.placement.transformed(placing) };
         let slope = conversion.matrix3.z_axis.z * own.height_scale() * shaping.matrix3.z_axis.z;
@@ -146,11 +152,16 @@ impl Sheet {
         } else {
             (DVec3::ZERO, flat_clearance(placement, dims)?)
         };
+        let extrusion = options.extrude.map(|height| Extrusion {
+            rise: placing.transform_vector3(planes[0].normal * height),
+            room: options.layers.map_or(f64::INFINITY, |step| step / height),
+        });
         Ok(Self {
             planes: planes.into_iter().map(|plane| placed(plane, placing)).collect(),
             settings: ContourSettings { border: marching.border, topology: marching.topology, clearance },
             tolerance: options.tolerance.map(|tolerance| tolerance * min_singular_value(placing.matrix3)),
-            solid_lengths: [options.extrude, options.layers].map(|length| length.map(|length| length * thickening)),
+            has_layers: options.layers.is_some(),
+            extrusion,
             drawing: Drawing { figures: vec![], page: Bounds::default(), system, heights, origin, ascii: false },
         })
     }
@@ -161,13 +172,12 @@ impl Sheet {
         slicer: &Slicer,
         trace: impl Fn(&Section) -> Result<Vec<(T, Contour)>> + Sync,
     ) -> Result<Vec<(T, Figure)>> {
-        let [height, layer_step] = self.solid_lengths;
         let on_plane = |(layer, &plane): (usize, &Plane)| {
             let section = slicer.section(plane)?;
             let (subjects, mut contours): (Vec<_>, Vec<_>) = trace(&section)?.into_iter().unzip();
             parallel::for_each(&mut contours, |contour| contour.transform(section.affine));
-            self.tolerance.inspect(|&tolerance| simplify(&mut contours, tolerance, height.is_some()));
-            let (layer, region) = (layer_step.map(|_| layer), Region::Inside(Level::OF_LABELS));
+            self.tolerance.inspect(|&tolerance| simplify(&mut contours, tolerance, self.extrusion.is_some()));
+            let (layer, region) = (self.has_layers.then_some(layer), Region::Inside(Level::OF_LABELS));
             let figures = contours.into_iter().map(|contour| Figure { contour, region, label: None, plane, layer });
             let page = Bounds::of(section.corners().map(|corner| corner.extend(0.0)));
             Ok::<_, Error>((Vec::from_iter(subjects.into_iter().zip(figures)), page))

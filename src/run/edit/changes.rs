@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::options::{ALLOW_EMPTY, CLIP, MASK, RANGE, RESAMPLE};
-use crate::plan::{Filter, Offset};
+use crate::plan::{FilterStep, Offset};
 use crate::run::Context;
 use isomarch_core::error::{Result, empty};
 use isomarch_core::mesh::Surface;
@@ -24,7 +24,7 @@ pub struct Changes {
 /// A step that can change the inside.
 #[derive(PartialEq)]
 pub enum Step {
-    Filter(Filter),
+    FilterStep(FilterStep),
     Mask,
     ChooseBodies,
     FillCavities,
@@ -35,7 +35,7 @@ pub enum Step {
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Filter(filter) => filter.fmt(f),
+            Self::FilterStep(filter) => filter.fmt(f),
             Self::Mask => MASK.fmt(f),
             Self::ChooseBodies => f.write_str("choosing the bodies"),
             Self::FillCavities => f.write_str("filling the cavities"),

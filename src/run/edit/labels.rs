@@ -4,7 +4,7 @@ use glam::IVec3;
 
 use super::{Editor, Step, remove_empty, warn_of_labels};
 use crate::options::MIN_VOLUME;
-use crate::plan::{Edits, Filter};
+use crate::plan::{Edits, FilterStep};
 use crate::run::refine::clean;
 use isomarch_core::error::Result;
 use isomarch_core::grid::{Grid, Header};
@@ -24,11 +24,13 @@ impl Editor<'_> {
         let mut labels = Labels::of(&Volume::of(grid));
         for filter in filters {
             let filtered = match filter {
-                Filter::Resample(steps) => self.resampling(steps, labels.0.header(), Kernel::Cubic)?.of_labels(&labels),
-                Filter::Median(reach) => labels.commonest(*reach),
-                Filter::Blur(sigma) => labels.blurred(self.checked_blur(*sigma, labels.0.header())?),
+                FilterStep::Resample(steps) => {
+                    self.resampling(steps, labels.0.header(), Kernel::Cubic)?.of_labels(&labels)
+                }
+                FilterStep::Median(reach) => labels.commonest(*reach),
+                FilterStep::Blur(sigma) => labels.blurred(self.checked_blur(*sigma, labels.0.header())?),
             };
-            labels = self.label_step(Step::Filter(filter.clone()), &labels, filtered);
+            labels = self.label_step(Step::FilterStep(filter.clone()), &labels, filtered);
         }
         if let Some(mask) = self.measured_mask(labels.0.header())? {
             labels = self.label_step(Step::Mask, &labels, labels.within(&mask));

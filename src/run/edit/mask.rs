@@ -67,10 +67,10 @@ impl Editor<'_> {
     }
 
     fn region_of(&self, source: &Source, lattice: &Header) -> Result<Region<'static>> {
-        let (context, Reading { options, is_of_heights, .. }) = (self.context, &self.plan.reading);
+        let (context, Reading { options, is_of_heights, is_upright, .. }) = (self.context, &self.plan.reading);
         let reader_with = |options| {
-            let is_of_heights = *is_of_heights;
-            let reading = Reading { options, is_of_heights, is_upright: is_of_heights, ..Reading::default() };
+            let reading =
+                Reading { options, is_of_heights: *is_of_heights, is_upright: *is_upright, ..Reading::default() };
             Reader::new(source.clone(), &reading)
         };
         let reader = reader_with(ReadOptions::default());

@@ -3,7 +3,7 @@
 use glam::{DAffine3, IVec3};
 
 use super::{Changes, Step};
-use crate::plan::{EditedForm, Edits, Filter, Offset, Plan};
+use crate::plan::{EditedForm, Edits, FilterStep, Offset, Plan};
 use crate::run::isosurface::Isosurface;
 use crate::run::{Context, Transform};
 use isomarch_core::error::Result;
@@ -69,8 +69,8 @@ impl<'p> Editor<'p> {
         }
         let has_tolerance = edits.offsets.iter().any(|offset| matches!(offset, Offset::Close(_) | Offset::Open(_)));
         if edits.range.is_none() && (edits.interpolates() || has_tolerance) {
-            isosurface =
-                isosurface.with_mask_recognised(edits.filters.iter().any(|each| matches!(each, Filter::Blur(_))))?;
+            isosurface = isosurface
+                .with_mask_recognised(edits.filters.iter().any(|each| matches!(each, FilterStep::Blur(_))))?;
         }
         let interval = edits.range.map_or(Interval::Beyond(isosurface.level), Interval::Between);
         let was_mask = isosurface.is_mask;
@@ -122,16 +122,18 @@ impl<'p> Editor<'p> {
         for filter in &self.edits.filters {
             let before = inside_volume(&values, interval);
             values = match filter {
-                Filter::Resample(steps) if is_mask => {
+                FilterStep::Resample(steps) if is_mask => {
                     let inside = Labels::of(&Region::of(&values, interval).0);
                     interval = Interval::Beyond(DISTANCE_LEVEL);
                     self.resampling(steps, values.header(), Kernel::Cubic)?.of_mask(&inside)
                 }
-                Filter::Resample(steps) => self.resampling(steps, values.header(), Kernel::Tent)?.of_values(&values),
-                Filter::Median(reach) => values.median(*reach),
-                Filter::Blur(sigma) => values.blurred(self.checked_blur(*sigma, values.header())?),
+                FilterStep::Resample(steps) => {
+                    self.resampling(steps, values.header(), Kernel::Tent)?.of_values(&values)
+                }
+                FilterStep::Median(reach) => values.median(*reach),
+                FilterStep::Blur(sigma) => values.blurred(self.checked_blur(*sigma, values.header())?),
             };
-            self.changes.record(Step::Filter(filter.clone()), [before, inside_volume(&values, interval)]);
+            self.changes.record(Step::FilterStep(filter.clone()), [before, inside_volume(&values, interval)]);
         }
         Ok((values, interval))
     }

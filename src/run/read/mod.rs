@@ -184,7 +184,7 @@ impl<'a> Reader<'a> {
             context
                 .note(format!("{}: the coordinates are degrees, so lengths and areas are in degrees too", input.name));
         }
-        if header.has_layers() && frame.is_none() && !wants_labels && !self.reading.parts_layers {
+        if header.has_layers() && frame.is_none() && !wants_labels && !self.reading.separates_layers {
             if input.is_pipe() {
                 bail!(
                     Unsupported,

@@ -11,6 +11,7 @@ use rstar::primitives::{GeomWithData, Line};
 use rstar::{AABB, RTree};
 
 use super::Contour;
+use crate::abort::checkpoint;
 use crate::geometry::f32_spacing;
 use crate::geometry::polygon::{Point, distance_to_segment, side_of};
 
@@ -46,7 +47,10 @@ pub fn simplify(contours: &mut [Contour], tolerance: f64, as_f32: bool) {
         points,
         tolerance,
     };
-    arcs.iter().for_each(|arc| simplifier.simplify(arc));
+    for arc in &arcs {
+        checkpoint();
+        simplifier.simplify(arc);
+    }
 
     for contour in contours {
         let old = std::mem::take(&mut contour.points);

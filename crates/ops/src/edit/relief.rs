@@ -65,18 +65,19 @@ impl Relief {
         Ok(())
     }
 
-    /// A volume of how far each sample lies below the terrain. Its planes rise from `first` to past the highest point.
-    pub fn into_depths(self, first: f64, step: f64) -> Result<Grid<'static>> {
-        let planes = ((self.range().map_or(first, |[_, highest]| highest) - first) / step).floor() + 2.0;
+    /// A volume of how far each sample lies below the terrain. Its planes rise from `first` to past `last`. A floor must
+    /// lie between the first two, and below all heights.
+    pub fn into_depths(self, [first, last]: [f64; 2], step: f64, floor: Option<f64>) -> Result<Grid<'static>> {
+        let planes = ((last - first) / step).floor() + 2.0;
         if planes * self.heights.len() as f64 > MAX_DEPTH_SAMPLES {
             bail!(
                 TooLarge,
                 "offsetting this relief needs {planes:.0} planes of samples, past the limit of 2^34 samples; \
-                 choose a deeper base, or make the grid coarser with {RESAMPLE}"
+                 make the grid coarser with {RESAMPLE}"
             );
         }
         let header = Header::new([self.dims[0], self.dims[1], planes as usize], SampleType::F32)?;
-        Ok(Grid::new(header, Depths { heights: self.heights, first, step }))
+        Ok(Grid::new(header, Depths { heights: self.heights, first, step, floor }))
     }
 
     /// The solid above a floor at this height, or with an open border only its top. `affine` takes a column, a row and
@@ -117,6 +118,7 @@ struct Depths {
     heights: Vec<f64>,
     first: f64,
     step: f64,
+    floor: Option<f64>,
 }
 
 impl PlaneSource for Depths {
@@ -125,7 +127,12 @@ impl PlaneSource for Depths {
             bytemuck::cast_slice_mut(into.fill(planes.len() * self.heights.len() * size_of::<f32>()));
         for (plane, depths) in planes.zip(samples.chunks_mut(self.heights.len())) {
             let z = self.first + self.step * plane as f64;
-            let depth = |height: f64| if height.is_finite() { (height - z) as f32 } else { f32::NAN };
+            // The values of the first plane put the crossing to the second one on the floor.
+            let (z, factor) = match self.floor.filter(|_| plane == 0) {
+                Some(floor) => (z + self.step, (z - floor) / (z + self.step - floor)),
+                None => (z, 1.0),
+            };
+            let depth = |height: f64| if height.is_finite() { ((height - z) * factor) as f32 } else { f32::NAN };
             depths.iter_mut().zip(&self.heights).for_each(|(slot, &height)| *slot = depth(height));
         }
         Ok(())

@@ -40,8 +40,9 @@ pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
     }
     let Some((count, size)) = declared(&head) else { return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()) };
     let held = (input.size_limit() - HEADER_BYTES as u64) / FACET_BYTES as u64;
-    if held != count {
-        let fault = if size > input.size_limit() { "truncated, or not STL" } else { "corrupt" };
+    // Some writers add a few bytes. After no triangle at all, those show that the file is something else.
+    if held != count || (count == 0 && size != input.size_limit()) {
+        let fault = if size > input.size_limit() { "truncated, or not STL" } else { "corrupt, or not STL" };
         bail!(Malformed, "the header counts {count} triangles, but there is room for {held}; the file is {fault}");
     }
     // Overlay the title with bytes that are not text, so that stl_io cannot mistake the file for ASCII STL.

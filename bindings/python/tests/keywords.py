@@ -1,8 +1,11 @@
-"""Prints `isomarch/_keywords.py`, from the options that the installed module declares."""
+"""Writes `isomarch/_keywords.py`, from the options that the installed module declares."""
+
+from pathlib import Path
 
 from isomarch import _native
 
-HEAD = '''"""The keywords of each call, for type checkers. Made by `python keywords.py > isomarch/_keywords.py`."""
+TARGET = Path(__file__).parents[1] / "isomarch/_keywords.py"
+HEAD = '''"""The keywords of each call, for type checkers. Written by `tests/keywords.py`."""
 
 import os
 from collections.abc import Sequence
@@ -71,4 +74,4 @@ def module() -> str:
 
 
 if __name__ == "__main__":
-    print(module(), end="")
+    TARGET.write_text(module())
