@@ -24,8 +24,7 @@ use isomarch_ops::edit::Clip;
 use isomarch_ops::refine::CleanUp;
 
 pub fn read(task: &Task, choice: Option<&LabelChoice>) -> Result<Unrefined> {
-    let (format, input) = open(task)?;
-    let (mut surfaces, system) = read_objects(format, input, task.context)?;
+    let (mut surfaces, system, input) = read_with(task, |format, input| read_objects(format, input, task.context))?;
     choose_frames(&mut surfaces, task)?;
     if surfaces.len() > 1 && task.plan.joins_objects {
         surfaces = vec![welded(&surfaces, task.plan.rounding != Rounding::None)?];
@@ -35,9 +34,8 @@ pub fn read(task: &Task, choice: Option<&LabelChoice>) -> Result<Unrefined> {
 
 /// The labels of a PLY in which they conform. They can be chosen, placed, simplified and clipped.
 pub fn read_partition(task: &Task, choice: Option<&LabelChoice>, faces: &Faces) -> Result<Unrefined> {
-    let (_, input) = open(task)?;
+    let (partition, system, _) = read_with(task, |_, input| mesh::read_ply_partition(input))?;
     choose_frames(&mut vec![], task)?;
-    let (partition, system) = mesh::read_ply_partition(input)?;
     let all = Vec::from_iter(1..partition.regions.len() as u32);
     let mut surfaces = partition.surfaces(&all);
     let separates_labels = [faces.clean_up, faces.bodies] != [CleanUp::default(); 2] || faces.smoothing_passes > 0;
@@ -77,13 +75,17 @@ pub fn read_partition(task: &Task, choice: Option<&LabelChoice>, faces: &Faces) 
     Ok(Unrefined { surfaces, transform, provenance: None })
 }
 
-/// Refuses the options that are for grids.
-fn open<'t>(task: &Task<'t>) -> Result<(&'static Format, &'t Input)> {
-    let file @ (_, input) = task.reader.mesh_file()?.expect("the plan is that of a mesh file");
+/// Refuses the options that are for grids, once the file has proved to be a mesh. A damaged pipe can look like an STL.
+fn read_with<'t, T>(
+    task: &Task<'t>,
+    read: impl FnOnce(&Format, &Input) -> Result<(T, CoordinateSystem)>,
+) -> Result<(T, CoordinateSystem, &'t Input)> {
+    let (format, input) = task.reader.mesh_file()?.expect("the plan is that of a mesh file");
+    let (contents, system) = read(format, input)?;
     if let Some(option) = task.plan.unused {
         task.context.inapplicable(&input.name, format!("this is a mesh, so {option} does not apply"))?;
     }
-    Ok(file)
+    Ok((contents, system, input))
 }
 
 /// Keeps the wanted frames of a file that has several, with what stands still.
