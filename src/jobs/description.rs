@@ -9,7 +9,7 @@ use serde_json::{Value, from_value, json};
 
 use isomarch_core::error::{Error, Result, error};
 use isomarch_core::geometry::{CoordinateSystem, Space, Unit};
-use isomarch_core::grid::{Inside, Level, Placement};
+use isomarch_core::grid::{Inside, Level, Placement, Stops};
 use isomarch_core::mesh::{Closure, Extent, Staircase, Surface};
 use isomarch_formats::mesh::{describe, described};
 
@@ -39,6 +39,7 @@ impl fmt::Display for Description {
                 json!([placement.affine.to_cols_array(), origins, dims, margin])
             },
         );
+        let stretched = surface.extent.as_ref().map(|extent| &extent.placement).filter(|own| own.is_stretched());
         let more = [
             ("object", json!(surface.identity.object)),
             ("threshold", json!(surface.identity.level.map(|level| (level.value, level.inside == Inside::Above)))),
@@ -58,6 +59,7 @@ impl fmt::Display for Description {
             ("epsg", json!(system.epsg)),
             ("origin", json!(Some(surface.origin.to_array()).filter(|origin| *origin != [0.0; 3]))),
             ("grid", json!(grid)),
+            ("stops", json!(stretched.map(|placement| placement.stops.each_ref().map(|stops| &stops.0)))),
             (
                 "staircase",
                 match surface.staircase {
@@ -86,8 +88,9 @@ impl FromStr for Description {
         let level = |(value, is_above)| Level { value, inside: if is_above { Inside::Above } else { Inside::Below } };
         let extent = |(affine, origins, dims, margin): (_, Option<Vec<[f64; 3]>>, [usize; 3], _)| {
             let plane_origins = origins.map(|origins| origins.into_iter().map(DVec3::from).collect());
+            let stops = from_value::<[Vec<f64>; 2]>(all["stops"].clone()).unwrap_or_default().map(Stops);
             let placement =
-                Placement { affine: DAffine3::from_cols_array(&affine), plane_origins, ..Placement::default() };
+                Placement { affine: DAffine3::from_cols_array(&affine), plane_origins, stops, ..Placement::default() };
             let mut extent = Extent::new(placement, dims.map(|side| side.max(1)), margin);
             extent.masked_share = all["masked"].as_f64().unwrap_or(1.0);
             Arc::new(extent)

@@ -1,7 +1,5 @@
 //! The jobs whose result is a grid, or facts about one: `info`, `convert` and `sdf`.
 
-use itertools::Itertools;
-
 use super::Job;
 use super::files::Outcomes;
 use crate::options::JobOptions;

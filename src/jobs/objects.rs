@@ -115,7 +115,7 @@ impl Model {
         let (system, source) = (self.system, &self.input_name);
         parallel::map(self.surfaces, |whole| {
             let (vertices, mut surface) = (whole.positions(), Box::new(whole.without_triangles()));
-            let VertexColours { colours, values, scale } = whole.mesh.vertex_colours;
+            let VertexColours { colours, values, scale, .. } = whole.mesh.vertex_colours;
             surface.vertex_colours.scale = scale;
             let description = Description {
                 surface,
@@ -147,7 +147,12 @@ impl Object {
             );
         }
         let closure = description.closure.unwrap_or_else(|| Connectivity::of(vertices.len(), &triangles).closure);
-        let vertex_colours = VertexColours { colours, values, scale: description.surface.vertex_colours.scale.clone() };
+        let vertex_colours = VertexColours {
+            colours,
+            values,
+            scale: description.surface.vertex_colours.scale.clone(),
+            ..VertexColours::default()
+        };
         let mut surface = description.surface.with_mesh(TriangleMesh {
             vertices,
             triangles,

@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use itertools::Itertools;
-
 use super::Job;
 use crate::options::{ALLOW_EMPTY, EditOptions, JobOptions, LEVEL, Pipeline};
 use crate::output::meshes::MeshOutputs;

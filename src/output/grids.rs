@@ -1,7 +1,6 @@
 //! The grid files that a job writes.
 
 use glam::{DAffine3, DMat3, DVec3};
-use itertools::Itertools;
 
 use crate::options::{MATRIX, ORIGIN, SDF, SPACING};
 use crate::run::Context;

@@ -16,7 +16,7 @@ use isomarch_core::error::{Error, InFile, Result, error};
 use isomarch_core::geometry::CoordinateSystem;
 use isomarch_core::mesh::{Measures, Partition, PatchSource, Surface};
 use isomarch_core::observer::Stage;
-use isomarch_formats::mesh::{FORMATS, Format, PLY, SMESH, VTP, WriteSettings, write_patches};
+use isomarch_formats::mesh::{FORMATS, Format, Materials, OBJ, PLY, SMESH, VTP, WriteSettings, write_patches};
 use isomarch_formats::{Encoding, Sink, Target, Targets, Transaction, picture, write_buffered};
 
 pub struct MeshOutputs {
@@ -124,7 +124,15 @@ impl MeshOutputs {
                 files.push((target, format, surfaces));
             }
         }
-        let targets = Vec::from_iter(files.iter().map(|(target, ..)| target).chain(&self.preview));
+        let materials = Vec::from_iter(files.iter().map(|(target, format, surfaces)| {
+            (format.file_type == OBJ).then(|| Materials::beside(target, surfaces)).flatten()
+        }));
+        let libraries = Vec::from_iter(
+            materials.iter().zip(&files).filter_map(|(own, file)| Some((&own.as_ref()?.target, &file.2))),
+        );
+        libraries.iter().try_for_each(|(target, _)| writing.claim(target, false))?;
+        let meshes = files.iter().map(|(target, ..)| target);
+        let targets = Vec::from_iter(meshes.chain(libraries.iter().map(|&(target, _)| target)).chain(&self.preview));
         Target::check_distinct(targets.iter().copied(), &model.inputs)?;
         writing.inputs.extend_from_slice(&model.inputs);
         let context = &model.context;
@@ -151,9 +159,13 @@ impl MeshOutputs {
         }
         let preview = self.preview.as_ref().map(|_| preview_of(model)).transpose()?;
         let settings = self.options.settings(self.files.iter().map(|&(_, format)| format), model.system, context);
-        context.write_each(&mut writing.transaction, &targets, |index, out| match files.get(index) {
-            Some((_, format, surfaces)) => format.write(surfaces, settings, out),
-            None => preview.iter().try_for_each(|preview| picture::write(preview.size, &preview.pixels, out)),
+        context.write_each(&mut writing.transaction, &targets, |index, out| {
+            match (files.get(index).zip(materials.get(index)), libraries.get(index.wrapping_sub(files.len()))) {
+                (Some(((.., surfaces), Some(materials))), _) => materials.write_obj(surfaces, settings, out),
+                (Some(((_, format, surfaces), None)), _) => format.write(surfaces, settings, out),
+                (_, Some((_, surfaces))) => Materials::write(surfaces, out),
+                _ => preview.iter().try_for_each(|preview| picture::write(preview.size, &preview.pixels, out)),
+            }
         })
     }
 

@@ -59,6 +59,16 @@ pub struct Reading {
     pub is_upright: bool,
     /// The samples are heights, so degrees will be turned into metres.
     pub is_of_heights: bool,
+    /// Labels are wanted, which some files keep apart from the values.
+    pub wants_labels: bool,
+    /// The grid is meshed, so a file of outlines may choose a lattice to suit each.
+    pub is_for_mesh: bool,
+    /// Every step follows columns and rows that are unevenly spaced. Otherwise they are evened out first.
+    pub follows_stops: bool,
+    /// The grid is described or converted as it is, without the field that goes on beyond it.
+    pub is_as_stored: bool,
+    /// These spread a field into its background.
+    pub filters: Vec<FilterStep>,
     /// The highest level that is wanted of a formula, and no less than 0. Automatic bounds go around it.
     pub highest_level: f64,
 }
@@ -106,7 +116,18 @@ impl Planner {
         let is_of_heights = matches!(mesher, Mesher::Relief(_));
         // A level with its side applies to one frame of a file, also if its frames are layers.
         let is_literal = surface.inside.is_some() && !surface.level.is_empty();
+        let is_as_stored = matches!(goal, Goal::Grid | Goal::Info) && edits.is_empty();
+        let only_marches = matches!(mesher, Mesher::Level { faces: None } | Mesher::Labels { faces: None, .. })
+            && edits.is_empty()
+            && clips.is_empty()
+            && surface.sharp.is_none()
+            && refine.smooth == 0;
         let reading = Reading {
+            wants_labels: mesher.labels().is_some(),
+            is_for_mesh: !goal.wants_samples(),
+            follows_stops: only_marches && !matches!(goal, Goal::Contours(_) | Goal::Grid | Goal::Distances),
+            is_as_stored,
+            filters: edits.filters.clone(),
             options: read.clone(),
             separates_layers: is_literal || is_of_heights || matches!(goal, Goal::Grid | Goal::Info),
             is_upright: is_of_heights || matches!(goal, Goal::Contours(_)),

@@ -134,10 +134,10 @@ pub fn mesh(task: &Task, choice: &LabelChoice, faces: Option<&Faces>) -> Result<
         bail!(InvalidOptions, "a label is chosen twice, which would overlap, so {CONFORMING} cannot be used");
     }
     let transform = Transform::for_grid(plan, &map.header, context)?;
-    let extent = extent_of(plan, &map.header, &transform);
     let mut editor = Editor::new(plan, &map.header, transform, context);
     let (mut surfaces, mut provenance) = (Vec::new(), Provenance::default());
     for LabelGrid { grid, wanted } in grids {
+        let extent = extent_of(plan, &grid.header, &transform);
         let mut isosurface = Isosurface::of_labels(editor.edit_labels(grid)?, plan, context);
         isosurface.extent = Some(editor.edited_extent(&extent, &isosurface.grid.header));
         let mut of_layer;

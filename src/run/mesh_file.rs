@@ -244,7 +244,10 @@ fn prepared(mut surfaces: Vec<Surface>, input: &Input, context: &Context) -> Res
 /// The surface of a file, to which signed distances are to be measured.
 pub fn surface_to_sample(input: &Input, context: &Context) -> Result<(TriangleMesh, CoordinateSystem)> {
     let Some(format) = Format::of(input)? else {
-        bail!(Unsupported, "this is not an STL, PLY, OBJ, GLB or 3MF file; `isomarch mesh` makes one of a volume")
+        bail!(
+            Unsupported,
+            "this is not an STL, PLY, OBJ, glTF, 3MF or VTK surface; `isomarch mesh` makes one of a volume"
+        )
     };
     let (surfaces, system) = read_objects(format, input, context)?;
     let surfaces = if surfaces.len() > 1 { vec![welded(&surfaces, false)?] } else { surfaces };

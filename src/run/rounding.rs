@@ -1,7 +1,6 @@
 //! Rounding a finished mesh to `f32`, which must leave it as sound as it was.
 
 use glam::{DAffine3, DVec3};
-use itertools::Itertools;
 
 use crate::options::{CENTER, MAX_ERROR, ON_BED};
 use crate::plan::Rounding;

@@ -46,6 +46,8 @@ pub struct ValueGrid {
     read: ReadOptions,
     header: Header,
     values: Vec<f32>,
+    /// The background at its border goes on for ever.
+    is_endless: bool,
 }
 
 impl ValueGrid {
@@ -78,7 +80,7 @@ impl ValueGrid {
         let value = |&vertex: &[f64; 3]| {
             let (value, beyond) =
                 trilinear(&grid.values, header.dims, indices(to_grid.transform_point3(vertex.into())) * flattening);
-            if beyond <= REACH { value as f32 } else { f32::NAN }
+            if beyond <= REACH || grid.is_endless { value as f32 } else { f32::NAN }
         };
         for surface in &mut model.surfaces {
             let values = parallel::map(surface.vertices.chunks(1 << 14), |run| Vec::from_iter(run.iter().map(value)));
@@ -109,7 +111,7 @@ impl ValueGrid {
             bail!(TooLarge, "{COLOUR_BY} takes at most 2^31 samples; crop or thin the grid with `isomarch convert`");
         }
         let values = grid.collect_values(|value| value as f32)?;
-        Ok(kept.insert(Self { read, header: grid.header, values }))
+        Ok(kept.insert(Self { read, is_endless: grid.source.sparse().is_some(), header: grid.header, values }))
     }
 }
 

@@ -8,6 +8,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from . import _placed
+from ._arrays import plain_array
 from ._keywords import Path
 from ._options import as_text, given
 
@@ -19,19 +21,6 @@ Result = TypeVar("Result")
 
 def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
-
-
-def plain_array(source: Any, name: str = "the source") -> NDArray[Any]:
-    """It is copied only if its bytes are swapped or unaligned, its floats are wider than 64 bits, or it is masked."""
-    if type(source) is not np.ndarray and np.ma.isMaskedArray(source):
-        source = np.ma.filled(source.astype(np.result_type(source.dtype, np.float32)), np.nan)
-    array = np.asarray(source)
-    if array.dtype.kind not in "biuf":
-        given = array.dtype if isinstance(source, np.ndarray) else type(source).__name__
-        raise TypeError(f"{name} must be a path, or an array of booleans, integers or floats, not {given}")
-    if not (array.dtype.isnative and array.flags.aligned and array.itemsize <= 8):
-        return array.astype(array.dtype.newbyteorder("=") if array.itemsize <= 8 else np.float64)
-    return array
 
 
 def volume(array: NDArray[Any], options: dict[str, Any]) -> NDArray[Any]:
@@ -86,6 +75,18 @@ def native_source(source: Any, options: dict[str, Any]) -> object:
 
 def call(native: Callable[[object, Any], Result], source: Source, keywords: Mapping[str, Any]) -> Result:
     options = given(keywords)
+    grids = {"array": source, "mask": options.get("mask"), "colour_by": options.get("colour_by")}
+    # Axes that the caller names make an xarray a bare array.
+    placed = [name for name, grid in grids.items() if _placed.is_placed(grid)]
+    placed = [name for name in placed if not ("axes" in options and hasattr(grids[name], "coords"))]
+    if not placed:
+        return call_with_arrays(native, source, options)
+    with tempfile.TemporaryDirectory(dir=options.get("temp_dir")) as folder:
+        paths = {name: _placed.save(grids[name], os.path.join(folder, name)) for name in placed}
+        return call_with_arrays(native, paths.pop("array", source), options | paths)
+
+
+def call_with_arrays(native: Callable[[object, Any], Result], source: Source, options: dict[str, Any]) -> Result:
     of_frames: dict[str, Any] = {key: options[key] for key in ("axes", "frame") if key in options}
     source_form = native_source(source, options)
     arrays = [name for name in ("mask", "colour_by") if name in options and not is_path(options[name])]

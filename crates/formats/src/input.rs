@@ -41,19 +41,19 @@ enum Step {
 pub const STDIN_PATH: &str = "/dev/stdin";
 
 impl Input {
-    /// Opens a file or a folder. Gzip is detected and decompressed transparently.
+    /// Opens a file or a folder. Gzip and bzip2 are detected and decompressed transparently.
     pub fn open(path: &Path) -> Result<Self> {
         if cfg!(windows) && path == Path::new(STDIN_PATH) {
             return Self::stdin();
         }
         let name = path.display().to_string();
         let storage = Storage::open(path).in_file(&name)?;
-        Self { path: Some(path.into()), ..Self::new(name, storage) }.detect_gzip(path)
+        Self { path: Some(path.into()), ..Self::new(name, storage) }.detect_codec(path)
     }
 
     pub fn stdin() -> Result<Self> {
         const NAME: &str = "standard input";
-        Self::new(NAME.into(), Storage::stdin().in_file(NAME)?).detect_gzip(Path::new(STDIN_PATH))
+        Self::new(NAME.into(), Storage::stdin().in_file(NAME)?).detect_codec(Path::new(STDIN_PATH))
     }
 
     /// Reads a temporary file back.
@@ -65,11 +65,13 @@ impl Input {
         Self { name, path: None, storage, steps: vec![], opened: Arc::default(), temp_dir: None, kept: None }
     }
 
-    /// Adds a gzip decoder if the input starts with its signature, and records the file as opened.
-    fn detect_gzip(mut self, path: &Path) -> Result<Self> {
+    /// Adds the decoder whose signature the input starts with, and records the file as opened.
+    fn detect_codec(mut self, path: &Path) -> Result<Self> {
         lock(&self.opened).insert(path.into());
-        if self.first_bytes(3).in_file(&self.name)? == [0x1f, 0x8b, 8] {
-            self.steps.push(Step::Decode(Codec::Gzip));
+        match self.first_bytes(10).in_file(&self.name)?[..] {
+            [0x1f, 0x8b, 8, ..] => self.steps.push(Step::Decode(Codec::Gzip)),
+            [b'B', b'Z', b'h', _, ref block @ ..] if block == b"1AY&SY" => self.steps.push(Step::Decode(Codec::Bzip2)),
+            _ => {}
         }
         Ok(self)
     }
@@ -132,7 +134,7 @@ impl Input {
         lock(&self.opened).iter().cloned().collect()
     }
 
-    /// Whether the name has this extension, ignoring case and a final `.gz`.
+    /// Whether the name has this extension, ignoring case and a final `.gz` or `.bz2`.
     pub fn has_extension(&self, extension: &str) -> bool {
         super::has_extension(Path::new(&self.name), extension)
     }
@@ -160,7 +162,7 @@ impl Input {
         Self { storage: Storage::Memory(Arc::new(bytes)), steps: vec![], ..self.clone() }
     }
 
-    /// The bytes as they are stored, for data that only happens to start like gzip.
+    /// The bytes as they are stored, for data that only happens to start like gzip or bzip2.
     pub fn undecoded(self) -> Self {
         Self { steps: vec![], ..self }
     }

@@ -1,9 +1,11 @@
 //! File formats: a file for each, and a registry for each kind.
 
 mod archive;
+mod bytes;
 mod codec;
 pub mod collection;
 pub mod contour;
+mod entries;
 pub mod grid;
 mod input;
 mod mapping;
@@ -13,10 +15,12 @@ mod output;
 mod overlaid;
 pub mod picture;
 mod ply_header;
+mod scanner;
 pub mod spool;
 mod storage;
 mod target;
 mod text;
+mod vtk;
 
 pub use input::{Input, STDIN_PATH};
 pub use mapping::{Epoch, allow_mapping};
@@ -24,7 +28,7 @@ pub use output::{HiddenFiles, Output, Sink, Transaction, write_buffered};
 use overlaid::Overlaid;
 pub use target::{Target, Targets};
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use isomarch_core::error::{Result, error};
 
@@ -44,17 +48,24 @@ pub enum Encoding {
     Either,
 }
 
-/// Ignores letter case and a final `.gz`.
+/// The extensions that compression adds to a name.
+const COMPRESSED: [&str; 2] = ["gz", "bz2"];
+
+/// The path without one of `COMPRESSED`.
+fn uncompressed(path: &Path) -> PathBuf {
+    let is_compressed = path.extension().is_some_and(|end| COMPRESSED.iter().any(|own| end.eq_ignore_ascii_case(own)));
+    if is_compressed { path.with_extension("") } else { path.into() }
+}
+
+/// Ignores letter case and a final `.gz` or `.bz2`.
 pub fn has_extension(path: &Path, extension: &str) -> bool {
-    let name = path.to_string_lossy().to_lowercase();
-    name.trim_end_matches(".gz").strip_suffix(extension).is_some_and(|stem| stem.ends_with('.'))
+    let name = uncompressed(path).to_string_lossy().to_lowercase();
+    name.strip_suffix(extension).is_some_and(|stem| stem.ends_with('.'))
 }
 
 /// The file name without its folder and extension.
 pub fn stem(path: &Path) -> String {
-    let is_gzipped = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz"));
-    let path = if is_gzipped { path.with_extension("") } else { path.into() };
-    path.file_stem().map_or("isomarch".into(), |stem| stem.to_string_lossy().into())
+    uncompressed(path).file_stem().map_or("isomarch".into(), |stem| stem.to_string_lossy().into())
 }
 
 /// Runs a third-party decoder and turns a panic into an error, since some panic on damaged files.

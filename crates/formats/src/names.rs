@@ -8,7 +8,7 @@ use isomarch_core::grid::LabelEntry;
 #[derive(Clone, Copy)]
 struct Columns {
     value: usize,
-    name: usize,
+    name: Option<usize>,
     /// The first of the colour's columns.
     colour: Option<usize>,
 }
@@ -20,9 +20,11 @@ pub fn read(input: &Input) -> Result<Vec<LabelEntry>> {
     for (line, cells) in &rows {
         let is_number = |column: usize| cells.get(column).is_some_and(|cell| text::number(cell).is_some());
         let guess = match cells.len() {
-            8.. if (0..7).all(is_number) => Columns { value: 0, name: 7, colour: Some(1) },
-            2.. if !is_number(0) && is_number(1) => Columns { value: 1, name: 0, colour: Some(2) },
-            _ => Columns { value: 0, name: 1, colour: Some(2) },
+            8.. if (0..7).all(is_number) => Columns { value: 0, name: Some(7), colour: Some(1) },
+            2.. if !is_number(0) && is_number(1) => Columns { value: 1, name: Some(0), colour: Some(2) },
+            4 | 5 if (0..cells.len()).all(is_number) => Columns { value: 0, name: None, colour: Some(1) },
+            2 if cells[1].starts_with('#') => Columns { value: 0, name: None, colour: Some(1) },
+            _ => Columns { value: 0, name: Some(1), colour: Some(2) },
         };
         let Columns { value, name, colour } = columns.unwrap_or(guess);
         match cells.get(value).and_then(|cell| cell.parse().ok().or_else(|| integer(cell))) {
@@ -34,7 +36,7 @@ pub fn read(input: &Input) -> Result<Vec<LabelEntry>> {
                 labels.push(LabelEntry {
                     value,
                     layer: 0,
-                    name: cells.get(name).filter(|name| !name.is_empty()).cloned(),
+                    name: name.and_then(|name| cells.get(name)).filter(|name| !name.is_empty()).cloned(),
                     colour,
                 });
             }
@@ -122,8 +124,11 @@ fn header(cells: &[String]) -> Option<Columns> {
     let plain: Vec<_> = cells.iter().map(|cell| cell.to_lowercase().replace([' ', '_'], "")).collect();
     let find = |names: &[&str]| names.iter().find_map(|name| plain.iter().position(|cell| cell == name));
     let value = find(&["labelvalue", "value", "id", "index", "number", "label"])?;
-    let name = find(&["name", "labelname", "structure", "region", "label"]).filter(|&name| name != value)?;
-    Some(Columns { value, name, colour: find(&["color", "colour", "hex", "colorr", "red", "r"]) })
+    let name = find(&["name", "labelname", "structure", "region", "label"]).filter(|&name| name != value);
+    let colour = find(&["color", "colour", "hex", "colorr", "red", "r"]);
+    // A column of another heading may hold the names.
+    let name = name.or((value == 0 && colour != Some(1) && cells.len() > 1).then_some(1));
+    (name.is_some() || colour.is_some()).then_some(Columns { value, name, colour })
 }
 
 fn colour_of(cells: &[String]) -> Result<Option<[u8; 3]>, ()> {

@@ -9,6 +9,11 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// Whether these bytes are text, with no control character but white space.
+pub fn is_plain(bytes: &[u8]) -> bool {
+    !decode(bytes).contains(|character: char| character.is_control() && !character.is_whitespace())
+}
+
 /// Whether a file starts with a word, in any letter case and after any white space.
 pub fn starts_with(head: &[u8], word: &str) -> bool {
     decode(head).trim_start().get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))

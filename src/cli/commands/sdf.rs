@@ -17,7 +17,7 @@ use isomarch_core::error::Result;
   isomarch sdf leaky.stl --resolution 256 -o part.nrrd
   isomarch sdf --expr 'difference(box(1.5),sphere(0.9))' -o cage.npy")]
 pub struct Sdf {
-    /// An STL, PLY, OBJ, GLB or 3MF file, or - for standard input
+    /// A mesh file, or - for standard input
     #[arg(value_name = "MESH", required_unless_present = "expr")]
     path: Option<PathBuf>,
     /// Leave this much more room around the mesh, for an offset

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
-
 use super::Editor;
 use crate::options::{MASK, ReadOptions};
 use crate::plan::{Measuring, Reading};

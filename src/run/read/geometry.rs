@@ -12,7 +12,11 @@ use isomarch_core::grid::{Grid, Header, Placement, check_size};
 impl ReadOptions {
     /// Whether the file's own steps and unit are set aside.
     pub(crate) fn places_anew(&self) -> bool {
-        self.units.is_some() || self.affine.is_some() || !self.spacing.is_empty() || !self.bounds.is_empty()
+        self.units.is_some() || self.gives_steps()
+    }
+
+    pub(super) fn gives_steps(&self) -> bool {
+        self.affine.is_some() || !self.spacing.is_empty() || !self.bounds.is_empty()
     }
 
     pub(crate) fn place(&self, header: &mut Header) -> Result<()> {
@@ -27,7 +31,9 @@ impl ReadOptions {
         }
         if !self.spacing.is_empty() {
             let spacing = per_axis(&self.spacing, is_flat.then(|| placement.spacing().z));
+            let pivot = placement.position(header.pivot);
             placement.set_spacing(spacing.ok_or_else(|| needs_z(SPACING))?.into());
+            placement.affine.translation += pivot - placement.position(header.pivot);
         }
         if let Some(origin) = self.origin {
             placement.set_origin(origin.into());

@@ -1,6 +1,7 @@
 //! Opens the grid of a source, and places and crops it.
 
 mod geometry;
+mod lattice;
 mod sampling;
 
 use std::sync::Arc;
@@ -131,7 +132,8 @@ impl<'a> Reader<'a> {
         if self.reading.is_upright && grid.header.is_picture {
             grid.header.placement.flip_rows(grid.header.dims[1]);
         }
-        self.reading.options.cropped(grid, context)
+        let grid = self.reading.options.cropped(self.reading.widened(grid)?, context)?;
+        self.reading.evened(grid, context)
     }
 
     fn request(&self, frame: Option<usize>, labels: bool) -> Result<Request> {
@@ -142,7 +144,16 @@ impl<'a> Reader<'a> {
             Ok::<_, Error>(Raw { shape, sample_type, big_endian, offset })
         };
         let raw = options.raw.as_ref().map(raw).transpose()?;
-        Ok(Request { frame, axes: self.axes()?, dataset: options.dataset.clone(), labels, raw, reading: None })
+        Ok(Request {
+            frame,
+            axes: self.axes()?,
+            dataset: options.dataset.clone(),
+            labels: labels || self.reading.wants_labels,
+            is_for_mesh: self.reading.is_for_mesh,
+            is_placed_by_user: options.gives_steps(),
+            raw,
+            ..Request::default()
+        })
     }
 
     fn axes(&self) -> Result<Option<Axes>> {

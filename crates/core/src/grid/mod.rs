@@ -21,7 +21,9 @@ mod sample;
 mod section;
 mod source;
 mod stats;
+mod stops;
 mod threshold;
+mod truth;
 mod window;
 
 use std::ops::Range;
@@ -41,6 +43,7 @@ pub use sample::{Sample, SampleType};
 pub use section::{Section, Slicer};
 pub use source::{Access, Converted, Gathered, GridFunction, PlaneBuffer, PlaneSource, SparsePlanes};
 pub use stats::SampleStats;
+pub use stops::Stops;
 
 use crate::error::{Result, bail};
 use crate::hint::CROP;
@@ -67,6 +70,8 @@ pub struct Header {
     pub stored_type: SampleType,
     pub rescale: Rescale,
     pub placement: Placement,
+    /// The indices that stay in their place under a new spacing.
+    pub pivot: glam::DVec3,
     pub content: Content,
     /// Whether this is a picture with no placement of its own, whose first row is the top.
     pub is_picture: bool,
@@ -109,6 +114,7 @@ impl Header {
             has_datasets: false,
             rescale,
             placement,
+            pivot: glam::DVec3::ZERO,
             content: Content::Intensities,
             frames: 1,
             frame: 0,
@@ -153,9 +159,11 @@ impl Header {
     pub fn adopt_placement(&mut self, other: &Placement, dims: [usize; 3]) -> bool {
         let adopts = self.named_dims() == other.named_axes.map(|axis| dims[axis]);
         if adopts {
-            let placement = Placement::new(other.named_affine(), self.placement.named_axes);
-            let plane_origins = other.plane_origins.clone().filter(|_| other.named_axes == placement.named_axes);
-            self.placement = Placement { system: other.system, plane_origins, ..placement };
+            let named_axes = self.placement.named_axes;
+            self.placement = match other.named_axes == named_axes {
+                true => other.clone(),
+                false => other.stored_as(named_axes, dims),
+            };
         }
         adopts
     }

@@ -2,8 +2,9 @@
 
 use glam::{DAffine3, DMat3, DVec3};
 
+use super::Stops;
 use crate::error::{Result, bail};
-use crate::geometry::{AxisOrder, Bounds, CoordinateSystem, Space, is_singular, min_singular_value};
+use crate::geometry::{AxisOrder, Bounds, CoordinateSystem, Space, is_singular, min_singular_value, widen};
 use crate::hint::{BOUNDS, SPACING};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -15,6 +16,8 @@ pub struct Placement {
     pub system: CoordinateSystem,
     /// The true position of each plane, where they are unevenly spaced. The affine then has the mean step.
     pub plane_origins: Option<Vec<DVec3>>,
+    /// Those of the columns and of the rows. Only plain marching follows uneven ones; other work needs an even grid.
+    pub stops: [Stops; 2],
 }
 
 impl Default for Placement {
@@ -26,9 +29,39 @@ impl Default for Placement {
 impl Placement {
     /// `affine` takes indices in the order x, y, z, and these are stored along `named_axes`.
     pub fn new(affine: DAffine3, named_axes: [usize; 3]) -> Self {
-        let mut placement = Self { affine, named_axes, system: CoordinateSystem::default(), plane_origins: None };
+        let (system, stops) = Default::default();
+        let mut placement = Self { affine, named_axes, system, plane_origins: None, stops };
         placement.set_named_affine(affine);
         placement
+    }
+
+    /// A grid along the world's axes, from its first sample and from the mean step and the stops along x, y and z.
+    pub fn rectilinear(origin: DVec3, axes: [(f64, Stops); 3], named_axes: [usize; 3]) -> Self {
+        let steps = DMat3::from_diagonal(axes.each_ref().map(|(step, _)| *step).into());
+        let mut placement = Self::new(DAffine3::from_mat3_translation(steps, origin), named_axes);
+        for (axis, (_, stops)) in named_axes.into_iter().zip(axes).filter(|(_, (_, stops))| !stops.are_even()) {
+            let step = placement.affine.matrix3.z_axis;
+            match axis {
+                2 => placement.set_plane_origins(stops.0.iter().map(|stop| origin + step * stop).collect()),
+                _ => placement.stops[axis] = stops,
+            }
+        }
+        placement
+    }
+
+    /// The same places for a grid that stores x, y and z along other axes. `dims` is the size of this one.
+    pub fn stored_as(&self, named_axes: [usize; 3], dims: [usize; 3]) -> Self {
+        let (affine, to_steps) = (self.named_affine(), self.affine.inverse());
+        let stops = self.named_axes.map(|axis| {
+            let stop = |index| to_steps.transform_point3(self.position(DVec3::AXES[axis] * index as f64))[axis];
+            (1.0, Stops::through(&Vec::from_iter((0..dims[axis]).map(stop))).unwrap_or_default().1)
+        });
+        Self { system: self.system, ..Self::rectilinear(DVec3::ZERO, stops, named_axes).transformed(affine) }
+    }
+
+    /// Whether its columns or its rows are unevenly spaced.
+    pub fn is_stretched(&self) -> bool {
+        !self.stops.iter().all(Stops::are_even)
     }
 
     /// The affine for indices in the order x, y, z.
@@ -38,7 +71,8 @@ impl Placement {
     }
 
     fn set_named_affine(&mut self, named: DAffine3) {
-        (self.affine.translation, self.plane_origins) = (named.translation, None);
+        self.affine.translation = named.translation;
+        (self.plane_origins, self.stops) = Default::default();
         for (name, axis) in self.named_axes.into_iter().enumerate() {
             *self.affine.matrix3.col_mut(axis) = named.matrix3.col(name);
         }
@@ -51,7 +85,7 @@ impl Placement {
 
     /// Replaces the lengths of the steps, and keeps their directions where they have any.
     pub fn set_spacing(&mut self, spacing: DVec3) {
-        self.plane_origins = None;
+        (self.plane_origins, self.stops) = Default::default();
         self.system.epsg = self.system.epsg.filter(|_| spacing.truncate() == self.spacing().truncate());
         for (name, axis) in self.named_axes.into_iter().enumerate() {
             let step = self.affine.matrix3.col_mut(axis);
@@ -75,17 +109,19 @@ impl Placement {
         self.system.epsg = None;
     }
 
-    /// Changes this to the placement of a subgrid that starts at index `first`, has strides `steps`, and is
-    /// `planes` deep.
-    pub fn select(&mut self, first: [usize; 3], steps: [usize; 3], planes: usize) {
-        let origins = self
-            .plane_origins
-            .take()
-            .map(|origins| Vec::from_iter(origins.into_iter().skip(first[2]).step_by(steps[2]).take(planes)));
-        let [first, steps] = [first, steps].map(|indices| DVec3::from(indices.map(|index| index as f64)));
-        let translation = self.affine.matrix3 * first.with_z(0.0);
-        self.affine = self.affine * DAffine3::from_translation(first) * DAffine3::from_scale(steps);
-        origins.inspect(|origins| self.set_plane_origins(origins.iter().map(|origin| origin + translation).collect()));
+    /// Changes this to the placement of a subgrid that starts at index `first`, has strides `steps`, and has this size.
+    pub fn select(&mut self, first: [usize; 3], steps: [usize; 3], dims: [usize; 3]) {
+        let indices = |axis: usize| (0..dims[axis]).map(move |index| (first[axis] + index * steps[axis]) as f64);
+        let [mut corner, mut strides] = [first, steps].map(|indices| DVec3::from(indices.map(|index| index as f64)));
+        let origin = |plane| self.position(corner.with_z(plane));
+        let origins = self.plane_origins.is_some().then(|| indices(2).map(origin).collect());
+        for (axis, stops) in self.stops.iter_mut().enumerate().filter(|(_, stops)| !stops.are_even()) {
+            let kept = Vec::from_iter(indices(axis).map(|index| stops.at(index)));
+            corner[axis] = kept[0];
+            (strides[axis], *stops) = Stops::through(&kept).expect("some of the stops rise as all do");
+        }
+        self.affine = self.affine * DAffine3::from_translation(corner) * DAffine3::from_scale(strides);
+        origins.into_iter().for_each(|origins| self.set_plane_origins(origins));
     }
 
     /// Sets the affine's step between planes to the mean, and keeps the origins only if they are unevenly
@@ -126,11 +162,30 @@ impl Placement {
 
     #[inline]
     pub fn position(&self, indices: DVec3) -> DVec3 {
-        self.between_planes(indices.z) + self.affine.matrix3 * indices.with_z(0.0)
+        let [columns, rows] = &self.stops;
+        self.between_planes(indices.z)
+            + self.affine.matrix3 * DVec3::new(columns.at(indices.x), rows.at(indices.y), 0.0)
     }
 
     /// The inverse of `position`.
     pub fn indices(&self) -> impl Fn(DVec3) -> DVec3 + Sync + use<> {
+        let (even_indices, [columns, rows]) = (self.even_indices(), self.stops.clone());
+        move |position| {
+            let even = even_indices(position);
+            DVec3::new(columns.index(even.x), rows.index(even.y), even.z)
+        }
+    }
+
+    /// Moves points that have been placed as if the columns and rows were even to where they truly lie.
+    pub fn stretch(&self, points: &mut [[f32; 3]]) {
+        if self.is_stretched() {
+            let indices = self.even_indices();
+            points.iter_mut().for_each(|point| *point = self.position(indices(widen(*point))).as_vec3().into());
+        }
+    }
+
+    /// As `indices`, if the columns and rows were even.
+    fn even_indices(&self) -> impl Fn(DVec3) -> DVec3 + Sync + use<> {
         let inverse = self.affine.inverse();
         let planes: Vec<_> =
             self.plane_origins.iter().flatten().map(|&origin| inverse.transform_point3(origin)).collect();
@@ -156,7 +211,8 @@ impl Placement {
 
     /// The least distance in the world between two positions that are one index apart.
     pub fn finest_step(&self) -> f64 {
-        let matrix = self.affine.matrix3;
+        let [column, row] = self.stops.each_ref().map(Stops::least_gap);
+        let matrix = self.affine.matrix3 * DMat3::from_diagonal(DVec3::new(column, row, 1.0));
         let gaps = self
             .plane_origins
             .iter()

@@ -45,6 +45,12 @@ pub trait PlaneSource: Send + Sync {
     fn narrow(&mut self, _ranges: &[Range<usize>; 3]) -> bool {
         false
     }
+
+    /// If the field goes on beyond the grid, takes in all of it that is not background, and a margin. Returns how many
+    /// samples that puts before the first, and the new size.
+    fn widen(&mut self, _margin: usize) -> Option<([usize; 3], [usize; 3])> {
+        None
+    }
 }
 
 /// Planes in which most samples are one background value.

@@ -14,13 +14,24 @@ struct Window<'a> {
 }
 
 impl Grid<'_> {
+    /// Takes in the rest of a field that goes on beyond its grid, and so many samples of its background around that.
+    pub fn widened(mut self, margin: usize) -> Result<Self> {
+        if let Some((before, dims)) = self.source.widen(margin) {
+            super::check_size(dims)?;
+            self.header.placement.affine.translation =
+                self.header.placement.position(-DVec3::from(before.map(|count| count as f64)));
+            self.header.dims = dims;
+        }
+        Ok(self)
+    }
+
     /// Crops to `ranges` and keeps every `step`th sample, without moving any in the world. The ranges must be
     /// in storage order, within the grid and not empty.
     pub fn window(mut self, mut ranges: [Range<usize>; 3], step: usize) -> Result<Self> {
         let mut header = self.header.clone();
         header.dims = ranges.clone().map(|range| range.len().div_ceil(step));
         let steps = ranges.each_ref().map(|range| window_step(range, step));
-        header.placement.select(ranges.clone().map(|range| range.start), steps, header.dims[2]);
+        header.placement.select(ranges.clone().map(|range| range.start), steps, header.dims);
         if self.source.narrow(&ranges) {
             self.header.dims = ranges.map(|range| range.len());
             ranges = self.header.dims.map(|size| 0..size);

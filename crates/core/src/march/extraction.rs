@@ -220,6 +220,7 @@ impl<'a> Extraction<'a> {
         let bytes = self.bytes_of(planes, first, &layers);
         let totals = with_sample_type!(self.grid.header.sample_type, T => {
             let totals = self.march::<T>(bytemuck::cast_slice(bytes), layers.clone(), scratch, patch);
+            self.kernel.placement.stretch(&mut patch.vertices);
             if self.opens_at_missing && T::IS_FLOAT {
                 self.kernel.open_at_missing::<T>(patch, bytemuck::cast_slice(planes.bytes()), first, layers.start);
             }

@@ -1,6 +1,8 @@
 //! Colours at the vertices, and the values that they stand for.
 
-use super::Surface;
+use foldhash::HashMap;
+
+use super::{Surface, TriangleMesh};
 
 /// For a surface that has no colour, in a file that needs one.
 pub const GREY: [u8; 3] = [204; 3];
@@ -12,6 +14,8 @@ pub struct VertexColours {
     /// Empty, or one for each vertex.
     pub values: Vec<f32>,
     pub scale: Option<ColourScale>,
+    /// Where a triangle's corner has another colour than its vertex: by that vertex, and the other two in rising order.
+    pub corners: HashMap<[u32; 3], [u8; 3]>,
 }
 
 /// How values became colours.
@@ -37,7 +41,12 @@ impl VertexColours {
             if all.is_empty() { vec![] } else { vertices.map(|vertex| all[vertex]).collect() }
         }
         let colours = pick(&self.colours, vertices.clone());
-        Self { colours, values: pick(&self.values, vertices), scale: self.scale.clone() }
+        Self { colours, values: pick(&self.values, vertices), scale: self.scale.clone(), ..Self::default() }
+    }
+
+    /// At the corners of a triangle. There must be colours.
+    pub fn of_triangle(&self, triangle: [u32; 3]) -> [[u8; 3]; 3] {
+        corner_keys(triangle).map(|key| *self.corners.get(&key).unwrap_or(&self.colours[key[0] as usize]))
     }
 
     /// Those of several surfaces in turn. If any has vertex colours or values, the others get their one colour, and NaN.
@@ -56,12 +65,29 @@ impl VertexColours {
     }
 }
 
+fn corner_keys([a, b, c]: [u32; 3]) -> [[u32; 3]; 3] {
+    [[a, b, c], [b, c, a], [c, a, b]].map(|[own, one, other]| [own, one.min(other), one.max(other)])
+}
+
+impl TriangleMesh {
+    /// Gives each corner of each triangle its own colour. Once the vertices are renumbered, each keeps just one of them.
+    pub fn colour_corners(&mut self, colours: &[[[u8; 3]; 3]]) {
+        let keys = || self.triangles.iter().flat_map(|&triangle| corner_keys(triangle));
+        let corners = || keys().zip(colours.as_flattened().iter().copied());
+        let mut own = VertexColours::new(vec![GREY; self.vertices.len()]);
+        corners().for_each(|(key, colour)| own.colours[key[0] as usize] = colour);
+        own.corners = corners().filter(|(key, colour)| own.colours[key[0] as usize] != *colour).collect();
+        self.vertex_colours = own;
+    }
+}
+
 impl Surface {
     /// Makes vertex colours that are all alike the surface's one colour.
     pub fn unify_colours(&mut self) {
-        let VertexColours { colours, values, .. } = &self.vertex_colours;
-        if let Some(&only) =
-            colours.first().filter(|&first| values.is_empty() && colours.iter().all(|each| each == first))
+        let VertexColours { colours, values, corners, .. } = &self.vertex_colours;
+        if let Some(&only) = colours
+            .first()
+            .filter(|&first| values.is_empty() && corners.is_empty() && colours.iter().all(|each| each == first))
         {
             self.is_colour_chosen |= self.colour.is_none();
             (self.colour, self.vertex_colours) = (Some(only), VertexColours::default());

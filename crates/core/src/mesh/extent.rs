@@ -52,7 +52,11 @@ impl Extent {
         let last = self.last();
         let [bottom, top] = [-self.margin, last.z + self.margin].map(|z| self.placement.position(DVec3::Z * z));
         let steps = self.placement.affine.matrix3;
-        let plane = steps.x_axis.cross(steps.y_axis) * (last.x + 2.0 * self.margin) * (last.y + 2.0 * self.margin);
+        let side = |axis: usize| {
+            let stops = &self.placement.stops[axis];
+            stops.at(last[axis] + self.margin) - stops.at(-self.margin)
+        };
+        let plane = steps.x_axis.cross(steps.y_axis) * side(0) * side(1);
         plane.dot(top - bottom).abs() * self.masked_share
     }
 

@@ -92,11 +92,11 @@ impl SmoothArea {
         self.vertices = [0, 1].map(|kind| self.vertices[kind] + other.vertices[kind]);
     }
 
-    /// `None` unless the surface is that of a mask.
+    /// `None` unless the surface is that of a mask whose cells are alike within each layer.
     pub fn total(self, extent: &Extent, known: Staircase) -> Option<f64> {
         let [all, alike] = self.vertices;
-        (known == Staircase::OfMask || (all > 0 && 10 * alike >= 8 * all))
-            .then(|| self.quanta as f64 * unit(extent.marched()))
+        let is_of_mask = known == Staircase::OfMask || (all > 0 && 10 * alike >= 8 * all);
+        (is_of_mask && !extent.marched().placement.is_stretched()).then(|| self.quanta as f64 * unit(extent.marched()))
     }
 }
 

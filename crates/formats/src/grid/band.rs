@@ -4,8 +4,8 @@ use std::path::Path;
 
 use roxmltree::Node;
 
-use super::entries::numbers;
 use super::world_file::{child_text, geo_transform, parse_aux, sidecar, system_of_wkt};
+use crate::entries::numbers;
 use crate::{Input, text};
 use isomarch_core::error::{InFile, Result, bail};
 use isomarch_core::geometry::{CoordinateSystem, Unit};

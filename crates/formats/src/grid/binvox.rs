@@ -2,11 +2,11 @@
 
 use glam::{DAffine3, DVec3};
 
-use super::entries::Entries;
 use super::payload::{Frames, Payload};
-use super::scanner::Scanner;
 use super::{Format, Holds, Request};
+use crate::entries::Entries;
 use crate::input::Codec;
+use crate::scanner::Scanner;
 use crate::{Input, text};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::grid::{Content, Grid, Header, Placement, SampleType};

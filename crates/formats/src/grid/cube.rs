@@ -2,9 +2,9 @@
 
 use glam::{DAffine3, DVec3};
 
-use super::entries::{numbers, size};
 use super::payload::Frames;
 use super::{Format, Holds, Request, ascii};
+use crate::entries::{numbers, size};
 use crate::{Input, text};
 use isomarch_core::error::{Result, bail, error};
 use isomarch_core::geometry::Unit;

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use glam::{DAffine3, DVec3};
 
 use super::axes::Array;
-use super::entries::{Entries, numbers, padded};
 use super::payload::{Frames, Payload};
-use super::scanner::Scanner;
 use super::{Format, Holds, Request, ascii, data_files, stack};
+use crate::entries::{Entries, numbers, padded};
 use crate::input::Codec;
+use crate::scanner::Scanner;
 use crate::{Input, text};
 use isomarch_core::error::{Error, InFile, Result, bail};
 use isomarch_core::geometry::{CoordinateSystem, Space, Unit};
@@ -75,8 +75,8 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     };
     let open = move |file: Input, header: Header, frames: Frames| {
         // Other files may only happen to start like gzip.
-        let is_gzipped = file.name.to_lowercase().ends_with(".gz") && !layout.is_compressed;
-        layout.open(if is_gzipped { file } else { file.undecoded() }, 0, header, frames)
+        let is_packed = file.path().is_some_and(|path| crate::uncompressed(path) != path) && !layout.is_compressed;
+        layout.open(if is_packed { file } else { file.undecoded() }, 0, header, frames)
     };
     match names {
         Some(names) => data_files::open(input, header, frames, names, open),

@@ -4,7 +4,6 @@ mod ascii;
 mod axes;
 mod band;
 mod binvox;
-mod bytes;
 #[cfg(any(feature = "zarr", feature = "hdf5"))]
 mod cf;
 #[cfg(any(feature = "zarr", feature = "hdf5"))]
@@ -16,11 +15,12 @@ mod data_files;
 mod dicom;
 mod dx;
 mod encode;
-mod entries;
 mod esri;
 mod folder;
+mod foreign;
 #[cfg(feature = "hdf5")]
 mod hdf5;
+mod matlab;
 mod metaimage;
 mod mgh;
 mod mrc;
@@ -34,16 +34,17 @@ mod payload;
 mod picture;
 mod raw;
 mod request;
-mod scanner;
 mod sdfgen;
 mod stack;
 mod table;
 mod tiff;
+mod vasp;
 mod vdb;
 mod vox;
 mod vtk;
 mod world_file;
 pub mod write;
+mod xsf;
 #[cfg(feature = "zarr")]
 mod zarr;
 
@@ -55,9 +56,8 @@ pub use request::{Axes, Raw, Request};
 use request::{Format, Holds};
 
 use super::Input;
-use isomarch_core::error::{InFile, Result, bail};
+use isomarch_core::error::{ErrorKind, InFile, Result, bail};
 use isomarch_core::grid::Grid;
-use isomarch_core::hint::{DTYPE, SHAPE};
 
 const FORMATS: &[Format] = &[
     npy::FORMAT,
@@ -78,25 +78,18 @@ const FORMATS: &[Format] = &[
     vdb::FORMAT,
     vox::FORMAT,
     binvox::FORMAT,
-    vtk::legacy::FORMAT,
-    vtk::xml::FORMAT,
+    vtk::LEGACY,
+    vtk::XML,
+    matlab::FORMAT,
     mrc::FORMAT,
     mgh::FORMAT,
     esri::FORMAT,
     dx::FORMAT,
     sdfgen::FORMAT,
+    xsf::FORMAT,
+    vasp::FORMAT,
     cube::FORMAT,
     table::FORMAT,
-];
-
-/// Formats that are recognised but not read: the signature, its offset, and advice for the user.
-const REFUSED: [(&[u8], usize, &str); 6] = [
-    (b"CDF\x01", 0, "this build does not read NetCDF; install it with `--features hdf5`"),
-    (b"CDF\x02", 0, "this build does not read NetCDF; install it with `--features hdf5`"),
-    (b"CDF\x05", 0, "this build does not read NetCDF; install it with `--features hdf5`"),
-    (b"\x0e\x03\x13\x01", 0, "HDF4 is not read; convert it with `h4toh5`"),
-    (b"\x89HDF", 0, "this build does not read HDF5 or NetCDF; install it with `--features hdf5`"),
-    (b"DICM", 128, "this build does not read DICOM; install it with `--features dicom`"),
 ];
 
 /// Whether these first bytes identify a grid format.
@@ -122,7 +115,7 @@ pub fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     grid.header.format = format;
     world_file::place_picture(input, &mut grid.header).in_file(&input.name)?;
     grid.header.has_datasets |= input.folder().is_some();
-    Ok(grid)
+    Ok(grid.with_true_as_one())
 }
 
 fn open_any(input: &Input, request: &Request) -> Result<(&'static str, Grid<'static>)> {
@@ -136,26 +129,25 @@ fn open_any(input: &Input, request: &Request) -> Result<(&'static str, Grid<'sta
         return Ok(("raw", raw.open(input, request)?));
     }
     let head = input.head()?;
-    let by_content = FORMATS.iter().find(|format| (format.recognises)(&head));
-    let by_name = || FORMATS.iter().find(|format| format.extensions.iter().any(|end| input.has_extension(end)));
-    let refusal = REFUSED
-        .iter()
-        .find(|(signature, offset, _)| head.get(*offset..).is_some_and(|rest| rest.starts_with(signature)));
-    // A table has no signature, so it is the last resort.
-    match (by_content.or_else(by_name).or_else(|| table::is_likely(&head).then_some(&table::FORMAT)), refusal) {
-        _ if head.is_empty() => bail!(Malformed, "the file is empty"),
-        (_, Some((.., advice))) if by_content.is_none() => bail!(Unsupported, "{advice}"),
-        (Some(format), _) => {
-            let mut grid = (format.open)(input, request)?;
-            grid.header.has_datasets = matches!(format.holds, Holds::Volumes | Holds::Slices);
-            Ok((format.name, grid))
-        }
-        (None, _) => {
-            let known = Vec::from_iter(FORMATS.iter().map(|format| format.name)).join(", ");
-            bail!(
-                Unsupported,
-                "not a grid in a known format ({known}); describe a raw file with {SHAPE} NX,NY,NZ {DTYPE} TYPE"
-            )
-        }
+    if head.is_empty() {
+        bail!(Malformed, "the file is empty");
+    }
+    let open = |format: &Format| {
+        let mut grid = (format.open)(input, request)?;
+        grid.header.has_datasets |= matches!(format.holds, Holds::Volumes | Holds::Slices);
+        Ok((format.name, grid))
+    };
+    let by_content = FORMATS.iter().find(|format| (format.recognises)(&head)).map(Ok);
+    let by_name = || FORMATS.iter().find(|format| format.extensions.iter().any(|end| input.has_extension(end))).map(Ok);
+    let found = by_content.or_else(|| foreign::by_signature(&head).map(Err)).or_else(by_name);
+    let unknown = || foreign::unknown(&head, &Vec::from_iter(FORMATS.iter().map(|format| format.name)).join(", "));
+    match found.or_else(|| foreign::by_name_or_kind(input, &head).map(Err)) {
+        Some(format) => open(format?),
+        // A table has no signature, so it is the last resort. Only a pipe has no name to say that it is one.
+        None if table::is_likely(&head) => open(&table::FORMAT).map_err(|error| match error.kind() {
+            ErrorKind::Malformed if !input.is_pipe() => unknown(),
+            _ => error,
+        }),
+        None => Err(unknown()),
     }
 }

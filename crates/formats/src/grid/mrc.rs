@@ -2,15 +2,15 @@
 
 use glam::{DAffine3, DMat3, DVec3};
 
-use super::bytes::Fields;
-use super::entries::numbers;
 use super::payload::{Frames, Payload};
 use super::{Format, Holds, Request};
+use crate::bytes::Fields;
+use crate::entries::numbers;
 use crate::{Input, text};
 use isomarch_core::error::{Result, bail};
-use isomarch_core::geometry::Unit;
+use isomarch_core::geometry::{Unit, is_singular};
 use isomarch_core::grid::{Grid, Header, Placement, SampleType};
-use isomarch_core::hint::{MATRIX, ORIGIN};
+use isomarch_core::hint::ORIGIN;
 
 pub(super) const FORMAT: Format = Format {
     name: "mrc",
@@ -89,18 +89,14 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let origin = fields.vector(196);
     // As in ChimeraX, ORIGIN wins where it is set.
     let has_origin = origin != DVec3::ZERO && origin.is_finite() && head[208..211] == *b"MAP";
+    let is_negated = imod_flags(fields).is_some_and(|flags| flags & IMOD_STANDARD_ORIGIN == 0);
+    let origin = if is_negated { -origin } else { origin };
     if has_origin && starts != DVec3::ZERO && !origin.abs_diff_eq(matrix * starts, 0.01 * steps.x) {
         header.notes.push(format!("ORIGIN and the start indices disagree; ORIGIN is used, and {ORIGIN} overrides it"));
     }
-    if has_origin && imod_flags(fields).is_some_and(|flags| flags & IMOD_STANDARD_ORIGIN == 0) {
-        header.notes.push(format!("ORIGIN is read as in ChimeraX, but IMOD means its negative; {ORIGIN} overrides it"));
-    }
-    if fields.i32(96) == 1 && !is_mrc2014(fields) && imod_flags(fields).is_none() {
-        header.notes.push(format!("CCP4's skew transformation is not applied; {MATRIX} can apply it"));
-    }
     let origin = if has_origin { origin } else { matrix * starts };
     let matrix = chimera_rotation(fields).map_or(matrix, |rotation| rotation * matrix);
-    header.placement = Placement::new(DAffine3::from_mat3_translation(matrix, origin), named_axes);
+    header.placement = Placement::new(unskewing(fields) * DAffine3::from_mat3_translation(matrix, origin), named_axes);
     if is_top_first {
         header.placement.flip_rows(ny);
     }
@@ -113,6 +109,16 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let samples =
         samples.skip(if has_samples_only && fields.u32(92).is_multiple_of(80) { 0 } else { fields.u32(92).into() });
     Payload::new(samples, fields.big_endian, Frames::whole(frames, request.frame_of(frames)?)).open(header)
+}
+
+/// From the map's frame to the atoms'. CCP4 gives the way there, as S (x − t) with S by rows. Others use those bytes otherwise.
+fn unskewing(fields: Fields) -> DAffine3 {
+    let skew = DMat3::from_cols(fields.vector(100), fields.vector(112), fields.vector(124)).transpose();
+    let is_skewed = fields.i32(96) == 1 && !is_mrc2014(fields) && imod_flags(fields).is_none();
+    match is_skewed && skew.is_finite() && !is_singular(skew) {
+        true => DAffine3::from_mat3_translation(skew.inverse(), fields.vector(136)),
+        false => DAffine3::IDENTITY,
+    }
 }
 
 fn imod_flags(fields: Fields) -> Option<i32> {

@@ -1,12 +1,16 @@
 //! The interface of the grid readers, and the options that they take.
 
+use std::collections::HashMap;
 use std::str::FromStr;
+use std::sync::{Arc, Mutex};
+
+use itertools::Itertools;
 
 use super::picture::Reading;
 use crate::Input;
 use isomarch_core::error::{Result, bail};
 use isomarch_core::grid::{Grid, SampleType};
-use isomarch_core::hint::{DATASET, FRAME};
+use isomarch_core::hint::{AXES, DATASET, FRAME, SPACING};
 
 pub struct Format {
     pub name: &'static str,
@@ -37,10 +41,19 @@ pub struct Request {
     pub dataset: Option<String>,
     /// Keep labels distinct, in a format that would otherwise be read as one mask.
     pub labels: bool,
+    /// The grid will be meshed, so a file of outlines may choose a lattice to suit each.
+    pub is_for_mesh: bool,
+    /// The user gives the steps, so a placement that cannot be read is no obstacle.
+    pub is_placed_by_user: bool,
     pub raw: Option<Raw>,
     /// For a TIFF that is one slice in a folder, the reading that all the slices share.
     pub reading: Option<Reading>,
+    /// Those of the TIFF pages that have been read, in any file.
+    pub label_colours: LabelColours,
 }
+
+/// The colour that each label stands for.
+pub type LabelColours = Arc<Mutex<HashMap<i64, [f64; 3]>>>;
 
 impl Request {
     /// The index of the requested frame, checked against the number of frames. The default is 0.
@@ -65,6 +78,17 @@ impl Request {
         }
     }
 
+    /// Refuses a placement that is not read, unless the user sets it aside. `what` is the subject of the message.
+    pub(super) fn check_may_ignore(&self, what: &str) -> Result<()> {
+        if !self.is_placed_by_user && self.axes.is_none() {
+            bail!(
+                Unsupported,
+                "{what} cannot be applied; resample it to a regular grid, or set that aside with {SPACING} or {AXES}"
+            );
+        }
+        Ok(())
+    }
+
     /// The index of the requested array, with a note for the user if it was picked by default from several.
     pub(super) fn dataset_of(&self, names: &[String], default: Option<usize>) -> Result<(usize, Option<String>)> {
         let list = names[..names.len().min(50)].join("', '") + if names.len() > 50 { "', '…" } else { "" };
@@ -73,11 +97,23 @@ impl Request {
                 bail!(Malformed, "the file holds no array; it is truncated, or was saved without data")
             }
             (Some(wanted), _) => {
-                let by_index = || wanted.parse().ok().filter(|&index: &usize| index < names.len());
-                match names.iter().position(|name| name.trim_matches('/') == wanted.trim_matches('/')).or_else(by_index)
-                {
-                    Some(index) => Ok((index, None)),
-                    None => bail!(OptionMismatch, "there is no array '{wanted}'; {DATASET} takes one of '{list}'"),
+                let wanted = wanted.trim_matches('/');
+                let with = |fits: &dyn Fn(&str) -> bool| {
+                    Vec::from_iter(names.iter().positions(|name| fits(name.trim_matches('/'))))
+                };
+                let by_index = Vec::from_iter(wanted.parse().ok().filter(|&index: &usize| index < names.len()));
+                let ends_path = |name: &str| name.strip_suffix(wanted).is_some_and(|start| start.ends_with(['/', '.']));
+                let exact = Vec::from_iter(with(&|name| name == wanted).into_iter().take(1));
+                let tiers = [exact, by_index, with(&ends_path), with(&|name| name.eq_ignore_ascii_case(wanted))];
+                match tiers.iter().find(|found| !found.is_empty()).map(Vec::as_slice) {
+                    Some(&[index]) => Ok((index, None)),
+                    Some(&[one, other, ..]) => bail!(
+                        OptionMismatch,
+                        "'{wanted}' may be '{}' or '{}'; give {DATASET} more of its name",
+                        names[one],
+                        names[other]
+                    ),
+                    _ => bail!(OptionMismatch, "there is no array '{wanted}'; {DATASET} takes one of '{list}'"),
                 }
             }
             (None, _) if names.len() == 1 => Ok((0, None)),

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use super::entries::numbers;
 use crate::Input;
+use crate::entries::numbers;
 use isomarch_core::error::{InFile, Result, bail, error};
 use isomarch_core::grid::{Grid, Header, PlaneBuffer, PlaneSource};
 

@@ -3,8 +3,8 @@
 use dot_vox::{Dict, DotVoxData, SceneNode};
 use glam::{DAffine3, DMat3, DVec3};
 
-use super::entries::numbers;
 use super::{Format, Holds, Request, stack};
+use crate::entries::numbers;
 use crate::{Input, catch_panic};
 use isomarch_core::error::{Result, bail, error};
 use isomarch_core::geometry::Bounds;

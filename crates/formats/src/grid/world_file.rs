@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use glam::{DAffine3, DVec3};
 use roxmltree::{Document, Node};
 
-use super::entries::numbers;
+use crate::entries::numbers;
 use crate::{Input, text};
 use isomarch_core::error::{InFile, Result, bail, error};
 use isomarch_core::geometry::{CoordinateSystem, Unit};

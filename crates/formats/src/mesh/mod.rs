@@ -15,6 +15,7 @@ mod three_mf;
 mod vtp;
 
 pub use description::{describe, described};
+pub use obj::Materials;
 pub use ply::{
     has_labels as ply_has_labels, is_partition as ply_is_partition, read_partition as read_ply_partition,
     write_surface as write_ply_surface,
@@ -61,13 +62,14 @@ struct Reader {
 pub const FORMATS: &[Format] =
     &[ply::FORMAT, stl::FORMAT, obj::FORMAT, glb::FORMAT, three_mf::FORMAT, vtp::FORMAT, smesh::FORMAT];
 
+pub const OBJ: FileType = obj::FORMAT.file_type;
 pub const PLY: FileType = ply::FORMAT.file_type;
 pub const SMESH: FileType = smesh::FORMAT.file_type;
 pub const VTP: FileType = vtp::FORMAT.file_type;
 
 /// Whether a file is named as a mesh that can be read.
 pub fn is_mesh_name(name: &Path) -> bool {
-    FORMATS.iter().any(|format| format.reader.is_some() && has_extension(name, format.file_type.name))
+    FORMATS.iter().any(|format| format.reader.is_some() && format.is_named(name))
 }
 
 /// How a mesh is written.
@@ -95,15 +97,20 @@ impl Format {
         }
         let by_content =
             FORMATS.iter().find(|format| format.reader.as_ref().is_some_and(|reader| (reader.recognises)(&head)));
-        let by_name = || FORMATS.iter().find(|format| input.has_extension(format.file_type.name));
+        let by_name = || FORMATS.iter().find(|format| format.is_named(input.name.as_ref()));
         let binary_stl = stl::looks_like_binary_stl(&head, input).then_some(&stl::FORMAT);
         Ok(binary_stl.filter(|_| !input.is_pipe()).or(by_content).or_else(by_name).or(binary_stl))
+    }
+
+    fn is_named(&self, name: &Path) -> bool {
+        has_extension(name, self.file_type.name)
+            || (self.file_type == glb::FORMAT.file_type && has_extension(name, "gltf"))
     }
 
     /// There is one object at least, though it may be empty.
     pub fn read(&self, input: &Input) -> Result<Contents> {
         let Some(reader) = &self.reader else {
-            bail!(Unsupported, "{} is written but not read; export STL, PLY, OBJ, GLB or 3MF", self.file_type.name)
+            bail!(Unsupported, "{} is written but not read; export STL, PLY, OBJ, GLB, 3MF or VTP", self.file_type.name)
         };
         expect::<[u8; 8]>(input.plain_file().map_or(0, |_| input.size_limit() as usize));
         let (mut surfaces, system) = (reader.read)(input)?;

@@ -45,7 +45,7 @@ impl Resampling {
         let dims = Self::counts(old, steps, border).map(|count| count as usize);
         check_size(dims)?;
         let mut header = Header { dims, ..old.clone() };
-        header.placement.plane_origins = None;
+        (header.placement.plane_origins, header.placement.stops) = Default::default();
         let weights = [0, 1, 2].map(|axis| {
             let positions = positions(old, axis);
             let step = old.placement.affine.matrix3.col(axis);

@@ -35,6 +35,7 @@ impl Extraction<'_> {
             },
             |planes, slab| {
                 slab.march(kernel, header, planes.bytes(), &|label| label != 0 && is_wanted(value(label)))?;
+                slab.pieces().iter_mut().for_each(|piece| kernel.placement.stretch(&mut piece.patch.vertices));
                 let first_plane = kernel.planes_of(&slab.layers).start;
                 for Piece { patch, .. } in slab.pieces().iter_mut().filter(|_| self.grid.source.has_crossings()) {
                     kernel.relocate(patch, first_plane, &planes.crossings);

@@ -45,7 +45,7 @@ impl Dimension {
     }
 
     /// x, y or z, or c for frames.
-    fn role(&self) -> Option<char> {
+    pub(super) fn role(&self) -> Option<char> {
         let text = |name| self.attributes.text(name).to_lowercase();
         let customary = |name: String| {
             CUSTOMARY.iter().find(|(_, names)| names.split(' ').any(|known| known == name)).map(|&(role, _)| role)

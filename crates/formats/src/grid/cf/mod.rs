@@ -1,5 +1,7 @@
 //! The Climate and Forecast (CF) conventions, which NetCDF and xarray follow in HDF5 and in Zarr.
 
+mod auxiliary;
+mod customary;
 mod dimensions;
 mod grid_mapping;
 mod packing;
@@ -8,6 +10,7 @@ mod placement;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+pub use self::auxiliary::Auxiliary;
 pub use self::dimensions::Dimension;
 use self::packing::Packing;
 pub use self::packing::numbers;
@@ -16,14 +19,10 @@ use super::chunks::Chunked;
 use isomarch_core::error::Result;
 use isomarch_core::geometry::Unit;
 use isomarch_core::grid::{Content, Grid, LabelEntry};
-use isomarch_core::hint::{ORIGIN, SPACING};
 
 /// A longer coordinate variable would take too much memory, and is left aside.
 pub const MAX_COORDINATES: u64 = 1 << 24;
 
-/// Attributes by which various programs place an array. They agree on neither the order of axes nor the unit.
-const INFORMAL_PLACEMENT: &str = "resolution voxel_size voxelSize pixel_size pixelResolution spacing origin offset \
-                                  affine transform spatial:transform GeoTransform";
 /// Attributes by which other conventions pack or mask samples. They disagree on whether the offset comes first.
 const INFORMAL_PACKING: &str = "ScaleFactor Scale_Factor scaling_factor Slope MissingValue FillValue nodata";
 
@@ -32,6 +31,7 @@ pub enum Attribute {
     Integers(Vec<f64>),
     Floats(Vec<f64>),
     Text(String),
+    Texts(Vec<String>),
 }
 
 #[derive(Clone, Default)]
@@ -53,6 +53,15 @@ impl Attributes {
     /// Empty if the attribute is absent.
     pub fn text(&self, name: &str) -> &str {
         if let Some(Attribute::Text(text)) = self.0.get(name) { text.trim() } else { "" }
+    }
+
+    /// Empty if the attribute is absent. One text is a list of one.
+    pub fn texts(&self, name: &str) -> &[String] {
+        match self.0.get(name) {
+            Some(Attribute::Text(text)) => std::slice::from_ref(text),
+            Some(Attribute::Texts(texts)) => texts,
+            _ => &[],
+        }
     }
 
     /// The name of the variable that describes the map's projection. Empty if there is none.
@@ -95,7 +104,12 @@ pub struct Variable {
     pub implied_fill: Option<f64>,
     /// Those of the variable that the attribute `grid_mapping` names.
     pub grid_mapping: Attributes,
-    pub note: Option<String>,
+    /// The variables that the attribute `coordinates` names.
+    pub auxiliaries: Vec<Auxiliary>,
+    /// The attributes of the groups that it lies in, the nearest first.
+    pub groups: Vec<Attributes>,
+    /// Coordinates that it has, and that cannot be read.
+    pub unread: Option<String>,
 }
 
 impl Variable {
@@ -104,7 +118,12 @@ impl Variable {
         array: Chunked<impl Fn(&[Range<usize>]) -> Result<Vec<u8>> + Send + Sync + 'static>,
         request: &Request,
     ) -> Result<Grid<'static>> {
-        let names = dimensions::axis_names(&self.dimensions, &array.shape, array.sample_type, request)?;
+        let shape = array.shape.clone();
+        let mut dimensions = self.dimensions.clone();
+        dimensions.resize(shape.len(), Dimension::default());
+        let stated = customary::Stated::find([&self.attributes, &self.grid_mapping].into_iter().chain(&self.groups));
+        stated.iter().for_each(|stated| stated.name_axes(&mut dimensions));
+        let names = dimensions::axis_names(&dimensions, &shape, array.sample_type, request)?;
         let packing = Packing::of(&self.attributes, array.sample_type, self.implied_fill)?;
         let (stored_type, rescale) = (packing.stored_type, packing.rescale);
         let mut grid = packing.masked(array).open(Some(&names), request)?;
@@ -114,18 +133,22 @@ impl Variable {
         if header.sample_type != stored_type && rescale == Default::default() && request.axes.is_none() {
             header.content = Content::Intensities;
         }
-        header.notes.extend(self.note.clone());
         if rescale == Default::default() {
             header.labels = self.flags();
             let unused = self.attributes.first_of(INFORMAL_PACKING);
             header.notes.extend(unused.map(|name| format!("'{name}' is not applied, so the samples are as stored")));
         }
-        let axes = ['x', 'y', 'z'].map(|name| self.dimensions.get(names.find(name)?));
+        let unapplied = auxiliary::adopt(&self.auxiliaries, &mut dimensions, &shape, &names);
+        self.unread.iter().chain(&unapplied).try_for_each(|what| request.check_may_ignore(what))?;
+        let axes = ['x', 'y', 'z'].map(|name| dimensions.get(names.find(name)?));
         placement::place(axes, header, request)?;
-        match axes.map(|axis| axis.filter(|axis| !axis.coordinates.is_empty())) {
-            [Some(x), Some(_), _] if request.axes.is_none() => grid_mapping::apply(&self.grid_mapping, x, header),
-            [Some(_), Some(_), _] => {}
-            _ => header.notes.extend(self.unplaced_note()),
+        match (axes.map(|axis| axis.filter(|axis| !axis.coordinates.is_empty())), stated) {
+            ([Some(x), Some(_), _], _) if request.axes.is_none() => grid_mapping::apply(&self.grid_mapping, x, header),
+            ([Some(_), Some(_), _], _) | (_, None) => {}
+            ([x, ..], Some(stated)) => {
+                stated.place(&names, header, request)?;
+                grid_mapping::apply(&self.grid_mapping, x.unwrap_or(&Dimension::default()), header);
+            }
         }
         let system = &mut header.placement.system;
         system.heights = Unit::named(self.attributes.text("units")).or(system.heights);
@@ -146,15 +169,5 @@ impl Variable {
             colour: None,
         };
         values.into_iter().zip(names).map(label).collect()
-    }
-
-    fn unplaced_note(&self) -> Option<String> {
-        let informal = [&self.attributes, &self.grid_mapping].iter().find_map(|of| of.first_of(INFORMAL_PLACEMENT));
-        let unused = match (informal, self.attributes.text("coordinates")) {
-            (Some(name), _) => format!("the attribute '{name}' is"),
-            (None, "") => return None,
-            (None, names) => format!("the auxiliary coordinates '{names}' are"),
-        };
-        Some(format!("{unused} not applied; place the grid with {SPACING} and {ORIGIN}"))
     }
 }

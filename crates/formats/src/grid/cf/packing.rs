@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Attribute, Attributes};
+use crate::bytes::Fields;
 use crate::grid::chunks::Chunked;
 use isomarch_core::error::{Result, bail};
 use isomarch_core::grid::{Rescale, Sample, SampleType, with_sample_type};
@@ -19,9 +20,7 @@ pub struct Packing {
 
 /// The samples in these bytes, which need not be aligned.
 pub fn numbers(bytes: &[u8], sample_type: SampleType) -> Vec<f64> {
-    with_sample_type!(sample_type, T => {
-        bytes.chunks_exact(size_of::<T>()).map(|sample| bytemuck::pod_read_unaligned::<T>(sample).to_f64()).collect()
-    })
+    Fields { bytes, big_endian: cfg!(target_endian = "big") }.numbers(sample_type)
 }
 
 pub fn rescale(attributes: &Attributes) -> Result<Rescale> {

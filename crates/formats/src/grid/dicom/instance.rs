@@ -1,5 +1,7 @@
 //! What one file is: its series, its role in a study, and its slices.
 
+use std::sync::Arc;
+
 use dicom_dictionary_std::tags;
 
 use super::dataset::DataSet;
@@ -14,12 +16,15 @@ use isomarch_core::error::{InFile, Result, error};
 /// The SOP Class UID of a DICOMDIR.
 pub const DIRECTORY: &str = "1.2.840.10008.1.3.10";
 
+pub const STRUCTURE_SET: &str = "structure set";
+pub const SEGMENTATION: &str = "segmentation";
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
     Scan,
     /// A grey image that is read if it is asked for, or if there is no scan.
     Beside(&'static str),
-    /// What is never read.
+    /// What is no grey image.
     Other(&'static str),
 }
 
@@ -39,6 +44,8 @@ pub struct Instance {
     /// Each segmentation numbers its own segments, so it is a volume of its own, and this tells them apart.
     pub volume: String,
     pub frames: usize,
+    /// The attributes of a structure set.
+    pub structures: Option<Arc<DataSet>>,
     /// An error matters only if this file's series is the one to be read.
     pub content: Result<(Vec<Slice>, Option<Segments>)>,
 }
@@ -51,6 +58,7 @@ impl Instance {
         let either = |tags: [_; 2]| tags.map(|tag| object.text(tag)).into_iter().find(|text| !text.is_empty());
         let class = either([tags::SOP_CLASS_UID, tags::MEDIA_STORAGE_SOP_CLASS_UID]).unwrap_or_default();
         let role = role(&object, &class, &data);
+        let has_structures = role == Role::Other(STRUCTURE_SET) && data.is_ok();
         let content = data.and_then(|data| match (data, role) {
             (Some(data), _) => Ok((Slice::all_of(file, input, &object, data)?, Segments::of(&object)?)),
             (None, _) if !object.bytes(tags::PIXEL_DATA_PROVIDER_URL).is_empty() => {
@@ -64,15 +72,17 @@ impl Instance {
             }
             (None, _) => Err(error!(Malformed, "this is an image without pixel data; it is truncated, or a header")),
         });
-        let is_segmentation = role == Role::Beside("segmentation");
-        let volume = either([tags::CONCATENATION_UID, tags::SOP_INSTANCE_UID]).filter(|_| is_segmentation);
+        let is_segmentation = role == Role::Beside(SEGMENTATION);
+        let volume =
+            either([tags::CONCATENATION_UID, tags::SOP_INSTANCE_UID]).filter(|_| is_segmentation || has_structures);
         Self {
             identity: Identity { uid: object.text(tags::SERIES_INSTANCE_UID), class, role },
             number: object.text(tags::SERIES_NUMBER),
-            title: object.text(tags::SERIES_DESCRIPTION),
+            title: either([tags::SERIES_DESCRIPTION, tags::STRUCTURE_SET_LABEL]).unwrap_or_default(),
             volume: volume.unwrap_or_default(),
             frames: object.count(tags::NUMBER_OF_FRAMES).ok().flatten().unwrap_or(1).clamp(1, 1 << 20),
             content: content.in_file(&input.name),
+            structures: has_structures.then(|| Arc::new(object)),
         }
     }
 }
@@ -90,13 +100,13 @@ fn role(object: &DataSet, class: &str, data: &Result<Option<PixelData>>) -> Role
         ("88", _) => Role::Other("report"),
         ("104", _) => Role::Other("document"),
         ("11", _) => Role::Other("presentation state"),
-        ("481", "3") => Role::Other("structure set"),
+        ("481", "3") => Role::Other(STRUCTURE_SET),
         ("481", "5" | "8") => Role::Other("plan"),
         ("481", "2") if lacks_image => Role::Other("dose statistics"),
         _ if lacks_image => Role::Other("no image"),
         _ if is_colour(object) => Role::Other("colour picture"),
         ("481", "2") => Role::Beside("dose"),
-        _ if !object.text(tags::SEGMENTATION_TYPE).is_empty() => Role::Beside("segmentation"),
+        _ if !object.text(tags::SEGMENTATION_TYPE).is_empty() => Role::Beside(SEGMENTATION),
         _ if is_type("LOCALIZER") || is_type("SCOUT") => Role::Beside("localizer"),
         _ if is_type("SCREEN SAVE") => Role::Beside("screenshot"),
         ("7", _) if !is_placed => Role::Beside("screenshot"),

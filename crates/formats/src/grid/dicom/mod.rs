@@ -5,6 +5,7 @@ mod colour;
 mod dataset;
 mod format;
 mod frame;
+mod gaps;
 mod huffman;
 mod instance;
 mod jpeg;
@@ -17,6 +18,7 @@ mod segmentation;
 mod sequential;
 mod series;
 mod slice;
+mod structures;
 mod study;
 mod values;
 
@@ -25,7 +27,7 @@ use std::path::{Component, Path, PathBuf};
 use dicom_dictionary_std::tags;
 
 use self::dataset::DataSet;
-use self::instance::{DIRECTORY, Instance, Role};
+use self::instance::{DIRECTORY, Instance, Role, STRUCTURE_SET};
 use super::folder::ZARR_NAMES;
 use super::{Format, Holds, Request};
 use crate::input::LazyInput;
@@ -61,7 +63,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
 pub(super) fn open_folder(folder: &Input, names: &[PathBuf], request: &Request) -> Result<Option<Grid<'static>>> {
     let instances = in_folder(folder, names)?;
     let is_image = |instance: &Instance| match instance.identity.role {
-        Role::Other(what) => ["colour picture", "projections"].contains(&what),
+        Role::Other(what) => ["colour picture", "projections", STRUCTURE_SET].contains(&what),
         _ => true,
     };
     if instances.iter().any(is_image) { study::open(instances, request) } else { Ok(None) }

@@ -1,13 +1,15 @@
 //! Sorts the files of a study into series, and chooses the one to read.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::instance::{DIRECTORY, Identity, Instance, Role};
+use super::dataset::DataSet;
+use super::instance::{DIRECTORY, Identity, Instance, Role, SEGMENTATION, STRUCTURE_SET};
 use super::segmentation::Segments;
-use super::series;
 use super::slice::Slice;
+use super::{series, structures};
 use crate::grid::Request;
 use isomarch_core::error::{Error, Result, bail};
 use isomarch_core::grid::Grid;
@@ -24,6 +26,7 @@ struct Stack {
     title: String,
     slices: Vec<Slice>,
     segments: Option<Segments>,
+    structures: Option<Arc<DataSet>>,
     /// The first file's error, and the number of frames in such files.
     fault: Option<(Error, usize)>,
 }
@@ -109,7 +112,7 @@ impl Stack {
 fn stacks(instances: Vec<Instance>) -> Vec<Stack> {
     let mut all = Vec::<Stack>::new();
     let mut by_series = HashMap::<_, Vec<usize>>::new();
-    for Instance { identity, number, title, volume, frames, content } in instances {
+    for Instance { identity, number, title, volume, frames, structures, content } in instances {
         // An anonymiser may have removed the UID.
         let stand_in = identity.uid.is_empty().then(|| number.clone());
         let indices = by_series.entry((identity.clone(), volume, stand_in)).or_default();
@@ -119,6 +122,7 @@ fn stacks(instances: Vec<Instance>) -> Vec<Stack> {
             title: title.clone(),
             slices: vec![],
             segments: None,
+            structures: structures.clone(),
             fault: None,
         };
         let mut stack_for = |all: &mut Vec<Stack>, fits: &dyn Fn(&Stack) -> bool| {
@@ -166,6 +170,7 @@ fn clear_choice(all: &[Stack], wanted: &[usize]) -> Option<usize> {
         with(&|stack| !matches!(stack.identity.role, Role::Other(_)) && stack.depth() > 3),
         with(&|stack| stack.identity.role == Role::Scan),
         with(&|stack| !matches!(stack.identity.role, Role::Other(_))),
+        with(&|stack| stack.structures.is_some()),
         with(&|_| true),
     ];
     let tier = tiers.into_iter().find(|tier| !tier.is_empty())?;
@@ -193,13 +198,35 @@ pub fn open(mut instances: Vec<Instance>, request: &Request) -> Result<Option<Gr
         let number = name.rsplit_once('.').map_or(&name[..], |(number, _)| number);
         request.dataset.as_deref().is_none_or(|wanted| [name, number, &identity.uid, title].contains(&wanted))
     };
-    let Some(chosen) = clear_choice(&all, &Vec::from_iter(offered.iter().copied().filter(is_wanted))) else {
+    let is_of_labels =
+        |&index: &usize| [Role::Beside(SEGMENTATION), Role::Other(STRUCTURE_SET)].contains(&all[index].identity.role);
+    let of_labels = Vec::from_iter(offered.iter().copied().filter(is_of_labels));
+    let wanted = Vec::from_iter(offered.iter().copied().filter(is_wanted));
+    let (offered, chosen) = match (&request.dataset, &of_labels[..]) {
+        (None, [_, ..]) if request.labels => (&of_labels, of_labels.iter().copied().exactly_one().ok()),
+        // It may be the name of a structure.
+        (Some(name), &[only])
+            if wanted.is_empty() && all[only].structures.as_ref().is_some_and(|set| structures::has(set, name)) =>
+        {
+            (&offered, Some(only))
+        }
+        _ => (&offered, clear_choice(&all, &wanted)),
+    };
+    let Some(chosen) = chosen else {
         let stacks = offered.iter().map(|&index| &all[index]);
-        if stacks.clone().all(|stack| matches!(stack.identity.role, Role::Other(_))) {
+        if stacks.clone().all(|stack| matches!(stack.identity.role, Role::Other(_)) && stack.structures.is_none()) {
             bail!(Unsupported, "there is no grey image, only {}; export the scan itself", list(stacks));
         }
         bail!(OptionMismatch, "choose one series with {DATASET}: {}", list(stacks));
     };
+    if let Some(set) = &all[chosen].structures {
+        let scans =
+            Vec::from_iter((0..all.len()).filter(|&at| all[at].identity.role == Role::Scan && all[at].fault.is_none()));
+        let scan = clear_choice(&all, &scans)
+            .and_then(|scan| series::open(all[scan].slices.clone(), None, &Request::default()).ok());
+        let name = request.dataset.as_deref().filter(|_| wanted.is_empty());
+        return structures::open(set, scan.map(|scan| scan.header), name, request).map(Some);
+    }
     let broken = all.iter().find(|stack| stack.may_belong_to(&all[chosen])).unwrap_or(&all[chosen]);
     if let Some((error, _)) = &broken.fault {
         return Err(error.clone());

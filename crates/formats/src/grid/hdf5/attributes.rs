@@ -18,6 +18,13 @@ pub fn numbers_of(dataset: &H5Dataset) -> rust_hdf5::Result<Vec<f64>> {
     numbers!(dataset)
 }
 
+/// Those of a dataset that describes another. `None` if it is absent, or has more than so many.
+pub fn numbers_at(file: &H5File, path: &str, most: u64) -> Option<Vec<f64>> {
+    let dataset = file.dataset(path).ok()?;
+    dataset.total_elements().ok().filter(|&count| count <= most)?;
+    numbers_of(&dataset).ok()
+}
+
 pub fn of_dataset(dataset: &H5Dataset) -> Attributes {
     collect(dataset.attr_names().unwrap_or_default(), |name| dataset.attr(name).ok())
 }
@@ -36,8 +43,10 @@ fn collect(names: Vec<String>, open: impl Fn(&str) -> Option<H5Attribute>) -> At
             Attribute::Floats(numbers)
         }
         Ok(numbers) => Attribute::Integers(numbers),
-        // Imaris stores a text as an array of characters.
-        Err(_) => Attribute::Text(attribute.read_strings_lossy().unwrap_or_default().concat()),
+        Err(_) => match attribute.read_strings_lossy().unwrap_or_default() {
+            texts if texts.len() > 1 => Attribute::Texts(texts),
+            texts => Attribute::Text(texts.concat()),
+        },
     };
     Attributes(names.into_iter().filter_map(|name| open(&name).map(|attribute| (name, value(attribute)))).collect())
 }

@@ -16,8 +16,9 @@ pub fn layout(file: &H5File, name: &str, shape: &[usize]) -> Option<Layout> {
     if !group.starts_with("DataSet/ResolutionLevel") || shape.len() != 3 {
         return None;
     }
+    // A text is stored as an array of characters.
     let vector = |of: &Attributes, names: [&str; 3]| {
-        let [x, y, z] = names.map(|name| match of.text(name) {
+        let [x, y, z] = names.map(|name| match of.texts(name).concat().trim() {
             "" => of.numbers(name).first().copied(),
             // Some locales write a decimal comma.
             text => text.replace(',', ".").parse().ok(),
@@ -36,7 +37,7 @@ pub fn layout(file: &H5File, name: &str, shape: &[usize]) -> Option<Layout> {
         let steps = (max - min) / size;
         DAffine3::from_mat3_translation(DMat3::from_diagonal(steps), min + steps / 2.0)
     });
-    let units = extent.and(match image.text("Unit") {
+    let units = extent.and(match image.texts("Unit").concat().trim() {
         // The micro sign of Latin-1 is no UTF-8.
         "" | "\u{fffd}m" => Some(Unit::Micrometre),
         name => Unit::named(name),

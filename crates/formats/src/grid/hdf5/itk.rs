@@ -4,19 +4,15 @@ use glam::{DAffine3, DMat3};
 use rust_hdf5::H5File;
 
 use super::{Layout, attributes};
+use crate::entries::padded;
 use crate::grid::Request;
-use crate::grid::entries::padded;
 use isomarch_core::error::Result;
 use isomarch_core::geometry::{CoordinateSystem, Space, Unit};
 
 /// `None` unless the dataset holds the voxels of an image of two or three axes.
 pub fn layout(file: &H5File, name: &str, shape: &[usize], request: &Request) -> Result<Option<Layout>> {
     let (group, "VoxelData") = super::split(name) else { return Ok(None) };
-    let numbers = |name| {
-        let dataset = file.dataset(&format!("{group}/{name}")).ok()?;
-        dataset.total_elements().ok().filter(|&count| count <= 9)?;
-        attributes::numbers_of(&dataset).ok()
-    };
+    let numbers = |name| attributes::numbers_at(file, &format!("{group}/{name}"), 9);
     let [Some(origin), Some(spacing), Some(directions)] = ["Origin", "Spacing", "Directions"].map(numbers) else {
         return Ok(None);
     };

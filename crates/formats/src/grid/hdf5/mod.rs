@@ -1,34 +1,40 @@
 //! Datasets of HDF5 files, through rust-hdf5, and the formats that are built on them.
 
 mod attributes;
+mod big_data_viewer;
+mod dream3d;
 mod external;
 mod imaris;
 mod itk;
 mod netcdf;
+mod nexus;
+mod openpmd;
 mod vtkhdf;
 
 use std::io;
 use std::ops::Range;
 use std::path::Path;
 
-use glam::{DAffine3, DVec3};
+use glam::DAffine3;
+use itertools::Itertools;
 use rust_hdf5::format::FormatError;
 use rust_hdf5::{DatatypeMessage, H5Dataset, H5File, H5Type, Hdf5Error};
 
+use self::big_data_viewer::View;
 use super::cf::{self, Attributes};
 use super::chunks::{Chunked, contiguous_chunk_shape};
 use super::vtk::ghosts::GHOSTS;
-use super::{Axes, Format, Holds, Request};
+use super::{Format, Holds, Request};
 use crate::{Input, catch_panic};
 use isomarch_core::error::{Error, Result, bail, error};
-use isomarch_core::geometry::{CoordinateSystem, Unit};
-use isomarch_core::grid::{Content, Grid, Header, Placement, SampleType};
-use isomarch_core::hint::{DATASET, MATRIX, ORIGIN, SPACING};
+use isomarch_core::geometry::CoordinateSystem;
+use isomarch_core::grid::{Content, Grid, Placement, SampleType};
+use isomarch_core::hint::{DATASET, ORIGIN, SPACING};
 
 pub(super) const FORMAT: Format = Format {
     name: "hdf5",
     holds: Holds::Volumes,
-    extensions: &["h5", "hdf5", "hdf", "nxs"],
+    extensions: &["h5", "hdf5", "hdf", "nxs", "dream3d"],
     // The signature may follow a user block.
     recognises: |head| {
         [0, 512, 1024, 2048].iter().any(|&at| head.get(at..).is_some_and(|rest| rest.starts_with(b"\x89HDF\r\n")))
@@ -93,25 +99,29 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let dataset = external::open(input, path.parent().unwrap_or(Path::new("")), &file, &name)?;
     // Without its attributes, packed samples would pass for plain ones.
     dataset.attr_names().map_err(unreadable)?;
-    let is_big_data_viewer = split(&name).1 == "cells" && names.iter().any(|name| split(name).1 == "resolutions");
+    let view = View::of(&name);
     let sample_type = match sample_type(&dataset.datatype().map_err(unreadable)?)? {
         // BigDataViewer writes unsigned samples as Java's signed shorts.
-        SampleType::I16 if is_big_data_viewer => SampleType::U16,
+        SampleType::I16 if view.is_some() => SampleType::U16,
         declared => declared,
     };
     let sizes = |sizes: Vec<u64>| Vec::from_iter(sizes.into_iter().map(|size| size as usize));
     let shape = sizes(dataset.shape().map_err(unreadable)?);
     let chunk = dataset.chunk_dims().map_or_else(|| contiguous_chunk_shape(&shape), sizes);
+    let mut variable = netcdf::variable(&file, &names, &name, &dataset, &shape, sample_type)?;
+    nexus::add_axes(&file, &name, &shape, &mut variable);
     // Axes that the user names make any dataset a bare array.
     let layout = match request.axes {
         None => vtkhdf::layout(&file, &name, &shape, request)?
             .or(itk::layout(&file, &name, &shape, request)?)
+            .or(dream3d::layout(&file, &name, &shape, request)?)
+            .or(openpmd::layout(&file, &name, &variable.attributes, &shape, request)?)
+            .or(view.map_or(Ok(None), |view| view.layout(input, &file, &shape))?)
             .or_else(|| imaris::layout(&file, &name, &shape)),
         Some(_) => None,
     };
-    let variable = netcdf::variable(&file, &names, &name, &dataset, &shape, sample_type)?;
     let dialect_note =
-        dialect_note(&file, &name, &variable.attributes, is_big_data_viewer).filter(|_| layout.is_none());
+        dialect_note(&name, &variable.attributes).filter(|_| layout.is_none() && !request.is_placed_by_user);
     let decode = move |ranges: &[Range<usize>]| {
         let read = match sample_type.size() {
             1 => read::<u8>,
@@ -140,7 +150,9 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         None => variable.open(Chunked { shape, chunk, sample_type, decode }, request)?,
     };
     grid.header.notes.splice(..0, note.into_iter().chain(dialect_note));
-    apply_element_size(&variable.attributes, &mut grid.header, request);
+    // openPMD's factor for the values.
+    grid.header.rescale.slope *=
+        variable.attributes.numbers("unitSI").first().filter(|factor| factor.is_normal()).unwrap_or(&1.0);
     vtkhdf::blanked(grid, &names[chosen], &names, request, |request| open(input, request))
 }
 
@@ -152,8 +164,10 @@ fn split(path: &str) -> (&str, &str) {
 
 /// The image that the format marks as the main one, else the only grid.
 fn default_dataset(file: &H5File, names: &[String]) -> Option<usize> {
-    let main = vtkhdf::active(file, names).unwrap_or(imaris::FIRST.into());
-    if let Some(index) = names.iter().position(|name| name.trim_matches('/') == main) {
+    let marked = vtkhdf::active(file, names).or_else(|| nexus::signal(file, names));
+    let mains = [marked.as_deref().unwrap_or(imaris::FIRST).trim_matches('/'), big_data_viewer::FIRST];
+    let grains = || names.iter().positions(|name| split(name).1 == dream3d::FEATURES).exactly_one().ok();
+    if let Some(index) = names.iter().position(|name| mains.contains(&name.trim_matches('/'))).or_else(grains) {
         return Some(index);
     }
     // Tiny datasets, such as a spacing stored beside the grid, are not candidates.
@@ -172,43 +186,20 @@ fn default_dataset(file: &H5File, names: &[String]) -> Option<usize> {
 }
 
 /// What the user should know of a format whose dataset is read as a bare array.
-fn dialect_note(file: &H5File, name: &str, attributes: &Attributes, is_big_data_viewer: bool) -> Option<String> {
-    let group = attributes::of_group(file, split(name).0);
-    let unused = if attributes.has("MATLAB_class") {
-        return Some("MATLAB stores its axes in reverse, so by default x, y and z are i, j and k of A(i, j, k)".into());
-    } else if is_big_data_viewer {
-        return Some(format!(
-            "BigDataViewer's placement is in its XML file, which is not read; give {SPACING} or {MATRIX}"
-        ));
-    } else if group.text("NX_class") == "NXdata" && (group.has("axes") || attributes.has("axes")) {
-        "NeXus's axes are"
-    } else if group.has("gridSpacing") || attributes.has("gridSpacing") {
-        "openPMD's gridSpacing, axisLabels and unitSI are"
-    } else if split(name).0.starts_with("DataSet/ResolutionLevel") {
-        "Imaris's extent is"
-    } else if split(name).0.starts_with("VTKHDF") {
-        "VTKHDF's placement is"
-    } else if split(name).0.starts_with("ITKImage") {
-        "ITK's Spacing, Origin and Directions are"
-    } else {
-        return None;
+fn dialect_note(name: &str, attributes: &Attributes) -> Option<String> {
+    let unplaced = match split(name).0 {
+        _ if attributes.has("MATLAB_class") => {
+            return Some(
+                "MATLAB stores its axes in reverse, so by default x, y and z are i, j and k of A(i, j, k)".into(),
+            );
+        }
+        _ if View::of(name).is_some() => "a BigDataViewer view without its XML file",
+        group if ["DataSet/ResolutionLevel", "VTKHDF", "ITKImage"].iter().any(|own| group.starts_with(own)) => {
+            "this dataset"
+        }
+        _ => return None,
     };
-    Some(format!("{unused} not applied; place the grid with {SPACING} and {ORIGIN}"))
-}
-
-/// `element_size_um` is the spacing, by the convention of Fiji's HDF5 plug-in and of ilastik.
-fn apply_element_size(attributes: &Attributes, header: &mut Header, request: &Request) {
-    let steps = attributes.numbers("element_size_um");
-    let unnamed = if steps.len() == 2 && header.dims[2] == 1 { vec![1, 0] } else { vec![2, 1, 0] };
-    let order = request.axes.as_ref().map_or(unnamed, Axes::spatial);
-    if steps.len() == order.len() && steps.iter().all(|&step| step > 0.0) {
-        let mut spacing = DVec3::ONE;
-        order.into_iter().zip(steps).for_each(|(axis, step)| spacing[axis] = step);
-        header.placement.set_spacing(spacing);
-        header.placement.system.units = Some(Unit::Micrometre);
-    } else if !steps.is_empty() {
-        header.notes.push(format!("element_size_um does not fit the axes, and is not applied; give {SPACING}"));
-    }
+    Some(format!("{unplaced} is read as a bare array; place it with {SPACING} and {ORIGIN}"))
 }
 
 fn read<T: H5Type + bytemuck::Pod>(dataset: &H5Dataset, ranges: &[Range<usize>]) -> Result<Vec<u8>, Hdf5Error> {

@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use rust_hdf5::{FillValue, H5Dataset, H5File};
 
 use super::attributes;
-use crate::grid::cf::{Attributes, Dimension, MAX_COORDINATES, Variable};
+use crate::grid::cf::{Attributes, Auxiliary, Dimension, MAX_COORDINATES, Variable};
 use crate::grid::netcdf::default_fill;
 use isomarch_core::error::{Result, error};
 use isomarch_core::grid::SampleType;
-use isomarch_core::hint::{ORIGIN, SPACING};
 
 struct Scale<'a> {
     path: &'a str,
@@ -27,7 +26,7 @@ pub fn variable(
 ) -> Result<Variable> {
     let attributes = attributes::of_dataset(dataset);
     let mut dimensions = vec![Dimension::default(); shape.len()];
-    let mut note = None;
+    let mut unread = None;
     let mut is_netcdf = attributes.has("_Netcdf4Coordinates") || file.attr("_NCProperties").is_ok();
     if attributes.has("DIMENSION_LIST") {
         let scales = Vec::from_iter(names.iter().filter_map(|path| Scale::open(file, path)));
@@ -38,12 +37,7 @@ pub fn variable(
                     dimensions[axis] = scales[scale].dimension(shape[axis])?;
                 }
             }
-            None => {
-                note = Some(format!(
-                    "the dimension scales cannot be told from another dataset's, or do not fit, and are not applied; \
-                 place the grid with {SPACING} and {ORIGIN}"
-                ))
-            }
+            None => unread = Some("dimension scales that do not fit, or cannot be told from another dataset's,".into()),
         }
     }
     let labels = labels(dataset, &attributes).filter(|labels| labels.len() == shape.len()).unwrap_or_default();
@@ -53,13 +47,32 @@ pub fn variable(
     let is_prefilled = is_netcdf && matches!(dataset.fill_value(), Ok(FillValue::UserDefined(_)));
     let implied_fill = default_fill(sample_type, &attributes).filter(|_| is_prefilled);
     let grid_mapping = nearest(file, name, attributes.grid_mapping()).map(|found| attributes::of_dataset(&found));
-    Ok(Variable { attributes, dimensions, note, implied_fill, grid_mapping: grid_mapping.unwrap_or_default() })
+    let auxiliary = |own: &str| {
+        let found = nearest(file, name, own)?;
+        let shape = Vec::from_iter(found.shape().ok()?.into_iter().map(|size| size as usize));
+        Some(Auxiliary { variable: values(own, &found), shape })
+    };
+    let auxiliaries = attributes.text("coordinates").split_whitespace().filter_map(auxiliary).collect();
+    let groups = groups_above(name).map(|group| attributes::of_group(file, group)).collect();
+    let grid_mapping = grid_mapping.unwrap_or_default();
+    Ok(Variable { attributes, dimensions, implied_fill, grid_mapping, auxiliaries, groups, unread })
+}
+
+/// A dataset with all its values as coordinates, unless they are text or too many.
+pub fn values(name: &str, dataset: &H5Dataset) -> Dimension {
+    let is_short = dataset.total_elements().is_ok_and(|count| count <= MAX_COORDINATES);
+    let coordinates = is_short.then(|| attributes::numbers_of(dataset).ok()).flatten().unwrap_or_default();
+    Dimension { name: name.into(), attributes: attributes::of_dataset(dataset), coordinates }
+}
+
+/// The nearest first, each with its final slash.
+pub fn groups_above(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').map(|(end, _)| &path[..=end]).chain([""])
 }
 
 /// The dataset of this name in the group of the one at `path`, or in the nearest group above.
 fn nearest(file: &H5File, path: &str, name: &str) -> Option<H5Dataset> {
-    let groups = path.rmatch_indices('/').map(|(end, _)| &path[..=end]).chain([""]);
-    groups.filter(|_| !name.is_empty()).find_map(|group| file.dataset(&format!("{group}{name}")).ok())
+    groups_above(path).filter(|_| !name.is_empty()).find_map(|group| file.dataset(&format!("{group}{name}")).ok())
 }
 
 /// The names of the axes: HDF5's own, those of its image specification, or the tags of VIGRA and ilastik.

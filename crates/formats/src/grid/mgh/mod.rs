@@ -4,10 +4,10 @@ mod colours;
 
 use glam::{DAffine3, DMat3, DVec3};
 
-use super::bytes::Fields;
 use super::payload::{Frames, Payload};
 use super::{Format, Holds, Request};
 use crate::Input;
+use crate::bytes::Fields;
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::{CoordinateSystem, Space, Unit};
 use isomarch_core::grid::{Content, Grid, Header, SampleType};

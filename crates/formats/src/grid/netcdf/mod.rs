@@ -6,7 +6,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use self::header::Entry;
-use super::cf::{self, Attributes, Dimension, MAX_COORDINATES, Variable};
+use super::cf::{self, Attributes, Auxiliary, Dimension, MAX_COORDINATES, Variable};
 use super::chunks::{Chunked, contiguous_chunk_shape};
 use super::{Format, Holds, Request};
 use crate::Input;
@@ -39,16 +39,21 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     check_extent(&input, &entry)?;
 
     let dimensions = entry.dimensions.iter().map(|name| dimension(&input, name, find(name)));
+    let auxiliaries = entry.attributes.text("coordinates").split_whitespace().filter_map(find);
+    let auxiliaries = auxiliaries.map(|own| Ok(Auxiliary { variable: values(&input, own)?, shape: own.shape.clone() }));
     let variable = Variable {
         attributes: entry.attributes.clone(),
         dimensions: dimensions.collect::<Result<_>>()?,
         implied_fill: default_fill(sample_type, &entry.attributes),
         grid_mapping: find(entry.attributes.grid_mapping()).map(|found| found.attributes.clone()).unwrap_or_default(),
-        note,
+        auxiliaries: auxiliaries.collect::<Result<_>>()?,
+        ..Variable::default()
     };
     let (shape, chunk) = (entry.shape.clone(), contiguous_chunk_shape(&entry.shape));
     let decode = move |ranges: &[Range<usize>]| read_box(&input, &entry, sample_type, ranges);
-    variable.open(Chunked { shape, chunk, sample_type, decode }, request)
+    let mut grid = variable.open(Chunked { shape, chunk, sample_type, decode }, request)?;
+    grid.header.notes.splice(..0, note);
+    Ok(grid)
 }
 
 /// What NetCDF leaves where nothing was written. Its guide says to assume none for bytes. Read as unsigned, it would
@@ -76,13 +81,21 @@ fn check_extent(input: &Input, entry: &Entry) -> Result<()> {
 
 /// `namesake` is the dimension's coordinate variable, if it runs along that dimension alone.
 fn dimension(input: &Input, name: &str, namesake: Option<&Entry>) -> Result<Dimension> {
-    let mut dimension = Dimension { name: name.into(), ..Dimension::default() };
-    let Some(entry) = namesake.filter(|entry| entry.dimensions == [name]) else { return Ok(dimension) };
-    dimension.attributes = entry.attributes.clone();
-    if let Some(sample_type) = entry.sample_type.filter(|_| (1..=MAX_COORDINATES).contains(&(entry.shape[0] as u64))) {
+    match namesake.filter(|entry| entry.dimensions == [name]) {
+        Some(entry) => values(input, entry),
+        None => Ok(Dimension { name: name.into(), ..Dimension::default() }),
+    }
+}
+
+/// A variable with all its values as coordinates, unless they are text or too many.
+fn values(input: &Input, entry: &Entry) -> Result<Dimension> {
+    let mut dimension =
+        Dimension { name: entry.name.clone(), attributes: entry.attributes.clone(), coordinates: vec![] };
+    let count = entry.shape.iter().fold(1u64, |all, &size| all.saturating_mul(size as u64));
+    if let Some(sample_type) = entry.sample_type.filter(|_| (1..=MAX_COORDINATES).contains(&count)) {
         check_extent(input, entry)?;
-        let bytes = read_box(input, entry, sample_type, std::slice::from_ref(&(0..entry.shape[0])))?;
-        dimension.coordinates = cf::numbers(&bytes, sample_type);
+        let ranges = Vec::from_iter(entry.shape.iter().map(|&size| 0..size));
+        dimension.coordinates = cf::numbers(&read_box(input, entry, sample_type, &ranges)?, sample_type);
     }
     Ok(dimension)
 }

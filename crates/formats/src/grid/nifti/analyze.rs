@@ -2,8 +2,8 @@
 
 use glam::{DAffine3, DVec3};
 
-use super::{mat_file, paired_file};
-use crate::grid::bytes::Fields;
+use super::{paired_file, spm_matrix};
+use crate::bytes::Fields;
 use crate::{Input, text};
 use isomarch_core::geometry::{Space, Unit};
 use isomarch_core::grid::{Header, Rescale};
@@ -64,8 +64,7 @@ pub fn place(input: &Input, fields: Fields, steps: DVec3, header: &mut Header) {
 
 /// `mat` includes the flip of x, and SPM99's `M` does not.
 fn matrix(file: &Input) -> Option<DAffine3> {
-    let bytes = file.bytes().ok()?;
-    mat_file::affine(&bytes, "mat").or_else(|| Some(DAffine3::from_scale(FLIP) * mat_file::affine(&bytes, "M")?))
+    spm_matrix::affine(file, "mat").or_else(|| Some(DAffine3::from_scale(FLIP) * spm_matrix::affine(file, "M")?))
 }
 
 /// Other writers keep text in `originator`, which as numbers lies far outside the grid.

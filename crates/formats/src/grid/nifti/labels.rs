@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use crate::grid::bytes::Fields;
+use crate::bytes::Fields;
 use crate::text;
 use isomarch_core::grid::LabelEntry;
 

@@ -3,17 +3,17 @@
 mod analyze;
 mod labels;
 mod layout;
-mod mat_file;
 mod placement;
+mod spm_matrix;
 pub mod write;
 
 use std::io;
 
 use self::layout::*;
-use super::bytes::Fields;
 use super::payload::{Frames, Payload};
 use super::{Format, Holds, Request};
 use crate::Input;
+use crate::bytes::Fields;
 use isomarch_core::error::{Result, bail};
 use isomarch_core::grid::{Content, Grid, Header, LabelEntry, Rescale, SampleType};
 
@@ -71,14 +71,14 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     Payload::new(samples.skip(nifti.samples_offset()?), nifti.fields.big_endian, frames).open(header)
 }
 
-/// Opens the other file of a `.hdr`/`.img` pair, gzipped or not.
+/// Opens the other file of a `.hdr`/`.img` pair, compressed or not.
 fn paired_file(input: &Input, extension: &str) -> Result<Input> {
     let Some(path) = input.path() else { return input.companion(extension) };
-    let is_gzipped = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz"));
-    let stem = if is_gzipped { path.with_extension("") } else { path.to_owned() };
-    let mut ends = [extension.into(), format!("{extension}.gz")];
-    ends.rotate_left(usize::from(is_gzipped));
-    let names = ends.iter().flat_map(|end| [end.clone(), end.to_uppercase(), end.to_uppercase().replace("GZ", "gz")]);
+    let stem = crate::uncompressed(path);
+    // The other file is most likely compressed as this one is.
+    let own = path.extension().filter(|_| stem != path).map_or("".into(), |end| format!(".{}", end.display()));
+    let ends = [own, "".into()].into_iter().chain(crate::COMPRESSED.map(|end| format!(".{end}")));
+    let names = ends.flat_map(|end| [extension.into(), extension.to_uppercase()].map(|start: String| start + &end));
     match names.map(|end| stem.with_extension(end)).find(|path| path.exists()) {
         Some(found) => input.companion(found.file_name().unwrap_or_default()),
         None => bail!(

@@ -3,10 +3,10 @@
 pub mod write;
 
 use super::axes::Array;
-use super::bytes::Fields;
 use super::payload::Payload;
 use super::{Format, Holds, Request};
 use crate::Input;
+use crate::bytes::Fields;
 use isomarch_core::error::{Result, bail, error};
 use isomarch_core::grid::{Grid, SampleType};
 

@@ -8,11 +8,11 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 
 use super::axes::Array;
-use super::entries::Entries;
 use super::payload::{Frames, Payload};
-use super::scanner::Scanner;
 use super::{Format, Holds, Request, ascii, data_files, stack};
+use crate::entries::Entries;
 use crate::input::Codec;
+use crate::scanner::Scanner;
 use crate::{Input, text};
 use isomarch_core::error::{InFile, Result, bail, error};
 use isomarch_core::geometry::Unit;

@@ -3,8 +3,8 @@
 use glam::{DAffine3, DVec3};
 
 use super::units;
+use crate::entries::{Entries, numbers, padded};
 use crate::grid::Request;
-use crate::grid::entries::{Entries, numbers, padded};
 use crate::text;
 use isomarch_core::error::{Error, Result, bail};
 use isomarch_core::geometry::{CoordinateSystem, Space, Unit};

@@ -36,6 +36,11 @@ impl Axis {
         ((place - index).abs() <= TOLERANCE && (0.0..self.count as f64).contains(&index)).then_some(index as usize)
     }
 
+    /// With one more sample at each end.
+    pub fn padded(self) -> Self {
+        Self { first: self.first - self.step, count: self.count + 2, ..self }
+    }
+
     pub fn reversed(self) -> Self {
         Self { first: self.first + self.step * (self.count - 1) as f64, step: -self.step, ..self }
     }
@@ -46,8 +51,22 @@ pub fn axis_named(heading: &str) -> Option<usize> {
     const NAMES: [&[&str]; 3] = [
         &["x", "lon", "lng", "long", "longitude", "east", "easting"],
         &["y", "lat", "latitude", "north", "northing"],
-        &["z"],
+        &["z", "rl"],
     ];
-    let word = heading.split(|character: char| !character.is_alphanumeric()).find(|word| !word.is_empty())?;
-    NAMES.iter().position(|names| names.iter().any(|name| name.eq_ignore_ascii_case(word)))
+    // Block models name the centres of their blocks.
+    const CENTRES: [&str; 7] = ["c", "cen", "centre", "center", "centroid", "world", "coord"];
+    let heading = heading.to_lowercase();
+    let mut words = heading.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty());
+    let word = words.find(|word| !CENTRES[1..].contains(word))?;
+    let bare = CENTRES.iter().find_map(|centre| word.strip_suffix(centre).filter(|axis| axis.len() == 1));
+    NAMES.iter().position(|names| names.contains(&bare.unwrap_or(word)))
+}
+
+/// Whether a heading such as `XINC` or `dz` names the size of a block.
+pub fn names_block_size(heading: &str) -> bool {
+    let plain = heading.to_lowercase().replace(['_', ' '], "");
+    let is_axis = |name: &str| matches!(name, "x" | "y" | "z");
+    ["inc", "size", "dim", "length", "d"]
+        .iter()
+        .any(|size| plain.strip_suffix(size).or(plain.strip_prefix(size)).is_some_and(is_axis))
 }

@@ -24,7 +24,7 @@ pub(super) const FORMAT: Format = Format {
 pub(super) fn is_likely(head: &[u8]) -> bool {
     let text = text::decode(head);
     let count = |wanted: fn(char) -> bool| text.chars().filter(|&character| wanted(character)).count();
-    count(|character| character.is_control() && !character.is_whitespace()) == 0
+    text::is_plain(head)
         && count(|character| character.is_ascii_digit()) > 2 * count(char::is_alphabetic)
         && text.trim().contains([',', ';', ' ', '\t'])
 }

@@ -1,24 +1,29 @@
-//! XYZ lists, with a row for each point. Those that lie on a regular lattice are read as that grid.
+//! XYZ lists, with a row for each point. Those that lie on a regular lattice are read as that grid. Without values, the
+//! points are the filled voxels of a mask.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use glam::{DAffine3, DVec3};
 use itertools::Itertools;
 
 use super::cells::Row;
-use super::lattice::{Axis, axis_named};
+use super::lattice::{Axis, axis_named, names_block_size};
 use crate::grid::Request;
 use crate::{Input, text};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::grid::{Grid, Header, SampleType};
 
+/// Of a list without headings.
 const MAX_COLUMNS: usize = 12;
 /// Without a heading, fewer rows may lie on a lattice by chance.
 const MIN_ROWS: usize = 6;
 /// Three columns of this many rows are far more often points than a strip of samples.
 const LONG_LIST: usize = 50;
-/// Writers leave out points that have no value. In a sparser list, the lattice is only that of the rounding.
+/// Writers leave out points that have no value. In a sparser list, the lattice is only that of the rounding, unless
+/// most points have a neighbour on it.
 const MAX_SAMPLES_PER_POINT: f64 = 8.0;
+const MAX_SAMPLES: f64 = (1 << 28) as f64;
 
 /// `None` if the table is no list of points.
 pub fn open(
@@ -29,9 +34,13 @@ pub fn open(
     request: &Request,
     notes: &mut Vec<String>,
 ) -> Result<Option<Grid<'static>>> {
-    let named = |axis| heading?.words.iter().find(|(_, word)| axis_named(word) == Some(axis)).map(|word| word.0);
+    let name_of = |column: usize| heading?.words.iter().find(|word| word.0 == column).map(|word| &word.1);
+    let is_size = |column: usize| name_of(column).is_some_and(|name| names_block_size(name));
+    let named = |axis| {
+        columns.clone().find(|&at| !is_size(at) && name_of(at).is_some_and(|name| axis_named(name) == Some(axis)))
+    };
     let has_headings = named(0).and(named(1)).is_some();
-    if !(if has_headings { 2 } else { 3 }..=MAX_COLUMNS).contains(&columns.len()) {
+    if !has_headings && !(3..=MAX_COLUMNS).contains(&columns.len()) {
         return Ok(None);
     }
     let (x, y, z) = match (named(0), named(1)) {
@@ -44,9 +53,16 @@ pub fn open(
     };
     let mut axes = vec![x, y];
     let places = distinct(&axes);
-    axes.extend(
-        z.filter(|&z| columns.len() > 3 && (places < rows.len() || (named(2).is_some() && distinct(&[z]) == 1))),
-    );
+    // Three columns are heights, unless many points lie above each other.
+    let is_solid = |z| match columns.len() {
+        3 => {
+            3 * places < 2 * rows.len()
+                && distinct(&[x, y, z]) == rows.len()
+                && (is_declared || rows.len() >= LONG_LIST)
+        }
+        _ => places < rows.len() || (named(2).is_some() && distinct(&[z]) == 1),
+    };
+    axes.extend(z.filter(|&z| is_solid(z)));
     let coordinates = Vec::from_iter(axes.iter().map(|&column| coordinates(rows, column)));
     let is_one_each = distinct(&axes) == rows.len();
     let lattice = lattice(rows, &axes, &coordinates).filter(|_| is_one_each);
@@ -69,10 +85,19 @@ pub fn open(
     if let Some(row) = rows.iter().find(|row| axes.iter().any(|&at| !row.values[at].is_finite())) {
         bail!(Malformed, "line {}: a coordinate of the point is not a number; mend it, or delete the line", row.line);
     }
-    let is_value = |column: &usize| !axes.contains(column) && rows.iter().any(|row| !row.values[*column].is_nan());
+    let is_blocks = axes.len() == 3 && columns.clone().filter(|&at| is_size(at)).count() == 3;
+    let is_size = |column: usize| {
+        is_blocks && is_size(column) && name_of(column).is_some_and(|name| name.len() > 2 || distinct(&[column]) == 1)
+    };
+    if columns.clone().any(|column| is_size(column) && distinct(&[column]) > 1) {
+        bail!(Unsupported, "blocks of several sizes are not read; export the model regularised to one size");
+    }
+    let is_value = |&at: &usize| !axes.contains(&at) && !is_size(at) && rows.iter().any(|row| !row.values[at].is_nan());
     // A column before the coordinates is more likely an index, so it is not the default frame.
-    let values = Vec::from_iter(columns.filter(is_value).sorted_by_key(|&at| (Some(at) != named(2), at < x.min(y))));
-    let Some(lattice) = lattice.filter(|_| (is_declared || is_lattice) && !values.is_empty()) else {
+    let values =
+        Vec::from_iter(columns.clone().filter(is_value).sorted_by_key(|&at| (Some(at) != named(2), at < x.min(y))));
+    let Some(lattice) = lattice.filter(|_| (is_declared || is_lattice) && (!values.is_empty() || axes.len() == 3))
+    else {
         bail!(
             Unsupported,
             "this is a list of points that fill no regular grid; interpolate them, as gdal_grid does, or pivot them so \
@@ -80,23 +105,46 @@ pub fn open(
         );
     };
 
-    let mut header = Header::new(lattice.map(|axis| axis.count), SampleType::F64)?;
-    header.placement.affine = DAffine3::from_translation(DVec3::from(lattice.map(|axis| axis.first)))
-        * DAffine3::from_scale(DVec3::from(lattice.map(|axis| axis.step)));
-    header.frames = values.len();
-    let column = values[request.frame_of(values.len())?];
-    let mut samples = vec![f64::NAN; header.samples() as usize];
+    let names =
+        Vec::from_iter(axes.iter().zip(["x", "y", "z"]).map(|(at, name)| format!("{name} in column {}", at + 1)));
+    if values.is_empty() {
+        notes.push(format!("the rows are the filled voxels of a grid, with {}", names.join(", ")));
+        let lattice = lattice.map(Axis::padded);
+        let (header, mut samples) = blank(lattice, SampleType::U8, 0u8)?;
+        rows.iter().for_each(|row| samples[place(row, &axes, lattice)] = 1);
+        return Ok(Some(Grid::from_samples(header, samples)));
+    }
+    let (mut header, mut samples) = blank(lattice, SampleType::F64, f64::NAN)?;
+    let column = match request.dataset {
+        Some(_) => {
+            let names = values.iter().map(|&at| name_of(at).cloned().unwrap_or(format!("column {}", at + 1)));
+            values[request.dataset_of(&Vec::from_iter(names), None)?.0]
+        }
+        None => values[request.frame_of(values.len())?],
+    };
+    (header.frames, header.has_datasets) = (if request.dataset.is_some() { 1 } else { values.len() }, true);
     for row in rows {
         if let Some((_, word)) = row.words.iter().find(|word| word.0 == column) {
             return Err(text::not_a_number(row.line, word));
         }
-        let place = |index, (&at, axis): (&usize, Axis)| index * axis.count + axis.index(row.values[at]).unwrap_or(0);
-        samples[axes.iter().zip(lattice).rev().fold(0, place)] = row.values[column];
+        samples[place(row, &axes, lattice)] = row.values[column];
     }
-    let names =
-        Vec::from_iter(axes.iter().zip(["x", "y", "z"]).map(|(at, name)| format!("{name} in column {}", at + 1)));
     notes.push(format!("the rows are points of a grid, with {} and the value in {}", names.join(", "), column + 1));
     Ok(Some(Grid::from_samples(header, samples)))
+}
+
+fn blank<T: Clone>(lattice: [Axis; 3], sample_type: SampleType, value: T) -> Result<(Header, Vec<T>)> {
+    let mut header = Header::new(lattice.map(|axis| axis.count), sample_type)?;
+    header.placement.affine = DAffine3::from_translation(DVec3::from(lattice.map(|axis| axis.first)))
+        * DAffine3::from_scale(DVec3::from(lattice.map(|axis| axis.step)));
+    let samples = vec![value; header.samples() as usize];
+    Ok((header, samples))
+}
+
+/// The index of a point's sample. `columns` hold its coordinates.
+fn place(row: &Row, columns: &[usize], lattice: [Axis; 3]) -> usize {
+    let along = |index, (&at, axis): (&usize, Axis)| index * axis.count + axis.index(row.values[at]).unwrap_or(0);
+    columns.iter().zip(lattice).rev().fold(0, along)
 }
 
 /// A column's distinct values, ascending. Empty if any is missing.
@@ -120,5 +168,11 @@ fn lattice(rows: &[Row], columns: &[usize], coordinates: &[Vec<f64>]) -> Option<
         axes[index] = if descends { axis.reversed() } else { axis };
     }
     let samples: f64 = axes.iter().map(|axis| axis.count as f64).product();
-    (samples <= MAX_SAMPLES_PER_POINT * rows.len() as f64).then_some(axes)
+    let is_clustered = || {
+        let places = HashSet::<usize>::from_iter(rows.iter().map(|row| place(row, columns, axes)));
+        let steps = [1, axes[0].count, axes[0].count * axes[1].count];
+        2 * places.iter().filter(|&place| steps.iter().any(|step| places.contains(&(place + step)))).count()
+            > rows.len()
+    };
+    (samples <= MAX_SAMPLES_PER_POINT * rows.len() as f64 || (samples <= MAX_SAMPLES && is_clustered())).then_some(axes)
 }

@@ -18,6 +18,7 @@ mod resolution;
 mod shaped;
 mod tag;
 mod transparency;
+mod vendors;
 
 use std::sync::Arc;
 
@@ -30,6 +31,7 @@ pub use self::transparency::reading_of_slices;
 use super::band::Band;
 use super::payload::{Frames, Payload};
 use super::picture::Reading;
+use super::request::LabelColours;
 use super::{Format, Holds, Request, stack, world_file};
 use crate::Input;
 use isomarch_core::error::{Result, bail};
@@ -65,7 +67,7 @@ fn series(input: &Input, request: &Request) -> Result<Series> {
     let mut series = match pages[0].description()? {
         text if text.starts_with("ImageJ=") => imagej::series(&text, pages, request)?,
         _ if pages[0].dialect == Dialect::Lsm => lsm::series(pages, request)?,
-        _ => shaped::series(pages, request)?,
+        _ => vendors::apply(shaped::series(pages, request)?, request)?,
     };
     series.notes.extend(notes);
     Ok(series)
@@ -151,7 +153,9 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         None => resolution::apply(first, reader.is_transposed(), &mut header)?,
     }
     header.placement = order.rename(header.placement);
-    let grid = grid_of(header, pages, order, frame, reader)?;
+    let colours = Some(request.label_colours.clone())
+        .filter(|_| request.labels && layout.is_colour && reading != Reading::Opacity);
+    let grid = grid_of(header, pages, order, frame, reader, colours)?;
     Ok(if layout.is_colour || reading == Reading::Opacity { grid } else { metadata.mark_no_data(grid) })
 }
 
@@ -202,15 +206,18 @@ fn grid_of(
     order: PageOrder,
     frame: usize,
     reader: PlaneReader,
+    colours: Option<LabelColours>,
 ) -> Result<Grid<'static>> {
+    let read = move |page: &Page, samples: &mut [u8]| {
+        colours.iter().try_for_each(|known| reader.check_colours(page, known))?;
+        reader.read(page, samples)
+    };
     let (held, wanted) = (pages.len(), order.pages());
     if held > wanted {
         header.notes.push(format!("its description covers {wanted} of its {held} pages, and the rest are not read"));
     }
     if held >= wanted {
-        return Ok(stack::of_planes(header, move |plane, samples| {
-            reader.read(&pages[order.page(frame, plane)], samples)
-        }));
+        return Ok(stack::of_planes(header, move |plane, samples| read(&pages[order.page(frame, plane)], samples)));
     }
     // Past 4 GiB, ImageJ writes a directory for the first page only, and the other pages' samples follow it.
     let first = pages[0].clone();
@@ -234,6 +241,6 @@ fn grid_of(
     Ok(stack::of_planes(header, move |plane, samples| {
         let mut page = first.clone();
         page.shift = (bytes.end - bytes.start) * order.page(frame, plane) as u64;
-        reader.read(&page, samples)
+        read(&page, samples)
     }))
 }

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use glam::{DAffine3, DVec3};
 use itertools::Itertools;
 use roxmltree::{Document, Node};
 
@@ -13,7 +12,7 @@ use crate::grid::Request;
 use crate::text;
 use isomarch_core::error::{InFile, Result, bail, error};
 use isomarch_core::geometry::Unit;
-use isomarch_core::grid::Placement;
+use isomarch_core::grid::{Placement, Stops};
 use isomarch_core::hint::{AXES, SPACING};
 
 const MAX_PLANES: usize = 1 << 22;
@@ -152,21 +151,46 @@ pub fn series(xml: &str, own: Vec<Page>, request: &Request) -> Result<Series> {
         let kind = if size('C') > 1 { "channels" } else { "time points" };
         notes.push(format!("its pages are marked as {kind}; if they are slices, give {AXES} zyx"));
     }
-    let placement = placement(pixels, order.depth, &mut notes);
+    let stage = stage_positions(pixels, order.depth);
+    let placement = placement(pixels, order.depth, stage, &mut notes);
     Ok(Series { pages, order, placement: Some(placement), notes, ..Series::default() })
 }
 
-fn placement(pixels: Node, depth: usize, notes: &mut Vec<String>) -> Placement {
+/// A number, and its unit if that is known.
+type Length = (f64, Option<Unit>);
+
+/// Along x, y and z, where the planes of the first frame were taken. It is empty unless the first plane says.
+fn stage_positions(pixels: Node, depth: usize) -> [Vec<Length>; 3] {
+    let is_first = |plane: &Node| ["TheC", "TheT"].iter().all(|key| count(*plane, key).unwrap_or(0) == 0);
+    let planes = descendants_named(pixels, "Plane").filter(is_first).sorted_by_key(|&plane| count(plane, "TheZ"));
+    let planes = Vec::from_iter(planes.take(if count(pixels, "SizeZ") == Some(depth) { depth } else { 1 }));
+    ['X', 'Y', 'Z'].map(|axis| {
+        let position = |plane: &Node| {
+            // Before 2010, the position was an element of its own.
+            let holder = descendants_named(*plane, "StagePosition").next().unwrap_or(*plane);
+            let number =
+                text::number(holder.attribute(&*format!("Position{axis}"))?).filter(|number| number.is_finite())?;
+            Some((number, holder.attribute(&*format!("Position{axis}Unit")).and_then(Unit::named)))
+        };
+        planes.iter().map_while(position).collect()
+    })
+}
+
+fn placement(pixels: Node, depth: usize, stage: [Vec<Length>; 3], notes: &mut Vec<String>) -> Placement {
     let step = |axis: char| {
         let unit = pixels.attribute(&*format!("PhysicalSize{axis}Unit")).map_or(Some(Unit::Micrometre), Unit::named);
         Some((text::number(pixels.attribute(&*format!("PhysicalSize{axis}"))?).filter(|&step| step > 0.0)?, unit))
     };
     let units = step('X').and_then(|(_, unit)| unit);
-    let in_units = |axis| {
-        step(axis).map_or(1.0, |(step, unit)| step * unit.zip(units).map_or(1.0, |(own, units)| own.in_terms_of(units)))
-    };
-    if units.is_some() && step('Z').is_none() && depth > 1 {
-        notes.push(format!("the slices' spacing is not given, so it is 1; set it with {SPACING}"));
+    let in_units = |(number, unit): Length| number * unit.zip(units).map_or(1.0, |(own, units)| own.in_terms_of(units));
+    let mut axes = ['X', 'Y', 'Z'].map(|axis| (step(axis).map_or(1.0, in_units), Stops::default()));
+    let heights = Vec::from_iter(stage[2].iter().copied().map(in_units));
+    match Stops::through(&heights).filter(|_| heights.len() == depth && depth > 1) {
+        Some(measured) => axes[2] = depth_steps(step('Z').map(in_units), measured, stage[2][0].1.is_some()),
+        None if units.is_some() && step('Z').is_none() && depth > 1 => {
+            notes.push(format!("the slices' spacing is not given, so it is 1; set it with {SPACING}"))
+        }
+        None => {}
     }
     if let Some(axis) = "XY".chars().find(|&axis| step(axis).is_none())
         && "XYZ".chars().any(|axis| step(axis).is_some())
@@ -178,7 +202,20 @@ fn placement(pixels: Node, depth: usize, notes: &mut Vec<String>) -> Placement {
             "the unit of PhysicalSize{axis} is not known, so it is not converted; check the steps, or set {SPACING}"
         ));
     }
-    let mut placement = Placement::new(DAffine3::from_scale(DVec3::from(['X', 'Y', 'Z'].map(in_units))), [0, 1, 2]);
+    // Without the size of a pixel, a position is in no unit of the grid's.
+    let origin = stage.map(|positions| positions.first().filter(|_| units.is_some()).copied().map_or(0.0, in_units));
+    let mut placement = Placement::rectilinear(origin.into(), axes, [0, 1, 2]);
     placement.system.units = units;
     placement
+}
+
+/// A stage's readings jitter, and may be in a unit of their own. So where they are about even, they give only the
+/// direction of a stated step.
+fn depth_steps(stated: Option<f64>, (mean, stops): (f64, Stops), has_unit: bool) -> (f64, Stops) {
+    const JITTER: f64 = 0.25;
+    let is_even = (0..).zip(&stops.0).all(|(index, stop)| (stop - f64::from(index)).abs() < JITTER);
+    match stated {
+        Some(step) if is_even || !has_unit => (step.copysign(mean), Stops::default()),
+        _ => (mean, if is_even { Stops::default() } else { stops }),
+    }
 }

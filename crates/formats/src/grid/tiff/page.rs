@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::tag;
 use crate::Input;
-use crate::grid::bytes::Fields;
+use crate::bytes::Fields;
 use crate::input::LazyInput;
 use isomarch_core::error::{Result, bail};
 
@@ -157,6 +157,12 @@ impl Page {
 
     pub fn bytes(&self, tag: u16) -> Result<Vec<u8>> {
         self.entry(tag).map_or(Ok(vec![]), |entry| self.bytes_of(entry))
+    }
+
+    /// For a tag whose values take more bytes than their type says.
+    pub fn bytes_at(&self, tag: u16, length: u64) -> Result<Vec<u8>> {
+        let offset = |entry: &Entry| unsigned(&entry.value[..self.word], self.big_endian);
+        self.entry(tag).map_or(Ok(vec![]), |entry| read_at(&self.file.open()?, offset(entry), length))
     }
 
     fn bytes_of(&self, entry: &Entry) -> Result<Vec<u8>> {

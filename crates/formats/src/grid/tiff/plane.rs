@@ -7,8 +7,10 @@ use super::layout::Layout;
 use super::page::Page;
 use super::tag;
 use crate::grid::picture::pixels::luminance;
-use isomarch_core::error::{InFile, Result, bail};
+use crate::grid::request::LabelColours;
+use isomarch_core::error::{InFile, Result, bail, error};
 use isomarch_core::grid::{PlaneBuffer, Sample, SampleType, with_sample_type};
+use isomarch_core::parallel::lock;
 
 #[derive(Clone, Copy)]
 pub struct PlaneReader {
@@ -86,6 +88,25 @@ impl PlaneReader {
             for (pixel, slot) in bytemuck::cast_slice_mut::<u8, T>(plane).iter_mut().enumerate() {
                 let colour = [0, 1, 2].map(|channel| colours[channel * self.layout.pixels() + pixel].to_f64());
                 *slot = <T as Sample>::from_f64(luminance(colour));
+            }
+        });
+        Ok(())
+    }
+
+    /// Refuses a colour whose luminance is the label of another.
+    pub fn check_colours(self, page: &Page, known: &LabelColours) -> Result<()> {
+        let (mut colours, pixels) = (PlaneBuffer::default(), self.layout.pixels());
+        self.chunks(page)?.read(0..3, self.fill, colours.fill(3 * self.plane_bytes()))?;
+        let shown = self.hidden(page)?.into_iter().positions(|is_hidden| !is_hidden);
+        with_sample_type!(self.layout.sample_type, T => {
+            let colours: &[T] = bytemuck::cast_slice(colours.bytes());
+            for colour in shown.map(|pixel| [0, 1, 2].map(|channel| colours[channel * pixels + pixel].to_f64())).dedup() {
+                let label = <T as Sample>::from_f64(luminance(colour)).to_label();
+                let other = *lock(known).entry(label).or_insert(colour);
+                if other != colour {
+                    let cause = format!("the colours {other:.0?} and {colour:.0?} would both be label {label}");
+                    return Err(error!(Unsupported, "{cause}; save labels as greys, or with a palette")).in_file(page.file.name());
+                }
             }
         });
         Ok(())

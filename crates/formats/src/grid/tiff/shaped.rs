@@ -6,7 +6,7 @@ use super::page::Page;
 use super::{Series, images, tag};
 use crate::grid::Request;
 use isomarch_core::error::{Result, bail};
-use isomarch_core::hint::{AXES, SPACING};
+use isomarch_core::hint::AXES;
 
 /// What tifffile has noted of the array that starts at this page. Its early versions wrote `shape=(2, 3, 4)`.
 fn metadata_of(page: &Page) -> Result<serde_json::Value> {
@@ -51,9 +51,6 @@ pub fn series(pages: Vec<Page>, request: &Request) -> Result<Series> {
     if page_axes.into_iter().all(is_unnamed) {
         page_axes = ['Y', 'X'];
     }
-    notes.extend(vendor(&pages[0]).filter(|_| held > 1).map(|vendor| {
-        format!("{vendor}'s metadata is not read, so every page is a slice; set {SPACING}, or export it as OME-TIFF")
-    }));
     let order = match &request.axes {
         Some(axes) => PageOrder::requested(axes, &Vec::from_iter(outer.iter().map(|&(_, size)| size)))?,
         None => {
@@ -101,16 +98,4 @@ fn split(mut axes: Vec<Axis>, page: &Page, request: &Request) -> Result<Option<(
     }
     axes.retain(|&(_, size)| size != 1);
     Ok(Some((axes, if width == 1 || height == 1 { ['Y', 'X'] } else { [rows, columns] })))
-}
-
-/// The maker of a microscope's file whose private tags hold its axes and spacing.
-fn vendor(page: &Page) -> Option<&'static str> {
-    let tags = [
-        (tag::METAMORPH_PLANES, "MetaMorph"),
-        (tag::FLUOVIEW_STAMP, "FluoView"),
-        (tag::MICRO_MANAGER, "Micro-Manager"),
-    ];
-    let is_scan_image = || page.text(tag::SOFTWARE).is_ok_and(|software| software.starts_with("SI."));
-    let by_tag = tags.into_iter().find(|&(tag, _)| page.count(tag) > 0).map(|(_, vendor)| vendor);
-    by_tag.or_else(|| is_scan_image().then_some("ScanImage"))
 }

@@ -33,11 +33,13 @@ pub const YCBCR_SUBSAMPLING: u16 = 530;
 /// SGI's tag for a whole volume in one page.
 pub const IMAGE_DEPTH: u16 = 32997;
 pub const MODEL_PIXEL_SCALE: u16 = 33550;
+/// MetaMorph's UIC1 tag, which has pairs of a key and a value.
+pub const METAMORPH_SETTINGS: u16 = 33628;
 /// MetaMorph's UIC2 tag, which has a value for each plane.
 pub const METAMORPH_PLANES: u16 = 33629;
 pub const MODEL_TIEPOINT: u16 = 33922;
 pub const MODEL_TRANSFORMATION: u16 = 34264;
-pub const FLUOVIEW_STAMP: u16 = 34362;
+pub const FLUOVIEW_HEADER: u16 = 34361;
 pub const LSM_INFO: u16 = 34412;
 pub const GEO_KEY_DIRECTORY: u16 = 34735;
 pub const GDAL_METADATA: u16 = 42112;

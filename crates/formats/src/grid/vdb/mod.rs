@@ -1,4 +1,4 @@
-//! OpenVDB: level sets and fog volumes of floats. The grid is the box around the active voxels.
+//! OpenVDB: level sets and fog volumes of floats. The grid is the box around the active voxels, until it is widened.
 
 mod blosc;
 mod cursor;
@@ -33,7 +33,7 @@ const MAGIC: &[u8] = b" BDV\0\0\0\0";
 const VERSIONS: Range<u32> = 222..226;
 const MAX_HEADER_BYTES: u64 = 1 << 24;
 const MAX_DESCRIPTOR_BYTES: u64 = 1 << 12;
-const MAX_SIDE: usize = 1 << 15;
+const MAX_SIDE: i64 = 1 << 15;
 /// The names that Houdini and Blender give to a level set and to smoke.
 const USUAL_NAMES: [&str; 3] = ["surface", "distance", "density"];
 
@@ -157,8 +157,9 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
         tree.ok_or_else(|| error!(Malformed, "the grid shares the tree of one that is missing; save it again"))?;
     let [first, last] = tree.bounds.unwrap_or_default().map(|indices: IVec3| indices.as_i64vec3());
     let dims = (last - first + 1).to_array().map(|side| side as usize);
-    if dims.iter().any(|&side| side > MAX_SIDE) {
-        bail!(TooLarge, "the active voxels span more than {MAX_SIDE} along an axis; clip the grid, or resample it");
+    let [least, most] = tree.field_bounds().map(|indices| indices.as_i64vec3());
+    if (most - least).max_element() >= MAX_SIDE {
+        bail!(TooLarge, "the voxels span more than {MAX_SIDE} along an axis; clip the grid, or resample it");
     }
     let is_level_set = match &*class.to_lowercase() {
         "level set" => true,
@@ -168,9 +169,10 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let corner: DVec3 = first.zyx().as_dvec3();
     let header = Header {
         placement: Placement::new(affine * DAffine3::from_translation(corner), [2, 1, 0]),
+        pivot: -first.as_dvec3(),
         content: if is_level_set { Content::Distances } else { Content::Intensities },
         notes: choice.into_iter().chain(unreachable).collect(),
         ..Header::new(dims, SampleType::F32)?
     };
-    Ok(Grid::new(header, Planes { tree, first, dims }))
+    Ok(Grid::new(header, Planes { tree, first, dims, field: [least, most] }))
 }

@@ -13,6 +13,8 @@ pub struct Planes {
     /// The tree's indices of the first sample.
     pub first: I64Vec3,
     pub dims: [usize; 3],
+    /// The first and the last index of all that is active or is not background.
+    pub field: [I64Vec3; 2],
 }
 
 /// The part of a block that lies in some planes of the box.
@@ -84,6 +86,14 @@ impl PlaneSource for Planes {
         self.first += I64Vec3::from(ranges.each_ref().map(|range| range.start as i64));
         self.dims = ranges.each_ref().map(Range::len);
         true
+    }
+
+    fn widen(&mut self, margin: usize) -> Option<([usize; 3], [usize; 3])> {
+        let counts = |counts: I64Vec3| counts.to_array().map(|count| count as usize);
+        let [first, last] = [self.field[0] - margin as i64, self.field[1] + margin as i64];
+        let before = counts(self.first - first);
+        (self.first, self.dims) = (first, counts(last - first + 1));
+        Some((before, self.dims))
     }
 }
 

@@ -117,6 +117,27 @@ impl Tree {
         self.bounds = Some([least.min(first), most.max(last)]);
     }
 
+    /// The first and the last index of the voxels that are active or are not background.
+    pub fn field_bounds(&self) -> [IVec3; 2] {
+        let [mut least, mut most] = self.bounds.unwrap_or_default();
+        for (blocks, side) in self.blocks.iter().zip(SIDES) {
+            for Block { origin, values } in blocks {
+                let last = origin + (side - 1);
+                match values {
+                    _ if origin.cmpge(least).all() && last.cmple(most).all() => {}
+                    Values::Tile(_) => (least, most) = (least.min(*origin), most.max(last)),
+                    Values::Leaf(values) => {
+                        for index in (0..values.len()).filter(|&index| values[index] != self.background) {
+                            let voxel = origin + offset(index, side);
+                            (least, most) = (least.min(voxel), most.max(voxel));
+                        }
+                    }
+                }
+            }
+        }
+        [least, most]
+    }
+
     pub fn has_negative_values(&self) -> bool {
         self.blocks.iter().flatten().any(|block| match &block.values {
             Values::Tile(value) => *value < 0.0,

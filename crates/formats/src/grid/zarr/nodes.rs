@@ -101,7 +101,7 @@ fn joined(parent: &str, child: &str) -> String {
     format!("{parent}/{}", child.trim_start_matches("./")).trim_matches('/').into()
 }
 
-/// The array that is asked for, else the only grid, else the finest level of the only image.
+/// The array that is asked for, else the label image if labels are wanted, else the only grid, else the finest level of the only image.
 pub fn choose(root: &Path, request: &Request) -> Result<(Node, Option<String>)> {
     let mut nodes = Vec::new();
     Node::read(root, String::new())?.walk(0, &mut nodes)?;
@@ -116,9 +116,21 @@ pub fn choose(root: &Path, request: &Request) -> Result<(Node, Option<String>)> 
     // Sort the levels first, so that a numeric dataset option selects a level whatever its name.
     arrays.sort_by_key(|array| levels.iter().position(|level| *level == array.name).unwrap_or(usize::MAX));
     let names = Vec::from_iter(arrays.iter().map(|array| array.name.clone()));
-    let finest_of =
-        |wanted: &str| groups.iter().find(|group| group.name == wanted.trim_matches('/'))?.levels().into_iter().next();
-    let dataset = request.dataset.as_deref().map(|wanted| finest_of(wanted).unwrap_or(wanted.into()));
+    let images = Vec::from_iter(groups.iter().filter(|group| !group.levels().is_empty()));
+    let is_of_labels =
+        |image: &&&Node| !image.ome()["image-label"].is_null() || image.name.split('/').any(|part| part == "labels");
+    let names_of = |images: &[&Node]| Vec::from_iter(images.iter().map(|image| image.name.clone()));
+    let label_images = Vec::from_iter(images.iter().filter(is_of_labels).copied());
+    let image = match &request.dataset {
+        None if request.labels && !label_images.is_empty() => {
+            Some(label_images[request.dataset_of(&names_of(&label_images), None)?.0])
+        }
+        Some(wanted) if wanted.parse::<usize>().is_err() || images.iter().any(|image| image.name == *wanted) => {
+            request.dataset_of(&names_of(&images), None).ok().map(|(index, _)| images[index])
+        }
+        _ => None,
+    };
+    let dataset = image.map(|image| image.levels().remove(0)).or(request.dataset.clone());
     let is_grid = |index: usize| arrays[index].metadata["shape"].get(1).is_some();
     let only_grid = || cf::only_grid(&names, is_grid, arrays.iter().map(xarray::attributes));
     let default = levels.first().filter(|&finest| names.first() == Some(finest)).map(|_| 0).or_else(only_grid);

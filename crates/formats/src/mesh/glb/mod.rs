@@ -8,7 +8,7 @@ use crate::{Encoding, FileType};
 
 pub(super) const FORMAT: Format = Format {
     file_type: FileType { name: "glb", encoding: Encoding::Binary },
-    reader: Some(Reader { recognises: |head| head.starts_with(b"glTF"), read: read::read }),
+    reader: Some(Reader { recognises, read: read::read }),
     write: write::write,
     stream: None,
     without_units: Some("go unscaled into GLB, where they count as metres"),
@@ -20,6 +20,13 @@ pub(super) const FORMAT: Format = Format {
 
 /// The key among the `extras` of a node for its description, and among those of a scene for its coordinate system.
 const EXTRAS: &str = "isomarch";
+
+/// The keys of glTF as text come in any order.
+fn recognises(head: &[u8]) -> bool {
+    let has_key = |key: &&str| memchr::memmem::find(head, format!("\"{key}\"").as_bytes()).is_some();
+    let keys = ["asset", "accessors", "bufferViews", "scenes"];
+    head.starts_with(b"glTF") || (crate::text::starts_with(head, "{") && keys.iter().any(has_key))
+}
 
 /// From a channel in sRGB.
 fn to_linear(channel: u8) -> f64 {

@@ -1,12 +1,15 @@
-//! Reads GLB: an object for each node of the scene that has triangles, at rest.
+//! Reads GLB and glTF: an object for each node of the scene that has triangles, at rest.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
+use base64::Engine;
 use glam::{DAffine3, DMat3, DMat4, DQuat, DVec3};
 use gltf::accessor::{DataType, Dimensions};
 use gltf::json::Extras;
 use gltf::mesh::Mode;
 use gltf::{Accessor, Document, Glb, Node, Primitive, Semantic};
+use percent_encoding::percent_decode_str;
 use serde_json::value::RawValue;
 use serde_json::{Value, from_value};
 
@@ -14,7 +17,7 @@ use super::{EXTRAS, to_srgb};
 use crate::mesh::Contents;
 use crate::mesh::description::{described, with_geometry};
 use crate::mesh::instances::Instances;
-use crate::{Input, catch_panic};
+use crate::{Input, catch_panic, text};
 use isomarch_core::error::{Result, bail, error};
 use isomarch_core::geometry::{CoordinateSystem, Space, Unit};
 use isomarch_core::mesh::{GREY, Surface, TriangleMesh, VertexColours};
@@ -26,8 +29,11 @@ pub fn read(input: &Input) -> Result<Contents> {
     catch_panic(|| {
         let corrupt =
             |error: gltf::Error| error!(Malformed, "the file is truncated or corrupt ({error}); export it again");
-        let Glb { json, bin, .. } = Glb::from_slice(&bytes).map_err(corrupt)?;
-        let mut root = gltf::json::Root::from_slice(&json).map_err(|error| corrupt(error.into()))?;
+        let (json, bin) = match bytes.starts_with(b"glTF") {
+            true => Glb::from_slice(&bytes).map(|glb| (glb.json, glb.bin)).map_err(corrupt)?,
+            false => (text::decode(&bytes).into_owned().into_bytes().into(), None),
+        };
+        let mut root = root(&json).map_err(|error| corrupt(error.into()))?;
         // Those of materials, textures and lights leave the shape as it is.
         let changes_shape =
             |name: &&String| !["materials_", "texture", "lights_"].iter().any(|kind| name.contains(kind));
@@ -35,9 +41,12 @@ pub fn read(input: &Input) -> Result<Contents> {
         if let Some(name) = root.extensions_required.iter().find(changes_shape).or(instancing) {
             bail!(Unsupported, "the extension {name} is not read; export the model without compression or instancing");
         }
-        if root.buffers.iter().any(|buffer| buffer.uri.is_some()) {
-            bail!(Unsupported, "its data is in other files; export one GLB that holds it all");
-        }
+        let load = |buffer: &gltf::json::Buffer| match &buffer.uri {
+            Some(uri) => fetch(input, uri).map(Cow::from),
+            None => Ok(bin.as_deref().unwrap_or_default().into()),
+        };
+        let buffers = root.buffers.iter().map(load).collect::<Result<Vec<_>>>()?;
+        let stored_bytes = buffers.iter().map(|buffer| buffer.len()).max().unwrap_or(0);
         // Only the geometry has to be valid.
         (root.extensions_required, root.animations) = Default::default();
         root.textures.iter_mut().for_each(|texture| texture.source = gltf::json::Index::new(0));
@@ -46,8 +55,9 @@ pub fn read(input: &Input) -> Result<Contents> {
 
         let mut reader = Reader {
             transforms: transforms(&json).map_err(|error| corrupt(error.into()))?,
-            data: &bin.unwrap_or_default(),
-            instances: Instances::new(bytes.len()),
+            buffers: &buffers,
+            stored_bytes,
+            instances: Instances::new(stored_bytes),
             surfaces: vec![],
         };
         let scene = document.default_scene().or(document.scenes().next());
@@ -62,6 +72,33 @@ pub fn read(input: &Input) -> Result<Contents> {
         let (space, epsg) = (extras["space"].as_str().and_then(Space::named), from_value(extras["epsg"].clone()).ok());
         Ok((reader.surfaces, CoordinateSystem { units: Some(Unit::Metre), space, epsg, ..CoordinateSystem::default() }))
     })
+}
+
+/// The gltf crate needs a list of nodes in each scene, which an empty one may lack.
+fn root(json: &[u8]) -> serde_json::Result<gltf::json::Root> {
+    let mut root: HashMap<String, Box<RawValue>> = serde_json::from_slice(json)?;
+    if let Some(scenes) = root.get_mut("scenes") {
+        let mut all: Vec<serde_json::Map<String, Value>> = serde_json::from_str(scenes.get())?;
+        all.iter_mut().for_each(|scene| _ = scene.entry("nodes").or_insert(Value::Array(vec![])));
+        *scenes = serde_json::value::to_raw_value(&all)?;
+    }
+    serde_json::from_str(&serde_json::to_string(&root)?)
+}
+
+/// A buffer that is written out as text, or lies in a file beside this one.
+fn fetch(input: &Input, uri: &str) -> Result<Vec<u8>> {
+    if let Some((_, digits)) = uri.split_once(";base64,").filter(|_| uri.starts_with("data:")) {
+        let bytes = base64::engine::general_purpose::STANDARD_NO_PAD.decode(digits.trim_end_matches('='));
+        return bytes.map_err(|error| error!(Malformed, "a buffer is corrupt ({error}); export it again"));
+    }
+    if uri.contains(':') || uri.starts_with(['/', '\\']) {
+        bail!(
+            Unsupported,
+            "the buffer '{}' is not beside the file; export one GLB that holds it all",
+            text::excerpt(uri)
+        );
+    }
+    input.companion(&*percent_decode_str(uri).decode_utf8_lossy())?.undecoded().bytes()
 }
 
 /// The transform of each node. The gltf crate rounds those to `f32`, which would move a map by up to a metre.
@@ -89,7 +126,9 @@ fn own_extras(extras: &Extras) -> Value {
 struct Reader<'a> {
     /// That of each node.
     transforms: Vec<DAffine3>,
-    data: &'a [u8],
+    buffers: &'a [Cow<'a, [u8]>],
+    /// Of the largest buffer.
+    stored_bytes: usize,
     instances: Instances,
     surfaces: Vec<Surface>,
 }
@@ -152,7 +191,7 @@ impl Reader<'_> {
                 && each.count() == positions.count()
         };
         let fits = |each: &Accessor| {
-            (1..=self.data.len()).contains(&each.count())
+            (1..=self.stored_bytes).contains(&each.count())
                 && each.view().and_then(|view| view.stride()).is_none_or(|stride| stride >= each.size())
         };
         let corrupt =
@@ -164,7 +203,7 @@ impl Reader<'_> {
         }
         self.instances.count(depth, positions.count() + indices.as_ref().unwrap_or(&positions).count() / 3)?;
 
-        let reader = primitive.reader(|_| Some(self.data));
+        let reader = primitive.reader(|buffer| self.buffers.get(buffer.index()).map(|bytes| &**bytes));
         let vertices = Vec::from_iter(reader.read_positions().ok_or_else(corrupt)?.map(|point| point.map(f64::from)));
         let corners = match indices {
             Some(_) => reader.read_indices().ok_or_else(corrupt)?.into_u32().collect(),

@@ -52,6 +52,7 @@ impl Job<'_> {
             header.dims.into_iter().chain([header.frame]).chain(choices.map(usize::from)).map(|count| count as f64);
         let numbers = affines
             .chain(origins)
+            .chain(header.placement.stops.iter().flat_map(|stops| stops.0.iter().copied()))
             .chain(counts)
             .chain([header.rescale.slope, header.rescale.intercept])
             .chain(*max_error);

@@ -1,5 +1,6 @@
 //! PLY, binary and ASCII. ply-rs handles only the headers, since processing records in blocks here is faster.
 
+mod header;
 mod objects;
 mod partition;
 mod read;

@@ -2,16 +2,16 @@
 
 use std::io::{self, BufRead, Read};
 
-use ply_rs::ply::{DefaultElement, ElementDef, Encoding, Header, PropertyType, ScalarType};
-
+use super::header::{Element, Header, Property};
 use super::objects;
 use super::partition::{SIDES, assemble, is_partition};
 use crate::input::Stream;
 use crate::mesh::Contents;
 use crate::mesh::faces::Faces;
 use crate::{Input, text};
-use isomarch_core::error::{Error, Result, bail, error};
+use isomarch_core::error::{Error, Result, bail};
 use isomarch_core::geometry::CoordinateSystem;
+use isomarch_core::grid::{Sample, SampleType, with_sample_type};
 use isomarch_core::mesh::{Partition, Surface, VertexColours, retain_marked};
 use isomarch_core::parallel;
 
@@ -59,41 +59,17 @@ fn contents(input: &Input) -> Result<(Body, String)> {
     if text::lines(&head).any(|(_, line)| line.split_whitespace().take(2).eq(["format", "ascii"])) {
         let text = input.text()?;
         let mut lines = text::lines(&text);
-        let (header, comments) = header(lines.by_ref().map(|(_, line)| Ok(line.to_owned())))?;
-        return Ok((body(&header, Text { lines, line: 0, words: "".split_whitespace() })?, comments));
+        let header = Header::read(lines.by_ref().map(|(_, line)| Ok(line.to_owned())))?;
+        return Ok((body(&header, Text { lines, line: 0, words: "".split_whitespace() })?, header.comments));
     }
     let mut stream = input.stream()?;
     let lines = stream.by_ref().take(MAX_HEADER_BYTES).split(b'\n');
-    let (header, comments) = header(lines.map(|line| Ok(text::decode(&line?).trim().to_owned())))?;
-    if header.encoding == Encoding::Ascii {
+    let header = Header::read(lines.map(|line| Ok(text::decode(&line?).trim().to_owned())))?;
+    if header.format == "ascii" {
         bail!(Malformed, "the header names its format too late; put 'format' on the second line");
     }
-    Ok((body(&header, Binary { stream, big_endian: header.encoding == Encoding::BinaryBigEndian })?, comments))
-}
-
-/// The header and its comments. It is normalised first, since ply-rs needs lower case, and no blank lines or unusual comments.
-fn header(lines: impl Iterator<Item = Result<String>>) -> Result<(Header, String)> {
-    let (mut tidy, mut comments) = (String::new(), String::new());
-    for line in lines {
-        let line = line?;
-        let words: Vec<_> = line.split_whitespace().map(str::to_lowercase).collect();
-        match words.first().map(String::as_str) {
-            None | Some("comment" | "obj_info") => comments += &format!("{line}\n"),
-            Some(_) => tidy += &format!("{}\n", words.join(" ")),
-        }
-        if words == ["end_header"] {
-            let header = ply_rs::parser::Parser::<DefaultElement>::new().read_ply_header(&mut tidy.as_bytes());
-            let corrupt = |error| {
-                error!(
-                    Malformed,
-                    "the header cannot be read ({}); export the mesh again",
-                    format!("{error}").replace(['\n', '\t'], " ")
-                )
-            };
-            return Ok((header.map_err(corrupt)?, comments));
-        }
-    }
-    bail!(Malformed, "there is no 'end_header'; the file is truncated, or not PLY")
+    let is_swapped = (header.format == "binary_big_endian") != cfg!(target_endian = "big");
+    Ok((body(&header, Binary { stream, is_swapped })?, header.comments))
 }
 
 trait Values {
@@ -101,7 +77,11 @@ trait Values {
         Ok(())
     }
 
-    fn next(&mut self, scalar: &ScalarType) -> Result<f64>;
+    fn next(&mut self, scalar: SampleType) -> Result<f64>;
+
+    fn skip(&mut self, scalar: SampleType) -> Result<()> {
+        self.next(scalar).map(drop)
+    }
 
     /// Whether anything but white space is left.
     fn has_more(&mut self) -> Result<bool>;
@@ -117,9 +97,9 @@ struct Records {
 
 fn body(header: &Header, mut values: impl Values) -> Result<Body> {
     let mut records = Records::default();
-    for element in header.elements.values().filter(|element| !element.properties.is_empty()) {
+    for element in header.elements.iter().filter(|element| !element.properties.is_empty()) {
         read_element(element, &mut values, &mut records).map_err(|error| {
-            let ElementDef { count, name, .. } = element;
+            let Element { count, name, .. } = element;
             Error::new(error.kind(), format!("among the {count} records of '{name}' that the header counts: {error}"))
         })?;
     }
@@ -131,31 +111,29 @@ fn body(header: &Header, mut values: impl Values) -> Result<Body> {
 }
 
 fn read_element(
-    element: &ElementDef,
+    element: &Element,
     values: &mut impl Values,
     Records { points, colours, faces, sides }: &mut Records,
 ) -> Result<()> {
     let (is_vertex, is_face) = (element.name == "vertex", element.name == "face");
-    let has_sides = is_face && SIDES.iter().all(|&side| element.properties.contains_key(side));
-    let scalar = |name: &str| match element.properties.get(name).map(|property| &property.data_type) {
-        Some(PropertyType::Scalar(scalar)) if is_vertex => Some(scalar),
-        _ => None,
+    let find = |name: &str| element.properties.iter().position(|property| property.name == name);
+    let has_sides = is_face && SIDES.iter().all(|side| find(side).is_some());
+    let scalar = |name: &str| {
+        Some(&element.properties[find(name)?]).filter(|own| is_vertex && own.length.is_none()).map(|own| own.scalar)
     };
     // What a channel is multiplied by to give a byte.
     let to_byte = scalar("green").and(scalar("blue")).and(scalar("red")).map(|scalar| match scalar {
-        ScalarType::Float | ScalarType::Double => 255.0,
-        ScalarType::UShort => 1.0 / 257.0,
+        _ if scalar.is_float() => 255.0,
+        SampleType::U16 => 1.0 / 257.0,
         _ => 1.0,
     });
     let has_values = to_byte.and(scalar("value")).is_some();
     let wanted: &[&str] = if has_sides { &SIDES } else { &VERTEX_PROPERTIES[..7 * usize::from(is_vertex)] };
-    let axis = |name: &str| wanted.iter().position(|&each| each == name);
-    let holds_corners = |name: &str| is_face && matches!(name, "vertex_indices" | "vertex_index");
-    let properties: Vec<_> = element
-        .properties
-        .values()
-        .map(|each| (&each.data_type, axis(&each.name), holds_corners(&each.name)))
-        .collect();
+    // Of properties that share a name, the first counts.
+    let axis = |place: usize| wanted.iter().position(|name| find(name) == Some(place));
+    let corners = find("vertex_indices").or(find("vertex_index")).filter(|_| is_face);
+    let properties =
+        Vec::from_iter((0..).zip(&element.properties).map(|(place, each)| (each, axis(place), corners == Some(place))));
     if is_vertex && VERTEX_PROPERTIES[..3].iter().any(|name| scalar(name).is_none()) {
         bail!(Malformed, "vertices need an x, a y and a z");
     }
@@ -166,20 +144,19 @@ fn read_element(
     for _ in 0..element.count {
         let mut record = [0.0; 7];
         values.start_record()?;
-        for &(kind, axis, holds_corners) in &properties {
-            match kind {
-                PropertyType::Scalar(scalar) => {
-                    let value = values.next(scalar)?;
-                    axis.inspect(|&axis| record[axis] = value);
-                }
-                PropertyType::List(length, item) => {
+        for &(&Property { length, scalar, .. }, axis, holds_corners) in &properties {
+            match (length, axis) {
+                (None, Some(axis)) => record[axis] = values.next(scalar)?,
+                (None, None) => values.skip(scalar)?,
+                (Some(length), _) => {
                     let length @ 0.. = whole(values.next(length)?) else {
                         bail!(Malformed, "a list's length is not a count")
                     };
                     for _ in 0..length {
-                        let value = values.next(item)?;
                         if holds_corners {
-                            faces.push_corner(whole(value))?;
+                            faces.push_corner(whole(values.next(scalar)?))?
+                        } else {
+                            values.skip(scalar)?
                         }
                     }
                 }
@@ -201,31 +178,18 @@ fn read_element(
 
 struct Binary {
     stream: Stream,
-    big_endian: bool,
-}
-
-impl Binary {
-    fn bytes<const N: usize>(&mut self) -> io::Result<[u8; N]> {
-        let mut bytes = [0; N];
-        self.stream.read_exact(&mut bytes)?;
-        if self.big_endian {
-            bytes.reverse();
-        }
-        Ok(bytes)
-    }
+    is_swapped: bool,
 }
 
 impl Values for Binary {
-    fn next(&mut self, scalar: &ScalarType) -> Result<f64> {
-        Ok(match scalar {
-            ScalarType::Char => i8::from_le_bytes(self.bytes()?).into(),
-            ScalarType::UChar => u8::from_le_bytes(self.bytes()?).into(),
-            ScalarType::Short => i16::from_le_bytes(self.bytes()?).into(),
-            ScalarType::UShort => u16::from_le_bytes(self.bytes()?).into(),
-            ScalarType::Int => i32::from_le_bytes(self.bytes()?).into(),
-            ScalarType::UInt => u32::from_le_bytes(self.bytes()?).into(),
-            ScalarType::Float => f32::from_le_bytes(self.bytes()?).into(),
-            ScalarType::Double => f64::from_le_bytes(self.bytes()?),
+    fn next(&mut self, scalar: SampleType) -> Result<f64> {
+        with_sample_type!(scalar, T => {
+            let mut bytes = [0; size_of::<T>()];
+            self.stream.read_exact(&mut bytes)?;
+            if self.is_swapped {
+                bytes.reverse();
+            }
+            Ok(Sample::to_f64(bytemuck::cast::<_, T>(bytes)))
         })
     }
 
@@ -239,6 +203,18 @@ struct Text<'a, L> {
     lines: L,
     line: usize,
     words: std::str::SplitWhitespace<'a>,
+}
+
+impl<'a, L: Iterator<Item = (usize, &'a str)>> Text<'a, L> {
+    fn word(&mut self) -> Result<&'a str> {
+        loop {
+            if let Some(word) = self.words.next() {
+                return Ok(word);
+            }
+            let (line, words) = self.lines.next().ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?;
+            (self.line, self.words) = (line, words.split_whitespace());
+        }
+    }
 }
 
 impl<'a, L: Iterator<Item = (usize, &'a str)>> Values for Text<'a, L> {
@@ -256,15 +232,14 @@ impl<'a, L: Iterator<Item = (usize, &'a str)>> Values for Text<'a, L> {
         }
     }
 
-    fn next(&mut self, scalar: &ScalarType) -> Result<f64> {
-        loop {
-            if let Some(word) = self.words.next() {
-                let value = text::number(word).map_or_else(|| text::coordinate(self.line, word), Ok)?;
-                return Ok(if *scalar == ScalarType::Float { f64::from(value as f32) } else { value });
-            }
-            let (line, words) = self.lines.next().ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?;
-            (self.line, self.words) = (line, words.split_whitespace());
-        }
+    fn next(&mut self, scalar: SampleType) -> Result<f64> {
+        let word = self.word()?;
+        let value = text::number(word).map_or_else(|| text::coordinate(self.line, word), Ok)?;
+        Ok(if scalar == SampleType::F32 { f64::from(value as f32) } else { value })
+    }
+
+    fn skip(&mut self, _: SampleType) -> Result<()> {
+        self.word().map(drop)
     }
 
     fn has_more(&mut self) -> Result<bool> {

@@ -6,6 +6,7 @@ use glam::DAffine3;
 use itertools::Itertools;
 
 use super::UNITS;
+use super::slicers::{self, Part};
 use super::xml::{Element, corrupt, for_each_element};
 use crate::{Input, text};
 use isomarch_core::error::{Result, bail};
@@ -26,8 +27,12 @@ pub struct Model {
 
 #[derive(Default)]
 pub struct Object {
-    /// With its name and its colours. It is not welded.
+    /// With its name and its colour. It is not welded.
     pub mesh: Surface,
+    /// Empty, or those at the corners of each triangle.
+    pub colours: Vec<[[u8; 3]; 3]>,
+    /// The parts that Slic3r lists within the mesh.
+    pub parts: Vec<Part>,
     pub components: Vec<Reference>,
     /// It is a support or the like, and no part of the model.
     pub is_auxiliary: bool,
@@ -73,8 +78,12 @@ impl Model {
                     element.text("type")?.is_some_and(|kind| kind.ends_with("support") || kind == "other");
                 let mesh = Surface { name, colour, is_colour_chosen: colour.is_some(), ..Surface::default() };
                 self.current = element.number("id")?;
-                self.objects.insert(self.current, Object { mesh, components: vec![], is_auxiliary, group });
+                self.objects.insert(self.current, Object { mesh, is_auxiliary, group, ..Object::default() });
             }
+            "metadata" | "setting" if slicers::marks_cura_modifier(element)? => {
+                self.objects.entry(self.current).and_modify(|object| object.is_auxiliary = true);
+            }
+            "volume" => self.object()?.parts.push(Part::of(element)?),
             "component" => self.object()?.components.push(Reference::of(element)?),
             "item" => self.build.push(Reference::of(element)?),
             "basematerials" | "colorgroup" => self.current = element.number("id")?,
@@ -105,17 +114,16 @@ impl Model {
         let triangle = [element.required(a)?, element.required(b)?, element.required(c)?];
         let group = if first.is_some() { group.or(self.object()?.group) } else { None };
         let colours = [first, second, third].map(|index| self.colour(group, index.or(first)));
-        let mesh = &mut self.object()?.mesh;
+        let object = self.object()?;
+        let (mesh, own) = (&mut object.mesh.mesh, object.mesh.colour.unwrap_or(GREY));
         if triangle.iter().any(|&vertex| vertex as usize >= mesh.vertices.len()) {
             return Err(corrupt("a triangle has an index that is out of range"));
         }
-        mesh.triangles.push(triangle);
-        for (vertex, colour) in triangle.into_iter().zip(colours).filter_map(|(vertex, colour)| Some((vertex, colour?)))
-        {
-            let (count, own) = (mesh.vertices.len(), mesh.colour.unwrap_or(GREY));
-            mesh.vertex_colours.colours.resize(count, own);
-            mesh.vertex_colours.colours[vertex as usize] = colour;
+        if colours != [None; 3] || !object.colours.is_empty() {
+            object.colours.resize(mesh.triangles.len(), [own; 3]);
+            object.colours.push(colours.map(|colour| colour.unwrap_or(own)));
         }
+        mesh.triangles.push(triangle);
         Ok(())
     }
 }

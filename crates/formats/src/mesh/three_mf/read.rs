@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use glam::{DAffine3, DVec3};
 
 use super::model::{Model, Reference};
-use super::slicers::{self, Settings};
+use super::slicers::{self, Part, Settings};
 use super::xml::{corrupt, for_each_element};
 use crate::mesh::Contents;
 use crate::mesh::instances::Instances;
@@ -31,7 +31,7 @@ pub fn read(input: &Input) -> Result<Contents> {
                     .for_each(|target| root = key(&target));
                 Ok(())
             })?,
-            name if slicers::FILES.contains(&name) => settings = slicers::read(&member?)?,
+            name if slicers::holds_settings(name) => settings.extend(slicers::read(&member?)?),
             name if name.ends_with(".model") => _ = models.insert(name.to_owned(), Model::read(&member?)?),
             _ => {}
         }
@@ -41,17 +41,18 @@ pub fn read(input: &Input) -> Result<Contents> {
     };
     let meshes = models.values().flat_map(|model| model.objects.values()).map(|object| &object.mesh);
     let instances = Instances::new(meshes.map(|mesh| mesh.vertices.len() + mesh.triangles.len()).sum());
-    let mut builder = Builder { models: &models, instances, surfaces: vec![] };
+    let mut builder = Builder { models: &models, settings: &settings, root: &root, instances, surfaces: vec![] };
     for item in &model.build {
-        let own = settings.get(&item.id);
-        let name = own.map_or("", |own| &own.name);
-        builder.add(item, Context { file: &root, transform: DAffine3::IDENTITY, depth: 0, name, settings: own })?;
+        builder.add(item, Context { file: &root, transform: DAffine3::IDENTITY, depth: 0, name: "", part: None })?;
     }
     Ok((builder.surfaces, CoordinateSystem { units: model.unit, epsg: model.epsg, ..CoordinateSystem::default() }))
 }
 
 struct Builder<'a> {
     models: &'a HashMap<String, Model>,
+    /// Those of the objects in the root model.
+    settings: &'a HashMap<u32, Settings>,
+    root: &'a str,
     instances: Instances,
     surfaces: Vec<Surface>,
 }
@@ -63,7 +64,8 @@ struct Context<'a> {
     transform: DAffine3,
     depth: usize,
     name: &'a str,
-    settings: Option<&'a Settings>,
+    /// What the slicer says of this component.
+    part: Option<&'a Part>,
 }
 
 impl Builder<'_> {
@@ -75,21 +77,19 @@ impl Builder<'_> {
         let units = model.unit.zip(self.models[parent.file].unit);
         let scale = DAffine3::from_scale(DVec3::splat(units.map_or(1.0, |(own, outer)| own.in_terms_of(outer))));
         let transform = parent.transform * reference.transform * scale;
-        let parts = parent.settings.map_or(&[][..], |settings| &settings.parts);
-        let place =
-            parent.settings.filter(|_| parent.depth > 0).and_then(|settings| settings.components.get(&reference.id));
-        let part = place.map(|&place| &parts[place]);
-        if !part.map_or(Ok(!object.is_auxiliary), |part| part.is_printed())? {
+        if !parent.part.map_or(Ok(!object.is_auxiliary), Part::is_printed)? {
             return Ok(());
         }
-        let names = [part.map_or("", |part| &part.name), &object.mesh.name, parent.name];
+        // A copy refers to its original, which has the settings.
+        let settings = self.settings.get(&reference.id).filter(|_| file == self.root);
+        let own_name = settings.map_or("", |settings| &settings.name);
+        let names = [parent.part.map_or("", |part| &part.name), &object.mesh.name, own_name, parent.name];
         let name = names.into_iter().find(|name| !name.is_empty()).unwrap_or_default();
 
-        // A component is a whole part. Only other objects are divided into parts by ranges of triangles.
-        let divisions = if part.is_none() { parts } else { &[] };
-        let ranges = Vec::from_iter(divisions.iter().filter_map(|part| Some((part, part.triangles.clone()?))));
+        let parts = settings.map_or(&object.parts, |settings| &settings.parts);
+        let ranges = Vec::from_iter(parts.iter().filter_map(|part| Some((part, part.triangles.clone()?))));
         if ranges.is_empty() {
-            self.add_mesh(object.mesh.clone(), name, transform);
+            self.add_mesh(object.mesh.clone(), &object.colours, name, transform);
         }
         for (part, range) in ranges.iter().filter(|_| !object.mesh.triangles.is_empty()) {
             let triangles =
@@ -97,17 +97,23 @@ impl Builder<'_> {
             if part.is_printed()? {
                 self.instances.count(parent.depth, 0)?;
                 let name = if ranges.len() > 1 && !part.name.is_empty() { &part.name } else { name };
-                self.add_mesh(object.mesh.with_triangles(triangles), name, transform);
+                let colours = object.colours.get(range.clone()).unwrap_or_default();
+                self.add_mesh(object.mesh.with_triangles(triangles), colours, name, transform);
             }
         }
-        let own = Context { file, transform, depth: parent.depth + 1, name, ..parent };
-        object.components.iter().try_for_each(|component| self.add(component, own))
+        object.components.iter().enumerate().try_for_each(|(place, component)| {
+            let part = settings.and_then(|settings| settings.of_component(place, component.id));
+            self.add(component, Context { file, transform, depth: parent.depth + 1, name, part })
+        })
     }
 
-    fn add_mesh(&mut self, mut mesh: Surface, name: &str, transform: DAffine3) {
+    fn add_mesh(&mut self, mut mesh: Surface, colours: &[[[u8; 3]; 3]], name: &str, transform: DAffine3) {
         if !mesh.triangles.is_empty() {
             mesh.name = name.into();
             mesh.weld();
+            if !colours.is_empty() {
+                mesh.colour_corners(colours);
+            }
             mesh.unify_colours();
             mesh.transform(transform);
             self.surfaces.push(mesh);

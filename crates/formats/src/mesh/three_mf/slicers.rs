@@ -1,34 +1,63 @@
 //! What slicers keep beside the model: the names of parts, and which of them are not to be printed.
 //!
-//! PrusaSlicer has an object's parts in one mesh, as ranges of triangles. Bambu Studio and OrcaSlicer have them as
-//! components.
+//! Slic3r and PrusaSlicer have an object's parts in one mesh, as ranges of triangles. Bambu Studio and OrcaSlicer have
+//! them as components. Cura marks whole objects.
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use super::xml::for_each_element;
+use super::xml::{Element, for_each_element};
 use crate::Input;
 use isomarch_core::error::{Result, bail};
 
-pub const FILES: [&str; 2] = ["metadata/slic3r_pe_model.config", "metadata/model_settings.config"];
+/// Each fork of a slicer has its own name for the file.
+pub fn holds_settings(name: &str) -> bool {
+    name.starts_with("metadata/") && (name.ends_with("_model.config") || name.ends_with("/model_settings.config"))
+}
+
+pub fn marks_cura_modifier(setting: &Element) -> Result<bool> {
+    const KINDS: [&str; 4] = ["anti_overhang_mesh", "support_mesh", "infill_mesh", "cutting_mesh"];
+    let [name, key] = setting.texts(["name", "key"])?;
+    let is_kind = name.or(key).is_some_and(|name| KINDS.contains(&name.trim_start_matches("cura:")));
+    Ok(is_kind && (setting.1.eq_ignore_ascii_case("true") || setting.1 == "1"))
+}
 
 #[derive(Default)]
 pub struct Settings {
     pub name: String,
     pub parts: Vec<Part>,
-    /// The place among `parts` of each component, by its id.
-    pub components: HashMap<u32, usize>,
+}
+
+impl Settings {
+    /// A pasted part has the id of its original, so its place among the components decides first.
+    pub fn of_component(&self, place: usize, id: u32) -> Option<&Part> {
+        self.parts.get(place).into_iter().chain(&self.parts).find(|part| part.component == Some(id))
+    }
 }
 
 #[derive(Default)]
 pub struct Part {
     pub name: String,
     pub triangles: Option<RangeInclusive<usize>>,
+    component: Option<u32>,
     kind: String,
 }
 
 impl Part {
-    /// Modifiers and the blockers and enforcers of supports are not.
+    pub fn of(element: &Element) -> Result<Self> {
+        let [component, first, last, start, end] =
+            element.numbers::<u32, _>(["id", "firstid", "lastid", "ts", "te"])?;
+        let triangles = first.or(start).zip(last.or(end)).map(|(first, last)| first as usize..=last as usize);
+        let [kind, is_modifier] = element.texts(["subtype", "modifier"])?;
+        let kind = if is_modifier.is_some_and(|flag| flag == "1") {
+            "modifier".into()
+        } else {
+            kind.unwrap_or_default().into()
+        };
+        Ok(Self { name: String::new(), triangles, component, kind })
+    }
+
+    /// Modifiers, and the blockers and enforcers of supports, seams and brims, are not.
     pub fn is_printed(&self) -> Result<bool> {
         let kind = self.kind.to_lowercase();
         if kind.contains("negative") {
@@ -38,7 +67,7 @@ impl Part {
                 self.name
             );
         }
-        Ok(!kind.contains("modifier") && !kind.contains("support"))
+        Ok(matches!(&*kind.replace('_', ""), "" | "modelpart" | "normalpart"))
     }
 }
 
@@ -49,13 +78,7 @@ pub fn read(input: &Input) -> Result<HashMap<u32, Settings>> {
         match (element.name(), objects.last_mut().filter(|_| is_in_object)) {
             ("object", _) => (is_in_object, _) = (true, objects.push((element.number("id")?, Settings::default()))),
             ("plate" | "assemble", _) => is_in_object = false,
-            ("part" | "volume", Some((_, object))) => {
-                let [component, first, last] = element.numbers::<u32, _>(["id", "firstid", "lastid"])?;
-                let triangles = first.zip(last).map(|(first, last)| first as usize..=last as usize);
-                let kind = element.text("subtype")?.unwrap_or_default();
-                object.components.extend(component.map(|id| (id, object.parts.len())));
-                object.parts.push(Part { name: String::new(), triangles, kind });
-            }
+            ("part" | "volume", Some((_, object))) => object.parts.push(Part::of(&element)?),
             ("metadata", Some((_, object))) => {
                 let [key, value] = element.texts(["key", "value"])?.map(Option::unwrap_or_default);
                 match (&*key, object.parts.last_mut()) {

@@ -72,7 +72,7 @@ fn write_model(surfaces: &[&Surface], system: CoordinateSystem, out: &mut (impl 
             name.replace(|character: char| character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}'), " "),
         );
         let (group, colours) = (surfaces.len() + id, &surface.vertex_colours.colours);
-        let palette = Vec::from_iter(colours.iter().unique());
+        let palette = Vec::from_iter(colours.iter().chain(surface.vertex_colours.corners.values().sorted()).unique());
         let indices: HashMap<_, _> = palette.iter().copied().zip(0..).collect();
         if !palette.is_empty() {
             let entries = palette
@@ -111,7 +111,8 @@ fn write_model(surfaces: &[&Surface], system: CoordinateSystem, out: &mut (impl 
                 let [x, y, z] = digits.each_mut();
                 push(text, ["<triangle v1=\"", x.format(a), "\" v2=\"", y.format(b), "\" v3=\"", z.format(c), "\""]);
                 if !colours.is_empty() {
-                    let [a, b, c]: [u32; 3] = [a, b, c].map(|vertex| indices[&colours[vertex as usize]]);
+                    let [a, b, c]: [u32; 3] =
+                        surface.vertex_colours.of_triangle([a, b, c]).map(|colour| indices[&colour]);
                     text.extend(format!(r#" pid="{group}" p1="{a}" p2="{b}" p3="{c}""#).bytes());
                 }
                 text.extend(b"/>\n");

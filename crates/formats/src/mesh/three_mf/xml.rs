@@ -10,7 +10,8 @@ use quick_xml::events::{BytesStart, Event};
 use crate::{Input, text};
 use isomarch_core::error::{Error, Result, error};
 
-pub struct Element<'a>(&'a BytesStart<'a>);
+/// A start tag, and for a setting the text after it.
+pub struct Element<'a>(&'a BytesStart<'a>, pub &'a str);
 
 pub fn corrupt(cause: impl Display) -> Error {
     error!(Malformed, "the model is corrupt ({cause}); export it again")
@@ -19,12 +20,20 @@ pub fn corrupt(cause: impl Display) -> Error {
 /// Visits each start tag.
 pub fn for_each_element(input: &Input, mut visit: impl FnMut(Element) -> Result<()>) -> Result<()> {
     let (mut reader, mut buffer, mut depth) = (quick_xml::Reader::from_reader(input.stream()?), Vec::new(), 0usize);
+    let mut setting = None::<(BytesStart, String)>;
     loop {
         buffer.clear();
         match reader.read_event_into(&mut buffer).map_err(corrupt)? {
-            Event::Start(tag) => (depth, _) = (depth + 1, visit(Element(&tag))?),
-            Event::Empty(tag) => visit(Element(&tag))?,
-            Event::End(_) => depth = depth.saturating_sub(1),
+            Event::Start(tag) if matches!(Element(&tag, "").name(), "metadata" | "setting") => {
+                (depth, setting) = (depth + 1, Some((tag.into_owned(), String::new())))
+            }
+            Event::Start(tag) => (depth, _) = (depth + 1, visit(Element(&tag, ""))?),
+            Event::Empty(tag) => visit(Element(&tag, ""))?,
+            Event::Text(text) => setting.iter_mut().for_each(|(_, all)| all.push_str(&text)),
+            Event::End(_) => {
+                depth = depth.saturating_sub(1);
+                setting.take().map_or(Ok(()), |(tag, text)| visit(Element(&tag, text.trim())))?
+            }
             Event::Eof => return if depth == 0 { Ok(()) } else { Err(corrupt("it ends early")) },
             _ => {}
         }

@@ -1,8 +1,13 @@
 //! Wavefront OBJ. Coordinates are read and written as they are, with no change of up axis.
 
+mod materials;
+
+use std::collections::HashMap;
+
 use glam::DVec3;
 use itertools::Itertools;
 
+pub use self::materials::Materials;
 use super::faces::Faces;
 use super::records::{push_line, write_blocks, write_ranges};
 use super::{Contents, Format, Reader, WriteSettings};
@@ -14,7 +19,7 @@ use isomarch_core::mesh::{GREY, Shading, Surface, VertexColours};
 pub(super) const FORMAT: Format = Format {
     file_type: FileType { name: "obj", encoding: Encoding::Text },
     reader: Some(Reader { recognises, read }),
-    write,
+    write: |surfaces, settings, out| write(surfaces, settings, None, out),
     stream: None,
     without_units: None,
     has_normals: true,
@@ -35,6 +40,8 @@ fn read(input: &Input) -> Result<Contents> {
     let (mut points, mut colours) = (Vec::new(), Vec::new());
     let mut faces = Faces::default();
     let mut comments = String::new();
+    // Each material that is used, with the number of triangles before it.
+    let (mut library, mut uses, mut triangles) = (HashMap::new(), Vec::new(), 0usize);
     let mut lines = text::lines(&text);
     while let Some((line, first)) = lines.next() {
         let (first, comment) = first.split_once('#').unwrap_or((first, ""));
@@ -57,6 +64,7 @@ fn read(input: &Input) -> Result<Contents> {
                 }
             }
             Some("f" | "F") => {
+                triangles += words.clone().count().saturating_sub(2);
                 for word in words {
                     let bad_index = || {
                         error!(Malformed, "line {line}: '{}' is not a vertex index; mend the face", text::excerpt(word))
@@ -68,6 +76,8 @@ fn read(input: &Input) -> Result<Contents> {
                 }
                 faces.end_face();
             }
+            Some("mtllib") => library.extend(materials::read(input, statement.trim()["mtllib".len()..].trim())),
+            Some("usemtl") => uses.push((triangles, words.join(" "))),
             Some("surf") => {
                 bail!(Unsupported, "line {line}: free-form surfaces are not read; export the model as polygons")
             }
@@ -84,13 +94,23 @@ fn read(input: &Input) -> Result<Contents> {
     colours.resize(if colours.is_empty() { 0 } else { points.len() }, GREY);
     let mut surface = faces.into_surface(points, VertexColours::new(colours))?;
     surface.weld();
+    if surface.vertex_colours.is_empty() && uses.iter().any(|(_, name)| library.contains_key(name)) {
+        let (mut colours, mut current) = (Vec::new(), GREY);
+        for (start, name) in uses {
+            colours.resize(start, [std::mem::replace(&mut current, library.get(&name).copied().unwrap_or(GREY)); 3]);
+        }
+        colours.resize(surface.triangles.len(), [current; 3]);
+        surface.colour_corners(&colours);
+    }
     surface.unify_colours();
     Ok((vec![surface], CoordinateSystem::find_in(&comments)))
 }
 
-fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
+/// `library` is the name of the file of materials.
+fn write(surfaces: &[Surface], settings: WriteSettings, library: Option<&str>, out: &mut dyn Sink) -> Result<()> {
     writeln!(out, "# isomarch")?;
     settings.system.words().iter().try_for_each(|word| writeln!(out, "# {word}"))?;
+    library.iter().try_for_each(|name| writeln!(out, "mtllib {name}"))?;
     let (mut first, mut first_normal) = (1, 1);
     for surface @ Surface { name, colour, .. } in surfaces {
         writeln!(
@@ -101,7 +121,7 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
                 "_"
             )
         )?;
-        // Vertex colours need no `.mtl` file, and Blender and MeshLab read them.
+        // Vertex colours also come through a pipe, and Blender and MeshLab read them.
         write_ranges(out, [surface.vertices.len()].into_iter(), |(_, run), text| {
             for vertex in run {
                 match surface.origin == DVec3::ZERO && !surface.is_clipped {
@@ -118,6 +138,7 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
         if let Some(Shading { normals, .. }) = &shading {
             write_blocks(out, normals, |run, text| run.iter().for_each(|&normal| push_line(text, "vn ", normal)))?;
         }
+        library.iter().try_for_each(|_| writeln!(out, "usemtl {}", materials::name(surface)))?;
         write_ranges(out, [surface.triangles.len()].into_iter(), |(_, run), text| {
             let mut digits = itoa::Buffer::new();
             for triangle in run {

@@ -1,28 +1,13 @@
-//! VTK's XML polygonal data, with raw appended arrays. Each triangle has the labels `inside` and `outside` it.
+//! Writes VTK's XML polygonal data, with raw appended arrays. Each triangle has the labels `inside` and `outside` it.
 
-use super::records::write_blocks;
-use super::{Format, WriteSettings};
-use crate::{Encoding, FileType, Sink};
+use crate::Sink;
+use crate::mesh::WriteSettings;
+use crate::mesh::records::write_blocks;
 use isomarch_core::error::Result;
 use isomarch_core::geometry::Coordinate;
 use isomarch_core::mesh::{Partition, Surface, VertexColours};
 
-pub(super) const FORMAT: Format = Format {
-    file_type: FileType { name: "vtp", encoding: Encoding::Binary },
-    reader: None,
-    write: |surfaces, settings, out| match Surface::need_doubles(surfaces) {
-        true => write::<f64>(surfaces, settings, out),
-        false => write::<f32>(surfaces, settings, out),
-    },
-    stream: None,
-    without_units: None,
-    has_normals: false,
-    has_colours: false,
-    has_objects: true,
-    has_origin: true,
-};
-
-fn write<C: Coordinate>(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
+pub fn write<C: Coordinate>(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
     let partition = Partition::<C>::of(surfaces);
     let Partition { vertices, triangles, sides, vertex_colours: VertexColours { values, .. }, .. } = &partition;
     let is_signed = surfaces.iter().all(|surface| i64::try_from(surface.value()).is_ok());
@@ -44,6 +29,7 @@ fn write<C: Coordinate>(surfaces: &[Surface], settings: WriteSettings, out: &mut
         r#"<?xml version="1.0"?>"#.into(),
         format!("<!-- isomarch {} -->", settings.system.words().join(" ")),
         r#"<VTKFile type="PolyData" version="1.0" byte_order="LittleEndian" header_type="UInt64"><PolyData>"#.into(),
+        settings.system.space.map(|space| field_data("SPACE", space.name())).unwrap_or_default(),
         format!(r#"<Piece NumberOfPoints="{}" NumberOfPolys="{}">"#, vertices.len(), triangles.len()),
         format!("<Points>{}</Points>", array(0, &format!("Float{}", 8 * size_of::<C>()), r#"NumberOfComponents="3""#)),
         format!(
@@ -87,4 +73,12 @@ fn write<C: Coordinate>(surfaces: &[Surface], settings: WriteSettings, out: &mut
         values.iter().try_for_each(|value| out.write_all(&value.to_le_bytes()))?;
     }
     Ok(out.write_all(b"\n</AppendedData></VTKFile>\n")?)
+}
+
+/// A string that describes the whole, as the numbers of its bytes. 3D Slicer looks there for the frame.
+fn field_data(name: &str, text: &str) -> String {
+    let bytes = String::from_iter(text.bytes().map(|byte| format!("{byte} ")));
+    format!(
+        r#"<FieldData><Array type="String" Name="{name}" NumberOfTuples="1" format="ascii">{bytes}0</Array></FieldData>"#
+    )
 }

@@ -1,0 +1,131 @@
+"""Other libraries' images, which know where they lie. Each is saved in a format that says so, for our reader of it."""
+
+import json
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import plain_array
+
+ZARR_CHUNK_BYTES = 1 << 26
+
+
+def is_placed(source: Any) -> bool:
+    """Those libraries are not imported, so their objects are known by their attributes."""
+    if isinstance(source, np.ndarray):
+        return False
+    if hasattr(source, "dims") and hasattr(source, "coords") and hasattr(source, "to_masked_array"):
+        return bool(source.coords) or {"x", "y"} <= set(source.dims)
+    return any(hasattr(source, name) for name in ("dataobj", "GetSpacing", "get_center_of_mass"))
+
+
+def save(source: Any, stem: str) -> str:
+    if hasattr(source, "coords"):
+        save_xarray(source, stem + ".zarr")
+        return stem + ".zarr"
+    save_image(*image_parts(source), stem + ".nrrd")
+    return stem + ".nrrd"
+
+
+def image_parts(image: Any) -> tuple[NDArray[Any], int, NDArray[np.float64], str, str]:
+    """The samples with x first, how many of their axes are of space, the affine, the frame and the unit."""
+    if hasattr(image, "dataobj"):
+        samples = plain_array(image.dataobj)
+        unit = image.header.get_xyzt_units()[0] if hasattr(image.header, "get_xyzt_units") else "mm"
+        affine = image.header.get_best_affine() if image.affine is None else image.affine
+        return samples, min(samples.ndim, 3), affine, "RAS", "mm" if unit == "unknown" else unit
+    space, unit = "LPS", "mm"
+    if hasattr(image, "GetPointData"):
+        samples, first = vtk_samples(image)
+        direction = [image.GetDirectionMatrix().GetElement(row, column) for row, column in np.ndindex(3, 3)]
+        origin, spacing, space, unit = [0.0] * 3, image.GetSpacing(), "", ""
+        image.TransformContinuousIndexToPhysicalPoint(first, origin)
+    elif hasattr(image, "GetSpacing"):
+        origin, spacing, direction = image.GetOrigin(), image.GetSpacing(), image.GetDirection()
+        samples = itk_samples(image)
+    else:
+        origin, spacing, direction, samples = image.origin, image.spacing, image.direction, image.numpy()
+    rank = min(len(spacing), 3)
+    affine = np.eye(4)
+    affine[:rank, :rank] = (np.reshape(direction, (len(spacing), -1)) * list(spacing))[:rank, :rank]
+    affine[:rank, 3] = list(origin)[:rank]
+    return plain_array(samples), rank, affine, space, unit
+
+
+def itk_samples(image: Any) -> NDArray[Any]:
+    if hasattr(image, "GetPixelID"):
+        import SimpleITK
+
+        samples = SimpleITK.GetArrayViewFromImage(image)
+    else:
+        samples = np.asarray(image)
+    # The components of a vector stay last.
+    rank = len(image.GetSpacing())
+    return np.transpose(samples, [*reversed(range(rank)), *range(rank, samples.ndim)])
+
+
+def vtk_samples(image: Any) -> tuple[NDArray[Any], list[float]]:
+    """The active scalars, and the indices of the first."""
+    for data, is_in_cells in ((image.GetPointData(), False), (image.GetCellData(), True)):
+        if (scalars := data.GetScalars()) is not None:
+            between = (np.array(image.GetDimensions()) > 1) & is_in_cells
+            shape = np.array(image.GetDimensions()) - between
+            samples = np.asarray(memoryview(scalars)).reshape(*shape[::-1], -1).transpose(2, 1, 0, 3)
+            return samples, list(image.GetExtent()[::2] + between / 2)
+    raise ValueError("the image has no active scalars; choose an array with SetActiveScalars")
+
+
+def save_image(samples: NDArray[Any], rank: int, affine: NDArray[np.float64], space: str, unit: str, path: str) -> None:
+    """As NRRD. The axes after those of space become one of frames."""
+    samples = samples.reshape(*samples.shape[:rank], *[1] * (3 - rank), -1, order="F")
+    dtype = {"bool": "uint8", "float16": "float32"}.get(samples.dtype.name, samples.dtype.name)
+    x, y, z, origin = (f"({','.join(map(repr, column.tolist()))})" for column in np.asarray(affine, float)[:3].T)
+    fields = {
+        "type": {"float32": "float", "float64": "double"}.get(dtype, dtype),
+        "dimension": 4,
+        "sizes": " ".join(map(str, samples.shape)),
+        **({"space": space} if space else {"space dimension": 3}),
+        "space directions": f"{x} {y} {z} none",
+        "space origin": origin,
+        **({"space units": " ".join([f'"{unit}"'] * 3)} if unit else {}),
+        "endian": "little",
+        "encoding": "raw",
+    }
+    with open(path, "wb") as file:
+        file.write(("NRRD0005\n" + "".join(f"{key}: {value}\n" for key, value in fields.items()) + "\n").encode())
+        for frame in samples.T:
+            for plane in frame:
+                file.write(np.ascontiguousarray(plane, np.dtype(dtype).newbyteorder("<")).data)
+
+
+def save_xarray(array: Any, folder: str) -> None:
+    """As xarray's own Zarr, which would need the zarr package."""
+    numeric = {str(name): each for name, each in array.coords.items() if each.dtype.kind in "iuf"}
+    numeric = {name: each for name, each in numeric.items() if name.replace("_", "").isalnum() and name.isascii()}
+    # A dimension of dates or of names is one of frames.
+    others = {name: "time" for name in array.dims if name in array.coords and array[name].dtype.kind not in "iuf"}
+    stated = {"coordinates": " ".join(name for name in numeric if name not in array.dims)}
+    stated |= {key: value for key, value in array.encoding.items() if key == "grid_mapping"}
+    os.mkdir(folder)
+    save_json({"zarr_format": 2}, folder, ".zgroup")
+    for name, each in [*numeric.items(), ("samples-0", array.assign_attrs(stated))]:
+        values = np.atleast_1d(plain_array(each.data))
+        rows = max(1, min(len(values), ZARR_CHUNK_BYTES // max(1, values[:1].nbytes)))
+        chunks = [rows, *values.shape[1:]]
+        own = os.path.join(folder, name)
+        os.mkdir(own)
+        layout = {"shape": values.shape, "chunks": chunks, "dtype": values.dtype.str, "order": "C", "zarr_format": 2}
+        save_json(layout | dict.fromkeys(["compressor", "filters", "fill_value"]), own, ".zarray")
+        attributes = {str(key): value for key, value in each.attrs.items()}
+        save_json(attributes | {"_ARRAY_DIMENSIONS": [others.get(dim, str(dim)) for dim in each.dims]}, own, ".zattrs")
+        for index, start in enumerate(range(0, len(values), rows)):
+            with open(os.path.join(own, str(index) + ".0" * (values.ndim - 1)), "wb") as file:
+                file.write(np.ascontiguousarray(values[start : start + rows]).data)
+                file.truncate(rows * values[:1].nbytes)
+
+
+def save_json(value: dict[str, Any], folder: str, name: str) -> None:
+    with open(os.path.join(folder, name), "w") as file:
+        json.dump(value, file, default=lambda other: other.tolist() if hasattr(other, "tolist") else str(other))
