@@ -65,6 +65,8 @@ pub struct Reading {
     pub is_for_mesh: bool,
     /// Every step follows columns and rows that are unevenly spaced. Otherwise they are evened out first.
     pub follows_stops: bool,
+    /// How many steps the surface reaches past the last samples.
+    pub margin: f64,
     /// The grid is described or converted as it is, without the field that goes on beyond it.
     pub is_as_stored: bool,
     /// These spread a field into its background.
@@ -122,7 +124,14 @@ impl Planner {
             && clips.is_empty()
             && surface.sharp.is_none()
             && refine.smooth == 0;
+        let marching = Marching {
+            border: surface.border,
+            topology: surface.topology,
+            missing: edit.missing,
+            sharp: surface.sharp,
+        };
         let reading = Reading {
+            margin: marching.margin(),
             wants_labels: mesher.labels().is_some(),
             is_for_mesh: !goal.wants_samples(),
             follows_stops: only_marches && !matches!(goal, Goal::Contours(_) | Goal::Grid | Goal::Distances),
@@ -136,12 +145,7 @@ impl Planner {
         };
         Plan {
             reading,
-            marching: Marching {
-                border: surface.border,
-                topology: surface.topology,
-                missing: edit.missing,
-                sharp: surface.sharp,
-            },
+            marching,
             refining: Refining::new(options, &mesher, clips_whole_mesh),
             is_refined: refine.smooth > 0 || Simplification::new(refine).is_some() || !clips.is_empty(),
             joins_objects: goal.wants_one_surface() && goal != Goal::Metrics && mesher.labels().is_none(),

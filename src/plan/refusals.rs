@@ -115,7 +115,7 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         (is_grid, &[NORMALS, ASCII, SHARP, BLOCKY, LABEL, NAMES, CONFORMING, MISSING, RELIEF, SMOOTH, SIMPLIFY, MAX_ERROR, SPLIT, COLOUR, COLOUR_BY, FIT, ON_BED], format_args!("is for a mesh, and the result is a grid; leave it out, or write a mesh"), ALONE),
         (is_grid && !has_offsets, &[LARGEST, MIN_VOLUME], format_args!("cleans up a mesh, or a grid that is offset; write a mesh"), ALONE),
         (is_grid && edit.hollow == 0.0, &[FILL_CAVITIES], format_args!("cleans up a mesh, or a grid that is hollowed; write a mesh"), ALONE),
-        (is_unedited, &[LEVEL, INSIDE, SDF, BORDER, TOPOLOGY, LABELS], format_args!("serves only to edit the grid, and no step of editing is given; leave it out"), ALONE),
+        (is_unedited, &[LEVEL, INSIDE, SDF, BORDER, TOPOLOGY], format_args!("serves only to edit the grid, and no step of editing is given; leave it out"), ALONE),
         // Jobs that make no scene
         ((is_grid || is_part) && levels.are_several, &[LEVEL], format_args!("is given more than once, and this takes one; leave out the others"), ALONE),
         (is_grid || is_part || is_contour, &[FRAME_RANGE], format_args!("must be a number, since this takes one frame"), ALONE),

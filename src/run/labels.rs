@@ -14,6 +14,7 @@ use super::{Context, Reader, Task, Transform, Unrefined};
 use crate::options::{ALLOW_EMPTY, CONFORMING, LABEL, LABELS, LEVEL};
 use crate::plan::{Faces, LabelChoice, Measuring, Refinement};
 use isomarch_core::error::{Error, Result, bail, empty};
+use isomarch_core::geometry::Bounds;
 use isomarch_core::grid::{Content, Grid, Header};
 use isomarch_core::mesh::{Label, Surface};
 use isomarch_core::observer::Stage;
@@ -136,13 +137,15 @@ pub fn mesh(task: &Task, choice: &LabelChoice, faces: Option<&Faces>) -> Result<
     let transform = Transform::for_grid(plan, &map.header, context)?;
     let mut editor = Editor::new(plan, &map.header, transform, context);
     let (mut surfaces, mut provenance) = (Vec::new(), Provenance::default());
+    let bounds = grids.iter().map(|LabelGrid { grid, .. }| grid.header.placement.bounds(grid.header.dims, 0.5));
+    let outlined = map.header.is_of_outlines.then(|| bounds.fold(Bounds::default(), Bounds::union));
     for LabelGrid { grid, wanted } in grids {
         let extent = extent_of(plan, &grid.header, &transform);
         let mut isosurface = Isosurface::of_labels(editor.edit_labels(grid)?, plan, context);
         isosurface.extent = Some(editor.edited_extent(&extent, &isosurface.grid.header));
         let mut of_layer;
         (of_layer, provenance) =
-            march_labels(&isosurface, &|value| map.wants(&wanted, value), faces, &transform, task)?;
+            march_labels(&isosurface, &|value| map.wants(&wanted, value), faces, outlined, &transform, task)?;
         wanted.warn_of_unmet(context);
         for surface in &mut of_layer {
             let named = map.named(&wanted, surface.label.take().unwrap_or_default());
@@ -158,27 +161,33 @@ pub fn mesh(task: &Task, choice: &LabelChoice, faces: Option<&Faces>) -> Result<
     Ok(Unrefined { surfaces, transform, provenance: Some(provenance) })
 }
 
+/// `outlined` are the bounds of all layers, if each has been drawn from outlines on its own lattice.
 fn march_labels(
     isosurface: &Isosurface,
     is_wanted: &(dyn Fn(i128) -> bool + Sync),
     faces: Option<&Faces>,
+    outlined: Option<Bounds>,
     transform: &Transform,
     task: &Task,
 ) -> Result<(Vec<Surface>, Provenance)> {
     let (Task { plan, context, .. }, Header { placement, dims, .. }) = (task, &isosurface.grid.header);
     let reach = plan.edits.growth() / transform.unit_scale() / placement.finest_step();
-    let clips =
-        place_clips(plan, placement.transformed(transform.conversion).corners(*dims, 0.5 + reach), 0.0, transform)?;
+    let margin = reach * placement.finest_step();
+    let corners = outlined.map_or(placement.corners(*dims, 0.5 + reach), |Bounds { min, max }| {
+        Bounds { min: min - margin, max: max + margin }.corners()
+    });
+    let clips = place_clips(plan, corners.map(|corner| transform.conversion.transform_point3(corner)), 0.0, transform)?;
     if let Some(faces) = faces {
         let surfaces = FaceMesher { task, faces, transform }.surfaces(&isosurface.grid, None, is_wanted, &clips)?;
         return Ok((surfaces, Provenance { is_grid: true, clips, ..Provenance::default() }));
     }
     let is_offset = !plan.edits.offsets.is_empty();
     let (extraction, mut provenance) =
-        isosurface.extraction_to_refine(transform, plan.refining.smooths() || is_offset)?;
+        isosurface.extraction_to_refine(transform, (plan.refining.smooths() && outlined.is_none()) || is_offset)?;
     // Offsets take the vertices off the grid's edges, and growing takes them past its caps.
-    provenance.mask_grid.take_if(|_| is_offset);
-    if reach > 0.0 {
+    // Outlines have no steps to smooth, and their lattice cuts nothing off.
+    provenance.mask_grid.take_if(|_| is_offset || outlined.is_some());
+    if reach > 0.0 || outlined.is_some() {
         provenance.caps = Caps::default();
     }
     let surfaces = extraction.labels(is_wanted, &context.progress(Stage::Meshing))?.into_values().collect();

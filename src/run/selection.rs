@@ -64,6 +64,10 @@ impl LabelSelection {
                 entry.name.as_ref().is_some_and(|name| name.to_lowercase() == word.to_lowercase())
             };
             match word.parse() {
+                // A file of layers says which of them have a value.
+                Ok(value) if of_file.iter().any(|entry| entry.value == value && layers.contains(&entry.layer)) => {
+                    of_file.iter().filter(|entry| entry.value == value).map(|entry| (entry.layer, value)).collect()
+                }
                 Ok(value) => layers.iter().map(|&layer| (layer, value)).collect(),
                 Err(_) => known.values().filter(is_named).map(|entry| (entry.layer, entry.value)).collect(),
             }

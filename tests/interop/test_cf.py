@@ -114,13 +114,20 @@ def test_uneven_coordinates(isomarch, save):
     [row] = isomarch(f"stats {save('z y x', samples, {'z': uneven})}")
     assert (row["centroid"], row["volume"]) == (approx([2, 2, 10]), approx(1.5))
     name = save("z y x", samples, {"y": uneven})
-    isomarch(f"info {name}", fails_with="unevenly spaced coordinates of 'y'")
+    [row] = isomarch(f"stats {name}")
+    assert (row["centroid"], row["volume"]) == (approx([2, 10, 2]), approx(1.5))
+    name = save("z y x", samples, {"y": [0.0, 1, 19, 10, 50]})
+    isomarch(f"info {name}", fails_with="unordered coordinates of 'y'")
     assert isomarch(f"info {name} --axes zyx")[0]["spacing"] == [1, 1, 1]
 
 
 def test_auxiliary_coordinates_are_no_grid(isomarch, save):
     name = save("z y x", SAMPLES, {"lat": (("y", "x"), SAMPLES[0] * 1.0)})
-    assert isomarch(f"info {name}")[0]["dims"] == [7, 6, 5]
+    isomarch(f"info {name}", fails_with="curved auxiliary coordinates 'lat'")
+    assert isomarch(f"info {name} --spacing 1")[0]["dims"] == [7, 6, 5]
+    north, east = np.meshgrid(40 + 0.5 * np.arange(6), 10 + 2.0 * np.arange(7), indexing="ij")
+    name = save("z y x", SAMPLES, {"lat": (("y", "x"), north), "lon": (("y", "x"), east)})
+    assert isomarch(f"info {name}")[0]["spacing"] == [2, 0.5, 1]
 
 
 def test_dimension_scales_without_netcdf(isomarch):
@@ -226,13 +233,12 @@ def test_indices_and_levels_have_no_unit(isomarch, save):
     metres = {
         name: (name, np.arange(size) * 1.0, {"units": "m"}) for name, size in zip("zyx", SAMPLES.shape, strict=True)
     }
-    name = save("z y x", SAMPLES, {"z": metres["z"], "lat": (("y", "x"), SAMPLES[0] * 1.0)})
+    name = save("z y x", SAMPLES, {"z": metres["z"]})
     assert isomarch(f"info {name}")[0]["units"] is None
-    assert "auxiliary coordinates 'lat'" in notes(name)
     sigma = ("z", np.linspace(-1, 0, 5), {"formula_terms": "sigma: z depth: floor"})
     name = save("z y x", SAMPLES, metres | {"z": sigma}, others={"floor": (("y", "x"), SAMPLES[0])})
-    assert isomarch(f"info {name}")[0]["units"] is None
-    assert "formula_terms" in notes(name)
+    isomarch(f"info {name}", fails_with="formula_terms")
+    assert isomarch(f"info {name} --axes zyx")[0]["units"] is None
 
 
 @pytest.mark.parametrize("version", ["WKT1_GDAL", "WKT2_2019"])
@@ -297,4 +303,4 @@ def test_coordinates_that_are_not_read_are_named(isomarch, change):
     xarray.Dataset({"v": (list("zyx"), SAMPLES)}, {"x": 2.0 * np.arange(7)}).to_zarr("a.zarr", zarr_format=2)
     metadata = Path("a.zarr/x/.zarray")
     metadata.write_text(json.dumps(json.loads(metadata.read_text()) | change))
-    assert "coordinates 'x' are of a kind that is not read" in notes("a.zarr")
+    isomarch("info a.zarr", fails_with="coordinates 'x', which are of a kind that is not read")

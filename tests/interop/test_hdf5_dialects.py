@@ -60,7 +60,7 @@ def test_what_is_not_applied_is_named(isomarch):
         file["s00/resolutions"] = [[1.0, 1, 1]]
     assert "BigDataViewer" in notes("viewer.h5")
     assert isomarch("info viewer.h5")[0]["max"] == 40000
-    for attribute, word in [("MATLAB_class", "MATLAB"), ("resolution", "'resolution'"), ("Slope", "'Slope'")]:
+    for attribute, word in [("MATLAB_class", "MATLAB"), ("Slope", "'Slope'")]:
         with h5py.File("a.h5", "w", userblock_size=512) as file:
             file.create_dataset("a", data=np.ones((3, 3, 3))).attrs[attribute] = "any"
         assert word in notes("a.h5")

@@ -173,13 +173,13 @@ fn every_stage_can_be_cancelled_and_leaves_the_older_file() {
 fn errors_have_kinds() {
     let sandbox = Sandbox::with("a.npy", npy(&sphere(8)));
     sandbox.write("short.npy", &sandbox.read("a.npy")[..200]);
-    sandbox.write("a.vtp", "<VTK");
+    sandbox.write("a.fits", "SIMPLE  =");
     let kind = |name: &str, change: fn(&mut Pipeline)| {
         Source::open(sandbox.path(name)).and_then(|source| pipeline(change).mesh(&source)).unwrap_err().kind()
     };
     assert_eq!(kind("absent.npy", |_| {}), ErrorKind::Io(std::io::ErrorKind::NotFound));
     assert_eq!(kind("short.npy", |_| {}), ErrorKind::Malformed);
-    assert_eq!(kind("a.vtp", |_| {}), ErrorKind::Unsupported);
+    assert_eq!(kind("a.fits", |_| {}), ErrorKind::Unsupported);
     assert_eq!(kind("a.npy", |pipeline| pipeline.read.frame = Some(1)), ErrorKind::OptionMismatch);
     assert_eq!(
         kind("a.npy", |pipeline| pipeline.surface.level = vec![isomarch::Threshold::Value(-9.0)]),

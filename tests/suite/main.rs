@@ -38,8 +38,10 @@ mod solid;
 mod staircase;
 mod stats;
 mod streams;
-mod support;
 #[cfg(unix)]
+#[cfg(feature = "dicom")]
+mod structures;
+mod support;
 mod surroundings;
 mod transforms;
 mod trilinear;

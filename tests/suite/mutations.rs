@@ -7,7 +7,7 @@ fn files_that_isomarch_writes() {
     let sandbox = Sandbox::with("a.npy", npy(&sphere(4)));
     sandbox.write("a.nii.gz", gzip(&sandbox.run("convert a.npy -o - --format nii").ok().stdout));
     sandbox.run("convert a.npy -o a.nii -o a.nrrd").ok();
-    sandbox.run("mesh a.npy --level 1 -o a.stl -o a.ply -o a.obj").ok();
+    sandbox.run("mesh a.npy --level 1 -o a.stl -o a.ply -o a.obj -o a.vtp").ok();
     sandbox.run("mesh a.npy --level 1 --ascii -o b.stl -o b.ply").ok();
     sandbox.write("labels.npy", npy(&ndarray::arr3(&[[[1u8, 2], [2, 1]]])));
     sandbox.run("mesh labels.npy --conforming -o c.ply").ok();
@@ -39,6 +39,7 @@ fn files_that_people_type() {
     let metaimage = "NDims = 3\nDimSize = 2 1 2\nElementSpacing = 1 2 3\nTransformMatrix = 1 0 0 0 1 0 0 0 1\nElementType = MET_UCHAR\nElementDataFile = LOCAL\n0110";
     let vti = r#"<VTKFile type="ImageData"><ImageData WholeExtent="0 1 0 1 0 0" Origin="0 0 0" Spacing="1 1 1"><Piece Extent="0 1 0 1 0 0">
         <PointData><DataArray type="UInt8" Name="a" format="binary">BAAAAAABAQA=</DataArray></PointData></Piece></ImageData></VTKFile>"#;
+    let polydata = "# vtk DataFile Version 3.0\nSPACE=RAS\nASCII\nDATASET POLYDATA\nPOINTS 4 float\n0 0 0 1 0 0 0 1 0 0 0 1\nPOLYGONS 2 8\n3 0 2 1 3 0 1 3\nTRIANGLE_STRIPS 1 5\n4 1 2 3 0\n";
     let files = [
         (
             "a.asc",
@@ -48,6 +49,7 @@ fn files_that_people_type() {
         ("a.csv", "title\na;b;c\n0,5;1;2\n3;;5\n", "contour a.csv --every 1 --bands"),
         ("a.mha", metaimage, "stats a.mha"),
         ("a.vti", vti, "stats a.vti"),
+        ("a.vtk", polydata, "stats a.vtk"),
         ("names.txt", "# table\n0 none 0 0 0 0\n1 liver 200 80 60 255\n", "stats a.npy --names names.txt"),
     ];
     for (name, text, command) in files {

@@ -112,3 +112,12 @@ fn slivers_at_samples_on_the_level_do_not_cross() {
         }
     }
 }
+
+#[test]
+fn growing_across_thick_slices_has_room() {
+    let sandbox = Sandbox::with("a.npy", npy(&ndarray::Array3::from_elem([20, 20, 2], 1u8)));
+    for flags in ["--labels", "--level 0.5 --inside above"] {
+        let printed = sandbox.json(&format!("stats a.npy --spacing 0.3,0.3,3 --grow 5 {flags}"));
+        assert_within(printed["bounds"][0][2].as_f64().unwrap(), -6.5, 0.01);
+    }
+}

@@ -47,6 +47,24 @@ fn active_tiles_fill_a_fog_volume() {
 }
 
 #[test]
+fn a_fog_has_its_background_around_it() {
+    let sandbox = Sandbox::with("a.vdb", sample("fog"));
+    assert_near(&sandbox.json("info a.vdb")["dims"], [136, 128, 130]);
+    for (flags, side) in [("--level 0.25", 136.5), ("--level 0.0228 --blur 2", 144.0)] {
+        let printed = sandbox.json(&format!("stats a.vdb --inside above {flags}"));
+        assert_within(
+            printed["bounds"][1][0].as_f64().unwrap() - printed["bounds"][0][0].as_f64().unwrap(),
+            side,
+            1e-3,
+        );
+        assert_eq!(printed["touches_border"], false);
+    }
+    let [one, two] =
+        [1, 2].map(|step| sandbox.json(&format!("stats a.vdb --level 0.5 --spacing {step}"))["centroid"].clone());
+    assert_near(&two[0], 2.0 * one[0].as_f64().unwrap());
+}
+
+#[test]
 fn a_grid_is_chosen_by_name_and_has_its_own_transform() {
     let sandbox = Sandbox::with("a.vdb", sample("several"));
     sandbox.run("info a.vdb").fails(1, &["--dataset", "'box'", "'smoke'"]);
@@ -56,7 +74,7 @@ fn a_grid_is_chosen_by_name_and_has_its_own_transform() {
     assert_near(&printed["volume"], 2.0 * bevelled([30.0, 30.0, 40.0]));
     assert_near(&printed["centroid"], json!([35.0, 21.5, 53.25]));
     sandbox.run("mesh a.vdb --dataset box --colour-by a.vdb -o a.ply").fails(1, &["FILE:NAME"]);
-    sandbox.run("mesh a.vdb --dataset box --colour-by a.vdb:smoke -o a.ply").remarks(&["from 1 to 1"]);
+    sandbox.run("mesh a.vdb --dataset box --colour-by a.vdb:smoke -o a.ply").remarks(&["from 0 to 1"]);
 }
 
 #[test]
@@ -74,7 +92,7 @@ fn skipping_the_background_changes_no_byte() {
     sandbox.run("convert a.vdb -o a.npy").ok();
     for flags in ["--threads 1", "--threads 3 --border open", "--border sample --mirror x"] {
         let mesh = |name| sandbox.run(&format!("mesh {name} --level 0.7 --inside above {flags} -o -")).ok().stdout;
-        assert!(mesh("a.vdb") == mesh("a.npy"), "{flags}");
+        assert!(mesh("a.vdb --crop :,:,:") == mesh("a.npy"), "{flags}");
     }
 }
 

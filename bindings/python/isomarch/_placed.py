@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -10,19 +11,42 @@ from numpy.typing import NDArray
 from ._arrays import plain_array
 
 ZARR_CHUNK_BYTES = 1 << 26
+FRAME_NAMES = ("t", "time", "frame", "c", "channel", "band")
+# The name of an xarray's samples in its Zarr, which no coordinate has.
+SAMPLES = "samples-0"
 
 
 def is_placed(source: Any) -> bool:
     """Those libraries are not imported, so their objects are known by their attributes."""
     if isinstance(source, np.ndarray):
         return False
-    if hasattr(source, "dims") and hasattr(source, "coords") and hasattr(source, "to_masked_array"):
+    if is_xarray(source):
         return bool(source.coords) or {"x", "y"} <= set(source.dims)
     return any(hasattr(source, name) for name in ("dataobj", "GetSpacing", "get_center_of_mass"))
 
 
+def beside(source: Any, grid: Any, frame: object) -> Any:
+    """A mask or colours in the form that lays them on the source as the caller means."""
+    if is_xarray(grid) and is_xarray(source) and isinstance(frame, int) and grid.ndim > 3:
+        outer = [name for name in grid.dims if str(name).lower() in FRAME_NAMES] or grid.dims
+        return grid.isel({outer[0]: frame})
+    if is_xarray(grid) and isinstance(source, np.ndarray) and grid.shape == source.shape:
+        return grid.data
+    if not isinstance(grid, np.ndarray) or not is_placed(source):
+        return grid
+    if is_xarray(source) and grid.ndim <= source.ndim and grid.shape == source.shape[-grid.ndim :]:
+        like = source[(0,) * (source.ndim - grid.ndim)]
+        return beside(source, type(source)(plain_array(grid), like.coords, like.dims), frame)
+    # ITK's arrays have x last.
+    return grid.T if hasattr(source, "GetDirection") else grid
+
+
+def is_xarray(source: Any) -> bool:
+    return hasattr(source, "coords") and hasattr(source, "to_masked_array")
+
+
 def save(source: Any, stem: str) -> str:
-    if hasattr(source, "coords"):
+    if is_xarray(source):
         save_xarray(source, stem + ".zarr")
         return stem + ".zarr"
     save_image(*image_parts(source), stem + ".nrrd")
@@ -102,15 +126,20 @@ def save_image(samples: NDArray[Any], rank: int, affine: NDArray[np.float64], sp
 
 def save_xarray(array: Any, folder: str) -> None:
     """As xarray's own Zarr, which would need the zarr package."""
-    numeric = {str(name): each for name, each in array.coords.items() if each.dtype.kind in "iuf"}
-    numeric = {name: each for name, each in numeric.items() if name.replace("_", "").isalnum() and name.isascii()}
+    # Names become those of folders. "z (um)" keeps the word that tells its axis.
+    names: dict[Any, str] = {}
+    for name in dict.fromkeys([*array.dims, *array.coords]):
+        word = (re.findall(r"\w+", str(name), re.ASCII) or ["axis"])[0]
+        names[name] = word if word.lower() not in map(str.lower, names.values()) else f"{word}_{len(names)}"
+    array = array.rename({old: new for old, new in names.items() if old != new})
+    numeric = {name: each for name, each in array.coords.items() if each.dtype.kind in "iuf"}
     # A dimension of dates or of names is one of frames.
     others = {name: "time" for name in array.dims if name in array.coords and array[name].dtype.kind not in "iuf"}
     stated = {"coordinates": " ".join(name for name in numeric if name not in array.dims)}
     stated |= {key: value for key, value in array.encoding.items() if key == "grid_mapping"}
     os.mkdir(folder)
     save_json({"zarr_format": 2}, folder, ".zgroup")
-    for name, each in [*numeric.items(), ("samples-0", array.assign_attrs(stated))]:
+    for name, each in [*numeric.items(), (SAMPLES, array.assign_attrs(stated))]:
         values = np.atleast_1d(plain_array(each.data))
         rows = max(1, min(len(values), ZARR_CHUNK_BYTES // max(1, values[:1].nbytes)))
         chunks = [rows, *values.shape[1:]]
@@ -118,7 +147,8 @@ def save_xarray(array: Any, folder: str) -> None:
         os.mkdir(own)
         layout = {"shape": values.shape, "chunks": chunks, "dtype": values.dtype.str, "order": "C", "zarr_format": 2}
         save_json(layout | dict.fromkeys(["compressor", "filters", "fill_value"]), own, ".zarray")
-        attributes = {str(key): value for key, value in each.attrs.items()}
+        # xarray leaves the valid range as it was before unpacking and arithmetic.
+        attributes = {str(key): value for key, value in each.attrs.items() if not str(key).startswith("valid_")}
         save_json(attributes | {"_ARRAY_DIMENSIONS": [others.get(dim, str(dim)) for dim in each.dims]}, own, ".zattrs")
         for index, start in enumerate(range(0, len(values), rows)):
             with open(os.path.join(own, str(index) + ".0" * (values.ndim - 1)), "wb") as file:

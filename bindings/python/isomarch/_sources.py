@@ -75,14 +75,18 @@ def native_source(source: Any, options: dict[str, Any]) -> object:
 
 def call(native: Callable[[object, Any], Result], source: Source, keywords: Mapping[str, Any]) -> Result:
     options = given(keywords)
+    for name in {"mask", "colour_by"} & options.keys() if "axes" not in options else ():
+        options[name] = _placed.beside(source, options[name], options.get("frame"))
     grids = {"array": source, "mask": options.get("mask"), "colour_by": options.get("colour_by")}
     # Axes that the caller names make an xarray a bare array.
     placed = [name for name, grid in grids.items() if _placed.is_placed(grid)]
-    placed = [name for name in placed if not ("axes" in options and hasattr(grids[name], "coords"))]
+    placed = [name for name in placed if not ("axes" in options and _placed.is_xarray(grids[name]))]
     if not placed:
         return call_with_arrays(native, source, options)
     with tempfile.TemporaryDirectory(dir=options.get("temp_dir")) as folder:
         paths = {name: _placed.save(grids[name], os.path.join(folder, name)) for name in placed}
+        if "array" in paths and _placed.is_xarray(source):
+            options["dataset"] = _placed.SAMPLES
         return call_with_arrays(native, paths.pop("array", source), options | paths)
 
 

@@ -70,7 +70,9 @@ def test_keywords_give_the_bytes_of_flags(flags, keywords):
     assert np.array_equal(isomarch.mesh(BALL, **keywords).vertices, isomarch.mesh("array.npy", **keywords).vertices)
 
 
-@pytest.mark.parametrize(("name", "keywords"), [("mesh", _keywords.WriteOptions), ("contour", _keywords.ContourOptions)])
+@pytest.mark.parametrize(
+    ("name", "keywords"), [("mesh", _keywords.WriteOptions), ("contour", _keywords.ContourOptions)]
+)
 def test_every_flag_is_a_keyword_that_the_native_code_knows(name, keywords):
     text = subprocess.check_output([COMMAND, name, "--help"], text=True)
     flags = {flag.replace("-", "_") for flag in re.findall(r"^\s+(?:-\w, )?--([a-z-]+)", text, re.MULTILINE)}
@@ -78,7 +80,7 @@ def test_every_flag_is_a_keyword_that_the_native_code_knows(name, keywords):
     known = set(typing.get_type_hints(keywords))
     assert flags - of_the_shell - known <= ({"format", "ascii"} if name == "contour" else set())
     native = isomarch._native.write if name == "mesh" else isomarch._native.contours
-    for keyword in known - {"expr"}:
+    for keyword in {name for alias in known - {"expr"} for name in isomarch._options.given({alias: "x"})}:
         with pytest.raises((TypeError, ValueError, OSError)) as raised:
             native(["absent"], [], [(keyword, ["x"])])
         assert "unexpected" not in str(raised.value)

@@ -137,7 +137,16 @@ fn colour_of(cells: &[String]) -> Result<Option<[u8; 3]>, ()> {
             hex::decode(&hex[1..]).ok().and_then(|bytes| bytes.first_chunk().copied()).map(Some).ok_or(())
         }
         [red, green, blue, ..] if text::number(red).is_some() => {
-            match [red, green, blue].map(|cell| integer(cell).and_then(|number| number.try_into().ok())) {
+            // Fractions are written with a decimal point.
+            let fraction = |cell: &String| text::number(cell).filter(|number| (0.0..=1.0).contains(number));
+            let channels = [red, green, blue];
+            let are_fractions =
+                channels.iter().any(|cell| cell.contains('.')) && channels.iter().all(|cell| fraction(cell).is_some());
+            let byte = |cell: &String| match are_fractions {
+                true => fraction(cell).map(|fraction| (255.0 * fraction).round() as u8),
+                false => integer(cell)?.try_into().ok(),
+            };
+            match channels.map(byte) {
                 [Some(red), Some(green), Some(blue)] => Ok(Some([red, green, blue])),
                 _ => Err(()),
             }

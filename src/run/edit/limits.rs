@@ -133,7 +133,9 @@ impl Editor<'_> {
         }
         let (basis, widest) = (GridBasis::of(header), self.edits.widest());
         let reach = widest.map_or(0.0, Offset::length) / self.unit;
-        let margins = basis.steps_within(reach + 1.5 * basis.finest_step());
+        // The surface starts up to a step beyond its last sample, also along an axis of thick slices.
+        let (wide, within) = (basis.steps_within(reach + 1.5 * basis.finest_step()), basis.steps_within(reach));
+        let margins = [0, 1, 2].map(|axis| wide[axis].max(within[axis] + usize::from(within[axis] > 0)));
         let counts = [0, 1, 2].map(|axis| (header.dims[axis] + 2 * margins[axis]) as f64);
         let option = widest.map_or(GROW, Offset::option);
         self.check_growth(option, header, counts, &format!("choose less, or make the grid coarser with {RESAMPLE}"))?;

@@ -7,7 +7,6 @@ use crate::plan::{FilterStep, Reading};
 use crate::run::Context;
 use isomarch_core::error::Result;
 use isomarch_core::grid::{Content, Grid, Header};
-use isomarch_core::march::Border;
 use isomarch_core::number::rounded;
 use isomarch_ops::edit::{BLUR_REACH, Kernel, Labels, Resampling, Volume};
 
@@ -36,7 +35,7 @@ impl Reading {
         if self.follows_stops || !grid.header.placement.is_stretched() {
             return Ok(grid);
         }
-        let resampling = Resampling::new(&grid.header, even_steps(&grid.header), Border::Sample, Kernel::Tent)?;
+        let resampling = even_lattice(&grid.header, self.margin)?;
         if !matches!(self.filters.first(), Some(FilterStep::Resample(_))) {
             let steps = resampling.header.placement.spacing().to_array().map(rounded).join(", ");
             context.note(format!(
@@ -53,8 +52,9 @@ impl Reading {
     }
 }
 
-/// Along each axis the least gap, as far as the limits allow, and so that the last sample keeps its place.
-fn even_steps(header: &Header) -> DVec3 {
+/// Along each axis the step is the least gap, as far as the limits allow, and the first and last samples keep their places.
+/// It goes on to where the surface would be closed, `margin` gaps beyond those.
+fn even_lattice(header: &Header, margin: f64) -> Result<Resampling> {
     let Header { placement, dims, .. } = header;
     let least_gaps = [0, 1, 2].map(|axis| {
         let at = |index: usize| placement.position(DVec3::AXES[axis] * index as f64);
@@ -63,8 +63,17 @@ fn even_steps(header: &Header) -> DVec3 {
     });
     let uneven = least_gaps.iter().filter(|&&gap| gap < 0.999).count().max(1) as f64;
     let most = (AMPLE_SAMPLES / header.samples() as f64).powf(uneven.recip()).clamp(2.0, MAX_REFINEMENT);
-    DVec3::from([0, 1, 2].map(|axis| {
-        let cells = (dims[axis] - 1).max(1) as f64;
-        placement.affine.matrix3.col(axis).length() * cells / (cells * most.min(least_gaps[axis].recip())).round()
-    }))
+    let (mut firsts, mut steps, mut counts) = (DVec3::ZERO, DVec3::ONE, *dims);
+    for axis in (0..3).filter(|&axis| dims[axis] > 1) {
+        let distance = |from: f64, to: f64| {
+            placement.position(DVec3::AXES[axis] * from).distance(placement.position(DVec3::AXES[axis] * to))
+        };
+        let last = (dims[axis] - 1) as f64;
+        let cells = (last * most.min(least_gaps[axis].recip())).round();
+        steps[axis] = distance(0.0, last) / cells;
+        let [before, after] = [distance(-margin, 0.0), distance(last, last + margin)]
+            .map(|beyond| (beyond / steps[axis] - margin).round().max(0.0));
+        (firsts[axis], counts[axis]) = (-before * steps[axis], (before + cells + after) as usize + 1);
+    }
+    Resampling::starting_at(header, firsts, steps, counts, Kernel::Tent)
 }

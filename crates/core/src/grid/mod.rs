@@ -75,6 +75,8 @@ pub struct Header {
     pub content: Content,
     /// Whether this is a picture with no placement of its own, whose first row is the top.
     pub is_picture: bool,
+    /// Whether it has been drawn from outlines on a lattice of its own, which no other layer shares.
+    pub is_of_outlines: bool,
     /// Whether its format is one for maps alone.
     pub is_of_map_format: bool,
     /// Whether its file can hold several arrays or series to choose from.
@@ -110,6 +112,7 @@ impl Header {
             sample_type,
             stored_type: sample_type,
             is_picture: false,
+            is_of_outlines: false,
             is_of_map_format: false,
             has_datasets: false,
             rescale,

@@ -98,7 +98,10 @@ pub fn by_signature(head: &[u8]) -> Option<Error> {
     if head.get(128..132) == Some(b"DICM") {
         return Some(refusal("DICOM", "install a build with `--features dicom`"));
     }
-    let known = SIGNATURES.iter().find(|(signature, ..)| head.starts_with(signature));
+    // A table's heading may start with the same letters, but goes on to a separator.
+    let first_line = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let is_heading = text::is_plain(head) && first_line.iter().any(|byte| b",;\t".contains(byte));
+    let known = SIGNATURES.iter().find(|(signature, ..)| head.starts_with(signature) && !is_heading);
     known
         .map(|(_, what, way_out)| refusal(what, way_out))
         .or_else(|| is_molecule(head).then(|| refusal("a molecule", ATOMS)))

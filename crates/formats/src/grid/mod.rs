@@ -86,9 +86,9 @@ const FORMATS: &[Format] = &[
     esri::FORMAT,
     dx::FORMAT,
     sdfgen::FORMAT,
-    xsf::FORMAT,
     vasp::FORMAT,
     cube::FORMAT,
+    xsf::FORMAT,
     table::FORMAT,
 ];
 

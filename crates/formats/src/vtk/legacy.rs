@@ -45,13 +45,13 @@ pub fn read(input: &Input) -> Result<Dataset> {
 }
 
 /// Scans the whole file for header fields and arrays, skipping the values of each.
-fn walk(scanner: &mut Scanner, is_binary: bool, remarks: String) -> Result<Dataset> {
+fn walk(scanner: &mut Scanner, is_binary: bool, mut remarks: String) -> Result<Dataset> {
     let mut fields = Entries::default();
     let mut found = Vec::new();
     // The latest list of cells, with its two counts.
     let mut cells = (String::new(), [0; 2]);
     let mut section = None;
-    let mut field_arrays = 0;
+    let (mut field_arrays, mut latest_components) = (0, 0);
     while let Some(line) = scanner.next_non_blank()? {
         let words: Vec<_> = line.split_whitespace().collect();
         let keyword = words[0].to_lowercase();
@@ -67,7 +67,12 @@ fn walk(scanner: &mut Scanner, is_binary: bool, remarks: String) -> Result<Datas
         let (mut role, list_name) = (section.map(|(role, _)| role), format!("{} {keyword}", cells.0));
         let (name, type_name, components) = match (&*keyword, &words[1..]) {
             ("metadata", []) => {
-                while scanner.next_line()?.is_some_and(|line| !line.is_empty()) {}
+                while let Some(line) = scanner.next_line()?.filter(|line| !line.is_empty()) {
+                    // A component without a name has an empty line.
+                    for _ in 0..if line.eq_ignore_ascii_case("component_names") { latest_components } else { 0 } {
+                        scanner.next_line()?.ok_or_else(unreadable)?;
+                    }
+                }
                 continue;
             }
             ("null_array", []) if field_arrays > 0 => {
@@ -126,7 +131,13 @@ fn walk(scanner: &mut Scanner, is_binary: bool, remarks: String) -> Result<Datas
             }
         };
         let values = (tuples as u64).saturating_mul(components as u64);
+        latest_components = components;
         if type_name.to_lowercase().ends_with("string") {
+            if name == "SPACE" {
+                // A short string in binary has one byte before it.
+                let text = scanner.rest().skip(is_binary.into()).first_bytes(3)?;
+                remarks = format!("SPACE={}\n{remarks}", text::decode(&text));
+            }
             (0..values).try_for_each(|_| skip_string(scanner, is_binary))?;
             continue;
         }

@@ -22,7 +22,7 @@ pub enum Kernel {
     Cubic,
 }
 
-/// An even lattice along the axes of a grid, about the same middle.
+/// An even lattice along the axes of a grid.
 pub struct Resampling {
     pub header: Header,
     /// For each axis and each new index, the old samples that are interpolated, with their weights.
@@ -40,9 +40,16 @@ impl Resampling {
         })
     }
 
-    /// `steps` are in storage order.
+    /// About the same middle. `steps` are in storage order.
     pub fn new(old: &Header, steps: DVec3, border: Border, kernel: Kernel) -> Result<Self> {
         let dims = Self::counts(old, steps, border).map(|count| count as usize);
+        let length = |axis: usize| positions(old, axis)[old.dims[axis] - 1];
+        let firsts = [0, 1, 2].map(|axis| (length(axis) - steps[axis] * (dims[axis] as f64 - 1.0)) / 2.0);
+        Self::starting_at(old, firsts.into(), steps, dims, kernel)
+    }
+
+    /// Along each axis, the first new sample lies so far from the first old one.
+    pub fn starting_at(old: &Header, firsts: DVec3, steps: DVec3, dims: [usize; 3], kernel: Kernel) -> Result<Self> {
         check_size(dims)?;
         let mut header = Header { dims, ..old.clone() };
         (header.placement.plane_origins, header.placement.stops) = Default::default();
@@ -52,7 +59,7 @@ impl Resampling {
             if positions.len() == 1 {
                 return vec![vec![(0, 1.0)]];
             }
-            let first = (positions[positions.len() - 1] - steps[axis] * (dims[axis] - 1) as f64) / 2.0;
+            let first = firsts[axis];
             let DAffine3 { matrix3, translation } = &mut header.placement.affine;
             *matrix3.col_mut(axis) = step.normalize() * steps[axis];
             *translation += step.normalize() * first;

@@ -46,13 +46,20 @@ impl Attributes {
     pub fn numbers(&self, name: &str) -> Vec<f64> {
         match self.0.get(name) {
             Some(Attribute::Integers(numbers) | Attribute::Floats(numbers)) => numbers.clone(),
-            _ => self.text(name).split([' ', ',']).filter_map(|word| word.parse().ok()).collect(),
+            _ => self.words(name).map_while(|word| word.parse().ok()).collect(),
         }
     }
 
     /// Empty if the attribute is absent.
     pub fn text(&self, name: &str) -> &str {
         if let Some(Attribute::Text(text)) = self.0.get(name) { text.trim() } else { "" }
+    }
+
+    /// Those of a text that may be a list, as Python prints one.
+    fn words(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.text(name)
+            .split(|character: char| character.is_whitespace() || ",;()[]".contains(character))
+            .filter(|word| !word.is_empty())
     }
 
     /// Empty if the attribute is absent. One text is a list of one.
@@ -121,7 +128,8 @@ impl Variable {
         let shape = array.shape.clone();
         let mut dimensions = self.dimensions.clone();
         dimensions.resize(shape.len(), Dimension::default());
-        let stated = customary::Stated::find([&self.attributes, &self.grid_mapping].into_iter().chain(&self.groups));
+        let stated =
+            customary::Stated::find([&self.attributes, &self.grid_mapping].into_iter().chain(&self.groups), &shape);
         stated.iter().for_each(|stated| stated.name_axes(&mut dimensions));
         let names = dimensions::axis_names(&dimensions, &shape, array.sample_type, request)?;
         let packing = Packing::of(&self.attributes, array.sample_type, self.implied_fill)?;
@@ -140,13 +148,23 @@ impl Variable {
         }
         let unapplied = auxiliary::adopt(&self.auxiliaries, &mut dimensions, &shape, &names);
         self.unread.iter().chain(&unapplied).try_for_each(|what| request.check_may_ignore(what))?;
+        let factors = customary::downsampling(&self.attributes);
+        let has_coordinates =
+            |(name, dimension): (char, &Dimension)| "xyz".contains(name) && dimension.coordinates.len() > 1;
+        let stated = match stated {
+            Some(stated) if names.chars().zip(&dimensions).any(has_coordinates) => {
+                stated.complete(&names, &shape, &mut dimensions);
+                None
+            }
+            other => other,
+        };
         let axes = ['x', 'y', 'z'].map(|name| dimensions.get(names.find(name)?));
         placement::place(axes, header, request)?;
         match (axes.map(|axis| axis.filter(|axis| !axis.coordinates.is_empty())), stated) {
             ([Some(x), Some(_), _], _) if request.axes.is_none() => grid_mapping::apply(&self.grid_mapping, x, header),
             ([Some(_), Some(_), _], _) | (_, None) => {}
             ([x, ..], Some(stated)) => {
-                stated.place(&names, header, request)?;
+                stated.place(&names, factors, header, request)?;
                 grid_mapping::apply(&self.grid_mapping, x.unwrap_or(&Dimension::default()), header);
             }
         }

@@ -44,6 +44,7 @@ pub struct Instance {
     /// Each segmentation numbers its own segments, so it is a volume of its own, and this tells them apart.
     pub volume: String,
     pub frames: usize,
+    pub frame_of_reference: String,
     /// The attributes of a structure set.
     pub structures: Option<Arc<DataSet>>,
     /// An error matters only if this file's series is the one to be read.
@@ -77,6 +78,7 @@ impl Instance {
             either([tags::CONCATENATION_UID, tags::SOP_INSTANCE_UID]).filter(|_| is_segmentation || has_structures);
         Self {
             identity: Identity { uid: object.text(tags::SERIES_INSTANCE_UID), class, role },
+            frame_of_reference: object.text(tags::FRAME_OF_REFERENCE_UID),
             number: object.text(tags::SERIES_NUMBER),
             title: either([tags::SERIES_DESCRIPTION, tags::STRUCTURE_SET_LABEL]).unwrap_or_default(),
             volume: volume.unwrap_or_default(),

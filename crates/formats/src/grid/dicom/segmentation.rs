@@ -174,14 +174,13 @@ fn with_empty_planes(first: &Slice, planes: Vec<SlicesAt>, notes: &mut Vec<Strin
     let stated = first.gap.filter(divides);
     let step = stated.or([recurring, first.thickness].into_iter().flatten().find(divides));
     let mut all = Vec::<SlicesAt>::new();
-    // Where all gaps are alike, only the stated spacing can tell whether they are steps.
     let local_steps = local_steps(&gaps).into_iter().map(|local| local.filter(|&local| local > 1.05 * least));
     for ((origin, slices), local) in planes.into_iter().zip([None].into_iter().chain(local_steps)) {
         if let Some(&(last, _)) = all.last() {
             let gap = (origin - last).dot(normal);
             // Among uneven slices, those that touch have none between them.
             let touches = step.is_none() && first.thickness.is_some_and(|thickness| gap < 1.05 * thickness);
-            let count = if touches { 1.0 } else { (gap / local.or(step).unwrap_or(least)).round() };
+            let count = if touches { 1.0 } else { (gap / stated.or(local).or(step).unwrap_or(least)).round() };
             if all.len() as f64 + count > 1e5 {
                 bail!(Malformed, "the frames lie over 100,000 steps apart; the file is corrupt");
             }

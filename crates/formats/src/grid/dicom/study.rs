@@ -24,6 +24,7 @@ struct Stack {
     /// The Series Number, with an index appended if that is missing or not unique.
     name: String,
     title: String,
+    frame_of_reference: String,
     slices: Vec<Slice>,
     segments: Option<Segments>,
     structures: Option<Arc<DataSet>>,
@@ -112,7 +113,7 @@ impl Stack {
 fn stacks(instances: Vec<Instance>) -> Vec<Stack> {
     let mut all = Vec::<Stack>::new();
     let mut by_series = HashMap::<_, Vec<usize>>::new();
-    for Instance { identity, number, title, volume, frames, structures, content } in instances {
+    for Instance { identity, number, title, volume, frames, frame_of_reference, structures, content } in instances {
         // An anonymiser may have removed the UID.
         let stand_in = identity.uid.is_empty().then(|| number.clone());
         let indices = by_series.entry((identity.clone(), volume, stand_in)).or_default();
@@ -120,6 +121,7 @@ fn stacks(instances: Vec<Instance>) -> Vec<Stack> {
             identity: identity.clone(),
             name: number.clone(),
             title: title.clone(),
+            frame_of_reference: frame_of_reference.clone(),
             slices: vec![],
             segments: None,
             structures: structures.clone(),
@@ -205,10 +207,10 @@ pub fn open(mut instances: Vec<Instance>, request: &Request) -> Result<Option<Gr
     let (offered, chosen) = match (&request.dataset, &of_labels[..]) {
         (None, [_, ..]) if request.labels => (&of_labels, of_labels.iter().copied().exactly_one().ok()),
         // It may be the name of a structure.
-        (Some(name), &[only])
-            if wanted.is_empty() && all[only].structures.as_ref().is_some_and(|set| structures::has(set, name)) =>
-        {
-            (&offered, Some(only))
+        (Some(name), _) if wanted.is_empty() => {
+            let sets = || of_labels.iter().filter_map(|&index| Some((index, all[index].structures.as_ref()?)));
+            let only = sets().filter(|(_, set)| structures::has(set, name)).exactly_one().ok();
+            (&offered, only.or(sets().exactly_one().ok().filter(|_| offered.len() == 1)).map(|(index, _)| index))
         }
         _ => (&offered, clear_choice(&all, &wanted)),
     };
@@ -220,10 +222,11 @@ pub fn open(mut instances: Vec<Instance>, request: &Request) -> Result<Option<Gr
         bail!(OptionMismatch, "choose one series with {DATASET}: {}", list(stacks));
     };
     if let Some(set) = &all[chosen].structures {
-        let scans =
-            Vec::from_iter((0..all.len()).filter(|&at| all[at].identity.role == Role::Scan && all[at].fault.is_none()));
-        let scan = clear_choice(&all, &scans)
-            .and_then(|scan| series::open(all[scan].slices.clone(), None, &Request::default()).ok());
+        let fit = |stack: &Stack| structures::fit(set, &stack.identity.uid, &stack.frame_of_reference);
+        let scans = (0..all.len())
+            .filter(|&at| all[at].identity.role == Role::Scan && all[at].fault.is_none() && fit(&all[at]) > 0);
+        let scan = clear_choice(&all, &scans.max_set_by_key(|&at| fit(&all[at])));
+        let scan = scan.and_then(|scan| series::open(all[scan].slices.clone(), None, &Request::default()).ok());
         let name = request.dataset.as_deref().filter(|_| wanted.is_empty());
         return structures::open(set, scan.map(|scan| scan.header), name, request).map(Some);
     }

@@ -29,6 +29,10 @@ impl View {
         Some(Self { time: number(time, "t")?, setup: number(setup, "s")?, level: number(level, "")? })
     }
 
+    pub fn is_signed(self, file: &H5File) -> bool {
+        attributes::of_group(file, &format!("s{:02}", self.setup)).text("dataType") == "int16"
+    }
+
     /// `None` if there is no XML file.
     pub fn layout(self, input: &Input, file: &H5File, shape: &[usize]) -> Result<Option<Layout>> {
         let path = input.path().unwrap_or(Path::new("")).with_extension("xml");

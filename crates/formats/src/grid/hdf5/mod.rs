@@ -102,7 +102,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let view = View::of(&name);
     let sample_type = match sample_type(&dataset.datatype().map_err(unreadable)?)? {
         // BigDataViewer writes unsigned samples as Java's signed shorts.
-        SampleType::I16 if view.is_some() => SampleType::U16,
+        SampleType::I16 if view.is_some_and(|view| !view.is_signed(&file)) => SampleType::U16,
         declared => declared,
     };
     let sizes = |sizes: Vec<u64>| Vec::from_iter(sizes.into_iter().map(|size| size as usize));

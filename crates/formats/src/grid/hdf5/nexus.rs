@@ -3,7 +3,7 @@
 use rust_hdf5::H5File;
 
 use super::{attributes, netcdf, split};
-use crate::grid::cf::Variable;
+use crate::grid::cf::{Attribute, Variable};
 
 /// The signal of the group that the `default` attributes lead to, or else of the first NXdata.
 pub fn signal(file: &H5File, names: &[String]) -> Option<String> {
@@ -18,7 +18,12 @@ pub fn signal(file: &H5File, names: &[String]) -> Option<String> {
     };
     let by_default =
         std::iter::successors(Some(String::new()), next).take(MAX_DEPTH).find_map(|group| of_group(&group));
-    by_default.or_else(|| names.iter().find_map(|name| of_group(split(name).0)))
+    // Before 2014 the signal marked itself.
+    let is_marked =
+        |name: &&String| file.dataset(name).is_ok_and(|own| attributes::of_dataset(&own).numbers("signal") == [1.0]);
+    by_default
+        .or_else(|| names.iter().find_map(|name| of_group(split(name).0)))
+        .or_else(|| names.iter().find(is_marked).cloned())
 }
 
 /// Gives the dimensions of a dataset in an NXdata their coordinates.
@@ -34,6 +39,12 @@ pub fn add_axes(file: &H5File, name: &str, shape: &[usize], variable: &mut Varia
             continue;
         };
         let mut dimension = netcdf::values(axis_name, &dataset);
+        // Such names as Qx and sample_y end in their axis.
+        let letter = axis_name
+            .chars()
+            .last()
+            .filter(|last| "xyz".contains(*last) && (axis_name.len() < 3 || axis_name.ends_with(&format!("_{last}"))));
+        dimension.attributes.0.extend(letter.map(|letter| ("axis".into(), Attribute::Text(letter.into()))));
         // A histogram has the edges of its bins.
         if dimension.coordinates.len() == size + 1 {
             dimension.coordinates = dimension.coordinates.windows(2).map(|edges| edges[0].midpoint(edges[1])).collect();

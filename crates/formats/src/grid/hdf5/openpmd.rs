@@ -18,7 +18,9 @@ pub fn layout(
     request: &Request,
 ) -> Result<Option<Layout>> {
     let group = attributes::of_group(file, split(name).0);
-    let Some(record) = [own, &group].into_iter().find(|each| each.has("gridSpacing")) else { return Ok(None) };
+    let Some(record) = [own, &group].into_iter().find(|each| each.has("gridSpacing") && each.has("axisLabels")) else {
+        return Ok(None);
+    };
     let layout = of_record(record, own, shape);
     if layout.is_none() {
         request.check_may_ignore("an openPMD geometry that is not Cartesian, or does not fit the axes,")?;

@@ -30,6 +30,13 @@ impl Axis {
         values.iter().all(|&value| axis.index(value).is_some()).then_some(axis)
     }
 
+    /// The axis of this step that has these ascending coordinates.
+    pub fn stepping(values: &[f64], step: f64) -> Option<Self> {
+        let (&first, &last) = values.first().zip(values.last())?;
+        let axis = Self { first, step, count: (((last - first) / step).round() + 1.0) as usize };
+        values.iter().all(|&value| axis.index(value).is_some()).then_some(axis)
+    }
+
     pub fn index(self, value: f64) -> Option<usize> {
         let place = (value - self.first) / self.step;
         let index = place.round();

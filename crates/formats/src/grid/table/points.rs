@@ -53,19 +53,26 @@ pub fn open(
     };
     let mut axes = vec![x, y];
     let places = distinct(&axes);
-    // Three columns are heights, unless many points lie above each other.
+    // A block model states the size of its blocks. Short names may be those of a displacement.
+    let is_positive = |at: usize| rows.iter().all(|row| row.values[at] > 0.0);
+    let sizes = Vec::from_iter(columns.clone().filter(|&at| is_size(at) && is_positive(at) && distinct(&[at]) <= 8));
+    let sizes = if sizes.len() == 3 && named(2).is_some() { sizes } else { vec![] };
+    if sizes.iter().any(|&column| distinct(&[column]) > 1) {
+        bail!(Unsupported, "blocks of several sizes are not read; export the model regularised to one size");
+    }
+    // Three columns are heights, unless points lie above each other.
     let is_solid = |z| match columns.len() {
         3 => {
-            3 * places < 2 * rows.len()
+            places < rows.len()
                 && distinct(&[x, y, z]) == rows.len()
-                && (is_declared || rows.len() >= LONG_LIST)
+                && (is_declared || (rows.len() >= 2 * MIN_ROWS && 3 * places < 2 * rows.len()))
         }
-        _ => places < rows.len() || (named(2).is_some() && distinct(&[z]) == 1),
+        _ => places < rows.len() || !sizes.is_empty() || (named(2).is_some() && distinct(&[z]) == 1),
     };
     axes.extend(z.filter(|&z| is_solid(z)));
     let coordinates = Vec::from_iter(axes.iter().map(|&column| coordinates(rows, column)));
     let is_one_each = distinct(&axes) == rows.len();
-    let lattice = lattice(rows, &axes, &coordinates).filter(|_| is_one_each);
+    let lattice = lattice(rows, &axes, &coordinates, &sizes).filter(|_| is_one_each);
 
     let is_full = coordinates.iter().all(|values| values.len() > 1)
         && coordinates.iter().map(|values| values.len() as f64).product::<f64>() == rows.len() as f64;
@@ -85,14 +92,8 @@ pub fn open(
     if let Some(row) = rows.iter().find(|row| axes.iter().any(|&at| !row.values[at].is_finite())) {
         bail!(Malformed, "line {}: a coordinate of the point is not a number; mend it, or delete the line", row.line);
     }
-    let is_blocks = axes.len() == 3 && columns.clone().filter(|&at| is_size(at)).count() == 3;
-    let is_size = |column: usize| {
-        is_blocks && is_size(column) && name_of(column).is_some_and(|name| name.len() > 2 || distinct(&[column]) == 1)
-    };
-    if columns.clone().any(|column| is_size(column) && distinct(&[column]) > 1) {
-        bail!(Unsupported, "blocks of several sizes are not read; export the model regularised to one size");
-    }
-    let is_value = |&at: &usize| !axes.contains(&at) && !is_size(at) && rows.iter().any(|row| !row.values[at].is_nan());
+    let is_value =
+        |&at: &usize| !axes.contains(&at) && !sizes.contains(&at) && rows.iter().any(|row| !row.values[at].is_nan());
     // A column before the coordinates is more likely an index, so it is not the default frame.
     let values =
         Vec::from_iter(columns.clone().filter(is_value).sorted_by_key(|&at| (Some(at) != named(2), at < x.min(y))));
@@ -156,11 +157,13 @@ fn coordinates(rows: &[Row], column: usize) -> Vec<f64> {
     if range.is_finite() { values } else { vec![] }
 }
 
-/// The axes that the points lie along. Maps list their rows from the north, and that order is kept.
-fn lattice(rows: &[Row], columns: &[usize], coordinates: &[Vec<f64>]) -> Option<[Axis; 3]> {
+/// The axes that the points lie along. Maps list their rows from the north, and that order is kept. `sizes` are the
+/// columns of the steps, if there are any.
+fn lattice(rows: &[Row], columns: &[usize], coordinates: &[Vec<f64>], sizes: &[usize]) -> Option<[Axis; 3]> {
     let mut axes = [Axis::FLAT; 3];
     for (index, (&column, values)) in columns.iter().zip(coordinates).enumerate() {
         let axis = match (index, &values[..]) {
+            _ if !sizes.is_empty() => Axis::stepping(values, rows[0].values[sizes[index]])?,
             (2, &[first]) => Axis { first, ..Axis::FLAT },
             _ => Axis::covering(values)?,
         };
@@ -174,5 +177,7 @@ fn lattice(rows: &[Row], columns: &[usize], coordinates: &[Vec<f64>]) -> Option<
         2 * places.iter().filter(|&place| steps.iter().any(|step| places.contains(&(place + step)))).count()
             > rows.len()
     };
-    (samples <= MAX_SAMPLES_PER_POINT * rows.len() as f64 || (samples <= MAX_SAMPLES && is_clustered())).then_some(axes)
+    (samples <= MAX_SAMPLES_PER_POINT * rows.len() as f64
+        || (samples <= MAX_SAMPLES && (!sizes.is_empty() || is_clustered())))
+    .then_some(axes)
 }

@@ -186,11 +186,15 @@ fn placement(pixels: Node, depth: usize, stage: [Vec<Length>; 3], notes: &mut Ve
     let mut axes = ['X', 'Y', 'Z'].map(|axis| (step(axis).map_or(1.0, in_units), Stops::default()));
     let heights = Vec::from_iter(stage[2].iter().copied().map(in_units));
     match Stops::through(&heights).filter(|_| heights.len() == depth && depth > 1) {
-        Some(measured) => axes[2] = depth_steps(step('Z').map(in_units), measured, stage[2][0].1.is_some()),
-        None if units.is_some() && step('Z').is_none() && depth > 1 => {
+        Some(measured) if step('Z').is_some() => axes[2] = depth_steps(axes[2].0, measured),
+        Some((mean, stops)) if stage[2][0].1.is_some() => {
+            notes.push("the slices' spacing is not given, so it is taken from the stage's positions".into());
+            axes[2] = depth_steps(mean.abs(), (mean, stops));
+        }
+        _ if units.is_some() && step('Z').is_none() && depth > 1 => {
             notes.push(format!("the slices' spacing is not given, so it is 1; set it with {SPACING}"))
         }
-        None => {}
+        _ => {}
     }
     if let Some(axis) = "XY".chars().find(|&axis| step(axis).is_none())
         && "XYZ".chars().any(|axis| step(axis).is_some())
@@ -209,13 +213,14 @@ fn placement(pixels: Node, depth: usize, stage: [Vec<Length>; 3], notes: &mut Ve
     placement
 }
 
-/// A stage's readings jitter, and may be in a unit of their own. So where they are about even, they give only the
-/// direction of a stated step.
-fn depth_steps(stated: Option<f64>, (mean, stops): (f64, Stops), has_unit: bool) -> (f64, Stops) {
+/// A stage's readings jitter, drift while a piezo moves the focus, and may be in a unit of their own. So they give only
+/// the direction of a stated step, unless they are plainly uneven and of its size.
+fn depth_steps(stated: f64, (mean, stops): (f64, Stops)) -> (f64, Stops) {
     const JITTER: f64 = 0.25;
     let is_even = (0..).zip(&stops.0).all(|(index, stop)| (stop - f64::from(index)).abs() < JITTER);
-    match stated {
-        Some(step) if is_even || !has_unit => (step.copysign(mean), Stops::default()),
-        _ => (mean, if is_even { Stops::default() } else { stops }),
+    match (0.25..4.0).contains(&(mean.abs() / stated)) {
+        true if !is_even => (mean, stops),
+        true => (stated.copysign(mean), Stops::default()),
+        false => (stated, Stops::default()),
     }
 }

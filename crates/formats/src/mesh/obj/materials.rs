@@ -54,13 +54,14 @@ pub fn name(surface: &Surface) -> String {
 /// The colour of each material without a texture. OBJ files often come without their library, which is no fault.
 pub fn read(obj: &Input, names: &str) -> HashMap<String, [u8; 3]> {
     let (mut colours, mut name) = (HashMap::new(), String::new());
+    let names = &names.replace('\\', "/");
     // It is one name with spaces, or several.
     let files = obj
         .companion(names)
         .map_or_else(|_| names.split_whitespace().flat_map(|name| obj.companion(name)).collect(), |only| vec![only]);
     for library in files.iter().flat_map(Input::text) {
         for (keyword, rest) in text::lines(&library).filter_map(|(_, line)| line.split_once(char::is_whitespace)) {
-            match (&*keyword.to_lowercase(), numbers(rest).as_deref()) {
+            match (&*keyword.to_lowercase(), rest.split('#').next().and_then(numbers).as_deref()) {
                 ("newmtl", _) => name = rest.split_whitespace().join(" "),
                 ("kd", Some(&[red, green, blue])) => {
                     _ = colours.insert(name.clone(), [red, green, blue].map(|channel| (255.0 * channel).round() as u8))

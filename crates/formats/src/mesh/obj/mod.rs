@@ -44,7 +44,8 @@ fn read(input: &Input) -> Result<Contents> {
     let (mut library, mut uses, mut triangles) = (HashMap::new(), Vec::new(), 0usize);
     let mut lines = text::lines(&text);
     while let Some((line, first)) = lines.next() {
-        let (first, comment) = first.split_once('#').unwrap_or((first, ""));
+        // The names of materials may hold a `#`.
+        let (first, comment) = first.split_once('#').filter(|_| !first.starts_with("usemtl")).unwrap_or((first, ""));
         if points.is_empty() {
             comments += &format!("{comment}\n");
         }

@@ -91,7 +91,8 @@ fn colours(piece: &[Array], points: usize) -> Result<Vec<[u8; 3]>> {
 
 /// A surface for each label, if the triangles have several `inside` and `outside` them.
 fn labels(piece: &[Array], whole: &Surface) -> Result<Option<Vec<Surface>>> {
-    let side = |name| piece.iter().find(|array| array.role == Role::Cells && array.name == name);
+    let is_whole = |array: &Array| matches!(array.sample_type, Ok(SampleType::I64 | SampleType::U64));
+    let side = |name| piece.iter().find(|array| array.role == Role::Cells && array.name == name && is_whole(array));
     let (Some(inside), Some(outside)) = (side("inside"), side("outside")) else { return Ok(None) };
     let count = whole.triangles.len() as u64;
     let mut by_label = BTreeMap::<i128, Vec<[u32; 3]>>::new();

@@ -5,14 +5,13 @@ use glam::{DAffine3, DVec3};
 use itertools::Itertools;
 
 use super::outline::Outline;
+use super::slices::{Slices, THICKEST, TOLERANCE, gaps};
 use crate::grid::dicom::dataset::DataSet;
 use crate::grid::dicom::gaps::local_steps;
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::Bounds;
 use isomarch_core::grid::{Header, LabelEntry};
 
-/// In millimetres, how far the points of one plane may be off it. Files store them with few digits.
-const TOLERANCE: f64 = 0.05;
 const MAX_COORDINATE: f64 = 1e6;
 const MAX_PLANES: usize = 1 << 14;
 
@@ -49,7 +48,7 @@ fn area_vector(points: &[DVec3]) -> DVec3 {
 
 /// That of the contours' planes. `None` if none encloses anything.
 pub fn normal<'a>(contours: impl Iterator<Item = &'a DataSet>) -> Result<Option<DVec3>> {
-    const ENOUGH: usize = 32;
+    const ENOUGH: usize = 8;
     // Rounding tilts a small contour the most, so the longest lists of points decide.
     let longest = contours
         .filter(|contour| is_closed(contour))
@@ -62,38 +61,8 @@ pub fn normal<'a>(contours: impl Iterator<Item = &'a DataSet>) -> Result<Option<
     Ok(sum.try_normalize().map(|normal| normal * normal[normal.abs().max_position()].signum()))
 }
 
-/// The heights in rising order, each once.
-pub fn spaced(mut heights: Vec<f64>) -> Vec<f64> {
-    heights.sort_by(f64::total_cmp);
-    heights.dedup_by(|later, earlier| *later - *earlier < TOLERANCE);
-    heights
-}
-
-fn gaps(heights: &[f64]) -> Vec<f64> {
-    heights.windows(2).map(|pair| pair[1] - pair[0]).collect()
-}
-
-fn lower_median(gaps: impl Iterator<Item = f64>) -> Option<f64> {
-    let sorted = Vec::from_iter(gaps.sorted_by(f64::total_cmp));
-    sorted.get(sorted.len().checked_sub(1)? / 2).copied()
-}
-
-/// The usual gap between the planes of a structure. Only the first point of each contour is parsed.
-pub fn usual_step<'a>(structures: impl Iterator<Item = &'a [DataSet]>, normal: DVec3) -> Option<f64> {
-    let height = |contour: &DataSet| {
-        let words = contour.bytes(tags::CONTOUR_DATA).split(|&byte| byte == b'\\');
-        let point = words.map_while(|word| str::from_utf8(word).ok()?.trim().parse().ok()).next_array()?;
-        Some(DVec3::from_array(point).dot(normal)).filter(|height| height.is_finite())
-    };
-    let heights = |contours: &[DataSet]| {
-        spaced(contours.iter().filter(|contour| is_closed(contour)).filter_map(height).collect())
-    };
-    lower_median(structures.flat_map(|contours| gaps(&heights(contours))))
-}
-
 impl Structure {
-    /// `usual_step` is that of the slices which the whole set is drawn on.
-    pub fn new(label: &LabelEntry, contours: &[DataSet], normal: DVec3, usual_step: Option<f64>) -> Result<Self> {
+    pub fn new(label: &LabelEntry, contours: &[DataSet], normal: DVec3, slices: &Slices) -> Result<Self> {
         let mut loops = Vec::new();
         for contour in contours.iter().filter(|contour| is_closed(contour)) {
             let points = points(contour)?;
@@ -119,8 +88,8 @@ impl Structure {
             bail!(TooLarge, "a structure has more than {MAX_PLANES} planes; export it on fewer slices");
         }
         let thickness = contours.iter().find_map(|contour| contour.number(SLAB_THICKNESS).ok()?);
-        let step = usual_step.or(thickness).filter(|&step| step > TOLERANCE).unwrap_or(1.0);
-        Ok(Self { value: label.value as i32, planes: with_empty_planes(planes, step), normal })
+        let thickness = thickness.filter(|&step| step > TOLERANCE).unwrap_or(1.0);
+        Ok(Self { value: label.value as i32, planes: with_empty_planes(planes, slices, thickness), normal })
     }
 
     pub fn points(&self) -> impl Iterator<Item = DVec3> {
@@ -147,7 +116,7 @@ impl Structure {
             length += perimeter(plane);
             rims += perimeter(plane) * [below, above].iter().filter(|next| next.loops.is_empty()).count() as f64;
         }
-        (0.03 * area / rims).min(0.2 * area / length).min(Bounds::of(self.points()).diagonal() / 32.0).max(1e-3)
+        (0.04 * area / rims).min(0.2 * area / length).min(Bounds::of(self.points()).diagonal() / 32.0).max(1e-3)
     }
 
     /// The contours of the plane that is nearest to one of a lattice, in its columns and rows.
@@ -166,26 +135,29 @@ impl Structure {
 /// Contour Slab Thickness, which has been retired.
 const SLAB_THICKNESS: dicom_core::Tag = dicom_core::Tag(0x3006, 0x0044);
 
-/// Puts an empty plane a step beyond each end, and into each gap that is too wide to be a step.
-fn with_empty_planes(planes: Vec<Plane>, usual_step: f64) -> Vec<Plane> {
-    let gaps = gaps(&Vec::from_iter(planes.iter().map(|plane| plane.height)));
-    // A structure may be drawn on every other slice.
-    let own_step = lower_median(gaps.iter().copied()).filter(|_| gaps.len() > 1).unwrap_or(usual_step);
+/// Puts an empty plane on the slice beyond each end of a run of planes. `thickness` is for want of any slices.
+fn with_empty_planes(planes: Vec<Plane>, slices: &Slices, thickness: f64) -> Vec<Plane> {
+    let heights = Vec::from_iter(planes.iter().map(|plane| plane.height));
+    let (gaps, empty) = (gaps(&heights), |height| Plane { height, loops: vec![] });
     let steps = local_steps(&gaps);
-    let joining = |gap: usize| gaps.get(gap).copied().filter(|&width| width < 1.6 * steps[gap].unwrap_or(own_step));
-    let empty = |height| Plane { height, loops: vec![] };
+    let around = |index: usize| slices.gaps_around(heights[index]).unwrap_or([thickness; 2]);
+    // A structure may be drawn on every other slice.
+    let own_step =
+        |gap: usize| steps.get(gap).copied()?.filter(|&step| step <= THICKEST && (gaps[gap] - step).abs() < TOLERANCE);
+    let joins = |gap: usize| gap < gaps.len() && (gaps[gap] < 1.3 * around(gap)[1] || own_step(gap).is_some());
     let mut all = Vec::<Plane>::new();
     for (index, plane) in planes.into_iter().enumerate() {
-        let (height, [below, above]) = (plane.height, [index.wrapping_sub(1), index].map(joining));
-        let step = below.or(above).unwrap_or(own_step);
-        if below.is_none() {
+        let (height, [below, above], before) = (plane.height, around(index), index.wrapping_sub(1));
+        let skipping = |gap: usize, slice: f64| own_step(gap).filter(|&own| own > 1.3 * slice);
+        if !joins(before) {
+            let step = skipping(index, above).unwrap_or(below);
             match all.pop_if(|last| height - step < last.height + 0.25 * step) {
                 Some(_) => all.extend(all.last().map(|last| empty(last.height.midpoint(height)))),
                 None => all.push(empty(height - step)),
             }
         }
         all.push(plane);
-        all.extend(above.is_none().then(|| empty(height + step)));
+        all.extend((!joins(index)).then(|| empty(height + skipping(before, below).unwrap_or(above))));
     }
     all
 }
