@@ -4,7 +4,7 @@ use std::io::Read;
 
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_near, facts, read_npy, survives_mutation};
+use crate::support::{Sandbox, assert_near, assert_within, facts, read_npy, survives_mutation};
 
 const CODINGS: [&str; 10] =
     ["plain", "mask", "zip", "zip-mask", "blosc", "blosc-mask", "half", "half-plain", "double", "stream"];

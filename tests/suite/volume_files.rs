@@ -282,7 +282,8 @@ fn lists_of_blocks() {
     let plate = String::from_iter((0..12).map(|at| format!("{},{},0\n", at % 4, at / 4)));
     let sandbox = Sandbox::with("voxels.csv", format!("x,y,z\n{plate}0,0,1\n"));
     assert_near(&sandbox.json("stats voxels.csv --blocky")["volume"], 13);
-    let seams = "XC,YC,ZC,XINC,YINC,ZINC,AU,CU\n5,5,5,10,10,2,1,0\n15,5,5,10,10,2,0,1\n5,5,11,10,10,2,1,0\n";
+    let seams =
+        "XC,YC,ZC,XINC,YINC,ZINC,AU,CU\nm,m,m,m,m,m,g/t,%\n5,5,5,10,10,2,1,0\n15,5,5,10,10,2,0,1\n5,5,11,10,10,2,1,0\n";
     sandbox.write("seams.csv", seams);
     assert_near(&sandbox.json("stats seams.csv --dataset au --level 0.5 --inside above --blocky")["volume"], 400);
     survives_mutation(&sandbox, "seams.csv", "stats seams.csv --dataset CU");

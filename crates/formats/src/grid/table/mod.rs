@@ -63,7 +63,12 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     }
     check_shape(body)?;
 
-    let heading = above.last().filter(|row| row.values.len() == width && row.words.len() > 1);
+    // A row of units may follow the names.
+    let headings = || above.iter().rev().take(2).take_while(|row| row.values.len() == width && row.words.len() > 1);
+    let names_axes = |row: &&Row| {
+        [0, 1].iter().all(|&axis| row.words.iter().any(|(_, word)| lattice::axis_named(word) == Some(axis)))
+    };
+    let heading = headings().find(names_axes).or(headings().next());
     let Margins { body, columns, coordinates } = Margins::find(heading, body, has_named_rows, &mut notes)?;
     if coordinates.is_none()
         && let Some(mut grid) = points::open(heading, body, columns.clone(), input, request, &mut notes)?
