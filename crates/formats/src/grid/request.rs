@@ -79,6 +79,7 @@ impl Request {
     }
 
     /// Refuses a placement that is not read, unless the user sets it aside. `what` is the subject of the message.
+    #[cfg(any(feature = "zarr", feature = "hdf5"))]
     pub(super) fn check_may_ignore(&self, what: &str) -> Result<()> {
         if !self.is_placed_by_user && self.axes.is_none() {
             bail!(
