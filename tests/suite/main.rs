@@ -42,6 +42,7 @@ mod streams;
 #[cfg(feature = "dicom")]
 mod structures;
 mod support;
+#[cfg(unix)]
 mod surroundings;
 mod transforms;
 mod trilinear;

@@ -50,7 +50,8 @@ fn active_tiles_fill_a_fog_volume() {
 fn a_fog_has_its_background_around_it() {
     let sandbox = Sandbox::with("a.vdb", sample("fog"));
     assert_near(&sandbox.json("info a.vdb")["dims"], [136, 128, 130]);
-    for (flags, side) in [("--level 0.25", 136.5), ("--level 0.0228 --blur 2", 144.0)] {
+    // The blur leaves 0.0385 and 0.0115 at 3.5 and 4.5 steps from a face, so the level lies at 4.08.
+    for (flags, side) in [("--level 0.25", 136.5), ("--level 0.0228 --blur 2", 144.16)] {
         let printed = sandbox.json(&format!("stats a.vdb --inside above {flags}"));
         assert_within(
             printed["bounds"][1][0].as_f64().unwrap() - printed["bounds"][0][0].as_f64().unwrap(),

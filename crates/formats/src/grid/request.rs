@@ -10,7 +10,7 @@ use super::picture::Reading;
 use crate::Input;
 use isomarch_core::error::{Result, bail};
 use isomarch_core::grid::{Grid, SampleType};
-use isomarch_core::hint::{AXES, DATASET, FRAME, SPACING};
+use isomarch_core::hint::{DATASET, FRAME};
 
 pub struct Format {
     pub name: &'static str,
@@ -81,6 +81,7 @@ impl Request {
     /// Refuses a placement that is not read, unless the user sets it aside. `what` is the subject of the message.
     #[cfg(any(feature = "zarr", feature = "hdf5"))]
     pub(super) fn check_may_ignore(&self, what: &str) -> Result<()> {
+        use isomarch_core::hint::{AXES, SPACING};
         if !self.is_placed_by_user && self.axes.is_none() {
             bail!(
                 Unsupported,
