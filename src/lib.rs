@@ -80,6 +80,7 @@ pub use {
     isomarch_core::march::Missing,
     isomarch_core::mesh::{Defect, Label},
     isomarch_core::observer::{Notice, Observer, Stage},
+    isomarch_ops::remesh::{Infill, InfillPattern},
     jobs::{Description, Object, Outline},
     options::{
         Base, ContourOptions, CutPlane, EditOptions, MeshFormat, MetricsOptions, Pipeline, PlaceOptions, RawLayout,

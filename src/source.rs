@@ -11,7 +11,7 @@ use crate::plan::SourceKind;
 use isomarch_core::error::{InFile, Result, error};
 use isomarch_core::grid::{Element, Grid};
 use isomarch_formats::Input;
-use isomarch_ops::distance::{BatchFunction, Field, Formula, Function};
+use isomarch_ops::distance::{Formula, Function};
 
 /// A volume file, a mesh file, samples in memory or a function, for a [`Pipeline`](crate::Pipeline) to work on.
 ///
@@ -28,7 +28,7 @@ pub(crate) enum Origin<'a> {
         name: String,
     },
     Array(Arc<dyn Array + 'a>),
-    Function(Arc<dyn Field + 'a>),
+    Function(Function<'a>),
     Formula {
         formula: Arc<Formula>,
         text: String,
@@ -118,14 +118,17 @@ impl<'a> Source<'a> {
     }
 
     /// A function of x, y and z that is negative inside. It is called on all threads, at the points that
-    /// [`bounds`](crate::ReadOptions::bounds) and [`resolution`](crate::ReadOptions::resolution) choose.
+    /// [`bounds`](crate::ReadOptions::bounds) and [`resolution`](crate::ReadOptions::resolution) choose, or with
+    /// [`lipschitz`](crate::ReadOptions::lipschitz) only at those near its surface.
     pub fn from_fn(function: impl Fn([f64; 3]) -> f64 + Send + Sync + 'a) -> Self {
-        Self(Origin::Function(Arc::new(Function(function))))
+        Self::from_batch_fn(move |points, values| {
+            points.iter().zip(values).for_each(|(&point, value)| *value = function(point))
+        })
     }
 
     /// As [`from_fn`](Self::from_fn), for a function that is faster on many points at once. It fills in a value for each.
     pub fn from_batch_fn(function: impl Fn(&[[f64; 3]], &mut [f64]) + Send + Sync + 'a) -> Self {
-        Self(Origin::Function(Arc::new(BatchFunction(function))))
+        Self(Origin::Function(Function { evaluate: Arc::new(function), lipschitz: None }))
     }
 
     /// For messages.

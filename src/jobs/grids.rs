@@ -18,7 +18,7 @@ use isomarch_core::grid::Level;
 use isomarch_core::observer::Stage;
 use isomarch_formats::grid::write::Writer;
 use isomarch_formats::{Target, Targets};
-use isomarch_ops::distance::SignedDistance;
+use isomarch_ops::distance::{Formula, SignedDistance};
 
 pub struct GridInfo {
     pub format: &'static str,
@@ -96,16 +96,18 @@ impl JobOptions {
         Target::check_distinct(&targets.all, &source.opened_files())?;
         Job::new(self, Goal::Distances, source)?.on_grid(|&Task { reader, context, .. }, _| {
             let mesh = reader.source.input().map(|input| surface_to_sample(input, context)).transpose()?;
-            let mesh = mesh.map(|(surface, system)| (SignedDistance::new(surface), system));
+            let mesh = mesh.map(|(surface, system)| {
+                let bounds = surface.bounds();
+                (Formula::of_shapes("file('mesh')", &[&SignedDistance::new(surface).into()]), bounds, system)
+            });
             let sample = |writer: &Writer, context: &Context| {
                 // A bare array is in C order, so that `a[i, j, k]` is at (x, y, z) for any reader.
                 let axes = if writer.keeps_placement { [0, 1, 2] } else { [2, 1, 0] };
                 match (&reader.source.0, &mesh) {
-                    (Origin::Formula { formula, .. }, _) => reader.sample_formula(formula, axes, context),
-                    (_, Some((distance, system))) => {
-                        let Bounds { min, max } = distance.bounds();
+                    (Origin::Formula { formula, .. }, _) => reader.sample_formula(formula, None, axes, context),
+                    (_, Some((distance, Bounds { min, max }, system))) => {
                         let room = Bounds { min: min - padding, max: max + padding };
-                        let mut grid = reader.sample(distance, Some(room), axes, context)?;
+                        let mut grid = reader.sample_formula(distance, Some(room), axes, context)?;
                         let own = &mut grid.header.placement.system;
                         *own = CoordinateSystem { units: own.units.or(system.units), ..*system };
                         Ok(grid)

@@ -100,7 +100,22 @@ fn name_of_samples(Pipeline { read, edit, .. }: &Pipeline, source: &Source) -> S
 
 /// Part files store a hash of this, so it is empty without edits.
 fn name_of_edits(edit: &EditOptions) -> String {
-    let EditOptions { resample, median, blur, range, mask, close, open, grow, hollow, clip, missing, relief: _ } = edit;
+    let EditOptions {
+        resample,
+        median,
+        blur,
+        range,
+        mask,
+        close,
+        open,
+        grow,
+        hollow,
+        clip,
+        missing,
+        relief: _,
+        repair: _,
+        infill: _,
+    } = edit;
     if *edit == EditOptions::default() {
         return String::new();
     }

@@ -20,7 +20,7 @@ pub fn open_shapes(source: &Source, context: &Context) -> Result<()> {
         let (mut surface, own) = surface_of(&source, shape, context).map_err(|error| error.about(source.name()))?;
         let system = formula.system().unwrap_or(own);
         surface.transform(own.conversion_to(system));
-        shape.opened.get_or_init(|| (SignedDistance::new(surface), system));
+        shape.opened.get_or_init(|| (SignedDistance::new(surface).into(), system));
     }
     Ok(())
 }

@@ -6,12 +6,15 @@ use super::values::*;
 use super::{CutPlane, Declaration, cut_plane};
 use isomarch_core::geometry::direction;
 use isomarch_core::march::Missing;
+use isomarch_ops::remesh::{Infill, InfillPattern};
 
 options! {
     /// What is done to a volume before it is meshed, in the order of the fields. By default, nothing.
     ///
     /// Lengths and planes are in the output's unit and frame, before any placing. A length of 0 turns its step off.
-    EditOptions at pipeline.edit, "Editing the volume, in this order" {
+    EditOptions at pipeline.edit, "Editing, in this order" {
+        /// Make a solid of any mesh: span its holes, and unite what overlaps. Other edits of a mesh do that first.
+        repair: bool => REPAIR = SWITCH;
         /// Interpolate to this spacing; a mask or labels through their signed distance.
         resample: Vec<f64> => RESAMPLE =
             PER_AXIS.range("up to three finite numbers above zero", |steps| steps.len() <= 3 && steps.iter().all(is_positive));
@@ -33,6 +36,8 @@ options! {
         grow: f64 => GROW = FINITE;
         /// Leave only a wall of this thickness.
         hollow: f64 => HOLLOW = NOT_NEGATIVE.called("WALL");
+        /// Fill what hollowing takes out with a lattice: gyroid, diamond or primitive, as in gyroid:10:1.
+        infill: Option<Infill> => INFILL = LATTICE;
         /// Remove the side that the normal points to: z=12, -z=12 or PX,PY,PZ:NX,NY,NZ.
         ///
         /// Each plane is a point and a normal.
@@ -48,6 +53,8 @@ pub const MISSING_OPEN: Declaration =
     MISSING.narrowed("open", |options| options.pipeline.edit.missing == Missing::Open);
 /// The steps that measure from the surface.
 pub const OFFSETS: &[Declaration] = &[CLOSE, OPEN, GROW, HOLLOW];
+/// The edits that a mesh file takes.
+pub const MESH_EDITS: &[Declaration] = &[REPAIR, MASK, CLOSE, OPEN, GROW, HOLLOW];
 
 /// How far the floor of a relief is below its lowest point.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -67,6 +74,17 @@ const BASE: Value<Base> =
     )
     .bare("auto")
     .range("finite and above zero", |base| !matches!(base, Base::Depth(depth) if !is_positive(depth)));
+
+const LATTICE: Value<Infill> = Value::new(Form::Word, "KIND:PERIOD:WALL", |text| {
+    let [name, period, wall] = Vec::from_iter(text.split(':'))[..] else {
+        return Err("give a kind, a period and a wall, as in gyroid:10:1".into());
+    };
+    let pattern = InfillPattern::ALL.into_iter().find(|pattern| pattern.name().eq_ignore_ascii_case(name.trim()));
+    Ok(Infill::new(pattern.ok_or("the kinds are gyroid, diamond and primitive")?, finite(period)?, finite(wall)?))
+})
+.range("a lattice whose wall is above zero, and a quarter of its period at most", |infill| {
+    is_positive(&infill.wall) && is_positive(&infill.period) && 4.0 * infill.wall <= infill.period
+});
 
 const HALF_SPACE: Value<([f64; 3], [f64; 3])> = Value::new(Form::Plane, "PLANE", half_space)
     .range("finite, with a normal that is not zero", |(point, normal)| {

@@ -37,8 +37,11 @@ pub const MODEL_GROUPS: [Group; 7] = [
 
 /// Whether an option of those groups applies to contours too.
 pub fn of_contours(option: &Declaration) -> bool {
-    let for_meshes =
-        [&[BLOCKY, CONFORMING, MISSING, RELIEF, FIT, ON_BED], RefineOptions::GROUP.all, SceneOptions::GROUP.all];
+    let for_meshes = [
+        &[BLOCKY, CONFORMING, MISSING, RELIEF, REPAIR, INFILL, FIT, ON_BED],
+        RefineOptions::GROUP.all,
+        SceneOptions::GROUP.all,
+    ];
     !for_meshes.iter().any(|options| options.contains(option))
 }
 

@@ -26,8 +26,12 @@ options! {
         bounds: Vec<[f64; 2]> => BOUNDS in self = SPANS;
         /// Puts the bounds of a formula around its shapes. That is the default for a formula that names a file.
         auto_bounds: bool;
-        /// How many samples of a formula to compute along the longest side. Default: 128.
+        /// How many samples to compute along the longest side. Default: 128, or for a mesh that is edited 256; more for thin walls.
         resolution: Option<u32> => RESOLUTION = Value::<u32>::new(Form::Count, "N", count).range("2 or more", |&count| count >= 2);
+        /// A function changes by at most this much for each unit of length, so it is asked only near its surface.
+        ///
+        /// It is 1 for a true distance. A function that is seen to be steeper is an error.
+        lipschitz: Option<f64> => LIPSCHITZ = POSITIVE.called("L");
         /// The top three rows of the matrix that takes the indices i, j, k and 1 to a position.
         affine: Option<[[f64; 4]; 3]> => AFFINE = ROWS;
         /// The unit of the input's coordinates, such as mm or um, in place of the file's.

@@ -66,7 +66,9 @@ impl Edits {
             (edit.median > 0).then_some(FilterStep::Median(edit.median)),
             (edit.blur > 0.0).then_some(FilterStep::Blur(edit.blur)),
         ];
-        let hollow = Offset::Hollow { wall: edit.hollow, fills_cavities: refine.fill_cavities };
+        // With an infill it is the mesh that is hollowed, since the lattice may be finer than the grid.
+        let wall = if edit.infill.is_some() { 0.0 } else { edit.hollow };
+        let hollow = Offset::Hollow { wall, fills_cavities: refine.fill_cavities };
         let offsets = [Offset::Close(edit.close), Offset::Open(edit.open), Offset::Grow(edit.grow), hollow];
         let offsets = Vec::from_iter(offsets.into_iter().filter(|offset| offset.length() != 0.0));
         let bodies = CleanUp { largest: refine.largest, min_volume: refine.min_volume, fill_cavities: false };

@@ -13,13 +13,15 @@ mod tests;
 pub use self::edits::{EditedForm, Edits, FilterStep, Offset};
 pub use self::goal::{Goal, InputKind, Measuring, Outputs, Rounding, SourceKind};
 pub use self::mesher::{Faces, LabelChoice, LevelRequest, Levels, Marching, Mesher, ReliefPlan};
-pub use self::refining::{Refinement, Refining, Simplification};
+pub use self::refining::{MeshEdit, Refinement, Refining, Simplification};
 pub use self::refusals::NEED_WHOLE_MESH;
 use crate::options::{
-    BY_BOUNDS, CONFORMING, ContourOptions, Declaration, JobOptions, Pipeline, PlaceOptions, ReadOptions, SceneOptions,
+    BY_BOUNDS, CONFORMING, ContourOptions, Declaration, JobOptions, MESH_EDITS, Pipeline, PlaceOptions, RESOLUTION,
+    ReadOptions, SPACING, SceneOptions,
 };
 use isomarch_core::error::Result;
 use isomarch_core::geometry::{Plane, direction};
+use isomarch_core::grid::Inside;
 
 #[derive(Debug, Clone)]
 pub struct Plan {
@@ -71,8 +73,10 @@ pub struct Reading {
     pub is_as_stored: bool,
     /// These spread a field into its background.
     pub filters: Vec<FilterStep>,
-    /// The highest level that is wanted of a formula, and no less than 0. Automatic bounds go around it.
-    pub highest_level: f64,
+    /// The levels that are wanted of a formula, if not just 0. Automatic bounds go around them.
+    pub levels: Vec<f64>,
+    /// The side of those levels whose walls the samples of a formula should hold, if it is to be meshed.
+    pub walls: Option<Inside>,
 }
 
 /// Options that have been checked. The inputs of one job can differ in their kind, and each kind gets its own plan.
@@ -111,8 +115,13 @@ impl Planner {
         let needs_whole_mesh =
             options.first_given(NEED_WHOLE_MESH).is_some() || (goal == Goal::Arrays && refine.max_error.is_some());
         let unused = match input {
-            InputKind::Mesh => options.first_given(refusals::FOR_GRIDS.iter().chain(&[CONFORMING])),
-            InputKind::Partition => options.first_given(refusals::FOR_GRIDS),
+            InputKind::Mesh if options.first_given(MESH_EDITS).is_some() => {
+                options.first_given(refusals::FOR_GRIDS.iter().chain(&[CONFORMING]))
+            }
+            InputKind::Mesh => options.first_given(refusals::FOR_GRIDS.iter().chain(&[CONFORMING, SPACING])),
+            InputKind::Partition => {
+                options.first_given(refusals::FOR_GRIDS.iter().chain(MESH_EDITS).chain(&[SPACING, RESOLUTION]))
+            }
             InputKind::Grid | InputKind::VoxelArt => None,
         };
         let is_of_heights = matches!(mesher, Mesher::Relief(_));
@@ -141,13 +150,22 @@ impl Planner {
             separates_layers: is_literal || is_of_heights || matches!(goal, Goal::Grid | Goal::Info),
             is_upright: is_of_heights || matches!(goal, Goal::Contours(_)),
             is_of_heights,
-            highest_level: levels.values().chain(edit.range.map(|[_, high]| high)).fold(0.0, f64::max),
+            levels: levels.values().chain(edit.range.map(|[_, high]| high)).collect(),
+            walls: (matches!(mesher, Mesher::Level { .. })
+                && !goal.wants_samples()
+                && goal != Goal::Distances
+                && edit.range.is_none())
+            .then(|| levels.inside.unwrap_or(Inside::Below)),
         };
         Plan {
             reading,
             marching,
-            refining: Refining::new(options, &mesher, clips_whole_mesh),
-            is_refined: refine.smooth > 0 || Simplification::new(refine).is_some() || !clips.is_empty(),
+            refining: Refining::new(options, &mesher, &edits, clips_whole_mesh),
+            is_refined: refine.smooth > 0
+                || Simplification::new(refine).is_some()
+                || !clips.is_empty()
+                || edit.repair
+                || edit.infill.is_some(),
             joins_objects: goal.wants_one_surface() && goal != Goal::Metrics && mesher.labels().is_none(),
             scene: scene.clone(),
             place: place.clone(),

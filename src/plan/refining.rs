@@ -1,8 +1,9 @@
 //! The steps that refine a mesh.
 
-use super::{Faces, Mesher};
-use crate::options::{CLIP, JobOptions, Pipeline, RefineOptions, Simplify};
+use super::{Edits, Faces, Mesher, Offset};
+use crate::options::{CLIP, JobOptions, MESH_EDITS, Pipeline, RefineOptions, Simplify};
 use isomarch_ops::refine::CleanUp;
+use isomarch_ops::remesh::Infill;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Refining {
@@ -17,10 +18,22 @@ pub enum Refinement {
     CleanUp(CleanUp),
     /// Rounds the positions of a mesh file, since the steps after it judge them as `f32`.
     Round,
+    Edit(MeshEdit),
     Smooth(usize),
     /// It comes after smoothing, so that its rim stays sharp.
     Clip,
     Simplify(Simplification),
+}
+
+/// A step that goes through the signed distance to a mesh.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum MeshEdit {
+    Repair {
+        is_only_edit: bool,
+    },
+    Mask,
+    /// Only hollowing takes an infill.
+    Offset(Offset, Option<Infill>),
 }
 
 /// It ends at whichever of the two it meets first.
@@ -46,12 +59,18 @@ pub(super) fn clean_ups(options: &JobOptions) -> [CleanUp; 2] {
 }
 
 impl Refining {
-    pub(super) fn new(options: &JobOptions, mesher: &Mesher, clips_whole_mesh: bool) -> Self {
+    pub(super) fn new(options: &JobOptions, mesher: &Mesher, edits: &Edits, clips_whole_mesh: bool) -> Self {
         let (refine, is_clipped) = (&options.pipeline.refine, CLIP.is_given(options));
         let ([mut clean_up, bodies], mut passes, mut simplification) =
             (clean_ups(options), refine.smooth, Simplification::new(refine));
         let is_mesh_file = matches!(mesher, Mesher::MeshFile { .. } | Mesher::Partition { .. });
-        let is_local = [clean_up, bodies] == [CleanUp::default(); 2]
+        let edit = &options.pipeline.edit;
+        let edits_mesh = matches!(mesher, Mesher::MeshFile { .. }) && options.first_given(MESH_EDITS).is_some();
+        let hollow = (edit.hollow > 0.0 && (edits_mesh || edit.infill.is_some()))
+            .then_some(MeshEdit::Offset(Offset::Hollow { wall: edit.hollow, fills_cavities: false }, edit.infill));
+        clean_up.fill_cavities |= hollow.is_some() && refine.fill_cavities;
+        let is_local = hollow.is_none()
+            && [clean_up, bodies] == [CleanUp::default(); 2]
             && passes == 0
             && refine.simplify.is_none()
             && !clips_whole_mesh;
@@ -68,16 +87,27 @@ impl Refining {
         let cleaning = |clean_up: CleanUp, is_due: bool| {
             (is_due && clean_up != CleanUp::default()).then_some(Refinement::CleanUp(clean_up))
         };
+        let mut first = vec![];
+        if edits_mesh {
+            let offsets = edits.offsets.iter().filter(|offset| !matches!(offset, Offset::Hollow { .. }));
+            let offsets = Vec::from_iter(offsets.map(|&offset| Refinement::Edit(MeshEdit::Offset(offset, None))));
+            let is_only_edit = edits.mask.is_none() && offsets.is_empty() && hollow.is_none();
+            first.extend([Refinement::Round, Refinement::Edit(MeshEdit::Repair { is_only_edit })]);
+            first.extend(edits.mask.as_ref().map(|_| Refinement::Edit(MeshEdit::Mask)));
+            first.extend(cleaning(bodies, !offsets.is_empty()));
+            first.extend(offsets);
+        }
         let steps = [
             cleaning(clean_up, true),
-            (is_mesh_file && (moves_vertices || is_clipped)).then_some(Refinement::Round),
+            (is_mesh_file && !edits_mesh && (moves_vertices || is_clipped)).then_some(Refinement::Round),
             (passes > 0).then_some(Refinement::Smooth(passes)),
+            hollow.map(Refinement::Edit),
             is_clipped.then_some(Refinement::Clip),
             cleaning(bodies, is_clipped),
             simplification.map(Refinement::Simplify),
             cleaning(CleanUp { largest: None, ..bodies }, moves_vertices),
         ];
-        Self::Whole(steps.into_iter().flatten().collect())
+        Self::Whole(first.into_iter().chain(steps.into_iter().flatten()).collect())
     }
 
     /// Those that run on the whole mesh.

@@ -6,10 +6,10 @@ use super::{Goal, Levels, SourceKind};
 use crate::options::{
     AFFINE, ASCII, AUTO_BOUNDS, AXES, BANDS, BLOCKY, BLUR, BORDER, BOUNDS, BY_LABEL, CLIP, CLOSE, COLORMAP, COLOUR,
     COLOUR_BY, COLOUR_RANGE, CONFORMING, CROP, DATASET, DTYPE, Declaration, ENDIAN, EVERY, EXTRUDE, FILL_CAVITIES, FIT,
-    FRAME, FRAME_RANGE, GROW, HOLLOW, INSIDE, INTERSECTIONS, JobOptions, LABEL, LABELS, LARGEST, LEVEL, MASK,
-    MAX_ERROR, MEDIAN, MIN_VOLUME, MISSING, MISSING_OPEN, MODEL_GROUPS, NAMES, NORMALS, OFFSET, OFFSETS, ON_BED, OPEN,
-    OPEN_BORDER, ORIGIN, PER_COMPONENT, RANGE, RELIEF, RESAMPLE, RESOLUTION, SDF, SHAPE, SHARP, SIMPLIFY, SMOOTH,
-    SPACING, SPLIT, STEP, TOPOLOGY, Threshold, of_contours,
+    FRAME, FRAME_RANGE, GROW, HOLLOW, INFILL, INSIDE, INTERSECTIONS, JobOptions, LABEL, LABELS, LARGEST, LEVEL,
+    LIPSCHITZ, MASK, MAX_ERROR, MEDIAN, MESH_EDITS, MIN_VOLUME, MISSING, MISSING_OPEN, MODEL_GROUPS, NAMES, NORMALS,
+    OFFSET, OFFSETS, ON_BED, OPEN, OPEN_BORDER, ORIGIN, PER_COMPONENT, RANGE, RELIEF, REPAIR, RESAMPLE, RESOLUTION,
+    SDF, SHAPE, SHARP, SIMPLIFY, SMOOTH, SPACING, SPLIT, STEP, TOPOLOGY, Threshold, of_contours,
 };
 use isomarch_core::error::{Result, bail};
 use isomarch_core::hint::PART;
@@ -23,6 +23,7 @@ pub const NEED_WHOLE_MESH: &[Declaration] = &[
     CONFORMING,
     BLOCKY,
     RELIEF,
+    INFILL,
     LARGEST,
     MIN_VOLUME,
     FILL_CAVITIES,
@@ -43,8 +44,8 @@ pub(super) const CLIP_WHOLE_MESH: &[Declaration] = &[MISSING_OPEN, SHARP];
 
 /// These mean nothing for a mesh file.
 pub(super) const FOR_GRIDS: &[Declaration] = &[
-    LEVEL, INSIDE, SDF, BLOCKY, BORDER, TOPOLOGY, DATASET, AXES, AFFINE, SPACING, ORIGIN, BOUNDS, CROP, STEP, RESAMPLE,
-    MEDIAN, BLUR, RANGE, MASK, CLOSE, OPEN, GROW, HOLLOW, MISSING, RELIEF,
+    LEVEL, INSIDE, SDF, BLOCKY, BORDER, TOPOLOGY, DATASET, AXES, AFFINE, ORIGIN, BOUNDS, CROP, STEP, RESAMPLE, MEDIAN,
+    BLUR, RANGE, MISSING, RELIEF,
 ];
 
 const OF_LEVEL: &[Declaration] = &[LEVEL, INSIDE, SDF];
@@ -76,7 +77,8 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         (is_field, &[AXES], format_args!("is for files and arrays, not for a function"), ALONE),
         (is_field, &[ORIGIN, AFFINE], format_args!("cannot place a function, which {BOUNDS} alone does"), ALONE),
         (source != SourceKind::Formula && goal != Goal::Distances, &[AUTO_BOUNDS], format_args!("goes around the shapes of a formula; leave it out"), ALONE),
-        (!is_sampled, &[RESOLUTION], format_args!("is for functions and distances; {STEP} thins a file's samples"), ALONE),
+        (!(is_sampled || (is_file && given(MESH_EDITS))), &[RESOLUTION], format_args!("is for functions, distances and meshes that are edited; {STEP} thins a file's samples"), ALONE),
+        (source != SourceKind::Function, &[LIPSCHITZ], format_args!("is for a function in Python or Rust; formulas and files need none"), ALONE),
         (!is_sampled, &[BOUNDS], format_args!("sets the spacing of a file"), &[SPACING]),
         (true, &[RESOLUTION], format_args!("sets the spacing"), &[SPACING]),
         (true, &[BOUNDS], format_args!("sets the origin"), &[ORIGIN]),
@@ -88,6 +90,8 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         (true, BY_LABEL, format_args!("cannot let two labels join across one face"), &[TOPOLOGY]),
         (true, &[RELIEF], format_args!("takes the samples as heights"), &[LEVEL, INSIDE, SDF, RANGE, MISSING, TOPOLOGY, SHARP]),
         (true, &[LABELS, LABEL, NAMES, RANGE, CLOSE, OPEN, GROW, HOLLOW], format_args!("counts missing samples as outside"), &[MISSING_OPEN]),
+        (edit.hollow == 0.0, &[INFILL], format_args!("fills what {HOLLOW} takes out; give the wall with that"), ALONE),
+        (true, &[INFILL], format_args!("needs a closed surface of its own"), &[OPEN_BORDER, BLOCKY, CONFORMING]),
         // Voxel faces and labels
         (true, OF_FACES, format_args!("is made of the voxels' own faces"), &[SHARP, BORDER, TOPOLOGY, MISSING, RELIEF]),
         (true, &[BLOCKY], format_args!("is made of the voxels' own faces"), &[SMOOTH]),
@@ -112,7 +116,7 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         (true, &[EXTRUDE], format_args!("makes one solid, in which neighbours would touch"), BY_LABEL),
         (is_contour && levels.are_several, &[RANGE, CLIP, CLOSE, OPEN, GROW, HOLLOW], format_args!("works on the inside of one level, so it cannot be used with several"), ALONE),
         // Grids
-        (is_grid, &[NORMALS, ASCII, SHARP, BLOCKY, LABEL, NAMES, CONFORMING, MISSING, RELIEF, SMOOTH, SIMPLIFY, MAX_ERROR, SPLIT, COLOUR, COLOUR_BY, FIT, ON_BED], format_args!("is for a mesh, and the result is a grid; leave it out, or write a mesh"), ALONE),
+        (is_grid, &[REPAIR, INFILL, NORMALS, ASCII, SHARP, BLOCKY, LABEL, NAMES, CONFORMING, MISSING, RELIEF, SMOOTH, SIMPLIFY, MAX_ERROR, SPLIT, COLOUR, COLOUR_BY, FIT, ON_BED], format_args!("is for a mesh, and the result is a grid; leave it out, or write a mesh"), ALONE),
         (is_grid && !has_offsets, &[LARGEST, MIN_VOLUME], format_args!("cleans up a mesh, or a grid that is offset; write a mesh"), ALONE),
         (is_grid && edit.hollow == 0.0, &[FILL_CAVITIES], format_args!("cleans up a mesh, or a grid that is hollowed; write a mesh"), ALONE),
         (is_unedited, &[LEVEL, INSIDE, SDF, BORDER, TOPOLOGY], format_args!("serves only to edit the grid, and no step of editing is given; leave it out"), ALONE),

@@ -12,7 +12,7 @@ use super::{Context, Task, Transform, Unrefined};
 use crate::options::{FILL_CAVITIES, FRAME, LABELS, LARGEST, MIN_VOLUME, SMOOTH};
 use crate::plan::{Faces, LabelChoice, Rounding};
 use isomarch_core::error::{Result, bail, empty};
-use isomarch_core::geometry::CoordinateSystem;
+use isomarch_core::geometry::{Bounds, CoordinateSystem};
 use isomarch_core::grid::LabelEntry;
 use isomarch_core::mesh::{Closure, Connectivity, Identity, Label, Partition, Surface, TriangleMesh, timeline};
 use isomarch_core::observer::Stage;
@@ -157,7 +157,10 @@ fn place(
     let bounds = Surface::bounds_of(surfaces);
     let transform = Transform::new(plan, bounds.middle(), system, context)?;
     let transform = transform.about_own_origin(bounds.corners(), || Surface::median_edge(surfaces), plan.rounding);
-    let corners = bounds.corners().map(|corner| transform.conversion.transform_point3(corner));
+    let grown = plan.edits.growth() / transform.unit_scale();
+    let corners = Bounds { min: bounds.min - grown, max: bounds.max + grown }
+        .corners()
+        .map(|corner| transform.conversion.transform_point3(corner));
     let clips = if bounds.is_empty() { vec![] } else { place_clips(plan, corners, 0.0, &transform)? };
     surfaces.iter_mut().try_for_each(|surface| move_surface(surface, transform.combined(), plan.rounding))?;
     Ok((transform, clips))

@@ -20,6 +20,7 @@ pub mod place;
 pub mod read;
 pub mod refine;
 pub mod relief;
+mod remesh;
 pub mod rounding;
 pub mod selection;
 

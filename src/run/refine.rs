@@ -58,6 +58,7 @@ impl Refiner<'_> {
                     continue;
                 }
                 Refinement::Smooth(passes) => self.smooth(surfaces, passes).map(|()| "smoothing".into()),
+                Refinement::Edit(edit) => self.remesh(surfaces, edit),
                 Refinement::Clip => self.clip(surfaces).map(|()| CLIP.to_string()),
                 Refinement::Simplify(goal) => self.simplify(surfaces, goal).map(|()| "simplifying".into()),
             }?;

@@ -30,6 +30,7 @@ class GridOptions(TypedDict, total=False):
     origin: ArrayLike | None
     bounds: ArrayLike | Literal["auto"] | None
     resolution: int | None
+    lipschitz: float | None
     affine: ArrayLike | None
     units: str | None
     axes: str | None
@@ -73,6 +74,8 @@ class MeshOptions(GridOptions, total=False):
     conforming: bool | None
     missing: Literal["outside", "open"] | None
     relief: bool | float | None
+    repair: bool | None
+    infill: str | None
     largest: bool | int | None
     min_volume: float | None
     fill_cavities: bool | None

@@ -1,5 +1,6 @@
 """What a call starts from, in the form that the native code takes."""
 
+import inspect
 import os
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
@@ -8,14 +9,15 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _placed
+from . import _placed, _surfaces
 from ._arrays import plain_array
 from ._keywords import Path
+from ._mesh import Mesh
 from ._options import as_text, given
 
 Coordinates: TypeAlias = NDArray[np.float64]
-Function: TypeAlias = Callable[[Coordinates, Coordinates, Coordinates], ArrayLike]
-Source: TypeAlias = ArrayLike | Path | Sequence[Path] | Function | None
+Function: TypeAlias = Callable[[Coordinates, Coordinates, Coordinates], ArrayLike] | Callable[[Coordinates], ArrayLike]
+Source: TypeAlias = ArrayLike | Path | Sequence[Path] | Function | Mesh | tuple[ArrayLike, ArrayLike] | None
 Result = TypeVar("Result")
 
 
@@ -44,13 +46,28 @@ def volume(array: NDArray[Any], options: dict[str, Any]) -> NDArray[Any]:
     return array if array.ndim == 3 else array[..., None]
 
 
-def of_coordinates(function: Function) -> Callable[[Coordinates], Coordinates]:
+def takes_points(function: Callable[..., Any]) -> bool:
+    """Whether it takes one array of points, and not x, y and z."""
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:
+        return False
+    positional = [each for each in parameters.values() if each.kind <= each.VAR_POSITIONAL]
+    needed = [each for each in positional if each.default is each.empty]
+    return len(needed) == 1 and needed[0].kind != needed[0].VAR_POSITIONAL and not {"y", "z"} <= parameters.keys()
+
+
+def of_coordinates(function: Callable[..., Any]) -> Callable[[Coordinates], Coordinates]:
+    is_of_points = takes_points(function)
+
     def values(coordinates: Coordinates) -> Coordinates:
         x, y, z = coordinates.reshape(3, -1)
-        given = function(x, y, z)
+        given = function(np.column_stack([x, y, z])) if is_of_points else function(x, y, z)
         found = plain_array(given) if np.ma.isMaskedArray(given) else np.asarray(given)
         if found.dtype.kind not in "iuf":
             raise TypeError(f"the function must give numbers that are negative inside, not {found.dtype}")
+        if found.shape == (len(x), 1):
+            found = found[:, 0]
         if found.shape not in (x.shape, ()):
             raise ValueError(f"the function must give a value for each point: shape {x.shape}, not {found.shape}")
         return np.ascontiguousarray(np.broadcast_to(found, x.shape), np.float64)
@@ -81,10 +98,14 @@ def call(native: Callable[[object, Any], Result], source: Source, keywords: Mapp
     # Axes that the caller names make an xarray a bare array.
     placed = [name for name, grid in grids.items() if _placed.is_placed(grid)]
     placed = [name for name in placed if not ("axes" in options and _placed.is_xarray(grids[name]))]
-    if not placed:
+    surfaces = {"mesh": source, "mask": options.get("mask")}
+    surfaces = {name: each for name, each in surfaces.items() if _surfaces.is_surface(each)}
+    if not placed and not surfaces:
         return call_with_arrays(native, source, options)
     with tempfile.TemporaryDirectory(dir=options.get("temp_dir")) as folder:
         paths = {name: _placed.save(grids[name], os.path.join(folder, name)) for name in placed}
+        paths |= {name: _surfaces.save(each, os.path.join(folder, name)) for name, each in surfaces.items()}
+        source = paths.pop("mesh", source)
         if "array" in paths and _placed.is_xarray(source):
             options["dataset"] = _placed.SAMPLES
         return call_with_arrays(native, paths.pop("array", source), options | paths)

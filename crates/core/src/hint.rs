@@ -18,7 +18,7 @@ macro_rules! hints {
 hints! {
     ASCII "ascii" AXES "axes" BLENDER "blender" BOUNDS "bounds" CENTER "center" CLIP "clip" CONFORMING "conforming" CROP "crop" DATASET "dataset"
     DTYPE "dtype" EXPR "expr" EYE "eye" FILL_CAVITIES "fill_cavities" FORMAT "format" FRAME "frame" HOLLOW "hollow" INSIDE "inside"
-    LABELS "labels" LEVEL "level" MATRIX "matrix" MIN_VOLUME "min_volume" OFFSET "offset" ORIGIN "origin" PADDING "padding"
+    LABELS "labels" LEVEL "level" LIPSCHITZ "lipschitz" MATRIX "matrix" MIN_VOLUME "min_volume" OFFSET "offset" ORIGIN "origin" PADDING "padding"
     PART "part" RESAMPLE "resample" RESOLUTION "resolution" ROTATE "rotate" SCALE "scale" SHAPE "shape" SIZE "size" SPACING "spacing"
     STEP "step" TARGET "target" TEMP_DIR "temp_dir" UNITS "units" UP "up"
 }

@@ -13,6 +13,7 @@ pub mod partition;
 
 pub mod edit;
 
+pub mod remesh;
 pub mod render;
 
 #[cfg(test)]

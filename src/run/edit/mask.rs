@@ -12,7 +12,7 @@ use isomarch_core::error::{Result, empty};
 use isomarch_core::geometry::Bounds;
 use isomarch_core::grid::{Grid, Header, Inside, Kind, Level, LevelChoice, SampleType};
 use isomarch_core::march::{Border, Extraction, Settings, Topology};
-use isomarch_core::mesh::{Extent, Measures};
+use isomarch_core::mesh::{Extent, Measures, TriangleMesh};
 use isomarch_core::number::{exact, rounded};
 use isomarch_core::observer::Stage;
 use isomarch_ops::distance::SignedDistance;
@@ -21,15 +21,42 @@ use isomarch_ops::edit::Region;
 impl Editor<'_> {
     /// The inside of the mask, on this lattice.
     pub fn mask(&self, lattice: &Header) -> Result<Option<Region<'static>>> {
+        let region = |source: &Source| self.region_of(source, lattice).map_err(|error| error.about(source.name()));
+        self.mask_source()?.map(region).transpose()
+    }
+
+    fn mask_source(&self) -> Result<Option<&Source<'static>>> {
         let Some(path) = &self.edits.mask else { return Ok(None) };
-        let source = match self.context.mask.get() {
-            Some(source) => source,
-            None => {
-                let source = Source::open(path)?.with_temp_dir(self.context.temp_dir.as_deref()).reopenable()?;
-                self.context.mask.get_or_init(|| source)
+        if let Some(source) = self.context.mask.get() {
+            return Ok(Some(source));
+        }
+        let source = Source::open(path)?.with_temp_dir(self.context.temp_dir.as_deref()).reopenable()?;
+        Ok(Some(self.context.mask.get_or_init(|| source)))
+    }
+
+    /// The surface of the mask, in the output. A grid is meshed on the editor's lattice, and a mesh is kept.
+    pub fn mask_surface(&self) -> Result<TriangleMesh> {
+        let (source, lattice) = (self.mask_source()?.expect("the plan has a mask"), &self.unedited);
+        let (transform, progress) = (self.transform.combined(), self.context.progress(Stage::Reading));
+        let surface = self.mesh_of(source, lattice).and_then(|mesh| match mesh {
+            Some(mut mesh) => {
+                mesh.transform(transform);
+                Ok(mesh)
             }
-        };
-        self.region_of(source, lattice).map(Some).map_err(|error| error.about(source.name()))
+            None => self.region_of(source, lattice)?.surface(Border::Voxel, transform, &progress),
+        });
+        surface.map_err(|error| error.about(source.name()))
+    }
+
+    /// A mask that is a mesh, in the lattice's coordinates.
+    fn mesh_of(&self, source: &Source, lattice: &Header) -> Result<Option<TriangleMesh>> {
+        let reader = Reader::with_options(source, ReadOptions::default());
+        let Some((_, input)) = reader.mesh_file()? else { return Ok(None) };
+        let (mut surface, system) = surface_to_sample(input, self.context)?;
+        lattice.placement.system.check_same_map(system)?;
+        surface.transform(system.conversion_to(lattice.placement.system));
+        check_overlap(surface.bounds(), lattice)?;
+        Ok(Some(surface))
     }
 
     /// As `mask`, for the step that applies it. That measures it too, if the job may give metrics.
@@ -72,11 +99,7 @@ impl Editor<'_> {
             Reader::new(source.clone(), &reading)
         };
         let reader = reader_with(ReadOptions::default());
-        if let Some((_, input)) = reader.mesh_file()? {
-            let (mut surface, system) = surface_to_sample(input, context)?;
-            lattice.placement.system.check_same_map(system)?;
-            surface.transform(system.conversion_to(lattice.placement.system));
-            check_overlap(surface.bounds(), lattice)?;
+        if let Some(surface) = self.mesh_of(source, lattice)? {
             return Ok(Region::within_mesh(lattice, SignedDistance::new(surface)));
         }
         let as_input =

@@ -7,7 +7,7 @@ use crate::plan::{EditedForm, Edits, FilterStep, Offset, Plan};
 use crate::run::isosurface::Isosurface;
 use crate::run::{Context, Transform};
 use isomarch_core::error::Result;
-use isomarch_core::grid::{Access, Content, Grid, Header, Inside, Level};
+use isomarch_core::grid::{Access, Band, Content, Grid, Header, Inside, Level};
 use isomarch_core::march::{Border, Missing, Topology};
 use isomarch_core::observer::Stage;
 use isomarch_ops::edit::{Counted, GridBasis, InsideVolume, Interval, Kernel, Labels, Region, Resampling, Volume};
@@ -74,6 +74,11 @@ impl<'p> Editor<'p> {
         }
         let interval = edits.range.map_or(Interval::Beyond(isosurface.level), Interval::Between);
         let was_mask = isosurface.is_mask;
+        if edits.filters.is_empty() && edits.shapes_inside() {
+            // A crossing's gradient is taken from the neighbours of its two samples.
+            let levels = edits.range.unwrap_or([isosurface.level.value; 2]);
+            isosurface.grid = isosurface.grid.narrowed_to(Band { levels, reach: 2.0 });
+        }
         let (values, interval) = self.filtered(Volume::of(isosurface.grid), interval, was_mask)?;
         let is_mask = was_mask && !edits.interpolates();
         let lattice = values.header().clone();

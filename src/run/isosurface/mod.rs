@@ -163,6 +163,9 @@ impl<'a> Isosurface<'a> {
 
     /// Finds out whether the grid is a mask, and if so moves the level halfway, from where smoothing starts.
     pub fn at_halfway_if_mask(mut self) -> Result<Self> {
+        if self.grid.source.function().is_some() && !self.grid.may_be_mask()? {
+            return Ok(self);
+        }
         if let Some(values) = self.recognise_mask()? {
             if self.level.value != halfway(values) {
                 self.context.note(format!("a mask is smoothed from its halfway level, {}", exact(halfway(values))));

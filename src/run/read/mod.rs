@@ -2,14 +2,14 @@
 
 mod geometry;
 mod lattice;
-mod sampling;
+pub mod sampling;
 
 use std::sync::Arc;
 
 use glam::DAffine3;
 
 use super::Context;
-use crate::options::{AXES, DATASET, DTYPE, FRAME, RawLayout, ReadOptions};
+use crate::options::{AXES, DATASET, DTYPE, FRAME, RESAMPLE, RESOLUTION, RawLayout, ReadOptions};
 use crate::plan::{InputKind, Reading};
 use crate::source::{Origin, Source};
 use isomarch_core::error::{Error, InFile, Result, bail, error};
@@ -28,7 +28,10 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(source: Source<'a>, reading: &Reading) -> Self {
+    pub fn new(mut source: Source<'a>, reading: &Reading) -> Self {
+        if let Origin::Function(function) = &mut source.0 {
+            function.lipschitz = reading.options.lipschitz;
+        }
         Self { source, reading: reading.clone(), kept: None }
     }
 
@@ -46,7 +49,7 @@ impl<'a> Reader<'a> {
     /// The same, with automatic bounds that go around these levels too.
     pub fn for_levels(&self, levels: impl IntoIterator<Item = f64>) -> Self {
         let mut reader = self.clone();
-        reader.reading.highest_level = levels.into_iter().fold(self.reading.highest_level, f64::max);
+        reader.reading.levels.extend(levels);
         reader
     }
 
@@ -119,8 +122,8 @@ impl<'a> Reader<'a> {
     fn open_frame(&self, frame: Option<usize>, wants_labels: bool, context: &Context) -> Result<Grid<'_>> {
         let cropped = |grid| self.reading.options.cropped(grid, context);
         match &self.source.0 {
-            Origin::Function(function) => cropped(self.sample(&**function, None, [0, 1, 2], context)?),
-            Origin::Formula { formula, .. } => cropped(self.sample_formula(formula, [0, 1, 2], context)?),
+            Origin::Function(function) => cropped(self.sample_function(function, context)?),
+            Origin::Formula { formula, .. } => cropped(self.sample_formula(formula, None, [0, 1, 2], context)?),
             Origin::File(input) => self.placed(self.open_file(input, frame, wants_labels, context)?, context),
             Origin::Paths { .. } => bail!(InvalidOptions, "this takes one input; name just one"),
             Origin::Array(array) => self.placed(self.with_named_axes(array.grid()?)?, context),
@@ -185,6 +188,12 @@ impl<'a> Reader<'a> {
         let header = &grid.header;
         if options.axes.is_some() && header.content != Content::Bare {
             bail!(InvalidOptions, "{AXES} is for bare arrays; a {} file names its own axes", header.format);
+        }
+        if options.resolution.is_some() {
+            context.inapplicable(
+                &input.name,
+                format!("this is a grid, so {RESOLUTION} does not apply; {RESAMPLE} spaces it anew"),
+            )?;
         }
         if options.dataset.is_some() && !header.has_datasets {
             let cause = format!("a {} file has one grid, so {DATASET} does not apply", header.format);

@@ -4,6 +4,7 @@
 //! same last index; a slab is a run of planes.
 
 mod array;
+mod band;
 mod crossing;
 mod derived;
 mod excerpt;
@@ -29,6 +30,7 @@ mod window;
 use std::ops::Range;
 
 pub use array::Element;
+pub use band::{BRICK_SAMPLES, Band, CUBIC_BRICK, ComputedPlanes, Cuboid, SampleSink};
 pub use crossing::{Crossing, CrossingCursor, PlaneCrossings};
 pub use gradient::around_edge;
 pub use guess::{LevelChoice, halfway};
@@ -51,6 +53,8 @@ use crate::parallel;
 
 /// Keeps the vertices of one layer within 32-bit indices.
 const MAX_PLANE_SAMPLES: usize = 1 << 30;
+/// Larger planes are computed one at a time, to save memory.
+const MAX_BRICKED_PLANE: usize = 1 << 21;
 const MAX_SIDE: usize = 1 << 28;
 
 pub struct Grid<'a> {
@@ -237,6 +241,8 @@ impl<'a> Grid<'a> {
     pub fn slabs(&self, bytes: usize) -> impl Iterator<Item = Range<usize>> + Send + use<> {
         let depth = self.header.dims[2];
         let planes = (bytes / self.header.plane_bytes()).max(1);
+        let is_in_bricks = self.source.computed().is_some() && self.header.plane_samples() <= MAX_BRICKED_PLANE;
+        let planes = if is_in_bricks { planes.next_multiple_of(CUBIC_BRICK.z) } else { planes };
         (0..depth).step_by(planes).map(move |first| first..depth.min(first + planes))
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use glam::DVec3;
 
-use super::PlaneCrossings;
+use super::{ComputedPlanes, PlaneCrossings};
 use crate::error::Result;
 
 pub trait PlaneSource: Send + Sync {
@@ -23,6 +23,11 @@ pub trait PlaneSource: Send + Sync {
 
     /// What the samples are computed from, if that is defined between them too.
     fn function(&self) -> Option<&dyn GridFunction> {
+        None
+    }
+
+    /// The same samples, if they are computed as they are read.
+    fn computed(&self) -> Option<&dyn ComputedPlanes> {
         None
     }
 

@@ -3,6 +3,7 @@
 use glam::DVec3;
 
 use super::Border;
+use super::band::index_in_bricks;
 use super::cells::{Run, SetBits};
 use super::signs::{BitPlane, shifted};
 use crate::grid::Sample;
@@ -60,9 +61,18 @@ pub fn crossing_fraction(level: f64, from: f64, to: f64) -> f64 {
 pub struct SamplePlane<'a, T> {
     /// Empty for a plane of the padding.
     pub samples: &'a [T],
+    /// If the samples are in bricks, where each starts.
+    pub bricks: &'a [usize],
     pub bits: &'a [u64],
     /// The position of the first sample.
     pub origin: DVec3,
+}
+
+impl<T: Copy> SamplePlane<'_, T> {
+    #[inline(always)]
+    fn at<const IN_BRICKS: bool>(&self, width: usize, x: usize, y: usize) -> T {
+        self.samples[if IN_BRICKS { index_in_bricks(self.bricks, width, x, y) } else { y * width + x }]
+    }
 }
 
 /// A bit for each crossed edge along `AXIS` that starts in a run.
@@ -108,7 +118,12 @@ pub struct VertexPlacer<'a> {
 impl VertexPlacer<'_> {
     /// Appends the vertices on the edges along `AXIS` from `from` to `to`, which differ only for z.
     #[inline(always)]
-    pub fn place<const AXIS: usize, T: Sample>(&mut self, runs: &[Run], from: SamplePlane<T>, to: SamplePlane<T>) {
+    pub fn place<const AXIS: usize, const IN_BRICKS: bool, T: Sample>(
+        &mut self,
+        runs: &[Run],
+        from: SamplePlane<T>,
+        to: SamplePlane<T>,
+    ) {
         let Self { lattice, interpolation, steps: [x_step, y_step], .. } = *self;
         let edge = [x_step, y_step, to.origin - from.origin][AXIS];
         let (dx, dy) = (usize::from(AXIS == 0), usize::from(AXIS == 1));
@@ -126,7 +141,7 @@ impl VertexPlacer<'_> {
                 let starts_on_grid = is_on_grid(x, y, &from);
                 let fraction = if starts_on_grid && is_on_grid(x + dx, y + dy, &to) {
                     let (start, end) =
-                        (from.samples[y * lattice.width + x], to.samples[(y + dy) * lattice.width + x + dx]);
+                        (from.at::<IN_BRICKS>(lattice.width, x, y), to.at::<IN_BRICKS>(lattice.width, x + dx, y + dy));
                     let (fraction, clear) = interpolation.between(start.to_f64(), end.to_f64());
                     is_clear |= clear;
                     fraction

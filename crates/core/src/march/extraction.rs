@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use glam::{DAffine3, DVec3};
 
+use super::band::{self, Bricks};
 use super::blocks::{BLOCK_LAYERS, BlockEdit};
 use super::cells::Cases;
 use super::crossings::Interpolation;
@@ -14,7 +15,9 @@ use super::slab::{Kernel, Scratch, Seam, SlabTotals};
 use super::trilinear::Trilinear;
 use super::{Border, Topology, precision};
 use crate::error::Result;
-use crate::grid::{Gathered, Grid, Inside, Level, PlaneBuffer, Sample, SparsePlanes, with_sample_type};
+use crate::grid::{
+    Band, ComputedPlanes, Gathered, Grid, Inside, Level, PlaneBuffer, Sample, SparsePlanes, with_sample_type,
+};
 use crate::mesh::{Patch, PatchSource};
 use crate::observer::Progress;
 
@@ -59,6 +62,9 @@ struct SlabWork<T> {
     layers: Range<usize>,
     scratch: Scratch,
     gathered: Gathered,
+    bricks: Bricks,
+    /// Whole planes, of which only a band has been computed.
+    band: PlaneBuffer<'static>,
     patch: Patch,
     /// For an edit of blocks: the layers that it sees, and some of them on their way there.
     marched: [Patch; 2],
@@ -232,48 +238,70 @@ impl<'a> Extraction<'a> {
         totals
     }
 
-    /// The source, if its background can be skipped. A part needs whole planes for its seams.
-    fn sparse(&self) -> Option<&dyn SparsePlanes> {
-        let needs_planes = self.block_edit.is_some() || self.opens_at_missing || self.kernel.trilinear.is_some();
-        let is_whole = self.layers == (0..self.kernel.depth + 1);
-        let is_outside = |background: f32| !background.is_nan() && !self.level.is_inside(background.into());
-        self.grid.source.sparse().filter(|source| is_whole && !needs_planes && is_outside(source.background()))
+    /// Whether any sample is read but those at the ends of crossed edges.
+    fn needs_planes(&self) -> bool {
+        self.block_edit.is_some() || self.opens_at_missing || self.kernel.trilinear.is_some()
     }
 
-    fn make_patch<P>(&self, planes: &PlaneBuffer, slab: &mut SlabWork<P>) -> Result<()> {
-        let SlabWork { layers, scratch, gathered, patch, marched, totals, .. } = slab;
-        let first = self.planes_of(layers).start;
+    /// The source, if its background can be skipped. A part needs whole planes for its seams.
+    fn sparse(&self) -> Option<&dyn SparsePlanes> {
+        let is_whole = self.layers == (0..self.kernel.depth + 1);
+        let is_outside = |background: f32| !background.is_nan() && !self.level.is_inside(background.into());
+        self.grid.source.sparse().filter(|source| is_whole && !self.needs_planes() && is_outside(source.background()))
+    }
+
+    /// The source, if it can be computed near the surface alone.
+    fn banded(&self) -> Option<&dyn ComputedPlanes> {
+        self.grid.source.computed().filter(|source| source.has_band())
+    }
+
+    fn make_patch<P>(&self, read: &PlaneBuffer, slab: &mut SlabWork<P>) -> Result<()> {
+        let SlabWork { layers, scratch, gathered, bricks, band, patch, marched, totals, .. } = slab;
+        let (first, mut planes) = (self.planes_of(layers).start, read);
+        if let Some(source) = self.banded().filter(|_| self.needs_planes()) {
+            // An ambiguous cell is decided by all its corners.
+            let reach = if self.kernel.trilinear.is_some() { 3f64.sqrt() } else { 1.0 };
+            source.read_band(self.planes_of(layers), Some(Band { levels: [self.level.value; 2], reach }), band)?;
+            planes = band;
+        }
         if let Some(edit) = self.block_edit {
             *totals = self.march_block(edit, (planes, first), layers.clone(), scratch, marched, patch);
         } else {
-            *totals = match self.sparse() {
-                Some(source) => {
-                    self.kernel.march_sparse(source, self.level, layers.clone(), (scratch, gathered), patch)
-                }
-                None => self.march_layers((planes, first), layers.clone(), scratch, patch),
+            *totals = if let Some(source) = self.sparse() {
+                self.kernel.march_sparse(source, self.level, layers.clone(), (scratch, gathered), patch)
+            } else if let Some(source) = self.banded().filter(|_| !self.needs_planes()) {
+                self.kernel.march_band(source, self.level, layers.clone(), (scratch, bricks), patch)?
+            } else {
+                self.march_layers((planes, first), layers.clone(), scratch, patch)
             };
             self.edit.map_or(Ok(()), |edit| edit.apply(patch, layers.clone()))?;
         }
         if !self.keeps_sites {
             patch.sites.clear();
         }
-        if self.sparse().is_none() {
-            self.mark_seams(self.bytes_of(planes, first, &slab.layers), slab);
-        }
-        Ok(())
+        self.mark_seams((read, first), slab)
     }
 
-    /// Records a part's seam, if this slab is its first or its last.
-    fn mark_seams<P>(&self, bytes: &[u8], slab: &mut SlabWork<P>) {
+    /// Records a part's seam, if this slab is its first or its last. `read` has the planes from `first` on, if any.
+    fn mark_seams<P>(&self, (read, first): (&PlaneBuffer, usize), slab: &mut SlabWork<P>) -> Result<()> {
         let plane_bytes = self.grid.header.plane_bytes();
-        if slab.layers.start == self.layers.start && self.layers.start > 0 {
+        let checksum = |plane: usize| -> Result<u32> {
+            if self.banded().is_none() {
+                return Ok(crc32fast::hash(&read.bytes()[(plane - first) * plane_bytes..][..plane_bytes]));
+            }
+            let mut whole = PlaneBuffer::default();
+            self.grid.source.read(plane..plane + 1, &mut whole)?;
+            Ok(crc32fast::hash(whole.bytes()))
+        };
+        let Range { start, end } = slab.layers;
+        if start == self.layers.start && start > 0 {
             let vertices = std::mem::take(&mut slab.patch.repeated);
-            slab.totals.seams[0] = Seam { vertices, checksum: crc32fast::hash(&bytes[..plane_bytes]) };
+            slab.totals.seams[0] = Seam { vertices, checksum: checksum(start - 1)? };
         }
-        if slab.layers.end == self.layers.end && self.layers.end <= self.grid.header.dims[2] {
-            let checksum = crc32fast::hash(&bytes[bytes.len() - plane_bytes..]);
-            slab.totals.seams[1] = Seam { vertices: slab.patch.continued, checksum };
+        if end == self.layers.end && end <= self.grid.header.dims[2] {
+            slab.totals.seams[1] = Seam { vertices: slab.patch.continued, checksum: checksum(end - 1)? };
         }
+        Ok(())
     }
 }
 
@@ -298,15 +326,17 @@ impl PatchSource for Extraction<'_> {
         let suitable_layers = AtomicUsize::new((FIRST_SLAB_SAMPLES / header.plane_samples()).max(4));
         self.grid.for_each_slab(
             |slab: &mut SlabWork<P>| {
-                let layers = self.slab_layers.unwrap_or(suitable_layers.load(Relaxed));
+                let of_band = self.banded().filter(|_| !self.needs_planes()).map(|_| band::SLAB_LAYERS);
+                let layers = self.slab_layers.or(of_band).unwrap_or(suitable_layers.load(Relaxed));
                 let layers = if self.block_edit.is_some() { 1 } else { layers };
                 // The layer between two blocks is a slab by itself, since its planes have to be copied.
                 let in_block = |size: usize| (next_layer.next_multiple_of(size) - next_layer).max(1);
                 let layers = self.grid.source.block_planes().map_or(layers, |size| layers.min(in_block(size)));
                 slab.layers = next_layer..self.layers.end.min(self.seam_at(next_layer + layers));
                 next_layer = slab.layers.end;
-                (!slab.layers.is_empty())
-                    .then(|| if self.sparse().is_some() { 0..0 } else { self.planes_of(&slab.layers) })
+                (!slab.layers.is_empty()).then(|| {
+                    if self.sparse().is_some() || self.banded().is_some() { 0..0 } else { self.planes_of(&slab.layers) }
+                })
             },
             |planes, slab| {
                 self.make_patch(planes, slab)?;

@@ -4,6 +4,7 @@
 //! A layer is the cells between
 //! two planes: layer `l` lies between planes `l − 1` and `l`, so `n` planes make `n + 1` layers.
 
+mod band;
 mod blocks;
 mod cells;
 mod contours;

@@ -114,7 +114,21 @@ impl Kernel {
             bits.resize(lattice.words(), 0);
             dispatch!(self.simd_level, simd => classify_rows(simd, samples_of(plane), range, lattice, &mut bits[lattice.row_words..]))
         };
+        self.march_planes::<T, false>(|plane| (samples_of(plane), &[]), classify, layers, scratch, patch)
+    }
 
+    /// `samples_of` gives the `samples` and `bricks` of a `SamplePlane`. `classify` fills in a plane's bits, and returns
+    /// how many of its samples are missing.
+    #[inline(always)]
+    pub(super) fn march_planes<'s, T: Classify, const IN_BRICKS: bool>(
+        &self,
+        samples_of: impl Fn(isize) -> (&'s [T], &'s [usize]),
+        classify: impl Fn(isize, &mut Vec<u64>) -> u64,
+        layers: Range<usize>,
+        scratch: &mut Scratch,
+        patch: &mut Patch,
+    ) -> SlabTotals {
+        let lattice = self.lattice;
         let Scratch { bits: [lower_bits, upper_bits], cells, decisions, on_padding } = scratch;
         patch.clear();
         // Growing from nothing would take a tenth of a small grid's time.
@@ -136,28 +150,29 @@ impl Kernel {
         for layer in layers.map(|layer| layer as isize) {
             std::mem::swap(lower_bits, upper_bits);
             missing += classify(layer, upper_bits);
-            let plane = |plane, bits| SamplePlane {
-                samples: samples_of(plane),
-                bits,
-                origin: self.placement.plane_origin(plane),
+            let plane = |plane, bits| {
+                let (samples, bricks) = samples_of(plane);
+                SamplePlane { samples, bricks, bits, origin: self.placement.plane_origin(plane) }
             };
             let (lower, upper) = (plane(layer - 1, &lower_bits[..]), plane(layer, &upper_bits[..]));
             self.find_cells(cells, [lower.bits, upper.bits]);
 
             let lower_start = *lower_starts.get_or_insert_with(|| {
-                let starts = self.place_in_plane(&mut placer, &cells.runs, lower);
+                let starts = self.place_in_plane::<T, IN_BRICKS>(&mut placer, &cells.runs, lower);
                 patch.repeated = placer.vertices.len();
                 starts
             });
             let z = placer.vertices.len() as u32;
-            dispatch_scalar!(self.simd_level, placer.place::<2, T>(&cells.runs, lower, upper));
+            dispatch_scalar!(self.simd_level, placer.place::<2, IN_BRICKS, T>(&cells.runs, lower, upper));
             let inner_start = placer.vertices.len();
             if let Some(trilinear) = &self.trilinear {
                 dispatch_scalar!(self.simd_level, trilinear.decide(lattice, cells, [lower, upper], decisions));
                 placer.vertices.resize(inner_start + decisions.inner_vertices, [0.0; 3]);
             }
-            let ([x0, y0], [x1, y1]) =
-                (lower_start, *lower_starts.insert(self.place_in_plane(&mut placer, &cells.runs, upper)));
+            let ([x0, y0], [x1, y1]) = (
+                lower_start,
+                *lower_starts.insert(self.place_in_plane::<T, IN_BRICKS>(&mut placer, &cells.runs, upper)),
+            );
             // No edge within the padding is crossed, so the counters of parallel edges start at the same vertex.
             let first = [x0, x0, x1, x1, y0, y0, y1, y1, z, z, z, z, inner_start as u32, 0, 0, 0];
             self.triangulate(cells, decisions, first, &mut patch.triangles);
@@ -206,16 +221,16 @@ impl Kernel {
         dispatch!(self.simd_level, simd => cells.find(simd, self.lattice, planes));
     }
 
-    fn place_in_plane<T: Classify>(
+    fn place_in_plane<T: Classify, const IN_BRICKS: bool>(
         &self,
         placer: &mut VertexPlacer,
         runs: &[Run],
         plane: SamplePlane<T>,
     ) -> PlaneStarts {
         let along_x = placer.vertices.len() as u32;
-        dispatch_scalar!(self.simd_level, placer.place::<0, T>(runs, plane, plane));
+        dispatch_scalar!(self.simd_level, placer.place::<0, IN_BRICKS, T>(runs, plane, plane));
         let along_y = placer.vertices.len() as u32;
-        dispatch_scalar!(self.simd_level, placer.place::<1, T>(runs, plane, plane));
+        dispatch_scalar!(self.simd_level, placer.place::<1, IN_BRICKS, T>(runs, plane, plane));
         [along_x, along_y]
     }
 

@@ -37,16 +37,19 @@ pub struct Nearest {
 
 impl Node {
     /// The triangle, if this is a leaf.
+    #[inline]
     pub fn triangle(&self) -> Option<u32> {
         (self.triangles == 1).then_some(self.first)
     }
 
     /// The number of nodes in the subtree. Skipping so many passes over it.
+    #[inline]
     pub fn size(&self) -> usize {
         2 * self.triangles as usize - 1
     }
 
-    fn squared_distance(&self, point: DVec3) -> f64 {
+    #[inline]
+    pub fn squared_distance(&self, point: DVec3) -> f64 {
         (self.bounds.min - point).max(point - self.bounds.max).max(DVec3::ZERO).length_squared()
     }
 }
@@ -66,11 +69,13 @@ impl<'a> Bvh<'a> {
         Self { surface, nodes }
     }
 
+    #[inline]
     pub fn corners(&self, triangle: u32) -> Triangle {
         self.surface.corners(self.surface.triangles[triangle as usize])
     }
 
     /// The indices of the two nodes below one that is no leaf.
+    #[inline]
     pub fn children(&self, index: usize) -> [usize; 2] {
         [index + 1, index + 1 + self.nodes[index + 1].size()]
     }

@@ -2,82 +2,53 @@
 
 use std::ops::Range;
 
-use glam::{DAffine3, DMat3, DVec3};
+use glam::{DAffine3, DMat3, DVec3, USizeVec3};
 
 use isomarch_core::error::{Result, error};
 use isomarch_core::geometry::Bounds;
-use isomarch_core::grid::{Content, Grid, GridFunction, Header, Placement, PlaneBuffer, PlaneSource, SampleType};
+use isomarch_core::grid::{
+    Band, ComputedPlanes, Content, Cuboid, Grid, GridFunction, Header, Placement, PlaneBuffer, PlaneSource, SampleSink,
+    SampleType,
+};
 use isomarch_core::hint::{RESOLUTION, SPACING};
 
 const MAX_SAMPLES: f64 = (1u64 << 33) as f64;
-/// So many are asked of a field at once.
-const BATCH_SAMPLES: usize = 1 << 16;
 /// The margin between a mesh and the outermost samples, in steps. The half step puts the faces of a box between
 /// samples.
 const MARGIN: f64 = 2.5;
 
-/// A scalar field that can be evaluated a row of samples at a time.
+/// A scalar field that is defined everywhere.
 pub trait Field: Send + Sync {
-    fn fill(&self, row: Row, values: &mut [f32]);
-
-    /// Rows of one length, one after another.
-    fn fill_rows(&self, rows: &[Row], values: &mut [f32]) {
-        let width = values.len() / rows.len();
-        rows.iter().zip(values.chunks_mut(width)).for_each(|(&row, values)| self.fill(row, values));
-    }
-
     /// The values at any points, in full precision.
     fn values_at(&self, points: &[DVec3]) -> Vec<f64>;
+
+    /// Whether it can tell that its surface is not in a box.
+    fn has_band(&self) -> bool;
+
+    /// Hands over the samples of a cuboid. Those beyond the band may be left out.
+    fn sample(&self, lattice: &Lattice, cuboid: Cuboid, band: Option<Band>, sink: &mut dyn SampleSink) -> Result<()>;
 }
 
-/// A caller's function of x, y and z.
-pub struct Function<F>(pub F);
-
-impl<F: Fn([f64; 3]) -> f64 + Send + Sync> Field for Function<F> {
-    fn fill(&self, row: Row, values: &mut [f32]) {
-        values.iter_mut().enumerate().for_each(|(index, value)| *value = self.0(row.at(index).into()) as f32);
-    }
-
-    fn values_at(&self, points: &[DVec3]) -> Vec<f64> {
-        points.iter().map(|&point| self.0(point.into())).collect()
-    }
-}
-
-/// A caller's function of many points at once.
-pub struct BatchFunction<F>(pub F);
-
-impl<F: Fn(&[[f64; 3]], &mut [f64]) + Send + Sync> Field for BatchFunction<F> {
-    fn fill(&self, row: Row, values: &mut [f32]) {
-        self.fill_rows(&[row], values);
-    }
-
-    fn fill_rows(&self, rows: &[Row], values: &mut [f32]) {
-        let width = values.len() / rows.len();
-        let points = Vec::from_iter(rows.iter().flat_map(|row| (0..width).map(|index| row.at(index))));
-        values.iter_mut().zip(self.values_at(&points)).for_each(|(value, found)| *value = found as f32);
-    }
-
-    fn values_at(&self, points: &[DVec3]) -> Vec<f64> {
-        let mut values = vec![f64::NAN; points.len()];
-        self.0(&Vec::from_iter(points.iter().map(DVec3::to_array)), &mut values);
-        values
-    }
-}
-
-/// Evenly spaced points on a line.
+/// Where the samples of a field lie. Its axes are x, y and z in some order.
 #[derive(Clone, Copy)]
-pub struct Row {
-    start: DVec3,
-    pub step: DVec3,
+pub struct Lattice {
+    first: DVec3,
+    pub(super) steps: DVec3,
+    /// The storage axes of x, y and z.
+    pub(super) named_axes: [usize; 3],
+    /// The samples that a crop has left out before the first. Adding them to the indices keeps each position to the bit.
+    skipped: DVec3,
 }
 
-impl Row {
-    pub fn new(start: DVec3, step: DVec3) -> Self {
-        Self { start, step }
+impl Lattice {
+    #[inline(always)]
+    pub(super) fn position(&self, indices: DVec3) -> DVec3 {
+        let indices = indices + self.skipped;
+        self.first + self.steps * DVec3::from(self.named_axes.map(|axis| indices[axis]))
     }
 
-    pub fn at(self, index: usize) -> DVec3 {
-        self.start + self.step * index as f64
+    pub(super) fn bounds(&self, cuboid: Cuboid) -> Bounds {
+        Bounds::of([cuboid.start, cuboid.end - 1].map(|corner| self.position(corner.as_dvec3())))
     }
 }
 
@@ -131,6 +102,14 @@ impl Sampling {
         Self { first: bounds.middle() - steps * intervals / 2.0, steps, counts: intervals + 1.0 }
     }
 
+    pub fn bounds(self) -> Bounds {
+        Bounds::of([self.first, self.first + self.steps * (self.counts - 1.0)])
+    }
+
+    pub fn coarsest_step(self) -> f64 {
+        self.steps.abs().max_element()
+    }
+
     /// Whether the final sample lies beyond this point along any axis.
     pub fn extends_beyond(self, point: DVec3) -> bool {
         (self.counts - 1.0 - (point - self.first) / self.steps).max_element() > 1e-6
@@ -149,7 +128,8 @@ impl Sampling {
         (0..3).for_each(|axis| dims[named_axes[axis]] = self.counts[axis] as usize);
         let placement =
             Placement::new(DAffine3::from_mat3_translation(DMat3::from_diagonal(self.steps), self.first), named_axes);
-        let source = SampledField { field, dims, affine: placement.affine };
+        let lattice = Lattice { first: self.first, steps: self.steps, named_axes, skipped: DVec3::ZERO };
+        let source = SampledField { field, dims, lattice };
         Ok(Grid::new(
             Header { format: "formula", placement, content: Content::Distances, ..Header::new(dims, SampleType::F32)? },
             source,
@@ -160,32 +140,46 @@ impl Sampling {
 struct SampledField<'a> {
     field: &'a dyn Field,
     dims: [usize; 3],
-    affine: DAffine3,
+    lattice: Lattice,
 }
 
 impl PlaneSource for SampledField<'_> {
     fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
-        let [width, height, _] = self.dims;
-        let values: &mut [f32] = bytemuck::cast_slice_mut(into.fill(4 * width * height * planes.len()));
-        let row = |row: usize| {
-            let start = self.affine.transform_point3(DVec3::new(0.0, (row % height) as f64, (row / height) as f64));
-            Row { start, step: self.affine.matrix3.x_axis }
-        };
-        let (rows, batch) =
-            (Vec::from_iter((planes.start * height..planes.end * height).map(row)), BATCH_SAMPLES.div_ceil(width));
-        rows.chunks(batch)
-            .zip(values.chunks_mut(batch * width))
-            .for_each(|(rows, values)| self.field.fill_rows(rows, values));
-        Ok(())
+        self.read_band(planes, None, into)
     }
 
     fn function(&self) -> Option<&dyn GridFunction> {
         Some(self)
     }
+
+    fn computed(&self) -> Option<&dyn ComputedPlanes> {
+        Some(self)
+    }
+
+    fn narrow(&mut self, ranges: &[Range<usize>; 3]) -> bool {
+        self.lattice.skipped += USizeVec3::from(ranges.each_ref().map(|range| range.start)).as_dvec3();
+        self.dims = ranges.each_ref().map(Range::len);
+        true
+    }
+}
+
+impl ComputedPlanes for SampledField<'_> {
+    fn dims(&self) -> [usize; 3] {
+        self.dims
+    }
+
+    fn has_band(&self) -> bool {
+        self.field.has_band()
+    }
+
+    fn compute(&self, planes: Range<usize>, band: Option<Band>, sink: &mut dyn SampleSink) -> Result<()> {
+        let cuboid = Cuboid::of_planes(self.dims, planes.clone());
+        if planes.is_empty() { Ok(()) } else { self.field.sample(&self.lattice, cuboid, band, sink) }
+    }
 }
 
 impl GridFunction for SampledField<'_> {
     fn values_at(&self, indices: &[DVec3]) -> Vec<f64> {
-        self.field.values_at(&Vec::from_iter(indices.iter().map(|&indices| self.affine.transform_point3(indices))))
+        self.field.values_at(&Vec::from_iter(indices.iter().map(|&indices| self.lattice.position(indices))))
     }
 }

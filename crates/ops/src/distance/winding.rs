@@ -10,6 +10,10 @@ use glam::DVec3;
 use isomarch_core::geometry::triangle::{normal, solid_angle};
 use isomarch_core::spatial::Bvh;
 
+/// What is allowed for the error of dipoles that are two radii away, and six.
+const ROUGH_ERROR: f64 = 0.2;
+const FINE_ERROR: f64 = 0.05;
+
 /// A dipole for each node of the hierarchy.
 pub struct Winding(Vec<Dipole>);
 
@@ -45,10 +49,15 @@ impl Winding {
         Self(dipoles)
     }
 
-    /// The sign of the winding number is ignored, so that a mesh that is inside out still has an inside.
-    pub fn is_inside(&self, bvh: &Bvh, point: DVec3) -> bool {
-        let rough = self.at(bvh, point, 2.0).abs();
-        (if (rough - 0.5).abs() > 0.2 { rough } else { self.at(bvh, point, 6.0).abs() }) > 0.5
+    /// Whether a point is inside, and by how much the winding number could change without changing that. Its sign is
+    /// ignored, so that a mesh that is inside out still has an inside.
+    pub fn side(&self, bvh: &Bvh, point: DVec3) -> (bool, f64) {
+        let beyond_half = |radii| self.at(bvh, point, radii).abs() - 0.5;
+        let (excess, error) = match beyond_half(2.0) {
+            rough if rough.abs() > ROUGH_ERROR + 0.1 => (rough, ROUGH_ERROR),
+            _ => (beyond_half(6.0), FINE_ERROR),
+        };
+        (excess > 0.0, excess.abs() - error)
     }
 
     /// A node counts as a dipole from so many of its radii away.
@@ -90,7 +99,7 @@ mod tests {
             let winding = Winding::new(&bvh);
             let points = (0..200).map(|_| random_point(&mut random, 1.2));
             for point in points.filter(|point| (point.length() - 1.0).abs() > 0.03) {
-                assert_eq!(winding.is_inside(&bvh, point), point.length() < 1.0, "{point}");
+                assert_eq!(winding.side(&bvh, point).0, point.length() < 1.0, "{point}");
             }
         }
     }

@@ -5,8 +5,8 @@ use std::collections::BinaryHeap;
 
 use glam::DVec3;
 
-use super::functions::{Operation, Rule};
-use super::{Formula, LANES, Lanes, Points, Step};
+use super::Formula;
+use super::pruning::Pruner;
 use isomarch_core::geometry::Bounds;
 
 /// A shape that reaches this far counts as endless.
@@ -15,9 +15,6 @@ const WORLD: f64 = 1e15;
 const PRECISION: f64 = 2e-3;
 /// The most boxes that are split in search of one side. The side is then further out than it need be.
 const MAX_SPLITS: usize = 4000;
-
-type Interval = [f64; 2];
-const ANY: Interval = [f64::NEG_INFINITY, f64::INFINITY];
 
 /// Why a formula has no box.
 #[derive(Debug, PartialEq)]
@@ -73,9 +70,10 @@ impl Formula {
 
     /// How far the inside reaches along an axis, or against it. `None` if the box has none of it.
     fn reach(&self, level: f64, within: Bounds, axis: usize, sign: f64, precision: f64) -> Option<f64> {
-        let candidate = |bounds: Bounds| {
+        let mut pruner = Pruner::new(self, false);
+        let mut candidate = |bounds: Bounds| {
             let reach = (sign * bounds.min[axis]).max(sign * bounds.max[axis]);
-            (self.range_in(bounds)[0] < level).then_some(Candidate([reach, -bounds.diagonal()], bounds))
+            (pruner.range_in(bounds).low < level).then_some(Candidate([reach, -bounds.diagonal()], bounds))
         };
         let mut boxes = BinaryHeap::from_iter(candidate(within));
         for _ in 0..MAX_SPLITS {
@@ -86,103 +84,10 @@ impl Formula {
             }
             let (mut low, mut high, longest) = (bounds, bounds, sides.max_position());
             (low.max[longest], high.min[longest]) = (bounds.middle()[longest], bounds.middle()[longest]);
-            boxes.extend([low, high].into_iter().filter_map(candidate));
+            boxes.extend([low, high].into_iter().filter_map(&mut candidate));
         }
         boxes.pop().map(|Candidate([reach, _], _)| reach)
     }
-
-    /// An interval that holds every value in a box.
-    fn range_in(&self, bounds: Bounds) -> Interval {
-        let mut stack = Vec::<Interval>::new();
-        let mut frames = vec![bounds];
-        for &step in &self.steps {
-            let (top, bounds) = (stack.len(), frames[frames.len() - 1]);
-            match step {
-                Step::Number(number) => stack.push([number; 2]),
-                Step::Axis(axis) => stack.push([bounds.min[axis], bounds.max[axis]]),
-                Step::File(index) => {
-                    let shape = self.files[index].distance().bounds();
-                    let gap = (shape.min - bounds.max).max(bounds.min - shape.max).max(DVec3::ZERO).length();
-                    stack.push([if gap > 0.0 { gap } else { -shape.diagonal() }, shape.union(bounds).diagonal()]);
-                }
-                Step::Apply(operation, count) => {
-                    let range = operation.range(&stack[top - count..], bounds);
-                    stack.splice(top - count.., [range]);
-                }
-                Step::PushFrame(transform, count) => {
-                    let arguments = &stack[top - count..];
-                    let (values, mut points) = combinations(arguments, Some(bounds), false);
-                    (transform.run)(&values, &mut points);
-                    let mut moved =
-                        Bounds::of((0..LANES).map(|lane| DVec3::from(points.each_ref().map(|axis| axis[lane]))));
-                    if arguments.iter().any(|[low, high]| low != high) {
-                        moved = transform.range_if_varying(bounds, moved, arguments);
-                    }
-                    frames.push(moved);
-                }
-                Step::PopFrame => drop(frames.pop()),
-            }
-        }
-        stack[0]
-    }
-}
-
-impl super::functions::Transform {
-    /// The corners of the box bound a shift or a scale that varies, but not a turn, nor a scale that passes zero.
-    fn range_if_varying(self, bounds: Bounds, at_corners: Bounds, arguments: &[Interval]) -> Bounds {
-        let radius = match self.rule {
-            Rule::Rotation => bounds.min.abs().max(bounds.max.abs()).length(),
-            Rule::Quotient if arguments.iter().any(|&factor| spans_zero(factor)) => WORLD * WORLD,
-            _ => return at_corners,
-        };
-        Bounds { min: DVec3::splat(-radius), max: DVec3::splat(radius) }
-    }
-}
-
-impl Operation {
-    fn range(self, arguments: &[Interval], bounds: Bounds) -> Interval {
-        let extremes = |bounds: Option<Bounds>| {
-            let (mut values, points) = combinations(arguments, bounds, true);
-            (self.run)(&mut values, &points);
-            // NaN is outside, so it is passed over.
-            [f64::min, f64::max].map(|extreme| values[0].into_iter().fold(f64::NAN, extreme))
-        };
-        let varying = arguments.iter().filter(|[low, high]| low != high).count();
-        match self.rule {
-            Rule::Shape | Rule::Lipschitz | Rule::Periodic if varying > 0 => ANY,
-            Rule::Shape => extremes(Some(bounds)),
-            Rule::Lipschitz => {
-                let [middle, _] = extremes(Some(Bounds::of([bounds.middle()])));
-                [middle - bounds.diagonal() / 2.0, middle + bounds.diagonal() / 2.0]
-            }
-            Rule::Periodic => [-arguments[0][0].abs() / 6.0, arguments[0][0].abs() / 6.0],
-            _ if varying == 0 => extremes(None),
-            Rule::Within(limit) => [-limit, limit],
-            Rule::Remainder => [arguments[1][0].min(0.0), arguments[1][1].max(0.0)],
-            Rule::Quotient if spans_zero(arguments[1]) => ANY,
-            Rule::Unbounded => ANY,
-            _ if varying > 3 => ANY,
-            Rule::Monotonic | Rule::Quotient | Rule::Rotation => extremes(None),
-        }
-    }
-}
-
-fn spans_zero([low, high]: Interval) -> bool {
-    low <= 0.0 && high >= 0.0
-}
-
-/// Lanes that hold every combination of the ends of the arguments and of the box, and `with_zero` of zero between them.
-fn combinations(arguments: &[Interval], bounds: Option<Bounds>, with_zero: bool) -> (Vec<Lanes>, Points) {
-    let mut period = 1;
-    let mut lanes = |[low, high]: Interval| {
-        let choices = [low, high, 0.0];
-        let count = if low == high { 1 } else { 2 + usize::from(with_zero && low < 0.0 && high > 0.0) };
-        let lanes = std::array::from_fn(|lane| choices[lane / period % count]);
-        period *= count;
-        lanes
-    };
-    let points = [0, 1, 2].map(|axis| lanes(bounds.map_or([0.0; 2], |bounds| [bounds.min[axis], bounds.max[axis]])));
-    (arguments.iter().map(|&argument| lanes(argument)).collect(), points)
 }
 
 #[cfg(test)]

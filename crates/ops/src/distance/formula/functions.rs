@@ -1,46 +1,32 @@
 //! What a formula can call. A new function is one line in `FUNCTIONS`.
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::TAU;
+use std::ops::{Add, Mul};
 
-use glam::{DVec2, DVec3};
+use glam::DVec3;
 
+use super::interval::{Interval, Real};
 use super::{LANES, Lanes, Points};
 use isomarch_core::geometry::euler_rotation;
 
-/// An operation on values from the stack. It overwrites its first argument with the result.
+/// The x, y and z of the points in a box.
+pub type Spans = [Interval; 3];
+
+/// An operation on values from the stack.
 #[derive(Clone, Copy)]
 pub struct Operation {
+    /// It overwrites its first argument with the result.
     pub run: fn(&mut [Lanes], &Points),
-    pub rule: Rule,
+    pub range: fn(&[Interval], &Spans) -> Interval,
+    /// The argument that it just passes on, if there is one within these ranges.
+    pub winner: Option<fn(&[Interval]) -> Option<usize>>,
 }
 
 /// Moves the points at which a shape is evaluated.
 #[derive(Clone, Copy)]
 pub struct Transform {
     pub run: fn(&[Lanes], &mut Points),
-    pub rule: Rule,
-}
-
-/// What is known of a function, by which its values are bounded over intervals.
-#[derive(Clone, Copy)]
-pub enum Rule {
-    /// In each argument, on either side of zero.
-    Monotonic,
-    /// The same, unless the divisor passes zero.
-    Quotient,
-    /// Between zero and its second argument.
-    Remainder,
-    /// No further from zero than this.
-    Within(f64),
-    Unbounded,
-    /// Monotonic in x, y and z, on either side of zero.
-    Shape,
-    /// Changes no faster than the point moves.
-    Lipschitz,
-    /// Within a sixth of its period from zero.
-    Periodic,
-    /// Keeps the distance from the origin.
-    Rotation,
+    pub range: fn(&[Interval], Spans) -> Spans,
 }
 
 pub struct Function {
@@ -52,210 +38,292 @@ pub struct Function {
 #[derive(Clone, Copy)]
 pub enum Kind {
     Plain(Operation),
-    /// Takes one or more arguments, and folds them with a binary operation.
-    Variadic(Operation),
+    /// Takes one or more arguments, and folds them with a binary operation. All but the first may be negated.
+    Variadic {
+        fold: Operation,
+        negates: bool,
+    },
     /// Evaluates its first argument, a shape, at transformed points. The operation then gets the other
     /// arguments, followed by the shape's value.
     Transform(Transform, Operation),
 }
 
 impl Function {
-    /// For a plain function that is not monotonic.
-    const fn bounded_as(self, rule: Rule) -> Self {
-        let Kind::Plain(Operation { run, .. }) = self.kind else { return self };
-        Self { kind: Kind::Plain(Operation { run, rule }), ..self }
-    }
-
     pub fn name(&self) -> &'static str {
         self.signature.split('(').next().unwrap_or_default()
     }
 
     pub fn accepts(&self, count: usize) -> bool {
-        if matches!(self.kind, Kind::Variadic(_)) { count > 0 } else { count == self.signature.split(',').count() }
+        if let Kind::Variadic { .. } = self.kind { count > 0 } else { count == self.signature.split(',').count() }
     }
 }
 
+const COUNTED: &str = "the parser has counted the arguments";
+
 #[inline(always)]
-fn by_lane<const N: usize>(values: &mut [Lanes], [x, y, z]: &Points, mut function: impl FnMut(DVec3, [f64; N]) -> f64) {
-    let values: &mut [Lanes; N] = values.try_into().expect("the parser has counted the arguments");
+fn by_lane<const N: usize>(values: &mut [Lanes], [x, y, z]: &Points, function: impl Fn([f64; 3], [f64; N]) -> f64) {
+    let values: &mut [Lanes; N] = values.try_into().expect(COUNTED);
     for lane in 0..LANES {
-        values[0][lane] =
-            function(DVec3::new(x[lane], y[lane], z[lane]), std::array::from_fn(|value| values[value][lane]));
+        values[0][lane] = function([x[lane], y[lane], z[lane]], std::array::from_fn(|value| values[value][lane]));
     }
 }
 
-/// Transforms each point by a vector of arguments. A single argument is used for all three axes.
 #[inline(always)]
-fn transform_by_lane(values: &[Lanes], [x, y, z]: &mut Points, mut transform: impl FnMut(DVec3, DVec3) -> DVec3) {
+fn of_ranges<const N: usize>(
+    ranges: &[Interval],
+    spans: &Spans,
+    function: impl Fn(Spans, [Interval; N]) -> Interval,
+) -> Interval {
+    function(*spans, ranges.try_into().expect(COUNTED))
+}
+
+/// Calls a costly function once for arguments that repeat along an axis of a brick, as most do.
+#[inline(always)]
+fn memoised<R: Copy + Default>(arguments: &Lanes, function: impl Fn(f64) -> R) -> [R; LANES] {
+    let mut results = [R::default(); LANES];
     for lane in 0..LANES {
-        let arguments = [0, 1, 2].map(|axis| values[axis % values.len()][lane]);
-        [x[lane], y[lane], z[lane]] = transform(DVec3::new(x[lane], y[lane], z[lane]), arguments.into()).into();
+        let is_same = |&earlier: &usize| arguments[earlier].to_bits() == arguments[lane].to_bits();
+        let earlier = [1, 8, 4, 16].into_iter().filter_map(|back| lane.checked_sub(back)).find(is_same);
+        results[lane] = earlier.map_or_else(|| function(arguments[lane]), |earlier| results[earlier]);
     }
+    results
 }
 
-/// Caches the last result. Most arguments are constant along a row, and a costly function is then called only once.
-#[inline(always)]
-fn memoised<A: Copy + PartialEq, R: Copy>(function: impl Fn(A) -> R) -> impl FnMut(A) -> R {
-    let mut last: Option<(A, R)> = None;
-    move |argument| match last {
-        Some((known, result)) if known == argument => result,
-        _ => last.insert((argument, function(argument))).1,
-    }
-}
-
+/// One expression serves for values and for intervals, unless a second is given for those.
 macro_rules! operation {
     (|$point:pat_param, $values:pat_param| $result:expr) => {
-        Operation { run: |values, points| by_lane(values, points, |$point, $values| $result), rule: Rule::Monotonic }
+        operation!(|$point, $values| $result, $result)
+    };
+    (|$point:pat_param, $values:pat_param| $result:expr, $range:expr) => {
+        Operation {
+            run: |values, points| by_lane(values, points, |$point, $values| $result),
+            range: |ranges, spans| of_ranges(ranges, spans, |$point, $values| $range),
+            winner: None,
+        }
     };
 }
 
 macro_rules! plain {
-    ($signature:literal, costly $function:expr) => {
-        Function {
-            signature: $signature,
-            kind: Kind::Plain(Operation {
-                run: |values, points| {
-                    let mut function = memoised($function);
-                    by_lane(values, points, |_, [value]| function(value))
-                },
-                rule: Rule::Monotonic,
-            }),
-        }
+    ($signature:literal, costly $name:ident) => {
+        plain!($signature => Operation {
+            run: |values, _| values[0] = memoised(&values[0], f64::$name),
+            range: |ranges, _| ranges[0].$name(),
+            winner: None,
+        })
+    };
+    ($signature:literal, stepped $function:expr) => {
+        plain!($signature, |_, [a]| $function(a), a.stepped($function))
+    };
+    ($signature:literal, smooth $function:expr, $winner:expr) => {
+        plain!($signature => Operation {
+            winner: Some($winner),
+            ..operation!(|_, [a, b, width]| $function([a, b, width]), Interval::at_corners_of_sum([a, b, width], $function))
+        })
+    };
+    // The factor makes it approximate a distance: it is the mean length of the gradient on the surface.
+    ($signature:literal, periodic $function:ident, $slope:literal) => {
+        plain!($signature => Operation {
+            run: |values, points| {
+                let angles = |axis: &Lanes| std::array::from_fn(|lane| axis[lane] * TAU / values[0][lane]);
+                let [x, y, z] = points.each_ref().map(|axis| memoised(&angles(axis), f64::sin_cos));
+                values[0] = std::array::from_fn(|at| $function([x[at], y[at], z[at]]) * values[0][at] / (TAU * $slope));
+            },
+            range: |ranges, spans| {
+                let angles = spans.map(|span| span * TAU / ranges[0]);
+                $function(angles.map(|angle| (angle.sin(), angle.cos()))) * ranges[0] / (TAU * $slope)
+            },
+            winner: None,
+        })
+    };
+    ($signature:literal => $operation:expr) => {
+        Function { signature: $signature, kind: Kind::Plain($operation) }
     };
     ($signature:literal, $($body:tt)*) => {
-        Function { signature: $signature, kind: Kind::Plain(operation!($($body)*)) }
+        plain!($signature => operation!($($body)*))
     };
 }
 
-macro_rules! shape {
-    ($($definition:tt)*) => { plain!($($definition)*).bounded_as(Rule::Shape) };
+fn sign(a: f64) -> f64 {
+    if a == 0.0 { a } else { a.signum() }
 }
 
-// Unlike `f64::min` and `f64::max`, these propagate NaN, so that a missing value stays missing.
-fn min(a: f64, b: f64) -> f64 {
-    if a < b || a.is_nan() { a } else { b }
-}
-
-fn max(a: f64, b: f64) -> f64 {
-    -min(-a, -b)
+#[inline(always)]
+fn length<R: Real, const N: usize>(vector: [R; N]) -> R {
+    vector[1..].iter().fold(vector[0].squared(), |sum, each| sum + each.squared()).root()
 }
 
 /// A minimum whose crease is rounded where `a` and `b` are within `width` of each other.
-fn smooth_min(a: f64, b: f64, width: f64) -> f64 {
+fn smooth_min([a, b, width]: [f64; 3]) -> f64 {
     let overlap = (width - (a - b).abs()).max(0.0);
-    min(a, b) - overlap * overlap / (4.0 * width).max(f64::MIN_POSITIVE)
+    a.least(b) - overlap * overlap / (4.0 * width).max(f64::MIN_POSITIVE)
 }
 
-/// The signed distance to a box, from the signed distances to the planes of its three nearest faces.
-fn box_distance(plane_distances: DVec3) -> f64 {
-    plane_distances.max(DVec3::ZERO).length() + plane_distances.max_element().min(0.0)
+fn mix([a, b, fraction]: [f64; 3]) -> f64 {
+    a + (b - a) * fraction
 }
 
-fn distance_to_z_axis(point: DVec3) -> f64 {
-    point.truncate().length()
+/// The one that is less than the other by more than a gap.
+fn lesser(a: Interval, b: Interval, gap: Interval) -> Option<usize> {
+    let gap = gap.high.max(0.0);
+    [b.low - a.high > gap, a.low - b.high > gap].iter().position(|&is_less| is_less)
 }
 
-fn gyroid(values: &mut [Lanes], points: &Points) {
-    // The mean gradient length of the gyroid function on its zero set. Dividing by it approximates a distance.
-    const SLOPE: f64 = 1.5;
-    let mut waves = [(); 3].map(|()| memoised(f64::sin_cos));
-    by_lane(values, points, |point, [period]| {
-        let [x, y, z] = [0, 1, 2].map(|axis| waves[axis](point[axis] * TAU / period));
-        (x.0 * y.1 + y.0 * z.1 + z.0 * x.1) * period / (TAU * SLOPE)
+/// The signed distance to a box, from the signed distances to the planes of its nearest faces.
+#[inline(always)]
+fn box_distance<R: Real, const N: usize>(to_planes: [R; N]) -> R {
+    let furthest = to_planes[1..].iter().fold(to_planes[0], |furthest, &each| furthest.greatest(each));
+    length(to_planes.map(|each| each.greatest(0.0.into()))) + furthest.least(0.0.into())
+}
+
+#[inline(always)]
+fn dot<R: Add<Output = R> + Mul<Output = R>>([x, y, z]: [R; 3], [a, b, c]: [R; 3]) -> R {
+    x * a + y * b + z * c
+}
+
+fn unit(vector: [f64; 3]) -> [f64; 3] {
+    DVec3::from(vector).normalize_or_zero().into()
+}
+
+fn constants([x, y, z]: Spans) -> Option<[f64; 3]> {
+    Some([x.constant()?, y.constant()?, z.constant()?])
+}
+
+fn unit_range(vector: Spans) -> Spans {
+    constants(vector).map_or([Interval::new(-1.000001, 1.000001); 3], |vector| unit(vector).map(Interval::from))
+}
+
+// These take the sine and the cosine along each axis.
+
+fn gyroid<R: Real + Mul<Output = R>>([x, y, z]: [(R, R); 3]) -> R {
+    x.0 * y.1 + y.0 * z.1 + z.0 * x.1
+}
+
+fn diamond<R: Real + Mul<Output = R>>([x, y, z]: [(R, R); 3]) -> R {
+    x.0 * (y.0 * z.0 + y.1 * z.1) + x.1 * (y.0 * z.1 + y.1 * z.0)
+}
+
+fn primitive<R: Real>([x, y, z]: [(R, R); 3]) -> R {
+    x.1 + y.1 + z.1
+}
+
+/// A transform that treats each axis by itself. A single argument is used for all three.
+macro_rules! by_axis {
+    ($operator:tt) => {
+        Transform {
+            run: |arguments, points| {
+                for (axis, lanes) in points.iter_mut().enumerate() {
+                    *lanes = std::array::from_fn(|lane| lanes[lane] $operator arguments[axis % arguments.len()][lane]);
+                }
+            },
+            range: |arguments, spans| std::array::from_fn(|axis| spans[axis] $operator arguments[axis % arguments.len()]),
+        }
+    };
+}
+
+fn rotate(degrees: &[Lanes], [x, y, z]: &mut Points) {
+    let (mut known, mut inverse) = (DVec3::NAN, glam::DMat3::IDENTITY);
+    for lane in 0..LANES {
+        let angles = DVec3::new(degrees[0][lane], degrees[1][lane], degrees[2][lane]);
+        if angles != std::mem::replace(&mut known, angles) {
+            inverse = euler_rotation(angles).transpose();
+        }
+        [x[lane], y[lane], z[lane]] = (inverse * DVec3::new(x[lane], y[lane], z[lane])).into();
+    }
+}
+
+/// A turn that varies moves a point from where the middle turn puts it by no more than its radius times the angles.
+fn rotated_spans(degrees: &[Interval], spans: Spans) -> Spans {
+    let degrees: Spans = degrees.try_into().expect(COUNTED);
+    let radius = length(spans).high * 1.000001;
+    if degrees.iter().any(|angle| angle.may_be_missing) {
+        return [Interval { may_be_missing: true, ..Interval::new(-radius, radius) }; 3];
+    }
+    let spread: f64 = degrees.iter().map(|angle| (angle.high - angle.low).to_radians() / 2.0).sum();
+    let turn = euler_rotation(degrees.map(|angle| angle.low.midpoint(angle.high)).into());
+    let slack = if spread > 0.0 { radius * (spread + 1e-12) } else { 0.0 };
+    std::array::from_fn(|axis| {
+        let span = dot(spans, turn.col(axis).to_array().map(Interval::from)).widened(slack);
+        Interval { low: span.low.max(-radius), high: span.high.min(radius), ..span }
     })
-}
-
-fn translate(shift: &[Lanes], points: &mut Points) {
-    transform_by_lane(shift, points, |point, shift| point - shift)
-}
-
-fn rotate(degrees: &[Lanes], points: &mut Points) {
-    let mut inverse = memoised(|degrees| euler_rotation(degrees).transpose());
-    transform_by_lane(degrees, points, |point, degrees| inverse(degrees) * point)
 }
 
 pub const NEGATE: Operation = operation!(|_, [a]| -a);
 pub const ADD: Operation = operation!(|_, [a, b]| a + b);
 pub const SUBTRACT: Operation = operation!(|_, [a, b]| a - b);
 pub const MULTIPLY: Operation = operation!(|_, [a, b]| a * b);
-pub const DIVIDE: Operation = Operation { rule: Rule::Quotient, ..operation!(|_, [a, b]| a / b) };
-pub const MODULO: Operation = Operation { rule: Rule::Remainder, ..operation!(|_, [a, b]| a - b * (a / b).floor()) };
-pub const POWER: Operation = operation!(|_, [a, b]| if b == 2.0 { a * a } else { a.powf(b) });
-const MIN: Kind = Kind::Variadic(operation!(|_, [a, b]| min(a, b)));
-const MAX: Kind = Kind::Variadic(operation!(|_, [a, b]| max(a, b)));
-const LAST_ARGUMENT: Operation =
-    Operation { run: |values, _| values[0] = values[values.len() - 1], rule: Rule::Monotonic };
-const INVERSE_SCALE: Transform = Transform {
-    run: |factors, points| transform_by_lane(factors, points, |point, factors| point / factors),
-    rule: Rule::Quotient,
-};
+pub const DIVIDE: Operation = operation!(|_, [a, b]| a / b);
+pub const MODULO: Operation = operation!(|_, [a, b]| a - b * (a / b).floor(), a.modulo(b));
+pub const POWER: Operation = operation!(|_, [a, b]| if b == 2.0 { a * a } else { a.powf(b) }, a.power(b));
+/// The product of a value with itself, whose range is not that of two values.
+pub const SQUARE: Operation = operation!(|_, [a]| a.squared());
+const LEAST: Operation =
+    Operation { winner: Some(|all| lesser(all[0], all[1], 0.0.into())), ..operation!(|_, [a, b]| a.least(b)) };
+const GREATEST: Operation =
+    Operation { winner: Some(|all| lesser(-all[0], -all[1], 0.0.into())), ..operation!(|_, [a, b]| a.greatest(b)) };
+const MIN: Kind = Kind::Variadic { fold: LEAST, negates: false };
+const MAX: Kind = Kind::Variadic { fold: GREATEST, negates: false };
+const LAST_OF_FOUR: Operation = operation!(|_, [_, _, _, shape]| shape);
 
 #[rustfmt::skip]
 pub const FUNCTIONS: &[Function] = &[
     plain!("abs(a)", |_, [a]| a.abs()),
-    plain!("sign(a)", |_, [a]| if a == 0.0 { a } else { a.signum() }),
-    plain!("floor(a)", |_, [a]| a.floor()),
-    plain!("ceil(a)", |_, [a]| a.ceil()),
-    plain!("round(a)", |_, [a]| a.round()),
-    plain!("sqrt(a)", |_, [a]| a.sqrt()),
-    plain!("cbrt(a)", costly f64::cbrt),
-    plain!("exp(a)", costly f64::exp),
-    plain!("ln(a)", costly f64::ln),
-    plain!("log(a)", costly f64::ln),
-    plain!("log2(a)", costly f64::log2),
-    plain!("log10(a)", costly f64::log10),
-    plain!("sin(a)", costly f64::sin).bounded_as(Rule::Within(1.0)),
-    plain!("cos(a)", costly f64::cos).bounded_as(Rule::Within(1.0)),
-    plain!("tan(a)", costly f64::tan).bounded_as(Rule::Unbounded),
-    plain!("asin(a)", costly f64::asin).bounded_as(Rule::Within(PI)),
-    plain!("acos(a)", costly f64::acos).bounded_as(Rule::Within(PI)),
-    plain!("atan(a)", costly f64::atan),
-    plain!("sinh(a)", costly f64::sinh),
-    plain!("cosh(a)", costly f64::cosh),
-    plain!("tanh(a)", costly f64::tanh),
-    plain!("atan2(y, x)", |_, [y, x]| y.atan2(x)).bounded_as(Rule::Within(PI)),
-    plain!("hypot(a, b)", |_, [a, b]| DVec2::new(a, b).length()),
-    plain!("hypot(a, b, c)", |_, [a, b, c]| DVec3::new(a, b, c).length()),
-    plain!("clamp(a, low, high)", |_, [a, low, high]| min(max(a, low), high)),
-    plain!("mix(a, b, fraction)", |_, [a, b, fraction]| a + (b - a) * fraction),
-    Function { signature: "pow(a, b)", kind: Kind::Plain(POWER) },
-    Function { signature: "mod(a, b)", kind: Kind::Plain(MODULO) },
+    plain!("sign(a)", stepped sign),
+    plain!("floor(a)", stepped f64::floor),
+    plain!("ceil(a)", stepped f64::ceil),
+    plain!("round(a)", stepped f64::round),
+    plain!("sqrt(a)", |_, [a]| a.root()),
+    plain!("cbrt(a)", costly cbrt),
+    plain!("exp(a)", costly exp),
+    plain!("ln(a)", costly ln),
+    plain!("log(a)", costly ln),
+    plain!("log2(a)", costly log2),
+    plain!("log10(a)", costly log10),
+    plain!("sin(a)", costly sin),
+    plain!("cos(a)", costly cos),
+    plain!("tan(a)", costly tan),
+    plain!("asin(a)", costly asin),
+    plain!("acos(a)", costly acos),
+    plain!("atan(a)", costly atan),
+    plain!("sinh(a)", costly sinh),
+    plain!("cosh(a)", costly cosh),
+    plain!("tanh(a)", costly tanh),
+    plain!("atan2(y, x)", |_, [y, x]| y.atan2(x)),
+    plain!("hypot(a, b)", |_, [a, b]| length([a, b])),
+    plain!("hypot(a, b, c)", |_, [a, b, c]| length([a, b, c])),
+    plain!("clamp(a, low, high)", |_, [a, low, high]| a.greatest(low).least(high)),
+    plain!("mix(a, b, fraction)", |_, [a, b, fraction]| mix([a, b, fraction]), Interval::at_corners_of_sum([a, b, fraction], mix)),
+    plain!("pow(a, b)" => POWER),
+    plain!("mod(a, b)" => MODULO),
     Function { signature: "min(a, ...)", kind: MIN },
     Function { signature: "max(a, ...)", kind: MAX },
 
-    shape!("sphere(radius)", |p, [radius]| p.length() - radius),
-    shape!("box(size)", |p, [size]| box_distance(p.abs() - size / 2.0)),
-    shape!("box(width, depth, height)", |p, [x, y, z]| box_distance(p.abs() - DVec3::new(x, y, z) / 2.0)),
-    shape!("cylinder(radius)", |p, [radius]| distance_to_z_axis(p) - radius),
-    shape!("cylinder(radius, height)", |p, [radius, height]| {
-        box_distance(DVec3::new(distance_to_z_axis(p) - radius, p.z.abs() - height / 2.0, f64::NEG_INFINITY))
-    }),
-    shape!("capsule(radius, height)", |p, [radius, height]| p.with_z(max(p.z.abs() - height / 2.0, 0.0)).length() - radius),
-    plain!("torus(radius, tube)", |p, [radius, tube]| DVec2::new(distance_to_z_axis(p) - radius, p.z).length() - tube).bounded_as(Rule::Lipschitz),
-    shape!("plane(nx, ny, nz)", |p, [x, y, z]| p.dot(DVec3::new(x, y, z).normalize_or_zero())),
-    shape!("plane(nx, ny, nz, offset)", |p, [x, y, z, offset]| p.dot(DVec3::new(x, y, z).normalize_or_zero()) - offset),
-    Function { signature: "gyroid(period)", kind: Kind::Plain(Operation { run: gyroid, rule: Rule::Periodic }) },
+    plain!("sphere(radius)", |p, [radius]| length(p) - radius),
+    plain!("box(size)", |p, [size]| box_distance(p.map(|each| each.abs() - size * 0.5))),
+    plain!("box(width, depth, height)", |[x, y, z], [a, b, c]| box_distance([x.abs() - a * 0.5, y.abs() - b * 0.5, z.abs() - c * 0.5])),
+    plain!("cylinder(radius)", |[x, y, _], [radius]| length([x, y]) - radius),
+    plain!("cylinder(radius, height)", |[x, y, z], [radius, height]| box_distance([length([x, y]) - radius, z.abs() - height * 0.5])),
+    plain!("capsule(radius, height)", |[x, y, z], [radius, height]| length([x, y, (z.abs() - height * 0.5).greatest(0.0.into())]) - radius),
+    plain!("torus(radius, tube)", |[x, y, z], [radius, tube]| length([length([x, y]) - radius, z]) - tube),
+    plain!("plane(nx, ny, nz)", |p, [x, y, z]| dot(p, unit([x, y, z])), dot(p, unit_range([x, y, z]))),
+    plain!("plane(nx, ny, nz, offset)", |p, [x, y, z, offset]| dot(p, unit([x, y, z])) - offset, dot(p, unit_range([x, y, z])) - offset),
+    plain!("gyroid(period)", periodic gyroid, 1.5),
+    plain!("diamond(period)", periodic diamond, 1.5),
+    plain!("primitive(period)", periodic primitive, 1.33),
 
     Function { signature: "union(shape, ...)", kind: MIN },
     Function { signature: "intersection(shape, ...)", kind: MAX },
-    Function { signature: "difference(shape, ...)", kind: Kind::Variadic(operation!(|_, [a, b]| max(a, -b))) },
-    plain!("smooth_union(a, b, width)", |_, [a, b, width]| smooth_min(a, b, width)),
-    plain!("smooth_intersection(a, b, width)", |_, [a, b, width]| -smooth_min(-a, -b, width)),
-    plain!("smooth_difference(a, b, width)", |_, [a, b, width]| -smooth_min(-a, b, width)),
-    plain!("shell(shape, thickness)", |_, [a, thickness]| a.abs() - thickness / 2.0),
+    Function { signature: "difference(shape, ...)", kind: Kind::Variadic { fold: GREATEST, negates: true } },
+    plain!("smooth_union(a, b, width)", smooth smooth_min, |all| lesser(all[0], all[1], all[2])),
+    plain!("smooth_intersection(a, b, width)", smooth |[a, b, width]: [f64; 3]| -smooth_min([-a, -b, width]), |all| lesser(-all[0], -all[1], all[2])),
+    plain!("smooth_difference(a, b, width)", smooth |[a, b, width]: [f64; 3]| -smooth_min([-a, b, width]), |all| lesser(-all[0], all[1], all[2]).filter(|&at| at == 0)),
+    plain!("shell(shape, thickness)", |_, [a, thickness]| a.abs() - thickness * 0.5),
     plain!("offset(shape, distance)", |_, [a, distance]| a - distance),
 
-    Function {
-        signature: "translate(shape, x, y, z)",
-        kind: Kind::Transform(Transform { run: translate, rule: Rule::Monotonic }, LAST_ARGUMENT),
-    },
-    Function { signature: "rotate(shape, x, y, z)", kind: Kind::Transform(Transform { run: rotate, rule: Rule::Rotation }, LAST_ARGUMENT) },
-    Function {
-        signature: "scale(shape, factor)",
-        kind: Kind::Transform(INVERSE_SCALE, operation!(|_, [factor, a]| a * factor.abs())),
-    },
+    Function { signature: "translate(shape, x, y, z)", kind: Kind::Transform(by_axis!(-), LAST_OF_FOUR) },
+    Function { signature: "rotate(shape, x, y, z)", kind: Kind::Transform(Transform { run: rotate, range: rotated_spans }, LAST_OF_FOUR) },
+    Function { signature: "scale(shape, factor)", kind: Kind::Transform(by_axis!(/), operation!(|_, [factor, a]| a * factor.abs())) },
     Function {
         signature: "scale(shape, x, y, z)",
-        kind: Kind::Transform(INVERSE_SCALE, operation!(|_, [x, y, z, a]| a * DVec3::new(x, y, z).abs().min_element())),
+        kind: Kind::Transform(by_axis!(/), operation!(|_, [x, y, z, a]| a * x.abs().least(y.abs()).least(z.abs()))),
     },
 ];

@@ -2,23 +2,25 @@
 
 mod extent;
 mod functions;
+mod interval;
+mod machine;
 mod parse;
+mod pruning;
+mod sampler;
+mod walls;
 
 use std::path::PathBuf;
 use std::str::FromStr;
-use std::sync::OnceLock;
-
-use glam::DVec3;
+use std::sync::{Arc, OnceLock};
 
 pub use self::extent::Unbounded;
 use self::functions::{Operation, Transform};
 use super::SignedDistance;
-use super::sampling::{Field, Row};
 use isomarch_core::error::{Error, Result};
 use isomarch_core::geometry::CoordinateSystem;
 
 /// The batch size: large enough to amortise the interpreter's overhead, and small enough to stay in the cache.
-const LANES: usize = 64;
+const LANES: usize = isomarch_core::grid::BRICK_SAMPLES;
 type Lanes = [f64; LANES];
 /// The x, y and z of the batch of points at which a shape is evaluated.
 type Points = [Lanes; 3];
@@ -49,7 +51,7 @@ pub struct FileShape {
     pub path: PathBuf,
     pub level: Option<f64>,
     /// It must be set before the formula is evaluated.
-    pub opened: OnceLock<(SignedDistance, CoordinateSystem)>,
+    pub opened: OnceLock<(Arc<SignedDistance>, CoordinateSystem)>,
 }
 
 impl FileShape {
@@ -59,6 +61,15 @@ impl FileShape {
 }
 
 impl Formula {
+    /// A formula of our own, whose files are these shapes, in the order in which it first names them.
+    pub fn of_shapes(text: &str, shapes: &[&Arc<SignedDistance>]) -> Self {
+        let formula: Self = text.parse().expect("the formula is well formed");
+        for (file, &shape) in formula.files.iter().zip(shapes) {
+            file.opened.get_or_init(|| (shape.clone(), CoordinateSystem::default()));
+        }
+        formula
+    }
+
     pub fn files(&self) -> &[FileShape] {
         &self.files
     }
@@ -77,82 +88,66 @@ impl FromStr for Formula {
     }
 }
 
-/// The stacks of the machine, which are kept from batch to batch.
-struct Machine<'a> {
-    formula: &'a Formula,
-    stack: Vec<Lanes>,
-    frames: Vec<Points>,
-}
-
-impl<'a> Machine<'a> {
-    fn new(formula: &'a Formula) -> Self {
-        Self { formula, stack: Vec::with_capacity(8), frames: vec![[[0.0; LANES]; 3]] }
-    }
-
-    /// The values at a batch of points, of which the first `count` are wanted.
-    #[inline(always)]
-    fn evaluate(&mut self, count: usize, point: impl Fn(usize) -> DVec3) -> &[f64] {
-        self.frames[0] = [0, 1, 2].map(|axis| std::array::from_fn(|lane| point(lane)[axis]));
-        self.run(count);
-        &self.stack[0][..count]
-    }
-
-    fn run(&mut self, lanes: usize) {
-        let Self { formula, stack, frames } = self;
-        stack.clear();
-        for &step in &formula.steps {
-            let top = stack.len();
-            let points = &frames[frames.len() - 1];
-            match step {
-                Step::Number(number) => stack.push([number; LANES]),
-                Step::Axis(axis) => stack.push(points[axis]),
-                Step::File(index) => {
-                    let mut distance_at = formula.files[index].distance().along_path();
-                    let point = |lane: usize| DVec3::from(points.each_ref().map(|axis| axis[lane]));
-                    stack.push(std::array::from_fn(|lane| if lane < lanes { distance_at(point(lane)) } else { 0.0 }));
-                }
-                Step::Apply(operation, count) => {
-                    (operation.run)(&mut stack[top - count..], points);
-                    stack.truncate(top - count + 1);
-                }
-                Step::PushFrame(transform, count) => {
-                    let mut points = *points;
-                    (transform.run)(&stack[top - count..], &mut points);
-                    frames.push(points);
-                }
-                Step::PopFrame => drop(frames.pop()),
-            }
-        }
-    }
-}
-
-impl Field for Formula {
-    fn fill(&self, row: Row, values: &mut [f32]) {
-        let mut machine = Machine::new(self);
-        for (first, values) in (0..).step_by(LANES).zip(values.chunks_mut(LANES)) {
-            let exact = machine.evaluate(values.len(), |lane| row.at(first + lane));
-            values.iter_mut().zip(exact).for_each(|(value, &exact)| *value = exact as f32);
-        }
-    }
-
-    fn values_at(&self, points: &[DVec3]) -> Vec<f64> {
-        let (mut machine, mut values) = (Machine::new(self), Vec::with_capacity(points.len()));
-        for batch in points.chunks(LANES) {
-            values.extend(machine.evaluate(batch.len(), |lane| batch[lane.min(batch.len() - 1)]));
-        }
-        values
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use glam::DVec3;
+
+    use super::pruning::Pruner;
     use super::*;
+    use crate::distance::Field;
+    use crate::fixtures::random_point;
+    use isomarch_core::geometry::Bounds;
 
     /// The value at x = 1, y = 2, z = 3.
-    fn evaluate(text: &str) -> f32 {
-        let mut value = [0.0];
-        text.parse::<Formula>().unwrap().fill(Row::new(DVec3::new(1.0, 2.0, 3.0), DVec3::X), &mut value);
-        value[0]
+    fn evaluate(text: &str) -> f64 {
+        text.parse::<Formula>().unwrap().values_at(&[DVec3::new(1.0, 2.0, 3.0)])[0]
+    }
+
+    fn random_formula(random: &mut fastrand::Rng, depth: usize) -> String {
+        if depth == 0 || random.u8(..5) == 0 {
+            return random
+                .choice(["x", "y", "z", "x*x", "0", "1", "2", "3", "(-1)", "(-2)", "0.5", "40"])
+                .unwrap()
+                .into();
+        }
+        if random.u8(..4) == 0 {
+            let [a, b] = [(); 2].map(|()| random_formula(random, depth - 1));
+            return format!("({a} {} {b})", random.choice("+-*/^%".chars().collect::<Vec<_>>()).unwrap());
+        }
+        let function = random.choice(functions::FUNCTIONS).unwrap();
+        let arguments = Vec::from_iter(function.signature.split(',').map(|_| random_formula(random, depth - 1)));
+        format!("{}({})", function.name(), arguments.join(", "))
+    }
+
+    #[test]
+    fn a_range_holds_every_value_and_pruning_changes_none() {
+        let (mut random, mut bounded, mut pruned) = (fastrand::Rng::with_seed(1), 0, 0);
+        for round in 0..30_000 {
+            let text = random_formula(&mut random, 1 + round % 4);
+            let Ok(formula) = text.parse::<Formula>() else { continue };
+            let (middle, size) = (random_point(&mut random, 3.0), [0.01, 0.3, 2.0][round % 3]);
+            let mut points = [(); LANES].map(|()| middle + random_point(&mut random, size));
+            points[..8].iter_mut().for_each(|point| *point = (*point / size).round() * size);
+            let corners = Bounds::of(points).corners();
+            points[8..16].copy_from_slice(&corners);
+            let mut pruner = Pruner::new(&formula, true);
+            let (range, steps) = pruner.prune(0..formula.steps.len(), Bounds::of(points));
+            let [all, few] = [&formula.steps[..], &pruner.steps[steps.clone()]].map(|steps| {
+                let mut machine = machine::Machine::new(&formula);
+                *machine.points() = [0, 1, 2].map(|axis| points.map(|point| point[axis]));
+                *machine.run(steps, machine::Batch::Brick)
+            });
+            for (value, other) in all.into_iter().zip(few) {
+                assert!(value == other || (value.is_nan() && other.is_nan()), "{text}: {value} and {other}");
+                assert!(
+                    range.may_be_missing || (range.low..=range.high).contains(&value),
+                    "{text}: {value} in {range:?}"
+                );
+            }
+            bounded += usize::from(!range.may_be_missing);
+            pruned += usize::from(steps.len() < formula.steps.len());
+        }
+        assert!(bounded > 15_000 && pruned > 3000, "{bounded} and {pruned}");
     }
 
     #[test]

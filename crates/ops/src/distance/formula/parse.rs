@@ -74,9 +74,15 @@ impl Parser {
         operand: fn(&mut Self) -> Result<()>,
     ) -> Result<()> {
         operand(self)?;
-        while let Some(&(_, operation)) = operators.iter().find(|(token, _)| self.consume(token)) {
+        while let Some(&(token, operation)) = operators.iter().find(|(token, _)| self.consume(token)) {
             operand(self)?;
-            self.steps.push(Step::Apply(operation, 2));
+            match (token, &self.steps[..]) {
+                ("*", [.., Step::Axis(first), Step::Axis(second)]) if first == second => {
+                    self.steps.pop();
+                    self.steps.push(Step::Apply(functions::SQUARE, 1));
+                }
+                _ => self.steps.push(Step::Apply(operation, 2)),
+            }
         }
         Ok(())
     }
@@ -210,8 +216,9 @@ impl Parser {
         if self.consume("(") && !self.consume(")") {
             while argument_ends.is_empty() || self.consume(",") {
                 self.sum()?;
-                if let (Kind::Variadic(operation), 1..) = (kind, argument_ends.len()) {
-                    self.steps.push(Step::Apply(operation, 2));
+                if let (Kind::Variadic { fold, negates }, 1..) = (kind, argument_ends.len()) {
+                    self.steps.extend(negates.then_some(Step::Apply(functions::NEGATE, 1)));
+                    self.steps.push(Step::Apply(fold, 2));
                 }
                 argument_ends.push(self.steps.len() - first);
             }
@@ -219,7 +226,7 @@ impl Parser {
         }
         match overloads.iter().find(|function| function.accepts(argument_ends.len())).map(|function| function.kind) {
             Some(Kind::Plain(operation)) => self.steps.push(Step::Apply(operation, argument_ends.len())),
-            Some(Kind::Variadic(_)) => {}
+            Some(Kind::Variadic { .. }) => {}
             // A bare number where the shape belongs means that the arguments are in the wrong order.
             Some(Kind::Transform(transform, finish))
                 if !matches!(self.steps[first..][..argument_ends[0]], [Step::Number(_)]) =>

@@ -1,0 +1,76 @@
+//! Runs a formula's steps on a batch of points.
+
+use glam::DVec3;
+
+use super::{Formula, LANES, Lanes, Points, Step};
+
+/// The stacks of the machine, which are kept from batch to batch.
+pub struct Machine<'a> {
+    formula: &'a Formula,
+    stack: Vec<Lanes>,
+    frames: Vec<Points>,
+    /// The latest answer of each file, for one that is named again.
+    known: Vec<Option<(Points, Lanes)>>,
+}
+
+/// How the points of a batch lie.
+#[derive(Clone, Copy)]
+pub enum Batch {
+    Brick,
+    /// Anywhere. Only so many are wanted.
+    Scattered(usize),
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(formula: &'a Formula) -> Self {
+        let known = vec![None; formula.files.len()];
+        Self { formula, stack: Vec::with_capacity(8), frames: vec![[[0.0; LANES]; 3]], known }
+    }
+
+    /// Those of the next batch.
+    pub fn points(&mut self) -> &mut Points {
+        &mut self.frames[0]
+    }
+
+    pub fn run(&mut self, steps: &[Step], batch: Batch) -> &Lanes {
+        let Self { formula, stack, frames, known } = self;
+        stack.clear();
+        for &step in steps {
+            let top = stack.len();
+            let points = &frames[frames.len() - 1];
+            match step {
+                Step::Number(number) => stack.push([number; LANES]),
+                Step::Axis(axis) => stack.push(points[axis]),
+                Step::File(file) => {
+                    known[file].take_if(|(asked, _)| asked != points);
+                    stack.push(known[file].get_or_insert_with(|| (*points, distances(formula, file, points, batch))).1);
+                }
+                Step::Apply(operation, count) => {
+                    (operation.run)(&mut stack[top - count..], points);
+                    stack.truncate(top - count + 1);
+                }
+                Step::PushFrame(transform, count) => {
+                    let mut points = *points;
+                    (transform.run)(&stack[top - count..], &mut points);
+                    frames.push(points);
+                }
+                Step::PopFrame => drop(frames.pop()),
+            }
+        }
+        &stack[0]
+    }
+}
+
+fn distances(formula: &Formula, file: usize, [x, y, z]: &Points, batch: Batch) -> Lanes {
+    let (distance, point) = (formula.files[file].distance(), |lane: usize| DVec3::new(x[lane], y[lane], z[lane]));
+    match batch {
+        Batch::Brick => distance.of_cluster(&std::array::from_fn(point)),
+        Batch::Scattered(count) => {
+            let (mut distance_at, mut latest) = (distance.along_path(), 0.0);
+            std::array::from_fn(|lane| {
+                latest = if lane < count { distance_at(point(lane)) } else { latest };
+                latest
+            })
+        }
+    }
+}
