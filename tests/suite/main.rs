@@ -11,6 +11,7 @@ mod crossings;
 mod distances;
 mod editing;
 mod far;
+mod fields;
 mod flat_files;
 mod formulas;
 mod guesses;

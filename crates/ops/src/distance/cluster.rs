@@ -1,6 +1,6 @@
 //! The distances from a cluster of points to a mesh, in one walk through its hierarchy.
 //!
-//! Lower bounds in `f32` rule out boxes and triangles for all the points at once. What is left is measured in `f64`, so
+//! Distances in `f32` rule out boxes and triangles for all the points at once. What is left is measured in `f64`, so
 //! each distance is that of a search for its point alone.
 
 use fearless_simd::{Level, dispatch, prelude::*};
@@ -13,8 +13,8 @@ use isomarch_core::spatial::Bvh;
 
 pub type Cluster = [DVec3; BRICK_SAMPLES];
 
-/// More than the error of a bound, as a share of the size of the mesh and the points together.
-const SLACK: f64 = 2e-6;
+/// More than the error of two distances, as a share of the size of the mesh and the points together.
+const SLACK: f32 = 2e-6;
 
 /// A triangle's unit normal, and then those of its edges within its plane. All are zero if it is degenerate.
 #[derive(Clone, Copy, Default)]
@@ -68,28 +68,51 @@ impl Lanes {
         least.simd_le(0.0).to_bitmask() != 0
     }
 
-    /// A bit for each point to which this triangle may be the nearest so far.
+    /// Lowers the limits by a triangle. `keep` gets the first lane and the squared distances of each vector that it concerns.
     #[inline(always)]
-    fn near_triangle<S: Simd>(&self, simd: S, [a, b, c]: Triangle, Normals(normals): &Normals) -> u64 {
-        let (corners, mut offsets, mut near) = ([a, a, b, c], [0.0; 4], 0);
-        for plane in 0..4 {
-            offsets[plane] = -normals[plane].dot(self.local(corners[plane]));
-        }
+    fn meet<S: Simd>(
+        &mut self,
+        simd: S,
+        triangle: Triangle,
+        Normals(normals): &Normals,
+        mut keep: impl FnMut(usize, S::f32s),
+    ) {
+        let corners = [self.local(triangle[0]), self.local(triangle[1]), self.local(triangle[2])];
         for first in (0..BRICK_SAMPLES).step_by(S::f32s::LEN) {
-            let mut heights = [S::f32s::splat(simd, 0.0); 4];
-            for plane in 0..4 {
-                heights[plane] = S::f32s::splat(simd, offsets[plane]);
+            let mut offsets = [[S::f32s::splat(simd, 0.0); 3]; 3];
+            for (offset, corner) in offsets.iter_mut().zip(corners) {
                 for axis in 0..3 {
-                    let coordinates = Self::vector(simd, &self.coordinates[axis], first);
-                    heights[plane] = coordinates.mul_add(normals[plane][axis], heights[plane]);
+                    offset[axis] = Self::vector(simd, &self.coordinates[axis], first) - corner[axis];
                 }
             }
-            let beside = heights[1].max(heights[2]).max(heights[3]).max(0.0);
-            let squared = beside.mul_add(beside, heights[0] * heights[0]);
-            near |= squared.simd_le(Self::vector(simd, &self.limits, first)).to_bitmask() << first;
+            let (height, limits) = (dot::<S>(offsets[0], normals[0]), Self::vector(simd, &self.limits, first));
+            let beside = dot::<S>(offsets[0], normals[1])
+                .max(dot::<S>(offsets[1], normals[2]))
+                .max(dot::<S>(offsets[2], normals[3]));
+            if beside.max(0.0).mul_add(beside, height * height).simd_le(limits).to_bitmask() == 0 {
+                continue;
+            }
+            let mut to_edges = S::f32s::splat(simd, f32::MAX);
+            for (from, offset @ [x, y, z]) in offsets.into_iter().enumerate() {
+                let edge = corners[(from + 1) % 3] - corners[from];
+                let along = dot::<S>(offset, edge / edge.length_squared().max(f32::MIN_POSITIVE)).max(0.0).min(1.0);
+                let [x, y, z] = [x - along * edge.x, y - along * edge.y, z - along * edge.z];
+                to_edges = to_edges.min(x.mul_add(x, y.mul_add(y, z * z)));
+            }
+            // Beyond the tip of a sliver, rounding could put a point within all three edges.
+            let squared = beside.simd_lt(-0.25 * SLACK).select(height * height, to_edges);
+            if squared.simd_le(limits).to_bitmask() != 0 {
+                let reach = squared.sqrt() + SLACK;
+                limits.min(reach * reach).store_slice(&mut self.limits[first..first + S::f32s::LEN]);
+                keep(first, squared);
+            }
         }
-        near
     }
+}
+
+#[inline(always)]
+fn dot<S: Simd>([x, y, z]: [S::f32s; 3], other: Vec3) -> S::f32s {
+    x.mul_add(other.x, y.mul_add(other.y, z * other.z))
 }
 
 /// The points must be finite. `normals` are those of each triangle.
@@ -103,7 +126,7 @@ fn walk<S: Simd>(simd: S, bvh: &Bvh, normals: &[Normals], points: &Cluster) -> [
     let (middle, scale) = (own.middle(), own.union(bvh.nodes[0].bounds).diagonal().recip());
     let coordinates = [0, 1, 2].map(|axis| points.map(|point| ((point[axis] - middle[axis]) * scale) as f32));
     let mut lanes = Lanes { middle, scale, coordinates, limits: [f32::MAX; BRICK_SAMPLES] };
-    let mut best = [f64::INFINITY; BRICK_SAMPLES];
+    let mut candidates = Vec::with_capacity(256);
     let mut stack = Vec::with_capacity(64);
     stack.push(0);
     while let Some(index) = stack.pop() {
@@ -117,15 +140,16 @@ fn walk<S: Simd>(simd: S, bvh: &Bvh, normals: &[Normals], points: &Cluster) -> [
             stack.extend(if is_left_nearer { [right, left] } else { [left, right] });
             continue;
         };
-        let corners = bvh.corners(triangle);
-        let mut near = lanes.near_triangle(simd, corners, &normals[triangle as usize]);
+        let keep = |first, squared| candidates.push((triangle, first, squared));
+        lanes.meet(simd, bvh.corners(triangle), &normals[triangle as usize], keep);
+    }
+    let mut best = [f64::INFINITY; BRICK_SAMPLES];
+    for (triangle, first, squared) in candidates {
+        let mut near = squared.simd_le(Lanes::vector(simd, &lanes.limits, first)).to_bitmask();
         while near != 0 {
-            let lane = near.trailing_zeros() as usize;
+            let lane = first + near.trailing_zeros() as usize;
+            best[lane] = best[lane].min(squared_distance(bvh.corners(triangle), points[lane]));
             near &= near - 1;
-            let squared = squared_distance(corners, points[lane]);
-            if squared < best[lane] {
-                (best[lane], lanes.limits[lane]) = (squared, (squared.sqrt() * scale + SLACK).powi(2) as f32);
-            }
         }
     }
     best.map(f64::sqrt)

@@ -44,7 +44,7 @@ impl Rim {
             let gap = (node.squared_distance(middle).sqrt() - radius).max(0.0);
             if gap > node.bounds.diagonal() || node.triangle().is_some() {
                 slope += self.lengths[index] / (4.0 * PI * gap * gap).max(f64::MIN_POSITIVE);
-                if slope * radius > 1.0 {
+                if slope * radius > 4.0 {
                     return f64::INFINITY;
                 }
                 index += node.size();

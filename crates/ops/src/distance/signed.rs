@@ -67,9 +67,14 @@ impl SignedDistance {
         self.winding.side(&self.bvh, point + nudge)
     }
 
-    /// Whether the side changes only at the surface within a ball, given the margin of the winding number at its middle.
-    fn is_clear_of_holes(&self, middle: DVec3, radius: f64, margin: f64) -> bool {
-        self.rim.as_ref().is_none_or(|rim| margin > 0.0 && rim.change_within(middle, radius) < margin)
+    /// How far from a point the side changes only at the surface, given the margin of the winding number there. It is
+    /// `radius` at most.
+    fn clear_of_holes(&self, point: DVec3, radius: f64, margin: f64) -> f64 {
+        match &self.rim {
+            None => radius,
+            Some(rim) if margin > 0.0 => radius * (margin / rim.change_within(point, radius)).min(1.0),
+            Some(_) => 0.0,
+        }
     }
 
     /// A function for the distances of points, which is quick where each is near the one before.
@@ -106,14 +111,16 @@ impl SignedDistance {
         // The sign of the furthest point spreads through balls that overlap.
         while let Some(seed) = unsigned.pop() {
             let (is_inside, margin) = self.side(points[seed], distances[seed]);
-            let spreads = !unsigned.is_empty() && self.is_clear_of_holes(points[seed], diameter, margin);
+            let reach = self.clear_of_holes(points[seed], diameter, margin);
             let (mut reached, mut done) = (vec![seed], 0);
             while let Some(&from) = reached.get(done) {
                 let overlaps = |&mut to: &mut usize| {
                     let radii = distances[from] + distances[to] - 4.0 * self.epsilon;
-                    radii > 0.0 && radii * radii > points[from].distance_squared(points[to])
+                    radii > 0.0
+                        && radii * radii > points[from].distance_squared(points[to])
+                        && points[seed].distance(points[to]) <= reach
                 };
-                if spreads {
+                if reach > 0.0 {
                     reached.extend(unsigned.extract_if(.., overlaps));
                 }
                 (distances[from], done) = (signed(distances[from], is_inside), done + 1);
@@ -127,7 +134,7 @@ impl SignedDistance {
         let (middle, radius) = (bounds.middle(), 0.500001 * bounds.diagonal() + self.epsilon);
         let distance = self.bvh.nearest(middle, 0).distance;
         let (is_inside, margin) = self.side(middle, distance);
-        match self.is_clear_of_holes(middle, radius, margin) {
+        match self.clear_of_holes(middle, radius, margin) == radius {
             true => [-radius, radius].map(|change| signed(distance, is_inside) + change),
             false => [-distance - radius, distance + radius],
         }

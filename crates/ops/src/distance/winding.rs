@@ -12,7 +12,7 @@ use isomarch_core::spatial::Bvh;
 
 /// What is allowed for the error of dipoles that are two radii away, and six.
 const ROUGH_ERROR: f64 = 0.2;
-const FINE_ERROR: f64 = 0.05;
+const FINE_ERROR: f64 = 0.02;
 
 /// A dipole for each node of the hierarchy.
 pub struct Winding(Vec<Dipole>);
@@ -54,7 +54,7 @@ impl Winding {
     pub fn side(&self, bvh: &Bvh, point: DVec3) -> (bool, f64) {
         let beyond_half = |radii| self.at(bvh, point, radii).abs() - 0.5;
         let (excess, error) = match beyond_half(2.0) {
-            rough if rough.abs() > ROUGH_ERROR + 0.1 => (rough, ROUGH_ERROR),
+            rough if rough.abs() > ROUGH_ERROR + 0.02 => (rough, ROUGH_ERROR),
             _ => (beyond_half(6.0), FINE_ERROR),
         };
         (excess > 0.0, excess.abs() - error)

@@ -10,6 +10,8 @@ use isomarch_core::mesh::VertexSite;
 const BATCH: usize = 512;
 /// A root is found to this fraction of an edge.
 const PRECISION: f64 = 1e-7;
+/// Where the function jumps, this is near enough.
+const JUMP_PRECISION: f64 = 2e-3;
 const MAX_ITERATIONS: usize = 60;
 /// A gradient is taken so many steps from the ends of an edge, and a little off it in this direction. Samples often lie
 /// exactly on a crease, and edges exactly in one, where there is no gradient.
@@ -46,6 +48,11 @@ impl Bracket {
         from + (to - from) * (first / (first - second)).clamp(0.0, 1.0)
     }
 
+    /// Whether the latest value is still far from 0, though the ends have all but met.
+    fn is_at_jump(&self) -> bool {
+        (self.fractions[0] - self.fractions[1]).abs() < JUMP_PRECISION && self.values[1].abs() > 0.25 * self.scale
+    }
+
     /// Takes in the value at the estimate, and returns whether that is the root.
     fn narrow(&mut self, value: f64) -> bool {
         let fraction = self.estimate();
@@ -55,7 +62,7 @@ impl Bracket {
             (self.fractions[0], self.values[0]) = (self.fractions[1], self.values[1]);
         }
         (self.fractions[1], self.values[1]) = (fraction, value);
-        value.abs() <= PRECISION * self.scale || (self.fractions[0] - fraction).abs() <= PRECISION
+        value.abs() <= PRECISION * self.scale || (self.fractions[0] - fraction).abs() <= PRECISION || self.is_at_jump()
     }
 }
 
@@ -76,7 +83,11 @@ impl Function<'_> {
     ) {
         for (first, sites) in (0..).step_by(BATCH).zip(sites.chunks(BATCH)) {
             let edges = (first..).zip(sites).filter_map(|(vertex, &site)| Some((vertex, Edge::of(site)?)));
-            let roots = self.roots(self.brackets(samples, edges, has_room));
+            let (jumps, roots): (Vec<_>, Vec<_>) =
+                self.roots(self.brackets(samples, edges, has_room)).into_iter().partition(Bracket::is_at_jump);
+            for Bracket { vertex, edge, fractions, .. } in jumps {
+                found(vertex, edge, EdgeTangent { fraction: fractions[1], gradient: DVec3::ZERO, curvature: 0.0 });
+            }
             let inset = |root: &Bracket| root.edge.at(root.fractions[1].clamp(INSET, 1.0 - INSET));
             for (root, slope) in roots.iter().zip(self.slopes(&Vec::from_iter(roots.iter().map(inset)))) {
                 // Where the function jumps, its gradient says nothing of the surface.
