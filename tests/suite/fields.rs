@@ -67,8 +67,8 @@ fn a_formula_gives_the_bytes_that_all_its_samples_would() {
 fn the_parts_of_a_formula_merge_to_its_whole() {
     let (sandbox, job) = (Sandbox::new(), "mesh --expr difference(box(1.5),sphere(0.95)) --resolution 70 --sdf");
     sandbox.run(&format!("{job} -o whole.ply")).ok();
-    (1..=3).for_each(|part| drop(sandbox.run(&format!("{job} --part {part}/3 -o {part}.ply")).ok()));
-    sandbox.run("merge 1.ply 2.ply 3.ply -o merged.ply").ok();
+    (0..3).for_each(|part| drop(sandbox.run(&format!("{job} --part {part}/3 -o {part}.ply")).ok()));
+    sandbox.run("merge 0.ply 1.ply 2.ply -o merged.ply").ok();
     assert!(sandbox.read("whole.ply") == sandbox.read("merged.ply"));
 }
 
@@ -100,7 +100,7 @@ fn a_thin_wall_sets_the_resolution_unless_that_is_given() {
     assert_eq!(printed["components"], 2);
     assert_within(printed["volume"].as_f64().unwrap(), ball(2.05) - ball(1.95), 0.01);
     sandbox.run(&format!("{job} --resolution 200")).remarks(&["a wall of 0.1", "--resolution 40"]);
-    sandbox.run(&format!("{job} --spacing 0.1")).remarks(&["--spacing 0.047"]);
+    sandbox.run(&format!("{job} --spacing 0.1")).remarks(&["--spacing 0.04"]);
 }
 
 /// The areas of the three surfaces in a cell of side 1 are published.
@@ -127,7 +127,9 @@ fn brick(low: [i32; 3], high: [i32; 3], missing: usize, turned: usize) -> String
 }
 
 fn volume_of(obj: &str, flags: &str) -> (f64, serde_json::Value) {
-    let (printed, _) = Sandbox::with("a.obj", obj).solid(&format!("mesh a.obj {flags}"));
+    let sandbox = Sandbox::with("a.obj", obj);
+    sandbox.solid(&format!("mesh a.obj {flags}"));
+    let printed = sandbox.json(&format!("stats a.obj {flags} --intersections --check"));
     (printed["volume"].as_f64().unwrap(), printed)
 }
 

@@ -113,7 +113,8 @@ mod tests {
                 [0.0, -2.0, -3.0],
                 [1.0, 2.0, 3.0],
             ),
-            ("sphere(5) + sin(x * y)", [-6.0; 3], [6.0; 3]),
+            // The sine is first −1 where x² + y² = π.
+            ("sphere(5) + sin(x * y)", [-6.0, -6.0, -5.732], [6.0, 6.0, 5.732]),
         ] {
             let (found, [min, max]) = (extent(text).unwrap(), [min, max].map(DVec3::from));
             let spare = [min - found.min, found.max - max].map(|spare| spare / (max - min).max_element());
