@@ -257,3 +257,27 @@ def test_the_typed_keywords_are_those_that_the_library_declares():
 def test_a_keyword_has_the_range_of_its_flag():
     with pytest.raises(ValueError, match="smooth=: it must be 10000 at most"):
         isomarch.mesh(np.ones((3, 3, 3)), smooth=10_001)
+
+
+def test_a_function_of_points_is_asked_only_near_its_surface():
+    asked = []
+
+    def network(points):
+        asked.append(len(points))
+        return np.linalg.norm(points.astype(np.float32), axis=1, keepdims=True) - 0.5
+
+    band = isomarch.mesh(network, bounds=(-1, 1), resolution=160, lipschitz=1)
+    assert sum(asked) < 0.04 * 160**3 and len(asked) < 100
+    assert np.array_equal(band.vertices, isomarch.mesh(network, bounds=(-1, 1), resolution=160).vertices)
+    with pytest.raises(ValueError, match="lipschitz"):
+        isomarch.mesh(network, bounds=(-1, 1), lipschitz=0.5)
+
+
+def test_a_mesh_in_memory_is_a_source():
+    import trimesh
+
+    box = trimesh.creation.box([4, 3, 2])
+    for source in box, (box.vertices, box.faces), isomarch.mesh(box):
+        assert isomarch.mesh(source, hollow=0.5, resolution=40).volume == pytest.approx(24 - 3 * 2 * 1, rel=1e-4)
+    with pytest.raises(ValueError, match="from 0 to 7"):
+        isomarch.mesh((box.vertices, box.faces + 1))

@@ -14,6 +14,7 @@ pub mod partition;
 pub mod edit;
 
 pub mod remesh;
+
 pub mod render;
 
 #[cfg(test)]

@@ -51,11 +51,11 @@ impl Lanes {
         S::f32s::from_slice(simd, &lanes[first..first + S::f32s::LEN])
     }
 
+    /// The first point to which something in the box may be the nearest so far.
     #[inline(always)]
-    fn any_near_box<S: Simd>(&self, simd: S, bounds: Bounds) -> bool {
+    fn first_near<S: Simd>(&self, simd: S, bounds: Bounds) -> Option<usize> {
         let (min, max) = (self.local(bounds.min), self.local(bounds.max));
         let (middle, half) = ((min + max) / 2.0, (max - min) / 2.0);
-        let mut least = S::f32s::splat(simd, f32::MAX);
         for first in (0..BRICK_SAMPLES).step_by(S::f32s::LEN) {
             let mut excess = -Self::vector(simd, &self.limits, first);
             for axis in 0..3 {
@@ -63,9 +63,11 @@ impl Lanes {
                     ((Self::vector(simd, &self.coordinates[axis], first) - middle[axis]).abs() - half[axis]).max(0.0);
                 excess = gap.mul_add(gap, excess);
             }
-            least = least.min(excess);
+            if let near @ 1.. = excess.simd_le(0.0).to_bitmask() {
+                return Some(first + near.trailing_zeros() as usize);
+            }
         }
-        least.simd_le(0.0).to_bitmask() != 0
+        None
     }
 
     /// Lowers the limits by a triangle. `keep` gets the first lane and the squared distances of each vector that it concerns.
@@ -131,12 +133,10 @@ fn walk<S: Simd>(simd: S, bvh: &Bvh, normals: &[Normals], points: &Cluster) -> [
     stack.push(0);
     while let Some(index) = stack.pop() {
         let node = &bvh.nodes[index];
-        if !lanes.any_near_box(simd, node.bounds) {
-            continue;
-        }
+        let Some(point) = lanes.first_near(simd, node.bounds).map(|lane| points[lane]) else { continue };
         let Some(triangle) = node.triangle() else {
             let [left, right] = bvh.children(index);
-            let is_left_nearer = bvh.nodes[left].squared_distance(middle) <= bvh.nodes[right].squared_distance(middle);
+            let is_left_nearer = bvh.nodes[left].squared_distance(point) <= bvh.nodes[right].squared_distance(point);
             stack.extend(if is_left_nearer { [right, left] } else { [left, right] });
             continue;
         };

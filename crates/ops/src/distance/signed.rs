@@ -78,7 +78,7 @@ impl SignedDistance {
     }
 
     /// A function for the distances of points, which is quick where each is near the one before.
-    pub fn along_path(&self) -> impl FnMut(DVec3) -> f64 {
+    fn along_path(&self) -> impl FnMut(DVec3) -> f64 {
         let (mut nearest, mut previous, mut is_inside, mut margin) = (Nearest::default(), DVec3::NAN, false, 0.0);
         move |point| {
             let previous_distance = nearest.distance;
@@ -105,7 +105,7 @@ impl SignedDistance {
             return points.map(self.along_path());
         }
         let mut distances = cluster::distances(&self.bvh, &self.normals, points);
-        let diameter = Bounds::of(*points).diagonal();
+        let diameter = Bounds::of(*points).diagonal() + self.epsilon;
         let mut unsigned = Vec::from_iter(0..BRICK_SAMPLES);
         unsigned.sort_unstable_by(|&a, &b| distances[a].total_cmp(&distances[b]));
         // The sign of the furthest point spreads through balls that overlap.
@@ -115,9 +115,8 @@ impl SignedDistance {
             let (mut reached, mut done) = (vec![seed], 0);
             while let Some(&from) = reached.get(done) {
                 let overlaps = |&mut to: &mut usize| {
-                    let radii = distances[from] + distances[to] - 4.0 * self.epsilon;
-                    radii > 0.0
-                        && radii * radii > points[from].distance_squared(points[to])
+                    let radii = (distances[from] + distances[to] - 4.0 * self.epsilon).max(0.0);
+                    radii * radii >= points[from].distance_squared(points[to])
                         && points[seed].distance(points[to]) <= reach
                 };
                 if reach > 0.0 {

@@ -13,6 +13,7 @@ mod simplify;
 mod taubin;
 
 pub use blocking::Submesh;
+pub(crate) use box_tree::morton_keys;
 pub use caps::{Caps, MAX_CLIPS};
 pub use clean::CleanUp;
 pub use guard::{Flaws, State, intersecting_triangles, intersections, side_changes, undo_harmful_moves};

@@ -18,9 +18,11 @@ pub struct Operation {
     /// It overwrites its first argument with the result.
     pub run: fn(&mut [Lanes], &Points),
     pub range: fn(&[Interval], &Spans) -> Interval,
-    /// The argument that it just passes on, if there is one within these ranges.
-    pub winner: Option<fn(&[Interval]) -> Option<usize>>,
+    pub winner: Option<Winner>,
 }
+
+/// The argument that an operation just passes on, if there is one within these ranges.
+type Winner = fn(&[Interval]) -> Option<usize>;
 
 /// Moves the points at which a shape is evaluated.
 #[derive(Clone, Copy)]
@@ -152,6 +154,11 @@ fn length<R: Real, const N: usize>(vector: [R; N]) -> R {
     vector[1..].iter().fold(vector[0].squared(), |sum, each| sum + each.squared()).root()
 }
 
+#[inline(always)]
+fn positive_part<R: Real>(value: R) -> R {
+    value.greatest(0.0.into())
+}
+
 /// A minimum whose crease is rounded where `a` and `b` are within `width` of each other.
 fn smooth_min([a, b, width]: [f64; 3]) -> f64 {
     let overlap = (width - (a - b).abs()).max(0.0);
@@ -172,7 +179,7 @@ fn lesser(a: Interval, b: Interval, gap: Interval) -> Option<usize> {
 #[inline(always)]
 fn box_distance<R: Real, const N: usize>(to_planes: [R; N]) -> R {
     let furthest = to_planes[1..].iter().fold(to_planes[0], |furthest, &each| furthest.greatest(each));
-    length(to_planes.map(|each| each.greatest(0.0.into()))) + furthest.least(0.0.into())
+    length(to_planes.map(positive_part)) + furthest.least(0.0.into())
 }
 
 #[inline(always)]
@@ -302,7 +309,7 @@ pub const FUNCTIONS: &[Function] = &[
     plain!("box(width, depth, height)", |[x, y, z], [a, b, c]| box_distance([x.abs() - a * 0.5, y.abs() - b * 0.5, z.abs() - c * 0.5])),
     plain!("cylinder(radius)", |[x, y, _], [radius]| length([x, y]) - radius),
     plain!("cylinder(radius, height)", |[x, y, z], [radius, height]| box_distance([length([x, y]) - radius, z.abs() - height * 0.5])),
-    plain!("capsule(radius, height)", |[x, y, z], [radius, height]| length([x, y, (z.abs() - height * 0.5).greatest(0.0.into())]) - radius),
+    plain!("capsule(radius, height)", |[x, y, z], [radius, height]| length([x, y, positive_part(z.abs() - height * 0.5)]) - radius),
     plain!("torus(radius, tube)", |[x, y, z], [radius, tube]| length([length([x, y]) - radius, z]) - tube),
     plain!("plane(nx, ny, nz)", |p, [x, y, z]| dot(p, unit([x, y, z])), dot(p, unit_range([x, y, z]))),
     plain!("plane(nx, ny, nz, offset)", |p, [x, y, z, offset]| dot(p, unit([x, y, z])) - offset, dot(p, unit_range([x, y, z])) - offset),

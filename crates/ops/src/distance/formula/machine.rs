@@ -13,14 +13,6 @@ pub struct Machine<'a> {
     known: Vec<Option<(Points, Lanes)>>,
 }
 
-/// How the points of a batch lie.
-#[derive(Clone, Copy)]
-pub enum Batch {
-    Brick,
-    /// Anywhere. Only so many are wanted.
-    Scattered(usize),
-}
-
 impl<'a> Machine<'a> {
     pub fn new(formula: &'a Formula) -> Self {
         let known = vec![None; formula.files.len()];
@@ -32,7 +24,7 @@ impl<'a> Machine<'a> {
         &mut self.frames[0]
     }
 
-    pub fn run(&mut self, steps: &[Step], batch: Batch) -> &Lanes {
+    pub fn run(&mut self, steps: &[Step]) -> &Lanes {
         let Self { formula, stack, frames, known } = self;
         stack.clear();
         for &step in steps {
@@ -43,7 +35,9 @@ impl<'a> Machine<'a> {
                 Step::Axis(axis) => stack.push(points[axis]),
                 Step::File(file) => {
                     known[file].take_if(|(asked, _)| asked != points);
-                    stack.push(known[file].get_or_insert_with(|| (*points, distances(formula, file, points, batch))).1);
+                    let point = |lane: usize| DVec3::from(points.each_ref().map(|axis| axis[lane]));
+                    let ask = || (*points, formula.files[file].distance().of_cluster(&std::array::from_fn(point)));
+                    stack.push(known[file].get_or_insert_with(ask).1);
                 }
                 Step::Apply(operation, count) => {
                     (operation.run)(&mut stack[top - count..], points);
@@ -58,19 +52,5 @@ impl<'a> Machine<'a> {
             }
         }
         &stack[0]
-    }
-}
-
-fn distances(formula: &Formula, file: usize, [x, y, z]: &Points, batch: Batch) -> Lanes {
-    let (distance, point) = (formula.files[file].distance(), |lane: usize| DVec3::new(x[lane], y[lane], z[lane]));
-    match batch {
-        Batch::Brick => distance.of_cluster(&std::array::from_fn(point)),
-        Batch::Scattered(count) => {
-            let (mut distance_at, mut latest) = (distance.along_path(), 0.0);
-            std::array::from_fn(|lane| {
-                latest = if lane < count { distance_at(point(lane)) } else { latest };
-                latest
-            })
-        }
     }
 }

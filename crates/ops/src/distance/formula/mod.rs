@@ -135,7 +135,7 @@ mod tests {
             let [all, few] = [&formula.steps[..], &pruner.steps[steps.clone()]].map(|steps| {
                 let mut machine = machine::Machine::new(&formula);
                 *machine.points() = [0, 1, 2].map(|axis| points.map(|point| point[axis]));
-                *machine.run(steps, machine::Batch::Brick)
+                *machine.run(steps)
             });
             for (value, other) in all.into_iter().zip(few) {
                 assert!(value == other || (value.is_nan() && other.is_nan()), "{text}: {value} and {other}");

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use glam::{DVec3, USizeVec3};
 
-use super::machine::{Batch, Machine};
+use super::machine::Machine;
 use super::pruning::Pruner;
 use super::{Formula, LANES, Step};
 use crate::distance::sampling::{Field, Lattice};
@@ -15,7 +15,7 @@ use isomarch_core::grid::{Band, Cuboid, SampleSink};
 
 /// Without a band, pruning a smaller cuboid costs more than it saves.
 const LEAST_PRUNED: usize = 8 * LANES;
-/// With more steps than these, pruning pays for a batch of scattered points too.
+/// With more steps than these, or with a file, pruning pays for a batch of any points too.
 const LONG_FORMULA: usize = 40;
 
 struct Sampler<'a> {
@@ -27,9 +27,12 @@ struct Sampler<'a> {
     sink: &'a mut dyn SampleSink,
 }
 
+fn has_choice(step: &Step) -> bool {
+    matches!(step, Step::Apply(operation, _) if operation.winner.is_some())
+}
+
 impl Sampler<'_> {
     fn visit(&mut self, cuboid: Cuboid, mut steps: Range<usize>) {
-        let has_choice = |step: &Step| matches!(step, Step::Apply(operation, _) if operation.winner.is_some());
         let samples = cuboid.size().element_product();
         if self.band.is_some() || (samples >= LEAST_PRUNED && self.pruner.steps[steps.clone()].iter().any(has_choice)) {
             let Bounds { min, max } = self.lattice.bounds(cuboid);
@@ -61,7 +64,7 @@ impl Sampler<'_> {
             let (along, shift, mask) = (diagonal.map(|point| point[axis]), shifts[stored], self.brick[stored] - 1);
             *lanes = std::array::from_fn(|lane| along[(lane >> shift) & mask & 7]);
         }
-        let values = self.machine.run(&self.pruner.steps[steps], Batch::Brick);
+        let values = self.machine.run(&self.pruner.steps[steps]);
         self.sink.brick(cuboid, &std::array::from_fn(|lane| values[lane] as f32));
     }
 }
@@ -69,15 +72,16 @@ impl Sampler<'_> {
 impl Field for Formula {
     fn values_at(&self, points: &[DVec3]) -> Vec<f64> {
         let (mut machine, mut values) = (Machine::new(self), Vec::with_capacity(points.len()));
-        let mut pruner = Pruner::new(self, false);
+        let mut pruner = Pruner::new(self, true);
+        let prunes = (self.steps.len() > LONG_FORMULA || !self.files.is_empty()) && self.steps.iter().any(has_choice);
         for batch in points.chunks(LANES) {
             *machine.points() =
                 [0, 1, 2].map(|axis| std::array::from_fn(|lane| batch[lane.min(batch.len() - 1)][axis]));
             let mut steps = 0..self.steps.len();
-            if steps.len() > LONG_FORMULA && batch.iter().all(|point| point.is_finite()) {
+            if prunes && batch.iter().all(|point| point.is_finite()) {
                 steps = pruner.prune(steps, Bounds::of(batch.iter().copied())).1;
             }
-            values.extend(&machine.run(&pruner.steps[steps], Batch::Scattered(batch.len()))[..batch.len()]);
+            values.extend(&machine.run(&pruner.steps[steps])[..batch.len()]);
         }
         values
     }

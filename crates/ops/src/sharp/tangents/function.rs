@@ -3,6 +3,7 @@
 use glam::DVec3;
 
 use super::{Edge, EdgeTangent, Samples};
+use crate::refine::morton_keys;
 use isomarch_core::grid::GridFunction;
 use isomarch_core::mesh::VertexSite;
 
@@ -81,8 +82,10 @@ impl Function<'_> {
         has_room: bool,
         found: &mut dyn FnMut(usize, Edge, EdgeTangent),
     ) {
-        for (first, sites) in (0..).step_by(BATCH).zip(sites.chunks(BATCH)) {
-            let edges = (first..).zip(sites).filter_map(|(vertex, &site)| Some((vertex, Edge::of(site)?)));
+        let edges = Vec::from_iter((0..).zip(sites).filter_map(|(vertex, &site)| Some((vertex, Edge::of(site)?))));
+        // A formula is quicker on points that lie together.
+        for keys in morton_keys(edges.iter().map(|(_, edge)| edge.start.as_vec3a())).chunks(BATCH) {
+            let edges = keys.iter().map(|&key| edges[key as u32 as usize]);
             let (jumps, roots): (Vec<_>, Vec<_>) =
                 self.roots(self.brackets(samples, edges, has_room)).into_iter().partition(Bracket::is_at_jump);
             for Bracket { vertex, edge, fractions, .. } in jumps {
