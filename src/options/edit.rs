@@ -82,9 +82,10 @@ const LATTICE: Value<Infill> = Value::new(Form::Word, "KIND:PERIOD:WALL", |text|
     let pattern = InfillPattern::ALL.into_iter().find(|pattern| pattern.name().eq_ignore_ascii_case(name.trim()));
     Ok(Infill::new(pattern.ok_or("the kinds are gyroid, diamond and primitive")?, finite(period)?, finite(wall)?))
 })
-.range("a lattice whose wall is above zero, and a quarter of its period at most", |infill| {
-    is_positive(&infill.wall) && is_positive(&infill.period) && 4.0 * infill.wall <= infill.period
-});
+.range(
+    "a lattice whose wall is above zero, and leaves channels: a fifth of the period at most, or for a gyroid a quarter",
+    |infill| is_positive(&infill.wall) && is_positive(&infill.period) && infill.neck() > 0.08 * infill.period,
+);
 
 const HALF_SPACE: Value<([f64; 3], [f64; 3])> = Value::new(Form::Plane, "PLANE", half_space)
     .range("finite, with a normal that is not zero", |(point, normal)| {

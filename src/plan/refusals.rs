@@ -72,6 +72,7 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
 
     #[rustfmt::skip]
     let table: &[Refusal] = &[
+        (edit.hollow == 0.0, &[INFILL], format_args!("fills what {HOLLOW} takes out; give the wall with that"), ALONE),
         // The source
         (!is_file, &[FRAME, DATASET, SHAPE], format_args!("is for files, not for an array or a function"), ALONE),
         (is_field, &[AXES], format_args!("is for files and arrays, not for a function"), ALONE),
@@ -90,7 +91,6 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         (true, BY_LABEL, format_args!("cannot let two labels join across one face"), &[TOPOLOGY]),
         (true, &[RELIEF], format_args!("takes the samples as heights"), &[LEVEL, INSIDE, SDF, RANGE, MISSING, TOPOLOGY, SHARP]),
         (true, &[LABELS, LABEL, NAMES, RANGE, CLOSE, OPEN, GROW, HOLLOW], format_args!("counts missing samples as outside"), &[MISSING_OPEN]),
-        (edit.hollow == 0.0, &[INFILL], format_args!("fills what {HOLLOW} takes out; give the wall with that"), ALONE),
         (true, &[INFILL], format_args!("needs a closed surface of its own"), &[OPEN_BORDER, BLOCKY, CONFORMING]),
         // Voxel faces and labels
         (true, OF_FACES, format_args!("is made of the voxels' own faces"), &[SHARP, BORDER, TOPOLOGY, MISSING, RELIEF]),

@@ -117,8 +117,8 @@ impl Refiner<'_> {
             }
             if !provenance.is_grid && surface.rounded_vertices() == before {
                 context.warn(format!(
-                    "{SMOOTH} leaves '{}' as it is: its triangles are its shape, and not ripples on it",
-                    surface.name
+                    "{SMOOTH} leaves {} as it is: its triangles are its shape, and not ripples on it",
+                    surface.in_words()
                 ));
             }
             Ok(())
@@ -217,7 +217,9 @@ fn keeps_size(surface: &Surface, before: &[[f32; 3]]) -> bool {
 /// Notes what a step did to the volume.
 pub(crate) fn note_change(step: &str, [before, after]: [f64; 2], context: &Context) {
     let percent = (1e5 * (after / before - 1.0)).round() / 1e3;
-    if before != 0.0 && percent != 0.0 {
+    if before < 0.0 && after > 0.0 {
+        context.note(context.of_member(format!("the mesh was inside out, and {step} has turned it")));
+    } else if before != 0.0 && percent != 0.0 {
         context.note_on(
             step,
             context.of_member(format!(

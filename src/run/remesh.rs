@@ -5,7 +5,7 @@ use glam::DAffine3;
 use super::edit::Editor;
 use super::read::sampling::{MAX_RESOLUTION, STEPS_IN_WALL, holding_walls};
 use super::refine::Refiner;
-use crate::options::{ALLOW_EMPTY, MASK, REPAIR};
+use crate::options::{ALLOW_EMPTY, INFILL, MASK, REPAIR, RESOLUTION};
 use crate::plan::{MeshEdit, Offset};
 use isomarch_core::error::{Result, empty};
 use isomarch_core::geometry::Bounds;
@@ -16,6 +16,7 @@ use isomarch_ops::distance::{Density, Sampling};
 use isomarch_ops::remesh::{CREASE_ANGLE, Detail, Remesher, SURFACE};
 
 const DEFAULT_RESOLUTION: u32 = 256;
+const STEPS_IN_LATTICE: f64 = 3.0;
 
 impl Refiner<'_> {
     /// Returns the name of the step.
@@ -27,14 +28,21 @@ impl Refiner<'_> {
             resolution => resolution,
         });
         let sampling = |bounds: Bounds, detail: Detail| {
-            let radius = if let Detail::Shape(_, radius) = detail { radius } else { f64::INFINITY };
-            let least = (STEPS_IN_WALL * (bounds.max - bounds.min).max_element() / radius) as u32;
+            let longest = (bounds.max - bounds.min).max_element();
+            let (least, noun) = match detail {
+                Detail::Shape(_, radius) => (DEFAULT_RESOLUTION.max((STEPS_IN_WALL * longest / radius) as u32), "wall"),
+                Detail::Wall(_) => (DEFAULT_RESOLUTION, "wall"),
+                // A lattice fills the whole part, so its triangles grow quickly in number.
+                Detail::Lattice(width) => (((STEPS_IN_LATTICE * longest / width) as u32).max(64), "wall or channel"),
+            };
             let thin_walls = |sampling: Sampling| match detail {
                 Detail::Shape(formula, _) => formula.thin_walls(SURFACE, sampling.bounds(), sampling.coarsest_step()),
-                Detail::Wall(wall) => Vec::from_iter((wall < STEPS_IN_WALL * sampling.coarsest_step()).then_some(wall)),
+                Detail::Wall(wall) | Detail::Lattice(wall) => {
+                    Vec::from_iter((wall < STEPS_IN_WALL * sampling.coarsest_step()).then_some(wall))
+                }
             };
-            let densities = (given, least.clamp(DEFAULT_RESOLUTION, MAX_RESOLUTION));
-            holding_walls(densities, |density| Sampling::around(bounds, density), thin_walls, context)
+            let densities = (given, least.min(MAX_RESOLUTION));
+            holding_walls(densities, |density| Sampling::around(bounds, density), thin_walls, noun, context)
         };
         let remesher = Remesher {
             placing: transform.placing.matrix3,
@@ -45,14 +53,22 @@ impl Refiner<'_> {
         let name = match edit {
             MeshEdit::Repair { .. } => REPAIR.to_string(),
             MeshEdit::Mask => MASK.to_string(),
-            MeshEdit::Offset(offset, _) => offset.to_string(),
+            MeshEdit::Offset(offset, None) => offset.to_string(),
+            MeshEdit::Offset(offset, Some(_)) => format!("{offset} with {INFILL}"),
         };
         let mask = if edit == MeshEdit::Mask { self.mask_around(surfaces, given)? } else { TriangleMesh::default() };
-        let had_any = surfaces.iter().any(|surface| !surface.triangles.is_empty());
+        let count = surfaces.iter().filter(|surface| !surface.triangles.is_empty()).count();
         for surface in surfaces.iter_mut().filter(|surface| !surface.triangles.is_empty()) {
-            let before = std::mem::take(&mut surface.mesh);
+            let (mut before, title) = (std::mem::take(&mut surface.mesh), surface.in_words());
             surface.mesh = match edit {
-                MeshEdit::Repair { is_only_edit } => remesher.repaired(before, is_only_edit && given.is_some())?,
+                MeshEdit::Repair { is_only_edit } => match Remesher::mend(&mut before) {
+                    true if !(is_only_edit && given.is_some()) => before,
+                    true => remesher.sampled(&before)?,
+                    false => {
+                        context.note(format!("{title} is no solid, so it is sampled: holes are spanned, and inner shells and loose sheets go"));
+                        remesher.sampled(&before)?
+                    }
+                },
                 MeshEdit::Mask if mask.triangles.is_empty() => before.emptied(),
                 MeshEdit::Mask => remesher.within(&before, &mask)?,
                 MeshEdit::Offset(Offset::Close(radius), _) => remesher.closed(&before, radius)?,
@@ -61,20 +77,29 @@ impl Refiner<'_> {
                 MeshEdit::Offset(Offset::Hollow { wall, .. }, infill) => {
                     let hollow = remesher.hollowed(&before, wall, infill)?;
                     if hollow.triangles.len() == before.triangles.len() {
-                        context.warn(format!("'{}' is too thin for {name}, and stays as it is", surface.name));
+                        context.warn(format!("{title} has no room for the cavity of {name}, and stays as it is"));
                     }
                     hollow
                 }
             };
+            if surface.triangles.is_empty() && count > 1 && surface.label.is_none() {
+                context.warn(format!("{name} leaves nothing of {title}"));
+            }
             surface.staircase = if provenance.is_grid { Staircase::Lost } else { surface.staircase };
             surface.crease_angle = surface.crease_angle.or(Some(CREASE_ANGLE));
         }
-        if had_any && !plan.allows_empty && surfaces.iter().all(|surface| surface.triangles.is_empty()) {
+        if count > 0 && !plan.allows_empty && surfaces.iter().all(|surface| surface.triangles.is_empty()) {
             return Err(match edit {
-                MeshEdit::Repair { .. } => {
-                    empty("the mesh encloses nothing", "`shell(file(\"PATH\"), T)` in a formula thickens a sheet")
-                }
-                _ => empty(format!("{name} leaves nothing"), format!("choose another value, or pass {ALLOW_EMPTY}")),
+                MeshEdit::Repair { .. } => empty(
+                    "the mesh encloses nothing",
+                    format!(
+                        "choose a higher {RESOLUTION}, or thicken a sheet with the formula `shell(file(\"PATH\"), T)`"
+                    ),
+                ),
+                _ => empty(
+                    format!("{name} leaves nothing"),
+                    format!("choose another value or a higher {RESOLUTION}, or pass {ALLOW_EMPTY}"),
+                ),
             });
         }
         Ok(name)

@@ -187,3 +187,22 @@ fn an_infill_is_one_body_with_the_wall_of_any_source() {
         assert_within(printed["volume"].as_f64().unwrap(), 24000.0 - (1.0 - 0.309) * 36.0 * 26.0 * 16.0, 0.03);
     }
 }
+
+#[test]
+fn the_narrow_channels_of_a_thick_lattice_stay_open() {
+    let sandbox = Sandbox::with("a.obj", brick([0; 3], [10; 3], 0, 0));
+    let job = "stats a.obj --hollow 1 --infill diamond:5:1";
+    sandbox.run(&format!("{job} --resolution 30")).remarks(&["channel", "it needs --resolution"]);
+    // The formula gives the same lattice, without filling any pocket.
+    let whole = sandbox.json("stats --expr difference(box(8),shell(diamond(5),1)) --bounds auto");
+    let removed = 1000.0 - sandbox.json(job)["volume"].as_f64().unwrap();
+    assert_within(removed, whole["volume"].as_f64().unwrap(), 0.1);
+    sandbox.run("stats a.obj --hollow 1 --infill diamond:4:1").fails(2, &["leaves channels"]);
+}
+
+#[test]
+fn the_rim_of_a_hole_is_no_thin_wall() {
+    let sandbox = Sandbox::new();
+    sandbox.run("mesh --expr sphere(0.8) --bounds -1:1,-1:1,-1:0 --border open --resolution 24 -o bowl.ply").ok();
+    assert!(!sandbox.run("mesh bowl.ply --repair --resolution 40 -o a.stl").ok().stderr.contains("warning"));
+}

@@ -30,10 +30,12 @@ impl ReadOptions {
 }
 
 /// The sampling of the density that is given. Without one, the resolution is `least`, or more if `thin_walls` finds any.
+/// `noun` is what a message calls those.
 pub fn holding_walls(
     (given, least): (Option<Density>, u32),
     sampling_of: impl Fn(Density) -> Sampling,
     thin_walls: impl Fn(Sampling) -> Vec<f64>,
+    noun: &str,
     context: &Context,
 ) -> Sampling {
     let sampling = sampling_of(given.unwrap_or(Density::Resolution(least)));
@@ -55,12 +57,16 @@ pub fn holding_walls(
             _ => format!("{RESOLUTION} {}", needed(thinnest)),
         };
         context.warn(format!(
-            "a wall of {} is too thin for the samples, and may have holes or be lost; it needs {advice}",
+            "a {noun} of {} is too thin for the samples, and may have holes or be lost; it needs {advice}",
             short(thinnest)
         ));
     }
     let Some(wall) = held else { return sampling };
-    context.note(format!("a wall of {} makes the resolution {}; set it with {RESOLUTION}", short(wall), needed(wall)));
+    context.note(format!(
+        "a {noun} of {} makes the resolution {}; set it with {RESOLUTION}",
+        short(wall),
+        needed(wall)
+    ));
     sampling_of(Density::Resolution(needed(wall)))
 }
 
@@ -118,14 +124,21 @@ impl Reader<'_> {
         let (first, last) = match (per_axis(&options.bounds, Some([0.0; 2])), object) {
             (Some(spans), _) => (spans.map(|span| span[0]).into(), spans.map(|span| span[1]).into()),
             (None, Some(object)) => {
-                return Ok(holding_walls(densities, |density| Sampling::around(object, density), thin_walls, context));
+                return Ok(holding_walls(
+                    densities,
+                    |density| Sampling::around(object, density),
+                    thin_walls,
+                    "wall",
+                    context,
+                ));
             }
             (None, None) => {
                 context.note(format!("the function is sampled from -1 to 1; set that with {BOUNDS}"));
                 (DVec3::NEG_ONE, DVec3::ONE)
             }
         };
-        let sampling = holding_walls(densities, |density| Sampling::between(first, last, density), thin_walls, context);
+        let sampling =
+            holding_walls(densities, |density| Sampling::between(first, last, density), thin_walls, "wall", context);
         if sampling.extends_beyond(last) {
             context
                 .note(format!("{SPACING} does not divide the bounds, so the last samples lie within a step past them"));

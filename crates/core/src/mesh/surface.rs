@@ -99,6 +99,11 @@ impl Surface {
         Self { mesh, name, label, identity, extent: self.extent.clone(), shared: None, ..*self }
     }
 
+    /// What a message calls it.
+    pub fn in_words(&self) -> String {
+        if self.name.is_empty() { "the mesh".into() } else { format!("'{}'", self.name) }
+    }
+
     /// That of its label, in a file that has several.
     pub fn layer(&self) -> Option<usize> {
         self.label.as_ref().and_then(|label| label.layer)

@@ -1,14 +1,15 @@
 //! Edits a mesh through its signed distance: each step is a formula, which is meshed with its sharp edges.
 
+mod infill;
 mod orientation;
 
 use std::sync::Arc;
 
 use glam::{DAffine3, DMat3};
 
+pub use self::infill::{Infill, InfillPattern};
 use self::orientation::{is_solid, orient, reverse};
 use crate::distance::{Formula, Sampling, SignedDistance};
-use crate::refine::intersecting_triangles;
 use crate::sharp::Sharpening;
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::Bounds;
@@ -24,53 +25,14 @@ pub const CREASE_ANGLE: f64 = 30.0;
 /// Closing and opening leave dents and bumps below so many steps, so that the error of their offsets moves nothing else.
 const TOLERANCE: f64 = 0.05;
 
-/// A lattice that fills a hollow part. Lengths are in the output's unit.
-#[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
-pub struct Infill {
-    /// The minimal surface that it follows.
-    pub pattern: InfillPattern,
-    /// The side of the cube in which it repeats.
-    pub period: f64,
-    /// Its mean thickness.
-    pub wall: f64,
-}
-
-impl Infill {
-    /// A lattice of this pattern, period and wall.
-    pub fn new(pattern: InfillPattern, period: f64, wall: f64) -> Self {
-        Self { pattern, period, wall }
-    }
-}
-
-/// A triply periodic minimal surface.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum InfillPattern {
-    /// Schoen's G.
-    Gyroid,
-    /// Schwarz's D.
-    Diamond,
-    /// Schwarz's P.
-    Primitive,
-}
-
-impl InfillPattern {
-    #[doc(hidden)]
-    pub const ALL: [Self; 3] = [Self::Gyroid, Self::Diamond, Self::Primitive];
-
-    /// Its name in a formula.
-    pub fn name(self) -> &'static str {
-        ["gyroid", "diamond", "primitive"][self as usize]
-    }
-}
-
 /// What the samples of a step have to hold.
 #[derive(Clone, Copy)]
 pub enum Detail<'a> {
     /// The walls of this formula, and a ball of this radius.
     Shape(&'a Formula, f64),
     Wall(f64),
+    /// The least width of the walls and the channels of a lattice.
+    Lattice(f64),
 }
 
 /// It takes and gives meshes that have been placed. Lengths, formulas and samples are those from before that.
@@ -91,11 +53,12 @@ impl Remesher<'_> {
         SignedDistance::new(mesh).into()
     }
 
-    fn mesh(&self, formula: &Formula, sampling: Sampling) -> Result<TriangleMesh> {
+    fn mesh(&self, formula: &Formula, sampling: Sampling, is_sharp: bool) -> Result<TriangleMesh> {
         let (grid, sharpening) = (sampling.grid(formula, [0, 1, 2])?, Sharpening::new(CREASE_ANGLE));
         let transform = DAffine3::from_mat3(self.placing);
         let settings = Settings { level: SURFACE, border: Border::Voxel, topology: Topology::Classic, transform };
-        let extraction = Extraction::new(&grid, settings)?.with_block_edit(&sharpening);
+        let extraction = Extraction::new(&grid, settings)?;
+        let extraction = if is_sharp { extraction.with_block_edit(&sharpening) } else { extraction };
         let extraction = if self.needs_room { extraction.with_wide_clearance() } else { extraction };
         let (mut mesh, _) = TriangleMesh::collect(&extraction, self.progress)?;
         // Below a cell, the samples decide by chance whether there is a shell.
@@ -122,18 +85,21 @@ impl Remesher<'_> {
         let (formula, Bounds { min, max }) = (Formula::of_shapes(text, shapes), shapes[0].bounds());
         let sampling =
             (self.sampling)(Bounds { min: min - margin, max: max + margin }, Detail::Shape(&formula, radius));
-        Ok((self.mesh(&formula, sampling)?, sampling.coarsest_step()))
+        Ok((self.mesh(&formula, sampling, true)?, sampling.coarsest_step()))
     }
 
-    /// A solid of any mesh, which the other steps need. One that is a solid, or only faces the wrong way, is not sampled
-    /// unless `always`.
-    pub fn repaired(&self, mut mesh: TriangleMesh, always: bool) -> Result<TriangleMesh> {
-        orient(&mut mesh);
-        match mesh.area() {
-            0.0 => Ok(mesh.emptied()),
-            _ if !always && is_solid(&mesh) => Ok(mesh),
-            _ => Ok(self.shape("file('a')", &[&self.distance(&mesh)], 0.0, f64::INFINITY)?.0),
+    /// Turns the triangles that face the wrong way, and returns whether the mesh is then a solid.
+    pub fn mend(mesh: &mut TriangleMesh) -> bool {
+        orient(mesh);
+        is_solid(mesh)
+    }
+
+    /// A solid of any mesh, which the other steps need.
+    pub fn sampled(&self, mesh: &TriangleMesh) -> Result<TriangleMesh> {
+        if mesh.area() == 0.0 {
+            return Ok(mesh.emptied());
         }
+        Ok(self.shape("file('a')", &[&self.distance(mesh)], 0.0, f64::INFINITY)?.0)
     }
 
     pub fn within(&self, solid: &TriangleMesh, mask: &TriangleMesh) -> Result<TriangleMesh> {
@@ -161,7 +127,9 @@ impl Remesher<'_> {
     /// The solid's own triangles, with those of the cavity that leaves this wall.
     pub fn hollowed(&self, solid: &TriangleMesh, wall: f64, infill: Option<Infill>) -> Result<TriangleMesh> {
         let (own, core) = (self.distance(solid), format!("file('a') + {wall:e}"));
-        let sampling = (self.sampling)(own.bounds(), Detail::Wall(infill.map_or(wall, |infill| infill.wall.min(wall))));
+        let detail =
+            infill.map_or(Detail::Wall(wall), |infill| Detail::Lattice(infill.wall.min(infill.neck()).min(wall)));
+        let sampling = (self.sampling)(own.bounds(), detail);
         let text = infill.map_or(core.clone(), |Infill { pattern, period, wall }| {
             // The lattice is centred on the part, so that it does not depend on where that lies.
             let [x, y, z] = own.bounds().middle().to_array();
@@ -170,19 +138,24 @@ impl Remesher<'_> {
                 pattern.name()
             )
         });
-        let mut cavity = self.mesh(&Formula::of_shapes(&text, &[&own]), sampling)?;
-        // Where the lattice meets the wall it seals off pockets, which would trap resin or powder. An island that is
-        // smaller than the wall around a point is a crumb.
-        let pocket = infill.map_or(0.0, |infill| (infill.period / 4.0).powi(3));
-        self.drop_shells(&mut cavity, [pocket, pocket.min(3.0 * wall.powi(3))]);
-        reverse(&mut cavity);
-        let hollow = TriangleMesh::joined(&[solid, &cavity]);
-        if sampling.coarsest_step() > wall && intersecting_triangles(&hollow) > 0 {
-            bail!(
-                OptionMismatch,
-                "the samples are too coarse for {HOLLOW}; choose a thicker wall, or a higher {RESOLUTION}"
-            );
+        let formula = Formula::of_shapes(&text, &[&own]);
+        // With coarse samples, a restored corner of the cavity can reach through the wall.
+        for is_sharp in [true, false] {
+            let mut cavity = self.mesh(&formula, sampling, is_sharp)?;
+            // Where the lattice meets the wall it seals off pockets, which would trap resin or powder. An island that is
+            // smaller than the wall around a point is a crumb.
+            if let Some(pocket) = infill.map(|infill| (infill.period / 4.0).powi(3)) {
+                self.drop_shells(&mut cavity, [pocket, pocket.min(3.0 * wall.powi(3))]);
+            }
+            reverse(&mut cavity);
+            let hollow = TriangleMesh::joined(&[solid, &cavity]);
+            if is_solid(&hollow) {
+                return Ok(hollow);
+            }
         }
-        Ok(hollow)
+        bail!(
+            OptionMismatch,
+            "the samples are too coarse for {HOLLOW}; choose a thicker wall, or a higher {RESOLUTION}"
+        )
     }
 }
