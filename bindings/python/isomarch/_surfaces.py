@@ -26,7 +26,9 @@ def save(source: Any, stem: str) -> str:
     if isinstance(source, Mesh):
         source.write(path)
         return path
-    vertices, triangles = arrays_of(source) or ()
+    arrays = arrays_of(source)
+    assert arrays is not None
+    vertices, triangles = arrays
     if vertices.shape[1:] != (3,) or triangles.ndim != 2 or triangles.shape[1] < 3:
         raise ValueError(f"a mesh needs N x 3 vertices and M x 3 triangles, not {vertices.shape} and {triangles.shape}")
     if triangles.size and not 0 <= triangles.min() <= triangles.max() < len(vertices):
