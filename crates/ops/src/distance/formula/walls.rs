@@ -108,11 +108,12 @@ impl Probe<'_> {
             let values = self.values(exits(&brackets));
             izip!(&mut brackets, values).for_each(|(ends, value)| ends[usize::from(value >= 0.0)] = middle(*ends));
         }
-        let slopes = self.values_and_gradients(&exits(&brackets));
+        let beyond = brackets.iter().map(|ends| ends.map(|end| 1.02 * end)).collect_vec();
+        let slopes = self.values_and_gradients(&exits(&beyond));
         let wall = |(&(_, inwards), ends, (value, gradient)): (&Ray, [f64; 2], (f64, DVec3))| {
             let taper = gradient.normalize().distance(inwards);
             // Where the formula jumps, as in the hole of a mesh, its gradient is not that of a face.
-            let is_on_face = value.abs() < 0.01 * middle(ends) * gradient.length();
+            let is_on_face = value.abs() < 0.05 * middle(ends) * gradient.length();
             (is_on_face && taper * self.step < TAPER * middle(ends)).then_some(middle(ends))
         };
         izip!(&rays, brackets, slopes).filter_map(wall).collect()
