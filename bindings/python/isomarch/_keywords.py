@@ -72,10 +72,10 @@ class MeshOptions(GridOptions, total=False):
 
     blocky: bool | None
     conforming: bool | None
-    missing: Literal["outside", "open"] | None
-    relief: bool | float | None
     repair: bool | None
     infill: str | None
+    missing: Literal["outside", "open"] | None
+    relief: bool | float | None
     largest: bool | int | None
     min_volume: float | None
     fill_cavities: bool | None
