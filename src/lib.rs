@@ -83,8 +83,8 @@ pub use {
     isomarch_ops::remesh::{Infill, InfillPattern},
     jobs::{Description, Object, Outline},
     options::{
-        Base, ContourOptions, CutPlane, EditOptions, MeshFormat, MetricsOptions, Pipeline, PlaceOptions, RawLayout,
-        ReadOptions, RefineOptions, SceneOptions, Simplify, SurfaceOptions, Threshold, WriteOptions,
+        Background, Base, ContourOptions, CutPlane, EditOptions, MeshFormat, MetricsOptions, Pipeline, PlaceOptions,
+        RawLayout, ReadOptions, RefineOptions, SceneOptions, Simplify, SurfaceOptions, Threshold, WriteOptions,
     },
     run::Model,
     run::metrics::{Contact, Metrics, Summary},

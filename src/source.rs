@@ -1,16 +1,19 @@
 //! What a job starts from.
 
 use std::fmt;
+use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use glam::DAffine3;
-use ndarray::{ArrayView3, ShapeBuilder};
+use ndarray::{Array3, ArrayView3, ShapeBuilder};
 
 use crate::plan::SourceKind;
 use isomarch_core::error::{InFile, Result, error};
 use isomarch_core::grid::{Element, Grid};
 use isomarch_formats::Input;
+use isomarch_formats::grid::Pieces;
 use isomarch_ops::distance::{Formula, Function};
 
 /// A volume file, a mesh file, samples in memory or a function, for a [`Pipeline`](crate::Pipeline) to work on.
@@ -46,7 +49,24 @@ impl<T: Element> Array for ArrayView3<'_, T> {
     }
 }
 
+impl<T: Element> Array for Pieces<T> {
+    fn grid(&self) -> Result<Grid<'_>> {
+        self.grid()
+    }
+}
+
 impl Source<'static> {
+    /// An array that is not in memory, and is stored in chunks of this shape. `read` gives the samples in a box. It is asked
+    /// for whole chunks, several at a time and on any thread, unless a [crop](crate::ReadOptions::crop) cuts them. The samples
+    /// lie as in [`from_array`](Self::from_array).
+    pub fn from_chunks<T: Element>(
+        shape: [usize; 3],
+        chunk: [usize; 3],
+        read: impl Fn([Range<usize>; 3]) -> io::Result<Array3<T>> + Send + Sync + 'static,
+    ) -> Self {
+        Self(Origin::Array(Arc::new(Pieces { shape, chunk, read: Arc::new(read) })))
+    }
+
     /// A file in any of the formats that are read, or a folder of slices, of Zarr or of volumes.
     ///
     /// # Errors

@@ -17,7 +17,7 @@ use isomarch_formats::Target;
 /// The summary of each surface, and a failure in place of those of an input.
 pub type Outcomes = Vec<Result<Summary, Failure>>;
 
-fn outputs(paths: &[impl AsRef<Path>], options: &WriteOptions) -> Result<MeshOutputs> {
+pub(super) fn outputs(paths: &[impl AsRef<Path>], options: &WriteOptions) -> Result<MeshOutputs> {
     MeshOutputs::new(paths.iter().map(|path| Target::Path(path.as_ref().into())).collect(), options)
 }
 

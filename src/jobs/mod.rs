@@ -1,11 +1,13 @@
 //! What a front end can ask for. Each job makes a plan for its goal, runs it, and returns plain data.
 
 mod blender;
+mod cluster;
 mod compare;
 mod contour;
 mod description;
 mod files;
 mod grids;
+mod merge;
 mod models;
 mod objects;
 mod parts;

@@ -78,7 +78,7 @@ impl Pipeline {
         let key = |each: &Surface| {
             (each.identity.input.clone(), each.identity.frame, each.label.as_ref().map(|label| label.layer))
         };
-        surfaces.chunk_by_mut(|a, b| key(a) == key(b)).filter(|_| conform).for_each(Partition::share);
+        surfaces.chunk_by_mut(|a, b| key(a) == key(b)).filter(|_| conform).for_each(|set| _ = Partition::share(set));
         Ok(Model { input_name, ..Model::new(surfaces, system, &Context::new(self)) })
     }
 }

@@ -1,23 +1,24 @@
-//! Meshes a grid in parts, and merges them.
+//! Meshes one part of a grid, for a job that is split over machines.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use super::Job;
-use crate::options::{ALLOW_EMPTY, EditOptions, JobOptions, LEVEL, Pipeline};
+use crate::options::{Background, EditOptions, JobOptions, Pipeline};
 use crate::output::meshes::MeshOutputs;
 use crate::output::pattern::Variety;
-use crate::output::writing::Writing;
-use crate::plan::Goal;
+use crate::plan::{Faces, Goal, LabelChoice, Marching, Mesher};
+use crate::run::Task;
+use crate::run::labels::{self, Marched};
 use crate::run::level::open_isosurface;
 use crate::run::metrics::Summary;
-use crate::run::{Context, Model, Task};
 use crate::source::{Origin, Source};
-use isomarch_core::error::{Result, bail, empty};
-use isomarch_core::march::Missing;
-use isomarch_core::mesh::{Identity, Surface, TriangleMesh};
-use isomarch_core::number::exact;
+use isomarch_core::error::{Result, bail};
+use isomarch_core::grid::Level;
+use isomarch_core::march::{Missing, Settings};
+use isomarch_core::mesh::{Closure, Measures, Surface};
 use isomarch_core::observer::Stage;
-use isomarch_formats::mesh::part::{self, PartId, Parts};
+use isomarch_formats::Target;
+use isomarch_formats::mesh::part::{self, Labelling, PartId};
 
 impl JobOptions {
     /// Meshes one share of a grid's planes.
@@ -31,6 +32,9 @@ impl JobOptions {
                     "a part is one binary PLY file without normals; choose the format in `isomarch merge`"
                 )
             };
+            if let Mesher::Labels { choice, faces } = &plan.mesher {
+                return write_labels(task, choice, faces.as_ref(), (id, target, name));
+            }
             let (isosurface, transform) = open_isosurface(task)?;
             outputs.check_distinct(&task.inputs())?;
             let whole = part::Job {
@@ -52,44 +56,53 @@ impl JobOptions {
             Ok(Summary::new(&measures, &isosurface.describe(Surface::default()), transform.system.units))
         })
     }
+}
 
-    /// Joins the parts into the mesh of a single run.
-    pub(crate) fn merge(&self, paths: &[PathBuf], outputs: &MeshOutputs) -> Result<Summary> {
-        outputs.check(paths, Variety::default(), false)?;
-        let parts = Parts::open(paths)?;
-        if parts.triangles() == 0 && !self.pipeline.surface.allow_empty {
-            let level = exact(parts.level().value);
-            return Err(empty(
-                format!("level {level} gave no surface in any part"),
-                format!("choose another {LEVEL}, or pass {ALLOW_EMPTY}"),
-            ));
-        }
-        let context = Context::new(&self.pipeline);
-        let system = parts.system();
-        let identity = Identity { level: Some(parts.level()), ..Identity::default() };
-        let about =
-            Surface { name: "merged".into(), crease_angle: parts.crease_angle(), identity, ..Surface::default() };
-        if !outputs.abilities(false).can_stream {
-            let (mesh, ()) = TriangleMesh::collect(&parts, &context.progress(Stage::Reading))?;
-            let mut surfaces = vec![Surface { mesh, ..about }];
-            surfaces[0].move_to(parts.origin());
-            let model =
-                Model { inputs: paths.into(), input_name: "merged".into(), ..Model::new(surfaces, system, &context) };
-            outputs.write(&model)?;
-            return Ok(model.summaries().remove(0));
-        }
-        let mut writing = Writing::new(&context);
-        let outputs = outputs.filled(&about, &about.name);
-        let measures = outputs.stream(
-            &parts,
-            (system, parts.origin()),
-            about.crease_angle,
-            (&context, &mut writing),
-            |_, ()| Ok(()),
-        )?;
-        writing.commit()?;
-        Ok(Summary::new(&measures, &about, system.units))
-    }
+/// Writes the pieces that a part has of each label. The summary is of them all.
+fn write_labels(
+    task: &Task,
+    choice: &LabelChoice,
+    faces: Option<&Faces>,
+    part: (PartId, &Target, String),
+) -> Result<Summary> {
+    let (Task { plan, context, .. }, (id, target, name)) = (task, part);
+    let Marched { mut surfaces, marches, map, transform, .. } = labels::march(task, choice, faces, Some(id))?;
+    Target::check_distinct([target], &task.inputs())?;
+    surfaces.iter_mut().for_each(|surface| surface.move_to(transform.origin));
+    let table = choice.table.as_deref().and_then(Path::file_name).unwrap_or_default().display();
+    let background = choice
+        .background
+        .map(|value| if let Background::Value(value) = value { value.to_string() } else { "none".into() });
+    let steps = [
+        plan.refining.smoothing_passes(),
+        faces.map_or(0, |faces| usize::from(faces.is_blocky) + 2 * usize::from(faces.conform)),
+    ];
+    let (wanted, unwanted) = (choice.wanted.join(","), choice.unwanted.join(","));
+    let Marching { border, topology, .. } = plan.marching;
+    let whole = part::Job {
+        source: format!(
+            "{name}/labels/{wanted}/{unwanted}/{}/{table}/{}/{}",
+            background.unwrap_or_default(),
+            steps[0],
+            steps[1]
+        ),
+        header: &map.header,
+        settings: Settings { level: Level::OF_LABELS, border, topology, transform: transform.combined() },
+        max_error: plan.refining.local_error(),
+        system: transform.system,
+        origin: transform.origin,
+        crease_angle: None,
+    };
+    let labelling =
+        Labelling { conform: plan.mesher.conforms(), input: task.reader.source.stem(), absent: map.absent() };
+    let mut transaction = context.transaction();
+    context.write_each(&mut transaction, &[target], |_, out| {
+        whole.write_labels((&surfaces, &marches), labelling.clone(), id, out)
+    })?;
+    transaction.commit()?;
+    let mut measures = Measures::default();
+    surfaces.iter().for_each(|surface| measures.add(&surface.measures()));
+    Ok(Summary::new(&Measures { closure: Closure::Open, ..measures }, &Surface::default(), transform.system.units))
 }
 
 /// What tells these samples from others of the same size. Folders are left out, since machines mount them differently.

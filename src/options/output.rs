@@ -9,7 +9,8 @@ options! {
         /// The format, where there is no extension that names one.
         format: Option<MeshFormat> => FORMAT = choice!("FORMAT":
             "stl" => MeshFormat::Stl, "ply" => MeshFormat::Ply, "obj" => MeshFormat::Obj, "glb" => MeshFormat::Glb,
-            "3mf" => MeshFormat::ThreeMf, "vtp" => MeshFormat::Vtp, "smesh" => MeshFormat::Smesh
+            "3mf" => MeshFormat::ThreeMf, "vtp" => MeshFormat::Vtp, "smesh" => MeshFormat::Smesh,
+            "neuroglancer" => MeshFormat::Neuroglancer
         );
         /// Write STL and PLY as text.
         ascii: bool => ASCII = SWITCH;
@@ -66,6 +67,8 @@ pub enum MeshFormat {
     Vtp,
     /// TetGen's surface mesh, with a point in each region.
     Smesh,
+    /// Neuroglancer's precomputed meshes, in nanometres. The output is a folder.
+    Neuroglancer,
 }
 
 impl MeshFormat {

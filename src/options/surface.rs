@@ -35,12 +35,16 @@ options! {
         blocky: bool => BLOCKY = SWITCH;
         /// Accept a level that gives nothing.
         allow_empty: bool => ALLOW_EMPTY = SWITCH;
-        /// The samples are labels: make a surface of each that is not 0.
+        /// The samples are labels: make a surface of each but the background.
         labels: bool => LABELS = SWITCH;
-        /// The same for these labels only, by number or name; 1+2 joins two.
+        /// The same for these labels only, by number, name, range as 10:20 or pattern as 'rib*'; 1+2 joins two.
         ///
-        /// An entry may list several, between commas.
+        /// An entry may list several, between commas. A range is without its end.
         label: Vec<String> => LABEL = Value::new(Form::Label, "N,NAME,...", |text| Ok(text.to_owned()));
+        /// Leave out these labels, which are given in the same way. Implies labels.
+        without: Vec<String> => WITHOUT = Value::new(Form::Label, "N,NAME,...", |text| Ok(text.to_owned()));
+        /// The value that is no label, or none. Implies labels. Default: 0, unless that is chosen as a label.
+        background: Option<Background> => BACKGROUND = Value::new(Form::Label, "N|none", background);
         /// A table of the labels' names and colours: CSV, or that of 3D Slicer, FreeSurfer or ITK-SNAP. Implies labels.
         names: Option<PathBuf> => NAMES = PATH;
         /// Make labels share their interfaces triangle for triangle, with no gap or overlap. Implies labels.
@@ -50,7 +54,23 @@ options! {
 
 pub const OPEN_BORDER: Declaration = BORDER.narrowed("open", |options| options.pipeline.surface.border == Border::Open);
 /// Each of these asks for a surface for each label.
-pub const BY_LABEL: &[Declaration] = &[LABELS, LABEL, NAMES, CONFORMING];
+pub const BY_LABEL: &[Declaration] = &[LABELS, LABEL, WITHOUT, BACKGROUND, NAMES, CONFORMING];
+
+/// The value of a label map that is no label.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Background {
+    /// This one.
+    Value(i128),
+    /// Every value is a label.
+    None,
+}
+
+fn background(text: &str) -> Parsed<Background> {
+    match text.trim() {
+        word if word.eq_ignore_ascii_case("none") => Ok(Background::None),
+        word => word.parse().map(Background::Value).map_err(|_| format!("'{text}' is not a whole number, nor none")),
+    }
+}
 
 const THRESHOLD: Value<Threshold> =
     Value::new(Form::Level, "L", |text| text.parse().map_err(|error: Error| error.to_string()))

@@ -1,14 +1,14 @@
 //! The mesh files that a job writes.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use glam::DVec3;
 
 use super::pattern::{Pattern, Variety};
 use super::pictures::preview_of;
 use super::writing::Writing;
-use crate::options::{ASCII, MeshFormat, NORMALS, UNITS, WriteOptions};
+use crate::options::{ASCII, LABELS, MeshFormat, NORMALS, UNITS, WriteOptions};
 use crate::plan::{Outputs, Rounding};
 use crate::run::rounding::{check_rounds_in_place, too_far};
 use crate::run::{Context, Model};
@@ -16,7 +16,9 @@ use isomarch_core::error::{Error, InFile, Result, error};
 use isomarch_core::geometry::CoordinateSystem;
 use isomarch_core::mesh::{Measures, Partition, PatchSource, Surface};
 use isomarch_core::observer::Stage;
-use isomarch_formats::mesh::{FORMATS, Format, Materials, OBJ, PLY, SMESH, VTP, WriteSettings, write_patches};
+use isomarch_formats::mesh::{
+    FORMATS, Format, Materials, NEUROGLANCER, OBJ, PLY, SMESH, VTP, WriteSettings, neuroglancer, write_patches,
+};
 use isomarch_formats::{Encoding, Sink, Target, Targets, Transaction, picture, write_buffered};
 
 pub struct MeshOutputs {
@@ -34,7 +36,16 @@ impl MeshOutputs {
 
     pub fn of_targets(targets: &Targets, normals: bool) -> Result<Self> {
         let types = Vec::from_iter(FORMATS.iter().map(|format| format.file_type));
-        let files = targets.with_types(&types)?.into_iter().map(|(target, index)| (target, &FORMATS[index])).collect();
+        let file = |(target, index): (Target, usize)| match (target, &FORMATS[index]) {
+            (Target::Path(folder), format) if format.file_type == NEUROGLANCER => {
+                Ok((Target::Path(folder.join(neuroglancer::FRAGMENT)), format))
+            }
+            (target, format) if format.file_type == NEUROGLANCER => {
+                Err(target.refusal("Neuroglancer's meshes are a folder; name one"))
+            }
+            file => Ok(file),
+        };
+        let files = targets.with_types(&types)?.into_iter().map(file).collect::<Result<_>>()?;
         Ok(Self { files, options: WriteOptions { format: None, ascii: targets.ascii, normals }, preview: None })
     }
 
@@ -49,8 +60,47 @@ impl MeshOutputs {
         self.files.iter().map(|(target, _)| target).chain(&self.preview)
     }
 
+    /// Those of Neuroglancer's meshes.
+    fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().filter(|(_, format)| format.file_type == NEUROGLANCER).filter_map(
+            |(target, _)| match target {
+                Target::Path(fragment) => fragment.parent(),
+                Target::Stdout => None,
+            },
+        )
+    }
+
+    /// Whether each label has files of its own, so that labels can be written a few at a time.
+    pub fn separate_labels(&self) -> bool {
+        self.files.iter().all(|(target, _)| Pattern(target).has("{label}") || Pattern(target).has("{name}"))
+    }
+
+    /// Refuses names that some of these labels would have in common, though they may be written far apart.
+    pub fn check_names<'s>(
+        &self,
+        labels: impl Iterator<Item = &'s Surface> + Clone,
+        input: &str,
+        writing: &mut Writing,
+    ) -> Result<()> {
+        let patterns = self.files.iter().map(|(target, _)| Pattern(target)).filter(|_| self.separate_labels());
+        patterns
+            .flat_map(|pattern| labels.clone().map(move |label| pattern.fill(label, input)))
+            .try_for_each(|target| writing.claim(&target, true))
+    }
+
+    /// The format of the one output, if several processes can fill that.
+    pub fn placeable(&self) -> Option<&'static Format> {
+        let [(target, format)] = &self.files[..] else { return None };
+        let is_plain =
+            !(self.options.ascii || self.options.normals || target.is_stream() || Pattern(target).has_fields());
+        format.write_at.filter(|_| is_plain).map(|_| *format)
+    }
+
     /// Finds what would go wrong with the outputs before the work starts.
     pub fn check(&self, inputs: &[PathBuf], variety: Variety, is_mesh_file: bool) -> Result<()> {
+        if self.folders().next().is_some() && !variety.labels && !is_mesh_file {
+            return Err(error!(InvalidOptions, "Neuroglancer holds a mesh for each label; give {LABELS}"));
+        }
         for (target, format) in &self.files {
             Pattern(target).check(variety, is_mesh_file)?;
             // How many frames there are is not known yet.
@@ -115,6 +165,16 @@ impl MeshOutputs {
     }
 
     pub fn add(&self, model: &Model, writing: &mut Writing) -> Result<()> {
+        self.add_catalogues(&model.surfaces, writing)?;
+        self.add_meshes(model, writing)
+    }
+
+    /// Adds the files that describe a folder of all these surfaces, which need not have their triangles.
+    pub fn add_catalogues(&self, surfaces: &[Surface], writing: &mut Writing) -> Result<()> {
+        self.folders().try_for_each(|folder| writing.add_texts(neuroglancer::catalogue(folder, surfaces)?))
+    }
+
+    pub fn add_meshes(&self, model: &Model, writing: &mut Writing) -> Result<()> {
         Surface::expect_work(&model.surfaces, 100);
         let mut files = Vec::new();
         for &(ref pattern, format) in &self.files {
@@ -124,6 +184,7 @@ impl MeshOutputs {
                 files.push((target, format, surfaces));
             }
         }
+        self.folders().try_for_each(|folder| writing.add_texts(neuroglancer::manifests(folder, &model.surfaces)?))?;
         let materials = Vec::from_iter(files.iter().map(|(target, format, surfaces)| {
             (format.file_type == OBJ).then(|| Materials::beside(target, surfaces)).flatten()
         }));

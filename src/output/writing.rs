@@ -32,6 +32,14 @@ impl<'c> Writing<'c> {
         Ok(())
     }
 
+    /// Writes some small files, none of which another member of the job may have written.
+    pub fn add_texts(&mut self, files: impl IntoIterator<Item = (Target, String)>) -> Result<()> {
+        files.into_iter().try_for_each(|(target, text)| {
+            self.claim(&target, true)?;
+            self.transaction.write(&target, &|| Ok(()), |out| Ok(out.write_all(text.as_bytes())?))
+        })
+    }
+
     pub fn commit(self) -> Result<()> {
         Target::check_distinct(&self.targets, &self.inputs)?;
         self.transaction.commit()

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use super::refining::clean_ups;
-use super::{Edits, Goal, InputKind, Simplification};
-use crate::options::{BY_LABEL, Base, INSIDE, JobOptions, LEVEL, Pipeline, SDF, Threshold};
+use super::{Edits, Goal, InputKind};
+use crate::options::{BY_LABEL, Background, Base, INSIDE, JobOptions, LEVEL, Pipeline, SDF, Threshold};
 use isomarch_core::grid::Inside;
 use isomarch_core::march::{Border, Missing, Topology};
 use isomarch_ops::refine::CleanUp;
@@ -30,29 +30,26 @@ pub enum Mesher {
     /// The labels of a mesh file in which they conform.
     Partition {
         choice: Option<LabelChoice>,
-        faces: Faces,
     },
 }
 
-/// The surface is made of the voxels' own faces, and not by marching. These steps refine all labels together.
+/// The surface is made of the voxels' own faces, and not by marching.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Faces {
     pub is_blocky: bool,
-    /// The labels keep what they share. They are then clipped together too.
+    /// The labels leave no gaps, and keep what they share.
     pub conform: bool,
     /// Of the voxels.
     pub clean_up: CleanUp,
-    /// Of the surfaces, after a clip.
-    pub bodies: CleanUp,
-    pub smoothing_passes: usize,
-    pub simplification: Option<Simplification>,
 }
 
 /// By default, all labels.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct LabelChoice {
-    /// Numbers, names, unions, and lists of those.
+    /// Numbers, ranges, names, patterns, unions, and lists of those.
     pub wanted: Vec<String>,
+    pub unwanted: Vec<String>,
+    pub background: Option<Background>,
     pub table: Option<PathBuf>,
 }
 
@@ -146,19 +143,14 @@ impl Mesher {
     /// A relief takes its offsets out of `edits`.
     pub(super) fn new(options: &JobOptions, goal: Goal, input: InputKind, edits: &mut Edits) -> Self {
         let Pipeline { surface, edit, refine, .. } = &options.pipeline;
-        let choice = options
-            .first_given(BY_LABEL)
-            .map(|_| LabelChoice { wanted: surface.label.clone(), table: surface.names.clone() });
-        let [clean_up, bodies] = clean_ups(options);
-        let faces = |conform| Faces {
-            is_blocky: surface.blocky,
-            conform,
-            clean_up,
-            bodies,
-            smoothing_passes: refine.smooth,
-            simplification: Simplification::new(refine),
-        };
-        let voxel_faces = (surface.blocky || surface.conforming).then(|| faces(surface.conforming));
+        let choice = options.first_given(BY_LABEL).map(|_| LabelChoice {
+            wanted: surface.label.clone(),
+            unwanted: surface.without.clone(),
+            background: surface.background,
+            table: surface.names.clone(),
+        });
+        let faces = Faces { is_blocky: surface.blocky, conform: surface.conforming, clean_up: clean_ups(options)[0] };
+        let voxel_faces = (surface.blocky || surface.conforming).then_some(faces);
         let keeps_colours = input == InputKind::VoxelArt
             && surface.blocky
             && options.first_given(&[LEVEL, INSIDE, SDF]).is_none()
@@ -166,7 +158,7 @@ impl Mesher {
             && !goal.wants_one_surface();
         match (input, choice, edit.relief) {
             (InputKind::Mesh, choice, _) => Self::MeshFile { choice },
-            (InputKind::Partition, choice, _) => Self::Partition { choice, faces: faces(true) },
+            (InputKind::Partition, choice, _) => Self::Partition { choice },
             (_, _, Some(base)) => {
                 let (bodies, offsets) = (std::mem::take(&mut edits.bodies), std::mem::take(&mut edits.offsets));
                 let offsets = Edits { bodies, offsets, ..Edits::default() };
@@ -178,11 +170,16 @@ impl Mesher {
         }
     }
 
+    /// Whether labels leave no gaps, and keep what they share.
+    pub fn conforms(&self) -> bool {
+        matches!(self, Self::Labels { faces: Some(Faces { conform: true, .. }), .. } | Self::Partition { .. })
+    }
+
     /// Given if surfaces are made or chosen by label.
     pub fn labels(&self) -> Option<&LabelChoice> {
         match self {
             Self::Labels { choice, .. } => Some(choice),
-            Self::MeshFile { choice } | Self::Partition { choice, .. } => choice.as_ref(),
+            Self::MeshFile { choice } | Self::Partition { choice } => choice.as_ref(),
             Self::Level { .. } | Self::Relief(_) => None,
         }
     }

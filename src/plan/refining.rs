@@ -1,6 +1,6 @@
 //! The steps that refine a mesh.
 
-use super::{Edits, Faces, Mesher, Offset};
+use super::{Edits, Mesher, Offset};
 use crate::options::{CLIP, JobOptions, MESH_EDITS, Pipeline, RefineOptions, Simplify};
 use isomarch_ops::refine::CleanUp;
 use isomarch_ops::remesh::Infill;
@@ -61,7 +61,7 @@ pub(super) fn clean_ups(options: &JobOptions) -> [CleanUp; 2] {
 impl Refining {
     pub(super) fn new(options: &JobOptions, mesher: &Mesher, edits: &Edits, clips_whole_mesh: bool) -> Self {
         let (refine, is_clipped) = (&options.pipeline.refine, CLIP.is_given(options));
-        let ([mut clean_up, bodies], mut passes, mut simplification) =
+        let ([mut clean_up, bodies], mut passes, simplification) =
             (clean_ups(options), refine.smooth, Simplification::new(refine));
         let is_mesh_file = matches!(mesher, Mesher::MeshFile { .. } | Mesher::Partition { .. });
         let edit = &options.pipeline.edit;
@@ -76,13 +76,11 @@ impl Refining {
             && !clips_whole_mesh;
         match mesher {
             Mesher::Level { faces: None } if is_local => return Self::Patches { max_error: refine.max_error },
-            Mesher::Labels { faces: Some(Faces { conform: true, .. }), .. } => return Self::Whole(vec![]),
-            Mesher::Level { faces: Some(_) } | Mesher::Labels { faces: Some(_), .. } => {
-                (clean_up, passes, simplification) = Default::default();
-            }
+            Mesher::Level { faces: Some(_) } | Mesher::Labels { faces: Some(_), .. } => clean_up = CleanUp::default(),
             Mesher::Relief(_) => passes = 0,
             _ => {}
         }
+        let has_faces = matches!(mesher, Mesher::Level { faces: Some(_) } | Mesher::Labels { faces: Some(_), .. });
         let moves_vertices = passes > 0 || simplification.is_some();
         let cleaning = |clean_up: CleanUp, is_due: bool| {
             (is_due && clean_up != CleanUp::default()).then_some(Refinement::CleanUp(clean_up))
@@ -105,7 +103,7 @@ impl Refining {
             is_clipped.then_some(Refinement::Clip),
             cleaning(bodies, is_clipped),
             simplification.map(Refinement::Simplify),
-            cleaning(CleanUp { largest: None, ..bodies }, moves_vertices),
+            cleaning(CleanUp { largest: None, ..bodies }, moves_vertices && !has_faces),
         ];
         Self::Whole(first.into_iter().chain(steps.into_iter().flatten()).collect())
     }
@@ -116,7 +114,19 @@ impl Refining {
     }
 
     pub fn smooths(&self) -> bool {
-        self.steps().iter().any(|step| matches!(step, Refinement::Smooth(_)))
+        self.smoothing_passes() > 0
+    }
+
+    pub fn smoothing_passes(&self) -> usize {
+        self.steps().iter().map(|step| if let Refinement::Smooth(passes) = step { *passes } else { 0 }).sum()
+    }
+
+    /// That of a simplification which labels can have as they are made, since no step before it changes their shapes.
+    pub fn local_error(&self) -> Option<f64> {
+        match self.steps().iter().find(|step| !matches!(step, Refinement::Smooth(_) | Refinement::CleanUp(_)))? {
+            Refinement::Simplify(Simplification { amount: None, max_error }) => *max_error,
+            _ => None,
+        }
     }
 
     /// That within which patches are simplified, if they are.

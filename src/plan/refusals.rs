@@ -4,12 +4,12 @@ use std::fmt::Arguments;
 
 use super::{Goal, Levels, SourceKind};
 use crate::options::{
-    AFFINE, ASCII, AUTO_BOUNDS, AXES, BANDS, BLOCKY, BLUR, BORDER, BOUNDS, BY_LABEL, CLIP, CLOSE, COLORMAP, COLOUR,
-    COLOUR_BY, COLOUR_RANGE, CONFORMING, CROP, DATASET, DTYPE, Declaration, ENDIAN, EVERY, EXTRUDE, FILL_CAVITIES, FIT,
-    FRAME, FRAME_RANGE, GROW, HOLLOW, INFILL, INSIDE, INTERSECTIONS, JobOptions, LABEL, LABELS, LARGEST, LEVEL,
-    LIPSCHITZ, MASK, MAX_ERROR, MEDIAN, MESH_EDITS, MIN_VOLUME, MISSING, MISSING_OPEN, MODEL_GROUPS, NAMES, NORMALS,
-    OFFSET, OFFSETS, ON_BED, OPEN, OPEN_BORDER, ORIGIN, PER_COMPONENT, RANGE, RELIEF, REPAIR, RESAMPLE, RESOLUTION,
-    SDF, SHAPE, SHARP, SIMPLIFY, SMOOTH, SPACING, SPLIT, STEP, TOPOLOGY, Threshold, of_contours,
+    AFFINE, ASCII, AUTO_BOUNDS, AXES, BACKGROUND, BANDS, BLOCKY, BLUR, BORDER, BOUNDS, BY_LABEL, CLIP, CLOSE, COLORMAP,
+    COLOUR, COLOUR_BY, COLOUR_RANGE, CONFORMING, CROP, DATASET, DTYPE, Declaration, ENDIAN, EVERY, EXTRUDE,
+    FILL_CAVITIES, FIT, FRAME, FRAME_RANGE, GROW, HOLLOW, INFILL, INSIDE, INTERSECTIONS, JobOptions, LABEL, LABELS,
+    LARGEST, LEVEL, LIPSCHITZ, MASK, MAX_ERROR, MEDIAN, MESH_EDITS, MIN_VOLUME, MISSING, MISSING_OPEN, MODEL_GROUPS,
+    NAMES, NORMALS, OFFSET, OFFSETS, ON_BED, OPEN, OPEN_BORDER, ORIGIN, PER_COMPONENT, RANGE, RELIEF, REPAIR, RESAMPLE,
+    RESOLUTION, SDF, SHAPE, SHARP, SIMPLIFY, SMOOTH, SPACING, SPLIT, STEP, TOPOLOGY, Threshold, WITHOUT, of_contours,
 };
 use isomarch_core::error::{Result, bail};
 use isomarch_core::hint::PART;
@@ -19,6 +19,8 @@ use isomarch_ops::refine::MAX_CLIPS;
 pub const NEED_WHOLE_MESH: &[Declaration] = &[
     LABELS,
     LABEL,
+    WITHOUT,
+    BACKGROUND,
     NAMES,
     CONFORMING,
     BLOCKY,
@@ -45,7 +47,7 @@ pub(super) const CLIP_WHOLE_MESH: &[Declaration] = &[MISSING_OPEN, SHARP];
 /// These mean nothing for a mesh file.
 pub(super) const FOR_GRIDS: &[Declaration] = &[
     LEVEL, INSIDE, SDF, BLOCKY, BORDER, TOPOLOGY, DATASET, AXES, AFFINE, ORIGIN, BOUNDS, CROP, STEP, RESAMPLE, MEDIAN,
-    BLUR, RANGE, MISSING, RELIEF,
+    BLUR, RANGE, MISSING, RELIEF, BACKGROUND,
 ];
 
 const OF_LEVEL: &[Declaration] = &[LEVEL, INSIDE, SDF];
@@ -70,6 +72,11 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         MODEL_GROUPS.iter().flat_map(|group| group.all).filter(|each| is_contour && !of_contours(each)).copied(),
     );
 
+    // Labels are gathered in memory, but made and refined slab by slab.
+    let is_local =
+        |option: &&Declaration| is_by_label && (BY_LABEL.contains(option) || [BLOCKY, SMOOTH].contains(option));
+    let not_in_parts = Vec::from_iter(NEED_WHOLE_MESH.iter().filter(|option| !is_local(option)).copied());
+
     #[rustfmt::skip]
     let table: &[Refusal] = &[
         (edit.hollow == 0.0, &[INFILL], format_args!("fills what {HOLLOW} takes out; give the wall with that"), ALONE),
@@ -90,7 +97,7 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         (true, BY_LABEL, format_args!("takes the samples as labels, which have no level"), &[LEVEL, INSIDE, SDF, RANGE, RELIEF, EVERY, BANDS]),
         (true, BY_LABEL, format_args!("cannot let two labels join across one face"), &[TOPOLOGY]),
         (true, &[RELIEF], format_args!("takes the samples as heights"), &[LEVEL, INSIDE, SDF, RANGE, MISSING, TOPOLOGY, SHARP]),
-        (true, &[LABELS, LABEL, NAMES, RANGE, CLOSE, OPEN, GROW, HOLLOW], format_args!("counts missing samples as outside"), &[MISSING_OPEN]),
+        (true, &[LABELS, LABEL, WITHOUT, BACKGROUND, NAMES, RANGE, CLOSE, OPEN, GROW, HOLLOW], format_args!("counts missing samples as outside"), &[MISSING_OPEN]),
         (true, &[INFILL], format_args!("needs a closed surface of its own"), &[OPEN_BORDER, BLOCKY, CONFORMING]),
         // Voxel faces and labels
         (true, OF_FACES, format_args!("is made of the voxels' own faces"), &[SHARP, BORDER, TOPOLOGY, MISSING, RELIEF]),
@@ -105,8 +112,9 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         (!given(&[COLOUR_BY]), &[COLOUR_RANGE, COLORMAP], format_args!("needs a grid of values; name it with {COLOUR_BY}"), ALONE),
         (edit.clip.len() > MAX_CLIPS, &[CLIP], format_args!("must be {MAX_CLIPS} planes at most"), ALONE),
         // Parts
-        (is_part, NEED_WHOLE_MESH, format_args!("needs the whole mesh, so it cannot be used with {PART}; merge the parts, then use `isomarch convert`"), ALONE),
-        (is_part && given(CLIP_WHOLE_MESH), &[CLIP], format_args!("needs the whole mesh here; merge the parts, then use `isomarch convert`"), ALONE),
+        (is_part, &not_in_parts, format_args!("needs the whole mesh, so it cannot be used with {PART}; merge the parts, then use `isomarch convert`"), ALONE),
+        (is_part && is_by_label, OFFSETS, format_args!("needs each label whole, so it cannot be used with {PART}; mesh those labels in one run"), ALONE),
+        (is_part && (is_by_label || given(CLIP_WHOLE_MESH)), &[CLIP], format_args!("needs the whole mesh here; merge the parts, then use `isomarch convert`"), ALONE),
         // Contours
         (is_contour, &for_meshes, format_args!("is for meshes, and not for contours; leave it out"), ALONE),
         (true, &[EVERY], format_args!("chooses the levels"), &[LEVEL]),
@@ -116,7 +124,7 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         (true, &[EXTRUDE], format_args!("makes one solid, in which neighbours would touch"), BY_LABEL),
         (is_contour && levels.are_several, &[RANGE, CLIP, CLOSE, OPEN, GROW, HOLLOW], format_args!("works on the inside of one level, so it cannot be used with several"), ALONE),
         // Grids
-        (is_grid, &[REPAIR, INFILL, NORMALS, ASCII, SHARP, BLOCKY, LABEL, NAMES, CONFORMING, MISSING, RELIEF, SMOOTH, SIMPLIFY, MAX_ERROR, SPLIT, COLOUR, COLOUR_BY, FIT, ON_BED], format_args!("is for a mesh, and the result is a grid; leave it out, or write a mesh"), ALONE),
+        (is_grid, &[REPAIR, INFILL, NORMALS, ASCII, SHARP, BLOCKY, LABEL, WITHOUT, BACKGROUND, NAMES, CONFORMING, MISSING, RELIEF, SMOOTH, SIMPLIFY, MAX_ERROR, SPLIT, COLOUR, COLOUR_BY, FIT, ON_BED], format_args!("is for a mesh, and the result is a grid; leave it out, or write a mesh"), ALONE),
         (is_grid && !has_offsets, &[LARGEST, MIN_VOLUME], format_args!("cleans up a mesh, or a grid that is offset; write a mesh"), ALONE),
         (is_grid && edit.hollow == 0.0, &[FILL_CAVITIES], format_args!("cleans up a mesh, or a grid that is hollowed; write a mesh"), ALONE),
         (is_unedited, &[LEVEL, INSIDE, SDF, BORDER, TOPOLOGY], format_args!("serves only to edit the grid, and no step of editing is given; leave it out"), ALONE),
@@ -134,7 +142,7 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         }
     }
     let is_settled = |threshold: &Threshold| levels.side_of(*threshold).is_some();
-    if is_part && !levels.thresholds.first().is_some_and(is_settled) {
+    if is_part && !is_by_label && !levels.thresholds.first().is_some_and(is_settled) {
         bail!(InvalidOptions, "parts must not guess differently; give {LEVEL} and {INSIDE}, or {SDF}");
     }
     Ok(())

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::clip::GridClips;
 use super::edit::Editor;
-use super::faces::FaceMesher;
 use super::isosurface::Isosurface;
+use super::model::nothing_left;
 use super::patches::Patches;
-use super::refine::Provenance;
+use super::sharing::Sharing;
 use super::{Task, Transform, Unrefined};
 use crate::options::BORDER;
 use crate::plan::{Faces, Measuring, Plan, Refining};
@@ -89,13 +89,17 @@ pub(super) fn march(
 }
 
 fn blocky(isosurface: &Isosurface, transform: Transform, faces: &Faces, task: &Task) -> Result<Unrefined> {
-    let mesher = FaceMesher { task, faces, transform: &transform };
-    let surface =
-        mesher.surfaces(&isosurface.grid, Some(isosurface.level_in_grid()), &|_| true, &[])?.pop().unwrap_or_default();
+    let (level, (extraction, provenance)) =
+        (Some(isosurface.level_in_grid()), isosurface.extraction_to_refine(&transform, false)?);
+    let (faces, is_wanted, value) = (Some(faces), &|_| true, &i128::from);
+    let sharing = Sharing { task, transform: &transform, isosurface, faces, level, is_wanted, value, part: None };
+    let (mut surfaces, provenance) = sharing.surfaces(extraction, provenance)?;
+    if surfaces.first().is_some_and(|cleaned| cleaned.triangles.is_empty()) && !task.plan.allows_empty {
+        return Err(nothing_left());
+    }
+    let (surface, provenance) = (Surface { label: None, ..surfaces.pop().unwrap_or_default() }, Some(provenance));
     let totals = SlabTotals { crosses_between_samples: true, ..SlabTotals::default() };
     isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
-    let clips = isosurface.clips.iter().flat_map(GridClips::postponed).copied().collect();
-    let provenance = Some(Provenance { is_grid: true, clips, ..Provenance::default() });
     let staircase = if isosurface.is_mask || isosurface.was_mask { surface.staircase } else { Staircase::Lost };
     let surface = Surface { staircase, ..isosurface.describe(surface) };
     Ok(Unrefined { surfaces: vec![surface], transform, provenance })

@@ -2,26 +2,22 @@
 
 use itertools::Itertools;
 
-use super::clip::{all_clipped, place_clips};
-use super::edit::{remove_empty, warn_of_labels};
-use super::faces::FaceMesher;
-use super::refine::Provenance;
+use super::clip::place_clips;
+use super::refine::{Provenance, Refiner};
 use super::rounding::move_surface;
 use super::selection::{LabelSelection, Pass, labelled};
 use super::{Context, Task, Transform, Unrefined};
 use crate::options::{FILL_CAVITIES, FRAME, LABELS, LARGEST, MIN_VOLUME, SMOOTH};
-use crate::plan::{Faces, LabelChoice, Rounding};
+use crate::plan::{LabelChoice, Refinement, Rounding};
 use isomarch_core::error::{Result, bail, empty};
 use isomarch_core::geometry::{Bounds, CoordinateSystem};
 use isomarch_core::grid::LabelEntry;
-use isomarch_core::mesh::{Closure, Connectivity, Identity, Label, Partition, Surface, TriangleMesh, timeline};
+use isomarch_core::mesh::{Closure, Connectivity, Identity, Label, Surface, TriangleMesh, timeline};
 use isomarch_core::observer::Stage;
 use isomarch_core::parallel;
 use isomarch_formats::Input;
 use isomarch_formats::mesh::{self, Format};
-use isomarch_ops::distance::keeping_vertex_colours;
 use isomarch_ops::edit::Clip;
-use isomarch_ops::refine::CleanUp;
 
 pub fn read(task: &Task, choice: Option<&LabelChoice>) -> Result<Unrefined> {
     let (mut surfaces, system, input) = read_with(task, |format, input| read_objects(format, input, task.context))?;
@@ -33,12 +29,12 @@ pub fn read(task: &Task, choice: Option<&LabelChoice>) -> Result<Unrefined> {
 }
 
 /// The labels of a PLY in which they conform. They can be chosen, placed, simplified and clipped.
-pub fn read_partition(task: &Task, choice: Option<&LabelChoice>, faces: &Faces) -> Result<Unrefined> {
+pub fn read_partition(task: &Task, choice: Option<&LabelChoice>) -> Result<Unrefined> {
     let (partition, system, _) = read_with(task, |_, input| mesh::read_ply_partition(input))?;
     choose_frames(&mut vec![], task)?;
-    let all = Vec::from_iter(1..partition.regions.len() as u32);
-    let mut surfaces = partition.surfaces(&all);
-    let separates_labels = [faces.clean_up, faces.bodies] != [CleanUp::default(); 2] || faces.smoothing_passes > 0;
+    let mut surfaces = partition.surfaces();
+    let separates_labels =
+        task.plan.refining.steps().iter().any(|step| matches!(step, Refinement::CleanUp(_) | Refinement::Smooth(_)));
     // One label has no neighbour to be parted from.
     if let [only] = &mut surfaces[..]
         && (separates_labels || !task.plan.clips.is_empty())
@@ -53,20 +49,9 @@ pub fn read_partition(task: &Task, choice: Option<&LabelChoice>, faces: &Faces) 
         );
     }
     let (transform, clips) = place(&mut surfaces, system, task)?;
-    let mesher = FaceMesher { task, faces, transform: &transform };
-    if task.plan.is_refined {
-        keeping_vertex_colours(&mut surfaces, |surfaces| {
-            let mut partition = Partition::of(surfaces);
-            mesher.simplify(&mut partition, &[])?;
-            *surfaces = partition.surfaces(&all);
-            mesher.clip(surfaces, &clips)
-        })?;
-    }
+    let (Task { plan, context, .. }, provenance) = (task, &Provenance { clips, ..Provenance::default() });
+    Refiner { plan, transform: &transform, provenance, context }.run(&mut surfaces)?;
     choose_labels(&mut surfaces, choice.unwrap_or(&LabelChoice::default()))?;
-    if !clips.is_empty() && !task.plan.allows_empty {
-        warn_of_labels("nothing is left", &remove_empty(&mut surfaces), task.context);
-        surfaces.first().ok_or_else(all_clipped)?;
-    }
     for surface in &mut surfaces {
         // A file may have been changed since it was written.
         let connectivity = Connectivity::of(surface.vertices.len(), &surface.triangles);

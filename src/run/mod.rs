@@ -8,8 +8,8 @@
 pub mod clip;
 pub mod context;
 pub mod edit;
-pub mod faces;
 pub mod isosurface;
+pub mod label_map;
 pub mod labels;
 pub mod level;
 pub mod mesh_file;
@@ -23,6 +23,7 @@ pub mod relief;
 mod remesh;
 pub mod rounding;
 pub mod selection;
+mod sharing;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -37,7 +38,6 @@ use crate::plan::{LevelRequest, Mesher, Plan};
 use crate::source::Source;
 use isomarch_core::error::Result;
 use isomarch_core::mesh::Surface;
-use isomarch_ops::distance::keeping_vertex_colours;
 
 /// One run of a plan.
 #[derive(Clone)]
@@ -72,19 +72,18 @@ impl<'t> Task<'t> {
             Mesher::Labels { choice, faces } => labels::mesh(self, choice, faces.as_ref())?,
             Mesher::Relief(relief) => relief::mesh(self, relief)?,
             Mesher::MeshFile { choice } => mesh_file::read(self, choice.as_ref())?,
-            Mesher::Partition { choice, faces } => mesh_file::read_partition(self, choice.as_ref(), faces)?,
+            Mesher::Partition { choice } => mesh_file::read_partition(self, choice.as_ref())?,
         };
         let mut model = Model {
             transform: Some(transform.in_world()),
             inputs: self.inputs(),
             ..Model::new(surfaces, transform.system, context)
         };
-        if let Some(provenance) = provenance.filter(|_| !plan.refining.steps().is_empty()) {
-            let refiner = Refiner { plan, transform: &transform, provenance: &provenance, context };
-            keeping_vertex_colours(&mut model.surfaces, |surfaces| refiner.run(surfaces))?;
-            if !plan.allows_empty {
-                model.drop_empty_surfaces()?;
-            }
+        if let Some(provenance) = provenance {
+            Refiner { plan, transform: &transform, provenance: &provenance, context }.run(&mut model.surfaces)?;
+        }
+        if !plan.refining.steps().is_empty() && !plan.allows_empty {
+            model.drop_empty_surfaces()?;
         }
         for surface in &mut model.surfaces {
             surface.is_clipped = !plan.clips.is_empty();

@@ -6,14 +6,15 @@ use crate::options::{CLIP, LARGEST, MAX_ERROR, MIN_VOLUME, SMOOTH};
 use crate::plan::{Measuring, Plan, Refinement, Simplification};
 use isomarch_core::error::Result;
 use isomarch_core::geometry::f32_spacing;
-use isomarch_core::mesh::{Measures, Staircase, Surface, TriangleMesh, VertexSite};
+use isomarch_core::mesh::{Measures, Partition, Staircase, Surface, VertexSite};
 use isomarch_core::number::rounded;
 use isomarch_core::observer::Stage;
 use isomarch_core::parallel;
+use isomarch_ops::distance::keeping_vertex_colours;
 use isomarch_ops::edit::Clip;
 use isomarch_ops::refine::{
-    Caps, CleanUp, Flaws, Floor, Kept, Limits, MaskGrid, intersecting_triangles, round_apart, simplify, smooth,
-    smooth_masks, undo_harmful_moves,
+    Caps, CleanUp, Flaws, Floor, Joined, Kept, Limits, MaskGrid, intersecting_triangles, round_apart, simplify, smooth,
+    smooth_mask, undo_harmful_moves,
 };
 
 /// What refining needs to know of where the surfaces came from. The default is a mesh file.
@@ -25,6 +26,19 @@ pub(crate) struct Provenance {
     pub caps: Caps,
     /// The clips that have not been made while meshing. They come after smoothing, so that their rims stay sharp.
     pub clips: Vec<Clip>,
+    /// The mesher has made these steps on the way.
+    pub is_smoothed: bool,
+    pub is_simplified: bool,
+}
+
+impl Provenance {
+    pub fn steps_due(&self, plan: &Plan) -> impl Iterator<Item = Refinement> {
+        plan.refining.steps().iter().copied().filter(|step| match step {
+            Refinement::Smooth(_) => !self.is_smoothed,
+            Refinement::Simplify(_) => !self.is_simplified,
+            _ => true,
+        })
+    }
 }
 
 pub(crate) fn with_clips(caps: Caps, clips: &[Clip]) -> Caps {
@@ -40,21 +54,33 @@ pub struct Refiner<'r> {
 }
 
 impl Refiner<'_> {
-    pub fn run(&self, surfaces: &mut [Surface]) -> Result<()> {
-        let Self { plan, transform, context, .. } = *self;
+    /// Labels that touch are refined together. Afterwards only those that conform still know what they share.
+    pub fn run(&self, surfaces: &mut Vec<Surface>) -> Result<()> {
+        if self.provenance.steps_due(self.plan).next().is_some() {
+            keeping_vertex_colours(surfaces, |surfaces| self.run_steps(surfaces))?;
+        }
+        surfaces.iter_mut().filter(|_| !self.plan.mesher.conforms()).for_each(|surface| surface.shared = None);
+        Ok(())
+    }
+
+    fn run_steps(&self, surfaces: &mut [Surface]) -> Result<()> {
+        let Self { plan, transform, provenance, context } = *self;
         surfaces.iter_mut().for_each(|surface| surface.connectivity = None);
         Surface::expect_work(surfaces, if plan.is_refined { 200 } else { 40 });
         let volume = |surfaces: &[Surface]| {
             context.wants_notices().then(|| surfaces.iter().map(|surface| surface.volume()).sum::<Option<f64>>())?
         };
         let mut before = volume(surfaces);
-        for &step in plan.refining.steps() {
+        for step in provenance.steps_due(plan) {
             let name = match step {
                 Refinement::CleanUp(clean_up) => {
                     clean(surfaces, transform.scaled(clean_up)).map(|()| "clean-up".into())
                 }
                 Refinement::Round => {
-                    surfaces.iter_mut().for_each(|surface| round_apart(surface));
+                    keeping_shared(surfaces, |surface| {
+                        round_apart(surface);
+                        Ok(())
+                    })?;
                     continue;
                 }
                 Refinement::Smooth(passes) => self.smooth(surfaces, passes).map(|()| "smoothing".into()),
@@ -71,11 +97,58 @@ impl Refiner<'_> {
     }
 
     fn clip(&self, surfaces: &mut [Surface]) -> Result<()> {
-        let clip = |surface: &mut Surface| self.provenance.clips.iter().try_for_each(|clip| clip.apply(surface));
-        clipping(surfaces, self.plan, |surfaces| parallel::map(surfaces, clip).into_iter().collect())
+        let cut = |set: &mut [Surface], clip: &Clip| {
+            // The labels of a file may cut each other already, and then no cut of them all is sound.
+            let together = (set.len() > 1).then(|| clip.apply_to_shared(set));
+            match together {
+                Some(outcome) if outcome.is_ok() || self.plan.mesher.conforms() => outcome,
+                _ => keeping_shared(set, |surface| clip.apply(surface)),
+            }
+        };
+        self.find_shared(surfaces);
+        clipping(surfaces, self.plan, |surfaces| {
+            let clip = |set: &mut [Surface]| self.provenance.clips.iter().try_for_each(|clip| cut(set, clip));
+            parallel::map(Partition::sets(surfaces), clip).into_iter().collect()
+        })
+    }
+
+    /// Finds what the labels of a mesh file, or labels that have been offset, have in common. Those that overlap on
+    /// purpose have nothing.
+    fn find_shared(&self, surfaces: &mut [Surface]) {
+        let key = |Surface { label, identity, shared, .. }: &Surface| {
+            let label = label.as_ref().filter(|label| label.joined.is_empty() && shared.is_none());
+            label.map(|label| (label.layer, identity.input.clone(), identity.frame))
+        };
+        let sets = surfaces.chunk_by_mut(|a, b| key(a).is_some() && key(a) == key(b));
+        for set in sets.filter(|set| set.len() > 1 && self.plan.edits.widest().is_none()) {
+            if Partition::share(set).is_none_or(|count| count == 0) {
+                set.iter_mut().for_each(|surface| surface.shared = None);
+            }
+        }
     }
 
     fn smooth(&self, surfaces: &mut [Surface], passes: usize) -> Result<()> {
+        self.find_shared(surfaces);
+        let joined = Vec::from_iter(Partition::sets(surfaces).map(|set| (set.len() > 1).then(|| Joined::of(set))));
+        self.smooth_each(surfaces, passes)?;
+        let progress = self.context.progress(Stage::Smoothing);
+        Partition::sets(surfaces).zip(joined).try_for_each(|(set, joined)| {
+            let flaws = self.flaws(set);
+            joined.map_or(Ok(()), |joined| joined.rejoin(set, &flaws, &|| progress(1.0)))
+        })
+    }
+
+    /// A mesh that is to be cut, or moved and rounded again, needs some room.
+    fn flaws(&self, surfaces: &[Surface]) -> Flaws<'_> {
+        let needs_room = self.transform.postponed.is_some() || !self.provenance.clips.is_empty();
+        let room = |surface: &Surface| 32.0 * f32_spacing(surface.bounds().max_abs_coordinate());
+        Flaws {
+            caps: &self.provenance.caps,
+            least_width: surfaces.iter().filter(|_| needs_room).map(room).fold(0.0, f64::max),
+        }
+    }
+
+    fn smooth_each(&self, surfaces: &mut [Surface], passes: usize) -> Result<()> {
         let Self { plan, transform, provenance, context } = *self;
         if provenance.mask_grid.is_none() && plan.measuring != Measuring::Never {
             let stepped = surfaces.iter_mut().filter(|surface| surface.staircase == Staircase::OfMask);
@@ -87,16 +160,9 @@ impl Refiner<'_> {
         let before =
             Vec::from_iter(surfaces.iter().map(|surface| may_cross(surface).then(|| surface.rounded_vertices())));
         match &provenance.mask_grid {
-            Some(grid) => {
-                let (count, mut done) = (surfaces.len() as f64, 0.0);
-                for layer in surfaces.chunk_by_mut(|a, b| a.layer() == b.layer()) {
-                    let share = layer.len() as f64;
-                    smooth_masks(&mut meshes(layer), grid, transform.placing, passes, &|fraction| {
-                        progress((done + share * fraction) / count)
-                    })?;
-                    done += share;
-                }
-            }
+            Some(grid) => surfaces
+                .iter_mut()
+                .try_for_each(|mask| smooth_mask(mask, grid, transform.placing, passes, &progress))?,
             None => surfaces.iter_mut().try_for_each(|surface| {
                 let kept = Kept {
                     caps: &provenance.caps,
@@ -108,10 +174,8 @@ impl Refiner<'_> {
         }
         let mut moved = surfaces.iter_mut().zip(before).filter_map(|(surface, before)| Some((surface, before?)));
         moved.try_for_each(|(surface, before)| {
-            // A mesh that is to be cut, or moved and rounded again, needs some room.
-            let needs_room = transform.postponed.is_some() || !provenance.clips.is_empty();
-            let least_width = if needs_room { 32.0 * f32_spacing(surface.bounds().max_abs_coordinate()) } else { 0.0 };
-            undo_harmful_moves(surface, &before, &Flaws { caps: &provenance.caps, least_width }, &|| progress(1.0))?;
+            let flaws = self.flaws(std::slice::from_ref(surface));
+            undo_harmful_moves(surface, (&before, &[]), &flaws, &|| progress(1.0))?;
             if !provenance.is_grid && !keeps_size(surface, &before) {
                 surface.vertices = before.iter().map(|vertex| vertex.map(f64::from)).collect();
             }
@@ -131,9 +195,14 @@ impl Refiner<'_> {
             surfaces.iter_mut().filter(|_| plan.measuring != Measuring::Never),
             Surface::keep_smooth_area,
         );
-        let count = |surfaces: &[Surface]| surfaces.iter().map(|surface| surface.triangles.len()).sum::<usize>();
-        let before = count(surfaces);
-        let wanted = amount.map(|amount| amount.of(before));
+        self.find_shared(surfaces);
+        let (conform, before) =
+            (plan.mesher.conforms(), surfaces.iter().map(|surface| surface.triangles.len()).sum::<usize>());
+        let count = |surfaces: &[Surface]| match conform {
+            true => Partition::count(surfaces),
+            false => surfaces.iter().map(|surface| surface.triangles.len()).sum(),
+        };
+        let wanted = amount.map(|amount| amount.of(count(surfaces)));
         let floors = wanted.map(|wanted| {
             parallel::map(&*surfaces, |surface| {
                 let share = (surface.triangles.len() as u128 * wanted as u128 / before.max(1) as u128) as usize;
@@ -145,10 +214,11 @@ impl Refiner<'_> {
             triangles: targets.as_deref(),
             max_error,
             placing: transform.placing,
-            may_overlap: surfaces.iter().any(|surface| surface.layer().is_some()),
+            may_overlap: !Partition::holds(surfaces),
+            conform,
             caps: &with_clips(provenance.caps.clone(), &provenance.clips),
         };
-        simplify(&mut meshes(surfaces), &goal, &context.progress(Stage::Simplifying))?;
+        simplify(surfaces, &goal, &context.progress(Stage::Simplifying))?;
 
         let after = count(surfaces);
         if let Some((wanted, floors)) = wanted.zip(floors).filter(|&(wanted, _)| after > wanted) {
@@ -161,16 +231,34 @@ impl Refiner<'_> {
     }
 }
 
-fn meshes(surfaces: &mut [Surface]) -> Vec<&mut TriangleMesh> {
-    surfaces.iter_mut().map(|surface| &mut surface.mesh).collect()
+/// Runs a step on each surface by itself, and finds again what labels share if it has changed their triangles.
+fn keeping_shared(surfaces: &mut [Surface], step: impl Fn(&mut Surface) -> Result<()> + Sync) -> Result<()> {
+    let has_changed = |surface: &mut Surface| {
+        let before = (surface.vertices.len(), surface.triangles.len());
+        step(surface).map(|()| before != (surface.vertices.len(), surface.triangles.len()))
+    };
+    let mut changed = parallel::map(&mut *surfaces, has_changed).into_iter().collect::<Result<Vec<_>>>()?.into_iter();
+    for set in Partition::sets(surfaces) {
+        if changed.by_ref().take(set.len()).fold(false, |any, own| any | own) && set[0].shared.is_some() {
+            Partition::share(set);
+        }
+    }
+    Ok(())
 }
 
 pub fn clean(surfaces: &mut [Surface], clean_up: CleanUp) -> Result<()> {
-    parallel::map(surfaces, |surface| clean_up.apply(surface)).into_iter().collect()
+    keeping_shared(surfaces, |surface| {
+        let before = surface.triangles.len();
+        clean_up.apply(surface)?;
+        if surface.triangles.len() < before && matches!(surface.staircase, Staircase::Measured(_)) {
+            surface.staircase = Staircase::Lost;
+        }
+        Ok(())
+    })
 }
 
 /// Runs a cut, and refuses one that leaves nothing.
-pub fn clipping(surfaces: &mut [Surface], plan: &Plan, cut: impl FnOnce(&mut [Surface]) -> Result<()>) -> Result<()> {
+fn clipping(surfaces: &mut [Surface], plan: &Plan, cut: impl FnOnce(&mut [Surface]) -> Result<()>) -> Result<()> {
     let are_empty = |surfaces: &[Surface]| surfaces.iter().all(|surface| surface.triangles.is_empty());
     if are_empty(surfaces) {
         return Ok(());

@@ -122,6 +122,7 @@ impl Terrain {
             mask_grid: None,
             caps: Caps::new(&solid.transformed(transform.combined()), [2; 3], border, 0.0),
             clips: place_clips(plan, solid.transformed(transform.conversion).corners([2; 3], 0.0), 0.0, &transform)?,
+            ..Provenance::default()
         };
         Ok(Unrefined { surfaces: vec![surface], transform, provenance: Some(provenance) })
     }

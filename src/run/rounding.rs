@@ -57,7 +57,7 @@ pub fn round(surface: &mut Surface) -> Result<()> {
 pub fn too_far(origin: DVec3) -> Error {
     error!(
         OptionMismatch,
-        "the 32-bit floats of STL are too coarse for a mesh at ({}); write PLY, OBJ, GLB or 3MF, \
+        "the 32-bit floats of this format are too coarse for a mesh at ({}); write PLY, OBJ, GLB or 3MF, \
          or move it to the origin with {CENTER} or {ON_BED}",
         origin.to_array().map(rounded).join(", ")
     )

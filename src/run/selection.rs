@@ -1,10 +1,12 @@
 //! Which labels of a label map are wanted, and what they are called.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 
+use glob::{MatchOptions, Pattern};
 use itertools::Itertools;
 
-use crate::options::NAMES;
+use crate::options::{Background, NAMES};
 use crate::plan::LabelChoice;
 use isomarch_core::error::{InFile, Result, bail};
 use isomarch_core::grid::LabelEntry;
@@ -19,10 +21,39 @@ type Key = (usize, i128);
 
 pub struct LabelSelection {
     known: HashMap<Key, LabelEntry>,
-    /// Each number or name that the user gave, with the labels that it can mean.
-    chosen: Vec<(String, BTreeSet<Key>)>,
+    /// Each number, range, name or pattern that the user gave, with the labels that it can mean.
+    chosen: Vec<(String, Labels)>,
+    /// All of those, and those that are left out.
+    wanted: Labels,
+    unwanted: Labels,
     /// The labels that are wanted as one, of which the first stands for all.
     unions: Vec<Vec<Key>>,
+    pub background: Option<i128>,
+}
+
+#[derive(Clone, Default)]
+struct Labels {
+    keys: BTreeSet<Key>,
+    /// Of any layer.
+    ranges: Vec<Range<i128>>,
+}
+
+impl Labels {
+    fn has(&self, key: Key) -> bool {
+        self.keys.contains(&key) || self.ranges.iter().any(|range| range.contains(&key.1))
+    }
+
+    fn union<'a>(all: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        let keys = all.clone().flat_map(|each| each.keys.iter().copied()).collect();
+        Self { keys, ranges: all.flat_map(|each| each.ranges.clone()).collect() }
+    }
+}
+
+/// Either end may be left out.
+fn range_in(word: &str) -> Option<Range<i128>> {
+    let end = |text: &str, open: i128| if text.trim().is_empty() { Some(open) } else { text.trim().parse().ok() };
+    let (start, rest) = word.split_once(':')?;
+    Some(end(start, i128::MIN)?..end(rest, i128::MAX)?)
 }
 
 /// One march through a layer. Unions that have a label in common need one each.
@@ -73,9 +104,24 @@ impl LabelSelection {
             }
         };
         // A list is split at its commas, unless it is a name that has one.
-        let words = choice.wanted.iter().flat_map(|list| list.split(if matches(list).is_empty() { ',' } else { '\0' }));
+        let words = |lists: &[String]| {
+            let words = lists.iter().flat_map(|list| list.split(if matches(list).is_empty() { ',' } else { '\0' }));
+            Vec::from_iter(words.map(|word| word.trim().to_owned()))
+        };
+        let background = match choice.background.unwrap_or(Background::Value(0)) {
+            Background::Value(value) => Some(value),
+            Background::None => None,
+        };
         let found = |word: &str| {
-            let keys = matches(word.trim());
+            let mut keys = matches(word.trim());
+            if let Some(pattern) = Pattern::new(&word.trim().to_lowercase()).ok().filter(|_| keys.is_empty()) {
+                let fits = |name: &String| pattern.matches_with(&name.to_lowercase(), MatchOptions::new());
+                let fitting = known.values().filter(|entry| entry.name.as_ref().is_some_and(fits));
+                keys = fitting
+                    .filter(|entry| Some(entry.value) != background)
+                    .map(|entry| (entry.layer, entry.value))
+                    .collect();
+            }
             if keys.is_empty() {
                 let names = listed(known.values().filter_map(|entry| entry.name.as_deref()).collect());
                 bail!(
@@ -87,9 +133,16 @@ impl LabelSelection {
             Ok(keys)
         };
         let (mut chosen, mut unions) = (Vec::new(), Vec::new());
-        for word in words.map(str::trim) {
+        let labels = |word: &str| match range_in(word).filter(|_| matches(word).is_empty()) {
+            Some(range) if range.is_empty() => {
+                bail!(InvalidOptions, "the range {word} has no labels; its end is not part of it")
+            }
+            Some(range) => Ok(Labels { ranges: vec![range], ..Labels::default() }),
+            None => Ok(Labels { keys: found(word)?, ranges: vec![] }),
+        };
+        for word in &words(&choice.wanted) {
             if !word.contains('+') || !matches(word).is_empty() {
-                chosen.push((word.to_owned(), found(word)?));
+                chosen.push((word.to_owned(), labels(word)?));
                 continue;
             }
             let parts = word.split('+').map(found).collect::<Result<Vec<_>>>()?;
@@ -101,18 +154,25 @@ impl LabelSelection {
                 Some(Vec::from_iter(parts.iter().map(own).collect::<Option<Vec<_>>>()?.into_iter().flatten().unique()))
             };
             let of_word = Vec::from_iter(layers.iter().filter_map(in_layer));
-            if of_word.is_empty() || of_word.iter().flatten().any(|key| key.1 == 0) {
-                bail!(
-                    OptionMismatch,
-                    "the labels of '{word}' cannot be joined; choose labels of one layer, other than 0"
-                );
+            if of_word.is_empty() {
+                bail!(OptionMismatch, "the labels of '{word}' cannot be joined; choose labels of one layer");
             }
             // A label that is joined to itself is just that label.
             let (alone, joined): (Vec<_>, Vec<_>) = of_word.into_iter().partition(|keys| keys.len() == 1);
-            chosen.extend((!alone.is_empty()).then(|| (word.to_owned(), alone.into_iter().flatten().collect())));
+            let alone = Labels { keys: alone.into_iter().flatten().collect(), ranges: vec![] };
+            chosen.extend((!alone.keys.is_empty()).then(|| (word.to_owned(), alone)));
             unions.extend(joined);
         }
-        Ok(Self { known, chosen, unions: unions.into_iter().unique().collect() })
+        let unwanted = words(&choice.unwanted).iter().map(|word| labels(word)).collect::<Result<Vec<_>>>()?;
+        let (wanted, unwanted) =
+            (Labels::union(chosen.iter().map(|(_, labels)| labels)), Labels::union(unwanted.iter()));
+        // A value that is asked for is a label, though an open range asks for none.
+        let is_asked_for = |&value: &i128| {
+            wanted.keys.iter().chain(unions.iter().flatten()).any(|key| key.1 == value)
+                || wanted.ranges.iter().any(|range| range.start > i128::MIN && range.contains(&value))
+        };
+        let background = background.filter(|value| !is_asked_for(value));
+        Ok(Self { known, chosen, wanted, unwanted, unions: unions.into_iter().unique().collect(), background })
     }
 
     pub fn passes(&self, layer: usize) -> Vec<Pass> {
@@ -136,13 +196,18 @@ impl LabelSelection {
         (pass.has_singles && self.wants(key)) || pass.union_of(key).is_some()
     }
 
+    /// But for any that are left out.
     pub fn wants_all(&self) -> bool {
         self.chosen.is_empty() && self.unions.is_empty()
     }
 
+    pub fn leaves_out_any(&self) -> bool {
+        !(self.unwanted.keys.is_empty() && self.unwanted.ranges.is_empty())
+    }
+
     /// Whether it is wanted by itself.
     pub fn wants(&self, key: Key) -> bool {
-        self.wants_all() || self.chosen.iter().any(|(_, keys)| keys.contains(&key))
+        (self.wants_all() || self.wanted.has(key)) && !self.unwanted.has(key)
     }
 
     /// Whether a label or a union that has been meshed already is wanted.
@@ -173,7 +238,11 @@ impl LabelSelection {
             of_kind.map(|(layer, label)| (*layer, label))
         };
         let singles = BTreeSet::from_iter(found(false).map(|(layer, label)| (layer, label.value)));
-        let words = self.chosen.iter().filter(|(_, keys)| keys.is_disjoint(&singles)).map(|(word, _)| word.clone());
+        let is_absent = |Labels { keys, ranges }: &Labels| match &ranges[..] {
+            [range] => !singles.iter().any(|key| range.contains(&key.1)),
+            _ => keys.is_disjoint(&singles) && !keys.iter().all(|&key| self.unwanted.has(key)),
+        };
+        let words = self.chosen.iter().filter(|(_, labels)| is_absent(labels)).map(|(word, _)| word.clone());
         let unions = self.unions.iter().map(|keys| keys.iter().map(|key| key.1).join("+")).unique();
         words.chain(unions.filter(|text| found(true).all(|(_, label)| label.values() != *text))).collect()
     }

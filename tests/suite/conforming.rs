@@ -1,6 +1,5 @@
 //! Labels that conform share their triangles and are each a solid; blocky surfaces are the voxels' own faces.
 
-use std::collections::BTreeMap;
 use std::f64::consts::PI;
 
 use glam::DVec3;
@@ -11,41 +10,14 @@ use crate::support::*;
 
 const STEPS: [&str; 4] = ["", "--smooth", "--smooth --simplify 15%", "--max-error 0.3"];
 
-fn number(row: &Value, key: &str) -> f64 {
-    row[key].as_f64().unwrap()
-}
-
-fn grains(side: usize, count: usize) -> Array3<u8> {
-    let mut random = fastrand::Rng::with_seed(1);
-    let seeds = Vec::from_iter((0..count).map(|_| DVec3::new(random.f64(), random.f64(), random.f64()) * side as f64));
-    Array3::from_shape_fn([side; 3], |(i, j, k)| {
-        let distance = |seed: &usize| seeds[*seed].distance(DVec3::new(i as f64, j as f64, k as f64));
-        1 + (0..count).min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap() as u8
-    })
-}
-
-/// Checks that each label is a solid and that no triangles cross. Gives the rows, and the triangles that only one label has.
 #[track_caller]
 fn partition(sandbox: &Sandbox, flags: &str) -> (Vec<Value>, Vec<Triangle>) {
-    let rows = sandbox.json_lines(&format!("mesh a.npy --origin 100,100,100 {flags} -o {{label}}.stl"));
-    let mut uses = BTreeMap::<_, Vec<Triangle>>::new();
-    for row in &rows {
-        let triangles = read_stl(&sandbox.read(&format!("{}.stl", row["label"])));
-        assert_eq!(judge(&triangles).fault, None, "{flags}");
-        for triangle in triangles {
-            let mut key = triangle.map(|corner| corner.map(f32::to_bits));
-            key.sort_unstable();
-            uses.entry(key).or_default().push(triangle);
-        }
-    }
-    assert!(uses.values().all(|each| each.len() <= 2), "{flags}");
-    assert_eq!(crossings(&Vec::from_iter(uses.values().map(|each| each[0]))), 0, "{flags}");
-    (rows, uses.into_values().filter(|each| each.len() == 1).flatten().collect())
+    sandbox.touching(&format!("mesh a.npy --origin 100,100,100 {flags}"))
 }
 
 #[test]
 fn grains_fill_their_box_and_keep_their_volumes() {
-    let sandbox = Sandbox::with("a.npy", npy(&grains(22, 9)));
+    let sandbox = Sandbox::with("a.npy", npy(&grains([22; 3], 9)));
     for steps in STEPS {
         let (rows, hull) = partition(&sandbox, &format!("--conforming {steps}"));
         let hull = judge(&hull);
@@ -61,7 +33,7 @@ fn grains_fill_their_box_and_keep_their_volumes() {
 
 #[test]
 fn simplifying_keeps_every_contact() {
-    let sandbox = Sandbox::with("a.npy", npy(&grains(20, 80)));
+    let sandbox = Sandbox::with("a.npy", npy(&grains([20; 3], 80)));
     let pairs = |flags: &str| {
         let rows = sandbox.json_lines(&format!("stats a.npy --contacts --smooth {flags}"));
         Vec::from_iter(rows.iter().map(|row| facts(row, ["label", "other"])))
@@ -125,7 +97,7 @@ fn contacts_have_the_areas_of_the_true_shapes() {
 
 #[test]
 fn one_ply_is_read_back_as_its_labels() {
-    let sandbox = Sandbox::with("a.npy", npy(&grains(12, 5)));
+    let sandbox = Sandbox::with("a.npy", npy(&grains([12; 3], 5)));
     sandbox.write("names.csv", "2,end_header é,#102030\n");
     for encoding in ["", "--ascii"] {
         let written =
@@ -147,19 +119,11 @@ fn one_ply_is_read_back_as_its_labels() {
 
 #[test]
 fn threads_change_no_byte() {
-    let sandbox = Sandbox::with("a.npy", npy(&grains(40, 30)));
+    let sandbox = Sandbox::with("a.npy", npy(&grains([40; 3], 30)));
     let bytes = |threads| {
         sandbox.run(&format!("mesh a.npy --conforming --smooth --simplify 50% --threads {threads} -o -")).ok().stdout
     };
     assert!(bytes(1) == bytes(5));
-}
-
-#[test]
-fn simplifying_plain_labels_that_touch_names_the_flag() {
-    let sandbox = Sandbox::with("a.npy", npy(&grains(10, 3)));
-    sandbox.run("stats a.npy --labels --simplify 50%").ok().remarks(&["--conforming"]);
-    sandbox.write("a.npy", npy(&ndarray::arr3(&[[[1u8, 1, 0, 2, 2]]])));
-    assert!(!sandbox.run("stats a.npy --labels --simplify 90%").ok().stderr.contains("--conforming"));
 }
 
 #[test]
@@ -188,7 +152,7 @@ fn a_blocky_surface_has_the_faces_of_its_voxels() {
 
 #[test]
 fn what_would_part_the_labels_is_refused() {
-    let sandbox = Sandbox::with("a.npy", npy(&grains(6, 3)));
+    let sandbox = Sandbox::with("a.npy", npy(&grains([6; 3], 3)));
     for flag in ["--grow 1", "--border open", "--sharp"] {
         let name = flag.split(' ').next().unwrap();
         sandbox.run(&format!("stats a.npy --conforming {flag}")).fails(2, &[name, "--conforming"]);

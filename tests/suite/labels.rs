@@ -26,7 +26,12 @@ fn each_label_is_exactly_its_own_mask() {
             let mask = samples.mapv(|sample| u8::from(row["label"] == sample));
             sandbox.write("mask.npy", npy(&mask));
             let own = sandbox.json(&format!("mesh mask.npy {flags} -o mask.ply"));
-            assert!(sandbox.read("mask.ply") == sandbox.read(&format!("out/{}.ply", row["label"])), "{border}: {row}");
+            // The header of a label describes it.
+            let [mask_body, body] = ["mask.ply", &format!("out/{}.ply", row["label"])].map(|name| {
+                let bytes = sandbox.read(name);
+                bytes[bytes.windows(14).position(|word| word == b"element vertex").unwrap()..].to_vec()
+            });
+            assert!(mask_body == body, "{border}: {row}");
             assert_eq!(
                 facts(&row, ["voxels", "closed"]),
                 json!([mask.iter().filter(|&&bit| bit == 1).count(), own["closed"]])
@@ -125,22 +130,4 @@ fn what_cannot_work_is_refused_before_anything_is_written() {
         sandbox.run("mesh a.npy --labels -o {label}.stl").fails(1, &[cause, "--level"]);
     }
     assert_eq!(sandbox.names(), ["a.npy"]);
-}
-
-#[test]
-fn smoothed_labels_stay_in_contact() {
-    let sandbox = Sandbox::with(
-        "a.npy",
-        npy(&field(20, |[x, y, z]| f64::from(u8::from(x.hypot(y).hypot(z) < 0.8) << u8::from(x + y / 3.0 > 0.1)))),
-    );
-    let shared = |flags| {
-        sandbox.run(&format!("mesh a.npy --labels {flags} -o {{label}}.stl")).ok();
-        let corners = |name| {
-            std::collections::HashSet::<_>::from_iter(
-                read_stl(&sandbox.read(name)).into_iter().flatten().map(|corner| corner.map(f32::to_bits)),
-            )
-        };
-        corners("1.stl").intersection(&corners("2.stl")).count()
-    };
-    assert!(shared("") > 100 && shared("") == shared("--smooth"));
 }

@@ -20,6 +20,7 @@ mod labels;
 mod levels;
 mod library;
 mod manual;
+mod many_labels;
 mod mesh_files;
 mod mesh_reading;
 mod mutations;
@@ -38,6 +39,7 @@ mod simplification;
 mod solid;
 mod staircase;
 mod stats;
+mod stored;
 mod streams;
 #[cfg(unix)]
 #[cfg(feature = "dicom")]

@@ -14,7 +14,7 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from . import _native
+from . import _cluster, _native
 from ._contour import Contour, Polygon
 from ._keywords import ContourOptions, MeshOptions, Path, WriteOptions
 from ._mesh import Mesh
@@ -82,12 +82,26 @@ def contour(
     return Contour(call(lambda source, options: _native.contours(source, _listed(output), options), source, options))
 
 
-def write(source: Source, output: Path | Sequence[Path], **options: Unpack[WriteOptions]) -> list[dict[str, Any]]:
+def write(
+    source: Source,
+    output: Path | Sequence[Path],
+    *,
+    client: Any = None,
+    parts: int | None = None,
+    **options: Unpack[WriteOptions],
+) -> list[dict[str, Any]]:
     """Meshes a source straight into files, as `isomarch mesh` does, and returns the rows of its JSON.
 
     Where the steps and the formats allow it, the mesh is never held in memory. With `{input}` in the names, an input
     that fails gives a warning and a row with `error`, and the others are written.
+
+    With a Dask `client`, its workers make so many `parts`, and merge them into the same files. After a failure, the
+    same call makes only the parts that are missing.
     """
+    if client is not None:
+        return call(lambda source, text: _cluster.write(client, parts, source, _listed(output), text), source, options)
+    if parts is not None:
+        raise TypeError("parts= needs a Dask client=")
     rows = call(lambda source, options: _native.write(source, _listed(output), options), source, options)
     return [json.loads(row) for row in rows]
 

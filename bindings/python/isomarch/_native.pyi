@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, TypeAlias, TypedDict, final, type_check_only
 
 import numpy as np
@@ -7,16 +8,19 @@ from numpy.typing import NDArray
 __all__ = [
     "Description",
     "IsomarchWarning",
+    "check_split",
     "contacts",
     "contours",
     "gradients",
     "keywords",
+    "merge_share",
     "metrics",
     "objects",
     "preview",
     "summaries",
     "write",
     "write_model",
+    "write_part",
 ]
 
 _Floats: TypeAlias = NDArray[np.float32]
@@ -54,3 +58,8 @@ def summaries(parts: Sequence[_Arrays]) -> list[str]: ...
 def metrics(parts: Sequence[_Arrays], intersections: bool, per_component: bool) -> list[list[str]]: ...
 def write_model(parts: Sequence[_Arrays], path: object, keywords: _Keywords) -> None: ...
 def preview(parts: Sequence[_Arrays]) -> bytes: ...
+def check_split(source: object, paths: Sequence[object], keywords: _Keywords) -> list[Path]: ...
+def write_part(source: object, id: tuple[int, int], path: object, keywords: _Keywords) -> None: ...
+def merge_share(
+    parts: Sequence[object], paths: Sequence[object], share: tuple[int, object], keywords: _Keywords
+) -> list[str]: ...

@@ -3,13 +3,19 @@
 import inspect
 import logging
 import warnings
+from contextvars import ContextVar
 
 from ._native import IsomarchWarning
 
 LOGGER = logging.getLogger("isomarch")
+# On a worker, they are kept for the client.
+KEPT: ContextVar[list[tuple[str, bool]] | None] = ContextVar("kept", default=None)
 
 
 def tell(message: str, is_warning: bool) -> None:
+    if (kept := KEPT.get()) is not None:
+        kept.append((message, is_warning))
+        return
     if not is_warning:
         LOGGER.info("%s", message)
         return

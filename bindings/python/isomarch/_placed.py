@@ -1,6 +1,7 @@
 """Other libraries' images, which know where they lie. Each is saved in a format that says so, for our reader of it."""
 
 import json
+import math
 import os
 import re
 from typing import Any
@@ -140,20 +141,32 @@ def save_xarray(array: Any, folder: str) -> None:
     os.mkdir(folder)
     save_json({"zarr_format": 2}, folder, ".zgroup")
     for name, each in [*numeric.items(), (SAMPLES, array.assign_attrs(stated))]:
-        values = np.atleast_1d(plain_array(each.data))
-        rows = max(1, min(len(values), ZARR_CHUNK_BYTES // max(1, values[:1].nbytes)))
+        values = each.variable if each.ndim else np.atleast_1d(plain_array(each.data))
+        dtype, rows = stored_type(each), rows_at_once(values)
         chunks = [rows, *values.shape[1:]]
         own = os.path.join(folder, name)
         os.mkdir(own)
-        layout = {"shape": values.shape, "chunks": chunks, "dtype": values.dtype.str, "order": "C", "zarr_format": 2}
+        layout = {"shape": values.shape, "chunks": chunks, "dtype": dtype.str, "order": "C", "zarr_format": 2}
         save_json(layout | dict.fromkeys(["compressor", "filters", "fill_value"]), own, ".zarray")
         # xarray leaves the valid range as it was before unpacking and arithmetic.
         attributes = {str(key): value for key, value in each.attrs.items() if not str(key).startswith("valid_")}
         save_json(attributes | {"_ARRAY_DIMENSIONS": [others.get(dim, str(dim)) for dim in each.dims]}, own, ".zattrs")
         for index, start in enumerate(range(0, len(values), rows)):
             with open(os.path.join(own, str(index) + ".0" * (values.ndim - 1)), "wb") as file:
-                file.write(np.ascontiguousarray(values[start : start + rows]).data)
-                file.truncate(rows * values[:1].nbytes)
+                file.write(np.ascontiguousarray(plain_array(values[start : start + rows]), dtype).data)
+                file.truncate(math.prod(chunks) * dtype.itemsize)
+
+
+def stored_type(array: Any) -> np.dtype[Any]:
+    """xarray has no masked samples, so the type alone decides."""
+    return plain_array(np.zeros(0, array.dtype)).dtype
+
+
+def rows_at_once(values: Any) -> int:
+    """An array that is not in memory is read in whole chunks of its own."""
+    chunk = values.chunks[0][0] if getattr(values, "chunks", None) else 1
+    rows = ZARR_CHUNK_BYTES // max(1, values[:1].nbytes)
+    return int(max(1, min(len(values), max(1, rows // max(1, chunk)) * chunk, 16 * rows)))
 
 
 def save_json(value: dict[str, Any], folder: str, name: str) -> None:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _placed, _surfaces
 from ._arrays import plain_array
 from ._keywords import Path
+from ._lazy import Lazy, OtherType, is_lazy, stated_options
 from ._mesh import Mesh
 from ._options import as_text, given
 
@@ -25,24 +26,33 @@ def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
-def volume(array: NDArray[Any], options: dict[str, Any]) -> NDArray[Any]:
-    """A view with three axes. It takes from the options what chooses a frame."""
+def taken(array: Any, index: int, axis: int) -> Any:
+    return array.take(index, axis) if isinstance(array, Lazy) else np.moveaxis(array, axis, 0)[index]
+
+
+def volume(array: Any, options: dict[str, Any]) -> Any:
+    """A view with three axes, of an array or a `Lazy`. It takes from the options what chooses a frame."""
     axes = str(options.get("axes", "")).lower()
     if len(axes) == array.ndim and (outer := [place for place, name in enumerate(axes) if name in "tc"]):
         if len(outer) > 1:
-            raise ValueError("axes= may name one axis of frames in an array; index the other first")
+            single = min(outer, key=array.shape.__getitem__)
+            if array.shape[single] > 1:
+                raise ValueError("axes= may name one axis of frames in an array; index the other first")
+            options["axes"] = axes[:single] + axes[single + 1 :]
+            return volume(taken(array, 0, single), options)
         if not isinstance(frame := options.pop("frame", 0), int | np.integer):
             raise ValueError("frame= takes one frame of an array; call once for each, or save the array as .npy")
         if not 0 <= frame < array.shape[outer[0]]:
             raise ValueError(f"frame= must be 0 or more, and below {array.shape[outer[0]]}")
         options["axes"] = axes[: outer[0]] + axes[outer[0] + 1 :]
-        return volume(np.moveaxis(array, outer[0], 0)[frame], options)
+        return volume(taken(array, int(frame), outer[0]), options)
     if array.ndim > 3 and not axes and 1 in array.shape:
-        return volume(array.squeeze(array.shape.index(1)), options)
+        return volume(taken(array, 0, array.shape.index(1)), options)
     if array.ndim not in (2, 3):
         raise ValueError(f"the array has {array.ndim} axes; give two or three, or name that of the frames with axes=")
     if array.ndim == 2 and len(axes) == 2:
         options["axes"] = axes + "".join(name for name in "xyz" if name not in axes)
+    array = array.loaded_if_small() if isinstance(array, Lazy) else array
     return array if array.ndim == 3 else array[..., None]
 
 
@@ -85,6 +95,8 @@ def native_source(source: Any, options: dict[str, Any]) -> object:
             return [source]
         if isinstance(source, list | tuple) and source and all(map(is_path, source)):
             return list(source)
+        if isinstance(source, Lazy):
+            return volume(source, options)
         if callable(source):
             return of_coordinates(source)
     return volume(plain_array(source), options)
@@ -112,6 +124,17 @@ def call(native: Callable[[object, Any], Result], source: Source, keywords: Mapp
 
 
 def call_with_arrays(native: Callable[[object, Any], Result], source: Source, options: dict[str, Any]) -> Result:
+    if not is_lazy(source):
+        return call_with_views(native, source, options)
+    options, dtype = stated_options(source, options) | options, None
+    while True:
+        try:
+            return call_with_views(native, Lazy(source, dtype), dict(options))
+        except OtherType as wider:
+            (dtype,) = wider.args
+
+
+def call_with_views(native: Callable[[object, Any], Result], source: Any, options: dict[str, Any]) -> Result:
     of_frames: dict[str, Any] = {key: options[key] for key in ("axes", "frame") if key in options}
     source_form = native_source(source, options)
     arrays = [name for name in ("mask", "colour_by") if name in options and not is_path(options[name])]
@@ -125,7 +148,7 @@ def call_with_arrays(native: Callable[[object, Any], Result], source: Source, op
             if array.ndim < len(own.get("axes", "")):
                 own["axes"] = "".join(letter for letter in own["axes"].lower() if letter in "xyz")
             array = volume(array, own)
-            if isinstance(source_form, np.ndarray) and array.shape != source_form.shape:
+            if isinstance(source_form, np.ndarray | Lazy) and array.shape != source_form.shape:
                 raise ValueError(f"{name}= has the shape {array.shape}, and the samples have {source_form.shape}")
             options[name] = os.path.join(folder, f"{name}.npy")
             # A mask's file has the axes x, y and z; that of the colours has the input's.

@@ -1,5 +1,6 @@
 //! The native part of the Python module. The package `isomarch` shapes its arguments and its results.
 
+mod cluster;
 mod job;
 mod options;
 mod source;
@@ -221,6 +222,8 @@ fn preview(py: Python, parts: Vec<BorrowedArrays>) -> PyResult<Vec<u8>> {
 
 #[pymodule(gil_used = true)]
 mod _native {
+    #[pymodule_export]
+    use super::cluster::{check_split, merge_share, write_part};
     #[pymodule_export]
     use super::job::IsomarchWarning;
     #[pymodule_export]

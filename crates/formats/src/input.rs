@@ -103,8 +103,13 @@ impl Input {
                 path.display()
             );
         }
-        lock(&self.opened).insert(path);
+        self.register(path);
         Ok(())
+    }
+
+    /// Records a file as opened, or a folder any of whose files may be.
+    pub fn register(&self, path: PathBuf) {
+        lock(&self.opened).insert(path);
     }
 
     fn companion_path(&self, name: &Path) -> Result<PathBuf> {

@@ -10,11 +10,13 @@ use crate::cli::flags::declared::ForMerging;
 use crate::cli::flags::{Declared, OutputFlags, ReportFlags};
 use isomarch_core::error::Result;
 
-/// Join the parts of a split job into the mesh of a single run. Without an output, only measure it
+/// Join the parts of a split job into the files of a single run. Without an output, only measure it
 #[derive(Args)]
 #[command(after_help = "Examples:
   isomarch mesh scan.zarr --level 300 --inside above --part 0/64 -o parts/0.ply
-  isomarch merge parts/*.ply -o whole.stl")]
+  isomarch merge parts/*.ply -o whole.stl
+  isomarch mesh cells.zarr --labels --smooth --max-error 40 --part 0/64 -o parts/0.ply
+  isomarch merge parts/*.ply -o 'cells/{label}.ply'")]
 pub struct Merge {
     /// The files from `isomarch mesh --part`, in any order
     #[arg(value_name = "PART", required = true)]
@@ -30,7 +32,7 @@ pub struct Merge {
 impl Merge {
     pub fn run(&self, pipeline: Pipeline, console: &Console) -> Result<()> {
         let options = self.declared.options(pipeline);
-        let summary = options.merge(&self.paths, &self.output.meshes(&options)?)?;
-        self.report.print(&[summary], console, self.output.takes_stdout())
+        let summaries = options.merge(&self.paths, &self.output.meshes(&options)?, None)?;
+        self.report.print(&summaries, console, self.output.takes_stdout())
     }
 }

@@ -10,7 +10,7 @@ use super::solids::Extrusion;
 use crate::plan::{LabelChoice, LevelRequest, Plan, Rounding};
 use crate::run::edit::Editor;
 use crate::run::isosurface::note_unsharp_mask;
-use crate::run::labels::{LabelGrid, LabelMap};
+use crate::run::label_map::{LabelGrid, LabelMap};
 use crate::run::place::keeps_ground;
 use crate::run::{Task, Transform};
 use isomarch_core::contour::{Contour, simplify};
@@ -83,7 +83,7 @@ pub fn labels(task: &Task, choice: &LabelChoice) -> Result<Traced> {
     let Task { plan, context, .. } = *task;
     plan.marching.sharp.inspect(|_| note_unsharp_mask(context));
     let reader = task.reader.reopenable()?;
-    let (mut map, grids) = LabelMap::open(&reader, choice, context)?;
+    let (mut map, grids) = LabelMap::open(&reader, choice, true, context)?;
     plan.contour.check_planes(&map.header)?;
     let mut editor = Editor::new(plan, &map.header, Transform::for_grid(plan, &map.header, context)?, context);
     let (mut figures, mut last) = (Vec::new(), None);

@@ -68,11 +68,11 @@ impl Changes {
 
     /// Says nothing of a step unless all of its planes have been read.
     pub fn note(&self, context: &Context) {
-        self.note_for_labels(&|_| true, context);
+        self.note_for_labels(&|label| Some(label.into()), context);
     }
 
-    /// Also warns of what has become of the labels that are wanted.
-    pub fn note_for_labels(&self, is_wanted: &dyn Fn(i64) -> bool, context: &Context) {
+    /// Also warns of what has become of the labels that are wanted. `wanted` gives their values.
+    pub fn note_for_labels(&self, wanted: &dyn Fn(i64) -> Option<i128>, context: &Context) {
         for step in &self.steps {
             let Some(totals) = self.totals(step) else { continue };
             if matches!(step.name, Step::Offset(Offset::Hollow { .. })) && totals[0] == totals[1] {
@@ -84,11 +84,13 @@ impl Changes {
                 .iter()
                 .map(|inside_volumes| inside_volumes.each_ref().map(|inside_volume| inside_volume.labels()))
             {
-                for (label, volume) in before.into_iter().filter(|&(label, _)| is_wanted(label)) {
+                for (label, value, volume) in
+                    before.into_iter().filter_map(|(label, volume)| Some((label, wanted(label)?, volume)))
+                {
                     match after.get(&label) {
-                        None => lost.push(label),
+                        None => lost.push(value),
                         Some(&left) if left < volume / 2.0 && !matches!(step.name, Step::Mask | Step::Clip) => {
-                            shrunk.push(label)
+                            shrunk.push(value)
                         }
                         Some(_) => {}
                     }

@@ -24,7 +24,7 @@ use isomarch_core::mesh::{Extent, Identity, Patch, PatchSource, SmoothArea, Stai
 use isomarch_core::number::exact;
 use isomarch_core::observer::Stage;
 use isomarch_core::parallel::lock;
-use isomarch_ops::refine::{Caps, MaskGrid, SimplifiedStream};
+use isomarch_ops::refine::{Caps, MaskGrid, Rows, SimplifiedStream};
 use isomarch_ops::sharp::Sharpening;
 
 /// Past this fraction of a step, keeping vertices apart moves them visibly.
@@ -246,7 +246,8 @@ impl<'a> Isosurface<'a> {
         };
         let (header, caps) = (&self.grid.header, self.caps(transform, &extraction));
         let placement = header.placement.transformed(transform.combined());
-        let stream = SimplifiedStream::new(extraction, &placement, header.dims, caps, transform.placing, max_error);
+        let stream =
+            SimplifiedStream::new(extraction, Rows::new(&placement, header.dims, caps, transform.placing, max_error));
         Ok(Patches::Simplified(Box::new(stream), transform.volume_scale(), self.context))
     }
 
@@ -296,7 +297,13 @@ impl<'a> Isosurface<'a> {
             clearance: extraction.least_clearance(),
         });
         let clips = self.clips.iter().flat_map(GridClips::postponed).copied().collect();
-        let provenance = Provenance { mask_grid, caps: self.caps(transform, &extraction), is_grid: true, clips };
+        let provenance = Provenance {
+            mask_grid,
+            caps: self.caps(transform, &extraction),
+            is_grid: true,
+            clips,
+            ..Provenance::default()
+        };
         Ok((if self.is_mask && with_sites { extraction.with_sites() } else { extraction }, provenance))
     }
 

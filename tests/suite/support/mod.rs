@@ -2,11 +2,13 @@
 
 mod files;
 mod judge;
+mod labels;
 mod mutation;
 mod sandbox;
 
 pub use files::{Nifti, Number, gzip, npy, npy_with_header, read_npy};
 pub use judge::{Judgement, Triangle, crossings, judge, read_stl};
+pub use labels::{grains, number};
 pub use mutation::{mutants, survives_mutation};
 use ndarray::{Array3, s};
 pub use sandbox::{Run, Sandbox};

@@ -13,7 +13,7 @@ use crate::error::Result;
 pub trait Element: sealed::Element {}
 
 mod sealed {
-    pub trait Element: bytemuck::NoUninit + Send + Sync {
+    pub trait Element: bytemuck::NoUninit + Send + Sync + 'static {
         const TYPE: super::SampleType;
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use super::{Converted, Grid, Header, LABEL_TOLERANCE, PlaneBuffer, Rescale, Sample, SampleType, with_sample_type};
+use super::{
+    Converted, Grid, Header, LABEL_TOLERANCE, PlaneBuffer, Rescale, Sample, SampleType, check_labels, with_sample_type,
+};
 use crate::parallel::lock;
 
 impl Grid<'_> {
@@ -60,8 +62,33 @@ impl Grid<'_> {
                     }
                 }
             });
+            Ok(())
         };
         Self::new(self.header, Converted { source: self.source, convert })
+    }
+
+    /// With labels of 64 bits, in which 0 has become `zero`, and the `background` and missing samples 0. The grid must have
+    /// no slope or intercept.
+    pub fn with_background(self, background: Option<i128>, zero: i64) -> Self {
+        let original = self.header.sample_type;
+        let background =
+            background.filter(|&value| original.label_value(value as i64) == value).map(|value| value as i64);
+        let convert = move |from: &[u8], into: &mut PlaneBuffer| {
+            with_sample_type!(original, T => {
+                let samples: &[T] = bytemuck::cast_slice(from);
+                let slots: &mut [i64] = bytemuck::cast_slice_mut(into.fill(samples.len() * 8));
+                for (slot, sample) in slots.iter_mut().zip(samples) {
+                    *slot = match sample.to_label() {
+                        label if Some(label) == background || (T::IS_FLOAT && sample.to_f64().is_nan()) => 0,
+                        0 => zero,
+                        label => label,
+                    };
+                }
+                check_labels(samples)
+            })
+        };
+        let sample_type = if original == SampleType::U64 { original } else { SampleType::I64 };
+        Self::new(Header { sample_type, ..self.header }, Converted { source: self.source, convert })
     }
 
     /// Converts each stored value as it is read. `sample_type` must correspond to `U`.
@@ -73,6 +100,7 @@ impl Grid<'_> {
                 let slots: &mut [U] = bytemuck::cast_slice_mut(into.fill(samples.len() * size_of::<U>()));
                 slots.iter_mut().zip(samples).for_each(|(slot, sample)| *slot = map(sample.to_f64()));
             });
+            Ok(())
         };
         Self::new(Header { sample_type, ..self.header }, Converted { source: self.source, convert })
     }

@@ -193,12 +193,11 @@ pub struct Converted<'a, F> {
     pub convert: F,
 }
 
-impl<F: Fn(&[u8], &mut PlaneBuffer) + Send + Sync> PlaneSource for Converted<'_, F> {
+impl<F: Fn(&[u8], &mut PlaneBuffer) -> Result<()> + Send + Sync> PlaneSource for Converted<'_, F> {
     fn read<'a>(&'a self, planes: Range<usize>, into: &mut PlaneBuffer<'a>) -> Result<()> {
         let mut original = PlaneBuffer::default();
         self.source.read(planes, &mut original)?;
-        (self.convert)(original.bytes(), into);
-        Ok(())
+        (self.convert)(original.bytes(), into)
     }
 
     fn access(&self) -> Access {

@@ -148,6 +148,7 @@ impl Iterator for SetBits {
 /// The case table, laid out for vector instructions and permuted to a grid's storage axes.
 #[derive(Clone)]
 pub struct Cases {
+    pub orientation: Orientation,
     entries: Box<[Entry; 256]>,
     triangle_counts: [u8; 256],
     triangles: Box<[[[u8; 3]; 5]; 256]>,
@@ -166,7 +167,8 @@ impl Cases {
     pub fn new(orientation: Orientation) -> Self {
         let entries =
             vec![Entry { shuffle: [0; 64], increments: [0; 16] }; 256].try_into().ok().expect("there are 256");
-        let mut table = Self { entries, triangle_counts: [0; 256], triangles: Box::new([[[0; 3]; 5]; 256]) };
+        let mut table =
+            Self { orientation, entries, triangle_counts: [0; 256], triangles: Box::new([[[0; 3]; 5]; 256]) };
         for (case, triangles) in (0..=255).map(|case| orientation.case(case)).zip(CUBES) {
             let (entry, slots) = (&mut table.entries[usize::from(case)], &mut table.triangles[usize::from(case)]);
             slots.iter_mut().zip(orientation.triangles(triangles)).for_each(|(slot, triangle)| *slot = triangle);

@@ -1,13 +1,14 @@
 //! Triangle meshes and their measures. Triangles wind counter-clockwise as seen from outside.
 //!
-//! A [`Surface`] adds a name, a colour and a label to one of these four:
+//! A [`Surface`] adds a name, a colour and a label to one of these:
 //!
 //! | Type | Holds | Positions | Used by |
 //! |---|---|---|---|
 //! | [`Patch`] | One slab of a mesh, in reused buffers | `f32` | The kernel and streaming code |
+//! | [`LabelPatch`] | The same for labels that share triangles | `f32` | Making and simplifying those |
 //! | [`Mesh`] | The patches joined, and nothing more | `f32` | The result of `isomarch::mesh` |
 //! | [`TriangleMesh`] | A whole mesh | `f64`, since mesh files and refining need it | All other work |
-//! | [`Partition`] | Labels that conform, with each triangle once | `f32` | Making, simplifying and writing those |
+//! | [`Partition`] | Labels that conform, with each triangle once | `f32` | Reading and writing those |
 
 mod bodies;
 mod collect;
@@ -21,6 +22,7 @@ pub mod fixtures;
 mod identity;
 mod inertia;
 mod inspection;
+mod label_patch;
 mod lanes;
 mod measures;
 mod partition;
@@ -42,12 +44,13 @@ pub use csr::Csr;
 pub use extent::Extent;
 pub use identity::{Identity, ObjectKey, object_keys, timeline};
 pub use inspection::{Defect, Inspection};
+pub use label_patch::{GatheredLabel, LabelGatherer, LabelPatch, Region};
 pub use lanes::{LANES, Vectors, corners};
 pub use measures::Measures;
 pub use partition::{BACKGROUND, Partition};
 pub use patch::{Closure, Patch, PatchSource, VertexSite, compact, retain_marked};
 pub use shells::{Shells, intersect_x_line};
-pub use staircase::{SmoothArea, Staircase};
+pub use staircase::{CaseAreas, SmoothArea, Staircase};
 pub use surface::{Label, Surface};
 pub use triangle_mesh::TriangleMesh;
 pub use union_find::UnionFind;

@@ -58,7 +58,7 @@ impl SmoothArea {
         if known == Staircase::Unknown && 2 * alike < offsets.len() {
             return Self { quanta: 0, vertices };
         }
-        let (areas, per_area) = (extent.case_areas.get_or_init(|| case_areas(extent)), unit(extent).recip());
+        let (areas, per_area) = (extent.case_areas(), unit(extent).recip());
         let sites = Vec::from_iter(points.iter().map(|point| Site::at(to_indices(position(point)))));
         let own_area = |triangle: &[u32; 3]| {
             triangle::normal(triangle.map(|vertex| position(&points[vertex as usize]))).length() / 2.0
@@ -115,6 +115,12 @@ impl Surface {
     /// For a surface that is about to lose what tells that area.
     pub fn keep_smooth_area(&mut self) {
         self.staircase = self.smooth_area(None).map_or(Staircase::Lost, Staircase::Measured);
+    }
+}
+
+impl Extent {
+    pub fn case_areas(&self) -> &CaseAreas {
+        self.case_areas.get_or_init(|| case_areas(self))
     }
 }
 

@@ -83,6 +83,16 @@ impl TriangleMesh {
         Measures { closure: self.closure, deviation: self.deviation, ..Measures::of(&self.vertices, &self.triangles) }
     }
 
+    /// Whether each edge is run along as often one way as the other, as in a closed surface. It goes by a hash, and is quick.
+    pub fn is_balanced(&self) -> bool {
+        let hash = |from: u32, to: u32| {
+            let product = (u64::from(from) << 32 | u64::from(to)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            (product ^ product >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93).rotate_left(29).wrapping_mul(product | 1)
+        };
+        let sides = self.triangles.iter().flat_map(|&[a, b, c]| [(a, b), (b, c), (c, a)]);
+        sides.fold(0u64, |sum, (from, to)| sum.wrapping_add(hash(from, to)).wrapping_sub(hash(to, from))) == 0
+    }
+
     /// The positions in the world, as a file will hold them.
     pub fn positions<C: Coordinate>(&self) -> Vec<[C; 3]> {
         self.vertices.iter().map(|vertex| vertex.map(C::rounded)).collect()

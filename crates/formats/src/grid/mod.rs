@@ -6,7 +6,6 @@ mod band;
 mod binvox;
 #[cfg(any(feature = "zarr", feature = "hdf5"))]
 mod cf;
-#[cfg(any(feature = "zarr", feature = "hdf5"))]
 mod chunks;
 mod copies;
 mod cube;
@@ -32,6 +31,7 @@ mod npz;
 mod nrrd;
 mod payload;
 mod picture;
+mod pieces;
 mod raw;
 mod request;
 mod sdfgen;
@@ -52,6 +52,7 @@ use std::path::Path;
 
 pub use copies::{decoded, rereadable, rereadable_with_stats};
 pub use folder::{files, is_numbered};
+pub use pieces::Pieces;
 pub use request::{Axes, Raw, Request};
 use request::{Format, Holds};
 

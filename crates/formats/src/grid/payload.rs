@@ -82,6 +82,7 @@ impl Payload {
             {
                 slot.copy_from_slice(&runs[run * frames.index..][..run]);
             }
+            Ok(())
         };
         Ok(Grid::new(header, Converted { source, convert }))
     }

@@ -4,6 +4,7 @@ mod description;
 mod faces;
 mod glb;
 mod instances;
+pub mod neuroglancer;
 mod obj;
 pub mod part;
 mod ply;
@@ -22,6 +23,7 @@ pub use ply::{
 };
 pub use stream::{Encoder, PatchWriter, write_patches};
 
+use std::fs::File;
 use std::path::Path;
 
 use glam::DVec3;
@@ -30,9 +32,18 @@ use super::{FileType, Input, Output, Sink, archive, has_extension};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::CoordinateSystem;
 use isomarch_core::memory::expect;
-use isomarch_core::mesh::Surface;
+use isomarch_core::mesh::{Patch, Surface};
 
 type Streamer = for<'a> fn(&'a Output, WriteSettings) -> Result<Box<dyn PatchWriter + 'a>>;
+
+type PatchPlacer = fn(&Patch, Place, WriteSettings, &File) -> Result<()>;
+
+/// Where a patch lies in its mesh. Each has a number of vertices and one of triangles.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub before: [u64; 2],
+    pub total: [u64; 2],
+}
 
 /// The objects of a file, each welded by position.
 pub type Contents = (Vec<Surface>, CoordinateSystem);
@@ -43,6 +54,8 @@ pub struct Format {
     write: fn(&[Surface], WriteSettings, &mut dyn Sink) -> Result<()>,
     /// Starts a streaming writer, if the format can be written while the mesh is still being extracted.
     pub stream: Option<Streamer>,
+    /// Writes one patch, if several processes can fill one binary file of the format.
+    pub write_at: Option<PatchPlacer>,
     /// If the format requires a unit: the words that tell the user how unitless coordinates are treated.
     pub without_units: Option<&'static str>,
     pub has_normals: bool,
@@ -59,9 +72,18 @@ struct Reader {
     read: fn(&Input) -> Result<Contents>,
 }
 
-pub const FORMATS: &[Format] =
-    &[ply::FORMAT, stl::FORMAT, obj::FORMAT, glb::FORMAT, three_mf::FORMAT, vtp::FORMAT, smesh::FORMAT];
+pub const FORMATS: &[Format] = &[
+    ply::FORMAT,
+    stl::FORMAT,
+    obj::FORMAT,
+    glb::FORMAT,
+    three_mf::FORMAT,
+    vtp::FORMAT,
+    smesh::FORMAT,
+    neuroglancer::FORMAT,
+];
 
+pub const NEUROGLANCER: FileType = neuroglancer::FORMAT.file_type;
 pub const OBJ: FileType = obj::FORMAT.file_type;
 pub const PLY: FileType = ply::FORMAT.file_type;
 pub const SMESH: FileType = smesh::FORMAT.file_type;

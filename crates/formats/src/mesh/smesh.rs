@@ -18,6 +18,7 @@ pub(super) const FORMAT: Format = Format {
     reader: None,
     write,
     stream: None,
+    write_at: None,
     without_units: None,
     has_normals: false,
     has_colours: false,
@@ -36,11 +37,11 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
     let Partition { vertices, triangles, sides, .. } = &partition;
     writeln!(out, "# isomarch {}", settings.system.words().join(" "))?;
     // Each pair of labels has a boundary marker, on which a solver can set its conditions.
-    let mut markers = BTreeMap::new();
+    let (mut markers, values) = (BTreeMap::new(), partition.values());
     sides.iter().for_each(|&pair| _ = markers.insert(pair, 0));
     for (number, (&[inside, outside], marker)) in (1..).zip(&mut markers) {
         *marker = number;
-        writeln!(out, "# marker {number}: between {} and {}", partition.value_of(inside), partition.value_of(outside))?;
+        writeln!(out, "# marker {number}: between {} and {}", values[inside as usize], values[outside as usize])?;
     }
 
     writeln!(out, "{} 3 0 0", vertices.len())?;
@@ -60,7 +61,8 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
 
     let whole = TriangleMesh::new(vertices.clone(), triangles.clone());
     let bvh = Bvh::new(&whole);
-    let holes = Vec::from_iter(partition.surfaces(&[BACKGROUND]).iter().flat_map(|background| seeds(background, &bvh)));
+    let holes =
+        Vec::from_iter(partition.surfaces_of(&[BACKGROUND]).iter().flat_map(|background| seeds(background, &bvh)));
     writeln!(out, "{}", holes.len())?;
     (1..).zip(holes).try_for_each(|(number, DVec3 { x, y, z })| writeln!(out, "{number} {x:?} {y:?} {z:?}"))?;
     let regions = Vec::from_iter(

@@ -124,6 +124,22 @@ impl Array {
         }
         Ok(numbers)
     }
+
+    /// The same for whole numbers of 64 bits. Stored as binary, they keep all their digits.
+    pub fn integers(&self, count: u64) -> Result<Vec<i128>> {
+        let (sample_type, rounded) = (self.sample_type.clone()?, self.numbers(count)?);
+        let Stored::Binary { input, big_endian } = self.stored(count)? else {
+            return Ok(rounded.into_iter().map(|number| number as i128).collect());
+        };
+        let decode = if big_endian { i64::from_be_bytes } else { i64::from_le_bytes };
+        Ok(input
+            .first_bytes(8 * count)?
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&bytes| sample_type.label_value(decode(bytes)))
+            .collect())
+    }
 }
 
 /// The array of this name among those that give a piece its shape.

@@ -1,8 +1,11 @@
 //! The rule for a cell, which is the cube between eight samples and has a corner of their voxels at its centre.
 //!
-//! Cut each cell into six tetrahedra around its diagonal. Put a vertex in each, and a polygon across each edge whose ends
-//! differ. Then no more than three voxels meet along a line, so every label is a manifold. A cell keeps those six vertices only
-//! where it must: if the voxels' own faces make a manifold there for every label, they are merged into one.
+//! If the voxels' own faces make a manifold there for every label, the cell has one vertex. Otherwise it is split: a small
+//! octahedron is cut out of the voxels around its centre, and a thin prism along each edge around which a label comes twice.
+//! Then no more than three pieces meet along a line, so every label is a manifold, and every piece is convex, so none cross.
+//! The small pieces go to labels that they join to nothing new, and so each label has the topology of its own mask.
+
+use std::cmp::Reverse;
 
 use glam::{IVec3, Vec3A};
 
@@ -11,13 +14,11 @@ use isomarch_core::mesh::BACKGROUND;
 /// The region beyond the grid. It is background, but its faces stay flat.
 pub const PADDING: u32 = u32::MAX;
 
-/// How far the vertices of a split cell lie from its centre, along two axes each, where there is no need for less or more.
+/// How far the octahedron of a split cell reaches from its centre, where there is no need for less or more.
 pub const SPREAD: f32 = 0.125;
 
-/// Each tetrahedron is a path across the cell, along the axes in this order.
-const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
-/// The corners in the lower and the upper face along each axis. A corner has a bit for each axis.
-const FACES: [u8; 6] = [0x55, 0xaa, 0x33, 0xcc, 0x0f, 0xf0];
+/// The corners in each side of a cell: the lower and the upper one along each axis. A corner has a bit for each axis.
+const SIDES: [u8; 6] = [0x55, 0xaa, 0x33, 0xcc, 0x0f, 0xf0];
 
 pub fn is_label(region: u32) -> bool {
     region != BACKGROUND && region != PADDING
@@ -28,84 +29,149 @@ pub fn step_to(corner: usize) -> IVec3 {
     IVec3::from([0, 1, 2].map(|axis| (corner >> axis & 1) as i32))
 }
 
-/// The way from a cell's centre to that of a tetrahedron.
-pub fn towards(tetrahedron: u8) -> Vec3A {
-    let [first, _, last] = ORDERS[usize::from(tetrahedron)];
-    Vec3A::AXES[first] - Vec3A::AXES[last]
+/// The way from a cell's centre to one of its sides.
+pub fn towards(side: usize) -> Vec3A {
+    Vec3A::AXES[side / 2] * if side % 2 == 1 { 1.0 } else { -1.0 }
+}
+
+/// The corners of a side, in order.
+pub fn around(side: usize) -> [usize; 4] {
+    let [next, last] = [1, 2].map(|turn| 1 << ((side / 2 + turn) % 3));
+    [0, next, next | last, last].map(|corner| corner | (side % 2) << (side / 2))
 }
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Case {
-    /// Whether it keeps six vertices.
     pub is_split: bool,
     /// Bits for the six sides of the cell: those through which a surface passes, and those where three regions meet.
     pub surfaces: u8,
     pub junctions: u8,
+    /// If it has just two regions, the corners of the lesser.
+    pub lesser: u8,
+    /// Four bits for each axis: the edges that have a face across them, in the order of `around` the lower side.
+    pub edges: u16,
 }
 
 pub struct Rule {
-    /// Whether the voxels at a set of corners have a manifold surface.
-    is_manifold: [bool; 256],
-    /// For the edge from a cell's first corner to each other, the tetrahedra around it counter-clockwise. Each is given
-    /// by how far its cell lies back, as the bits of a corner, and by its number there.
-    pub rings: [Vec<(usize, u8)>; 8],
+    /// For each set of corners: whether their voxels have a manifold surface, the sides that have any of them, and the
+    /// edges that have just one.
+    sets: [(bool, u8, u16); 256],
 }
 
 impl Rule {
     pub fn new() -> Self {
-        let is_manifold = std::array::from_fn(|corners| {
-            is_connected(corners as u8) && is_connected(!corners as u8) && !has_checker(corners as u8)
-        });
-        Self { is_manifold, rings: std::array::from_fn(ring) }
+        let describe = |corners: u8| {
+            let is_manifold = is_connected(corners) && is_connected(!corners) && !has_checker(corners);
+            let sides = (0..6).fold(0, |sides, side| sides | u8::from(corners & SIDES[side] != 0) << side);
+            let is_crossed = |edge: &usize| {
+                let start = around(edge / 4 * 2)[edge % 4];
+                (corners >> start ^ corners >> (start | 1 << (edge / 4))) & 1 == 1
+            };
+            (is_manifold, sides, (0..12).filter(is_crossed).fold(0, |edges, edge| edges | 1 << edge))
+        };
+        Self { sets: std::array::from_fn(|corners| describe(corners as u8)) }
     }
 
     /// `None` if no surface passes through the cell.
-    #[inline]
+    #[inline(always)]
     pub fn case(&self, regions: &[u32; 8]) -> Option<Case> {
-        let (mut left, mut empty, mut case) = (0xffu8, 0, Case::default());
-        // The sides that have a first, a second and a third region, and those that have a label.
-        let (mut once, mut with_label) = (0, 0);
-        while left != 0 {
-            let region = regions[left.trailing_zeros() as usize];
-            let corners = (0..8).fold(0, |corners, corner| corners | u8::from(regions[corner] == region) << corner);
-            let sides = (0..6).fold(0, |sides, side| sides | u8::from(corners & FACES[side] != 0) << side);
+        let (mut empty, mut case, mut count) = (0, Case::default(), 0);
+        // The sides that have a first region, and those that have a label.
+        let (mut once, mut with_label, mut least) = (0, 0, PADDING);
+        for (region, corners) in sets_of(regions) {
+            let (is_manifold, sides, edges) = self.sets[usize::from(corners)];
             case.junctions |= case.surfaces & sides;
             case.surfaces |= once & sides;
-            once |= sides;
-            left &= !corners;
+            (once, count) = (once | sides, count + 1);
+            (least, case.lesser) = (least, case.lesser).min((region, corners));
             if is_label(region) {
                 with_label |= sides;
-                case.is_split |= !self.is_manifold[usize::from(corners)];
+                case.is_split |= !is_manifold;
+                case.edges |= edges;
             } else {
                 empty |= corners;
             }
         }
-        case.is_split |= !self.is_manifold[usize::from(empty)];
+        case.is_split |= !self.sets[usize::from(empty)].0;
         case.surfaces &= with_label;
+        case.lesser *= u8::from(count == 2);
         (case.surfaces != 0).then_some(case)
     }
 }
 
-/// The vertex around which the polygon across an edge is best fanned. The edge runs from the origin to a corner. At the
-/// border three vertices can be in line as seen along the edge, and those must not make a triangle.
-pub fn apex(polygon: &[Vec3A], corner: usize) -> usize {
-    let (count, end) = (polygon.len(), step_to(corner).as_vec3a());
-    let least_height = |apex: usize| {
-        let height = |next: usize| {
-            let [a, b, c] = [apex, next % count, (next + 1) % count].map(|vertex| polygon[vertex]);
-            let normal = (b - a).cross(c - a).normalize_or_zero();
-            normal.dot(a).min(normal.dot(end - a))
+/// Each region of a cell, with its corners.
+#[inline(always)]
+pub fn sets_of(regions: &[u32; 8]) -> impl Iterator<Item = (u32, u8)> {
+    let mut left = u8::MAX;
+    std::iter::from_fn(move || {
+        let region = *regions.get(left.trailing_zeros() as usize)?;
+        let corners = (0..8).fold(0, |corners, corner| corners | u8::from(regions[corner] == region) << corner);
+        left &= !corners;
+        Some((region, corners))
+    })
+}
+
+/// The small pieces of a split cell.
+#[derive(Clone, Copy)]
+pub struct Split {
+    pub node: u32,
+    pub regions: [u32; 8],
+    pub octahedron: u32,
+    /// For each side.
+    pub prisms: [Option<u32>; 6],
+}
+
+impl Split {
+    /// Where no label can have a piece without joining its own voxels, that is background, unless the labels must `conform`.
+    pub fn new(node: u32, regions: [u32; 8], conform: bool) -> Self {
+        let prism = |side: usize| {
+            let [a, b, c, d] = around(side).map(|corner| regions[corner]);
+            let is_twice = |[own, opposite]: [u32; 2], others: [u32; 2]| own == opposite && !others.contains(&own);
+            let (least, once) = (a.min(b).min(c).min(d), if a == c { b.min(d) } else { a.min(c) });
+            match (is_twice([a, c], [b, d]), is_twice([b, d], [a, c])) {
+                (false, false) => None,
+                (true, true) => Some(if conform { least } else { BACKGROUND }),
+                _ => Some(if least == BACKGROUND { least } else { once }),
+            }
         };
-        (apex + 1..apex + count - 1).map(height).fold(f32::INFINITY, f32::min)
-    };
-    (0..count).max_by(|&a, &b| least_height(a).total_cmp(&least_height(b))).unwrap_or(0)
+        let rank = |&(region, corners): &(u32, u8)| {
+            (region == PADDING, region == BACKGROUND || is_connected(corners), corners.count_ones(), Reverse(region))
+        };
+        let best = sets_of(&regions).chain((!conform).then_some((BACKGROUND, 0))).max_by_key(rank);
+        Self {
+            node,
+            regions,
+            octahedron: best.map_or(BACKGROUND, |(region, _)| region),
+            prisms: std::array::from_fn(prism),
+        }
+    }
+
+    /// It has one vertex towards each side, or four if a prism leaves there.
+    pub fn vertices(&self) -> usize {
+        self.vertex(6, 0)
+    }
+
+    /// The number of the vertex towards a side, which is next to another side.
+    pub fn vertex(&self, side: usize, next_to: usize) -> usize {
+        let before = self.prisms[..side].iter().map(|prism| if prism.is_some() { 4 } else { 1 }).sum::<usize>();
+        before + self.prisms.get(side).copied().flatten().map_or(0, |_| (next_to + 4 - side / 2 * 2) % 6)
+    }
+
+    /// The way from the cell's centre to each vertex, for an octahedron that reaches 1.
+    pub fn offsets(&self) -> impl Iterator<Item = Vec3A> {
+        (0..6).flat_map(move |side| {
+            let has_prism = self.prisms[side].is_some();
+            let next_to = move |turn: usize| if has_prism { (side / 2 * 2 + 2 + turn) % 6 } else { side };
+            (0..if has_prism { 4 } else { 1 }).map(move |turn| (2.0 * towards(side) + towards(next_to(turn))) / 3.0)
+        })
+    }
 }
 
 /// Whether some corners are connected along the cell's edges.
 fn is_connected(corners: u8) -> bool {
     let spread = |set: u8| {
         (0..3).fold(set, |all, axis| {
-            all | (set & FACES[2 * axis]) << (1 << axis) | (set & FACES[2 * axis + 1]) >> (1 << axis)
+            all | (set & SIDES[2 * axis]) << (1 << axis) | (set & SIDES[2 * axis + 1]) >> (1 << axis)
         })
     };
     (0..8).fold(corners & corners.wrapping_neg(), |reached, _| spread(reached) & corners) == corners
@@ -113,24 +179,7 @@ fn is_connected(corners: u8) -> bool {
 
 /// Whether a side of the cell has just two of these corners, and those opposite one another.
 fn has_checker(corners: u8) -> bool {
-    FACES.iter().any(|&face| (corners & face).count_ones() == 2 && !is_connected(corners & face))
-}
-
-fn ring(corner: usize) -> Vec<(usize, u8)> {
-    let has_edge = |&(back, tetrahedron): &(usize, u8)| {
-        let [first, second, _] = ORDERS[usize::from(tetrahedron)];
-        let path = [0, 1 << first, 1 << first | 1 << second, 7];
-        back & corner == 0 && path.contains(&back) && path.contains(&(back | corner))
-    };
-    let mut ring =
-        Vec::from_iter((0..8).flat_map(|back| (0..6).map(move |tetrahedron| (back, tetrahedron))).filter(has_edge));
-    let (across, up) = step_to(corner).as_vec3a().normalize_or(Vec3A::X).any_orthonormal_pair();
-    let angle = |&(back, tetrahedron): &(usize, u8)| {
-        let centre = 0.5 + 0.25 * towards(tetrahedron) - step_to(back).as_vec3a();
-        centre.dot(up).atan2(centre.dot(across))
-    };
-    ring.sort_by(|a, b| angle(a).total_cmp(&angle(b)));
-    ring
+    SIDES.iter().any(|&face| (corners & face).count_ones() == 2 && !is_connected(corners & face))
 }
 
 #[cfg(test)]
@@ -157,44 +206,7 @@ mod tests {
                 reached = reached.iter().flat_map(|side| &neighbours[side]).chain(&reached).copied().collect()
             });
             let is_disc = neighbours.iter().all(|(side, next)| next.len() == 2 && reached.contains(side));
-            assert_eq!(Rule::new().is_manifold[corners], is_disc, "{corners:08b}");
-        }
-    }
-
-    /// Then each voxel is star-shaped about its sample, so that no two triangles cross.
-    #[test]
-    fn every_triangle_has_the_ends_of_its_edge_on_its_two_sides() {
-        let rule = Rule::new();
-        assert_eq!(rule.rings[1..].iter().map(Vec::len).collect::<Vec<_>>(), [6, 6, 4, 6, 4, 4, 6]);
-        // The edge starts at the origin. The cells on each of its six sides may lie in the border, but only those that lie in
-        // one at most are ever split.
-        for (borders, spread) in (0..64).flat_map(|borders| [1e-3, SPREAD, 0.25].map(|spread| (borders, spread))) {
-            let is_on_border = |back: usize| [0, 1, 2].map(|axis| borders >> (2 * axis + (back >> axis & 1)) & 1 == 1);
-            let may_split = |back: usize| is_on_border(back).iter().filter(|&&is_on| is_on).count() <= 1;
-            let splits = (0..256).filter(|split| (0..8).all(|back| split >> back & 1 == 0 || may_split(back)));
-            for (corner, split) in splits.flat_map(|split| (1..8).map(move |corner| (corner, split))) {
-                let polygon = |spread: f32| {
-                    let position = |&(back, tetrahedron): &(usize, u8)| {
-                        let offset = towards(tetrahedron) * spread * f32::from(split >> back & 1 == 1);
-                        0.5 + Vec3A::select(is_on_border(back).into(), Vec3A::ZERO, offset) - step_to(back).as_vec3a()
-                    };
-                    let mut polygon = Vec::from_iter(rule.rings[corner].iter().map(position));
-                    polygon.dedup();
-                    polygon.pop_if(|last| *last == position(&rule.rings[corner][0]));
-                    polygon
-                };
-                let first = apex(&polygon(SPREAD), corner);
-                let mut polygon = Vec::from_iter(polygon(spread).into_iter().map(Vec3A::as_dvec3));
-                polygon.rotate_left(first);
-                for pair in polygon.get(1..).unwrap_or_default().windows(2) {
-                    let normal = (pair[0] - polygon[0]).cross(pair[1] - polygon[0]).normalize();
-                    let [start, end] = [0, corner].map(|end| normal.dot(step_to(end).as_dvec3() - polygon[0]));
-                    assert!(
-                        start < -0.01 && end > 0.01,
-                        "edge {corner}, split {split:08b}, borders {borders:06b}, {spread}"
-                    );
-                }
-            }
+            assert_eq!(Rule::new().sets[corners].0, is_disc, "{corners:08b}");
         }
     }
 }

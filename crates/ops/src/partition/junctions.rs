@@ -7,7 +7,7 @@
 use foldhash::HashMap;
 use glam::Vec3A;
 
-use super::cells::{PADDING, step_to};
+use super::cells::{PADDING, around, step_to};
 use super::net::Net;
 
 /// In steps, for each unit by which a region's share of the doubled voxels exceeds a third. It was fitted to balls that are
@@ -23,17 +23,7 @@ pub(super) struct JunctionEdge {
     pub regions: [u32; 4],
 }
 
-/// The corners of a cell's lower side along an axis, in order.
-fn around(axis: usize) -> [usize; 4] {
-    let [next, last] = [1, 2].map(|turn| 1 << ((axis + turn) % 3));
-    [0, next, next | last, last]
-}
-
 impl JunctionEdge {
-    pub fn new(node: u32, axis: usize, regions: &[u32; 8]) -> Self {
-        Self { node, axis, regions: around(axis).map(|corner| regions[corner]) }
-    }
-
     /// Its regions as they rise, and the one that has two voxels side by side. `None` in any other case.
     fn kind(&self) -> Option<([u32; 3], u32)> {
         let at = |index: usize| self.regions[index % 4];
@@ -45,8 +35,9 @@ impl JunctionEdge {
 }
 
 impl Net {
-    pub(super) fn shift_junctions(&self, moves: &mut [Vec3A]) {
-        let edges = || self.junctions.iter().filter_map(|edge| Some((edge, edge.kind()?)));
+    pub(super) fn shift_junctions(&mut self) {
+        let Self { lists, moves, .. } = self;
+        let edges = || lists.junctions.iter().filter_map(|edge| Some((edge, edge.kind()?)));
         let mut counts = HashMap::<_, [f32; 3]>::default();
         for (_, (regions, doubled)) in edges() {
             counts.entry(regions).or_default()[regions.partition_point(|&region| region < doubled)] += 1.0;
@@ -58,10 +49,10 @@ impl Net {
                 let towards = (step_to(corner).as_vec3a() - 0.5) * (1.0 - Vec3A::AXES[edge.axis]);
                 towards * (share - 1.0 / 3.0).max(0.0)
             };
-            let singles = around(edge.axis).into_iter().zip(edge.regions).filter(|&(_, region)| region != doubled);
+            let singles = around(2 * edge.axis).into_iter().zip(edge.regions).filter(|&(_, region)| region != doubled);
             let shift = SHIFT * singles.map(pull).sum::<Vec3A>();
             moves[edge.node as usize] += shift;
-            moves[self.nodes[edge.node as usize].before[edge.axis] as usize] += shift;
+            moves[lists.neighbours[edge.node as usize][2 * edge.axis] as usize] += shift;
         }
     }
 }

@@ -1,21 +1,24 @@
-//! Makes one mesh of all the labels of a grid, in which neighbours share their triangles and each label is a solid.
+//! Makes one mesh of all the labels of a grid from the faces of its voxels. Neighbours share their triangles, and each
+//! label is a solid.
 //!
 //! ```text
-//! Grid ─ Runs ─ clean-up ─ Net ─ smoothing ─ Partition ─ simplifying
+//! Grid ─ Runs ─ clean-up ─┬─ Net ─ smoothing ─ steering ─ guard ─ LabelPatch
+//!                         └─ the same for the next slab
 //! ```
 //!
-//! The net is made of the voxels' own faces. `cells.rs` has the rule that parts voxels which meet only at an edge or a corner.
+//! `cells.rs` has the rule that parts voxels which meet only at an edge or a corner.
 
 mod bodies;
 mod cells;
+mod guard;
 mod junctions;
 mod net;
 mod runs;
-mod simplify;
+mod sheets;
+mod slabs;
 mod smooth;
-mod triangles;
+mod steering;
 
 pub use cells::SPREAD;
-pub use net::Net;
-pub use runs::Runs;
-pub use simplify::{Limits, simplify};
+pub use runs::{Runs, Voxels};
+pub use slabs::VoxelFaces;

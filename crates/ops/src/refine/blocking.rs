@@ -60,10 +60,6 @@ impl Blocking {
         [-1, 1].map(|sign| [0, 1, 2].map(|axis| (fixed[axis] + sign * self.margin[axis]) >> FRACTION_BITS))
     }
 
-    pub fn block_of(&self, position: [f32; 3]) -> BlockIndex {
-        self.fixed(position).map(|coordinate| coordinate >> FRACTION_BITS)
-    }
-
     #[inline]
     pub fn is_in_core(&self, position: [f32; 3], block: BlockIndex) -> bool {
         self.reach(position) == [block; 2]
@@ -76,21 +72,6 @@ impl Blocking {
             let at = SIDE * (f64::from(block[axis]) + (wall % 2) as f64);
             (sign * self.to_fixed.matrix3.row(axis), sign * (at - self.to_fixed.translation[axis]))
         })
-    }
-
-    /// The vertices in each block, for the blocks whose z is in `rows`.
-    pub fn bin_vertices(&self, positions: &[[f32; 3]], rows: Range<i32>) -> BTreeMap<BlockIndex, Vec<u32>> {
-        let blocks = parallel::from_fn(positions.len(), |vertex| self.block_of(positions[vertex]));
-        let mut bins = BTreeMap::<_, Vec<u32>>::new();
-        let mut first = 0;
-        for run in blocks.chunk_by(|a, b| a == b) {
-            let vertices = first..first + run.len() as u32;
-            first = vertices.end;
-            if rows.contains(&run[0][2]) {
-                bins.entry(run[0]).or_default().extend(vertices);
-            }
-        }
-        bins
     }
 
     /// The triangles that each block sees, in their order, for the blocks whose z is in `rows`.

@@ -59,8 +59,6 @@ pub fn lanes(mut bits: u32) -> impl Iterator<Item = usize> {
 pub struct BoxTree {
     /// The root is the last.
     nodes: Vec<Node>,
-    /// The items along the curve, so that each is likely to lie near the one before.
-    pub order: Vec<u32>,
 }
 
 /// An item with its squared distance from a point.
@@ -74,8 +72,7 @@ impl BoxTree {
     /// The items are indices into `boxes`.
     pub fn new(boxes: &[Aabb]) -> Self {
         let keys = morton_keys(boxes.iter().map(|aabb| aabb.min.midpoint(aabb.max)));
-        let order = keys.iter().map(|&key| key as u32).collect();
-        let mut tree = Self { nodes: Vec::with_capacity(boxes.len() / 2 + 1), order };
+        let mut tree = Self { nodes: Vec::with_capacity(boxes.len() / 2 + 1) };
         tree.build(&keys, boxes);
         tree
     }
@@ -203,7 +200,7 @@ const SPREAD: [u32; 1024] = {
 };
 
 /// Splits two or more sorted keys at the highest bit in which they differ.
-fn split(keys: &[u64]) -> (&[u64], &[u64]) {
+pub fn split(keys: &[u64]) -> (&[u64], &[u64]) {
     let bit = 1 << (keys[0] ^ keys[keys.len() - 1]).ilog2();
     keys.split_at(keys.partition_point(|key| key & bit == 0))
 }

@@ -1,8 +1,7 @@
 //! Turns the response of a smoothing filter into a short series, which takes one sweep over a mesh for each term.
 
 use std::f64::consts::PI;
-
-use glam::Vec3A;
+use std::ops::{Add, Mul, Sub};
 
 use isomarch_core::error::Result;
 use isomarch_core::observer::Progress;
@@ -22,29 +21,38 @@ pub fn series(terms: usize, response: impl Fn(f64) -> f64) -> Vec<f32> {
     (0..terms).map(coefficient).collect()
 }
 
+/// A number or a vector at each vertex.
+pub trait Value:
+    Copy + Default + Send + Sync + Add<Output = Self> + Sub<Output = Self> + Mul<f32, Output = Self>
+{
+}
+
+impl Value for f32 {}
+impl Value for glam::Vec3A {}
+
 /// One step of Clenshaw's recurrence, for each vertex.
 #[derive(Clone, Copy)]
-pub struct Term<'a> {
-    laplacian: &'a [Vec3A],
+pub struct Term<'a, T = glam::Vec3A> {
+    laplacian: &'a [T],
     coefficient: f32,
     weight: f32,
     /// 0 in the first step, whose older value is not yet set.
     kept: f32,
 }
 
-impl Term<'_> {
+impl<T: Value> Term<'_, T> {
     /// From the vertex's older value, and the mean of its neighbours' newer ones.
     #[inline(always)]
-    pub fn next(self, vertex: usize, older: Vec3A, mean: Vec3A) -> Vec3A {
+    pub fn next(self, vertex: usize, older: T, mean: T) -> T {
         self.laplacian[vertex] * self.coefficient + mean * self.weight - older * self.kept
     }
 }
 
 /// Sums a series into `newer`. `sweep` gets the newer values, and has to replace each older one by the term's `next`.
-pub fn sum(
+pub fn sum<T: Value>(
     series: &[f32],
-    [laplacian, newer, older]: &mut [Vec<Vec3A>; 3],
-    sweep: impl Fn(&[Vec3A], &mut [Vec3A], Term),
+    [laplacian, newer, older]: &mut [Vec<T>; 3],
+    sweep: impl Fn(&[T], &mut [T], Term<T>),
     progress: Progress,
 ) -> Result<()> {
     parallel::update(newer, |vertex, value| *value = laplacian[vertex] * series[series.len() - 1]);

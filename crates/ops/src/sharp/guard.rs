@@ -119,7 +119,7 @@ fn harmful(after: &Fans, before: &Fans, features: &[Feature], tried: &[usize]) -
     }
 
     // Shells are told apart in the first state, which therefore is the one that has the points.
-    let states = [triangles, old_triangles].map(|triangles| State { positions, triangles });
+    let states = [triangles, old_triangles].map(|triangles| State { positions, triangles, sides: &[] });
     let is_whole = |vertex: u32| after.is_free(vertices[vertex as usize]);
     let nearest = |triangle: [u32; 3]| {
         let distance =

@@ -2,8 +2,7 @@
 
 #[cfg(test)]
 mod crossing;
-#[cfg(test)]
-mod rule;
+pub(super) mod rule;
 #[cfg(test)]
 mod tests;
 

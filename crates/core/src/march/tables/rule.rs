@@ -1,10 +1,10 @@
 //! Derives the case tables: squares from one sentence, and cubes from squares.
 
 use glam::DVec3;
+use itertools::Itertools;
 
-use super::CENTRE;
-use crate::geometry::triangle;
-use crate::march::cube::{EDGES, FACES, edge_between, is_ambiguous, is_inside};
+use super::{CENTRE, CUBES};
+use crate::march::cube::{EDGES, FACES, edge_between, is_inside};
 
 /// A square's corners are numbered counter-clockwise from the bottom left. This is the edge that
 /// follows each of them on that way round: bottom, right, top, left.
@@ -18,15 +18,26 @@ pub fn square(case: u8) -> Vec<[u8; 2]> {
     ends_of_runs.map(|end| [EDGE_AFTER_CORNER[end], EDGE_AFTER_CORNER[before_run(end)]]).collect()
 }
 
+/// Every way to fill the loops of a case. The table's comes first.
+pub fn fillings(case: u8) -> Vec<Vec<[u8; 3]>> {
+    let all = loops(case, 0).into_iter().map(|edges| triangulations(&edges)).multi_cartesian_product();
+    let own = CUBES[usize::from(case)];
+    [own.to_vec()].into_iter().chain(all.map(|loops| loops.concat()).filter(|other| other != own)).collect()
+}
+
+#[cfg(test)]
 pub fn cube(case: u8) -> Vec<[u8; 3]> {
     loops(case, 0).iter().flat_map(|edges| triangulate(edges).expect("every loop can be filled")).collect()
 }
 
 /// A loop's edges, and the triangles that fill it.
+#[cfg(test)]
 pub type Filled = (Vec<u8>, Vec<[u8; 3]>);
 
 /// Each case, with each choice of the ambiguous faces on which the inside corners are joined.
+#[cfg(test)]
 pub fn trilinear() -> impl Iterator<Item = (u8, u8, Vec<Filled>)> {
+    use crate::march::cube::is_ambiguous;
     let fan =
         |edges: &[u8]| (0..edges.len()).map(|index| [edges[index], edges[(index + 1) % edges.len()], CENTRE]).collect();
     let fill = move |edges: Vec<u8>| (edges.clone(), triangulate(&edges).unwrap_or_else(|| fan(&edges)));
@@ -75,8 +86,9 @@ fn share_a_face(a: u8, b: u8) -> bool {
 /// The triangles that fill a loop, with the vertices at the middles of their edges: in the fewest planes, and then with
 /// the least area. Flat facets stay flat under any spacing, whereas what has the least area in a cube need not have it
 /// between thick slices.
+#[cfg(test)]
 fn triangulate(edges: &[u8]) -> Option<Vec<[u8; 3]>> {
-    let normal = |triangle: &[u8; 3]| triangle::normal(triangle.map(midpoint));
+    let normal = |triangle: &[u8; 3]| crate::geometry::triangle::normal(triangle.map(midpoint));
     let cost = |triangles: &[[u8; 3]]| {
         let is_in_new_plane = |&(index, triangle): &(usize, &[u8; 3])| {
             let is_off = |earlier: &[u8; 3]| {

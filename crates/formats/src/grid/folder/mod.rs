@@ -48,7 +48,7 @@ pub fn open(
 ) -> Result<(&'static str, Grid<'static>)> {
     if ZARR_NAMES.iter().any(|name| root.join(name).exists()) {
         #[cfg(feature = "zarr")]
-        return Ok(("zarr", super::zarr::open(root, request)?));
+        return Ok(("zarr", super::zarr::open(folder, root, request)?));
         #[cfg(not(feature = "zarr"))]
         bail!(Unsupported, "this build does not read Zarr; install it with `--features zarr`");
     }

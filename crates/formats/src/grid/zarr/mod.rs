@@ -20,14 +20,15 @@ use self::nodes::Node;
 use self::ome::Resolution;
 use super::chunks::Chunked;
 use super::{Request, npy};
-use crate::catch_panic;
+use crate::{Input, catch_panic};
 use isomarch_core::error::{Result, bail, error};
 use isomarch_core::grid::{Grid, SampleType};
 
 const MAX_SHARD_CHUNKS: f64 = (1 << 24) as f64;
 
-pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
+pub fn open(input: &Input, root: &Path, request: &Request) -> Result<Grid<'static>> {
     let (node, note) = nodes::choose(root, request)?;
+    register(input, &node)?;
     let level = Resolution::find(&node.folder)?;
     let sample_type = sample_type(&node.metadata)?;
     let array = open_array(&node)?;
@@ -85,6 +86,18 @@ pub fn open(root: &Path, request: &Request) -> Result<Grid<'static>> {
     };
     grid.header.notes.splice(..0, note);
     Ok(grid)
+}
+
+/// Records what decides the grid: the array, those that place it, and the attributes of the groups above.
+fn register(input: &Input, node: &Node) -> Result<()> {
+    let folder = node.folder.canonicalize()?;
+    let above = folder.ancestors().skip(1).flat_map(|group| [".zattrs", "zarr.json"].map(|name| group.join(name)));
+    above
+        .filter(|path| path.is_file())
+        .chain(xarray::placing_arrays(node, &folder)?)
+        .for_each(|path| input.register(path));
+    input.register(node.folder.clone());
+    Ok(())
 }
 
 fn open_array(node: &Node) -> Result<Array<FilesystemStore>> {

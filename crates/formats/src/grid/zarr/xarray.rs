@@ -1,6 +1,6 @@
 //! How xarray keeps NetCDF's dimensions, coordinate variables and fill values in Zarr.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use serde_json::Value;
@@ -50,6 +50,15 @@ pub fn variable(node: &Node, shape: &[usize]) -> Result<Variable> {
     let groups =
         groups.map(|folder| Ok(self::attributes(&Node::read(folder, String::new())?))).collect::<Result<_>>()?;
     Ok(Variable { attributes, dimensions, implied_fill, grid_mapping, auxiliaries, groups, unread })
+}
+
+/// The folders of the arrays that `variable` reads beside this one.
+pub fn placing_arrays(node: &Node, folder: &Path) -> Result<Vec<PathBuf>> {
+    let attributes = attributes(node);
+    let others = attributes.text("coordinates").split_whitespace().chain([attributes.grid_mapping()]);
+    let found =
+        dimension_names(node).into_iter().chain(others).map(|name| nearest(folder.parent().unwrap_or(folder), name));
+    found.filter_map(Result::transpose).map(|found| Ok(found?.folder)).collect()
 }
 
 fn is_node(folder: &Path) -> bool {

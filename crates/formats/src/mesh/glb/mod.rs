@@ -11,6 +11,7 @@ pub(super) const FORMAT: Format = Format {
     reader: Some(Reader { recognises, read: read::read }),
     write: write::write,
     stream: None,
+    write_at: None,
     without_units: Some("go unscaled into GLB, where they count as metres"),
     has_normals: true,
     has_colours: true,

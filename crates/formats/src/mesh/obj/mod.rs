@@ -21,6 +21,7 @@ pub(super) const FORMAT: Format = Format {
     reader: Some(Reader { recognises, read }),
     write: |surfaces, settings, out| write(surfaces, settings, None, out),
     stream: None,
+    write_at: None,
     without_units: None,
     has_normals: true,
     has_colours: true,

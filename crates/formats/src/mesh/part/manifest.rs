@@ -10,8 +10,9 @@ use isomarch_core::grid::{Inside, Level};
 use isomarch_core::march::Seam;
 
 const PREFIX: &str = "isomarch-part";
-/// The second has its positions as doubles, and gives their origin. It is written only where that is not zero.
-const VERSIONS: [&str; 2] = ["1", "2"];
+/// The second has its positions as doubles, and gives their origin. It is written only where that is not zero. The third
+/// is for labels.
+const VERSIONS: [&str; 3] = ["1", "2", "3"];
 const MAX_PARTS: u32 = 1_000_000;
 
 /// Identifies part `index` of a job that is split into `count` parts. The index counts from 0.
@@ -34,7 +35,7 @@ impl FromStr for PartId {
     }
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Manifest {
     pub id: PartId,
     /// The job's fingerprint.
@@ -49,17 +50,34 @@ pub struct Manifest {
     pub deviation: Option<f64>,
     /// The point about which the positions have been rounded to `f32`.
     pub origin: DVec3,
+    /// Given for labels, which are then described in comments of their own. Their seams are not.
+    pub labels: Option<Labelling>,
+}
+
+/// How the labels of a job were made.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Labelling {
+    pub conform: bool,
+    /// The input's name, without its folder and extension.
+    pub input: String,
+    /// What was asked for, and is not in this part.
+    pub absent: Vec<String>,
 }
 
 impl Manifest {
     /// The values that are only known after extraction have a fixed width, so the header can be rewritten in
     /// place.
     pub fn comment(&self) -> String {
-        let Self { id: PartId { index, count }, job, level, has_layers, is_cut_open, seams, deviation, origin } = *self;
+        let Self { id: PartId { index, count }, job, level, has_layers, is_cut_open, seams, deviation, origin, .. } =
+            *self;
         let (version, origin) = match origin {
             DVec3::ZERO => (VERSIONS[0], String::new()),
             DVec3 { x, y, z } => (VERSIONS[1], format!(" origin={x:e},{y:e},{z:e}")),
         };
+        let (version, labels) = self.labels.as_ref().map_or((version, String::new()), |labels| {
+            let (input, absent) = (hex::encode(&labels.input), labels.absent.iter().map(hex::encode).join(","));
+            (VERSIONS[2], format!(" conforming={} input={input} absent={absent}", u8::from(labels.conform)))
+        });
         let deviation = deviation.map(|distance| format!(" deviation={:016x}", distance.to_bits())).unwrap_or_default();
         let [below, above] = seams.map(|Seam { vertices, checksum }| format!("{vertices:010}:{checksum:08x}"));
         let value = level.value;
@@ -67,7 +85,7 @@ impl Manifest {
         let [layers, open] = [has_layers, is_cut_open].map(u8::from);
         format!(
             "{PREFIX} version={version} part={index}/{count} job={job:08x} level={value:e} inside={inside} \
-             layers={layers} open={open} below={below} above={above}{deviation}{origin}"
+             layers={layers} open={open} below={below} above={above}{deviation}{origin}{labels}"
         )
     }
 
@@ -91,7 +109,13 @@ impl Manifest {
             let inside =
                 [Inside::Above, Inside::Below].into_iter().find(|side| Some(side.name()) == value("inside"))?;
             let coordinates = value("origin").unwrap_or("0,0,0").split(',').filter_map(|number| number.parse().ok());
+            let text = |digits: &str| String::from_utf8(hex::decode(digits).ok()?).ok();
+            let labelling = || {
+                let absent = value("absent")?.split_terminator(',').map(text).collect::<Option<_>>()?;
+                Some(Labelling { conform: value("conforming")? == "1", input: text(value("input")?)?, absent })
+            };
             Some(Self {
+                labels: if value("version") == Some(VERSIONS[2]) { Some(labelling()?) } else { None },
                 origin: Some(DVec3::from_array(coordinates.collect_array()?)).filter(|origin| origin.is_finite())?,
                 id: value("part")?.parse().ok()?,
                 job: u32::from_str_radix(value("job")?, 16).ok()?,

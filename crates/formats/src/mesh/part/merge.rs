@@ -1,116 +1,37 @@
 //! Reads the parts of a job back as the patches of one mesh.
 
 use std::fs::File;
-use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use glam::DVec3;
-use ply_rs::ply::{DefaultElement, Encoding};
 
-use super::manifest::Manifest;
-use isomarch_core::error::{Error, InFile, Result, bail, error};
+use super::file::{Part, corrupt};
+use crate::mesh::{Format, Place, WriteSettings};
+use isomarch_core::error::{InFile, Result, bail, error};
 use isomarch_core::geometry::CoordinateSystem;
 use isomarch_core::grid::Level;
-use isomarch_core::mesh::{Closure, Patch, PatchSource};
+use isomarch_core::mesh::{Closure, Measures, Patch, PatchSource};
 use isomarch_core::observer::Progress;
 use isomarch_core::parallel;
 
-const FACE_BYTES: usize = 13;
-const MAX_HEADER_BYTES: u64 = 4096;
 const PATCH_TRIANGLES: usize = 1 << 16;
-
-struct Part {
-    path: PathBuf,
-    manifest: Manifest,
-    system: CoordinateSystem,
-    crease_angle: Option<f64>,
-    header_bytes: u64,
-    vertices: usize,
-    triangles: usize,
-}
 
 /// All the parts of one job, in order.
 pub struct Parts {
-    parts: Vec<Part>,
+    pub(super) parts: Vec<Part>,
     first_vertex: DVec3,
 }
 
-fn corrupt() -> Error {
-    error!(Malformed, "the part is truncated, or has been changed; make it again")
-}
-
 impl Part {
-    fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path)?;
-        if !file.metadata()?.is_file() {
-            bail!(Unsupported, "a part is read from a file; name each one");
-        }
-        let mut head = ply_rs::parser::Reader::new(BufReader::new((&file).take(MAX_HEADER_BYTES)));
-        let header = ply_rs::parser::Parser::<DefaultElement>::new().read_header(&mut head).map_err(|_| {
-            error!(Malformed, "this is not a part of a job, or is truncated; `isomarch mesh --part K/N` writes those")
-        })?;
-        let manifest = Manifest::find_in(&header.comments)?;
-        let header_bytes = MAX_HEADER_BYTES - head.get_ref().get_ref().limit() - head.get_ref().buffer().len() as u64;
-        let [vertices, triangles] =
-            ["vertex", "face"].map(|name| header.elements.get(name).map_or(0, |element| element.count));
-        let size = u128::from(header_bytes)
-            + vertices as u128 * manifest.vertex_bytes() as u128
-            + triangles as u128 * FACE_BYTES as u128;
-        let has_its_seams = manifest.seams.iter().all(|seam| seam.vertices <= vertices);
-        if size != file.metadata()?.len().into() || header.encoding != Encoding::BinaryLittleEndian || !has_its_seams {
-            return Err(corrupt());
-        }
-        Ok(Self {
-            path: path.into(),
-            manifest,
-            system: CoordinateSystem::find_in(&header.comments.join(" ")),
-            crease_angle: crate::mesh::ply::crease_angle_in(&header.comments.join(" ")),
-            header_bytes,
-            vertices,
-            triangles,
-        })
-    }
-
-    fn bytes(&self, start: usize, count: usize) -> Result<Vec<u8>> {
-        let mut file = File::open(&self.path)?;
-        let mut bytes = vec![0; count];
-        file.seek(SeekFrom::Start(self.header_bytes + start as u64))?;
-        file.read_exact(&mut bytes)?;
-        Ok(bytes)
-    }
-
-    fn read_vertices(&self, range: Range<usize>) -> Result<Vec<[f32; 3]>> {
-        let (size, origin) = (self.manifest.vertex_bytes(), self.manifest.origin);
-        let bytes = self.bytes(range.start * size, range.len() * size)?;
-        let single = |vertex: &[_; 3]| vertex.map(f32::from_le_bytes);
-        let double = |vertex: &[_; 3]| (DVec3::from(vertex.map(f64::from_le_bytes)) - origin).as_vec3().into();
-        let vertices: Vec<[f32; 3]> = match origin {
-            DVec3::ZERO => bytes.as_chunks().0.as_chunks().0.iter().map(single).collect(),
-            _ => bytes.as_chunks().0.as_chunks().0.iter().map(double).collect(),
-        };
-        Some(vertices)
-            .filter(|vertices| vertices.as_flattened().iter().all(|number| number.is_finite()))
-            .ok_or_else(corrupt)
-    }
-
     /// Fills a patch with these triangles and the range of vertices that they span. `known` counts the part's
     /// vertices that earlier patches have delivered, and is updated.
     fn read_patch(&self, triangles: Range<usize>, known: &mut usize, patch: &mut Patch) -> Result<()> {
         patch.clear();
-        let bytes = self.bytes(
-            self.vertices * self.manifest.vertex_bytes() + triangles.start * FACE_BYTES,
-            triangles.len() * FACE_BYTES,
-        )?;
-        let faces = bytes.as_chunks::<FACE_BYTES>().0;
-        let index = |face: &[u8], at: usize| u32::from_le_bytes([face[at], face[at + 1], face[at + 2], face[at + 3]]);
-        patch.triangles.extend(faces.iter().map(|face| [index(face, 1), index(face, 5), index(face, 9)]));
+        patch.triangles = self.read_triangles(triangles.clone(), 0..self.vertices)?;
         let indices = patch.triangles.as_flattened_mut();
         let (least, most) =
             indices.iter().fold((u32::MAX, 0), |(least, most), &index| (least.min(index), most.max(index)));
-        if most as usize >= self.vertices || faces.iter().any(|face| face[0] != 3) {
-            return Err(corrupt());
-        }
         let (start, end) = ((least as usize).min(*known), (most as usize + 1).max(*known));
         let end = if triangles.end == self.triangles { self.vertices } else { end };
         indices.iter_mut().for_each(|index| *index -= start as u32);
@@ -207,6 +128,42 @@ impl Parts {
 
     pub fn triangles(&self) -> u64 {
         self.parts.iter().map(|part| part.triangles as u64).sum()
+    }
+}
+
+impl Parts {
+    /// Writes one part of a level where it belongs in the file of all, whose format must allow that.
+    pub fn write_share(
+        mut self,
+        index: usize,
+        (format, settings, file): (&Format, WriteSettings, &File),
+        progress: Progress,
+    ) -> Result<Measures> {
+        let sum = |parts: &[Part]| {
+            let vertices = parts.iter().map(|part| (part.vertices - part.manifest.seams[0].vertices) as u64).sum();
+            [vertices, parts.iter().map(|part| part.triangles as u64).sum()]
+        };
+        let mut place = Place { before: sum(&self.parts[..index]), total: sum(&self.parts) };
+        let (write_at, mut measures) = (format.write_at.expect("the caller has checked it"), Measures::default());
+        if index == 0 {
+            write_at(&Patch::default(), place, settings, file)?;
+        }
+        self.parts = vec![self.parts.swap_remove(index)];
+        self.run(
+            |patch, own: &mut Measures| *own = Measures::of_patch(patch, self.middle()),
+            |patch, own| {
+                write_at(patch, place, settings, file)?;
+                place.before = [place.before[0] + own.vertices, place.before[1] + own.triangles];
+                measures.add(own);
+                Ok(())
+            },
+            progress,
+        )?;
+        Ok(measures)
+    }
+
+    pub fn count(&self) -> usize {
+        self.parts.len()
     }
 }
 

@@ -1,23 +1,26 @@
 //! The parts of a split job: binary PLY files with a header comment that identifies the job and the part.
 //!
 //! Each part is a valid mesh. It starts with the vertices of its lower seam, which repeat the last vertices of
-//! the previous part.
+//! the previous part. A part of labels has a piece of each, and those are joined where their vertices coincide.
 
+mod file;
+mod labels;
 mod manifest;
 mod merge;
 
 use glam::{DAffine3, DVec3};
-pub use manifest::PartId;
+pub use labels::StoredLabel;
+pub use manifest::{Labelling, PartId};
 pub use merge::Parts;
 
 use self::manifest::Manifest;
 use super::{PatchWriter, WriteSettings, ply, write_patches};
-use crate::Output;
+use crate::{Output, Sink};
 use isomarch_core::error::{InFile, Result};
 use isomarch_core::geometry::CoordinateSystem;
 use isomarch_core::grid::Header;
 use isomarch_core::march::{Border, Settings, SlabTotals, Topology};
-use isomarch_core::mesh::{Closure, Measures, PatchSource};
+use isomarch_core::mesh::{Closure, Measures, PatchSource, Surface};
 use isomarch_core::observer::Progress;
 
 /// All that the parts of one job have in common.
@@ -62,7 +65,37 @@ impl Job<'_> {
         crc32fast::hash(&bytes)
     }
 
-    /// Writes one part. `has_layers` is false if the part has been given none. The caller commits the output.
+    fn heading(&self, id: PartId, has_layers: bool) -> (Manifest, WriteSettings) {
+        let Self { origin, system, crease_angle, .. } = *self;
+        let manifest = Manifest {
+            id,
+            job: self.fingerprint(),
+            level: self.settings.level,
+            has_layers,
+            is_cut_open: false,
+            seams: Default::default(),
+            deviation: self.max_error.map(|_| 0.0),
+            origin,
+            labels: None,
+        };
+        (manifest, WriteSettings { origin, system, crease_angle, ..WriteSettings::default() })
+    }
+
+    /// Writes one part of labels. The pieces are in the world, and `marches` tells which march each is from.
+    pub fn write_labels(
+        &self,
+        (pieces, marches): (&[Surface], &[usize]),
+        labelling: Labelling,
+        id: PartId,
+        out: &mut dyn Sink,
+    ) -> Result<()> {
+        let (manifest, settings) = self.heading(id, true);
+        let manifest = Manifest { labels: Some(labelling), deviation: None, ..manifest };
+        let comments = pieces.iter().zip(marches).map(|(piece, &march)| labels::comment(piece, march));
+        ply::write_bare(pieces, settings, &Vec::from_iter([manifest.comment()].into_iter().chain(comments)), out)
+    }
+
+    /// Writes one part of a level. `has_layers` is false if the part has been given none. The caller commits the output.
     pub fn write(
         &self,
         patches: &impl PatchSource<Findings = SlabTotals>,
@@ -71,22 +104,7 @@ impl Job<'_> {
         output: &Output,
         progress: Progress,
     ) -> Result<(Measures, SlabTotals)> {
-        let mut manifest = Manifest {
-            id,
-            job: self.fingerprint(),
-            level: self.settings.level,
-            has_layers,
-            is_cut_open: false,
-            seams: Default::default(),
-            deviation: self.max_error.map(|_| 0.0),
-            origin: self.origin,
-        };
-        let settings = WriteSettings {
-            origin: self.origin,
-            system: self.system,
-            crease_angle: self.crease_angle,
-            ..WriteSettings::default()
-        };
+        let (mut manifest, settings) = self.heading(id, has_layers);
         let mut writer = ply::Writer::start(output, settings, vec![manifest.comment()]).in_file(&output.target)?;
         let (mut measures, totals) = write_patches(patches, vec![(&mut writer, output)], progress)?;
         (manifest.is_cut_open, manifest.seams) = (measures.closure == Closure::Open, totals.seams);

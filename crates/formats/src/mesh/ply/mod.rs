@@ -6,9 +6,10 @@ mod partition;
 mod read;
 mod write;
 
+pub use objects::{comment_of, description_in};
 pub use partition::is_partition;
 pub use read::{has_labels, read_partition};
-pub use write::{Writer, write_surface};
+pub use write::{Writer, write_bare, write_surface};
 
 use super::{Format, Reader};
 use crate::{Encoding, FileType};
@@ -22,10 +23,12 @@ pub fn crease_angle_in(comments: &str) -> Option<f64> {
     degrees.filter(|degrees| (0.0..180.0).contains(degrees))
 }
 
-/// A plain surface, or a label without a name, has no comment, so that its bytes are those of one that streams.
+/// A plain surface has no comment, so that its bytes are those of one that streams.
 fn has_description(surface: &Surface) -> bool {
-    let is_named = surface.label.as_ref().map_or(surface.colour.is_some(), |label| label.name.is_some());
-    is_named || surface.is_colour_chosen || !surface.vertex_colours.is_empty()
+    surface.label.is_some()
+        || surface.colour.is_some()
+        || surface.is_colour_chosen
+        || !surface.vertex_colours.is_empty()
 }
 
 pub(super) const FORMAT: Format = Format {
@@ -37,6 +40,7 @@ pub(super) const FORMAT: Format = Format {
         false => write::write(surfaces, settings, surfaces.len() > 1 || surfaces.iter().any(has_description), out),
     },
     stream: Some(|output, settings| Ok(Box::new(Writer::start(output, settings, vec![])?))),
+    write_at: Some(write::write_at),
     without_units: None,
     has_normals: true,
     has_colours: true,

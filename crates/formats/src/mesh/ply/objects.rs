@@ -7,9 +7,12 @@ use serde_json::Value;
 use crate::mesh::description::{describe, described, with_geometry};
 use isomarch_core::mesh::Surface;
 
-/// Readers search a header for keywords, and take it to be ASCII, so all in a name is escaped but letters and digits.
 pub fn comment(surface: &Surface) -> String {
-    let mut description = describe(surface);
+    comment_of(surface, describe(surface))
+}
+
+/// Readers search a header for keywords, and take it to be ASCII, so all in a name is escaped but letters and digits.
+pub fn comment_of(surface: &Surface, mut description: Value) -> String {
     (description["vertices"], description["faces"]) = (surface.vertices.len().into(), surface.triangles.len().into());
     let escaped = |text: &str| {
         text.encode_utf16().fold(String::new(), |mut text, unit| {
@@ -27,8 +30,12 @@ pub fn comment(surface: &Surface) -> String {
     format!("object {{{}}}", Vec::from_iter(description.as_object().into_iter().flatten().map(field)).join(","))
 }
 
+pub fn description_in(comment: &str) -> Option<Value> {
+    serde_json::from_str(comment.strip_prefix("object ")?).ok()
+}
+
 pub fn descriptions(comments: &str) -> Vec<Value> {
-    comments.lines().filter_map(|line| serde_json::from_str(line.strip_prefix("comment object ")?).ok()).collect()
+    comments.lines().filter_map(|line| description_in(line.strip_prefix("comment ")?)).collect()
 }
 
 /// The objects of a mesh that is not welded yet. `None` unless the comments account for all of it, as they may not once

@@ -1,7 +1,7 @@
 //! PLY for labels that conform: each triangle once, with the labels `inside` and `outside` it.
 //!
 //! A comment gives each label's value, its voxels, its colour and any name. The name is in hexadecimal, since PLY's header
-//! is ASCII and readers search it for keywords.
+//! is ASCII and readers search it for keywords. Where a `double` would round a label, faces have the place of its comment.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -9,7 +9,7 @@ use std::io::Write;
 use ply_rs::ply::{Addable, PropertyDef, PropertyType, ScalarType};
 
 use super::objects;
-use super::write::{Extras, check_size, encode_coloured, face_element};
+use super::write::{Extras, check_size, encode_coloured, face_element, is_exact};
 use crate::mesh::WriteSettings;
 use crate::mesh::description::described;
 use crate::mesh::records::write_ranges;
@@ -19,6 +19,9 @@ use isomarch_core::geometry::Coordinate;
 use isomarch_core::mesh::{BACKGROUND, Label, Partition, Surface, TriangleMesh};
 
 const MARK: &str = "isomarch conforming";
+/// The comments that say that the faces have places, and what stands for the background if that is not 0.
+const NUMBERED: &str = "isomarch numbered";
+const BACKGROUND_IS: &str = "isomarch background ";
 pub(super) const SIDES: [&str; 2] = ["inside", "outside"];
 
 /// Whether these first bytes are those of such a file.
@@ -34,10 +37,13 @@ pub(super) fn write<C: Coordinate + ryu::Float>(
 ) -> Result<()> {
     let Partition { vertices, vertex_colours, triangles, sides, regions } = partition;
     check_size(vertices.len() as u64)?;
-    let values = Vec::from_iter((0..regions.len() as u32).map(|region| partition.value_of(region)));
-    if let Some(value) = values.iter().find(|&&value| value as f64 as i128 != value) {
-        bail!(Unsupported, "PLY cannot hold the label {value} exactly; write VTP, or a file for each label");
+    let mut values = partition.values();
+    let is_numbered = !values.iter().all(|&value| is_exact(value));
+    if is_numbered {
+        values = (0..values.len() as i128).collect();
     }
+    let remarks =
+        [is_numbered.then(|| NUMBERED.into()), (values[0] != 0).then(|| format!("{BACKGROUND_IS}{}", values[0]))];
     let fits = values.iter().all(|&value| i32::try_from(value).is_ok());
     let mut face = face_element(triangles.len() as u64);
     for name in SIDES {
@@ -50,7 +56,13 @@ pub(super) fn write<C: Coordinate + ryu::Float>(
             &TriangleMesh { vertex_colours: vertex_colours.select(0..0), ..TriangleMesh::default() }.into(),
         )
     });
-    let comments = [MARK.into()].into_iter().chain(regions.iter().filter_map(comment)).chain(scale).collect();
+    let comments = [Some(MARK.into())]
+        .into_iter()
+        .chain(remarks)
+        .chain(regions.iter().map(comment))
+        .chain([scale])
+        .flatten()
+        .collect();
     out.write_all(&ply_header::bytes(settings.ascii, settings.system, comments, [vertex, face])?)?;
 
     write_ranges(out, [vertices.len()].into_iter(), |(_, range), bytes| {
@@ -91,8 +103,10 @@ fn region_in(comment: &str) -> Option<(i128, Surface)> {
 
 /// From the mesh of a file, the labels on the sides of its faces, and its comments.
 pub(super) fn assemble(mesh: Surface, sides: &[[f64; 2]], comments: &str) -> Result<Partition<f64>> {
+    let remarks = || comments.lines().filter_map(|line| line.strip_prefix("comment "));
+    let background = remarks().find_map(|remark| remark.strip_prefix(BACKGROUND_IS)?.parse().ok()).unwrap_or(0.0);
     let is_sound = |&[inside, outside]: &[f64; 2]| {
-        inside.fract() == 0.0 && outside.fract() == 0.0 && inside != 0.0 && inside != outside
+        inside.fract() == 0.0 && outside.fract() == 0.0 && inside != background && inside != outside
     };
     if sides.len() != mesh.triangles.len() || !sides.iter().all(is_sound) {
         bail!(
@@ -100,9 +114,15 @@ pub(super) fn assemble(mesh: Surface, sides: &[[f64; 2]], comments: &str) -> Res
             "each face must be a triangle, with two different labels 'inside' and 'outside'; make the file again"
         );
     }
-    let mut known = BTreeMap::from_iter(comments.lines().filter_map(region_in));
+    let is_numbered = remarks().any(|remark| remark == NUMBERED);
+    let key = |(place, (value, region))| (if is_numbered { place } else { value }, region);
+    let mut known = BTreeMap::from_iter((1..).zip(comments.lines().filter_map(region_in)).map(key));
     let mut numbers = BTreeMap::new();
-    sides.as_flattened().iter().filter(|&&value| value != 0.0).for_each(|&value| _ = numbers.insert(value as i128, 0));
+    sides
+        .as_flattened()
+        .iter()
+        .filter(|&&value| value != background)
+        .for_each(|&value| _ = numbers.insert(value as i128, 0));
     let mut regions = vec![Surface::default()];
     for (&value, number) in &mut numbers {
         *number = regions.len() as u32;

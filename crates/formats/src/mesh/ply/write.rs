@@ -1,16 +1,16 @@
 //! Writes PLY.
 
 use std::fs::File;
-use std::io::{Seek, Write};
+use std::io::{Seek, SeekFrom, Write};
 
 use glam::DVec3;
 use ply_rs::ply::{Addable, ElementDef, PropertyDef, PropertyType, ScalarType};
 
 use super::{CREASE_ANGLE, objects};
 use crate::mesh::records::{push_line, write_ranges};
-use crate::mesh::{Encoder, PatchWriter, WriteSettings};
+use crate::mesh::{Encoder, PatchWriter, Place, WriteSettings};
 use crate::ply_header::{self, element};
-use crate::{Output, spool};
+use crate::{Output, Sink, spool};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::{Coordinate, widen};
 use isomarch_core::hint::PART;
@@ -114,6 +114,11 @@ pub(super) fn face_element(triangles: u64) -> ElementDef {
     face
 }
 
+/// Whether a property can hold a label.
+pub(super) fn is_exact(label: i128) -> bool {
+    label as f64 as i128 == label
+}
+
 pub(super) fn check_size(vertices: u64) -> Result<()> {
     if vertices > MAX_VERTICES {
         bail!(
@@ -144,7 +149,10 @@ fn write_as<C: Coordinate + ryu::Float, W: Write + Send + ?Sized>(
     let settings =
         WriteSettings { crease_angle: surfaces.first().and_then(|surface| surface.crease_angle), ..settings };
     let total = |count: fn(&Surface) -> usize| surfaces.iter().map(count).sum::<usize>() as u64;
-    let value = |index: usize| surfaces[index].label.as_ref().map_or(index as i128 + 1, |label| label.value);
+    let has_values = surfaces.iter().all(|surface| is_exact(surface.value()));
+    let value = |index: usize| {
+        surfaces[index].label.as_ref().filter(|_| has_values).map_or(index as i128 + 1, |label| label.value)
+    };
     let fits = (0..surfaces.len()).all(|index| i32::try_from(value(index)).is_ok());
     let colours = VertexColours::joined(surfaces);
     let extras = Extras {
@@ -162,9 +170,7 @@ fn write_as<C: Coordinate + ryu::Float, W: Write + Send + ?Sized>(
         Some(ScalarType::Int) => (value(index) as i32).to_le_bytes().into(),
         Some(_) => (value(index) as f64).to_le_bytes().into(),
     };
-    let firsts =
-        surfaces.iter().scan(0, |next, surface| Some(std::mem::replace(next, *next + surface.vertices.len() as u32)));
-    let firsts = Vec::from_iter(firsts);
+    let firsts = first_vertices(surfaces);
     let normals = Vec::from_iter(surfaces.iter().filter(|_| settings.normals).map(|surface| surface.vertex_normals()));
     write_ranges(out, surfaces.iter().map(|surface| surface.vertices.len()), |(index, range), bytes| {
         let surface = &surfaces[index];
@@ -195,16 +201,65 @@ pub fn write_surface(surface: &Surface, settings: WriteSettings, out: &mut (impl
     write(std::slice::from_ref(surface), settings, true, out)
 }
 
+/// Writes a patch where it belongs in a binary file, with the header if it is the first.
+pub fn write_at(patch: &Patch, Place { before, total }: Place, settings: WriteSettings, mut file: &File) -> Result<()> {
+    let header = header(settings, &[], &Extras::of_stream(settings), total[0], total[1])?;
+    let (vertex_bytes, mut bytes) = (if settings.origin == DVec3::ZERO { 12 } else { 24 }, Vec::new());
+    if before == [0; 2] {
+        file.rewind().and_then(|()| file.write_all(&header))?;
+    }
+    encode_patch(patch, settings, &mut bytes);
+    file.seek(SeekFrom::Start(header.len() as u64 + vertex_bytes * before[0])).and_then(|_| file.write_all(&bytes))?;
+    encode_faces(&patch.triangles, (before[0] - patch.repeated as u64) as u32, &[], false, &mut bytes);
+    file.seek(SeekFrom::Start(header.len() as u64 + vertex_bytes * total[0] + 13 * before[1]))?;
+    Ok(file.write_all(&bytes)?)
+}
+
+/// Its new vertices.
+fn encode_patch(patch: &Patch, WriteSettings { ascii, origin, .. }: WriteSettings, bytes: &mut Vec<u8>) {
+    if origin == DVec3::ZERO {
+        return encode_vertices(patch.new_vertices(), &[], ascii, bytes);
+    }
+    let positions = patch.new_vertices().iter().map(|&vertex| (widen(vertex) + origin).to_array());
+    encode_vertices(&Vec::from_iter(positions), &[], ascii, bytes)
+}
+
+/// Writes surfaces one after the other in binary, with nothing but their positions and these comments.
+pub fn write_bare(
+    surfaces: &[Surface],
+    settings: WriteSettings,
+    comments: &[String],
+    out: &mut dyn Sink,
+) -> Result<()> {
+    let total = |count: fn(&Surface) -> usize| surfaces.iter().map(count).sum::<usize>() as u64;
+    let (vertices, triangles) = (total(|each| each.vertices.len()), total(|each| each.triangles.len()));
+    out.write_all(&header(settings, comments, &Extras::of_stream(settings), vertices, triangles)?)?;
+    write_ranges(out, surfaces.iter().map(|surface| surface.vertices.len()), |(index, range), bytes| {
+        let vertices = &surfaces[index].vertices[range];
+        match settings.origin {
+            DVec3::ZERO => {
+                encode_vertices(&Vec::from_iter(vertices.iter().map(|at| at.map(f32::rounded))), &[], false, bytes)
+            }
+            _ => encode_vertices(vertices, &[], false, bytes),
+        }
+    })?;
+    let firsts = first_vertices(surfaces);
+    write_ranges(out, surfaces.iter().map(|surface| surface.triangles.len()), |(index, range), bytes| {
+        encode_faces(&surfaces[index].triangles[range], firsts[index], &[], false, bytes)
+    })
+}
+
+fn first_vertices(surfaces: &[Surface]) -> Vec<u32> {
+    surfaces
+        .iter()
+        .scan(0, |next, surface| Some(std::mem::replace(next, *next + surface.vertices.len() as u32)))
+        .collect()
+}
+
 impl PatchWriter for Writer<'_> {
     fn encoder(&self) -> Encoder {
-        let WriteSettings { ascii, origin, .. } = self.settings;
-        Box::new(move |patch, bytes| {
-            if origin == DVec3::ZERO {
-                return encode_vertices(patch.new_vertices(), &[], ascii, bytes);
-            }
-            let positions = patch.new_vertices().iter().map(|&vertex| (widen(vertex) + origin).to_array());
-            encode_vertices(&Vec::from_iter(positions), &[], ascii, bytes)
-        })
+        let settings = self.settings;
+        Box::new(move |patch, bytes| encode_patch(patch, settings, bytes))
     }
 
     fn write(&mut self, patch: &Patch, encoded: &[u8]) -> Result<()> {

@@ -16,6 +16,7 @@ pub(super) const FORMAT: Format = Format {
     }),
     write: write::write,
     stream: Some(write::stream),
+    write_at: Some(write::write_at),
     without_units: None,
     has_normals: false,
     has_colours: false,

@@ -1,13 +1,13 @@
 //! Writes STL.
 
 use std::fs::File;
-use std::io::{Seek, Write};
+use std::io::{Seek, SeekFrom, Write};
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
 use super::{FACET_BYTES, TITLE_BYTES};
 use crate::mesh::records::{push_line, write_blocks};
-use crate::mesh::{Encoder, PatchWriter, WriteSettings};
+use crate::mesh::{Encoder, PatchWriter, Place, WriteSettings};
 use crate::{Output, Sink};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::hint::PART;
@@ -61,6 +61,17 @@ pub fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) 
 pub fn stream(output: &Output, settings: WriteSettings) -> Result<Box<dyn PatchWriter + '_>> {
     (&output.file).write_all(&start(settings, 0)?)?;
     Ok(Box::new(Writer { file: &output.file, settings, triangles: 0, block: vec![] }))
+}
+
+/// Writes a patch where it belongs in a binary file, with the header if it is the first.
+pub fn write_at(patch: &Patch, Place { before, total }: Place, settings: WriteSettings, mut file: &File) -> Result<()> {
+    let (header, mut bytes) = (start(settings, total[1])?, Vec::new());
+    if before == [0; 2] {
+        file.rewind().and_then(|()| file.write_all(&header))?;
+    }
+    encode_binary(&patch.vertices, &patch.triangles, &mut bytes);
+    file.seek(SeekFrom::Start(header.len() as u64 + FACET_BYTES as u64 * before[1]))?;
+    Ok(file.write_all(&bytes)?)
 }
 
 impl PatchWriter for Writer<'_> {

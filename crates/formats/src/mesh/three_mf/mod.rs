@@ -15,6 +15,7 @@ pub(super) const FORMAT: Format = Format {
     reader: Some(Reader { recognises, read: read::read }),
     write: write::write,
     stream: None,
+    write_at: None,
     without_units: Some("count as millimetres in 3MF"),
     has_normals: false,
     has_colours: true,

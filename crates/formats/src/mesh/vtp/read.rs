@@ -18,7 +18,7 @@ pub fn read(input: &Input) -> Result<Contents> {
     }
     let pieces = dataset.pieces.iter().map(|piece| surface(piece)).collect::<Result<Vec<_>>>()?;
     let by_label = match (&dataset.pieces[..], &pieces[..]) {
-        ([arrays], [whole]) => labels(arrays, whole)?,
+        ([arrays], [whole]) => labels(arrays, whole, &dataset.remarks)?,
         _ => None,
     };
     let mut surfaces = by_label.unwrap_or_else(|| vec![Surface::joined(&pieces).into_owned()]);
@@ -89,19 +89,20 @@ fn colours(piece: &[Array], points: usize) -> Result<Vec<[u8; 3]>> {
     Ok(channels.chunks(array.components).map(|colour| [colour[0], colour[1], colour[2]].map(byte)).collect())
 }
 
-/// A surface for each label, if the triangles have several `inside` and `outside` them.
-fn labels(piece: &[Array], whole: &Surface) -> Result<Option<Vec<Surface>>> {
+/// A surface for each label, if the triangles have those `inside` and `outside` them. A plain surface has just the label 1.
+fn labels(piece: &[Array], whole: &Surface, remarks: &str) -> Result<Option<Vec<Surface>>> {
+    let background = remarks.split_whitespace().find_map(|word| word.strip_prefix(super::BACKGROUND)?.parse().ok());
     let is_whole = |array: &Array| matches!(array.sample_type, Ok(SampleType::I64 | SampleType::U64));
     let side = |name| piece.iter().find(|array| array.role == Role::Cells && array.name == name && is_whole(array));
     let (Some(inside), Some(outside)) = (side("inside"), side("outside")) else { return Ok(None) };
     let count = whole.triangles.len() as u64;
     let mut by_label = BTreeMap::<i128, Vec<[u32; 3]>>::new();
     for ((&[a, b, c], inside), outside) in
-        whole.triangles.iter().zip(inside.numbers(count)?).zip(outside.numbers(count)?)
+        whole.triangles.iter().zip(inside.integers(count)?).zip(outside.integers(count)?)
     {
-        by_label.entry(inside as i128).or_default().push([a, b, c]);
-        if outside != 0.0 {
-            by_label.entry(outside as i128).or_default().push([a, c, b]);
+        by_label.entry(inside).or_default().push([a, b, c]);
+        if outside != background.unwrap_or(0) {
+            by_label.entry(outside).or_default().push([a, c, b]);
         }
     }
     let surface = |(value, triangles): (i128, Vec<[u32; 3]>)| {
@@ -111,5 +112,5 @@ fn labels(piece: &[Array], whole: &Surface) -> Result<Option<Vec<Surface>>> {
         let label = Label::new(value, 0, None);
         Surface { name: label.title(), label: Some(label), ..TriangleMesh::new(corners, triangles).into() }
     };
-    Ok((by_label.len() > 1).then(|| by_label.into_iter().map(surface).collect()))
+    Ok(by_label.keys().any(|&label| label != 1).then(|| by_label.into_iter().map(surface).collect()))
 }

@@ -1,5 +1,6 @@
 //! Writes VTK's XML polygonal data, with raw appended arrays. Each triangle has the labels `inside` and `outside` it.
 
+use super::BACKGROUND;
 use crate::Sink;
 use crate::mesh::WriteSettings;
 use crate::mesh::records::write_blocks;
@@ -10,7 +11,12 @@ use isomarch_core::mesh::{Partition, Surface, VertexColours};
 pub fn write<C: Coordinate>(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> Result<()> {
     let partition = Partition::<C>::of(surfaces);
     let Partition { vertices, triangles, sides, vertex_colours: VertexColours { values, .. }, .. } = &partition;
-    let is_signed = surfaces.iter().all(|surface| i64::try_from(surface.value()).is_ok());
+    let mut labels = partition.values();
+    let is_signed = labels.iter().all(|&label| i64::try_from(label).is_ok());
+    if !is_signed && labels[0] < 0 {
+        labels[0] = (1..).find(|free| !labels.contains(free)).unwrap_or_default();
+    }
+    let background = if labels[0] == 0 { String::new() } else { format!(" {BACKGROUND}{}", labels[0]) };
     let label = if is_signed { "Int64" } else { "UInt64" };
     // The sizes in bytes, each of which is written before its array.
     let sizes = [
@@ -27,7 +33,7 @@ pub fn write<C: Coordinate>(surfaces: &[Surface], settings: WriteSettings, out: 
     };
     let lines = [
         r#"<?xml version="1.0"?>"#.into(),
-        format!("<!-- isomarch {} -->", settings.system.words().join(" ")),
+        format!("<!-- isomarch {}{background} -->", settings.system.words().join(" ")),
         r#"<VTKFile type="PolyData" version="1.0" byte_order="LittleEndian" header_type="UInt64"><PolyData>"#.into(),
         settings.system.space.map(|space| field_data("SPACE", space.name())).unwrap_or_default(),
         format!(r#"<Piece NumberOfPoints="{}" NumberOfPolys="{}">"#, vertices.len(), triangles.len()),
@@ -65,7 +71,7 @@ pub fn write<C: Coordinate>(surfaces: &[Surface], settings: WriteSettings, out: 
     for side in 0..2 {
         start(out, 3 + side)?;
         write_blocks(out, sides, |block, bytes| {
-            bytes.extend(block.iter().flat_map(|pair| (partition.value_of(pair[side]) as u64).to_le_bytes()))
+            bytes.extend(block.iter().flat_map(|pair| (labels[pair[side] as usize] as u64).to_le_bytes()))
         })?;
     }
     if !values.is_empty() {

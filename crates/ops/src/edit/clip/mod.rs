@@ -132,15 +132,21 @@ impl Clip {
         Ok(())
     }
 
-    /// Cuts all the labels of a partition, so that they still conform.
-    pub fn apply_to_conforming(&self, surfaces: &mut [Surface]) -> Result<()> {
+    /// Cuts all the labels of a partition, so that they still share their triangles.
+    pub fn apply_to_shared(&self, surfaces: &mut [Surface]) -> Result<()> {
         if surfaces.iter().all(|surface| self.misses(surface)) {
             return Ok(());
         }
         let sound_cut = |clip: Self| {
             let cut = |surface: &Surface| {
                 let mesh = Self { is_shared: true, ..clip }.cut_whole(surface).ok()?;
+                let is_closed = self.has_cap && surface.closure == Closure::Closed;
                 Some(surface.with_mesh(TriangleMesh {
+                    closure: if is_closed {
+                        surface.closure
+                    } else {
+                        Connectivity::of(mesh.vertices.len(), &mesh.triangles).closure
+                    },
                     vertices: mesh.vertices,
                     triangles: mesh.triangles,
                     ..surface.emptied()

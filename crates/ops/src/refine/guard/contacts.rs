@@ -10,11 +10,11 @@ use isomarch_core::parallel;
 pub struct Contacts(HashSet<[u32; 2]>);
 
 impl Contacts {
-    /// `objects` has the object of each vertex. The labels of one layer touch only where they share vertices, but
-    /// with `has_layers`, others may pass through each other.
-    pub fn find(positions: &[[f32; 3]], triangles: &[[u32; 3]], objects: &[u32], has_layers: bool) -> Self {
+    /// `objects` has the object of each vertex. Objects touch only where they have vertices in one place, unless
+    /// they `may_overlap`.
+    pub fn find(positions: &[[f32; 3]], triangles: &[[u32; 3]], objects: &[u32], may_overlap: bool) -> Self {
         let mut contacts = Self::default();
-        if objects.first() == objects.last() {
+        if objects.iter().all(|&object| object == objects[0]) {
             return contacts;
         }
         let blocking = Blocking::cubic(glam::DVec3::ZERO, BLOCK_SIDE * typical_edge(positions, triangles), 0.0);
@@ -26,7 +26,7 @@ impl Contacts {
             for (position, &object) in positions.iter().zip(&objects) {
                 found.add(*first_at.entry(position.map(f32::to_bits)).or_insert(object), object);
             }
-            if has_layers {
+            if may_overlap {
                 let object = |vertex: u32| objects[vertex as usize];
                 let is_known = |a, b| object(a) == object(b) || found.has(object(a), object(b));
                 for [first, second] in

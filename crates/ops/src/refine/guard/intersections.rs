@@ -64,9 +64,12 @@ pub fn intersections(
     };
     let at_doubtful = Vec::from_iter(triangles.iter().flat_map(at_doubtful));
     let fans = Csr::new(points.len(), at_doubtful.iter().copied());
-    for fan in (0..points.len()).map(|vertex| fans.get(vertex)) {
+    for (vertex, fan) in (0..points.len()).map(|vertex| (vertex, fans.get(vertex))) {
         for (index, &first) in fan.iter().enumerate() {
-            fan[..index].iter().for_each(|&second| decide(first, second));
+            let is_doubtful = |&&second: &&[u32; 3]| {
+                (has_changed(first) || has_changed(second)) && !part_at(vertex as u32, [first, second], &points)
+            };
+            fan[..index].iter().filter(is_doubtful).for_each(|&second| decide(first, second));
         }
     }
     let flat = at_doubtful.iter().filter(|&&(_, triangle)| has_changed(triangle) && !has_area(triangle));
@@ -96,6 +99,39 @@ fn separates([a, b, c]: [Vec3A; 3], second: [Vec3A; 3]) -> bool {
     let is_above = p.min(q).min(r).cmpgt(b.max(c).max(Vec4::ZERO) + margin);
     let is_below = p.max(q).max(r).cmplt(b.min(c).min(Vec4::ZERO) - margin);
     (is_above | is_below).any()
+}
+
+/// Whether two triangles at a vertex clearly have no more in common than that, or than a side.
+#[inline]
+fn part_at(vertex: u32, triangles: Pair, points: &[Vec3A]) -> bool {
+    let across = |[a, b, c]: [u32; 3]| {
+        if a == vertex {
+            [b, c]
+        } else if b == vertex {
+            [c, a]
+        } else {
+            [a, b]
+        }
+    };
+    let ([a, b], [c, d]) = (across(triangles[0]), across(triangles[1]));
+    let [p, q, r, s] = [a, b, c, d].map(|other| points[other as usize] - points[vertex as usize]);
+    let extent = p.abs().max(q.abs()).max(r.abs()).max(s.abs()).max_element();
+    // Far above the rounding error of a product of so many offsets.
+    let [square, cube] = [2, 3].map(|factors| MARGIN * extent.powi(factors) + TINY);
+    let shared = [(a == c, p, q, s), (a == d, p, q, r), (b == c, q, p, s), (b == d, q, p, r)];
+    if let Some(&(_, side, own, other)) = shared.iter().find(|(is_shared, ..)| *is_shared) {
+        let normal = side.cross(own);
+        return normal.dot(other).abs() > cube || normal.dot(side.cross(other)) < -cube * extent;
+    }
+    let is_beside = |normal: Vec3A, [first, second]: [Vec3A; 2]| {
+        let heights = [normal.dot(first), normal.dot(second)];
+        heights[0].min(heights[1]) > cube || heights[0].max(heights[1]) < -cube
+    };
+    let unit = |offset: Vec3A| offset / (offset.length() + TINY);
+    is_beside(p.cross(q), [r, s]) || is_beside(r.cross(s), [p, q]) || {
+        let between = (unit(unit(p) + unit(q)) - unit(unit(r) + unit(s))) * extent;
+        between.dot(p).min(between.dot(q)) > square && between.dot(r).max(between.dot(s)) < -square
+    }
 }
 
 /// Marks each vertex unless its triangles, seen along their mean normal, clearly face one way and go around it

@@ -45,10 +45,11 @@ impl Flaws<'_> {
 }
 
 /// Moves vertices back towards where they were `before`, until no triangle with a moved vertex crosses another or has a
-/// flaw, and no shell has changed sides. The surface's positions come out rounded to `f32`. `poll` may cancel.
+/// flaw, and no shell has changed sides. The surface's positions come out rounded to `f32`. `sides` is as in a
+/// `State`, and `poll` may cancel.
 pub fn undo_harmful_moves(
     surface: &mut TriangleMesh,
-    before: &[[f32; 3]],
+    (before, sides): (&[[f32; 3]], &[[u32; 2]]),
     flaws: &Flaws,
     poll: &dyn Fn() -> Result<()>,
 ) -> Result<()> {
@@ -79,7 +80,7 @@ pub fn undo_harmful_moves(
         };
         let check_sides = || {
             let has_moved = Vec::from_iter(positions.iter().zip(before).map(|(now, then)| now != then));
-            let states = [before, &positions[..]].map(|positions| State { positions, triangles });
+            let states = [before, &positions[..]].map(|positions| State { positions, triangles, sides });
             if is_closed { side_changes(states, &has_moved, &|_| true, &|_, _| false) } else { vec![] }
         };
         let mut culprits = parallel::map(unchecked, check).concat();

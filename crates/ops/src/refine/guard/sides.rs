@@ -15,6 +15,8 @@ const SMALL: usize = 2000;
 pub struct State<'a> {
     pub positions: &'a [[f32; 3]],
     pub triangles: &'a [[u32; 3]],
+    /// The label behind each triangle and the one that it faces, or 0. It may be empty for a single surface.
+    pub sides: &'a [[u32; 2]],
 }
 
 /// A changed triangle to blame for each small shell that has changed sides. A shell counts only if `is_whole` holds
@@ -54,11 +56,13 @@ pub fn side_changes(
     let mut windings = vec![0; origins.len()];
     let mut volumes = vec![[0.0; 2]; count];
     for (time, state) in [before, after].into_iter().enumerate() {
-        for triangle in state.triangles {
+        for (index, triangle) in state.triangles.iter().enumerate() {
+            // Each label counts by its number, so a point that has gone from one to another shows too.
+            let step = state.sides.get(index).map_or(1, |&[behind, ahead]| i64::from(behind) - i64::from(ahead));
             let corners = corners(state, *triangle);
             if let Some(apex) = witnesses[shell(triangle[0])] {
                 volumes[shell(triangle[0])][time] +=
-                    (corners[0] - widen(after.positions[apex as usize])).dot(normal(corners));
+                    (corners[0] - widen(after.positions[apex as usize])).dot(normal(corners)) * step as f64;
             }
             if has_changed(triangle) {
                 let Aabb { min, max } = Aabb::of(corners.map(|corner| corner.as_vec3a()));
@@ -66,7 +70,7 @@ pub fn side_changes(
                     let (vertex, origin) = origins[ray as usize];
                     let hit = are_apart(vertex, triangle[0]).then(|| intersect_x_line(corners, origin.yz())).flatten();
                     if let Some((_, from_behind)) = hit.filter(|&(x, _)| x >= origin.x) {
-                        windings[ray as usize] += if from_behind == (time == 1) { 1 } else { -1 };
+                        windings[ray as usize] += if from_behind == (time == 1) { step } else { -step };
                     }
                 });
             }
@@ -84,7 +88,7 @@ pub fn side_changes(
     let boxes =
         changed.iter().map(|triangle| Aabb::of(triangle.map(|vertex| Vec3A::from(after.positions[vertex as usize]))));
     let tree = BoxTree::new(&Vec::from_iter(boxes));
-    let blame = |(&(vertex, origin), winding): (&(u32, glam::DVec3), i32)| {
+    let blame = |(&(vertex, origin), winding): (&(u32, glam::DVec3), i64)| {
         let measure = |item: u32| {
             let triangle = changed[item as usize];
             let is_suspect =
@@ -110,7 +114,7 @@ mod tests {
             let is_changed = Vec::from_iter((0..16).map(|vertex| moved.contains(&vertex)));
             let mut new = positions.clone();
             new[moved].iter_mut().for_each(|position| position[0] = new_x(position[0]));
-            let states = [positions, &new].map(|positions| State { positions, triangles });
+            let states = [positions, &new].map(|positions| State { positions, triangles, sides: &[] });
             side_changes(states, &is_changed, &|_| true, &|_, _| false).first().map(|triangle| triangle[0] / 8)
         };
         assert_eq!(blamed_after(0..8, |x| 0.95 * x), None);

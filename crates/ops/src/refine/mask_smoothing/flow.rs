@@ -54,9 +54,7 @@ pub struct Flow<'a> {
     curvature_weights: Vec<Vec3A>,
     curvatures: Vec<f32>,
     sliders: Vec<Slider>,
-    /// The slot of another label's vertex on the same grid edge, or else the vertex's own. Empty for a single label.
-    twins: Vec<u32>,
-    /// The move that each vertex would make alone. Twins make the mean of their two moves.
+    /// The move that each vertex is about to make.
     proposed_moves: Vec<f32>,
     /// The limit on the magnitude of `Slider::offset`.
     max_offset: f32,
@@ -155,7 +153,6 @@ impl<'a> Flow<'a> {
         constraints: &[Constraint],
         points: Vec<Vec3A>,
         edges: Vec<Vec3A>,
-        twins: Vec<u32>,
         max_offset: f32,
     ) -> Self {
         let count = points.len();
@@ -181,7 +178,6 @@ impl<'a> Flow<'a> {
             curvature_weights,
             curvatures,
             sliders,
-            twins,
             proposed_moves,
             max_offset,
             cell_vertices,
@@ -331,7 +327,7 @@ impl<'a> Flow<'a> {
     /// Moves the vertices along their grid edges. `normal_offsets` is the distance that each shell should move
     /// along its normals to correct its volume.
     fn slide(&mut self, normal_offsets: &[f32], [rate, momentum]: [f32; 2]) {
-        let Self { neighbours, points, edges, curvatures, sliders, twins, proposed_moves, max_offset, .. } = self;
+        let Self { neighbours, points, edges, curvatures, sliders, proposed_moves, max_offset, .. } = self;
         let max_offset = *max_offset;
         let curvatures = &curvatures[..];
         let propose = |(index, block): (usize, &Block), sliders: &[Slider], proposed_moves: &mut [f32]| {
@@ -360,32 +356,17 @@ impl<'a> Flow<'a> {
         };
         let blocks =
             izip!(neighbours.blocks.iter().enumerate(), sliders.chunks_mut(BLOCK), proposed_moves.chunks_mut(BLOCK),);
-        if twins.is_empty() {
-            return parallel::for_each(
-                izip!(blocks, points.chunks_mut(BLOCK), edges.chunks(BLOCK)),
-                |((block, sliders, proposed_moves), points, edges)| {
-                    propose(block, sliders, proposed_moves);
-                    for ((slider, point), (&edge, &proposed_move)) in
-                        sliders.iter_mut().zip(points).zip(edges.iter().zip(&*proposed_moves))
-                    {
-                        advance(slider, point, edge, proposed_move);
-                    }
-                },
-            );
-        }
-        parallel::for_each(blocks, |(block, sliders, proposed_moves)| propose(block, sliders, proposed_moves));
-        let blocks = izip!(
-            sliders.chunks_mut(BLOCK),
-            points.chunks_mut(BLOCK),
-            edges.chunks(BLOCK),
-            proposed_moves.chunks(BLOCK),
-            twins.chunks(BLOCK)
+        parallel::for_each(
+            izip!(blocks, points.chunks_mut(BLOCK), edges.chunks(BLOCK)),
+            |((block, sliders, proposed_moves), points, edges)| {
+                propose(block, sliders, proposed_moves);
+                for ((slider, point), (&edge, &proposed_move)) in
+                    sliders.iter_mut().zip(points).zip(edges.iter().zip(&*proposed_moves))
+                {
+                    advance(slider, point, edge, proposed_move);
+                }
+            },
         );
-        parallel::for_each(blocks, |(sliders, points, edges, own_moves, twins)| {
-            for (slider, point, &edge, own_move, &twin) in izip!(sliders, points, edges, own_moves, twins) {
-                advance(slider, point, edge, (own_move + proposed_moves[twin as usize]) / 2.0);
-            }
-        });
     }
 }
 

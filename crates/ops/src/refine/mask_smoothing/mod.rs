@@ -1,12 +1,10 @@
 //! Smooths the surfaces of masks by sliding each vertex along its own grid edge.
 //!
-//! No sample changes side, so walls one voxel thick survive, the topology is kept, and two labels that share a
-//! vertex go on sharing it. Each vertex moves to bring its curvature towards the mean of its neighbours'
+//! No sample changes side, so walls one voxel thick survive, and the topology is kept. Each vertex moves to bring its curvature towards the mean of its neighbours'
 //! curvatures, which leaves spheres round. Each shell is also steered towards the volume of its voxels.
 
 mod flow;
 
-use foldhash::HashMap;
 use glam::{DAffine3, DVec3, Vec3A};
 use rayon::prelude::*;
 
@@ -15,7 +13,7 @@ use super::neighbours::{BLOCK, Neighbours};
 use isomarch_core::error::Result;
 use isomarch_core::grid::Placement;
 use isomarch_core::march::Border;
-use isomarch_core::mesh::{Csr, TriangleMesh, VertexSite};
+use isomarch_core::mesh::{TriangleMesh, VertexSite};
 use isomarch_core::observer::Progress;
 use isomarch_core::parallel;
 
@@ -42,41 +40,22 @@ enum Constraint {
     Fixed,
 }
 
-/// Smooths the surfaces of one layer of a grid together, so that they stay in contact. `placing` has moved them from the
-/// grid. They must have their `sites`, which this consumes. Positions come out rounded to `f32`.
-pub fn smooth_masks(
-    meshes: &mut [&mut TriangleMesh],
+/// `placing` has moved the surface from the grid. It must have its `sites`, which this consumes. Positions come out rounded
+/// to `f32`.
+pub fn smooth_mask(
+    surface: &mut TriangleMesh,
     grid: &MaskGrid,
     placing: DAffine3,
     passes: usize,
     progress: Progress,
 ) -> Result<()> {
-    if let [only] = meshes {
-        let sites = std::mem::take(&mut only.sites);
-        return smooth(only, sites, (grid, placing), passes, false, progress);
-    }
-    let sites = Vec::from_iter(meshes.iter_mut().map(|mesh| std::mem::take(&mut mesh.sites))).concat();
-    let mut all = TriangleMesh::joined(&Vec::from_iter(meshes.iter().map(|mesh| &**mesh)));
-    smooth(&mut all, sites, (grid, placing), passes, true, progress)?;
-    meshes.iter_mut().flat_map(|mesh| &mut mesh.vertices).zip(all.vertices).for_each(|(old, new)| *old = new);
-    Ok(())
-}
-
-fn smooth(
-    surface: &mut TriangleMesh,
-    sites: Vec<VertexSite>,
-    (grid, placing): (&MaskGrid, DAffine3),
-    passes: usize,
-    has_twins: bool,
-    progress: Progress,
-) -> Result<()> {
+    let sites = std::mem::take(&mut surface.sites);
     surface.transform(placing.inverse());
     let neighbours = Neighbours::of(surface);
     let constraint = |(&vertex, &is_closed): (&u32, &bool)| {
         if is_closed { grid.constraint(sites[vertex as usize]) } else { Constraint::Fixed }
     };
-    let mut constraints: Vec<_> = neighbours.vertices.par_iter().zip(&neighbours.is_closed).map(constraint).collect();
-    let twins = if has_twins { pair_twins(&neighbours.vertices, &sites, &mut constraints) } else { vec![] };
+    let constraints: Vec<_> = neighbours.vertices.par_iter().zip(&neighbours.is_closed).map(constraint).collect();
     drop(sites);
 
     // The flow works in grid steps from the centre of the surface, so that `f32` is precise enough.
@@ -87,7 +66,7 @@ fn smooth(
         (((midpoint - centre) / unit).as_vec3a(), (edge / unit).as_vec3a())
     };
     let (points, edges): (Vec<Vec3A>, Vec<Vec3A>) = neighbours.vertices.par_iter().zip(&constraints).map(start).unzip();
-    let mut flow = Flow::new(&neighbours, &constraints, points, edges, twins, 0.5 - MARGIN.max(grid.clearance) as f32);
+    let mut flow = Flow::new(&neighbours, &constraints, points, edges, 0.5 - MARGIN.max(grid.clearance) as f32);
     let steps = grid.placement.affine.matrix3 / unit;
     flow.target_voxel_volumes(&constraints, steps.x_axis.cross(steps.y_axis));
     for (slot, &constraint) in constraints.iter().enumerate() {
@@ -139,35 +118,4 @@ impl MaskGrid {
         };
         Some((from + 0.5 * edge, edge))
     }
-}
-
-/// For each slot, the slot of another label's vertex on the same grid edge, or else itself.
-fn pair_twins(vertices: &[u32], sites: &[VertexSite], constraints: &mut [Constraint]) -> Vec<u32> {
-    let site = |slot: u32| sites[vertices[slot as usize] as usize];
-    // A table for each plane stays in the cache.
-    let plane_of = |slot| if let VertexSite::Edge { start, .. } = site(slot) { (start[2] + 1) as u32 } else { 0 };
-    let slots = 0..vertices.len() as u32;
-    let planes = slots.clone().map(plane_of).max().map_or(0, |last| last as usize + 1);
-    let in_plane = Csr::new(planes, slots.clone().map(|slot| (plane_of(slot), slot)));
-    let pairs_in = |plane: usize| {
-        let mut first_on_edge = HashMap::with_capacity_and_hasher(in_plane.get(plane).len(), Default::default());
-        let edge = |slot| match site(slot) {
-            VertexSite::Edge { start: [x, y, _], axis } => {
-                Some(((x + 1) as u64) << 32 | ((y + 1) as u64) << 2 | u64::from(axis))
-            }
-            VertexSite::Cell => None,
-        };
-        Vec::from_iter(
-            in_plane.get(plane).iter().filter_map(|&slot| Some([first_on_edge.insert(edge(slot)?, slot)?, slot])),
-        )
-    };
-    let mut twins = Vec::from_iter(slots);
-    for [a, b] in parallel::map(0..planes, pairs_in).into_iter().flatten() {
-        (twins[a as usize], twins[b as usize]) = (b, a);
-        // A vertex that is fixed for one label is fixed for both.
-        if constraints[a as usize] != constraints[b as usize] {
-            (constraints[a as usize], constraints[b as usize]) = (Constraint::Fixed, Constraint::Fixed);
-        }
-    }
-    twins
 }

@@ -2,7 +2,7 @@
 
 use glam::{DAffine3, DVec3, Vec3A};
 
-use super::nearby::FacePlane;
+use super::cover::FacePlane;
 use crate::refine::blocking::{BlockIndex, Blocking};
 use isomarch_core::geometry::{Bounds, f32_spacing, min_singular_value, widen};
 
@@ -30,6 +30,10 @@ impl Gauge {
     #[inline]
     pub fn point(&self, position: [f32; 3]) -> Vec3A {
         self.to_point.transform_point3(widen(position)).as_vec3a()
+    }
+
+    pub fn points(&self, positions: &[[f32; 3]]) -> Vec<Vec3A> {
+        positions.iter().map(|&position| self.point(position)).collect()
     }
 
     /// A plane `normal · position = offset` in the same form for points, with a unit normal.

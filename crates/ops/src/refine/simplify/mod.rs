@@ -1,17 +1,24 @@
 //! Simplifies a mesh by collapsing edges, the cheapest first.
 //!
 //! A collapse keeps the topology, the volume and the caps, and flips no triangle. Blocks of space are simplified side
-//! by side, and each then undoes the collapses that have made triangles cross or have exceeded the tolerance.
+//! by side, and each then undoes the collapses that have made triangles cross or have exceeded the tolerance. Labels that
+//! share triangles are simplified as one mesh, which has each of those once.
 
 mod block;
+mod cover;
 mod deviation;
+mod fans;
 mod floor;
 mod gauge;
-mod half_edges;
+mod group;
+mod joining;
+mod label_stream;
 mod lanes;
+mod link;
 mod nearby;
 mod pass;
 mod quadric;
+mod rows;
 mod samples;
 mod star;
 mod stream;
@@ -25,17 +32,19 @@ use glam::{DAffine3, DVec3};
 use self::block::Ranking;
 pub use self::floor::Floor;
 use self::gauge::Gauge;
+use self::joining::{Joined, split};
+pub use self::label_stream::SimplifiedLabels;
 use self::pass::Pass;
+pub use self::rows::Rows;
 pub use self::stream::SimplifiedStream;
 use self::working::{Objects, Rules, Working};
 use super::blocking::{BLOCK_SIDE, Blocking, EVERY_ROW, typical_edge};
 use super::caps::Caps;
 use super::guard::Contacts;
 use isomarch_core::error::Result;
-use isomarch_core::geometry::{Bounds, widen};
-use isomarch_core::mesh::TriangleMesh;
+use isomarch_core::geometry::Bounds;
+use isomarch_core::mesh::Surface;
 use isomarch_core::observer::Progress;
-use isomarch_core::parallel;
 
 /// A mesh of up to so many triangles is one block.
 const SMALL: usize = 20_000;
@@ -45,21 +54,23 @@ const MIN_KEPT: f64 = 0.125;
 
 /// Simplification stops at whichever limit it reaches first.
 pub struct Limits<'a> {
-    /// The triangles to keep of each surface.
+    /// The triangles to keep of each surface. Labels that touch pool theirs.
     pub triangles: Option<&'a [usize]>,
     /// Measured before `placing`.
     pub max_error: Option<f64>,
     /// What has placed the surfaces.
     pub placing: DAffine3,
     pub caps: &'a Caps,
-    /// The surfaces are of several layers of labels.
+    /// Some of the surfaces may pass through others. Those are then kept only from cutting themselves.
     pub may_overlap: bool,
+    /// Labels keep each of their contacts, and their shared triangles count once.
+    pub conform: bool,
 }
 
 /// The surfaces' positions must be exact in `f32`, and stay so. Each surface gets its `deviation`.
-pub fn simplify(surfaces: &mut [&mut TriangleMesh], goal: &Limits, progress: Progress) -> Result<()> {
-    let bounds = surfaces.iter().map(|surface| surface.bounds()).fold(Bounds::default(), Bounds::union);
-    let original = join(surfaces);
+pub fn simplify(surfaces: &mut [Surface], goal: &Limits, progress: Progress) -> Result<()> {
+    let bounds = Surface::bounds_of(surfaces);
+    let Joined { mesh: original, object_of } = Joined::take(surfaces);
     let edge = typical_edge(&original.positions, &original.triangles);
     let gauge = Gauge::new(goal.placing, bounds, edge);
     let rules = Rules {
@@ -67,27 +78,33 @@ pub fn simplify(surfaces: &mut [&mut TriangleMesh], goal: &Limits, progress: Pro
         caps: goal.caps.clone(),
         contacts: Contacts::find(&original.positions, &original.triangles, &original.objects, goal.may_overlap),
         tolerance: goal.max_error.map(|max_error| gauge.tolerance(max_error)),
+        conform: goal.conform,
     };
     let mut working = Working { mesh: original.clone(), ..Working::default() };
     working.extend_to_mesh(&rules);
 
-    let planned = original.triangles.len().saturating_sub(goal.triangles.into_iter().flatten().sum()).div_ceil(2);
+    let targets = goal.triangles.map(|targets| {
+        let mut pooled = vec![0; surfaces.len()];
+        targets.iter().zip(&object_of).for_each(|(target, &object)| pooled[object as usize] += target);
+        pooled
+    });
+    let planned = count(&original, &rules, surfaces.len()).iter().sum::<usize>();
+    let planned = planned.saturating_sub(targets.iter().flatten().sum());
     let made = AtomicUsize::new(0);
-    let on_collapses =
-        |more| progress(((made.fetch_add(more, Relaxed) + more) as f64 / planned.max(1) as f64).min(1.0));
-    let job = Job { rules: &rules, original: &original, bounds, on_collapses: &on_collapses };
-    match goal.triangles {
+    let on_removed = |more| progress(((made.fetch_add(more, Relaxed) + more) as f64 / planned.max(1) as f64).min(1.0));
+    let job = Job { rules: &rules, original: &original, bounds, on_removed: &on_removed };
+    match &targets {
         _ if original.triangles.is_empty() || rules.tolerance == Some(0.0) => {}
         Some(targets) => job.reach(targets, &mut working)?,
         None => job.exhaust(&mut working)?,
     }
-    let deviations = job.deviations(&working.mesh, surfaces.len());
+    let deviations = job.deviations(&working.mesh, 1 + surfaces.len());
     drop(original);
-    split(&working.mesh, surfaces);
+    split(working.mesh, surfaces);
     surfaces
         .iter_mut()
-        .zip(deviations)
-        .for_each(|(surface, distance)| surface.deviation = Some(gauge.in_output(distance)));
+        .zip(&deviations[1..])
+        .for_each(|(surface, &distance)| surface.deviation = Some(gauge.in_output(distance)));
     progress(1.0)
 }
 
@@ -95,7 +112,7 @@ struct Job<'a> {
     rules: &'a Rules,
     original: &'a Objects,
     bounds: Bounds,
-    on_collapses: &'a (dyn Fn(usize) -> Result<()> + Sync),
+    on_removed: &'a (dyn Fn(usize) -> Result<()> + Sync),
 }
 
 impl Job<'_> {
@@ -118,7 +135,7 @@ impl Job<'_> {
             ranking: if number == 0 && mesh.triangles.len() > SMALL { Ranking::Quick } else { Ranking::Exact },
             rows: EVERY_ROW,
             kept_last: 0,
-            on_collapses: self.on_collapses,
+            on_removed: self.on_removed,
         }
     }
 
@@ -127,12 +144,7 @@ impl Job<'_> {
     }
 
     fn reach(&self, targets: &[usize], working: &mut Working) -> Result<()> {
-        let count = |mesh: &Objects| {
-            let before = |object| {
-                mesh.triangles.partition_point(|triangle| (mesh.objects[triangle[0] as usize] as usize) < object)
-            };
-            Vec::from_iter((0..targets.len()).map(|object| before(object + 1) - before(object)))
-        };
+        let count = |mesh: &Objects| count(mesh, self.rules, targets.len());
         let excess = |counts: &[usize]| {
             counts.iter().zip(targets).map(|(count, &target)| count.saturating_sub(target)).sum::<usize>()
         };
@@ -144,12 +156,14 @@ impl Job<'_> {
             }
             let is_whole = working.mesh.triangles.len() <= SMALL;
             // The triangles at the walls stay fine, so the cores must not take the whole reduction.
+            let per_vertex = counts.iter().sum::<usize>() as f64 / working.mesh.positions.len() as f64;
             let wanted = |object: usize| targets[object] as f64 / counts[object] as f64;
             let is_last = |object: usize| is_whole || wanted(object) > 0.45;
             let quota = |object: usize, free: usize| {
                 let kept = if is_last(object) { MIN_KEPT } else { (1.3 * wanted(object)).max(MIN_KEPT) };
-                let most = if is_whole { free } else { ((1.0 - kept) * free as f64).ceil() as usize };
-                counts[object].saturating_sub(targets[object]).div_ceil(2).min(most)
+                let most =
+                    if is_whole { usize::MAX } else { ((1.0 - kept) * per_vertex * free as f64).ceil() as usize };
+                counts[object].saturating_sub(targets[object]).min(most)
             };
             let pass = self.pass(number, f64::from(1 + stalled_passes), &working.mesh);
             if number == 0 && targets.len() == 1 && !is_last(0) {
@@ -163,7 +177,7 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn deviations(&self, simplified: &Objects, objects: usize) -> Vec<f32> {
+    fn deviations(&self, simplified: &Objects, labels: usize) -> Vec<f32> {
         let gauge = &self.rules.gauge;
         // The first margin is a guess. A distance beyond it may be too large, since a nearer triangle was not seen.
         let mut margin = self.rules.tolerance.filter(|&tolerance| tolerance > 0.0).unwrap_or(2.0);
@@ -171,7 +185,8 @@ impl Job<'_> {
             let width = gauge.in_output(margin);
             let side = (BLOCK_SIDE * gauge.in_output(1.0)).max(16.0 * width);
             let blocking = Blocking::cubic(self.bounds.min, side, width);
-            let greatest = deviation::measure([self.original, simplified], objects, gauge, &blocking, EVERY_ROW);
+            let greatest =
+                deviation::measure([self.original, simplified], labels, gauge, (&blocking, margin), EVERY_ROW);
             let most = greatest.iter().copied().fold(0.0, f32::max);
             if most <= margin || width > self.bounds.diagonal() {
                 return greatest;
@@ -181,33 +196,16 @@ impl Job<'_> {
     }
 }
 
-/// Moves the surfaces' meshes into one.
-fn join(surfaces: &mut [&mut TriangleMesh]) -> Objects {
-    let mut all = Objects::default();
-    for (object, surface) in (0..).zip(surfaces) {
-        let first = all.positions.len() as u32;
-        let (vertices, triangles) = (std::mem::take(&mut surface.vertices), std::mem::take(&mut surface.triangles));
-        all.positions.extend(vertices.into_iter().map(|vertex| vertex.map(|coordinate| coordinate as f32)));
-        all.objects.resize(all.positions.len(), object);
-        if first == 0 {
-            all.triangles = triangles;
-        } else {
-            all.triangles.extend(triangles.into_iter().map(|triangle| triangle.map(|vertex| vertex + first)));
-        }
+/// The triangles of each object, as the job counts them.
+fn count(mesh: &Objects, rules: &Rules, objects: usize) -> Vec<usize> {
+    let mut counts = vec![0; objects];
+    if mesh.sides.is_empty() && objects == 1 {
+        return vec![mesh.triangles.len()];
     }
-    all
-}
-
-/// The inverse of `join`.
-fn split(all: &Objects, surfaces: &mut [&mut TriangleMesh]) {
-    parallel::for_each(surfaces.iter_mut().zip(0..), |(surface, object)| {
-        let [first, end] = [object, object + 1].map(|object| all.objects.partition_point(|&each| each < object));
-        let [from, to] =
-            [first, end].map(|vertex| all.triangles.partition_point(|triangle| (triangle[0] as usize) < vertex));
-        surface.vertices = all.positions[first..end].iter().map(|&position| widen(position).into()).collect();
-        surface.triangles =
-            all.triangles[from..to].iter().map(|triangle| triangle.map(|vertex| vertex - first as u32)).collect();
-    });
+    for (index, triangle) in mesh.triangles.iter().enumerate() {
+        counts[mesh.objects[triangle[0] as usize] as usize] += rules.weight(mesh.sides_of(index)) as usize;
+    }
+    counts
 }
 
 #[cfg(test)]
@@ -215,16 +213,17 @@ mod tests {
     use super::*;
     use crate::distance::Comparison;
     use crate::fixtures::{assert_near, joined, reversed, sphere};
-    use isomarch_core::mesh::Inspection;
+    use isomarch_core::mesh::{Inspection, TriangleMesh};
     use isomarch_core::observer::UNOBSERVED;
     use isomarch_core::spatial::self_intersections;
 
     fn simplified(mut surface: TriangleMesh, triangles: Option<&[usize]>, max_error: Option<f64>) -> TriangleMesh {
         surface.round();
+        let (caps, mut surfaces) = (&Caps::default(), [Surface::from(surface)]);
         let goal =
-            Limits { triangles, max_error, placing: DAffine3::IDENTITY, caps: &Caps::default(), may_overlap: false };
-        simplify(&mut [&mut surface], &goal, UNOBSERVED).unwrap();
-        surface
+            Limits { triangles, max_error, placing: DAffine3::IDENTITY, caps, may_overlap: false, conform: false };
+        simplify(&mut surfaces, &goal, UNOBSERVED).unwrap();
+        std::mem::take(&mut surfaces[0].mesh)
     }
 
     #[test]

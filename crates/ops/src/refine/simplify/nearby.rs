@@ -1,251 +1,264 @@
-//! Distances from points and triangles to the triangles of a block.
+//! The triangles of a block, arranged for finding those near a point.
 
-use std::collections::BTreeMap;
+use fearless_simd::{Level, dispatch, f32x16, mask32x16, prelude::*, u32x16};
+use glam::Vec3A;
 
-use glam::{Vec3A, Vec4};
-
-use super::lanes::Lanes;
-use crate::refine::box_tree::{Aabb, BoxTree, Nearest};
+use super::group::{GROUP, Group, Prepared, Vectors, least};
+use crate::refine::box_tree::{Aabb, BoxTree, Nearest, morton_keys, split};
 
 pub type Triangle = [Vec3A; 3];
+/// A triangle with its sides.
+pub type Labelled = (Triangle, [u32; 2]);
 
-/// A plane, as its normal and a point on it.
-pub type FacePlane = (Vec3A, Vec3A);
-
-/// How often a triangle may be split before it counts as too far.
-const MAX_DEPTH: u32 = 200;
-
-/// The squared distance to a triangle. It is that to some point of it, so rounding cannot make it much too small.
-#[inline]
-pub fn squared_distance(triangle: &Triangle, point: Vec3A) -> f32 {
-    locate(triangle, point).0
-}
-
-/// Also tells whether the nearest point is within the triangle, and not on a side.
-#[inline]
-fn locate(&[a, b, c]: &Triangle, point: Vec3A) -> (f32, bool) {
-    let (ab, ac, offset) = (b - a, c - a, point - a);
-    let normal = ab.cross(ac);
-    let across = offset.cross(normal);
-    let (u, v, whole) = (-across.dot(ac), across.dot(ab), normal.length_squared());
-    if (u > 0.0) & (v > 0.0) & (u + v < whole) {
-        return (offset.distance_squared((ab * u + ac * v) / whole), true);
-    }
-    let to_side = |offset: Vec3A, side: Vec3A| {
-        let fraction = offset.dot_into_vec(side) / (side.dot_into_vec(side) + 1e-30);
-        offset.distance_squared(side * fraction.max(Vec3A::ZERO).min(Vec3A::ONE))
-    };
-    (Vec3A::new(to_side(offset, ab), to_side(offset, ac), to_side(point - b, c - b)).min_element(), false)
-}
-
-/// The same for four points at once.
+/// Whether a triangle with these sides has both the wanted labels. Any has the background.
 #[inline(always)]
-pub fn squared_distances(&[a, b, c]: &Triangle, points: Lanes) -> Vec4 {
-    let (ab, ac, offset) = (b - a, c - a, points - Lanes::splat(a));
-    let to_side = |offset: Lanes, side: Vec3A| {
-        let fraction = offset.dot(Lanes::splat(side / (side.length_squared() + 1e-30)));
-        (offset - Lanes::splat(side) * fraction.max(Vec4::ZERO).min(Vec4::ONE)).squared()
-    };
-    let to_sides = to_side(offset, ab).min(to_side(offset, ac)).min(to_side(points - Lanes::splat(b), c - b));
-    let normal = ab.cross(ac);
-    let scaled = normal / normal.length_squared();
-    let (u, v) = (offset.dot(Lanes::splat(ac.cross(scaled))), offset.dot(Lanes::splat(scaled.cross(ab))));
-    let is_over = u.cmpgt(Vec4::ZERO) & v.cmpgt(Vec4::ZERO) & (u + v).cmplt(Vec4::ONE);
-    Vec4::select(is_over, (offset - Lanes::splat(ab) * u - Lanes::splat(ac) * v).squared(), to_sides)
+pub fn has_labels([behind, ahead]: [u32; 2], wanted: [u32; 2]) -> bool {
+    let has = |label: u32| (label == 0) | (label == behind) | (label == ahead);
+    has(wanted[0]) & has(wanted[1])
 }
 
-/// Triangles, of which there must be some, arranged for finding the nearest.
+/// Neighbours along a Morton curve form groups, and a tree finds those. A triangle is known by its place: its lane, after
+/// those of the groups before.
 pub struct Nearby {
-    pub triangles: Vec<Triangle>,
-    /// The vertices of each triangle.
-    pub indices: Vec<[u32; 3]>,
+    groups: Vec<Group>,
+    /// For each group, the labels behind its triangles and those ahead. A lane without a triangle has none.
+    sides: Vec<[[u32; GROUP]; 2]>,
+    pub boxes: Vec<Aabb>,
     pub tree: BoxTree,
+    level: Level,
+}
+
+/// Splits the keys of a Morton curve where it jumps, until each part makes a group.
+fn split_into_groups<'k>(keys: &'k [u64], groups: &mut Vec<&'k [u64]>) {
+    if keys.len() <= GROUP {
+        return groups.extend((!keys.is_empty()).then_some(keys));
+    }
+    let (before, after) = split(keys);
+    [before, after].into_iter().for_each(|keys| split_into_groups(keys, groups));
 }
 
 impl Nearby {
-    /// The triangles of each object. `objects` has the object of each vertex.
-    pub fn by_object(points: &[Vec3A], triangles: &[[u32; 3]], objects: &[u32]) -> BTreeMap<u32, Self> {
-        let object = |triangle: &[u32; 3]| objects[triangle[0] as usize];
-        let runs = triangles.chunk_by(|a, b| object(a) == object(b));
-        runs.map(|run| (object(&run[0]), Self::new(points, run.to_vec()))).collect()
+    pub fn new(points: &[Vec3A], triangles: &[[u32; 3]], sides: &[[u32; 2]]) -> Self {
+        let corners = |&[a, b, c]: &[u32; 3]| [points[a as usize], points[b as usize], points[c as usize]];
+        let centres = Vec::from_iter(triangles.iter().map(corners).map(|[a, b, c]| a + b + c));
+        let (keys, mut members) = (morton_keys(centres.iter().copied()), Vec::new());
+        split_into_groups(&keys, &mut members);
+        let count = members.len();
+        let (mut groups, mut labels, mut boxes) =
+            (vec![Group::default(); count], vec![[[0; GROUP]; 2]; count], vec![Aabb::EMPTY; count]);
+        for (group, [behind, ahead], all, keys) in itertools::izip!(&mut groups, &mut labels, &mut boxes, members) {
+            for (lane, index) in (0..GROUP).zip(keys.iter().map(|&key| key as u32 as usize)) {
+                let triangle = corners(&triangles[index]);
+                (0..3).for_each(|corner| group.set(lane, corner, triangle[corner]));
+                [behind[lane], ahead[lane]] = sides[index];
+                *all = all.union(Aabb::of(triangle));
+            }
+        }
+        Self { groups, sides: labels, tree: BoxTree::new(&boxes), boxes, level: Level::new() }
     }
 
-    pub fn new(points: &[Vec3A], indices: Vec<[u32; 3]>) -> Self {
-        let triangles = Vec::from_iter(indices.iter().map(|triangle| triangle.map(|vertex| points[vertex as usize])));
-        Self { tree: BoxTree::new(&Vec::from_iter(triangles.iter().copied().map(Aabb::of))), triangles, indices }
-    }
-
-    /// The nearest triangle, or any within the squared distance `enough`. A good `guess` spares the search.
+    /// A bit for each triangle of a group.
     #[inline]
-    pub fn nearest(&self, point: Vec3A, guess: u32, enough: f32) -> Nearest {
-        let measure = |item: u32| squared_distance(&self.triangles[item as usize], point);
-        self.tree.nearest(point, Nearest { item: guess, squared: measure(guess) }, enough, &measure)
+    pub fn members(&self, group: usize) -> u32 {
+        (1 << self.sides[group][0].iter().filter(|&&label| label != 0).count()) - 1
     }
 
-    /// A triangle right under a point and within the squared distance `enough`, given as at 0. Else the nearest.
-    fn under(&self, point: Vec3A, guess: u32, enough: f32) -> Nearest {
-        let measure = |item: u32| match locate(&self.triangles[item as usize], point) {
-            (squared, true) if squared <= enough => 0.0,
-            (squared, _) => squared,
-        };
-        self.tree.nearest(point, Nearest { item: guess, squared: measure(guess) }, 0.0, &measure)
-    }
-}
-
-/// Proves that triangles lie within a distance of a surface.
-///
-/// The distance to one triangle is convex, so a convex polygon is near enough if its corners are near enough to the
-/// same triangle. Any other polygon is split, where it can be along a side of the triangle under its centre.
-pub struct Cover<'a> {
-    surface: &'a Nearby,
-    limit: f32,
-    /// A polygon this small is judged by its centre. What is proven is therefore `limit + slack`.
-    slack: f32,
-    /// The corners of the polygons that are being split. The last are those of the current one.
-    corners: Vec<Vec3A>,
-    guess: u32,
-}
-
-impl<'a> Cover<'a> {
-    pub fn new(surface: &'a Nearby, limit: f32, slack: f32) -> Self {
-        Self { surface, limit, slack, corners: vec![], guess: 0 }
+    #[inline(always)]
+    pub fn triangle(&self, place: usize) -> Triangle {
+        self.groups[place / GROUP].triangle(place % GROUP)
     }
 
-    /// A point of the triangle, behind all the `walls`, that is too far from the surface.
-    pub fn far_point(&mut self, triangle: &Triangle, walls: &[FacePlane]) -> Option<Vec3A> {
-        self.corners.clear();
-        self.corners.extend(triangle);
-        let mut first = 0;
-        for &(normal, origin) in walls {
-            if self.corners[first..].iter().any(|&corner| normal.dot(corner - origin) > 0.0) {
-                first = self.clip(first, (normal, origin));
+    #[inline(always)]
+    pub fn sides(&self, place: usize) -> [u32; 2] {
+        self.sides[place / GROUP].each_ref().map(|labels| labels[place % GROUP])
+    }
+
+    /// A bit for each triangle of a group that has these labels. The first must be one.
+    #[inline(always)]
+    fn with_labels<S: Simd>(&self, simd: S, group: usize, [first, second]: [u32; 2]) -> u32 {
+        let [behind, ahead] = &self.sides[group];
+        let (behind, ahead) = (u32x16::from_slice(simd, behind), u32x16::from_slice(simd, ahead));
+        let second = if second == 0 { first } else { second };
+        ((behind.simd_eq(first) | ahead.simd_eq(first)) & (behind.simd_eq(second) | ahead.simd_eq(second))).to_bitmask()
+            as u32
+    }
+
+    /// Those of some triangles of a group that are within this squared distance of another, which has their labels.
+    #[inline]
+    pub fn near_to(&self, group: usize, lanes: u32, (triangle, sides): &Labelled, squared: f32) -> u32 {
+        dispatch!(self.level, simd => {
+            let [behind, ahead] = self.among(simd, group, *sides);
+            let due = lanes & (behind & ahead).to_bitmask() as u32;
+            if due == 0 {
+                return 0;
             }
-        }
-        self.search(first, 0).err()
-    }
-
-    /// Appends the part of the last polygon that is behind a plane, and returns where that starts.
-    fn clip(&mut self, first: usize, (normal, origin): FacePlane) -> usize {
-        let end = self.corners.len();
-        let mut from = self.corners[end - 1];
-        let mut from_height = normal.dot(from - origin);
-        for index in first..end {
-            let to = self.corners[index];
-            let to_height = normal.dot(to - origin);
-            if (from_height < 0.0) != (to_height < 0.0) {
-                self.corners.push(from + (to - from) * (from_height / (from_height - to_height)));
+            let ([a, b, c], other) = (self.groups[group].corners(simd), Prepared::splat(simd, *triangle));
+            let due = due & other.squared_distances(a).simd_le(squared).to_bitmask() as u32;
+            if due == 0 {
+                return 0;
             }
-            if to_height < 0.0 {
-                self.corners.push(to);
-            }
-            (from, from_height) = (to, to_height);
-        }
-        end
-    }
-
-    /// The first corner of the last polygon that is too far from the guessed triangle.
-    fn far_corner(&self, first: usize) -> Option<Vec3A> {
-        let triangle = &self.surface.triangles[self.guess as usize];
-        self.corners[first..].chunks(4).find_map(|corners| {
-            let corners = [0, 1, 2, 3].map(|lane| corners[lane.min(corners.len() - 1)]);
-            let is_near = squared_distances(triangle, Lanes::new(corners)).cmple(Vec4::splat(self.limit * self.limit));
-            corners.get(is_near.bitmask().trailing_ones() as usize).copied()
+            due & other.squared_distances(b).max(other.squared_distances(c)).simd_le(squared).to_bitmask() as u32
         })
     }
 
-    fn search(&mut self, first: usize, depth: u32) -> Result<(), Vec3A> {
-        let Some(mut far) = self.far_corner(first) else { return Ok(()) };
-        let (polygon, squared_limit) = (&self.corners[first..], self.limit * self.limit);
-        let centre =
-            polygon[0] + polygon.iter().map(|&corner| corner - polygon[0]).sum::<Vec3A>() / polygon.len() as f32;
-        let nearest = self.surface.under(centre, self.guess, squared_limit);
-        if nearest.squared > squared_limit || depth == MAX_DEPTH {
-            return Err(centre);
-        }
-        if std::mem::replace(&mut self.guess, nearest.item) != nearest.item {
-            let Some(corner) = self.far_corner(first) else { return Ok(()) };
-            far = corner;
-        }
-
-        let (normal, origin) = match self.wall_between(centre, far) {
-            Some(wall) => wall,
-            None if self.surface.nearest(far, self.guess, squared_limit).squared > squared_limit => return Err(far),
-            None => {
-                let offsets = polygon.iter().map(|&corner| corner - centre);
-                let longest =
-                    offsets.max_by(|a, b| a.length_squared().total_cmp(&b.length_squared())).unwrap_or_default();
-                if longest.length() <= self.slack {
-                    return Ok(());
+    /// Of some triangles of a group, those that are not within this distance of any one coarse triangle that has their
+    /// labels. `found` is told which are near which.
+    #[inline]
+    pub fn beyond(
+        &self,
+        (group, mut left): (usize, u32),
+        (coarse, guesses): (&Coarse, &mut Guesses),
+        distance: f32,
+        mut found: impl FnMut(u32, u32),
+    ) -> u32 {
+        let (aabb, earlier) = (self.boxes[group], guesses.recent);
+        let mut strike = |other: u32, recent: &mut [u32; 4]| {
+            let near = self.near_to(group, left, &coarse.triangles[other as usize], distance * distance);
+            if near != 0 {
+                found(near, other);
+                left &= !near;
+                if !recent.contains(&other) {
+                    *recent = [other, recent[0], recent[1], recent[2]];
                 }
-                (longest, centre)
             }
+            left
         };
-        let end = self.corners.len();
-        for normal in [normal, -normal] {
-            self.clip(first, (normal, origin));
-            self.search(end, depth + 1)?;
-            self.corners.truncate(end);
+        let mut likely = earlier.into_iter().filter(|&other| coarse.may_be_near(other, aabb, distance));
+        if likely.any(|other| strike(other, &mut guesses.recent) == 0) {
+            return 0;
         }
-        Ok(())
+        let mut others = coarse.near(aabb, distance, &mut guesses.near).filter(|other| !earlier.contains(other));
+        others.any(|other| strike(other, &mut guesses.recent) == 0);
+        left
     }
 
-    /// A plane just outside a side of the guessed triangle, with `near` behind it and `far` in front.
-    fn wall_between(&self, near: Vec3A, far: Vec3A) -> Option<FacePlane> {
-        let [a, b, c] = self.surface.triangles[self.guess as usize];
-        let (normal, gap) = ((b - a).cross(c - a), 0.2 * self.limit);
-        [(a, b), (b, c), (c, a)].into_iter().find_map(|(from, to)| {
-            let outwards = (to - from).cross(normal).normalize_or_zero();
-            let is_between = outwards.dot(far - from) > 2.0 * gap && outwards.dot(near - from) < gap;
-            is_between.then(|| (outwards, from + outwards * gap))
+    /// For each side and each corner of a group's triangles, the squared distance to the others that have that side's label.
+    #[inline]
+    pub fn corner_distances(&self, group: usize, others: impl Iterator<Item = Labelled>) -> [[[f32; GROUP]; 3]; 2] {
+        dispatch!(self.level, simd => {
+            let (corners, far) = (self.groups[group].corners(simd), f32x16::splat(simd, f32::INFINITY));
+            let mut least = [[far; 3]; 2];
+            for (triangle, sides) in others {
+                let ([behind, ahead], other) = (self.among(simd, group, sides), Prepared::splat(simd, triangle));
+                for (corner, points) in corners.into_iter().enumerate() {
+                    let squared = other.squared_distances(points);
+                    least[0][corner] = least[0][corner].min(behind.select(squared, far));
+                    least[1][corner] = least[1][corner].min(ahead.select(squared, far));
+                }
+            }
+            let [[a, b, c], [d, e, f]] = least;
+            [[a.into(), b.into(), c.into()], [d.into(), e.into(), f.into()]]
         })
+    }
+
+    /// For each side of a group's triangles, whether its label is one of these, or the background.
+    #[inline(always)]
+    fn among<S: Simd>(&self, simd: S, group: usize, [first, second]: [u32; 2]) -> [mask32x16<S>; 2] {
+        let [behind, ahead] = &self.sides[group];
+        let (behind, ahead) = (u32x16::from_slice(simd, behind), u32x16::from_slice(simd, ahead));
+        [
+            behind.simd_eq(first) | behind.simd_eq(second),
+            ahead.simd_eq(first) | ahead.simd_eq(second) | ahead.simd_eq(0),
+        ]
+    }
+
+    /// Whether all these points are within this squared distance of one triangle of a group that has these labels.
+    #[inline]
+    pub fn is_near_all(&self, group: usize, labels: [u32; 2], points: &[Vec3A], squared: f32) -> bool {
+        dispatch!(self.level, simd => {
+            let mut left = self.with_labels(simd, group, labels);
+            if left == 0 {
+                return false;
+            }
+            let triangles = Prepared::new(simd, self.groups[group].corners(simd));
+            for &point in points {
+                left &= triangles.squared_distances(Vectors::splat(simd, point)).simd_le(squared).to_bitmask() as u32;
+            }
+            left != 0
+        })
+    }
+
+    /// Of a group's triangles that have these labels, the nearest to a point within this squared distance. Then the same of
+    /// those that lie right under it.
+    #[inline]
+    pub fn nearest_in(&self, group: usize, labels: [u32; 2], point: Vec3A, squared: f32) -> [Nearest; 2] {
+        dispatch!(self.level, simd => {
+            let wanted = self.with_labels(simd, group, labels);
+            if wanted == 0 {
+                return [Nearest { item: 0, squared: f32::INFINITY }; 2];
+            }
+            let triangles = Prepared::new(simd, self.groups[group].corners(simd));
+            let point = Vectors::splat(simd, point);
+            let distances = triangles.squared_distances(point);
+            let near = wanted & distances.simd_le(squared).to_bitmask() as u32;
+            let under = near & triangles.project(point).0.to_bitmask() as u32;
+            [near, under].map(|bits| least(distances.as_slice(), bits)).map(|(squared, lane)| Nearest { item: (GROUP * group + lane) as u32, squared })
+        })
+    }
+
+    /// The squared distance to the nearest triangle of a label, or to any within `enough`. Beyond `most` it is infinite.
+    pub fn squared_distance(&self, point: Vec3A, label: u32, [enough, most]: [f32; 2]) -> f32 {
+        let measure = |group: u32| self.nearest_in(group as usize, [label, 0], point, most)[0].squared;
+        let nearest = self.tree.nearest(point, Nearest { item: 0, squared: most.next_up() }, enough, &measure);
+        if nearest.squared <= most { nearest.squared } else { f32::INFINITY }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::distance::Comparison;
-    use crate::fixtures::{random_point, sphere};
-    use isomarch_core::geometry::triangle;
-    use isomarch_core::mesh::TriangleMesh;
+/// Triangles that are large beside those of a `Nearby`, with a tree of them one by one.
+pub struct Coarse {
+    pub triangles: Vec<Labelled>,
+    pub tree: BoxTree,
+}
 
-    #[test]
-    fn distances_agree_with_those_in_full_precision() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..1000 {
-            let [a, b, c, point] = [(); 4].map(|()| random_point(&mut random, 1.0));
-            let quick = squared_distance(&[a, b, c].map(|corner| corner.as_vec3a()), point.as_vec3a());
-            assert!((f64::from(quick) - triangle::squared_distance([a, b, c], point)).abs() < 1e-4);
-            let in_lanes =
-                squared_distances(&[a, b, c].map(|corner| corner.as_vec3a()), Lanes::splat(point.as_vec3a()));
-            assert!((in_lanes.w - quick).abs() < 1e-4);
+impl Coarse {
+    pub fn new(points: &[Vec3A], triangles: &[[u32; 3]], sides: &[[u32; 2]]) -> Self {
+        let corners = triangles.iter().map(|triangle| triangle.map(|vertex| points[vertex as usize]));
+        let triangles = Vec::from_iter(corners.zip(sides.iter().copied()));
+        Self {
+            tree: BoxTree::new(&Vec::from_iter(triangles.iter().map(|&(triangle, _)| Aabb::of(triangle)))),
+            triangles,
         }
     }
 
-    #[test]
-    fn two_surfaces_cover_each_other_just_beyond_their_hausdorff_distance() {
-        let mut random = fastrand::Rng::with_seed(2);
-        for _ in 0..10 {
-            let surfaces = [1, 2].map(|subdivisions| {
-                let mut surface = sphere(subdivisions);
-                surface.vertices.iter_mut().flatten().for_each(|coordinate| *coordinate += 0.1 * random.f64());
-                surface
-            });
-            let nearby = |surface: &TriangleMesh| {
-                Nearby::new(
-                    &Vec::from_iter(surface.rounded_vertices().into_iter().map(Vec3A::from)),
-                    surface.triangles.clone(),
-                )
-            };
-            let [a, b] = surfaces.each_ref().map(nearby);
-            let are_within = |limit: f32| {
-                [(&a, &b), (&b, &a)].into_iter().all(|(from, to)| {
-                    let mut cover = Cover::new(to, limit, 0.005 * limit);
-                    from.triangles.iter().all(|triangle| cover.far_point(triangle, &[]).is_none())
-                })
-            };
-            let hausdorff = Comparison::of(&surfaces[0], &surfaces[1], 1000).hausdorff as f32;
-            assert!(are_within(1.01 * hausdorff) && !are_within(0.99 * hausdorff));
-        }
+    /// Whether one may come within this distance of a box.
+    #[inline]
+    fn may_be_near(&self, index: u32, aabb: Aabb, distance: f32) -> bool {
+        let Some(&(triangle @ [a, b, c], _)) = self.triangles.get(index as usize) else { return false };
+        let (own, middle, half) =
+            (Aabb::of(triangle).grown(distance), aabb.min.midpoint(aabb.max), 0.5 * (aabb.max - aabb.min));
+        let is_beyond = |normal: Vec3A, height: f32| {
+            let gap = (height - normal.abs().dot(half)).max(0.0);
+            gap * gap > 1.01 * distance * distance * normal.length_squared()
+        };
+        let normal = (b - a).cross(c - a);
+        let is_outside = |[from, to]: [Vec3A; 2]| {
+            let outwards = (to - from).cross(normal);
+            is_beyond(outwards, outwards.dot(middle - from))
+        };
+        (own.min.cmple(aabb.max) & own.max.cmpge(aabb.min)).all()
+            && !(is_beyond(normal, normal.dot(middle - a).abs())
+                | is_outside([a, b])
+                | is_outside([b, c])
+                | is_outside([c, a]))
+    }
+
+    /// Those that may come within this distance of a box. `near` is scratch.
+    #[inline]
+    pub fn near(&self, aabb: Aabb, distance: f32, near: &mut Vec<u32>) -> impl Iterator<Item = u32> {
+        near.clear();
+        self.tree.for_touching(aabb.grown(distance), |index| near.push(index));
+        near.iter().copied().filter(move |&index| self.may_be_near(index, aabb, distance))
+    }
+}
+
+/// The coarse triangles that have been near the latest groups.
+pub struct Guesses {
+    recent: [u32; 4],
+    pub near: Vec<u32>,
+}
+
+impl Default for Guesses {
+    fn default() -> Self {
+        Self { recent: [u32::MAX; 4], near: vec![] }
     }
 }

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::block::{Block, Outcome, Ranking, Share};
+use super::fans::Face;
 use super::working::{Objects, Rules, Working};
 use crate::refine::blocking::Blocking;
 use isomarch_core::error::Result;
@@ -30,8 +31,8 @@ pub struct Pass<'a> {
     pub rows: Range<i32>,
     /// So many vertices at the end of the mesh are kept even if no triangle has them.
     pub kept_last: usize,
-    /// Is told how many collapses have been made, and may cancel.
-    pub on_collapses: &'a (dyn Fn(usize) -> Result<()> + Sync),
+    /// Is told how many triangles have gone, and may cancel.
+    pub on_removed: &'a (dyn Fn(usize) -> Result<()> + Sync),
 }
 
 impl Pass<'_> {
@@ -43,7 +44,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// Makes as many collapses in each object as `quota` gives for its number of free vertices, if it can. They
+    /// Removes as many triangles of each object as `quota` gives for its number of free vertices, if it can. The collapses
     /// are the cheapest of all blocks, so that the error is the same everywhere.
     pub fn fill_quotas(
         &self,
@@ -93,9 +94,9 @@ impl Pass<'_> {
                     let mut keys = Vec::from_iter(polled.map(|candidate| candidate.key));
                     let rank = (ROUND_FRACTION * keys.len() as f64) as usize;
                     let threshold = last_key.min(*keys.select_nth_unstable(rank).1);
-                    let count = block.collapse_cheapest(|_| threshold, left).len();
-                    left -= count;
-                    (self.on_collapses)(count)?;
+                    let count = block.collapse_cheapest(|_| threshold, left).iter().map(|each| each.1 as usize).sum();
+                    left = left.saturating_sub(count);
+                    (self.on_removed)(count)?;
                 }
                 if block.undo_harm().is_empty() {
                     return Ok(block.finish(last_key == u64::MAX));
@@ -118,22 +119,27 @@ impl Pass<'_> {
         blocks.iter().flat_map(Block::free_vertices).for_each(|object| free[object as usize] += 1);
         let mut quotas =
             Vec::from_iter(free.into_iter().enumerate().map(|(object, free)| quota(object, free) as isize));
-        let mut highest = 0;
+        // What one collapse may remove.
+        let (mut highest, most_removed) = (0, if working.mesh.sides.is_empty() { 2 } else { 6 });
         loop {
             // After a round without a collapse, the next tries twice as many edges.
             let mut multiplier = 1;
-            while let Some(thresholds) = thresholds(&blocks, &quotas, multiplier) {
+            while let Some(thresholds) = thresholds(&blocks, &quotas, (multiplier, most_removed)) {
                 let most = quotas.iter().map(|&quota| quota.max(0) as usize).sum();
                 let collapsed = parallel::map(&mut blocks, |block| {
                     block.collapse_cheapest(|object| thresholds[object as usize], most)
                 });
-                let count = collapsed.iter().flatten().map(|&object| quotas[object as usize] -= 1).count();
+                let mut count = 0;
+                for &(object, removed) in collapsed.iter().flatten() {
+                    quotas[object as usize] -= removed as isize;
+                    count += removed as usize;
+                }
                 multiplier = if count == 0 { 2 * multiplier.min(1 << 20) } else { 1 };
                 highest = highest.max(thresholds[0]);
-                (self.on_collapses)(count)?;
+                (self.on_removed)(count)?;
             }
             let undone = parallel::map(&mut blocks, Block::undo_harm).concat();
-            if undone.into_iter().map(|object| quotas[object as usize] += 1).count() == 0 {
+            if undone.into_iter().map(|(object, removed)| quotas[object as usize] += removed as isize).count() == 0 {
                 return Ok((parallel::map(blocks, |block| block.finish(false)), highest));
             }
         }
@@ -170,8 +176,9 @@ impl Pass<'_> {
             for (vertex, position, state) in vertices {
                 (working.mesh.positions[vertex as usize], working.states[vertex as usize]) = (position, state);
             }
-            for (triangle, vertices, samples) in triangles {
+            for (triangle, Face { vertices, sides }, samples) in triangles {
                 working.mesh.triangles[triangle as usize] = vertices;
+                working.mesh.sides.get_mut(triangle as usize).into_iter().for_each(|own| *own = sides);
                 if !samples.is_empty() {
                     working.samples[triangle as usize] = samples;
                 }
@@ -183,8 +190,9 @@ impl Pass<'_> {
 }
 
 /// For each object, the greatest key to try in the next round. `None` if nothing is left to try.
-fn thresholds(blocks: &[Block], quotas: &[isize], multiplier: usize) -> Option<Vec<u64>> {
-    let open = quotas.iter().filter(|&&quota| quota > 0).map(|&quota| quota as usize);
+fn thresholds(blocks: &[Block], quotas: &[isize], (multiplier, most_removed): (usize, usize)) -> Option<Vec<u64>> {
+    let quotas = Vec::from_iter(quotas.iter().map(|&quota| (quota.max(0) as usize).div_ceil(most_removed)));
+    let open = quotas.iter().copied().filter(|&quota| quota > 0);
     let candidates = || blocks.iter().map(|block| &block.candidates);
     // Near a quota, every candidate is polled, so that no more are tried than are needed.
     let stride =
@@ -196,9 +204,9 @@ fn thresholds(blocks: &[Block], quotas: &[isize], multiplier: usize) -> Option<V
     let (stride, polled) =
         [stride, 1].into_iter().map(|stride| (stride, poll(stride))).find(|(_, polled)| !polled.is_empty())?;
     let keys = Csr::new(quotas.len(), polled.iter().copied());
-    let threshold = |(object, &quota): (usize, &isize)| {
+    let threshold = |(object, &quota): (usize, &usize)| {
         let mut keys = keys.get(object).to_vec();
-        let tried = ((ROUND_FRACTION * keys.len() as f64) as usize).min(quota.max(0) as usize * multiplier / stride);
+        let tried = ((ROUND_FRACTION * keys.len() as f64) as usize).min(quota * multiplier / stride);
         if keys.is_empty() { 0 } else { *keys.select_nth_unstable(tried.max(1) - 1).1 }
     };
     Some(quotas.iter().enumerate().map(threshold).collect())

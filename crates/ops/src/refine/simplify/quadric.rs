@@ -76,6 +76,12 @@ impl Quadric {
         self.diagonal.element_sum()
     }
 
+    /// Whether all its planes are one.
+    pub fn is_flat(&self) -> bool {
+        let minors = self.diagonal.yzx() * self.diagonal.zxy() - self.off_diagonal * self.off_diagonal;
+        minors.element_sum() < 1e-6 * self.weight() * self.weight()
+    }
+
     #[inline(always)]
     pub fn error(&self, point: Vec3A) -> f32 {
         self.about(point).rest.w.abs()

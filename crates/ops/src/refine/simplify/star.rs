@@ -1,162 +1,192 @@
-//! The triangles around an edge, and what its collapse would make of them.
+//! The triangles around an edge, whether it may collapse, and where the merged vertex goes.
+//!
+//! Each label at the edge has to stay a manifold. The background between labels need not: a gap may close.
 
-use glam::{BVec4A, DMat3, DVec3, Vec3A, Vec4};
+use glam::{DMat3, DVec3, Vec3A};
 
-use super::half_edges::{HalfEdges, next};
-use super::lanes::Lanes;
+use super::fans::{Corner, Fans, REMOVED};
+use super::link::{Kept, Link};
 use super::quadric::Quadric;
 
-/// The cosine of the largest angle by which a collapse may rotate a triangle's normal.
-const MIN_ROTATION_COSINE: f32 = 0.3;
-/// Adjacent triangles count as folded if the cosine between their normals is below this.
-const FOLD_COSINE: f32 = -0.7;
-/// A triangle of lower quality is a sliver. Quality is twice the area over the sum of the squared edge lengths,
-/// which is 0.29 for an equilateral triangle.
-const SLIVER_QUALITY: f32 = 0.01;
-const MAX_VALENCE: usize = 24;
-const CAPACITY: usize = 32;
+const CORNERS: usize = 32;
+const LABELS: usize = 8;
+/// Where labels meet, their volumes can seldom all be kept. Each then weighs so many times as much as the shape.
+const VOLUME_WEIGHT: f32 = 100.0;
 
-/// The triangles that survive the collapse, in order around the edge. Points count from its midpoint.
+/// Points count from the edge's midpoint.
 #[derive(Default)]
 pub struct Star {
+    /// Those that stay, first at the start of the edge and then at its end.
+    kept: [Corner; CORNERS],
     count: usize,
-    /// The half-edge of each triangle that starts at an end of the edge, and the vertex of the link at which it ends.
-    outgoing: [u32; CAPACITY],
-    link: [u32; CAPACITY],
-    /// The points of the link, and which end each triangle has, as −0.5 or 0.5. Both start over after `count`.
-    rim: [Vec3A; CAPACITY],
-    along_edge: [f32; CAPACITY],
+    at_end: usize,
+    /// Those on the edge, and then any that has come to coincide with another.
+    pub removed: Vec<Corner>,
+    /// One for each label, or just one if all the triangles have the same sides.
+    links: [Link; LABELS],
+    labels: usize,
+    pub is_plain: bool,
     pub midpoint: Vec3A,
     /// From the start of the edge to its end.
     pub edge: Vec3A,
-    /// The sum of the triangles' normals, wherever the merged vertex lies.
-    pub normal: Vec3A,
-    /// The volume is preserved if `normal · point` equals this.
-    volume: f32,
+    places: Vec<u8>,
+}
+
+/// What a collapse has to keep of the labels that meet at it.
+pub struct Neighbourhood<'a> {
+    /// No interface may vanish, and the background is a label like any other.
+    pub conform: bool,
+    pub may_touch: &'a dyn Fn(u32, u32) -> bool,
 }
 
 impl Star {
-    /// Collects an edge's star, and returns whether its link is a simple loop. Only then does the collapse
-    /// keep the topology (the link condition).
+    pub fn new(vertices: usize) -> Self {
+        Self { places: vec![0; vertices], ..Self::default() }
+    }
+
+    /// Collects an edge's star, and returns whether its collapse keeps the topology of each label.
     #[inline]
-    pub fn gather(&mut self, half_edges: &HalfEdges, points: &[Vec3A], half_edge: u32) -> bool {
-        let [start, end] = [half_edge, next(half_edge)].map(|each| points[half_edges.start(each) as usize]);
+    pub fn gather(&mut self, fans: &Fans, points: &[Vec3A], [a, b]: [u32; 2], rules: &Neighbourhood) -> bool {
+        let [start, end] = [a, b].map(|vertex| points[vertex as usize]);
         (self.midpoint, self.edge) = (start.midpoint(end), end - start);
+        self.removed.clear();
         let mut count = 0;
-        let mut normals = [Vec3A::ZERO; 2];
-        let mut at_start = 0;
-        // A bit for each vertex of the link, by its index modulo 64, so that few stars need a search for repeats.
-        let mut seen = [0u64; 2];
-        for (side, first) in [half_edge, half_edges.twin(half_edge)].into_iter().enumerate() {
-            // The first and the last triangle around an end are the two on the edge, which the collapse removes.
-            let last = next(half_edges.twin(first));
-            let mut each = half_edges.turn(first);
-            let mut vertex = half_edges.end(each);
-            let mut point = points[vertex as usize] - self.midpoint;
-            at_start = count;
-            while each != last {
-                if count == MAX_VALENCE {
-                    return false;
+        for (own, other) in [(a, b), (b, a)] {
+            self.at_end = count;
+            for corner in fans.listed(own) {
+                let Some(slot) = self.kept.get_mut(count) else { return false };
+                let is_on_edge = (corner.across[0] == other) | (corner.across[1] == other);
+                *slot = corner;
+                count += usize::from(!is_on_edge & (corner.sides != REMOVED));
+                if (own == a) & is_on_edge & (corner.sides != REMOVED) {
+                    self.removed.push(corner);
                 }
-                (self.outgoing[count], self.link[count]) = (each, vertex);
-                (self.rim[count], self.along_edge[count]) = (point, side as f32 - 0.5);
-                seen[side] |= 1 << (vertex % 64);
-                count += 1;
-                each = half_edges.turn(each);
-                vertex = half_edges.end(each);
-                let following = points[vertex as usize] - self.midpoint;
-                normals[side] += std::mem::replace(&mut point, following).cross(following);
             }
         }
-        let (first, second) = self.link[..count].split_at(at_start);
-        if count < 3 || (seen[0] & seen[1] != 0 && first.iter().any(|vertex| second.contains(vertex))) {
+        self.count = count;
+        let Some(&Corner { sides, .. }) = self.removed.first() else { return false };
+        let has_sides = |corners: &[Corner]| corners.iter().fold(true, |all, corner| all & (corner.sides == sides));
+        self.is_plain = has_sides(&self.kept[..count]) & has_sides(&self.removed);
+        if self.is_plain {
+            (self.links[0].label, self.links[0].corners, self.labels) = (sides[0], ((1u64 << count) - 1) as u32, 1);
+            if self.removed.len() != 2 {
+                return false;
+            }
+        } else if !self.find_labels(rules) {
             return false;
         }
-        for index in 0..5 {
-            (self.rim[count + index], self.along_edge[count + index]) = (self.rim[index], self.along_edge[index]);
+        let kept = Kept { corners: &self.kept, at_end: self.at_end, midpoint: self.midpoint, edge: self.edge };
+        self.links[..self.labels].iter_mut().all(|link| link.trace(&kept, points, &mut self.places))
+            && (self.is_plain || self.join_twins(rules))
+    }
+
+    fn find_labels(&mut self, rules: &Neighbourhood) -> bool {
+        self.labels = 0;
+        for (place, corner) in self.kept[..self.count].iter().enumerate() {
+            for label in corner.sides.into_iter().filter(|&label| label != 0 || rules.conform) {
+                match self.links[..self.labels].iter().position(|link| link.label == label) {
+                    Some(known) => self.links[known].corners |= 1 << place,
+                    None if self.labels == LABELS => return false,
+                    None => {
+                        (self.links[self.labels].label, self.links[self.labels].corners) = (label, 1 << place);
+                        self.labels += 1;
+                    }
+                }
+            }
         }
-        // The triangles on the edge pass through the midpoint, so they enclose nothing with it.
-        (self.count, self.normal, self.volume) =
-            (count, normals[0] + normals[1], 0.5 * self.edge.dot(normals[1] - normals[0]));
+        let (links, at_start) = (&self.links[..self.labels], ((1u64 << self.at_end) - 1) as u32);
+        let ends = |link: &Link| [link.corners & at_start != 0, link.corners & !at_start != 0];
+        let has_edge_if_both = |link: &Link| {
+            let on_edge = self.removed.iter().filter(|corner| corner.sides.contains(&link.label)).count();
+            on_edge == if ends(link) == [true; 2] { 2 } else { 0 }
+        };
+        let only_at = |at: [bool; 2]| links.iter().filter(move |link| ends(link) == at).map(|link| link.label);
+        let lives_on = |&Corner { sides: [behind, ahead], .. }: &Corner| match rules.conform {
+            true => self.kept().iter().any(|other| [[behind, ahead], [ahead, behind]].contains(&other.sides)),
+            false => [behind, ahead].iter().all(|&label| label == 0 || links.iter().any(|link| link.label == label)),
+        };
+        links.iter().all(has_edge_if_both)
+            && self.removed.iter().all(lives_on)
+            && only_at([true, false]).all(|first| only_at([false, true]).all(|second| (rules.may_touch)(first, second)))
+    }
+
+    /// Two triangles that come to coincide become one between their labels, if there was only background between them.
+    fn join_twins(&mut self, rules: &Neighbourhood) -> bool {
+        for late in (self.at_end..self.count).rev() {
+            let twin @ Corner { across: [next, last], .. } = self.kept[late];
+            let is_twin = |other: &Corner| other.across == [last, next] || other.across == [next, last];
+            let Some(early) = self.kept[..self.at_end].iter().position(is_twin) else { continue };
+            let own = &mut self.kept[early];
+            if rules.conform || own.across == twin.across || own.sides[1] != 0 || twin.sides[1] != 0 {
+                return false;
+            }
+            own.sides[1] = twin.sides[0];
+            self.removed.push(twin);
+            self.kept.copy_within(late + 1..self.count, late);
+            self.count -= 1;
+            for Link { corners, .. } in &mut self.links[..self.labels] {
+                let below = *corners & ((1 << late) - 1) | (*corners >> late & 1) << early;
+                *corners = below | *corners >> 1 & !((1 << late) - 1);
+            }
+        }
         true
     }
 
-    pub fn outgoing(&self) -> &[u32] {
-        &self.outgoing[..self.count]
+    pub fn kept(&self) -> &[Corner] {
+        &self.kept[..self.count]
     }
 
-    pub fn link(&self) -> &[u32] {
-        &self.link[..self.count]
+    pub fn links(&self) -> &[Link] {
+        &self.links[..self.labels]
+    }
+
+    /// A bit for each kept corner that has this label. Any has the background.
+    #[inline]
+    pub fn corners_of(&self, label: u32) -> u32 {
+        let all = ((1u64 << self.count) - 1) as u32;
+        match self.is_plain || label == 0 {
+            true => all,
+            false => self.links().iter().find(|link| link.label == label).map_or(all, |link| link.corners),
+        }
     }
 
     /// The point of least error among those that preserve the volume (Lindstrom and Turk, 1998).
     #[inline]
     pub fn best_point(&self, quadric: &Quadric) -> Vec3A {
+        let ((optimum, inverse), Link { normal, volume, .. }) = (quadric.minimiser(), &self.links[0]);
+        let direction = inverse * *normal;
+        optimum + direction * ((volume - normal.dot(optimum)) / normal.dot(direction))
+    }
+
+    /// The same on some planes `normal · point = offset`, which come before the volumes, and for any number of labels.
+    /// `owed` is what each is to gain, in the unit of `Link::volume`.
+    pub fn best_point_on(
+        &self,
+        quadric: &Quadric,
+        planes: impl Iterator<Item = (DVec3, f64)>,
+        owed: impl Fn(&Link) -> f32,
+    ) -> Vec3A {
         let (optimum, inverse) = quadric.minimiser();
-        let direction = inverse * self.normal;
-        optimum + direction * ((self.volume - self.normal.dot(optimum)) / self.normal.dot(direction))
-    }
-
-    /// The same on some planes, which come before the volume.
-    pub fn best_point_on(&self, quadric: &Quadric, planes: impl Iterator<Item = (DVec3, f64)>) -> Vec3A {
-        constrained_minimiser(quadric, planes.chain([(self.normal.as_dvec3(), self.volume.into())]))
-    }
-
-    /// Whether the merged vertex stays near, and no triangle flips, folds onto its neighbour or becomes a sliver,
-    /// unless the star already had that fault.
-    #[inline]
-    pub fn accepts(&self, point: Vec3A) -> bool {
-        let [sliver, zero] = [SLIVER_QUALITY, 0.0].map(Vec4::splat);
-        let [apex, edge, star_normal] = [point, self.edge, self.normal].map(Lanes::splat);
-        let mut previous = None;
-        let (mut worst_old, mut worst_new, mut radius, mut is_sound) = (sliver, sliver, zero, BVec4A::TRUE);
-        // The first triangle comes again at the end, to be compared with the last.
-        for first in (0..=self.count).step_by(4) {
-            let rim = |first: usize| Lanes::new([0, 1, 2, 3].map(|lane| self.rim[first + lane]));
-            let (b, c) = (rim(first), rim(first + 1));
-            let base = (c - b).squared();
-            let normal_and_quality = |apex: Lanes| {
-                let (b, c) = (b - apex, c - apex);
-                let normal = b.cross(c);
-                let size = normal.squared().sqrt();
-                (normal * (size + 1e-30).recip(), size / (b.squared() + c.squared() + base))
-            };
-            let (old, old_quality) = normal_and_quality(edge * Vec4::from_slice(&self.along_edge[first..]));
-            let (new, new_quality) = normal_and_quality(apex);
-            let [previous_old, previous_new] =
-                previous.replace([old, new]).unwrap_or([old, new].map(Lanes::splat_first));
-
-            // A sliver's own normal is unreliable, so the star's normal is used instead.
-            let was_sliver = old_quality.cmplt(sliver);
-            is_sound &= was_sliver | new.dot(old).cmpgt(Vec4::splat(MIN_ROTATION_COSINE));
-            is_sound &= new.dot(star_normal).cmpgt(zero) | (old.dot(star_normal).cmplt(zero) & !was_sliver);
-            let least_cosine = old.dot(old.shifted_from(previous_old)).min(Vec4::splat(FOLD_COSINE));
-            is_sound &= new.dot(new.shifted_from(previous_new)).cmpge(least_cosine) & new_quality.cmpgt(zero);
-            (worst_old, worst_new, radius) =
-                (worst_old.min(old_quality), worst_new.min(new_quality), radius.max(b.squared()));
+        let (mut point, mut inverse) = (optimum.as_dvec3(), inverse.as_dmat3());
+        // Projects onto the directions that are still free.
+        let mut freedom = DMat3::IDENTITY;
+        let outer = |a: DVec3| DMat3::from_cols(a * a.x, a * a.y, a * a.z);
+        let give = if self.is_plain { 0.0 } else { f64::from(VOLUME_WEIGHT * quadric.weight()).recip() };
+        let volumes =
+            self.links().iter().map(|link| (link.normal.as_dvec3(), f64::from(link.volume + owed(link)), give));
+        for (normal, offset, give) in planes.map(|(normal, offset)| (normal, offset, 0.0)).chain(volumes) {
+            // A plane that is nearly parallel to the freedom that the earlier ones leave is passed over.
+            let free_part = freedom * normal;
+            if free_part.length_squared() > 1e-3 * normal.length_squared() {
+                let direction = inverse * normal;
+                let stiffness = (normal.dot(direction) + give * normal.length_squared()).recip();
+                point += direction * ((offset - normal.dot(point)) * stiffness);
+                inverse -= outer(direction) * stiffness;
+                if give == 0.0 {
+                    freedom -= outer(free_part.normalize());
+                }
+            }
         }
-        is_sound.all()
-            && worst_new.min_element() >= worst_old.min_element()
-            && point.length_squared() <= radius.max_element()
+        point.as_vec3a()
     }
-}
-
-/// The point of least error on some planes `normal · point = offset`. One that is nearly parallel to the freedom
-/// that the earlier ones leave is passed over.
-fn constrained_minimiser(quadric: &Quadric, planes: impl Iterator<Item = (DVec3, f64)>) -> Vec3A {
-    let (optimum, inverse) = quadric.minimiser();
-    let (mut point, mut inverse) = (optimum.as_dvec3(), inverse.as_dmat3());
-    // Projects onto the directions that are still free.
-    let mut freedom = DMat3::IDENTITY;
-    let outer = |a: DVec3| DMat3::from_cols(a * a.x, a * a.y, a * a.z);
-    for (normal, offset) in planes {
-        let free_part = freedom * normal;
-        if free_part.length_squared() > 1e-3 * normal.length_squared() {
-            let direction = inverse * normal;
-            point += direction * ((offset - normal.dot(point)) / normal.dot(direction));
-            inverse -= outer(direction) / normal.dot(direction);
-            freedom -= outer(free_part.normalize());
-        }
-    }
-    point.as_vec3a()
 }

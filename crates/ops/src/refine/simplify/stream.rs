@@ -1,233 +1,17 @@
-//! Simplifies to a tolerance while the grid is being meshed, in memory that does not grow with its depth.
-//!
-//! The grid fixes the blocks. Its layers are taken a row of blocks at a time, in three passes, each with larger
-//! blocks and with its walls lower than the one before. What lies below the last wall is final, and is delivered as
-//! a patch. A part of a split job starts two rows early, and so makes the same patches as a single run.
+//! The surface of one level, simplified row by row as it is marched.
 
-use std::ops::Range;
+use glam::DVec3;
 
-use glam::{DAffine3, DVec3};
-
-use super::block::Ranking;
-use super::deviation;
-use super::gauge::Gauge;
-use super::pass::Pass;
-use super::working::{Objects, Rules, Working};
-use crate::refine::blocking::Blocking;
-use crate::refine::caps::Caps;
-use crate::refine::guard::Contacts;
+use super::rows::{Row, Rows, Window};
 use isomarch_core::error::Result;
-use isomarch_core::geometry::widen;
-use isomarch_core::grid::Placement;
 use isomarch_core::march::{Extraction, Seam, SlabTotals};
-use isomarch_core::memory::expect;
 use isomarch_core::mesh::{Closure, Measures, Patch, PatchSource};
 use isomarch_core::observer::{Progress, UNOBSERVED};
 use isomarch_core::parallel::SeparatePool;
 
-/// For each pass, the side of a block, and how far its walls are shifted down along x and y, and along z. In cells.
-const PASSES: [(f64, f64, f64); 3] = [(64.0, 8.0, 0.0), (128.0, 40.0, 16.0), (256.0, 24.0, 32.0)];
-/// A row is as high as a block of the last pass, unless it would then have more cells than this.
-const ROW_CELLS: f64 = (1 << 25) as f64;
-/// The margin of a block is at most so many cells. A larger tolerance makes all blocks larger.
-const MAX_MARGIN: f64 = 2.0;
-
 pub struct SimplifiedStream<'a> {
     extraction: Extraction<'a>,
-    rules: Rules,
-    /// From positions to cells. Those are the grid's, or multiples of them.
-    to_cells: DAffine3,
-    margin: DVec3,
-    /// The height of a row, in cells.
-    row_height: f64,
-    /// The z in cells of each plane, from the padding before the first to the padding after the last.
-    plane_heights: Vec<f64>,
-    /// The rows that are delivered, and how many the whole grid has.
-    rows: Range<i32>,
-    row_count: i32,
-}
-
-/// The meshes from the lowest triangle that is still needed to the last that has arrived.
-#[derive(Default)]
-struct Window {
-    working: Working,
-    original: Objects,
-    /// How many of the last vertices the next patch repeats.
-    continued: usize,
-    closure: Closure,
-}
-
-impl<'a> SimplifiedStream<'a> {
-    /// `placement` is the extraction's, and `max_error` is measured before `placing`.
-    pub fn new(
-        extraction: Extraction<'a>,
-        placement: &Placement,
-        dims: [usize; 3],
-        caps: Caps,
-        placing: DAffine3,
-        max_error: f64,
-    ) -> Self {
-        let gauge =
-            Gauge::new(placing, placement.bounds(dims, 0.5), placement.affine.matrix3.determinant().abs().cbrt());
-        let tolerance = gauge.tolerance(max_error);
-        let to_indices = placement.affine.inverse();
-        let heights = (-1..=dims[2] as isize).map(|plane| to_indices.transform_point3(placement.plane_origin(plane)).z);
-        let heights = Vec::from_iter(heights);
-        let widest_gap = heights.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f64::max);
-        let across = to_indices.matrix3 * gauge.to_position.matrix3;
-        let margin = DVec3::from([0, 1, 2].map(|axis| across.row(axis).length())) * f64::from(tolerance);
-        let scale = (margin / MAX_MARGIN).max(DVec3::new(1.0, 1.0, (widest_gap / 4.0).max(1.0)));
-        let to_cells = DAffine3::from_scale(scale.recip())
-            * DAffine3::from_translation(DVec3::splat(2.0) * scale - DVec3::Z * heights[0])
-            * to_indices;
-        let plane_heights = Vec::from_iter(heights.iter().map(|height| (height - heights[0]) / scale.z + 2.0));
-
-        let fits = |side: &f64| side * (dims[0] * dims[1]) as f64 <= ROW_CELLS;
-        let row_height = PASSES.map(|(side, ..)| side).into_iter().rfind(fits).unwrap_or(PASSES[0].0);
-        let row_count = ((plane_heights[dims[2] + 1] + PASSES[2].2 + 1.0) / row_height).ceil() as i32;
-        let rules = Rules { gauge, caps, contacts: Contacts::default(), tolerance: Some(tolerance) };
-        Self {
-            extraction,
-            rules,
-            to_cells,
-            margin: margin / scale,
-            row_height,
-            plane_heights,
-            rows: 0..row_count,
-            row_count,
-        }
-    }
-
-    /// Keeps one of `count` equal parts of the rows. Its mesh starts with the vertices of its lower seam.
-    pub fn part(self, index: u32, count: u32) -> Self {
-        let [start, end] =
-            [index, index + 1].map(|index| (self.row_count as u64 * u64::from(index) / u64::from(count)) as i32);
-        let below = self.layers_below(f64::from(start - 2) * self.row_height - 2.0 * MAX_MARGIN);
-        let below = below.saturating_sub(1 + self.extraction.overhang());
-        let layers = if start < end { below..self.layers_for(end - 1) } else { 0..0 };
-        Self { extraction: self.extraction.within(layers), rows: start..end, ..self }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.rows.is_empty()
-    }
-
-    /// How many layers start below this height.
-    fn layers_below(&self, height: f64) -> usize {
-        self.plane_heights[..self.plane_heights.len() - 1].partition_point(|&plane| plane < height)
-    }
-
-    /// How many layers must have been meshed before a row can be simplified.
-    fn layers_for(&self, row: i32) -> usize {
-        let layers = self.layers_below(f64::from(row + 1) * self.row_height + 2.0 * MAX_MARGIN);
-        (layers + self.extraction.overhang()).min(self.plane_heights.len() - 1)
-    }
-
-    /// The blocking of a pass, and the z of its blocks in a row.
-    fn blocks(&self, (side, shift, drop): (f64, f64, f64), row: i32) -> (Blocking, Range<i32>) {
-        let sides = DVec3::new(side, side, side.min(self.row_height));
-        let to_blocks = DAffine3::from_scale(sides.recip())
-            * DAffine3::from_translation(DVec3::new(shift, shift, drop))
-            * self.to_cells;
-        let per_row = (self.row_height / sides.z) as i32;
-        (Blocking::new(to_blocks, self.margin / sides), row * per_row..(row + 1) * per_row)
-    }
-
-    fn height(&self, position: [f32; 3]) -> f64 {
-        self.to_cells.matrix3.row(2).dot(widen(position)) + self.to_cells.translation.z
-    }
-
-    /// The height of the last pass's wall below a row.
-    fn floor(&self, row: i32) -> f64 {
-        f64::from(row) * self.row_height - PASSES[2].2
-    }
-
-    /// Simplifies a row, and returns its patch if it is one of those that are delivered.
-    fn simplify_row(
-        &self,
-        row: i32,
-        window: &mut Window,
-        poll: &(dyn Fn() -> Result<()> + Sync),
-    ) -> Result<Option<Patch>> {
-        let Window { working, original, continued, closure } = window;
-        expect::<[u8; 300]>(working.mesh.triangles.len());
-        working.extend_to_mesh(&self.rules);
-        // The rows before a part are needed only as far as its first depends on them.
-        let passes = if self.rules.tolerance == Some(0.0) { 0 } else { (3 + row - self.rows.start).min(3) as usize };
-        for &pass in &PASSES[..passes] {
-            let (blocking, rows) = self.blocks(pass, row);
-            Pass {
-                rules: &self.rules,
-                original,
-                blocking,
-                ranking: Ranking::Quick,
-                rows,
-                kept_last: *continued,
-                on_collapses: &|_| poll(),
-            }
-            .exhaust(working)?;
-        }
-        let patch = self.rows.contains(&row).then(|| {
-            let (blocking, rows) = self.blocks((PASSES[0].0, PASSES[0].1, PASSES[2].2), row);
-            let greatest = deviation::measure([original, &working.mesh], 1, &self.rules.gauge, &blocking, rows);
-            Patch {
-                closure: *closure,
-                deviation: Some(self.rules.gauge.in_output(greatest[0])),
-                ..self.cut_out(row, &working.mesh)
-            }
-        });
-
-        let lowest_needed = self.floor(row + 1) - 2.0 * MAX_MARGIN;
-        let needed = |mesh: &Objects| {
-            let is_high = Vec::from_iter(mesh.positions.iter().map(|&position| self.height(position) > lowest_needed));
-            Vec::from_iter(
-                mesh.triangles.iter().map(|triangle| triangle.iter().any(|&vertex| is_high[vertex as usize])),
-            )
-        };
-        working.retain(&needed(&working.mesh), *continued);
-        original.retain(&needed(original), *continued);
-        Ok(patch)
-    }
-
-    /// The triangles whose lowest vertex is in a row. No triangle is high enough to touch the rows on both sides.
-    fn cut_out(&self, row: i32, mesh: &Objects) -> Patch {
-        let floors = [self.floor(row), self.floor(row + 1)];
-        // 0 below the row, 1 in it and 2 above.
-        let side = |&position: &[f32; 3]| floors.iter().filter(|&&floor| self.height(position) > floor).count() as u8;
-        let sides = Vec::from_iter(mesh.positions.iter().map(side));
-        let mut patch = Patch::default();
-        // For each vertex, a bit for each side on which it has triangles.
-        let mut users = vec![0u8; sides.len()];
-        for triangle in &mesh.triangles {
-            let side = triangle.iter().fold(2, |side, &vertex| side.min(sides[vertex as usize]));
-            triangle.iter().for_each(|&vertex| users[vertex as usize] |= 1 << side);
-            patch.triangles.extend((side == 1).then_some(triangle));
-        }
-        let mut new_index = vec![0; sides.len()];
-        let [repeated, _, continued] = [0b011, 0b010, 0b110].map(|wanted| {
-            let vertices = (0..users.len()).filter(|&vertex| users[vertex] == wanted);
-            let add = |vertex: usize| {
-                new_index[vertex] = patch.vertices.len() as u32;
-                patch.vertices.push(mesh.positions[vertex]);
-            };
-            vertices.map(add).count()
-        });
-        patch.triangles.as_flattened_mut().iter_mut().for_each(|vertex| *vertex = new_index[*vertex as usize]);
-        Patch { repeated, continued, layer_ends: vec![patch.triangles.len()], ..patch }
-    }
-}
-
-impl Window {
-    fn append(&mut self, patch: &Patch) {
-        expect::<[u8; 50]>(self.working.mesh.triangles.len());
-        for mesh in [&mut self.working.mesh, &mut self.original] {
-            let first = (mesh.positions.len() - patch.repeated) as u32;
-            mesh.triangles.extend(patch.triangles.iter().map(|triangle| triangle.map(|vertex| vertex + first)));
-            mesh.positions.extend_from_slice(patch.new_vertices());
-            mesh.objects.resize(mesh.positions.len(), 0);
-        }
-        (self.continued, self.closure) = (patch.continued, self.closure.max(patch.closure));
-    }
+    rows: Rows,
 }
 
 fn seam_of(vertices: &[[f32; 3]]) -> Seam {
@@ -235,7 +19,22 @@ fn seam_of(vertices: &[[f32; 3]]) -> Seam {
     Seam { vertices: vertices.len(), checksum: crc32fast::hash(&bytes) }
 }
 
-impl SimplifiedStream<'_> {
+impl<'a> SimplifiedStream<'a> {
+    pub fn new(extraction: Extraction<'a>, mut rows: Rows) -> Self {
+        rows.overhang = extraction.overhang();
+        Self { extraction, rows }
+    }
+
+    /// Keeps one of `count` equal parts of the rows. Its mesh starts with the vertices of its lower seam.
+    pub fn part(self, index: u32, count: u32) -> Self {
+        let rows = self.rows.part(index, count);
+        Self { extraction: self.extraction.within(rows.layers()), rows }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.layers().is_empty()
+    }
+
     pub fn middle(&self) -> DVec3 {
         self.extraction.middle()
     }
@@ -247,31 +46,31 @@ impl SimplifiedStream<'_> {
         progress: Progress,
     ) -> Result<(SlabTotals, Option<[f64; 2]>)> {
         let (pool, apex, all_layers) = (SeparatePool::default(), self.middle(), self.extraction.layers());
-        let mut window = Window::default();
+        let (mut window, mut closure) = (Window::default(), Closure::Closed);
         let [mut before, mut after] = [Measures::default(), Measures::default()];
-        let mut seams = [Seam::default(); 2];
-        let (mut layers, mut row) = (all_layers.start, (self.rows.start - 2).max(0));
+        let (mut seams, mut layers) = ([Seam::default(); 2], all_layers.start);
         let append = |patch: &Patch, measures: &mut Measures| {
             before.add(measures);
-            window.append(patch);
-            layers += patch.layer_ends.len();
+            window.append(patch, std::iter::empty());
+            (layers, closure) = (layers + patch.layer_ends.len(), closure.max(patch.closure));
             let poll = || progress((layers - all_layers.start) as f64 / all_layers.len() as f64);
-            while row < self.rows.end && layers >= self.layers_for(row) {
-                if let Some(mut patch) = pool.run(|| self.simplify_row(row, &mut window, &poll))? {
-                    if row == self.rows.start {
-                        seams[0] = seam_of(&patch.vertices[..std::mem::take(&mut patch.repeated)]);
-                    }
-                    seams[1] = seam_of(&patch.vertices[patch.vertices.len() - patch.continued..]);
-                    after.add(&Measures::of_patch(&patch, apex));
-                    accept(&patch)?;
+            let mut deliver = |Row { is_first, patch, deviations, .. }| {
+                let mut patch = Patch { closure, deviation: Some(deviations[1]), ..patch };
+                if is_first {
+                    seams[0] = seam_of(&patch.vertices[..std::mem::take(&mut patch.repeated)]);
                 }
-                row += 1;
+                seams[1] = seam_of(&patch.vertices[patch.vertices.len() - patch.continued..]);
+                after.add(&Measures::of_patch(&patch, apex));
+                accept(&patch)
+            };
+            if self.rows.is_due(&window, layers) {
+                pool.run(|| self.rows.advance(&mut window, (layers, 2), &poll, &mut deliver))?;
             }
             poll()
         };
         let totals =
             self.extraction.run(|patch, measures| *measures = Measures::of_patch(patch, apex), append, UNOBSERVED)?;
-        let volumes = before.volume().zip(after.volume()).filter(|_| self.rows == (0..self.row_count));
+        let volumes = before.volume().zip(after.volume()).filter(|_| self.rows.is_whole());
         Ok((SlabTotals { seams, ..totals }, volumes.map(Into::into)))
     }
 }

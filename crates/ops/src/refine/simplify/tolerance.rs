@@ -1,13 +1,17 @@
-//! Proves, in one block, that no point of either surface is further than the tolerance from the other.
+//! Proves, in one block, that no point of either surface of a label is further than the tolerance from the other.
 //!
 //! That held before the block's collapses, so only what they have changed is looked at.
 
 use std::collections::BTreeMap;
 
 use glam::Vec3A;
+use itertools::Itertools;
 
-use super::nearby::{Cover, FacePlane, Nearby, Triangle, squared_distance};
-use crate::refine::box_tree::{Aabb, BoxTree, Nearest};
+use super::cover::{Cover, FacePlane};
+use super::group::GROUP;
+use super::nearby::{Coarse, Guesses, Nearby, Triangle, has_labels};
+use crate::refine::box_tree::{Aabb, BoxTree, Nearest, lanes};
+use isomarch_core::geometry::triangle::squared_distance;
 
 /// The part of the tolerance that is left for pieces too small to split.
 const SLACK: f32 = 0.01;
@@ -16,24 +20,29 @@ const PATIENCE: u8 = 2;
 
 pub struct Tolerance {
     distance: f32,
-    /// The original triangles near the block, by object, and how often each has failed in a row.
-    originals: BTreeMap<u32, (Nearby, Vec<u8>)>,
+    /// The original triangles near the block, and how often each that has just failed has done so in a row.
+    original: Nearby,
+    failures: BTreeMap<usize, u8>,
+    /// For each, the block's triangle that it has been found near, if one will do.
+    witnesses: Vec<u32>,
     /// Beyond these, the original is the concern of other blocks.
     walls: [FacePlane; 6],
     /// The block's points and triangles before its first collapse.
     initial: (Vec<Vec3A>, Vec<[u32; 3]>),
-    /// The same at the last check.
-    checked: (Vec<Vec3A>, Vec<[u32; 3]>),
+    /// The same at the last check, if there has been one.
+    checked: Option<(Vec<Vec3A>, Vec<[u32; 3]>)>,
 }
 
-/// A block as it is now. All but `triangles` have an entry for each vertex.
+/// A block as it is now.
 pub struct Current<'a> {
     pub points: &'a [Vec3A],
     pub triangles: &'a [[u32; 3]],
-    pub objects: &'a [u32],
-    /// It has changed since the last check.
+    pub sides: &'a [[u32; 2]],
+    /// The index that each had before any was removed.
+    pub ids: &'a [u32],
+    /// For each vertex, whether it has changed since the last check.
     pub is_unchecked: &'a [bool],
-    /// It is not as it was before the block's first collapse.
+    /// Whether it is not as it was before the block's first collapse.
     pub is_changed: &'a [bool],
 }
 
@@ -50,79 +59,123 @@ fn boxes_with((points, triangles): &(Vec<Vec3A>, Vec<[u32; 3]>), flags: &[bool],
 impl Tolerance {
     pub fn new(
         distance: f32,
-        originals: BTreeMap<u32, Nearby>,
+        original: Nearby,
         walls: [FacePlane; 6],
         points: &[Vec3A],
         triangles: &[[u32; 3]],
     ) -> Self {
-        let with_failures = |(object, nearby): (u32, Nearby)| {
-            let failures = vec![0; nearby.triangles.len()];
-            (object, (nearby, failures))
-        };
-        let initial = (points.to_vec(), triangles.to_vec());
-        Self {
-            distance,
-            originals: originals.into_iter().map(with_failures).collect(),
-            walls,
-            checked: initial.clone(),
-            initial,
-        }
+        let (failures, initial) = (BTreeMap::new(), (points.to_vec(), triangles.to_vec()));
+        let witnesses = vec![u32::MAX; GROUP * original.boxes.len()];
+        Self { distance, original, failures, witnesses, walls, initial, checked: None }
     }
 
-    /// Whether a point is within this part of the tolerance from an object's original.
-    pub fn is_near(&self, point: Vec3A, object: u32, share: f32) -> bool {
-        let squared = (share * self.distance).powi(2);
-        self.originals.get(&object).is_some_and(|(original, _)| original.nearest(point, 0, squared).squared <= squared)
+    /// Whether a point is within this part of the tolerance from a label's original.
+    pub fn is_near(&self, point: Vec3A, label: u32, share: f32) -> bool {
+        self.original.squared_distance(point, label, [(share * self.distance).powi(2); 2]).is_finite()
     }
 
     /// The changed triangles that are too far from the original, or nearest to where that is too far from them.
     pub fn violations(&mut self, current: &Current) -> Vec<[u32; 3]> {
-        let Self { distance, originals, walls, initial, checked } = self;
+        let Self { distance, original, failures, witnesses, walls, initial, checked } = self;
         let (limit, slack) = (*distance * (1.0 - SLACK), *distance * SLACK);
-        let left = boxes_with(checked, current.is_unchecked, *distance);
+        let simplified = Coarse::new(current.points, current.triangles, current.sides);
+        let mut cover = Cover::new(original, limit, slack);
+        let is_too_far = |(vertices, (triangle, sides)): &(&[u32; 3], &(Triangle, [u32; 2]))| {
+            has_any(vertices, current.is_unchecked)
+                && has_any(vertices, current.is_changed)
+                && cover.far_label(triangle, *sides, &[]).is_some()
+        };
+        let mut found =
+            Vec::from_iter(current.triangles.iter().zip(&simplified.triangles).filter(is_too_far).map(|each| *each.0));
+
+        let earlier = checked.as_ref().unwrap_or(initial);
+        let left = earlier.1.iter().filter(|triangle| has_any(triangle, current.is_unchecked)).count();
         // Where most has changed, it is quicker to check all than to choose.
-        let left = (2 * left.len() < checked.1.len()).then(|| BoxTree::new(&left));
-        let mut departed = None;
-
-        let mut found = Vec::new();
-        for (object, simplified) in Nearby::by_object(current.points, current.triangles, current.objects) {
-            let Some((original, failures)) = originals.get_mut(&object) else { continue };
-            let mut cover = Cover::new(original, limit, slack);
-            for index in simplified.tree.order.iter().map(|&index| index as usize) {
-                let vertices = simplified.indices[index];
-                if has_any(&vertices, current.is_unchecked)
-                    && has_any(&vertices, current.is_changed)
-                    && cover.far_point(&simplified.triangles[index], &[]).is_some()
-                {
-                    found.push(vertices);
-                }
-            }
-
-            let mut cover = Cover::new(&simplified, limit, slack);
-            for index in original.tree.order.iter().map(|&index| index as usize) {
-                let (triangle, failures): (&Triangle, _) = (&original.triangles[index], &mut failures[index]);
-                let is_affected = match *failures {
-                    0 => left.as_ref().is_none_or(|left| left.touches(Aabb::of(*triangle))),
-                    1..PATIENCE => true,
-                    _ => departed
-                        .get_or_insert_with(|| BoxTree::new(&boxes_with(initial, current.is_changed, *distance)))
-                        .touches(Aabb::of(*triangle)),
-                };
-                let far = is_affected.then(|| cover.far_point(triangle, walls)).flatten();
-                *failures = if far.is_some() { failures.saturating_add(1) } else { 0 };
-                found.extend(far.and_then(|point| nearest_changed(&simplified, point, current.is_changed)));
+        let is_all_due = 2 * left >= earlier.1.len();
+        let is_within = |&Aabb { min, max }: &Aabb| {
+            walls
+                .iter()
+                .all(|&(normal, origin)| normal.dot(min.midpoint(max) - origin) <= 0.5 * normal.abs().dot(max - min))
+        };
+        let mut is_due = Vec::from_iter(original.boxes.iter().map(|aabb| is_all_due && is_within(aabb)));
+        if !is_all_due {
+            for aabb in boxes_with(earlier, current.is_unchecked, *distance) {
+                original.tree.for_touching(aabb, |group| is_due[group as usize] = true);
             }
         }
-        *checked = (current.points.to_vec(), current.triangles.to_vec());
+        // Most original triangles are near one simplified triangle with all their corners.
+        let (mut doubtful, mut guesses, mut departed_tree) = (Vec::new(), Guesses::default(), None);
+        let mut is_as_checked = vec![false; initial.1.len()];
+        for (triangle, &id) in current.triangles.iter().zip(current.ids) {
+            is_as_checked[id as usize] = !has_any(triangle, current.is_unchecked);
+        }
+        for (group, witnesses) in
+            witnesses.as_chunks_mut::<GROUP>().0.iter_mut().enumerate().filter(|&(group, _)| is_due[group])
+        {
+            let is_lapsed = |lane: &usize| is_as_checked.get(witnesses[*lane] as usize) != Some(&true);
+            let due = lanes(original.members(group)).filter(is_lapsed).fold(0, |due, lane| due | 1 << lane);
+            if due != 0 {
+                let found =
+                    |near, other: u32| lanes(near).for_each(|lane| witnesses[lane] = current.ids[other as usize]);
+                for lane in lanes(original.beyond((group, due), (&simplified, &mut guesses), limit, found)) {
+                    witnesses[lane] = u32::MAX;
+                    doubtful.push(GROUP * group + lane);
+                }
+            }
+        }
+        let earlier_failures = std::mem::take(failures);
+        doubtful.extend(earlier_failures.keys().filter(|&place| !is_due[place / GROUP]));
+        let is_suspect = |place: &usize| {
+            let departed = || BoxTree::new(&boxes_with(initial, current.is_changed, *distance));
+            let departed_is_near = |tree: &mut BoxTree| tree.touches(Aabb::of(original.triangle(*place)));
+            earlier_failures
+                .get(place)
+                .is_none_or(|&count| count < PATIENCE || departed_is_near(departed_tree.get_or_insert_with(departed)))
+        };
+        doubtful.retain(is_suspect);
+        // Beyond the walls, the original is the concern of other blocks.
+        let is_beyond = |place: &usize, &(normal, origin): &FacePlane| {
+            original.triangle(*place).iter().all(|&corner| normal.dot(corner - origin) > 0.0)
+        };
+        doubtful.retain(|place| !walls.iter().any(|wall| is_beyond(place, wall)));
+        if !doubtful.is_empty() {
+            let mut is_near = vec![false; current.triangles.len()];
+            for group in doubtful.iter().map(|place| place / GROUP).dedup() {
+                simplified
+                    .tree
+                    .for_touching(original.boxes[group].grown(*distance), |index| is_near[index as usize] = true);
+            }
+            let near = current
+                .triangles
+                .iter()
+                .zip(current.sides)
+                .zip(is_near)
+                .filter_map(|(each, is_near)| is_near.then_some(each));
+            let (triangles, sides): (Vec<[u32; 3]>, Vec<[u32; 2]>) = near.unzip();
+            let nearby = Nearby::new(current.points, &triangles, &sides);
+            let mut cover = Cover::new(&nearby, limit, slack);
+            for place in doubtful {
+                let Some((label, point)) = cover.far_label(&original.triangle(place), original.sides(place), walls)
+                else {
+                    continue;
+                };
+                failures.insert(place, earlier_failures.get(&place).map_or(1, |count| count.saturating_add(1)));
+                found.extend(nearest_changed(&simplified, current, label, point));
+            }
+        }
+        *checked = Some((current.points.to_vec(), current.triangles.to_vec()));
         found
     }
 }
 
-fn nearest_changed(surface: &Nearby, point: Vec3A, is_changed: &[bool]) -> Option<[u32; 3]> {
-    let measure = |item: u32| match has_any(&surface.indices[item as usize], is_changed) {
-        true => squared_distance(&surface.triangles[item as usize], point),
-        false => f32::INFINITY,
+fn nearest_changed(surface: &Coarse, current: &Current, label: u32, point: Vec3A) -> Option<[u32; 3]> {
+    let measure = |item: u32| {
+        let (triangle, sides) = surface.triangles[item as usize];
+        match has_labels(sides, [label, 0]) && has_any(&current.triangles[item as usize], current.is_changed) {
+            true => squared_distance(triangle.map(Vec3A::as_dvec3), point.as_dvec3()) as f32,
+            false => f32::INFINITY,
+        }
     };
     let nearest = surface.tree.nearest(point, Nearest { item: 0, squared: f32::INFINITY }, 0.0, &measure);
-    nearest.squared.is_finite().then(|| surface.indices[nearest.item as usize])
+    nearest.squared.is_finite().then(|| current.triangles[nearest.item as usize])
 }

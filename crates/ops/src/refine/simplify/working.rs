@@ -1,8 +1,7 @@
 //! The mesh between passes, and what all passes over it share.
 
-use glam::Vec3A;
-
 use super::gauge::Gauge;
+use super::nearby::Nearby;
 use crate::refine::blocking::Submesh;
 use crate::refine::caps::Caps;
 use crate::refine::guard::Contacts;
@@ -15,46 +14,82 @@ pub struct Rules {
     pub contacts: Contacts,
     /// The greatest distance from the original, in the gauge's units.
     pub tolerance: Option<f32>,
+    /// Labels keep each of their contacts, and their shared triangles count once.
+    pub conform: bool,
 }
 
-/// The triangles of one or more objects, object by object.
+impl Rules {
+    /// How many triangles one with these sides counts for.
+    #[inline]
+    pub fn weight(&self, sides: [u32; 2]) -> u32 {
+        1 + u32::from(!self.conform && sides[1] != 0)
+    }
+}
+
+/// The triangles of one or more objects. An object is a surface, or several labels that touch. Labels count from 1.
 #[derive(Clone, Default)]
 pub struct Objects {
     pub positions: Vec<[f32; 3]>,
     /// The object of each vertex.
     pub objects: Vec<u32>,
     pub triangles: Vec<[u32; 3]>,
+    /// For each triangle, the label behind it and the one that it faces, or 0. If this is empty, each object is one label.
+    pub sides: Vec<[u32; 2]>,
 }
 
 /// What a pass tells the later ones about a vertex.
 #[derive(Clone, Copy, Default)]
 pub struct VertexState {
-    pub has_moved: bool,
+    /// It has moved, or needs no sample.
+    pub is_sampled: bool,
     /// Its edges have been tried, and are not worth trying again.
     pub is_settled: bool,
 }
+
+/// Points of the original surface that a triangle stands for.
+pub type SampleList = Box<[[f32; 3]]>;
 
 #[derive(Default)]
 pub struct Working {
     pub mesh: Objects,
     /// One for each vertex.
     pub states: Vec<VertexState>,
-    /// With a tolerance: for each triangle, points of the original surface that it stands for.
-    pub samples: Vec<Vec<Vec3A>>,
+    /// With a tolerance, one for each triangle.
+    pub samples: Vec<SampleList>,
 }
 
 impl Objects {
-    /// Some triangles, the points of their vertices, and the objects of those.
-    pub fn extract(&self, chosen: &[u32], gauge: &Gauge) -> (Submesh, Vec<Vec3A>, Vec<u32>) {
+    #[inline]
+    pub fn sides_of(&self, triangle: usize) -> [u32; 2] {
+        self.sides.get(triangle).copied().unwrap_or_else(|| [self.objects[self.triangles[triangle][0] as usize] + 1, 0])
+    }
+
+    /// Some triangles with their sides, and the index here of each of their vertices.
+    pub fn extract(&self, chosen: &[u32]) -> (Self, Vec<u32>) {
         let submesh = Submesh::new(&self.triangles, chosen);
-        let points = submesh.vertices.iter().map(|&vertex| gauge.point(self.positions[vertex as usize])).collect();
-        let objects = submesh.gather(&self.objects);
-        (submesh, points, objects)
+        let (positions, objects) = (submesh.gather(&self.positions), submesh.gather(&self.objects));
+        let sides = chosen.iter().map(|&triangle| self.sides_of(triangle as usize)).collect();
+        (Self { positions, objects, triangles: submesh.triangles, sides }, submesh.vertices)
+    }
+
+    /// Appends triangles of the first object, whose first vertices may repeat its last. Returns the index here of their first.
+    pub fn append(&mut self, positions: &[[f32; 3]], triangles: &[[u32; 3]], repeated: usize) -> usize {
+        let first = self.positions.len() - repeated;
+        self.triangles.extend(triangles.iter().map(|triangle| triangle.map(|vertex| vertex + first as u32)));
+        self.positions.extend_from_slice(&positions[repeated..]);
+        self.objects.resize(self.positions.len(), 0);
+        first
+    }
+
+    /// For an extract.
+    pub fn nearby(&self, gauge: &Gauge) -> Nearby {
+        Nearby::new(&gauge.points(&self.positions), &self.triangles, &self.sides)
     }
 
     /// Keeps the marked triangles, their vertices, and the `last` vertices. Returns which vertices those are.
     pub fn retain(&mut self, is_kept: &[bool], last: usize) -> Vec<bool> {
         retain_marked(&mut self.triangles, is_kept);
+        retain_marked(&mut self.sides, is_kept);
         let mut is_used = vec![false; self.positions.len()];
         is_used[self.positions.len() - last..].fill(true);
         self.triangles.as_flattened().iter().for_each(|&vertex| is_used[vertex as usize] = true);
@@ -69,7 +104,7 @@ impl Working {
     pub fn extend_to_mesh(&mut self, rules: &Rules) {
         self.states.resize(self.mesh.positions.len(), VertexState::default());
         if rules.tolerance.is_some() {
-            self.samples.resize(self.mesh.triangles.len(), vec![]);
+            self.samples.resize(self.mesh.triangles.len(), SampleList::default());
         }
     }
 

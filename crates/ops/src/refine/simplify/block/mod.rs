@@ -1,16 +1,18 @@
 //! Collapses the edges in one block's core.
 
+mod collapse;
 mod undo;
 
-use glam::{DVec3, Vec3A};
+use foldhash::{HashMap, HashSet};
+use glam::Vec3A;
 
-use super::half_edges::{HalfEdges, next};
-use super::nearby::Nearby;
+use self::collapse::{Collapse, Refusal};
+use super::fans::{Face, Fans, REMOVED};
 use super::quadric::Quadric;
-use super::samples::{SHARE, Samples};
+use super::samples::Samples;
 use super::star::Star;
 use super::tolerance::Tolerance;
-use super::working::{Objects, Rules, VertexState, Working};
+use super::working::{Objects, Rules, SampleList, VertexState, Working};
 use crate::refine::blocking::{BlockIndex, Blocking};
 use crate::refine::caps::CapSet;
 
@@ -22,15 +24,15 @@ pub struct Share {
     pub index: BlockIndex,
     pub triangles: Vec<u32>,
     /// With a tolerance: the samples of each of those triangles, and the original triangles that the block sees.
-    pub samples: Vec<Vec<Vec3A>>,
+    pub samples: Vec<SampleList>,
     pub originals: Vec<u32>,
 }
 
-/// What a block gives back. Indices are those of the whole mesh.
+/// What a block gives back. Indices and labels are those of the whole mesh.
 pub struct Outcome {
     pub vertices: Vec<(u32, [f32; 3], VertexState)>,
-    /// Each triangle of the core that remains, with its vertices and its samples.
-    pub triangles: Vec<(u32, [u32; 3], Vec<Vec3A>)>,
+    /// Each triangle of the core that remains, with its samples.
+    pub triangles: Vec<(u32, Face, SampleList)>,
     pub removed: Vec<u32>,
 }
 
@@ -40,9 +42,11 @@ pub struct Candidate {
     /// The bits of the cost, which sort as the cost does, and then bits that break ties.
     pub key: u64,
     pub ends: [u32; 2],
-    half_edge: u32,
     pub object: u32,
 }
+
+/// So many triangles of an object, as the job counts them.
+pub type Removal = (u32, u32);
 
 /// Where the error of a collapse is taken, to rank it.
 #[derive(Clone, Copy, PartialEq)]
@@ -53,32 +57,16 @@ pub enum Ranking {
     Exact,
 }
 
-enum Refusal {
-    /// The collapse would spoil the triangles around it, as they are now.
-    Shape,
-    /// It would exceed the tolerance. That is too costly to find out again before an end moves.
-    Distance,
-}
-
-/// What it takes to undo a collapse.
-struct Collapse {
-    half_edge: u32,
-    /// The position and the caps of the edge's start before it.
-    position: [f32; 3],
-    caps: CapSet,
-    /// `Block::latest` of the two ends before it.
-    earlier: [u32; 2],
-}
-
 pub struct Block<'a> {
     rules: &'a Rules,
     blocking: &'a Blocking,
     ranking: Ranking,
     index: BlockIndex,
-    /// The indices in the whole mesh of the vertices, and of the triangles.
+    /// The indices in the whole mesh of the vertices, the triangles and the labels.
     vertex_ids: Vec<u32>,
     triangle_ids: Vec<u32>,
-    half_edges: HalfEdges,
+    label_ids: Vec<u32>,
+    fans: Fans,
 
     // These have an entry for each vertex.
     positions: Vec<[f32; 3]>,
@@ -87,6 +75,9 @@ pub struct Block<'a> {
     caps: Vec<CapSet>,
     objects: Vec<u32>,
     states: Vec<VertexState>,
+    is_free: Vec<bool>,
+    /// Its triangles have had different sides.
+    is_junction: Vec<bool>,
     /// The number, counted from 1, of the latest collapse that has moved or removed it; else 0.
     latest: Vec<u32>,
     /// The same for the latest collapse of a neighbour.
@@ -101,12 +92,41 @@ pub struct Block<'a> {
     /// Edges that wait for their stars to change, each with the length of the history when it was refused.
     refused: Vec<(Candidate, u32)>,
     history: Vec<Collapse>,
-    /// The positions and the triangles before the first collapse.
-    initial: (Vec<[f32; 3]>, Vec<[u32; 3]>),
+    /// The positions, the triangles and their sides before the first collapse.
+    initial: Objects,
     /// Whether each vertex was free then.
     was_free: Vec<bool>,
+    /// The pairs of labels that had a triangle between them.
+    neighbours: HashSet<[u32; 2]>,
+    /// For each label, six times the volume that it has gained.
+    gains: Vec<f32>,
     star: Star,
     limit: Option<(Samples, Tolerance)>,
+}
+
+/// Numbers labels as they first appear, so that nothing depends on their numbers in the whole mesh.
+#[derive(Default)]
+struct Numbering {
+    ids: Vec<u32>,
+    numbers: HashMap<u32, u32>,
+    /// Each pair that has been met, with its new numbers.
+    pairs: HashMap<[u32; 2], [u32; 2]>,
+}
+
+impl Numbering {
+    fn apply(&mut self, sides: &mut [[u32; 2]]) {
+        let mut number = |id: u32| {
+            *self.numbers.entry(id).or_insert_with(|| {
+                self.ids.push(id);
+                self.ids.len() as u32 - 1
+            })
+        };
+        number(0);
+        for run in sides.chunk_by_mut(|a, b| a == b) {
+            let pair = run[0];
+            run.fill(*self.pairs.entry(pair).or_insert_with(|| pair.map(&mut number)));
+        }
+    }
 }
 
 impl<'a> Block<'a> {
@@ -119,46 +139,72 @@ impl<'a> Block<'a> {
         ranking: Ranking,
     ) -> Self {
         let Share { index, triangles: triangle_ids, samples, originals } = share;
-        let (submesh, points, objects) = working.mesh.extract(&triangle_ids, &rules.gauge);
-        let (positions, states) = (submesh.gather(&working.mesh.positions), submesh.gather(&working.states));
-        let count = positions.len();
+        let (mut mesh, vertex_ids) = working.mesh.extract(&triangle_ids);
+        let (points, count) = (rules.gauge.points(&mesh.positions), vertex_ids.len());
+        let mut states = Vec::from_iter(vertex_ids.iter().map(|&vertex| working.states[vertex as usize]));
+        let mut numbering = Numbering::default();
+        numbering.apply(&mut mesh.sides);
+        // All the triangles between two labels are to face the same way.
+        for (triangle, sides) in mesh.triangles.iter_mut().zip(&mut mesh.sides) {
+            if (1..sides[0]).contains(&sides[1]) {
+                triangle.swap(1, 2);
+                sides.swap(0, 1);
+            }
+        }
+        let neighbours = numbering.pairs.values().map(|&[a, b]| [a.min(b), a.max(b)]).collect();
 
-        let is_in_core = Vec::from_iter(positions.iter().map(|&position| blocking.is_in_core(position, index)));
-        let mut is_free = is_in_core.clone();
-        let mut quadrics = vec![Quadric::default(); count];
-        for triangle in submesh.triangles.iter().map(|triangle| triangle.map(|vertex| vertex as usize)) {
-            let [a, b, c] = triangle.map(|vertex| points[vertex]);
+        let is_in_core = Vec::from_iter(mesh.positions.iter().map(|&position| blocking.is_in_core(position, index)));
+        let (mut is_free, mut is_junction) = (is_in_core.clone(), vec![false; count]);
+        let (mut quadrics, mut sides_at) = (vec![Quadric::default(); count], vec![REMOVED; count]);
+        for (triangle, &sides) in mesh.triangles.iter().zip(&mesh.sides) {
+            let vertices @ [first, second, third] = triangle.map(|vertex| vertex as usize);
+            let [a, b, c] = vertices.map(|vertex| points[vertex]);
             let quadric = Quadric::of_triangle((b - a).cross(c - a));
-            let is_within = is_in_core[triangle[0]] & is_in_core[triangle[1]] & is_in_core[triangle[2]];
-            for vertex in triangle {
+            let is_proper = (first != second) & (second != third) & (third != first);
+            let is_within = is_in_core[first] & is_in_core[second] & is_in_core[third];
+            for vertex in vertices {
                 quadrics[vertex] += quadric;
-                is_free[vertex] &= is_within;
+                is_free[vertex] &= is_within & is_proper;
+                let earlier = std::mem::replace(&mut sides_at[vertex], sides);
+                is_junction[vertex] |= (earlier != sides) & (earlier != REMOVED);
             }
         }
         let limit = rules.tolerance.map(|distance| {
-            let (near, near_points, near_objects) = original.extract(&originals, &rules.gauge);
+            // Within a flat face, the farthest point from a triangle is on the face's rim.
+            let flat = states
+                .iter_mut()
+                .zip(&quadrics)
+                .zip(&is_free)
+                .filter(|((_, quadric), is_free)| **is_free && quadric.is_flat());
+            flat.for_each(|((state, _), _)| state.is_sampled = true);
+            let mut near = original.extract(&originals).0;
+            numbering.apply(&mut near.sides);
             let walls = rules.gauge.walls(blocking, index);
-            let originals = Nearby::by_object(&near_points, &near.triangles, &near_objects);
-            (Samples::new(samples, distance), Tolerance::new(distance, originals, walls, &points, &submesh.triangles))
+            let tolerance = Tolerance::new(distance, near.nearby(&rules.gauge), walls, &points, &mesh.triangles);
+            (Samples::new(samples, triangle_ids.len(), distance), tolerance)
         });
 
-        let initial = (positions.clone(), submesh.triangles.clone());
-        let half_edges = HalfEdges::new(submesh.triangles, is_free);
+        let faces = mesh.triangles.iter().zip(&mesh.sides).map(|(&vertices, &sides)| Face { vertices, sides });
         let mut block = Self {
             rules,
             blocking,
             ranking,
             index,
-            vertex_ids: submesh.vertices,
+            vertex_ids,
             triangle_ids,
-            initial,
-            was_free: half_edges.is_free.clone(),
-            half_edges,
-            caps: positions.iter().map(|&position| rules.caps.at(position)).collect(),
-            positions,
+            gains: vec![0.0; numbering.ids.len()],
+            label_ids: numbering.ids,
+            fans: Fans::new(faces.collect(), count),
+            caps: mesh.positions.iter().map(|&position| rules.caps.at(position)).collect(),
+            positions: mesh.positions.clone(),
             points,
             quadrics,
-            objects,
+            objects: std::mem::take(&mut mesh.objects),
+            initial: mesh,
+            was_free: is_free.clone(),
+            is_free,
+            is_junction,
+            neighbours,
             latest: vec![0; count],
             latest_nearby: vec![0; count],
             refused: vec![],
@@ -168,7 +214,7 @@ impl<'a> Block<'a> {
             states,
             candidates: Vec::with_capacity(3 * count),
             history: Vec::with_capacity(count),
-            star: Star::default(),
+            star: Star::new(count),
             limit,
         };
         block.update_candidates();
@@ -177,12 +223,12 @@ impl<'a> Block<'a> {
 
     /// The object of each vertex that may move.
     pub fn free_vertices(&self) -> impl Iterator<Item = u32> {
-        self.objects.iter().zip(&self.half_edges.is_free).filter(|(_, is_free)| **is_free).map(|(&object, _)| object)
+        self.objects.iter().zip(&self.is_free).filter(|(_, is_free)| **is_free).map(|(&object, _)| object)
     }
 
-    /// Tries each candidate whose key is at most its object's threshold, unless an end has just moved, and up to
-    /// `most` collapses. Returns the object of each collapse.
-    pub fn collapse_cheapest(&mut self, threshold: impl Fn(u32) -> u64, most: usize) -> Vec<u32> {
+    /// Tries each candidate whose key is at most its object's threshold, unless an end has just moved, until `most`
+    /// triangles have gone. Returns what each collapse has removed.
+    pub fn collapse_cheapest(&mut self, threshold: impl Fn(u32) -> u64, most: usize) -> Vec<Removal> {
         let mut candidates = std::mem::take(&mut self.candidates);
         let mut cheapest = vec![0; candidates.len()];
         let mut count = 0;
@@ -193,12 +239,12 @@ impl<'a> Block<'a> {
         if count <= FEW {
             cheapest[..count].sort_unstable_by_key(|&index| candidates[index as usize].key);
         }
-        let mut collapsed = Vec::new();
+        let (mut collapsed, mut total) = (Vec::new(), 0);
         for &index in &cheapest[..count] {
-            let Candidate { ends: [a, b], half_edge, object, .. } = candidates[index as usize];
-            if !(self.is_stale[a as usize] | self.is_stale[b as usize]) && collapsed.len() < most {
-                match self.try_collapse(half_edge) {
-                    Ok(()) => collapsed.push(object),
+            let Candidate { ends: ends @ [a, b], object, .. } = candidates[index as usize];
+            if !(self.is_stale[a as usize] | self.is_stale[b as usize]) && total < most {
+                match self.try_collapse(ends) {
+                    Ok(removed) => (total, _) = (total + removed as usize, collapsed.push((object, removed))),
                     Err(Refusal::Shape) => self.refused.push((candidates[index as usize], self.history.len() as u32)),
                     Err(Refusal::Distance) => {}
                 }
@@ -229,22 +275,28 @@ impl<'a> Block<'a> {
         let kept = candidates.len();
 
         // Listing the edges first keeps the branches of that apart from the arithmetic of costing.
-        let is_free = |vertex: u32| self.half_edges.is_free[vertex as usize];
-        for start in self.stale.iter().copied().filter(|&vertex| is_free(vertex)) {
-            let object = self.objects[start as usize];
-            for half_edge in self.half_edges.around(start) {
-                let end = self.half_edges.end(half_edge);
-                let count =
-                    candidates.len() + usize::from(is_free(end) & ((start < end) | !self.is_stale[end as usize]));
-                candidates.push(Candidate { key: 0, ends: [start, end], half_edge, object });
+        for start in self.stale.iter().copied().filter(|&vertex| self.is_free[vertex as usize]) {
+            let (object, first) = (self.objects[start as usize], candidates.len());
+            let is_due = |end: u32| self.is_free[end as usize] & ((start < end) | !self.is_stale[end as usize]);
+            if self.is_junction[start as usize] {
+                for end in self.fans.around(start).flat_map(|corner| corner.across) {
+                    if is_due(end) && !candidates[first..].iter().any(|known| known.ends[1] == end) {
+                        candidates.push(Candidate { key: 0, ends: [start, end], object });
+                    }
+                }
+                continue;
+            }
+            for corner in self.fans.listed(start) {
+                let count = candidates.len() + usize::from(is_due(corner.across[0]) & (corner.sides != REMOVED));
+                candidates.push(Candidate { key: 0, ends: [start, corner.across[0]], object });
                 candidates.truncate(count);
             }
         }
         let salt =
             self.index.iter().fold(0u32, |salt, &index| salt.wrapping_mul(0x0100_0193).wrapping_add(index as u32));
-        for candidate in &mut candidates[kept..] {
-            let tie_break = (candidate.half_edge ^ salt << 16).wrapping_mul(0x9e37_79b1);
-            candidate.key = u64::from(self.cost(candidate.ends).to_bits() & !(1 << 31)) << 32 | u64::from(tie_break);
+        for Candidate { key, ends, .. } in &mut candidates[kept..] {
+            let tie_break = (ends[0].wrapping_mul(0x85eb_ca6b) ^ ends[1] ^ salt << 16).wrapping_mul(0x9e37_79b1);
+            *key = u64::from(self.cost(*ends).to_bits() & !(1 << 31)) << 32 | u64::from(tie_break);
         }
         self.candidates = candidates;
         self.stale.drain(..).for_each(|vertex| self.is_stale[vertex as usize] = false);
@@ -267,65 +319,6 @@ impl<'a> Block<'a> {
         error + 1e-6 * (start.weight() + end.weight()) * edge.length_squared()
     }
 
-    /// The planes of some caps, for points that count from `origin`.
-    fn planes(&self, caps: CapSet, origin: Vec3A) -> impl Iterator<Item = (DVec3, f64)> {
-        let planes = self.rules.caps.of(caps).map(|cap| self.rules.gauge.plane((cap.normal, cap.offset)));
-        planes.map(move |(normal, offset)| (normal, offset - normal.dot(origin.as_dvec3())))
-    }
-
-    /// Where the star's merged vertex goes: onto these caps, and onto any that it would otherwise pass.
-    fn merged_position(&self, quadric: &Quadric, mut caps: CapSet) -> Option<([f32; 3], CapSet)> {
-        loop {
-            let point = match caps {
-                0 => self.star.best_point(quadric),
-                _ if caps.count_ones() > 3 || self.rules.caps.are_opposed(caps) => return None,
-                _ => self.star.best_point_on(quadric, self.planes(caps, self.star.midpoint)),
-            };
-            let position =
-                self.rules.gauge.to_position.transform_point3(self.star.midpoint.as_dvec3() + point.as_dvec3());
-            let position = if caps == 0 { position } else { self.rules.caps.project(caps, position) }.as_vec3();
-            match self.rules.caps.passed_by(position.into()) & !caps {
-                0 => return position.is_finite().then_some((position.into(), caps)),
-                passed => caps |= passed,
-            }
-        }
-    }
-
-    fn try_collapse(&mut self, half_edge: u32) -> Result<(), Refusal> {
-        if !self.star.gather(&self.half_edges, &self.points, half_edge) {
-            return Err(Refusal::Shape);
-        }
-        let [a, b] = [half_edge, next(half_edge)].map(|each| self.half_edges.start(each) as usize);
-        let quadric = Quadric::of_edge(&self.quadrics[a], &self.quadrics[b], self.star.edge);
-        let (position, caps) = self.merged_position(&quadric, self.caps[a] | self.caps[b]).ok_or(Refusal::Shape)?;
-        let point = self.rules.gauge.point(position);
-        if !self.star.accepts(point - self.star.midpoint) || !self.blocking.is_in_core(position, self.index) {
-            return Err(Refusal::Shape);
-        }
-        if let Some((samples, tolerance)) = &mut self.limit
-            && !(samples.assign(&self.star, point, half_edge, (&self.half_edges, &self.points, &self.states))
-                && tolerance.is_near(point, self.objects[a], SHARE))
-        {
-            return Err(Refusal::Distance);
-        }
-
-        if let Some((samples, _)) = &mut self.limit {
-            samples.commit(&self.star, [half_edge, self.half_edges.twin(half_edge)]);
-        }
-        let earlier = [self.latest[a], self.latest[b]];
-        self.history.push(Collapse { half_edge, position: self.positions[a], caps: self.caps[a], earlier });
-        self.half_edges.collapse(half_edge, self.star.outgoing());
-        (self.positions[a], self.points[a], self.caps[a]) = (position, point, caps);
-        self.quadrics[a] = quadric.about(point - self.star.midpoint);
-        self.half_edges.is_free[b] = false;
-        for vertex in [a, b] {
-            (self.latest[vertex], self.states[vertex].has_moved) = (self.history.len() as u32, true);
-            self.mark_changed(vertex);
-        }
-        self.star.link().iter().for_each(|&vertex| self.latest_nearby[vertex as usize] = self.history.len() as u32);
-        Ok(())
-    }
-
     fn mark_changed(&mut self, vertex: usize) {
         self.is_unchecked[vertex] = true;
         if !std::mem::replace(&mut self.is_stale[vertex], true) {
@@ -335,22 +328,30 @@ impl<'a> Block<'a> {
 
     /// With `is_exhausted`, every edge between free vertices has been tried.
     pub fn finish(self, is_exhausted: bool) -> Outcome {
-        let Self { half_edges, vertex_ids, latest, .. } = self;
-        let vertices = (0..vertex_ids.len()).filter(|&vertex| half_edges.is_free[vertex] || latest[vertex] > 0);
+        let Self { fans, is_free, vertex_ids, label_ids, latest, .. } = self;
+        let vertices = (0..vertex_ids.len()).filter(|&vertex| is_free[vertex] || latest[vertex] > 0);
         let vertices = Vec::from_iter(vertices.map(|vertex| {
-            let state = VertexState { is_settled: is_exhausted && half_edges.is_free[vertex], ..self.states[vertex] };
+            let state = VertexState { is_settled: is_exhausted && is_free[vertex], ..self.states[vertex] };
             (vertex_ids[vertex], self.positions[vertex], state)
         }));
         let mut outcome = Outcome { vertices, triangles: vec![], removed: vec![] };
-        let mut samples = self.limit.into_iter().flat_map(|(samples, _)| samples.of_triangle);
-        for ((&id, triangle), &is_removed) in
-            self.triangle_ids.iter().zip(half_edges.triangles()).zip(&half_edges.is_removed)
-        {
-            let samples = samples.next().unwrap_or_default();
-            if is_removed {
+        for (index, (&id, Face { vertices, sides })) in self.triangle_ids.iter().zip(fans.faces).enumerate() {
+            if sides == REMOVED {
                 outcome.removed.push(id);
-            } else if !samples.is_empty() || triangle.iter().any(|&vertex| latest[vertex as usize] > 0) {
-                outcome.triangles.push((id, triangle.map(|vertex| vertex_ids[vertex as usize]), samples));
+                continue;
+            }
+            let samples = self
+                .limit
+                .as_ref()
+                .map(|(samples, _)| SampleList::from(samples.of_triangle(index)))
+                .unwrap_or_default();
+            if !samples.is_empty() || vertices.iter().any(|&vertex| latest[vertex as usize] > 0) {
+                let vertices = vertices.map(|vertex| vertex_ids[vertex as usize]);
+                outcome.triangles.push((
+                    id,
+                    Face { vertices, sides: sides.map(|side| label_ids[side as usize]) },
+                    samples,
+                ));
             }
         }
         outcome
