@@ -16,8 +16,8 @@ use isomarch_core::error::{Error, InFile, Result};
 use isomarch_formats::mesh::part::PartId;
 
 impl JobOptions {
-    /// Checks a job before it is split, and returns every file that its result depends on.
-    pub fn check_split(&self, source: &Source, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    /// Checks a job before it is split, and returns the name of its source and every file that its result depends on.
+    pub fn check_split(&self, source: &Source, paths: &[PathBuf]) -> Result<(String, Vec<PathBuf>)> {
         let outputs = outputs(paths, &self.write)?;
         let opened = Job::new(self.clone(), Goal::Part, source)?.on_grid(|task @ &Task { plan, context, .. }, _| {
             task.reader.open(context)?;
@@ -31,7 +31,7 @@ impl JobOptions {
             outputs.check(&opened, Variety { labels: plan.mesher.labels().is_some(), ..Variety::default() }, false)?;
             Ok(opened)
         })?;
-        files_of(&opened.into_iter().collect())
+        Ok((source.stem(), files_of(&opened.into_iter().collect())?))
     }
 
     /// As `isomarch mesh --part`.
@@ -42,8 +42,13 @@ impl JobOptions {
 
     /// One share of `isomarch merge`, of as many as there are parts. If they have filled the `draft`, which must start
     /// as an empty file, that is the output, and their summaries add up to its.
-    pub fn merge_share(&self, parts: &[PathBuf], paths: &[PathBuf], index: u32, draft: &Path) -> Result<Vec<Summary>> {
-        let share = Share { id: PartId { index, count: parts.len() as u32 }, draft };
+    pub fn merge_share(
+        &self,
+        parts: &[PathBuf],
+        paths: &[PathBuf],
+        (index, draft, name): (u32, &Path, &str),
+    ) -> Result<Vec<Summary>> {
+        let share = Share { id: PartId { index, count: parts.len() as u32 }, draft, name };
         self.merge(parts, &outputs(paths, &self.write)?, Some(share))
     }
 }

@@ -27,6 +27,8 @@ pub struct Share<'a> {
     pub id: PartId,
     /// The file that all of them fill, if they write the one mesh of a level. The caller makes it, and renames it after.
     pub draft: &'a Path,
+    /// That of the input, which the parts of a level do not store.
+    pub name: &'a str,
 }
 
 impl JobOptions {
@@ -36,7 +38,8 @@ impl JobOptions {
         let parts = Parts::open(paths)?;
         let labelling = parts.labelling();
         outputs.check(paths, Variety { labels: labelling.is_some(), ..Variety::default() }, false)?;
-        let merger = Merger { paths, outputs, context: &Context::new(&self.pipeline) };
+        let name = share.map_or("merged", |share| share.name);
+        let merger = Merger { paths, outputs, name, context: &Context::new(&self.pipeline) };
         let advice = |other: String| format!("{other}, or pass {ALLOW_EMPTY}");
         let lack = match &labelling {
             Some(Labelling { absent, .. }) if !absent.is_empty() => Some(empty(
@@ -69,13 +72,15 @@ impl JobOptions {
 struct Merger<'m> {
     paths: &'m [PathBuf],
     outputs: &'m MeshOutputs,
+    /// For the mesh of a level.
+    name: &'m str,
     context: &'m Context,
 }
 
 /// A surface without triangles for the parts of a level.
-fn about(parts: &Parts) -> Surface {
+fn about(parts: &Parts, name: &str) -> Surface {
     let identity = Identity { level: Some(parts.level()), ..Identity::default() };
-    Surface { name: "merged".into(), crease_angle: parts.crease_angle(), identity, ..Surface::default() }
+    Surface { name: name.into(), crease_angle: parts.crease_angle(), identity, ..Surface::default() }
 }
 
 impl Merger<'_> {
@@ -86,10 +91,10 @@ impl Merger<'_> {
     }
 
     fn level(&self, parts: &Parts) -> Result<Vec<Summary>> {
-        let (Self { outputs, context, .. }, about) = (self, about(parts));
+        let (Self { outputs, context, .. }, about) = (self, about(parts, self.name));
         if !outputs.abilities(false).can_stream {
             let (mesh, ()) = TriangleMesh::collect(parts, &context.progress(Stage::Reading))?;
-            let model = self.model(vec![Surface { mesh, ..about }], parts, "merged");
+            let model = self.model(vec![Surface { mesh, ..about }], parts, self.name);
             return outputs.write(&model).map(|()| model.summaries());
         }
         let (mut writing, place) = (Writing::new(context), (parts.system(), parts.origin()));
@@ -100,8 +105,8 @@ impl Merger<'_> {
     }
 
     /// The summaries of all the shares add up to that of the whole.
-    fn place(&self, parts: Parts, Share { id, draft }: Share) -> Result<Vec<Summary>> {
-        let (about, system, origin) = (about(&parts), parts.system(), parts.origin());
+    fn place(&self, parts: Parts, Share { id, draft, .. }: Share) -> Result<Vec<Summary>> {
+        let (about, system, origin) = (about(&parts, self.name), parts.system(), parts.origin());
         let format = self.outputs.placeable().expect("the caller has checked it");
         if !format.has_origin && origin != glam::DVec3::ZERO {
             return Err(too_far(origin));

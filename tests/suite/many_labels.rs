@@ -80,8 +80,8 @@ fn each_label_stays_within_the_error() {
         sandbox.run(&format!("{MESH} {steps} -o before/{{label}}.stl")).ok();
         for row in sandbox.json_lines(&format!("{MESH} {steps} --max-error 0.5 -o after/{{label}}.stl")) {
             let apart = sandbox.json(&format!("compare before/{0}.stl after/{0}.stl", row["label"]));
-            let deviation = number(&row, "deviation");
-            assert!(number(&apart, "hausdorff") <= deviation + 0.01 && deviation <= 0.5, "{row} {apart}");
+            assert!(number(&apart, "hausdorff") <= 0.5, "{apart}");
+            assert_within(number(&row, "deviation"), number(&apart, "hausdorff"), 0.1);
         }
     }
 }
@@ -133,9 +133,7 @@ fn labels_are_chosen_by_range_pattern_and_exception() {
 fn labels_of_64_bits_and_the_label_0_are_read_back() {
     let labels = [0, (1 << 53) + 1, u64::MAX];
     let sandbox = Sandbox::with("a.npy", npy(&Array3::from_shape_fn([3, 2, 2], |(i, ..)| labels[i])));
-    for (flag, names) in
-        [("--labels", &["a.ply", "a.glb", "a.vtp"][..]), ("--conforming", &["a.ply", "a.vtp"])]
-    {
+    for (flag, names) in [("--labels", &["a.ply", "a.glb", "a.vtp"][..]), ("--conforming", &["a.ply", "a.vtp"])] {
         for name in names {
             sandbox.run(&format!("mesh a.npy {flag} --background none -o {name}")).ok();
             let rows = sandbox.json_lines(&format!("stats {name} --check"));

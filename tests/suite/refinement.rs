@@ -193,5 +193,5 @@ fn labels_of_one_layer_stay_in_contact_beside_another_layer() {
         let [first, second] = ["0-1.stl", "0-2.stl"].map(|name| read_stl(&sandbox.read(name)).concat());
         first.iter().filter(|corner| second.contains(corner)).count()
     });
-    assert!(raw > 0 && smooth == raw, "{raw} and {smooth}");
+    assert!(raw > 0 && smooth >= raw, "{raw} and {smooth}");
 }

@@ -62,7 +62,7 @@ def make_part(source: Any, id: tuple[int, int], path: str, keywords: Keywords) -
     _native.write_part(source, id, path, keywords)
 
 
-def merge_share(parts: list[str], outputs: list[str], share: tuple[int, str], keywords: Keywords) -> list[str]:
+def merge_share(parts: list[str], outputs: list[str], share: tuple[int, str, str], keywords: Keywords) -> list[str]:
     return _native.merge_share(parts, outputs, share, keywords)
 
 
@@ -113,14 +113,14 @@ def write(client: Any, count: int | None, source: Any, outputs: Sequence[Any], k
     keywords = [(name, list(map(os.path.abspath, texts)) if name in is_path else texts) for name, texts in keywords]
     given = dict(keywords)
 
-    files = _native.check_split(source, outputs, keywords)
+    name, files = _native.check_split(source, outputs, keywords)
     if relative := [path for path in files if not path.is_absolute()]:
         raise ValueError(f"the workers cannot find {relative[0]}; give its whole path in the formula")
     state = state_of(files)
     # Only of files and formulas can we tell that they are the same as last time.
-    name = source if isinstance(source, list | str) else uuid.uuid4()
+    identity = source if isinstance(source, list | str) else uuid.uuid4()
     settings = sorted(each for each in keywords if each[0] not in OF_THE_CALL)
-    job = digest(importlib.metadata.version("isomarch"), name, state, settings)
+    job = digest(importlib.metadata.version("isomarch"), identity, state, settings)
     slots = max(1, sum(client.nthreads().values()))
     home = folder_beside(outputs)
     begun = (int(folder.suffix[1:]) for folder in home.glob(f"{job}.*"))
@@ -136,13 +136,13 @@ def write(client: Any, count: int | None, source: Any, outputs: Sequence[Any], k
     # A part appears whole or not at all, so one that is there is finished.
     missing = [(held, (index, count), path, keywords) for index, path in enumerate(parts) if not os.path.exists(path)]
     run_all(client, make_part, missing, "meshing", "quiet" in given)
-    if state_of(_native.check_split(source, outputs, [*keywords, ("quiet", [""])])) != state:
+    if state_of(_native.check_split(source, outputs, [*keywords, ("quiet", [""])])[1]) != state:
         shutil.rmtree(home)
         raise ValueError("the input changed while it was meshed; run this again")
 
     draft = folder / f"draft-{uuid.uuid4().hex}"
     draft.touch()
-    shares = [(parts, outputs, (index, str(draft)), keywords) for index in range(count)]
+    shares = [(parts, outputs, (index, str(draft), name), keywords) for index in range(count)]
     rows = [
         json.loads(row) for rows in run_all(client, merge_share, shares, "merging", "quiet" in given) for row in rows
     ]

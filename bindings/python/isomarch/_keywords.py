@@ -25,6 +25,8 @@ class GridOptions(TypedDict, total=False):
     allow_empty: bool | None
     labels: bool | None
     label: int | str | Sequence[int | str] | None
+    without: int | str | Sequence[int | str] | None
+    background: int | str | None
     names: Path | ArrayLike | None
     spacing: ArrayLike | None
     origin: ArrayLike | None
@@ -98,7 +100,7 @@ class MeshOptions(GridOptions, total=False):
 class WriteOptions(MeshOptions, total=False):
     """The keywords of `write`."""
 
-    format: Literal["stl", "ply", "obj", "glb", "3mf", "vtp", "smesh"] | None
+    format: Literal["stl", "ply", "obj", "glb", "3mf", "vtp", "smesh", "neuroglancer"] | None
     ascii: bool | None
     normals: bool | None
 

@@ -19,7 +19,7 @@ pub fn check_split<'py>(
     source: Input<'py>,
     paths: Vec<PathBuf>,
     keywords: Keywords,
-) -> PyResult<Vec<PathBuf>> {
+) -> PyResult<(String, Vec<PathBuf>)> {
     source.run(py, options(keywords)?, |options, source| options.check_split(source, &paths))
 }
 
@@ -39,12 +39,12 @@ pub fn merge_share(
     py: Python,
     parts: Vec<PathBuf>,
     paths: Vec<PathBuf>,
-    share: (u32, PathBuf),
+    share: (u32, PathBuf, String),
     keywords: Keywords,
 ) -> PyResult<Vec<String>> {
     let Options { mut job, threads, is_quiet } = options(keywords)?;
     Job { is_quiet, is_inline: false, threads }.run(py, |watcher| {
         job.pipeline.observer = Some(watcher);
-        Ok(job.merge_share(&parts, &paths, share.0, &share.1)?.iter().map(Summary::json).collect())
+        Ok(job.merge_share(&parts, &paths, (share.0, &share.1, &share.2))?.iter().map(Summary::json).collect())
     })
 }

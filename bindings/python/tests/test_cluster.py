@@ -158,7 +158,7 @@ def test_what_cannot_be_split_is_refused_at_once(client):
 def test_the_readers_name_every_file_of_a_volume():
     def files(path, **options):
         keywords = [(name, [str(value)]) for name, value in (SDF | options).items()]
-        return {os.path.relpath(each) for each in _native.check_split([path], ["a.stl"], keywords)}
+        return {os.path.relpath(each) for each in _native.check_split([path], ["a.stl"], keywords)[1]}
 
     samples = np.ones((3, 2, 2), "u1")
     os.mkdir("slices")
@@ -174,7 +174,12 @@ def test_the_readers_name_every_file_of_a_volume():
 
     with h5py.File("b.h5", "w") as linked, h5py.File("a.h5", "w") as file:
         linked["b"], file["a"] = samples, h5py.ExternalLink("b.h5", "/b")
-    assert files("a.h5", dataset="a") == {"a.h5", "b.h5"}
+        layout = h5py.VirtualLayout(samples.shape, samples.dtype)
+        layout[:] = h5py.VirtualSource("b.h5", "b", samples.shape)
+        file.create_virtual_dataset("virtual", layout)
+        file["soft"], file["own"] = h5py.SoftLink("/a"), samples
+    assert all(files("a.h5", dataset=name) == {"a.h5", "b.h5"} for name in ("a", "virtual", "soft"))
+    assert files("a.h5", dataset="own") == {"a.h5"}
 
     grids = {name: (["z", "y", "x"], samples) for name in ("wanted", "other")}
     xarray.Dataset(grids, {"z": [1.0, 2.0, 3.0]}).to_zarr("a.zarr", consolidated=False)

@@ -11,6 +11,7 @@ use itertools::Itertools;
 
 use super::net::Net;
 use super::sheets::{Layout, Polygon, Sheets};
+use crate::refine::are_clearly_apart;
 use isomarch_core::error::Result;
 use isomarch_core::geometry::{triangle, widen};
 use isomarch_core::mesh::Csr;
@@ -94,7 +95,10 @@ impl Guard<'_> {
             Face { polygon, points, centre, is_proven }
         }));
         let position = |vertex: u32| widen(sheets.positions[vertex as usize]);
-        let cross = |(a, b)| triangle::intersect(a, b, position);
+        let power_of_two = f32::from_bits(self.layout.scale.to_bits() & f32::INFINITY.to_bits());
+        let cross = |(a, b)| {
+            !are_clearly_apart([a, b], |vertex| point(vertex) * power_of_two) && triangle::intersect(a, b, position)
+        };
         for (index, face) in faces.iter().enumerate() {
             let own = face.polygon.triangles();
             if !face.is_proven && face.polygon.nodes[0] as usize == node && !face.is_simple() {
@@ -127,7 +131,8 @@ impl Face {
         let rays = || self.points()[1..].iter().map(|point| *point - self.points[0]);
         let normal = rays().tuple_windows().map(|(a, b)| a.cross(b)).sum::<Vec3A>().normalize_or_zero();
         let first = self.points[1] - self.points[0];
-        rays().tuple_windows().all(|(a, b)| a.cross(b).dot(normal).min(first.cross(b).dot(normal)) > MARGIN)
+        self.polygon.turned == 0
+            && rays().tuple_windows().all(|(a, b)| a.cross(b).dot(normal).min(first.cross(b).dot(normal)) > MARGIN)
     }
 
     /// Whether a plane through the vertices that they share has the rest of each clearly on its own side.

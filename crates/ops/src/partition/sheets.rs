@@ -33,6 +33,8 @@ pub(super) struct Layout<'a> {
 pub(super) struct Polygon {
     corners: [u32; 8],
     count: usize,
+    /// So many of its first sides have a fan of their own instead, from the next vertex but one.
+    pub turned: usize,
     /// The regions behind it and ahead.
     sides: [u32; 2],
     /// Those of its vertices, with repeats.
@@ -45,8 +47,14 @@ impl Polygon {
     }
 
     pub fn triangles(&self) -> impl Iterator<Item = [u32; 3]> + Clone {
-        self.vertices()[1..].windows(2).map(|pair| [self.corners[0], pair[0], pair[1]])
+        (0..self.count - 2).map(|index| triangle(index, self.turned).map(|place| self.corners[place]))
     }
+}
+
+/// The places of a triangle's corners among those of its polygon.
+#[inline]
+fn triangle(index: usize, turned: usize) -> [usize; 3] {
+    if index < turned { [turned + 1, index, index + 1] } else { [0, index + 1, index + 2] }
 }
 
 /// How a quad without a split cell is cut.
@@ -202,7 +210,7 @@ impl Sheets {
         let nodes = net.lists.quads[index].nodes;
         let [a, b, c, d] = nodes.map(|node| self.firsts[node as usize]);
         let corners = if self.cuts[index].is_turned { [b, c, d, a, 0, 0, 0, 0] } else { [a, b, c, d, 0, 0, 0, 0] };
-        Polygon { corners, count: 4, sides: [0; 2], nodes }
+        Polygon { corners, count: 4, turned: 0, sides: [0; 2], nodes }
     }
 
     /// The faces that some layers end, with the vertices of those and of the layer below.
@@ -265,19 +273,25 @@ fn polygon(corners: impl Iterator<Item = (u32, Vec3A)>, sides: [u32; 2], normal:
         }
     }
     let all = &mut all[..count];
-    let area = |all: &[(u32, Vec3A)], apex: usize, step: usize| {
+    let area = |all: &[(u32, Vec3A)], apex: usize, places: [usize; 3]| {
         let [a, b, c] =
-            [0, step, step + 1].map(|step| all[if apex + step < count { apex + step } else { apex + step - count }].1);
+            places.map(|place| all[if apex + place < count { apex + place } else { apex + place - count }].1);
         (b - a).cross(c - a).dot(normal)
     };
-    if (1..count - 1).map(|step| area(all, 0, step)).sum::<f32>() < 0.0 {
+    if (0..count - 2).map(|index| area(all, 0, triangle(index, 0))).sum::<f32>() < 0.0 {
         all.reverse();
     }
-    let least_area = |apex: usize| (1..count - 1).map(|step| area(all, apex, step)).fold(f32::INFINITY, f32::min);
-    let (apex, _) =
-        (0..count).map(|apex| (apex, least_area(apex))).max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+    let best = |turned: usize| {
+        let least_area =
+            |apex| (0..count - 2).map(|index| area(all, apex, triangle(index, turned))).fold(f32::INFINITY, f32::min);
+        (0..count).map(|apex| (least_area(apex), apex, turned)).max_by(|a, b| a.0.total_cmp(&b.0))
+    };
+    // In a grid that is one voxel thin, every vertex may be in line with two others, and one fan will not do.
+    let (_, apex, turned) =
+        (0..count - 2).filter_map(best).find(|best| best.0 > 1e-4).or_else(|| best(0)).unwrap_or_default();
     all.rotate_left(apex);
-    Polygon { corners: std::array::from_fn(|place| all.get(place).map_or(0, |corner| corner.0)), count, sides, nodes }
+    let corners = std::array::from_fn(|place| all.get(place).map_or(0, |corner| corner.0));
+    Polygon { corners, count, turned, sides, nodes }
 }
 
 impl Layout<'_> {

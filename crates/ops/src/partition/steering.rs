@@ -1,6 +1,9 @@
 //! Steers each body of a smoothed net to the volume of its voxels. One that is off gets a pressure, which pushes its faces.
 
+use std::ops::Range;
+
 use glam::Vec3A;
+use itertools::Itertools;
 
 use super::net::{Net, Quad};
 use isomarch_core::parallel;
@@ -39,38 +42,49 @@ impl Quad {
     }
 }
 
+/// The sum over each run of quads that lie between the same two bodies.
+struct Sums(Vec<([u32; 2], f64)>);
+
+impl FromIterator<([u32; 2], f64)> for Sums {
+    fn from_iter<I: IntoIterator<Item = ([u32; 2], f64)>>(values: I) -> Self {
+        Self(values.into_iter().coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) }).collect())
+    }
+}
+
 impl Net {
     /// Each layer counts by its `weight`, since slabs that overlap share the work.
     pub(super) fn steer(&mut self, weight: impl Fn(usize) -> f32, spread: f32) {
         let (quads, padding) = (&self.lists.quads, self.bodies.len() as u32 - 1);
         let layers = Vec::from_iter(self.layers.clone().map(|z| (self.quads_of(z..z + 1), f64::from(weight(z)))));
-        let sum_by_body = |values: &dyn Fn(usize) -> f32, sign: f64| {
-            let mut sums = vec![0.0; self.bodies.len()];
-            for (range, weight) in &layers {
-                let mut index = range.start;
-                for run in quads[range.clone()].chunk_by(|a, b| a.bodies == b.bodies) {
-                    let sum = weight * f64::from((index..index + run.len()).map(values).sum::<f32>());
-                    sums[run[0].bodies[0] as usize] += sum;
-                    sums[run[0].bodies[1] as usize] += sign * sum;
-                    index += run.len();
-                }
+        // Adds sums over quads to the bodies behind them, and with a sign to those ahead.
+        let add = |totals: &mut [f64], layers: Vec<Sums>, sign: f64| {
+            for ([behind, ahead], sum) in layers.into_iter().flat_map(|sums| sums.0) {
+                totals[behind as usize] += sum;
+                totals[ahead as usize] += sign * sum;
             }
-            sums
         };
-        // How each volume grows with its pressure.
-        let yields = sum_by_body(
-            &|quad| f32::from(quads[quad].parallels) / 16.0 * f32::from(quads[quad].bodies[1] != padding),
-            1.0,
-        );
+        // How each volume grows with its pressure, and how it has grown.
+        let (mut yields, mut gains) = (vec![0.0; self.bodies.len()], vec![0.0; self.bodies.len()]);
+        let yields_of = |(range, weight): &(Range<usize>, f64)| {
+            let inner = quads[range.clone()].iter().filter(|quad| quad.bodies[1] != padding);
+            Sums::from_iter(inner.map(|quad| (quad.bodies, weight * f64::from(quad.parallels) / 16.0)))
+        };
+        add(&mut yields, parallel::map(&layers, yields_of), 1.0);
         let mut moves = std::mem::take(&mut self.moves);
-        let (mut swept, mut is_pushed) = (vec![0.0; quads.len()], vec![true; moves.len()]);
+        let mut swept = Vec::from_iter(layers.iter().map(|(range, _)| vec![0.0; range.len()]));
+        let mut is_pushed = vec![true; moves.len()];
         for round in 0..ROUNDS {
-            parallel::update(&mut swept, |quad, swept| {
-                if quads[quad].nodes.iter().fold(false, |any, &node| any | is_pushed[node as usize]) {
-                    *swept = quads[quad].swept(&moves);
-                }
+            let growth = parallel::map(layers.iter().zip(&mut swept), |((range, weight), swept)| {
+                let is_pushed =
+                    |quad: &Quad| quad.nodes.iter().fold(false, |any, &node| any | is_pushed[node as usize]);
+                let pushed =
+                    quads[range.clone()].iter().zip(swept).filter(|(quad, _)| *weight > 0.0 && is_pushed(quad));
+                Sums::from_iter(pushed.map(|(quad, swept)| {
+                    let before = std::mem::replace(swept, quad.swept(&moves));
+                    (quad.bodies, weight * f64::from(*swept - before))
+                }))
             });
-            let gains = sum_by_body(&|quad| swept[quad], -1.0);
+            add(&mut gains, growth, -1.0);
             let pressure = |(body, gain): (usize, f64)| {
                 let own = &self.bodies[body];
                 let is_off = round == 0 || gain.abs() > TOLERANCE * own.voxels as f64;
@@ -79,7 +93,7 @@ impl Net {
                     false => 0.0,
                 }
             };
-            let pressures = Vec::from_iter(gains.into_iter().enumerate().map(pressure));
+            let pressures = Vec::from_iter(gains.iter().copied().enumerate().map(pressure));
             if pressures.iter().all(|&pressure| pressure == 0.0) {
                 break;
             }

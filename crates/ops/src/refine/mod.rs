@@ -17,7 +17,9 @@ pub use blocking::Submesh;
 pub(crate) use box_tree::{lanes, morton_keys};
 pub use caps::{Caps, MAX_CLIPS};
 pub use clean::CleanUp;
-pub use guard::{Flaws, State, intersecting_triangles, intersections, side_changes, undo_harmful_moves};
+pub use guard::{
+    Flaws, State, are_clearly_apart, intersecting_triangles, intersections, side_changes, undo_harmful_moves,
+};
 pub use joined::Joined;
 pub use mask_smoothing::{MaskGrid, smooth_mask};
 pub use separate::{coincident_vertices, flat_triangles, round_apart};

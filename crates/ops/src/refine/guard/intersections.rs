@@ -67,7 +67,8 @@ pub fn intersections(
     for (vertex, fan) in (0..points.len()).map(|vertex| (vertex, fans.get(vertex))) {
         for (index, &first) in fan.iter().enumerate() {
             let is_doubtful = |&&second: &&[u32; 3]| {
-                (has_changed(first) || has_changed(second)) && !part_at(vertex as u32, [first, second], &points)
+                (has_changed(first) || has_changed(second))
+                    && !part_at(vertex as u32, [first, second], |vertex| points[vertex as usize])
             };
             fan[..index].iter().filter(is_doubtful).for_each(|&second| decide(first, second));
         }
@@ -84,6 +85,18 @@ fn scaled(positions: &[[f32; 3]]) -> Vec<Vec3A> {
     let extent = points.clone().fold(Vec3A::ZERO, |extent, point| extent.max((point - first).abs())).max_element();
     let scale = 2f32.powi((6.0 - extent.log2()).clamp(-100.0, 100.0) as i32);
     points.map(|point| point * scale).collect()
+}
+
+/// Whether the quick tests clear a pair. The points must be its positions times a power of two that makes its size moderate.
+#[inline]
+pub fn are_clearly_apart(pair: Pair, point: impl Fn(u32) -> Vec3A + Copy) -> bool {
+    match pair[0].into_iter().find(|vertex| pair[1].contains(vertex)) {
+        Some(shared) => part_at(shared, pair, point),
+        None => {
+            let [a, b] = pair.map(|triangle| triangle.map(point));
+            separates(a, b) || separates(b, a)
+        }
+    }
 }
 
 /// Whether the plane of the first triangle, or one upright on a side of it, clearly has the second wholly beyond it.
@@ -103,7 +116,7 @@ fn separates([a, b, c]: [Vec3A; 3], second: [Vec3A; 3]) -> bool {
 
 /// Whether two triangles at a vertex clearly have no more in common than that, or than a side.
 #[inline]
-fn part_at(vertex: u32, triangles: Pair, points: &[Vec3A]) -> bool {
+fn part_at(vertex: u32, triangles: Pair, point: impl Fn(u32) -> Vec3A) -> bool {
     let across = |[a, b, c]: [u32; 3]| {
         if a == vertex {
             [b, c]
@@ -114,7 +127,7 @@ fn part_at(vertex: u32, triangles: Pair, points: &[Vec3A]) -> bool {
         }
     };
     let ([a, b], [c, d]) = (across(triangles[0]), across(triangles[1]));
-    let [p, q, r, s] = [a, b, c, d].map(|other| points[other as usize] - points[vertex as usize]);
+    let [p, q, r, s] = [a, b, c, d].map(|other| point(other) - point(vertex));
     let extent = p.abs().max(q.abs()).max(r.abs()).max(s.abs()).max_element();
     // Far above the rounding error of a product of so many offsets.
     let [square, cube] = [2, 3].map(|factors| MARGIN * extent.powi(factors) + TINY);

@@ -6,7 +6,7 @@ mod pairs;
 mod sides;
 
 pub use self::contacts::Contacts;
-pub use self::intersections::intersections;
+pub use self::intersections::{are_clearly_apart, intersections};
 pub use self::sides::{State, side_changes};
 use super::blocking::{BLOCK_SIDE, Blocking, EVERY_ROW, Submesh, typical_edge};
 use super::caps::Caps;
