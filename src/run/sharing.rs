@@ -77,6 +77,7 @@ impl Sharing<'_> {
             conform,
             smoothing_passes: passes,
             areas,
+            frees_buffers: max_error.is_some(),
         });
 
         let PartId { index, count } = part.unwrap_or(PartId { index: 0, count: 1 });

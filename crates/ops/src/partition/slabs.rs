@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use glam::Vec3A;
+use itertools::Itertools;
 
 use super::Runs;
 use super::bodies::Bodies;
@@ -22,6 +23,8 @@ use isomarch_core::mesh::{CaseAreas, LabelPatch};
 use isomarch_core::observer::Progress;
 
 const SLAB_LAYERS: usize = 64;
+/// Slabs end so far past a multiple of that, since each then completes a row of the simplifier's blocks.
+const SLAB_SHIFT: usize = 4;
 /// Over so many layers one slab fades into the next, after one stage of smoothing. The reach of more grows with their
 /// fourth root.
 const FADE: f64 = 6.0;
@@ -41,13 +44,16 @@ pub struct VoxelFaces<'a> {
     pub smoothing_passes: usize,
     /// With these, each region gets its area without steps.
     pub areas: Option<&'a CaseAreas>,
+    /// The next step needs much memory, so a slab's buffers are freed before that, and not kept for the next slab.
+    pub frees_buffers: bool,
 }
 
 impl VoxelFaces<'_> {
     fn slabs(&self) -> Vec<Range<usize>> {
         let layers = self.dims[2] + 1;
-        let count = ((layers + SLAB_LAYERS / 2) / SLAB_LAYERS).max(1);
-        (0..count).map(|slab| slab * layers / count..(slab + 1) * layers / count).collect()
+        let count = (layers + SLAB_LAYERS / 2 - SLAB_SHIFT) / SLAB_LAYERS;
+        let ends = (1..count).map(|slab| slab * SLAB_LAYERS + SLAB_SHIFT);
+        [0].into_iter().chain(ends).chain([layers]).tuple_windows().map(|(start, end)| start..end).collect()
     }
 
     /// The layers of one of `count` equal parts of the slabs.
@@ -124,6 +130,9 @@ impl VoxelFaces<'_> {
                 guard.run(&mut net, &mut sheets, own.start..own.end - above, own.start + below..own.end - 2 * above)?;
             }
             sheets.fill(&net, &layout, own, &mut labels);
+            if self.frees_buffers {
+                (net, smoother, sheets) = Default::default();
+            }
             accept(&labels)?;
         }
         Ok(())

@@ -49,12 +49,18 @@ impl SimplifiedLabels {
             original.triangles.extend(unmended.iter().map(|(triangle, _)| triangle.map(|vertex| first + vertex)));
             original.sides.extend(unmended.iter().map(|(_, sides)| numbered(sides)));
         }
+        let is_due = rows.is_due(window, layers.end);
         rows.advance(window, (layers.end, labels.len()), poll, &mut |Row { patch, sides, deviations, .. }| {
             let mut regions = Vec::from_iter(labels.iter().map(|&label| Region { label, ..Region::default() }));
             for &side in sides.as_flattened() {
                 regions[side as usize].deviation = Some(deviations[side as usize]);
             }
             accept(&LabelPatch { patch, sides, regions, ..LabelPatch::default() })
-        })
+        })?;
+        // Smoothing the next slab needs the room.
+        if is_due {
+            window.shrink_to_fit();
+        }
+        Ok(())
     }
 }

@@ -260,6 +260,12 @@ impl Rows {
 }
 
 impl Window {
+    pub fn shrink_to_fit(&mut self) {
+        self.original.shrink_to_fit();
+        self.working.mesh.shrink_to_fit();
+        self.working.samples.shrink_to_fit();
+    }
+
     /// Appends a patch, and returns the index in the original of its first vertex. `sides` is empty for a single surface.
     pub fn append(&mut self, patch: &Patch, sides: impl Iterator<Item = [u32; 2]> + Clone) -> usize {
         expect::<[u8; 50]>(self.working.mesh.triangles.len());

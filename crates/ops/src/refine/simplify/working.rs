@@ -81,6 +81,13 @@ impl Objects {
         first
     }
 
+    pub fn shrink_to_fit(&mut self) {
+        self.positions.shrink_to_fit();
+        self.objects.shrink_to_fit();
+        self.triangles.shrink_to_fit();
+        self.sides.shrink_to_fit();
+    }
+
     /// For an extract.
     pub fn nearby(&self, gauge: &Gauge) -> Nearby {
         Nearby::new(&gauge.points(&self.positions), &self.triangles, &self.sides)
