@@ -101,6 +101,7 @@ impl MeshOutputs {
         if self.folders().next().is_some() && !variety.labels && !is_mesh_file {
             return Err(error!(InvalidOptions, "Neuroglancer holds a mesh for each label; give {LABELS}"));
         }
+        self.folders().try_for_each(neuroglancer::check)?;
         for (target, format) in &self.files {
             Pattern(target).check(variety, is_mesh_file)?;
             // How many frames there are is not known yet.

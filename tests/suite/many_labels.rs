@@ -90,6 +90,14 @@ fn each_label_stays_within_the_error() {
 fn an_error_too_small_to_keep_neighbours_apart_is_reported() {
     let sandbox = Sandbox::with("a.npy", npy(&speckle()));
     sandbox.run("stats a.npy --labels --max-error 0.05").ok().remarks(&["warning", "--max-error"]);
+
+    // The rest of each label is simplified all the same.
+    let mut samples = Array3::from_shape_fn([30, 30, 10], |(i, ..)| 1 + u8::from(i < 15));
+    samples.slice_mut(s![..9, ..8, ..]).assign(&speckle());
+    let sandbox = Sandbox::with("a.npy", npy(&samples));
+    let [plain, simplified] =
+        ["", "--max-error 0.05"].map(|flag| sandbox.json_lines(&format!("stats a.npy --labels {flag}")).remove(0));
+    assert!(number(&plain, "triangles") - number(&simplified, "triangles") > 3000.0, "{plain} {simplified}");
 }
 
 #[test]
@@ -161,4 +169,9 @@ fn neuroglancer_has_each_label_in_nanometres_with_its_name() {
     let properties = text(&format!("{}/info", text("info")["segment_properties"].as_str().unwrap()));
     assert_eq!(properties["inline"]["ids"], json!(["7"]));
     assert_eq!(properties["inline"]["properties"][0]["values"], json!(["a \"cell\""]));
+
+    sandbox.run("mesh a.npy --labels --format neuroglancer -o out").ok();
+    sandbox.write("out/info", r#"{"type":"segmentation"}"#);
+    sandbox.run("mesh a.npy --labels --format neuroglancer -o out").fails(2, &["info", "out/mesh"]);
+    assert_eq!(text("info")["type"], "segmentation");
 }

@@ -19,10 +19,13 @@ const MAX_PIECE_BYTES: usize = 1 << 30;
 /// Planes are taken along the first axis, unless a row of chunks across it is larger than this.
 const ROW_BYTES: f64 = (1 << 30) as f64;
 
+/// Gives the samples in a box.
+type Read<T> = dyn Fn([Range<usize>; 3]) -> io::Result<Array3<T>> + Send + Sync;
+
 pub struct Pieces<T> {
     pub shape: [usize; 3],
     pub chunk: [usize; 3],
-    pub read: Arc<dyn Fn([Range<usize>; 3]) -> io::Result<Array3<T>> + Send + Sync>,
+    pub read: Arc<Read<T>>,
 }
 
 impl<T: Element> Pieces<T> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::records::write_blocks;
 use super::{Format, WriteSettings};
@@ -14,6 +14,7 @@ use isomarch_core::mesh::{Label, Surface};
 
 /// The name of a label's mesh. That of its manifest lacks the last part.
 pub const FRAGMENT: &str = "{label}:0:1";
+const KIND: &str = "neuroglancer_legacy_mesh";
 const PROPERTIES: &str = "segment_properties";
 
 /// That of one fragment.
@@ -47,10 +48,24 @@ fn id_of(surface: &Surface) -> Result<u64> {
     match &surface.label {
         Some(Label { value, joined, .. }) if joined.is_empty() && *value >= 0 => Ok(*value as u64),
         Some(label) => {
-            bail!(OptionMismatch, "Neuroglancer has only ids from 0, and not {}; choose other labels", label.values())
+            bail!(
+                OptionMismatch,
+                "Neuroglancer has one id from 0 for each mesh, which {} is not; choose other labels",
+                label.values()
+            )
         }
         None => bail!(OptionMismatch, "Neuroglancer holds a mesh for each label; give {LABELS}"),
     }
+}
+
+/// Refuses a folder whose description is of something else, such as the volume that the meshes belong to.
+pub fn check(folder: &Path) -> Result<()> {
+    let Ok(bytes) = std::fs::read(folder.join("info")) else { return Ok(()) };
+    if !serde_json::from_slice::<Value>(&bytes).is_ok_and(|info| info["@type"] == KIND) {
+        let [folder, inner] = [folder, &folder.join("mesh")].map(|path| path.display().to_string());
+        bail!(InvalidOptions, "{folder} has an `info` that is not of such meshes, and would be lost; write to {inner}");
+    }
+    Ok(())
 }
 
 /// The manifest of each surface in a folder, with its text.
@@ -71,7 +86,7 @@ pub fn catalogue(folder: &Path, surfaces: &[Surface]) -> Result<[(Target, String
         "@type": "neuroglancer_segment_properties",
         "inline": { "ids": ids, "properties": [{ "id": "label", "type": "label", "values": names }] },
     });
-    let info = json!({ "@type": "neuroglancer_legacy_mesh", PROPERTIES: PROPERTIES });
+    let info = json!({ "@type": KIND, PROPERTIES: PROPERTIES });
     let files = [(folder.join("info"), info), (folder.join(PROPERTIES).join("info"), properties)];
     Ok(files.map(|(path, contents)| (Target::Path(path), contents.to_string())))
 }

@@ -2,8 +2,6 @@
 //!
 //! That held before the block's collapses, so only what they have changed is looked at.
 
-use std::collections::BTreeMap;
-
 use glam::Vec3A;
 use itertools::Itertools;
 
@@ -15,21 +13,20 @@ use isomarch_core::geometry::triangle::squared_distance;
 
 /// The part of the tolerance that is left for pieces too small to split.
 const SLACK: f32 = 0.01;
-/// After so many failures, it is asked whether the block's collapses can be the cause at all.
-const PATIENCE: u8 = 2;
 
 pub struct Tolerance {
     distance: f32,
-    /// The original triangles near the block, and how often each that has just failed has done so in a row.
+    /// The original triangles near the block, and those for which the last check has blamed a triangle.
     original: Nearby,
-    failures: BTreeMap<usize, u8>,
+    failures: Vec<usize>,
     /// For each, the block's triangle that it has been found near, if one will do.
     witnesses: Vec<u32>,
     /// Beyond these, the original is the concern of other blocks.
     walls: [FacePlane; 6],
     /// The block's points and triangles before its first collapse.
     initial: (Vec<Vec3A>, Vec<[u32; 3]>),
-    /// The same at the last check, if there has been one.
+    initial_sides: Vec<[u32; 2]>,
+    /// The points and triangles at the last check, if there has been one.
     checked: Option<(Vec<Vec3A>, Vec<[u32; 3]>)>,
 }
 
@@ -62,11 +59,11 @@ impl Tolerance {
         original: Nearby,
         walls: [FacePlane; 6],
         points: &[Vec3A],
-        triangles: &[[u32; 3]],
+        (triangles, sides): (&[[u32; 3]], &[[u32; 2]]),
     ) -> Self {
-        let (failures, initial) = (BTreeMap::new(), (points.to_vec(), triangles.to_vec()));
+        let (failures, initial) = (vec![], (points.to_vec(), triangles.to_vec()));
         let witnesses = vec![u32::MAX; GROUP * original.boxes.len()];
-        Self { distance, original, failures, witnesses, walls, initial, checked: None }
+        Self { distance, original, failures, witnesses, walls, initial, initial_sides: sides.to_vec(), checked: None }
     }
 
     /// Whether a point is within this part of the tolerance from a label's original.
@@ -76,7 +73,7 @@ impl Tolerance {
 
     /// The changed triangles that are too far from the original, or nearest to where that is too far from them.
     pub fn violations(&mut self, current: &Current) -> Vec<[u32; 3]> {
-        let Self { distance, original, failures, witnesses, walls, initial, checked } = self;
+        let Self { distance, original, failures, witnesses, walls, initial, initial_sides, checked } = self;
         let (limit, slack) = (*distance * (1.0 - SLACK), *distance * SLACK);
         let simplified = Coarse::new(current.points, current.triangles, current.sides);
         let mut cover = Cover::new(original, limit, slack);
@@ -104,7 +101,7 @@ impl Tolerance {
             }
         }
         // Most original triangles are near one simplified triangle with all their corners.
-        let (mut doubtful, mut guesses, mut departed_tree) = (Vec::new(), Guesses::default(), None);
+        let (mut doubtful, mut guesses) = (Vec::new(), Guesses::default());
         let mut is_as_checked = vec![false; initial.1.len()];
         for (triangle, &id) in current.triangles.iter().zip(current.ids) {
             is_as_checked[id as usize] = !has_any(triangle, current.is_unchecked);
@@ -123,16 +120,7 @@ impl Tolerance {
                 }
             }
         }
-        let earlier_failures = std::mem::take(failures);
-        doubtful.extend(earlier_failures.keys().filter(|&place| !is_due[place / GROUP]));
-        let is_suspect = |place: &usize| {
-            let departed = || BoxTree::new(&boxes_with(initial, current.is_changed, *distance));
-            let departed_is_near = |tree: &mut BoxTree| tree.touches(Aabb::of(original.triangle(*place)));
-            earlier_failures
-                .get(place)
-                .is_none_or(|&count| count < PATIENCE || departed_is_near(departed_tree.get_or_insert_with(departed)))
-        };
-        doubtful.retain(is_suspect);
+        doubtful.extend(failures.drain(..).filter(|place| !is_due[place / GROUP]));
         // Beyond the walls, the original is the concern of other blocks.
         let is_beyond = |place: &usize, &(normal, origin): &FacePlane| {
             original.triangle(*place).iter().all(|&corner| normal.dot(corner - origin) > 0.0)
@@ -154,13 +142,33 @@ impl Tolerance {
             let (triangles, sides): (Vec<[u32; 3]>, Vec<[u32; 2]>) = near.unzip();
             let nearby = Nearby::new(current.points, &triangles, &sides);
             let mut cover = Cover::new(&nearby, limit, slack);
+            // An original may have been too far before the block's collapses, as where its label has given way to another.
+            let mut departed = None;
+            let mut has_lost_neighbour = |place: usize, label: u32| {
+                let (tree, sides) = departed.get_or_insert_with(|| {
+                    let changed =
+                        initial.1.iter().zip(&*initial_sides).filter(|each| has_any(each.0, current.is_changed));
+                    (
+                        BoxTree::new(&boxes_with(initial, current.is_changed, *distance)),
+                        Vec::from_iter(changed.map(|each| *each.1)),
+                    )
+                });
+                let mut is_found = false;
+                tree.for_touching(Aabb::of(original.triangle(place)), |item| {
+                    is_found |= sides[item as usize].contains(&label)
+                });
+                is_found
+            };
             for place in doubtful {
                 let Some((label, point)) = cover.far_label(&original.triangle(place), original.sides(place), walls)
                 else {
                     continue;
                 };
-                failures.insert(place, earlier_failures.get(&place).map_or(1, |count| count.saturating_add(1)));
-                found.extend(nearest_changed(&simplified, current, label, point));
+                let nearest = |reach: f32| nearest_changed(&simplified, current, label, (point, reach));
+                let blamed = nearest(2.0 * *distance)
+                    .or_else(|| has_lost_neighbour(place, label).then(|| nearest(f32::INFINITY))?);
+                failures.extend(blamed.map(|_| place));
+                found.extend(blamed);
             }
         }
         *checked = Some((current.points.to_vec(), current.triangles.to_vec()));
@@ -168,7 +176,7 @@ impl Tolerance {
     }
 }
 
-fn nearest_changed(surface: &Coarse, current: &Current, label: u32, point: Vec3A) -> Option<[u32; 3]> {
+fn nearest_changed(surface: &Coarse, current: &Current, label: u32, (point, reach): (Vec3A, f32)) -> Option<[u32; 3]> {
     let measure = |item: u32| {
         let (triangle, sides) = surface.triangles[item as usize];
         match has_labels(sides, [label, 0]) && has_any(&current.triangles[item as usize], current.is_changed) {
@@ -176,6 +184,6 @@ fn nearest_changed(surface: &Coarse, current: &Current, label: u32, point: Vec3A
             false => f32::INFINITY,
         }
     };
-    let nearest = surface.tree.nearest(point, Nearest { item: 0, squared: f32::INFINITY }, 0.0, &measure);
-    nearest.squared.is_finite().then(|| current.triangles[nearest.item as usize])
+    let nearest = surface.tree.nearest(point, Nearest { item: 0, squared: reach * reach }, 0.0, &measure);
+    (nearest.squared < reach * reach).then(|| current.triangles[nearest.item as usize])
 }

@@ -180,7 +180,8 @@ impl<'a> Block<'a> {
             let mut near = original.extract(&originals).0;
             numbering.apply(&mut near.sides);
             let walls = rules.gauge.walls(blocking, index);
-            let tolerance = Tolerance::new(distance, near.nearby(&rules.gauge), walls, &points, &mesh.triangles);
+            let tolerance =
+                Tolerance::new(distance, near.nearby(&rules.gauge), walls, &points, (&mesh.triangles, &mesh.sides));
             (Samples::new(samples, triangle_ids.len(), distance), tolerance)
         });
 
