@@ -142,11 +142,7 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         }
     }
     let is_settled = |threshold: &Threshold| levels.side_of(*threshold).is_some();
-    if is_part
-        && !is_by_label
-        && !(is_field && levels.thresholds.is_empty())
-        && !levels.thresholds.first().is_some_and(is_settled)
-    {
+    if is_part && !is_by_label && !levels.thresholds.first().map_or(is_field, is_settled) {
         bail!(InvalidOptions, "parts must not guess differently; give {LEVEL} and {INSIDE}, or {SDF}");
     }
     Ok(())
