@@ -176,9 +176,11 @@ impl Pass<'_> {
             for (vertex, position, state) in vertices {
                 (working.mesh.positions[vertex as usize], working.states[vertex as usize]) = (position, state);
             }
-            for (triangle, Face { vertices, sides }, samples) in triangles {
-                working.mesh.triangles[triangle as usize] = vertices;
-                working.mesh.sides.get_mut(triangle as usize).into_iter().for_each(|own| *own = sides);
+            for (triangle, face, samples) in triangles {
+                if let Some(Face { vertices, sides }) = face {
+                    working.mesh.triangles[triangle as usize] = vertices;
+                    working.mesh.sides.get_mut(triangle as usize).into_iter().for_each(|own| *own = sides);
+                }
                 if !samples.is_empty() {
                     working.samples[triangle as usize] = samples;
                 }

@@ -31,8 +31,9 @@ pub struct Share {
 /// What a block gives back. Indices and labels are those of the whole mesh.
 pub struct Outcome {
     pub vertices: Vec<(u32, [f32; 3], VertexState)>,
-    /// Each triangle of the core that remains, with its samples.
-    pub triangles: Vec<(u32, Face, SampleList)>,
+    /// Each triangle that remains, with its samples, and its face if that has changed. The block may have turned the
+    /// others over, which must not reach a neighbour: a part of a split job has not run all those.
+    pub triangles: Vec<(u32, Option<Face>, SampleList)>,
     pub removed: Vec<u32>,
 }
 
@@ -346,13 +347,12 @@ impl<'a> Block<'a> {
                 .as_ref()
                 .map(|(samples, _)| SampleList::from(samples.of_triangle(index)))
                 .unwrap_or_default();
-            if !samples.is_empty() || vertices.iter().any(|&vertex| latest[vertex as usize] > 0) {
-                let vertices = vertices.map(|vertex| vertex_ids[vertex as usize]);
-                outcome.triangles.push((
-                    id,
-                    Face { vertices, sides: sides.map(|side| label_ids[side as usize]) },
-                    samples,
-                ));
+            let face = vertices.iter().any(|&vertex| latest[vertex as usize] > 0).then(|| Face {
+                vertices: vertices.map(|vertex| vertex_ids[vertex as usize]),
+                sides: sides.map(|side| label_ids[side as usize]),
+            });
+            if !samples.is_empty() || face.is_some() {
+                outcome.triangles.push((id, face, samples));
             }
         }
         outcome
