@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Job;
 use super::files::outputs;
-use super::merge::Share;
+use super::merge::MergeShare;
 use crate::options::{JobOptions, ReadOptions, WriteOptions};
 use crate::output::pattern::Variety;
 use crate::plan::Goal;
@@ -48,7 +48,7 @@ impl JobOptions {
         paths: &[PathBuf],
         (index, draft, name): (u32, &Path, &str),
     ) -> Result<Vec<Summary>> {
-        let share = Share { id: PartId { index, count: parts.len() as u32 }, draft, name };
+        let share = MergeShare { id: PartId { index, count: parts.len() as u32 }, draft, name };
         self.merge(parts, &outputs(paths, &self.write)?, Some(share))
     }
 }

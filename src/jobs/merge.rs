@@ -21,9 +21,9 @@ use isomarch_formats::mesh::part::{Labelling, PartId, Parts, StoredLabel};
 /// Labels that have files of their own are merged about so many triangles at a time.
 const BATCH_TRIANGLES: usize = 1 << 23;
 
-/// One of several processes that merge the same parts.
+/// One of as many processes as there are parts, which merge them together.
 #[derive(Clone, Copy)]
-pub struct Share<'a> {
+pub struct MergeShare<'a> {
     pub id: PartId,
     /// The file that all of them fill, if they write the one mesh of a level. The caller makes it, and renames it after.
     pub draft: &'a Path,
@@ -34,7 +34,12 @@ pub struct Share<'a> {
 impl JobOptions {
     /// With a share, only that much of the work is done: some of the labels, or one part of a level. Where the outputs do
     /// not allow that, the first share does it all.
-    pub(crate) fn merge(&self, paths: &[PathBuf], outputs: &MeshOutputs, share: Option<Share>) -> Result<Vec<Summary>> {
+    pub(crate) fn merge(
+        &self,
+        paths: &[PathBuf],
+        outputs: &MeshOutputs,
+        share: Option<MergeShare>,
+    ) -> Result<Vec<Summary>> {
         let parts = Parts::open(paths)?;
         let labelling = parts.labelling();
         outputs.check(paths, Variety { labels: labelling.is_some(), ..Variety::default() }, false)?;
@@ -58,12 +63,11 @@ impl JobOptions {
         }
         let is_spread = if labelling.is_some() { outputs.separate_labels() } else { outputs.placeable().is_some() };
         match (labelling, share) {
-            (_, Some(Share { id, .. })) if !is_spread && id.index > 0 => Ok(vec![]),
+            (_, Some(MergeShare { id, .. })) if !is_spread && id.index > 0 => Ok(vec![]),
             (Some(labelling), _) => {
                 merger.labels(&parts, &labelling, share.filter(|_| is_spread).map(|share| share.id))
             }
-            (None, Some(share)) if is_spread && share.id.count as usize == parts.count() => merger.place(parts, share),
-            (None, Some(Share { id, .. })) if id.index > 0 => Ok(vec![]),
+            (None, Some(share)) if is_spread => merger.place(parts, share),
             (None, _) => merger.level(&parts),
         }
     }
@@ -105,7 +109,7 @@ impl Merger<'_> {
     }
 
     /// The summaries of all the shares add up to that of the whole.
-    fn place(&self, parts: Parts, Share { id, draft, .. }: Share) -> Result<Vec<Summary>> {
+    fn place(&self, parts: Parts, MergeShare { id, draft, .. }: MergeShare) -> Result<Vec<Summary>> {
         let (about, system, origin) = (about(&parts, self.name), parts.system(), parts.origin());
         let format = self.outputs.placeable().expect("the caller has checked it");
         if !format.has_origin && origin != glam::DVec3::ZERO {

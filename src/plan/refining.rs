@@ -129,6 +129,11 @@ impl Refining {
         }
     }
 
+    /// That of any step which simplifies the whole mesh.
+    pub fn any_error(&self) -> Option<f64> {
+        self.steps().iter().find_map(|step| if let Refinement::Simplify(goal) = step { goal.max_error } else { None })
+    }
+
     /// That within which patches are simplified, if they are.
     pub fn max_error(&self) -> Option<f64> {
         if let Self::Patches { max_error } = self { *max_error } else { None }

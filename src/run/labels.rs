@@ -79,7 +79,9 @@ pub fn march(task: &Task, choice: &LabelChoice, faces: Option<&Faces>, part: Opt
             part,
         };
         let mut of_layer;
+        let given_way = provenance.given_way;
         (of_layer, provenance) = march_layer(&sharing, outlined)?;
+        provenance.given_way = provenance.given_way.max(given_way);
         if part.is_none() {
             wanted.warn_of_unmet(context);
             let mut lost = remove_empty(&mut of_layer);

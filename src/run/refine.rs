@@ -29,6 +29,8 @@ pub(crate) struct Provenance {
     /// The mesher has made these steps on the way.
     pub is_smoothed: bool,
     pub is_simplified: bool,
+    /// How far labels have left their own masks to keep from overlapping. It counts towards the greatest error.
+    pub given_way: f64,
 }
 
 impl Provenance {
@@ -212,7 +214,7 @@ impl Refiner<'_> {
         let targets = floors.as_ref().map(|floors| Vec::from_iter(floors.iter().map(|floor| floor.triangles)));
         let goal = Limits {
             triangles: targets.as_deref(),
-            max_error,
+            max_error: max_error.map(|max_error| max_error - provenance.given_way),
             placing: transform.placing,
             may_overlap: !Partition::holds(surfaces),
             conform,

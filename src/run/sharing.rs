@@ -7,17 +7,18 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use super::edit::warn_of_labels;
 use super::isosurface::Isosurface;
 use super::level::extent_of;
 use super::refine::{Provenance, note_change};
 use super::{Task, Transform};
-use crate::options::MAX_ERROR;
+use crate::options::{MAX_ERROR, SMOOTH};
 use crate::plan::{Faces, Measuring, Refinement};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::grid::{Level, Placement};
-use isomarch_core::march::{Border, Extraction, clearance, precision_advice};
-use isomarch_core::mesh::{GatheredLabel, Label, LabelGatherer, LabelPatch, PatchSource, Staircase, Surface};
+use isomarch_core::march::{Border, Extraction, Leeway, clearance, precision_advice};
+use isomarch_core::mesh::{
+    CaseAreas, GatheredLabel, Label, LabelGatherer, LabelPatch, PatchSource, Staircase, Surface,
+};
 use isomarch_core::observer::Stage;
 use isomarch_core::parallel::{SeparatePool, lock};
 use isomarch_formats::mesh::part::PartId;
@@ -31,6 +32,9 @@ const BLOCKY_SPREAD: f64 = 1.0 / 4096.0;
 const STEPPED_SPREAD: f64 = 1.0 / 64.0;
 /// The spread is at least so many times the clearance, so that rounding cannot turn a triangle over.
 const SPREAD_CLEARANCES: f64 = 12.0;
+
+/// The share of the greatest error by which a label may give way. The proof of that error needs some slack.
+const LEEWAY: f64 = 0.97;
 
 /// One march through a grid.
 #[derive(Clone, Copy)]
@@ -46,6 +50,25 @@ pub struct Sharing<'s> {
     pub part: Option<PartId>,
 }
 
+/// What makes the patches, and what simplifies them on the way. Without `faces`, they are marched.
+struct Makers<'m> {
+    extraction: Extraction<'m>,
+    faces: Option<VoxelFaces<'m>>,
+    areas: Option<&'m CaseAreas>,
+    rows: Option<Rows>,
+}
+
+#[derive(Default)]
+struct Findings {
+    /// If the voxels are cleaned up first, how many each label had before that.
+    as_read: Vec<(i64, u64)>,
+    /// That of all the labels before simplifying, if it is to be told.
+    volume: Option<f64>,
+    /// As in a `LabelPatch`.
+    given_way: f64,
+    overlaps: usize,
+}
+
 pub fn surface_of(value: i128, GatheredLabel { mut mesh, voxels, shared, .. }: GatheredLabel) -> Surface {
     mesh.shrink_to_fit();
     Surface { mesh, shared, label: Some(Label::new(value, voxels as u64, None)), ..Surface::default() }
@@ -55,7 +78,7 @@ impl Sharing<'_> {
     /// The surfaces, smoothed and as far as that can be done on the way simplified. If labels that conform have more steps
     /// to come, those that are not wanted are among them.
     pub fn surfaces(&self, extraction: Extraction, provenance: Provenance) -> Result<(Vec<Surface>, Provenance)> {
-        let Self { task: Task { plan, context, .. }, transform, isosurface, part, .. } = *self;
+        let Self { task: Task { plan, context, .. }, transform, isosurface, .. } = *self;
         let (header, conform) = (&isosurface.grid.header, plan.mesher.conforms());
         let (passes, max_error) = (plan.refining.smoothing_passes(), plan.refining.local_error());
         let provenance = Provenance { is_smoothed: true, is_simplified: max_error.is_some(), ..provenance };
@@ -63,8 +86,9 @@ impl Sharing<'_> {
         let extent = extent_of(plan, header, transform);
         let has_faces = self.faces.is_some() || passes > 0;
         // Marched triangles tell that area themselves, until they are simplified.
-        let is_measured = plan.measuring != Measuring::Never
-            && (has_faces || max_error.is_some())
+        let hides_steps = has_faces || max_error.is_some();
+        let is_measured = hides_steps
+            && plan.measuring != Measuring::Never
             && plan.marching.border != Border::Sample
             && !extent.placement.is_stretched();
         let areas = is_measured.then(|| extent.case_areas());
@@ -79,32 +103,69 @@ impl Sharing<'_> {
             areas,
             frees_buffers: max_error.is_some(),
         });
-
-        let PartId { index, count } = part.unwrap_or(PartId { index: 0, count: 1 });
         let rows = max_error.map(|max_error| {
             Rows::new(&extent.placement, header.dims, provenance.caps.clone(), transform.placing, max_error)
-                .part(index, count)
         });
-        let own = match (&rows, &faces) {
-            (Some(rows), _) => rows.own_layers(),
-            (_, Some(faces)) => faces.part(index, count),
-            _ => extraction.label_slabs(index, count),
-        };
-        let layers = rows.as_ref().map_or(own.clone(), Rows::layers);
-        let mut simplifier = rows.map(|rows| SimplifiedLabels::new(rows, conform));
         let is_gathered = |label| (conform && has_more_steps) || (self.is_wanted)(label);
         let mut gatherer = LabelGatherer::new(&is_gathered, conform || has_more_steps);
-        let stage =
-            [(max_error.is_some(), Stage::Simplifying), (passes > 0, Stage::Smoothing)].into_iter().find(|each| each.0);
-        let (progress, done) = (context.progress(stage.map_or(Stage::Meshing, |each| each.1)), Mutex::new(0.0));
+        let found = self.gather(Makers { extraction, faces, areas, rows }, &is_gathered, &mut gatherer)?;
+
+        let mut labels = gatherer.finish(self.value);
+        for (label, voxels) in found.as_read.into_iter().filter(|&(label, _)| label != 0 && is_gathered(label)) {
+            labels.entry(label).or_default().voxels = voxels as i64;
+        }
+        let surface = |(label, mut gathered): (i64, GatheredLabel)| {
+            gathered.mesh.deviation = gathered.mesh.deviation.or(max_error.map(|_| 0.0));
+            let staircase = match is_measured {
+                true => Staircase::Measured(gathered.smooth_area),
+                false if hides_steps => Staircase::Lost,
+                false => Staircase::Unknown,
+            };
+            Surface { staircase, ..surface_of((self.value)(label), gathered) }
+        };
+        let surfaces = Vec::from_iter(labels.into_iter().map(surface));
+        if found.overlaps > 0 {
+            context.warn(format!(
+                "neighbours overlap in {} cells, as their own masks do, since parting them would exceed {MAX_ERROR}; allow 0.4 of a step, or give {SMOOTH}",
+                found.overlaps
+            ));
+        }
+        let after = || surfaces.iter().map(|each| each.volume()).sum::<Option<f64>>();
+        if let Some(volumes) = found.volume.and_then(|before| Some([before, after()?])) {
+            note_change("simplifying", volumes.map(|volume| volume / transform.volume_scale()), context);
+        }
+        Ok((surfaces, Provenance { given_way: found.given_way, ..provenance }))
+    }
+
+    /// Makes the patches of the job's part, and simplifies them if there are rows.
+    fn gather(
+        &self,
+        makers: Makers,
+        is_gathered: &(dyn Fn(i64) -> bool + Sync),
+        gatherer: &mut LabelGatherer,
+    ) -> Result<Findings> {
+        let (Task { plan, context, .. }, Makers { extraction, faces, areas, rows }) = (self.task, makers);
+        let PartId { index, count } = self.part.unwrap_or(PartId { index: 0, count: 1 });
+        let rows = rows.map(|rows| rows.part(index, count));
+        let (own, stage) = match (&rows, &faces) {
+            (Some(rows), _) => (rows.own_layers(), Stage::Simplifying),
+            (_, Some(faces)) if faces.smoothing_passes > 0 => (faces.part(index, count), Stage::Smoothing),
+            (_, Some(faces)) => (faces.part(index, count), Stage::Meshing),
+            _ => (extraction.label_slabs(index, count), Stage::Meshing),
+        };
+        let layers = rows.as_ref().map_or(own.clone(), Rows::layers);
+        let wants_volume = rows.is_some() && self.part.is_none() && context.wants_notices();
+        let mut found = Findings { volume: wants_volume.then_some(0.0), ..Findings::default() };
+        let mut simplifier = rows.map(|rows| SimplifiedLabels::new(rows, plan.mesher.conforms()));
+        let (progress, done, apex) = (context.progress(stage), Mutex::new(0.0), extraction.middle());
         let poll = || progress(*lock(&done));
-        let (apex, mut volume) =
-            (extraction.middle(), (max_error.is_some() && part.is_none() && context.wants_notices()).then_some(0.0));
         let mut accept = |patch: &LabelPatch| {
             if own.contains(&patch.layers.start) {
                 gatherer.count(&patch.regions);
+                found.overlaps += patch.overlaps;
             }
-            volume.iter_mut().for_each(|volume| *volume += patch.volume(apex, &is_gathered));
+            found.given_way = found.given_way.max(patch.given_way);
+            found.volume.iter_mut().for_each(|volume| *volume += patch.volume(apex, is_gathered));
             match &mut simplifier {
                 Some(simplifier) => {
                     simplifier.push(patch, plan.edits.is_empty(), &poll, &mut |row| gatherer.add(row))?
@@ -117,40 +178,22 @@ impl Sharing<'_> {
         let as_read = match faces {
             Some(faces) => self.run_faces(&faces, layers.clone(), &poll, &mut accept)?,
             None => {
-                let pool = SeparatePool::default();
-                let extraction = extraction.within(layers.clone());
+                let (pool, extraction) = (SeparatePool::default(), extraction.within(layers.clone()));
                 extraction
-                    .shared_labels(self.is_wanted, areas, &mut |patch| pool.run(|| accept(patch)))
-                    .map(|()| vec![])?
+                    .shared_labels(self.is_wanted, areas, self.leeway(), &mut |patch| pool.run(|| accept(patch)))?;
+                vec![]
             }
         };
+        Ok(Findings { as_read, ..found })
+    }
 
-        let mut labels = gatherer.finish(self.value);
-        for (label, voxels) in as_read.into_iter().filter(|&(label, _)| label != 0 && is_gathered(label)) {
-            labels.entry(label).or_default().voxels = voxels as i64;
-        }
-        let surface = |(label, mut gathered): (i64, GatheredLabel)| {
-            gathered.mesh.deviation = gathered.mesh.deviation.or(max_error.map(|_| 0.0));
-            let staircase = match is_measured {
-                true => Staircase::Measured(gathered.smooth_area),
-                false if has_faces || max_error.is_some() => Staircase::Lost,
-                false => Staircase::Unknown,
-            };
-            Surface { staircase, ..surface_of((self.value)(label), gathered) }
-        };
-        let surfaces = Vec::from_iter(labels.into_iter().map(surface));
-        let strays = surfaces.iter().filter(|surface| surface.deviation > max_error);
-        warn_of_labels(
-            &format!("keeping neighbours from crossing where three meet in a cell takes more than the {MAX_ERROR}"),
-            &Vec::from_iter(strays.map(Surface::value)),
-            context,
-        );
-        if let Some(volumes) =
-            volume.zip(volume.and_then(|_| surfaces.iter().map(|each| each.volume()).sum::<Option<f64>>()))
-        {
-            note_change("simplifying", [volumes.0, volumes.1].map(|volume| volume / transform.volume_scale()), context);
-        }
-        Ok((surfaces, provenance))
+    /// Given if an error is measured from each label's own mask. After an edit or a clip, the labels that it is measured
+    /// from have been parted already.
+    fn leeway(&self) -> Option<Leeway> {
+        let (plan, header) = (self.task.plan, &self.isosurface.grid.header);
+        let max_error = plan.refining.any_error().filter(|_| plan.edits.is_empty() && plan.clips.is_empty())?;
+        let steps = header.placement.transformed(self.transform.conversion).widest_steps(header.dims);
+        Some(Leeway { steps, distance: LEEWAY * max_error })
     }
 
     /// In steps, how far apart voxels are set that meet only at an edge or a corner.

@@ -87,9 +87,21 @@ fn each_label_stays_within_the_error() {
 }
 
 #[test]
-fn an_error_too_small_to_keep_neighbours_apart_is_reported() {
+fn the_error_holds_also_where_it_is_too_small_to_part_neighbours() {
     let sandbox = Sandbox::with("a.npy", npy(&speckle()));
-    sandbox.run("stats a.npy --labels --max-error 0.05").ok().remarks(&["warning", "--max-error"]);
+    for (spacing, max_error) in [("1", 0.05), ("1", 0.2), ("1", 0.4), ("1,1,3", 0.3), ("1,1,3", 0.6)] {
+        let mesh = format!("{MESH} --spacing {spacing}");
+        sandbox.run(&format!("{mesh} -o before/{{label}}.stl")).ok();
+        for count in ["", "--simplify 30%"] {
+            for row in sandbox.json_lines(&format!("{mesh} --max-error {max_error} {count} -o after/{{label}}.stl")) {
+                let apart = sandbox.json(&format!("compare before/{0}.stl after/{0}.stl", row["label"]));
+                assert!(number(&apart, "hausdorff").max(number(&row, "deviation")) <= max_error, "{count} {apart}");
+                assert_eq!(judge(&read_stl(&sandbox.read(&format!("after/{}.stl", row["label"])))).fault, None);
+            }
+        }
+    }
+    sandbox.run("stats a.npy --labels --max-error 0.05").ok().remarks(&["warning", "overlap", "--max-error"]);
+    sandbox.touching(&format!("{MESH} --max-error 0.4"));
 
     // The rest of each label is simplified all the same.
     let mut samples = Array3::from_shape_fn([30, 30, 10], |(i, ..)| 1 + u8::from(i < 15));

@@ -221,6 +221,16 @@ impl Placement {
         gaps.chain([matrix]).map(min_singular_value).fold(f64::INFINITY, f64::min)
     }
 
+    /// The edges of a cell that is as large along each axis as any.
+    pub fn widest_steps(&self, dims: [usize; 3]) -> DMat3 {
+        let [x, y, z] = [0, 1, 2].map(|axis| {
+            let at = |index: usize| self.position(DVec3::AXES[axis] * index as f64);
+            let steps = (0..dims[axis]).map(|index| at(index + 1) - at(index));
+            steps.max_by(|a, b| a.length().total_cmp(&b.length())).unwrap_or_default()
+        });
+        DMat3::from_cols(x, y, z)
+    }
+
     /// The orientation of the storage axes in the world. LPS is converted to RAS first, so both give the same
     /// anatomy.
     pub fn axis_order(&self) -> AxisOrder {

@@ -28,6 +28,7 @@ pub use cells::SetBits;
 pub use contours::{ContourSettings, Region};
 pub use crossings::crossing_fraction;
 pub use extraction::{Extraction, PatchEdit, Settings};
+pub use labels::Leeway;
 pub use precision::{advice as precision_advice, clearance, flat_clearance};
 pub use slab::{Seam, SlabTotals};
 

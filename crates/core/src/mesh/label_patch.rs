@@ -28,6 +28,9 @@ pub struct LabelPatch {
     /// The triangles, in order, of the cells in which a label has given way to another, and those of the labels' own masks.
     pub mended: Vec<[u32; 3]>,
     pub unmended: Vec<([u32; 3], [u32; 2])>,
+    /// With a leeway: how far any label has given way, and the number of cells in which that would have been too far.
+    pub given_way: f64,
+    pub overlaps: usize,
 }
 
 /// A label in a patch. The sums are over the patch's layers.
@@ -48,6 +51,7 @@ impl LabelPatch {
         self.regions = vec![Region::default()];
         self.mended.clear();
         self.unmended.clear();
+        (self.given_way, self.overlaps) = (0.0, 0);
     }
 
     /// What its triangles add to the volume of the wanted labels, as tetrahedra with this apex.
@@ -68,6 +72,30 @@ impl LabelPatch {
             .for_each(|&side| self.regions.get_mut(side as usize).into_iter().for_each(|region| region.is_open = true));
         retain_marked(&mut self.patch.triangles, is_kept);
         retain_marked(&mut self.sides, is_kept);
+    }
+}
+
+/// Numbers the labels of a job as they are met. The background is 0.
+pub struct LabelNumbers {
+    pub labels: Vec<i64>,
+    numbers: HashMap<i64, u32>,
+}
+
+impl Default for LabelNumbers {
+    fn default() -> Self {
+        Self { labels: vec![0], numbers: HashMap::from_iter([(0, BACKGROUND)]) }
+    }
+}
+
+impl LabelNumbers {
+    pub fn of(&mut self, regions: &[Region]) -> Vec<u32> {
+        let number = |&Region { label, .. }: &Region| {
+            *self.numbers.entry(label).or_insert_with(|| {
+                self.labels.push(label);
+                self.labels.len() as u32 - 1
+            })
+        };
+        regions.iter().map(number).collect()
     }
 }
 
@@ -92,14 +120,13 @@ pub struct LabelGatherer<'a> {
     shares: bool,
     labels: BTreeMap<i64, GatheredLabel>,
     /// For that, the number of each label that has been met, and how many vertices all have had.
-    numbers: HashMap<i64, u32>,
+    numbers: LabelNumbers,
     vertices: usize,
 }
 
 impl<'a> LabelGatherer<'a> {
     pub fn new(is_wanted: &'a (dyn Fn(i64) -> bool + Sync), shares: bool) -> Self {
-        let numbers = HashMap::from_iter([(0, BACKGROUND)]);
-        Self { is_wanted, shares, labels: BTreeMap::new(), numbers, vertices: 0 }
+        Self { is_wanted, shares, labels: BTreeMap::new(), numbers: LabelNumbers::default(), vertices: 0 }
     }
 
     /// Adds the sums of a patch. Simplifying moves triangles between patches, so those are added apart.
@@ -116,11 +143,9 @@ impl<'a> LabelGatherer<'a> {
 
     /// Each label with its triangles and its sums. `value` gives the value of a label.
     pub fn finish(self, value: impl Fn(i64) -> i128) -> BTreeMap<i64, GatheredLabel> {
-        let mut values = vec![0; self.numbers.len()];
-        self.numbers.iter().for_each(|(&label, &number)| values[number as usize] = value(label));
-        let values = Arc::from(with_background(values[1..].iter().copied()));
+        let values = Arc::from(with_background(self.numbers.labels[1..].iter().copied().map(&value)));
         let with_shared = |(label, mut gathered): (i64, GatheredLabel)| {
-            gathered.shared = self.numbers.get(&label).map(|&region| Shared {
+            gathered.shared = self.numbers.numbers.get(&label).map(|&region| Shared {
                 region,
                 vertices: std::mem::take(&mut gathered.vertices),
                 others: std::mem::take(&mut gathered.others),
@@ -142,11 +167,7 @@ impl<'a> LabelGatherer<'a> {
                 "the labels have over 2^32 vertices, more than a mesh in memory can index; choose a {CROP}"
             );
         }
-        let number = |region: &Region| {
-            let next = self.numbers.len() as u32;
-            *self.numbers.entry(region.label).or_insert(next)
-        };
-        let numbers = self.shares.then(|| Vec::from_iter(regions.iter().map(number)));
+        let numbers = self.shares.then(|| self.numbers.of(regions));
         let runs_of = runs_by_region(sides, regions.len());
         let mut region_of = HashMap::default();
         for (index, region) in regions.iter().enumerate().skip(1) {

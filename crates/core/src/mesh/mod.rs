@@ -44,7 +44,7 @@ pub use csr::Csr;
 pub use extent::Extent;
 pub use identity::{Identity, ObjectKey, object_keys, timeline};
 pub use inspection::{Defect, Inspection};
-pub use label_patch::{GatheredLabel, LabelGatherer, LabelPatch, Region};
+pub use label_patch::{GatheredLabel, LabelGatherer, LabelNumbers, LabelPatch, Region};
 pub use lanes::{LANES, Vectors, corners};
 pub use measures::Measures;
 pub use partition::{BACKGROUND, Partition};

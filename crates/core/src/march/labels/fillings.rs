@@ -6,10 +6,10 @@
 
 use std::cmp::Reverse;
 
-use glam::DVec3;
+use glam::{DMat3, DVec3};
 use itertools::Itertools;
 
-use crate::geometry::triangle::{intersect, normal, orientation};
+use crate::geometry::triangle::{Triangle, intersect, normal, orientation, squared_distance};
 use crate::march::cube::Orientation;
 use crate::march::tables::rule::{fillings, midpoint};
 
@@ -19,17 +19,29 @@ type Facet = [u8; 3];
 /// The triangles of a cell, each with the place among its labels of the one behind it and of any that it faces.
 pub type Filling = Vec<(Facet, u8, Option<u8>)>;
 
+/// How far a label may give way to another.
+#[derive(Clone, Copy)]
+pub struct Leeway {
+    /// The edges of the largest cell.
+    pub steps: DMat3,
+    pub distance: f64,
+}
+
 /// The ways to fill a cell with these labels.
 pub struct Choices {
-    /// The best first. It is sound while the vertices are at the middles of their edges.
+    /// The best first. Unless the labels `overlap`, it is sound while the vertices are at the middles of their edges.
     pub all: Vec<Filling>,
     /// Each label's own triangles, if the best has another shape.
     pub unmended: Option<Filling>,
+    /// With a leeway, how far the best is from those, at most.
+    pub given_way: f64,
+    /// No sound filling is within the leeway.
+    pub overlap: bool,
 }
 
 impl Choices {
     /// `cases` are the corners of each label. `is_mirrored` tells whether the indices are, as seen in the output.
-    pub fn new(cases: &[u8], axes: Orientation, is_mirrored: bool) -> Self {
+    pub fn new(cases: &[u8], axes: Orientation, is_mirrored: bool, leeway: Option<Leeway>) -> Self {
         let point = |edge: u8| midpoint(edge) * if is_mirrored { -1.0 } else { 1.0 };
         let of_case = |&case: &u8| {
             let unstored = (0..=255).find(|&other| axes.case(other) == case).unwrap_or(case);
@@ -44,24 +56,61 @@ impl Choices {
             facets.iter().map(measures).sum::<DVec3>()
         };
         let ranked = |labels: Vec<&Vec<Facet>>| {
-            let is_reshaped = |(facets, options): &(&&Vec<Facet>, &Vec<Vec<Facet>>)| {
-                !shape(facets).abs_diff_eq(shape(&options[0]), 1e-9)
-            };
-            (labels.iter().zip(&options).filter(is_reshaped).count(), shared(&labels))
+            let is_reshaped = |[facets, own]: &[&Vec<Facet>; 2]| !shape(facets).abs_diff_eq(shape(own), 1e-9);
+            let pairs = labels.iter().zip(&options).map(|(&facets, options)| [facets, &options[0]]);
+            (Vec::from_iter(pairs.filter(is_reshaped).map(|pair| pair.map(Vec::clone))), shared(&labels))
         };
         let mut all = Vec::from_iter(options.iter().multi_cartesian_product().map(ranked));
         let own = all[0].1.clone();
-        all.sort_by_key(|(reshaped, filling)| (*reshaped, filling.len()));
-        let best = all.iter().position(|(_, filling)| is_sound(filling, point)).expect("every cell can be filled");
-        all[..=best].rotate_right(1);
+        all.sort_by_key(|(reshaped, filling)| (reshaped.len(), filling.len()));
+        let given_way = |reshaped: &[[Vec<Facet>; 2]]| {
+            let apart = |pair| leeway.map_or(0.0, |leeway| distance_between(pair, leeway.steps));
+            reshaped.iter().map(apart).fold(0.0, f64::max)
+        };
+        let sound = all.iter().enumerate().filter(|(_, (_, filling))| is_sound(filling, point));
+        let best = sound
+            .map(|(index, (reshaped, _))| (index, given_way(reshaped)))
+            .find(|&(_, distance)| leeway.is_none_or(|leeway| distance <= leeway.distance));
+        let (index, given_way) = best.unwrap_or_default();
+        all[..=index].rotate_right(1);
         all[1..].sort_by_key(|(_, filling)| Reverse(filling.iter().filter(|(.., ahead)| ahead.is_some()).count()));
-        Self { unmended: (all[0].0 > 0).then_some(own), all: all.into_iter().map(|(_, filling)| filling).collect() }
+        Self {
+            unmended: (!all[0].0.is_empty()).then_some(own),
+            all: all.into_iter().map(|(_, filling)| filling).collect(),
+            given_way,
+            overlap: best.is_none(),
+        }
     }
 
     /// Whether moving the vertices could make labels overlap. A label does not cut itself, or one that has all its triangles.
     pub fn may_fail(&self) -> bool {
         !self.all[0].iter().map(|&(_, behind, ahead)| (behind, ahead)).all_equal()
     }
+}
+
+/// A bound on the Hausdorff distance between two fillings of one label's loops, which is about 2% too high.
+fn distance_between(pair: &[Vec<Facet>; 2], steps: DMat3) -> f64 {
+    let placed = |facet: &Facet| facet.map(|edge| steps * midpoint(edge));
+    let [first, second] = pair.each_ref().map(|facets| Vec::from_iter(facets.iter().map(placed)));
+    let mut due = Vec::from_iter(first.iter().map(|&own| (own, &second, 0)));
+    due.extend(second.iter().map(|&own| (own, &first, 0)));
+    let (mut reached, mut bound, mut next) = (0.0, 0.0, 0);
+    while let Some(&([a, b, c], others, depth)) = due.get(next) {
+        next += 1;
+        let nearest =
+            |distance: &dyn Fn(Triangle) -> f64| others.iter().map(|&other| distance(other)).fold(f64::MAX, f64::min);
+        reached = nearest(&|other| squared_distance(other, (a + b + c) / 3.0)).max(reached);
+        // The distance to one triangle is convex, and so is greatest at a corner.
+        let own =
+            nearest(&|other| [a, b, c].map(|corner| squared_distance(other, corner)).into_iter().fold(0.0, f64::max));
+        if own <= 1.04 * reached || depth == 7 {
+            bound = own.max(bound);
+        } else {
+            let [p, q, r] = [a.midpoint(b), b.midpoint(c), c.midpoint(a)];
+            due.extend([[a, p, r], [p, b, q], [r, q, c], [p, q, r]].map(|piece| (piece, others, depth + 1)));
+        }
+    }
+    f64::sqrt(bound)
 }
 
 /// The triangles of some labels, each once.
@@ -127,7 +176,7 @@ mod tests {
         assert_eq!(all.len(), 4140, "the eighth Bell number");
         let mut mended = 0;
         for cases in &all[1..] {
-            let choices = Choices::new(cases, axes, false);
+            let choices = Choices::new(cases, axes, false, None);
             mended += usize::from(choices.unmended.is_some());
             for _ in 0..4 {
                 let points = EDGES.map(|ends| {

@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use self::apart::{Piece, Pieces};
+pub use self::fillings::Leeway;
 use self::together::{Job, SharedSlab};
 use super::Extraction;
 use crate::error::Result;
@@ -66,12 +67,14 @@ impl Extraction<'_> {
         start(index)..start(index + 1)
     }
 
-    /// Hands over the wanted labels slab by slab, in patches that they share, in which no two overlap. With `areas`, each
-    /// region gets its area without steps. Slabs are fixed by the grid, so a part has those that its layers lie in.
+    /// Hands over the wanted labels slab by slab, in patches that they share, in which no two overlap unless they
+    /// would have to give way by more than `leeway`. With `areas`, each region gets its area without steps.
+    /// Slabs are fixed by the grid, so a part has those that its layers lie in.
     pub fn shared_labels(
         &self,
         is_wanted: IsWanted,
         areas: Option<&CaseAreas>,
+        leeway: Option<Leeway>,
         accept: &mut (dyn FnMut(&LabelPatch) -> Result<()> + Send),
     ) -> Result<()> {
         let (kernel, Range { start, end }) = (&self.kernel, self.layers());
@@ -81,6 +84,7 @@ impl Extraction<'_> {
             is_wanted: &|label| label != 0 && is_wanted(label),
             has_crossings: self.grid.source.has_crossings(),
             areas,
+            leeway,
         };
         let whole = start - start % SLAB_LAYERS..end.next_multiple_of(SLAB_LAYERS).min(kernel.depth + 1);
         let mut slabs = slabs(if start < end { whole } else { 0..0 });

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::fillings::{Choices, Filling, is_sound};
+use super::fillings::{Choices, Filling, Leeway, is_sound};
 use super::walk::{CrossedEdge, Visitor, Walk};
 use crate::error::Result;
 use crate::geometry::widen;
@@ -20,6 +20,7 @@ pub struct Job<'a> {
     pub is_wanted: &'a (dyn Fn(i64) -> bool + Sync),
     pub has_crossings: bool,
     pub areas: Option<&'a CaseAreas>,
+    pub leeway: Option<Leeway>,
 }
 
 #[derive(Default)]
@@ -151,14 +152,14 @@ impl Visitor for Marcher<'_> {
 
     #[inline(always)]
     fn after_cell(&mut self, layer: usize, edges: &[u32; 16]) {
-        let (cell, Job { kernel, has_crossings, areas, .. }) = (std::mem::take(&mut self.cell), self.job);
+        let (cell, Job { kernel, has_crossings, areas, leeway, .. }) = (std::mem::take(&mut self.cell), self.job);
         if cell.count == 0 {
             return;
         }
         let SharedSlab { labels, choices, is_on_padding, unchecked, .. } = self.slab;
         let choices = choices.entry(u64::from_le_bytes(cell.cases)).or_insert_with(|| {
             let is_mirrored = kernel.placement.affine.matrix3.determinant() < 0.0;
-            Choices::new(&cell.cases[..cell.count], kernel.cases.orientation, is_mirrored)
+            Choices::new(&cell.cases[..cell.count], kernel.cases.orientation, is_mirrored, *leeway)
         });
         let first = labels.sides.len();
         for (triangle, sides) in cell.triangles(&choices.all[0], edges) {
@@ -179,6 +180,9 @@ impl Visitor for Marcher<'_> {
         } else if let Some(unmended) = &choices.unmended {
             labels.mended.extend(own.map(|index| labels.patch.triangles[index]));
             labels.unmended.extend(cell.triangles(unmended, edges));
+            labels.given_way = labels.given_way.max(choices.given_way);
+        } else if choices.overlap {
+            labels.overlaps += 1;
         }
     }
 }

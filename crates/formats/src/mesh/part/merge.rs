@@ -161,10 +161,6 @@ impl Parts {
         )?;
         Ok(measures)
     }
-
-    pub fn count(&self) -> usize {
-        self.parts.len()
-    }
 }
 
 impl PatchSource for Parts {

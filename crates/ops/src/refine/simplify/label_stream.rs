@@ -1,42 +1,34 @@
 //! Labels that share their triangles, simplified row by row as they are made.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::rows::{Row, Rows, Window};
 use isomarch_core::error::Result;
-use isomarch_core::mesh::{BACKGROUND, LabelPatch, Region, retain_marked};
+use isomarch_core::mesh::{LabelNumbers, LabelPatch, Region, retain_marked};
 
 pub struct SimplifiedLabels {
     rows: Rows,
     window: Window,
-    /// Each label that has been met, and its place in that list.
-    labels: Vec<i64>,
-    numbers: HashMap<i64, u32>,
+    numbers: LabelNumbers,
 }
 
 impl SimplifiedLabels {
     pub fn new(mut rows: Rows, conform: bool) -> Self {
         rows.rules.conform = conform;
-        Self { rows, window: Window::default(), labels: vec![0], numbers: HashMap::from_iter([(0, BACKGROUND)]) }
+        Self { rows, window: Window::default(), numbers: LabelNumbers::default() }
     }
 
     /// Takes the next patch, and hands over any rows that it completes. With `keeps_to_masks`, the error is measured
     /// from each label's own mask, also where that has had to give way.
     pub fn push(
         &mut self,
-        LabelPatch { layers, patch, sides, regions, mended, unmended }: &LabelPatch,
+        LabelPatch { layers, patch, sides, regions, mended, unmended, .. }: &LabelPatch,
         keeps_to_masks: bool,
         poll: &(dyn Fn() -> Result<()> + Sync),
         accept: &mut dyn FnMut(&LabelPatch) -> Result<()>,
     ) -> Result<()> {
-        let Self { rows, window, labels, numbers } = self;
-        let number = |&Region { label, .. }: &Region| {
-            *numbers.entry(label).or_insert_with(|| {
-                labels.push(label);
-                labels.len() as u32 - 1
-            })
-        };
-        let numbers = Vec::from_iter(regions.iter().map(number));
+        let Self { rows, window, numbers } = self;
+        let (numbers, labels) = (numbers.of(regions), &numbers.labels);
         let numbered = |sides: &[u32; 2]| sides.map(|side| numbers[side as usize]);
         let earlier = window.original.triangles.len();
         let first = window.append(patch, sides.iter().map(numbered)) as u32;

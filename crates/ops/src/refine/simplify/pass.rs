@@ -213,3 +213,46 @@ fn thresholds(blocks: &[Block], quotas: &[isize], (multiplier, most_removed): (u
     };
     Some(quotas.iter().enumerate().map(threshold).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use glam::{DAffine3, DVec3};
+
+    use super::*;
+    use crate::fixtures::sphere;
+    use crate::refine::blocking::{EVERY_ROW, typical_edge};
+    use crate::refine::simplify::gauge::Gauge;
+
+    /// A part of a split job does not run every block of a single run, so what those only look at must stay as it is.
+    #[test]
+    fn a_block_gives_back_the_triangles_that_it_has_not_changed_as_they_were() {
+        let ball = sphere(4);
+        let (positions, mut triangles) = (ball.positions(), ball.triangles.clone());
+        // The same two labels, with every other triangle seen from the other one.
+        let sides = Vec::from_iter((0..triangles.len()).map(|index| if index % 2 == 0 { [1, 2] } else { [2, 1] }));
+        triangles.iter_mut().skip(1).step_by(2).for_each(|triangle| triangle.swap(1, 2));
+        let original = Objects { objects: vec![0; positions.len()], positions, triangles, sides };
+        let gauge =
+            Gauge::new(DAffine3::IDENTITY, ball.bounds(), typical_edge(&original.positions, &original.triangles));
+        let (caps, contacts) = Default::default();
+        let rules = Rules { gauge, caps, contacts, tolerance: Some(gauge.tolerance(0.05)), conform: false };
+        let mut working = Working { mesh: original.clone(), ..Working::default() };
+        working.extend_to_mesh(&rules);
+        let pass = Pass {
+            rules: &rules,
+            original: &original,
+            blocking: Blocking::cubic(DVec3::splat(-2.0), 2.0, 0.05),
+            ranking: Ranking::Quick,
+            rows: EVERY_ROW,
+            kept_last: 0,
+            on_removed: &|_| Ok(()),
+        };
+        // Triangles with samples are given back, whether or not they have changed.
+        working.samples.fill([[0.0; 3]].into());
+        let shares = pass.shares(&mut working);
+        assert_eq!(shares.len(), 8);
+        let outcomes = shares.into_iter().map(|share| pass.block(share, &working).finish(false)).collect();
+        pass.apply(outcomes, &mut working);
+        assert!(working.mesh.triangles == original.triangles && working.mesh.sides == original.sides);
+    }
+}

@@ -37,8 +37,6 @@ pub struct Rows {
     /// From positions to cells. Those are the grid's, or multiples of them.
     to_cells: DAffine3,
     margin: DVec3,
-    /// In the units of the gauge.
-    widest_step: f32,
     /// The height of a row, in cells.
     row_height: f64,
     /// The z in cells of each plane, from the padding before the first to the padding after the last.
@@ -90,15 +88,11 @@ impl Rows {
         let row_height = PASSES.map(|(side, ..)| side).into_iter().rfind(fits).unwrap_or(PASSES[0].0);
         let row_count = ((plane_heights[dims[2] + 1] + PASSES[2].2 + 1.0) / row_height).ceil() as i32;
         let rules = Rules { gauge, caps, contacts: Contacts::default(), tolerance: Some(tolerance), conform: false };
-        let (margin, steps) = (margin / scale, across.inverse());
-        let widest_step =
-            (steps.x_axis.length().max(steps.y_axis.length()).max(steps.z_axis.length() * widest_gap)) as f32;
         Self {
             rules,
             overhang: 0,
             to_cells,
-            margin,
-            widest_step,
+            margin: margin / scale,
             row_height,
             plane_heights,
             rows: 0..row_count,
@@ -207,8 +201,7 @@ impl Rows {
         }
         let delivered = self.rows.contains(&row).then(|| {
             let (blocking, rows) = self.blocks((PASSES[0].0, PASSES[0].1, PASSES[2].2), row);
-            // Where a label has given way to another, it is up to a quarter of a step from its own mask.
-            let margin = self.rules.tolerance.unwrap_or(0.0).max(self.widest_step / 3.0);
+            let margin = self.rules.tolerance.unwrap_or(0.0);
             let greatest =
                 deviation::measure([original, &working.mesh], labels, &self.rules.gauge, (&blocking, margin), rows);
             let deviations = greatest.into_iter().map(|distance| self.rules.gauge.in_output(distance)).collect();
