@@ -4,7 +4,7 @@ use glam::DAffine3;
 use ndarray::{ArrayView2, ArrayView3, Axis};
 
 use isomarch_core::contour::Contour;
-use isomarch_core::error::Error;
+use isomarch_core::error::{Error, bail};
 use isomarch_core::geometry::{Plane, from_rows};
 use isomarch_core::grid::{Element, Grid, Inside, Level, Slicer, around_edge};
 use isomarch_core::march::{Border, ContourSettings, Extraction, Region, Settings, Topology, flat_clearance};
@@ -70,6 +70,13 @@ impl Options {
         self.affine.iter_mut().zip(origin).for_each(|(row, coordinate)| row[3] = coordinate);
         self
     }
+
+    fn plain_border(&self) -> Result<Border, Error> {
+        if self.border == Border::Periodic {
+            bail!(InvalidOptions, "a periodic border needs a `Pipeline`, which makes meshes of an array too");
+        }
+        Ok(self.border)
+    }
 }
 
 /// Runs marching cubes over an array of any layout. A level that meets no sample gives an empty mesh.
@@ -86,7 +93,7 @@ pub fn mesh<T: Element>(samples: ArrayView3<T>, options: &Options) -> Result<Mes
 fn mesh_grid(grid: &Grid, options: &Options) -> Result<Mesh, Error> {
     let level = Level { value: options.level, inside: options.inside };
     let settings =
-        Settings { level, border: options.border, topology: options.topology, transform: DAffine3::IDENTITY };
+        Settings { level, border: options.plain_border()?, topology: options.topology, transform: DAffine3::IDENTITY };
     Mesh::collect(&Extraction::new(grid, settings)?)
 }
 
@@ -135,7 +142,7 @@ fn contour_grid(grid: &Grid, options: &Options) -> Result<Contour, Error> {
     let region = Region::Inside(Level { value: options.level, inside: options.inside }.checked()?);
     header.placement.check()?;
     let clearance = flat_clearance(&header.placement, header.dims)?;
-    let settings = ContourSettings { border: options.border, topology: options.topology, clearance };
+    let settings = ContourSettings { border: options.plain_border()?, topology: options.topology, clearance };
     let slicer = Slicer::new(grid, &[plane], 0.0)?;
     let section = slicer.section(plane)?;
     let (mut contour, _) = settings.trace(&section, region);

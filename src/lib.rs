@@ -80,18 +80,25 @@ pub use {
     isomarch_core::march::Missing,
     isomarch_core::mesh::{Defect, Label},
     isomarch_core::observer::{Notice, Observer, Stage},
+    isomarch_ops::measure::{Hull, Morphology, Thickness, Values, Wall},
     isomarch_ops::remesh::{Infill, InfillPattern},
     jobs::{Description, Object, Outline},
     options::{
-        Background, Base, ContourOptions, CutPlane, EditOptions, MeshFormat, MetricsOptions, Pipeline, PlaceOptions,
-        RawLayout, ReadOptions, RefineOptions, SceneOptions, Simplify, SurfaceOptions, Threshold, WriteOptions,
+        Background, Base, CompareOptions, ContourOptions, CutPlane, EditOptions, MeshFormat, MetricsOptions, Pipeline,
+        PlaceOptions, RawLayout, ReadOptions, RefineOptions, SceneOptions, Simplify, SurfaceOptions, Threshold,
+        WriteOptions,
     },
     run::Model,
+    run::comparison::Comparison,
     run::metrics::{Contact, Metrics, Summary},
     scene::Failure,
     source::Source,
     surface::Surface,
 };
+
+#[cfg(feature = "formats")]
+#[doc(hidden)]
+pub use report::Columns;
 
 #[cfg(all(doctest, feature = "formats"))]
 #[doc = concat!(include_str!("../README.md"), include_str!("../docs/library.md"))]

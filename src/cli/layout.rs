@@ -14,8 +14,8 @@ impl Row {
     /// The name and the text of each column.
     pub fn cells(&self) -> Vec<(String, String)> {
         let mut cells = Vec::new();
-        for Field { key, value, suffixes, .. } in &self.fields {
-            let mut texts = leaves(value).into_iter().map(|leaf| match leaf {
+        for field @ Field { key, suffixes, .. } in &self.fields {
+            let mut texts = field.leaves().into_iter().map(|leaf| match leaf {
                 Value::Null => String::new(),
                 // A spreadsheet would run text that starts like a formula.
                 Value::String(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{text}"),
@@ -35,7 +35,7 @@ impl Row {
     pub fn text(&self) -> String {
         let width = self.fields.iter().map(|field| field.key.len()).max().unwrap_or(0) + 2;
         let line = |Field { key, value, power, .. }: &Field| {
-            let text = match (*key, value) {
+            let text = match (&**key, value) {
                 ("bounds", Value::Array(ends)) => ends.iter().map(value_text).collect::<Vec<_>>().join(" to "),
                 ("dims", Value::Array(sizes)) => sizes.iter().map(value_text).collect::<Vec<_>>().join(" × "),
                 ("affine" | "inertia" | "axis_directions", Value::Array(rows)) => {
@@ -48,14 +48,6 @@ impl Row {
             format!("{:width$}{text}{}\n", key.replace('_', " "), unit.unwrap_or_default())
         };
         self.fields.iter().map(line).collect()
-    }
-}
-
-fn leaves(value: &Value) -> Vec<&Value> {
-    match value {
-        Value::Array(items) => items.iter().flat_map(leaves).collect(),
-        Value::Object(members) => members.values().flat_map(leaves).collect(),
-        leaf => vec![leaf],
     }
 }
 
@@ -76,29 +68,34 @@ pub fn merged<T: PartialEq>(lists: impl Iterator<Item = Vec<T>>) -> Vec<T> {
     all
 }
 
-/// An aligned table with a line per row, and a column per single-valued field.
-pub fn table(rows: &[Row]) -> String {
+/// An aligned table with a line per row. Unless its columns have been chosen, it has those of single values that matter.
+pub fn table(rows: &[Row], are_chosen: bool) -> String {
     let keys = merged(rows.iter().map(|row| {
-        row.fields.iter().filter(|field| field.suffixes.is_empty()).map(|field| (field.key, field.power)).collect()
+        let fields = row.fields.iter().filter(|field| are_chosen || field.suffixes.is_empty());
+        fields.map(|field| &*field.key).collect()
     }));
+    let power = |key: &str| {
+        rows.iter().flat_map(|row| &row.fields).filter(|field| field.key == key).map(|field| field.power).max()
+    };
     let value = |row: &Row, key: &str| {
         row.fields.iter().find(|field| field.key == key).map_or(Value::Null, |field| field.value.clone())
     };
     // To fit a terminal, a column is left out if it is the same in every row and of little interest.
-    let is_shown = |&(key, _): &(&str, usize)| {
+    let is_shown = |&key: &&str| {
         let first = value(&rows[0], key);
-        let is_minor = first == 0 || first.is_null() || matches!(key, "units" | "inside" | "components" | "closed");
-        !is_minor || rows.iter().any(|row| value(row, key) != first)
+        let is_minor =
+            first == 0 || first.is_null() || matches!(key, "path" | "units" | "inside" | "components" | "closed");
+        are_chosen || !is_minor || rows.iter().any(|row| value(row, key) != first)
     };
     // An error is too long for a column, and has been printed.
-    let columns = Vec::from_iter(keys.into_iter().filter(is_shown).filter(|&(key, _)| key != "error"));
+    let columns = Vec::from_iter(keys.into_iter().filter(is_shown).filter(|&key| key != "error"));
     let has_one_unit = rows.iter().all(|row| row.units == rows[0].units);
-    let title = |&(key, power): &(&str, usize)| {
-        let unit = rows[0].unit(power).filter(|_| has_one_unit);
+    let title = |&key: &&str| {
+        let unit = rows[0].unit(power(key).unwrap_or(0)).filter(|_| has_one_unit);
         key.replace('_', " ") + &unit.map(|unit| format!(" ({unit})")).unwrap_or_default()
     };
     let mut lines = vec![Vec::from_iter(columns.iter().map(title))];
-    lines.extend(rows.iter().map(|row| columns.iter().map(|(key, _)| value_text(&value(row, key))).collect()));
+    lines.extend(rows.iter().map(|row| columns.iter().map(|key| value_text(&value(row, key))).collect()));
     let width = |column: usize| lines.iter().map(|cells| cells[column].chars().count()).max().unwrap_or(0);
     let widths = Vec::from_iter((0..columns.len()).map(width));
     let line = |cells: &Vec<String>| {

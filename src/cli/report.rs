@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::layout::{merged, table};
-use crate::report::Row;
+use crate::report::{Columns, Row};
 use isomarch_core::error::{InFile, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,21 +22,25 @@ pub struct Report {
     has_printed: bool,
     /// The first rows set the columns of a CSV table.
     columns: Vec<String>,
+    pub chosen: Columns,
 }
 
 impl Report {
     pub fn new(layout: Layout, to_stderr: bool) -> Self {
-        Self { layout, to_stderr, has_printed: false, columns: vec![] }
+        Self { layout, to_stderr, has_printed: false, columns: vec![], chosen: Columns::default() }
     }
 
     /// Prints rows. In the text layout, several rows form a table.
     pub fn print(&mut self, rows: &[Row]) -> Result<()> {
+        let selected =
+            (!self.chosen.is_empty()).then(|| Vec::from_iter(rows.iter().map(|row| self.chosen.select(row.clone()))));
+        let rows = selected.as_deref().unwrap_or(rows);
         if self.layout == Layout::Csv && !self.has_printed {
             self.columns = merged(rows.iter().map(|row| row.cells().into_iter().map(|(name, _)| name).collect()));
             self.columns.sort_by_key(|name| name == "error");
         }
         let text = match self.layout {
-            Layout::Text if rows.len() > 1 => table(rows),
+            Layout::Text if rows.len() > 1 => table(rows, selected.is_some()),
             _ => rows.iter().map(|row| self.format(row)).collect(),
         };
         self.write(&text)

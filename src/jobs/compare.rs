@@ -1,4 +1,4 @@
-//! How far the surfaces of two sources are apart.
+//! Pairs the surfaces of two sources, and compares them.
 
 use std::collections::HashMap;
 
@@ -6,28 +6,15 @@ use glam::DAffine3;
 use itertools::Itertools;
 
 use super::Job;
-use crate::options::{CENTER, JobOptions, SPACE, TO_UNITS};
+use crate::options::{CENTER, CompareOptions, JobOptions, Pipeline, SPACE, TO_UNITS};
 use crate::plan::{Goal, InputKind, Plan};
 use crate::run::Model;
-use crate::run::metrics::Summary;
+use crate::run::comparison::Comparison;
 use crate::scene::{Failure, Scene};
 use crate::source::Source;
 use isomarch_core::error::{ErrorKind, Result, bail, empty};
-use isomarch_core::geometry::Unit;
 use isomarch_core::mesh::{Identity, Surface};
 use isomarch_core::parallel;
-use isomarch_ops::distance::Comparison;
-
-/// Between one surface of the first source and its counterpart in the second.
-pub struct Distances {
-    /// Of the first that has it, for what tells it from the others.
-    pub summary: Summary,
-    pub has_levels: bool,
-    /// `None` if one source lacks the surface.
-    pub comparison: Option<Comparison>,
-    pub volumes: [Option<f64>; 2],
-    pub units: Option<Unit>,
-}
 
 /// The surface in each source, or in one.
 type Pair<'m> = [Option<&'m Surface>; 2];
@@ -60,11 +47,22 @@ fn pairs(models: [&[Surface]; 2], is_by_label: bool) -> Vec<Pair<'_>> {
     pairs
 }
 
-impl JobOptions {
-    /// Runs the same steps on both sources. Of several inputs, one that fails costs only its own rows.
-    pub(crate) fn compare(mut self, first: &Source, second: &Source) -> Result<Vec<Result<Distances, Failure>>> {
-        self.pipeline.shares_options = true;
-        let jobs = [Job::new(self.clone(), Goal::Comparison, first)?, Job::new(self, Goal::Comparison, second)?];
+impl Pipeline {
+    /// Runs the same steps on two sources, and compares each surface with its counterpart: the one of the same input's
+    /// name, frame, level, label or body. Of several inputs, one that fails gives a [`Failure`] in place of its results.
+    ///
+    /// # Errors
+    ///
+    /// As [`mesh`](Self::mesh), or if the two have no object in common.
+    pub fn compare(
+        &self,
+        first: &Source,
+        second: &Source,
+        options: &CompareOptions,
+    ) -> Result<Vec<Result<Comparison, Failure>>> {
+        let mut all = JobOptions { compare: options.clone(), ..JobOptions::of(self) };
+        all.pipeline.shares_options = true;
+        let jobs = [Job::new(all.clone(), Goal::Comparison, first)?, Job::new(all, Goal::Comparison, second)?];
         let plan = jobs[0].planner.plan(InputKind::Grid);
         if plan.place.center {
             jobs[0]
@@ -100,16 +98,7 @@ impl JobOptions {
             ));
         }
         let units = a.iter().chain(&b).find_map(Model::units);
-        let rows = parallel::map(&pairs, |&pair @ [first, second]| {
-            let either = first.or(second).expect("a pair has a surface");
-            Ok(Distances {
-                summary: Summary::new(&either.measures(), either, units),
-                has_levels: either.identity.level_name.is_some(),
-                comparison: first.zip(second).map(|(first, second)| Comparison::of(first, second, pairs.len())),
-                volumes: pair.map(|surface| surface.map_or(Some(0.0), |surface| surface.volume())),
-                units,
-            })
-        });
+        let rows = parallel::map(&pairs, |&pair| Ok(Comparison::of(pair, pairs.len(), options, units)));
         Ok(rows.into_iter().chain(failures.into_iter().map(Err)).collect())
     }
 }

@@ -12,13 +12,17 @@ use crate::run::metrics::Summary;
 use crate::scene::{Failure, Member, Scene};
 use crate::source::Source;
 use isomarch_core::error::Result;
-use isomarch_formats::Target;
+use isomarch_formats::{Target, Targets};
 
 /// The summary of each surface, and a failure in place of those of an input.
 pub type Outcomes = Vec<Result<Summary, Failure>>;
 
 pub(super) fn outputs(paths: &[impl AsRef<Path>], options: &WriteOptions) -> Result<MeshOutputs> {
-    MeshOutputs::new(paths.iter().map(|path| Target::Path(path.as_ref().into())).collect(), options)
+    MeshOutputs::new(targets_of(paths), options)
+}
+
+fn targets_of(paths: &[impl AsRef<Path>]) -> Vec<Target> {
+    paths.iter().map(|path| Target::Path(path.as_ref().into())).collect()
 }
 
 impl Pipeline {
@@ -32,7 +36,7 @@ impl Pipeline {
     ///
     /// As [`mesh`](Self::mesh) and [`Model::write`](crate::Model::write). No file is replaced until all are written.
     pub fn write(&self, source: &Source, paths: &[impl AsRef<Path>], options: &WriteOptions) -> Result<Vec<Summary>> {
-        Ok(JobOptions::of(self).write_meshes(source, &outputs(paths, options)?, false)?.into_iter().flatten().collect())
+        Ok(self.write_files(source, paths, options, false)?.into_iter().flatten().collect())
     }
 
     /// As [`write`](Self::write), but where each of several inputs has files of its own, one that fails or is empty gives
@@ -47,7 +51,24 @@ impl Pipeline {
         paths: &[impl AsRef<Path>],
         options: &WriteOptions,
     ) -> Result<Vec<Result<Summary, Failure>>> {
-        JobOptions::of(self).write_meshes(source, &outputs(paths, options)?, true)
+        self.write_files(source, paths, options, true)
+    }
+
+    fn write_files(
+        &self,
+        source: &Source,
+        paths: &[impl AsRef<Path>],
+        options: &WriteOptions,
+        may_go_on: bool,
+    ) -> Result<Outcomes> {
+        let Some(like) = &options.like else {
+            return JobOptions::of(self).write_meshes(source, &outputs(paths, options)?, may_go_on);
+        };
+        let format = options.format.map(|format| format.extension().into());
+        let targets = Targets { all: targets_of(paths), format, ascii: false };
+        let (_, summaries) =
+            JobOptions { write: options.clone(), ..JobOptions::of(self) }.write_masks(source, like, &targets)?;
+        Ok(summaries.into_iter().map(Ok).collect())
     }
 }
 

@@ -1,5 +1,7 @@
 //! The jobs whose result is a grid, or facts about one: `info`, `convert` and `sdf`.
 
+use std::path::Path;
+
 use super::Job;
 use super::files::Outcomes;
 use crate::options::JobOptions;
@@ -9,6 +11,7 @@ use crate::plan::Goal;
 use crate::run::edit::{EditedGrid, masked_survey};
 use crate::run::isosurface::Survey;
 use crate::run::mesh_file::surface_to_sample;
+use crate::run::metrics::Summary;
 use crate::run::{Context, Task};
 use crate::scene::inputs_of;
 use crate::source::{Origin, Source};
@@ -64,6 +67,9 @@ impl JobOptions {
 
     /// Writes meshes or a grid, as the targets ask. A pipe gets the kind that the input is.
     pub(crate) fn convert(self, source: &Source, targets: &Targets) -> Result<Converted> {
+        if let Some(like) = self.write.like.clone() {
+            return self.write_masks(source, &like, targets).map(|(grid, _)| Converted::Grid(grid));
+        }
         let (files, meshes) = (grid_files(targets), MeshOutputs::of_targets(targets, self.write.normals));
         if (files.is_err() && meshes.is_ok()) || !self.has_grid(source).in_file(source.name())? {
             return self.write_meshes(source, &meshes.in_file(source.name())?, true).map(Converted::Mesh);
@@ -80,6 +86,21 @@ impl JobOptions {
             bail!(InvalidOptions, "grids are converted one at a time; name one, or write a mesh format");
         }
         job.on_grid(|task, _| convert_grid(task, &files)).map(Converted::Grid)
+    }
+
+    /// Writes the objects of a source as a mask on another grid.
+    pub(super) fn write_masks(
+        self,
+        source: &Source,
+        like: &Path,
+        targets: &Targets,
+    ) -> Result<(GridSummary, Vec<Summary>)> {
+        grid_files(targets)?;
+        let allows_empty = self.pipeline.surface.allow_empty;
+        Job::new(self, Goal::Model, source)?.on_scene(|scene| {
+            let model = scene.model()?;
+            Ok((model.write_masks(like, targets, allows_empty)?, model.summaries()))
+        })
     }
 
     fn has_grid(&self, source: &Source) -> Result<bool> {

@@ -14,7 +14,6 @@ mod parts;
 mod shapes;
 
 pub use self::blender::SceneFile;
-pub use self::compare::Distances;
 pub use self::contour::{ContourSummary, Outline};
 pub use self::description::Description;
 pub use self::grids::{Converted, GridInfo};

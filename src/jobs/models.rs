@@ -5,12 +5,13 @@ use crate::options::{JobOptions, MetricsOptions, Pipeline};
 use crate::output::pattern::Pattern;
 use crate::plan::Goal;
 use crate::run::Model;
+use crate::run::measuring::Measurer;
 use crate::run::metrics::{Contact, Metrics};
 use crate::scene::Member;
 use crate::source::Source;
 use isomarch_core::error::Result;
-use isomarch_formats::{Targets, Transaction, picture};
-use isomarch_ops::render::RenderOptions;
+use isomarch_formats::{Target, Targets, Transaction, picture};
+use isomarch_ops::render::{RenderOptions, View};
 
 impl Pipeline {
     /// The meshes of a source, in memory. A mesh file is read, refined and placed.
@@ -30,12 +31,13 @@ impl Pipeline {
     pub fn metrics(&self, source: &Source, options: &MetricsOptions) -> Result<Vec<Metrics>> {
         Job::new(JobOptions { metrics: options.clone(), ..JobOptions::of(self) }, Goal::Metrics, source)?.on_scene(
             |scene| {
+                let measurer = Measurer::new(options, &scene.context)?;
                 if !scene.is_separable() {
-                    return Ok(scene.model()?.metrics(options));
+                    return measurer.measure(&scene.model()?);
                 }
                 let measure = |member: &Member| match member.streams() {
                     true => Ok(vec![member.streamed_metrics()?]),
-                    false => Ok(member.model()?.metrics(options)),
+                    false => measurer.measure(&member.model()?),
                 };
                 Ok(scene.map(measure)?.concat())
             },
@@ -59,6 +61,21 @@ impl Pipeline {
 }
 
 impl JobOptions {
+    /// The picture that goes with its metrics. If those are of thickness, so are its colours, and a wall that is too thin is red.
+    pub(crate) fn render_measured(mut self, source: &Source, target: Target) -> Result<()> {
+        let (MetricsOptions { thickness, min_wall, .. }, scene) =
+            (std::mem::take(&mut self.metrics), &mut self.pipeline.scene);
+        if (thickness || min_wall.is_some()) && scene.colour_by.is_none() && scene.colour.is_empty() {
+            scene.colour_by = Some("thickness".into());
+            scene.colour_range = min_wall.map(|least| [least, 3.0 * least]);
+            scene.colormap = min_wall.map(|_| "RdYlBu".into());
+        }
+        // The metrics have given its notices.
+        self.pipeline.observer = None;
+        let picture = RenderOptions { view: View::Sheet, ..RenderOptions::default() };
+        self.render(source, &picture, &Targets { all: vec![target], format: None, ascii: false })
+    }
+
     pub(crate) fn render(self, source: &Source, picture: &RenderOptions, targets: &Targets) -> Result<()> {
         picture.camera.check()?;
         targets.with_types(&[picture::PNG])?;

@@ -6,7 +6,9 @@ use super::Job;
 use super::description::Description;
 use crate::options::{JobOptions, Pipeline};
 use crate::plan::Goal;
+use crate::run::caps::cuts_of;
 use crate::run::level::open_isosurface;
+use crate::run::value_file::InputLayout;
 use crate::run::{Context, Model};
 use crate::scene::Member;
 use crate::source::Source;
@@ -73,13 +75,14 @@ impl Pipeline {
         }
         expect::<[f64; 6]>(objects.iter().map(|object| object.vertices.len() + object.far_vertices.len()).sum());
         let input_name = objects.first().map(|object| object.description.source.clone()).unwrap_or_default();
+        let layout = objects.first().map(|object| object.description.layout.clone()).unwrap_or_default();
         let conform = objects.iter().all(|object| object.description.conforms);
         let mut surfaces = parallel::map(objects, Object::into_surface).into_iter().collect::<Result<Vec<_>>>()?;
         let key = |each: &Surface| {
             (each.identity.input.clone(), each.identity.frame, each.label.as_ref().map(|label| label.layer))
         };
         surfaces.chunk_by_mut(|a, b| key(a) == key(b)).filter(|_| conform).for_each(|set| _ = Partition::share(set));
-        Ok(Model { input_name, ..Model::new(surfaces, system, &Context::new(self)) })
+        Ok(Model { input_name, layout, ..Model::new(surfaces, system, &Context::new(self)) })
     }
 }
 
@@ -92,6 +95,7 @@ impl Member<'_> {
         isosurface.check_result(totals, triangles.is_empty(), "surface")?;
         let mut surface = Box::new(self.stand_in(&isosurface));
         surface.is_clipped = isosurface.clips.is_some();
+        surface.cuts = cuts_of(&surface, self.task.plan, &transform);
         surface.move_to(transform.origin);
         let in_world = |&vertex: &[f32; 3]| (widen(vertex) + transform.origin).to_array();
         expect::<[f64; 6]>(if transform.origin == DVec3::ZERO { 0 } else { vertices.len() });
@@ -101,6 +105,7 @@ impl Member<'_> {
         let description = Description {
             surface,
             system: transform.system,
+            layout: InputLayout::of(self.task.plan, &transform),
             conforms: false,
             closure: Some(closure),
             source: self.name.into(),
@@ -112,7 +117,7 @@ impl Member<'_> {
 impl Model {
     fn into_objects(self) -> Vec<Object> {
         Surface::expect_work(&self.surfaces, 8);
-        let (system, source) = (self.system, &self.input_name);
+        let (system, source, layout) = (self.system, &self.input_name, &self.layout);
         parallel::map(self.surfaces, |whole| {
             let (vertices, mut surface) = (whole.positions(), Box::new(whole.without_triangles()));
             let VertexColours { colours, values, scale, .. } = whole.mesh.vertex_colours;
@@ -120,6 +125,7 @@ impl Model {
             let description = Description {
                 surface,
                 system,
+                layout: layout.clone(),
                 conforms: whole.shared.is_some(),
                 closure: Some(whole.mesh.closure),
                 source: source.clone(),

@@ -176,6 +176,8 @@ impl<T: Clone + PartialEq> Value<T> {
 pub struct Declaration {
     /// The name in capitals.
     pub(super) constant: &'static str,
+    /// That of its struct. Two commands may each have their own option of one name.
+    pub(super) group: &'static str,
     pub(super) comment: &'static [&'static str],
     pub syntax: Syntax,
     pub repeats: bool,
@@ -236,7 +238,7 @@ impl Declaration {
 
 impl PartialEq for Declaration {
     fn eq(&self, other: &Self) -> bool {
-        self.constant == other.constant
+        (self.constant, self.group) == (other.constant, other.group)
     }
 }
 
@@ -332,6 +334,7 @@ macro_rules! options {
     (@declare $group:ident [$($comment:literal)*] [$($field:ident)?]: $type:ty; $constant:ident = $value:expr) => {
         pub const $constant: $crate::options::Declaration = $crate::options::Declaration {
             constant: stringify!($constant),
+            group: stringify!($group),
             comment: &[$($comment),*],
             syntax: $value.syntax,
             repeats: $value.repeats::<$type>(),

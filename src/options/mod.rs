@@ -7,6 +7,7 @@
 mod declaration;
 
 mod edit;
+mod measures;
 mod output;
 mod place;
 mod read;
@@ -19,6 +20,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use self::declaration::{Declaration, Form, Group};
+pub use self::measures::{
+    CompareOptions, HULL, IBSI, INTERSECTIONS, MIN_WALL, MetricsOptions, PER_COMPONENT, THICKNESS, VALUES,
+};
 pub use self::{edit::*, output::*, place::*, read::*, refine::*, scene::*, surface::*};
 use isomarch_core::error::Result;
 use isomarch_core::observer::Observer;
@@ -46,7 +50,12 @@ pub fn of_contours(option: &Declaration) -> bool {
 }
 
 pub fn groups() -> impl Iterator<Item = Group> {
-    MODEL_GROUPS.into_iter().chain([WriteOptions::GROUP, ContourOptions::GROUP, MetricsOptions::GROUP])
+    MODEL_GROUPS.into_iter().chain([
+        WriteOptions::GROUP,
+        ContourOptions::GROUP,
+        MetricsOptions::GROUP,
+        CompareOptions::GROUP,
+    ])
 }
 
 pub fn declarations() -> impl Iterator<Item = &'static Declaration> {
@@ -102,6 +111,7 @@ pub struct JobOptions {
     pub write: WriteOptions,
     pub contour: ContourOptions,
     pub metrics: MetricsOptions,
+    pub compare: CompareOptions,
 }
 
 impl JobOptions {
@@ -128,7 +138,11 @@ mod tests {
 
     #[test]
     fn names_are_distinct_and_each_option_has_help() {
-        assert!(declarations().flat_map(Declaration::names).all_unique());
+        for own in groups().skip(MODEL_GROUPS.len()) {
+            assert!(
+                MODEL_GROUPS.iter().chain([&own]).flat_map(|group| group.all).flat_map(Declaration::names).all_unique()
+            );
+        }
         assert!(declarations().all(|option| !option.help().is_empty()));
     }
 

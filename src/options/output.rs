@@ -1,4 +1,6 @@
-//! The options of one kind of result: mesh files, contours or metrics.
+//! The options of one kind of result: mesh files or contours.
+
+use std::path::PathBuf;
 
 use super::values::*;
 use isomarch_core::geometry::direction;
@@ -18,6 +20,10 @@ options! {
         ///
         /// The last two split them at [sharp](crate::SurfaceOptions::sharp) edges.
         normals: bool => NORMALS = SWITCH;
+        /// Write a mask on the samples of this grid, in place of a mesh.
+        ///
+        /// It has 1 inside and 0 outside, or labels if there are several objects. The format is NIfTI, NRRD or NumPy's.
+        like: Option<PathBuf> => LIKE = PATH.called("GRID");
     }
 }
 
@@ -36,16 +42,6 @@ options! {
         tolerance: Option<f64> => TOLERANCE = NOT_NEGATIVE;
         /// Write a solid of this height to the mesh formats.
         extrude: Option<f64> => EXTRUDE = POSITIVE.called("H");
-    }
-}
-
-options! {
-    /// The metrics that cost extra, and need the whole mesh in memory.
-    MetricsOptions at metrics, "Measures" {
-        /// Also count the triangles that cut or touch others, as the defect `self_intersections`.
-        intersections: bool => INTERSECTIONS = SWITCH;
-        /// Measure each connected surface on its own.
-        per_component: bool => PER_COMPONENT = SWITCH;
     }
 }
 

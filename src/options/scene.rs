@@ -1,6 +1,6 @@
 //! Bodies and colours.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::values::*;
 use isomarch_ops::render::Colormap;
@@ -16,16 +16,38 @@ options! {
         ///
         /// An object keeps its colour in every frame.
         colour: Vec<String> => COLOUR = CSS_COLOUR.aliases(&["color"]);
-        /// Colour the vertices by the values of another grid.
+        /// Colour the vertices by `thickness`, `curvature`, the signed distance to a mesh file, or the values of a grid.
         ///
-        /// It is sampled where they lie before they are placed. If there is no such file, `FILE:NAME` means a dataset
-        /// within one.
-        colour_by: Option<PathBuf> => COLOUR_BY = PATH.aliases(&["color_by"]);
-        /// The values at the ends of the colour map. Default: the least and the greatest on all the surfaces.
+        /// A file lies as the input does, before that is placed. If there is no such file, `FILE:NAME` means a dataset
+        /// within one. A file that is called `thickness` is `./thickness`.
+        colour_by: Option<PathBuf> => COLOUR_BY = PATH.called("MEASURE|FILE").aliases(&["color_by"]);
+        /// The values at the ends of the colour map. Default: those on all the surfaces, about 0 for curvature and distance.
         colour_range: Option<[f64; 2]> => COLOUR_RANGE =
             ENDS.aliases(&["color_range"]).range("two different finite numbers", |ends| are_finite(ends) && ends[0] != ends[1]);
-        /// The colour map, such as magma, turbo or `RdBu_r`. Default: viridis.
+        /// The colour map, such as magma, turbo or `RdBu_r`. Default: viridis, or `RdBu_r` for curvature and distance.
         colormap: Option<String> => COLORMAP = MAP_NAME.aliases(&["colourmap"]);
+    }
+}
+
+/// What the colours of the vertices stand for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum ColourBy<'o> {
+    Thickness,
+    Curvature,
+    File(&'o Path),
+}
+
+impl SceneOptions {
+    pub(crate) fn coloured_by(&self) -> Option<ColourBy<'_>> {
+        self.colour_by.as_deref().map(|path| match path.as_os_str() {
+            word if word.eq_ignore_ascii_case("thickness") => ColourBy::Thickness,
+            word if word.eq_ignore_ascii_case("curvature") => ColourBy::Curvature,
+            _ => ColourBy::File(path),
+        })
+    }
+
+    pub(crate) fn colour_file(&self) -> Option<&Path> {
+        if let ColourBy::File(path) = self.coloured_by()? { Some(path) } else { None }
     }
 }
 

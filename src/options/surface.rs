@@ -22,8 +22,8 @@ options! {
         inside: Option<Inside> => INSIDE = choice!("SIDE": "above" => Inside::Above, "below" => Inside::Below);
         /// The samples are signed distances: the inside is below, and the level is 0 unless one is given.
         sdf: bool => SDF = SWITCH;
-        /// At the edge of the grid: close half a step outside the last samples, close on them, or stay open. Default: voxel.
-        border: Border => BORDER = choice!("BORDER": "voxel" => Border::Voxel, "sample" => Border::Sample, "open" => Border::Open);
+        /// At the edge of the grid: close half a step outside the last samples, close on them, stay open, or join it to the opposite edge. Default: voxel.
+        border: Border => BORDER = choice!("BORDER": "voxel" => Border::Voxel, "sample" => Border::Sample, "open" => Border::Open, "periodic" => Border::Periodic);
         /// In ambiguous cells: keep inside corners apart, or follow the interpolant of the samples. Default: classic.
         topology: Topology => TOPOLOGY = choice!("TOPOLOGY": "classic" => Topology::Classic, "trilinear" => Topology::Trilinear);
         /// Keep the edges and corners of a distance field or formula, where normals differ by more than this.
@@ -52,6 +52,8 @@ options! {
     }
 }
 
+pub const PERIODIC: Declaration =
+    BORDER.narrowed("periodic", |options| options.pipeline.surface.border == Border::Periodic);
 pub const OPEN_BORDER: Declaration = BORDER.narrowed("open", |options| options.pipeline.surface.border == Border::Open);
 /// Each of these asks for a surface for each label.
 pub const BY_LABEL: &[Declaration] = &[LABELS, LABEL, WITHOUT, BACKGROUND, NAMES, CONFORMING];

@@ -8,7 +8,7 @@ use glam::DVec3;
 use super::pattern::{Pattern, Variety};
 use super::pictures::preview_of;
 use super::writing::Writing;
-use crate::options::{ASCII, LABELS, MeshFormat, NORMALS, UNITS, WriteOptions};
+use crate::options::{ASCII, LABELS, LIKE, MeshFormat, NORMALS, UNITS, WriteOptions};
 use crate::plan::{Outputs, Rounding};
 use crate::run::rounding::{check_rounds_in_place, too_far};
 use crate::run::{Context, Model};
@@ -30,6 +30,9 @@ pub struct MeshOutputs {
 
 impl MeshOutputs {
     pub fn new(all: Vec<Target>, options: &WriteOptions) -> Result<Self> {
+        if options.like.is_some() {
+            return Err(error!(InvalidOptions, "{LIKE} needs the whole mesh in one process; leave out the cluster"));
+        }
         let format = options.format.map(|format| format.extension().into());
         Self::of_targets(&Targets { all, format, ascii: options.ascii }, options.normals)
     }
@@ -46,7 +49,11 @@ impl MeshOutputs {
             file => Ok(file),
         };
         let files = targets.with_types(&types)?.into_iter().map(file).collect::<Result<_>>()?;
-        Ok(Self { files, options: WriteOptions { format: None, ascii: targets.ascii, normals }, preview: None })
+        Ok(Self {
+            files,
+            options: WriteOptions { ascii: targets.ascii, normals, ..WriteOptions::default() },
+            preview: None,
+        })
     }
 
     pub fn with_preview(self, preview: Option<Target>) -> Result<Self> {

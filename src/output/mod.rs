@@ -1,6 +1,7 @@
 //! Writes a model, or a mesh that streams, as files and pictures.
 
 pub mod grids;
+mod masks;
 pub mod meshes;
 pub mod pattern;
 pub mod pictures;
@@ -11,11 +12,11 @@ use std::path::Path;
 
 use self::meshes::{MeshOutputs, write_to_sink};
 use self::pattern::Variety;
-use crate::options::{MeshFormat, WriteOptions};
+use crate::options::{LIKE, MeshFormat, WriteOptions};
 use crate::run::Model;
-use isomarch_core::error::Result;
+use isomarch_core::error::{Result, bail};
 use isomarch_core::mesh::Surface;
-use isomarch_formats::Target;
+use isomarch_formats::{Target, Targets};
 use isomarch_ops::render::RenderOptions;
 
 impl Model {
@@ -27,6 +28,9 @@ impl Model {
     /// If the format is not known or cannot hold the model, the path is one of the inputs, or writing fails.
     pub fn write(&self, path: impl AsRef<Path>, options: &WriteOptions) -> Result<()> {
         let target = Target::Path(path.as_ref().into());
+        if let Some(like) = &options.like {
+            return self.write_masks(like, &Targets { all: vec![target], format: None, ascii: false }, false).map(drop);
+        }
         if target.has_extension("png") && options.format.is_none() {
             return self.write_pictures(&[target], &RenderOptions::default());
         }
@@ -49,6 +53,9 @@ impl Model {
     ///
     /// If the format cannot hold the model, or writing fails.
     pub fn write_to(&self, mut out: impl Write + Seek + Send, options: &WriteOptions) -> Result<()> {
+        if options.like.is_some() {
+            bail!(InvalidOptions, "{LIKE} needs a path, whose extension picks the format");
+        }
         write_to_sink(self, options.format.unwrap_or(MeshFormat::Ply), options, &mut out)
     }
 }

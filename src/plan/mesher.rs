@@ -65,7 +65,9 @@ pub struct ReliefPlan {
 /// What the kernel does at the border, in ambiguous cells, at missing samples and at edges.
 #[derive(Debug, Clone, Copy)]
 pub struct Marching {
+    /// A periodic grid is closed on its samples, and joined afterwards.
     pub border: Border,
+    pub is_periodic: bool,
     pub topology: Topology,
     pub missing: Missing,
     pub sharp: Option<f64>,

@@ -10,6 +10,8 @@ mod refusals;
 #[cfg(test)]
 mod tests;
 
+use std::path::PathBuf;
+
 pub use self::edits::{EditedForm, Edits, FilterStep, Offset};
 pub use self::goal::{Goal, InputKind, Measuring, Outputs, Rounding, SourceKind};
 pub use self::mesher::{Faces, LabelChoice, LevelRequest, Levels, Marching, Mesher, ReliefPlan};
@@ -22,6 +24,7 @@ use crate::options::{
 use isomarch_core::error::Result;
 use isomarch_core::geometry::{Plane, direction};
 use isomarch_core::grid::Inside;
+use isomarch_core::march::Border;
 
 #[derive(Debug, Clone)]
 pub struct Plan {
@@ -38,6 +41,10 @@ pub struct Plan {
     /// Whether several objects are welded into one.
     pub joins_objects: bool,
     pub scene: SceneOptions,
+    /// The file whose values are measured within the surfaces, or colour them.
+    pub values: Option<PathBuf>,
+    /// The surfaces are only drawn, so their triangles may be split.
+    pub is_for_picture: bool,
     pub place: PlaceOptions,
     /// Whether the place depends on the bounds of the whole result.
     pub is_placed_last: bool,
@@ -133,8 +140,10 @@ impl Planner {
             && clips.is_empty()
             && surface.sharp.is_none()
             && refine.smooth == 0;
+        let is_periodic = surface.border == Border::Periodic;
         let marching = Marching {
-            border: surface.border,
+            border: if is_periodic { Border::Sample } else { surface.border },
+            is_periodic,
             topology: surface.topology,
             missing: edit.missing,
             sharp: surface.sharp,
@@ -168,6 +177,8 @@ impl Planner {
                 || edit.infill.is_some(),
             joins_objects: goal.wants_one_surface() && goal != Goal::Metrics && mesher.labels().is_none(),
             scene: scene.clone(),
+            values: options.metrics.values.clone().or(scene.colour_file().map(Into::into)),
+            is_for_picture: goal == Goal::Picture,
             place: place.clone(),
             is_placed_last: options.first_given(BY_BOUNDS).is_some(),
             contour: options.contour.clone(),

@@ -1,7 +1,7 @@
 //! The steps that refine a mesh.
 
 use super::{Edits, Mesher, Offset};
-use crate::options::{CLIP, JobOptions, MESH_EDITS, Pipeline, RefineOptions, Simplify};
+use crate::options::{CLIP, JobOptions, MESH_EDITS, PERIODIC, Pipeline, RefineOptions, Simplify};
 use isomarch_ops::refine::CleanUp;
 use isomarch_ops::remesh::Infill;
 
@@ -73,6 +73,7 @@ impl Refining {
             && [clean_up, bodies] == [CleanUp::default(); 2]
             && passes == 0
             && refine.simplify.is_none()
+            && !PERIODIC.is_given(options)
             && !clips_whole_mesh;
         match mesher {
             Mesher::Level { faces: None } if is_local => return Self::Patches { max_error: refine.max_error },

@@ -6,10 +6,11 @@ use super::{Goal, Levels, SourceKind};
 use crate::options::{
     AFFINE, ASCII, AUTO_BOUNDS, AXES, BACKGROUND, BANDS, BLOCKY, BLUR, BORDER, BOUNDS, BY_LABEL, CLIP, CLOSE, COLORMAP,
     COLOUR, COLOUR_BY, COLOUR_RANGE, CONFORMING, CROP, DATASET, DTYPE, Declaration, ENDIAN, EVERY, EXTRUDE,
-    FILL_CAVITIES, FIT, FRAME, FRAME_RANGE, GROW, HOLLOW, INFILL, INSIDE, INTERSECTIONS, JobOptions, LABEL, LABELS,
-    LARGEST, LEVEL, LIPSCHITZ, MASK, MAX_ERROR, MEDIAN, MESH_EDITS, MIN_VOLUME, MISSING, MISSING_OPEN, MODEL_GROUPS,
-    NAMES, NORMALS, OFFSET, OFFSETS, ON_BED, OPEN, OPEN_BORDER, ORIGIN, PER_COMPONENT, RANGE, RELIEF, REPAIR, RESAMPLE,
-    RESOLUTION, SDF, SHAPE, SHARP, SIMPLIFY, SMOOTH, SPACING, SPLIT, STEP, TOPOLOGY, Threshold, WITHOUT, of_contours,
+    FILL_CAVITIES, FIT, FRAME, FRAME_RANGE, GROW, HOLLOW, HULL, IBSI, INFILL, INSIDE, INTERSECTIONS, JobOptions, LABEL,
+    LABELS, LARGEST, LEVEL, LIKE, LIPSCHITZ, MASK, MAX_ERROR, MEDIAN, MESH_EDITS, MIN_VOLUME, MIN_WALL, MISSING,
+    MISSING_OPEN, MODEL_GROUPS, NAMES, NORMALS, OFFSET, OFFSETS, ON_BED, OPEN, OPEN_BORDER, ORIGIN, PER_COMPONENT,
+    PERIODIC, RANGE, RELIEF, REPAIR, RESAMPLE, RESOLUTION, SDF, SHAPE, SHARP, SIMPLIFY, SMOOTH, SPACING, SPLIT, STEP,
+    THICKNESS, TOPOLOGY, Threshold, VALUES, WITHOUT, of_contours,
 };
 use isomarch_core::error::{Result, bail};
 use isomarch_core::hint::PART;
@@ -38,6 +39,12 @@ pub const NEED_WHOLE_MESH: &[Declaration] = &[
     ON_BED,
     INTERSECTIONS,
     PER_COMPONENT,
+    HULL,
+    THICKNESS,
+    MIN_WALL,
+    VALUES,
+    IBSI,
+    PERIODIC,
 ];
 
 /// With these a clip does too. Patches can be cut one by one only if they meet in a plane of the grid, and agree on the
@@ -99,6 +106,10 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         (true, &[RELIEF], format_args!("takes the samples as heights"), &[LEVEL, INSIDE, SDF, RANGE, MISSING, TOPOLOGY, SHARP]),
         (true, &[LABELS, LABEL, WITHOUT, BACKGROUND, NAMES, RANGE, CLOSE, OPEN, GROW, HOLLOW], format_args!("counts missing samples as outside"), &[MISSING_OPEN]),
         (true, &[INFILL], format_args!("needs a closed surface of its own"), &[OPEN_BORDER, BLOCKY, CONFORMING]),
+        // Periodic grids
+        (true, &[STEP, RESAMPLE, MEDIAN, BLUR, RANGE, MASK, CLOSE, OPEN, GROW, HOLLOW, CLIP, SHARP, RELIEF, MISSING_OPEN, FILL_CAVITIES], format_args!("does not reach across the border"), &[PERIODIC]),
+        (is_by_label, &[SMOOTH, SIMPLIFY, MAX_ERROR], format_args!("cannot keep labels together across the border"), &[PERIODIC]),
+        (goal.wants_samples() || goal == Goal::Comparison || LIKE.is_given(options), &[PERIODIC], format_args!("is for meshes and their metrics; leave it out"), ALONE),
         // Voxel faces and labels
         (true, OF_FACES, format_args!("is made of the voxels' own faces"), &[SHARP, BORDER, TOPOLOGY, MISSING, RELIEF]),
         (true, &[BLOCKY], format_args!("is made of the voxels' own faces"), &[SMOOTH]),
@@ -109,7 +120,7 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         (goal != Goal::Metrics, &[SPLIT], format_args!("would separate labels that conform"), &[CONFORMING]),
         // Colours
         (true, &[COLOUR_BY], format_args!("colours every object"), &[COLOUR]),
-        (!given(&[COLOUR_BY]), &[COLOUR_RANGE, COLORMAP], format_args!("needs a grid of values; name it with {COLOUR_BY}"), ALONE),
+        (!given(&[COLOUR_BY]), &[COLOUR_RANGE, COLORMAP], format_args!("needs values to show; name them with {COLOUR_BY}"), ALONE),
         (edit.clip.len() > MAX_CLIPS, &[CLIP], format_args!("must be {MAX_CLIPS} planes at most"), ALONE),
         // Parts
         (is_part, &not_in_parts, format_args!("needs the whole mesh, so it cannot be used with {PART}; merge the parts, then use `isomarch convert`"), ALONE),
@@ -124,6 +135,8 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         (true, &[EXTRUDE], format_args!("makes one solid, in which neighbours would touch"), BY_LABEL),
         (is_contour && levels.are_several, &[RANGE, CLIP, CLOSE, OPEN, GROW, HOLLOW], format_args!("works on the inside of one level, so it cannot be used with several"), ALONE),
         // Grids
+        (true, &[NORMALS, ASCII, COLOUR_BY], format_args!("is for a mesh"), &[LIKE]),
+        (is_part, &[LIKE], format_args!("needs the whole mesh, so it cannot be used with {PART}"), ALONE),
         (is_grid, &[REPAIR, INFILL, NORMALS, ASCII, SHARP, BLOCKY, LABEL, WITHOUT, BACKGROUND, NAMES, CONFORMING, MISSING, RELIEF, SMOOTH, SIMPLIFY, MAX_ERROR, SPLIT, COLOUR, COLOUR_BY, FIT, ON_BED], format_args!("is for a mesh, and the result is a grid; leave it out, or write a mesh"), ALONE),
         (is_grid && !has_offsets, &[LARGEST, MIN_VOLUME], format_args!("cleans up a mesh, or a grid that is offset; write a mesh"), ALONE),
         (is_grid && edit.hollow == 0.0, &[FILL_CAVITIES], format_args!("cleans up a mesh, or a grid that is hollowed; write a mesh"), ALONE),

@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::Row;
-use crate::jobs::{ContourSummary, Distances, GridInfo, Outline};
+use crate::jobs::{ContourSummary, GridInfo, Outline};
 use crate::output::grids::GridSummary;
-use crate::{Contact, Failure, Inside, Label, Metrics, Space, Summary};
+use crate::{Comparison, Contact, Failure, Inside, Label, Metrics, Morphology, Space, Summary};
 
 const XYZ: &[&str] = &["x", "y", "z"];
 
@@ -42,10 +42,70 @@ impl Row {
         let directions = &["0_x", "0_y", "0_z", "1_x", "1_y", "1_z", "2_x", "2_y", "2_z"];
         let row = self.compound("axis_lengths", metrics.axis_lengths, 1, &["0", "1", "2"]);
         let row = row.compound("axis_directions", metrics.axis_directions, 0, directions);
-        let Some(touches_border) = metrics.touches_border else { return row };
-        let row = row.with("touches_border", touches_border).with("volume_fraction", metrics.volume_fraction);
-        let is_of_mask = metrics.smooth_area.is_some() || metrics.summary.label.is_some();
-        if is_of_mask { row.measure("smooth_area", metrics.smooth_area, 2) } else { row }
+        let is_of_grid = metrics.touches_border.is_some();
+        let is_of_mask = metrics.smooth_area.is_some() || (is_of_grid && metrics.summary.label.is_some());
+        row.when(is_of_grid, |row| {
+            row.with("touches_border", metrics.touches_border).with("volume_fraction", metrics.volume_fraction)
+        })
+        .when(is_of_mask, |row| row.measure("smooth_area", metrics.smooth_area, 2))
+        .when(is_of_grid || metrics.cap_area.is_some(), |row| row.measure("cap_area", metrics.cap_area, 2))
+        .extras(metrics)
+    }
+
+    fn when(self, applies: bool, add: impl FnOnce(Self) -> Self) -> Self {
+        if applies { add(self) } else { self }
+    }
+
+    /// The measures that have been asked for.
+    pub(super) fn extras(
+        self,
+        Metrics { hull, solidity, thickness, thinnest_wall, values, ibsi, asked, .. }: &Metrics,
+    ) -> Self {
+        let of_hull = |row: Self| {
+            row.measure("hull_volume", hull.map(|hull| hull.volume), 3)
+                .measure("hull_area", hull.map(|hull| hull.area), 2)
+                .with("solidity", *solidity)
+                .measure("max_diameter", hull.map(|hull| hull.max_diameter), 1)
+                .measure("min_width", hull.map(|hull| hull.min_width), 1)
+                .compound("box_lengths", hull.map(|hull| hull.box_lengths), 1, &["0", "1", "2"])
+        };
+        let of_thickness = |row: Self| {
+            row.measure("thickness_mean", thickness.map(|each| each.mean), 1)
+                .measure("thickness_std", thickness.map(|each| each.std), 1)
+                .measure("thickness_max", thickness.map(|each| each.max), 1)
+                .compound(
+                    "thickness_percentiles",
+                    thickness.map(|each| each.percentiles),
+                    1,
+                    &["5", "25", "50", "75", "95"],
+                )
+        };
+        let of_wall = |row: Self| {
+            row.measure("thinnest_wall", thinnest_wall.map(|wall| wall.thickness), 1).compound(
+                "thinnest_wall_at",
+                thinnest_wall.map(|wall| wall.position),
+                1,
+                XYZ,
+            )
+        };
+        let of_values = |row: Self| {
+            row.with("value_count", values.map_or(0, |each| each.count))
+                .with("value_mean", values.map(|each| each.mean))
+                .with("value_std", values.map(|each| each.std))
+                .with("value_median", values.map(|each| each.median))
+                .with("value_min", values.map(|each| each.min))
+                .with("value_max", values.map(|each| each.max))
+        };
+        let of_ibsi = |row: Self| {
+            let count = Morphology::TAGS.len() - if asked.values.is_some() { 0 } else { Morphology::OF_INTENSITIES };
+            let feature = |tag| ibsi.as_ref().and_then(|features| features.get(tag));
+            Morphology::TAGS[..count].iter().fold(row, |row, &(tag, power)| row.measure(tag, feature(tag), power))
+        };
+        self.when(asked.hull, of_hull)
+            .when(asked.thickness, of_thickness)
+            .when(asked.min_wall.is_some(), of_wall)
+            .when(asked.values.is_some(), of_values)
+            .when(asked.ibsi, of_ibsi)
     }
 
     pub fn level(self, level: Option<f64>, inside: Option<Inside>) -> Self {
@@ -109,8 +169,20 @@ impl Failure {
 impl Metrics {
     /// The JSON object that `isomarch stats --json` prints, without the path.
     pub fn json(&self) -> String {
-        let summary = &self.summary;
-        Row::default().object(summary).metrics(self).level(summary.level, summary.inside).shape(self).json()
+        Row::from(self).json()
+    }
+}
+
+impl From<&Metrics> for Row {
+    fn from(metrics @ Metrics { summary, .. }: &Metrics) -> Self {
+        Self::default().object(summary).metrics(metrics).level(summary.level, summary.inside).shape(metrics)
+    }
+}
+
+impl Comparison {
+    /// The JSON object that `isomarch compare --json` prints.
+    pub fn json(&self) -> String {
+        Row::from(self).json()
     }
 }
 
@@ -154,19 +226,22 @@ impl From<&GridInfo> for Row {
     }
 }
 
-impl From<&Distances> for Row {
-    fn from(Distances { summary, comparison, volumes, units, has_levels }: &Distances) -> Self {
-        let comparison = comparison.as_ref();
+impl From<&Comparison> for Row {
+    fn from(comparison: &Comparison) -> Self {
+        let summary = &comparison.summary;
         Self::default()
             .object(summary)
-            .optional("level", summary.level.filter(|_| *has_levels))
-            .measure("hausdorff", comparison.map(|each| each.hausdorff), 1)
-            .measure("hausdorff95", comparison.map(|each| each.hausdorff95), 1)
-            .measure("mean", comparison.map(|each| each.mean), 1)
-            .measure("rms", comparison.map(|each| each.rms), 1)
-            .measure("volume_a", volumes[0], 3)
-            .measure("volume_b", volumes[1], 3)
-            .units(*units)
+            .optional("level", summary.level.filter(|_| comparison.has_levels))
+            .measure("hausdorff", comparison.hausdorff, 1)
+            .measure("hausdorff95", comparison.hausdorff95, 1)
+            .measure("mean", comparison.mean, 1)
+            .measure("rms", comparison.rms, 1)
+            .measure("volume_a", comparison.volume_a, 3)
+            .measure("volume_b", comparison.volume_b, 3)
+            .units(summary.units)
+            .with("dice", comparison.dice)
+            .with("iou", comparison.iou)
+            .optional("surface_dice", comparison.surface_dice)
     }
 }
 

@@ -1,9 +1,13 @@
 //! Results as rows of named fields, which every front end reports under the same keys.
 
+mod columns;
 mod keys;
+
+use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
+pub use self::columns::Columns;
 use isomarch_core::geometry::Unit;
 
 /// The fields of one result, in the order in which they are printed.
@@ -15,7 +19,7 @@ pub struct Row {
 
 #[derive(Debug, Clone)]
 pub struct Field {
-    pub key: &'static str,
+    pub key: Cow<'static, str>,
     pub value: Value,
     /// 1 for a length, 2 for an area, and so on; 0 for anything without a unit.
     pub power: usize,
@@ -41,7 +45,7 @@ impl Row {
         power: usize,
         suffixes: &'static [&'static str],
     ) -> Self {
-        self.fields.push(Field { key, value: value.into(), power, suffixes });
+        self.fields.push(Field { key: key.into(), value: value.into(), power, suffixes });
         self
     }
 
@@ -50,7 +54,21 @@ impl Row {
     }
 
     pub fn json(&self) -> String {
-        let object: Map<_, _> = self.fields.iter().map(|field| (field.key.into(), field.value.clone())).collect();
+        let object: Map<_, _> = self.fields.iter().map(|field| (field.key.to_string(), field.value.clone())).collect();
         Value::from(object).to_string()
+    }
+}
+
+impl Field {
+    /// The single values within it, in order.
+    pub fn leaves(&self) -> Vec<&Value> {
+        fn of(value: &Value) -> Vec<&Value> {
+            match value {
+                Value::Array(items) => items.iter().flat_map(of).collect(),
+                Value::Object(members) => members.values().flat_map(of).collect(),
+                leaf => vec![leaf],
+            }
+        }
+        of(&self.value)
     }
 }

@@ -8,7 +8,7 @@ use super::level::extent_of;
 use super::refine::{Provenance, Refiner};
 use super::selection::labelled;
 use super::sharing::{Sharing, surface_of};
-use super::{Task, Transform, Unrefined};
+use super::{Task, Transform, Unrefined, periodic};
 use crate::options::{CONFORMING, SMOOTH};
 use crate::plan::{Faces, LabelChoice};
 use isomarch_core::error::{Result, bail};
@@ -64,6 +64,7 @@ pub fn march(task: &Task, choice: &LabelChoice, faces: Option<&Faces>, part: Opt
     let bounds = grids.iter().map(|LabelGrid { grid, .. }| grid.header.placement.bounds(grid.header.dims, 0.5));
     let outlined = map.header.is_of_outlines.then(|| bounds.fold(Bounds::default(), Bounds::union));
     for (march, LabelGrid { grid, wanted }) in grids.into_iter().enumerate() {
+        let grid = periodic::wrapped(grid, plan)?;
         let extent = extent_of(plan, &grid.header, &transform);
         let mut isosurface = Isosurface::of_labels(editor.edit_labels(grid)?, plan, context);
         isosurface.extent = Some(editor.edited_extent(&extent, &isosurface.grid.header));
@@ -92,6 +93,9 @@ pub fn march(task: &Task, choice: &LabelChoice, faces: Option<&Faces>, part: Opt
         for surface in &mut of_layer {
             let named = map.named(&wanted, surface.label.take().unwrap_or_default());
             *surface = isosurface.describe(labelled(std::mem::take(surface), named));
+        }
+        if extent.is_periodic {
+            periodic::join(&mut of_layer, &extent, &mut provenance, task)?;
         }
         editor.offset_labels(&mut of_layer, &isosurface.grid.header)?;
         unwanted.extend(of_layer.iter().map(|surface| !map.wants(&wanted, surface.value())));

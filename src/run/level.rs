@@ -8,7 +8,7 @@ use super::isosurface::Isosurface;
 use super::model::nothing_left;
 use super::patches::Patches;
 use super::sharing::Sharing;
-use super::{Task, Transform, Unrefined};
+use super::{Task, Transform, Unrefined, periodic};
 use crate::options::BORDER;
 use crate::plan::{Faces, Measuring, Plan, Refining};
 use isomarch_core::error::{Result, empty};
@@ -23,13 +23,13 @@ pub fn open_isosurface<'t>(task: &Task<'t>) -> Result<(Isosurface<'t>, Transform
     let grid = reader.open(context)?;
     let transform = Transform::for_grid(plan, &grid.header, context)?;
     check_flat(&grid.header, task)?;
-    let extent = extent_of(plan, &grid.header, &transform);
     let editor = Editor::new(plan, &grid.header, transform, context);
     let mut isosurface = Isosurface::new(grid, task)?;
     if plan.refining.smooths() && plan.edits.keeps_masks() {
         isosurface = isosurface.at_halfway_if_mask()?;
     }
-    isosurface.extent = Some(extent);
+    isosurface.grid = periodic::wrapped(isosurface.grid, plan)?;
+    isosurface.extent = Some(extent_of(plan, &isosurface.grid.header, &transform));
     isosurface = editor.edit(isosurface.sharpened()?)?;
     isosurface.clips = GridClips::new(plan, &isosurface.grid.header, &transform)?;
     Ok((isosurface, transform))
@@ -53,9 +53,14 @@ fn check_flat(header: &Header, Task { plan, context, .. }: &Task) -> Result<()> 
     Ok(())
 }
 
-pub fn extent_of(plan: &Plan, Header { placement, dims, .. }: &Header, transform: &Transform) -> Arc<Extent> {
+pub fn extent_of(
+    plan: &Plan,
+    Header { placement, dims, is_of_outlines, .. }: &Header,
+    transform: &Transform,
+) -> Arc<Extent> {
     let mut extent = Extent::new(placement.transformed(transform.combined()), *dims, plan.marching.margin());
     extent.is_of_heights = plan.reading.is_of_heights;
+    (extent.is_of_outlines, extent.is_periodic) = (*is_of_outlines, plan.marching.is_periodic);
     Arc::new(extent)
 }
 
@@ -70,9 +75,9 @@ pub fn mesh(task: &Task, faces: Option<&Faces>) -> Result<Unrefined> {
 pub(super) fn march(
     isosurface: &Isosurface,
     transform: Transform,
-    Task { plan, context, .. }: &Task,
+    task @ Task { plan, context, .. }: &Task,
 ) -> Result<Unrefined> {
-    let (patches, provenance) = match plan.refining {
+    let (patches, mut provenance) = match plan.refining {
         Refining::Patches { .. } => (isosurface.patches(&transform)?, None),
         Refining::Whole(_) => {
             let (extraction, provenance) = isosurface.extraction_to_refine(&transform, plan.refining.smooths())?;
@@ -80,8 +85,13 @@ pub(super) fn march(
         }
     };
     let (surface, totals) = TriangleMesh::collect(&patches, &context.progress(Stage::Meshing))?;
-    isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
     let mut surface = isosurface.describe(surface.into());
+    if let Some((extent, provenance)) =
+        isosurface.extent.as_ref().filter(|extent| extent.is_periodic).zip(provenance.as_mut())
+    {
+        periodic::join(std::slice::from_mut(&mut surface), extent, provenance, task)?;
+    }
+    isosurface.check_result(totals, surface.triangles.is_empty(), "surface")?;
     if surface.deviation.is_some() && plan.measuring != Measuring::Never {
         surface.staircase = isosurface.measure_staircase(&transform)?;
     }

@@ -1,13 +1,14 @@
-//! The numbers that are reported of a surface. Each field is the JSON key of the same name.
+//! The numbers that are reported of a surface. Each field is the JSON key of the same name, or a group of them.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::options::MetricsOptions;
 use isomarch_core::geometry::Unit;
 use isomarch_core::grid::Inside;
-use isomarch_core::mesh::{Closure, Defect, Identity, Inspection, Label, Measures, Shells, Surface, TriangleMesh};
+use isomarch_core::mesh::{Closure, Defect, Endless, Identity, Inspection, Label, Measures, Surface};
 use isomarch_core::parallel;
-use isomarch_core::spatial::self_intersections;
+use isomarch_ops::measure::{Hull, Morphology, Thickness, Values, Wall};
 
 /// What is known of a surface at no further cost once it is made.
 #[derive(Debug, Clone, PartialEq)]
@@ -73,12 +74,28 @@ pub struct Metrics {
     pub volume_fraction: Option<f64>,
     /// For a mask or a label, the area of the object without the steps of its voxels, by Crofton's formula.
     pub smooth_area: Option<f64>,
+    /// The part of the area that the border, a clip or a mask has made, where that is known.
+    pub cap_area: Option<f64>,
+    /// With [`hull`](MetricsOptions::hull), unless the surface is empty.
+    pub hull: Option<Hull>,
+    /// With [`hull`](MetricsOptions::hull): the volume over that of the hull.
+    pub solidity: Option<f64>,
+    /// With [`thickness`](MetricsOptions::thickness), if the surface encloses a volume.
+    pub thickness: Option<Thickness>,
+    /// With [`min_wall`](MetricsOptions::min_wall), if there is a wall of less than twice that.
+    pub thinnest_wall: Option<Wall>,
+    /// With [`values`](MetricsOptions::values), if the surface encloses any of them.
+    pub values: Option<Values>,
+    /// With [`ibsi`](MetricsOptions::ibsi), if the surface encloses a voxel, or is a solid that has no grid.
+    pub ibsi: Option<Morphology>,
     /// Each kind of defect that was looked for, also those that do not occur.
     pub defects: Vec<Defect>,
     /// Whether there is no defect, and the volume is positive.
     pub solid: bool,
     /// With [`per_component`](MetricsOptions::per_component): the metrics of each, the largest area first.
     pub per_component: Vec<Metrics>,
+    /// What has a key, even without a value.
+    pub(crate) asked: Arc<MetricsOptions>,
 }
 
 /// The interface between two labels.
@@ -136,7 +153,7 @@ impl Summary {
             vertices: measures.vertices,
             triangles: measures.triangles,
             area: measures.area(),
-            volume: measures.volume(),
+            volume: surface.endless.map(|endless| endless.volume).or(measures.volume()),
             centroid: measures.centroid().map(Into::into),
             bounds: (!measures.bounds.is_empty()).then(|| [measures.bounds.min.into(), measures.bounds.max.into()]),
             closed: measures.closure != Closure::Open,
@@ -150,7 +167,17 @@ impl Summary {
 
 impl Metrics {
     /// `surface` need not have its triangles.
-    pub(crate) fn new(inspection: Inspection, surface: &Surface, touches_border: bool, units: Option<Unit>) -> Self {
+    pub(crate) fn new(
+        mut inspection: Inspection,
+        surface: &Surface,
+        touches_border: bool,
+        units: Option<Unit>,
+    ) -> Self {
+        if let Some(Endless { components, euler, .. }) = surface.endless {
+            (inspection.components, inspection.euler, inspection.genus) =
+                (components, euler, Some(components as i64 - euler / 2));
+            (inspection.measures.closure, inspection.inertia) = (Closure::Open, None);
+        }
         let (summary, axes) = (Summary::new(&inspection.measures, surface, units), inspection.axes());
         let extent = surface.extent.as_ref().filter(|extent| !extent.is_of_heights);
         Self {
@@ -159,6 +186,14 @@ impl Metrics {
             touches_border: extent.map(|_| touches_border),
             volume_fraction: summary.volume.zip(extent).map(|(volume, extent)| volume / extent.volume()),
             smooth_area: None,
+            cap_area: None,
+            hull: None,
+            solidity: None,
+            thickness: None,
+            thinnest_wall: None,
+            values: None,
+            ibsi: None,
+            asked: Arc::default(),
             summary,
             components: inspection.components,
             euler: inspection.euler,
@@ -172,23 +207,9 @@ impl Metrics {
     }
 }
 
-impl MetricsOptions {
-    pub(crate) fn measure(&self, surface: &Surface, units: Option<Unit>) -> Metrics {
-        let metrics = |shell: Option<&TriangleMesh>, mut inspection: Inspection| {
-            let part = shell.unwrap_or(surface);
-            inspection.defects.extend(self.intersections.then(|| self_intersections(part)));
-            let touches_border = surface.extent.as_ref().is_some_and(|extent| extent.is_touched_by(&part.vertices));
-            Metrics {
-                smooth_area: surface.smooth_area(shell),
-                ..Metrics::new(inspection, surface, touches_border, units)
-            }
-        };
-        let mut whole = metrics(None, Inspection::of(surface));
-        if self.per_component {
-            let shells = Shells::of(surface).split(surface);
-            whole.per_component = parallel::map(&shells, |shell| metrics(Some(shell), Inspection::of_shell(shell)));
-            whole.per_component.sort_by(|a, b| b.summary.area.total_cmp(&a.summary.area));
-        }
-        whole
+impl Metrics {
+    /// Whether a wall is thinner than [`min_wall`](crate::MetricsOptions::min_wall), by more than rounding.
+    pub fn is_too_thin(&self) -> bool {
+        self.thinnest_wall.zip(self.asked.min_wall).is_some_and(|(wall, least)| wall.thickness < 0.9999 * least)
     }
 }

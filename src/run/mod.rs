@@ -5,17 +5,21 @@
 //!                                           └─ Model ─ refine ─ files, metrics, pictures
 //! ```
 
+pub mod caps;
 pub mod clip;
+pub mod comparison;
 pub mod context;
 pub mod edit;
 pub mod isosurface;
 pub mod label_map;
 pub mod labels;
 pub mod level;
+pub mod measuring;
 pub mod mesh_file;
 pub mod metrics;
 pub mod model;
 pub mod patches;
+mod periodic;
 pub mod place;
 pub mod read;
 pub mod refine;
@@ -24,6 +28,7 @@ mod remesh;
 pub mod rounding;
 pub mod selection;
 mod sharing;
+pub mod value_file;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -34,6 +39,7 @@ pub use self::model::Model;
 pub use self::place::Transform;
 pub use self::read::Reader;
 use self::refine::{Provenance, Refiner};
+use self::value_file::InputLayout;
 use crate::plan::{LevelRequest, Mesher, Plan};
 use crate::source::Source;
 use isomarch_core::error::Result;
@@ -76,6 +82,7 @@ impl<'t> Task<'t> {
         };
         let mut model = Model {
             transform: Some(transform.in_world()),
+            layout: InputLayout::of(plan, &transform),
             inputs: self.inputs(),
             ..Model::new(surfaces, transform.system, context)
         };
@@ -87,6 +94,7 @@ impl<'t> Task<'t> {
         }
         for surface in &mut model.surfaces {
             surface.is_clipped = !plan.clips.is_empty();
+            surface.cuts = caps::cuts_of(surface, plan, &transform);
             surface.move_to(transform.origin);
         }
         Ok(model)
@@ -100,6 +108,6 @@ impl<'t> Task<'t> {
 
 pub fn files_read(plan: &Plan, source: &Source) -> Vec<PathBuf> {
     let table = plan.mesher.labels().and_then(|choice| choice.table.as_ref());
-    let others = [table, plan.edits.mask.as_ref(), plan.scene.colour_by.as_ref()];
+    let others = [table, plan.edits.mask.as_ref(), plan.values.as_ref()];
     source.opened_files().into_iter().chain(others.into_iter().flatten().cloned()).collect()
 }

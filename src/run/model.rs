@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use glam::{DAffine3, DVec3};
 
-use crate::options::{MIN_VOLUME, MetricsOptions, SCALE, TRANSLATE};
+use crate::options::{JobOptions, MIN_VOLUME, MetricsOptions, SCALE, TRANSLATE};
 use crate::plan::{Plan, Rounding};
 use crate::run::edit::{remove_empty, warn_of_labels};
+use crate::run::measuring::Measurer;
 use crate::run::metrics::{Metrics, Summary};
 use crate::run::rounding::{move_surface, round};
+use crate::run::value_file::InputLayout;
 use crate::run::{Context, Transform};
 use isomarch_core::error::{Error, Result, bail, empty};
 use isomarch_core::geometry::{Bounds, CoordinateSystem, Space, Unit, local_origin};
@@ -25,6 +27,7 @@ pub struct Model {
     pub(crate) system: CoordinateSystem,
     /// How its first surfaces were placed, if any were.
     pub(crate) transform: Option<Transform>,
+    pub(crate) layout: InputLayout,
     /// The files that it was made from, which no output may replace.
     pub(crate) inputs: Vec<PathBuf>,
     /// What `{input}` stands for where there is just one.
@@ -38,6 +41,7 @@ impl Model {
             surfaces,
             system,
             transform: None,
+            layout: InputLayout { system, ..InputLayout::default() },
             inputs: vec![],
             input_name: String::new(),
             context: Context { member: None, ..context.clone() },
@@ -50,6 +54,9 @@ impl Model {
         other.system.epsg = other.system.epsg.or(self.system.epsg);
         self.surfaces.append(&mut other.surfaces);
         self.inputs.append(&mut other.inputs);
+        if self.transform.is_none() {
+            self.layout = other.layout;
+        }
         (self.system, self.transform) = (other.system, self.transform.or(other.transform));
         Ok(())
     }
@@ -84,9 +91,22 @@ impl Model {
     }
 
     /// The full metrics of each surface, with whether it is a solid.
+    ///
+    /// # Errors
+    ///
+    /// If an option is out of range or does not suit the model, or the grid of [`values`](MetricsOptions::values) cannot be read.
+    pub fn measure(&self, options: &MetricsOptions) -> Result<Vec<Metrics>> {
+        JobOptions { metrics: options.clone(), ..JobOptions::default() }.check()?;
+        Measurer::new(options, &self.context)?.measure(self)
+    }
+
+    /// As [`measure`](Self::measure). In place of an error, the observer gets a warning and what costs extra is left out.
     pub fn metrics(&self, options: &MetricsOptions) -> Vec<Metrics> {
-        Surface::expect_work(&self.surfaces, if *options != MetricsOptions::default() { 250 } else { 80 });
-        parallel::map(&self.surfaces, |surface| options.measure(surface, self.units()))
+        let plain = |error: Error| {
+            self.context.warn(error.to_string());
+            self.measure(&MetricsOptions::default())
+        };
+        self.measure(options).or_else(plain).unwrap_or_default()
     }
 
     /// Drops the surfaces of which clean-up or clipping has left nothing.
@@ -136,6 +156,7 @@ impl Model {
                 ),
             }
         }
+        self.layout.placing = DAffine3::from_translation(origin) * affine * self.layout.placing;
         let scale = affine.matrix3.x_axis.x;
         for surface in &mut self.surfaces {
             surface.deviation = surface.deviation.map(|deviation| deviation * scale);

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use super::colour_by::ValueGrid;
+use super::colour_by::VertexValues;
 use super::member::Member;
 use crate::options::{COLOUR, SceneOptions, colour_named};
+use crate::plan::Plan;
 use crate::run::selection::distinct_colour;
 use crate::run::{Context, Model};
 use isomarch_core::error::Result;
@@ -23,14 +24,14 @@ pub struct Colouring {
     palette: Vec<[u8; 3]>,
     /// The number of each object that has been met, which is the same in every frame.
     numbers: Mutex<HashMap<ObjectKey, usize>>,
-    /// The grid that was last sampled.
-    values: Mutex<Option<ValueGrid>>,
+    values: Option<VertexValues>,
 }
 
 impl Colouring {
-    pub fn new(options: &SceneOptions) -> Self {
+    pub fn new(options: &SceneOptions, context: &Context) -> Result<Self> {
         let palette = options.colour.iter().filter_map(|text| colour_named(text)).collect();
-        Self { options: options.clone(), palette, numbers: Mutex::default(), values: Mutex::default() }
+        let values = options.coloured_by().map(|by| VertexValues::new(by, context)).transpose()?;
+        Ok(Self { options: options.clone(), palette, numbers: Mutex::default(), values })
     }
 
     /// Gives each surface its colour, and each vertex its value.
@@ -55,19 +56,20 @@ impl Colouring {
                 });
             }
         }
-        ValueGrid::sample(&mut lock(&self.values), model, member)
+        self.values.as_ref().map_or(Ok(()), |values| values.sample(model, member.task.context))
     }
 
     /// Turns the values of the vertices into colours.
-    pub fn map_values(&self, model: &mut Model) {
-        let name = self.options.colormap.as_deref().unwrap_or("viridis");
-        let Some(colormap) = Colormap::named(name).filter(|_| self.options.colour_by.is_some()) else { return };
+    pub fn map_values(&self, model: &mut Model, plan: &Plan) -> Result<()> {
+        let Some(source) = &self.values else { return Ok(()) };
+        source.measure(model, plan)?;
+        let values = model.surfaces.iter().flat_map(|each| &each.vertex_colours.values).filter(|each| each.is_finite());
+        let (usual_range, usual_name) = source.usual_scale(values.copied());
+        let name = self.options.colormap.as_deref().unwrap_or(usual_name);
+        let colormap = Colormap::named(name).expect("the name has been checked");
         let range @ [first, last] = self.options.colour_range.unwrap_or_else(|| {
-            let values =
-                || model.surfaces.iter().flat_map(|each| &each.vertex_colours.values).filter(|each| each.is_finite());
-            let range = [f32::min, f32::max].map(|extreme| values().copied().reduce(extreme).unwrap_or_default());
-            model.context.note(format!("the colours run from {} to {}", range[0], range[1]));
-            range.map(f64::from)
+            model.context.note(format!("the colours run from {} to {}", usual_range[0], usual_range[1]));
+            usual_range.map(f64::from)
         });
         let colour = |&value: &f32| match f64::from(value) {
             value if value.is_nan() => NO_VALUE,
@@ -78,6 +80,7 @@ impl Colouring {
                 parallel::map(own.values.chunks(1 << 14), |run| Vec::from_iter(run.iter().map(colour))).concat();
             own.scale = Some(ColourScale { colormap: name.into(), range });
         }
+        Ok(())
     }
 
     pub fn note_unused(&self, context: &Context) {

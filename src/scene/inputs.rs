@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::izip;
 
-use super::colour_by::colour_frames;
+use super::colour_by::value_frames;
 use crate::options::{FRAME, Pipeline, ReadOptions};
 use crate::plan::Plan;
 use crate::run::{Context, Reader};
@@ -114,8 +114,8 @@ impl<'a> SceneInput<'a> {
         let open = || Reader::new(source.clone(), reading).opened(context);
         let Some(wanted) = &reading.options.frames else {
             let mut reader = open()?;
-            // The frame may be meant for the grid that colours it.
-            if reading.options.frame.is_some() && colour_frames(&plan.scene, context)? > 1 {
+            // The frame may be meant for its grid of values.
+            if reading.options.frame.is_some() && value_frames(plan, context)? > 1 {
                 reader = reader.reopenable()?;
                 if !frame_count(&reader, context).is_ok_and(|count| count > 1) {
                     reader = reader.at_frame(None);
@@ -135,8 +135,8 @@ impl<'a> SceneInput<'a> {
         }
         let about = |error: Error| error.about(reader.source.name());
         let count = frame_count(&reader, context).map_err(about)?;
-        // A still surface takes on the frames of the grid that colours it.
-        let shown = if count == 1 { colour_frames(&plan.scene, context)? } else { count };
+        // A still surface takes on the frames of its grid of values.
+        let shown = if count == 1 { value_frames(plan, context)? } else { count };
         // The frames within a mesh file are chosen as it is read.
         if shown == 1 && reader.mesh_file()?.is_some() {
             return Ok(vec![Frame { number: None, reader }]);

@@ -49,7 +49,7 @@ impl<'a> Scene<'a> {
         let plan = planner.plan(InputKind::Grid);
         let inputs = inputs_of(source, &plan.reading.options, context)?;
         let context = Context { shares_options: context.shares_options || inputs.len() > 1, ..context.clone() };
-        Ok(Self { planner, colouring: Colouring::new(&plan.scene), plan, context, inputs })
+        Ok(Self { planner, colouring: Colouring::new(&plan.scene, &context)?, plan, context, inputs })
     }
 
     pub fn variety(&self) -> Variety {
@@ -101,7 +101,7 @@ impl<'a> Scene<'a> {
     /// What depends on all the surfaces.
     fn finish(&self, mut model: Model) -> Result<Model> {
         model.finish_placing(&self.plan)?;
-        self.colouring.map_values(&mut model);
+        self.colouring.map_values(&mut model, &self.plan)?;
         if self.plan.rounding != Rounding::None { model.rounded() } else { Ok(model) }
     }
 

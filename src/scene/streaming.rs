@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::member::Member;
 use crate::output::meshes::MeshOutputs;
 use crate::output::writing::Writing;
+use crate::run::caps::cuts_of;
 use crate::run::level::open_isosurface;
 use crate::run::metrics::{Metrics, Summary};
 use isomarch_core::error::Result;
@@ -39,13 +40,17 @@ impl Member<'_> {
 
     pub fn streamed_metrics(&self) -> Result<Metrics> {
         let ((isosurface, transform), context) = (open_isosurface(&self.task)?, self.task.context);
-        let (surface, touches_border) = (self.stand_in(&isosurface), AtomicBool::new(false));
+        let (mut surface, touches_border) = (self.stand_in(&isosurface), AtomicBool::new(false));
+        surface.cuts = cuts_of(&surface, self.task.plan, &transform);
+        let caps = Mutex::new(0);
         let (known, sum) = (surface.staircase, Mutex::<SmoothArea>::default());
         let stepped = surface.extent.as_deref().filter(|_| self.task.plan.refining.max_error().is_none());
         let observe = |patch: &Patch| {
             if let Some(own) = stepped.map(|extent| SmoothArea::of(&patch.vertices, &patch.triangles, extent, known)) {
                 lock(&sum).add(own);
             }
+            let own = surface.cap_quanta(&patch.vertices, &patch.triangles);
+            *lock(&caps) += own;
             let mut extent = surface.extent.iter().filter(|_| !touches_border.load(Relaxed));
             touches_border.fetch_or(extent.any(|extent| extent.is_touched_by(patch.new_vertices())), Relaxed);
         };
@@ -62,6 +67,7 @@ impl Member<'_> {
         };
         Ok(Metrics {
             smooth_area,
+            cap_area: surface.cuts.as_ref().map(|cuts| cuts.area(*lock(&caps))),
             ..Metrics::new(inspection, &surface, touches_border.into_inner(), transform.system.units)
         })
     }

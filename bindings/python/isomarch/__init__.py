@@ -11,16 +11,18 @@ for its hyphens: `isomarch mesh --help` lists them. What is guessed goes to the 
 from __future__ import annotations
 
 import json
+import os
+import tempfile
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _cluster, _native
 from ._contour import Contour, Polygon
-from ._keywords import ContourOptions, MeshOptions, Path, WriteOptions
-from ._mesh import Mesh
+from ._keywords import CompareOptions, ContourOptions, MeshOptions, Path, StatsOptions, WriteOptions
+from ._mesh import Mesh, with_components
 from ._native import IsomarchWarning
 from ._skimage import marching_cubes
-from ._sources import Source, call, is_path
+from ._sources import Source, as_files, call, is_path
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -30,11 +32,13 @@ __all__ = [
     "IsomarchWarning",
     "Mesh",
     "Polygon",
+    "compare",
     "contacts",
     "contour",
     "labels",
     "marching_cubes",
     "mesh",
+    "stats",
     "write",
 ]
 __version__ = "0.1.0"
@@ -65,6 +69,34 @@ def labels(source: Source, **options: Unpack[MeshOptions]) -> dict[Any, Mesh]:
             value = text if "+" in text else int(text)
             found.setdefault((description["layer"], value) if "layer" in description else value, []).append(each)
     return {key: Mesh(objects) for key, objects in found.items()}
+
+
+def stats(
+    source: Source = None, *, columns: str | Sequence[str] = (), **options: Unpack[StatsOptions]
+) -> list[dict[str, Any]]:
+    """The metrics of each object, as the rows of `isomarch stats --json`. `pandas.DataFrame` makes a table of them.
+
+    `hull`, `thickness`, `ibsi`, `values` and `min_wall` add measures. `columns` chooses keys, and turns theirs on.
+    """
+    measured = call(lambda source, text: _native.stats(source, _names(columns), text), source, options)
+    return with_components(measured, options.get("per_component"))
+
+
+def compare(
+    first: Source, second: Source = None, *, columns: str | Sequence[str] = (), **options: Unpack[CompareOptions]
+) -> list[dict[str, Any]]:
+    """The distances and the overlap of each pair of objects, as the rows of `isomarch compare --json`.
+
+    The keywords apply to both sources. Only the second can be a function, or a formula as `expr`.
+    """
+    if first is None or callable(first):
+        raise TypeError("only the second source can be a function or a formula")
+    with tempfile.TemporaryDirectory(dir=options.get("temp_dir")) as folder:
+        paths = as_files(first, os.path.join(folder, "first"))
+        if second is not None and not callable(second):
+            second = as_files(second, os.path.join(folder, "second"))
+        rows = call(lambda source, text: _native.compare(paths, source, _names(columns), text), second, options)
+    return [json.loads(row) for row in rows]
 
 
 def contacts(source: Source, **options: Unpack[MeshOptions]) -> list[dict[str, Any]]:
@@ -108,3 +140,7 @@ def write(
 
 def _listed(paths: Any) -> list[Path]:
     return [paths] if is_path(paths) else list(paths or ())
+
+
+def _names(columns: str | Sequence[str]) -> list[str]:
+    return [columns] if isinstance(columns, str) else list(columns)

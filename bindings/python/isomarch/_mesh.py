@@ -3,18 +3,34 @@
 from __future__ import annotations
 
 import json
+import os
+import tempfile
+from contextlib import ExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _native
-from ._keywords import Path
+from . import _native, _placed
+from ._keywords import Measures, Path
 from ._options import as_text, given
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from ._native import _Arrays
+
+
+def temporary_stem(stack: ExitStack, name: str) -> str:
+    return os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), name)
+
+
+def with_components(measured: list[list[str]], are_asked: object) -> list[dict[str, Any]]:
+    return [
+        json.loads(whole) | ({"per_component": list(map(json.loads, components))} if are_asked or components else {})
+        for whole, *components in measured
+    ]
 
 
 class Mesh:
@@ -120,30 +136,37 @@ class Mesh:
         volumes = [row["volume"] for row in self._summaries()]
         return None if None in volumes else float(sum(volumes))
 
-    def stats(self, *, intersections: bool = False, per_component: bool = False) -> dict[str, Any]:
-        """What `isomarch stats --json` prints. `per_component` adds a list under that key.
+    def stats(self, **measures: Unpack[Measures]) -> dict[str, Any]:
+        """What `isomarch stats --json` prints, with measures such as `hull=True`. `per_component` adds a list.
 
         Of several parts it gives the sums `vertices`, `triangles`, `area` and `volume`, whether all are `solid`, and
         each part's own under `parts`.
         """
-        rows = []
-        for whole, *components in _native.metrics(self._objects, intersections, per_component):
-            rows.append(json.loads(whole))
-            if per_component:
-                rows[-1]["per_component"] = [json.loads(row) for row in components]
+        options = given(measures)
+        if unknown := options.keys() - Measures.__annotations__.keys():
+            raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
+        with ExitStack() as stack:
+            if "values" in options:
+                options["values"] = _placed.as_file(options["values"], temporary_stem(stack, "values"))
+            rows = with_components(_native.metrics(self._objects, as_text(options)), options.get("per_component"))
         if len(rows) == 1:
             return dict(rows[0])
         columns = {key: [row[key] for row in rows] for key in ("vertices", "triangles", "area", "volume")}
         sums = {key: None if None in column else sum(column) for key, column in columns.items()}
         return {**sums, "solid": all(row["solid"] for row in rows), "parts": rows}
 
-    def write(self, path: Path, *, format: str | None = None, ascii: bool = False, normals: bool = False) -> None:
+    def write(
+        self, path: Path, *, format: str | None = None, ascii: bool = False, normals: bool = False, like: Any = None
+    ) -> None:
         """Writes a file whose extension picks the format. `{label}` and the like give a file for each part.
 
-        `.png` gives a picture.
+        `.png` gives a picture. With `like`, an image or its path, it is a mask on the samples of that.
         """
-        options = as_text(given({"format": format, "ascii": ascii, "normals": normals}))
-        _native.write_model(self._objects, path, options)
+        options = given({"format": format, "ascii": ascii, "normals": normals})
+        with ExitStack() as stack:
+            if like is not None:
+                options["like"] = _placed.as_file(like, temporary_stem(stack, "like"))
+            _native.write_model(self._objects, path, as_text(options))
 
     def to_trimesh(self) -> Any:
         """The same as a `trimesh.Trimesh`."""

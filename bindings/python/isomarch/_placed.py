@@ -54,6 +54,16 @@ def save(source: Any, stem: str) -> str:
     return stem + ".nrrd"
 
 
+def as_file(grid: Any, stem: str) -> Any:
+    """The path of an image or of a bare array, which is saved unless it is a path already."""
+    if isinstance(grid, str | os.PathLike):
+        return grid
+    if is_placed(grid):
+        return save(grid, stem)
+    np.save(stem + ".npy", plain_array(grid))
+    return stem + ".npy"
+
+
 def image_parts(image: Any) -> tuple[NDArray[Any], int, NDArray[np.float64], str, str]:
     """The samples with x first, how many of their axes are of space, the affine, the frame and the unit."""
     if hasattr(image, "dataobj"):

@@ -20,6 +20,8 @@ Coordinates: TypeAlias = NDArray[np.float64]
 Function: TypeAlias = Callable[[Coordinates, Coordinates, Coordinates], ArrayLike] | Callable[[Coordinates], ArrayLike]
 Source: TypeAlias = ArrayLike | Path | Sequence[Path] | Function | Mesh | tuple[ArrayLike, ArrayLike] | None
 Result = TypeVar("Result")
+# The keywords whose grids are laid on the source.
+BESIDE = ("mask", "colour_by", "values")
 
 
 def is_path(value: object) -> bool:
@@ -104,23 +106,32 @@ def native_source(source: Any, options: dict[str, Any]) -> object:
 
 def call(native: Callable[[object, Any], Result], source: Source, keywords: Mapping[str, Any]) -> Result:
     options = given(keywords)
-    for name in {"mask", "colour_by"} & options.keys() if "axes" not in options else ():
+    for name in options.keys() & BESIDE if "axes" not in options else ():
         options[name] = _placed.beside(source, options[name], options.get("frame"))
-    grids = {"array": source, "mask": options.get("mask"), "colour_by": options.get("colour_by")}
+    grids = {"array": source, **{name: options.get(name) for name in BESIDE}}
     # Axes that the caller names make an xarray a bare array.
     placed = [name for name, grid in grids.items() if _placed.is_placed(grid)]
     placed = [name for name in placed if not ("axes" in options and _placed.is_xarray(grids[name]))]
-    surfaces = {"mesh": source, "mask": options.get("mask")}
+    surfaces = {"mesh": source, "mask": options.get("mask"), "colour_by": options.get("colour_by")}
     surfaces = {name: each for name, each in surfaces.items() if _surfaces.is_surface(each)}
-    if not placed and not surfaces:
+    if not placed and not surfaces and "like" not in options:
         return call_with_arrays(native, source, options)
     with tempfile.TemporaryDirectory(dir=options.get("temp_dir")) as folder:
         paths = {name: _placed.save(grids[name], os.path.join(folder, name)) for name in placed}
         paths |= {name: _surfaces.save(each, os.path.join(folder, name)) for name, each in surfaces.items()}
+        if "like" in options:
+            paths["like"] = _placed.as_file(options["like"], os.path.join(folder, "like"))
         source = paths.pop("mesh", source)
         if "array" in paths and _placed.is_xarray(source):
             options["dataset"] = _placed.SAMPLES
         return call_with_arrays(native, paths.pop("array", source), options | paths)
+
+
+def as_files(source: Any, stem: str) -> list[Any]:
+    """The paths of a source that is no function."""
+    if isinstance(source, list | tuple) and source and all(map(is_path, source)):
+        return list(source)
+    return [_surfaces.save(source, stem) if _surfaces.is_surface(source) else _placed.as_file(source, stem)]
 
 
 def call_with_arrays(native: Callable[[object, Any], Result], source: Source, options: dict[str, Any]) -> Result:
@@ -137,7 +148,7 @@ def call_with_arrays(native: Callable[[object, Any], Result], source: Source, op
 def call_with_views(native: Callable[[object, Any], Result], source: Any, options: dict[str, Any]) -> Result:
     of_frames: dict[str, Any] = {key: options[key] for key in ("axes", "frame") if key in options}
     source_form = native_source(source, options)
-    arrays = [name for name in ("mask", "colour_by") if name in options and not is_path(options[name])]
+    arrays = [name for name in BESIDE if name in options and not is_path(options[name])]
     if not arrays:
         return native(source_form, as_text(options))
     # The library reads these from files, and lays an array of the input's size on it, sample for sample.
@@ -151,7 +162,7 @@ def call_with_views(native: Callable[[object, Any], Result], source: Any, option
             if isinstance(source_form, np.ndarray | Lazy) and array.shape != source_form.shape:
                 raise ValueError(f"{name}= has the shape {array.shape}, and the samples have {source_form.shape}")
             options[name] = os.path.join(folder, f"{name}.npy")
-            # A mask's file has the axes x, y and z; that of the colours has the input's.
+            # A mask's file has the axes x, y and z; that of colours or values has the input's.
             order = np.argsort(list(own.get("axes", "xyz").lower())) if name == "mask" else (0, 1, 2)
             np.save(options[name], array.transpose(order))
         return native(source_form, as_text(options))

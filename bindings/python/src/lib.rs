@@ -8,7 +8,11 @@ mod source;
 use std::path::PathBuf;
 
 use isomarch::ndarray::Array2;
-use isomarch::{ContourOptions, Metrics, MetricsOptions, Object, Outline, Summary, WriteOptions};
+use isomarch::options::JobOptions;
+use isomarch::{
+    Columns, CompareOptions, ContourOptions, Failure, Metrics, MetricsOptions, Object, Outline, Source, Summary,
+    WriteOptions,
+};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
 
@@ -117,6 +121,11 @@ fn write<'py>(py: Python<'py>, source: Input<'py>, paths: Vec<PathBuf>, keywords
     let options = Options::of(keywords, Some(WriteOptions::GROUP))?;
     let outcomes =
         source.run(py, options, |options, source| options.pipeline.write_batch(source, &paths, &options.write))?;
+    rows_of_batch(py, &outcomes, Summary::json)
+}
+
+/// An input that has failed gives a warning, unless all have.
+fn rows_of_batch<T>(py: Python, outcomes: &[Result<T, Failure>], json: impl Fn(&T) -> String) -> PyResult<Vec<String>> {
     let failures = || outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
     if let Some(first) = failures().next().filter(|_| outcomes.iter().all(Result::is_err)) {
         return Err(exception(first.error.clone()));
@@ -124,10 +133,7 @@ fn write<'py>(py: Python<'py>, source: Input<'py>, paths: Vec<PathBuf>, keywords
     for failure in failures().filter(|failure| failure.error.kind() != isomarch::ErrorKind::Empty) {
         tell(py, failure.error.spelled(as_keyword), true)?;
     }
-    Ok(outcomes
-        .iter()
-        .map(|outcome| outcome.as_ref().map_or_else(|failure| failure.json(as_keyword), Summary::json))
-        .collect())
+    Ok(outcomes.iter().map(|outcome| outcome.as_ref().map_or_else(|failure| failure.json(as_keyword), &json)).collect())
 }
 
 #[pyfunction]
@@ -196,17 +202,44 @@ fn summaries(py: Python, parts: Vec<BorrowedArrays>) -> PyResult<Vec<String>> {
 }
 
 /// The JSON of each object, followed by that of its components.
+type Measured = Vec<Vec<String>>;
+
+fn measured(all: &[Metrics], columns: &Columns) -> Measured {
+    let rows = |whole: &Metrics| {
+        [whole].into_iter().chain(&whole.per_component).map(|each| columns.metrics_json(each)).collect()
+    };
+    all.iter().map(rows).collect()
+}
+
 #[pyfunction]
-fn metrics(
-    py: Python,
-    parts: Vec<BorrowedArrays>,
-    intersections: bool,
-    per_component: bool,
-) -> PyResult<Vec<Vec<String>>> {
-    let mut options = MetricsOptions::default();
-    (options.intersections, options.per_component) = (intersections, per_component);
-    let rows = |whole: &Metrics| [whole].into_iter().chain(&whole.per_component).map(Metrics::json).collect();
-    with_model(py, &parts, |model| Ok(model.metrics(&options).iter().map(rows).collect()))
+fn metrics(py: Python, parts: Vec<BorrowedArrays>, keywords: Keywords) -> PyResult<Measured> {
+    let options = Options::of(keywords, Some(MetricsOptions::GROUP))?.job.metrics;
+    with_model(py, &parts, |model| Ok(measured(&model.measure(&options)?, &Columns::default())))
+}
+
+#[pyfunction]
+fn stats<'py>(py: Python<'py>, source: Input<'py>, columns: Vec<String>, keywords: Keywords) -> PyResult<Measured> {
+    let (mut options, columns) = (Options::of(keywords, Some(MetricsOptions::GROUP))?, Columns::new(&columns));
+    columns.ask_for(&mut options.job).map_err(exception)?;
+    source.run(py, options, |options, source| {
+        Ok(measured(&options.pipeline.metrics(source, &options.metrics)?, &columns))
+    })
+}
+
+#[pyfunction]
+fn compare<'py>(
+    py: Python<'py>,
+    first: Vec<PathBuf>,
+    second: Input<'py>,
+    columns: Vec<String>,
+    keywords: Keywords,
+) -> PyResult<Vec<String>> {
+    let (options, columns) = (Options::of(keywords, Some(CompareOptions::GROUP))?, Columns::new(&columns));
+    columns.check_comparison(&options.job.compare).map_err(exception)?;
+    let compare = |options: &JobOptions, second: &Source| {
+        options.pipeline.compare(&Source::open_all(&first)?, second, &options.compare)
+    };
+    rows_of_batch(py, &second.run(py, options, compare)?, |comparison| columns.comparison_json(comparison))
 }
 
 #[pyfunction]
@@ -229,7 +262,10 @@ mod _native {
     #[pymodule_export]
     use super::options::keywords;
     #[pymodule_export]
-    use super::{Description, contacts, contours, gradients, metrics, objects, preview, summaries, write, write_model};
+    use super::{
+        Description, compare, contacts, contours, gradients, metrics, objects, preview, stats, summaries, write,
+        write_model,
+    };
 
     #[pymodule_init]
     fn init(_module: &pyo3::Bound<pyo3::types::PyModule>) -> pyo3::PyResult<()> {

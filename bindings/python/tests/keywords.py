@@ -57,17 +57,22 @@ def module() -> str:
     declared = _native.keywords()
     of_grids = fields([each for each in declared if each["of_models"] and each["of_contours"]]) + OF_CALLS
     of_meshes = fields([each for each in declared if each["of_models"] and not each["of_contours"]])
-    of_writing, of_contours = (
-        fields([each for each in declared if each["heading"] == heading]) for heading in ("Output", "Contours")
+    of_writing, of_contours, of_measures, of_comparing = (
+        fields([each for each in declared if each["heading"] == heading])
+        for heading in ("Output", "Contours", "Measures", "Comparison")
     )
     classes = [
         ("GridOptions(TypedDict", "every call. Each means what its flag does, and None leaves it out", of_grids),
         ("MeshOptions(GridOptions", "a call that makes meshes", of_meshes),
         ("WriteOptions(MeshOptions", "`write`", of_writing),
         ("ContourOptions(GridOptions", "`contour`", of_contours),
+        ("Measures(TypedDict", "`Mesh.stats`", of_measures),
+        ("StatsOptions(MeshOptions, Measures", "`stats`", []),
+        ("CompareOptions(MeshOptions", "`compare`", of_comparing),
     ]
     bodies = (
-        f'class {head}, total=False):\n    """The keywords of {about}."""\n\n    ' + "\n    ".join(lines)
+        f'class {head}, total=False):\n    """The keywords of {about}."""' + "\n" * bool(lines)
+        + "".join(f"\n    {line}" for line in lines)
         for head, about, lines in classes
     )
     return "\n\n\n".join([HEAD, *bodies]) + "\n"

@@ -15,6 +15,8 @@ pub mod edit;
 
 pub mod remesh;
 
+pub mod measure;
+
 pub mod render;
 
 #[cfg(test)]

@@ -7,15 +7,15 @@ use clap::Args;
 use crate::Pipeline;
 use crate::cli::Outcome;
 use crate::cli::console::Console;
-use crate::cli::flags::declared::ForModels;
-use crate::cli::flags::{Declared, ReportFlags, SourceFlags};
+use crate::cli::flags::declared::ForComparing;
+use crate::cli::flags::{ColumnFlags, Declared, ReportFlags, SourceFlags};
 use isomarch_core::error::{Result, bail};
 
-/// Measure how far two surfaces are apart. The flags apply to both
+/// Measure how far two surfaces are apart, and how much they overlap. The flags apply to both
 #[derive(Args)]
 #[command(after_help = "Examples:
   isomarch compare original.stl simplified.stl
-  isomarch compare truth.nii.gz predicted.nii.gz --labels --csv")]
+  isomarch compare truth.nii.gz predicted.nii.gz --labels --tolerance 2 --csv")]
 pub struct Compare {
     /// A mesh or a volume, or - for standard input
     #[arg(value_name = "A")]
@@ -24,11 +24,13 @@ pub struct Compare {
     #[arg(value_name = "B", required_unless_present = "expr")]
     path: Option<PathBuf>,
     #[command(flatten)]
-    declared: Declared<ForModels>,
+    declared: Declared<ForComparing>,
     #[command(flatten)]
     source: SourceFlags,
     #[command(flatten)]
     report: ReportFlags,
+    #[command(flatten)]
+    columns: ColumnFlags,
 }
 
 impl Compare {
@@ -38,6 +40,9 @@ impl Compare {
         }
         let first = self.source.open(&[&self.first])?;
         let second = self.source.open(self.path.as_slice())?;
-        self.report.print_batch(&self.declared.options(pipeline).compare(&first, &second)?, console, false)
+        let (options, mut report) = (self.declared.options(pipeline), self.report.report(console, false));
+        report.chosen = self.columns.columns();
+        report.chosen.check_comparison(&options.compare)?;
+        report.print_batch(&options.pipeline.compare(&first, &second, &options.compare)?, console)
     }
 }

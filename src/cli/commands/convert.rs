@@ -7,16 +7,17 @@ use clap::Args;
 use crate::Pipeline;
 use crate::cli::Outcome;
 use crate::cli::console::Console;
-use crate::cli::flags::declared::ForMeshFiles;
+use crate::cli::flags::declared::ForConverting;
 use crate::cli::flags::{Declared, ReportFlags, RequiredOutputFlags, SourceFlags};
 use crate::jobs::Converted;
 use isomarch_core::error::Result;
 
-/// Write a mesh or a grid in another format, or in another place
+/// Write a mesh or a grid in another format, in another place, or as a mask
 #[derive(Args)]
 #[command(after_help = "Examples:
   isomarch convert ct/ -o ct.nii.gz
-  isomarch convert part.obj --units in --to-units mm --simplify 25% -o part.3mf")]
+  isomarch convert part.obj --units in --to-units mm --simplify 25% -o part.3mf
+  isomarch convert liver.stl --like ct/ -o liver.nii.gz")]
 pub struct Convert {
     /// A grid, or meshes, or - for standard input
     #[arg(value_name = "IN", required_unless_present = "expr")]
@@ -25,7 +26,7 @@ pub struct Convert {
     #[command(flatten)]
     output: RequiredOutputFlags,
     #[command(flatten)]
-    declared: Declared<ForMeshFiles>,
+    declared: Declared<ForConverting>,
     #[command(flatten)]
     source: SourceFlags,
     #[command(flatten)]

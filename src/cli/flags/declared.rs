@@ -31,6 +31,8 @@ selections! {
     // A matrix for the input is too long to type; `--matrix` places the result.
     ForModels: |option| *option != AFFINE && MODEL_GROUPS.iter().any(|group| group.all.contains(option));
     ForMeshFiles: |option| ForModels::has(option) || [ASCII, NORMALS].contains(option);
+    ForConverting: |option| ForMeshFiles::has(option) || *option == LIKE;
+    ForComparing: |option| ForModels::has(option) || CompareOptions::GROUP.all.contains(option);
     ForMetrics: |option| ForModels::has(option) || MetricsOptions::GROUP.all.contains(option);
     ForContours: |option| (ForModels::has(option) && of_contours(option)) || ContourOptions::GROUP.all.contains(option) || *option == ASCII;
     ForSamples: |option| ForModels::has(option) && of_contours(option) && !PlaceOptions::GROUP.all.contains(option) && ![SHARP, LABEL, NAMES].contains(option);

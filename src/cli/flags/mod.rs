@@ -9,5 +9,5 @@ mod source;
 pub use camera::CameraFlags;
 pub use declared::Declared;
 pub use output::{OutputFlags, RequiredOutputFlags, target};
-pub use report::ReportFlags;
+pub use report::{ColumnFlags, ReportFlags};
 pub use source::SourceFlags;

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::Editor;
 use crate::options::{MASK, ReadOptions};
 use crate::plan::{Measuring, Reading};
@@ -12,7 +14,7 @@ use isomarch_core::error::{Result, empty};
 use isomarch_core::geometry::Bounds;
 use isomarch_core::grid::{Grid, Header, Inside, Kind, Level, LevelChoice, SampleType};
 use isomarch_core::march::{Border, Extraction, Settings, Topology};
-use isomarch_core::mesh::{Extent, Measures, TriangleMesh};
+use isomarch_core::mesh::{Extent, MaskEdges, Measures, Patch, PatchSource, TriangleMesh};
 use isomarch_core::number::{exact, rounded};
 use isomarch_core::observer::Stage;
 use isomarch_ops::distance::SignedDistance;
@@ -73,7 +75,17 @@ impl Editor<'_> {
                 topology: Topology::Classic,
                 transform: self.transform.combined(),
             };
-            self.mask_volume = Measures::of_patches(&Extraction::new(&grid, settings)?, &progress)?.volume();
+            let extraction = Extraction::new(&grid, settings)?.with_sites();
+            let (apex, mut measures, mut edges) = (extraction.middle(), Measures::default(), HashSet::default());
+            let add = |patch: &Patch, own: &mut Measures| {
+                measures.add(own);
+                edges.extend(patch.sites.iter().copied().filter_map(MaskEdges::key));
+                Ok(())
+            };
+            extraction.run(|patch, own| *own = Measures::of_patch(patch, apex), add, &progress)?;
+            self.mask_volume = measures.volume();
+            let placement = lattice.placement.transformed(settings.transform);
+            self.mask_edges = Some(MaskEdges::new(placement, edges));
         }
         Ok(mask)
     }
@@ -83,6 +95,7 @@ impl Editor<'_> {
         let mut masked = extent.clone();
         if let Some(volume) = self.mask_volume {
             Arc::make_mut(&mut masked).masked_share = volume / extent.volume();
+            Arc::make_mut(&mut masked).mask = self.mask_edges.clone();
         }
         let placement = edited.placement.transformed(self.transform.combined());
         if (&placement, edited.dims) != (&extent.placement, extent.dims) {

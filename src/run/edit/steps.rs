@@ -9,6 +9,7 @@ use crate::run::{Context, Transform};
 use isomarch_core::error::Result;
 use isomarch_core::grid::{Access, Band, Content, Grid, Header, Inside, Level};
 use isomarch_core::march::{Border, Missing, Topology};
+use isomarch_core::mesh::MaskEdges;
 use isomarch_core::observer::Stage;
 use isomarch_ops::edit::{Counted, GridBasis, InsideVolume, Interval, Kernel, Labels, Region, Resampling, Volume};
 use isomarch_ops::refine::CleanUp;
@@ -38,6 +39,7 @@ pub struct Editor<'p> {
     pub changes: Changes,
     /// In the output, once the mask has been applied.
     pub(super) mask_volume: Option<f64>,
+    pub(super) mask_edges: Option<MaskEdges>,
 }
 
 impl<'p> Editor<'p> {
@@ -52,6 +54,7 @@ impl<'p> Editor<'p> {
             unedited: header.clone(),
             to_degrees: None,
             mask_volume: None,
+            mask_edges: None,
             changes: Changes::default(),
         }
     }

@@ -36,6 +36,9 @@ impl Isosurface<'_> {
 
     /// For a border that has shaped the surface in a way that the user is unlikely to want.
     fn check_border(&self, totals: SlabTotals) -> Result<()> {
+        if self.plan.marching.is_periodic {
+            return Ok(());
+        }
         let [nx, ny, nz] = self.grid.header.dims.map(|side| side as f64);
         let covered = totals.border_crossings as f64 / (2.0 * (nx * ny + ny * nz + nz * nx));
         if covered > 0.0 && self.is_offset_cut_off()? {

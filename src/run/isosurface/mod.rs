@@ -217,7 +217,7 @@ impl<'a> Isosurface<'a> {
     fn extraction(&self, transform: &Transform) -> Result<Extraction<'_>> {
         let settings = Settings { level: self.level_in_grid(), ..self.settings(transform.combined()) };
         let mut extraction = Extraction::new(&self.grid, settings)?;
-        if transform.postponed.is_some() {
+        if transform.postponed.is_some() || self.plan.marching.is_periodic {
             extraction = extraction.with_wide_clearance();
         }
         if self.plan.marching.missing == Missing::Open {
@@ -304,7 +304,8 @@ impl<'a> Isosurface<'a> {
             clips,
             ..Provenance::default()
         };
-        Ok((if self.is_mask && with_sites { extraction.with_sites() } else { extraction }, provenance))
+        let has_sites = (self.is_mask && with_sites) || self.plan.marching.is_periodic;
+        Ok((if has_sites { extraction.with_sites() } else { extraction }, provenance))
     }
 
     /// For a pipe, this covers only what has been read so far.

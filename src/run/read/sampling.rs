@@ -101,6 +101,7 @@ impl Reader<'_> {
             walls.sorted_by(f64::total_cmp).collect()
         };
         let mut grid = self.sampling(object, thin_walls, context)?.grid(formula, named_axes)?;
+        grid.header.repeats_ends = true;
         let system = formula.system().unwrap_or_default();
         grid.header.placement.system = CoordinateSystem { units: options.units.or(system.units), ..system };
         Ok(grid)
@@ -108,6 +109,7 @@ impl Reader<'_> {
 
     pub(super) fn sample_function<'a>(&self, function: &'a Function, context: &Context) -> Result<Grid<'a>> {
         let mut grid = self.sampling(None, |_| vec![], context)?.grid(function, [0, 1, 2])?;
+        grid.header.repeats_ends = true;
         grid.header.placement.system.units = self.reading.options.units;
         Ok(grid)
     }

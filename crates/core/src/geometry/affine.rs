@@ -19,6 +19,12 @@ pub fn direction(vector: [f64; 3]) -> Option<DVec3> {
     (vector / vector.abs().max_element()).try_normalize()
 }
 
+/// The vector times its own transpose.
+#[inline]
+pub fn outer_product(vector: DVec3) -> DMat3 {
+    DMat3::from_cols(vector * vector.x, vector * vector.y, vector * vector.z)
+}
+
 /// Each singular value with its right singular vector, the greatest first. For a covariance these are the eigenvalues
 /// and the eigenvectors.
 pub fn singular_values(matrix: DMat3) -> [(f64, DVec3); 3] {

@@ -2,6 +2,12 @@
 
 use glam::DVec3;
 
+/// Points that fill the unit cube evenly, however many are taken: the R3 sequence. The first is its middle.
+pub fn spread_in_cube(index: usize) -> DVec3 {
+    const STRIDE: DVec3 = DVec3::new(0.819_172_513_396_164_4, 0.671_043_606_703_789_2, 0.549_700_477_901_970_2);
+    (STRIDE * index as f64 + 0.5).fract()
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Bounds {
     pub min: DVec3,

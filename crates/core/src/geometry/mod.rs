@@ -12,10 +12,10 @@ pub mod triangle;
 mod triangulation;
 
 pub use affine::{
-    AxisOrder, direction, euler_rotation, f32_spacing, from_rows, is_singular, min_singular_value, rotation, rows,
-    singular_values, widen,
+    AxisOrder, direction, euler_rotation, f32_spacing, from_rows, is_singular, min_singular_value, outer_product,
+    rotation, rows, singular_values, widen,
 };
-pub use bounds::Bounds;
+pub use bounds::{Bounds, spread_in_cube};
 pub use coordinates::{CoordinateSystem, Space, Unit, metres_per_degree, round_decimal};
 pub use origin::{Coordinate, FINE_ROUNDING, local_origin};
 pub use plane::Plane;

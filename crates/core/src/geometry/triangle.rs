@@ -60,6 +60,22 @@ pub fn squared_distance(triangle: Triangle, point: DVec3) -> f64 {
     if min_squared.is_finite() { min_squared } else { (point - a).dot(normal).powi(2) / normal.length_squared() }
 }
 
+/// The point of a triangle that is nearest to another.
+pub fn closest_point(triangle @ [a, b, c]: Triangle, point: DVec3) -> DVec3 {
+    let (normal, edges) = (normal(triangle), [[a, b], [b, c], [c, a]]);
+    let is_degenerate = normal.length_squared() <= 1e-16 * a.distance_squared(b) * a.distance_squared(c);
+    let passed =
+        edges.into_iter().filter(|&[from, to]| is_degenerate || (to - from).cross(point - from).dot(normal) < 0.0);
+    passed
+        .map(|edge| closest_on_segment(edge, point))
+        .min_by(|one, other| one.distance_squared(point).total_cmp(&other.distance_squared(point)))
+        .unwrap_or_else(|| point - (point - a).project_onto(normal))
+}
+
+pub fn closest_on_segment([from, to]: [DVec3; 2], point: DVec3) -> DVec3 {
+    from.lerp(to, ((point - from).dot(to - from) / from.distance_squared(to).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0))
+}
+
 /// The signed solid angle that a triangle subtends, positive from behind (Van Oosterom and Strackee, 1983).
 #[inline]
 pub fn solid_angle(triangle: Triangle, from: DVec3) -> f64 {

@@ -2,12 +2,14 @@
 
 use glam::DVec3;
 
+use super::Sample;
+
 /// The trilinear value at fractional indices. Beyond the grid, that at the nearest point within it, with the number of steps
 /// to there.
 #[inline]
-pub fn trilinear(values: &[f32], dims: [usize; 3], at: DVec3) -> (f64, f64) {
+pub fn trilinear<T: Sample>(values: &[T], dims: [usize; 3], at: DVec3) -> (f64, f64) {
     let within = at.max(DVec3::ZERO).min(DVec3::from(dims.map(|side| (side - 1) as f64)));
-    let sample = |[x, y, z]: [usize; 3]| f64::from(values[(z * dims[1] + y) * dims[0] + x]);
+    let sample = |[x, y, z]: [usize; 3]| values[(z * dims[1] + y) * dims[0] + x].to_f64();
     (interpolate(within, 1e-6, sample), (at - within).abs().max_element())
 }
 

@@ -81,6 +81,8 @@ pub struct Header {
     pub is_picture: bool,
     /// Whether it has been drawn from outlines on a lattice of its own, which no other layer shares.
     pub is_of_outlines: bool,
+    /// Whether its last samples along each axis lie a whole period after its first, if it is periodic.
+    pub repeats_ends: bool,
     /// Whether its format is one for maps alone.
     pub is_of_map_format: bool,
     /// Whether its file can hold several arrays or series to choose from.
@@ -117,6 +119,7 @@ impl Header {
             stored_type: sample_type,
             is_picture: false,
             is_of_outlines: false,
+            repeats_ends: false,
             is_of_map_format: false,
             has_datasets: false,
             rescale,

@@ -4,7 +4,7 @@ use glam::{DAffine3, DMat3, DVec3};
 
 use super::Stops;
 use crate::error::{Result, bail};
-use crate::geometry::{AxisOrder, Bounds, CoordinateSystem, Space, is_singular, min_singular_value, widen};
+use crate::geometry::{AxisOrder, Bounds, CoordinateSystem, Plane, Space, is_singular, min_singular_value, widen};
 use crate::hint::{BOUNDS, SPACING};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -203,6 +203,17 @@ impl Placement {
         let last = DVec3::from(dims.map(|side| (side - 1) as f64));
         let indices = Bounds { min: DVec3::splat(-margin), max: last + margin };
         indices.corners().map(|corner| self.position(corner))
+    }
+
+    /// The sides of the grid with `margin` steps more, facing outwards, each with the length of a step across it.
+    pub fn sides(&self, dims: [usize; 3], margin: f64) -> [(Plane, f64); 6] {
+        let (corners, steps) = (self.corners(dims, margin), self.affine.matrix3);
+        std::array::from_fn(|index| {
+            let (axis, end) = (index / 2, index % 2);
+            let across = steps.col((axis + 1) % 3).cross(steps.col((axis + 2) % 3)).normalize();
+            let step = across.dot(steps.col(axis));
+            (Plane::through(corners[end << axis], across * step.signum() * [-1.0, 1.0][end]), step.abs())
+        })
     }
 
     pub fn bounds(&self, dims: [usize; 3], margin: f64) -> Bounds {

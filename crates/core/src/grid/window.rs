@@ -25,12 +25,31 @@ impl Grid<'_> {
         Ok(self)
     }
 
+    /// In memory, with the first samples along each axis repeated after so many.
+    pub fn wrapped(&self, period: [usize; 3]) -> Result<Grid<'static>> {
+        let (mut header, mut stored, mut wrapped) =
+            (self.header.clone(), PlaneBuffer::default(), PlaneBuffer::default());
+        header.dims = period.map(|side| side + 1);
+        self.source.read(0..self.header.dims[2], &mut stored)?;
+        let (size, [width, height, _]) = (header.sample_type.size(), self.header.dims);
+        let rows = wrapped.fill(header.bytes() as usize).chunks_mut(header.dims[0] * size);
+        for (index, row) in rows.enumerate() {
+            let (y, z) = (index % header.dims[1] % period[1], index / header.dims[1] % period[2]);
+            row[..period[0] * size]
+                .copy_from_slice(&stored.bytes()[(z * height + y) * width * size..][..period[0] * size]);
+            row.copy_within(..size, period[0] * size);
+        }
+        let plane_bytes = header.plane_bytes();
+        Ok(Grid::new(header, super::source::Memory { samples: wrapped, plane_bytes }))
+    }
+
     /// Crops to `ranges` and keeps every `step`th sample, without moving any in the world. The ranges must be
     /// in storage order, within the grid and not empty.
     pub fn window(mut self, mut ranges: [Range<usize>; 3], step: usize) -> Result<Self> {
         let mut header = self.header.clone();
         header.dims = ranges.clone().map(|range| range.len().div_ceil(step));
         let steps = ranges.each_ref().map(|range| window_step(range, step));
+        header.repeats_ends &= header.dims == self.header.dims;
         header.placement.select(ranges.clone().map(|range| range.start), steps, header.dims);
         if self.source.narrow(&ranges) {
             self.header.dims = ranges.map(|range| range.len());

@@ -43,6 +43,8 @@ pub enum Border {
     Sample,
     /// Left open.
     Open,
+    /// The grid repeats, and a body that crosses the border is one. Only a `Pipeline` does this, and only for meshes.
+    Periodic,
 }
 
 /// What the surface does at a sample that is NaN, or the file's value for no data.

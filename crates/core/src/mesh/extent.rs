@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use glam::{DAffine3, DVec3};
 
+use super::MaskEdges;
 use super::staircase::CaseAreas;
 use crate::grid::Placement;
 
@@ -18,6 +19,11 @@ pub struct Extent {
     pub margin: f64,
     /// The samples are the heights of a relief, so the grid encloses nothing.
     pub is_of_heights: bool,
+    /// The lattice has been chosen to draw outlines on, and is not that of a scan.
+    pub is_of_outlines: bool,
+    /// The grid repeats, and its last samples are its first again.
+    pub is_periodic: bool,
+    pub mask: Option<MaskEdges>,
     /// The part of its volume that lies within the mask, or 1.
     pub masked_share: f64,
     /// The grid that was marched, if editing has made another.
@@ -32,6 +38,9 @@ impl Extent {
             dims,
             margin,
             is_of_heights: false,
+            is_of_outlines: false,
+            is_periodic: false,
+            mask: None,
             masked_share: 1.0,
             edited: None,
             case_areas: OnceLock::new(),
@@ -40,7 +49,8 @@ impl Extent {
 
     pub fn transformed(&self, affine: DAffine3) -> Self {
         let edited = self.edited.as_ref().map(|edited| Arc::new(edited.transformed(affine)));
-        Self { placement: self.placement.transformed(affine), edited, case_areas: OnceLock::new(), ..*self }
+        let mask = self.mask.as_ref().map(|mask| mask.transformed(affine));
+        Self { placement: self.placement.transformed(affine), edited, mask, case_areas: OnceLock::new(), ..*self }
     }
 
     pub fn marched(&self) -> &Self {
@@ -65,13 +75,15 @@ impl Extent {
         // With a margin, only a cap lies beyond the samples.
         let first = DVec3::splat(if self.margin > 0.0 { -TOLERANCE } else { TOLERANCE });
         let (last, indices) = (self.last() - first, self.placement.indices());
-        vertices
-            .iter()
-            .map(|vertex| indices(vertex.map(Into::into).into()))
-            .any(|at| (at.cmplt(first) | at.cmpgt(last)).any())
+        !self.is_periodic
+            && vertices
+                .iter()
+                .map(|vertex| indices(vertex.map(Into::into).into()))
+                .any(|at| (at.cmplt(first) | at.cmpgt(last)).any())
     }
 
-    fn last(&self) -> DVec3 {
+    /// The indices of its last sample.
+    pub fn last(&self) -> DVec3 {
         self.dims.map(|side| (side - 1) as f64).into()
     }
 }

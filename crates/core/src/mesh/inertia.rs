@@ -3,11 +3,8 @@
 use glam::{DMat3, DVec3};
 
 use super::{Measures, TriangleMesh};
+use crate::geometry::outer_product;
 use crate::parallel;
-
-fn outer_product(vector: DVec3) -> DMat3 {
-    DMat3::from_cols(vector * vector.x, vector * vector.y, vector * vector.z)
-}
 
 /// The second moments, about the apex, of the tetrahedra that join triangles to it.
 pub fn moments<C: Copy + Into<f64>>(points: &[[C; 3]], triangles: &[[u32; 3]], apex: DVec3) -> DMat3 {

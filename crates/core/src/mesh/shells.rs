@@ -80,14 +80,14 @@ impl Shells {
 
     /// A point on each shell that is wound inwards but is not a cavity, because no solid surrounds it.
     pub fn inside_out(&self, surface: &TriangleMesh) -> Vec<DVec3> {
+        self.unenclosed_cavities(surface).into_iter().map(|shell| self.rightmost[shell]).collect()
+    }
+
+    /// The numbers of those shells.
+    pub(super) fn unenclosed_cavities(&self, surface: &TriangleMesh) -> Vec<usize> {
         let inward: Vec<_> = (0..self.count()).filter(|&shell| self.volumes[shell] < 0.0).collect();
         let all_hits = self.cast_rays(surface, &inward, &|_, _| true);
-        inward
-            .into_iter()
-            .zip(all_hits)
-            .filter(|(_, hits)| hits.winding_number <= 0)
-            .map(|(shell, _)| self.rightmost[shell])
-            .collect()
+        inward.into_iter().zip(all_hits).filter(|(_, hits)| hits.winding_number <= 0).map(|(shell, _)| shell).collect()
     }
 
     /// Each shell with its parent, the innermost shell that encloses it. Parents come before their children.

@@ -48,7 +48,8 @@ impl SmoothArea {
         let extent = extent.marched();
         let (position, to_indices) = (|point: &[C; 3]| DVec3::from(point.map(Into::into)), extent.placement.indices());
         let last = DVec3::from(extent.dims.map(|side| (side - 1) as f64));
-        let is_within = |at: &DVec3| at.cmpgt(DVec3::splat(-TOLERANCE)).all() && at.cmplt(last + TOLERANCE).all();
+        let is_within =
+            |at: &DVec3| extent.is_periodic || (at.cmpgt(DVec3::splat(-TOLERANCE)) & at.cmplt(last + TOLERANCE)).all();
         let stride = points.len() / 64 + 1;
         let some = points.iter().step_by(stride).map(|point| to_indices(position(point))).filter(is_within);
         let mut offsets = Vec::from_iter(some.map(|at| (at - at.round()).abs().element_sum()));
@@ -65,7 +66,9 @@ impl SmoothArea {
         };
         let quanta_of = |cell: IVec3, edges: usize, triangles: &[[u32; 3]]| {
             // A cap on the samples is not that of the voxels.
-            let is_cap = extent.margin == 0.0 && (cell.min_element() < 0 || cell.cmpge(last.as_ivec3()).any());
+            let is_cap = extent.margin == 0.0
+                && !extent.is_periodic
+                && (cell.min_element() < 0 || cell.cmpge(last.as_ivec3()).any());
             let area = match CASES[edges] {
                 case @ 1.. if !is_cap => areas[((cell.z + 1) as usize).min(areas.len() - 1)][usize::from(case)],
                 _ => triangles.iter().map(own_area).sum(),
@@ -145,8 +148,9 @@ struct Site {
 impl Site {
     #[inline]
     fn at(indices: DVec3) -> Self {
-        // Unlike `round`, a cast needs no call. No index is below −1.
-        let nearest = (indices + 2.5).as_ivec3() - 2;
+        // Unlike `round`, a cast needs no call.
+        const SHIFT: i32 = 1 << 24;
+        let nearest = (indices + (f64::from(SHIFT) + 0.5)).as_ivec3() - SHIFT;
         let offsets = indices - nearest.as_dvec3();
         let (sizes, axis) = (offsets.abs(), offsets.abs().max_position());
         let is_above = offsets.cmpgt(DVec3::splat(TOLERANCE))

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DVec3};
 
 use super::partition::Shared;
-use super::{Extent, Identity, Staircase, TriangleMesh, VertexColours};
+use super::{Cuts, Endless, Extent, Identity, Staircase, TriangleMesh, VertexColours};
 use crate::geometry::Bounds;
 use crate::memory::expect;
 
@@ -27,6 +27,9 @@ pub struct Surface {
     pub extent: Option<Arc<Extent>>,
     /// It has been clipped. That is sound as it was rounded, but may leave slivers that do not bear another rounding.
     pub is_clipped: bool,
+    /// Given if it is known which of its triangles are caps.
+    pub cuts: Option<Arc<Cuts>>,
+    pub endless: Option<Endless>,
     pub staircase: Staircase,
     /// Smoothing and shading keep the edges at which triangles differ by more than so many degrees.
     pub crease_angle: Option<f64>,
@@ -96,7 +99,16 @@ impl Surface {
     /// All that describes it, with another mesh.
     pub fn with_mesh(&self, mesh: TriangleMesh) -> Self {
         let (name, label, identity) = (self.name.clone(), self.label.clone(), self.identity.clone());
-        Self { mesh, name, label, identity, extent: self.extent.clone(), shared: None, ..*self }
+        Self {
+            mesh,
+            name,
+            label,
+            identity,
+            extent: self.extent.clone(),
+            cuts: self.cuts.clone(),
+            shared: None,
+            ..*self
+        }
     }
 
     /// What a message calls it.
@@ -147,7 +159,15 @@ impl Surface {
         self.mesh.transform(affine);
         if affine != DAffine3::IDENTITY {
             self.extent = self.extent.as_ref().map(|extent| Arc::new(extent.transformed(affine)));
+            self.cuts = self.cuts.as_ref().map(|cuts| Arc::new(cuts.transformed(affine)));
+            self.endless.iter_mut().for_each(|endless| endless.volume *= affine.matrix3.determinant().abs());
         }
+    }
+
+    /// The area of the caps among some of its triangles, in the units of its cuts.
+    pub fn cap_quanta<C: Copy + Into<f64>>(&self, points: &[[C; 3]], triangles: &[[u32; 3]]) -> u128 {
+        let mask = self.extent.as_ref().and_then(|extent| extent.mask.as_ref());
+        self.cuts.as_ref().map_or(0, |cuts| cuts.quanta(points, triangles, mask))
     }
 
     /// Puts a surface that has been made about this origin into the world.

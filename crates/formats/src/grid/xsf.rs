@@ -74,6 +74,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let mut header = Header::new([dims[0], dims[1], dims.get(2).copied().unwrap_or(1)], SampleType::F64)?;
     header.placement.affine = DAffine3::from_cols(x, y, z, vector(0));
     header.placement.system.units = Some(Unit::Angstrom);
+    header.repeats_ends = true;
     header.notes.extend(note);
     ascii::open(
         input,

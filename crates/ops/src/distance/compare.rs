@@ -1,4 +1,4 @@
-//! The Hausdorff, mean and RMS distances between two surfaces.
+//! The Hausdorff, mean and RMS distances between two surfaces, and how much of them lies within a tolerance.
 
 use std::collections::BinaryHeap;
 
@@ -10,12 +10,6 @@ use isomarch_core::mesh::TriangleMesh;
 use isomarch_core::parallel;
 use isomarch_core::spatial::{Bvh, Nearest};
 
-/// The approximate number of sample points on each surface. Every triangle with an area gets at least one.
-const SAMPLES: f64 = 200_000.0;
-/// With more pairs than this, small surfaces get fewer samples: so many for each triangle, and at least so many.
-const MANY_PAIRS: usize = 200;
-const SAMPLES_PER_TRIANGLE: f64 = 64.0;
-const MIN_SAMPLES: f64 = 4096.0;
 /// The relative error at which the search for the farthest point stops.
 const TOLERANCE: f64 = 1e-5;
 /// The search also stops after this many subdivisions for each sample.
@@ -30,17 +24,21 @@ pub struct Comparison {
     pub mean: f64,
     /// The root mean square, weighted in the same way.
     pub rms: f64,
+    /// The share of both areas that lies within the tolerance of the other surface.
+    pub within_tolerance: f64,
 }
 
 impl Comparison {
-    /// Both surfaces must have a non-zero area. `pairs` is how many such comparisons the job has.
-    pub fn of(a: &TriangleMesh, b: &TriangleMesh, pairs: usize) -> Self {
-        let for_size = SAMPLES_PER_TRIANGLE * a.triangles.len().max(b.triangles.len()) as f64;
-        let count = if pairs > MANY_PAIRS { for_size.clamp(MIN_SAMPLES, SAMPLES) } else { SAMPLES };
-        let (forward, backward) = parallel::join(|| Directed::of(a, b, count), || Directed::of(b, a, count));
+    /// From about `count` points on each surface, and at least one on every triangle. Both must have an area.
+    pub fn of(a: &TriangleMesh, b: &TriangleMesh, count: f64, tolerance: f64) -> Self {
+        // Masks lie whole steps apart, and so does a tolerance. Rounding must not decide that tie.
+        let tolerance = tolerance * (1.0 + 1e-4) + 1e-9 * a.bounds().diagonal();
+        let directed = |from, to| Directed::of(from, to, count, tolerance);
+        let (forward, backward) = parallel::join(|| directed(a, b), || directed(b, a));
         let [hausdorff, hausdorff95] = forward.extremes.max(backward.extremes).into();
         let [area, sum, sum_of_squares] = (forward.moments + backward.moments).into();
-        Self { hausdorff, hausdorff95, mean: sum / area, rms: (sum_of_squares / area).sqrt() }
+        let within_tolerance = (forward.near_area + backward.near_area) / area;
+        Self { hausdorff, hausdorff95, mean: sum / area, rms: (sum_of_squares / area).sqrt(), within_tolerance }
     }
 }
 
@@ -50,10 +48,12 @@ struct Directed {
     extremes: DVec2,
     /// The integrals over the surface of 1, the distance and the squared distance.
     moments: DVec3,
+    /// The area within the tolerance.
+    near_area: f64,
 }
 
 impl Directed {
-    fn of(from: &TriangleMesh, to: &TriangleMesh, sample_count: f64) -> Self {
+    fn of(from: &TriangleMesh, to: &TriangleMesh, sample_count: f64, tolerance: f64) -> Self {
         let bvh = Bvh::new(to);
         let mut samples = samples(from, &bvh, sample_count);
         samples.par_sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
@@ -67,7 +67,12 @@ impl Directed {
         });
         let percentile95 = at_percentile.map_or(max_sampled, |&[distance, _]| distance);
         let hausdorff = directed_hausdorff(from, &bvh, max_sampled, (SPLITS_PER_SAMPLE * sample_count) as usize);
-        Self { extremes: DVec2::new(hausdorff, percentile95), moments }
+        let near = samples.iter().take_while(|&&[distance, _]| distance <= tolerance);
+        Self {
+            extremes: DVec2::new(hausdorff, percentile95),
+            moments,
+            near_area: near.fold(0.0, |sum, [_, area]| sum + area),
+        }
     }
 }
 
@@ -163,8 +168,8 @@ mod tests {
 
     #[test]
     fn concentric_cubes_have_the_analytic_distances() {
-        for (pairs, tolerance) in [(1, 1e-3), (10_000, 3e-3)] {
-            let comparison = Comparison::of(&cube(-1.0, 1.0), &cube(-2.0, 2.0), pairs);
+        for (count, tolerance) in [(200_000.0, 1e-3), (4096.0, 3e-3)] {
+            let comparison = Comparison::of(&cube(-1.0, 1.0), &cube(-2.0, 2.0), count, 0.0);
             assert_near(comparison.hausdorff, 3f64.sqrt(), 1e-9);
             // The mean squared distance is 1 from the inner cube, and 4/3 from the outer one, which has 4 times the area.
             assert_near(comparison.rms.powi(2), (1.0 + 4.0 * 4.0 / 3.0) / 5.0, tolerance);

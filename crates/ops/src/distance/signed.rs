@@ -99,6 +99,14 @@ impl SignedDistance {
         }
     }
 
+    /// At points that mostly lie near those before them.
+    pub fn at_points(&self, points: &[[f64; 3]]) -> Vec<f32> {
+        let of_run = |run: &[[f64; 3]]| {
+            Vec::from_iter(run.iter().map(|&point| point.into()).map(self.along_path()).map(|each| each as f32))
+        };
+        parallel::map(points.chunks(1 << 10), of_run).concat()
+    }
+
     /// The same distances as `along_path`, sooner, for points that lie close together.
     pub(super) fn of_cluster(&self, points: &Cluster) -> [f64; BRICK_SAMPLES] {
         if !points.iter().all(|point| point.is_finite()) {

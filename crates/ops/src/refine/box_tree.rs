@@ -129,6 +129,24 @@ impl BoxTree {
         }
     }
 
+    /// Calls `visit` with each item whose box is met by the segment from `start` to `start + way`.
+    pub fn for_pierced(&self, start: Vec3A, way: Vec3A, mut visit: impl FnMut(u32)) {
+        self.pierce(self.root(), start, way.recip().clamp(Vec3A::splat(-1e30), Vec3A::splat(1e30)), &mut visit);
+    }
+
+    fn pierce(&self, node: u32, start: Vec3A, inverse: Vec3A, visit: &mut impl FnMut(u32)) {
+        let node = &self.nodes[node as usize];
+        let (mut enters, mut leaves) = (Vec4::ZERO, Vec4::ONE);
+        for axis in 0..3 {
+            let [low, high] = [node.min[axis], node.max[axis]].map(|side| (side - start[axis]) * inverse[axis]);
+            let [near, far] = if inverse[axis] < 0.0 { [high, low] } else { [low, high] };
+            (enters, leaves) = (enters.max(near), leaves.min(far));
+        }
+        for child in lanes(enters.cmple(leaves).bitmask()).map(|lane| node.children[lane]) {
+            if child >= LEAF { visit(child - LEAF) } else { self.pierce(child, start, inverse, visit) }
+        }
+    }
+
     /// Improves on `best`, by the squared distances that `measure` gives. It stops at `enough` or less.
     pub fn nearest(&self, point: Vec3A, mut best: Nearest, enough: f32, measure: &impl Fn(u32) -> f32) -> Nearest {
         if best.squared > enough {

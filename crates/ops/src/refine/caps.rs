@@ -39,19 +39,13 @@ impl Caps {
             Border::Sample => clearance,
             _ => 0.5,
         };
-        let corners = placement.corners(dims, margin);
         let rounding = f32_spacing(placement.bounds(dims, margin).max_abs_coordinate());
-        let steps = placement.affine.matrix3;
-        let cap = |index: usize| {
-            let (axis, end) = (index / 2, index % 2);
-            let across = steps.col((axis + 1) % 3).cross(steps.col((axis + 2) % 3)).normalize();
-            let step = across.dot(steps.col(axis));
-            let normal = across * step.signum() * [-1.0, 1.0][end];
+        let cap = |(Plane { normal, offset, .. }, step): (Plane, f64)| {
             // On the samples, the rim lies a clearance short of the rest of the cap.
-            let rim = if border == Border::Sample { 1.5 * clearance * step.abs() } else { 0.0 };
-            Cap { normal, offset: normal.dot(corners[end << axis]), tolerance: rim + 2.0 * rounding }
+            let rim = if border == Border::Sample { 1.5 * clearance * step } else { 0.0 };
+            Cap { normal, offset, tolerance: rim + 2.0 * rounding }
         };
-        Self((0..6).map(cap).collect())
+        Self(placement.sides(dims, margin).map(cap).into())
     }
 
     /// With a further cap, whose vertices have been rounded to steps of this size.

@@ -1,7 +1,7 @@
 //! Operations on a whole mesh: clean-up, smoothing and simplification.
 
 mod blocking;
-mod box_tree;
+pub(crate) mod box_tree;
 mod caps;
 pub mod chebyshev;
 mod clean;

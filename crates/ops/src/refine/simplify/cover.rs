@@ -190,7 +190,7 @@ mod tests {
                         .all(|place| cover.far_point(&from.triangle(place), [1, 0], &[]).is_none())
                 })
             };
-            let hausdorff = Comparison::of(&surfaces[0], &surfaces[1], 1000).hausdorff as f32;
+            let hausdorff = Comparison::of(&surfaces[0], &surfaces[1], 4096.0, 0.0).hausdorff as f32;
             assert!(are_within(1.01 * hausdorff) && !are_within(0.99 * hausdorff));
         }
     }

@@ -239,7 +239,7 @@ mod tests {
     fn the_surface_stays_within_the_error_limit() {
         let surface = simplified(sphere(3), None, Some(0.05));
         assert!(surface.triangles.len() < 200);
-        assert!(Comparison::of(&surface, &sphere(3), 1).hausdorff <= 0.05);
+        assert!(Comparison::of(&surface, &sphere(3), 200_000.0, 0.0).hausdorff <= 0.05);
     }
 
     #[test]

@@ -1,0 +1,23 @@
+//! The measures of a surface that need it whole: its hull, its thickness and walls, and the samples within it.
+
+mod curvature;
+mod hinges;
+mod hull;
+mod morphology;
+mod overlap;
+mod spans;
+mod subdivision;
+mod thickness;
+mod triangle_tree;
+mod values;
+mod walls;
+
+pub use curvature::mean_curvatures;
+pub use hull::Hull;
+pub use morphology::Morphology;
+pub use overlap::{dice_by_volume, dice_by_voxels};
+pub use spans::{Span, Spans, Window, window_of};
+pub use subdivision::subdivided;
+pub use thickness::{Thickness, vertex_thicknesses};
+pub use values::{LoadedGrid, Values};
+pub use walls::Wall;
