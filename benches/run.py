@@ -10,6 +10,7 @@ import editing
 import footprint
 import growth
 import marching
+import measures
 import meshes
 import outlines
 import refining
@@ -30,6 +31,7 @@ BENCHMARKS = {
         footprint.scenes,
         outlines.contours,
         meshes.stats,
+        measures.measures,
         meshes.blender,
         series.dicom,
         refining.labels,

@@ -19,7 +19,7 @@ class GridOptions(TypedDict, total=False):
     iso: float | str | Sequence[float | str] | None
     inside: Literal["above", "below"] | None
     sdf: bool | None
-    border: Literal["voxel", "sample", "open"] | None
+    border: Literal["voxel", "sample", "open", "periodic"] | None
     topology: Literal["classic", "trilinear"] | None
     sharp: bool | float | None
     allow_empty: bool | None
@@ -103,6 +103,7 @@ class WriteOptions(MeshOptions, total=False):
     format: Literal["stl", "ply", "obj", "glb", "3mf", "vtp", "smesh", "neuroglancer"] | None
     ascii: bool | None
     normals: bool | None
+    like: Path | ArrayLike | None
 
 
 class ContourOptions(GridOptions, total=False):
@@ -114,3 +115,25 @@ class ContourOptions(GridOptions, total=False):
     layers: float | None
     tolerance: float | None
     extrude: float | None
+
+
+class Measures(TypedDict, total=False):
+    """The keywords of `Mesh.stats`."""
+
+    intersections: bool | None
+    per_component: bool | None
+    hull: bool | None
+    thickness: bool | None
+    min_wall: float | None
+    values: Path | ArrayLike | None
+    ibsi: bool | None
+
+
+class StatsOptions(MeshOptions, Measures, total=False):
+    """The keywords of `stats`."""
+
+
+class CompareOptions(MeshOptions, total=False):
+    """The keywords of `compare`."""
+
+    tolerance: float | None

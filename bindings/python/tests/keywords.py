@@ -71,7 +71,8 @@ def module() -> str:
         ("CompareOptions(MeshOptions", "`compare`", of_comparing),
     ]
     bodies = (
-        f'class {head}, total=False):\n    """The keywords of {about}."""' + "\n" * bool(lines)
+        f'class {head}, total=False):\n    """The keywords of {about}."""'
+        + "\n" * bool(lines)
         + "".join(f"\n    {line}" for line in lines)
         for head, about, lines in classes
     )

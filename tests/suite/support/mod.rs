@@ -86,3 +86,12 @@ pub fn cuboid_obj(size: [f64; 3], [dx, dy, dz]: [f64; 3], is_outward: bool) -> S
 pub fn soup(mesh: &isomarch::Mesh) -> Vec<Triangle> {
     mesh.triangles().iter().map(|triangle| triangle.map(|vertex| mesh.vertices()[vertex as usize])).collect()
 }
+
+/// The distance of each sample from a point that lies on none, near the middle.
+pub fn radii(shape: [usize; 3], steps: [f64; 3]) -> Array3<f32> {
+    Array3::from_shape_fn(shape, |(i, j, k)| {
+        let offset =
+            |axis: usize, index| (index as f64 - shape[axis] as f64 / 2.0 + 0.3 + 0.1 * axis as f64) * steps[axis];
+        offset(0, i).hypot(offset(1, j)).hypot(offset(2, k)) as f32
+    })
+}

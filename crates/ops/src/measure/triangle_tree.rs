@@ -13,6 +13,8 @@ use isomarch_core::parallel;
 
 /// An item is a run of at most so many triangles that lie together, as those of a cell do.
 const RUN: u32 = 4;
+/// What is left of a distance within which a rough search still looks.
+const NEARLY: f64 = 0.93;
 
 /// Coordinates about a mesh, in which `f32` is fine enough for boxes.
 #[derive(Clone, Copy)]
@@ -82,27 +84,38 @@ impl<'m> TriangleTree<'m> {
         self.mesh.normal(self.mesh.triangles[triangle]).normalize_or_zero() * self.facing
     }
 
-    /// The nearest point of the surface.
-    pub fn nearest(&self, point: DVec3) -> DVec3 {
-        let triangle = self.nearest_within(point, f64::INFINITY, |_| true).unwrap_or_default();
-        closest_point(self.corners(triangle), point)
+    /// The nearest point of the surface, and how many triangles have been tried.
+    ///
+    /// If it is nearer than `floor`, one that is nearly as near will do. That saves much where a ball fits a round solid,
+    /// since every box there reaches into the ball.
+    pub fn nearest(&self, point: DVec3, floor: f64) -> (DVec3, usize) {
+        let (triangle, tried) = self.search(point, [floor, f64::INFINITY], |_| true);
+        (closest_point(self.corners(triangle.unwrap_or_default()), point), tried)
     }
 
     /// The nearest of the triangles that count, if there is one within reach.
     pub fn nearest_within(&self, point: DVec3, reach: f64, counts: impl Fn(usize) -> bool) -> Option<usize> {
-        let best = Cell::new((None, reach * reach));
+        self.search(point, [0.0, reach], counts).0
+    }
+
+    fn search(&self, point: DVec3, [floor, reach]: [f64; 2], counts: impl Fn(usize) -> bool) -> (Option<usize>, usize) {
+        let (best, tried) = (Cell::new((None, reach * reach)), Cell::new(0));
         let local = |squared: f64| (squared * self.frame.scale * self.frame.scale) as f32;
         let measure = |item: u32| {
             for triangle in self.run(item) {
-                let squared = squared_distance(self.corners(triangle), point);
+                let corners @ [a, b, c] = self.corners(triangle);
+                let gap = (a.min(b).min(c) - point).max(point - a.max(b).max(c)).max(DVec3::ZERO);
+                let squared =
+                    if gap.length_squared() < best.get().1 { squared_distance(corners, point) } else { f64::INFINITY };
                 if squared < best.get().1 && counts(triangle) {
                     best.set((Some(triangle), squared));
                 }
             }
-            local(best.get().1)
+            tried.set(tried.get() + self.run(item).len());
+            local(best.get().1 * if best.get().1 < floor * floor { NEARLY * NEARLY } else { 1.0 })
         };
         self.tree.nearest(self.frame.point(point), Nearest { item: 0, squared: local(reach * reach) }, 0.0, &measure);
-        best.get().0
+        (best.get().0, tried.get())
     }
 
     /// The first triangle through which a ray leaves the solid, and how far away. The direction must be of unit length.

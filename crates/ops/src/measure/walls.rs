@@ -88,7 +88,7 @@ fn behind_edge(tree: &TriangleTree, hinge: &Hinge, limit: f64) -> Option<Wall> {
         let far = closest_point(other, near);
         // The two are opposite sides if the ball between them is nearly within the solid.
         let (wall, middle) = (Wall::between(near, far), near.midpoint(far));
-        let is_free = || tree.nearest(middle).distance(middle) >= (TAPER / 2.0).cos() * wall.thickness / 2.0;
+        let is_free = || tree.nearest(middle, 0.0).0.distance(middle) >= (TAPER / 2.0).cos() * wall.thickness / 2.0;
         (wall.thickness > 1e-6 * limit && wall.thickness < limit && is_free()).then_some(wall)
     };
     [from, from.midpoint(to), to].into_iter().filter_map(across).min_by(|a, b| a.thickness.total_cmp(&b.thickness))

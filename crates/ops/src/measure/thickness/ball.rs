@@ -7,15 +7,18 @@
 use glam::{DVec3, DVec4};
 
 use crate::measure::triangle_tree::TriangleTree;
+use isomarch_core::geometry::spread_in_cube;
 
 /// As shares of the radius: the gain at which a climb ends, and how far outside the ball the point may lie.
 const TOLERANCE: f64 = 0.002;
-/// How often the surface is searched for one point.
-const SEARCHES: usize = 24;
+/// How often the surface is searched for one point, at most.
+const SEARCHES: usize = 28;
+/// There is no new start once so many triangles have been tried.
+const EFFORT: usize = 1200;
 /// So many of the latest contacts bound a step.
 const BUNDLE: usize = 10;
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Ball {
     pub centre: DVec3,
     pub radius: f64,
@@ -34,38 +37,39 @@ pub struct Climb<'t> {
     /// A length like the solid's usual radius.
     scale: f64,
     contacts: Vec<Contact>,
+    tried: usize,
 }
 
 impl<'t> Climb<'t> {
     pub fn new(tree: &'t TriangleTree, held: DVec3, scale: f64) -> Self {
-        Self { tree, held, scale, contacts: Vec::with_capacity(SEARCHES) }
+        Self { tree, held, scale, contacts: Vec::with_capacity(SEARCHES), tried: 0 }
     }
 
-    /// `known` is the largest ball that is known to hold the point, if it has a radius. `seed` varies the new starts.
+    /// `known` is the largest ball that is known to hold the point, or has no radius. `seed` varies the new starts.
     pub fn run(mut self, known: Ball, seed: usize) -> Ball {
-        let first = self.ball_at(self.held);
-        let (mut current, mut best, mut boldness) = (first, first, 1.0);
-        // Climbing a summit again is costly, since its ball may be near much of the surface.
-        let is_on_summit = known.centre.distance(self.held) < 0.97 * known.radius;
-        let searches: usize = std::env::var("SEARCHES").map_or(SEARCHES, |s| s.parse().unwrap());
-        for search in (1..searches).take_while(|_| first.radius > 0.0) {
+        // Only a ball that beats the best is measured exactly. The others just show the way.
+        let floor = |best: Ball| best.radius * (1.0 + TOLERANCE);
+        let first = self.ball_at(self.held, floor(known));
+        let (mut current, mut best, mut boldness) =
+            (first, if first.radius >= floor(known) { first } else { known }, 1.0);
+        for search in (1..SEARCHES).take_while(|_| first.radius > 0.0) {
             let length = current.radius.max(self.scale);
             let mut step = self.step(current, DVec4::W * 6.0 * boldness * length);
             let is_new_start = step.w < TOLERANCE * current.radius;
-            if is_new_start {
-                (current, boldness) = (if known.radius > best.radius { known } else { best }, 1.0);
-                step = self.step(current, scattered(seed * SEARCHES + search).extend(0.0) * current.radius);
-            }
-            let centre = current.centre + step.truncate().clamp_length_max(1.5 * length);
-            if is_on_summit && !is_new_start && centre.distance(known.centre) < 0.02 * known.radius {
+            if is_new_start && self.tried >= EFFORT {
                 break;
+            } else if is_new_start {
+                (current, boldness) = (best, 1.0);
+                step = self
+                    .step(current, (spread_in_cube(seed * SEARCHES + search) * 2.0 - 1.0).extend(0.0) * current.radius);
             }
-            let trial = self.ball_at(centre);
+            let trial = self.ball_at(current.centre + step.truncate().clamp_length_max(1.5 * length), floor(best));
             // A ball that misses the point by less than the point's own depth is still on its side of the surface.
-            let holds = centre.distance(self.held) - trial.radius <= (TOLERANCE * trial.radius).min(0.9 * first.radius);
+            let holds =
+                trial.centre.distance(self.held) - trial.radius <= (TOLERANCE * trial.radius).min(0.9 * first.radius);
             if holds && (is_new_start || trial.radius > current.radius) {
                 current = trial;
-                best = if trial.radius > best.radius { trial } else { best };
+                best = if trial.radius >= floor(best) { trial } else { best };
             } else {
                 boldness *= 0.7;
             }
@@ -73,8 +77,9 @@ impl<'t> Climb<'t> {
         best
     }
 
-    fn ball_at(&mut self, centre: DVec3) -> Ball {
-        let point = self.tree.nearest(centre);
+    fn ball_at(&mut self, centre: DVec3, floor: f64) -> Ball {
+        let (point, tried) = self.tree.nearest(centre, floor);
+        self.tried += tried;
         self.contacts.push(Contact { point, normal: (centre - point).normalize_or_zero() });
         Ball { centre, radius: centre.distance(point) }
     }
@@ -112,9 +117,4 @@ impl<'t> Climb<'t> {
         }
         step
     }
-}
-
-/// Points that are evenly spread over a cube about the origin, with sides of 2.
-fn scattered(index: usize) -> DVec3 {
-    (isomarch_core::geometry::spread_in_cube(index) * 2.0) - 1.0
 }

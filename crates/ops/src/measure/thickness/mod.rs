@@ -5,16 +5,15 @@
 
 mod ball;
 
-use std::ops::Range;
-
 use glam::DVec3;
 
 use self::ball::{Ball, Climb};
 use super::spans::{EVERYWHERE, Spans, oblique_lattice};
 use super::triangle_tree::{LocalFrame, TriangleTree};
 use crate::refine::box_tree::BoxTree;
+use isomarch_core::geometry::spread_in_cube;
 use isomarch_core::geometry::triangle::Ray;
-use isomarch_core::mesh::{Measures, TriangleMesh};
+use isomarch_core::mesh::{Csr, Measures, TriangleMesh};
 use isomarch_core::parallel;
 
 /// The local thickness of an object, weighted by volume.
@@ -35,23 +34,23 @@ impl Thickness {
     /// From about so many points. `None` unless the mesh encloses a volume.
     #[doc(hidden)]
     pub fn of(mesh: &TriangleMesh, count: usize) -> Option<Self> {
-        let count: usize = std::env::var("POINTS").map_or(count, |s| s.parse().unwrap());
         let measures = mesh.measures();
         let volume = measures.volume().filter(|&volume| volume != 0.0)?;
         let (tree, points) =
             parallel::join(|| TriangleTree::new(mesh, measures.bounds, volume), || points_in(mesh, &measures, count));
         let (scale, mut found) = (volume.abs() / measures.area(), Balls::new(vec![], tree.frame));
+        let mut radii = vec![0.0; points.len()];
         for round in rounds(points.len()) {
-            let climb = |turn: usize| {
-                let point = points[shuffled(turn, points.len())];
-                Climb::new(&tree, point, scale).run(found.largest_over(point), turn)
+            let climb = |&index: &usize| {
+                let known = found.largest_over(points[index]);
+                (Climb::new(&tree, points[index], scale).run(known, index), known)
             };
-            let own = parallel::map(round, climb);
-            found = Balls::new([found.all, own].concat(), tree.frame);
+            let own = parallel::map(&round, climb);
+            round.into_iter().zip(&own).for_each(|(index, (ball, _))| radii[index] = ball.radius);
+            found = found.with(own.into_iter().filter(|(ball, known)| ball != known).map(|(ball, _)| ball));
         }
-        let radius =
-            |turn: usize| found.largest_over(points[shuffled(turn, points.len())]).radius.max(found.all[turn].radius);
-        let mut diameters = parallel::from_fn(points.len(), |turn| 2.0 * radius(turn));
+        let mut diameters =
+            parallel::from_fn(points.len(), |index| 2.0 * found.largest_over(points[index]).radius.max(radii[index]));
         diameters.sort_by(f64::total_cmp);
         let count = diameters.len() as f64;
         let mean = diameters.iter().sum::<f64>() / count;
@@ -73,16 +72,14 @@ fn points_in(mesh: &TriangleMesh, measures: &Measures, count: usize) -> Vec<DVec
     Spans::of(mesh, &lattice, &EVERYWHERE).samples().map(|at| lattice.position(at.as_dvec3())).collect()
 }
 
-/// Ranges that grow, so that most climbs can use the balls of those before.
-fn rounds(count: usize) -> impl Iterator<Item = Range<usize>> {
-    let after = move |before: &Range<usize>| (before.end < count).then(|| before.end..count.min(3 * before.end));
-    std::iter::successors(Some(0..count.min(32)), after)
-}
-
-/// The indices below `count`, out of their order.
-fn shuffled(turn: usize, count: usize) -> usize {
-    // It is a prime above any count, so that each index comes once.
-    (turn as u128 * ((1 << 61) - 1) % count as u128) as usize
+/// The indices below a count, in rounds that grow and are each spread over them all. So most climbs can use the balls of
+/// those before.
+fn rounds(count: usize) -> impl Iterator<Item = Vec<usize>> {
+    let round_of = move |index: usize| {
+        ((spread_in_cube(index).x * count as f64) as usize / 16).checked_ilog2().map_or(0, |log| log + 1)
+    };
+    let rounds = Csr::new(usize::BITS as usize, (0..count).map(|index| (round_of(index), index)));
+    (0..usize::BITS as usize).map(move |round| rounds.get(round).to_vec()).filter(|round| !round.is_empty())
 }
 
 struct Balls {
@@ -95,6 +92,11 @@ impl Balls {
     fn new(all: Vec<Ball>, frame: LocalFrame) -> Self {
         let boxes = Vec::from_iter(all.iter().map(|ball| frame.box_around(ball.centre, ball.radius)));
         Self { tree: BoxTree::new(&boxes), all, frame }
+    }
+
+    fn with(mut self, more: impl IntoIterator<Item = Ball>) -> Self {
+        self.all.extend(more);
+        Self::new(self.all, self.frame)
     }
 
     fn largest_over(&self, point: DVec3) -> Ball {
@@ -136,15 +138,12 @@ pub fn vertex_thicknesses(mesh: &TriangleMesh) -> Option<Vec<f32>> {
     };
     let mut found = Balls::new(vec![], tree.frame);
     for round in rounds(count) {
-        let climb = |offset: usize| {
-            let triangle = shuffled(round.start + offset, count);
-            let is_due = tree.normal(triangle) != DVec3::ZERO && largest_near(&found, triangle, 0.0).radius == 0.0;
+        let climb = |&triangle: &usize| {
+            let is_due = tree.normal(triangle) != DVec3::ZERO && largest_near(&found, triangle, 0.3).radius == 0.0;
             is_due.then(|| Climb::new(&tree, point_of(triangle), scale).run(Ball::default(), triangle))
         };
-        let own = parallel::map(0..round.len().div_ceil(16), |batch| {
-            Vec::from_iter((16 * batch..round.len().min(16 * batch + 16)).filter_map(climb))
-        });
-        found = Balls::new([found.all, own.concat()].concat(), tree.frame);
+        let own = parallel::map(round.chunks(8), |batch| Vec::from_iter(batch.iter().filter_map(climb)));
+        found = found.with(own.into_iter().flatten());
     }
     let radii = parallel::from_fn(count, |triangle| largest_near(&found, triangle, 0.9).radius);
     let mut sums = vec![glam::DVec2::ZERO; mesh.vertices.len()];
