@@ -1,6 +1,6 @@
 //! Pairs the surfaces of two sources, and compares them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use glam::DAffine3;
 use itertools::Itertools;
@@ -13,7 +13,7 @@ use crate::run::comparison::Comparison;
 use crate::scene::{Failure, Scene};
 use crate::source::Source;
 use isomarch_core::error::{ErrorKind, Result, bail, empty};
-use isomarch_core::mesh::{Identity, Surface};
+use isomarch_core::mesh::{Identity, Label, Surface};
 use isomarch_core::parallel;
 
 /// The surface in each source, or in one.
@@ -22,7 +22,13 @@ type Pair<'m> = [Option<&'m Surface>; 2];
 /// In the order of the first source, and then of the second.
 fn pairs(models: [&[Surface]; 2], is_by_label: bool) -> Vec<Pair<'_>> {
     let counts = models.map(|surfaces| surfaces.iter().counts_by(|surface| &surface.identity.input));
-    let key = |Surface { label, identity, .. }: &Surface| {
+    // A layer only tells apart labels that have one value. The two sources need not be layered alike.
+    let value = |Surface { label, identity, .. }: &Surface| {
+        (identity.input.clone(), identity.frame, identity.body, label.as_ref().map(Label::values))
+    };
+    let repeated =
+        HashSet::<_>::from_iter(models.into_iter().flat_map(|surfaces| surfaces.iter().map(value).duplicates()));
+    let key = |surface @ Surface { label, identity, .. }: &Surface| {
         let Identity { input, level_name, frame, body, stored_name, .. } = identity.clone();
         let has_siblings = counts.iter().any(|counts| counts.get(&input) > Some(&1));
         // The name of a level, a frame or a body has that of its source in it.
@@ -31,7 +37,7 @@ fn pairs(models: [&[Surface]; 2], is_by_label: bool) -> Vec<Pair<'_>> {
         let label = label
             .as_ref()
             .filter(|_| name.is_none() && (is_by_label || has_siblings))
-            .map(|label| (label.layer, label.values()));
+            .map(|label| (repeated.contains(&value(surface)).then(|| label.layer.unwrap_or(0)), label.values()));
         (input, level_name, frame, body, label, name)
     };
     let (mut pairs, mut places) = (Vec::new(), HashMap::new());

@@ -7,7 +7,7 @@ use crate::plan::Goal;
 use crate::run::Model;
 use crate::run::measuring::Measurer;
 use crate::run::metrics::{Contact, Metrics};
-use crate::scene::Member;
+use crate::scene::{Member, PICTURED_WALLS};
 use crate::source::Source;
 use isomarch_core::error::Result;
 use isomarch_formats::{Target, Targets, Transaction, picture};
@@ -62,12 +62,13 @@ impl Pipeline {
 
 impl JobOptions {
     /// The picture that goes with its metrics. If those are of thickness, so are its colours, and a wall that is too thin is red.
-    pub(crate) fn render_measured(mut self, source: &Source, target: Target) -> Result<()> {
+    pub(crate) fn render_measured(mut self, source: &Source, target: Target, is_solid: bool) -> Result<()> {
         let (MetricsOptions { thickness, min_wall, .. }, scene) =
             (std::mem::take(&mut self.metrics), &mut self.pipeline.scene);
-        if (thickness || min_wall.is_some()) && scene.colour_by.is_none() && scene.colour.is_empty() {
+        if (thickness || min_wall.is_some()) && is_solid && scene.colour_by.is_none() && scene.colour.is_empty() {
+            self.metrics.min_wall = min_wall;
             scene.colour_by = Some("thickness".into());
-            scene.colour_range = min_wall.map(|least| [least, 3.0 * least]);
+            scene.colour_range = min_wall.map(|least| [least, PICTURED_WALLS * least]);
             scene.colormap = min_wall.map(|_| "RdYlBu".into());
         }
         // The metrics have given its notices.

@@ -29,7 +29,14 @@ impl Model {
             bail!(OptionMismatch, "{LIKE} makes one mask, and there are several frames; choose one with {FRAME}");
         }
         self.system.check_same_map(scan.placement.system).in_file(file.name())?;
-        let lattice = scan.placement.transformed(scan.placement.system.conversion_to(self.system));
+        // A bare array of the input's size is meant sample for sample.
+        let (mut adopted, input) = (scan.clone(), self.surfaces.iter().find_map(|surface| surface.extent.as_deref()));
+        let lattice = match input
+            .is_some_and(|input| !scan.has_place() && adopted.adopt_placement(&input.placement, input.dims))
+        {
+            true => adopted.placement,
+            false => scan.placement.transformed(scan.placement.system.conversion_to(self.system)),
+        };
         let spans = parallel::map(&self.surfaces, |surface| Spans::of(surface, &lattice, &window_of(scan.dims)));
         let name = file.name();
         if !allows_empty && spans.iter().all(|spans| spans.samples().next().is_none()) {
@@ -39,16 +46,8 @@ impl Model {
             ));
         }
         let names = |applies: &dyn Fn(&Surface, &Spans) -> bool| {
-            let mut all = self
-                .surfaces
-                .iter()
-                .zip(&spans)
-                .filter(|(surface, spans)| !surface.triangles.is_empty() && applies(surface, spans));
-            let first = all.next()?.0.in_words();
-            Some(match all.count() {
-                0 => first,
-                more => format!("{first}, like {more} more,"),
-            })
+            let all = self.surfaces.iter().zip(&spans).filter(|(surface, spans)| applies(surface, spans));
+            Surface::some_in_words(all.map(|(surface, _)| surface))
         };
         if let Some(names) = names(&|surface, _| surface.closure != Closure::Closed) {
             context.warn(format!("{names} is no solid, so its inside is a guess"));

@@ -43,6 +43,8 @@ pub struct Plan {
     pub scene: SceneOptions,
     /// The file whose values are measured within the surfaces, or colour them.
     pub values: Option<PathBuf>,
+    /// For the picture of a check of walls.
+    pub min_wall: Option<f64>,
     /// The surfaces are only drawn, so their triangles may be split.
     pub is_for_picture: bool,
     pub place: PlaceOptions,
@@ -178,6 +180,7 @@ impl Planner {
             joins_objects: goal.wants_one_surface() && goal != Goal::Metrics && mesher.labels().is_none(),
             scene: scene.clone(),
             values: options.metrics.values.clone().or(scene.colour_file().map(Into::into)),
+            min_wall: options.metrics.min_wall.filter(|_| goal == Goal::Picture),
             is_for_picture: goal == Goal::Picture,
             place: place.clone(),
             is_placed_last: options.first_given(BY_BOUNDS).is_some(),

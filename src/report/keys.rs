@@ -89,7 +89,7 @@ impl Row {
             )
         };
         let of_values = |row: Self| {
-            row.with("value_count", values.map_or(0, |each| each.count))
+            row.with("value_count", values.map(|each| each.count))
                 .with("value_mean", values.map(|each| each.mean))
                 .with("value_std", values.map(|each| each.std))
                 .with("value_median", values.map(|each| each.median))

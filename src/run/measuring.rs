@@ -2,19 +2,21 @@
 
 use std::sync::Arc;
 
-use glam::{DMat3, IVec3};
+use glam::{DMat3, DVec3, IVec3};
+use itertools::Itertools;
 
 use super::metrics::Metrics;
 use super::value_file::{LaidGrid, ValueFile};
 use super::{Context, Model};
-use crate::options::{HULL, IBSI, MIN_WALL, MetricsOptions, PER_COMPONENT, PERIODIC, THICKNESS, VALUES};
+use crate::options::{
+    Declaration, HULL, IBSI, MIN_WALL, MetricsOptions, PER_COMPONENT, PERIODIC, REPAIR, THICKNESS, VALUES,
+};
 use isomarch_core::error::{Result, bail};
-use isomarch_core::geometry::Bounds;
 use isomarch_core::grid::Placement;
 use isomarch_core::mesh::{Extent, Inspection, Shells, Surface, TriangleMesh};
 use isomarch_core::parallel;
 use isomarch_core::spatial::self_intersections;
-use isomarch_ops::measure::{Hull, Morphology, Spans, Thickness, Values, Wall, window_of};
+use isomarch_ops::measure::{Hull, Morphology, Solid, Spans, Values, Window, window_of};
 
 /// Among more objects than this, a small one is measured at fewer points.
 pub const MANY_OBJECTS: usize = 200;
@@ -99,18 +101,33 @@ impl Measurer {
             true => (mesh.triangles.len() / TRIANGLES_PER_POINT).clamp(MIN_POINTS, POINTS),
             false => POINTS,
         };
-        let (mut metrics, thickness) = match options.thickness {
-            true => parallel::join(plain, || Thickness::of(mesh, points)),
+        let of_solid = || {
+            let solid = Solid::of(mesh, surface.extent.is_none())?;
+            let thickness = options.thickness.then(|| solid.thickness(points)).flatten();
+            Some((solid, thickness))
+        };
+        let (mut metrics, solid) = match options.thickness || options.hull || options.min_wall.is_some() {
+            true => parallel::join(plain, of_solid),
             false => (plain(), None),
         };
         if surface.endless.is_some() {
             return Ok(metrics);
         }
         metrics.hull = options.hull.then(|| Hull::of(mesh)).flatten();
-        let Some(volume) = metrics.summary.volume.filter(|&volume| volume != 0.0) else { return Ok(metrics) };
-        metrics.solidity = metrics.hull.map(|hull| volume.abs() / hull.volume);
-        metrics.thickness = thickness;
-        metrics.thinnest_wall = options.min_wall.and_then(|least| Wall::thinnest(mesh, 2.0 * least));
+        if metrics.summary.volume.is_none_or(|volume| volume == 0.0) {
+            return Ok(metrics);
+        }
+        if let Some((solid, thickness)) = solid {
+            metrics.solidity = metrics.hull.map(|hull| solid.volume.abs() / hull.volume);
+            metrics.thickness = thickness;
+            metrics.thinnest_wall = options.min_wall.and_then(|least| solid.thinnest_wall(least));
+            if solid.has_buried_faces() {
+                model.context.warn(format!(
+                    "the shells of {} overlap, so its area and volume count parts twice; thickness, walls and solidity are those of their union, which {REPAIR} makes",
+                    surface.in_words()
+                ));
+            }
+        }
         metrics.ibsi = if options.ibsi { subject.morphology()? } else { None };
         if let Some(Intensities { laid: LaidGrid { grid, placement, .. }, period }) = subject.intensities {
             let window = if period.is_some() { around(grid.header.dims) } else { window_of(grid.header.dims) };
@@ -131,28 +148,28 @@ impl Measurer {
         context: &Context,
     ) {
         let warn = |applies: &dyn Fn(&Surface, &Metrics) -> bool, consequence: String| {
-            let all = surfaces
-                .iter()
-                .zip(metrics)
-                .filter(|(surface, metrics)| !surface.triangles.is_empty() && applies(surface, metrics));
-            let mut names = all.map(|(surface, _)| surface.in_words());
-            match (names.next(), names.count()) {
-                (None, _) => {}
-                (Some(name), 0) => context.warn(format!("{name} {consequence}")),
-                (Some(name), more) => context.warn(format!("{name}, like {more} more, {consequence}")),
-            }
+            let all = surfaces.iter().zip(metrics).filter(|(surface, metrics)| applies(surface, metrics));
+            Surface::some_in_words(all.map(|(surface, _)| surface))
+                .into_iter()
+                .for_each(|names| context.warn(format!("{names} {consequence}")));
         };
         let MetricsOptions { hull, thickness, min_wall, values, ibsi, .. } = &*self.options;
         let asked =
             [(*thickness, THICKNESS), (min_wall.is_some(), MIN_WALL), (values.is_some(), VALUES), (*ibsi, IBSI)];
-        let of_solids = asked.into_iter().find_map(|(is_asked, option)| is_asked.then_some(option));
-        if let Some(option) = of_solids {
-            warn(&|_, metrics| metrics.summary.volume.is_none(), format!("encloses no volume, which {option} needs"));
+        let listed = |more: Option<_>| {
+            let all = asked.into_iter().filter_map(|(is_asked, option)| is_asked.then_some(option)).chain(more);
+            Some(all.map(|option: Declaration| option.to_string()).join(", ")).filter(|list| !list.is_empty())
+        };
+        if let Some(options) = listed(None) {
+            warn(
+                &|_, metrics| metrics.summary.volume.is_none(),
+                format!("encloses no volume, so it gets nothing from {options}"),
+            );
         }
-        if let Some(option) = of_solids.or(hull.then_some(HULL)) {
+        if let Some(options) = listed(hull.then_some(HULL)) {
             warn(
                 &|surface, _| surface.endless.is_some(),
-                format!("has no end, which {option} needs; leave out {PERIODIC}"),
+                format!("has no end, so it gets nothing from {options}; leave out {PERIODIC}"),
             );
         }
         let Some((file, intensities)) = self.values.as_ref().zip(intensities) else { return };
@@ -174,14 +191,13 @@ impl Measurer {
 
 /// Whether a mesh goes past where a grid's next samples would be.
 pub fn reaches_beyond(mesh: &TriangleMesh, placement: &Placement, dims: [usize; 3]) -> bool {
-    let (indices, end) = (placement.indices(), glam::DVec3::from(dims.map(|side| side as f64)));
-    let is_beyond = |point| (indices(point).cmple(glam::DVec3::NEG_ONE) | indices(point).cmpge(end)).any();
-    Bounds::corners(mesh.bounds()).into_iter().any(is_beyond)
-        && mesh.vertices.iter().any(|&vertex| is_beyond(vertex.into()))
+    let (indices, end) = (placement.indices(), DVec3::from(dims.map(|side| side as f64)));
+    let is_beyond = |point| (indices(point).cmple(DVec3::NEG_ONE) | indices(point).cmpge(end)).any();
+    mesh.bounds().corners().into_iter().any(is_beyond) && mesh.vertices.iter().any(|&vertex| is_beyond(vertex.into()))
 }
 
 /// A grid's indices, with room for an object that has been grown or joined beyond it.
-fn around(dims: [usize; 3]) -> isomarch_ops::measure::Window {
+fn around(dims: [usize; 3]) -> Window {
     dims.map(|side| -2 * side as i32 - 256..3 * side as i32 + 256)
 }
 
@@ -196,7 +212,7 @@ impl Intensities {
         let periods = laid.placement.affine.matrix3.inverse()
             * extent.placement.affine.matrix3
             * DMat3::from_diagonal(extent.last());
-        let period = (periods.abs() * glam::DVec3::ONE).round().as_ivec3();
+        let period = (periods.abs() * DVec3::ONE).round().as_ivec3();
         let is_whole = |axis: usize| (periods.row(axis).abs().max_element() - f64::from(period[axis])).abs() < 0.01;
         if !(0..3).all(|axis| is_whole(axis) && (1..=laid.grid.header.dims[axis] as i32).contains(&period[axis])) {
             bail!(OptionMismatch, "{}: with {PERIODIC}, this grid has to fill the same box", file.name());

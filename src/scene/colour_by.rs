@@ -10,12 +10,15 @@ use isomarch_core::error::{Result, bail};
 use isomarch_core::mesh::{Surface, VertexColours};
 use isomarch_core::parallel;
 use isomarch_ops::distance::SignedDistance;
-use isomarch_ops::measure::{mean_curvatures, subdivided, vertex_thicknesses};
+use isomarch_ops::measure::{Solid, mean_curvatures, subdivided};
 
 /// In steps. A grid ends half a step beyond its last samples, which is also where the caps of its own surfaces lie.
 const REACH: f64 = 0.51;
 /// For a picture, large faces are split into about so many triangles in all.
 const PICTURED_TRIANGLES: f64 = 1e5;
+
+/// A picture of walls runs from the least that is wanted to so many times that.
+pub const PICTURED_WALLS: f64 = 2.0;
 
 /// How many frames the plan's grid of values has, or 1 if there is none.
 pub fn value_frames(plan: &Plan, context: &Context) -> Result<usize> {
@@ -95,19 +98,10 @@ impl VertexValues {
                 parallel::for_each(&mut model.surfaces, |surface| set(distance.at_points(&surface.vertices), surface));
             }
             Self::Thickness => {
-                let all = parallel::map(&model.surfaces, |surface| vertex_thicknesses(surface));
-                for (surface, values) in
-                    model.surfaces.iter_mut().zip(all).filter(|(each, _)| !each.triangles.is_empty())
-                {
-                    let Some(values) = values else {
-                        bail!(
-                            OptionMismatch,
-                            "{COLOUR_BY} thickness needs a solid, and {} is none; `isomarch stats --check` says why",
-                            surface.in_words()
-                        );
-                    };
-                    set(values, surface);
-                }
+                let solids = model.surfaces.iter_mut().filter(|surface| !surface.triangles.is_empty());
+                parallel::map(solids, |surface| set_thickness(surface, plan.min_wall))
+                    .into_iter()
+                    .collect::<Result<()>>()?;
             }
         }
         Ok(())
@@ -132,4 +126,22 @@ impl VertexValues {
 
 fn set(values: Vec<f32>, surface: &mut Surface) {
     surface.vertex_colours = VertexColours { values, ..VertexColours::default() };
+}
+
+/// The picture of a check of walls shows those in place of the local thickness, which also falls towards every edge.
+fn set_thickness(surface: &mut Surface, min_wall: Option<f64>) -> Result<()> {
+    let Some(solid) = Solid::of(surface, surface.extent.is_none()) else {
+        bail!(
+            OptionMismatch,
+            "{COLOUR_BY} thickness needs a solid, and {} is none; `isomarch stats --check` says why",
+            surface.in_words()
+        );
+    };
+    let values;
+    match min_wall {
+        Some(least) => (surface.mesh, values) = solid.vertex_walls(least, PICTURED_WALLS * least),
+        None => values = solid.vertex_thicknesses(),
+    }
+    set(values, surface);
+    Ok(())
 }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+pub use self::colour_by::PICTURED_WALLS;
 use self::colours::Colouring;
 use self::inputs::SceneInput;
 pub use self::inputs::{SeparateInput, inputs_of};

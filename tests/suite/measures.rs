@@ -113,7 +113,7 @@ fn what_cannot_be_measured_is_null_with_a_warning() {
     sandbox.write("open.obj", "v 0 0 0\nv 4 0 0\nv 0 3 0\nf 1 2 3\n");
     sandbox.write("scan.nii", Nifti::identity().file(&noise([4; 3], 1)));
     let row = sandbox.run("stats a.obj --values scan.nii --json").remarks(&["holds no sample of scan.nii"]).json();
-    assert_eq!(facts(&row, ["value_count", "value_mean"]), json!([0, null]));
+    assert_eq!(facts(&row, ["value_count", "value_mean"]), json!([null, null]));
     let row = sandbox.run("stats part.obj --values scan.nii --json").remarks(&["reaches beyond scan.nii"]).json();
     assert_eq!(row["value_count"], 27);
     let row = sandbox.run("stats open.obj --hull --thickness --json").remarks(&["encloses no volume"]).json();
@@ -196,4 +196,62 @@ fn a_model_is_measured_as_its_source_is() {
     }
     options.values = Some(sandbox.path("none.npy"));
     assert!(model.measure(&options).is_err() && model.metrics(&options)[0].solid);
+}
+
+/// A solid of revolution, from the radius and the height of each ring.
+fn turned_obj(rings: &[[f64; 2]], sides: usize) -> String {
+    let angles = || (0..sides).map(|side| (2.0 * PI * side as f64 / sides as f64).sin_cos());
+    let vertices = rings
+        .iter()
+        .flat_map(|&[radius, z]| angles().map(move |(y, x)| format!("v {} {} {z}\n", radius * x, radius * y)));
+    let at = |ring: usize, side: usize| 1 + ring * sides + side % sides;
+    let quads = itertools::iproduct!(1..rings.len(), 0..sides).map(|(ring, side)| {
+        format!("f {} {} {} {}\n", at(ring - 1, side), at(ring - 1, side + 1), at(ring, side + 1), at(ring, side))
+    });
+    let ends = (0..sides).map(|side| (format!(" {}", at(0, sides - side)), format!(" {}", at(rings.len() - 1, side))));
+    let (bottom, top): (String, String) = ends.unzip();
+    vertices.chain(quads).chain([format!("f{bottom}\nf{top}\n")]).collect()
+}
+
+#[test]
+fn a_neck_is_thin_whatever_its_shoulders_and_facets() {
+    for (sides, shoulder) in itertools::iproduct!([5, 8, 33, 64], [2.0, 0.0]) {
+        let rod = turned_obj(&[[5.0, -9.0], [5.0, -shoulder], [0.2, 0.0], [5.0, 4.0], [5.0, 9.0]], sides);
+        let run = Sandbox::with("a.obj", rod).run("stats a.obj --min-wall 1 --json").fails(3, &["a wall is only"]);
+        assert_within(number(&serde_json::from_slice(&run.stdout).unwrap(), "thinnest_wall"), 0.385, 0.1);
+    }
+}
+
+#[test]
+fn the_burrs_of_a_marched_edge_are_no_walls_but_a_fin_is() {
+    let sandbox = Sandbox::new();
+    for resolution in [50, 70] {
+        sandbox
+            .run(&format!(
+                "stats --expr rotate(box(20),20,30,10) --bounds -19:19 --resolution {resolution} --min-wall 1.2"
+            ))
+            .ok();
+    }
+    for (height, code) in [(0.4, 0), (3.0, 3)] {
+        let ring = [[5.0, 0.0], [5.0, 4.0], [5.0 + height, 4.0], [5.0 + height, 4.3], [5.0, 4.3], [5.0, 9.0]];
+        assert_eq!(Sandbox::with("a.obj", turned_obj(&ring, 32)).run("stats a.obj --min-wall 1").code, code);
+    }
+}
+
+#[test]
+fn shells_that_overlap_are_measured_as_their_union() {
+    for shift in [5.0, 9.8] {
+        let sandbox = Sandbox::with(
+            "a.obj",
+            cuboid_obj([10.0; 3], [0.0; 3], true) + &cuboid_obj([10.0; 3], [shift, 0.0, 0.0], true),
+        );
+        let row = sandbox.run("stats a.obj --thickness --hull --min-wall 1 --json").remarks(&["overlap"]).json();
+        sandbox.write("whole.obj", cuboid_obj([10.0 + shift, 10.0, 10.0], [0.0; 3], true));
+        assert_within(
+            number(&row, "thickness_mean"),
+            number(&sandbox.json("stats whole.obj --thickness"), "thickness_mean"),
+            0.01,
+        );
+        assert_within(number(&row, "solidity"), 1.0, 1e-3);
+    }
 }

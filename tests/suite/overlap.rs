@@ -51,9 +51,9 @@ fn the_mesh_of_labels_becomes_those_labels_again() {
     let labels = grains([12, 11, 10], 6).mapv(|label| 100 * u16::from(label));
     let oblique = Nifti::with_affine([[0.8, -0.6, 0.1, 5.0], [0.6, 0.8, 0.0, -3.0], [0.0, 0.0, -2.5, 40.0]]);
     let sandbox = Sandbox::with("a.nii", oblique.file(&labels));
-    for flags in ["-o a.ply", "--blocky -o a.ply", "--space lps -o a.ply"] {
-        sandbox.run(&format!("mesh a.nii --labels {flags}")).ok();
-        assert_eq!(sandbox.json("convert a.ply --like a.nii -o b.nii")["dtype"], "uint16");
+    for (flags, name) in [("", "a.ply"), ("--blocky", "a.ply"), ("--space lps", "a.ply"), ("--space lps", "a.3mf")] {
+        sandbox.run(&format!("mesh a.nii --labels {flags} -o {name}")).ok();
+        assert_eq!(sandbox.json(&format!("convert {name} --like a.nii -o b.nii"))["dtype"], "uint16");
         assert!(sandbox.read("b.nii")[352..] == sandbox.read("a.nii")[352..], "{flags}");
     }
 }
@@ -62,15 +62,24 @@ fn the_mesh_of_labels_becomes_those_labels_again() {
 fn objects_are_counted_and_the_smaller_lies_on_top() {
     let sandbox = Sandbox::with("a.nii", Nifti::identity().file(&Array3::<u8>::zeros([8; 3])));
     let [small, large] = [2.0, 5.0].map(|side| cuboid_obj([side; 3], [0.5; 3], true));
-    sandbox.write("a.obj", format!("o small\n{small}o large\n{large}"));
+    sandbox.write("small.obj", small);
+    sandbox.write("large.obj", large);
     sandbox.write("far.obj", cuboid_obj([2.0; 3], [50.0; 3], true));
     sandbox
-        .run("convert a.obj --like a.nii -o b.nii")
+        .run("convert small.obj large.obj --like a.nii -o b.nii")
         .ok()
         .remarks(&["1 small, 2 large", "8 samples lie within more than one"]);
     let rows = sandbox.json_lines("stats b.nii --labels");
     assert_eq!([&rows[0]["voxels"], &rows[1]["voxels"]], [8, 117]);
     sandbox.run("convert far.obj --like a.nii -o c.nii").fails(1, &["no sample of a.nii"]);
-    assert_ne!(sandbox.run("convert a.obj --like a.nii -o a.nii").code, 0);
+    assert_ne!(sandbox.run("convert small.obj --like a.nii -o a.nii").code, 0);
     assert!(!sandbox.path("c.nii").exists());
+}
+
+#[test]
+fn a_bare_array_takes_the_place_of_the_input() {
+    let labels = grains([9, 8, 7], 3);
+    let sandbox = Sandbox::with("a.npy", npy(&labels));
+    sandbox.run("convert a.npy --labels --spacing 1.2 --like a.npy -o b.npy").ok();
+    assert!(sandbox.json_lines("compare a.npy b.npy --labels").iter().all(|row| row["dice"] == 1.0));
 }

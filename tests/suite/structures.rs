@@ -83,3 +83,23 @@ fn damage_is_survived() {
     survives_mutation(&sandbox, "a.dcm", "stats a.dcm --labels");
     survives_mutation(&sandbox, "a.dcm", "info a.dcm");
 }
+
+#[test]
+fn structures_are_measured_on_a_scan_and_compared_with_its_labels() {
+    let structures = [("left", on_slices(|z| [-8.0, z, 6.0])), ("right", on_slices(|z| [8.0, z, 5.0]))];
+    let sandbox = Sandbox::with("a.dcm", structure_set(&structures, 64));
+    // The scan is in RAS and the structures in LPS, and its value is the x of those.
+    let affine = [[-0.5, 0.0, 0.0, 19.75], [0.0, 0.5, 0.0, -9.75], [0.0, 0.0, 3.0, -3.0]];
+    let scan = ndarray::Array3::from_shape_fn([80, 40, 9], |(x, _, _)| 0.5 * x as f32 - 19.75);
+    sandbox.write("scan.nii", Nifti::with_affine(affine).file(&scan));
+    for (row, [x, radius]) in
+        sandbox.json_lines("stats a.dcm --labels --values scan.nii --ibsi").iter().zip([[-8.0, 6.0], [8.0, 5.0]])
+    {
+        assert_within(number(row, "value_mean"), x, 1e-3);
+        assert_within(number(row, "morph_vol_approx"), 0.75 * number(row, "value_count"), 1e-6);
+        assert_within(number(row, "morph_vol_approx"), PI * radius * radius * 21.0, 0.02);
+    }
+    sandbox.run("convert a.dcm --labels --like scan.nii -o labels.nii").ok();
+    let rows = sandbox.json_lines("compare a.dcm labels.nii --labels");
+    assert!(rows.len() == 2 && rows.iter().all(|row| number(row, "dice") > 0.95), "{rows:?}");
+}

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any
 from . import _cluster, _native
 from ._contour import Contour, Polygon
 from ._keywords import CompareOptions, ContourOptions, MeshOptions, Path, StatsOptions, WriteOptions
-from ._mesh import Mesh, with_components
+from ._mesh import Mesh, names_of, with_components
 from ._native import IsomarchWarning
 from ._skimage import marching_cubes
 from ._sources import Source, as_files, call, is_path
@@ -78,7 +78,7 @@ def stats(
 
     `hull`, `thickness`, `ibsi`, `values` and `min_wall` add measures. `columns` chooses keys, and turns theirs on.
     """
-    measured = call(lambda source, text: _native.stats(source, _names(columns), text), source, options)
+    measured = call(lambda source, text: _native.stats(source, names_of(columns), text), source, options)
     return with_components(measured, options.get("per_component"))
 
 
@@ -95,7 +95,7 @@ def compare(
         paths = as_files(first, os.path.join(folder, "first"))
         if second is not None and not callable(second):
             second = as_files(second, os.path.join(folder, "second"))
-        rows = call(lambda source, text: _native.compare(paths, source, _names(columns), text), second, options)
+        rows = call(lambda source, text: _native.compare(paths, source, names_of(columns), text), second, options)
     return [json.loads(row) for row in rows]
 
 
@@ -140,7 +140,3 @@ def write(
 
 def _listed(paths: Any) -> list[Path]:
     return [paths] if is_path(paths) else list(paths or ())
-
-
-def _names(columns: str | Sequence[str]) -> list[str]:
-    return [columns] if isinstance(columns, str) else list(columns)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import tempfile
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ._native import _Arrays
+
+SUMMED = ("vertices", "triangles", "area", "volume")
+
+
+def names_of(columns: str | Sequence[str]) -> list[str]:
+    return [columns] if isinstance(columns, str) else list(columns)
 
 
 def temporary_stem(stack: ExitStack, name: str) -> str:
@@ -136,7 +143,7 @@ class Mesh:
         volumes = [row["volume"] for row in self._summaries()]
         return None if None in volumes else float(sum(volumes))
 
-    def stats(self, **measures: Unpack[Measures]) -> dict[str, Any]:
+    def stats(self, *, columns: str | Sequence[str] = (), **measures: Unpack[Measures]) -> dict[str, Any]:
         """What `isomarch stats --json` prints, with measures such as `hull=True`. `per_component` adds a list.
 
         Of several parts it gives the sums `vertices`, `triangles`, `area` and `volume`, whether all are `solid`, and
@@ -148,12 +155,14 @@ class Mesh:
         with ExitStack() as stack:
             if "values" in options:
                 options["values"] = _placed.as_file(options["values"], temporary_stem(stack, "values"))
-            rows = with_components(_native.metrics(self._objects, as_text(options)), options.get("per_component"))
+            measured = _native.metrics(self._objects, names_of(columns), as_text(options))
+        rows = with_components(measured, options.get("per_component"))
         if len(rows) == 1:
             return dict(rows[0])
-        columns = {key: [row[key] for row in rows] for key in ("vertices", "triangles", "area", "volume")}
-        sums = {key: None if None in column else sum(column) for key, column in columns.items()}
-        return {**sums, "solid": all(row["solid"] for row in rows), "parts": rows}
+        summed = {key: [row[key] for row in rows] for key in SUMMED if all(key in row for row in rows)}
+        sums = {key: None if None in column else sum(column) for key, column in summed.items()}
+        verdict = {"solid": all(row["solid"] for row in rows)} if all("solid" in row for row in rows) else {}
+        return {**sums, **verdict, "parts": rows}
 
     def write(
         self, path: Path, *, format: str | None = None, ascii: bool = False, normals: bool = False, like: Any = None

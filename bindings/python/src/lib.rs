@@ -212,9 +212,10 @@ fn measured(all: &[Metrics], columns: &Columns) -> Measured {
 }
 
 #[pyfunction]
-fn metrics(py: Python, parts: Vec<BorrowedArrays>, keywords: Keywords) -> PyResult<Measured> {
-    let options = Options::of(keywords, Some(MetricsOptions::GROUP))?.job.metrics;
-    with_model(py, &parts, |model| Ok(measured(&model.measure(&options)?, &Columns::default())))
+fn metrics(py: Python, parts: Vec<BorrowedArrays>, columns: Vec<String>, keywords: Keywords) -> PyResult<Measured> {
+    let (mut options, columns) = (Options::of(keywords, Some(MetricsOptions::GROUP))?.job, Columns::new(&columns));
+    columns.ask_for(&mut options).map_err(exception)?;
+    with_model(py, &parts, |model| Ok(measured(&model.measure(&options.metrics)?, &columns)))
 }
 
 #[pyfunction]

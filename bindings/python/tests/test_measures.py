@@ -25,6 +25,7 @@ def test_a_mesh_has_every_measure():
     row = isomarch.mesh(BLOCKS > 0, blocky=True).stats(hull=True, thickness=True, ibsi=True, min_wall=3)
     assert row["box_lengths"] == approx([8, 5, 4], rel=1e-3)
     assert [row[key] for key in ("thickness_max", "thinnest_wall", "morph_vol_approx")] == approx([4, 4, 160], rel=3e-3)
+    assert isomarch.mesh(BLOCKS > 0, blocky=True).stats(columns="min_width") == {"min_width": approx(4, rel=1e-3)}
     with pytest.raises(TypeError, match="smooth"):
         isomarch.mesh(BLOCKS > 0).stats(smooth=True)
     with pytest.raises(ValueError, match="volum"):

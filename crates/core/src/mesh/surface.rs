@@ -116,6 +116,16 @@ impl Surface {
         if self.name.is_empty() { "the mesh".into() } else { format!("'{}'", self.name) }
     }
 
+    /// What a message calls those of some that are not empty, as a singular. `None` if there are none.
+    pub fn some_in_words<'s>(surfaces: impl Iterator<Item = &'s Self>) -> Option<String> {
+        let mut surfaces = surfaces.filter(|surface| !surface.triangles.is_empty());
+        let first = surfaces.next()?.in_words();
+        Some(match surfaces.count() {
+            0 => first,
+            more => format!("{first}, like {more} more,"),
+        })
+    }
+
     /// That of its label, in a file that has several.
     pub fn layer(&self) -> Option<usize> {
         self.label.as_ref().and_then(|label| label.layer)

@@ -1,10 +1,12 @@
 //! The measures of a surface that need it whole: its hull, its thickness and walls, and the samples within it.
 
+mod ball;
 mod curvature;
 mod hinges;
 mod hull;
 mod morphology;
 mod overlap;
+mod solid;
 mod spans;
 mod subdivision;
 mod thickness;
@@ -16,8 +18,9 @@ pub use curvature::mean_curvatures;
 pub use hull::Hull;
 pub use morphology::Morphology;
 pub use overlap::{dice_by_volume, dice_by_voxels};
+pub use solid::Solid;
 pub use spans::{Span, Spans, Window, window_of};
 pub use subdivision::subdivided;
-pub use thickness::{Thickness, vertex_thicknesses};
+pub use thickness::Thickness;
 pub use values::{LoadedGrid, Values};
 pub use walls::Wall;

@@ -77,11 +77,16 @@ impl Spans {
         if mesh.closure != Closure::Closed && !mesh.triangles.is_empty() {
             return Self::of_open(mesh, lattice, window);
         }
+        Self::with_crossings(mesh, lattice, window).0
+    }
+
+    /// For a closed surface, with how often the rows cross it.
+    pub(super) fn with_crossings(mesh: &TriangleMesh, lattice: &Placement, window: &Window) -> (Self, usize) {
         let mut crossings = crossings(mesh, lattice, window);
         crossings.par_sort_unstable_by(|a, b| a.row.cmp(&b.row).then(a.x.total_cmp(&b.x)).then(b.turn.cmp(&a.turn)));
         let (mut spans, mut winding, mut start) = (Vec::new(), 0, 0.0);
         let [first, last] = [window[0].start, window[0].end].map(|index| f64::from(index) - 0.5);
-        for Crossing { row, x, turn } in crossings {
+        for &Crossing { row, x, turn } in &crossings {
             let x = x.clamp(first, last);
             if winding == 0 {
                 start = x;
@@ -91,7 +96,7 @@ impl Spans {
                 spans.push(Span { row: [(row >> 32) as i32, row as i32 - 2 * REACH], ends: [start, x] });
             }
         }
-        Self(spans)
+        (Self(spans), crossings.len())
     }
 
     /// The columns must be even, and the window that of a grid.

@@ -1,13 +1,21 @@
 //! The thinnest wall of a solid: the shortest way through it between two sides that face away from each other.
 //!
-//! The faces at an edge of a box are not such sides. Those of a blade are, so it is as thin as can be.
+//! The faces at an edge of a box are not such sides. Nor is there a wall in a low ridge on a thick body, as marching
+//! leaves them along sharp edges. A blade is as thin as can be.
 
+use std::cmp::Ordering;
 use std::f64::consts::PI;
+use std::ops::Range;
 
 use glam::DVec3;
+use itertools::Itertools;
 
+use super::Solid;
+use super::ball::{Ball, Climb};
 use super::hinges::{self, Hinge};
 use super::triangle_tree::TriangleTree;
+use crate::refine::box_tree::BoxTree;
+use isomarch_core::geometry::spread_in_cube;
 use isomarch_core::geometry::triangle::{Ray, closest_on_segment, closest_point};
 use isomarch_core::mesh::TriangleMesh;
 use isomarch_core::parallel;
@@ -19,6 +27,11 @@ const NOTCH: f64 = 15.0 * PI / 180.0;
 /// At an edge that bends outwards by more, a rod may have no two sides that are opposite.
 const RIDGE: f64 = 100.0 * PI / 180.0;
 
+/// As a share of the least wall, how far a thin ridge may stand out from a thick body.
+const RELIEF: f64 = 0.75;
+/// In so many directions from a thin place, a thick one is looked for.
+const DIRECTIONS: usize = 48;
+
 /// A place at which a solid is thin.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
@@ -29,69 +42,147 @@ pub struct Wall {
     pub position: [f64; 3],
 }
 
-impl Wall {
-    /// `None` if there is none below the limit, or the mesh encloses no volume.
-    #[doc(hidden)]
-    pub fn thinnest(mesh: &TriangleMesh, limit: f64) -> Option<Self> {
-        let measures = mesh.measures();
-        let tree = &TriangleTree::new(mesh, measures.bounds, measures.volume().filter(|&volume| volume != 0.0)?);
-        let thinner = |a: &Self, b: &Self| a.thickness.total_cmp(&b.thickness);
-        let of_range = |triangles: std::ops::Range<usize>| {
-            triangles.fold(None, |best: Option<Self>, triangle| {
-                behind_face(tree, triangle, best.map_or(limit, |wall| wall.thickness)).or(best)
-            })
-        };
-        let of_faces =
-            parallel::map(parallel::ranges(mesh.triangles.len()), of_range).into_iter().flatten().min_by(thinner);
-        let limit = of_faces.map_or(limit, |wall| wall.thickness);
-        hinges::filter_map(mesh, |hinge| behind_edge(tree, &hinge, limit)).into_iter().chain(of_faces).min_by(thinner)
-    }
-
-    fn between(from: DVec3, to: DVec3) -> Self {
-        Self { thickness: from.distance(to), position: from.midpoint(to).into() }
-    }
+/// A way through the solid, from one side to the other.
+#[derive(Clone, Copy)]
+struct Chord {
+    ends: [DVec3; 2],
+    /// Otherwise it starts at a sharp edge, and runs along the ridge's own height.
+    lies_across: bool,
 }
 
-/// Straight in from the middle of a triangle, and from near its corners, where a wall that tapers is thinnest.
-fn behind_face(tree: &TriangleTree, triangle: usize, mut limit: f64) -> Option<Wall> {
-    let (corners, direction, mut best) = (tree.corners(triangle), -tree.normal(triangle), None);
-    let middle = corners.into_iter().sum::<DVec3>() / 3.0;
-    let origins = [middle].into_iter().chain(corners.map(|corner| corner.lerp(middle, 1e-3)));
-    for ray in origins.filter(|_| direction != DVec3::ZERO).map(|origin| Ray { origin, direction }) {
-        let exit = tree.exit(ray, limit).filter(|&(other, _)| tree.normal(other).dot(direction) >= TAPER.cos());
-        if let Some((_, distance)) = exit {
-            (best, limit) = (Some(Wall::between(ray.origin, ray.at(distance))), distance);
+struct Search<'t> {
+    tree: TriangleTree<'t>,
+    /// The least wall that is wanted.
+    least: f64,
+    /// A shorter chord is that of a sliver which rounding has folded.
+    rounding: f64,
+}
+
+fn thinner(a: &Wall, b: &Wall) -> Ordering {
+    a.thickness.total_cmp(&b.thickness)
+}
+
+impl Solid<'_> {
+    fn search(&self, least: f64) -> Search<'_> {
+        Search { tree: self.tree(), least, rounding: 1e-6 * self.measures.bounds.diagonal() }
+    }
+
+    /// Among those below twice the least that is wanted.
+    pub fn thinnest_wall(&self, least: f64) -> Option<Wall> {
+        let search = self.search(least);
+        let below = |wall: Option<Wall>| wall.map_or(2.0 * least, |wall| wall.thickness);
+        let of_range = |triangles: Range<usize>| {
+            triangles.fold(None, |best, triangle| search.behind_face(triangle, below(best)).or(best))
+        };
+        let of_faces = parallel::map(parallel::ranges(search.tree.mesh.triangles.len()), of_range)
+            .into_iter()
+            .flatten()
+            .min_by(thinner);
+        let of_edges = hinges::filter_map(search.tree.mesh, |hinge| search.behind_edge(&hinge, below(of_faces)));
+        of_edges.into_iter().chain(of_faces).min_by(thinner)
+    }
+
+    /// The surface without its buried faces, and the thinnest wall at each of its vertices, or `limit` if that is less.
+    pub fn vertex_walls(&self, least: f64, limit: f64) -> (TriangleMesh, Vec<f32>) {
+        let search = self.search(least);
+        let mesh = search.tree.mesh;
+        let of_faces = parallel::filter_map(mesh.triangles.len(), |index| {
+            Some((mesh.triangles[index], search.behind_face(index, limit)?))
+        });
+        let mut walls = vec![limit as f32; mesh.vertices.len()];
+        for (corners, Wall { thickness, .. }) in of_faces {
+            corners
+                .into_iter()
+                .for_each(|vertex| walls[vertex as usize] = walls[vertex as usize].min(thickness as f32));
         }
+        // A neck or a notch is only a line, so it is shown on what lies around it.
+        let (frame, necks) = (search.tree.frame, hinges::filter_map(mesh, |hinge| search.behind_edge(&hinge, least)));
+        let around =
+            BoxTree::new(&Vec::from_iter(necks.iter().map(|neck| frame.box_around(neck.position.into(), least / 2.0))));
+        parallel::update(&mut walls, |vertex, wall| {
+            let point = frame.box_around(mesh.vertex(vertex as u32), 0.0);
+            around.for_touching(point, |neck| *wall = wall.min(necks[neck as usize].thickness as f32));
+        });
+        (mesh.clone(), walls)
     }
-    best
 }
 
-fn behind_edge(tree: &TriangleTree, hinge: &Hinge, limit: f64) -> Option<Wall> {
-    let (edge @ [from, to], bend) = (hinge.ends.map(|end| tree.mesh.vertex(end)), tree.facing * hinge.bend(tree.mesh));
-    let inwards = -tree.facing * (hinge.normals[0] + hinge.normals[1]).try_normalize()?;
-    if bend > RIDGE {
-        let ray = Ray { origin: from.midpoint(to), direction: inwards };
-        return tree.exit(ray, limit).map(|(_, distance)| Wall::between(ray.origin, ray.at(distance)));
+impl Search<'_> {
+    fn chord(&self, ray: Ray, limit: f64, opposition: f64) -> Option<Chord> {
+        let (other, distance) = self.tree.exit(ray, limit)?;
+        (self.tree.normal(other).dot(ray.direction) >= opposition)
+            .then(|| Chord { ends: [ray.origin, ray.at(distance)], lies_across: true })
     }
-    if bend > -NOTCH {
-        return None;
+
+    /// The shortest of some chords that is a wall.
+    fn shortest(&self, chords: impl Iterator<Item = Chord>) -> Option<Wall> {
+        let wall =
+            |Chord { ends: [from, to], .. }| Wall { thickness: from.distance(to), position: from.midpoint(to).into() };
+        chords
+            .filter(|&chord| wall(chord).thickness > self.rounding)
+            .sorted_by(|a, b| thinner(&wall(*a), &wall(*b)))
+            .find(|&chord| !self.is_in_ridge(chord))
+            .map(wall)
     }
-    // The bottom of a notch can be nearer to the other side than any ray from a face.
-    let across = |start: DVec3| {
-        let is_opposite = |triangle: usize| {
-            let way = closest_point(tree.corners(triangle), start) - start;
-            let is_behind = way.dot(inwards) > (TAPER / 2.0 - bend / 2.0).min(1.3).cos() * way.length();
-            is_behind && way.length() > 1e-6 * limit && tree.normal(triangle).dot(way) > 0.05 * way.length()
+
+    /// Straight in from the middle of a triangle, and from near its corners, where a wall that tapers is thinnest.
+    fn behind_face(&self, triangle: usize, limit: f64) -> Option<Wall> {
+        let (corners, direction) = (self.tree.corners(triangle), -self.tree.normal(triangle));
+        let middle = corners.into_iter().sum::<DVec3>() / 3.0;
+        let origins = [middle]
+            .into_iter()
+            .chain(corners.map(|corner| corner.lerp(middle, 1e-3)))
+            .filter(|_| direction != DVec3::ZERO);
+        self.shortest(origins.filter_map(|origin| self.chord(Ray { origin, direction }, limit, TAPER.cos())))
+    }
+
+    fn behind_edge(&self, hinge: &Hinge, limit: f64) -> Option<Wall> {
+        let tree = &self.tree;
+        let (edge @ [from, to], bend) =
+            (hinge.ends.map(|end| tree.mesh.vertex(end)), tree.facing * hinge.bend(tree.mesh));
+        let inwards = -tree.facing * (hinge.normals[0] + hinge.normals[1]).try_normalize()?;
+        if (-NOTCH..RIDGE).contains(&bend) {
+            return None;
+        }
+        let straight = self.chord(Ray { origin: from.midpoint(to), direction: inwards }, limit, 0.0);
+        let straight = straight.map(|chord| Chord { lies_across: bend < 0.0, ..chord });
+        // The bottom of a notch can be nearer to the other side than any ray from it or from a face.
+        let (fan, reach) = ((TAPER / 2.0 - bend / 2.0).min(1.3).cos(), limit.hypot(from.distance(to) / 4.0));
+        let across = |start: DVec3| {
+            let chord_to = |triangle: usize| {
+                let other = tree.corners(triangle);
+                let way = closest_point(other, start) - start;
+                if way.dot(inwards) <= fan * way.length() || tree.normal(triangle).dot(way) <= 0.05 * way.length() {
+                    return None;
+                }
+                let near = (0..8).fold(start, |near, _| closest_on_segment(edge, closest_point(other, near)));
+                let far = closest_point(other, near);
+                // The two are opposite sides if the ball between them is nearly within the solid.
+                let is_free = || {
+                    tree.nearest_within(near.midpoint(far), (TAPER / 2.0).cos() * near.distance(far) / 2.0, |_| true)
+                        .is_none()
+                };
+                ((self.rounding..limit).contains(&near.distance(far)) && is_free())
+                    .then_some(Chord { ends: [near, far], lies_across: true })
+            };
+            chord_to(tree.nearest_within(start, reach, |triangle| chord_to(triangle).is_some())?)
         };
-        let other = tree.corners(tree.nearest_within(start, limit.hypot(from.distance(to) / 4.0), is_opposite)?);
-        let near = (0..16).fold(start, |near, _| closest_on_segment(edge, closest_point(other, near)));
-        let far = closest_point(other, near);
-        // The two are opposite sides if the ball between them is nearly within the solid.
-        let (wall, middle) = (Wall::between(near, far), near.midpoint(far));
-        let is_free = || tree.nearest(middle, 0.0).0.distance(middle) >= (TAPER / 2.0).cos() * wall.thickness / 2.0;
-        (wall.thickness > 1e-6 * limit && wall.thickness < limit && is_free()).then_some(wall)
-    };
-    [from, from.midpoint(to), to].into_iter().filter_map(across).min_by(|a, b| a.thickness.total_cmp(&b.thickness))
+        let starts = [from, from.midpoint(to), to].into_iter().filter(|_| bend < 0.0);
+        self.shortest(starts.filter_map(across).chain(straight))
+    }
+
+    /// Whether the solid is thick just to one side of a chord, and ends just to the other. A neck or a web goes on both ways.
+    fn is_in_ridge(&self, Chord { ends: [from, to], lies_across }: Chord) -> bool {
+        let (middle, wanted) = (from.midpoint(to), self.least.max(1.25 * from.distance(to)));
+        let is_open = |direction, length| self.tree.exit(Ray { origin: middle, direction }, length).is_none();
+        let directions = (1..=DIRECTIONS).map(|index| (spread_in_cube(index) - 0.5).normalize());
+        let probes = directions.filter(|&way| is_open(way, RELIEF * wanted)).map(|way| middle + way * RELIEF * wanted);
+        let depths = probes.map(|probe| (self.tree.nearest(probe, f64::INFINITY).0.distance(probe), probe));
+        let Some((_, deepest)) = depths.max_by(|a, b| a.0.total_cmp(&b.0)) else { return false };
+        let away = if lies_across { (middle - deepest).reject_from(to - from) } else { middle - deepest };
+        away.try_normalize().is_none_or(|direction| !is_open(direction, RELIEF * wanted))
+            && 2.0 * Climb::new(&self.tree, deepest, wanted / 2.0).run(Ball::default(), 0).radius >= wanted
+    }
 }
 
 #[cfg(test)]
@@ -102,13 +193,13 @@ mod tests {
     use crate::fixtures::{assert_near, cube, joined, reversed, soup};
 
     fn thinnest(mesh: &TriangleMesh) -> f64 {
-        Wall::thinnest(mesh, 100.0).unwrap().thickness
+        Solid::of(mesh, true).unwrap().thinnest_wall(50.0).unwrap().thickness
     }
 
     #[test]
     fn a_box_is_as_thick_as_its_side() {
         assert_near(thinnest(&cube(0.0, 3.0)), 3.0, 1e-9);
-        assert_eq!(Wall::thinnest(&cube(0.0, 3.0), 2.9), None);
+        assert_eq!(Solid::of(&cube(0.0, 3.0), true).unwrap().thinnest_wall(1.45), None);
     }
 
     #[test]

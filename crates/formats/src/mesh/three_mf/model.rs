@@ -1,5 +1,6 @@
 //! One model file of a 3MF archive: its unit, its objects and what it builds of them.
 
+use isomarch_core::geometry::Space;
 use std::collections::HashMap;
 
 use glam::DAffine3;
@@ -17,6 +18,7 @@ use isomarch_core::mesh::{GREY, Surface};
 pub struct Model {
     pub unit: Option<Unit>,
     pub epsg: Option<u16>,
+    pub space: Option<Space>,
     pub objects: HashMap<u32, Object>,
     pub build: Vec<Reference>,
     /// The colours of each group of properties.
@@ -66,6 +68,7 @@ impl Model {
             "triangle" => self.add_triangle(element)?,
             "model" => {
                 self.epsg = element.text("epsg")?.and_then(|code| code.parse().ok());
+                self.space = element.text("space")?.and_then(|name| Space::named(&name));
                 let name = element.text("unit")?.unwrap_or("millimeter".into());
                 let known = UNITS.iter().find(|(_, known)| known.eq_ignore_ascii_case(name.trim()));
                 self.unit = Some(known.ok_or_else(|| corrupt(format!("'{}' is no unit", text::excerpt(&name))))?.0);

@@ -45,7 +45,10 @@ pub fn read(input: &Input) -> Result<Contents> {
     for item in &model.build {
         builder.add(item, Context { file: &root, transform: DAffine3::IDENTITY, depth: 0, name: "", part: None })?;
     }
-    Ok((builder.surfaces, CoordinateSystem { units: model.unit, epsg: model.epsg, ..CoordinateSystem::default() }))
+    Ok((
+        builder.surfaces,
+        CoordinateSystem { units: model.unit, epsg: model.epsg, space: model.space, ..CoordinateSystem::default() },
+    ))
 }
 
 struct Builder<'a> {

@@ -64,8 +64,17 @@ fn write_model(surfaces: &[&Surface], system: CoordinateSystem, out: &mut (impl 
     let materials = if has_vertex_colours { format!(r#" xmlns:m="{MATERIALS}""#) } else { String::new() };
     // A code implies its unit.
     let epsg = system.epsg.filter(|_| system.units == Some(nearest));
-    let epsg = epsg.map(|code| format!(r#" xmlns:i="urn:isomarch" i:epsg="{code}""#)).unwrap_or_default();
-    writeln!(out, "{DECLARATION}\n<model unit=\"{unit_name}\" xmlns=\"{NAMESPACE}\"{materials}{epsg}>\n<resources>")?;
+    let own = [
+        epsg.map(|code| format!(r#" i:epsg="{code}""#)),
+        system.space.map(|space| format!(r#" i:space="{}""#, space.name())),
+    ];
+    let own = own
+        .into_iter()
+        .flatten()
+        .reduce(|a, b| a + &b)
+        .map(|own| format!(r#" xmlns:i="urn:isomarch"{own}"#))
+        .unwrap_or_default();
+    writeln!(out, "{DECLARATION}\n<model unit=\"{unit_name}\" xmlns=\"{NAMESPACE}\"{materials}{own}>\n<resources>")?;
     for (id, surface @ Surface { name, colour, .. }) in (1..).zip(surfaces) {
         // XML cannot hold these characters, not even escaped.
         let name = quick_xml::escape::escape(

@@ -6,7 +6,7 @@
 
 use glam::{DVec3, DVec4};
 
-use crate::measure::triangle_tree::TriangleTree;
+use super::triangle_tree::TriangleTree;
 use isomarch_core::geometry::spread_in_cube;
 
 /// As shares of the radius: the gain at which a climb ends, and how far outside the ball the point may lie.
