@@ -1,18 +1,19 @@
 //! Finds Blender, and pipes meshes to the bridge script that runs inside it.
 
+pub mod add_on;
+
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{ChildStdin, Command, Stdio};
 
+use self::add_on::{BRIDGE, INSTALLER};
 use isomarch_core::error::{InFile, Result, bail, error};
 use isomarch_core::geometry::CoordinateSystem;
 use isomarch_core::hint::BLENDER;
 use isomarch_core::mesh::Surface;
 use isomarch_formats::mesh::{WriteSettings, write_ply_surface};
 use isomarch_formats::spool;
-
-pub const BRIDGE: &str = include_str!("bridge.py");
 
 pub struct Blender {
     program: PathBuf,
@@ -43,14 +44,14 @@ impl Blender {
 
     /// Opens a window, and waits until it is closed.
     pub fn show(&self, surfaces: &[Surface], system: CoordinateSystem) -> Result<()> {
-        self.run(Command::new(&self.program).env_remove("ISOMARCH_BLEND"), surfaces, system)
+        self.load(Command::new(&self.program).env_remove("ISOMARCH_BLEND"), surfaces, system)
     }
 
     pub fn save(&self, surfaces: &[Surface], system: CoordinateSystem, out: &mut dyn Write) -> Result<()> {
         // Blender can only save to a path, and leaves backups beside it, so it gets a temporary folder.
         let folder = tempfile::tempdir_in(self.temp_dir.clone().unwrap_or_else(std::env::temp_dir))?;
         let path = folder.path().join("scene.blend");
-        self.run(
+        self.load(
             Command::new(&self.program).args(["--background", "--factory-startup"]).env("ISOMARCH_BLEND", &path),
             surfaces,
             system,
@@ -65,17 +66,36 @@ impl Blender {
         Ok(io::copy(&mut saved, out).map(drop)?)
     }
 
-    fn run(&self, command: &mut Command, surfaces: &[Surface], system: CoordinateSystem) -> Result<()> {
+    /// Installs a zipped add-on for the user, and enables it.
+    pub fn install(&self, zipped: &[u8]) -> Result<()> {
+        let folder = tempfile::tempdir_in(self.temp_dir.clone().unwrap_or_else(std::env::temp_dir))?;
+        let path = folder.path().join("io_isomarch.zip");
+        std::fs::write(&path, zipped)?;
+        let mut command = Command::new(&self.program);
+        self.run(command.arg("--background").env("ISOMARCH_ADD_ON", &path), INSTALLER, "install the add-on", |_| Ok(()))
+    }
+
+    fn load(&self, command: &mut Command, surfaces: &[Surface], system: CoordinateSystem) -> Result<()> {
+        self.run(command, BRIDGE, "load the mesh", |pipe| send(surfaces, system, BufWriter::new(pipe)))
+    }
+
+    fn run(
+        &self,
+        command: &mut Command,
+        script: &str,
+        purpose: &str,
+        feed: impl FnOnce(ChildStdin) -> Result<()>,
+    ) -> Result<()> {
         let mut log = spool::file(self.temp_dir.as_deref())?;
         // Without this flag Blender reports success after a script has failed.
-        command.args(["--python-exit-code", "1", "--python-expr", BRIDGE]);
+        command.args(["--python-exit-code", "1", "--python-expr", script]);
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(log.try_clone()?)
             .stderr(log.try_clone()?)
             .spawn()
             .in_file(self.program.display())?;
-        let sent = send(surfaces, system, BufWriter::new(child.stdin.take().expect("standard input is piped")));
+        let sent = feed(child.stdin.take().expect("standard input is piped"));
         let status = child.wait()?;
         if status.success() && sent.is_ok() {
             return Ok(());
@@ -89,7 +109,7 @@ impl Blender {
         let last = lines[lines.len().saturating_sub(3)..].join(" / ");
         bail!(
             Io(io::ErrorKind::Other),
-            "{} failed to load the mesh ({status}){}{last}",
+            "{} failed to {purpose} ({status}){}{last}",
             self.program.display(),
             if last.is_empty() { "" } else { ": " }
         )

@@ -3,7 +3,7 @@
 use clap::Command;
 
 const COMMON: &str = "output preview level inside sdf spacing units expr labels blur largest smooth simplify split center \
-    json csv check contacts every bands plane extrude view style size";
+    json csv check contacts every bands plane extrude slices view style size";
 /// A command with no more flags than this shows them all.
 const FEW: usize = 20;
 

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::Job;
-use crate::blender::Blender;
+use crate::blender::{Blender, add_on};
 use crate::options::{JobOptions, Pipeline, UNITS};
 use crate::output::pattern::Pattern;
 use crate::plan::Goal;
-use crate::run::Model;
 use crate::run::metrics::Summary;
+use crate::run::{Context, Model};
 use crate::source::Source;
 use isomarch_core::error::Result;
 use isomarch_formats::{Target, Transaction};
@@ -39,7 +39,9 @@ impl Pipeline {
     ) -> Result<Vec<Summary>> {
         let (blender, model) = self.for_blender(source, program, Some(target))?;
         Target::check_distinct([target], &model.inputs)?;
-        model.context.write_files(&[target], |_, out| blender.save(&model.surfaces, model.system, out))?;
+        model.context.write_files(&[target], |_, out| {
+            blender.save(&model.with_atoms(model.surfaces[..].into()), model.system, out)
+        })?;
         Ok(model.summaries())
     }
 
@@ -51,7 +53,23 @@ impl Pipeline {
         report: impl FnOnce(&[Summary]) -> Result<()>,
     ) -> Result<()> {
         let (blender, model) = self.for_blender(source, program, None)?;
-        report(&model.summaries()).and(blender.show(&model.surfaces, model.system))
+        report(&model.summaries()).and(blender.show(&model.with_atoms(model.surfaces[..].into()), model.system))
+    }
+
+    /// Writes the add-on to a target, or else installs it. `command` is the executable that it is to run.
+    pub(crate) fn add_on(&self, command: &Path, program: Option<&Path>, target: Option<Target>) -> Result<()> {
+        let (zipped, context) = (add_on::zipped(command)?, Context::new(self));
+        match target {
+            Some(target) if !target.has_extension("zip") && target != Target::Stdout => {
+                Err(target.refusal("an add-on's name ends in .zip"))
+            }
+            Some(target) => context.write_files(&[&target], |_, out| Ok(out.write_all(&zipped)?)),
+            None => {
+                Blender::find(program, self.temp_dir.as_deref())?.install(&zipped)?;
+                context.note("the add-on is installed; start Blender anew, and look under File > Import");
+                Ok(())
+            }
+        }
     }
 
     fn for_blender(

@@ -26,6 +26,7 @@ pub struct Description {
     pub(super) system: CoordinateSystem,
     pub(super) layout: InputLayout,
     pub(super) conforms: bool,
+    pub(super) is_of_atoms: bool,
     /// `None` if it has to be found from the triangles.
     pub(super) closure: Option<Closure>,
     /// What `{input}` stands for in the name of a file.
@@ -34,7 +35,7 @@ pub struct Description {
 
 impl fmt::Display for Description {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { surface, system, layout, conforms, closure, source } = self;
+        let Self { surface, system, layout, conforms, is_of_atoms, closure, source } = self;
         let grid = surface.extent.as_deref().filter(|extent| !extent.is_of_heights).map(
             |Extent { placement, dims, margin, .. }| {
                 let origins =
@@ -72,6 +73,7 @@ impl fmt::Display for Description {
                         .map(|closure| closure == Closure::Closed)
                 ),
             ),
+            ("atoms", json!(is_of_atoms.then_some(true))),
             ("source", json!(source)),
             ("conforms", json!(conforms)),
             ("units", json!(system.units.map(Unit::name))),
@@ -166,6 +168,7 @@ impl FromStr for Description {
             surface,
             system,
             layout: from_value(all["layout"].clone()).map_or(InputLayout { system, ..InputLayout::default() }, layout),
+            is_of_atoms: all["atoms"] == true,
             conforms: all["conforms"] == true,
             closure,
             source,

@@ -26,6 +26,8 @@ use isomarch_ops::distance::{Formula, SignedDistance};
 pub struct GridInfo {
     pub format: &'static str,
     pub grid: GridSummary,
+    /// The box of the samples in the world.
+    pub bounds: Bounds,
     /// The least and the greatest finite sample.
     pub range: Option<[f64; 2]>,
     pub mean: Option<f64>,
@@ -56,6 +58,7 @@ impl JobOptions {
             Ok(GridInfo {
                 format: header.format,
                 grid: GridSummary::of(&header),
+                bounds: header.placement.bounds(header.dims, 0.0),
                 range: stats.finite_range(),
                 mean: stats.mean(),
                 deviation: stats.deviation(),

@@ -5,6 +5,7 @@ mod cluster;
 mod compare;
 mod contour;
 mod description;
+mod extent;
 mod files;
 mod grids;
 mod merge;
@@ -12,6 +13,7 @@ mod models;
 mod objects;
 mod parts;
 mod shapes;
+mod slices;
 
 pub use self::blender::SceneFile;
 pub use self::contour::{ContourSummary, Outline};
@@ -35,11 +37,16 @@ struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    fn new(options: JobOptions, goal: Goal, source: &Source<'a>) -> Result<Self> {
+    fn new(mut options: JobOptions, goal: Goal, source: &Source<'a>) -> Result<Self> {
         let context = Context::new(&options.pipeline);
-        let planner = Planner::new(options, goal, source.kind())?;
-        let source = source.with_temp_dir(context.temp_dir.as_deref());
+        let mut planner = Planner::new(options.clone(), goal, source.kind())?;
+        let mut source = source.with_temp_dir(context.temp_dir.as_deref());
         open_shapes(&source, &context)?;
+        if !options.pipeline.edit.clip_at_share.is_empty() {
+            source = source.reopenable()?;
+            options.pipeline.settle_clips(&source, &context)?;
+            planner = Planner::new(options, goal, source.kind())?;
+        }
         Ok(Self { planner, source, context })
     }
 

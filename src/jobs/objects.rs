@@ -76,13 +76,15 @@ impl Pipeline {
         expect::<[f64; 6]>(objects.iter().map(|object| object.vertices.len() + object.far_vertices.len()).sum());
         let input_name = objects.first().map(|object| object.description.source.clone()).unwrap_or_default();
         let layout = objects.first().map(|object| object.description.layout.clone()).unwrap_or_default();
+        let (atoms, objects): (Vec<_>, Vec<_>) = objects.into_iter().partition(|object| object.description.is_of_atoms);
+        let atoms = atoms.into_iter().map(Object::into_surface).collect::<Result<_>>()?;
         let conform = objects.iter().all(|object| object.description.conforms);
         let mut surfaces = parallel::map(objects, Object::into_surface).into_iter().collect::<Result<Vec<_>>>()?;
         let key = |each: &Surface| {
             (each.identity.input.clone(), each.identity.frame, each.label.as_ref().map(|label| label.layer))
         };
         surfaces.chunk_by_mut(|a, b| key(a) == key(b)).filter(|_| conform).for_each(|set| _ = Partition::share(set));
-        Ok(Model { input_name, layout, ..Model::new(surfaces, system, &Context::new(self)) })
+        Ok(Model { input_name, layout, atoms, ..Model::new(surfaces, system, &Context::new(self)) })
     }
 }
 
@@ -107,6 +109,7 @@ impl Member<'_> {
             system: transform.system,
             layout: InputLayout::of(self.task.plan, &transform),
             conforms: false,
+            is_of_atoms: false,
             closure: Some(closure),
             source: self.name.into(),
         };
@@ -118,7 +121,9 @@ impl Model {
     fn into_objects(self) -> Vec<Object> {
         Surface::expect_work(&self.surfaces, 8);
         let (system, source, layout) = (self.system, &self.input_name, &self.layout);
-        parallel::map(self.surfaces, |whole| {
+        let all =
+            self.surfaces.into_iter().map(|each| (each, false)).chain(self.atoms.into_iter().map(|each| (each, true)));
+        parallel::map(all, |(whole, is_of_atoms)| {
             let (vertices, mut surface) = (whole.positions(), Box::new(whole.without_triangles()));
             let VertexColours { colours, values, scale, .. } = whole.mesh.vertex_colours;
             surface.vertex_colours.scale = scale;
@@ -126,6 +131,7 @@ impl Model {
                 surface,
                 system,
                 layout: layout.clone(),
+                is_of_atoms,
                 conforms: whole.shared.is_some(),
                 closure: Some(whole.mesh.closure),
                 source: source.clone(),

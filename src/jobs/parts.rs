@@ -114,6 +114,7 @@ fn name_of_samples(Pipeline { read, edit, .. }: &Pipeline, source: &Source) -> S
 /// Part files store a hash of this, so it is empty without edits.
 fn name_of_edits(edit: &EditOptions) -> String {
     let EditOptions {
+        clip_at_share: _,
         resample,
         median,
         blur,

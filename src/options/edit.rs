@@ -1,5 +1,8 @@
 //! What is done to a volume before it is meshed.
 
+use std::borrow::Cow;
+
+use super::declaration::Field;
 use std::path::PathBuf;
 
 use super::values::*;
@@ -38,10 +41,13 @@ options! {
         hollow: f64 => HOLLOW = NOT_NEGATIVE.called("WALL");
         /// Fill what hollowing takes out with a lattice: gyroid, diamond or primitive, as in gyroid:10:1.
         infill: Option<Infill> => INFILL = LATTICE;
-        /// Remove the side that the normal points to: z=12, -z=12 or PX,PY,PZ:NX,NY,NZ.
+        /// Remove the side that the normal points to: z=12, -z=12, z=40% of the object's extent, or PX,PY,PZ:NX,NY,NZ.
         ///
         /// Each plane is a point and a normal.
-        clip: Vec<([f64; 3], [f64; 3])> => CLIP = HALF_SPACE;
+        clip: Vec<([f64; 3], [f64; 3])> => CLIP in self = HALF_SPACE;
+        /// More such planes, each with a normal along an axis. It is placed at a share of the object's extent, from 0 at the
+        /// least coordinate to 1 at the greatest.
+        clip_at_share: Vec<(f64, [f64; 3])>;
         /// At a NaN or no-data sample: close the surface around it, or leave its cells out. Default: outside.
         missing: Missing => MISSING = choice!("MISSING": "outside" => Missing::Outside, "open" => Missing::Open);
         /// Make a solid of a flat grid of heights, with its floor BASE below the lowest; auto is 2% of its width.
@@ -87,21 +93,55 @@ const LATTICE: Value<Infill> = Value::new(Form::Word, "KIND:PERIOD:WALL", |text|
     |infill| is_positive(&infill.wall) && is_positive(&infill.period) && infill.neck() > 0.08 * infill.period,
 );
 
-const HALF_SPACE: Value<([f64; 3], [f64; 3])> = Value::new(Form::Plane, "PLANE", half_space)
-    .range("finite, with a normal that is not zero", |(point, normal)| {
-        are_finite(point) && direction(*normal).is_some()
-    });
+#[derive(Clone, PartialEq)]
+enum HalfSpace {
+    Through([f64; 3], [f64; 3]),
+    AtShare(f64, [f64; 3]),
+}
 
-fn half_space(text: &str) -> Parsed<([f64; 3], [f64; 3])> {
+const HALF_SPACE: Value<HalfSpace> = Value::new(Form::Plane, "PLANE", half_space).range(
+    "finite, with a normal that is not zero, or from 0% to 100% along an axis",
+    |plane| match *plane {
+        HalfSpace::Through(point, normal) => are_finite(&point) && direction(normal).is_some(),
+        HalfSpace::AtShare(share, normal) => {
+            (0.0..=1.0).contains(&share) && direction(normal).is_some_and(|normal| normal.abs().max_element() == 1.0)
+        }
+    },
+);
+
+fn half_space(text: &str) -> Parsed<HalfSpace> {
     let (sign, plane) = match text.trim().split_at_checked(1) {
         Some(("-", rest)) if text.contains('=') => (-1.0, rest),
         Some(("+", rest)) if text.contains('=') => (1.0, rest),
-        _ => (1.0, text),
+        _ => (1.0, text.trim()),
     };
-    Ok(match cut_plane(plane)? {
-        CutPlane::Through { point, normal } => (point, normal),
+    let percentage = plane.strip_suffix('%').filter(|_| plane.contains('='));
+    Ok(match cut_plane(percentage.unwrap_or(plane))? {
+        CutPlane::Through { point, normal } => HalfSpace::Through(point, normal),
         CutPlane::Across { axis, offset } => {
-            [offset, sign].map(|value| [0, 1, 2].map(|each| if each == axis { value } else { 0.0 })).into()
+            let [point, normal] =
+                [offset, sign].map(|value| [0, 1, 2].map(|each| if each == axis { value } else { 0.0 }));
+            if percentage.is_some() {
+                HalfSpace::AtShare(offset / 100.0, normal)
+            } else {
+                HalfSpace::Through(point, normal)
+            }
         }
     })
+}
+
+impl Field<HalfSpace> for EditOptions {
+    const REPEATS: bool = true;
+
+    fn store(&mut self, value: HalfSpace) {
+        match value {
+            HalfSpace::Through(point, normal) => self.clip.push((point, normal)),
+            HalfSpace::AtShare(share, normal) => self.clip_at_share.push((share, normal)),
+        }
+    }
+
+    fn values(&self) -> Cow<'_, [HalfSpace]> {
+        let shares = self.clip_at_share.iter().map(|&(share, normal)| HalfSpace::AtShare(share, normal));
+        self.clip.iter().map(|&(point, normal)| HalfSpace::Through(point, normal)).chain(shares).collect()
+    }
 }

@@ -12,7 +12,7 @@ options! {
         format: Option<MeshFormat> => FORMAT = choice!("FORMAT":
             "stl" => MeshFormat::Stl, "ply" => MeshFormat::Ply, "obj" => MeshFormat::Obj, "glb" => MeshFormat::Glb,
             "3mf" => MeshFormat::ThreeMf, "vtp" => MeshFormat::Vtp, "smesh" => MeshFormat::Smesh,
-            "neuroglancer" => MeshFormat::Neuroglancer
+            "neuroglancer" => MeshFormat::Neuroglancer, "html" => MeshFormat::Html
         );
         /// Write STL and PLY as text.
         ascii: bool => ASCII = SWITCH;
@@ -65,6 +65,8 @@ pub enum MeshFormat {
     Smesh,
     /// Neuroglancer's precomputed meshes, in nanometres. The output is a folder.
     Neuroglancer,
+    /// One web page with the meshes and a viewer, which needs no network.
+    Html,
 }
 
 impl MeshFormat {

@@ -24,6 +24,8 @@ options! {
         /// The values at the ends of the colour map. Default: those on all the surfaces, about 0 for curvature and distance.
         colour_range: Option<[f64; 2]> => COLOUR_RANGE =
             ENDS.aliases(&["color_range"]).range("two different finite numbers", |ends| are_finite(ends) && ends[0] != ends[1]);
+        /// Add the atoms of a cube, CHGCAR or XSF file, as balls and sticks. They are no part of the metrics.
+        atoms: bool => ATOMS = SWITCH;
         /// The colour map, such as magma, turbo or `RdBu_r`. Default: viridis, or `RdBu_r` for curvature and distance.
         colormap: Option<String> => COLORMAP = MAP_NAME.aliases(&["colourmap"]);
     }

@@ -20,6 +20,7 @@ use isomarch_formats::mesh::{
     FORMATS, Format, Materials, NEUROGLANCER, OBJ, PLY, SMESH, VTP, WriteSettings, neuroglancer, write_patches,
 };
 use isomarch_formats::{Encoding, Sink, Target, Targets, Transaction, picture, write_buffered};
+use isomarch_ops::render::Colormap;
 
 pub struct MeshOutputs {
     files: Vec<(Target, &'static Format)>,
@@ -189,7 +190,11 @@ impl MeshOutputs {
             for (target, surfaces) in Pattern(pattern).files(&model.surfaces, &model.input_name) {
                 check_holds(format, &surfaces).in_file(&target)?;
                 writing.claim(&target, Pattern(pattern).has_fields())?;
-                files.push((target, format, surfaces));
+                let shows_atoms = format.has_objects && format.has_colours;
+                if !shows_atoms && !model.atoms.is_empty() {
+                    model.context.note(format!("{} gets no atoms; PLY, GLB, 3MF and HTML do", format.file_type.name));
+                }
+                files.push((target, format, if shows_atoms { model.with_atoms(surfaces) } else { surfaces }));
             }
         }
         self.folders().try_for_each(|folder| writing.add_texts(neuroglancer::manifests(folder, &model.surfaces)?))?;
@@ -228,6 +233,7 @@ impl MeshOutputs {
         }
         let preview = self.preview.as_ref().map(|_| preview_of(model)).transpose()?;
         let settings = self.options.settings(self.files.iter().map(|&(_, format)| format), model.system, context);
+        let settings = WriteSettings { colour_bar: colour_bar(model), ..settings };
         context.write_each(&mut writing.transaction, &targets, |index, out| {
             match (files.get(index).zip(materials.get(index)), libraries.get(index.wrapping_sub(files.len()))) {
                 (Some(((.., surfaces), Some(materials))), _) => materials.write_obj(surfaces, settings, out),
@@ -275,9 +281,18 @@ pub fn write_to_sink(model: &Model, format: MeshFormat, options: &WriteOptions, 
         FORMATS.iter().find(|each| each.file_type.name == format.extension()).expect("each format has a writer");
     check_holds(format, &model.surfaces)?;
     let settings = options.settings([format].into_iter(), model.system, &model.context);
+    let (settings, surfaces) =
+        (WriteSettings { colour_bar: colour_bar(model), ..settings }, Cow::from(&model.surfaces));
+    let surfaces = if format.has_objects && format.has_colours { model.with_atoms(surfaces) } else { surfaces };
     let progress = model.context.progress(Stage::Writing);
-    write_buffered(out, &|| progress(0.0), |out| format.write(&model.surfaces, settings, out))?;
+    write_buffered(out, &|| progress(0.0), |out| format.write(&surfaces, settings, out))?;
     progress(1.0)
+}
+
+/// The colours of a model's colour map, at even steps.
+fn colour_bar<const N: usize>(model: &Model) -> Option<[[u8; 3]; N]> {
+    let scale = model.surfaces.iter().find_map(|surface| surface.vertex_colours.scale.as_ref())?;
+    Colormap::named(&scale.colormap).map(|map| std::array::from_fn(|step| map.at(step as f64 / (N - 1) as f64)))
 }
 
 impl WriteOptions {

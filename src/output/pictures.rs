@@ -27,7 +27,7 @@ impl Model {
     }
 
     /// The surfaces that a picture shows: of several frames, the first that is not empty.
-    fn pictured(&self) -> Cow<'_, [Surface]> {
+    pub(crate) fn pictured(&self) -> Cow<'_, [Surface]> {
         let frames =
             self.surfaces.iter().filter(|each| !each.triangles.is_empty()).filter_map(|each| each.identity.frame);
         let Some(first) = frames.min().filter(|_| timeline(&self.surfaces).is_some()) else {
@@ -69,6 +69,7 @@ impl Model {
 }
 
 fn draw(model: &Model, surfaces: &[Surface], framed: Option<Bounds>, options: &RenderOptions) -> Result<Picture> {
+    let surfaces = &model.with_atoms(surfaces.into());
     let picture =
         RenderOptions { framed, ..*options }.render(surfaces, model.system, &model.context.progress(Stage::Drawing))?;
     if picture.is_blank {
@@ -85,5 +86,5 @@ pub fn preview_of(model: &Model) -> Result<Picture> {
         return Ok(Picture::white(options.size));
     }
     Surface::expect_work(&model.surfaces, 200);
-    options.render(&model.pictured(), model.system, &model.context.progress(Stage::Drawing))
+    options.render(&model.with_atoms(model.pictured()), model.system, &model.context.progress(Stage::Drawing))
 }

@@ -4,8 +4,8 @@ use std::fmt::Arguments;
 
 use super::{Goal, Levels, SourceKind};
 use crate::options::{
-    AFFINE, ASCII, AUTO_BOUNDS, AXES, BACKGROUND, BANDS, BLOCKY, BLUR, BORDER, BOUNDS, BY_LABEL, CLIP, CLOSE, COLORMAP,
-    COLOUR, COLOUR_BY, COLOUR_RANGE, CONFORMING, CROP, DATASET, DTYPE, Declaration, ENDIAN, EVERY, EXTRUDE,
+    AFFINE, ASCII, ATOMS, AUTO_BOUNDS, AXES, BACKGROUND, BANDS, BLOCKY, BLUR, BORDER, BOUNDS, BY_LABEL, CLIP, CLOSE,
+    COLORMAP, COLOUR, COLOUR_BY, COLOUR_RANGE, CONFORMING, CROP, DATASET, DTYPE, Declaration, ENDIAN, EVERY, EXTRUDE,
     FILL_CAVITIES, FIT, FRAME, FRAME_RANGE, GROW, HOLLOW, HULL, IBSI, INFILL, INSIDE, INTERSECTIONS, JobOptions, LABEL,
     LABELS, LARGEST, LEVEL, LIKE, LIPSCHITZ, MASK, MAX_ERROR, MEDIAN, MESH_EDITS, MIN_VOLUME, MIN_WALL, MISSING,
     MISSING_OPEN, MODEL_GROUPS, NAMES, NORMALS, OFFSET, OFFSETS, ON_BED, OPEN, OPEN_BORDER, ORIGIN, PER_COMPONENT,
@@ -35,6 +35,7 @@ pub const NEED_WHOLE_MESH: &[Declaration] = &[
     SPLIT,
     COLOUR,
     COLOUR_BY,
+    ATOMS,
     FIT,
     ON_BED,
     INTERSECTIONS,
@@ -54,7 +55,7 @@ pub(super) const CLIP_WHOLE_MESH: &[Declaration] = &[MISSING_OPEN, SHARP];
 /// These mean nothing for a mesh file.
 pub(super) const FOR_GRIDS: &[Declaration] = &[
     LEVEL, INSIDE, SDF, BLOCKY, BORDER, TOPOLOGY, DATASET, AXES, AFFINE, ORIGIN, BOUNDS, CROP, STEP, RESAMPLE, MEDIAN,
-    BLUR, RANGE, MISSING, RELIEF, BACKGROUND,
+    BLUR, RANGE, MISSING, RELIEF, BACKGROUND, ATOMS,
 ];
 
 const OF_LEVEL: &[Declaration] = &[LEVEL, INSIDE, SDF];
@@ -121,11 +122,13 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         // Colours
         (true, &[COLOUR_BY], format_args!("colours every object"), &[COLOUR]),
         (!given(&[COLOUR_BY]), &[COLOUR_RANGE, COLORMAP], format_args!("needs values to show; name them with {COLOUR_BY}"), ALONE),
-        (edit.clip.len() > MAX_CLIPS, &[CLIP], format_args!("must be {MAX_CLIPS} planes at most"), ALONE),
+        (edit.clip.len() + edit.clip_at_share.len() > MAX_CLIPS, &[CLIP], format_args!("must be {MAX_CLIPS} planes at most"), ALONE),
+        (true, &[ATOMS], format_args!("puts them where the file does"), &[SPACING, ORIGIN, BOUNDS, AFFINE, RELIEF]),
         // Parts
         (is_part, &not_in_parts, format_args!("needs the whole mesh, so it cannot be used with {PART}; merge the parts, then use `isomarch convert`"), ALONE),
         (is_part && is_by_label, OFFSETS, format_args!("needs each label whole, so it cannot be used with {PART}; mesh those labels in one run"), ALONE),
         (is_part && (is_by_label || given(CLIP_WHOLE_MESH)), &[CLIP], format_args!("needs the whole mesh here; merge the parts, then use `isomarch convert`"), ALONE),
+        (is_part && !edit.clip_at_share.is_empty(), &[CLIP], format_args!("at a share needs the whole object, so with {PART} give a coordinate"), ALONE),
         // Contours
         (is_contour, &for_meshes, format_args!("is for meshes, and not for contours; leave it out"), ALONE),
         (true, &[EVERY], format_args!("chooses the levels"), &[LEVEL]),
@@ -135,9 +138,9 @@ pub(super) fn check(options: &JobOptions, goal: Goal, source: SourceKind) -> Res
         (true, &[EXTRUDE], format_args!("makes one solid, in which neighbours would touch"), BY_LABEL),
         (is_contour && levels.are_several, &[RANGE, CLIP, CLOSE, OPEN, GROW, HOLLOW], format_args!("works on the inside of one level, so it cannot be used with several"), ALONE),
         // Grids
-        (true, &[NORMALS, ASCII, COLOUR_BY], format_args!("is for a mesh"), &[LIKE]),
+        (true, &[NORMALS, ASCII, COLOUR_BY, ATOMS], format_args!("is for a mesh"), &[LIKE]),
         (is_part, &[LIKE], format_args!("needs the whole mesh, so it cannot be used with {PART}"), ALONE),
-        (is_grid, &[REPAIR, INFILL, NORMALS, ASCII, SHARP, BLOCKY, LABEL, WITHOUT, BACKGROUND, NAMES, CONFORMING, MISSING, RELIEF, SMOOTH, SIMPLIFY, MAX_ERROR, SPLIT, COLOUR, COLOUR_BY, FIT, ON_BED], format_args!("is for a mesh, and the result is a grid; leave it out, or write a mesh"), ALONE),
+        (is_grid, &[REPAIR, INFILL, NORMALS, ASCII, SHARP, BLOCKY, LABEL, WITHOUT, BACKGROUND, NAMES, CONFORMING, MISSING, RELIEF, SMOOTH, SIMPLIFY, MAX_ERROR, SPLIT, COLOUR, COLOUR_BY, ATOMS, FIT, ON_BED], format_args!("is for a mesh, and the result is a grid; leave it out, or write a mesh"), ALONE),
         (is_grid && !has_offsets, &[LARGEST, MIN_VOLUME], format_args!("cleans up a mesh, or a grid that is offset; write a mesh"), ALONE),
         (is_grid && edit.hollow == 0.0, &[FILL_CAVITIES], format_args!("cleans up a mesh, or a grid that is hollowed; write a mesh"), ALONE),
         (is_unedited, &[LEVEL, INSIDE, SDF, BORDER, TOPOLOGY], format_args!("serves only to edit the grid, and no step of editing is given; leave it out"), ALONE),

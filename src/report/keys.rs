@@ -8,6 +8,7 @@ use crate::output::grids::GridSummary;
 use crate::{Comparison, Contact, Failure, Inside, Label, Metrics, Morphology, Space, Summary};
 
 const XYZ: &[&str] = &["x", "y", "z"];
+const BOUNDS: &[&str] = &["min_x", "min_y", "min_z", "max_x", "max_y", "max_z"];
 
 impl Row {
     /// Adds the key only if there is a value.
@@ -119,7 +120,7 @@ impl Row {
             .measure("area", summary.area, 2)
             .measure("volume", summary.volume, 3)
             .compound("centroid", summary.centroid, 1, XYZ)
-            .compound("bounds", summary.bounds, 1, &["min_x", "min_y", "min_z", "max_x", "max_y", "max_z"])
+            .compound("bounds", summary.bounds, 1, BOUNDS)
             .with("closed", summary.closed)
             .units(summary.units);
         if let Some(deviation) = summary.deviation { row.measure("deviation", deviation, 1) } else { row }
@@ -223,6 +224,7 @@ impl From<&GridInfo> for Row {
             .with("missing", info.missing)
             .level(Some(info.level.value), Some(info.level.inside))
             .with("std", info.deviation)
+            .compound("bounds", [info.bounds.min, info.bounds.max].map(|corner| (corner + 0.0).to_array()), 1, BOUNDS)
     }
 }
 

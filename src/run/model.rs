@@ -1,5 +1,6 @@
 //! The result of a job, in memory.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use glam::{DAffine3, DVec3};
@@ -14,7 +15,7 @@ use crate::run::value_file::InputLayout;
 use crate::run::{Context, Transform};
 use isomarch_core::error::{Error, Result, bail, empty};
 use isomarch_core::geometry::{Bounds, CoordinateSystem, Space, Unit, local_origin};
-use isomarch_core::mesh::{Staircase, Surface, TriangleMesh};
+use isomarch_core::mesh::{Identity, Staircase, Surface, TriangleMesh};
 use isomarch_core::parallel;
 use isomarch_ops::refine::intersecting_triangles;
 
@@ -24,6 +25,8 @@ use isomarch_ops::refine::intersecting_triangles;
 #[derive(Debug, Clone)]
 pub struct Model {
     pub(crate) surfaces: Vec<Surface>,
+    /// Balls and sticks, which are shown with the surfaces and never measured.
+    pub(crate) atoms: Vec<Surface>,
     pub(crate) system: CoordinateSystem,
     /// How its first surfaces were placed, if any were.
     pub(crate) transform: Option<Transform>,
@@ -39,6 +42,7 @@ impl Model {
     pub(crate) fn new(surfaces: Vec<Surface>, system: CoordinateSystem, context: &Context) -> Self {
         Self {
             surfaces,
+            atoms: vec![],
             system,
             transform: None,
             layout: InputLayout { system, ..InputLayout::default() },
@@ -53,6 +57,9 @@ impl Model {
         self.check_same_map(&other)?;
         other.system.epsg = other.system.epsg.or(self.system.epsg);
         self.surfaces.append(&mut other.surfaces);
+        // Each level of an input brings the same.
+        other.atoms.retain(|new| self.atoms.iter().all(|old| old.identity != new.identity));
+        self.atoms.append(&mut other.atoms);
         self.inputs.append(&mut other.inputs);
         if self.transform.is_none() {
             self.layout = other.layout;
@@ -109,6 +116,17 @@ impl Model {
         self.measure(options).or_else(plain).unwrap_or_default()
     }
 
+    /// Some of its surfaces, followed by the atoms of their inputs and frames.
+    pub(crate) fn with_atoms<'s>(&self, surfaces: Cow<'s, [Surface]>) -> Cow<'s, [Surface]> {
+        let belongs = |object: &&Surface| {
+            let Identity { input, frame, .. } = &object.identity;
+            surfaces.is_empty()
+                || surfaces.iter().any(|each| (&each.identity.input, &each.identity.frame) == (input, frame))
+        };
+        let atoms = Vec::from_iter(self.atoms.iter().filter(belongs).cloned());
+        if atoms.is_empty() { surfaces } else { [surfaces.into_owned(), atoms].concat().into() }
+    }
+
     /// Drops the surfaces of which clean-up or clipping has left nothing.
     pub(crate) fn drop_empty_surfaces(&mut self) -> Result<()> {
         let lost = remove_empty(&mut self.surfaces);
@@ -156,6 +174,7 @@ impl Model {
                 ),
             }
         }
+        self.atoms.iter_mut().for_each(|object| object.transform(DAffine3::from_translation(origin) * affine));
         self.layout.placing = DAffine3::from_translation(origin) * affine * self.layout.placing;
         let scale = affine.matrix3.x_axis.x;
         for surface in &mut self.surfaces {

@@ -56,7 +56,7 @@ pub struct ValueFile {
 /// A frame of the grid in memory.
 #[derive(Clone)]
 pub struct LaidGrid {
-    pub grid: Arc<LoadedGrid>,
+    pub grid: Arc<LoadedGrid<'static>>,
     /// In the result's coordinates.
     pub placement: Placement,
     /// The background at its border goes on for ever.

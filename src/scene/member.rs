@@ -2,7 +2,7 @@
 
 use super::Scene;
 use crate::run::isosurface::Isosurface;
-use crate::run::{Model, Task};
+use crate::run::{Model, Reader, Task};
 use isomarch_core::error::{ErrorKind, Result};
 use isomarch_core::grid::Inside;
 use isomarch_core::mesh::{Identity, Surface, TriangleMesh};
@@ -35,6 +35,11 @@ impl Member<'_> {
         self.task.plan.streams && !self.is_empty && !self.is_mirrored
     }
 
+    /// The same, from another reader of its source.
+    pub fn reading<'r>(&'r self, reader: &'r Reader<'r>) -> Member<'r> {
+        Member { task: Task { reader, ..self.task.clone() }, ..self.clone() }
+    }
+
     /// The scene must be separable.
     pub fn model(&self) -> Result<Model> {
         self.scene.finish(self.unfinished_model()?)
@@ -55,6 +60,7 @@ impl Member<'_> {
             model.surfaces = parallel::map(std::mem::take(&mut model.surfaces), bodies).into_iter().flatten().collect();
         }
         model.surfaces.iter_mut().for_each(|surface| self.identify(surface));
+        self.add_atoms(&mut model)?;
         self.scene.colouring.apply(&mut model, self)?;
         Ok(model)
     }

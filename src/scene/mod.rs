@@ -1,5 +1,6 @@
 //! Several objects from one job. The steps run once for each member of a scene: an input, at a frame and a level.
 
+mod atoms;
 mod colour_by;
 mod colours;
 mod inputs;

@@ -20,6 +20,7 @@ mod kinds;
 mod labels;
 mod levels;
 mod library;
+mod looking;
 mod manual;
 mod many_labels;
 mod measures;

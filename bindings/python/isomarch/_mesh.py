@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import json
 import os
 import tempfile
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
     from ._native import _Arrays
 
+# A notebook shows a larger mesh as a picture, since it stores each page.
+MAX_SHOWN_TRIANGLES = 2_000_000
 SUMMED = ("vertices", "triangles", "area", "volume")
 
 
@@ -192,6 +195,17 @@ class Mesh:
         if (values := self.vertex_values) is not None:
             surface.point_data["value"] = values.copy()
         return surface
+
+    def _repr_html_(self) -> str | None:
+        if sum(len(each[1]) for each in self._objects) > MAX_SHOWN_TRIANGLES:
+            return None
+        with ExitStack() as stack:
+            self.write(path := temporary_stem(stack, "mesh.html"))
+            with open(path, encoding="utf-8") as file:
+                page = html.escape(file.read())
+        return (
+            f'<iframe sandbox="allow-scripts" style="width: 100%; height: 480px; border: 0" srcdoc="{page}"></iframe>'
+        )
 
     def _repr_png_(self) -> bytes:
         return _native.preview(self._objects)

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::Pipeline;
-use crate::blender::BRIDGE;
+use crate::blender::add_on::BRIDGE;
 use crate::cli::console::Console;
 use crate::cli::flags::declared::ForModels;
 use crate::cli::flags::{Declared, ReportFlags, SourceFlags, target};
@@ -18,10 +18,11 @@ use isomarch_core::error::{InFile, Result};
 #[command(after_help = "Examples:
   isomarch blender scan.nii.gz --level 300
   isomarch blender seg.nrrd --labels --smooth -o organs.blend
-  isomarch blender heart.nii.gz --frame all -o beat.blend")]
+  isomarch blender heart.nii.gz --frame all -o beat.blend
+  isomarch blender --add-on")]
 pub struct Blender {
     /// Volumes, meshes or a folder of them, or - for standard input
-    #[arg(value_name = "FILE", required_unless_present_any = ["script", "expr"])]
+    #[arg(value_name = "FILE", required_unless_present_any = ["script", "add_on", "expr"])]
     path: Vec<PathBuf>,
 
     /// Save the scene without opening a window
@@ -35,6 +36,10 @@ pub struct Blender {
     /// Print the script that loads piped PLY, for `blender --python-expr`
     #[arg(long, conflicts_with_all = ["path", "output"])]
     script: bool,
+
+    /// Install the add-on into Blender, or with -o write it as a zip
+    #[arg(long, conflicts_with_all = ["path", "script", "expr"])]
+    add_on: bool,
 
     #[command(flatten)]
     declared: Declared<ForModels>,
@@ -50,6 +55,13 @@ impl Blender {
             return std::io::stdout().write_all(BRIDGE.as_bytes()).in_file("standard output");
         }
         let pipeline = self.declared.options(pipeline).pipeline;
+        if self.add_on {
+            return pipeline.add_on(
+                &std::env::current_exe()?,
+                self.blender.as_deref(),
+                self.output.as_deref().map(target),
+            );
+        }
         let scene = self.output.as_deref().map(target).map(SceneFile::new).transpose()?;
         let source = self.source.open(&self.path)?;
         let print = |summaries: &[_]| self.report.print(summaries, console, false);

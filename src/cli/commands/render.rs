@@ -12,6 +12,7 @@ use isomarch_core::error::Result;
 /// Draw a mesh or a volume's surface as a PNG
 #[derive(Args)]
 #[command(after_help = "Examples:
+  isomarch render ct/ --slices --level 250 --clip z=40% -o check.png
   isomarch render scan.nii.gz --view sheet --ortho -o check.png
   isomarch render part.stl --style traced --size 1600x900 -o part.png")]
 pub struct Render {
@@ -32,6 +33,9 @@ impl Render {
     pub fn run(&self, pipeline: Pipeline) -> Result<()> {
         let options = self.declared.options(pipeline);
         let (source, targets) = (self.source.open(&self.path)?, self.output.files.targets(&options));
-        options.render(&source, &self.camera.options(), &targets)
+        match self.camera.slices {
+            true => options.render_slices(&source, &self.camera.options(), &targets),
+            false => options.render(&source, &self.camera.options(), &targets),
+        }
     }
 }

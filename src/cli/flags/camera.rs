@@ -30,13 +30,16 @@ named!(View: Iso "iso", Front "front", Back "back", Left "left", Right "right", 
 #[derive(Args)]
 #[command(next_help_heading = "The picture")]
 pub struct CameraFlags {
+    /// Draw three planes through the volume, with the outlines of its surfaces, their coordinates and a histogram
+    #[arg(long, conflicts_with_all = ["view", "eye", "up", "fov", "ortho", "style"])]
+    pub slices: bool,
     /// Where the object is seen from, with z up; sheet shows four views [default: iso]
     #[arg(long, value_name = "NAME", ignore_case = true, conflicts_with = "eye")]
     view: Option<Named<View>>,
     /// The position of the camera [default: one that frames the object]
     #[arg(long, value_name = "X,Y,Z", value_parser = values::vector, allow_hyphen_values = true)]
     eye: Option<[f64; 3]>,
-    /// The point in the middle of the picture [default: the middle of the object]
+    /// The point in the middle of the picture, or that the slices pass through [default: the middle of the object]
     #[arg(long, value_name = "X,Y,Z", value_parser = values::vector, allow_hyphen_values = true)]
     target: Option<[f64; 3]>,
     /// The direction that is up in the picture [default: z, or y when looking along z]

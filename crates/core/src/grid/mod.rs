@@ -91,6 +91,7 @@ pub struct Header {
     pub frames: usize,
     pub frame: usize,
     pub labels: Vec<LabelEntry>,
+    pub atoms: Vec<crate::geometry::Atom>,
     /// What the user should know about how the file was read.
     pub notes: Vec<String>,
 }
@@ -129,6 +130,7 @@ impl Header {
             frames: 1,
             frame: 0,
             labels: vec![],
+            atoms: vec![],
             notes: vec![],
         })
     }

@@ -7,7 +7,7 @@ use super::{Format, Holds, Request, ascii};
 use crate::entries::{numbers, size};
 use crate::{Input, text};
 use isomarch_core::error::{Result, bail, error};
-use isomarch_core::geometry::Unit;
+use isomarch_core::geometry::{Atom, Unit};
 use isomarch_core::grid::{Grid, Header, Placement, SampleType};
 
 pub(super) const FORMAT: Format =
@@ -52,6 +52,12 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let mut lines = text::lines(&text)
         .skip_while(|&(line, _)| line < first_line)
         .skip(4usize.saturating_add(start[0].abs() as usize));
+    let atom = |(_, line): (usize, &str)| match numbers(line)?[..] {
+        [element, .., x, y, z] => Some(Atom::new(&element.to_string(), DVec3::new(x, y, z))),
+        _ => None,
+    };
+    let atoms = text::lines(&text).skip_while(|&(line, _)| line < first_line).skip(4).take(start[0].abs() as usize);
+    let atoms = atoms.map(atom).collect::<Option<_>>().unwrap_or_default();
     let mut count = start.get(4).copied().and_then(size).unwrap_or(1);
     // A negative atom count means that the atoms are followed by a count of orbitals and their numbers.
     if start[0] < 0.0 {
@@ -70,7 +76,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
 
     let [nx, ny, nz] = axes.each_ref().map(|axis| axis[0].abs() as usize);
     let [x, y, z, origin] = [&axes[0], &axes[1], &axes[2], &start].map(|numbers| DVec3::from_slice(&numbers[1..]));
-    let mut header = Header { frames: count, ..Header::new([nz, ny, nx], SampleType::F64)? };
+    let mut header = Header { frames: count, atoms, ..Header::new([nz, ny, nx], SampleType::F64)? };
     header.placement = Placement::new(DAffine3::from_cols(x, y, z, origin), [2, 1, 0]);
     header.placement.system.units = Some(if axes[0][0] < 0.0 { Unit::Angstrom } else { Unit::Bohr });
     ascii::open(input, lines, header, Frames { count, index: request.frame_of(count)?, after_axes: 0 }, true)

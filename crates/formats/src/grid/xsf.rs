@@ -7,7 +7,7 @@ use super::{Format, Holds, Request, ascii};
 use crate::entries::{numbers, size};
 use crate::{Input, text};
 use isomarch_core::error::{Result, bail};
-use isomarch_core::geometry::Unit;
+use isomarch_core::geometry::{Atom, Unit};
 use isomarch_core::grid::{Grid, Header, SampleType};
 
 pub(super) const FORMAT: Format =
@@ -36,6 +36,20 @@ fn start(line: &str) -> Option<(usize, &str)> {
     let rest = after(after(line, "BEGIN_").unwrap_or(line), "DATAGRID_")?;
     let (rank, name) = after(rest, "3D").map(|name| (3, name)).or(after(rest, "2D").map(|name| (2, name)))?;
     Some((rank, name.trim_start_matches(['_', ' '])))
+}
+
+/// Those of the first list: of a molecule, or of a crystal's primitive cell.
+fn atoms(text: &str) -> Vec<Atom> {
+    let is_list = |line: &str| ["ATOMS", "PRIMCOORD"].iter().any(|word| text::starts_with(line.as_bytes(), word));
+    let atom = |line: &str| {
+        let mut words = line.split_whitespace();
+        let (element, mut coordinate) = (words.next()?, || text::number(words.next()?));
+        Some(Atom::new(element, DVec3::new(coordinate()?, coordinate()?, coordinate()?)))
+    };
+    let lines = statements(text).map(|(_, line)| line).take_while(|line| start(line).is_none());
+    // A crystal's list starts with its length.
+    let is_length = |line: &&str| numbers(line).is_some_and(|numbers| numbers.len() <= 2);
+    lines.skip_while(|line| !is_list(line)).skip(1).skip_while(is_length).map_while(atom).collect()
 }
 
 fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
@@ -74,7 +88,7 @@ fn open(input: &Input, request: &Request) -> Result<Grid<'static>> {
     let mut header = Header::new([dims[0], dims[1], dims.get(2).copied().unwrap_or(1)], SampleType::F64)?;
     header.placement.affine = DAffine3::from_cols(x, y, z, vector(0));
     header.placement.system.units = Some(Unit::Angstrom);
-    header.repeats_ends = true;
+    (header.repeats_ends, header.atoms) = (true, atoms(&text));
     header.notes.extend(note);
     ascii::open(
         input,

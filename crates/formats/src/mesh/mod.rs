@@ -6,6 +6,7 @@ mod glb;
 mod instances;
 pub mod neuroglancer;
 mod obj;
+mod page;
 pub mod part;
 mod ply;
 mod records;
@@ -81,6 +82,7 @@ pub const FORMATS: &[Format] = &[
     vtp::FORMAT,
     smesh::FORMAT,
     neuroglancer::FORMAT,
+    page::FORMAT,
 ];
 
 pub const NEUROGLANCER: FileType = neuroglancer::FORMAT.file_type;
@@ -104,6 +106,8 @@ pub struct WriteSettings {
     pub crease_angle: Option<f64>,
     /// What is to be added to the positions of a mesh which streams.
     pub origin: DVec3,
+    /// The colour map of the vertices, at even steps.
+    pub colour_bar: Option<[[u8; 3]; 17]>,
 }
 
 impl Format {

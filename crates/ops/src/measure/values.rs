@@ -8,12 +8,19 @@ use isomarch_core::grid::{Grid, Header, PlaneBuffer, Sample, trilinear, with_sam
 use isomarch_core::memory::expect;
 
 /// A grid in memory, in its own sample type.
-pub struct LoadedGrid {
+pub struct LoadedGrid<'a> {
     pub header: Header,
-    samples: PlaneBuffer<'static>,
+    samples: PlaneBuffer<'a>,
 }
 
-impl LoadedGrid {
+impl<'a> LoadedGrid<'a> {
+    /// Without a copy, if its samples are in memory or in a mapped file.
+    pub fn borrowing(grid: &'a Grid) -> Result<Self> {
+        let mut samples = PlaneBuffer::default();
+        grid.source.read(0..grid.header.dims[2], &mut samples)?;
+        Ok(Self { header: grid.header.clone(), samples })
+    }
+
     pub fn of(grid: &Grid) -> Result<Self> {
         let mut samples = PlaneBuffer::default();
         let mut rest = samples.fill(grid.header.bytes() as usize);

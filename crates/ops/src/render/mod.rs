@@ -6,8 +6,11 @@
 mod annotations;
 mod camera;
 mod colormap;
+mod molecule;
+mod pen;
 mod raster;
 mod shading;
+mod slices;
 mod view;
 
 use glam::Vec3;
@@ -15,8 +18,10 @@ use glam::Vec3;
 use self::camera::Camera;
 pub use self::camera::{CameraOptions, Projection};
 pub use self::colormap::Colormap;
-use self::raster::{BAND, Raster, SAMPLES};
+pub use self::molecule::balls_and_sticks;
+use self::raster::{BAND, DepthBuffer, Raster, SAMPLES};
 use self::shading::{Scene, Shader};
+pub use self::slices::{Greys, Slices};
 pub use self::view::View;
 use isomarch_core::error::{Error, Result, bail};
 use isomarch_core::geometry::{Bounds, CoordinateSystem};
@@ -26,6 +31,8 @@ use isomarch_core::observer::Progress;
 use isomarch_core::parallel;
 
 pub const MAX_SIDE: usize = 8192;
+/// That of a translucent surface.
+const OPACITY: f32 = 0.45;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Style {
@@ -98,8 +105,11 @@ impl RenderOptions {
             // A sheet has a view along each axis. A view that is parallel to the requested up vector keeps its
             // default one.
             let up = self.camera.up.filter(|&up| self.view != View::Sheet || !is_parallel(up, back));
+            // Only in a parallel projection does each pixel have coordinates.
+            let has_rulers = self.view == View::Sheet && view != View::Iso;
+            let projection = if has_rulers { Projection::Orthographic } else { self.camera.projection };
             let camera = Camera::new(
-                CameraOptions { up, ..self.camera },
+                CameraOptions { up, projection, ..self.camera },
                 direction,
                 size,
                 corners.as_ref().unwrap_or(&surface),
@@ -111,6 +121,7 @@ impl RenderOptions {
                     &camera,
                     system,
                     (self.view == View::Sheet).then(|| view.title(system.space)),
+                    has_rulers,
                 );
             }
             Ok::<_, Error>(picture)
@@ -139,24 +150,41 @@ fn is_parallel(up: [f64; 3], back: glam::DVec3) -> bool {
 }
 
 fn draw(scene: &Scene, camera: &Camera, progress: Progress) -> Result<Picture> {
-    let raster = Raster::new(scene.surface, camera, |triangle| scene.is_culled(triangle));
+    let of_layer = |layer| {
+        Raster::new(
+            scene.surface,
+            camera,
+            |triangle| scene.layer(triangle) == layer,
+            |triangle| scene.is_culled(triangle),
+        )
+    };
+    let rasters = Vec::from_iter((0..scene.layers).map(of_layer));
     let mut picture = Picture::white(camera.size);
     let [width, height] = camera.size;
     let rows_done = std::sync::atomic::AtomicUsize::new(0);
     let draw_band = |(band, pixels): (usize, &mut [[u8; 3]])| {
         progress(rows_done.fetch_add(BAND, std::sync::atomic::Ordering::Relaxed) as f64 / height as f64)?;
-        let depth_buffer = raster.band(band, scene.style == Style::Wire);
-        let mut shader = Shader::new(scene, camera);
+        let buffers = Vec::from_iter(rasters.iter().map(|raster| raster.band(band, scene.style == Style::Wire)));
+        let (mut shader, mut order) = (Shader::new(scene, camera), Vec::from_iter(0..buffers.len()));
         for (index, pixel) in pixels.iter_mut().enumerate() {
-            let (x, y) = (index % width * SAMPLES, index / width * SAMPLES);
-            let triangles: [_; SAMPLES * SAMPLES] =
-                std::array::from_fn(|sample| depth_buffer.at(x + sample % SAMPLES, y + sample / SAMPLES));
-            if triangles.iter().any(Option::is_some) {
-                let light = shader.pixel([index % width, band * BAND + index / width], triangles);
-                *pixel = light.min(Vec3::ONE).to_array().map(shading::to_srgb);
+            let (x, y, mut light) = (index % width * SAMPLES, index / width * SAMPLES, None);
+            let samples: [_; SAMPLES * SAMPLES] =
+                std::array::from_fn(|sample| (x + sample % SAMPLES, y + sample / SAMPLES));
+            let nearest =
+                |layer: usize| samples.iter().map(|&(x, y)| buffers[layer].nearness(x, y)).fold(f64::MIN, f64::max);
+            order[1..].sort_by(|&a, &b| nearest(a).total_cmp(&nearest(b)).then(a.cmp(&b)));
+            for &layer in &order {
+                let is_in_front = |x, y| layer == 0 || buffers[layer].nearness(x, y) > buffers[0].nearness(x, y);
+                let triangles = samples.map(|(x, y)| buffers[layer].at(x, y).filter(|_| is_in_front(x, y)));
+                if triangles.iter().any(Option::is_some) {
+                    let behind = light.unwrap_or(Vec3::ONE);
+                    let own = shader.pixel([index % width, band * BAND + index / width], triangles, behind);
+                    light = Some(if layer == 0 { own } else { behind.lerp(own, OPACITY) });
+                }
             }
+            light.into_iter().for_each(|light| *pixel = light.min(Vec3::ONE).to_array().map(shading::to_srgb));
         }
-        Ok(depth_buffer.is_blank())
+        Ok(buffers.iter().all(DepthBuffer::is_blank))
     };
     let are_blank = parallel::map(picture.pixels.chunks_mut(BAND * width).enumerate(), draw_band);
     picture.is_blank =

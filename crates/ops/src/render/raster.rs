@@ -49,14 +49,19 @@ fn edges([a, b, c, d]: ScreenPolygon) -> [(DVec3, DVec3); 4] {
 }
 
 impl<'a> Raster<'a> {
-    /// Bins the triangles into bands. Skips those outside the frustum, and back-facing ones that `may_cull` allows.
-    pub fn new(surface: &'a Surface, camera: &'a Camera, may_cull: impl Fn(u32) -> bool + Sync) -> Self {
+    /// Bins some triangles into bands. Skips those outside the frustum, and back-facing ones that `may_cull` allows.
+    pub fn new(
+        surface: &'a Surface,
+        camera: &'a Camera,
+        is_drawn: impl Fn(u32) -> bool + Sync,
+        may_cull: impl Fn(u32) -> bool + Sync,
+    ) -> Self {
         let points =
             parallel::from_fn(surface.vertices.len(), |vertex| camera.to_camera_frame(surface.vertex(vertex as u32)));
         let mut raster = Self { surface, camera, points, bands: Csr::new(0, std::iter::empty()) };
         let [width, height] = camera.size.map(|side| side * SAMPLES);
         let bands_of = |triangle: u32| {
-            let polygon @ [a, b, c, d] = raster.clip_and_project(triangle)?;
+            let polygon @ [a, b, c, d] = is_drawn(triangle).then(|| raster.clip_and_project(triangle))??;
             let faces_away = (c - a).truncate().perp_dot((d - b).truncate()) > 0.0;
             // The margin is for the width of a wire.
             let (min, max) =
@@ -154,6 +159,11 @@ impl DepthBuffer {
     /// The triangle that is visible at a sample. `row` counts from the top of the band.
     pub fn at(&self, column: usize, row: usize) -> Option<u32> {
         self.triangles.get(row * self.width + column).copied().filter(|&triangle| triangle != NONE)
+    }
+
+    /// How near that triangle is, or −∞.
+    pub fn nearness(&self, column: usize, row: usize) -> f64 {
+        self.nearness.get(row * self.width + column).copied().unwrap_or(f64::NEG_INFINITY)
     }
 
     pub fn is_blank(&self) -> bool {

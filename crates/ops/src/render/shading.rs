@@ -1,14 +1,16 @@
 //! Shades each pixel from the triangles at its samples. The lights move with the camera.
 
+use std::borrow::Cow;
 use std::f64::consts::TAU;
 
 use glam::{DVec2, DVec3, Vec3};
+use itertools::Itertools;
 
 use super::Style;
 use super::camera::Camera;
 use super::raster::SAMPLES;
 use isomarch_core::geometry::triangle::{Ray, Triangle};
-use isomarch_core::mesh::{Csr, Surface};
+use isomarch_core::mesh::{Csr, Surface, TriangleMesh};
 use isomarch_core::parallel;
 use isomarch_core::spatial::Bvh;
 
@@ -26,6 +28,8 @@ const CREASE_COSINE: f64 = 0.766;
 const OCCLUSION_RAYS: usize = 3;
 /// The length of those rays, as a fraction of the bounding box's diagonal.
 const OCCLUSION_RANGE: f64 = 0.2;
+/// Further translucent levels share a layer, and so hide each other.
+const MAX_VEILS: usize = 8;
 const FACET_CACHE_SIZE: usize = 1 << 12;
 
 struct Material {
@@ -33,12 +37,15 @@ struct Material {
     end: u32,
     colour: Vec3,
     is_solid: bool,
+    /// 0 if it is opaque. Each translucent level has a layer of its own.
+    layer: usize,
 }
 
 pub struct Scene<'a> {
     pub surface: &'a Surface,
     pub style: Style,
     materials: Vec<Material>,
+    pub layers: usize,
     links: Option<Csr<[u32; 2]>>,
     bvh: Option<Bvh<'a>>,
     size: f64,
@@ -56,25 +63,57 @@ pub fn to_srgb(light: f32) -> u8 {
 impl<'a> Scene<'a> {
     /// `surface` must be `surfaces` joined into one.
     pub fn new(surface: &'a Surface, surfaces: &[Surface], style: Style) -> Self {
+        let is_veil = |surface: &&Surface| surface.is_translucent && style != Style::Wire;
+        let level = |surface: &Surface| (surface.identity.input.clone(), surface.identity.level_name.clone());
+        let veils = Vec::from_iter(surfaces.iter().filter(is_veil).map(level).unique().take(MAX_VEILS));
+        let layer = |surface: &Surface| match is_veil(&surface) {
+            true => 1 + veils.iter().position(|veil| *veil == level(surface)).unwrap_or(0),
+            false => 0,
+        };
+        // What is translucent casts no shadow.
+        let opaque = || match veils.is_empty() {
+            true => Cow::Borrowed(&surface.mesh),
+            false => Cow::Owned(TriangleMesh::joined(&Vec::from_iter(
+                surfaces.iter().filter(|each| !is_veil(each)).map(|each| &each.mesh),
+            ))),
+        };
         let material = |end: &mut u32, surface: &Surface| {
             *end += surface.triangles.len() as u32;
             let is_solid = surface.measures().volume() > Some(0.0);
-            Some(Material { end: *end, colour: from_srgb(surface.colour.unwrap_or(DEFAULT_COLOUR)), is_solid })
+            Some(Material {
+                end: *end,
+                colour: from_srgb(surface.colour.unwrap_or(DEFAULT_COLOUR)),
+                is_solid,
+                layer: layer(surface),
+            })
         };
         let (links, bvh) = parallel::join(
             || {
                 matches!(style, Style::Smooth | Style::Traced)
                     .then(|| Csr::vertex_links(surface.vertices.len(), &surface.triangles))
             },
-            || (style == Style::Traced).then(|| Bvh::new(surface)),
+            || (style == Style::Traced).then(|| Bvh::of(opaque())),
         );
         let materials = surfaces.iter().scan(0, material).collect();
         let crease_cosine = surface.crease_angle.map_or(CREASE_COSINE, |degrees| degrees.to_radians().cos());
-        Self { surface, style, materials, links, bvh, size: surface.bounds().diagonal(), crease_cosine }
+        Self {
+            surface,
+            style,
+            materials,
+            layers: 1 + veils.len(),
+            links,
+            bvh,
+            size: surface.bounds().diagonal(),
+            crease_cosine,
+        }
     }
 
     fn material(&self, triangle: u32) -> &Material {
         &self.materials[self.materials.partition_point(|material| material.end <= triangle)]
+    }
+
+    pub fn layer(&self, triangle: u32) -> usize {
+        if self.layers > 1 { self.material(triangle).layer } else { 0 }
     }
 
     /// Whether a triangle is left out when it faces away.
@@ -123,8 +162,8 @@ impl<'a> Shader<'a> {
         Self { scene, camera, facet_cache: vec![Facet::default(); FACET_CACHE_SIZE] }
     }
 
-    /// The mean colour of a pixel's samples, against a white background. `triangles` lists the samples row by row.
-    pub fn pixel(&mut self, [x, y]: [usize; 2], triangles: [Option<u32>; SAMPLES * SAMPLES]) -> Vec3 {
+    /// The mean colour of a pixel's samples, against a background. `triangles` lists the samples row by row.
+    pub fn pixel(&mut self, [x, y]: [usize; 2], triangles: [Option<u32>; SAMPLES * SAMPLES], background: Vec3) -> Vec3 {
         // Each pixel rotates its ray pattern by a different amount, which makes the noise an even grain.
         let jitter = (DVec2::new(0.754_877_666, 0.569_840_291).dot(DVec2::new(x as f64, y as f64))).fract();
         let shades_once_per_triangle = matches!(self.scene.style, Style::Flat | Style::Smooth);
@@ -142,7 +181,7 @@ impl<'a> Shader<'a> {
             };
             let within = (DVec2::new((sample % SAMPLES) as f64, (sample / SAMPLES) as f64) + 0.5) / SAMPLES as f64;
             let ray = self.camera.ray(DVec2::new(x as f64, y as f64) + within);
-            let light = triangles[sample].map_or(Vec3::ONE, |triangle| {
+            let light = triangles[sample].map_or(background, |triangle| {
                 let facet = self.facet(triangle);
                 self.light(&facet, ray, sample, jitter)
             });

@@ -193,7 +193,7 @@ def new_material(name: str, colour: tuple[int, ...], alpha: float, has_vertex_co
     return made
 
 
-def add_object(mesh: Any, about: dict[str, Any], materials: dict[Any, Any]) -> Any:
+def dress(mesh: Any, about: dict[str, Any], materials: dict[Any, Any]) -> None:
     """The frames of an object share a material, so that one change restyles them all."""
     mesh.name = name = about.get("name") or "isomarch"
     alpha = TRANSLUCENT_ALPHA if about.get("translucent") else 1
@@ -202,6 +202,10 @@ def add_object(mesh: Any, about: dict[str, Any], materials: dict[Any, Any]) -> A
     if (name, look) not in materials:
         materials[name, look] = new_material(name, *look)
     mesh.materials.append(materials[name, look])
+
+
+def add_object(mesh: Any, about: dict[str, Any], materials: dict[Any, Any]) -> Any:
+    dress(mesh, about, materials)
     added = bpy.data.objects.new(mesh.name, mesh)
     added.location = about.get("origin", (0, 0, 0))
     bpy.context.scene.collection.objects.link(added)
@@ -337,7 +341,8 @@ def main() -> None:
         bpy.ops.wm.save_as_mainfile(filepath=os.path.abspath(path), compress=False)
 
 
-try:
-    main()
-except StreamError as error:
-    sys.exit(f"isomarch bridge: {error}")
+if __name__ == "__main__":
+    try:
+        main()
+    except StreamError as error:
+        sys.exit(f"isomarch bridge: {error}")
