@@ -26,7 +26,6 @@ pub struct Description {
     pub(super) system: CoordinateSystem,
     pub(super) layout: InputLayout,
     pub(super) conforms: bool,
-    pub(super) is_of_atoms: bool,
     /// `None` if it has to be found from the triangles.
     pub(super) closure: Option<Closure>,
     /// What `{input}` stands for in the name of a file.
@@ -35,7 +34,7 @@ pub struct Description {
 
 impl fmt::Display for Description {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { surface, system, layout, conforms, is_of_atoms, closure, source } = self;
+        let Self { surface, system, layout, conforms, closure, source } = self;
         let grid = surface.extent.as_deref().filter(|extent| !extent.is_of_heights).map(
             |Extent { placement, dims, margin, .. }| {
                 let origins =
@@ -73,7 +72,7 @@ impl fmt::Display for Description {
                         .map(|closure| closure == Closure::Closed)
                 ),
             ),
-            ("atoms", json!(is_of_atoms.then_some(true))),
+            ("atoms", json!(surface.is_of_atoms.then_some(true))),
             ("source", json!(source)),
             ("conforms", json!(conforms)),
             ("units", json!(system.units.map(Unit::name))),
@@ -153,6 +152,7 @@ impl FromStr for Description {
                 ..ReadOptions::default()
             },
         };
+        surface.is_of_atoms = all["atoms"] == true;
         surface.deviation = all["deviation"].as_f64();
         let closure = all["closed"].as_bool().map(|is_closed| if is_closed { Closure::Closed } else { Closure::Open });
         let source = all["source"].as_str().unwrap_or_default().into();
@@ -168,7 +168,6 @@ impl FromStr for Description {
             surface,
             system,
             layout: from_value(all["layout"].clone()).map_or(InputLayout { system, ..InputLayout::default() }, layout),
-            is_of_atoms: all["atoms"] == true,
             conforms: all["conforms"] == true,
             closure,
             source,

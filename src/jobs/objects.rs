@@ -76,7 +76,8 @@ impl Pipeline {
         expect::<[f64; 6]>(objects.iter().map(|object| object.vertices.len() + object.far_vertices.len()).sum());
         let input_name = objects.first().map(|object| object.description.source.clone()).unwrap_or_default();
         let layout = objects.first().map(|object| object.description.layout.clone()).unwrap_or_default();
-        let (atoms, objects): (Vec<_>, Vec<_>) = objects.into_iter().partition(|object| object.description.is_of_atoms);
+        let (atoms, objects): (Vec<_>, Vec<_>) =
+            objects.into_iter().partition(|object| object.description.surface.is_of_atoms);
         let atoms = atoms.into_iter().map(Object::into_surface).collect::<Result<_>>()?;
         let conform = objects.iter().all(|object| object.description.conforms);
         let mut surfaces = parallel::map(objects, Object::into_surface).into_iter().collect::<Result<Vec<_>>>()?;
@@ -109,7 +110,6 @@ impl Member<'_> {
             system: transform.system,
             layout: InputLayout::of(self.task.plan, &transform),
             conforms: false,
-            is_of_atoms: false,
             closure: Some(closure),
             source: self.name.into(),
         };
@@ -121,9 +121,7 @@ impl Model {
     fn into_objects(self) -> Vec<Object> {
         Surface::expect_work(&self.surfaces, 8);
         let (system, source, layout) = (self.system, &self.input_name, &self.layout);
-        let all =
-            self.surfaces.into_iter().map(|each| (each, false)).chain(self.atoms.into_iter().map(|each| (each, true)));
-        parallel::map(all, |(whole, is_of_atoms)| {
+        parallel::map(self.surfaces.into_iter().chain(self.atoms), |whole| {
             let (vertices, mut surface) = (whole.positions(), Box::new(whole.without_triangles()));
             let VertexColours { colours, values, scale, .. } = whole.mesh.vertex_colours;
             surface.vertex_colours.scale = scale;
@@ -131,7 +129,6 @@ impl Model {
                 surface,
                 system,
                 layout: layout.clone(),
-                is_of_atoms,
                 conforms: whole.shared.is_some(),
                 closure: Some(whole.mesh.closure),
                 source: source.clone(),

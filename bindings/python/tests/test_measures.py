@@ -41,6 +41,14 @@ def test_arrays_images_meshes_and_formulas_are_compared():
     assert (row["iou"], row["mean"]) == approx((1 / 8, 0.4), rel=0.01)
 
 
+def test_a_notebook_gets_a_page_and_atoms_are_not_measured(tmp_path):
+    axes = "3 2.0 0.0 0.0\n3 0.0 2.0 0.0\n3 0.0 0.0 2.0"
+    (path := tmp_path / "a.cube").write_text(f"a\nb\n1 0.0 0.0 0.0\n{axes}\n8 8.0 0.0 0.0 0.0\n" + "0 1 0\n" * 9)
+    plain, mesh = (isomarch.mesh(path, level=0.5, atoms=atoms) for atoms in (False, True))
+    assert (len(mesh.parts), mesh.volume) == (2, plain.volume)
+    assert mesh._repr_html_().startswith("<iframe sandbox") and "O atoms" in mesh._repr_html_()
+
+
 def test_a_mesh_becomes_a_mask_on_an_image(tmp_path):
     image = nibabel.Nifti1Image(BLOCKS, np.diag([-1, 2, 3, 1]))
     mesh = isomarch.mesh(image, labels=True)

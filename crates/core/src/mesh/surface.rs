@@ -21,6 +21,8 @@ pub struct Surface {
     pub is_colour_chosen: bool,
     /// It encloses another level, which is to show through it.
     pub is_translucent: bool,
+    /// It is made of balls or sticks, which are shown and never measured.
+    pub is_of_atoms: bool,
     pub label: Option<Label>,
     pub identity: Identity,
     /// Given if it was made from a grid.

@@ -59,7 +59,7 @@ pub fn balls_and_sticks(atoms: &[Atom], angstrom: f64) -> Vec<Surface> {
     let sides = if atoms.len() > 500 { 12 } else { 32 };
     let object = |name: String, colour, parts: Vec<TriangleMesh>| {
         let mesh = TriangleMesh::joined(&Vec::from_iter(&parts));
-        Surface { name, colour: Some(colour), crease_angle: Some(60.0), ..mesh.into() }
+        Surface { name, colour: Some(colour), crease_angle: Some(60.0), is_of_atoms: true, ..mesh.into() }
     };
     let ball = |atom: &&Atom| {
         let radius = (0.15 + covalent_radius(atom) / 3.0) * angstrom;

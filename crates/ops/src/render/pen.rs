@@ -114,7 +114,16 @@ impl Pen<'_> {
     pub fn scale(&mut self, [start, end]: [DVec2; 2], values @ [first, last]: [f64; 2], side: DVec2) {
         let digits = ticks(values, 5.0).iter().map(|(_, text)| text.len()).max().unwrap_or(0) as f64;
         let room = if side.x == 0.0 { (digits + 3.0) * self.advance() } else { 2.5 * self.em() };
-        for (value, text) in ticks(values, start.distance(end) / room) {
+        let major = ticks(values, start.distance(end) / room);
+        if let [(origin, _), (next, _), ..] = major[..] {
+            // Fifths of 1, 2 and 5 are all round enough.
+            let shares = (-5..5 * major.len() as i32)
+                .map(|fifth| (origin + (next - origin) * f64::from(fifth) / 5.0 - first) / (last - first));
+            for foot in shares.filter(|share| (0.0..=1.0).contains(share)).map(|share| start.lerp(end, share)) {
+                self.line([foot, foot + side * 0.1 * self.em()], [150; 3]);
+            }
+        }
+        for (value, text) in major {
             let foot = start.lerp(end, (value - first) / (last - first));
             let tip = foot + side * 0.25 * self.em();
             self.line([foot, tip], GREY);

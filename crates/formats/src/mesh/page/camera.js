@@ -34,7 +34,9 @@ class Camera {
 
   /** @param {Box} box */
   fit(box) {
-    [this.target, this.span] = [middleOf(box), 1.05 * diagonalOf(box) || 1];
+    const [min, max] = box;
+    const extents = this.axes().map((way) => way.reduce((sum, part, i) => sum + Math.abs(part) * (max[i] - min[i]), 0));
+    [this.target, this.span] = [middleOf(box), Math.min(1.05 * diagonalOf(box), 1.15 * Math.max(...extents.slice(0, 2))) || 1];
   }
 
   /** @param {number} dx @param {number} dy */

@@ -150,10 +150,11 @@ class Viewer {
   setUpColourBar() {
     if (!this.scene.scale) return;
     const { range, colours } = this.scene.scale;
+    const digits = 3 + Math.min(9, Math.floor(Math.log10(1 + Math.abs(range[0] / (range[1] - range[0] || 1)))));
     element("#bar").hidden = false;
     element("#bar i").style.background = `linear-gradient(to top, ${colours.map((colour) => `rgb(${colour})`)})`;
     for (const share of [1, 0.75, 0.5, 0.25, 0]) {
-      const textContent = numberText(range[0] * (1 - share) + range[1] * share);
+      const textContent = numberText(range[0] * (1 - share) + range[1] * share, digits);
       element("#bar span").append(Object.assign(document.createElement("div"), { textContent }));
     }
   }
@@ -195,12 +196,12 @@ class Viewer {
       row.hidden = !words.every((word) => text.includes(word));
       row.setAttribute("aria-current", String(item === this.selected));
       element("input", row).checked = item.isShown;
-      element("small", row).textContent = shape ? this.measure(shape.volume, "³", 3) : "";
+      element("small", row).textContent = shape?.measured ? this.measure(shape.volume, "³", 3) : "";
       press(element(".fade", row), item.isFaded);
     }
     element("#count").textContent = `${this.items.filter((item) => !item.row.hidden).length} of ${this.items.length}`;
     const shape = this.selected && this.current(this.selected);
-    const lines = shape && [
+    const lines = shape?.measured && [
       shape.label === null ? shape.name : `${shape.name} (label ${shape.label})`,
       `Volume: ${this.measure(shape.volume, "³", 6)}`,
       `Area: ${this.measure(shape.area, "²", 6)}`,

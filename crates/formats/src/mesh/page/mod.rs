@@ -53,6 +53,7 @@ fn write(surfaces: &[Surface], settings: WriteSettings, out: &mut dyn Sink) -> R
             "frame": frame,
             "colour": surface.colour,
             "coloured": !surface.vertex_colours.is_empty(),
+            "measured": !surface.is_of_atoms,
             "translucent": surface.is_translucent,
             "vertices": measures.vertices,
             "triangles": measures.triangles,

@@ -93,8 +93,9 @@ class Renderer {
     const largestFirst = [...shown].sort((a, b) => Math.abs(b.shape.volume ?? 0) - Math.abs(a.shape.volume ?? 0));
     const solids = largestFirst.filter((each) => !each.isFaded);
     for (const each of solids) this.shade(each, 1);
-    for (const { shape } of solids) {
-      this.cap(shape, camera, cut, [...(shape.colour ?? PLAIN_COLOUR).map((channel) => channel / 300), 1]);
+    for (const { shape, isSelected } of solids) {
+      const colour = isSelected ? [1, 0.85, 0.2] : (shape.colour ?? PLAIN_COLOUR).map((channel) => channel / 300);
+      this.cap(shape, camera, cut, [...colour, 1]);
     }
     gl.enable(gl.BLEND);
     for (const each of largestFirst.filter((each) => each.isFaded).reverse()) {

@@ -12,6 +12,7 @@
  * @property {?number} frame
  * @property {?Vector} colour
  * @property {boolean} coloured Whether each vertex has its own colour.
+ * @property {boolean} measured Not so for atoms.
  * @property {boolean} translucent
  * @property {number} vertices
  * @property {number} triangles

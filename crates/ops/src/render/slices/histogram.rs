@@ -31,7 +31,7 @@ fn levels(surfaces: &[Surface]) -> impl Iterator<Item = (usize, Level)> {
 }
 
 impl Histogram {
-    pub fn of(Greys { header, values_at }: Greys, surfaces: &[Surface]) -> Self {
+    pub fn of(Greys { header, values_at, .. }: Greys, surfaces: &[Surface]) -> Self {
         let dims = DVec3::from(header.dims.map(|side| side as f64));
         let of_range = |range: std::ops::Range<usize>| {
             values_at(&Vec::from_iter(range.map(|index| (spread_in_cube(index) * dims).floor())))

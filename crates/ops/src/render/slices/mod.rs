@@ -26,6 +26,7 @@ pub struct Greys<'g> {
     pub header: &'g Header,
     /// At fractional indices within the samples.
     pub values_at: &'g (dyn Fn(&[DVec3]) -> Vec<f64> + Sync),
+    pub are_labels: bool,
 }
 
 pub struct Slices<'s> {
@@ -81,13 +82,15 @@ impl Slices<'_> {
         let colours = self.colours();
         let mut picture = Picture::white(options.size);
         let pen = &mut Pen { picture: &mut picture, font: font.unwrap_or(RasterHeight::Size16) };
+        // Labels that touch would hide each other's outlines.
+        let inset = if is_of_labels { pen.em() / 18.0 } else { 0.0 };
         for panel in &panels {
             if let Some((greys, histogram)) = self.greys.zip(histogram.as_ref()) {
-                panel.fill(pen, greys, histogram.window, is_of_labels);
+                panel.fill(pen, greys, histogram.window);
             }
             panel.mark_clips(pen, self.clips);
             for (segments, &colour) in
-                parallel::map(self.surfaces, |surface| panel.outline(surface)).into_iter().zip(&colours)
+                parallel::map(self.surfaces, |surface| panel.outline(surface, inset)).into_iter().zip(&colours)
             {
                 segments.into_iter().for_each(|segment| pen.line(segment, colour));
             }

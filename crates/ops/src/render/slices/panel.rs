@@ -85,21 +85,20 @@ impl Panel {
         (min.y..max.y).map(move |y| (min.x..max.x).map(|x| DVec2::new(x.into(), y.into()) + 0.5).collect())
     }
 
-    /// From black to white over the window. Labels are not interpolated.
-    pub fn fill(
-        &self,
-        pen: &mut Pen,
-        Greys { header, values_at }: Greys,
-        [black, white]: [f64; 2],
-        is_of_labels: bool,
-    ) {
+    /// From black to white over the window. Labels are not interpolated, and stay dark, so that their outlines show.
+    pub fn fill(&self, pen: &mut Pen, Greys { header, values_at, are_labels }: Greys, [black, white]: [f64; 2]) {
         let (indices, last) = (header.placement.indices(), DVec3::from(header.dims.map(|side| (side - 1) as f64)));
+        let lightest = if are_labels { 96.0 } else { 255.0 };
         let of_row = |mut row: Vec<DVec2>| {
             row.retain(|&at| (indices(self.to_world(at)) - last / 2.0).abs().cmple(last / 2.0 + 0.5).all());
             let within = row.iter().map(|&at| indices(self.to_world(at)).clamp(DVec3::ZERO, last));
-            let values = values_at(&Vec::from_iter(within.map(|at| if is_of_labels { at.round() } else { at })));
+            let values = values_at(&Vec::from_iter(within.map(|at| if are_labels { at.round() } else { at })));
             let grey = |value: f64| {
-                if value.is_nan() { MISSING } else { [(255.0 * (value - black) / (white - black)) as u8; 3] }
+                if value.is_nan() {
+                    MISSING
+                } else {
+                    [(lightest * ((value - black) / (white - black)).min(1.0)) as u8; 3]
+                }
             };
             Vec::from_iter(row.into_iter().zip(values.into_iter().map(grey)))
         };
@@ -120,8 +119,8 @@ impl Panel {
         }
     }
 
-    /// Where the plane cuts a mesh, in pixels.
-    pub fn outline(&self, mesh: &TriangleMesh) -> Vec<[DVec2; 2]> {
+    /// Where the plane cuts a mesh, in pixels, and moved inwards by so many.
+    pub fn outline(&self, mesh: &TriangleMesh, inset: f64) -> Vec<[DVec2; 2]> {
         let (normal, point) = (self.orientation.normal(), self.orientation.point);
         let heights =
             parallel::from_fn(mesh.vertices.len(), |vertex| (mesh.vertex(vertex as u32) - point).dot(normal) as f32);
@@ -133,7 +132,11 @@ impl Panel {
                     .then(|| self.to_pixels(mesh.vertex(from).lerp(mesh.vertex(to), first / (first - second))))
             };
             let mut ends = [[a, b], [b, c], [c, a]].into_iter().filter_map(crossing);
-            Some([ends.next()?, ends.next()?])
+            let ends = [ends.next()?, ends.next()?];
+            let outwards = (self.to_pixels(point + mesh.normal([a, b, c]).normalize_or_zero() * self.pixel)
+                - self.to_pixels(point))
+            .normalize_or_zero();
+            Some(ends.map(|end| end - outwards * inset))
         })
     }
 
