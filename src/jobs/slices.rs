@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::Job;
-use crate::options::{BY_LABEL, COLOUR_BY, FRAME, FRAME_RANGE, JobOptions, LABELS, PlaceOptions, RELIEF};
+use crate::options::{ATOMS, BY_LABEL, COLOUR_BY, FRAME, FRAME_RANGE, JobOptions, LABELS, PlaceOptions, RELIEF};
 use crate::output::pattern::Pattern;
 use crate::plan::Goal;
 use crate::run::value_file::{LaidGrid, ValueFile};
@@ -11,6 +11,7 @@ use crate::run::{Model, Reader};
 use crate::scene::{Member, Scene};
 use crate::source::Source;
 use isomarch_core::error::{Result, bail};
+use isomarch_core::geometry::Bounds;
 use isomarch_core::grid::Header;
 use isomarch_core::hint;
 use isomarch_formats::{Target, Targets, Transaction, picture};
@@ -28,6 +29,9 @@ impl JobOptions {
         }
         if self.pipeline.scene.colour_by.is_some() && (self.pipeline.scene.colour_file().is_none() || !is_by_label) {
             bail!(InvalidOptions, "with {slices}, {COLOUR_BY} only names the scan behind {LABELS}; leave it out");
+        }
+        if ATOMS.is_given(&self) {
+            bail!(InvalidOptions, "{slices} draws no atoms; leave out {ATOMS}");
         }
         if RELIEF.is_given(&self) {
             bail!(InvalidOptions, "{slices} shows the samples, and {RELIEF} takes them as heights; leave one out");
@@ -91,6 +95,10 @@ impl Painter<'_> {
         let plan = &self.scene.plan;
         let slices = Slices { greys: None, surfaces: &model.pictured(), clips: &plan.clips, system: model.system };
         let draw = |header: &Header, values_at: &(dyn Fn(&[DVec3]) -> Vec<f64> + Sync)| {
+            let Bounds { min, max } = header.placement.bounds(header.dims, 0.5);
+            if self.options.camera.target.map(DVec3::from).is_some_and(|target| target.clamp(min, max) != target) {
+                model.context.warn(format!("{} lies outside the grid; the rulers show where that is", hint::TARGET));
+            }
             let are_labels = self.scan.is_none() && plan.mesher.labels().is_some();
             Slices { greys: Some(Greys { header, values_at, are_labels }), ..slices }.draw(self.options)
         };

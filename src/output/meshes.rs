@@ -192,7 +192,9 @@ impl MeshOutputs {
                 writing.claim(&target, Pattern(pattern).has_fields())?;
                 let shows_atoms = format.has_objects && format.has_colours;
                 if !shows_atoms && !model.atoms.is_empty() {
-                    model.context.note(format!("{} gets no atoms; PLY, GLB, 3MF and HTML do", format.file_type.name));
+                    model
+                        .context
+                        .note(format!("{} gets no atoms; PLY, OBJ, GLB, 3MF and HTML do", format.file_type.name));
                 }
                 files.push((target, format, if shows_atoms { model.with_atoms(surfaces) } else { surfaces }));
             }

@@ -107,3 +107,18 @@ except RuntimeError as error:
     answer += ["bad.nrrd: " in str(error), "bad" in bpy.data.objects]
 """
     assert blender(script) == [ball(9), "LEVEL", 127.5, True, False]
+
+
+def test_a_molecule_can_be_seen_and_a_map_follows_its_place(blender):
+    np.save("a.npy", RADII - 9)
+    script = """
+root = load("a.npy", flags="--units m --origin 2600000,5200000,0")
+answer = [root.location[:]]
+root.isomarch.flags += " --center"
+answer += [root.location[:], max(abs(vertex.co.x) for vertex in root.data.vertices)]
+root = load("a.npy", flags="--units angstrom")
+answer += [bpy.context.scene.unit_settings.scale_length, root.dimensions.x]
+"""
+    far, centred, reach, scale, width = blender(script)
+    assert (far, centred) == (approx([2600014, 5200014, 14], abs=1), [0, 0, 0])
+    assert (reach, scale, width) == approx((9, 1e-9, 1.8), rel=0.03)

@@ -121,6 +121,8 @@ def test_objects_are_listed_as_text_and_can_be_hidden_faded_isolated_and_picked(
     assert [area > 0 for area in areas(page)] == [False, False, True]
     rows.nth(0).locator(".only").click()
     assert [area > 0 for area in areas(page)] == [True, False, False]
+    page.fill("#search", "2, 3")
+    expect(page.locator("#count")).to_have_text("2 of 3")
     page.fill("#search", "RIB right")
     expect(page.locator("#count")).to_have_text("1 of 3")
     page.click("#only")

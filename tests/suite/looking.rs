@@ -34,7 +34,7 @@ fn slices_are_oriented_alike_in_either_frame() {
                 Vec::from_iter(panel.indexed_iter().filter(|(_, pixel)| is_red(**pixel)).map(|((y, x), _)| [y, x]));
             let middle = [0, 1].map(|axis| red.iter().map(|at| at[axis] as f64).sum::<f64>() / red.len() as f64);
             assert!((0..2).all(|axis| (middle[axis] - expected[axis]).abs() < 1.5), "{flags}: {corner:?} {middle:?}");
-            assert_eq!(panel[expected.map(|at| at as usize)], [255; 3]);
+            assert_eq!(panel[expected.map(|at| at as usize)], [if flags == "--labels" { 96 } else { 255 }; 3]);
         }
     }
 }

@@ -215,10 +215,13 @@ fn turned_obj(rings: &[[f64; 2]], sides: usize) -> String {
 
 #[test]
 fn a_neck_is_thin_whatever_its_shoulders_and_facets() {
-    for (sides, shoulder) in itertools::iproduct!([5, 8, 33, 64], [2.0, 0.0]) {
+    for (sides, shoulder) in itertools::iproduct!([3, 4, 5, 8, 33, 64], [2.0, 0.0]) {
         let rod = turned_obj(&[[5.0, -9.0], [5.0, -shoulder], [0.2, 0.0], [5.0, 4.0], [5.0, 9.0]], sides);
         let run = Sandbox::with("a.obj", rod).run("stats a.obj --min-wall 1 --json").fails(3, &["a wall is only"]);
-        assert_within(number(&serde_json::from_slice(&run.stdout).unwrap(), "thinnest_wall"), 0.385, 0.1);
+        // The width of a regular polygon: from a side to the side or the corner that is opposite.
+        let apothem = 0.2 * (PI / sides as f64).cos();
+        let width = apothem + if sides % 2 == 0 { apothem } else { 0.2 };
+        assert_within(number(&serde_json::from_slice(&run.stdout).unwrap(), "thinnest_wall"), width, 0.02);
     }
 }
 

@@ -48,12 +48,14 @@ fn a_label_that_one_side_lacks_scores_nothing() {
 
 #[test]
 fn the_mesh_of_labels_becomes_those_labels_again() {
-    let labels = grains([12, 11, 10], 6).mapv(|label| 100 * u16::from(label));
     let oblique = Nifti::with_affine([[0.8, -0.6, 0.1, 5.0], [0.6, 0.8, 0.0, -3.0], [0.0, 0.0, -2.5, 40.0]]);
-    let sandbox = Sandbox::with("a.nii", oblique.file(&labels));
+    let labels = grains([12, 11, 10], 6);
+    let (wide, narrow) = (oblique.file(&labels.mapv(|label| 100 * u16::from(label))), oblique.file(&labels));
+    // A 3MF has no labels, so its objects are counted.
     for (flags, name) in [("", "a.ply"), ("--blocky", "a.ply"), ("--space lps", "a.ply"), ("--space lps", "a.3mf")] {
+        let sandbox = Sandbox::with("a.nii", if name == "a.ply" { &wide } else { &narrow });
         sandbox.run(&format!("mesh a.nii --labels {flags} -o {name}")).ok();
-        assert_eq!(sandbox.json(&format!("convert {name} --like a.nii -o b.nii"))["dtype"], "uint16");
+        sandbox.run(&format!("convert {name} --like a.nii -o b.nii")).ok();
         assert!(sandbox.read("b.nii")[352..] == sandbox.read("a.nii")[352..], "{flags}");
     }
 }

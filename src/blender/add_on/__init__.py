@@ -13,7 +13,6 @@ from typing import Any
 
 import bpy
 from bpy import props
-from mathutils import Vector
 
 from . import bridge
 from .meshing import METRICS, MeshingError, Result, Run
@@ -65,23 +64,42 @@ def request(settings: Any, _context: Any = None) -> None:
     bpy.app.timers.register(poll, first_interval=PAUSE, persistent=True)
 
 
+def wish(settings: Any) -> str:
+    """All that decides the mesh."""
+    return repr([getattr(settings, key) for key in ("source", *CHOSEN)])
+
+
+def is_stale(settings: Any) -> bool:
+    return bool(settings.source) and wish(settings) != settings.made and settings.ticket not in pending
+
+
+@bpy.app.handlers.persistent
+def after_undo(*_: Any) -> None:
+    """A step of undo holds the new settings with the mesh from before them."""
+    for each in [each for each in bpy.data.objects if is_stale(each.isomarch) and not each.library]:
+        request(each.isomarch)
+
+
 def poll(waits: bool = False) -> "float | None":
-    roots = {each.isomarch.ticket: each for each in bpy.data.objects if each.isomarch.ticket in pending}
     for ticket, run in list(pending.items()):
-        root = roots.get(ticket)
+        root, *copies = [each for each in bpy.data.objects if each.isomarch.ticket == ticket] or [None]
+        for copy in copies:
+            copy.isomarch.ticket = uuid.uuid4().hex
+            pending[copy.isomarch.ticket] = None
+        if root is None:
+            del pending[ticket]
+            if run:
+                run.cancel()
+            continue
         try:
-            if root is None:
-                del pending[ticket]
-                if run:
-                    run.cancel()
-            elif run is None:
+            if run is None:
                 pending[ticket] = Run(root.isomarch.source, root.isomarch)
             elif (waits or run.process.poll() is not None) and not any(map(is_edited, [root, *root.children])):
                 del pending[ticket]
                 accept(run.result(), root)
         except (MeshingError, OSError) as error:
             pending.pop(ticket, None)
-            roots[ticket].isomarch.error = str(error)
+            root.isomarch.error = str(error)
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
             area.tag_redraw()
@@ -97,11 +115,13 @@ def accept(result: Result, root: Any) -> None:
     result.put_into(root)
     settings, first = root.isomarch, result.rows[0] if result.rows else {}
     settings.error = ""
-    settings.warnings = "\n".join(line[len("warning: ") :] for line in result.notes if line.startswith("warning: "))
+    notes = [line.partition(": ") for line in result.notes]
+    settings.warnings = "\n".join(text for kind, _, text in notes if kind == "warning" or "--labels" in text)
     # The guess is where the user goes on from.
     if settings.surface == "GUESS" and len(result.rows) == 1 and "level" in first and "--" not in settings.flags:
         with quietly():
             settings.surface, settings.level, settings.inside = "LEVEL", first["level"], first["inside"].upper()
+    settings.made = wish(settings)
 
 
 def choices(*items: tuple[str, str]) -> list[tuple[str, str, str]]:
@@ -127,7 +147,8 @@ CHOSEN = {
 class Settings(bpy.types.PropertyGroup):
     __annotations__ = CHOSEN | {
         "source": props.StringProperty(name="Source", subtype="FILE_PATH", update=request),
-        "origin": props.FloatVectorProperty(description="The point of the volume that is at the object's origin"),
+        "origin": props.FloatVectorProperty(description="The point of the volume at the object's origin"),
+        "made": props.StringProperty(description="The settings that its mesh has"),
         "ticket": props.StringProperty(),
         "error": props.StringProperty(),
         "warnings": props.StringProperty(),
@@ -187,8 +208,11 @@ class Import(bpy.types.Operator):
         with quietly():
             for key in CHOSEN:
                 setattr(root.isomarch, key, getattr(self, key))
-            root.isomarch.source, root.isomarch.origin = source, result.objects[0][1].get("origin", (0, 0, 0))
-        root.location = Vector(root.isomarch.origin) * result.factor()
+            root.isomarch.source = source
+        if result.units in bridge.UNITS and result.size():
+            bridge.suit_scale(result.size() * bridge.UNITS[result.units][0])
+        if 0 < result.size() * result.factor() < bridge.TINY_METRES:
+            self.report({"WARNING"}, "the mesh is too small to be seen; lower the scene's Unit Scale, and mesh again")
         accept(result, root)
         for warning in root.isomarch.warnings.splitlines():
             self.report({"WARNING"}, warning)
@@ -213,6 +237,16 @@ class Again(bpy.types.Operator):
         return {"FINISHED"}
 
 
+def draw_text(layout: Any, context: Any, text: str, is_alert: bool = False) -> None:
+    """A label does not wrap by itself."""
+    if text:
+        column = layout.box().column(align=True)
+        column.alert = is_alert
+        letters = max(12, int(context.region.width / (7.5 * context.preferences.system.ui_scale)) - 6)
+        for line in (part for whole in text.splitlines() for part in textwrap.wrap(whole, letters)):
+            column.label(text=line, translate=False)
+
+
 class Panel:
     bl_label = "isomarch"
     layout: Any
@@ -226,19 +260,18 @@ class Panel:
         row = layout.row(align=True)
         row.prop(settings, "source", text="")
         row.operator(Again.bl_idname, text="", icon="FILE_REFRESH")
+        draw_text(layout, context, settings.error, is_alert=True)
+        if is_stale(settings) and not settings.error:
+            draw_text(layout, context, "The mesh is older than these settings; mesh it again", is_alert=True)
         draw_settings(layout, settings)
         if settings.ticket in pending:
             layout.label(text="Meshing…", icon="TIME")
-        letters = max(12, int(context.region.width / (7.5 * context.preferences.system.ui_scale)) - 6)
-        for text in filter(None, [settings.error, settings.warnings, context.object.get(METRICS)]):
-            column = layout.box().column(align=True)
-            column.alert = text == settings.error
-            for line in (part for whole in text.splitlines() for part in textwrap.wrap(whole, letters)):
-                column.label(text=line, translate=False)
+        draw_text(layout, context, context.object.get(METRICS, ""))
+        draw_text(layout, context, settings.warnings)
 
 
 class SidebarPanel(Panel, bpy.types.Panel):
-    bl_idname, bl_space_type, bl_region_type, bl_category = "VIEW3D_PT_isomarch", "VIEW_3D", "UI", "Item"
+    bl_idname, bl_space_type, bl_region_type, bl_category = "VIEW3D_PT_isomarch", "VIEW_3D", "UI", "isomarch"
 
 
 class ObjectPanel(Panel, bpy.types.Panel):
@@ -282,6 +315,8 @@ def register() -> None:
         bpy.utils.register_class(each)
     bpy.types.Object.isomarch = props.PointerProperty(type=Settings)
     bpy.types.TOPBAR_MT_file_import.append(add_to_menu)
+    bpy.app.handlers.undo_post.append(after_undo)
+    bpy.app.handlers.redo_post.append(after_undo)
 
 
 def unregister() -> None:
@@ -290,6 +325,8 @@ def unregister() -> None:
     while pending:
         if run := pending.popitem()[1]:
             run.cancel()
+    bpy.app.handlers.undo_post.remove(after_undo)
+    bpy.app.handlers.redo_post.remove(after_undo)
     bpy.types.TOPBAR_MT_file_import.remove(add_to_menu)
     del bpy.types.Object.isomarch
     for each in reversed(CLASSES):

@@ -237,12 +237,17 @@ def bounds(objects: list[Any]) -> tuple[Vector, Vector]:
     return low, high
 
 
+def suit_scale(metres: float) -> None:
+    """Blender can neither view nor shade a tiny mesh, so a new scene gets a smaller unit. It takes none below 1 nm."""
+    if not bpy.data.filepath and metres < TINY_METRES:
+        bpy.context.scene.unit_settings.scale_length = 1e-6 if metres > 1e-7 else 1e-9
+
+
 def apply_unit(objects: list[Any], metres: float, shown_in: str, is_alone: bool) -> None:
     settings = bpy.context.scene.unit_settings
     low, high = bounds(objects)
-    # Blender can neither view nor shade a tiny mesh, so a new scene gets a smaller unit. It takes none below 1 nm.
-    if is_alone and not bpy.data.filepath and (size := (high - low).length * metres) < TINY_METRES:
-        settings.scale_length = 1e-6 if size > 1e-7 else 1e-9
+    if is_alone:
+        suit_scale((high - low).length * metres)
     for each in objects:
         each.data.transform(Matrix.Diagonal([metres / settings.scale_length] * 3 + [1]))
         each.data.update()

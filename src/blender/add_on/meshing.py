@@ -4,11 +4,13 @@ An object of one surface holds that itself. Several are its children, each known
 """
 
 import json
+import math
 import os
 import shlex
 import shutil
 import subprocess
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,7 @@ from . import bridge
 
 KEY = "isomarch key"
 METRICS = "isomarch metrics"
-IDENTITY = ("label", "layer", "input", "level", "frame", "body")
+IDENTITY = ("label", "layer", "input", "frame", "body")
 SUMMED = ("volume", "area", "triangles")
 
 
@@ -104,19 +106,33 @@ class Result:
         scale = bpy.context.scene.unit_settings.scale_length
         return float(bridge.UNITS[self.units][0] / scale) if self.units in bridge.UNITS else 1.0
 
+    def size(self) -> float:
+        """In the mesh's unit."""
+        return max((math.dist(*row["bounds"]) for row in self.rows if row["bounds"]), default=0.0)
+
+    def follow_origin(self, root: Any) -> None:
+        """The object follows a mesh that has gone far from it, as by another unit, which would cost it its digits."""
+        origin = [each * self.factor() for each in self.objects[0][1].get("origin", (0, 0, 0))]
+        if math.dist(origin, root.isomarch.origin) > self.size() * self.factor():
+            root.location = root.location - Vector(root.isomarch.origin) + Vector(origin)
+            root.isomarch.origin = origin
+
     def put_into(self, root: Any) -> None:
         """Only the meshes change, so each object keeps its material, place and modifiers."""
-        settings = root.isomarch
+        self.follow_origin(root)
         materials: dict[Any, Any] = {}
         children = {child[KEY]: child for child in root.children if KEY in child and child.type == "MESH"}
-        unfilled, frames = {root, *children.values()}, []
+        unfilled, frames, counts = {root, *children.values()}, [], Counter[str]()
         for index, (mesh, about) in enumerate(self.objects):
-            identity = {each: about[each] for each in IDENTITY if each in about}
-            key = json.dumps(identity if "label" in identity or "level" in identity else about.get("name", index))
-            is_own = len(self.objects) == 1 and key not in children
+            # Levels are known by their order, since their values are what changes.
+            identity = json.dumps({each: about[each] for each in IDENTITY if each in about})
+            counts[identity] += 1
+            key = f"{identity} {counts[identity]}"
+            is_own = len(self.objects) == 1 and "label" not in about
             holder = root if is_own else children.get(key) or new_child(root, key, about.get("name") or root.name)
-            shift = Vector(about.get("origin", (0, 0, 0))) - Vector(settings.origin)
-            mesh.transform(Matrix.Scale(self.factor(), 4) @ Matrix.Translation(shift))
+            ends = zip(about.get("origin", (0, 0, 0)), root.isomarch.origin, strict=True)
+            shift = Matrix.Translation([own * self.factor() - origin for own, origin in ends])
+            mesh.transform(shift @ Matrix.Scale(self.factor(), 4))
             if not holder.data.materials:
                 bridge.dress(mesh, {**about, "name": holder.name}, materials)
             replace_mesh(holder, mesh)
@@ -148,12 +164,20 @@ def replace_mesh(holder: Any, mesh: Any) -> None:
     mesh.name = name
 
 
+def number_text(value: float) -> str:
+    return f"{value:,.0f}" if 1e5 < abs(value) < 1e15 else f"{value:,.6g}"
+
+
 def metrics_text(rows: list[dict[str, Any]]) -> str:
     """A line for each, as they are shown."""
     if not rows:
         return ""
-    sums = {key: None if any(row[key] is None for row in rows) else sum(row[key] for row in rows) for key in SUMMED}
+    # Frames follow each other and levels hold each other, so their sums would mean nothing.
+    if len({(row.get("frame"), row.get("level")) for row in rows}) > 1:
+        return f"Objects: {len(rows)}"
+    columns = {key: [row[key] for row in rows] for key in SUMMED}
+    sums: dict[str, Any] = {key: None if None in column else sum(column) for key, column in columns.items()}
     square, cube = (f" {rows[0]['units']}{power}" if rows[0].get("units") else "" for power in "²³")
-    volume = "none, as it is open" if sums["volume"] is None else f"{sums['volume']:,.7g}{cube}"
-    lines = [f"Volume: {volume}", f"Area: {sums['area']:,.7g}{square}", f"Triangles: {sums['triangles']:,}"]
+    volume = "none, as it is open" if sums["volume"] is None else number_text(sums["volume"]) + cube
+    lines = [f"Volume: {volume}", f"Area: {number_text(sums['area'])}{square}", f"Triangles: {sums['triangles']:,}"]
     return "\n".join(lines + [f"Objects: {len(rows)}"] * (len(rows) > 1))

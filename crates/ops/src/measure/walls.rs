@@ -27,6 +27,8 @@ const NOTCH: f64 = 15.0 * PI / 180.0;
 /// At an edge that bends outwards by more, a rod may have no two sides that are opposite.
 const RIDGE: f64 = 100.0 * PI / 180.0;
 
+/// The share of the ball between two sides that has to be within the solid.
+const ROOM: f64 = 0.85;
 /// As a share of the least wall, how far a thin ridge may stand out from a thick body.
 const RELIEF: f64 = 0.75;
 /// In so many directions from a thin place, a thick one is looked for.
@@ -144,38 +146,49 @@ impl Search<'_> {
         if (-NOTCH..RIDGE).contains(&bend) {
             return None;
         }
-        let straight = self.chord(Ray { origin: from.midpoint(to), direction: inwards }, limit, 0.0);
-        let straight = straight.map(|chord| Chord { lies_across: bend < 0.0, ..chord });
+        let (middle, fan) = (from.midpoint(to), (TAPER / 2.0 - bend / 2.0).min(1.3).cos());
+        let along = |direction| self.chord(Ray { origin: middle, direction }, limit, 0.0);
+        if bend > 0.0 {
+            return self.shortest(along(inwards).map(|chord| Chord { lies_across: false, ..chord }).into_iter());
+        }
         // The bottom of a notch can be nearer to the other side than any ray from it or from a face.
-        let (fan, reach) = ((TAPER / 2.0 - bend / 2.0).min(1.3).cos(), limit.hypot(from.distance(to) / 4.0));
+        let reach = limit.hypot(from.distance(to) / 4.0);
+        let way_to = |start: DVec3, triangle: usize| {
+            let way = closest_point(tree.corners(triangle), start) - start;
+            (way.dot(inwards) > fan * way.length() && tree.normal(triangle).dot(way) > 0.05 * way.length())
+                .then_some(way)
+        };
         let across = |start: DVec3| {
             let chord_to = |triangle: usize| {
-                let other = tree.corners(triangle);
-                let way = closest_point(other, start) - start;
-                if way.dot(inwards) <= fan * way.length() || tree.normal(triangle).dot(way) <= 0.05 * way.length() {
-                    return None;
-                }
+                let other = way_to(start, triangle).map(|_| tree.corners(triangle))?;
                 let near = (0..8).fold(start, |near, _| closest_on_segment(edge, closest_point(other, near)));
                 let far = closest_point(other, near);
                 // The two are opposite sides if the ball between them is nearly within the solid.
-                let is_free = || {
-                    tree.nearest_within(near.midpoint(far), (TAPER / 2.0).cos() * near.distance(far) / 2.0, |_| true)
-                        .is_none()
-                };
+                let is_free =
+                    || tree.nearest_within(near.midpoint(far), ROOM * near.distance(far) / 2.0, |_| true).is_none();
                 ((self.rounding..limit).contains(&near.distance(far)) && is_free())
                     .then_some(Chord { ends: [near, far], lies_across: true })
             };
             chord_to(tree.nearest_within(start, reach, |triangle| chord_to(triangle).is_some())?)
         };
-        let starts = [from, from.midpoint(to), to].into_iter().filter(|_| bend < 0.0);
-        self.shortest(starts.filter_map(across).chain(straight))
+        // A neck of three or five facets has no opposite sides. The nearest corner across it gives its plane.
+        let nearest = tree.nearest_within(middle, reach, |triangle| way_to(middle, triangle).is_some());
+        let ways = nearest.into_iter().flat_map(|triangle| tree.corners(triangle)).map(|corner| corner - middle);
+        let in_plane = ways
+            .filter(|way| way.dot(inwards) > fan * way.length())
+            .min_by(|a, b| a.length().total_cmp(&b.length()))
+            .map(|way| way.reject_from(to - from).normalize());
+        let rays = [inwards].into_iter().chain(in_plane).filter_map(along);
+        self.shortest([from, middle, to].into_iter().filter_map(across).chain(rays))
     }
 
     /// Whether the solid is thick just to one side of a chord, and ends just to the other. A neck or a web goes on both ways.
     fn is_in_ridge(&self, Chord { ends: [from, to], lies_across }: Chord) -> bool {
         let (middle, wanted) = (from.midpoint(to), self.least.max(1.25 * from.distance(to)));
         let is_open = |direction, length| self.tree.exit(Ray { origin: middle, direction }, length).is_none();
-        let directions = (1..=DIRECTIONS).map(|index| (spread_in_cube(index) - 0.5).normalize());
+        let spread = (1..=DIRECTIONS).map(|index| (spread_in_cube(index) - 0.5).normalize());
+        // Few of those lead out of a narrow fin, so each is also tried along it.
+        let directions = spread.flat_map(|way| [way, way.reject_from(to - from).normalize_or(way)]);
         let probes = directions.filter(|&way| is_open(way, RELIEF * wanted)).map(|way| middle + way * RELIEF * wanted);
         let depths = probes.map(|probe| (self.tree.nearest(probe, f64::INFINITY).0.distance(probe), probe));
         let Some((_, deepest)) = depths.max_by(|a, b| a.0.total_cmp(&b.0)) else { return false };

@@ -43,8 +43,8 @@ pub fn add(picture: &mut Picture, camera: &Camera, system: CoordinateSystem, tit
     if has_rulers && [camera.axes.x_axis, camera.axes.y_axis].iter().all(|way| way.abs().max_element() > 0.9999) {
         let corner = DVec2::new(0.5, height - 0.5);
         for (start, end) in [
-            (corner + DVec2::X * 3.0 * em, DVec2::new(width - em, corner.y)),
-            (corner - DVec2::Y * 2.0 * em, DVec2::new(corner.x, em)),
+            (corner + DVec2::X * 4.0 * em, DVec2::new(width - em, corner.y)),
+            (corner - DVec2::Y * 2.0 * em, DVec2::new(corner.x, 1.6 * em)),
         ] {
             let inwards = if start.x == end.x { DVec2::X } else { DVec2::NEG_Y };
             pen.ruler([start, end], [start, end].map(|pixel| camera.ray(pixel).origin), inwards, system.units);

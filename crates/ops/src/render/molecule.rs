@@ -71,8 +71,10 @@ pub fn balls_and_sticks(atoms: &[Atom], angstrom: f64) -> Vec<Surface> {
     let of_element =
         |own: &[&Atom]| object(format!("{} atoms", own[0].symbol()), colour(own[0]), own.iter().map(ball).collect());
     let stick = |[from, to]: [DVec3; 2]| {
+        // It ends within the balls, short of the others there.
         let (radius, length) = (STICK * angstrom, from.distance(to));
-        turned(from, (to - from) / length, &[[0.0, 0.0], [radius, 0.0], [radius, length], [0.0, length]], sides)
+        let [start, end] = [1.4 * radius, length - 1.4 * radius];
+        turned(from, (to - from) / length, &[[0.0, start], [radius, start], [radius, end], [0.0, end]], sides)
     };
     let sticks = Some(Vec::from_iter(bonds(atoms, angstrom).into_iter().map(stick))).filter(|all| !all.is_empty());
     let balls = elements.chunk_by(|a, b| a.element == b.element).map(of_element);

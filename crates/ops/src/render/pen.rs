@@ -107,7 +107,9 @@ impl Pen<'_> {
     /// Writes beside a point, in one of the four directions.
     pub fn write_beside(&mut self, text: &str, point: DVec2, side: DVec2, colour: [u8; 3]) {
         let size = DVec2::new(text.chars().count() as f64 * self.advance(), self.em());
-        self.write(text, (point + side * (size / 2.0 + 0.15 * self.em())).round(), colour);
+        let (middle, room) =
+            (point + side * (size / 2.0 + 0.15 * self.em()), self.picture.size[0] as f64 - size.x / 2.0);
+        self.write(text, middle.with_x(middle.x.min(room).max(size.x / 2.0)).round(), colour);
     }
 
     /// Ticks and numbers along a line whose ends have these values, on one side of it.
@@ -131,16 +133,16 @@ impl Pen<'_> {
         }
     }
 
-    /// The scale of the coordinate that changes most between two points of the world, with its name past the end.
+    /// The scale of the coordinate that changes most between two points of the world, with its name beside it.
     pub fn ruler(&mut self, [start, end]: [DVec2; 2], [from, to]: [DVec3; 2], side: DVec2, units: Option<Unit>) {
         let axis = (to - from).abs().max_position();
         let name = units.iter().fold("xyz"[axis..=axis].to_owned(), |name, unit| format!("{name}/{}", unit.name()));
-        // The name takes the place of the last numbers.
-        let room = if side.x == 0.0 { (name.len() + 3) as f64 * self.advance() } else { 1.5 * self.em() };
-        let share = (1.0 - room / start.distance(end)).max(0.1);
-        self.scale([start, start.lerp(end, share)], [from[axis], from.lerp(to, share)[axis]], side);
-        let back = (start - end).normalize_or_zero()
-            * if side.x == 0.0 { name.len() as f64 * self.advance() / 2.0 } else { 0.4 * self.em() };
-        self.write_beside(&name, end + back + side * 0.25 * self.em(), side, GREY);
+        self.scale([start, end], [from[axis], to[axis]], side);
+        let (anchor, way) = if side.x == 0.0 {
+            (start + side * 0.9 * self.em(), DVec2::NEG_X)
+        } else {
+            (end - DVec2::Y * 0.8 * self.em(), side)
+        };
+        self.write_beside(&name, anchor + way * if side.x == 0.0 { 0.6 * self.em() } else { 0.0 }, way, [130; 3]);
     }
 }

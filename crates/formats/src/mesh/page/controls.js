@@ -19,6 +19,12 @@ const isPressed = (button) => button.getAttribute("aria-pressed") === "true";
 /** @type {(button: HTMLElement, pressed: boolean) => void} */
 const press = (button, pressed) => button.setAttribute("aria-pressed", String(pressed));
 
+/** A number alone is a label's, and any other word is part of a name. @type {(shape: Shape, term: string) => boolean} */
+function matches({ name, label }, term) {
+  if (label !== null && /^-?\d+$/.test(term.trim())) return label === term.trim();
+  return term.split(/[\s*]+/).every((word) => name.toLowerCase().includes(word));
+}
+
 class Viewer {
   /** @param {Scene} scene @param {Geometry} geometry */
   constructor(scene, geometry) {
@@ -91,6 +97,9 @@ class Viewer {
   /** @param {(item: Item) => boolean} isWanted */
   showOnly(isWanted) {
     for (const item of this.items) item.isShown = isWanted(item);
+    if (!this.selected?.isShown) this.select(null);
+    // The cut may have removed all that is wanted.
+    element("#axis").value = "";
     this.fit();
   }
 
@@ -125,7 +134,7 @@ class Viewer {
     element("#cut").oninput = () => this.redraw();
     element("#axis").onchange = () => {
       // The side towards the eye goes, so that the cut can be seen.
-      press(element("#flip"), this.camera.axes()[2][Number(element("#axis").value)] < 0);
+      press(element("#flip"), this.camera.axes()[2][parseInt(element("#axis").value)] < 0);
       this.update();
     };
     element("#flip").onclick = () => {
@@ -189,11 +198,10 @@ class Viewer {
 
   /** Brings the panel into line with the items. */
   update() {
-    const words = element("#search").value.toLowerCase().split(/\s+/);
+    const terms = element("#search").value.toLowerCase().split(",").filter((term) => term.trim());
     for (const item of this.items) {
       const [{ row, shapes }, shape] = [item, this.current(item)];
-      const text = `${shapes[0].name} ${shapes[0].label ?? ""}`.toLowerCase();
-      row.hidden = !words.every((word) => text.includes(word));
+      row.hidden = terms.length > 0 && !terms.some((term) => matches(shapes[0], term));
       row.setAttribute("aria-current", String(item === this.selected));
       element("input", row).checked = item.isShown;
       element("small", row).textContent = shape?.measured ? this.measure(shape.volume, "³", 3) : "";
@@ -222,7 +230,8 @@ class Viewer {
       const [cut, { middle, size }] = [this.cut(), this.geometry];
       this.renderer.draw(this.shown(), this.camera, cut);
       const decimals = Math.max(0, Math.min(20, 3 - Math.floor(Math.log10(size))));
-      element("#cut-text").textContent = cut && (middle[cut.axis] + cut.offset * size).toFixed(decimals);
+      const place = cut ? (middle[cut.axis] + cut.offset * size).toFixed(decimals) : "";
+      element("#cut-text").textContent = cut && `${place.replace(/^-(?=[0.]*$)/, "")} ${this.scene.units ?? ""}`.trim();
       this.drawMarks();
       element("#status").hidden = true;
     });

@@ -105,6 +105,13 @@ class Renderer {
       gl.colorMask(true, true, true, true);
       this.shade(each, FADED_ALPHA);
     }
+    // What is selected shows through what hides it.
+    gl.depthFunc(gl.GREATER);
+    gl.depthMask(false);
+    gl.enable(gl.CULL_FACE);
+    for (const each of shown.filter((each) => each.isSelected)) this.shade(each, FADED_ALPHA);
+    gl.disable(gl.CULL_FACE);
+    gl.depthMask(true);
     gl.disable(gl.BLEND);
   }
 

@@ -4,7 +4,10 @@
 mod histogram;
 mod panel;
 
+use std::cmp::Reverse;
+
 use glam::{DVec2, DVec3};
+use itertools::Itertools;
 use noto_sans_mono_bitmap::RasterHeight;
 
 use self::histogram::Histogram;
@@ -17,7 +20,7 @@ use isomarch_core::mesh::Surface;
 use isomarch_core::parallel;
 
 /// For levels, whose own colours are too near to the greys.
-const OUTLINES: [[u8; 3]; 4] = [[255, 112, 0], [0, 184, 255], [232, 40, 200], [40, 200, 72]];
+const OUTLINES: [[u8; 3]; 4] = [[255, 112, 0], [40, 200, 72], [232, 40, 200], [64, 112, 255]];
 
 /// The grid behind the outlines.
 #[derive(Clone, Copy)]
@@ -84,22 +87,23 @@ impl Slices<'_> {
         let pen = &mut Pen { picture: &mut picture, font: font.unwrap_or(RasterHeight::Size16) };
         // Labels that touch would hide each other's outlines.
         let inset = if is_of_labels { pen.em() / 18.0 } else { 0.0 };
+        let mut lengths = vec![0; self.surfaces.len()];
         for panel in &panels {
             if let Some((greys, histogram)) = self.greys.zip(histogram.as_ref()) {
                 panel.fill(pen, greys, histogram.window);
             }
             panel.mark_clips(pen, self.clips);
-            for (segments, &colour) in
-                parallel::map(self.surfaces, |surface| panel.outline(surface, inset)).into_iter().zip(&colours)
-            {
+            let outlines = parallel::map(self.surfaces, |surface| panel.outline(surface, inset));
+            for (segments, &colour, length) in itertools::izip!(outlines, &colours, &mut lengths) {
+                *length += segments.len();
                 segments.into_iter().for_each(|segment| pen.line(segment, colour));
             }
-            font.inspect(|_| panel.annotate(pen, (panels.len() > 1).then_some(centre), self.system));
+            font.inspect(|_| panel.annotate(pen, (panels.len() > 1).then_some(centre), self.clips, self.system));
         }
         let last = cells[panels.len()];
         match histogram.filter(|_| !is_of_labels) {
             Some(histogram) => histogram.draw(pen, last, self.surfaces, &colours, font.is_some()),
-            None if font.is_some() => self.list_objects(pen, last, &colours),
+            None if font.is_some() => self.list_objects(pen, last, &colours, &lengths),
             None => {}
         }
         picture
@@ -124,12 +128,14 @@ impl Slices<'_> {
             .collect()
     }
 
-    fn list_objects(&self, pen: &mut Pen, [min, max]: [DVec2; 2], colours: &[[u8; 3]]) {
+    /// Those with the longest outlines come first.
+    fn list_objects(&self, pen: &mut Pen, [min, max]: [DVec2; 2], colours: &[[u8; 3]], lengths: &[usize]) {
         let (em, letters) = (pen.em(), ((max.x - min.x - 1.2 * pen.em()) / pen.advance()) as usize);
         let (lines, count) = (((max.y - min.y) / (1.2 * em)) as usize, self.surfaces.len());
         let shown = if count > lines { lines.saturating_sub(1) } else { count };
         let start = |line: usize| min + DVec2::new(0.0, (line as f64 + 0.5) * 1.2 * em);
-        for (line, (surface, &colour)) in self.surfaces.iter().zip(colours).take(shown).enumerate() {
+        let objects = itertools::izip!(self.surfaces, colours, lengths).sorted_by_key(|&(.., length)| Reverse(length));
+        for (line, (surface, &colour, _)) in objects.take(shown).enumerate() {
             pen.fill([start(line) - DVec2::Y * 0.4 * em, start(line) + DVec2::new(0.8, 0.4) * em], colour);
             pen.write_beside(
                 &String::from_iter(surface.name.chars().take(letters)),

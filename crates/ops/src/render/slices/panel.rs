@@ -141,7 +141,7 @@ impl Panel {
     }
 
     /// `centre` is where the other planes pass, if there are any.
-    pub fn annotate(&self, pen: &mut Pen, centre: Option<DVec3>, system: CoordinateSystem) {
+    pub fn annotate(&self, pen: &mut Pen, centre: Option<DVec3>, clips: &[Plane], system: CoordinateSystem) {
         let (Orientation { point, right, up }, [min, max]) = (self.orientation, self.frame);
         let (corner, middle, em) = (DVec2::new(min.x, max.y), min.midpoint(max), pen.em());
         for (end, side) in [(max, DVec2::Y), (min, DVec2::NEG_X)] {
@@ -157,6 +157,16 @@ impl Panel {
             DVec2::NEG_Y,
             GREY,
         );
+        for Plane { normal, offset, .. } in clips.iter().filter(|clip| clip.normal.abs().max_element() == 1.0) {
+            let (own, at) =
+                (normal.abs().max_position(), self.to_pixels(point + normal * (offset - normal.dot(point))));
+            let text = format!("{} = {}", &"xyz"[own..=own], tick_text(offset * normal[own], 10.0 * self.pixel));
+            let beyond = DVec2::new(normal.dot(right), -normal.dot(up)).round();
+            if own != axis && at.cmpge(min).all() && at.cmple(max).all() {
+                let place = if beyond.x == 0.0 { at.with_x(min.x + 3.0 * em) } else { at.with_y(min.y + 2.0 * em) };
+                pen.write_beside(&text, place, beyond, CLIP);
+            }
+        }
         for (side, way) in [(DVec2::X, right), (DVec2::NEG_X, -right), (DVec2::NEG_Y, up), (DVec2::Y, -up)] {
             let edge = middle + side * (max - middle);
             if let Some(at) =
