@@ -91,6 +91,7 @@ class MeshOptions(GridOptions, total=False):
     color_by: Path | ArrayLike | None
     colour_range: ArrayLike | None
     color_range: ArrayLike | None
+    atoms: bool | None
     colormap: str | None
     colourmap: str | None
     fit: float | None
@@ -100,7 +101,7 @@ class MeshOptions(GridOptions, total=False):
 class WriteOptions(MeshOptions, total=False):
     """The keywords of `write`."""
 
-    format: Literal["stl", "ply", "obj", "glb", "3mf", "vtp", "smesh", "neuroglancer"] | None
+    format: Literal["stl", "ply", "obj", "glb", "3mf", "vtp", "smesh", "neuroglancer", "html"] | None
     ascii: bool | None
     normals: bool | None
     like: Path | ArrayLike | None
