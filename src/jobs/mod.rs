@@ -1,11 +1,11 @@
 //! What a front end can ask for. Each job makes a plan for its goal, runs it, and returns plain data.
 
 mod blender;
+mod clip_shares;
 mod cluster;
 mod compare;
 mod contour;
 mod description;
-mod extent;
 mod files;
 mod grids;
 mod merge;

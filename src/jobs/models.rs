@@ -62,10 +62,12 @@ impl Pipeline {
 
 impl JobOptions {
     /// The picture that goes with its metrics. If those are of thickness, so are its colours, and a wall that is too thin is red.
-    pub(crate) fn render_measured(mut self, source: &Source, target: Target, is_solid: bool) -> Result<()> {
+    pub(crate) fn render_measured(mut self, source: &Source, target: Target, metrics: &[Metrics]) -> Result<()> {
+        let enclose_volumes = metrics.iter().all(|metrics| metrics.summary.centroid.is_some());
         let (MetricsOptions { thickness, min_wall, .. }, scene) =
             (std::mem::take(&mut self.metrics), &mut self.pipeline.scene);
-        if (thickness || min_wall.is_some()) && is_solid && scene.colour_by.is_none() && scene.colour.is_empty() {
+        if (thickness || min_wall.is_some()) && enclose_volumes && scene.colour_by.is_none() && scene.colour.is_empty()
+        {
             self.metrics.min_wall = min_wall;
             scene.colour_by = Some("thickness".into());
             scene.colour_range = min_wall.map(|least| [least, PICTURED_WALLS * least]);

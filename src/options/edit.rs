@@ -1,10 +1,9 @@
 //! What is done to a volume before it is meshed.
 
 use std::borrow::Cow;
-
-use super::declaration::Field;
 use std::path::PathBuf;
 
+use super::declaration::Field;
 use super::values::*;
 use super::{CutPlane, Declaration, cut_plane};
 use isomarch_core::geometry::direction;

@@ -109,8 +109,7 @@ impl Painted {
         let sample_type = [U8, U16, U32, U64].into_iter().find(holds).unwrap_or(I64);
         let content = if labels.len() > 1 { Content::Labels } else { Content::Intensities };
         let header = Header { placement: scan.placement.clone(), content, ..Header::new(scan.dims, sample_type)? };
-        let size = |(_, spans): &(&LabelEntry, Spans)| spans.0.iter().map(|span| span.samples().len()).sum::<usize>();
-        let objects = labels.iter().zip(spans).sorted_by_cached_key(size).rev();
+        let objects = labels.iter().zip(spans).sorted_by_cached_key(|(_, spans)| spans.sample_count()).rev();
         let runs =
             objects.flat_map(|(label, spans)| spans.0.into_iter().map(|span| (span.row, span.samples(), label.value)));
         Ok(Self { header, runs: runs.sorted_by_key(|run| run.0).collect() })

@@ -190,13 +190,12 @@ impl MeshOutputs {
             for (target, surfaces) in Pattern(pattern).files(&model.surfaces, &model.input_name) {
                 check_holds(format, &surfaces).in_file(&target)?;
                 writing.claim(&target, Pattern(pattern).has_fields())?;
-                let shows_atoms = format.has_objects && format.has_colours;
-                if !shows_atoms && !model.atoms.is_empty() {
+                if !shows_atoms(format) && !model.atoms.is_empty() {
                     model
                         .context
                         .note(format!("{} gets no atoms; PLY, OBJ, GLB, 3MF and HTML do", format.file_type.name));
                 }
-                files.push((target, format, if shows_atoms { model.with_atoms(surfaces) } else { surfaces }));
+                files.push((target, format, if shows_atoms(format) { model.with_atoms(surfaces) } else { surfaces }));
             }
         }
         self.folders().try_for_each(|folder| writing.add_texts(neuroglancer::manifests(folder, &model.surfaces)?))?;
@@ -285,10 +284,15 @@ pub fn write_to_sink(model: &Model, format: MeshFormat, options: &WriteOptions, 
     let settings = options.settings([format].into_iter(), model.system, &model.context);
     let (settings, surfaces) =
         (WriteSettings { colour_bar: colour_bar(model), ..settings }, Cow::from(&model.surfaces));
-    let surfaces = if format.has_objects && format.has_colours { model.with_atoms(surfaces) } else { surfaces };
+    let surfaces = if shows_atoms(format) { model.with_atoms(surfaces) } else { surfaces };
     let progress = model.context.progress(Stage::Writing);
     write_buffered(out, &|| progress(0.0), |out| format.write(&surfaces, settings, out))?;
     progress(1.0)
+}
+
+/// Without objects and colours, atoms could not be told from the surfaces.
+fn shows_atoms(format: &Format) -> bool {
+    format.has_objects && format.has_colours
 }
 
 /// The colours of a model's colour map, at even steps.

@@ -31,10 +31,10 @@ pub fn join(surfaces: &mut [Surface], extent: &Extent, provenance: &mut Provenan
     let Task { plan, context, .. } = *task;
     (provenance.mask_grid, provenance.caps) = Default::default();
     parallel::for_each(&mut *surfaces, |Surface { mesh, label, .. }| {
-        let period = window_of(extent.dims.map(|side| side - 1));
+        let period = window_of(extent.distinct_dims());
         label
             .iter_mut()
-            .for_each(|label| label.voxels = Spans::of(mesh, &extent.placement, &period).samples().count() as u64);
+            .for_each(|label| label.voxels = Spans::of(mesh, &extent.placement, &period).sample_count() as u64);
     });
     parallel::for_each(&mut *surfaces, |surface| surface.join_across_border(extent));
     let Some(endless) = surfaces.iter().find(|surface| surface.endless.is_some() && !surface.triangles.is_empty())

@@ -121,8 +121,7 @@ impl ValueFile {
         layout: &InputLayout,
         context: &Context,
     ) -> Result<LaidGrid> {
-        let input =
-            extent.map(|extent| (&extent.placement, extent.dims.map(|side| side - usize::from(extent.is_periodic))));
+        let input = extent.map(|extent| (&extent.placement, extent.distinct_dims()));
         let (read, alike) = self.options_for(extent, frame, layout, context)?;
         let loaded = self.load(read, context)?;
         let mut header = loaded.grid.header.clone();
@@ -182,8 +181,7 @@ impl ValueFile {
             let spatial = axes.as_ref().map(|axes| axes.replace(['t', 'c', 'T', 'C'], ""));
             let candidates = [axes, spatial]
                 .map(|axes| at_frame(ReadOptions { axes, crop: crop.clone(), step, ..self.read.clone() }));
-            // A periodic grid has been given one more sample along each axis.
-            let sizes = [extent.dims, extent.dims.map(|side| side - usize::from(extent.is_periodic))];
+            let sizes = [extent.dims, extent.distinct_dims()];
             for (read, header) in candidates.into_iter().flatten() {
                 let fits =
                     |dims: &[usize; 3]| header.named_dims() == extent.placement.named_axes.map(|axis| dims[axis]);

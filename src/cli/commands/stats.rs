@@ -74,10 +74,9 @@ impl Stats {
                     true => (vec![], pipeline.contacts(&source)?),
                     false => (pipeline.metrics(&source, &options)?, vec![]),
                 };
-                let is_solid = found.0.iter().all(|metrics| metrics.summary.centroid.is_some());
                 self.preview
                     .iter()
-                    .try_for_each(|path| job.clone().render_measured(&source, target(path), is_solid))?;
+                    .try_for_each(|path| job.clone().render_measured(&source, target(path), &found.0))?;
                 Ok(found)
             };
             let start = Row::default().with("path", &*name).optional("input", names_inputs.then_some(input));

@@ -82,6 +82,11 @@ impl Extent {
                 .any(|at| (at.cmplt(first) | at.cmpgt(last)).any())
     }
 
+    /// Its size without the samples that a periodic grid repeats.
+    pub fn distinct_dims(&self) -> [usize; 3] {
+        self.dims.map(|side| side - usize::from(self.is_periodic))
+    }
+
     /// The indices of its last sample.
     pub fn last(&self) -> DVec3 {
         self.dims.map(|side| (side - 1) as f64).into()

@@ -47,7 +47,7 @@ impl SmoothArea {
     ) -> Self {
         let extent = extent.marched();
         let (position, to_indices) = (|point: &[C; 3]| DVec3::from(point.map(Into::into)), extent.placement.indices());
-        let last = DVec3::from(extent.dims.map(|side| (side - 1) as f64));
+        let last = extent.last();
         let is_within =
             |at: &DVec3| extent.is_periodic || (at.cmpgt(DVec3::splat(-TOLERANCE)) & at.cmplt(last + TOLERANCE)).all();
         let stride = points.len() / 64 + 1;

@@ -123,6 +123,10 @@ impl Spans {
         self.0.iter().flat_map(|span| span.samples().map(|x| IVec3::new(x, span.row[1], span.row[0])))
     }
 
+    pub fn sample_count(&self) -> usize {
+        self.0.iter().map(|span| span.samples().len()).sum()
+    }
+
     /// What lies within both.
     pub fn shared_with(&self, other: &Self) -> Self {
         let (mut shared, mut own, mut others) = (Vec::new(), &self.0[..], &other.0[..]);

@@ -42,7 +42,7 @@ impl<'a> LoadedGrid<'a> {
     /// The value of each sample within the spans. They must lie in the grid, unless it repeats after `period` samples.
     pub fn within(&self, spans: &Spans, period: Option<IVec3>) -> Vec<f64> {
         let Header { dims: [width, height, _], rescale, .. } = self.header;
-        let count = spans.0.iter().map(|span| span.samples().len()).sum();
+        let count = spans.sample_count();
         expect::<f64>(count);
         let mut values = Vec::with_capacity(count);
         with_sample_type!(self.header.sample_type, T => {

@@ -30,7 +30,7 @@ const RIDGE: f64 = 100.0 * PI / 180.0;
 /// The share of the ball between two sides that has to be within the solid.
 const ROOM: f64 = 0.85;
 /// As a share of the least wall, how far a thin ridge may stand out from a thick body.
-const RELIEF: f64 = 0.75;
+const PROTRUSION: f64 = 0.75;
 /// In so many directions from a thin place, a thick one is looked for.
 const DIRECTIONS: usize = 48;
 
@@ -189,11 +189,12 @@ impl Search<'_> {
         let spread = (1..=DIRECTIONS).map(|index| (spread_in_cube(index) - 0.5).normalize());
         // Few of those lead out of a narrow fin, so each is also tried along it.
         let directions = spread.flat_map(|way| [way, way.reject_from(to - from).normalize_or(way)]);
-        let probes = directions.filter(|&way| is_open(way, RELIEF * wanted)).map(|way| middle + way * RELIEF * wanted);
+        let probes =
+            directions.filter(|&way| is_open(way, PROTRUSION * wanted)).map(|way| middle + way * PROTRUSION * wanted);
         let depths = probes.map(|probe| (self.tree.nearest(probe, f64::INFINITY).0.distance(probe), probe));
         let Some((_, deepest)) = depths.max_by(|a, b| a.0.total_cmp(&b.0)) else { return false };
         let away = if lies_across { (middle - deepest).reject_from(to - from) } else { middle - deepest };
-        away.try_normalize().is_none_or(|direction| !is_open(direction, RELIEF * wanted))
+        away.try_normalize().is_none_or(|direction| !is_open(direction, PROTRUSION * wanted))
             && 2.0 * Climb::new(&self.tree, deepest, wanted / 2.0).run(Ball::default(), 0).radius >= wanted
     }
 }

@@ -65,7 +65,7 @@ pub fn balls_and_sticks(atoms: &[Atom], angstrom: f64) -> Vec<Surface> {
         let radius = (0.15 + covalent_radius(atom) / 3.0) * angstrom;
         let ring = |index: usize| (PI * index as f64 / (sides / 2) as f64).sin_cos();
         let profile = Vec::from_iter((0..=sides / 2).map(ring).map(|(sin, cos)| [radius * sin, -radius * cos]));
-        turned(atom.position, DVec3::Z, &profile, sides)
+        revolved(atom.position, DVec3::Z, &profile, sides)
     };
     let elements = Vec::from_iter(atoms.iter().sorted_by_key(|atom| atom.element));
     let of_element =
@@ -74,7 +74,7 @@ pub fn balls_and_sticks(atoms: &[Atom], angstrom: f64) -> Vec<Surface> {
         // It ends within the balls, short of the others there.
         let (radius, length) = (STICK * angstrom, from.distance(to));
         let [start, end] = [1.4 * radius, length - 1.4 * radius];
-        turned(from, (to - from) / length, &[[0.0, start], [radius, start], [radius, end], [0.0, end]], sides)
+        revolved(from, (to - from) / length, &[[0.0, start], [radius, start], [radius, end], [0.0, end]], sides)
     };
     let sticks = Some(Vec::from_iter(bonds(atoms, angstrom).into_iter().map(stick))).filter(|all| !all.is_empty());
     let balls = elements.chunk_by(|a, b| a.element == b.element).map(of_element);
@@ -98,7 +98,7 @@ fn bonds(atoms: &[Atom], angstrom: f64) -> Vec<[DVec3; 2]> {
 }
 
 /// A solid of revolution. The profile has radii and heights, and rises from the axis to the axis.
-fn turned(origin: DVec3, axis: DVec3, profile: &[[f64; 2]], sides: usize) -> TriangleMesh {
+fn revolved(origin: DVec3, axis: DVec3, profile: &[[f64; 2]], sides: usize) -> TriangleMesh {
     let (x, last) = (axis.any_orthonormal_vector(), profile.len() - 1);
     let point = |ring: usize, side: usize| {
         let ([radius, height], (sin, cos)) = (profile[ring], (TAU * side as f64 / sides as f64).sin_cos());

@@ -29,7 +29,7 @@ const OCCLUSION_RAYS: usize = 3;
 /// The length of those rays, as a fraction of the bounding box's diagonal.
 const OCCLUSION_RANGE: f64 = 0.2;
 /// Further translucent levels share a layer, and so hide each other.
-const MAX_VEILS: usize = 8;
+const MAX_TRANSLUCENT_LAYERS: usize = 8;
 const FACET_CACHE_SIZE: usize = 1 << 12;
 
 struct Material {
@@ -63,18 +63,19 @@ pub fn to_srgb(light: f32) -> u8 {
 impl<'a> Scene<'a> {
     /// `surface` must be `surfaces` joined into one.
     pub fn new(surface: &'a Surface, surfaces: &[Surface], style: Style) -> Self {
-        let is_veil = |surface: &&Surface| surface.is_translucent && style != Style::Wire;
+        let is_translucent = |surface: &&Surface| surface.is_translucent && style != Style::Wire;
         let level = |surface: &Surface| (surface.identity.input.clone(), surface.identity.level_name.clone());
-        let veils = Vec::from_iter(surfaces.iter().filter(is_veil).map(level).unique().take(MAX_VEILS));
-        let layer = |surface: &Surface| match is_veil(&surface) {
-            true => 1 + veils.iter().position(|veil| *veil == level(surface)).unwrap_or(0),
+        let translucent_levels =
+            Vec::from_iter(surfaces.iter().filter(is_translucent).map(level).unique().take(MAX_TRANSLUCENT_LAYERS));
+        let layer = |surface: &Surface| match is_translucent(&surface) {
+            true => 1 + translucent_levels.iter().position(|each| *each == level(surface)).unwrap_or(0),
             false => 0,
         };
         // What is translucent casts no shadow.
-        let opaque = || match veils.is_empty() {
+        let opaque = || match translucent_levels.is_empty() {
             true => Cow::Borrowed(&surface.mesh),
             false => Cow::Owned(TriangleMesh::joined(&Vec::from_iter(
-                surfaces.iter().filter(|each| !is_veil(each)).map(|each| &each.mesh),
+                surfaces.iter().filter(|each| !is_translucent(each)).map(|each| &each.mesh),
             ))),
         };
         let material = |end: &mut u32, surface: &Surface| {
@@ -100,7 +101,7 @@ impl<'a> Scene<'a> {
             surface,
             style,
             materials,
-            layers: 1 + veils.len(),
+            layers: 1 + translucent_levels.len(),
             links,
             bvh,
             size: surface.bounds().diagonal(),

@@ -1,6 +1,5 @@
 //! One model file of a 3MF archive: its unit, its objects and what it builds of them.
 
-use isomarch_core::geometry::Space;
 use std::collections::HashMap;
 
 use glam::DAffine3;
@@ -11,7 +10,7 @@ use super::slicers::{self, Part};
 use super::xml::{Element, corrupt, for_each_element};
 use crate::{Input, text};
 use isomarch_core::error::{Result, bail};
-use isomarch_core::geometry::Unit;
+use isomarch_core::geometry::{Space, Unit};
 use isomarch_core::mesh::{GREY, Surface};
 
 #[derive(Default)]
