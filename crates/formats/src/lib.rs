@@ -12,7 +12,6 @@ mod mapping;
 pub mod mesh;
 pub mod names;
 mod output;
-mod overlaid;
 pub mod picture;
 mod ply_header;
 mod scanner;
@@ -25,7 +24,6 @@ mod vtk;
 pub use input::{Input, STDIN_PATH};
 pub use mapping::{Epoch, allow_mapping};
 pub use output::{HiddenFiles, Output, Sink, Transaction, write_buffered};
-use overlaid::Overlaid;
 pub use target::{Target, Targets};
 
 use std::path::{Path, PathBuf};

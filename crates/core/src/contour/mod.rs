@@ -2,6 +2,8 @@
 
 mod band;
 #[cfg(feature = "polygons")]
+mod corridor;
+#[cfg(feature = "polygons")]
 mod extrude;
 mod measures;
 mod nest;

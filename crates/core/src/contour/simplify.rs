@@ -1,46 +1,45 @@
 //! Simplifies outlines within a tolerance, without ever making lines cross or swap sides.
 //!
-//! This is the Douglas–Peucker method, with the added rule that a shortcut must not meet another segment or
-//! sweep over another point (Saalfeld, 1999). It works on arcs between junctions, so that bands which share a
-//! border still do afterwards.
+//! This is the Douglas–Peucker method, with the added rule that a shortcut must not sweep over another point (Saalfeld,
+//! 1999). Then it crosses no segment either, since one that did would have an end between the chain and the shortcut.
+//! It works on arcs between junctions, so that bands which share a border still do afterwards.
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashSet};
 use glam::DVec2;
-use rstar::primitives::{GeomWithData, Line};
-use rstar::{AABB, RTree};
 
 use super::Contour;
+use super::corridor::{Corridor, PointIndex};
 use crate::abort::checkpoint;
 use crate::geometry::f32_spacing;
 use crate::geometry::polygon::{Point, distance_to_segment, side_of};
 
-/// A segment with the node indices of its ends. A node is a distinct point, shared by all paths through it.
-type Segment = GeomWithData<Line<Point>, [usize; 2]>;
-
 /// Simplifies contours that lie in one plane together, so that they stay consistent with each other.
 /// With `as_f32`, that also holds once the points are rounded to the positions of a mesh.
 pub fn simplify(contours: &mut [Contour], tolerance: f64, as_f32: bool) {
-    let mut nodes = HashMap::new();
+    // A node is a distinct point, shared by all paths through it.
+    let mut nodes = HashMap::default();
+    nodes.reserve(contours.iter().map(|contour| contour.points.len()).sum());
     let mut points = Vec::new();
-    let key = |point: &Point| point.map(|coordinate| (coordinate + 0.0).to_bits());
     let mut paths: Vec<Vec<usize>> = Vec::new();
     for (path, is_ring) in contours.iter().flat_map(Contour::paths) {
         let node = |point: &Point| {
-            *nodes.entry(key(point)).or_insert_with(|| {
-                points.push(DVec2::from(*point));
-                points.len() - 1
-            })
+            *nodes.entry(<(u64, u64)>::from(point.map(|coordinate| (coordinate + 0.0).to_bits()))).or_insert_with(
+                || {
+                    points.push(DVec2::from(*point));
+                    points.len() - 1
+                },
+            )
         };
         paths.push(path.iter().chain(is_ring.then_some(&path[0])).map(node).collect());
     }
+    drop(nodes);
 
-    let arcs = arcs(paths, points.len());
-    let segments =
-        arcs.iter().flat_map(|arc| arc.windows(2)).map(|ends| segment(&points, [ends[0], ends[1]])).collect();
+    let is_junction = junctions(&paths, points.len());
+    let (arcs, links) = arcs(&paths, &is_junction);
     let mut simplifier = Simplifier {
-        original: RTree::bulk_load(segments),
-        shortcuts: RTree::new(),
+        index: PointIndex::new(&points),
+        is_junction,
+        links,
         is_dropped: vec![false; points.len()],
         rounded: as_f32
             .then(|| points.iter().map(|point| point.to_array().map(|at| f64::from(at as f32)).into()).collect()),
@@ -52,50 +51,61 @@ pub fn simplify(contours: &mut [Contour], tolerance: f64, as_f32: bool) {
         simplifier.simplify(arc);
     }
 
+    let mut paths = paths.iter();
     for contour in contours {
         let old = std::mem::take(&mut contour.points);
-        for path in contour.polygons.iter_mut().flatten().chain(&mut contour.lines) {
+        for (path, nodes) in contour.polygons.iter_mut().flatten().chain(&mut contour.lines).zip(&mut paths) {
             let start = contour.points.len();
-            contour.points.extend(old[path.clone()].iter().filter(|point| !simplifier.is_dropped[nodes[&key(point)]]));
+            let kept = old[path.clone()].iter().zip(nodes).filter(|&(_, &node)| !simplifier.is_dropped[node]);
+            contour.points.extend(kept.map(|(point, _)| point));
             *path = start..contour.points.len();
         }
     }
 }
 
-/// Cuts paths into arcs at their ends and wherever two paths diverge. An arc that paths share is returned once.
-fn arcs(paths: Vec<Vec<usize>>, nodes: usize) -> Vec<Vec<usize>> {
+/// Marks the ends of the paths, and each node at which two of them diverge.
+fn junctions(paths: &[Vec<usize>], nodes: usize) -> Vec<bool> {
     let (mut neighbours, mut is_junction) = (vec![None; nodes], vec![false; nodes]);
-    for path in &paths {
+    for path in paths {
         (is_junction[path[0]], is_junction[path[path.len() - 1]]) = (true, true);
-        for &[before, node, after] in path.windows(3).filter_map(|three| three.first_chunk()) {
-            let pair = [before.min(after), before.max(after)];
+        for &[before, node, after] in path.array_windows() {
+            let pair = link(before, after);
             is_junction[node] |= *neighbours[node].get_or_insert(pair) != pair;
         }
     }
-    let mut arcs = Vec::new();
-    let mut seen = std::collections::HashSet::new();
-    for path in &paths {
+    is_junction
+}
+
+/// The ends of a segment, in ascending order.
+type Link = (usize, usize);
+
+fn link(a: usize, b: usize) -> Link {
+    (a.min(b), a.max(b))
+}
+
+/// Cuts paths into arcs at the junctions. An arc that paths share is returned once. Also gives the segments at junctions.
+fn arcs<'a>(paths: &'a [Vec<usize>], is_junction: &[bool]) -> (Vec<&'a [usize]>, HashSet<Link>) {
+    let (mut arcs, mut links) = (Vec::new(), HashSet::default());
+    for path in paths {
         let junctions: Vec<_> = (0..path.len()).filter(|&index| is_junction[path[index]]).collect();
         for arc in junctions.windows(2).map(|ends| &path[ends[0]..=ends[1]]) {
-            if seen.insert([arc[0], arc[1]].min([arc[arc.len() - 1], arc[arc.len() - 2]])) {
-                arcs.push(arc.to_vec());
+            if links.insert(link(arc[0], arc[1])) {
+                links.insert(link(arc[arc.len() - 1], arc[arc.len() - 2]));
+                arcs.push(arc);
             }
         }
     }
-    arcs
-}
-
-fn segment(points: &[DVec2], ends: [usize; 2]) -> Segment {
-    Segment::new(Line::new(points[ends[0]].into(), points[ends[1]].into()), ends)
+    (arcs, links)
 }
 
 struct Simplifier {
     points: Vec<DVec2>,
     /// A shortcut can pass so close to a point that rounding puts the point on its other side.
     rounded: Option<Vec<DVec2>>,
-    /// The input segments. One with a dropped end no longer counts.
-    original: RTree<Segment>,
-    shortcuts: RTree<Segment>,
+    index: PointIndex,
+    is_junction: Vec<bool>,
+    /// The segments and the shortcuts that end at a junction. One with a dropped end no longer counts.
+    links: HashSet<Link>,
     is_dropped: Vec<bool>,
     tolerance: f64,
 }
@@ -111,13 +121,8 @@ impl Simplifier {
             let Some((deviation, farthest)) = farthest else { continue };
             if deviation <= self.tolerance && first != last {
                 inner.iter().for_each(|&node| self.is_dropped[node] = true);
-                let holds_rounded = |rounded: &Vec<DVec2>| {
-                    let magnitude = self.points[first].abs().max(self.points[last].abs()).max_element() + deviation;
-                    self.can_shortcut(rounded, chain, deviation + 4.0 * f32_spacing(magnitude))
-                };
-                if self.can_shortcut(&self.points, chain, deviation) && self.rounded.as_ref().is_none_or(holds_rounded)
-                {
-                    self.shortcuts.insert(segment(&self.points, [first, last]));
+                if self.can_shortcut(chain, chain[farthest]) {
+                    self.links.extend((self.is_junction[first] || self.is_junction[last]).then_some(link(first, last)));
                     continue;
                 }
                 inner.iter().for_each(|&node| self.is_dropped[node] = false);
@@ -129,33 +134,36 @@ impl Simplifier {
         }
     }
 
-    /// Whether a chain can be replaced by the shortcut between its ends. `deviation` is its greatest distance
-    /// from it.
-    fn can_shortcut(&self, points: &[DVec2], chain: &[usize], deviation: f64) -> bool {
-        let ends = [chain[0], chain[chain.len() - 1]];
-        let shortcut @ [from, to] = ends.map(|node| points[node]);
-        let search_box = AABB::from_corners((from.min(to) - deviation).into(), (from.max(to) + deviation).into());
-        let others = self
-            .original
-            .locate_in_envelope_intersecting(&search_box)
-            .chain(self.shortcuts.locate_in_envelope_intersecting(&search_box));
-        others.map(|other| other.data).filter(|other| other.iter().all(|&node| !self.is_dropped[node])).all(|other| {
-            let is_swept = |point| {
-                lies_on(point, shortcut)
-                    || (distance_to_segment(point, shortcut) <= deviation && Self::surrounds(points, chain, point))
-            };
-            // Where a band would pinch, `band` leaves two segments very close together, and they must stay together.
-            let runs_alongside = |[end, next]: [usize; 2]| {
-                let epsilon = 0.01 * points[end].distance(points[next]);
-                other.contains(&end) && other.iter().any(|&node| points[node].distance(points[next]) < epsilon)
-            };
-            let mut free_ends = other.into_iter().filter(|node| !ends.contains(node)).peekable();
-            free_ends.peek().is_some()
-                && !runs_alongside([ends[0], chain[1]])
-                && !runs_alongside([ends[1], chain[chain.len() - 2]])
-                && !cross(shortcut, other.map(|node| points[node]))
-                && !free_ends.any(|node| is_swept(points[node]))
-        })
+    /// Whether a chain can be replaced by the shortcut between its ends. `apex` is its node that is farthest from that.
+    fn can_shortcut(&self, chain: &[usize], apex: usize) -> bool {
+        let ends @ [first, last] = [chain[0], chain[chain.len() - 1]];
+        let magnitude =
+            [first, last, apex].map(|node| self.points[node].abs().max_element()).into_iter().fold(0.0, f64::max);
+        let margin = if self.rounded.is_some() { 4.0 * f32_spacing(magnitude) } else { 1e-14 * magnitude };
+        let corridor =
+            Corridor::around(ends.map(|end| self.points[end]), chain.iter().map(|&node| self.points[node]), margin);
+        let is_swept = |points: &Vec<DVec2>, node: usize| {
+            lies_on(points[node], ends.map(|end| points[end])) || Self::surrounds(points, chain, points[node])
+        };
+        let is_in_the_way = |node: usize| {
+            !self.is_dropped[node]
+                && !ends.contains(&node)
+                && [&self.points].into_iter().chain(&self.rounded).any(|points| is_swept(points, node))
+        };
+        !((self.is_junction[first] || self.is_junction[last]) && self.links.contains(&link(first, last)))
+            && !self.has_twin(first, chain[1])
+            && !self.has_twin(last, chain[chain.len() - 2])
+            && !self.index.any(&corridor, self.points[apex], &is_in_the_way)
+    }
+
+    /// Where a band would pinch, `band` leaves two segments very close together, and they must stay together.
+    fn has_twin(&self, end: usize, next: usize) -> bool {
+        let (point, reach) = (self.points[next], 0.01 * self.points[end].distance(self.points[next]));
+        let is_twin = |node: usize| {
+            !self.is_dropped[node] && self.points[node].distance(point) < reach && self.links.contains(&link(end, node))
+        };
+        self.is_junction[end]
+            && self.index.any(&Corridor::around([self.points[end], point], [point].into_iter(), reach), point, &is_twin)
     }
 
     /// Whether the loop formed by a chain and its shortcut winds around a point.
@@ -172,13 +180,4 @@ impl Simplifier {
 
 fn lies_on(point: DVec2, segment @ [from, to]: [DVec2; 2]) -> bool {
     point == point.clamp(from.min(to), from.max(to)) && side_of(segment, point) == 0.0
-}
-
-/// Whether two segments cross at a point that is an end of neither.
-fn cross(a: [DVec2; 2], b: [DVec2; 2]) -> bool {
-    let separates = |line, ends: [DVec2; 2]| {
-        let [p, q] = ends.map(|end| side_of(line, end));
-        p.min(q) < 0.0 && p.max(q) > 0.0
-    };
-    separates(a, b) && separates(b, a)
 }

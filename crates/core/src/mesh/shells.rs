@@ -57,10 +57,19 @@ impl Shells {
                 rightmost[shell as usize] = point.into();
             }
         }
-        let mut volumes = vec![0.0; rightmost.len()];
-        for &triangle in &surface.triangles {
-            let shell = of_vertex[triangle[0] as usize] as usize;
-            volumes[shell] += (surface.vertex(triangle[0]) - rightmost[shell]).dot(surface.normal(triangle)) / 6.0;
+        let of_chunk = |triangles: &[[u32; 3]]| {
+            let mut sums = foldhash::HashMap::<usize, f64>::default();
+            for run in triangles.chunk_by(|a, b| of_vertex[a[0] as usize] == of_vertex[b[0] as usize]) {
+                let shell = of_vertex[run[0][0] as usize] as usize;
+                let six_times =
+                    |&each: &[u32; 3]| (surface.vertex(each[0]) - rightmost[shell]).dot(surface.normal(each));
+                *sums.entry(shell).or_default() += run.iter().map(six_times).sum::<f64>() / 6.0;
+            }
+            sums
+        };
+        let mut volumes = vec![0.0; count];
+        for (shell, volume) in parallel::map(surface.triangles.chunks(1 << 14), of_chunk).into_iter().flatten() {
+            volumes[shell] += volume;
         }
         Self { of_vertex, volumes, rightmost, left }
     }

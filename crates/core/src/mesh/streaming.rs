@@ -66,7 +66,7 @@ impl PatchFindings {
                 count: degenerate.len() as u64,
                 first: degenerate.first().map(|triangle| point(patch, triangle[0])),
             },
-            connectivity: Connectivity::of_vertices(patch.repeated..upper, &links),
+            connectivity: Connectivity::of_vertices(patch.repeated..upper, |vertex| links.get(vertex)),
             shell_of_vertex,
             shell_count,
             lower_links: seam(0..patch.repeated),
@@ -83,9 +83,10 @@ impl RunningInspection {
 
         let below = std::mem::replace(&mut self.seam_links, std::mem::take(&mut findings.upper_links));
         let links = Csr::new(patch.repeated, below.iter().chain(&findings.lower_links).copied());
-        for mut connectivity in
-            [Connectivity::of_vertices(0..patch.repeated, &links), std::mem::take(&mut findings.connectivity)]
-        {
+        for mut connectivity in [
+            Connectivity::of_vertices(0..patch.repeated, |vertex| links.get(vertex)),
+            std::mem::take(&mut findings.connectivity),
+        ] {
             for (position, faults) in self.counts.fault_positions.iter_mut().zip(connectivity.faults()) {
                 *position = position.or(faults.first.map(|[vertex, _]| point(patch, vertex)));
             }

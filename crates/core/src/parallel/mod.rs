@@ -61,6 +61,20 @@ pub fn filter_map<T: Send>(count: usize, work: impl Fn(usize) -> Option<T> + Syn
     results
 }
 
+/// The parts, one after the other. Fresh memory is slow to touch, so each core fills its own.
+pub fn concat<T: Copy + Default + Send + Sync>(parts: &[Vec<T>]) -> Vec<T> {
+    let total = parts.iter().map(Vec::len).sum();
+    expect::<T>(total);
+    let mut all = vec![T::default(); total];
+    for_each(pieces(&mut all, parts.iter().map(Vec::len)).zip(parts), |(piece, part)| piece.copy_from_slice(part));
+    all
+}
+
+/// Cuts pieces of these lengths off the start of a slice.
+pub fn pieces<T>(mut all: &mut [T], lengths: impl IntoIterator<Item = usize>) -> impl Iterator<Item = &mut [T]> {
+    lengths.into_iter().map(move |length| all.split_off_mut(..length).expect("the lengths fit the slice"))
+}
+
 /// The indices below `count`, in ranges that each make one piece of work.
 pub fn ranges(count: usize) -> impl Iterator<Item = Range<usize>> {
     (0..count).step_by(CHUNK).map(move |start| start..count.min(start + CHUNK))

@@ -119,12 +119,6 @@ impl<'a> Bvh<'a> {
         })
     }
 
-    /// The triangles whose boxes touch that of this one.
-    pub fn overlapping(&self, triangle: Triangle) -> impl Iterator<Item = u32> {
-        let own = Bounds::of(triangle);
-        self.leaves(move |other| other.min.cmple(own.max).all() && own.min.cmple(other.max).all())
-    }
-
     /// The triangles for which `is_wanted` holds of their own box and of every box above it.
     fn leaves(&self, is_wanted: impl Fn(Bounds) -> bool) -> impl Iterator<Item = u32> {
         let mut index = 0;

@@ -9,11 +9,11 @@ use super::Solid;
 use super::ball::{Ball, Climb};
 use super::spans::{EVERYWHERE, Spans, oblique_lattice};
 use super::triangle_tree::LocalFrame;
-use crate::refine::box_tree::BoxTree;
 use isomarch_core::geometry::spread_in_cube;
 use isomarch_core::geometry::triangle::Ray;
 use isomarch_core::mesh::{Csr, TriangleMesh};
 use isomarch_core::parallel;
+use isomarch_core::spatial::box_tree::BoxTree;
 
 /// The local thickness of an object, weighted by volume.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use glam::{DVec3, Vec3A};
 
-use crate::refine::box_tree::{Aabb, BoxTree, Nearest};
 use isomarch_core::geometry::Bounds;
 use isomarch_core::geometry::triangle::{Ray, Triangle, closest_point, squared_distance};
 use isomarch_core::mesh::TriangleMesh;
 use isomarch_core::parallel;
+use isomarch_core::spatial::box_tree::{Aabb, BoxTree, Nearest};
 
 /// An item is a run of at most so many triangles that lie together, as those of a cell do.
 const RUN: u32 = 4;

@@ -14,11 +14,11 @@ use super::Solid;
 use super::ball::{Ball, Climb};
 use super::hinges::{self, Hinge};
 use super::triangle_tree::TriangleTree;
-use crate::refine::box_tree::BoxTree;
 use isomarch_core::geometry::spread_in_cube;
 use isomarch_core::geometry::triangle::{Ray, closest_on_segment, closest_point};
 use isomarch_core::mesh::TriangleMesh;
 use isomarch_core::parallel;
+use isomarch_core::spatial::box_tree::BoxTree;
 
 /// In radians, how far from parallel the sides of a wall may be.
 const TAPER: f64 = 40.0 * PI / 180.0;

@@ -11,12 +11,12 @@ use itertools::Itertools;
 
 use super::net::Net;
 use super::sheets::{Layout, Polygon, Sheets};
-use crate::refine::are_clearly_apart;
 use isomarch_core::error::Result;
 use isomarch_core::geometry::{triangle, widen};
 use isomarch_core::mesh::Csr;
 use isomarch_core::observer::Progress;
 use isomarch_core::parallel;
+use isomarch_core::spatial::are_clearly_apart;
 
 /// A node keeps this part of its move, so many times, and then none.
 const KEPT: f32 = 0.7;

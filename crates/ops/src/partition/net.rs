@@ -1,5 +1,6 @@
 //! The faces between the voxels of different regions in some layers, with a node in each cell that they pass through.
 
+use isomarch_core::spatial::box_tree::lanes;
 use std::ops::Range;
 
 use glam::{BVec3A, IVec3, Vec3A};
@@ -169,7 +170,7 @@ impl Net {
     #[inline]
     pub fn quads_at(&self, node: usize) -> impl Iterator<Item = usize> {
         let Lists { nodes, neighbours, .. } = &self.lists;
-        crate::refine::lanes(nodes[node].case.edges.into()).map(move |edge| {
+        lanes(nodes[node].case.edges.into()).map(move |edge| {
             let (axis, steps) = (edge / 4, [[0, 0], [1, 0], [1, 1], [0, 1]][edge % 4]);
             let step = |node: usize, turn: usize| match steps[turn - 1] {
                 0 => node,

@@ -9,7 +9,8 @@ use super::Marched;
 use super::fans::{Changes, Facet, Fans, Origin};
 use super::feature::{Feature, Side};
 use super::zone::Zone;
-use crate::refine::{State, intersections, side_changes};
+use crate::refine::{State, side_changes};
+use isomarch_core::spatial::intersections;
 
 /// In steps.
 const MERGE_DISTANCE: f64 = 0.06;

@@ -1,10 +1,11 @@
-//! Reads STL. stl_io decodes the binary form; its text reader drops every solid but the first.
+//! Reads STL. stl_io reads on one core, and of a text file only the first solid.
 
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 
 use super::{FACET_BYTES, HEADER_BYTES, TITLE_BYTES};
 use crate::mesh::faces::Faces;
-use crate::{Input, Overlaid, text};
+use crate::{Input, text};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::CoordinateSystem;
 use isomarch_core::mesh::{Surface, TriangleMesh, VertexColours, Welder};
@@ -45,34 +46,19 @@ pub fn read(input: &Input) -> Result<(Surface, CoordinateSystem)> {
         let fault = if size > input.size_limit() { "truncated, or not STL" } else { "corrupt, or not STL" };
         bail!(Malformed, "the header counts {count} triangles, but there is room for {held}; the file is {fault}");
     }
-    // Overlay the title with bytes that are not text, so that stl_io cannot mistake the file for ASCII STL.
-    let mut file = Overlaid {
-        file: input.seekable(),
-        overlay: vec![(0, vec![0xff; TITLE_BYTES - 1]), (TITLE_BYTES as u64 - 1, vec![b'\n'])],
+    let corners = |facets: Range<usize>| {
+        let (mut file, mut bytes) = (input.seekable(), vec![0; facets.len() * FACET_BYTES]);
+        file.seek(SeekFrom::Start((HEADER_BYTES + facets.start * FACET_BYTES) as u64))?;
+        file.read_exact(&mut bytes)?;
+        // The corners follow the normal.
+        let of_facet = |facet: &[u8]| bytemuck::pod_read_unaligned::<[[[u8; 4]; 3]; 3]>(&facet[12..48]);
+        Ok(bytes
+            .chunks(FACET_BYTES)
+            .map(|facet| of_facet(facet).map(|corner| corner.map(f32::from_le_bytes)))
+            .collect())
     };
-    file.seek(SeekFrom::Start(0))?;
-    Ok((
-        read_binary(&mut file, count as usize)?,
-        CoordinateSystem::find_in(&String::from_utf8_lossy(&head[..TITLE_BYTES])),
-    ))
-}
-
-fn read_binary(file: &mut (impl Read + Seek), count: usize) -> Result<Surface> {
-    let (mut welder, mut triangles) = (Welder::with_capacity(count / 2), Vec::with_capacity(count));
-    let mut facets = stl_io::create_stl_reader(file)?;
-    let mut batch = Vec::new();
-    // Weld in batches, apart from the parsing, so that the cache misses of the hash look-ups overlap.
-    while triangles.len() < count {
-        batch.clear();
-        for facet in facets.by_ref().take(1024) {
-            batch.push(facet?.vertices);
-        }
-        if batch.is_empty() {
-            return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
-        }
-        triangles.extend(batch.iter().map(|corners| corners.map(|corner| welder.index(corner.0.map(f64::from)))));
-    }
-    Ok(TriangleMesh::new(welder.vertices, triangles).into())
+    let system = CoordinateSystem::find_in(&String::from_utf8_lossy(&head[..TITLE_BYTES]));
+    Ok((TriangleMesh::of_soup(count as usize, &corners)?.into(), system))
 }
 
 fn read_text(text: &str) -> Result<(Surface, CoordinateSystem)> {

@@ -12,12 +12,14 @@ use foldhash::HashMap;
 use glam::DVec3;
 
 use self::rim::Rim;
-use crate::refine::{Submesh, coincident_vertices, flat_triangles, intersecting_triangles, intersections};
+use crate::refine::{coincident_vertices, flat_triangles, intersecting_triangles};
 use isomarch_core::error::{Error, Result, error};
 use isomarch_core::geometry::{Plane, f32_spacing, widen};
 use isomarch_core::hint::CLIP;
 use isomarch_core::mesh::{Closure, Connectivity, Partition, Patch, Surface, TriangleMesh, VertexSite};
 use isomarch_core::parallel;
+use isomarch_core::spatial::blocking::Submesh;
+use isomarch_core::spatial::intersections;
 
 /// The least clearance, in `f32` steps.
 const LEAST_CLEARANCE: f64 = 16.0;

@@ -1,10 +1,10 @@
 //! Which objects touch or overlap before they are refined. Only those cannot be kept apart.
 
 use foldhash::{HashMap, HashSet};
+use isomarch_core::spatial::intersections;
 
-use super::intersections;
-use crate::refine::blocking::{BLOCK_SIDE, Blocking, EVERY_ROW, Submesh, typical_edge};
 use isomarch_core::parallel;
+use isomarch_core::spatial::blocking::{BLOCK_SIDE, Blocking, EVERY_ROW, Submesh, typical_edge};
 
 #[derive(Default)]
 pub struct Contacts(HashSet<[u32; 2]>);

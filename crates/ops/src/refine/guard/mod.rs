@@ -1,19 +1,17 @@
 //! Keeps refining from making triangles cross: a step runs unhindered, is checked, and is undone where it did harm.
 
 mod contacts;
-mod intersections;
-mod pairs;
 mod sides;
 
 pub use self::contacts::Contacts;
-pub use self::intersections::{are_clearly_apart, intersections};
 pub use self::sides::{State, side_changes};
-use super::blocking::{BLOCK_SIDE, Blocking, EVERY_ROW, Submesh, typical_edge};
 use super::caps::Caps;
 use isomarch_core::error::Result;
 use isomarch_core::geometry::{triangle, widen};
 use isomarch_core::mesh::{Closure, TriangleMesh};
 use isomarch_core::parallel;
+use isomarch_core::spatial::blocking::{BLOCK_SIDE, Blocking, EVERY_ROW, Submesh, typical_edge};
+use isomarch_core::spatial::{intersections, self_intersections};
 
 /// How often a vertex gives up half of its move before it gives up all of it.
 const HALVINGS: u8 = 2;
@@ -103,15 +101,10 @@ pub fn undo_harmful_moves(
     Ok(())
 }
 
-/// About how many triangles cross another. Refining leaves those as they are.
+/// How many triangles cross another once they are rounded. Refining leaves those as they are.
 pub fn intersecting_triangles(surface: &TriangleMesh) -> usize {
-    let positions = surface.rounded_vertices();
-    let count = |submesh: Submesh| {
-        let all = vec![true; submesh.vertices.len()];
-        let found = intersections(&submesh.gather(&positions), &submesh.triangles, &all, &|_, _| false);
-        foldhash::HashSet::from_iter(found.into_iter().filter(|[a, b]| a != b).flatten()).len()
-    };
-    parallel::map(blocks_around(&positions, &positions, &surface.triangles), count).into_iter().sum()
+    let vertices = surface.rounded_vertices().into_iter().map(|position| widen(position).into()).collect();
+    self_intersections(&TriangleMesh::new(vertices, surface.triangles.clone())).count as usize
 }
 
 /// Blocks in which any two triangles that can meet are together, wherever their vertices stop on the way back.

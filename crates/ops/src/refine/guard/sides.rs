@@ -2,10 +2,10 @@
 
 use glam::{Vec3A, Vec3Swizzles};
 
-use crate::refine::box_tree::{Aabb, BoxTree, Nearest};
 use isomarch_core::geometry::triangle::{normal, squared_distance};
 use isomarch_core::geometry::widen;
 use isomarch_core::mesh::{Shells, intersect_x_line};
+use isomarch_core::spatial::box_tree::{Aabb, BoxTree, Nearest};
 
 /// A shell with more vertices than this is too large to be swept over whole.
 const SMALL: usize = 2000;

@@ -7,7 +7,7 @@ use glam::Vec3A;
 
 use super::group::GROUP;
 use super::nearby::{Nearby, Triangle};
-use crate::refine::box_tree::{Aabb, Nearest};
+use isomarch_core::spatial::box_tree::{Aabb, Nearest};
 
 /// A plane, as its normal and a point on it.
 pub type FacePlane = (Vec3A, Vec3A);

@@ -14,9 +14,9 @@ use super::gauge::Gauge;
 use super::group::GROUP;
 use super::nearby::{Coarse, Guesses, Nearby};
 use super::working::Objects;
-use crate::refine::blocking::{BlockIndex, Blocking};
-use crate::refine::box_tree::lanes;
 use isomarch_core::parallel;
+use isomarch_core::spatial::blocking::{BlockIndex, Blocking};
+use isomarch_core::spatial::box_tree::lanes;
 
 /// The fraction by which the distance of a triangle's farthest point may be underestimated.
 const PRECISION: f32 = 0.04;

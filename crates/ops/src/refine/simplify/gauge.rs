@@ -3,8 +3,8 @@
 use glam::{DAffine3, DVec3, Vec3A};
 
 use super::cover::FacePlane;
-use crate::refine::blocking::{BlockIndex, Blocking};
 use isomarch_core::geometry::{Bounds, f32_spacing, min_singular_value, widen};
+use isomarch_core::spatial::blocking::{BlockIndex, Blocking};
 
 /// Relates positions, which are as the output holds them, to points. A point is measured before the result is
 /// placed, from the middle of the mesh and in units of about an edge, so that `f32` serves at any scale.

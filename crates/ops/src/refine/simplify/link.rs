@@ -4,7 +4,7 @@ use glam::{BVec4A, Vec3A, Vec4};
 
 use super::fans::Corner;
 use super::lanes::Lanes;
-use crate::refine::box_tree::lanes;
+use isomarch_core::spatial::box_tree::lanes;
 
 /// The cosine of the largest angle by which a collapse may rotate a triangle's normal.
 const MIN_ROTATION_COSINE: f32 = 0.3;

@@ -38,13 +38,13 @@ use self::pass::Pass;
 pub use self::rows::Rows;
 pub use self::stream::SimplifiedStream;
 use self::working::{Objects, Rules, Working};
-use super::blocking::{BLOCK_SIDE, Blocking, EVERY_ROW, typical_edge};
 use super::caps::Caps;
 use super::guard::Contacts;
 use isomarch_core::error::Result;
 use isomarch_core::geometry::Bounds;
 use isomarch_core::mesh::Surface;
 use isomarch_core::observer::Progress;
+use isomarch_core::spatial::blocking::{BLOCK_SIDE, Blocking, EVERY_ROW, typical_edge};
 
 /// A mesh of up to so many triangles is one block.
 const SMALL: usize = 20_000;

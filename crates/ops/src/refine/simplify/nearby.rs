@@ -4,7 +4,7 @@ use fearless_simd::{Level, dispatch, f32x16, mask32x16, prelude::*, u32x16};
 use glam::Vec3A;
 
 use super::group::{GROUP, Group, Prepared, Vectors, least};
-use crate::refine::box_tree::{Aabb, BoxTree, Nearest, morton_keys, split};
+use isomarch_core::spatial::box_tree::{Aabb, BoxTree, Nearest, morton_keys, split};
 
 pub type Triangle = [Vec3A; 3];
 /// A triangle with its sides.

@@ -8,10 +8,10 @@ use std::ops::Range;
 use super::block::{Block, Outcome, Ranking, Share};
 use super::fans::Face;
 use super::working::{Objects, Rules, Working};
-use crate::refine::blocking::Blocking;
 use isomarch_core::error::Result;
 use isomarch_core::mesh::Csr;
 use isomarch_core::parallel;
+use isomarch_core::spatial::blocking::Blocking;
 
 /// The fraction of the candidate edges that one round tries to collapse.
 const ROUND_FRACTION: f64 = 0.3;
@@ -220,8 +220,8 @@ mod tests {
 
     use super::*;
     use crate::fixtures::sphere;
-    use crate::refine::blocking::{EVERY_ROW, typical_edge};
     use crate::refine::simplify::gauge::Gauge;
+    use isomarch_core::spatial::blocking::{EVERY_ROW, typical_edge};
 
     /// A part of a split job does not run every block of a single run, so what those only look at must stay as it is.
     #[test]

@@ -13,7 +13,6 @@ use super::deviation;
 use super::gauge::Gauge;
 use super::pass::Pass;
 use super::working::{Objects, Rules, Working};
-use crate::refine::blocking::Blocking;
 use crate::refine::caps::Caps;
 use crate::refine::guard::Contacts;
 use isomarch_core::error::Result;
@@ -21,6 +20,7 @@ use isomarch_core::geometry::widen;
 use isomarch_core::grid::Placement;
 use isomarch_core::memory::expect;
 use isomarch_core::mesh::{Patch, retain_marked};
+use isomarch_core::spatial::blocking::Blocking;
 
 /// For each pass, the side of a block, and how far its walls are shifted down along x and y, and along z. In cells.
 const PASSES: [(f64, f64, f64); 3] = [(64.0, 8.0, 0.0), (128.0, 40.0, 16.0), (256.0, 24.0, 32.0)];

@@ -8,8 +8,8 @@ use itertools::Itertools;
 use super::cover::{Cover, FacePlane};
 use super::group::GROUP;
 use super::nearby::{Coarse, Guesses, Nearby, Triangle, has_labels};
-use crate::refine::box_tree::{Aabb, BoxTree, Nearest, lanes};
 use isomarch_core::geometry::triangle::squared_distance;
+use isomarch_core::spatial::box_tree::{Aabb, BoxTree, Nearest, lanes};
 
 /// The part of the tolerance that is left for pieces too small to split.
 const SLACK: f32 = 0.01;

@@ -2,10 +2,10 @@
 
 use super::gauge::Gauge;
 use super::nearby::Nearby;
-use crate::refine::blocking::Submesh;
 use crate::refine::caps::Caps;
 use crate::refine::guard::Contacts;
 use isomarch_core::mesh::{compact, retain_marked};
+use isomarch_core::spatial::blocking::Submesh;
 
 /// What every collapse of a job must respect.
 pub struct Rules {

@@ -3,9 +3,9 @@
 use glam::DVec3;
 
 use super::{Edge, EdgeTangent, Samples};
-use crate::refine::morton_keys;
 use isomarch_core::grid::GridFunction;
 use isomarch_core::mesh::VertexSite;
+use isomarch_core::spatial::box_tree::morton_keys;
 
 /// The edges that are worked on together, so that their points stay in the cache.
 const BATCH: usize = 512;

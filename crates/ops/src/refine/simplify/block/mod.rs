@@ -13,8 +13,8 @@ use super::samples::Samples;
 use super::star::Star;
 use super::tolerance::Tolerance;
 use super::working::{Objects, Rules, SampleList, VertexState, Working};
-use crate::refine::blocking::{BlockIndex, Blocking};
 use crate::refine::caps::CapSet;
+use isomarch_core::spatial::blocking::{BlockIndex, Blocking};
 
 /// A round of up to so many edges takes them in the order of their costs.
 const FEW: usize = 256;

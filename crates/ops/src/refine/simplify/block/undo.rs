@@ -1,10 +1,11 @@
 //! Checks a block's collapses, and undoes those that have done harm.
 
 use super::{Block, Collapse, Removal};
-use crate::refine::guard::{State, intersections, side_changes};
+use crate::refine::guard::{State, side_changes};
 use crate::refine::simplify::fans::REMOVED;
 use crate::refine::simplify::quadric::Quadric;
 use crate::refine::simplify::tolerance::Current;
+use isomarch_core::spatial::intersections;
 
 /// In radians, far above what rounding does to an angle.
 const CLEAR_ANGLE: f64 = 1e-6;

@@ -1,5 +1,7 @@
 //! The median of the cube around each sample, or its commonest label.
 
+mod sliding;
+
 use std::cmp::Ordering;
 use std::ops::Range;
 
@@ -7,14 +9,14 @@ use fearless_simd::{Level, dispatch};
 use itertools::iproduct;
 
 use super::labels::Labels;
-use super::volume::{Filter, NewPlane, Slab, Volume};
+use super::volume::{Filter, NewPlane, Slab, Volume, strips};
 use isomarch_core::error::Result;
 use isomarch_core::grid::{Sample, with_sample_type};
 use isomarch_core::parallel;
 
 /// The samples of a row that are filtered at once.
 const LANES: usize = 32;
-/// Up to so many samples in a cube, comparing lanes is quicker than selecting for each sample.
+/// Up to so many samples in a cube, comparing lanes is quicker than sliding a histogram.
 const FEW: usize = 125;
 
 impl Volume<'_> {
@@ -45,6 +47,11 @@ impl Filter for Median {
         let input = &inputs[0];
         let [width, height, _] = input.header.dims;
         with_sample_type!(input.header.sample_type, T => {
+            if self.reach(input).iter().map(|reach| 2 * reach + 1).product::<usize>() > FEW {
+                let strips = strips(output.iter_mut().map(NewPlane::samples_mut::<T>), input.header.dims, sliding::TILE);
+                parallel::for_each(strips, |(rows, planes)| self.slide(input, rows, first, planes));
+                return Ok(());
+            }
             let rows = output.iter_mut().flat_map(|plane| plane.samples_mut::<T>().chunks_mut(width));
             parallel::for_each(rows.enumerate(), |(index, row)| {
                 self.fill_row(input, [(index % height) as isize, first + (index / height) as isize], row);
@@ -55,9 +62,13 @@ impl Filter for Median {
 }
 
 impl Median {
+    /// Along each axis. Across a flat grid, the cube would only repeat each sample.
+    fn reach(&self, input: &Slab) -> [usize; 3] {
+        input.header.dims.map(|side| if side > 1 { self.radius } else { 0 })
+    }
+
     fn fill_row<T: Sample>(&self, input: &Slab, [y, z]: [isize; 2], output: &mut [T]) {
-        // Across a flat grid, the cube would only repeat each sample.
-        let [reach, rows, planes] = input.header.dims.map(|side| if side > 1 { self.radius as isize } else { 0 });
+        let [reach, rows, planes] = self.reach(input).map(|reach| reach as isize);
         let stride = output.len().next_multiple_of(LANES) + 2 * reach as usize;
         let mut padded = Vec::new();
         for (z, y) in iproduct!(z - planes..=z + planes, y - rows..=y + rows) {
@@ -98,7 +109,7 @@ impl Median {
         }
         match is_uniform {
             true => Some(own),
-            false if self.of_labels || has_missing || cube.len() > FEW => None,
+            false if self.of_labels || has_missing => None,
             false => Some(forgetful_selection(cube)),
         }
     }

@@ -6,12 +6,14 @@
 use fearless_simd::{Level, dispatch, f32x16, prelude::*, u32x16};
 use glam::Vec3A;
 
-use crate::refine::box_tree::{Aabb, BoxTree, lanes, morton_keys};
+use super::box_tree::{Aabb, BoxTree, lanes, morton_keys};
 
 /// Two triangles, by their vertices.
 pub type Pair = [[u32; 3]; 2];
 
 const GROUP: usize = 16;
+/// One group in so many is asked how many others it touches.
+const SAMPLE_STEP: usize = 31;
 
 /// Axis by axis, and corner by corner. A lane without a triangle has the empty box.
 #[derive(Clone, Copy)]
@@ -52,8 +54,17 @@ impl Group {
     }
 }
 
-/// Hands each pair to `visit` once, in batches.
-pub fn for_pairs_apart(points: &[Vec3A], triangles: &[[u32; 3]], visit: &mut dyn FnMut(&[Pair])) {
+/// The boxes of the triangles overlap so often that listing their pairs would take too long.
+#[derive(Debug)]
+pub struct Crowded;
+
+/// Hands each pair to `visit` once, in batches. It gives up if a group touches more than `max_touching` on average.
+pub fn for_pairs_apart(
+    points: &[Vec3A],
+    triangles: &[[u32; 3]],
+    max_touching: usize,
+    visit: &mut dyn FnMut(&[Pair]),
+) -> Result<(), Crowded> {
     let corners = |triangle: [u32; 3]| triangle.map(|vertex| points[vertex as usize]);
     let keys = morton_keys(triangles.iter().map(|&triangle| corners(triangle).into_iter().sum()));
     let empty =
@@ -72,6 +83,11 @@ pub fn for_pairs_apart(points: &[Vec3A], triangles: &[[u32; 3]], visit: &mut dyn
     }
 
     let (tree, level) = (BoxTree::new(&boxes), Level::new());
+    let mut touching = 0;
+    boxes.iter().step_by(SAMPLE_STEP).for_each(|&aabb| tree.for_touching(aabb, |_| touching += SAMPLE_STEP));
+    if touching / boxes.len().max(SAMPLE_STEP) > max_touching {
+        return Err(Crowded);
+    }
     let (mut near, mut pairs) = (Vec::new(), Vec::new());
     for (own, &aabb) in boxes.iter().enumerate() {
         near.clear();
@@ -80,6 +96,7 @@ pub fn for_pairs_apart(points: &[Vec3A], triangles: &[[u32; 3]], visit: &mut dyn
         dispatch!(level, simd => pair_up(simd, &groups, own, aabb, &near, &mut pairs));
         visit(&pairs);
     }
+    Ok(())
 }
 
 /// Appends the pairs that a group's triangles make with those of the groups `near` it, which include itself.

@@ -9,8 +9,8 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 use glam::{DAffine3, DVec3};
 
-use isomarch_core::geometry::widen;
-use isomarch_core::parallel;
+use crate::geometry::widen;
+use crate::parallel;
 
 /// Positions are compared in fixed point, with this many bits within a block.
 const FRACTION_BITS: u32 = 10;
@@ -181,7 +181,7 @@ impl Submesh {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fixtures::sphere;
+    use crate::mesh::fixtures::sphere;
 
     #[test]
     fn a_triangle_in_a_core_is_seen_by_no_other_block() {

@@ -16,14 +16,17 @@ pub struct Aabb {
 impl Aabb {
     pub const EMPTY: Self = Self { min: Vec3A::INFINITY, max: Vec3A::NEG_INFINITY };
 
+    #[inline]
     pub fn of([a, b, c]: [Vec3A; 3]) -> Self {
         Self { min: a.min(b).min(c), max: a.max(b).max(c) }
     }
 
+    #[inline]
     pub fn grown(self, margin: f32) -> Self {
         Self { min: self.min - margin, max: self.max + margin }
     }
 
+    #[inline]
     pub fn union(self, other: Self) -> Self {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
@@ -218,6 +221,7 @@ const SPREAD: [u32; 1024] = {
 };
 
 /// Splits two or more sorted keys at the highest bit in which they differ.
+#[inline]
 pub fn split(keys: &[u64]) -> (&[u64], &[u64]) {
     let bit = 1 << (keys[0] ^ keys[keys.len() - 1]).ilog2();
     keys.split_at(keys.partition_point(|key| key & bit == 0))
@@ -226,7 +230,7 @@ pub fn split(keys: &[u64]) -> (&[u64], &[u64]) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fixtures::random_point;
+    use crate::mesh::fixtures::random_point;
 
     #[test]
     fn touching_and_nearest_items_match_brute_force() {
