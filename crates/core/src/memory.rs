@@ -1,5 +1,7 @@
 //! Memory for large results.
 
+use bytemuck::Zeroable;
+
 use crate::abort::{is_available, needs_memory};
 
 /// Makes room for `more` items in a vector that grows piece by piece.
@@ -65,6 +67,14 @@ pub fn filled<T: Clone>(count: usize, value: T) -> Vec<T> {
     let mut items = Vec::new();
     reserve(&mut items, count);
     items.resize(count, value);
+    items
+}
+
+/// So many zeros, in huge pages if they are many. No page is touched yet, so the cores that fill it share that cost.
+pub fn zeros<T: Zeroable>(count: usize) -> Vec<T> {
+    expect::<T>(count);
+    let mut items = bytemuck::zeroed_vec(count);
+    advise(&mut items);
     items
 }
 

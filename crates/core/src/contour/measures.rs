@@ -30,7 +30,10 @@ impl Measures {
     }
 
     fn extend_bounds(&mut self, points: &[Point]) {
-        self.bounds = self.bounds.union(Bounds::of(points.iter().map(|&point| DVec2::from(point).extend(0.0))));
+        let (min, max) = points.iter().fold((DVec2::INFINITY, DVec2::NEG_INFINITY), |(min, max), &point| {
+            (min.min(point.into()), max.max(point.into()))
+        });
+        self.bounds = self.bounds.union(Bounds { min: min.extend(0.0), max: max.extend(0.0) });
     }
 }
 

@@ -151,6 +151,9 @@ impl Contour {
     /// Transforms the points. A mirroring transform also reverses the paths, so that the inside stays on their left.
     #[doc(hidden)]
     pub fn transform(&mut self, affine: DAffine2) {
+        if affine == DAffine2::IDENTITY {
+            return;
+        }
         parallel::update(&mut self.points, |_, point| *point = affine.transform_point2((*point).into()).into());
         if affine.matrix2.determinant() < 0.0 {
             self.polygons.iter().flatten().chain(&self.lines).for_each(|path| self.points[path.clone()].reverse());

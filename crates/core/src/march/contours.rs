@@ -6,7 +6,7 @@ use fearless_simd::dispatch;
 
 use super::crossings::Interpolation;
 use super::signs::{BitPlane, Classify, classify_rows};
-use super::squares::Squares;
+use super::squares::{Path, Squares};
 use super::{Border, Topology};
 use crate::contour::{Contour, Rings, band};
 use crate::geometry::polygon::Point;
@@ -98,16 +98,15 @@ impl<T: Classify> Tracer<'_, T> {
 
         let joins = |corner| self.joins(corner, level);
         let fraction = self.fraction(level.value, other);
-        let place = |mut point: Point| {
-            let edge = self.edge(point);
-            let axis = edge.axis;
-            point[axis] = point[axis] - 0.5 + fraction(edge);
-            point
+        let point_on = |start @ [x, y]: [isize; 2], axis: usize| {
+            let along = fraction(self.edge_from(start, axis));
+            // Products with 0 and 1 spare a branch that cannot be predicted.
+            [x as f64 + along * f64::from(1 - axis as i32), y as f64 + along * f64::from(axis as i32)]
         };
         let joins = (self.settings.topology == Topology::Trilinear).then_some(&joins as _);
-        let place_strip = |rows, points: &mut [Point]| {
-            self.prefetch(rows, points.len());
-            points.iter_mut().for_each(|point| *point = place(*point));
+        let place_strip = |rows, paths: Vec<Path>| {
+            self.prefetch(rows, paths.iter().map(Path::points).sum());
+            paths.into_iter().for_each(|path| path.place(point_on));
         };
         (Squares { lattice, bits: &bits, joins }.rings(&place_strip), missing)
     }
@@ -130,6 +129,7 @@ impl<T: Classify> Tracer<'_, T> {
             |value| Interpolation { level: rescale.undo(value), clearance, cap_clearance: clearance, border };
         let own = at_level(level);
         let other = other.map(|other| (at_level(other), other));
+        #[inline(always)]
         move |edge| {
             let [Some(from), Some(to)] = edge.values else { return own.to_padding(edge.values[0].is_none()) };
             let fraction = own.between(from, to).0;
@@ -154,7 +154,11 @@ impl<T: Classify> Tracer<'_, T> {
     fn edge(&self, point: Point) -> Edge {
         // No point lies before −1, so this rounds down. As an index, −1 is past the end.
         let [x, y] = point.map(|coordinate| (coordinate + 1.0) as i32 as isize - 1);
-        let axis = usize::from(point[0] == x as f64);
+        self.edge_from([x, y], usize::from(point[0] == x as f64))
+    }
+
+    #[inline(always)]
+    fn edge_from(&self, [x, y]: [isize; 2], axis: usize) -> Edge {
         let values = [
             self.sample(x as usize, y as usize),
             self.sample((x + 1 - axis as isize) as usize, (y + axis as isize) as usize),

@@ -1,6 +1,7 @@
 //! Marching squares: follows each ring through a plane of sign bits.
 //!
-//! Rings are followed in strips of rows, which fit the cache and run in parallel, and are then joined.
+//! Rings are followed in strips of rows, which fit the cache and run in parallel. A point takes one byte until the pieces
+//! have been joined, and is then written once, in its final place.
 
 use std::ops::Range;
 
@@ -11,7 +12,7 @@ use super::signs::{BitPlane, shifted};
 use super::tables::SQUARES;
 use crate::contour::Rings;
 use crate::geometry::polygon::Point;
-use crate::memory::reserve;
+use crate::memory::zeros;
 use crate::parallel;
 
 const STRIP_ROWS: usize = 64;
@@ -22,8 +23,8 @@ const BOTTOM: usize = 2;
 
 /// For each edge, the step to the cell behind it.
 const STEPS: [[isize; 2]; 4] = [[0, 1], [1, 0], [0, -1], [-1, 0]];
-/// For each edge, its midpoint relative to the cell's first corner.
-const MIDDLES: [[f64; 2]; 4] = [[0.5, 1.0], [1.0, 0.5], [0.5, 0.0], [0.0, 0.5]];
+/// For each edge, its start relative to the cell's first corner.
+const STARTS: [[isize; 2]; 4] = [[0, 1], [1, 0], [0, 0], [0, 0]];
 
 /// The edge by which a ring leaves a cell, for each case and each edge by which it can enter.
 fn exits(joins_saddles: bool) -> [[u8; 4]; 16] {
@@ -48,50 +49,77 @@ pub struct Squares<'a> {
 /// The part of a ring within one strip.
 struct Piece {
     strip: usize,
-    points: Range<usize>,
+    /// Its range among the strip's entries.
+    entries: Range<usize>,
+    /// The first corner of its first cell.
+    cell: [isize; 2],
     /// The bits of the edges along x on which it starts, and on which the next piece starts.
     ends: [usize; 2],
 }
 
+/// Some points of a ring that are yet to be placed.
+pub struct Path<'a> {
+    cell: [isize; 2],
+    /// For each point, the edge by which the ring enters a cell there.
+    entries: &'a [u8],
+    points: &'a mut [Point],
+}
+
+impl Path<'_> {
+    /// `point_on` gets the indices at which an edge starts, and its axis.
+    #[inline(always)]
+    pub fn place(self, point_on: impl Fn([isize; 2], usize) -> Point) {
+        let back = STEPS[usize::from(self.entries[0])];
+        let [mut x, mut y] = [self.cell[0] + back[0], self.cell[1] + back[1]];
+        for (&entry, point) in self.entries.iter().zip(self.points) {
+            let entry = usize::from(entry) % 4;
+            (x, y) = (x - STEPS[entry][0], y - STEPS[entry][1]);
+            *point = point_on([x + STARTS[entry][0], y + STARTS[entry][1]], entry % 2);
+        }
+    }
+
+    pub fn points(&self) -> usize {
+        self.points.len()
+    }
+}
+
 impl Squares<'_> {
-    /// The rings around the set bits, in the samples' indices. `place` gets the rows of a strip
-    /// with its points in the middles of their edges, and moves them to where they belong.
-    pub fn rings(&self, place: &(dyn Fn(Range<usize>, &mut [Point]) + Sync)) -> Rings {
+    /// The rings around the set bits, in the samples' indices. `place` gets the rows of a strip with the paths in it.
+    pub fn rings(&self, place: &(dyn Fn(Range<usize>, Vec<Path>) + Sync)) -> Rings {
         let rows = self.lattice.height + 1;
-        let strip = |strip: usize| {
-            let rows = strip * STRIP_ROWS..rows.min((strip + 1) * STRIP_ROWS);
-            let (mut points, pieces) = self.strip(strip, rows.clone());
-            place(rows, &mut points);
-            (points, pieces)
-        };
-        let (points, pieces): (Vec<_>, Vec<_>) = parallel::map(0..rows.div_ceil(STRIP_ROWS), strip).into_iter().unzip();
+        let rows_of = |strip: usize| strip * STRIP_ROWS..rows.min((strip + 1) * STRIP_ROWS);
+        let strips = parallel::map(0..rows.div_ceil(STRIP_ROWS), |strip| self.strip(strip, rows_of(strip)));
+        let (entries, pieces): (Vec<_>, Vec<_>) = strips.into_iter().unzip();
         let mut pieces: Vec<Piece> = pieces.into_iter().flatten().collect();
         pieces.par_sort_unstable_by_key(|piece| piece.ends[0]);
         let following = |piece: &Piece| pieces.partition_point(|other| other.ends[0] < piece.ends[1]);
         let mut next = parallel::from_fn(pieces.len(), |index| Some(following(&pieces[index])));
 
-        let mut rings = Rings::default();
-        reserve(&mut rings.points, points.iter().map(Vec::len).sum());
+        let mut rings = Rings { points: zeros(entries.iter().map(Vec::len).sum()), spans: vec![] };
+        let mut paths = Vec::from_iter(entries.iter().map(|_| Vec::new()));
+        let (mut unassigned, mut end) = (&mut rings.points[..], 0);
         for first in 0..pieces.len() {
-            let start = rings.points.len();
-            let mut at = first;
+            let (start, mut at) = (end, first);
             while let Some(following) = next[at].take() {
-                rings.points.extend_from_slice(&points[pieces[at].strip][pieces[at].points.clone()]);
-                at = following;
+                let Piece { strip, entries: own, cell, .. } = &pieces[at];
+                let points = unassigned.split_off_mut(..own.len()).expect("each entry has a point");
+                paths[*strip].push(Path { cell: *cell, entries: &entries[*strip][own.clone()], points });
+                (at, end) = (following, end + own.len());
             }
-            rings.spans.extend(Some(start..rings.points.len()).filter(|span| !span.is_empty()));
+            rings.spans.extend(Some(start..end).filter(|span| !span.is_empty()));
         }
-        rings.points.shrink_to_fit();
+        parallel::for_each(paths.into_iter().enumerate(), |(strip, paths)| place(rows_of(strip), paths));
         rings
     }
 
     /// A bit and its neighbour along x.
     fn two_bits(&self, bit: usize) -> usize {
-        ((u128::from(self.bits[bit / 64 + 1]) << 64 | u128::from(self.bits[bit / 64])) >> (bit % 64)) as usize & 3
+        let [low, high] = self.bits[bit / 64..][..2] else { unreachable!() };
+        ((u128::from(high) << 64 | u128::from(low)) >> (bit % 64)) as usize & 3
     }
 
     /// The pieces in these rows of cells.
-    fn strip(&self, strip: usize, rows: Range<usize>) -> (Vec<Point>, Vec<Piece>) {
+    fn strip(&self, strip: usize, rows: Range<usize>) -> (Vec<u8>, Vec<Piece>) {
         let (row_words, row_bits) = (self.lattice.row_words, 64 * self.lattice.row_words);
         let cells = rows.start * row_bits..rows.end * row_bits;
         let first_word = rows.start * row_words;
@@ -99,10 +127,12 @@ impl Squares<'_> {
         // Every ring crosses a row, so only the edges along x need to be marked as traced.
         let mut untraced: Vec<u64> = bits.windows(2).map(|pair| pair[0] ^ shifted(pair[0], pair[1])).collect();
         let along_y = bits.iter().zip(&bits[row_words..]).map(|(row, next)| row ^ next);
-        let mut points =
+        let mut entries =
             Vec::with_capacity(untraced.iter().copied().chain(along_y).map(|word| word.count_ones() as usize).sum());
-        let apart = exits(false);
-        let joined = exits(true);
+        let steps = STEPS.map(|[right, up]| right + up * row_bits as isize);
+        // For each case and entry, the next entry and the step to its cell. Both come in one load, which sets the pace.
+        let [apart, joined] = [false, true]
+            .map(|joins| exits(joins).map(|exits| exits.map(|exit| (usize::from(exit) ^ 2, steps[usize::from(exit)]))));
         let mut pieces = Vec::new();
 
         // Pieces that enter the strip come first, so that whatever is left after them is a whole ring.
@@ -116,30 +146,26 @@ impl Squares<'_> {
                 if untraced[word] >> bit & 1 == 0 || !cells.contains(&cell) {
                     continue;
                 }
-                let (mut x, mut y) = ((cell % row_bits) as isize - 1, (cell / row_bits) as isize - 1);
-                let start = points.len();
-                let first_step = (cell, entry);
-                let mut edge = first;
+                let corner = |cell: usize| [cell % row_bits, cell / row_bits].map(|index| index.wrapping_sub(1));
+                let (start, first_step, mut edge) = (entries.len(), (cell, entry), first);
                 loop {
-                    points.push([x as f64 + MIDDLES[entry][0], y as f64 + MIDDLES[entry][1]]);
+                    entries.push(entry as u8);
                     untraced[edge / 64 - first_word] &= !(u64::from(entry % 2 == 0) << (edge % 64));
 
                     let above = self.two_bits(cell + row_bits);
                     let case = self.two_bits(cell) | (above & 2) << 1 | (above & 1) << 3;
-                    let is_joined =
-                        self.joins.is_some_and(|joins| (case == 5 || case == 10) && joins([x as usize, y as usize]));
-                    let exit = usize::from(if is_joined { &joined } else { &apart }[case][entry]) % 4;
-                    let [right, up] = STEPS[exit];
-                    (x, y, entry) = (x + right, y + up, exit ^ 2);
-                    cell = cell.wrapping_add_signed(right + up * row_bits as isize);
+                    let is_joined = self.joins.is_some_and(|joins| (case == 5 || case == 10) && joins(corner(cell)));
+                    let (next_entry, step) = if is_joined { &joined } else { &apart }[case][entry % 4];
+                    (cell, entry) = (cell.wrapping_add_signed(step), next_entry);
                     edge = cell + if entry == TOP { row_bits } else { 0 };
                     if (cell, entry) == first_step || !cells.contains(&cell) {
                         break;
                     }
                 }
-                pieces.push(Piece { strip, points: start..points.len(), ends: [first, edge] });
+                let cell = corner(first_step.0).map(|index| index as isize);
+                pieces.push(Piece { strip, entries: start..entries.len(), cell, ends: [first, edge] });
             }
         }
-        (points, pieces)
+        (entries, pieces)
     }
 }

@@ -10,6 +10,8 @@ use crate::memory::{reserve, reserve_for_total};
 use crate::observer::{Progress, UNOBSERVED};
 use crate::parallel::lock;
 
+const PIECE: usize = 1 << 10;
+
 /// Appends a patch's triangles to those of a mesh. `vertex_count` does not yet include the patch's vertices.
 fn append_triangles(triangles: &mut Vec<[u32; 3]>, vertex_count: usize, patch: &Patch) -> Result<()> {
     let first = vertex_count - patch.repeated;
@@ -21,8 +23,9 @@ fn append_triangles(triangles: &mut Vec<[u32; 3]>, vertex_count: usize, patch: &
     }
     let start = triangles.len();
     reserve(triangles, patch.triangles.len());
-    triangles.extend_from_slice(&patch.triangles);
-    if first > 0 {
+    // A piece at a time, so that it is still in the cache when its indices are raised.
+    for (start, piece) in (start..).step_by(PIECE).zip(patch.triangles.chunks(PIECE)) {
+        triangles.extend_from_slice(piece);
         triangles[start..].as_flattened_mut().iter_mut().for_each(|index| *index += first as u32);
     }
     Ok(())

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Closure, Csr, UnionFind};
+use super::links::Batch;
+use super::{Closure, UnionFind};
 use crate::parallel;
 
 /// The occurrences of one kind of fault.
@@ -41,9 +42,6 @@ pub struct Connectivity {
     euler_times_six: i64,
 }
 
-/// A chunk of triangles, and the places of some of them.
-type Listed<'a> = (&'a [[u32; 3]], Vec<u16>);
-
 /// Buffers that are reused from vertex to vertex.
 #[derive(Default)]
 struct Scratch {
@@ -56,38 +54,11 @@ struct Scratch {
 
 impl Connectivity {
     pub fn of(vertices: usize, triangles: &[[u32; 3]]) -> Self {
-        const BATCH_BITS: u32 = 13;
-        const CHUNK: usize = 1 << 16;
-        // The links of a batch of vertices fit the cache. Each chunk of triangles first lists those of each batch.
-        let batches = vertices.div_ceil(1 << BATCH_BITS);
-        let listed = parallel::map(triangles.chunks(CHUNK), |chunk| {
-            let mut lists = vec![Vec::new(); batches];
-            for (index, triangle) in (0..=u16::MAX).zip(chunk).filter(|(_, [a, b, c])| a != b && b != c && c != a) {
-                let [a, b, c] = triangle.map(|vertex| vertex as usize >> BATCH_BITS);
-                lists[a].push(index);
-                if b != a {
-                    lists[b].push(index);
-                }
-                if c != a && c != b {
-                    lists[c].push(index);
-                }
-            }
-            Vec::from_iter(lists.into_iter().enumerate().filter(|(_, list)| !list.is_empty()))
-        });
-        let mut lists_of = vec![Vec::new(); batches];
-        for (chunk, lists) in triangles.chunks(CHUNK).zip(listed) {
-            lists.into_iter().for_each(|(batch, list)| lists_of[batch].push((chunk, list)));
-        }
-        let of_batch = |(batch, lists): (usize, Vec<Listed>)| {
-            let range = batch << BATCH_BITS..vertices.min((batch + 1) << BATCH_BITS);
-            let own = lists.iter().flat_map(|(chunk, list)| list.iter().map(|&index| chunk[usize::from(index)]));
-            // The corners at vertices of other batches go to one more group.
-            let group = |vertex: u32| vertex.wrapping_sub(range.start as u32).min(range.len() as u32);
-            let corners = own.flat_map(|[a, b, c]| [(group(a), [b, c]), (group(b), [c, a]), (group(c), [a, b])]);
-            let links = Csr::new(range.len() + 1, corners);
-            Self::of_vertices(range.clone(), |vertex| links.get(vertex - range.start))
+        let of_batch = |batch: Batch| {
+            let links = batch.links();
+            Self::of_vertices(batch.vertices.clone(), |vertex| links.get(vertex - batch.vertices.start))
         };
-        parallel::map(lists_of.into_iter().enumerate(), of_batch).into_iter().fold(Self::default(), Self::merged)
+        parallel::map(Batch::all(vertices, triangles), of_batch).into_iter().fold(Self::default(), Self::merged)
     }
 
     /// The contribution of a range of vertices, whose links must be complete.

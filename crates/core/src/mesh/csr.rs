@@ -1,5 +1,7 @@
 //! Many short lists stored in one array, in compressed sparse row (CSR) form.
 
+use std::borrow::Cow;
+
 pub struct Csr<T> {
     /// Group `g` is `items[starts[g]..starts[g + 1]]`.
     starts: Vec<usize>,
@@ -22,6 +24,7 @@ impl<T: Copy + Default> Csr<T> {
         Self { starts, items: sorted }
     }
 
+    #[inline]
     pub fn get(&self, group: usize) -> &[T] {
         &self.items[self.starts[group]..self.starts[group + 1]]
     }
@@ -31,8 +34,30 @@ impl Csr<[u32; 2]> {
     /// The link of each vertex: for every triangle at the vertex, the directed edge opposite it. Triangles with
     /// a repeated vertex are left out.
     pub fn vertex_links(vertices: usize, triangles: &[[u32; 3]]) -> Self {
-        let proper = triangles.iter().filter(|[a, b, c]| a != b && b != c && c != a);
-        Self::new(vertices, proper.flat_map(|&[a, b, c]| [(a, [b, c]), (b, [c, a]), (c, [a, b])]))
+        let is_proper = |[a, b, c]: &[u32; 3]| (a != b) & (b != c) & (c != a);
+        let proper: Cow<_> = match triangles.iter().all(is_proper) {
+            true => triangles.into(),
+            false => triangles.iter().copied().filter(is_proper).collect(),
+        };
+        Self::of_corners(vertices, &proper, |vertex| vertex as usize)
+    }
+
+    /// The edge opposite each corner, in the group of the corner's vertex. Plain loops are quicker than `new`.
+    pub(super) fn of_corners(groups: usize, triangles: &[[u32; 3]], group: impl Fn(u32) -> usize) -> Self {
+        let mut starts = vec![0; groups + 2];
+        triangles.as_flattened().iter().for_each(|&vertex| starts[group(vertex) + 2] += 1);
+        (2..starts.len()).for_each(|group| starts[group] += starts[group - 1]);
+        let mut items = vec![[0; 2]; 3 * triangles.len()];
+        let mut add = |vertex: u32, edge: [u32; 2]| {
+            let next = &mut starts[group(vertex) + 1];
+            (items[*next], *next) = (edge, *next + 1);
+        };
+        for &[a, b, c] in triangles {
+            add(a, [b, c]);
+            add(b, [c, a]);
+            add(c, [a, b]);
+        }
+        Self { starts, items }
     }
 }
 

@@ -25,6 +25,7 @@ mod inertia;
 mod inspection;
 mod label_patch;
 mod lanes;
+pub mod links;
 mod measures;
 mod partition;
 mod patch;
@@ -56,7 +57,7 @@ pub use periodic::Endless;
 pub use shells::{Shells, intersect_x_line};
 pub use staircase::{CaseAreas, SmoothArea, Staircase};
 pub use surface::{Label, Surface};
-pub use triangle_mesh::TriangleMesh;
+pub use triangle_mesh::{TriangleMesh, renumber_used};
 pub use union_find::UnionFind;
 pub use weld::Welder;
 

@@ -3,6 +3,7 @@
 use glam::{DVec2, DVec3, Vec3Swizzles};
 
 use super::point_tree::{self, Node};
+use super::union_find::SharedUnionFind;
 use super::{Csr, TriangleMesh, UnionFind};
 use crate::geometry::Bounds;
 use crate::geometry::polygon::side_of;
@@ -47,12 +48,27 @@ impl Shells {
         sets.into_components()
     }
 
+    /// The same on all cores.
+    pub fn label_mesh(vertices: usize, triangles: &[[u32; 3]]) -> (Vec<u32>, usize) {
+        const CHUNK: usize = 1 << 15;
+        if triangles.len() <= 2 * CHUNK {
+            return Self::label_vertices(vertices, triangles);
+        }
+        let sets = SharedUnionFind::new(vertices);
+        parallel::for_each(triangles.chunks(CHUNK), |chunk| {
+            chunk.iter().for_each(|&triangle| sets.union_three(triangle))
+        });
+        sets.into_components()
+    }
+
     pub fn of(surface: &TriangleMesh) -> Self {
-        let (of_vertex, count) = Self::label_vertices(surface.vertices.len(), &surface.triangles);
+        let (of_vertex, count) = Self::label_mesh(surface.vertices.len(), &surface.triangles);
         let mut rightmost = vec![DVec3::NEG_INFINITY; count];
         let mut left = vec![f64::INFINITY; count];
         for (&shell, &point) in of_vertex.iter().zip(&surface.vertices) {
-            left[shell as usize] = left[shell as usize].min(point[0]);
+            if point[0] < left[shell as usize] {
+                left[shell as usize] = point[0];
+            }
             if point[0] > rightmost[shell as usize].x {
                 rightmost[shell as usize] = point.into();
             }
@@ -140,13 +156,13 @@ impl Shells {
         let Bounds { min, max } = surface.bounds();
         let extent = (max - min).yz();
         // Bins are no smaller than the triangles, or in a thin mesh each triangle would cover most of them.
-        let finest = (surface.triangles.len().isqrt() / 2).min(4 * shells.len().isqrt());
+        let finest = (surface.triangles.len().isqrt() / 2).min((4 * shells.len().isqrt()).max(64));
         let [columns, rows] =
             (extent / rms_triangle_size(surface)).to_array().map(|fit| (fit as usize).min(finest).max(1));
         let scale = DVec2::new(columns as f64, rows as f64) / extent;
         let bin = |point: DVec2| {
             let index = (point - min.yz()) * scale;
-            [(index.x as usize).min(columns - 1), (index.y as usize).min(rows - 1)]
+            [(index.x as u32 as usize).min(columns - 1), (index.y as u32 as usize).min(rows - 1)]
         };
         let bin_of = |ray: &Node| {
             let [y, z] = bin(ray.point.yz());
@@ -162,8 +178,12 @@ impl Shells {
             let mut found = Vec::new();
             for &triangle in triangles {
                 let corners = surface.corners(triangle);
-                let shell = self.of_triangle(triangle);
                 let mut origins = Bounds::of(corners);
+                let (low, high) = (bin(origins.min.yz()), bin(origins.max.yz()));
+                if low == high && bins.get(low[0] + columns * low[1]).is_empty() {
+                    continue;
+                }
+                let shell = self.of_triangle(triangle);
                 origins.min.x = self.left[shell];
                 let mut cast = |ray: &Node| {
                     let crossing = (shell != shells[ray.id] && counts(ray.id, shell))
@@ -172,7 +192,6 @@ impl Shells {
                     let ahead = crossing.filter(|&(x, _)| x >= ray.point.x);
                     found.extend(ahead.map(|(x, from_behind)| (ray.id, Hit { x, shell, from_behind })));
                 };
-                let (low, high) = (bin(origins.min.yz()), bin(origins.max.yz()));
                 for bin in (low[1]..=high[1]).flat_map(|z| (low[0]..=high[0]).map(move |y| y + columns * z)) {
                     point_tree::for_each_within(bins.get(bin), &origins, &mut cast);
                 }

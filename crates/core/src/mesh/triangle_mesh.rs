@@ -1,8 +1,9 @@
 //! A whole mesh in full precision, which is all that an algorithm sees.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use glam::{DAffine3, DVec3};
 
-use super::patch::compact;
 use super::{Closure, Connectivity, Measures, VertexColours, VertexSite};
 use crate::geometry::{Bounds, Coordinate};
 use crate::memory::reserve;
@@ -76,7 +77,7 @@ impl TriangleMesh {
     }
 
     pub fn bounds(&self) -> Bounds {
-        super::measures::bounds_of(&self.vertices)
+        super::measures::bounds_of_all(&self.vertices)
     }
 
     pub fn measures(&self) -> Measures {
@@ -95,12 +96,12 @@ impl TriangleMesh {
 
     /// The positions in the world, as a file will hold them.
     pub fn positions<C: Coordinate>(&self) -> Vec<[C; 3]> {
-        self.vertices.iter().map(|vertex| vertex.map(C::rounded)).collect()
+        parallel::from_fn(self.vertices.len(), |vertex| self.vertices[vertex].map(C::rounded))
     }
 
     /// The positions relative to its origin.
     pub fn rounded_vertices(&self) -> Vec<[f32; 3]> {
-        self.vertices.iter().map(|&vertex| (DVec3::from(vertex) - self.origin).as_vec3().into()).collect()
+        parallel::from_fn(self.vertices.len(), |vertex| (self.vertex(vertex as u32) - self.origin).as_vec3().into())
     }
 
     /// Rounds the positions to `f32` about its origin, and returns whether any moved.
@@ -128,11 +129,10 @@ impl TriangleMesh {
 
     /// Removes the vertices that no triangle uses, and keeps the order of the rest.
     pub fn drop_unused_vertices(&mut self) {
-        let mut is_used = vec![false; self.vertices.len()];
-        self.triangles.as_flattened().iter().for_each(|&vertex| is_used[vertex as usize] = true);
+        let is_used = renumber_used(&mut self.triangles, self.vertices.len(), 0);
         self.vertex_colours = self.vertex_colours.select((0..is_used.len()).filter(|&vertex| is_used[vertex]));
-        let new_index = compact(&is_used, &mut self.vertices, &mut self.sites);
-        self.triangles.as_flattened_mut().iter_mut().for_each(|vertex| *vertex = new_index[*vertex as usize]);
+        parallel::retain(&mut self.vertices, |vertex, _| is_used[vertex]);
+        parallel::retain(&mut self.sites, |vertex, _| is_used[vertex]);
         self.connectivity = None;
     }
 
@@ -159,4 +159,21 @@ impl TriangleMesh {
         lengths.sort_by(f64::total_cmp);
         lengths.get(lengths.len() / 2).copied().unwrap_or(f64::INFINITY)
     }
+}
+
+/// Numbers the vertices that these triangles use anew, in their order, and returns which they are. The `last` count as used.
+pub fn renumber_used(triangles: &mut [[u32; 3]], vertices: usize, last: usize) -> Vec<bool> {
+    let is_used = Vec::from_iter((0..vertices).map(|vertex| AtomicBool::new(vertex + last >= vertices)));
+    parallel::update(triangles.as_flattened_mut(), |_, vertex| is_used[*vertex as usize].store(true, Relaxed));
+    let is_used = Vec::from_iter(is_used.into_iter().map(AtomicBool::into_inner));
+    let mut count = 0;
+    let mut number = |&is_used: &bool| {
+        count += u32::from(is_used);
+        count.wrapping_sub(1)
+    };
+    let numbers = Vec::from_iter(is_used.iter().map(&mut number));
+    if count as usize != vertices {
+        parallel::update(triangles.as_flattened_mut(), |_, vertex| *vertex = numbers[*vertex as usize]);
+    }
+    is_used
 }

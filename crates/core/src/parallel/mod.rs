@@ -61,13 +61,23 @@ pub fn filter_map<T: Send>(count: usize, work: impl Fn(usize) -> Option<T> + Syn
     results
 }
 
-/// The parts, one after the other. Fresh memory is slow to touch, so each core fills its own.
-pub fn concat<T: Copy + Default + Send + Sync>(parts: &[Vec<T>]) -> Vec<T> {
-    let total = parts.iter().map(Vec::len).sum();
-    expect::<T>(total);
-    let mut all = vec![T::default(); total];
-    for_each(pieces(&mut all, parts.iter().map(Vec::len)).zip(parts), |(piece, part)| piece.copy_from_slice(part));
-    all
+/// Keeps the elements that `is_kept` takes, given each with its index, in their order.
+pub fn retain<T: Send>(elements: &mut Vec<T>, is_kept: impl Fn(usize, &T) -> bool + Sync) {
+    let counts = map((0..).step_by(CHUNK).zip(elements.chunks_mut(CHUNK)), |(first, chunk)| {
+        let mut count = 0;
+        for index in 0..chunk.len() {
+            let stays = is_kept(first + index, &chunk[index]);
+            chunk.swap(count, index);
+            count += usize::from(stays);
+        }
+        count
+    });
+    let mut end = 0;
+    for (first, count) in (0..).step_by(CHUNK).zip(counts) {
+        (0..if first == end { 0 } else { count }).for_each(|index| elements.swap(end + index, first + index));
+        end += count;
+    }
+    elements.truncate(end);
 }
 
 /// Cuts pieces of these lengths off the start of a slice.
@@ -118,5 +128,8 @@ fn results_keep_the_order_of_their_indices() {
     assert_eq!(map(0..count, |index| index), Vec::from_iter(0..count));
     assert_eq!(from_fn(count, |index| index), Vec::from_iter(0..count));
     assert_eq!(filter_map(count, |index| (index % 7 == 0).then_some(index)), Vec::from_iter((0..count).step_by(7)));
+    let mut kept = Vec::from_iter(0..count);
+    retain(&mut kept, |index, &own| own == index && (index < CHUNK || index % 3 > 0));
+    assert_eq!(kept, Vec::from_iter((0..count).filter(|index| *index < CHUNK || index % 3 > 0)));
     assert_eq!(join(|| 1, || "b"), (1, "b"));
 }

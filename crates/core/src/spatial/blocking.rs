@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
-use glam::{DAffine3, DVec3};
+use glam::{DAffine3, DVec3, IVec3};
 
 use crate::geometry::widen;
 use crate::parallel;
@@ -28,13 +28,13 @@ pub const EVERY_ROW: Range<i32> = i32::MIN..i32::MAX;
 pub struct Blocking {
     /// From positions to coordinates in which a block has sides of `SIDE`.
     to_fixed: DAffine3,
-    margin: [i32; 3],
+    margin: IVec3,
 }
 
 impl Blocking {
     /// `to_blocks` leads to coordinates in which the blocks are the unit cubes, and `margin` is in those.
     pub fn new(to_blocks: DAffine3, margin: DVec3) -> Self {
-        let margin = (margin * SIDE).to_array().map(|margin| margin as i32 + 2);
+        let margin = (margin * SIDE).as_ivec3() + 2;
         Self { to_fixed: DAffine3::from_scale(DVec3::splat(SIDE)) * to_blocks, margin }
     }
 
@@ -45,19 +45,20 @@ impl Blocking {
     }
 
     #[inline]
-    fn fixed(&self, position: [f32; 3]) -> [i32; 3] {
+    fn fixed(&self, position: [f32; 3]) -> IVec3 {
         const LIMIT: f64 = (1 << 29) as f64;
         /// Adding this leaves the nearest whole number in the low bits, which is quicker than a cast.
         const ROUNDER: f64 = (3u64 << 51) as f64;
         let fixed = self.to_fixed.transform_point3(widen(position)).clamp(DVec3::splat(-LIMIT), DVec3::splat(LIMIT));
-        (fixed + ROUNDER).to_array().map(|coordinate| coordinate.to_bits() as i32)
+        let DVec3 { x, y, z } = fixed + ROUNDER;
+        IVec3::new(x.to_bits() as i32, y.to_bits() as i32, z.to_bits() as i32)
     }
 
     /// The first and the last block that come within the margin of a point.
     #[inline]
     fn reach(&self, position: [f32; 3]) -> [BlockIndex; 2] {
         let fixed = self.fixed(position);
-        [-1, 1].map(|sign| [0, 1, 2].map(|axis| (fixed[axis] + sign * self.margin[axis]) >> FRACTION_BITS))
+        [((fixed - self.margin) >> FRACTION_BITS).into(), ((fixed + self.margin) >> FRACTION_BITS).into()]
     }
 
     #[inline]
@@ -82,45 +83,53 @@ impl Blocking {
         rows: Range<i32>,
     ) -> BTreeMap<BlockIndex, Vec<u32>> {
         const CHUNK: usize = 1 << 16;
-        // The block in whose core each vertex is, as one number.
-        let pack = |block: BlockIndex| block.iter().fold(0, |packed, &index| packed << 21 | (index + (1 << 20)) as u64);
-        let cores = parallel::from_fn(positions.len(), |vertex| {
-            let [first, last] = self.reach(positions[vertex]).map(pack);
-            if first == last { first } else { 0 }
+        // The first and the last block that each vertex reaches, as one number each.
+        let reaches = parallel::from_fn(positions.len(), |vertex| {
+            let [first, last] = self.reach(positions[vertex]);
+            [pack(first), pack(last)]
         });
         let of_chunk = |(chunk, triangles): (usize, &[[u32; 3]])| {
-            let mut lists = Vec::<(BlockIndex, Vec<u32>)>::new();
-            let mut list_of = foldhash::HashMap::default();
-            let (mut current, mut current_core) = (0, u64::MAX);
-            for (index, triangle) in ((chunk * CHUNK) as u32..).zip(triangles) {
-                // Most triangles lie in just one block, and in that of the triangle before.
-                if triangle.iter().fold(0, |differs, &vertex| differs | cores[vertex as usize] ^ current_core) == 0 {
-                    lists[current].1.push(index);
+            let mut lists = foldhash::HashMap::<u64, Vec<u32>>::default();
+            for (index, &[a, b, c]) in ((chunk * CHUNK) as u32..).zip(triangles) {
+                let (a, b, c) = (reaches[a as usize], reaches[b as usize], reaches[c as usize]);
+                // Most triangles lie in just one block.
+                if (a[0] ^ a[1]) | (a[0] ^ b[0]) | (a[0] ^ b[1]) | (a[0] ^ c[0]) | (a[0] ^ c[1]) == 0 {
+                    lists.entry(a[0]).or_insert_with(|| Vec::with_capacity(256)).push(index);
                     continue;
                 }
-                let [a, b, c] = triangle.map(|vertex| self.reach(positions[vertex as usize]));
-                let first = [0, 1, 2].map(|axis| a[0][axis].min(b[0][axis]).min(c[0][axis]));
-                let last = [0, 1, 2].map(|axis| a[1][axis].max(b[1][axis]).max(c[1][axis]));
-                for z in first[2].max(rows.start)..=last[2].min(rows.end - 1) {
-                    for y in first[1]..=last[1] {
-                        for block in (first[0]..=last[0]).map(|x| [x, y, z]) {
-                            (current, current_core) = (*list_of.entry(block).or_insert(lists.len()), pack(block));
-                            if current == lists.len() {
-                                lists.push((block, vec![]));
-                            }
-                            lists[current].1.push(index);
-                        }
+                let first = unpack(a[0]).min(unpack(b[0])).min(unpack(c[0]));
+                let last = unpack(a[1]).max(unpack(b[1])).max(unpack(c[1]));
+                for z in first.z.max(rows.start)..(last.z + 1).min(rows.end) {
+                    for y in first.y..last.y + 1 {
+                        (first.x..last.x + 1).for_each(|x| lists.entry(pack([x, y, z])).or_default().push(index));
                     }
                 }
             }
             lists
         };
-        let mut bins = BTreeMap::<_, Vec<u32>>::new();
+        let mut parts = BTreeMap::<BlockIndex, Vec<Vec<u32>>>::new();
         for (block, list) in parallel::map(triangles.chunks(CHUNK).enumerate(), of_chunk).into_iter().flatten() {
-            bins.entry(block).or_default().extend(list);
+            if rows.contains(&unpack(block).z) {
+                parts.entry(unpack(block).into()).or_default().push(list);
+            }
         }
-        bins
+        parallel::map(parts, |(block, lists)| (block, lists.concat())).into_iter().collect()
     }
+}
+
+const PACKED_BITS: u32 = 21;
+
+#[inline(always)]
+fn pack([x, y, z]: BlockIndex) -> u64 {
+    let field = |index: i32| (index + (1 << (PACKED_BITS - 1))) as u64;
+    field(x) | field(y) << PACKED_BITS | field(z) << (2 * PACKED_BITS)
+}
+
+#[inline(always)]
+fn unpack(packed: u64) -> IVec3 {
+    let field =
+        |axis: u32| (packed >> (axis * PACKED_BITS) & ((1 << PACKED_BITS) - 1)) as i32 - (1 << (PACKED_BITS - 1));
+    IVec3::new(field(0), field(1), field(2))
 }
 
 /// The root mean square of the length of an edge, which sets the size of a mesh's blocks. It is never 0.

@@ -12,7 +12,7 @@ use bytemuck::Pod;
 use super::inside_volume::InsideVolume;
 use isomarch_core::error::Result;
 use isomarch_core::grid::{Access, Grid, Header, PlaneBuffer, PlaneCrossings, PlaneSource};
-use isomarch_core::memory::filled;
+use isomarch_core::memory::zeros;
 use isomarch_core::parallel::{self, SeparatePool, lock};
 
 /// About so many samples make a block.
@@ -219,7 +219,7 @@ impl Node<'_> {
         let bytes = self.header.plane_bytes();
         let mut block = match cache.blocks.iter().position(|block| Arc::strong_count(block) == 1) {
             Some(unused) => Arc::unwrap_or_clone(cache.blocks.swap_remove(unused)),
-            None => filled((size.min(self.header.dims[2]) * bytes).div_ceil(8), 0),
+            None => zeros((size.min(self.header.dims[2]) * bytes).div_ceil(8)),
         };
         let planes = bytemuck::cast_slice_mut(&mut block).chunks_mut(bytes).take(end - first);
         let mut planes = Vec::from_iter(planes.map(|bytes| NewPlane { bytes, crossings: Arc::default() }));

@@ -3,6 +3,7 @@
 use isomarch_core::error::{Result, bail};
 use isomarch_core::hint::{FILL_CAVITIES, MIN_VOLUME};
 use isomarch_core::mesh::{Bodies, Closure, Connectivity, Shells, TriangleMesh};
+use isomarch_core::parallel;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct CleanUp {
@@ -20,7 +21,7 @@ impl CleanUp {
         }
         let shells = Shells::of(surface);
         let is_kept = self.kept(&Bodies::of(&shells, surface));
-        surface.triangles.retain(|&triangle| is_kept[shells.of_triangle(triangle)]);
+        parallel::retain(&mut surface.triangles, |_, &triangle| is_kept[shells.of_triangle(triangle)]);
         surface.drop_unused_vertices();
         // What is left of an open mesh may be closed.
         if surface.closure != Closure::Closed {

@@ -9,11 +9,12 @@ use std::slice::ChunksExact;
 
 use itertools::izip;
 
-use isomarch_core::mesh::{Csr, Shells, TriangleMesh};
+use isomarch_core::mesh::links::{BATCH, Batch};
+use isomarch_core::mesh::{Shells, TriangleMesh};
 use isomarch_core::parallel;
 
 /// The number of vertices that are sorted together and handled by one thread.
-pub const BLOCK: usize = 1 << 12;
+pub const BLOCK: usize = BATCH;
 
 pub struct Neighbours {
     /// The vertex in each slot. A vertex and its slot are always in the same block.
@@ -91,31 +92,13 @@ impl Neighbours {
 
     pub fn of(surface: &TriangleMesh) -> Self {
         let count = surface.vertices.len();
-        // Each block finds the links of its own vertices, among the triangles that have one.
-        let blocks_of = |(index, triangle): (u32, &[u32; 3])| {
-            let [a, b, c] = triangle.map(|vertex| vertex / BLOCK as u32);
-            [Some(a), Some(b).filter(|_| b != a), Some(c).filter(|_| c != a && c != b)]
-                .into_iter()
-                .flatten()
-                .map(move |block| (block, index))
-        };
-        let (triangles_of, (shell_of, shell_count)) = parallel::join(
-            || Csr::new(count.div_ceil(BLOCK), (0..).zip(&surface.triangles).flat_map(blocks_of)),
-            || Shells::label_vertices(count, &surface.triangles),
-        );
+        let (shell_of, shell_count) = Shells::label_mesh(count, &surface.triangles);
         let mut vertices = vec![0; count];
         let mut is_closed = vec![false; count];
         let mut slot_of = vec![0; count];
         let slots = izip!(vertices.chunks_mut(BLOCK), is_closed.chunks_mut(BLOCK), slot_of.chunks_mut(BLOCK));
-        let sort = |(block, (vertices, is_closed, slot_of)): (usize, BlockArrays)| {
-            let first = block * BLOCK;
-            let triangles = triangles_of.get(block).iter().map(|&triangle| surface.triangles[triangle as usize]);
-            let corners = triangles
-                .filter(|[a, b, c]| a != b && b != c && c != a)
-                .flat_map(|[a, b, c]| [(a, [b, c]), (b, [c, a]), (c, [a, b])]);
-            // The vertices of other blocks share one more list.
-            let local = |vertex: u32| vertex.wrapping_sub(first as u32).min(BLOCK as u32);
-            let links = Csr::new(BLOCK + 1, corners.map(|(vertex, side)| (local(vertex), side)));
+        let sort = |(batch, (vertices, is_closed, slot_of)): (Batch, BlockArrays)| {
+            let (first, links) = (batch.vertices.start, batch.links());
             let mut one_rings = Vec::with_capacity(7 * BLOCK);
             let mut block = Block::default();
             let mut starts = vec![0];
@@ -146,7 +129,7 @@ impl Neighbours {
             }
             block
         };
-        let mut blocks = parallel::map(slots.enumerate(), sort);
+        let mut blocks = parallel::map(Batch::all(count, &surface.triangles).into_iter().zip(slots), sort);
         parallel::for_each(&mut blocks, |block| {
             block.neighbours.iter_mut().for_each(|neighbour| *neighbour = slot_of[*neighbour as usize])
         });

@@ -106,10 +106,22 @@ impl Pen<'_> {
 
     /// Writes beside a point, in one of the four directions.
     pub fn write_beside(&mut self, text: &str, point: DVec2, side: DVec2, colour: [u8; 3]) {
+        self.write(text, self.box_beside(text, point, side).0, colour);
+    }
+
+    /// The same on a dark ground, for a light colour over samples of any shade.
+    pub fn label_beside(&mut self, text: &str, point: DVec2, side: DVec2, colour: [u8; 3]) {
+        let (middle, size) = self.box_beside(text, point, side);
+        self.fill([middle - size / 2.0, middle + size / 2.0], [0; 3]);
+        self.write(text, middle, colour);
+    }
+
+    /// The middle and the size of a text beside a point.
+    fn box_beside(&self, text: &str, point: DVec2, side: DVec2) -> (DVec2, DVec2) {
         let size = DVec2::new(text.chars().count() as f64 * self.advance(), self.em());
         let (middle, room) =
             (point + side * (size / 2.0 + 0.15 * self.em()), self.picture.size[0] as f64 - size.x / 2.0);
-        self.write(text, middle.with_x(middle.x.min(room).max(size.x / 2.0)).round(), colour);
+        (middle.with_x(middle.x.min(room).max(size.x / 2.0)).round(), size)
     }
 
     /// Ticks and numbers along a line whose ends have these values, on one side of it.

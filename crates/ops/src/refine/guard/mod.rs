@@ -4,11 +4,12 @@ mod contacts;
 mod sides;
 
 pub use self::contacts::Contacts;
+use self::sides::side_changes_of;
 pub use self::sides::{State, side_changes};
 use super::caps::Caps;
 use isomarch_core::error::Result;
 use isomarch_core::geometry::{triangle, widen};
-use isomarch_core::mesh::{Closure, TriangleMesh};
+use isomarch_core::mesh::{Closure, Shells, TriangleMesh};
 use isomarch_core::parallel;
 use isomarch_core::spatial::blocking::{BLOCK_SIDE, Blocking, EVERY_ROW, Submesh, typical_edge};
 use isomarch_core::spatial::{intersections, self_intersections};
@@ -52,7 +53,8 @@ pub fn undo_harmful_moves(
     poll: &dyn Fn() -> Result<()>,
 ) -> Result<()> {
     let mut positions = surface.rounded_vertices();
-    let (triangles, is_closed) = (&surface.triangles[..], surface.closure == Closure::Closed);
+    let triangles = &surface.triangles[..];
+    let shells = (surface.closure == Closure::Closed).then(|| Shells::label_mesh(before.len(), triangles));
     let mut is_changed = parallel::from_fn(before.len(), |vertex| positions[vertex] != before[vertex]);
     let may_have_flaws = flaws.are_possible(before);
     let mut retreats = vec![0; before.len()];
@@ -77,9 +79,10 @@ pub fn undo_harmful_moves(
             Vec::from_iter(found.as_flattened().iter().chain(spoilt).flatten().map(|&vertex| original(vertex)))
         };
         let check_sides = || {
-            let has_moved = Vec::from_iter(positions.iter().zip(before).map(|(now, then)| now != then));
+            let has_moved = parallel::from_fn(before.len(), |vertex| positions[vertex] != before[vertex]);
             let states = [before, &positions[..]].map(|positions| State { positions, triangles, sides });
-            if is_closed { side_changes(states, &has_moved, &|_| true, &|_, _| false) } else { vec![] }
+            let changes = |shells| side_changes_of(shells, states, &has_moved, &|_| true, &|_, _| false);
+            shells.as_ref().map_or(vec![], changes)
         };
         let mut culprits = parallel::map(unchecked, check).concat();
         // Where triangles cross, sides have no meaning.

@@ -22,17 +22,31 @@ pub struct State<'a> {
 /// A changed triangle to blame for each small shell that has changed sides. A shell counts only if `is_whole` holds
 /// for all its vertices. `may_meet` excuses two shells by a vertex of each.
 pub fn side_changes(
+    states: [State; 2],
+    is_changed: &[bool],
+    is_whole: &dyn Fn(u32) -> bool,
+    may_meet: &dyn Fn(u32, u32) -> bool,
+) -> Vec<[u32; 3]> {
+    let shells = Shells::label_vertices(states[0].positions.len(), states[0].triangles);
+    side_changes_of(&shells, states, is_changed, is_whole, may_meet)
+}
+
+/// The same, given the shell of each vertex and the number of shells.
+pub(super) fn side_changes_of(
+    &(ref shell_of, count): &(Vec<u32>, usize),
     [before, after]: [State; 2],
     is_changed: &[bool],
     is_whole: &dyn Fn(u32) -> bool,
     may_meet: &dyn Fn(u32, u32) -> bool,
 ) -> Vec<[u32; 3]> {
-    let (shell_of, count) = Shells::label_vertices(before.positions.len(), before.triangles);
     let shell = |vertex: u32| shell_of[vertex as usize] as usize;
     let mut sizes = vec![0; count];
     for vertex in 0..shell_of.len() as u32 {
         let size = &mut sizes[shell(vertex)];
         *size += if *size > SMALL || is_whole(vertex) { 1 } else { SMALL + 1 };
+    }
+    if sizes.iter().all(|&size| size > SMALL) {
+        return vec![];
     }
     // A vertex of each small shell, as it is now.
     let mut witnesses = vec![None; count];

@@ -1,12 +1,13 @@
 //! Proves that triangles lie within a distance of a surface.
 //!
 //! The distance to one triangle is convex, so a convex polygon is near enough if its corners are near enough to the
-//! same triangle. Any other polygon is split, where it can be along a side of the triangle under its centre.
+//! same triangle. A larger one is tried with a prism. Any other is split, where it can be along a side of the triangle under its centre.
 
 use glam::Vec3A;
 
 use super::group::GROUP;
 use super::nearby::{Nearby, Triangle};
+use super::prism::Prism;
 use isomarch_core::spatial::box_tree::{Aabb, Nearest};
 
 /// A plane, as its normal and a point on it.
@@ -22,6 +23,8 @@ pub struct Cover<'a> {
     pub slack: f32,
     /// The corners of the polygons that are being split. The last are those of the current one.
     corners: Vec<Vec3A>,
+    /// That of the polygons, or zero if rounding hides it.
+    normal: Vec3A,
     /// Only triangles with these count.
     labels: [u32; 2],
     /// The group that has been nearest of late, and the longest side of its triangle that was.
@@ -32,7 +35,17 @@ pub struct Cover<'a> {
 
 impl<'a> Cover<'a> {
     pub fn new(surface: &'a Nearby, limit: f32, slack: f32) -> Self {
-        Self { surface, limit, slack, corners: vec![], labels: [0; 2], guess: 0, side: f32::INFINITY, near: vec![] }
+        Self {
+            surface,
+            limit,
+            slack,
+            corners: vec![],
+            normal: Vec3A::ZERO,
+            labels: [0; 2],
+            guess: 0,
+            side: f32::INFINITY,
+            near: vec![],
+        }
     }
 
     /// One of a triangle's labels whose surface is too far from a point of it behind the `walls`, and that point.
@@ -47,7 +60,8 @@ impl<'a> Cover<'a> {
 
     /// A point of the triangle, behind all the `walls`, that is too far from the triangles that have these labels.
     pub fn far_point(&mut self, triangle: &Triangle, labels: [u32; 2], walls: &[FacePlane]) -> Option<Vec3A> {
-        self.labels = labels;
+        (self.labels, self.normal) =
+            (labels, (triangle[1] - triangle[0]).cross(triangle[2] - triangle[0]).normalize_or_zero());
         self.corners.clear();
         self.corners.extend(triangle);
         let mut first = 0;
@@ -94,6 +108,13 @@ impl<'a> Cover<'a> {
             |most: Vec3A, offset: Vec3A| if offset.length_squared() > most.length_squared() { offset } else { most };
         let longest = polygon.iter().map(|&corner| corner - centre).fold(Vec3A::ZERO, longer);
         let (mut cut, radius) = ((longest, centre), longest.length());
+        if (depth == 0 || radius > 0.7 * surface.grain)
+            && self.normal != Vec3A::ZERO
+            && Prism::new(polygon, self.normal, limit)
+                .is_some_and(|prism| surface.spans(&prism, labels, &mut self.near))
+        {
+            return Ok(());
+        }
         // No one triangle is likely to clear a polygon that is much larger.
         if radius <= (0.3 * self.side + 0.85 * limit).max(0.6 * self.side) {
             self.near.clear();

@@ -24,10 +24,12 @@ impl Floor {
     /// Specks, handles and intersections keep more than their share of the target. The rest of the surface makes up for
     /// that with at most half of its own share.
     pub fn of(surface: &TriangleMesh, target: usize, intersecting: usize) -> Self {
-        let (shell_of, count) = Shells::label_vertices(surface.vertices.len(), &surface.triangles);
+        let (shell_of, count) = Shells::label_mesh(surface.vertices.len(), &surface.triangles);
         let mut sizes = vec![(0usize, 0usize); count];
-        shell_of.iter().for_each(|&shell| sizes[shell as usize].0 += 1);
-        surface.triangles.iter().for_each(|triangle| sizes[shell_of[triangle[0] as usize] as usize].1 += 1);
+        // Counting runs spares a chain of additions to one place in memory.
+        shell_of.chunk_by(|a, b| a == b).for_each(|run| sizes[run[0] as usize].0 += run.len());
+        let shell = |triangle: &[u32; 3]| shell_of[triangle[0] as usize] as usize;
+        surface.triangles.chunk_by(|a, b| shell(a) == shell(b)).for_each(|run| sizes[shell(&run[0])].1 += run.len());
         sizes.retain(|&(_, triangles)| triangles > 0);
 
         let share = |triangles: usize| (triangles as u128 * target as u128 / surface.triangles.len() as u128) as usize;

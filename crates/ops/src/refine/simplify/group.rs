@@ -98,7 +98,7 @@ pub struct Vectors<S: Simd>([f32x16<S>; 3]);
 
 impl<S: Simd> Vectors<S> {
     #[inline(always)]
-    fn dot(self, Self([x, y, z]): Self) -> f32x16<S> {
+    pub fn dot(self, Self([x, y, z]): Self) -> f32x16<S> {
         self.0[0] * x + self.0[1] * y + self.0[2] * z
     }
 
@@ -115,7 +115,7 @@ impl<S: Simd> Vectors<S> {
     }
 
     #[inline(always)]
-    fn load(simd: S, [x, y, z]: &[[f32; GROUP]; 3]) -> Self {
+    pub fn load(simd: S, [x, y, z]: &[[f32; GROUP]; 3]) -> Self {
         Self([f32x16::from_slice(simd, x), f32x16::from_slice(simd, y), f32x16::from_slice(simd, z)])
     }
 
@@ -131,7 +131,7 @@ impl<S: Simd> Vectors<S> {
     }
 
     #[inline(always)]
-    fn minus(self, Self([x, y, z]): Self) -> Self {
+    pub fn minus(self, Self([x, y, z]): Self) -> Self {
         Self([self.0[0] - x, self.0[1] - y, self.0[2] - z])
     }
 }

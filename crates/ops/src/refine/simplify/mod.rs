@@ -17,6 +17,7 @@ mod lanes;
 mod link;
 mod nearby;
 mod pass;
+mod prism;
 mod quadric;
 mod rows;
 mod samples;
@@ -98,7 +99,7 @@ pub fn simplify(surfaces: &mut [Surface], goal: &Limits, progress: Progress) -> 
         Some(targets) => job.reach(targets, &mut working)?,
         None => job.exhaust(&mut working)?,
     }
-    let deviations = job.deviations(&working.mesh, 1 + surfaces.len());
+    let deviations = job.deviations(&working, 1 + surfaces.len());
     drop(original);
     split(working.mesh, surfaces);
     surfaces
@@ -168,6 +169,8 @@ impl Job<'_> {
             let pass = self.pass(number, f64::from(1 + stalled_passes), &working.mesh);
             if number == 0 && targets.len() == 1 && !is_last(0) {
                 pass.approach_quota(working, &|free| quota(0, free))?;
+            } else if targets.len() == 1 && is_last(0) {
+                pass.fill_quota(working, excess(&counts), &|free| quota(0, free))?;
             } else {
                 pass.fill_quotas(working, targets.len(), &quota)?;
             }
@@ -177,7 +180,7 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn deviations(&self, simplified: &Objects, labels: usize) -> Vec<f32> {
+    fn deviations(&self, simplified: &Working, labels: usize) -> Vec<f32> {
         let gauge = &self.rules.gauge;
         // The first margin is a guess. A distance beyond it may be too large, since a nearer triangle was not seen.
         let mut margin = self.rules.tolerance.filter(|&tolerance| tolerance > 0.0).unwrap_or(2.0);
@@ -185,8 +188,7 @@ impl Job<'_> {
             let width = gauge.in_output(margin);
             let side = (BLOCK_SIDE * gauge.in_output(1.0)).max(16.0 * width);
             let blocking = Blocking::cubic(self.bounds.min, side, width);
-            let greatest =
-                deviation::measure([self.original, simplified], labels, gauge, (&blocking, margin), EVERY_ROW);
+            let greatest = deviation::measure((self.original, simplified), labels, gauge, &blocking, EVERY_ROW);
             let most = greatest.iter().copied().fold(0.0, f32::max);
             if most <= margin || width > self.bounds.diagonal() {
                 return greatest;

@@ -2,8 +2,11 @@
 
 use fearless_simd::{Level, dispatch, f32x16, mask32x16, prelude::*, u32x16};
 use glam::Vec3A;
+use itertools::izip;
 
 use super::group::{GROUP, Group, Prepared, Vectors, least};
+use super::prism::Prism;
+use isomarch_core::geometry::triangle::squared_distance;
 use isomarch_core::spatial::box_tree::{Aabb, BoxTree, Nearest, morton_keys, split};
 
 pub type Triangle = [Vec3A; 3];
@@ -23,18 +26,40 @@ pub struct Nearby {
     groups: Vec<Group>,
     /// For each group, the labels behind its triangles and those ahead. A lane without a triangle has none.
     sides: Vec<[[u32; GROUP]; 2]>,
+    /// For each group and each side of a triangle, a bit for each that may lie on the rim of a label's surface.
+    rims: Vec<[u16; 3]>,
+    /// About how wide a triangle is.
+    pub grain: f32,
     pub boxes: Vec<Aabb>,
     pub tree: BoxTree,
     level: Level,
 }
 
 /// Splits the keys of a Morton curve where it jumps, until each part makes a group.
-fn split_into_groups<'k>(keys: &'k [u64], groups: &mut Vec<&'k [u64]>) {
+pub fn split_into_groups<'k>(keys: &'k [u64], groups: &mut Vec<&'k [u64]>) {
     if keys.len() <= GROUP {
         return groups.extend((!keys.is_empty()).then_some(keys));
     }
     let (before, after) = split(keys);
     [before, after].into_iter().for_each(|keys| split_into_groups(keys, groups));
+}
+
+/// Marks each vertex around which the triangles of some label do not close.
+fn open_fans(vertices: usize, triangles: &[[u32; 3]], sides: &[[u32; 2]]) -> Vec<bool> {
+    let hash = |number: u32| {
+        let product = u64::from(number).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        (product ^ product >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93)
+    };
+    // In a closed fan, each neighbour comes once after the vertex and once before it.
+    let mut sums = vec![0u64; vertices];
+    for (&[a, b, c], &[behind, ahead]) in triangles.iter().zip(sides) {
+        let weight = hash(behind).wrapping_sub(hash(ahead));
+        let [x, y, z] = [hash(a).wrapping_mul(weight), hash(b).wrapping_mul(weight), hash(c).wrapping_mul(weight)];
+        for (own, next, previous) in [(a, y, z), (b, z, x), (c, x, y)] {
+            sums[own as usize] = sums[own as usize].wrapping_add(next.wrapping_sub(previous));
+        }
+    }
+    sums.into_iter().map(|sum| sum != 0).collect()
 }
 
 impl Nearby {
@@ -46,15 +71,39 @@ impl Nearby {
         let count = members.len();
         let (mut groups, mut labels, mut boxes) =
             (vec![Group::default(); count], vec![[[0; GROUP]; 2]; count], vec![Aabb::EMPTY; count]);
-        for (group, [behind, ahead], all, keys) in itertools::izip!(&mut groups, &mut labels, &mut boxes, members) {
+        let (is_open, mut rims) = (open_fans(points.len(), triangles, sides), vec![[0; 3]; count]);
+        for (group, [behind, ahead], all, rims, keys) in izip!(&mut groups, &mut labels, &mut boxes, &mut rims, members)
+        {
             for (lane, index) in (0..GROUP).zip(keys.iter().map(|&key| key as u32 as usize)) {
-                let triangle = corners(&triangles[index]);
+                let (triangle, [a, b, c]) = (corners(&triangles[index]), triangles[index]);
                 (0..3).for_each(|corner| group.set(lane, corner, triangle[corner]));
                 [behind[lane], ahead[lane]] = sides[index];
                 *all = all.union(Aabb::of(triangle));
+                let [a, b, c] = [is_open[a as usize], is_open[b as usize], is_open[c as usize]];
+                rims.iter_mut().zip([a & b, b & c, c & a]).for_each(|(rim, is_on)| *rim |= u16::from(is_on) << lane);
             }
         }
-        Self { groups, sides: labels, tree: BoxTree::new(&boxes), boxes, level: Level::new() }
+        let some = triangles.iter().step_by(triangles.len() / 64 + 1).map(corners);
+        let grain = some.clone().map(|[a, b, _]| a.distance(b)).sum::<f32>() / some.len() as f32;
+        Self { groups, sides: labels, rims, grain, tree: BoxTree::new(&boxes), boxes, level: Level::new() }
+    }
+
+    /// Whether the surface of each of these labels is shown to stretch right across a prism. `near` is scratch.
+    pub fn spans(&self, prism: &Prism, [first, second]: [u32; 2], near: &mut Vec<u32>) -> bool {
+        near.clear();
+        self.tree.for_touching(prism.aabb, |group| near.push(group));
+        let (labels, mut counts) = ([first, if second == 0 { first } else { second }], [0; 2]);
+        dispatch!(self.level, simd => {
+            for group in near.iter().map(|&group| group as usize) {
+                let of_labels = [self.with_labels(simd, group, [labels[0], 0]), self.with_labels(simd, group, [labels[1], 0])];
+                let corners = self.groups[group].corners(simd);
+                let Some(hits) = prism.hits(simd, corners, of_labels[0] | of_labels[1], self.rims[group]) else {
+                    return false;
+                };
+                counts = [counts[0] + (hits & of_labels[0]).count_ones(), counts[1] + (hits & of_labels[1]).count_ones()];
+            }
+            counts[0] & counts[1] & 1 == 1
+        })
     }
 
     /// A bit for each triangle of a group.
@@ -132,25 +181,6 @@ impl Nearby {
         left
     }
 
-    /// For each side and each corner of a group's triangles, the squared distance to the others that have that side's label.
-    #[inline]
-    pub fn corner_distances(&self, group: usize, others: impl Iterator<Item = Labelled>) -> [[[f32; GROUP]; 3]; 2] {
-        dispatch!(self.level, simd => {
-            let (corners, far) = (self.groups[group].corners(simd), f32x16::splat(simd, f32::INFINITY));
-            let mut least = [[far; 3]; 2];
-            for (triangle, sides) in others {
-                let ([behind, ahead], other) = (self.among(simd, group, sides), Prepared::splat(simd, triangle));
-                for (corner, points) in corners.into_iter().enumerate() {
-                    let squared = other.squared_distances(points);
-                    least[0][corner] = least[0][corner].min(behind.select(squared, far));
-                    least[1][corner] = least[1][corner].min(ahead.select(squared, far));
-                }
-            }
-            let [[a, b, c], [d, e, f]] = least;
-            [[a.into(), b.into(), c.into()], [d.into(), e.into(), f.into()]]
-        })
-    }
-
     /// For each side of a group's triangles, whether its label is one of these, or the background.
     #[inline(always)]
     fn among<S: Simd>(&self, simd: S, group: usize, [first, second]: [u32; 2]) -> [mask32x16<S>; 2] {
@@ -218,6 +248,15 @@ impl Coarse {
             tree: BoxTree::new(&Vec::from_iter(triangles.iter().map(|&(triangle, _)| Aabb::of(triangle)))),
             triangles,
         }
+    }
+
+    /// The nearest of the triangles that `counts` takes, within a squared distance `best`. It stops at `enough` or less.
+    pub fn nearest(&self, point: Vec3A, [enough, best]: [f32; 2], counts: impl Fn(usize) -> bool) -> Nearest {
+        let measure = |item: u32| match counts(item as usize) {
+            true => squared_distance(self.triangles[item as usize].0.map(Vec3A::as_dvec3), point.as_dvec3()) as f32,
+            false => f32::INFINITY,
+        };
+        self.tree.nearest(point, Nearest { item: 0, squared: best }, enough, &measure)
     }
 
     /// Whether one may come within this distance of a box.

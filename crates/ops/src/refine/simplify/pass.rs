@@ -20,6 +20,9 @@ const POLLED: usize = 1 << 10;
 
 /// So many blocks find the error for all.
 const PILOTS: usize = 8;
+/// The waves in which the blocks of a large mesh meet a quota, and the fewest blocks of one.
+const WAVES: usize = 8;
+const WAVE_BLOCKS: usize = 8;
 
 pub struct Pass<'a> {
     pub rules: &'a Rules,
@@ -39,7 +42,7 @@ impl Pass<'_> {
     /// Makes every collapse that the tolerance allows.
     pub fn exhaust(&self, working: &mut Working) -> Result<()> {
         let shares = self.shares(working);
-        let outcomes = self.one_by_one(shares, working, u64::MAX, &|_| usize::MAX)?;
+        let outcomes = self.one_by_one(shares, working, u64::MAX, &|_, _| usize::MAX)?;
         self.apply(outcomes, working);
         Ok(())
     }
@@ -58,7 +61,45 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// The same for one object, in less time and memory, but it may fall short of the quota. A few blocks find the
+    /// The same for one object that is to lose `total` triangles, in less time and memory. The blocks come in waves, each
+    /// spread over the whole mesh. The first finds the error, the next stop at it, and the last makes the count exact.
+    pub fn fill_quota(
+        &self,
+        working: &mut Working,
+        total: usize,
+        most: &(dyn Fn(usize) -> usize + Sync),
+    ) -> Result<()> {
+        let shares = self.shares(working);
+        let size = |shares: &[Share]| shares.iter().map(|share| share.triangles.len() as f64).sum::<f64>();
+        let (count, mut waiting) = ((shares.len() / WAVE_BLOCKS).clamp(1, WAVES), size(&shares));
+        let mut waves = Vec::from_iter((0..count).map(|_| vec![]));
+        for (index, share) in shares.into_iter().enumerate() {
+            // Multiples of the golden ratio do not fall in step with the rows of blocks.
+            waves[((0.618_034 * index as f64).fract() * count as f64) as usize].push(share);
+        }
+        let (mut outcomes, mut left, mut key) = (Vec::new(), total as f64, 0);
+        for (number, wave) in waves.into_iter().enumerate() {
+            let (own, made) = (size(&wave), outcomes.len());
+            if number == 0 || number + 1 == count {
+                let quota = (left * own / waiting).round() as usize;
+                let (more, highest) = self.in_step(wave, working, 1, &|_, free| quota.min(most(free)))?;
+                outcomes.extend(more);
+                key = highest;
+            } else {
+                // No wave takes more than half of what is left.
+                let quota = |free, triangles| most(free).min((0.5 * left * triangles as f64 / own) as usize);
+                outcomes.extend(self.one_by_one(wave, working, key, &quota)?);
+            }
+            let removed = outcomes[made..].iter().map(|outcome| outcome.removed.len() as f64).sum::<f64>();
+            (left, waiting) = ((left - removed).max(0.0), waiting - own);
+            // The error follows the rate at which the rest has to shrink.
+            key = scaled_key(key, ((left / waiting) * (own / removed.max(1.0))).clamp(0.7, 1.4) as f32);
+        }
+        self.apply(outcomes, working);
+        Ok(())
+    }
+
+    /// The same for a deep cut, which is left to later passes to finish, so it may fall short of the quota. A few blocks find the
     /// error at which they meet theirs, and the others stop at that error or at their own quotas.
     pub fn approach_quota(&self, working: &mut Working, quota: &(dyn Fn(usize) -> usize + Sync)) -> Result<()> {
         let mut shares = self.shares(working);
@@ -72,22 +113,23 @@ impl Pass<'_> {
         };
         let pilots = shares.extract_if(.., is_pilot).collect();
         let (mut outcomes, threshold) = self.in_step(pilots, working, 1, &|_, free| quota(free))?;
-        outcomes.extend(self.one_by_one(shares, working, threshold, quota)?);
+        outcomes.extend(self.one_by_one(shares, working, threshold, &|free, _| quota(free))?);
         self.apply(outcomes, working);
         Ok(())
     }
 
-    /// Finishes each block by itself, up to a key and to a quota for its free vertices. Only those in work take memory.
+    /// Finishes each block by itself, up to a key and to a quota for its free vertices and its triangles. Only those in work
+    /// take memory.
     fn one_by_one(
         &self,
         shares: Vec<Share>,
         working: &Working,
         last_key: u64,
-        quota: &(dyn Fn(usize) -> usize + Sync),
+        quota: &(dyn Fn(usize, usize) -> usize + Sync),
     ) -> Result<Vec<Outcome>> {
         let outcomes = parallel::map(shares, |share| {
-            let mut block = self.block(share, working);
-            let mut left = quota(block.free_vertices().count());
+            let (triangles, mut block) = (share.triangles.len(), self.block(share, working));
+            let mut left = quota(block.free_vertices().count(), triangles);
             loop {
                 while left > 0 && block.candidates.iter().any(|candidate| candidate.key <= last_key) {
                     let polled = block.candidates.iter().step_by(block.candidates.len().div_ceil(POLLED / 4));
@@ -191,6 +233,11 @@ impl Pass<'_> {
     }
 }
 
+/// The key of a cost that is so many times as high.
+fn scaled_key(key: u64, factor: f32) -> u64 {
+    u64::from((f32::from_bits((key >> 32) as u32) * factor).abs().to_bits()) << 32 | u64::from(u32::MAX)
+}
+
 /// For each object, the greatest key to try in the next round. `None` if nothing is left to try.
 fn thresholds(blocks: &[Block], quotas: &[isize], (multiplier, most_removed): (usize, usize)) -> Option<Vec<u64>> {
     let quotas = Vec::from_iter(quotas.iter().map(|&quota| (quota.max(0) as usize).div_ceil(most_removed)));
@@ -208,7 +255,9 @@ fn thresholds(blocks: &[Block], quotas: &[isize], (multiplier, most_removed): (u
     let keys = Csr::new(quotas.len(), polled.iter().copied());
     let threshold = |(object, &quota): (usize, &usize)| {
         let mut keys = keys.get(object).to_vec();
-        let tried = ((ROUND_FRACTION * keys.len() as f64) as usize).min(quota * multiplier / stride);
+        // A poll of some can be off by a few tenths, and a collapse too many is not undone.
+        let safe = if stride == 1 { quota } else { quota / stride * 2 / 3 };
+        let tried = ((ROUND_FRACTION * keys.len() as f64) as usize).min(safe * multiplier);
         if keys.is_empty() { 0 } else { *keys.select_nth_unstable(tried.max(1) - 1).1 }
     };
     Some(quotas.iter().enumerate().map(threshold).collect())

@@ -76,10 +76,11 @@ impl Quadric {
         self.diagonal.element_sum()
     }
 
-    /// Whether all its planes are one.
-    pub fn is_flat(&self) -> bool {
+    /// About the mean squared angle between its planes' normals and their mean. It is 0 if all the planes are one.
+    #[inline]
+    pub fn bend(&self) -> f32 {
         let minors = self.diagonal.yzx() * self.diagonal.zxy() - self.off_diagonal * self.off_diagonal;
-        minors.element_sum() < 1e-6 * self.weight() * self.weight()
+        minors.element_sum() / (self.weight() * self.weight())
     }
 
     #[inline(always)]

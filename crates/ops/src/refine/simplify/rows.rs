@@ -20,6 +20,7 @@ use isomarch_core::geometry::widen;
 use isomarch_core::grid::Placement;
 use isomarch_core::memory::expect;
 use isomarch_core::mesh::{Patch, retain_marked};
+use isomarch_core::parallel;
 use isomarch_core::spatial::blocking::Blocking;
 
 /// For each pass, the side of a block, and how far its walls are shifted down along x and y, and along z. In cells.
@@ -201,9 +202,7 @@ impl Rows {
         }
         let delivered = self.rows.contains(&row).then(|| {
             let (blocking, rows) = self.blocks((PASSES[0].0, PASSES[0].1, PASSES[2].2), row);
-            let margin = self.rules.tolerance.unwrap_or(0.0);
-            let greatest =
-                deviation::measure([original, &working.mesh], labels, &self.rules.gauge, (&blocking, margin), rows);
+            let greatest = deviation::measure((original, working), labels, &self.rules.gauge, &blocking, rows);
             let deviations = greatest.into_iter().map(|distance| self.rules.gauge.in_output(distance)).collect();
             let (patch, sides) = self.cut_out(row, &working.mesh);
             Row { is_first: row == self.rows.start, patch, sides, deviations }
@@ -211,10 +210,10 @@ impl Rows {
 
         let lowest_needed = self.floor(row + 1) - 2.0 * MAX_MARGIN;
         let needed = |mesh: &Objects| {
-            let is_high = Vec::from_iter(mesh.positions.iter().map(|&position| self.height(position) > lowest_needed));
-            Vec::from_iter(
-                mesh.triangles.iter().map(|triangle| triangle.iter().any(|&vertex| is_high[vertex as usize])),
-            )
+            let is_high = parallel::from_fn(mesh.positions.len(), |at| self.height(mesh.positions[at]) > lowest_needed);
+            parallel::from_fn(mesh.triangles.len(), |index| {
+                mesh.triangles[index].iter().any(|&at| is_high[at as usize])
+            })
         };
         working.retain(&needed(&working.mesh), *continued);
         original.retain(&needed(original), *continued);

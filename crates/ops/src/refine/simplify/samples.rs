@@ -1,6 +1,6 @@
 //! Points of the original surface, by which a collapse is quickly judged against the tolerance.
 //!
-//! They are the vertices at which it bends and the midpoints of long edges between those, added when a collapse first
+//! They are the vertices at which it bends and the midpoints of long edges where it is rough, added when a collapse first
 //! moves them. They catch most collapses that go too far, but prove nothing: `tolerance.rs` does that.
 
 use std::ops::Range;
@@ -11,6 +11,7 @@ use glam::Vec3A;
 use super::fans::{Corner, Face, Fans};
 use super::group::{GROUP, Group, Prepared, Vectors, least};
 use super::nearby::has_labels;
+use super::quadric::Quadric;
 use super::star::Star;
 use super::working::VertexState;
 
@@ -20,6 +21,8 @@ pub const SHARE: f32 = 0.87;
 const CLOSE: f32 = 0.6;
 /// An edge has a sample in its middle if it is over so many times as long as the tolerance.
 const LONG: f32 = 1.0;
+/// Nor has it one unless the surface bends more than this at its start. On gentler ground the ends speak for it.
+const ROUGH: f32 = 0.06;
 
 pub struct Samples {
     /// Each belongs to a triangle near it. A collapse appends those of its triangles anew.
@@ -41,6 +44,7 @@ pub struct Samples {
 pub struct Before<'a> {
     pub fans: &'a Fans,
     pub points: &'a [Vec3A],
+    pub quadrics: &'a [Quadric],
     pub states: &'a [VertexState],
 }
 
@@ -79,7 +83,7 @@ impl Samples {
 
     #[inline(always)]
     fn assign_in_lanes<S: Simd>(&mut self, simd: S, star: &Star, ends: [u32; 2], apex: Vec3A, before: &Before) -> bool {
-        let Before { fans, points, states } = before;
+        let Before { fans, points, quadrics, states } = before;
         let (low, high) = star.kept().split_at(star.kept().len().min(16));
         let low = fan(simd, low, apex, points);
         let fans_of = (&low, if high.is_empty() { None } else { Some(fan(simd, high, apex, points)) });
@@ -103,11 +107,12 @@ impl Samples {
                 continue;
             }
             let (own, mut known) = (points[end as usize], [[0; 2]; 3]);
+            let is_rough = quadrics[end as usize].bend() > ROUGH;
             for Corner { across: [next, _], sides, .. } in fans.around(end) {
                 // Each surface that meets at the vertex has to stay near it.
                 let is_new = !known.contains(&sides);
                 let is_long = own.distance_squared(points[next as usize]) > (LONG * self.tolerance).powi(2);
-                let has_midpoint = is_long && !states[next as usize].is_sampled && next != ends[0];
+                let has_midpoint = is_rough && is_long && !states[next as usize].is_sampled && next != ends[0];
                 known = if is_new { [sides, known[0], known[1]] } else { known };
                 for (is_due, point) in [(is_new, own), (has_midpoint, own.midpoint(points[next as usize]))] {
                     if is_due {

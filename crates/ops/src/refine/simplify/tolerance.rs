@@ -8,8 +8,7 @@ use itertools::Itertools;
 use super::cover::{Cover, FacePlane};
 use super::group::GROUP;
 use super::nearby::{Coarse, Guesses, Nearby, Triangle, has_labels};
-use isomarch_core::geometry::triangle::squared_distance;
-use isomarch_core::spatial::box_tree::{Aabb, BoxTree, Nearest, lanes};
+use isomarch_core::spatial::box_tree::{Aabb, BoxTree, lanes};
 
 /// The part of the tolerance that is left for pieces too small to split.
 const SLACK: f32 = 0.01;
@@ -177,13 +176,9 @@ impl Tolerance {
 }
 
 fn nearest_changed(surface: &Coarse, current: &Current, label: u32, (point, reach): (Vec3A, f32)) -> Option<[u32; 3]> {
-    let measure = |item: u32| {
-        let (triangle, sides) = surface.triangles[item as usize];
-        match has_labels(sides, [label, 0]) && has_any(&current.triangles[item as usize], current.is_changed) {
-            true => squared_distance(triangle.map(Vec3A::as_dvec3), point.as_dvec3()) as f32,
-            false => f32::INFINITY,
-        }
+    let counts = |item: usize| {
+        has_labels(surface.triangles[item].1, [label, 0]) && has_any(&current.triangles[item], current.is_changed)
     };
-    let nearest = surface.tree.nearest(point, Nearest { item: 0, squared: reach * reach }, 0.0, &measure);
+    let nearest = surface.nearest(point, [0.0, reach * reach], counts);
     (nearest.squared < reach * reach).then(|| current.triangles[nearest.item as usize])
 }

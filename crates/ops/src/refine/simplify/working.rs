@@ -4,7 +4,8 @@ use super::gauge::Gauge;
 use super::nearby::Nearby;
 use crate::refine::caps::Caps;
 use crate::refine::guard::Contacts;
-use isomarch_core::mesh::{compact, retain_marked};
+use isomarch_core::mesh::renumber_used;
+use isomarch_core::parallel;
 use isomarch_core::spatial::blocking::Submesh;
 
 /// What every collapse of a job must respect.
@@ -40,6 +41,7 @@ pub struct Objects {
 /// What a pass tells the later ones about a vertex.
 #[derive(Clone, Copy, Default)]
 pub struct VertexState {
+    pub has_moved: bool,
     /// It has moved, or needs no sample.
     pub is_sampled: bool,
     /// Its edges have been tried, and are not worth trying again.
@@ -97,13 +99,15 @@ impl Objects {
     pub fn retain(&mut self, is_kept: &[bool], last: usize) -> Vec<bool> {
         retain_marked(&mut self.triangles, is_kept);
         retain_marked(&mut self.sides, is_kept);
-        let mut is_used = vec![false; self.positions.len()];
-        is_used[self.positions.len() - last..].fill(true);
-        self.triangles.as_flattened().iter().for_each(|&vertex| is_used[vertex as usize] = true);
-        let new_index = compact(&is_used, &mut self.positions, &mut self.objects);
-        self.triangles.as_flattened_mut().iter_mut().for_each(|vertex| *vertex = new_index[*vertex as usize]);
+        let is_used = renumber_used(&mut self.triangles, self.positions.len(), last);
+        retain_marked(&mut self.positions, &is_used);
+        retain_marked(&mut self.objects, &is_used);
         is_used
     }
+}
+
+fn retain_marked<T: Send>(items: &mut Vec<T>, is_kept: &[bool]) {
+    parallel::retain(items, |index, _| is_kept[index]);
 }
 
 impl Working {

@@ -164,7 +164,7 @@ impl Panel {
             let beyond = DVec2::new(normal.dot(right), -normal.dot(up)).round();
             if own != axis && at.cmpge(min).all() && at.cmple(max).all() {
                 let place = if beyond.x == 0.0 { at.with_x(min.x + 3.0 * em) } else { at.with_y(min.y + 2.0 * em) };
-                pen.write_beside(&text, place, beyond, CLIP);
+                pen.label_beside(&text, place, beyond, CLIP);
             }
         }
         for (side, way) in [(DVec2::X, right), (DVec2::NEG_X, -right), (DVec2::NEG_Y, up), (DVec2::Y, -up)] {

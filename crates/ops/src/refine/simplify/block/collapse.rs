@@ -65,7 +65,8 @@ impl Block<'_> {
             return Err(Refusal::Shape);
         }
         if let Some((samples, tolerance)) = &mut self.limit {
-            let before = Before { fans: &self.fans, points: &self.points, states: &self.states };
+            let before =
+                Before { fans: &self.fans, points: &self.points, quadrics: &self.quadrics, states: &self.states };
             let is_near = |link: &Link| link.label == 0 || tolerance.is_near(point, link.label, SHARE);
             if !samples.assign(&self.star, ends, point, &before)
                 || (samples.is_strained && !self.star.links().iter().all(is_near))
@@ -96,7 +97,8 @@ impl Block<'_> {
         self.is_free[b] = false;
         let number = self.history.len() as u32;
         for vertex in [a, b] {
-            (self.latest[vertex], self.states[vertex].is_sampled) = (number, true);
+            let state = &mut self.states[vertex];
+            (self.latest[vertex], state.has_moved, state.is_sampled) = (number, true, true);
             self.mark_changed(vertex);
         }
         for corner in self.star.kept() {

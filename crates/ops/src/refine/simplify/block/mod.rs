@@ -176,7 +176,7 @@ impl<'a> Block<'a> {
                 .iter_mut()
                 .zip(&quadrics)
                 .zip(&is_free)
-                .filter(|((_, quadric), is_free)| **is_free && quadric.is_flat());
+                .filter(|((_, quadric), is_free)| **is_free && quadric.bend() < 1e-6);
             flat.for_each(|((state, _), _)| state.is_sampled = true);
             let mut near = original.extract(&originals).0;
             numbering.apply(&mut near.sides);
