@@ -9,6 +9,7 @@ mod interrupt;
 mod layout;
 mod manual;
 mod report;
+mod suggestion;
 
 use std::ffi::OsString;
 use std::io;
@@ -47,7 +48,7 @@ struct Cli {
     #[arg(long, global = true, value_name = "N", help_heading = "General", value_parser = clap::value_parser!(u16).range(1..))]
     threads: Option<u16>,
 
-    /// Where to keep what waits to be written or read again [default: beside the output, else the system's]
+    /// The folder for temporary files [default: that of the output, else the system's]
     #[arg(long, global = true, value_name = "FOLDER", help_heading = "General")]
     temp_dir: Option<std::path::PathBuf>,
     /// Print only errors, and JSON or CSV if asked for
@@ -112,7 +113,10 @@ pub fn main() -> ExitCode {
 
 fn run_and_report() -> ExitCode {
     let is_brief = std::env::args_os().any(|argument| argument == "-h");
-    let matches = if is_brief { help::brief(Cli::command()) } else { Cli::command() }.get_matches_from(arguments());
+    let mut whole = help::by_job(if is_brief { help::brief(Cli::command()) } else { Cli::command() });
+    let arguments = arguments();
+    let matches = whole.try_get_matches_from_mut(&arguments);
+    let matches = matches.unwrap_or_else(|error| suggestion::add_to(error, &mut whole, &arguments).exit());
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     allocator::report_lack_of_memory();
     allow_mapping();
@@ -169,6 +173,15 @@ fn every_hint_names_a_flag() {
 #[test]
 fn the_flags_are_consistent() {
     Cli::command().debug_assert();
+}
+
+#[test]
+fn each_flag_is_under_a_heading() {
+    for command in Cli::command().get_subcommands() {
+        for flag in command.get_arguments().filter(|argument| !argument.is_positional()) {
+            assert!(flag.get_help_heading().is_some(), "{} {}", command.get_name(), flag.get_id());
+        }
+    }
 }
 
 #[test]

@@ -14,19 +14,19 @@ options! {
     /// What is done to a volume before it is meshed, in the order of the fields. By default, nothing.
     ///
     /// Lengths and planes are in the output's unit and frame, before any placing. A length of 0 turns its step off.
-    EditOptions at pipeline.edit, "Editing, in this order" {
+    EditOptions at pipeline.edit, "Editing the object, in this order" {
         /// Make a solid of any mesh: span its holes, and unite what overlaps. Other edits of a mesh do that first.
         repair: bool => REPAIR = SWITCH;
-        /// Interpolate to this spacing; a mask or labels through their signed distance.
+        /// Interpolate the grid to this spacing. Masks and labels lose the terraces of thick slices.
         resample: Vec<f64> => RESAMPLE =
             PER_AXIS.range("up to three finite numbers above zero", |steps| steps.len() <= 3 && steps.iter().all(is_positive));
-        /// Take the median, or the commonest label, within N samples each way.
+        /// Remove noise: take the median, or the commonest label, within N samples each way.
         median: usize => MEDIAN = COUNT.bare("1").range("10 at most", |&reach| reach <= 10);
         /// Blur with a Gaussian of this standard deviation.
         ///
         /// Among labels, the one whose blurred mask is greatest wins.
         blur: f64 => BLUR = NOT_NEGATIVE.called("SIGMA");
-        /// In place of a level: the inside lies between these two values.
+        /// Take what lies between these two values as the inside, in place of a level.
         range: Option<[f64; 2]> => RANGE = ENDS.range("two finite values, the lower first", |ends| are_finite(ends) && ends[0] < ends[1]);
         /// Keep only what lies within this mask or mesh.
         mask: Option<PathBuf> => MASK = PATH;
@@ -34,22 +34,24 @@ options! {
         close: f64 => CLOSE = NOT_NEGATIVE.called("R");
         /// Remove the parts that a ball of this radius cannot enter.
         open: f64 => OPEN = NOT_NEGATIVE.called("R");
-        /// Move the surface outwards by this much; negative shrinks.
+        /// Move the surface outwards by this distance, or inwards if it is negative.
         grow: f64 => GROW = FINITE;
-        /// Leave only a wall of this thickness.
+        /// Hollow the object, and leave a wall of this thickness.
         hollow: f64 => HOLLOW = NOT_NEGATIVE.called("WALL");
-        /// Fill what hollowing takes out with a lattice: gyroid, diamond or primitive, as in gyroid:10:1.
+        /// Fill the hollowed space with a lattice: gyroid, diamond or primitive, as in gyroid:10:1.
         infill: Option<Infill> => INFILL = LATTICE;
-        /// Remove the side that the normal points to: z=12, -z=12, z=40% of the object's extent, or PX,PY,PZ:NX,NY,NZ.
+        /// Cut with a plane: z=12 keeps what is below 12, -z=12 what is above, z=40% the lower 40% of the object, and
+        /// PX,PY,PZ:NX,NY,NZ what is behind the plane with that point and normal.
         ///
-        /// Each plane is a point and a normal.
+        /// Each plane is a point and a normal. The side that the normal points to is removed.
         clip: Vec<([f64; 3], [f64; 3])> => CLIP in self = HALF_SPACE;
         /// More such planes, each with a normal along an axis. It is placed at a share of the object's extent, from 0 at the
         /// least coordinate to 1 at the greatest.
         clip_at_share: Vec<(f64, [f64; 3])>;
-        /// At a NaN or no-data sample: close the surface around it, or leave its cells out. Default: outside.
+        /// What a NaN or no-data sample does: outside closes the surface around it, and open leaves a hole there.
+        /// Default: outside.
         missing: Missing => MISSING = choice!("MISSING": "outside" => Missing::Outside, "open" => Missing::Open);
-        /// Make a solid of a flat grid of heights, with its floor BASE below the lowest; auto is 2% of its width.
+        /// Make a solid of a flat grid of heights, with a floor BASE below the lowest point; auto is 2% of the longer side.
         relief: Option<Base> => RELIEF = BASE;
     }
 }

@@ -7,7 +7,7 @@ use isomarch_core::geometry::direction;
 
 options! {
     /// How a mesh is written.
-    WriteOptions at write, "Output" {
+    WriteOptions at write, "Writing files" {
         /// The format, where there is no extension that names one.
         format: Option<MeshFormat> => FORMAT = choice!("FORMAT":
             "stl" => MeshFormat::Stl, "ply" => MeshFormat::Ply, "obj" => MeshFormat::Obj, "glb" => MeshFormat::Glb,
@@ -29,8 +29,8 @@ options! {
 
 options! {
     /// What [`Pipeline::contours`](crate::Pipeline::contours) outlines, beyond the pipeline's own levels.
-    ContourOptions at contour, "Contours" {
-        /// Take as levels the multiples of STEP within the samples' range.
+    ContourOptions at contour, "Choosing the contours" {
+        /// Make a contour at every multiple of STEP within the samples' range.
         every: Option<f64> => EVERY = POSITIVE.called("STEP");
         /// Outline the regions between consecutive levels.
         bands: bool => BANDS = SWITCH;
@@ -40,7 +40,7 @@ options! {
         layers: Option<f64> => LAYERS = POSITIVE.called("STEP");
         /// Drop points that lie within D of the outline. Rings never come to cross.
         tolerance: Option<f64> => TOLERANCE = NOT_NEGATIVE;
-        /// Write a solid of this height to the mesh formats.
+        /// Extrude the outlines into a solid of this height, for output in a mesh format.
         extrude: Option<f64> => EXTRUDE = POSITIVE.called("H");
     }
 }

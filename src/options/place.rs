@@ -18,7 +18,7 @@ options! {
         center: bool => CENTER = SWITCH;
         /// Scale about the origin.
         scale: [f64; 3] = [1.0; 3] => SCALE = FACTORS;
-        /// Negate x, y or z.
+        /// Mirror the result by negating x, y or z.
         mirror: [bool; 3] => MIRROR = Value::new(Form::Axis, "AXIS", |text| list(text, axis));
         /// Turn by these degrees: about z, then x, then y.
         rotate: [f64; 3] => ROTATE = VECTOR;
@@ -27,10 +27,10 @@ options! {
         /// Apply a matrix of 12 or 16 numbers, by rows.
         matrix: Option<[[f64; 4]; 3]> => MATRIX =
             ROWS.range("finite and not singular", |&rows| are_finite(rows.as_flattened()) && !is_singular(from_rows(rows).matrix3));
-        /// Scale evenly about the origin, so that the longest side is this long. The unit is then mm, or the one that
-        /// is converted to.
+        /// Scale evenly about the origin, so that the longest side is this long. The unit is then mm, unless another
+        /// is asked for.
         fit: Option<f64> => FIT = POSITIVE.called("SIZE");
-        /// Move by this much.
+        /// Move by this vector.
         translate: [f64; 3] => TRANSLATE = VECTOR;
         /// Put the lowest point at z = 0, and the middle at x = y = 0.
         on_bed: bool => ON_BED = SWITCH;

@@ -14,19 +14,20 @@ options! {
     /// Which grid of a source is read, and where it lies. What is left at its default comes from the file.
     ///
     /// `spacing`, `bounds` and `crop` take one entry for all axes, or one per axis. For a flat grid, z may be left out.
-    ReadOptions at pipeline.read, "The grid" {
+    ReadOptions at pipeline.read, "Reading the input" {
         /// The step between samples, in place of the file's.
         spacing: Vec<f64> => SPACING = PER_AXIS.range("up to three finite numbers other than zero", |steps| {
             steps.len() <= 3 && are_finite(steps) && !steps.contains(&0.0)
         });
         /// The position of the first sample, in place of the file's.
         origin: Option<[f64; 3]> => ORIGIN = POINT;
-        /// The positions of the first and the last sample, as in linspace: LO:HI or X0:X1,Y0:Y1,Z0:Z1; auto goes around a
-        /// formula's shapes. For a formula the default is -1:1.
+        /// The positions of the first and the last sample, as in linspace: LO:HI or X0:X1,Y0:Y1,Z0:Z1; auto fits them
+        /// around a formula's shapes. For a formula the default is -1:1.
         bounds: Vec<[f64; 2]> => BOUNDS in self = SPANS;
         /// Puts the bounds of a formula around its shapes. That is the default for a formula that names a file.
         auto_bounds: bool;
-        /// How many samples to compute along the longest side. Default: 128, or for a mesh that is edited 256; more for thin walls.
+        /// How many samples to compute along the longest side. Default: 128, or 256 to edit a mesh; more if thin walls
+        /// need it.
         resolution: Option<u32> => RESOLUTION = Value::<u32>::new(Form::Count, "N", count).range("2 or more", |&count| count >= 2);
         /// A function changes by at most this much for each unit of length, so it is asked only near its surface.
         ///
@@ -34,20 +35,21 @@ options! {
         lipschitz: Option<f64> => LIPSCHITZ = POSITIVE.called("L");
         /// The top three rows of the matrix that takes the indices i, j, k and 1 to a position.
         affine: Option<[[f64; 4]; 3]> => AFFINE = ROWS;
-        /// The unit of the input's coordinates, such as mm or um, in place of the file's.
+        /// The unit of the input's coordinates, in place of the file's: km, m, cm, mm, um, nm, angstrom, bohr, in or ft.
         units: Option<Unit> => UNITS = UNIT;
         /// The names of a bare array's axes, first to last, such as zyx; t or c names the frames' axis.
         axes: Option<String> => AXES = AXIS_ORDER;
-        /// The time point or channel, counted from 0. With all, or A:B for those from A up to but not including B, each
-        /// gives an object. Default: 0.
+        /// The time point or channel, counted from 0. all gives an object for each frame, and A:B for each from A up to
+        /// but not including B. Default: 0.
         ///
         /// A range is kept in [`frames`](Self::frames).
         frame: Option<usize> => FRAME in self = FRAMES;
         /// Makes an object of each of these frames, all at one level. An end of `usize::MAX` means the last frame.
         frames: Option<Range<usize>>;
-        /// The array within a file, the resolution level of an OME-Zarr image, or the series within a folder.
+        /// Which grid to read: the array within a file, the resolution level of an OME-Zarr image, or the series
+        /// within a folder.
         dataset: Option<String> => DATASET = WORD;
-        /// Keep these ranges of indices, each without its end. Samples stay where they were.
+        /// Keep these ranges of indices; 5:20 keeps 5 to 19, and either end may be left out. Samples keep their positions.
         ///
         /// An end of `usize::MAX` means the last sample.
         crop: Vec<Range<usize>> => CROP = RANGES;
@@ -60,7 +62,7 @@ options! {
 
 options! {
     /// The layout of a file that holds samples alone.
-    RawLayout at pipeline.read.raw, "Raw files" {
+    RawLayout at pipeline.read.raw, "Reading a raw file" {
         /// The sizes of a raw file; x runs fastest, and a fourth size counts frames.
         shape: Vec<usize> => SHAPE = SIZES;
         /// The sample type of a raw file, such as uint8, int16 or float32.

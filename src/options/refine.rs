@@ -14,11 +14,11 @@ options! {
         min_volume: Option<f64> => MIN_VOLUME = NOT_NEGATIVE.called("V");
         /// Fill the cavities, and drop what is in them.
         fill_cavities: bool => FILL_CAVITIES = SWITCH;
-        /// Smooth in so many passes, and keep the volume.
+        /// Smooth the surface, and keep its volume. More passes smooth over a wider range.
         smooth: usize => SMOOTH = COUNT.called("PASSES").bare("30").range("10000 at most", |&passes| passes <= 10_000);
-        /// Keep this share of the triangles, or so many.
+        /// Simplify, and keep this share or this number of the triangles.
         simplify: Option<Simplify> => SIMPLIFY = AMOUNT;
-        /// Simplify, but move the surface by no more than this.
+        /// Simplify, but move the surface by no more than this distance.
         max_error: Option<f64> => MAX_ERROR = NOT_NEGATIVE.called("DISTANCE");
     }
 }

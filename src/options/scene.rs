@@ -7,12 +7,12 @@ use isomarch_ops::render::Colormap;
 
 options! {
     /// How surfaces are split into objects, and coloured.
-    SceneOptions at pipeline.scene, "Objects and colours" {
+    SceneOptions at pipeline.scene, "Splitting and colouring" {
         /// Make an object of each body, the largest first.
         ///
         /// A body keeps its cavities.
         split: bool => SPLIT = SWITCH;
-        /// The colour of each object in turn, as in CSS.
+        /// The colour of each object in turn, such as teal or any other colour of CSS.
         ///
         /// An object keeps its colour in every frame.
         colour: Vec<String> => COLOUR = CSS_COLOUR.aliases(&["color"]);
@@ -21,10 +21,11 @@ options! {
         /// A file lies as the input does, before that is placed. If there is no such file, `FILE:NAME` means a dataset
         /// within one. A file that is called `thickness` is `./thickness`.
         colour_by: Option<PathBuf> => COLOUR_BY = PATH.called("MEASURE|FILE").aliases(&["color_by"]);
-        /// The values at the ends of the colour map. Default: those on all the surfaces, about 0 for curvature and distance.
+        /// The values at the ends of the colour map. Default: the least and the greatest on the surfaces, centred on 0
+        /// for curvature and distance.
         colour_range: Option<[f64; 2]> => COLOUR_RANGE =
             ENDS.aliases(&["color_range"]).range("two different finite numbers", |ends| are_finite(ends) && ends[0] != ends[1]);
-        /// Add the atoms of a cube, CHGCAR or XSF file, as balls and sticks. They are no part of the metrics.
+        /// Add the atoms of a cube, CHGCAR or XSF file, as balls and sticks. They are not measured.
         atoms: bool => ATOMS = SWITCH;
         /// The colour map, such as magma, turbo or `RdBu_r`. Default: viridis, or `RdBu_r` for curvature and distance.
         colormap: Option<String> => COLORMAP = MAP_NAME.aliases(&["colourmap"]);

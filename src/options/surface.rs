@@ -13,37 +13,42 @@ use isomarch_core::number::exact;
 
 options! {
     /// Which surface of a grid is meshed: that at a level, or one for each label.
-    SurfaceOptions at pipeline.surface, "The surface" {
-        /// The value at which the surface passes, or 3sigma, bone or skin. Default: guessed.
+    SurfaceOptions at pipeline.surface, "Choosing the surface" {
+        /// The value at which the surface lies: a number, a count of standard deviations such as 3sigma, or bone or skin
+        /// for CT. Default: guessed.
         ///
-        /// Each gives a surface, from one read of the file. A guess takes a pass over the samples.
+        /// Each level gives a surface, from one read of the file. A guess takes a pass over the samples.
         level: Vec<Threshold> => LEVEL = THRESHOLD.aliases(&["iso"]);
-        /// The side of the level that is the object: above is sample >= L. Default: guessed.
+        /// Which side of the level is the object; above includes the level itself. Default: guessed.
         inside: Option<Inside> => INSIDE = choice!("SIDE": "above" => Inside::Above, "below" => Inside::Below);
         /// The samples are signed distances: the inside is below, and the level is 0 unless one is given.
         sdf: bool => SDF = SWITCH;
-        /// At the edge of the grid: close half a step outside the last samples, close on them, stay open, or join it to the opposite edge. Default: voxel.
+        /// How the surface ends at the edge of the grid: voxel closes it half a step outside the last samples, sample
+        /// closes it on them, open leaves it open, and periodic joins it to the opposite edge. Default: voxel.
         border: Border => BORDER = choice!("BORDER": "voxel" => Border::Voxel, "sample" => Border::Sample, "open" => Border::Open, "periodic" => Border::Periodic);
-        /// In ambiguous cells: keep inside corners apart, or follow the interpolant of the samples. Default: classic.
+        /// How ambiguous cells are cut: classic keeps diagonal neighbours apart, and trilinear follows the interpolated
+        /// samples. Default: classic.
         topology: Topology => TOPOLOGY = choice!("TOPOLOGY": "classic" => Topology::Classic, "trilinear" => Topology::Trilinear);
-        /// Keep the edges and corners of a distance field or formula, where normals differ by more than this.
+        /// Keep the edges and corners of a distance field or formula, where normals differ by more than this angle.
         ///
         /// Smoothing and shading keep such edges too, also in a mesh file.
         sharp: Option<f64> => SHARP =
             FINITE.called("DEGREES").bare("30").range("between 0 and 180 degrees", |&degrees| degrees > 0.0 && degrees < 180.0);
-        /// Give the faces of the voxels themselves.
+        /// Mesh the voxels as cubes.
         blocky: bool => BLOCKY = SWITCH;
-        /// Accept a level that gives nothing.
+        /// Accept a level that gives no surface, in place of failing.
         allow_empty: bool => ALLOW_EMPTY = SWITCH;
-        /// The samples are labels: make a surface of each but the background.
+        /// The samples are labels: make a surface for each label except the background.
         labels: bool => LABELS = SWITCH;
-        /// The same for these labels only, by number, name, range as 10:20 or pattern as 'rib*'; 1+2 joins two.
+        /// Take only these labels: numbers, names, a range such as 10:20 (10 to 19) or a pattern such as 'rib*'; 1+2
+        /// makes one surface of two labels.
         ///
-        /// An entry may list several, between commas. A range is without its end.
+        /// An entry may list several, between commas.
         label: Vec<String> => LABEL = Value::new(Form::Label, "N,NAME,...", |text| Ok(text.to_owned()));
-        /// Leave out these labels, which are given in the same way. Implies labels.
+        /// Take all labels except these, given as numbers, names, ranges or patterns.
         without: Vec<String> => WITHOUT = Value::new(Form::Label, "N,NAME,...", |text| Ok(text.to_owned()));
-        /// The value that is no label, or none. Implies labels. Default: 0, unless that is chosen as a label.
+        /// The value of the background, or none if every value is a label. Implies labels. Default: 0, unless 0 is
+        /// chosen as a label.
         background: Option<Background> => BACKGROUND = Value::new(Form::Label, "N|none", background);
         /// A table of the labels' names and colours: CSV, or that of 3D Slicer, FreeSurfer or ITK-SNAP. Implies labels.
         names: Option<PathBuf> => NAMES = PATH;

@@ -59,7 +59,7 @@ def module() -> str:
     of_meshes = fields([each for each in declared if each["of_models"] and not each["of_contours"]])
     of_writing, of_contours, of_measures, of_comparing = (
         fields([each for each in declared if each["heading"] == heading])
-        for heading in ("Output", "Contours", "Measures", "Comparison")
+        for heading in ("Writing files", "Choosing the contours", "Measuring", "Comparing")
     )
     classes = [
         ("GridOptions(TypedDict", "every call. Each means what its flag does, and None leaves it out", of_grids),

@@ -26,19 +26,19 @@ pub struct Blender {
     path: Vec<PathBuf>,
 
     /// Save the scene without opening a window
-    #[arg(short, long, value_name = "FILE.blend")]
+    #[arg(short, long, value_name = "FILE.blend", help_heading = "Running Blender")]
     output: Option<PathBuf>,
 
     /// The Blender to run [default: $BLENDER, else the installed one]
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH", help_heading = "Running Blender")]
     blender: Option<PathBuf>,
 
     /// Print the script that loads piped PLY, for `blender --python-expr`
-    #[arg(long, conflicts_with_all = ["path", "output"])]
+    #[arg(long, conflicts_with_all = ["path", "output"], help_heading = "Running Blender")]
     script: bool,
 
     /// Install the add-on into Blender, or with -o write it as a zip
-    #[arg(long, conflicts_with_all = ["path", "script", "expr"])]
+    #[arg(long, conflicts_with_all = ["path", "script", "expr"], help_heading = "Running Blender")]
     add_on: bool,
 
     #[command(flatten)]

@@ -11,7 +11,7 @@ use crate::cli::flags::declared::ForComparing;
 use crate::cli::flags::{ColumnFlags, Declared, ReportFlags, SourceFlags};
 use isomarch_core::error::{Result, bail};
 
-/// Measure how far two surfaces are apart, and how much they overlap. The flags apply to both
+/// Measure how far two surfaces are apart, and how much they overlap. Flags apply to both
 #[derive(Args)]
 #[command(after_help = "Examples:
   isomarch compare original.stl simplified.stl
@@ -20,7 +20,7 @@ pub struct Compare {
     /// A mesh or a volume, or - for standard input
     #[arg(value_name = "A")]
     first: PathBuf,
-    /// The other one
+    /// The mesh or volume to compare it with
     #[arg(value_name = "B", required_unless_present = "expr")]
     path: Option<PathBuf>,
     #[command(flatten)]

@@ -21,9 +21,6 @@ pub struct Contour {
     #[arg(value_name = "GRID", required_unless_present = "expr")]
     path: Option<PathBuf>,
 
-    /// Print a row for each polygon
-    #[arg(long, help_heading = "Contours")]
-    per_polygon: bool,
     #[command(flatten)]
     output: OutputFlags,
     #[command(flatten)]
@@ -32,6 +29,9 @@ pub struct Contour {
     source: SourceFlags,
     #[command(flatten)]
     report: ReportFlags,
+    /// Print a row for each polygon
+    #[arg(long, help_heading = "Printing results")]
+    per_polygon: bool,
 }
 
 impl Contour {

@@ -12,7 +12,7 @@ use crate::cli::flags::{Declared, ReportFlags, RequiredOutputFlags, SourceFlags}
 use crate::jobs::Converted;
 use isomarch_core::error::Result;
 
-/// Write a mesh or a grid in another format, in another place, or as a mask
+/// Change the format, unit or position of a mesh or a grid, or turn a mesh into a mask
 #[derive(Args)]
 #[command(after_help = "Examples:
   isomarch convert ct/ -o ct.nii.gz

@@ -10,7 +10,7 @@ use crate::cli::flags::declared::ForMerging;
 use crate::cli::flags::{Declared, OutputFlags, ReportFlags};
 use isomarch_core::error::Result;
 
-/// Join the parts of a split job into the files of a single run. Without an output, only measure it
+/// Join the parts that `mesh --part` has made, or without -o only measure them
 #[derive(Args)]
 #[command(after_help = "Examples:
   isomarch mesh scan.zarr --level 300 --inside above --part 0/64 -o parts/0.ply

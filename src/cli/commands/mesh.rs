@@ -26,10 +26,10 @@ pub struct Mesh {
     path: Vec<PathBuf>,
 
     /// Mesh only part K of N, counted from 0, into a PLY file for `isomarch merge`
-    #[arg(long, value_name = "K/N", allow_hyphen_values = true, help_heading = "Output")]
+    #[arg(long, value_name = "K/N", allow_hyphen_values = true, help_heading = "Writing files")]
     part: Option<PartId>,
-    /// Also draw the mesh, as `isomarch render` would. That holds it in memory
-    #[arg(long, value_name = "OUT.png", conflicts_with = "part", help_heading = "Output")]
+    /// Also draw the mesh, as `isomarch render` would. This holds the whole mesh in memory
+    #[arg(long, value_name = "OUT.png", conflicts_with = "part", help_heading = "Writing files")]
     preview: Option<PathBuf>,
     #[command(flatten)]
     output: RequiredOutputFlags,

@@ -9,7 +9,7 @@ use crate::cli::flags::declared::ForModels;
 use crate::cli::flags::{CameraFlags, Declared, RequiredOutputFlags, SourceFlags};
 use isomarch_core::error::Result;
 
-/// Draw a mesh or a volume's surface as a PNG
+/// Draw a mesh, a volume's surface or slices through a volume as a PNG
 #[derive(Args)]
 #[command(after_help = "Examples:
   isomarch render ct/ --slices --level 250 --clip z=40% -o check.png

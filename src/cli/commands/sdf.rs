@@ -21,7 +21,7 @@ pub struct Sdf {
     #[arg(value_name = "MESH", required_unless_present = "expr")]
     path: Option<PathBuf>,
     /// Leave this much more room around the mesh, for an offset
-    #[arg(long, value_name = "D", allow_hyphen_values = true, conflicts_with_all = ["bounds", "expr"], help_heading = "The grid")]
+    #[arg(long, value_name = "D", allow_hyphen_values = true, conflicts_with_all = ["bounds", "expr"], help_heading = "Reading the input")]
     #[arg(value_parser = |text: &str| NOT_NEGATIVE.parse(text.as_ref()))]
     padding: Option<f64>,
     #[command(flatten)]

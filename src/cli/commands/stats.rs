@@ -29,15 +29,15 @@ pub struct Stats {
     paths: Vec<PathBuf>,
 
     /// Exit with 3 unless every mesh is a solid, and say what is wrong and where
-    #[arg(long, help_heading = "Measures")]
+    #[arg(long, help_heading = "Measuring")]
     check: bool,
 
     /// Print the area between each pair of labels. Implies --conforming
-    #[arg(long, conflicts_with_all = ["check", "intersections", "per_component", "hull", "thickness", "min_wall", "values", "ibsi"], help_heading = "Measures")]
+    #[arg(long, conflicts_with_all = ["check", "intersections", "per_component", "hull", "thickness", "min_wall", "values", "ibsi"], help_heading = "Measuring")]
     contacts: bool,
 
-    /// Also draw what is measured, coloured by its thickness if that or its walls are
-    #[arg(long, value_name = "OUT.png", help_heading = "Measures")]
+    /// Also draw what is measured, coloured by thickness with --thickness or --min-wall
+    #[arg(long, value_name = "OUT.png", help_heading = "Measuring")]
     preview: Option<PathBuf>,
     #[command(flatten)]
     declared: Declared<ForMetrics>,

@@ -28,7 +28,7 @@ named!(View: Iso "iso", Front "front", Back "back", Left "left", Right "right", 
     Anterior "anterior", Posterior "posterior", Superior "superior", Inferior "inferior", Sheet "sheet");
 
 #[derive(Args)]
-#[command(next_help_heading = "The picture")]
+#[command(next_help_heading = "Drawing the picture")]
 pub struct CameraFlags {
     /// Draw three planes through the volume, with the outlines of its surfaces, their coordinates and a histogram
     #[arg(long, conflicts_with_all = ["view", "eye", "up", "fov", "ortho", "style"])]
@@ -48,10 +48,10 @@ pub struct CameraFlags {
     /// The vertical field of view [default: 30]
     #[arg(long, value_name = "DEGREES", value_parser = field_of_view, allow_hyphen_values = true)]
     fov: Option<f64>,
-    /// Project in parallel, at the scale that frames the object
+    /// Use a parallel projection, in place of perspective
     #[arg(long, conflicts_with = "fov")]
     ortho: bool,
-    /// In pixels
+    /// The width and the height, in pixels
     #[arg(long, value_name = "WxH", value_parser = size, default_value = "1024x1024", allow_hyphen_values = true)]
     size: [usize; 2],
     /// How the surface is drawn; traced adds shadows, and takes longer

@@ -77,6 +77,8 @@ fn flag(option: &'static Declaration) -> Arg {
     let flag = Arg::new(option.name())
         .long(names.next().unwrap_or_default())
         .visible_aliases(names)
+        // No command takes a function, so this flag serves only to say that in its error.
+        .hide(*option == LIPSCHITZ)
         .help(option.help() + repeats + &bare);
     if syntax.form == Form::Switch {
         return flag.action(ArgAction::SetTrue);
@@ -94,7 +96,8 @@ fn flag(option: &'static Declaration) -> Arg {
 impl<S: Selection> Args for Declared<S> {
     fn augment_args(command: Command) -> Command {
         let flags = |Group { heading, all }| {
-            all.iter().filter(|option| S::has(option)).map(move |option| flag(option).help_heading(heading))
+            let heading_of = move |option| if BY_LABEL.contains(option) { "Choosing labels" } else { heading };
+            all.iter().filter(|option| S::has(option)).map(move |option| flag(option).help_heading(heading_of(option)))
         };
         command.args(groups().flat_map(flags))
     }

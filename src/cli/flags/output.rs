@@ -10,7 +10,7 @@ use isomarch_core::error::Result;
 use isomarch_formats::{Target, Targets};
 
 #[derive(Args)]
-#[command(next_help_heading = "Output")]
+#[command(next_help_heading = "Writing files")]
 pub struct OutputFlags {
     /// Where to write, or - for standard output; the extension picks the format. May be repeated
     #[arg(short, long, value_name = "FILE")]

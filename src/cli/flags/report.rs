@@ -10,7 +10,7 @@ use crate::report::{Columns, Row};
 use isomarch_core::error::{ErrorKind, Result};
 
 #[derive(Args)]
-#[command(next_help_heading = "Results")]
+#[command(next_help_heading = "Printing results")]
 pub struct ReportFlags {
     /// Print JSON, one object a line
     #[arg(long)]
@@ -24,7 +24,7 @@ pub struct ReportFlags {
 #[derive(Args)]
 pub struct ColumnFlags {
     /// Print only these keys, in this order. Naming a key turns on its measure
-    #[arg(long, value_name = "A,B", help_heading = "Results")]
+    #[arg(long, value_name = "A,B", help_heading = "Printing results")]
     columns: Vec<String>,
 }
 

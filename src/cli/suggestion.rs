@@ -1,0 +1,105 @@
+//! Names the flag that was meant by one that does not exist.
+//!
+//! clap goes by spelling alone, and so offers `--threads` for `--threshold`. Its suggestion is replaced where the word is
+//! what other tools call one of our flags, or is a flag of another command.
+
+use std::ffi::OsString;
+
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use clap::{Arg, Command, Error};
+use itertools::Itertools;
+
+/// Each flag, and the words that other tools have for it. They are no aliases, since their values may differ in meaning:
+/// to decimate by 0.9 is to keep 10%.
+const OTHER_WORDS: &[(&str, &str)] = &[
+    ("output", "out outfile out-file output-file save export"),
+    ("level", "threshold thresh isovalue iso-value isolevel iso-level isosurface value levels"),
+    ("inside", "invert gradient-direction"),
+    ("border", "pad cap boundary"),
+    ("topology", "method algorithm lewiner"),
+    ("blocky", "cubes voxels"),
+    ("labels", "atlas segmentation multilabel discrete"),
+    ("label", "segment structure roi"),
+    ("without", "exclude"),
+    ("names", "lut color-table colour-table"),
+    ("expr", "formula function expression equation"),
+    ("spacing", "voxel-size voxel-spacing pixel-size pixel-spacing pitch"),
+    ("units", "unit"),
+    ("frame", "time timepoint channel"),
+    ("dataset", "series variable array key"),
+    ("crop", "bbox region extent"),
+    ("step", "step-size stride downsample subsample"),
+    ("shape", "dims dimensions"),
+    ("dtype", "type data-type"),
+    ("repair", "fix heal watertight fill-holes"),
+    ("resample", "isotropic upsample"),
+    ("median", "denoise despeckle"),
+    ("blur", "sigma gaussian gauss presmooth pre-smooth"),
+    ("close", "closing"),
+    ("open", "opening"),
+    ("grow", "dilate erode shrink expand inflate"),
+    ("hollow", "shell wall"),
+    ("clip", "cut"),
+    ("relief", "heightmap height-map terrain"),
+    ("largest", "keep-largest largest-component biggest"),
+    ("min-volume", "min-size remove-small remove-islands"),
+    ("fill-cavities", "fill fill-bubbles fill-voids"),
+    ("smooth", "smoothing taubin laplacian iterations"),
+    ("simplify", "decimate decimation reduce reduction faces triangles target-faces"),
+    ("colormap", "cmap color-map colour-map palette"),
+    ("center", "centre recenter recentre"),
+    ("mirror", "flip"),
+    ("matrix", "affine transform"),
+    ("translate", "move shift"),
+    ("ascii", "text"),
+    ("every", "interval"),
+    ("check", "validate verify"),
+    ("threads", "jobs workers cores cpus"),
+    ("temp-dir", "tmp tmpdir tmp-dir"),
+    ("quiet", "silent"),
+];
+
+/// Gives the error for an unknown flag a better tip, if there is one. Any other error is returned as it is.
+pub fn add_to(mut error: Error, whole: &mut Command, arguments: &[OsString]) -> Error {
+    let (ErrorKind::UnknownArgument, Some(ContextValue::String(typed))) =
+        (error.kind(), error.get(ContextKind::InvalidArg))
+    else {
+        return error;
+    };
+    whole.build();
+    let before = arguments.iter().skip(1).take_while(|word| word.to_string_lossy().split('=').next() != Some(typed));
+    let command = before.filter_map(|word| whole.find_subcommand(word)).next().unwrap_or(whole);
+    if let Some(tip) = tip(typed, command, whole) {
+        error.remove(ContextKind::SuggestedArg);
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+        // clap's line of usage shows the flag that it has suggested.
+        error.insert(ContextKind::Usage, ContextValue::StyledStr(command.clone().render_usage()));
+    }
+    error
+}
+
+fn tip(typed: &str, command: &Command, whole: &Command) -> Option<String> {
+    let word = typed.strip_prefix("--")?.to_lowercase().replace('_', "-");
+    let translated = OTHER_WORDS.iter().find(|(_, words)| words.split(' ').contains(&&*word));
+    let name = translated.map_or(&*word, |(name, _)| name);
+    if let Some(flag) = flag_of(command, name) {
+        return Some(format!("use '{flag}': {}", flag.get_help()?));
+    }
+    let owners = whole.get_subcommands().filter(|other| flag_of(other, name).is_some());
+    let owners = owners.map(Command::get_name).join(", ");
+    (!owners.is_empty()).then(|| format!("'--{name}' belongs after another command: {owners}"))
+}
+
+fn flag_of<'c>(command: &'c Command, name: &str) -> Option<&'c Arg> {
+    command.get_arguments().find(|flag| flag.get_long_and_visible_aliases().is_some_and(|names| names.contains(&name)))
+}
+
+#[test]
+fn each_other_word_leads_to_one_flag_and_is_none_itself() {
+    let whole = <super::Cli as clap::CommandFactory>::command();
+    let exists = |name| whole.get_subcommands().chain([&whole]).any(|command| flag_of(command, name).is_some());
+    for (name, words) in OTHER_WORDS {
+        assert!(exists(name) && !words.split(' ').any(exists), "{name}");
+    }
+    assert!(OTHER_WORDS.iter().flat_map(|(_, words)| words.split(' ')).all_unique());
+}
