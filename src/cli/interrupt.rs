@@ -1,4 +1,7 @@
 //! Ctrl-C and requests to terminate. They cancel the job, so that it removes its temporary files.
+//!
+//! A signal cancels the job through the observer, and the job removes its unfinished files. If the job has not ended in
+//! time, the signal's thread removes them, or waits for their renaming if that has begun, and ends the process.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};

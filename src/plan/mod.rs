@@ -1,6 +1,9 @@
 //! The options, the kind of input and the goal of a job, resolved into a plan: the mesher, the steps in order, and
 //! whether it streams. Nothing here reads a file. The groups of options that need no resolving, such as placing, are
 //! carried along as they are.
+//!
+//! A job checks its options once, and gets a plan for each kind of input. A plan is plain data, and settles all that
+//! depends on several options together.
 
 mod edits;
 mod goal;

@@ -1,4 +1,7 @@
 //! The bytes of an input, whether it is a file or a pipe, plain or compressed.
+//!
+//! No reader sets memory aside for sizes that the file cannot hold, and a compressed payload is inflated no further
+//! than its declared size and its skips.
 
 use std::collections::BTreeSet;
 use std::fs::File;

@@ -2,6 +2,9 @@
 //!
 //! A file is written as a temporary one in its target's folder. Once finished it is closed, since a job may
 //! write thousands, and waits under a hidden name until all are renamed. What goes to a pipe waits in a spool.
+//!
+//! The crates that do all this in one call are not used, since they also sync the disk, which takes longer than
+//! meshing.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};

@@ -1,4 +1,7 @@
 //! Lenient parsing of text, for the encodings, line ends and number styles that occur in practice.
+//!
+//! Text is UTF-8, or as its byte-order mark says. Line ends, blank lines, letter case and Fortran exponents make no
+//! difference, except that a header which binary samples may follow needs LF or CRLF.
 
 use std::borrow::Cow;
 

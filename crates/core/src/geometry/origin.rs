@@ -1,4 +1,7 @@
 //! Far from the world's origin `f32` is too coarse, so a mesh is made about an origin of its own, which is added in `f64`.
+//!
+//! A mesh counts as far if its largest coordinate is over twice its size, and is either over 65,536 or so large that
+//! `f32` is coarser than 1/400 of a step.
 
 use glam::DVec3;
 

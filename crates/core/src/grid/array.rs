@@ -1,4 +1,7 @@
 //! An `ndarray` view as a grid.
+//!
+//! ndarray gathers the planes from any layout. It cannot serve the kernel, which works on runs of 64 samples whose type
+//! is known only at run time.
 
 use std::ops::Range;
 

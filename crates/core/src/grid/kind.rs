@@ -1,4 +1,7 @@
 //! What a grid holds, as far as its header and its samples tell. The sample type does not count.
+//!
+//! The kind is judged on an excerpt of up to 64³ samples, which the pass for the histogram picks up. In the order in
+//! which they are tried, the kinds are declared distances, two values, labels, lobes, fields of both signs, and scans.
 
 use super::excerpt::{Excerpt, quantile, share};
 use super::{Content, Header, SampleStats};

@@ -1,4 +1,7 @@
 //! Tells a label map that does not say so by its samples: whole numbers, in patches that end abruptly.
+//!
+//! It looks at some rows of each slab. In a label map most neighbours are equal, and few samples lie between their two
+//! neighbours, as they would on a blurred edge.
 
 use super::{LABEL_TOLERANCE, Rescale, Sample};
 

@@ -1,4 +1,13 @@
 //! The level of a scan: Otsu's threshold, unless noise, a few extreme samples or a heavy tail would decide that.
+//!
+//! Otsu's threshold comes from about 8,000 bins at most, and is replaced in three cases:
+//!
+//! - It parts under 0.1% of the samples from a rest that holds a much larger object. The level is then that of the
+//!   rest.
+//! - It parts under 1%, and is over ten times the level that encloses 85% of the samples' sum. The level is then that
+//!   one, or the one for half the sum if that one takes most of the grid.
+//! - It cuts a peak of noise in two, from which some samples stand out by six deviations, or 2 to 10% by three. The
+//!   level is then halfway to those, and at least 4.5 or 2.5 deviations out, on both sides if they lie on both.
 
 use super::excerpt::{Excerpt, quantile};
 use super::histogram::{Histogram, Split};

@@ -1,4 +1,6 @@
 //! Gaussian cube files. z runs fastest.
+//!
+//! The axes may be oblique, and numbers may touch. Orbitals, or several values for each point, are frames.
 
 use glam::{DAffine3, DVec3};
 

@@ -1,4 +1,7 @@
 //! ESRI ASCII grids: a few lines of keys and values, then the rows from north to south.
+//!
+//! The origin is that of a corner or of a centre, and the step is `cellsize`, or `dx` and `dy`. Rows may be wrapped,
+//! and numbers may have decimal commas. Rows that do not fit the header, and a key that is given twice, are refused.
 
 use std::collections::HashMap;
 use std::path::Path;

@@ -1,4 +1,9 @@
 //! MetaImage, ITK's `.mha` and `.mhd`. Positions are LPS.
+//!
+//! An image has two to four axes, and may lie within a scene. Its samples are binary, zlib or text, in one file or in a
+//! list or pattern of files, after `HeaderSize` bytes. Channels and the fourth axis are frames. Spacing, origin,
+//! direction and byte order are read under each name that MetaIO has for them, and `ElementToIntensityFunctionSlope`
+//! and `ElementToIntensityFunctionOffset` scale the values.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,10 @@
 //! MRC2014 and CCP4 maps. Positions are ångströms, with the cell's a along x and b in the xy plane.
+//!
+//! Modes 0, 1, 2, 6 and 12 are read, in either byte order and with any order of axes. IMOD's flag, the header's range
+//! or its version tells whether bytes are signed. Where none does, a note names the choice.
+//!
+//! The first sample is at ORIGIN where that is set, at its negative where IMOD's flags say so, and otherwise at the
+//! start indices. Oblique cells, CCP4's skew transformation, IMOD's rows from the top and Chimera's rotation all apply.
 
 use glam::{DAffine3, DMat3, DVec3};
 

@@ -1,4 +1,6 @@
 //! MagicaVoxel: the visible models of a scene, assembled. z is up, and a voxel is 1 wide.
+//!
+//! The scene graph is taken at its first frame. A scene with no visible model is refused.
 
 use dot_vox::{Dict, DotVoxData, SceneNode};
 use glam::{DAffine3, DMat3, DVec3};

@@ -1,4 +1,6 @@
 //! The files that place a picture on a map: ESRI's world file with its `.prj`, and GDAL's `.aux.xml`.
+//!
+//! A world file with fewer than six numbers, or with no area, is refused.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,6 @@
 //! All that is known of a surface beside its geometry, as JSON. PLY and GLB keep it, and Blender is sent it.
+//!
+//! A PLY has it in a header line for each object, and a GLB among each node's `extras`.
 
 use serde_json::{Value, json};
 

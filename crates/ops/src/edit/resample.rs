@@ -1,4 +1,8 @@
 //! The same volume on a lattice with other steps.
+//!
+//! The new grid has the same middle, and covers the same box to within half a step. A new sample is missing if most of
+//! what it is made of is missing. In a mask or a label map, each sample gets its depth within its label, lightly
+//! smoothed, and the label with the greatest interpolated depth wins.
 
 use std::ops::Range;
 

@@ -7,6 +7,9 @@
 //! ```
 //!
 //! `cells.rs` has the rule that parts voxels which meet only at an edge or a corner.
+//!
+//! Voxels that meet only at an edge or a corner are set 1/64 of a step apart, or an eighth before smoothing. In a
+//! blocky surface they are 1/4096 of a step apart, or as far as `f32` needs.
 
 mod bodies;
 mod cells;

@@ -3,6 +3,12 @@
 //! Where the normals at the vertices of a cell's loop differ by more than an angle, the loop is fanned around the point
 //! in which their tangent planes meet. Flipping the edge between two such fans joins their points by an edge. The
 //! topology stays the table's, and a fan is left out where it would make triangles cross.
+//!
+//! The normals have to differ by more than the faces curve, too. A point is dropped if the field shows that it is off
+//! the surface, as beside a fillet.
+//!
+//! The grid alone fixes the blocks of 32 layers. The four layers on each side of a seam are settled first, by both
+//! blocks alike, so the result depends neither on threads nor on parts.
 
 mod assemble;
 mod cell_set;

@@ -1,4 +1,10 @@
 //! The Climate and Forecast (CF) conventions, which NetCDF and xarray follow in HDF5 and in Zarr.
+//!
+//! `scale_factor`, `add_offset` and `_Unsigned` apply, and a scale or an offset must be one number. Samples at
+//! `_FillValue`, the default fill or `missing_value`, or outside the valid range, are missing. `flag_values` and
+//! `flag_meanings` name labels. An axis is known by `axis`, `units`, `standard_name` or a customary name. Each
+//! coordinate variable has its own unit, and longitudes may wrap. Auxiliary coordinates place an axis that has no
+//! others, if they change along it alone.
 
 mod auxiliary;
 mod customary;

@@ -1,4 +1,17 @@
 //! DICOM: a folder or a zip of slices, or a file of one or many frames. Positions are LPS, in millimetres.
+//!
+//! - Files may be implicit, explicit, big-endian or deflated, and may have tags of type UN. A file without a preamble
+//!   is read if it is in a folder or is named `.dcm`. Fragments may be plain or deflated.
+//! - Position, orientation and spacing may be in functional groups. Dose offsets and nuclear medicine vectors place
+//!   slices too. Without positions, Slice Location orders the slices, or else Instance Number does, with a note.
+//! - Slices at one position are frames, ordered by time, phase, echo and acquisition. Acquisitions that overlap
+//!   unevenly are listed for the user to choose from.
+//! - Bits Stored, the sign, floats, a rescale for each slice, dose scaling and modality look-up tables all apply. One
+//!   linear Real World Value Mapping applies if nothing else scales the values.
+//! - Segmentations are binary, fractional (0 to 1) or label maps, and may have uneven slices and omitted or cropped
+//!   frames. Height maps, a segment 0 that is not the background, and frames off one lattice of pixels are refused.
+//! - Also refused are JPEG-LS with restart markers, a mapping table or a point transform; RLE of single bits; a High
+//!   Bit above Bits Stored − 1; and big-endian words (OW) of other than 16-bit samples.
 
 mod charset;
 mod colour;

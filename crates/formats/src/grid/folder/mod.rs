@@ -1,4 +1,9 @@
 //! A folder of DICOM files, of pictures that are the slices of a volume, or of OpenVDB files that are its frames.
+//!
+//! Slices are ordered by the numbers in their names, which may be negative or decimal. Names without a common numbering
+//! are taken in alphabetical order. Transparency and masks are judged over all the slices, so that all are read alike.
+//! A folder is refused if two files have one number, if its names count along two unnamed axes, or if more slices are
+//! missing than present.
 
 mod names;
 mod order;

@@ -1,4 +1,12 @@
 //! Datasets of HDF5 files, through rust-hdf5, and the formats that are built on them.
+//!
+//! Links, external storage and virtual datasets are followed. Axes are named by dimension labels, ilastik's `axistags`
+//! or the attributes of true-colour images. Each format that is built on HDF5 gives more:
+//!
+//! - VTKHDF: point or cell data, the direction, time steps, the active scalars and blanking.
+//! - Imaris: the size, the extent and the unit. ITK: a placement in LPS and millimetres.
+//! - DREAM.3D: the spacing and the origin, with `FeatureIds` as the default array.
+//! - NeXus: the signal and its axes. openPMD: the axes, steps, offset, staggering and SI units.
 
 mod attributes;
 mod big_data_viewer;

@@ -1,4 +1,7 @@
 //! FreeSurfer's MGH, and MGZ, which is the same gzipped. Positions are the scanner's RAS.
+//!
+//! The voxel size, the directions and the centre place the grid, or else FreeSurfer's coronal default does. The label
+//! and warp intents are honoured.
 
 mod colours;
 

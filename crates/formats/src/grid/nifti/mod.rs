@@ -1,4 +1,10 @@
 //! NIfTI-1 and NIfTI-2, as one file or as a pair, and the Analyze 7.5 header that they grew from.
+//!
+//! Either byte order is read. The slope and intercept apply, the label and vector intents are honoured, and axes after
+//! the third are frames. A negative `vox_offset` is refused.
+//!
+//! Analyze is read as SPM reads it, with the `.mat` file, the origin voxel, the scale or calibration, and SPM's extra
+//! types. SPM gives the `orient` code no meaning, so it has none here.
 
 mod analyze;
 mod labels;

@@ -1,4 +1,7 @@
 //! NumPy's `.npy`, versions 1 to 3: a Python dictionary, then the samples.
+//!
+//! The samples are bools, integers of 8 to 64 bits or floats of 16 to 64, in either byte order, and in C or Fortran
+//! order. Surplus axes of length 1 are dropped. Time and channel axes must be adjacent.
 
 pub mod write;
 

@@ -1,4 +1,11 @@
 //! NRRD, attached or detached, and 3D Slicer's segmentations in it.
+//!
+//! The samples are raw, text, hex, gzip or bzip2, in one file or in a list or pattern of files, after any `line skip`
+//! and `byte skip`. With `byte skip: -1`, up to 64 MiB may come before compressed samples.
+//!
+//! `space directions` and `space origin` place the grid, or else `spacings`, `axis mins`, `axis maxs` and `centers` do.
+//! `space units` or `units` may differ between axes. Axes that are not spatial are frames. Spacings and origins may
+//! have decimal commas where spaces separate the numbers, but not within a vector.
 
 mod placement;
 mod units;

@@ -1,4 +1,8 @@
 //! Grids from PNG, BMP and JPEG pictures, alone or as the slices of a volume.
+//!
+//! PNG has 1 to 16 bits. BMP has 1 to 32, with bit fields or run lengths. JPEG has 8, and is sequential or progressive.
+//! The Exif orientation of PNG and JPEG applies, and colour counts by its Rec. 709 luminance. The no-data value or
+//! colour in `.aux.xml` makes pixels missing. The scale and offset there apply to greys, and colours keep their values.
 
 pub mod bmp;
 pub mod jpeg;

@@ -1,4 +1,8 @@
 //! Tables of numbers, as spreadsheets and scripts save them. Columns run along x, and the first row is the top.
+//!
+//! Cells are parted by commas, semicolons, tabs, bars or spaces, and may have quotes or decimal commas. `#` starts a
+//! comment. Evenly spaced coordinates in the first row and column place the grid: the row is x, unless the corner
+//! starts with a name for x. Block models may call their axes `XC`, `YC` and `ZC`.
 
 mod cells;
 mod lattice;

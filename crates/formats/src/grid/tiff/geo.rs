@@ -1,4 +1,8 @@
 //! GeoTIFF's placement, coordinate system and scale of heights.
+//!
+//! A tie point and a scale, or a matrix, place the raster, and PixelIsPoint is honoured. As in GDAL, a negative scale
+//! along y is north up. A scale of 0 is refused. The unit is m, km or ft, whether it is stated or implied by the EPSG
+//! code.
 
 use glam::DVec3;
 

@@ -1,4 +1,17 @@
 //! TIFF and BigTIFF: a picture, a map, or a stack with a page for each plane.
+//!
+//! - Pages may have strips or tiles, planar channels and either FillOrder. Integers, floats, packed bits, palette
+//!   indices and MinIsWhite are read as stored, and RGB and YCbCr by their luminance.
+//! - Alpha and mask pages make a pixel missing where they are 0. Thumbnails and overviews are skipped. Pages that
+//!   differ in kind, placement, scale or no-data value are separate datasets.
+//! - Orientation applies unless the file has a placement.
+//! - ImageJ's hyperstacks may have any order, an origin, a linear calibration, and a size past 4 GiB.
+//! - OME may have several images or files, and ModuloAlongZ. Of a run that stopped early, the whole frames are read.
+//!   The stage's position at the first plane is the origin, and the planes descend or lie unevenly as the stage did.
+//! - A map may have sparse chunks, internal or `.msk` masks, and a scale, an offset and a no-data value for each band.
+//!   An RGB pixel is missing where all three channels are at their no-data values.
+//! - Refused, beside codecs and colour spaces, are volumetric pages, previews whose image is in a SubIFD, four unnamed
+//!   axes, and subsampled YCbCr outside JPEG.
 
 mod chunks;
 mod compression;

@@ -1,4 +1,10 @@
 //! OpenVDB: level sets and fog volumes of floats. The grid is the box around the active voxels, until it is widened.
+//!
+//! Versions 222 to 225 of the format are read, with half, float or double values, and with the active-mask, zip and
+//! Blosc codings. Tiles and inactive voxels keep their signs. Transforms must be linear, and grids may share a tree. A
+//! grid holds distances if it is a level set, or if it has no class but a positive background and negative values.
+//!
+//! The one crate for OpenVDB is not used, since it panics on what real files hold.
 
 mod blosc;
 mod cursor;

@@ -1,4 +1,8 @@
 //! VTK's images and rectilinear grids.
+//!
+//! A legacy file is text or binary, with scalars, colour scalars or field arrays. XML is text, base64 or raw, plain or
+//! with zlib or LZ4, and its extent and direction apply. Samples that `vtkGhostType` hides are missing, but hidden
+//! cells do not blank point data, nor hidden points cell data.
 
 pub mod ghosts;
 

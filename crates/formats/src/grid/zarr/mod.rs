@@ -1,4 +1,6 @@
 //! Zarr 2 and 3 in a folder, bare or as OME-Zarr. zarrs decodes the chunks.
+//!
+//! Beside compression, shards, transposes and the shuffle, fixed scale-offset and rounding filters are read.
 
 mod nodes;
 mod ome;

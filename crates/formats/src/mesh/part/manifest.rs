@@ -1,4 +1,21 @@
 //! The PLY header comment that describes a part. Users keep part files, so every version must stay readable.
+//!
+//! The comment starts with `isomarch-part`, and has these keys:
+//!
+//! | Key | Value |
+//! |---|---|
+//! | `version` | 1; 2 if it has an `origin`; 3 if it holds labels |
+//! | `part` | K/N |
+//! | `job` | A CRC-32 of the input's name, size, type and placement, and of the flags that shape the mesh |
+//! | `level`, `inside` | As given |
+//! | `layers`, `open` | 1 if the part has any cells; 1 if its surface ends at an open border |
+//! | `below`, `above` | A seam's count of vertices, and a CRC-32 of its samples or, if simplified, of those vertices |
+//! | `deviation` | In a simplified part, the bits of that `f64` in hexadecimal |
+//! | `origin` | Far from the origin, the point about which the positions were rounded to `f32` |
+//! | `conforming`, `input`, `absent` | For labels, the fields of `Labelling`, with text in hexadecimal |
+//!
+//! A part of labels has no seams. Each of its pieces has a comment as any object does, with `march`, `open` and
+//! `deviation` beside its counts.
 
 use std::str::FromStr;
 

@@ -1,4 +1,6 @@
 //! PLY, binary and ASCII. ply-rs handles only the headers, since processing records in blocks here is faster.
+//!
+//! ply-rs takes at least twice as long over records, and refuses `int64` and numbers such as `.5`.
 
 mod header;
 mod objects;

@@ -2,6 +2,9 @@
 //!
 //! A comment gives each label's value, its voxels, its colour and any name. The name is in hexadecimal, since PLY's header
 //! is ASCII and readers search it for keywords. Where a `double` would round a label, faces have the place of its comment.
+//!
+//! The comment `isomarch numbered` marks a file whose faces have places. The background is 0, or if 0 is a label, the
+//! number in the comment `isomarch background`.
 
 use std::collections::BTreeMap;
 use std::io::Write;

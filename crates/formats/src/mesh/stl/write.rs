@@ -1,4 +1,7 @@
 //! Writes STL.
+//!
+//! stl_io is the reference that this must match byte for byte. It is not the writer, since it needs the count first,
+//! has no title, and takes three times as long to encode.
 
 use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};

@@ -2,6 +2,9 @@
 //!
 //! A patch is cut a layer at a time, and each layer gets its own strip of the cap, which meets the next along the
 //! grid's plane between them. So the result does not depend on how layers are divided among patches or parts.
+//!
+//! Each strip is a constrained Delaunay triangulation. The triangles at the cut are then tested exactly, as they are
+//! rounded.
 
 mod clearance;
 mod rim;

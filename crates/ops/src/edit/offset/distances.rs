@@ -1,4 +1,7 @@
 //! The signed distance to a region's surface, within a band.
+//!
+//! Each crossing stands for a small disc in its tangent plane. The search is in the world's coordinates, and so is
+//! exact on any lattice.
 
 use std::ops::Range;
 

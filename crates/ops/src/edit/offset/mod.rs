@@ -1,4 +1,7 @@
 //! Offsets of a region's surface, and the morphology that is made of them.
+//!
+//! Closing is the union of the region with its offset outwards and back. The second offset goes a little further than
+//! the first.
 
 mod distances;
 mod nearest;

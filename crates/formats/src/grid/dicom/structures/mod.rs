@@ -2,6 +2,9 @@
 //!
 //! A structure that is meshed by itself gets a fine lattice through its own planes, with the places where its surface
 //! crosses that. Otherwise the structures are painted onto their scan's grid, or onto one that covers them all.
+//!
+//! A structure ends half a step beyond its first and last contour. It also ends where it skips slices, unless it is
+//! drawn on every second or third slice throughout.
 
 mod outline;
 mod slices;
