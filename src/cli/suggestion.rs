@@ -13,7 +13,7 @@ use itertools::Itertools;
 /// to decimate by 0.9 is to keep 10%.
 const OTHER_WORDS: &[(&str, &str)] = &[
     ("output", "out outfile out-file output-file save export"),
-    ("level", "threshold thresh isovalue iso-value isolevel iso-level isosurface value levels"),
+    ("level", "threshold thresh isovalue iso-value isolevel iso-level isosurface levels"),
     ("inside", "invert gradient-direction"),
     ("border", "pad cap boundary"),
     ("topology", "method algorithm lewiner"),
@@ -38,7 +38,7 @@ const OTHER_WORDS: &[(&str, &str)] = &[
     ("close", "closing"),
     ("open", "opening"),
     ("grow", "dilate erode shrink expand inflate"),
-    ("hollow", "shell wall"),
+    ("hollow", "shell"),
     ("clip", "cut"),
     ("relief", "heightmap height-map terrain"),
     ("largest", "keep-largest largest-component biggest"),
@@ -80,14 +80,16 @@ pub fn add_to(mut error: Error, whole: &mut Command, arguments: &[OsString]) -> 
 
 fn tip(typed: &str, command: &Command, whole: &Command) -> Option<String> {
     let word = typed.strip_prefix("--")?.to_lowercase().replace('_', "-");
-    let translated = OTHER_WORDS.iter().find(|(_, words)| words.split(' ').contains(&&*word));
-    let name = translated.map_or(&*word, |(name, _)| name);
+    // A long word is still itself with one slip of the finger.
+    let is_typed = |other: &str| other == word || (other.len() > 7 && strsim::osa_distance(other, &word) == 1);
+    let translated = OTHER_WORDS.iter().find(|(_, words)| words.split(' ').any(is_typed));
+    let owners = |name| whole.get_subcommands().filter(|other| flag_of(other, name).is_some()).collect_vec();
+    let name = translated.filter(|_| owners(&*word).is_empty()).map_or(&*word, |(name, _)| name);
     if let Some(flag) = flag_of(command, name) {
         return Some(format!("use '{flag}': {}", flag.get_help()?));
     }
-    let owners = whole.get_subcommands().filter(|other| flag_of(other, name).is_some());
-    let owners = owners.map(Command::get_name).join(", ");
-    (!owners.is_empty()).then(|| format!("'--{name}' belongs after another command: {owners}"))
+    let owners = owners(name).into_iter().map(Command::get_name).join("', '");
+    (!owners.is_empty()).then(|| format!("'--{name}' is a flag of '{owners}'"))
 }
 
 fn flag_of<'c>(command: &'c Command, name: &str) -> Option<&'c Arg> {

@@ -11,7 +11,13 @@ use isomarch_formats::STDIN_PATH;
 #[derive(Args)]
 pub struct SourceFlags {
     /// A formula in x, y and z that is negative inside, in place of a file, such as 'union(sphere(0.5), torus(0.7, 0.1))'
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "path", help_heading = "Reading the input")]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        allow_hyphen_values = true,
+        conflicts_with = "path",
+        help_heading = "Reading the input"
+    )]
     expr: Option<String>,
 }
 

@@ -1,14 +1,4 @@
 //! The attributes by which programs place an array that has no coordinates.
-//!
-//! | Attributes | Order of the axes | Unit |
-//! |---|---|---|
-//! | `voxel_size`, `pixel_size`, `spacing`, `resolution`; `offset`, `origin` | The array's, which `axis_names` may name | `units` |
-//! | Fiji's `element_size_um` | The array's | µm |
-//! | COSEM's `transform` | As stated | As stated |
-//! | N5's `pixelResolution` | x, y, z | As stated |
-//! | EMAN2's `EMAN.apix_x`; Chimera's `step` and `origin` | x, y, z | Å |
-//! | `affine` | The array's | `units` |
-//! | GDAL's `GeoTransform`; rasterio's `transform` | A map's | The grid mapping's |
 
 use glam::{DAffine3, DMat3, DVec3};
 
