@@ -1,5 +1,8 @@
 //! The plans of some jobs.
 
+#[path = "../../tests/suite/support/generated.rs"]
+mod generated;
+
 use super::*;
 use crate::options::*;
 use isomarch_core::grid::Inside;
@@ -106,9 +109,19 @@ fn a_refusal_names_both_options_and_its_reason() {
 }
 
 #[test]
-fn the_manual_lists_the_options_that_need_the_whole_mesh() {
-    let flags = NEED_WHOLE_MESH.iter().map(|option| format!("`--{}`", option.name().replace('_', "-")));
-    let manual = include_str!("../../docs/large-volumes.md").split_whitespace().collect::<Vec<_>>().join(" ");
-    let list = Vec::from_iter(flags).join(", ");
-    assert!(manual.contains(&list), "{list}");
+fn the_manual_lists_what_streams() {
+    let flag = |option: &Declaration| {
+        // A narrowed option prints its value after its name.
+        let value = option.to_string().replace(&isomarch_core::hint::of(&option.name()), "");
+        format!("`--{}{value}`", option.name().replace('_', "-"))
+    };
+    let flags = |options: &[Declaration], between| Vec::from_iter(options.iter().map(flag)).join(between);
+    let streaming = isomarch_formats::mesh::FORMATS.iter().filter(|format| format.stream.is_some());
+    let formats = Vec::from_iter(streaming.map(|format| format.file_type.name.to_uppercase())).join(" or ");
+    let lines = [
+        format!("- the output is a mesh format other than {formats};"),
+        format!("- it has one of {};", flags(NEED_WHOLE_MESH, ", ")),
+        format!("- it has `--clip` together with {}.", flags(refusals::CLIP_WHOLE_MESH, " or ")),
+    ];
+    generated::assert_page_lists("large-volumes.md", "whole-mesh", &lines);
 }

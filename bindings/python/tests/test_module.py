@@ -211,7 +211,7 @@ def test_a_notebook_gets_a_picture():
     assert isomarch.mesh(BALL)._repr_png_().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/recipes.md"])
 def test_the_docs_examples_run(page, tmp_path):
     (tmp_path / "data").symlink_to(ROOT / "data")
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)

@@ -1,12 +1,16 @@
 //! Builds inputs, runs the executable, and judges what it wrote, with no code of the product's.
 
 mod files;
+mod generated;
 mod judge;
 mod labels;
 mod mutation;
 mod sandbox;
 
 pub use files::{Nifti, Number, gzip, npy, npy_with_header, read_npy};
+#[cfg(unix)]
+pub use generated::assert_page_has;
+pub use generated::assert_page_lists;
 pub use judge::{Judgement, Triangle, crossings, judge, read_stl};
 pub use labels::{grains, number};
 pub use mutation::{mutants, survives_mutation};
