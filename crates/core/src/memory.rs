@@ -77,9 +77,3 @@ pub fn zeros<T: Zeroable>(count: usize) -> Vec<T> {
     advise(&mut items);
     items
 }
-
-/// Gives a buffer that is used again and again this length, in huge pages if it is large. What it held stays.
-pub fn resize<T: Clone + Default>(buffer: &mut Vec<T>, count: usize) {
-    reserve(buffer, count.saturating_sub(buffer.len()));
-    buffer.resize(count, T::default());
-}

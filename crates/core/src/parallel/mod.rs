@@ -12,7 +12,7 @@ pub use ordered::in_order;
 use rayon::prelude::*;
 
 use crate::abort::Scope;
-use crate::memory::expect;
+use crate::memory::{expect, reserve};
 
 /// How many cheap elements make one piece of work.
 const CHUNK: usize = 1 << 12;
@@ -59,6 +59,20 @@ pub fn filter_map<T: Send>(count: usize, work: impl Fn(usize) -> Option<T> + Syn
     let mut results = Vec::with_capacity(total);
     chunks.into_iter().for_each(|mut chunk| results.append(&mut chunk));
     results
+}
+
+/// Gives a buffer this length. What it held stays. Fresh memory is slow to touch, so the cores share that work.
+pub fn resize<T: Clone + Default + Send>(buffer: &mut Vec<T>, count: usize) {
+    const PAGE_BYTES: usize = 4 << 10;
+    const HUGE_PAGE_BYTES: usize = 2 << 20;
+    let more = count.saturating_sub(buffer.len());
+    reserve(buffer, more);
+    for_each(buffer.spare_capacity_mut()[..more].chunks_mut(HUGE_PAGE_BYTES / size_of::<T>()), |chunk| {
+        for element in chunk.iter_mut().step_by(PAGE_BYTES / size_of::<T>()) {
+            element.write(T::default());
+        }
+    });
+    buffer.resize(count, T::default());
 }
 
 /// Keeps the elements that `is_kept` takes, given each with its index, in their order.

@@ -7,7 +7,6 @@ use glam::{DVec3, IVec3, Vec3A};
 use super::cells::{PADDING, Split, around, is_label, step_to, towards};
 use super::net::{Net, Quad};
 use isomarch_core::grid::Placement;
-use isomarch_core::memory::resize;
 use isomarch_core::mesh::{BACKGROUND, Csr, LabelPatch};
 use isomarch_core::parallel;
 
@@ -234,7 +233,7 @@ impl Sheets {
         };
         let counts = parallel::map(layers.clone(), count);
         let total = counts.iter().sum();
-        parallel::join(|| resize(&mut patch.triangles, total), || resize(sides, total));
+        parallel::join(|| parallel::resize(&mut patch.triangles, total), || parallel::resize(sides, total));
         let mut rest = (&mut patch.triangles[..], &mut sides[..]);
         let shares =
             counts.iter().filter_map(|&count| rest.0.split_off_mut(..count).zip(rest.1.split_off_mut(..count)));

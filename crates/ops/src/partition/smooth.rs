@@ -10,7 +10,6 @@ use super::cells::step_to;
 use super::net::{Net, Node};
 use crate::refine::chebyshev::{self, Term, Value};
 use isomarch_core::error::Result;
-use isomarch_core::memory::resize;
 use isomarch_core::observer::Progress;
 use isomarch_core::parallel;
 
@@ -54,10 +53,10 @@ impl Smoother {
     pub fn run(&mut self, net: &mut Net, passes: usize, spread: f32, progress: Progress) -> Result<()> {
         let (Self { links, vectors, numbers, depths }, count) = (self, net.moves.len());
         parallel::join(
-            || vectors.iter_mut().for_each(|buffer| resize(buffer, count)),
+            || vectors.iter_mut().for_each(|buffer| parallel::resize(buffer, count)),
             || {
-                numbers.iter_mut().chain([&mut *depths]).for_each(|buffer| resize(buffer, count));
-                resize(links, count);
+                numbers.iter_mut().chain([&mut *depths]).for_each(|buffer| parallel::resize(buffer, count));
+                parallel::resize(links, count);
                 net.shift_junctions();
             },
         );

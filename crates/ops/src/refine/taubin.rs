@@ -48,8 +48,8 @@ pub fn smooth(
     let neighbours = Neighbours::of(surface);
     let smoother = Smoother::new(surface, &neighbours, kept);
     let count = smoother.start.len();
-    let mut moves = vec![Vec3A::ZERO; count];
-    let mut scratch = [(); 3].map(|()| vec![Vec3A::ZERO; count]);
+    let (mut moves, mut scratch) = (Vec::<Vec3A>::new(), <[Vec<Vec3A>; 3]>::default());
+    parallel::for_each(scratch.iter_mut().chain([&mut moves]), |buffer| parallel::resize(buffer, count));
     let mut first_moves = Vec::new();
     let mut is_active = vec![true; neighbours.shell_count];
     let targets = smoother.measure(&moves, &is_active, &mut scratch);

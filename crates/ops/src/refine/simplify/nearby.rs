@@ -1,6 +1,6 @@
 //! The triangles of a block, arranged for finding those near a point.
 
-use fearless_simd::{Level, dispatch, f32x16, mask32x16, prelude::*, u32x16};
+use fearless_simd::{Level, dispatch, mask32x16, prelude::*, u32x16};
 use glam::Vec3A;
 use itertools::izip;
 
