@@ -21,6 +21,10 @@ def module() -> None:
         job = partial(isomarch.mesh, samples, level=level, inside="above")
         library, ours, _ = race_in_memory(workloads.cached(f"{name}.raw", samples.tofile), samples, level, job)
         show(name, ours, "the library", library)
+        mesh = job()
+        floor = partial(read_and_fill, samples, mesh.vertices.nbytes + mesh.triangles.nbytes)
+        ours, theirs, least = race(job, partial(flying_edges, vtk_image(samples), level), floor, rounds=15)
+        show("", ours, "Flying Edges", theirs, f"{ours / least:.2f}x the time of reading and filling")
 
     def of_vtk(grid: np.ndarray) -> object:
         surface = flying_edges(vtk_image(grid), 0)
@@ -42,6 +46,11 @@ def module() -> None:
         ours, stand_in, skimage, vtk = race(*(partial(each_of, job, grids) for job in jobs), rounds=5)
         show(f"1,000 {name}", ours, "VTK", vtk, f"{skimage / ours:.1f}x scikit-image")
         show("  by marching_cubes", stand_in, "scikit-image", skimage)
+
+
+def read_and_fill(samples: np.ndarray, size: int) -> object:
+    """The least that any mesher does, on one thread: it reads each sample, and fills so many bytes of fresh memory."""
+    return samples.max(), np.ones(size, np.uint8)
 
 
 def each_of(job: Callable[[np.ndarray], object], grids: list[np.ndarray]) -> None:

@@ -64,3 +64,12 @@ def edits() -> None:
         seconds, kibibytes = min((float(seconds), int(size)) for seconds, size in runs)
         print(f"{flags or 'no step':20} {seconds:6.2f} s {kibibytes / 1024:6.0f} MiB", flush=True)
     TARGET.unlink()
+
+
+def median() -> None:
+    """The middle of the scan. The time should grow no faster than a face of the cube."""
+    for reach in (1, 2, 3, 5, 10):
+        job = partial(isomarch, *arguments(f"--crop 128:384,128:384,96:160 --median={reach}"))
+        seconds = race(job, output=TARGET, rounds=2)[0]
+        each = 1e3 * seconds / (2 * reach + 1) ** 2
+        print(f"--median={reach:<2} {seconds:6.2f} s, {each:5.1f} ms for each sample of a face", flush=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import workloads
 from harness import CACHE, binary
+from scipy import ndimage
 
 Maker = Callable[[int, Path], None]
 
@@ -122,6 +123,15 @@ def compare(count: int) -> tuple[float, float]:
     return cost("compare", *sources, "--labels")
 
 
+def hills(path: Path) -> None:
+    heights = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal((1000, 1000)), 20)
+    np.save(path, ((heights - heights.min()) / np.ptp(heights)).astype(np.float32))
+
+
+def bands(count: int) -> tuple[float, float]:
+    return cost("contour", workloads.cached("hills.npy", hills), "--every", 1 / count, "--bands", "--tolerance", 0.5)
+
+
 LARGEST = ("mesh", "--largest", "-o", CACHE / "out.stl")
 EXTRUDE = ("contour", "--level", 0.5, "--extrude", 1, "-o", CACHE / "out.stl")
 JOBS = {
@@ -138,6 +148,7 @@ JOBS = {
     "gzipped slice files": (500, on("slices.nhdr", slices, "stats")),
     "labels to GLB": (1000, on("labels0.npy", partial(labels, 0), "mesh", "--labels", "-o", CACHE / "out.glb")),
     "compare labels": (1000, compare),
+    "simplified bands": (50, bands),
 }
 
 

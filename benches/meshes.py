@@ -34,3 +34,13 @@ def blender() -> None:
         partial(isomarch, "blender", mesh_file("sphere", "ply"), "-o", scene), start, output=scene, rounds=3
     )
     print(f"{ours:.2f} s, of which {floor:.2f} s start Blender")
+
+
+def intersections() -> None:
+    """Load and weld an STL of the scan, and find the triangles that cross."""
+    from meshlib import mrmeshpy
+
+    path = mesh_file("scan", "stl")
+    job = partial(isomarch, "stats", path, "--intersections")
+    ours, theirs = race(job, lambda: mrmeshpy.findSelfCollidingTrianglesBS(mrmeshpy.loadMesh(path)), rounds=3)
+    show(path.name, ours, "MeshLib", theirs)

@@ -31,6 +31,13 @@ def with_contourpy(samples: np.ndarray) -> object:
     return generator.filled(0, 1e30)
 
 
+def lines_with_contourpy(samples: np.ndarray) -> object:
+    generator = contourpy.contour_generator(
+        z=samples, name="threaded", thread_count=CORES, total_chunk_count=CORES, line_type="ChunkCombinedOffset"
+    )
+    return generator.lines(0)
+
+
 def contours() -> None:
     """A 4096² array to joined and nested polygons, in memory."""
     for name, field in fields().items():
@@ -42,8 +49,7 @@ def contours() -> None:
             source = workloads.cached("blurred.npy", partial(np.save, arr=samples))
             job = partial(isomarch, "contour", source, "--level", 0, "--inside", "above")
             target = CACHE / "out.svg"
-            *ours_from_file, theirs = race(
-                job, partial(job, "-o", target), partial(with_contourpy, field), output=target
-            )
+            peer = partial(lines_with_contourpy, field)
+            *ours_from_file, theirs = race(job, partial(job, "-o", target), peer, output=target)
             for work, seconds in zip(("  whole process", "  and to SVG"), ours_from_file, strict=True):
-                show(work, seconds, "contourpy", theirs)
+                show(work, seconds, "its lines", theirs)

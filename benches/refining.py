@@ -113,3 +113,13 @@ def printable() -> None:
     flags = ("--level", level, "--inside", "above", "--largest", "--smooth", "--simplify", "10%")
     ours, theirs = race(partial(isomarch, "mesh", source, *flags, "-o", target), with_vtk, output=target, rounds=2)
     show("scan", ours, "VTK", theirs)
+
+
+def amounts() -> None:
+    """The scan, simplified a little and a lot. Keeping more triangles should take no longer."""
+    (source, level), target = workloads.nifti("scan"), CACHE / "out.ply"
+    job, kept = partial(isomarch, "mesh", source, "--level", level, "-o", target, "--simplify"), ("10%", "60%", "90%")
+    for amount, seconds in zip(
+        kept, race(*(partial(job, each) for each in kept), output=target, rounds=3), strict=True
+    ):
+        print(f"--simplify {amount} {seconds:5.2f} s", flush=True)

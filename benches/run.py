@@ -14,6 +14,7 @@ import measures
 import meshes
 import outlines
 import refining
+import scaling
 import series
 
 BENCHMARKS = {
@@ -31,6 +32,7 @@ BENCHMARKS = {
         footprint.scenes,
         outlines.contours,
         meshes.stats,
+        meshes.intersections,
         measures.measures,
         meshes.blender,
         series.dicom,
@@ -38,15 +40,18 @@ BENCHMARKS = {
         refining.conforming,
         refining.refine,
         refining.printable,
+        refining.amounts,
         editing.blur,
         editing.close,
         editing.edits,
+        editing.median,
         accuracy.balls,
         accuracy.tightness,
         edges.sharp,
         distances.sdf,
         distances.render,
         growth.growth,
+        scaling.threads,
     )
 }
 

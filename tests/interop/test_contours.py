@@ -61,6 +61,17 @@ def test_contourpy_agrees_on_band_areas(isomarch):
         assert row["area"] == approx(area, rel=1e-6)
 
 
+@pytest.mark.parametrize("more", ["", "--spacing 1,0.3 --rotate 0,0,25", "--border sample"])
+def test_bands_much_narrower_than_the_tolerance_stay_valid_and_still_tile(isomarch, more):
+    samples = gaussian_filter(np.random.default_rng(5).standard_normal((40, 50)), 2)
+    samples[12:15, 20:30] = np.nan
+    np.save("a.npy", samples / np.nanstd(samples))
+    isomarch(f"contour a.npy --every 0.03 --bands --tolerance 2 {more} -o out.geojson")
+    bands = shapes("out.geojson")
+    assert len(bands) > 100 and shapely.is_valid(bands).all()
+    assert shapely.union_all(bands).area == approx(shapely.area(bands).sum(), rel=1e-9)
+
+
 @pytest.mark.parametrize("tolerance", [0.1, 1, 20])
 def test_simplified_bands_stay_close_and_still_tile(isomarch, tolerance):
     np.save("a.npy", smooth(1))

@@ -31,7 +31,9 @@ def test_blur_leaves_missing_samples_out(isomarch):
     assert edited(isomarch, samples, "--blur 1") == approx(expected, abs=1e-5, nan_ok=True)
 
 
-@pytest.mark.parametrize(("dtype", "radius"), [("u1", 1), ("i2", 2), ("f4", 1), ("f8", 3), ("i8", 1), ("u1", 4), ("i2", 7)])
+@pytest.mark.parametrize(
+    ("dtype", "radius"), [("u1", 1), ("i2", 2), ("f4", 1), ("f8", 3), ("i8", 1), ("u1", 4), ("i2", 7)]
+)
 def test_median_is_scipys(isomarch, dtype, radius):
     samples = np.random.default_rng(2).uniform(0, 200, (11, 12, 75)).astype(dtype)
     got = edited(isomarch, samples, f"--median={radius}")

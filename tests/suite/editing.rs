@@ -164,6 +164,34 @@ fn thick_slices_lose_their_terraces() {
 }
 
 #[test]
+fn a_large_cube_gives_the_median_or_the_commonest_label_of_its_samples() {
+    let filtered = |samples: &Array3<f32>, flags: &str, reach: isize, choose: &dyn Fn(Vec<f32>, f32) -> f32| {
+        let sandbox = Sandbox::with("a.npy", npy(samples));
+        sandbox.run(&format!("convert a.npy {flags} --median={reach} -o b.npy")).ok();
+        let (got, shape) = (read_npy(&sandbox.read("b.npy")), samples.shape());
+        for ((i, j, k), &own) in samples.indexed_iter() {
+            let around = |at: usize, axis: usize| {
+                (-reach..=reach).map(move |step| at.saturating_add_signed(step).min(shape[axis] - 1))
+            };
+            let cube = itertools::iproduct!(around(i, 0), around(j, 1), around(k, 2)).map(|at| samples[at]);
+            let mut values = Vec::from_iter(cube.filter(|value| !value.is_nan()));
+            values.sort_by(f32::total_cmp);
+            let expected = if own.is_nan() { own } else { choose(values, own) };
+            assert_eq!(got[[i, j, k]].to_bits(), expected.to_bits(), "{flags} at {i}, {j}, {k}");
+        }
+    };
+    // Two tiles each way, one of them uniform.
+    let mut samples = noise([3, 38, 45], 1).mapv(|value| if value.abs() < 0.1 { f32::NAN } else { value });
+    samples.slice_mut(ndarray::s![.., 28.., 28..]).fill(0.5);
+    filtered(&samples, "", 3, &|values, _| values[values.len() / 2]);
+    let commonest = |values: Vec<f32>, own: f32| {
+        let runs = values.chunk_by(|a, b| a == b);
+        runs.rev().max_by_key(|run| (run.len(), run[0] == own)).unwrap()[0]
+    };
+    filtered(&noise([9, 5, 35], 2).mapv(|value| (50.0 * value.abs()).floor() * 3.0), "--labels", 3, &commonest);
+}
+
+#[test]
 fn a_label_that_vanishes_is_named() {
     let mut labels = block(12, 3u8, 0);
     labels[[6, 6, 6]] = 77;

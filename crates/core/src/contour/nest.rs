@@ -19,6 +19,9 @@ const RING_BITS: u32 = 35;
 /// One ring can have most of the points, so rings are divided among threads in chunks of this many points.
 const CHUNK: usize = 1 << 14;
 
+/// Adding and subtracting this rounds to a whole number, which is quicker than a cast.
+const ROUNDER: f64 = (3u64 << 51) as f64;
+
 struct Hole {
     ring: usize,
     /// The row of the hole's first upward crossing.
@@ -39,10 +42,10 @@ fn for_each_crossing(ring: &[Point], part: Range<usize>, goes_up: bool, mut visi
         let mut count = 0;
         for &point @ [_, y] in chunk {
             found[count % 64] = point;
-            count += usize::from((f64::from(y as i32) == y) & ((previous_y < y) == goes_up));
+            count += usize::from((y + ROUNDER - ROUNDER == y) & ((previous_y < y) == goes_up));
             previous_y = y;
         }
-        found[..count].iter().for_each(|&[x, y]| visit(y as usize, x));
+        found[..count].iter().for_each(|&[x, y]| visit(y as u32 as usize, x));
     }
 }
 
@@ -77,7 +80,10 @@ impl Rings {
                     if let Some(hole) = in_row.get(in_row.partition_point(|hole| hole.x <= x)) {
                         // x is above −1, so the column is positive. It identifies the crossing, because no two
                         // downward crossings lie on one grid edge.
-                        hole.neighbour.fetch_max(((x + 2.0) as u64) << RING_BITS | ring as u64, Relaxed);
+                        let own = u64::from((x + 2.0) as u32) << RING_BITS | ring as u64;
+                        if own > hole.neighbour.load(Relaxed) {
+                            hole.neighbour.fetch_max(own, Relaxed);
+                        }
                     }
                 });
             });

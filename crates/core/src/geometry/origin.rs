@@ -1,9 +1,6 @@
 //! Far from the world's origin `f32` is too coarse, so a mesh is made about an origin of its own, which is added in `f64`.
-//!
-//! A mesh counts as far if its largest coordinate is over twice its size, and is either over 65,536 or so large that
-//! `f32` is coarser than 1/400 of a step.
 
-use glam::{DVec3, Mat4, Vec3, Vec4};
+use glam::DVec3;
 
 use super::{Bounds, f32_spacing};
 
@@ -34,26 +31,12 @@ pub trait Coordinate: bytemuck::Pod + Default + Into<f64> + Send + Sync {
 
     /// Fills as many bytes as the type has.
     fn write_le(self, bytes: &mut [u8]);
-
-    /// The x, the y and the z of four of these points.
-    fn transposed(points: &[[Self; 3]], indices: [u32; 4]) -> [[f64; 4]; 3];
 }
 
 impl Coordinate for f32 {
     #[inline]
     fn rounded(value: f64) -> Self {
         value as f32
-    }
-
-    #[inline(always)]
-    fn transposed(points: &[[Self; 3]], [a, b, c, d]: [u32; 4]) -> [[f64; 4]; 3] {
-        // One load takes a point and the number after it, which only the last point lacks.
-        let load = |index: u32| match points.as_flattened().get(3 * index as usize..3 * index as usize + 4) {
-            Some(numbers) => Vec4::from_slice(numbers),
-            None => Vec3::from(points[index as usize]).extend(0.0),
-        };
-        let Mat4 { x_axis, y_axis, z_axis, .. } = Mat4::from_cols(load(a), load(b), load(c), load(d)).transpose();
-        [x_axis.as_dvec4().into(), y_axis.as_dvec4().into(), z_axis.as_dvec4().into()]
     }
 
     #[inline]
@@ -66,12 +49,6 @@ impl Coordinate for f64 {
     #[inline]
     fn rounded(value: f64) -> Self {
         value
-    }
-
-    #[inline(always)]
-    fn transposed(points: &[[Self; 3]], [a, b, c, d]: [u32; 4]) -> [[f64; 4]; 3] {
-        let (a, b, c, d) = (points[a as usize], points[b as usize], points[c as usize], points[d as usize]);
-        [[a[0], b[0], c[0], d[0]], [a[1], b[1], c[1], d[1]], [a[2], b[2], c[2], d[2]]]
     }
 
     #[inline]

@@ -26,9 +26,11 @@ const STEPS: [[isize; 2]; 4] = [[0, 1], [1, 0], [0, -1], [-1, 0]];
 /// For each edge, its start relative to the cell's first corner.
 const STARTS: [[isize; 2]; 4] = [[0, 1], [1, 0], [0, 0], [0, 0]];
 
-/// The edge by which a ring leaves a cell, for each case and each edge by which it can enter.
+/// The edge by which a ring leaves a cell, for the bits of its two rows and each edge by which it can enter.
 fn exits(joins_saddles: bool) -> [[u8; 4]; 16] {
-    std::array::from_fn(|case| {
+    std::array::from_fn(|rows| {
+        // The corners of a case go around the square.
+        let case = rows & 3 | (rows & 8) >> 1 | (rows & 4) << 1;
         let mut exits = [0; 4];
         match joins_saddles {
             false => SQUARES[case].iter().for_each(|&[from, to]| exits[usize::from(from)] = to),
@@ -114,8 +116,11 @@ impl Squares<'_> {
 
     /// A bit and its neighbour along x.
     fn two_bits(&self, bit: usize) -> usize {
-        let [low, high] = self.bits[bit / 64..][..2] else { unreachable!() };
-        ((u128::from(high) << 64 | u128::from(low)) >> (bit % 64)) as usize & 3
+        if cfg!(target_endian = "little") {
+            let bytes = &bytemuck::cast_slice::<_, u8>(self.bits)[bit / 8..bit / 8 + 2];
+            return usize::from(u16::from_le_bytes([bytes[0], bytes[1]])) >> (bit % 8) & 3;
+        }
+        ((u128::from(self.bits[bit / 64 + 1]) << 64 | u128::from(self.bits[bit / 64])) >> (bit % 64)) as usize & 3
     }
 
     /// The pieces in these rows of cells.
@@ -152,10 +157,10 @@ impl Squares<'_> {
                     entries.push(entry as u8);
                     untraced[edge / 64 - first_word] &= !(u64::from(entry % 2 == 0) << (edge % 64));
 
-                    let above = self.two_bits(cell + row_bits);
-                    let case = self.two_bits(cell) | (above & 2) << 1 | (above & 1) << 3;
-                    let is_joined = self.joins.is_some_and(|joins| (case == 5 || case == 10) && joins(corner(cell)));
-                    let (next_entry, step) = if is_joined { &joined } else { &apart }[case][entry % 4];
+                    let rows = self.two_bits(cell) | self.two_bits(cell + row_bits) << 2;
+                    let is_joined =
+                        self.joins.is_some_and(|joins| matches!(rows, 0b0110 | 0b1001) && joins(corner(cell)));
+                    let (next_entry, step) = if is_joined { &joined } else { &apart }[rows][entry % 4];
                     (cell, entry) = (cell.wrapping_add_signed(step), next_entry);
                     edge = cell + if entry == TOP { row_bits } else { 0 };
                     if (cell, entry) == first_step || !cells.contains(&cell) {

@@ -7,7 +7,6 @@ use glam::{DAffine3, DVec3, IVec3};
 
 use super::VertexSite;
 use super::measures::bounds_of;
-use crate::geometry::Coordinate;
 use crate::geometry::{Plane, triangle};
 use crate::grid::Placement;
 
@@ -67,7 +66,12 @@ impl Cuts {
 
     /// The area of the caps among some triangles, in units that `area` converts. A mask has made a third of a triangle
     /// for each corner that lies on it.
-    pub fn quanta<C: Coordinate>(&self, points: &[[C; 3]], triangles: &[[u32; 3]], mask: Option<&MaskEdges>) -> u128 {
+    pub fn quanta<C: Copy + Into<f64>>(
+        &self,
+        points: &[[C; 3]],
+        triangles: &[[u32; 3]],
+        mask: Option<&MaskEdges>,
+    ) -> u128 {
         const ON_MASK: u64 = 1 << 32;
         let (position, corners) = (|point: &[C; 3]| DVec3::from(point.map(Into::into)), bounds_of(points).corners());
         let is_beyond = |plane: &Plane, point: DVec3| plane.normal.dot(point) >= plane.offset;

@@ -7,8 +7,6 @@ use std::ops::{Add, Mul, Sub};
 use fearless_simd::{f64x8, prelude::*};
 use glam::DVec3;
 
-use crate::geometry::Coordinate;
-
 pub const LANES: usize = 8;
 
 /// The x, y and z of eight vectors.
@@ -17,7 +15,7 @@ pub struct Vectors<S: Simd>(pub [f64x8<S>; 3]);
 
 /// The three corners of up to eight triangles. Unused lanes hold triangles collapsed to a point.
 #[inline(always)]
-pub fn corners<S: Simd, C: Coordinate>(simd: S, points: &[[C; 3]], triangles: &[[u32; 3]]) -> [Vectors<S>; 3] {
+pub fn corners<S: Simd, C: Copy + Into<f64>>(simd: S, points: &[[C; 3]], triangles: &[[u32; 3]]) -> [Vectors<S>; 3] {
     let mut padded = [[triangles[0][0]; 3]; LANES];
     let triangles = triangles.first_chunk::<LANES>().unwrap_or_else(|| {
         padded[..triangles.len()].copy_from_slice(triangles);
@@ -27,21 +25,29 @@ pub fn corners<S: Simd, C: Coordinate>(simd: S, points: &[[C; 3]], triangles: &[
 }
 
 #[inline(always)]
-fn gather<S: Simd, C: Coordinate>(
+fn gather<S: Simd, C: Copy + Into<f64>>(
     simd: S,
     points: &[[C; 3]],
     triangles: &[[u32; 3]; LANES],
     corner: usize,
 ) -> Vectors<S> {
-    let [a, b, c, d, e, f, g, h] = triangles;
-    let [x, y, z] = C::transposed(points, [a[corner], b[corner], c[corner], d[corner]]);
-    let [more_x, more_y, more_z] = C::transposed(points, [e[corner], f[corner], g[corner], h[corner]]);
-    Vectors([joined(simd, x, more_x), joined(simd, y, more_y), joined(simd, z, more_z)])
+    // With x and y loaded as a pair, the compiler emits no gather instructions, which take twice as long.
+    let (mut pairs, mut z) = ([[points[0][0]; 2]; LANES], [points[0][0]; LANES]);
+    for lane in 0..LANES {
+        let point = points[triangles[lane][corner] as usize];
+        (pairs[lane], z[lane]) = ([point[0], point[1]], point[2]);
+    }
+    let (first, second) = (widen(simd, &pairs.as_flattened()[..LANES]), widen(simd, &pairs.as_flattened()[LANES..]));
+    Vectors([first.unzip_low(second), first.unzip_high(second), widen(simd, &z)])
 }
 
 #[inline(always)]
-fn joined<S: Simd>(simd: S, low: [f64; 4], high: [f64; 4]) -> f64x8<S> {
-    bytemuck::cast::<_, [f64; LANES]>([low, high]).simd_into(simd)
+fn widen<S: Simd, C: Copy + Into<f64>>(simd: S, numbers: &[C]) -> f64x8<S> {
+    let mut wide = [0.0; LANES];
+    for lane in 0..LANES {
+        wide[lane] = numbers[lane].into();
+    }
+    wide.simd_into(simd)
 }
 
 impl<S: Simd> Vectors<S> {

@@ -6,7 +6,7 @@ use glam::DVec3;
 use super::patch::max_deviation;
 use super::{Closure, LANES, Patch, PatchSource, Vectors, corners};
 use crate::error::Result;
-use crate::geometry::{Bounds, Coordinate};
+use crate::geometry::Bounds;
 use crate::observer::Progress;
 use crate::parallel;
 
@@ -20,12 +20,12 @@ pub struct Sums {
 }
 
 impl Sums {
-    pub fn of<C: Coordinate>(points: &[[C; 3]], triangles: &[[u32; 3]], apex: DVec3) -> Self {
+    pub fn of<C: Copy + Into<f64>>(points: &[[C; 3]], triangles: &[[u32; 3]], apex: DVec3) -> Self {
         dispatch!(Level::new(), simd => Self::in_lanes(simd, points, triangles, apex))
     }
 
     #[inline(always)]
-    fn in_lanes<S: Simd, C: Coordinate>(simd: S, points: &[[C; 3]], triangles: &[[u32; 3]], apex: DVec3) -> Self {
+    fn in_lanes<S: Simd, C: Copy + Into<f64>>(simd: S, points: &[[C; 3]], triangles: &[[u32; 3]], apex: DVec3) -> Self {
         let (apex, mut moment) = (Vectors::splat(simd, apex), Vectors::splat(simd, DVec3::ZERO));
         let (mut area, mut volume) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
         for chunk in triangles.chunks(LANES) {
@@ -63,7 +63,7 @@ pub struct Measures {
 }
 
 impl Measures {
-    pub fn of<C: Coordinate>(points: &[[C; 3]], triangles: &[[u32; 3]]) -> Self {
+    pub fn of<C: Copy + Into<f64> + Sync>(points: &[[C; 3]], triangles: &[[u32; 3]]) -> Self {
         const CHUNK: usize = 1 << 14;
         let bounds = bounds_of_all(points);
         let apex = bounds.middle();
@@ -138,16 +138,16 @@ impl Measures {
 }
 
 /// On all cores.
-pub(super) fn bounds_of_all<C: Coordinate>(points: &[[C; 3]]) -> Bounds {
+pub(super) fn bounds_of_all<C: Copy + Into<f64> + Sync>(points: &[[C; 3]]) -> Bounds {
     parallel::map(points.chunks(1 << 14), bounds_of).into_iter().fold(Bounds::default(), Bounds::union)
 }
 
-pub(super) fn bounds_of<C: Coordinate>(points: &[[C; 3]]) -> Bounds {
+pub(super) fn bounds_of<C: Copy + Into<f64>>(points: &[[C; 3]]) -> Bounds {
     dispatch!(Level::new(), _ => bounds_in_lanes(points))
 }
 
 #[inline(always)]
-fn bounds_in_lanes<C: Coordinate>(points: &[[C; 3]]) -> Bounds {
+fn bounds_in_lanes<C: Copy + Into<f64>>(points: &[[C; 3]]) -> Bounds {
     let (mut min, mut max) = ([[f64::INFINITY; 3]; LANES], [[f64::NEG_INFINITY; 3]; LANES]);
     let (chunks, rest) = points.as_chunks::<LANES>();
     for chunk in chunks {

@@ -9,7 +9,6 @@ use glam::{DAffine3, DVec3};
 use super::partition::Shared;
 use super::{Cuts, Endless, Extent, Identity, Staircase, TriangleMesh, VertexColours};
 use crate::geometry::Bounds;
-use crate::geometry::Coordinate;
 use crate::memory::expect;
 
 /// It derefs to its mesh.
@@ -178,7 +177,7 @@ impl Surface {
     }
 
     /// The area of the caps among some of its triangles, in the units of its cuts.
-    pub fn cap_quanta<C: Coordinate>(&self, points: &[[C; 3]], triangles: &[[u32; 3]]) -> u128 {
+    pub fn cap_quanta<C: Copy + Into<f64>>(&self, points: &[[C; 3]], triangles: &[[u32; 3]]) -> u128 {
         let mask = self.extent.as_ref().and_then(|extent| extent.mask.as_ref());
         self.cuts.as_ref().map_or(0, |cuts| cuts.quanta(points, triangles, mask))
     }

@@ -1,6 +1,5 @@
 //! The faces between the voxels of different regions in some layers, with a node in each cell that they pass through.
 
-use isomarch_core::spatial::box_tree::lanes;
 use std::ops::Range;
 
 use glam::{BVec3A, IVec3, Vec3A};
@@ -14,6 +13,7 @@ use isomarch_core::hint::CROP;
 use isomarch_core::memory::{expect, reserve};
 use isomarch_core::mesh::{BACKGROUND, CaseAreas, Region};
 use isomarch_core::parallel;
+use isomarch_core::spatial::box_tree::lanes;
 
 /// Layers are built side by side in groups of so many.
 const GROUP_LAYERS: usize = 10;
@@ -138,7 +138,7 @@ impl Net {
             self.regions.iter_mut().zip(&group.areas).for_each(|(region, area)| region.smooth_area += area);
         }
         self.moves.clear();
-        self.moves.resize(self.lists.nodes.len(), Vec3A::ZERO);
+        parallel::resize(&mut self.moves, self.lists.nodes.len());
         (self.dims, self.layers, self.bodies) = (design.dims, layers, bodies.all);
         self.bodies.push(Body { touches_border: true, ..Body::default() });
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use glam::Vec3A;
+use glam::{BVec3A, Vec3A};
 use itertools::Itertools;
 
 use super::net::{Net, Quad};
@@ -31,8 +31,10 @@ impl Quad {
         let ([along, across], [a, b, c, d]) = (self.sides(), self.nodes.map(|node| moves[node as usize]));
         let (first, second) = (along + across, across - along);
         let is_turned = (second + d - b).length_squared() < (first + c - a).length_squared();
+        // A branch would be mispredicted every other time.
+        let pick = |turned: Vec3A, plain: Vec3A| Vec3A::select(BVec3A::splat(is_turned), turned, plain);
         let ([a, b, c, d], along, across) =
-            if is_turned { ([b, c, d, a], across, -along) } else { ([a, b, c, d], along, across) };
+            ([pick(b, a), pick(c, b), pick(d, c), pick(a, d)], pick(across, along), pick(-along, across));
         // Twice the mean vector area on the way, times three times the mean move.
         let triangle = |[to_b, to_c]: [Vec3A; 2], [b, c]: [Vec3A; 2]| {
             let area = (to_b + 0.5 * (b - a)).cross(to_c + 0.5 * (c - a)) + (b - a).cross(c - a) * (1.0 / 12.0);
@@ -98,16 +100,7 @@ impl Net {
                 break;
             }
             is_pushed.fill(false);
-            for &Quad { nodes, bodies: [behind, ahead], axis, is_reversed, .. } in quads {
-                let difference = pressures[behind as usize] - pressures[ahead as usize];
-                if difference != 0.0 && ahead != padding {
-                    let push = Vec3A::AXES[usize::from(axis) % 3] * if is_reversed { -0.25 } else { 0.25 } * difference;
-                    for node in nodes {
-                        moves[node as usize] += push;
-                        is_pushed[node as usize] = true;
-                    }
-                }
-            }
+            self.push(&pressures, &mut moves, &mut is_pushed);
             parallel::update(&mut moves, |node, own| {
                 if is_pushed[node] {
                     *own = self.held_in_cell(&self.lists.nodes[node], *own, spread);
@@ -115,5 +108,32 @@ impl Net {
             });
         }
         self.moves = moves;
+    }
+
+    /// Moves the nodes of each quad by the difference of the pressures on it, and marks them.
+    fn push(&self, pressures: &[f32], moves: &mut [Vec3A], is_pushed: &mut [bool]) {
+        let padding = pressures.len() as u32 - 1;
+        // A layer's quads have their nodes in it and in the layer below, so every other layer can be pushed at once.
+        for parity in 0..2 {
+            let layers = self.layers.clone().filter(|z| z % 2 == parity);
+            let nodes = |z: usize| self.nodes_of(z.saturating_sub(1)..z + 1);
+            let (start, lengths) =
+                (layers.clone().next().map_or(0, |z| nodes(z).start), layers.clone().map(|z| nodes(z).len()));
+            let shares = parallel::pieces(&mut moves[start..], lengths.clone())
+                .zip(parallel::pieces(&mut is_pushed[start..], lengths));
+            parallel::for_each(layers.zip(shares), |(z, (moves, is_pushed))| {
+                let (first, quads) = (nodes(z).start, &self.lists.quads[self.quads_of(z..z + 1)]);
+                for &Quad { nodes, bodies: [behind, ahead], axis, is_reversed, .. } in quads {
+                    let difference = pressures[behind as usize] - pressures[ahead as usize];
+                    if difference != 0.0 && ahead != padding {
+                        let push =
+                            Vec3A::AXES[usize::from(axis) % 3] * (0.25 - 0.5 * f32::from(is_reversed)) * difference;
+                        for node in nodes.map(|node| node as usize - first) {
+                            (moves[node], is_pushed[node]) = (moves[node] + push, true);
+                        }
+                    }
+                }
+            });
+        }
     }
 }

@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+use glam::{Mat4, Vec4};
 
 use super::{FACET_BYTES, TITLE_BYTES};
 use crate::mesh::records::{push_line, write_blocks};
@@ -14,7 +15,7 @@ use crate::mesh::{Encoder, PatchWriter, Place, WriteSettings};
 use crate::{Output, Sink};
 use isomarch_core::error::{Result, bail};
 use isomarch_core::hint::PART;
-use isomarch_core::mesh::{LANES, Patch, Surface, corners};
+use isomarch_core::mesh::{LANES, Patch, Surface, Vectors};
 
 /// The most triangles of a patch that are encoded ahead of writing; the rest are encoded as they are written.
 /// One layer can have millions, such as the cap of a wide grid.
@@ -103,50 +104,86 @@ impl PatchWriter for Writer<'_> {
     }
 }
 
-/// The x, y and z of up to eight unit normals; zero for a triangle without area.
-#[inline(always)]
-fn normals<S: Simd>(simd: S, vertices: &[[f32; 3]], triangles: &[[u32; 3]]) -> [[f32; LANES]; 3] {
-    let [a, b, c] = corners(simd, vertices, triangles);
-    let normal = (b - a).cross(c - a);
-    let unit = normal * (f64x8::splat(simd, 1.0) / normal.dot(normal).sqrt().max(f64::MIN_POSITIVE));
-    let mut components = [[0.0; LANES]; 3];
-    for (narrow, wide) in components.iter_mut().zip(unit.0) {
-        for lane in 0..LANES {
-            narrow[lane] = wide[lane] as f32;
-        }
-    }
-    components
-}
-
 fn encode_binary(vertices: &[[f32; 3]], triangles: &[[u32; 3]], bytes: &mut Vec<u8>) {
-    bytes.resize(triangles.len() * FACET_BYTES, 0);
+    // The facets past the last are filled with stale numbers, and cut off.
+    bytes.resize(triangles.len().next_multiple_of(LANES) * FACET_BYTES, 0);
     dispatch!(Level::new(), simd => fill_facets(simd, vertices, triangles, bytes.as_chunks_mut().0));
+    bytes.truncate(triangles.len() * FACET_BYTES);
 }
 
+/// The corners come first, for as many facets as fit the nearest cache. The normals are then found from those copies,
+/// which need no indices.
 #[inline(always)]
-fn fill_facets<S: Simd>(simd: S, vertices: &[[f32; 3]], triangles: &[[u32; 3]], facets: &mut [[u8; FACET_BYTES]]) {
-    for (run, facets) in triangles.chunks(LANES).zip(facets.chunks_mut(LANES)) {
-        let [x, y, z] = normals(simd, vertices, run);
-        for (lane, (&[a, b, c], facet)) in (0..LANES).zip(run.iter().zip(facets)) {
-            let vectors =
-                [[x[lane], y[lane], z[lane]], vertices[a as usize], vertices[b as usize], vertices[c as usize]];
-            for (slot, number) in facet.as_chunks_mut().0.iter_mut().zip(vectors.as_flattened()) {
-                *slot = number.to_le_bytes();
-            }
+fn fill_facets<S: Simd>(simd: S, vertices: &[[f32; 3]], triangles: &[[u32; 3]], facets: &mut [Facet]) {
+    const RUN: usize = 16 * LANES;
+    for (triangles, facets) in triangles.chunks(RUN).zip(facets.chunks_mut(RUN)) {
+        for (&[a, b, c], facet) in triangles.iter().zip(&mut *facets) {
+            put(facet, 1, vertices[a as usize]);
+            put(facet, 2, vertices[b as usize]);
+            put(facet, 3, vertices[c as usize]);
             facet[48..].fill(0);
         }
+        for facets in facets.as_chunks_mut::<LANES>().0 {
+            let (a, b, c) = (vectors(simd, facets, 1), vectors(simd, facets, 2), vectors(simd, facets, 3));
+            let normal = (b - a).cross(c - a);
+            // A triangle without area gets zero.
+            let unit = normal * (f64x8::splat(simd, 1.0) / normal.dot(normal).sqrt().max(f64::MIN_POSITIVE));
+            let [x, y, z] = [narrowed(unit.0[0]), narrowed(unit.0[1]), narrowed(unit.0[2])];
+            for (lane, facet) in facets.iter_mut().enumerate() {
+                put(facet, 0, [x[lane], y[lane], z[lane]]);
+            }
+        }
     }
+}
+
+/// Its vectors are the normal and the three corners.
+type Facet = [u8; FACET_BYTES];
+
+#[inline(always)]
+fn put(facet: &mut Facet, vector: usize, [x, y, z]: [f32; 3]) {
+    facet[12 * vector..][..12].copy_from_slice([x.to_le_bytes(), y.to_le_bytes(), z.to_le_bytes()].as_flattened());
+}
+
+#[inline(always)]
+fn number(facet: &Facet, index: usize) -> f32 {
+    f32::from_le_bytes(facet.as_chunks().0[index])
+}
+
+/// One corner of eight facets.
+#[inline(always)]
+fn vectors<S: Simd>(simd: S, facets: &[Facet; LANES], vector: usize) -> Vectors<S> {
+    // Each load starts a number early, since the last corner has none after it.
+    let load = |lane: usize| {
+        let at = |index: usize| number(&facets[lane], 3 * vector - 1 + index);
+        Vec4::new(at(0), at(1), at(2), at(3))
+    };
+    let low = Mat4::from_cols(load(0), load(1), load(2), load(3)).transpose();
+    let high = Mat4::from_cols(load(4), load(5), load(6), load(7)).transpose();
+    let wide = |low: Vec4, high: Vec4| {
+        bytemuck::cast::<_, [f64; LANES]>([low.as_dvec4().to_array(), high.as_dvec4().to_array()])
+    };
+    let (x, y, z) = (wide(low.y_axis, high.y_axis), wide(low.z_axis, high.z_axis), wide(low.w_axis, high.w_axis));
+    Vectors([x.simd_into(simd), y.simd_into(simd), z.simd_into(simd)])
+}
+
+#[inline(always)]
+fn narrowed<S: Simd>(wide: f64x8<S>) -> [f32; LANES] {
+    let mut narrow = [0.0; LANES];
+    for lane in 0..LANES {
+        narrow[lane] = wide[lane] as f32;
+    }
+    narrow
 }
 
 fn encode_text(vertices: &[[f32; 3]], triangles: &[[u32; 3]], text: &mut Vec<u8>) {
     text.clear();
-    for run in triangles.chunks(LANES) {
-        let normals = dispatch!(Level::new(), simd => normals(simd, vertices, run));
-        for (lane, triangle) in run.iter().enumerate() {
-            push_line(text, "facet normal ", normals.map(|component| component[lane]));
-            text.extend_from_slice(b" outer loop\n");
-            triangle.iter().for_each(|&vertex| push_line(text, "  vertex ", vertices[vertex as usize]));
-            text.extend_from_slice(b" endloop\nendfacet\n");
-        }
+    let mut bytes = Vec::new();
+    encode_binary(vertices, triangles, &mut bytes);
+    for facet in bytes.as_chunks().0 {
+        let vector = |vector: usize| [0, 1, 2].map(|axis| number(facet, 3 * vector + axis));
+        push_line(text, "facet normal ", vector(0));
+        text.extend_from_slice(b" outer loop\n");
+        (1..4).for_each(|corner| push_line(text, "  vertex ", vector(corner)));
+        text.extend_from_slice(b" endloop\nendfacet\n");
     }
 }
