@@ -215,6 +215,17 @@ fn lengths_are_in_the_unit_of_the_output() {
 }
 
 #[test]
+fn a_grid_whose_steps_are_lost_in_its_coordinates_is_not_edited() {
+    let sandbox = Sandbox::with("a.npy", npy(&block(3, 1u8, 0)));
+    for place in ["--spacing 1e30,1,1", "--spacing 1,1e-30,1", "--origin 1e30,0,0"] {
+        for job in ["info a.npy --grow 1", "convert a.npy --mask a.npy -o b.nrrd", "info a.npy --labels --blur 1"] {
+            sandbox.run(&format!("{job} {place}")).fails(1, &["a.npy", "cannot be edited", "--spacing"]);
+        }
+    }
+    sandbox.run("info a.npy --spacing 1e30,1,1").ok();
+}
+
+#[test]
 fn absurd_lengths_and_empty_results_are_refused_with_the_numbers() {
     let sandbox = with_ball();
     for (flags, words) in [

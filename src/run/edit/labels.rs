@@ -2,6 +2,7 @@
 
 use glam::IVec3;
 
+use super::limits::check_steps;
 use super::{Editor, Step, remove_empty, warn_of_labels};
 use crate::options::MIN_VOLUME;
 use crate::plan::{Edits, FilterStep};
@@ -20,6 +21,7 @@ impl Editor<'_> {
         if filters.is_empty() && mask.is_none() && clips.is_empty() {
             return Ok(grid);
         }
+        check_steps(&grid.header)?;
         let sample_type = grid.header.sample_type;
         let mut labels = Labels::of(&Volume::of(grid));
         for filter in filters {

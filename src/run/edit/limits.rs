@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::Editor;
-use crate::options::{BLUR, Declaration, GROW, RESAMPLE};
+use crate::options::{BLUR, Declaration, GROW, ORIGIN, RESAMPLE, SPACING};
 use crate::plan::Offset;
 use crate::run::read::per_axis;
 use isomarch_core::error::{Result, bail, error};
@@ -19,6 +19,20 @@ const MAX_GROWTH: f64 = 64.0;
 const LEAST_RADIUS: f64 = 0.05;
 /// The most samples that the kernel of a blur may span.
 const MAX_KERNEL_SAMPLES: f64 = (1 << 23) as f64;
+/// A step that is a smaller part of the grid's coordinates is all but lost in their rounding.
+const LEAST_STEP: f64 = 64.0 * f64::EPSILON;
+
+/// Refuses a grid in which no length can be measured.
+pub(super) fn check_steps(Header { placement, dims, .. }: &Header) -> Result<()> {
+    let (extent, step) = (placement.bounds(*dims, 0.5).max_abs_coordinate(), placement.finest_step());
+    if step < LEAST_STEP * extent {
+        bail!(
+            OptionMismatch,
+            "steps of {step:.1e} are lost in coordinates up to {extent:.1e}, so the grid cannot be edited; check {SPACING} and {ORIGIN}"
+        );
+    }
+    Ok(())
+}
 
 impl Editor<'_> {
     /// A length in the grid's own unit, as the user would write it.
@@ -122,6 +136,7 @@ impl Editor<'_> {
 
     /// Checks the offsets, and returns how many samples they need beyond each end of each axis.
     pub(crate) fn margins(&self, header: &Header) -> Result<[usize; 3]> {
+        check_steps(header)?;
         for &offset in &self.edits.offsets {
             let (least_steps, sides) = match offset {
                 Offset::Close(_) => (LEAST_RADIUS, 4.0),

@@ -2,6 +2,7 @@
 
 use glam::{DAffine3, IVec3};
 
+use super::limits::check_steps;
 use super::{Changes, Step};
 use crate::plan::{EditedForm, Edits, FilterStep, Offset, Plan};
 use crate::run::isosurface::Isosurface;
@@ -124,6 +125,9 @@ impl<'p> Editor<'p> {
         mut interval: Interval,
         is_mask: bool,
     ) -> Result<(Volume<'a>, Interval)> {
+        if !self.edits.is_empty() {
+            check_steps(values.header())?;
+        }
         let inside_volume = |values: &Volume, interval| {
             values.inside_volume(|header| InsideVolume::new(header, Counted::Values(interval)))
         };

@@ -4,6 +4,9 @@ use glam::{DMat3, DVec3};
 
 use isomarch_core::grid::Header;
 
+/// More than any grid has along an axis, with room for the sums that are taken of such counts.
+const MAX_STEPS: usize = usize::MAX >> 4;
+
 /// Rows run along x, and planes are parallel to x and y. Only shear moves a later row or plane sideways.
 #[derive(Clone)]
 pub struct GridBasis {
@@ -66,6 +69,7 @@ impl GridBasis {
         let narrowest = self.origins.windows(2).map(|pair| pair[1].z - pair[0].z).fold(f64::INFINITY, f64::min);
         let to_indices = self.steps.inverse();
         let per_length = [to_indices.row(0).length(), to_indices.row(1).length(), narrowest.recip()];
-        [0, 1, 2].map(|axis| if self.dims[axis] > 1 { (distance * per_length[axis] - 1e-6).ceil() as usize } else { 0 })
+        let steps = |axis: usize| ((distance * per_length[axis] - 1e-6).ceil() as usize).min(MAX_STEPS);
+        [0, 1, 2].map(|axis| if self.dims[axis] > 1 { steps(axis) } else { 0 })
     }
 }
