@@ -10,7 +10,7 @@ use crate::plan::{Plan, Rounding};
 use crate::run::edit::{remove_empty, warn_of_labels};
 use crate::run::measuring::Measurer;
 use crate::run::metrics::{Metrics, Summary};
-use crate::run::rounding::{move_surface, round};
+use crate::run::rounding::{check_within_range, move_surface, round};
 use crate::run::value_file::InputLayout;
 use crate::run::{Context, Transform};
 use isomarch_core::error::{Error, Result, bail, empty};
@@ -151,6 +151,7 @@ impl Model {
         let step = || Surface::median_edge(&self.surfaces) * affine.matrix3.x_axis.x;
         let origin = local_origin(placed, step, plan.rounding == Rounding::InPlace);
         let mut affine = DAffine3::from_translation(-origin) * affine;
+        check_within_range(&bounds.corners().map(|corner| affine.transform_point3(corner).into()))?;
         if plan.is_refined && plan.rounding != Rounding::None {
             let intersecting = |surface: &Surface, affine: DAffine3| {
                 let mut moved = TriangleMesh::new(surface.vertices.clone(), surface.triangles.clone());

@@ -28,14 +28,19 @@ fn too_fine(surface: &Surface, faults: usize) -> Error {
     )
 }
 
+pub fn check_within_range(points: &[[f64; 3]]) -> Result<()> {
+    if !points.as_flattened().iter().all(|coordinate| coordinate.abs() <= f32::MAX.into()) {
+        bail!(OptionMismatch, "the mesh would reach past what 32-bit floats hold; choose a smaller scale or shift");
+    }
+    Ok(())
+}
+
 /// Refuses a move after which rounding would harm the mesh.
 pub fn move_surface(surface: &mut Surface, affine: DAffine3, rounding: Rounding) -> Result<()> {
     let is_at_risk = rounding != Rounding::None && affine != DAffine3::IDENTITY;
     let unmoved = is_at_risk.then(|| TriangleMesh::new(surface.vertices.clone(), surface.triangles.clone()));
     surface.transform(affine);
-    if !surface.vertices.as_flattened().iter().all(|coordinate| coordinate.abs() <= f32::MAX.into()) {
-        bail!(OptionMismatch, "the mesh would reach past what 32-bit floats hold; choose a smaller scale or shift");
-    }
+    check_within_range(&surface.vertices)?;
     match unmoved.map(|unmoved| (faults(surface), unmoved)) {
         Some((count @ 1.., unmoved)) if count > faults(&unmoved) => Err(too_fine(surface, count)),
         _ => Ok(()),

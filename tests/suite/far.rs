@@ -114,3 +114,9 @@ fn an_extruded_outline_stays_in_its_place() {
     assert_within(solid["volume"].as_f64().unwrap(), 2.0 * outline["area"].as_f64().unwrap(), 1e-6);
     assert!((solid["bounds"][0][0].as_f64().unwrap() - 500_017.3).abs() < 1e-4);
 }
+
+#[test]
+fn a_refined_mesh_is_not_fitted_past_what_floats_hold() {
+    let sandbox = Sandbox::with("a.npy", npy(&sphere(6)));
+    sandbox.run("mesh a.npy --smooth --fit 1e160 -o a.ply").fails(1, &["past what 32-bit floats hold"]);
+}
