@@ -15,6 +15,7 @@ use crate::source::Source;
 use isomarch_core::error::{ErrorKind, Result, bail, empty};
 use isomarch_core::mesh::{Identity, Label, Surface};
 use isomarch_core::parallel;
+use isomarch_ops::measure::check_not_too_slender;
 
 /// The surface in each source, or in one.
 type Pair<'m> = [Option<&'m Surface>; 2];
@@ -103,6 +104,7 @@ impl Pipeline {
                 "files in folders, and objects in files, are paired by their names",
             ));
         }
+        pairs.iter().flatten().flatten().try_for_each(|surface| check_not_too_slender(surface))?;
         let units = a.iter().chain(&b).find_map(Model::units);
         let rows = parallel::map(&pairs, |&pair| Ok(Comparison::of(pair, pairs.len(), options, units)));
         Ok(rows.into_iter().chain(failures.into_iter().map(Err)).collect())

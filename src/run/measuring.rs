@@ -16,7 +16,7 @@ use isomarch_core::grid::Placement;
 use isomarch_core::mesh::{Extent, Inspection, Shells, Surface, TriangleMesh};
 use isomarch_core::parallel;
 use isomarch_core::spatial::self_intersections;
-use isomarch_ops::measure::{Hull, Morphology, Solid, Spans, Values, Window, window_of};
+use isomarch_ops::measure::{Hull, Morphology, Solid, Spans, Values, Window, check_not_too_slender, window_of};
 
 /// Among more objects than this, a small one is measured at fewer points.
 pub const MANY_OBJECTS: usize = 200;
@@ -107,7 +107,7 @@ impl Measurer {
             Some((solid, thickness))
         };
         let (mut metrics, solid) = match options.thickness || options.hull || options.min_wall.is_some() {
-            true => parallel::join(plain, of_solid),
+            true => check_not_too_slender(mesh).map(|()| parallel::join(plain, of_solid))?,
             false => (plain(), None),
         };
         if surface.endless.is_some() {

@@ -10,7 +10,7 @@ use isomarch_core::error::{Result, bail};
 use isomarch_core::mesh::{Surface, VertexColours};
 use isomarch_core::parallel;
 use isomarch_ops::distance::SignedDistance;
-use isomarch_ops::measure::{Solid, mean_curvatures, subdivided};
+use isomarch_ops::measure::{Solid, check_not_too_slender, mean_curvatures, subdivided};
 
 /// In steps. A grid ends half a step beyond its last samples, which is also where the caps of its own surfaces lie.
 const REACH: f64 = 0.51;
@@ -130,6 +130,7 @@ fn set(values: Vec<f32>, surface: &mut Surface) {
 
 /// The picture of a check of walls shows those in place of the local thickness, which also falls towards every edge.
 fn set_thickness(surface: &mut Surface, min_wall: Option<f64>) -> Result<()> {
+    check_not_too_slender(surface)?;
     let Some(solid) = Solid::of(surface, surface.extent.is_none()) else {
         bail!(
             OptionMismatch,

@@ -258,3 +258,17 @@ fn shells_that_overlap_are_measured_as_their_union() {
         assert_within(number(&row, "solidity"), 1.0, 1e-3);
     }
 }
+
+#[test]
+fn a_wire_is_measured_and_an_absurd_needle_is_refused() {
+    let sandbox = Sandbox::with("a.obj", cuboid_obj([1e15, 1.0, 1.0], [0.0; 3], true));
+    for job in [
+        "stats a.obj --hull",
+        "stats a.obj --min-wall 1",
+        "convert a.obj --colour-by thickness -o a.ply",
+        "compare a.obj a.obj",
+    ] {
+        sandbox.run(job).fails(1, &["too slender", "1.0e15", "--scale"]);
+    }
+    assert_within(number(&sandbox.json("stats a.obj --scale 1e-10,1,1 --hull"), "solidity"), 1.0, 1e-6);
+}

@@ -19,7 +19,7 @@ pub use hull::Hull;
 pub use morphology::Morphology;
 pub use overlap::{dice_by_volume, dice_by_voxels};
 pub use solid::Solid;
-pub use spans::{Span, Spans, Window, window_of};
+pub use spans::{Span, Spans, Window, check_not_too_slender, window_of};
 pub use subdivision::subdivided;
 pub use thickness::Thickness;
 pub use values::{LoadedGrid, Values};

@@ -8,15 +8,20 @@ use std::ops::Range;
 use glam::{DMat3, DVec2, DVec3, IVec3};
 use rayon::prelude::*;
 
+use super::subdivision::longest_edge;
 use crate::distance::{Row, SignedDistance};
+use isomarch_core::error::{Result, bail};
 use isomarch_core::geometry::{Bounds, euler_rotation};
 use isomarch_core::grid::Placement;
+use isomarch_core::hint::{SCALE, SPACING};
 use isomarch_core::mesh::{Closure, TriangleMesh};
 use isomarch_core::parallel;
 
 /// The indices of a lattice that count, along each axis.
 pub type Window = [Range<i32>; 3];
 
+/// Of an edge, to the root of its surface's area. A square wire reaches it at 4 × 10⁸ times its width.
+const MAX_SLENDERNESS: f64 = 1e4;
 const REACH: i32 = 1 << 29;
 pub const EVERYWHERE: Window = [-REACH..REACH, -REACH..REACH, -REACH..REACH];
 
@@ -180,6 +185,19 @@ fn crossings(mesh: &TriangleMesh, lattice: &Placement, window: &Window) -> Vec<C
         found
     };
     parallel::map(mesh.triangles.chunks(1 << 14), of_chunk).into_iter().flatten().collect()
+}
+
+/// Refuses a needle. Rays are spaced by a surface's area, so countless planes of them would cut it.
+pub fn check_not_too_slender(mesh: &TriangleMesh) -> Result<()> {
+    let area = mesh.area();
+    let longest = mesh.triangles.iter().map(|&triangle| longest_edge(mesh, triangle)).fold(0.0, f64::max);
+    if area > 0.0 && longest > MAX_SLENDERNESS * area.sqrt() {
+        bail!(
+            OptionMismatch,
+            "a surface with an edge of {longest:.1e} and an area of {area:.1e} is too slender to be measured; check {SCALE} and {SPACING}"
+        );
+    }
+    Ok(())
 }
 
 /// A lattice with these steps along its rows and across them, turned so that it is in step with no face of a model.
