@@ -103,3 +103,29 @@ fn a_broken_mesh_is_refused() {
         Sandbox::with(name, bytes).run(&format!("stats {name}")).fails(1, &[name, cause]);
     }
 }
+
+#[test]
+fn a_label_past_64_bits_is_refused_on_a_face_and_ignored_in_a_comment() {
+    let sandbox = Sandbox::with("a.npy", npy(&ndarray::arr3(&[[[1u8, 2]]])));
+    let ply = |flags: &str| sandbox.run(&format!("mesh a.npy {flags} --ascii -o -")).text();
+    sandbox.write("face.ply", ply("--conforming").replacen(" 2 0\n", " 1e30 0\n", 1));
+    let vtp = r#"<VTKFile type="PolyData"><PolyData><Piece NumberOfPoints="3" NumberOfPolys="1">
+        <Points><DataArray type="Float32" NumberOfComponents="3">0 0 0 1 0 0 0 1 0</DataArray></Points>
+        <Polys><DataArray type="Int32" Name="connectivity">0 1 2</DataArray><DataArray type="Int32" Name="offsets">3</DataArray></Polys>
+        <CellData><DataArray type="Int64" Name="inside">1e30</DataArray><DataArray type="Int64" Name="outside">2</DataArray></CellData>
+        </Piece></PolyData></VTKFile>"#;
+    sandbox.write("face.vtp", vtp);
+    for name in ["face.ply", "face.vtp"] {
+        sandbox.run(&format!("stats {name}")).fails(1, &[name, "1e30", "64 bits"]);
+    }
+    // The two texts are of one length, so the GLB stays whole.
+    let [least, past] = [i64::MIN.to_string(), "9".repeat(20)].map(|value| format!(r#""label":"{value}""#));
+    sandbox.write("a.npy", npy(&ndarray::arr3(&[[[i64::MIN, 2]]])));
+    sandbox.run("mesh a.npy --labels -o a.glb").ok();
+    let mut glb = sandbox.read("a.glb");
+    let at = glb.windows(least.len()).position(|bytes| bytes == least.as_bytes()).unwrap();
+    glb[at..at + past.len()].copy_from_slice(past.as_bytes());
+    sandbox.write("a.glb", glb);
+    let labels = Vec::from_iter(sandbox.json_lines("stats a.glb").iter().map(|row| row["label"].as_i64()));
+    assert_eq!(labels, [None, Some(2)]);
+}

@@ -4,6 +4,11 @@ use serde_json::{Value, json};
 
 use isomarch_core::mesh::{ColourScale, Identity, Label, Surface, TriangleMesh, VertexColours};
 
+/// Whether a sample of 64 bits, signed or not, can have this value. A file that names another label is corrupt.
+pub(super) fn is_label(value: &i128) -> bool {
+    (i64::MIN.into()..=u64::MAX.into()).contains(value)
+}
+
 /// Leaves out what has no value.
 pub fn describe(surface: &Surface) -> Value {
     let Surface { name, colour, label, identity, crease_angle, .. } = surface;
@@ -34,7 +39,8 @@ pub fn described(description: &Value) -> Surface {
     let text = |key: &str| description[key].as_str().map(str::to_owned);
     let count = |key: &str| Some(u32::try_from(description[key].as_u64()?).ok()? as usize);
     let label = || {
-        let values: Vec<_> = text("label")?.split('+').map(|value| value.parse().ok()).collect::<Option<_>>()?;
+        let values: Vec<_> =
+            text("label")?.split('+').map(|value| value.parse().ok().filter(is_label)).collect::<Option<_>>()?;
         let (voxels, joined) = (description["voxels"].as_u64().unwrap_or(0), values[1..].into());
         let mut label = Label::new(values[0], voxels, text("called"));
         (label.layer, label.joined) = (count("layer"), joined);

@@ -11,7 +11,7 @@ use ply_rs::ply::{Addable, PropertyDef, PropertyType, ScalarType};
 use super::objects;
 use super::write::{Extras, check_size, encode_coloured, face_element, is_exact};
 use crate::mesh::WriteSettings;
-use crate::mesh::description::described;
+use crate::mesh::description::{described, is_label};
 use crate::mesh::records::write_ranges;
 use crate::{ply_header, text};
 use isomarch_core::error::{Result, bail};
@@ -95,7 +95,7 @@ fn comment(region: &Surface) -> Option<String> {
 
 fn region_in(comment: &str) -> Option<(i128, Surface)> {
     let mut words = comment.strip_prefix("comment label ")?.split_whitespace();
-    let (value, voxels) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
+    let (value, voxels) = (words.next()?.parse().ok().filter(is_label)?, words.next()?.parse().ok()?);
     let colour = hex::decode(words.next()?).ok()?.try_into().ok();
     let name = words.next().and_then(|name| String::from_utf8(hex::decode(name).ok()?).ok());
     Some((value, Surface { colour, label: Some(Label::new(value, voxels, name)), ..Surface::default() }))
@@ -113,6 +113,9 @@ pub(super) fn assemble(mesh: Surface, sides: &[[f64; 2]], comments: &str) -> Res
             Malformed,
             "each face must be a triangle, with two different labels 'inside' and 'outside'; make the file again"
         );
+    }
+    if let Some(value) = sides.as_flattened().iter().find(|&&value| !is_label(&(value as i128))) {
+        bail!(Malformed, "a face has the label {value:e}, which is past 64 bits; make the file again");
     }
     let is_numbered = remarks().any(|remark| remark == NUMBERED);
     let key = |(place, (value, region))| (if is_numbered { place } else { value }, region);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::Input;
 use crate::mesh::Contents;
+use crate::mesh::description::is_label;
 use crate::mesh::faces::Faces;
 use crate::vtk::{self, Array, Kind, Role};
 use isomarch_core::error::{Error, Result, bail, error};
@@ -104,6 +105,9 @@ fn labels(piece: &[Array], whole: &Surface, remarks: &str) -> Result<Option<Vec<
         if outside != background.unwrap_or(0) {
             by_label.entry(outside).or_default().push([a, c, b]);
         }
+    }
+    if let Some(value) = by_label.keys().find(|value| !is_label(value)) {
+        bail!(Malformed, "a face has the label {:e}, which is past 64 bits; export the file again", *value as f64);
     }
     let surface = |(value, triangles): (i128, Vec<[u32; 3]>)| {
         // Each gets its own copy of just its corners.
