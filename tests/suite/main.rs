@@ -13,6 +13,7 @@ mod distances;
 mod editing;
 mod far;
 mod fields;
+mod flag_mutations;
 mod flat_files;
 mod formulas;
 mod guesses;

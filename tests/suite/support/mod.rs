@@ -9,7 +9,7 @@ mod sandbox;
 pub use files::{Nifti, Number, gzip, npy, npy_with_header, read_npy};
 pub use judge::{Judgement, Triangle, crossings, judge, read_stl};
 pub use labels::{grains, number};
-pub use mutation::{mutants, survives_mutation};
+pub use mutation::{extremes, mutants, survives_mutation, survives_mutation_within};
 use ndarray::{Array3, s};
 pub use sandbox::{Run, Sandbox};
 use serde_json::Value;
