@@ -1,4 +1,4 @@
-"""Placements and surfaces as other programs state them."""
+"""Placements and surfaces as other programs state them. Every file here is in the mutation run too."""
 
 import bz2
 import struct
@@ -15,7 +15,9 @@ import scipy.io
 import tifffile
 import trimesh
 import vtk
+import xarray
 import zarr
+from mutation import survives_mutation
 from pytest import approx
 from test_dicom import dataset, save
 from vtk.util.numpy_support import numpy_to_vtk
@@ -23,6 +25,18 @@ from vtk.util.numpy_support import numpy_to_vtk
 # In the order z, y, x, with the voxel (3, 2, 1) set.
 POINT = np.zeros((4, 5, 6), "u1")
 POINT[1, 2, 3] = 1
+
+
+@pytest.fixture
+def isomarch(isomarch):
+    """Each command that succeeds is also run on damaged copies of the files."""
+
+    def run(command, fails_with=None):
+        if not fails_with:
+            survives_mutation(command)
+        return isomarch(command, fails_with)
+
+    return run
 
 
 @pytest.fixture
@@ -127,6 +141,52 @@ def test_scanimage_and_fluoview_have_channels(centroid):
     header["Dimensions"][0, :4] = axes
     tifffile.imwrite("b.tif", pages, extratags=[(34361, "B", header.nbytes, header.tobytes(), True)], **plain)
     assert centroid("b.tif --frame 1") == approx([6, 4, 5])
+
+
+def test_metamorph_states_its_steps_and_micro_manager_does_not(isomarch, centroid):
+    plain = {"photometric": "minisblack", "metadata": None}
+    tifffile.imwrite("a.tif", POINT, extratags=[(51123, "s", 0, "{}", True)], **plain)
+    isomarch("stats a.tif", fails_with="Micro-Manager")
+    assert centroid("a.tif --axes zyx") == approx([3, 2, 1])
+
+    # The settings point to two fractions and a text, which are put at this offset, behind all else.
+    at = 2048
+    settings, plane = [3, 1, 4, at, 5, at + 8, 6, at + 16], [5, 1, 0, 0, 0, 0]
+    tags = [(33628, "2I", 4, settings, True), (33629, "2I", 3, plane, True)]
+    tifffile.imwrite("b.stk", POINT[1], extratags=tags, **plain)
+    with tifffile.TiffFile("b.stk") as file:
+        count_at = file.pages[0].tags[33629].offset + 4
+    data = bytearray(Path("b.stk").read_bytes().ljust(at, b"\0") + struct.pack("<5I2s", 2, 1, 3, 1, 2, b"um"))
+    data[count_at] = 1
+    Path("b.stk").write_bytes(data)
+    assert centroid("b.stk") == approx([6, 6, 0])
+
+
+def test_spm_matrix_beside_analyze(centroid):
+    affine = np.diag([2.0, 3, 4, 1])
+    nibabel.save(nibabel.Spm99AnalyzeImage(POINT.T, affine), "a.img")
+    scipy.io.savemat("a.mat", {"mat": scipy.io.loadmat("a.mat")["mat"]})
+    assert centroid("a.hdr") == approx([6, 6, 4])
+
+
+def test_an_array_in_another_hdf5_file(centroid):
+    with h5py.File("source.h5", "w") as file:
+        file["a"] = POINT
+    layout = h5py.VirtualLayout(POINT.shape, POINT.dtype)
+    layout[:] = h5py.VirtualSource("source.h5", "a", POINT.shape)
+    with h5py.File("a.h5", "w") as file:
+        file.create_virtual_dataset("virtual", layout)
+        file.update(linked=h5py.ExternalLink("source.h5", "a"), soft=h5py.SoftLink("/linked"))
+    for name in ("virtual", "linked"):
+        assert centroid(f"a.h5 --dataset {name}") == approx([3, 2, 1])
+
+
+@pytest.mark.parametrize("kind", ["NETCDF3_CLASSIC", "NETCDF4"])
+def test_auxiliary_coordinates_that_run_along_an_axis(centroid, kind):
+    north, east = np.meshgrid(40 + 0.5 * np.arange(5), 10 + 2.0 * np.arange(6), indexing="ij")
+    places = {"lat": (("y", "x"), north), "lon": (("y", "x"), east)}
+    xarray.Dataset({"a": (list("zyx"), POINT.astype("i2"))}, places).to_netcdf("a.nc", format=kind)
+    assert centroid("a.nc") == approx([16, 41, 1])
 
 
 def test_colours_of_one_brightness_are_refused_across_files(isomarch):
