@@ -128,7 +128,7 @@ def as_text(options: Mapping[str, Any]) -> list[tuple[str, list[str]]]:
     for name, value in options.items():
         try:
             found.append((name, texts(name, value)))
-        except (TypeError, ValueError, IndexError) as error:
+        except (TypeError, ValueError, IndexError, OverflowError) as error:
             raise (TypeError if isinstance(error, TypeError) else ValueError)(f"{name}=: {error}") from None
     if "dtype" in options and "endian" not in options and np.dtype(options["dtype"]).byteorder == ">":
         found.append(("endian", ["big"]))
