@@ -13,7 +13,7 @@ pub use generated::assert_page_has;
 pub use generated::assert_page_lists;
 pub use judge::{Judgement, Triangle, crossings, judge, read_stl};
 pub use labels::{grains, number};
-pub use mutation::{mutants, survives_mutation};
+pub use mutation::{extremes, mutants, survives_mutation, survives_mutation_within};
 use ndarray::{Array3, s};
 pub use sandbox::{Run, Sandbox};
 use serde_json::Value;

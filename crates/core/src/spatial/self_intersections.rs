@@ -124,7 +124,9 @@ mod tests {
         let surface = joined(&[sphere(6), shifted]);
         let by_edges = edge_search::intersecting(&surface, |a, b| intersect(&surface, a, b));
         let expected = by_edges.iter().filter(|&&is_marked| is_marked).count() as u64;
-        assert!(expected > 1000 && self_intersections(&surface).count == expected);
+        assert_eq!(self_intersections(&surface).count, expected);
+        // Either ball has 256 edges around it.
+        assert!(expected > 2 * 256, "{expected}");
     }
 
     #[test]
