@@ -46,6 +46,8 @@ const OTHER_WORDS: &[(&str, &str)] = &[
     ("fill-cavities", "fill fill-bubbles fill-voids"),
     ("smooth", "smoothing taubin laplacian iterations"),
     ("simplify", "decimate decimation reduce reduction faces triangles target-faces"),
+    ("max-error", "tolerance"),
+    ("tolerance", "simplify max-error"),
     ("colormap", "cmap color-map colour-map palette"),
     ("center", "centre recenter recentre"),
     ("mirror", "flip"),
@@ -59,18 +61,21 @@ const OTHER_WORDS: &[(&str, &str)] = &[
     ("quiet", "silent"),
 ];
 
-/// Gives the error for an unknown flag a better tip, if there is one. Any other error is returned as it is.
+/// Gives the error for an unknown flag or command a better tip, if there is one. Any other error is returned as it is.
 pub fn add_to(mut error: Error, whole: &mut Command, arguments: &[OsString]) -> Error {
-    let (ErrorKind::UnknownArgument, Some(ContextValue::String(typed))) =
-        (error.kind(), error.get(ContextKind::InvalidArg))
-    else {
-        return error;
+    let typed = match (error.kind(), error.get(ContextKind::InvalidArg), error.get(ContextKind::InvalidSubcommand)) {
+        (ErrorKind::UnknownArgument, Some(ContextValue::String(flag)), _) => flag.clone(),
+        // Many jobs that other tools have a command for are flags here.
+        (ErrorKind::InvalidSubcommand, _, Some(ContextValue::String(word))) => format!("--{word}"),
+        _ => return error,
     };
+    let typed = &typed;
     whole.build();
     let before = arguments.iter().skip(1).take_while(|word| word.to_string_lossy().split('=').next() != Some(typed));
     let command = before.filter_map(|word| whole.find_subcommand(word)).next().unwrap_or(whole);
     if let Some(tip) = tip(typed, command, whole) {
         error.remove(ContextKind::SuggestedArg);
+        error.remove(ContextKind::SuggestedSubcommand);
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
         // clap's line of usage shows the flag that it has suggested.
         error.insert(ContextKind::Usage, ContextValue::StyledStr(command.clone().render_usage()));
@@ -84,7 +89,9 @@ fn tip(typed: &str, command: &Command, whole: &Command) -> Option<String> {
     let is_typed = |other: &str| other == word || (other.len() > 7 && strsim::osa_distance(other, &word) == 1);
     let translated = OTHER_WORDS.iter().find(|(_, words)| words.split(' ').any(is_typed));
     let owners = |name| whole.get_subcommands().filter(|other| flag_of(other, name).is_some()).collect_vec();
-    let name = translated.filter(|_| owners(&*word).is_empty()).map_or(&*word, |(name, _)| name);
+    let name = translated
+        .filter(|(name, _)| owners(&*word).is_empty() || flag_of(command, name).is_some())
+        .map_or(&*word, |(name, _)| name);
     if let Some(flag) = flag_of(command, name) {
         return Some(format!("use '{flag}': {}", flag.get_help()?));
     }
@@ -97,11 +104,13 @@ fn flag_of<'c>(command: &'c Command, name: &str) -> Option<&'c Arg> {
 }
 
 #[test]
-fn each_other_word_leads_to_one_flag_and_is_none_itself() {
+fn each_other_word_leads_to_one_flag() {
     let whole = <super::Cli as clap::CommandFactory>::command();
     let exists = |name| whole.get_subcommands().chain([&whole]).any(|command| flag_of(command, name).is_some());
     for (name, words) in OTHER_WORDS {
-        assert!(exists(name) && !words.split(' ').any(exists), "{name}");
+        // Meshes and contours are simplified by different flags, each of which leads to the other.
+        let is_twin = ["max-error", "tolerance"].contains(name);
+        assert!(exists(name) && words.split(' ').all(|word| exists(word) == is_twin), "{name}");
     }
     assert!(OTHER_WORDS.iter().flat_map(|(_, words)| words.split(' ')).all_unique());
 }

@@ -68,7 +68,7 @@ impl<'a> Job<'a> {
 }
 
 impl JobOptions {
-    fn is_mesh_file(&self, source: &Source) -> Result<bool> {
+    pub(crate) fn is_mesh_file(&self, source: &Source) -> Result<bool> {
         Ok(Reader::with_options(source, self.pipeline.read.clone()).mesh_file()?.is_some())
     }
 }

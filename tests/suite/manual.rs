@@ -179,12 +179,16 @@ fn an_unknown_flag_leads_to_the_one_that_was_meant() {
         ("mesh a.npy --check", "'--check' is a flag of 'stats'"),
         ("info a.npy --decimate 0.9", "'--simplify' is a flag of 'mesh', "),
         ("--level 3 mesh a.npy", "'--level' is a flag of 'mesh', "),
+        ("contour a.npy --simplify 0.5", "use '--tolerance"),
+        ("mesh a.npy --tolerance 0.5", "use '--max-error"),
         ("mesh a.npy --smoth", "a similar argument exists: '--smooth'"),
     ] {
         let run = Sandbox::new().run(typed).fails(2, &["unexpected argument", tip]);
         assert_eq!(run.stderr.matches("tip:").count(), 1, "{}", run.stderr);
     }
     assert!(!Sandbox::new().run("mesh a.npy --threshold 3").stderr.contains("--threads"));
+    Sandbox::new().run("check a.stl").fails(2, &["'--check' is a flag of 'stats'"]);
+    Sandbox::new().run("mesh a.npy --spacing 1 1 2 -o a.stl").fails(2, &["no file '1'", "--spacing 1,1,2"]);
 }
 
 #[test]

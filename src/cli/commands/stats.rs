@@ -18,7 +18,7 @@ use isomarch_core::number::rounded;
 /// Measure mesh files, or the surfaces of volumes, and check that they are solids
 #[derive(Args)]
 #[command(after_help = "Examples:
-  isomarch stats part.stl --check --intersections
+  isomarch stats part.stl --check
   isomarch stats cells.tif --labels --smooth --csv
   isomarch stats rtstruct.dcm --labels --values ct/ --ibsi --csv
   isomarch stats bone.tif --level 14000 --columns volume_fraction,thickness_mean
@@ -28,7 +28,7 @@ pub struct Stats {
     #[arg(id = "path", value_name = "FILE", required_unless_present = "expr")]
     paths: Vec<PathBuf>,
 
-    /// Exit with 3 unless every mesh is a solid, and say what is wrong and where
+    /// Exit with 3 unless every mesh is a solid that does not cut itself, and say what is wrong and where
     #[arg(long, help_heading = "Measuring")]
     check: bool,
 
@@ -70,6 +70,9 @@ impl Stats {
             let name = paths.first().map_or(Path::new("formula"), |path| path).to_string_lossy();
             let measure = |source: Source| {
                 let source = if self.preview.is_some() { source.reopenable()? } else { source };
+                // What a grid gives never cuts itself, and need not be held in memory to show that.
+                let mut options = options.clone();
+                options.intersections |= checks && job.is_mesh_file(&source)?;
                 let found = match self.contacts {
                     true => (vec![], pipeline.contacts(&source)?),
                     false => (pipeline.metrics(&source, &options)?, vec![]),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use crate::Source;
-use isomarch_core::error::Result;
+use isomarch_core::error::{Result, bail};
 use isomarch_formats::STDIN_PATH;
 
 #[derive(Args)]
@@ -24,6 +24,16 @@ pub struct SourceFlags {
 impl SourceFlags {
     /// The files, standard input for `-`, or else the formula.
     pub fn open(&self, paths: &[impl AsRef<Path>]) -> Result<Source<'static>> {
+        let is_number = |path: &&Path| {
+            path.to_str().is_some_and(|text| text.chars().all(|each| "0123456789.x".contains(each))) && !path.exists()
+        };
+        if let Some(number) = paths.iter().skip(1).map(AsRef::as_ref).find(is_number) {
+            bail!(
+                InvalidOptions,
+                "there is no file '{}'; if it belongs to a flag, write several numbers with commas, as in --spacing 1,1,2",
+                number.display()
+            );
+        }
         match paths {
             [] => Source::from_expr(self.expr.as_deref().unwrap_or_default()),
             [only] if only.as_ref() == "-" => Source::stdin(),

@@ -26,11 +26,11 @@ const STEPS: [[isize; 2]; 4] = [[0, 1], [1, 0], [0, -1], [-1, 0]];
 /// For each edge, its start relative to the cell's first corner.
 const STARTS: [[isize; 2]; 4] = [[0, 1], [1, 0], [0, 0], [0, 0]];
 
-/// The edge by which a ring leaves a cell, for the bits of its two rows and each edge by which it can enter.
+/// The edge by which a ring leaves a cell, for the bits of its corners, row by row, and each edge by which it can enter.
 fn exits(joins_saddles: bool) -> [[u8; 4]; 16] {
-    std::array::from_fn(|rows| {
+    std::array::from_fn(|corners| {
         // The corners of a case go around the square.
-        let case = rows & 3 | (rows & 8) >> 1 | (rows & 4) << 1;
+        let case = corners & 3 | (corners & 8) >> 1 | (corners & 4) << 1;
         let mut exits = [0; 4];
         match joins_saddles {
             false => SQUARES[case].iter().for_each(|&[from, to]| exits[usize::from(from)] = to),
@@ -157,10 +157,10 @@ impl Squares<'_> {
                     entries.push(entry as u8);
                     untraced[edge / 64 - first_word] &= !(u64::from(entry % 2 == 0) << (edge % 64));
 
-                    let rows = self.two_bits(cell) | self.two_bits(cell + row_bits) << 2;
+                    let corners = self.two_bits(cell) | self.two_bits(cell + row_bits) << 2;
                     let is_joined =
-                        self.joins.is_some_and(|joins| matches!(rows, 0b0110 | 0b1001) && joins(corner(cell)));
-                    let (next_entry, step) = if is_joined { &joined } else { &apart }[rows][entry % 4];
+                        self.joins.is_some_and(|joins| matches!(corners, 0b0110 | 0b1001) && joins(corner(cell)));
+                    let (next_entry, step) = if is_joined { &joined } else { &apart }[corners][entry % 4];
                     (cell, entry) = (cell.wrapping_add_signed(step), next_entry);
                     edge = cell + if entry == TOP { row_bits } else { 0 };
                     if (cell, entry) == first_step || !cells.contains(&cell) {

@@ -65,7 +65,7 @@ pub struct Measures {
 impl Measures {
     pub fn of<C: Copy + Into<f64> + Sync>(points: &[[C; 3]], triangles: &[[u32; 3]]) -> Self {
         const CHUNK: usize = 1 << 14;
-        let bounds = bounds_of_all(points);
+        let bounds = bounds_on_all_cores(points);
         let apex = bounds.middle();
         let sums = parallel::map(triangles.chunks(CHUNK), |chunk| Sums::of(points, chunk, apex));
         Self {
@@ -137,8 +137,7 @@ impl Measures {
     }
 }
 
-/// On all cores.
-pub(super) fn bounds_of_all<C: Copy + Into<f64> + Sync>(points: &[[C; 3]]) -> Bounds {
+pub(super) fn bounds_on_all_cores<C: Copy + Into<f64> + Sync>(points: &[[C; 3]]) -> Bounds {
     parallel::map(points.chunks(1 << 14), bounds_of).into_iter().fold(Bounds::default(), Bounds::union)
 }
 

@@ -52,7 +52,7 @@ pub use label_patch::{GatheredLabel, LabelGatherer, LabelNumbers, LabelPatch, Re
 pub use lanes::{LANES, Vectors, corners};
 pub use measures::Measures;
 pub use partition::{BACKGROUND, Partition};
-pub use patch::{Closure, Patch, PatchSource, VertexSite, compact, retain_marked};
+pub use patch::{Closure, Patch, PatchSource, VertexSite, retain_marked};
 pub use periodic::Endless;
 pub use shells::{Shells, intersect_x_line};
 pub use staircase::{CaseAreas, SmoothArea, Staircase};

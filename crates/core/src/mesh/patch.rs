@@ -166,7 +166,7 @@ pub fn retain_marked<T>(items: &mut Vec<T>, is_kept: &[bool]) {
 }
 
 /// Keeps the marked vertices and an attribute of each, in order. Returns the new index of each old vertex.
-pub fn compact<V, A>(is_kept: &[bool], vertices: &mut Vec<V>, attributes: &mut Vec<A>) -> Vec<u32> {
+fn compact<V, A>(is_kept: &[bool], vertices: &mut Vec<V>, attributes: &mut Vec<A>) -> Vec<u32> {
     retain_marked(vertices, is_kept);
     retain_marked(attributes, is_kept);
     let mut indices = 0..;

@@ -49,7 +49,7 @@ impl Shells {
     }
 
     /// The same on all cores.
-    pub fn label_mesh(vertices: usize, triangles: &[[u32; 3]]) -> (Vec<u32>, usize) {
+    pub fn label_on_all_cores(vertices: usize, triangles: &[[u32; 3]]) -> (Vec<u32>, usize) {
         const CHUNK: usize = 1 << 15;
         if triangles.len() <= 2 * CHUNK {
             return Self::label_vertices(vertices, triangles);
@@ -62,7 +62,7 @@ impl Shells {
     }
 
     pub fn of(surface: &TriangleMesh) -> Self {
-        let (of_vertex, count) = Self::label_mesh(surface.vertices.len(), &surface.triangles);
+        let (of_vertex, count) = Self::label_on_all_cores(surface.vertices.len(), &surface.triangles);
         let mut rightmost = vec![DVec3::NEG_INFINITY; count];
         let mut left = vec![f64::INFINITY; count];
         for (&shell, &point) in of_vertex.iter().zip(&surface.vertices) {

@@ -77,7 +77,7 @@ impl TriangleMesh {
     }
 
     pub fn bounds(&self) -> Bounds {
-        super::measures::bounds_of_all(&self.vertices)
+        super::measures::bounds_on_all_cores(&self.vertices)
     }
 
     pub fn measures(&self) -> Measures {

@@ -123,7 +123,8 @@ impl TriangleMesh {
         let runs = runs.into_iter().collect::<Result<Vec<_>>>()?;
         let (vertices, mut indices) = distinct(&Vec::from_iter(runs.iter().map(Vec::as_slice)));
         let indices = parallel::pieces(&mut indices, Vec::from_iter(runs.iter().map(Vec::len)));
-        parallel::for_each(triangles.chunks_mut(RUN).zip(indices).zip(runs), |((triangles, indices), _)| {
+        drop(runs);
+        parallel::for_each(triangles.chunks_mut(RUN).zip(indices), |(triangles, indices)| {
             triangles.as_flattened_mut().iter_mut().for_each(|vertex| *vertex = indices[*vertex as usize]);
         });
         Ok(Self::new(vertices, triangles))
@@ -138,7 +139,7 @@ impl TriangleMesh {
             indices.iter().enumerate().rev().for_each(|(old, &new)| first[new as usize] = old);
             self.vertex_colours = self.vertex_colours.select(first.into_iter());
         }
-        self.vertices = vertices;
+        (self.vertices, self.sites) = (vertices, vec![]);
         self.drop_unused_vertices();
     }
 

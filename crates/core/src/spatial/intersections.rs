@@ -10,6 +10,7 @@ use crate::abort::checkpoint;
 use crate::geometry::triangle::{intersect, normal};
 use crate::geometry::widen;
 use crate::mesh::Csr;
+use crate::number::mixed;
 
 /// Far above the relative rounding error of the quick tests.
 const MARGIN: f32 = 1e-5;
@@ -215,10 +216,7 @@ fn doubtful_fans(points: &[Vec3A], triangles: &[[u32; 3]], blur: f32) -> Vec<boo
     for triangle in triangles {
         let [a, b, c] = triangle.map(|vertex| points[vertex as usize]);
         let normal = (b - a).cross(c - a);
-        let hashes = triangle.map(|vertex| {
-            let product = (u64::from(vertex) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            (product ^ product >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93)
-        });
+        let hashes = triangle.map(|vertex| mixed(vertex.into()));
         for (own, next, previous) in [(0, 1, 2), (1, 2, 0), (2, 0, 1)] {
             let fan = &mut fans[triangle[own] as usize];
             fan.normal += normal;

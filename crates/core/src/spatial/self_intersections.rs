@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 use glam::DVec3;
+use itertools::Itertools;
 
 use super::blocking::{BLOCK_SIDE, Blocking, EVERY_ROW, Submesh, typical_edge};
 use super::edge_search;
@@ -12,6 +13,7 @@ use crate::parallel;
 
 /// If a block's groups of triangles touch more than this many others on average, the search by edges is faster.
 const MAX_TOUCHING: usize = 100;
+const MAX_BLOCK: usize = 1 << 16;
 
 /// The predicates are exact. Degenerate triangles are skipped, since they are reported as a defect of their own.
 pub fn self_intersections(surface: &TriangleMesh) -> Defect {
@@ -24,7 +26,7 @@ pub fn self_intersections(surface: &TriangleMesh) -> Defect {
     let blocking = Blocking::cubic(DVec3::NEG_ONE, BLOCK_SIDE * typical_edge(&positions, &surface.triangles), 0.0);
     let blocks =
         blocking.bin(&positions, &surface.triangles, EVERY_ROW).into_values().filter(|chosen| chosen.len() > 1);
-    let mut found = parallel::map(blocks, |chosen| in_block(surface, chosen)).concat();
+    let mut found = parallel::map(blocks, |chosen| among(surface, chosen)).concat();
     found.sort_unstable();
     found.dedup();
     let centroid = |&index: &u32| surface.corners(surface.triangles[index as usize]).iter().sum::<DVec3>() / 3.0;
@@ -35,7 +37,32 @@ pub fn self_intersections(surface: &TriangleMesh) -> Defect {
     }
 }
 
-/// Those of some triangles that intersect another of them.
+/// Those of some triangles that intersect another of them, with repeats. Where a few are far larger than the rest, one
+/// block gets most of the mesh. It is halved until the parts fit the cache, or halving no longer parts them.
+fn among(surface: &TriangleMesh, chosen: Vec<u32>) -> Vec<u32> {
+    if chosen.len() <= MAX_BLOCK {
+        return in_block(surface, chosen);
+    }
+    let corners = |index: &u32| surface.corners(surface.triangles[*index as usize]);
+    let sample = Vec::from_iter(chosen.iter().step_by(chosen.len() / 1000).map(|index| corners(index)[0]));
+    let quartiles = [0, 1, 2].map(|axis| {
+        let sorted = sample.iter().map(|corner| corner[axis]).sorted_by(f64::total_cmp).collect_vec();
+        [1, 2, 3].map(|quarter| sorted[quarter * sorted.len() / 4])
+    });
+    let axis = DVec3::from(quartiles.map(|[low, _, high]| high - low)).max_position();
+    let halves = parallel::map([-1.0, 1.0], |side| {
+        let reaches =
+            |index: &u32| corners(index).iter().any(|corner| side * (corner[axis] - quartiles[axis][1]) >= 0.0);
+        Vec::from_iter(chosen.iter().copied().filter(reaches))
+    });
+    match 4 * halves.iter().map(Vec::len).sum::<usize>() > 5 * chosen.len()
+        || halves.iter().any(|half| 4 * half.len() > 3 * chosen.len())
+    {
+        true => in_block(surface, chosen),
+        false => parallel::map(halves, |half| among(surface, half)).concat(),
+    }
+}
+
 fn in_block(surface: &TriangleMesh, chosen: Vec<u32>) -> Vec<u32> {
     let submesh = Submesh::new(&surface.triangles, &chosen);
     let block = TriangleMesh::new(submesh.gather(&surface.vertices), submesh.triangles);
@@ -125,6 +152,8 @@ mod tests {
         let by_edges = edge_search::intersecting(&surface, |a, b| intersect(&surface, a, b));
         let expected = by_edges.iter().filter(|&&is_marked| is_marked).count() as u64;
         assert_eq!(self_intersections(&surface).count, expected);
+        // A huge box around them makes one block of both.
+        assert_eq!(self_intersections(&joined(&[surface, cube(-1e4, 1e4)])).count, expected);
         // Either ball has 256 edges around it.
         assert!(expected > 2 * 256, "{expected}");
     }

@@ -92,7 +92,7 @@ impl Neighbours {
 
     pub fn of(surface: &TriangleMesh) -> Self {
         let count = surface.vertices.len();
-        let (shell_of, shell_count) = Shells::label_mesh(count, &surface.triangles);
+        let (shell_of, shell_count) = Shells::label_on_all_cores(count, &surface.triangles);
         let mut vertices = vec![0; count];
         let mut is_closed = vec![false; count];
         let mut slot_of = vec![0; count];

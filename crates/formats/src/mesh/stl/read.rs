@@ -1,4 +1,4 @@
-//! Reads STL. stl_io reads on one core, and of a text file only the first solid.
+//! Reads STL. stl_io is not used, because it reads on one core, and of a text file only the first solid.
 
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;

@@ -54,7 +54,7 @@ pub fn undo_harmful_moves(
 ) -> Result<()> {
     let mut positions = surface.rounded_vertices();
     let triangles = &surface.triangles[..];
-    let shells = (surface.closure == Closure::Closed).then(|| Shells::label_mesh(before.len(), triangles));
+    let shells = (surface.closure == Closure::Closed).then(|| Shells::label_on_all_cores(before.len(), triangles));
     let mut is_changed = parallel::from_fn(before.len(), |vertex| positions[vertex] != before[vertex]);
     let may_have_flaws = flaws.are_possible(before);
     let mut retreats = vec![0; before.len()];

@@ -5,8 +5,8 @@
 
 use glam::Vec3A;
 
-use super::group::GROUP;
-use super::nearby::{Nearby, Triangle};
+use super::group::{GROUP, Triangle};
+use super::nearby::Nearby;
 use super::prism::Prism;
 use isomarch_core::spatial::box_tree::{Aabb, Nearest};
 
@@ -25,7 +25,7 @@ pub struct Cover<'a> {
     corners: Vec<Vec3A>,
     /// That of the polygons, or zero if rounding hides it.
     normal: Vec3A,
-    /// Only triangles with these count.
+    /// The surface of each has to be near. A single triangle shows that only if it has both.
     labels: [u32; 2],
     /// The group that has been nearest of late, and the longest side of its triangle that was.
     guess: usize,
@@ -58,7 +58,7 @@ impl<'a> Cover<'a> {
         sides.into_iter().find_map(|label| Some((label, self.far_point(triangle, [label, 0], walls)?)))
     }
 
-    /// A point of the triangle, behind all the `walls`, that is too far from the triangles that have these labels.
+    /// A point of the triangle, behind all the `walls`, that is not shown to be near the surface of both labels.
     pub fn far_point(&mut self, triangle: &Triangle, labels: [u32; 2], walls: &[FacePlane]) -> Option<Vec3A> {
         (self.labels, self.normal) =
             (labels, (triangle[1] - triangle[0]).cross(triangle[2] - triangle[0]).normalize_or_zero());

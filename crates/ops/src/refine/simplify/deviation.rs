@@ -10,10 +10,11 @@ use fearless_simd::{Level, dispatch, prelude::*, u32x16};
 use foldhash::HashMap;
 use glam::Vec3A;
 
+use super::coarse::Coarse;
 use super::cover::{Cover, FacePlane};
 use super::gauge::Gauge;
-use super::group::{GROUP, Prepared, Vectors};
-use super::nearby::{Coarse, Labelled, Nearby, Triangle, has_labels, split_into_groups};
+use super::group::{GROUP, Labelled, Prepared, Triangle, Vectors};
+use super::nearby::{Nearby, has_labels, split_into_groups};
 use super::working::{Objects, Working};
 use isomarch_core::parallel;
 use isomarch_core::spatial::blocking::{BlockIndex, Blocking};
@@ -50,13 +51,19 @@ pub fn measure(
     keep_greatest(&mut greatest, found);
     let found = parallel::map(&blocks, |&block| {
         let corners = |&index: &u32| simplified.triangles[index as usize].map(|vertex| vertex as usize);
-        let changed =
-            in_block(&triangles, block).iter().filter(|index| corners(index).iter().any(|&at| states[at].has_moved));
+        let is_due = |index: &&u32| {
+            let drift = corners(index).map(|at| states[at].drift).into_iter().fold(0.0, f32::max);
+            simplified.sides_of(**index as usize).iter().any(|&label| label != 0 && drift > greatest[label as usize])
+        };
+        let mut due = in_block(&triangles, block).iter().filter(is_due).peekable();
+        if due.peek().is_none() {
+            return HashMap::default();
+        }
         let labelled = |index: &u32| {
             (corners(index).map(|at| gauge.point(simplified.positions[at])), simplified.sides_of(*index as usize))
         };
         let original = original.extract(in_block(&originals, block)).0.nearby(gauge);
-        of_triangles(&mut changed.map(labelled), &original, &gauge.walls(blocking, block), &greatest)
+        of_triangles(&mut due.map(labelled), &original, &gauge.walls(blocking, block), &greatest)
     });
     keep_greatest(&mut greatest, found);
     greatest

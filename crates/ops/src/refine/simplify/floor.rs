@@ -24,7 +24,7 @@ impl Floor {
     /// Specks, handles and intersections keep more than their share of the target. The rest of the surface makes up for
     /// that with at most half of its own share.
     pub fn of(surface: &TriangleMesh, target: usize, intersecting: usize) -> Self {
-        let (shell_of, count) = Shells::label_mesh(surface.vertices.len(), &surface.triangles);
+        let (shell_of, count) = Shells::label_on_all_cores(surface.vertices.len(), &surface.triangles);
         let mut sizes = vec![(0usize, 0usize); count];
         // Counting runs spares a chain of additions to one place in memory.
         shell_of.chunk_by(|a, b| a == b).for_each(|run| sizes[run[0] as usize].0 += run.len());

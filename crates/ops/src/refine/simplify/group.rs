@@ -5,6 +5,10 @@ use glam::Vec3A;
 
 pub const GROUP: usize = 16;
 
+pub type Triangle = [Vec3A; 3];
+/// A triangle with its sides.
+pub type Labelled = (Triangle, [u32; 2]);
+
 /// Triangles corner by corner, and axis by axis.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]

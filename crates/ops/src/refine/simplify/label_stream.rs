@@ -33,6 +33,7 @@ impl SimplifiedLabels {
         let earlier = window.original.triangles.len();
         let first = window.append(patch, sides.iter().map(numbered)) as u32;
         if keeps_to_masks && !mended.is_empty() {
+            window.disown(patch, mended.as_flattened().iter().copied());
             let (original, mended) = (&mut window.original, HashSet::from_iter(mended));
             let is_own = patch.triangles.iter().map(|triangle| !mended.contains(triangle));
             let is_own = Vec::from_iter(std::iter::repeat_n(true, earlier).chain(is_own));

@@ -5,6 +5,7 @@
 //! share triangles are simplified as one mesh, which has each of those once.
 
 mod block;
+mod coarse;
 mod cover;
 mod deviation;
 mod fans;
@@ -169,8 +170,8 @@ impl Job<'_> {
             let pass = self.pass(number, f64::from(1 + stalled_passes), &working.mesh);
             if number == 0 && targets.len() == 1 && !is_last(0) {
                 pass.approach_quota(working, &|free| quota(0, free))?;
-            } else if targets.len() == 1 && is_last(0) {
-                pass.fill_quota(working, excess(&counts), &|free| quota(0, free))?;
+            } else if number == 0 && targets.len() == 1 {
+                pass.remove_in_waves(working, excess(&counts), &|free| quota(0, free))?;
             } else {
                 pass.fill_quotas(working, targets.len(), &quota)?;
             }
@@ -242,6 +243,20 @@ mod tests {
         let surface = simplified(sphere(3), None, Some(0.05));
         assert!(surface.triangles.len() < 200);
         assert!(Comparison::of(&surface, &sphere(3), 200_000.0, 0.0).hausdorff <= 0.05);
+    }
+
+    #[test]
+    fn a_needle_keeps_its_length() {
+        // A ball that is drawn out at one pole, as smoothing leaves the end of a thin vessel.
+        let mut surface = sphere(5);
+        for vertex in &mut surface.vertices {
+            let [x, y, z] = *vertex;
+            let near = (1.0 - x.hypot(y) / 0.2).max(0.0) * f64::from(z > 0.0);
+            let narrowing = if near > 0.0 { (1.0 - near).powi(4) + 1e-3 } else { 1.0 };
+            *vertex = [x * narrowing, y * narrowing, z + 0.2 * near];
+        }
+        let top = simplified(surface, Some(&[2000]), None).bounds().max.z;
+        assert_near(top, 1.2, 0.005);
     }
 
     #[test]

@@ -4,14 +4,11 @@ use fearless_simd::{Level, dispatch, mask32x16, prelude::*, u32x16};
 use glam::Vec3A;
 use itertools::izip;
 
-use super::group::{GROUP, Group, Prepared, Vectors, least};
+use super::coarse::Coarse;
+use super::group::{GROUP, Group, Labelled, Prepared, Triangle, Vectors, least};
 use super::prism::Prism;
-use isomarch_core::geometry::triangle::squared_distance;
+use isomarch_core::number::mixed;
 use isomarch_core::spatial::box_tree::{Aabb, BoxTree, Nearest, morton_keys, split};
-
-pub type Triangle = [Vec3A; 3];
-/// A triangle with its sides.
-pub type Labelled = (Triangle, [u32; 2]);
 
 /// Whether a triangle with these sides has both the wanted labels. Any has the background.
 #[inline(always)]
@@ -46,14 +43,12 @@ pub fn split_into_groups<'k>(keys: &'k [u64], groups: &mut Vec<&'k [u64]>) {
 
 /// Marks each vertex around which the triangles of some label do not close.
 fn open_fans(vertices: usize, triangles: &[[u32; 3]], sides: &[[u32; 2]]) -> Vec<bool> {
-    let hash = |number: u32| {
-        let product = u64::from(number).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (product ^ product >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93)
-    };
+    // Labels and vertices are hashed apart, or their products could cancel.
+    let (hash, label_hash) = (|vertex: u32| mixed(vertex.into()), |label: u32| mixed(u64::from(label) | 1 << 32));
     // In a closed fan, each neighbour comes once after the vertex and once before it.
     let mut sums = vec![0u64; vertices];
     for (&[a, b, c], &[behind, ahead]) in triangles.iter().zip(sides) {
-        let weight = hash(behind).wrapping_sub(hash(ahead));
+        let weight = label_hash(behind).wrapping_sub(label_hash(ahead));
         let [x, y, z] = [hash(a).wrapping_mul(weight), hash(b).wrapping_mul(weight), hash(c).wrapping_mul(weight)];
         for (own, next, previous) in [(a, y, z), (b, z, x), (c, x, y)] {
             sums[own as usize] = sums[own as usize].wrapping_add(next.wrapping_sub(previous));
@@ -234,66 +229,10 @@ impl Nearby {
     }
 }
 
-/// Triangles that are large beside those of a `Nearby`, with a tree of them one by one.
-pub struct Coarse {
-    pub triangles: Vec<Labelled>,
-    pub tree: BoxTree,
-}
-
-impl Coarse {
-    pub fn new(points: &[Vec3A], triangles: &[[u32; 3]], sides: &[[u32; 2]]) -> Self {
-        let corners = triangles.iter().map(|triangle| triangle.map(|vertex| points[vertex as usize]));
-        let triangles = Vec::from_iter(corners.zip(sides.iter().copied()));
-        Self {
-            tree: BoxTree::new(&Vec::from_iter(triangles.iter().map(|&(triangle, _)| Aabb::of(triangle)))),
-            triangles,
-        }
-    }
-
-    /// The nearest of the triangles that `counts` takes, within a squared distance `best`. It stops at `enough` or less.
-    pub fn nearest(&self, point: Vec3A, [enough, best]: [f32; 2], counts: impl Fn(usize) -> bool) -> Nearest {
-        let measure = |item: u32| match counts(item as usize) {
-            true => squared_distance(self.triangles[item as usize].0.map(Vec3A::as_dvec3), point.as_dvec3()) as f32,
-            false => f32::INFINITY,
-        };
-        self.tree.nearest(point, Nearest { item: 0, squared: best }, enough, &measure)
-    }
-
-    /// Whether one may come within this distance of a box.
-    #[inline]
-    fn may_be_near(&self, index: u32, aabb: Aabb, distance: f32) -> bool {
-        let Some(&(triangle @ [a, b, c], _)) = self.triangles.get(index as usize) else { return false };
-        let (own, middle, half) =
-            (Aabb::of(triangle).grown(distance), aabb.min.midpoint(aabb.max), 0.5 * (aabb.max - aabb.min));
-        let is_beyond = |normal: Vec3A, height: f32| {
-            let gap = (height - normal.abs().dot(half)).max(0.0);
-            gap * gap > 1.01 * distance * distance * normal.length_squared()
-        };
-        let normal = (b - a).cross(c - a);
-        let is_outside = |[from, to]: [Vec3A; 2]| {
-            let outwards = (to - from).cross(normal);
-            is_beyond(outwards, outwards.dot(middle - from))
-        };
-        (own.min.cmple(aabb.max) & own.max.cmpge(aabb.min)).all()
-            && !(is_beyond(normal, normal.dot(middle - a).abs())
-                | is_outside([a, b])
-                | is_outside([b, c])
-                | is_outside([c, a]))
-    }
-
-    /// Those that may come within this distance of a box. `near` is scratch.
-    #[inline]
-    pub fn near(&self, aabb: Aabb, distance: f32, near: &mut Vec<u32>) -> impl Iterator<Item = u32> {
-        near.clear();
-        self.tree.for_touching(aabb.grown(distance), |index| near.push(index));
-        near.iter().copied().filter(move |&index| self.may_be_near(index, aabb, distance))
-    }
-}
-
 /// The coarse triangles that have been near the latest groups.
 pub struct Guesses {
     recent: [u32; 4],
-    pub near: Vec<u32>,
+    near: Vec<u32>,
 }
 
 impl Default for Guesses {

@@ -56,14 +56,14 @@ impl Pass<'_> {
         quota: &dyn Fn(usize, usize) -> usize,
     ) -> Result<()> {
         let shares = self.shares(working);
-        let (outcomes, _) = self.in_step(shares, working, objects, quota)?;
+        let (outcomes, _) = self.in_step(shares, working, (objects, u64::MAX), quota)?;
         self.apply(outcomes, working);
         Ok(())
     }
 
-    /// The same for one object that is to lose `total` triangles, in less time and memory. The blocks come in waves, each
+    /// Removes `total` triangles of one object, in less time and memory than `fill_quotas`. The blocks come in waves, each
     /// spread over the whole mesh. The first finds the error, the next stop at it, and the last makes the count exact.
-    pub fn fill_quota(
+    pub fn remove_in_waves(
         &self,
         working: &mut Working,
         total: usize,
@@ -71,27 +71,29 @@ impl Pass<'_> {
     ) -> Result<()> {
         let shares = self.shares(working);
         let size = |shares: &[Share]| shares.iter().map(|share| share.triangles.len() as f64).sum::<f64>();
-        let (count, mut waiting) = ((shares.len() / WAVE_BLOCKS).clamp(1, WAVES), size(&shares));
+        let (count, mut waiting) = (if shares.len() < WAVES * WAVE_BLOCKS { 1 } else { WAVES }, size(&shares));
         let mut waves = Vec::from_iter((0..count).map(|_| vec![]));
         for (index, share) in shares.into_iter().enumerate() {
             // Multiples of the golden ratio do not fall in step with the rows of blocks.
             waves[((0.618_034 * index as f64).fract() * count as f64) as usize].push(share);
         }
-        let (mut outcomes, mut left, mut key) = (Vec::new(), total as f64, 0);
+        let (mut outcomes, mut left, mut key) = (Vec::new(), total as f64, u64::MAX);
         for (number, wave) in waves.into_iter().enumerate() {
             let (own, made) = (size(&wave), outcomes.len());
             if number == 0 || number + 1 == count {
+                // What the last wave cannot do at about the error of the others is left to the next pass.
+                let last_key = if number == 0 { key } else { scaled_key(key, 2.0) };
                 let quota = (left * own / waiting).round() as usize;
-                let (more, highest) = self.in_step(wave, working, 1, &|_, free| quota.min(most(free)))?;
+                let (more, highest) = self.in_step(wave, working, (1, last_key), &|_, free| quota.min(most(free)))?;
                 outcomes.extend(more);
                 key = highest;
             } else {
-                // No wave takes more than half of what is left.
-                let quota = |free, triangles| most(free).min((0.5 * left * triangles as f64 / own) as usize);
+                // No wave takes more than is left.
+                let quota = |free, triangles| most(free).min((0.9 * left * triangles as f64 / own) as usize);
                 outcomes.extend(self.one_by_one(wave, working, key, &quota)?);
             }
             let removed = outcomes[made..].iter().map(|outcome| outcome.removed.len() as f64).sum::<f64>();
-            (left, waiting) = ((left - removed).max(0.0), waiting - own);
+            (left, waiting) = ((left - removed).max(0.0), (waiting - own).max(1.0));
             // The error follows the rate at which the rest has to shrink.
             key = scaled_key(key, ((left / waiting) * (own / removed.max(1.0))).clamp(0.7, 1.4) as f32);
         }
@@ -99,7 +101,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// The same for a deep cut, which is left to later passes to finish, so it may fall short of the quota. A few blocks find the
+    /// Starts a deep cut of one object, which later passes finish, so it may fall short of the quota. A few blocks find the
     /// error at which they meet theirs, and the others stop at that error or at their own quotas.
     pub fn approach_quota(&self, working: &mut Working, quota: &(dyn Fn(usize) -> usize + Sync)) -> Result<()> {
         let mut shares = self.shares(working);
@@ -112,7 +114,7 @@ impl Pass<'_> {
             passed / stride > before
         };
         let pilots = shares.extract_if(.., is_pilot).collect();
-        let (mut outcomes, threshold) = self.in_step(pilots, working, 1, &|_, free| quota(free))?;
+        let (mut outcomes, threshold) = self.in_step(pilots, working, (1, u64::MAX), &|_, free| quota(free))?;
         outcomes.extend(self.one_by_one(shares, working, threshold, &|free, _| quota(free))?);
         self.apply(outcomes, working);
         Ok(())
@@ -148,12 +150,12 @@ impl Pass<'_> {
         outcomes.into_iter().collect()
     }
 
-    /// Takes all blocks through the same rounds. Also returns the first object's highest threshold.
+    /// Takes all blocks through the same rounds, up to a key. Also returns the first object's highest threshold.
     fn in_step(
         &self,
         shares: Vec<Share>,
         working: &Working,
-        objects: usize,
+        (objects, last_key): (usize, u64),
         quota: &dyn Fn(usize, usize) -> usize,
     ) -> Result<(Vec<Outcome>, u64)> {
         let mut blocks = parallel::map(shares, |share| self.block(share, working));
@@ -166,7 +168,7 @@ impl Pass<'_> {
         loop {
             // After a round without a collapse, the next tries twice as many edges.
             let mut multiplier = 1;
-            while let Some(thresholds) = thresholds(&blocks, &quotas, (multiplier, most_removed)) {
+            while let Some(thresholds) = thresholds(&blocks, &quotas, (multiplier, most_removed), last_key) {
                 let most = quotas.iter().map(|&quota| quota.max(0) as usize).sum();
                 let collapsed = parallel::map(&mut blocks, |block| {
                     block.collapse_cheapest(|object| thresholds[object as usize], most)
@@ -239,7 +241,12 @@ fn scaled_key(key: u64, factor: f32) -> u64 {
 }
 
 /// For each object, the greatest key to try in the next round. `None` if nothing is left to try.
-fn thresholds(blocks: &[Block], quotas: &[isize], (multiplier, most_removed): (usize, usize)) -> Option<Vec<u64>> {
+fn thresholds(
+    blocks: &[Block],
+    quotas: &[isize],
+    (multiplier, most_removed): (usize, usize),
+    last_key: u64,
+) -> Option<Vec<u64>> {
     let quotas = Vec::from_iter(quotas.iter().map(|&quota| (quota.max(0) as usize).div_ceil(most_removed)));
     let open = quotas.iter().copied().filter(|&quota| quota > 0);
     let candidates = || blocks.iter().map(|block| &block.candidates);
@@ -248,7 +255,11 @@ fn thresholds(blocks: &[Block], quotas: &[isize], (multiplier, most_removed): (u
         (candidates().map(Vec::len).sum::<usize>() / POLLED / open.clone().count().max(1)).min(open.min()? / 64).max(1);
     let poll = |stride: usize| {
         let polled = candidates().flat_map(|list| list.iter().step_by(stride));
-        Vec::from_iter(polled.filter(|each| quotas[each.object as usize] > 0).map(|each| (each.object, each.key)))
+        Vec::from_iter(
+            polled
+                .filter(|each| quotas[each.object as usize] > 0 && each.key <= last_key)
+                .map(|each| (each.object, each.key)),
+        )
     };
     let (stride, polled) =
         [stride, 1].into_iter().map(|stride| (stride, poll(stride))).find(|(_, polled)| !polled.is_empty())?;

@@ -35,7 +35,7 @@ impl Prism {
         // Uneven weights keep the line off the edges of a regular mesh.
         let middle = a + polygon.iter().map(|&corner| corner - a).sum::<Vec3A>() / count as f32;
         let (foot, (x, y)) = (middle + 0.0371 * (b - middle) + 0.0613 * (c - middle), normal.any_orthonormal_pair());
-        let (mut corners, mut aabb, mut tilt) = ([Vec2::ZERO; MAX_CORNERS], Aabb::EMPTY, 0f32);
+        let (mut corners, mut aabb, mut tilt) = ([Vec2::ZERO; MAX_CORNERS], Aabb::of([foot; 3]), 0f32);
         for (local, &corner) in corners.iter_mut().zip(polygon) {
             *local = Vec2::new(x.dot(corner - foot), y.dot(corner - foot));
             (aabb, tilt) = (aabb.union(Aabb::of([corner; 3])), tilt.max(normal.dot(corner - foot).abs()));
@@ -113,10 +113,11 @@ impl Prism {
     }
 }
 
-/// The product with a direction beyond which a point is clearly outside a polygon.
+/// The product with a direction beyond which a point is clearly outside a polygon. The foot counts as one of its
+/// corners, since rounding can put it beside a sliver.
 #[inline]
 fn beyond(polygon: &[Vec2], direction: Vec2, gap: f32) -> f32 {
-    let farthest = polygon.iter().map(|corner| corner.dot(direction)).fold(f32::MIN, |a, b| if a > b { a } else { b });
+    let farthest = polygon.iter().map(|corner| corner.dot(direction)).fold(0.0, |a, b| if a > b { a } else { b });
     farthest + gap * direction.abs().element_sum()
 }
 

@@ -3,6 +3,12 @@
 
 use glam::{Mat3A, Vec3A, Vec3Swizzles};
 
+/// A vertex among triangles of the usual size has a weight of about 5.
+const LEAST_WEIGHT: f32 = 2.0;
+const TIP_WEIGHT: f32 = 200.0;
+/// From 0 for a flat vertex to 1 for a needle. The edge of a box has 0.3.
+const LEAST_SHARPNESS: f32 = 0.2;
+
 /// The function xᵀ A x − 2 b·x + c, where A is symmetric. x counts from the vertex that has the quadric, which
 /// keeps the terms small enough for `f32`.
 #[derive(Clone, Copy, Default)]
@@ -36,6 +42,20 @@ impl Quadric {
     pub fn of_triangle(normal: Vec3A) -> Self {
         let unit = normal / (normal.length() + 1e-30);
         Self { diagonal: unit * normal, off_diagonal: unit.yzx() * normal.zxy(), rest: glam::Vec4::ZERO }
+    }
+
+    /// Keeps a thin tip, such as the end of a vessel, from being drawn in. Its triangles are small, and their planes nearly
+    /// parallel to it, so they alone would hardly object. `normal` is the sum of the normals that have made the quadric.
+    #[inline]
+    pub fn guard_tip(&mut self, normal: Vec3A) {
+        let (weight, length) = (self.weight() + 1e-30, normal.length() + 1e-30);
+        let scale = (LEAST_WEIGHT / weight).max(1.0);
+        (self.diagonal, self.off_diagonal) = (self.diagonal * scale, self.off_diagonal * scale);
+        // Around a tip the normals cancel. It gets one more plane, across their sum.
+        let sharpness = 1.0 - length / weight;
+        if sharpness > LEAST_SHARPNESS {
+            *self += Self::of_triangle(normal * (TIP_WEIGHT * sharpness * sharpness / length));
+        }
     }
 
     /// The same function, with x counted from `origin`.

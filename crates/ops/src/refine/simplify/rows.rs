@@ -12,7 +12,7 @@ use super::block::Ranking;
 use super::deviation;
 use super::gauge::Gauge;
 use super::pass::Pass;
-use super::working::{Objects, Rules, Working};
+use super::working::{Objects, Rules, VertexState, Working};
 use crate::refine::caps::Caps;
 use crate::refine::guard::Contacts;
 use isomarch_core::error::Result;
@@ -256,6 +256,14 @@ impl Window {
         self.original.shrink_to_fit();
         self.working.mesh.shrink_to_fit();
         self.working.samples.shrink_to_fit();
+    }
+
+    /// Says of some vertices of the latest patch that their triangles are not those of the original.
+    pub fn disown(&mut self, patch: &Patch, vertices: impl Iterator<Item = u32>) {
+        let Working { mesh, states, .. } = &mut self.working;
+        states.resize(mesh.positions.len(), VertexState::default());
+        let first = states.len() - patch.vertices.len();
+        vertices.for_each(|vertex| states[first + vertex as usize].drift = f32::INFINITY);
     }
 
     /// Appends a patch, and returns the index in the original of its first vertex. `sides` is empty for a single surface.

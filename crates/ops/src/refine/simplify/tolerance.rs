@@ -5,9 +5,10 @@
 use glam::Vec3A;
 use itertools::Itertools;
 
+use super::coarse::Coarse;
 use super::cover::{Cover, FacePlane};
-use super::group::GROUP;
-use super::nearby::{Coarse, Guesses, Nearby, Triangle, has_labels};
+use super::group::{GROUP, Triangle};
+use super::nearby::{Guesses, Nearby, has_labels};
 use isomarch_core::spatial::box_tree::{Aabb, BoxTree, lanes};
 
 /// The part of the tolerance that is left for pieces too small to split.

@@ -41,7 +41,9 @@ pub struct Objects {
 /// What a pass tells the later ones about a vertex.
 #[derive(Clone, Copy, Default)]
 pub struct VertexState {
-    pub has_moved: bool,
+    /// The farthest that it is from an original vertex that it stands for. A triangle is no further from the original
+    /// surface than the greatest drift of its corners.
+    pub drift: f32,
     /// It has moved, or needs no sample.
     pub is_sampled: bool,
     /// Its edges have been tried, and are not worth trying again.
@@ -97,16 +99,16 @@ impl Objects {
 
     /// Keeps the marked triangles, their vertices, and the `last` vertices. Returns which vertices those are.
     pub fn retain(&mut self, is_kept: &[bool], last: usize) -> Vec<bool> {
-        retain_marked(&mut self.triangles, is_kept);
-        retain_marked(&mut self.sides, is_kept);
+        keep_marked(&mut self.triangles, is_kept);
+        keep_marked(&mut self.sides, is_kept);
         let is_used = renumber_used(&mut self.triangles, self.positions.len(), last);
-        retain_marked(&mut self.positions, &is_used);
-        retain_marked(&mut self.objects, &is_used);
+        keep_marked(&mut self.positions, &is_used);
+        keep_marked(&mut self.objects, &is_used);
         is_used
     }
 }
 
-fn retain_marked<T: Send>(items: &mut Vec<T>, is_kept: &[bool]) {
+fn keep_marked<T: Send>(items: &mut Vec<T>, is_kept: &[bool]) {
     parallel::retain(items, |index, _| is_kept[index]);
 }
 
@@ -121,7 +123,7 @@ impl Working {
 
     /// As [`Objects::retain`].
     pub fn retain(&mut self, is_kept: &[bool], last: usize) {
-        retain_marked(&mut self.samples, is_kept);
-        retain_marked(&mut self.states, &self.mesh.retain(is_kept, last));
+        keep_marked(&mut self.samples, is_kept);
+        keep_marked(&mut self.states, &self.mesh.retain(is_kept, last));
     }
 }

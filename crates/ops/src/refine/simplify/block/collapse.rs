@@ -93,12 +93,13 @@ impl Block<'_> {
         let removed = on_edge.map(|corner| self.rules.weight(corner.sides)).sum();
         let earlier = [self.latest[a], self.latest[b]];
         self.history.push(Collapse { undo, position: old_position, caps: self.caps[a], earlier, removed });
+        let drift = |end: usize| self.states[end].drift + self.points[end].distance(point);
+        self.states[a].drift = drift(a).max(drift(b));
         (self.points[a], self.caps[a], self.quadrics[a]) = (point, caps, quadric.about(offset));
         self.is_free[b] = false;
         let number = self.history.len() as u32;
         for vertex in [a, b] {
-            let state = &mut self.states[vertex];
-            (self.latest[vertex], state.has_moved, state.is_sampled) = (number, true, true);
+            (self.latest[vertex], self.states[vertex].is_sampled) = (number, true);
             self.mark_changed(vertex);
         }
         for corner in self.star.kept() {

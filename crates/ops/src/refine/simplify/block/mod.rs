@@ -157,18 +157,25 @@ impl<'a> Block<'a> {
         let is_in_core = Vec::from_iter(mesh.positions.iter().map(|&position| blocking.is_in_core(position, index)));
         let (mut is_free, mut is_junction) = (is_in_core.clone(), vec![false; count]);
         let (mut quadrics, mut sides_at) = (vec![Quadric::default(); count], vec![REMOVED; count]);
+        let mut normals = vec![Vec3A::ZERO; count];
         for (triangle, &sides) in mesh.triangles.iter().zip(&mesh.sides) {
             let vertices @ [first, second, third] = triangle.map(|vertex| vertex as usize);
             let [a, b, c] = vertices.map(|vertex| points[vertex]);
-            let quadric = Quadric::of_triangle((b - a).cross(c - a));
+            let normal = (b - a).cross(c - a);
+            let quadric = Quadric::of_triangle(normal);
             let is_proper = (first != second) & (second != third) & (third != first);
             let is_within = is_in_core[first] & is_in_core[second] & is_in_core[third];
             for vertex in vertices {
                 quadrics[vertex] += quadric;
+                normals[vertex] += normal;
                 is_free[vertex] &= is_within & is_proper;
                 let earlier = std::mem::replace(&mut sides_at[vertex], sides);
                 is_junction[vertex] |= (earlier != sides) & (earlier != REMOVED);
             }
+        }
+        // Where labels meet, the normals do not all face one way.
+        for vertex in (0..count).filter(|&vertex| is_free[vertex] && !is_junction[vertex]) {
+            quadrics[vertex].guard_tip(normals[vertex]);
         }
         let limit = rules.tolerance.map(|distance| {
             // Within a flat face, the farthest point from a triangle is on the face's rim.
