@@ -105,3 +105,17 @@ fn many_blocks_give_the_same_bytes_on_any_threads() {
     assert_eq!((&one["triangles"], &one), (&4000.into(), &three));
     assert!(sandbox.read("1.ply") == sandbox.read("3.ply"));
 }
+
+#[test]
+fn a_box_keeps_its_corners_down_to_twelve_triangles() {
+    let (sandbox, mut random) = (Sandbox::new(), fastrand::Rng::with_seed(1));
+    for round in 0..24 {
+        let [x, y, z] = [(); 3].map(|()| random.u32(8..15));
+        let [a, b, c] = [(); 3].map(|()| random.u32(0..40) * (round % 2));
+        let job =
+            format!("--expr rotate(box({x},{y},{z}),{a},{b},{c}) --bounds -13:13 --resolution {}", random.u32(40..60));
+        let row = sandbox.json(&format!("mesh {job} --simplify 12 -o a.ply"));
+        // Marching has cut the corners off, by up to a step.
+        assert!(row["triangles"] == 12 && row["deviation"].as_f64().unwrap() < 1.0, "{job}: {row}");
+    }
+}

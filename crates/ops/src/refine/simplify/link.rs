@@ -13,8 +13,17 @@ const FOLD_COSINE: f32 = -0.7;
 /// A triangle of lower quality is a sliver. Quality is twice the area over the sum of the squared edge lengths,
 /// which is 0.29 for an equilateral triangle.
 const SLIVER_QUALITY: f32 = 0.01;
+/// The least quality of a sliver that is tolerated.
+const NEEDLE_QUALITY: f32 = 1e-4;
 const MAX_VALENCE: usize = 24;
 const CAPACITY: usize = 32;
+
+/// Whether a collapse may make new slivers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Slivers {
+    Refused,
+    Tolerated,
+}
 
 /// Points count from the edge's midpoint.
 #[derive(Default)]
@@ -83,8 +92,9 @@ impl Link {
     /// Whether the merged vertex stays near, and no triangle flips, folds onto its neighbour or becomes a sliver,
     /// unless the link already had that fault.
     #[inline]
-    pub fn accepts(&self, point: Vec3A) -> bool {
+    pub fn accepts(&self, point: Vec3A, slivers: Slivers) -> bool {
         let [sliver, zero] = [SLIVER_QUALITY, 0.0].map(Vec4::splat);
+        let least_quality = if slivers == Slivers::Refused { SLIVER_QUALITY } else { NEEDLE_QUALITY };
         let [apex, edge, star_normal] = [point, self.edge, self.normal].map(Lanes::splat);
         let mut previous = None;
         let (mut worst_old, mut worst_new, mut radius, mut is_sound) = (sliver, sliver, zero, BVec4A::TRUE);
@@ -114,7 +124,7 @@ impl Link {
                 (worst_old.min(old_quality), worst_new.min(new_quality), radius.max(b.squared()));
         }
         is_sound.all()
-            && worst_new.min_element() >= worst_old.min_element()
+            && worst_new.min_element() >= worst_old.min_element().min(least_quality)
             && point.length_squared() <= radius.max_element()
     }
 }

@@ -252,11 +252,11 @@ mod tests {
         for vertex in &mut surface.vertices {
             let [x, y, z] = *vertex;
             let near = (1.0 - x.hypot(y) / 0.2).max(0.0) * f64::from(z > 0.0);
-            let narrowing = if near > 0.0 { (1.0 - near).powi(4) + 1e-3 } else { 1.0 };
+            let narrowing = if near > 0.0 { 0.02 } else { 1.0 };
             *vertex = [x * narrowing, y * narrowing, z + 0.2 * near];
         }
         let top = simplified(surface, Some(&[2000]), None).bounds().max.z;
-        assert_near(top, 1.2, 0.005);
+        assert_near(top, 1.2, 0.001);
     }
 
     #[test]

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::block::{Block, Outcome, Ranking, Share};
+use super::block::{Block, Outcome, Ranking, Share, scaled_key};
 use super::fans::Face;
 use super::working::{Objects, Rules, Working};
 use isomarch_core::error::Result;
@@ -233,11 +233,6 @@ impl Pass<'_> {
         }
         working.retain(&is_kept, self.kept_last);
     }
-}
-
-/// The key of a cost that is so many times as high.
-fn scaled_key(key: u64, factor: f32) -> u64 {
-    u64::from((f32::from_bits((key >> 32) as u32) * factor).abs().to_bits()) << 32 | u64::from(u32::MAX)
 }
 
 /// For each object, the greatest key to try in the next round. `None` if nothing is left to try.

@@ -5,7 +5,7 @@ use glam::{DVec3, Vec3A};
 use super::Block;
 use crate::refine::caps::CapSet;
 use crate::refine::simplify::fans::{Corner, Undo};
-use crate::refine::simplify::link::Link;
+use crate::refine::simplify::link::{Link, Slivers};
 use crate::refine::simplify::quadric::Quadric;
 use crate::refine::simplify::samples::{Before, SHARE};
 use crate::refine::simplify::star::Neighbourhood;
@@ -42,7 +42,7 @@ fn budget(link: &Link) -> f32 {
 
 impl Block<'_> {
     /// Returns how many triangles have gone, as the job counts them.
-    pub(super) fn try_collapse(&mut self, ends: [u32; 2]) -> Result<u32, Refusal> {
+    pub(super) fn try_collapse(&mut self, ends: [u32; 2], slivers: Slivers) -> Result<u32, Refusal> {
         let may_touch = |a: u32, b: u32| self.neighbours.contains(&[a.min(b), a.max(b)]);
         let rules = Neighbourhood { conform: self.rules.conform, may_touch: &may_touch };
         if !self.star.gather(&self.fans, &self.points, ends, &rules) {
@@ -59,7 +59,7 @@ impl Block<'_> {
             link.label == 0 || (earlier + gain(link)).abs() <= earlier.abs().max(budget(link))
         };
         if !((self.star.is_plain || self.star.links().iter().all(keeps_volume))
-            && self.star.links().iter().all(|link| link.accepts(offset))
+            && self.star.links().iter().all(|link| link.accepts(offset, slivers))
             && self.blocking.is_in_core(position, self.index))
         {
             return Err(Refusal::Shape);

@@ -5,9 +5,11 @@ mod undo;
 
 use foldhash::{HashMap, HashSet};
 use glam::Vec3A;
+use itertools::Itertools;
 
 use self::collapse::{Collapse, Refusal};
 use super::fans::{Face, Fans, REMOVED};
+use super::link::Slivers;
 use super::quadric::Quadric;
 use super::samples::Samples;
 use super::star::Star;
@@ -18,6 +20,8 @@ use isomarch_core::spatial::blocking::{BlockIndex, Blocking};
 
 /// A round of up to so many edges takes them in the order of their costs.
 const FEW: usize = 256;
+/// A ratio of costs that stands for about ten times the distance.
+const FAR_CHEAPER: f32 = 0.01;
 
 /// What a block takes from the whole mesh.
 pub struct Share {
@@ -44,6 +48,11 @@ pub struct Candidate {
     pub key: u64,
     pub ends: [u32; 2],
     pub object: u32,
+}
+
+/// The key of a cost that is so many times as high.
+pub fn scaled_key(key: u64, factor: f32) -> u64 {
+    u64::from((f32::from_bits((key >> 32) as u32) * factor).abs().to_bits()) << 32 | u64::from(u32::MAX)
 }
 
 /// So many triangles of an object, as the job counts them.
@@ -249,10 +258,15 @@ impl<'a> Block<'a> {
             cheapest[..count].sort_unstable_by_key(|&index| candidates[index as usize].key);
         }
         let (mut collapsed, mut total) = (Vec::new(), 0);
+        let is_small = self.limit.is_none() && candidates.len() + self.refused.len() <= FEW;
         for &index in &cheapest[..count] {
-            let Candidate { ends: ends @ [a, b], object, .. } = candidates[index as usize];
+            let Candidate { ends: ends @ [a, b], object, key } = candidates[index as usize];
             if !(self.is_stale[a as usize] | self.is_stale[b as usize]) && total < most {
-                match self.try_collapse(ends) {
+                if let Some(removal) = is_small.then(|| self.collapse_far_cheaper(key, object)).flatten() {
+                    (total, _) = (total + removal.1 as usize, collapsed.push(removal));
+                    continue;
+                }
+                match self.try_collapse(ends, Slivers::Refused) {
                     Ok(removed) => (total, _) = (total + removed as usize, collapsed.push((object, removed))),
                     Err(Refusal::Shape) => self.refused.push((candidates[index as usize], self.history.len() as u32)),
                     Err(Refusal::Distance) => {}
@@ -263,6 +277,18 @@ impl<'a> Block<'a> {
         self.candidates = candidates;
         self.update_candidates();
         collapsed
+    }
+
+    /// Among the last few edges, a sliver is the lesser harm beside a collapse that would wreck the shape, as by taking a
+    /// corner off a box. So the edges that were refused, and cost far less than this key, are tried again.
+    fn collapse_far_cheaper(&mut self, key: u64, object: u32) -> Option<Removal> {
+        let is_due = |each: &Candidate| {
+            each.object == object
+                && each.key < scaled_key(key, FAR_CHEAPER)
+                && !each.ends.iter().any(|&end| self.is_stale[end as usize])
+        };
+        let due = self.refused.iter().map(|&(candidate, _)| candidate).filter(is_due).sorted_by_key(|each| each.key);
+        due.into_iter().find_map(|each| Some((object, self.try_collapse(each.ends, Slivers::Tolerated).ok()?)))
     }
 
     /// Costs the edges at the stale vertices anew.
