@@ -18,8 +18,8 @@ const ELONGATION: f64 = 8.0;
 /// The constrained Delaunay triangles to the left of the directed edges; `None` if edges cross or touch.
 pub fn triangulate(points: &[Point], edges: &[[usize; 2]]) -> Option<Vec<[usize; 3]>> {
     let vertices = Vec::from_iter(points.iter().map(|&point| spade::mitigate_underflow(point.into())));
-    // The bulk loader sweeps a circle outwards, which takes quadratic time on an elongated polygon.
-    let is_shuffled = points.len() > FEW_POINTS && is_elongated(points);
+    // The bulk loader sweeps a circle outwards, which takes quadratic time on an elongated or a round polygon.
+    let is_shuffled = points.len() > FEW_POINTS && (is_elongated(points) || is_round(points));
     let mut point_of = Vec::from_iter(0..points.len());
     if is_shuffled {
         // Random rounds of doubling size keep the flips few, and the rings' order within a round keeps the walks
@@ -52,6 +52,13 @@ pub fn triangulate(points: &[Point], edges: &[[usize; 2]]) -> Option<Vec<[usize;
         }
     }
     Some(triangles)
+}
+
+/// Whether all points are at about one distance from their mean.
+fn is_round(points: &[Point]) -> bool {
+    let mean = points.iter().map(|&point| DVec2::from(point)).sum::<DVec2>() / points.len() as f64;
+    let radii = points.iter().map(|&point| mean.distance(point.into()));
+    radii.clone().fold(f64::INFINITY, f64::min) > 0.5 * radii.fold(0.0, f64::max)
 }
 
 fn bulk_load(vertices: Vec<Point2<f64>>, edges: &[[usize; 2]]) -> Option<Cdt> {

@@ -82,7 +82,7 @@ impl Pass<'_> {
             let (own, made) = (size(&wave), outcomes.len());
             if number == 0 || number + 1 == count {
                 // What the last wave cannot do at about the error of the others is left to the next pass.
-                let last_key = if number == 0 { key } else { scaled_key(key, 2.0) };
+                let last_key = if number == 0 { key } else { scaled_key(key, 4.0) };
                 let quota = (left * own / waiting).round() as usize;
                 let (more, highest) = self.in_step(wave, working, (1, last_key), &|_, free| quota.min(most(free)))?;
                 outcomes.extend(more);
@@ -94,8 +94,8 @@ impl Pass<'_> {
             }
             let removed = outcomes[made..].iter().map(|outcome| outcome.removed.len() as f64).sum::<f64>();
             (left, waiting) = ((left - removed).max(0.0), (waiting - own).max(1.0));
-            // The error follows the rate at which the rest has to shrink.
-            key = scaled_key(key, ((left / waiting) * (own / removed.max(1.0))).clamp(0.7, 1.4) as f32);
+            // The error follows the rate at which the rest has to shrink. That grows with about its square root.
+            key = scaled_key(key, ((left / waiting) * (own / removed.max(1.0))).powi(2).clamp(0.5, 2.0) as f32);
         }
         self.apply(outcomes, working);
         Ok(())
