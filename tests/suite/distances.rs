@@ -163,7 +163,7 @@ fn self_intersections_are_counted_exactly() {
 
     let sandbox =
         Sandbox::with("a.obj", cuboid_obj([2.0; 3], [0.0; 3], true) + &cuboid_obj([2.0; 3], [0.5, 0.7, 0.9], true));
-    sandbox.run("stats a.obj --check").ok();
+    sandbox.run("stats a.obj --check").fails(3, &["self intersections"]);
     sandbox.run("stats a.obj --check --intersections").fails(3, &["self intersections"]);
     sandbox.write("a.npy", npy(&noise([20; 3], 1)));
     sandbox.run("stats a.npy --check --intersections").ok();

@@ -103,14 +103,3 @@ fn one_bad_file_does_not_stop_the_rest() {
         ["'=a,b.obj", "gone.stl", "b.npy"]
     );
 }
-
-#[test]
-fn a_mesh_file_that_cuts_itself_fails_the_check() {
-    let sandbox = Sandbox::with("a.obj", crate::support::cuboid_obj([2.0; 3], [0.0; 3], true));
-    sandbox.run("convert a.obj --translate 1,1,1 -o b.stl").ok();
-    sandbox.run("convert a.obj -o a.stl").ok();
-    let [a, b] = ["a.stl", "b.stl"].map(|name| sandbox.read(name));
-    sandbox.write("both.stl", [&a[..80], &24u32.to_le_bytes(), &a[84..], &b[84..]].concat());
-    sandbox.run("stats a.stl --check").ok();
-    assert_eq!(sandbox.run("stats both.stl --check").remarks(&["intersection"]).code, 3);
-}

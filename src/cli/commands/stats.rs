@@ -72,7 +72,7 @@ impl Stats {
                 let source = if self.preview.is_some() { source.reopenable()? } else { source };
                 // What a grid gives never cuts itself, and need not be held in memory to show that.
                 let mut options = options.clone();
-                options.intersections |= checks && job.is_mesh_file(&source)?;
+                options.intersections |= self.check && job.is_mesh_file(&source)?;
                 let found = match self.contacts {
                     true => (vec![], pipeline.contacts(&source)?),
                     false => (pipeline.metrics(&source, &options)?, vec![]),

@@ -1,4 +1,4 @@
-//! The case tables, compiled in from `tables/`. `rule.rs` derives them.
+//! The case tables, compiled in from the crate's `tables/`. `rule.rs` derives them.
 
 #[cfg(test)]
 mod crossing;
@@ -7,10 +7,10 @@ pub(super) mod rule;
 mod tests;
 
 /// For each case of a square, its segments from edge to edge.
-pub const SQUARES: [&[[u8; 2]]; 16] = include!("../../../../../tables/squares.rs");
+pub const SQUARES: [&[[u8; 2]]; 16] = include!("../../../tables/squares.rs");
 
 /// For each case of a cube, its triangles as three edges each.
-pub const CUBES: [&[[u8; 3]]; 256] = include!("../../../../../tables/cubes.rs");
+pub const CUBES: [&[[u8; 3]]; 256] = include!("../../../tables/cubes.rs");
 
 /// Stands in a triangle for a vertex in the middle of its loop.
 pub const CENTRE: u8 = 12;
@@ -19,4 +19,4 @@ pub const CENTRE: u8 = 12;
 type Loop = (&'static [u8], &'static [[u8; 3]]);
 
 /// A case, a bit for each face on which the inside corners are joined, and the loops.
-pub const TRILINEAR: &[(u8, u8, &[Loop])] = &include!("../../../../../tables/trilinear.rs");
+pub const TRILINEAR: &[(u8, u8, &[Loop])] = &include!("../../../tables/trilinear.rs");

@@ -37,7 +37,7 @@ fn check_file(name: &str, legend: &str, entries: impl Iterator<Item = (String, S
     let origin =
         "// Generated from crates/core/src/march/tables/rule.rs by `REGENERATE_TABLES=1 cargo test --lib tables`.";
     let text = format!("{legend}//\n{origin}\n[\n{rows}]\n");
-    let path = format!("{}/../../tables/{name}", env!("CARGO_MANIFEST_DIR"));
+    let path = format!("{}/tables/{name}", env!("CARGO_MANIFEST_DIR"));
     if std::env::var_os("REGENERATE_TABLES").is_some() {
         std::fs::write(&path, &text).unwrap();
     }
