@@ -6,8 +6,8 @@ use glam::{Mat3A, Vec3A, Vec3Swizzles};
 /// A vertex among triangles of the usual size has a weight of about 5.
 const LEAST_WEIGHT: f32 = 2.0;
 const TIP_WEIGHT: f32 = 200.0;
-/// From 0 for a flat vertex to 1 for a needle. The edge of a box has 0.3.
-const LEAST_SHARPNESS: f32 = 0.2;
+/// From 0 for a flat vertex to 1 for a needle. The corner of a box has 0.42, and needs no help.
+const LEAST_SHARPNESS: f32 = 0.45;
 
 /// The function xᵀ A x − 2 b·x + c, where A is symmetric. x counts from the vertex that has the quadric, which
 /// keeps the terms small enough for `f32`.
